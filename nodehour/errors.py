@@ -1,0 +1,27 @@
+"""The one error that bad input raises."""
+
+import reprlib
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 80
+_BRIEF.maxlevel = 2
+
+
+class InputError(ValueError):
+    """Bad input. The text names the field, what was given and what is accepted; `field` is its dotted path."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(field, problem)
+        self.field = field
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.problem}"
+
+
+def quoted(given: object) -> str:
+    """What a user gave, short enough for a one-line message."""
+    try:
+        return _BRIEF.repr(given)
+    except ValueError:  # an integer with more digits than Python will print
+        return "a number of thousands of digits"
