@@ -1,0 +1,30 @@
+"""A config.json becomes an `Architecture`, which gives parameters, FLOPs and cache sizes."""
+
+from nodehour.model.architecture import Architecture
+from nodehour.model.attention import Attention, CompressedAttention, Indexer, LatentAttention
+from nodehour.model.feed_forward import Experts, FeedForward
+from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, WeightFormat
+from nodehour.model.layer import Flops, Layer, Quantisable
+from nodehour.model.matrix import Matrix
+from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
+
+__all__ = [
+    "WEIGHT_FORMATS",
+    "Architecture",
+    "Attention",
+    "CompressedAttention",
+    "Experts",
+    "FeedForward",
+    "Flops",
+    "FormatName",
+    "Indexer",
+    "LatentAttention",
+    "Layer",
+    "LinearAttention",
+    "Mamba",
+    "Mamba2",
+    "Matrix",
+    "Quantisable",
+    "Quantisation",
+    "WeightFormat",
+]
