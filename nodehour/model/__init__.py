@@ -6,7 +6,9 @@ from nodehour.model.feed_forward import Experts, FeedForward
 from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, WeightFormat
 from nodehour.model.layer import Flops, Layer, Quantisable
 from nodehour.model.matrix import Matrix
+from nodehour.model.reader import read_model
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
+from nodehour.model.shapes import shape_config, typical_dense
 
 __all__ = [
     "WEIGHT_FORMATS",
@@ -27,4 +29,7 @@ __all__ = [
     "Quantisable",
     "Quantisation",
     "WeightFormat",
+    "read_model",
+    "shape_config",
+    "typical_dense",
 ]

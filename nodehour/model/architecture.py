@@ -141,7 +141,7 @@ class Architecture:
         """Why the model cannot be split over `tp` GPUs ("28 query heads do not split 8 ways"); None if it can."""
         if tp < 1:
             return "tensor parallelism needs at least one GPU"
-        return next(filter(None, (layer.mixer.tp_problem(tp) for layer, _ in self.layer_kinds if layer.mixer)), None)
+        return next(filter(None, (layer.tp_problem(tp) for layer, _ in self.layer_kinds)), None)
 
     def forward_flops_per_token(self, sequence_length: int) -> Flops:
         """By part, with no saving taken for the causal mask. Training costs three times this."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nodehour.model.feed_forward import Experts, FeedForward
 from nodehour.model.formats import Quantised
 from nodehour.model.matrix import Matrix, Role
-from nodehour.model.mixer import Mixer
+from nodehour.model.mixer import Mixer, uneven_split
 
 
 class Quantisable(NamedTuple):
@@ -95,6 +95,11 @@ class Layer:
 
     def state_bytes_per_gpu(self, tp: int = 1) -> int:
         return self.mixer.state_bytes_per_gpu(tp) if self.mixer else 0
+
+    def tp_problem(self, tp: int) -> str | None:
+        # Experts are left out: where their width does not split, expert parallelism serves instead.
+        width = self.feed_forward.width if self.feed_forward else 0
+        return (self.mixer.tp_problem(tp) if self.mixer else None) or uneven_split(width, "feed-forward units", tp)
 
     def forward_flops_per_token(self, sequence_length: int) -> Flops:
         scores, weighted_sum = self.mixer.mixing_flops(sequence_length) if self.mixer else (0, 0)

@@ -1,0 +1,134 @@
+"""Llama and the dense families built like it."""
+
+import math
+from dataclasses import replace
+
+from nodehour.model.architecture import Architecture
+from nodehour.model.attention import Attention
+from nodehour.model.families import parts
+from nodehour.model.families.family import Naming, family
+from nodehour.model.feed_forward import FeedForward
+from nodehour.model.fields import MAX_CONTEXT, Fields
+from nodehour.model.layer import Layer
+
+
+def _dense(config: Fields, mixers: list[Attention], *, bias: bool = False, norm_vectors: int = 2) -> Architecture:
+    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config, bias=bias), norm_vectors))
+
+
+def _llama(config: Fields) -> Architecture:
+    return _dense(config, parts.windowed(config, parts.attention(config), parts.never), bias=config.flag("mlp_bias"))
+
+
+def _mistral(config: Fields) -> Architecture:
+    return _dense(config, parts.windowed(config, parts.attention(config, bias=False), parts.always))
+
+
+def _qwen_windows(config: Fields, attention: Attention) -> list[Attention]:
+    # Qwen2.5 states a sliding_window and leaves it switched off.
+    if not config.flag("use_sliding_window"):
+        return [attention for _ in parts.sliding_layers(config, parts.never)]
+    first = config.size("max_window_layers", least=0)
+    return parts.windowed(config, attention, lambda index: index >= first)
+
+
+def _qwen2(config: Fields) -> Architecture:
+    return _dense(config, _qwen_windows(config, replace(parts.attention(config, bias=False), qkv_bias=True)))
+
+
+def _qwen3(config: Fields) -> Architecture:
+    return _dense(config, _qwen_windows(config, parts.attention(config, "head")))
+
+
+def _olmo2(config: Fields) -> Architecture:
+    return _dense(config, parts.windowed(config, parts.attention(config, "full"), parts.never))
+
+
+def _olmo3(config: Fields) -> Architecture:
+    return _dense(config, parts.windowed(config, parts.attention(config, "full"), parts.all_but_every(4)))
+
+
+def _muse_glimmer(config: Fields) -> Architecture:
+    last = parts.layer_count(config) - 1
+    attention = replace(parts.attention(config), output_gate=True)
+    return _dense(config, parts.windowed(config, attention, lambda index: (last - index) % 4 != 0), norm_vectors=4)
+
+
+def _mllama(config: Fields) -> Architecture:
+    """Llama 3.2 Vision: some layers attend to the image, behind two scalar gates. Its table has 8 more tokens."""
+    text = parts.attention(config, bias=False)
+    image = replace(text, source="image", qk_norm="head")
+    crossing = set(config.items("cross_attention_layers", int))
+    mixers = [image if index in crossing else text for index in range(parts.layer_count(config))]
+    layers = parts.blocks(config, mixers, parts.feed_forward(config))
+    layers = [replace(layer, extra_parameters=2) if layer.mixer == image else layer for layer in layers]
+    return parts.model(config, layers, extra=8 * parts.hidden_size(config))
+
+
+def _nemotron_nas(config: Fields) -> Architecture:
+    """Llama-Nemotron: an architecture search gave each layer its own widths, and removed some halves."""
+    blocks = config.children("block_configs").values()
+    if len(blocks) != parts.layer_count(config):
+        raise config.error("block_configs", f"an entry for each of {parts.layer_count(config)} layers")
+    return parts.model(config, [_searched_layer(config, block) for block in blocks])
+
+
+def _searched_layer(config: Fields, block: Fields) -> Layer:
+    hidden = parts.hidden_size(config)
+    attention, network = block.child("attention"), block.child("ffn")
+    for half in (attention, network):
+        if half.flag("replace_with_linear"):
+            raise half.error("replace_with_linear", "false: a half replaced by one matrix is an unknown layer kind")
+    mixer = feed_forward = None
+    if not attention.flag("no_op"):
+        mixer = parts.attention(config)
+        group = parts.kv_head_count(attention, "n_heads_in_group", mixer.heads, fallback=0)
+        window = attention.optional_size("window_length", most=MAX_CONTEXT)
+        mixer = replace(mixer, kv_heads=mixer.heads // group, window=window)
+    if not network.flag("no_op"):
+        width = max(1, int(2 * network.number("ffn_mult", most=1000) * hidden / 3))
+        feed_forward = FeedForward(width=math.ceil(width / 256) * 256, bias=config.flag("mlp_bias"))
+    norms = (mixer is not None) + (feed_forward is not None)
+    return Layer(hidden_size=hidden, mixer=mixer, feed_forward=feed_forward, norm_vectors=norms)
+
+
+_PHI3 = Naming(
+    renamed=dict.fromkeys(("q_proj", "k_proj", "v_proj"), "qkv_proj")
+    | dict.fromkeys(("gate_proj", "up_proj"), "gate_up_proj")
+)
+
+FAMILIES = {
+    "llama": family(_llama, max_position_embeddings=2048),
+    "granite": family(_llama, max_position_embeddings=2048),
+    "mistral": family(_mistral, num_key_value_heads=8, max_position_embeddings=131072, sliding_window=4096),
+    "phi3": family(_mistral, _PHI3, max_position_embeddings=4096),
+    "qwen2": family(
+        _qwen2, num_key_value_heads=32, max_position_embeddings=32768, sliding_window=4096, max_window_layers=28
+    ),
+    "qwen2_5_vl_text": family(
+        _qwen2, num_key_value_heads=8, max_position_embeddings=32768, sliding_window=4096, max_window_layers=80
+    ),
+    "qwen3": family(
+        _qwen3,
+        num_key_value_heads=32,
+        head_dim=128,
+        max_position_embeddings=32768,
+        sliding_window=4096,
+        max_window_layers=28,
+    ),
+    "qwen3_vl_text": family(_qwen3, num_key_value_heads=32, head_dim=128, max_position_embeddings=128000),
+    "olmo2": family(_olmo2, max_position_embeddings=2048),
+    "olmo3": family(_olmo3, max_position_embeddings=2048, sliding_window=4096),
+    "muse_glimmer_text": family(
+        _muse_glimmer,
+        Naming(renamed={"output_gate": "gate_proj"}),
+        num_key_value_heads=2,
+        head_dim=128,
+        max_position_embeddings=131072,
+        sliding_window=2048,
+    ),
+    "mllama_text_model": family(
+        _mllama, num_key_value_heads=8, max_position_embeddings=131072, cross_attention_layers=list(range(3, 40, 5))
+    ),
+    "nemotron-nas": family(_nemotron_nas),
+}

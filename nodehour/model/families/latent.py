@@ -1,0 +1,147 @@
+"""DeepSeek and the families that took up its latent attention."""
+
+from dataclasses import replace
+
+from nodehour.model.architecture import Architecture
+from nodehour.model.attention import CompressedAttention, Indexer, LatentAttention
+from nodehour.model.families import parts
+from nodehour.model.families.family import Naming, family
+from nodehour.model.families.sparse import deepseek_experts, deepseek_networks
+from nodehour.model.fields import MAX_CONTEXT, Fields
+from nodehour.model.formats import Quantisation
+
+_FP8_CACHE = Quantisation(kv_cache="fp8")  # vLLM's default for DeepSeek V3.2 and V4, whatever the weights are
+
+
+def latent_attention(config: Fields) -> LatentAttention:
+    heads = parts.head_count(config)
+    return LatentAttention(
+        heads=heads,
+        query_rank=config.optional_size("q_lora_rank"),  # DeepSeek-V2-Lite has none
+        kv_rank=config.size("kv_lora_rank"),
+        plain_size=config.size("qk_nope_head_dim"),
+        rotary_size=config.size("qk_rope_head_dim", least=0),
+        value_size=config.size("v_head_dim", parts.hidden_size(config) // heads),  # MiniCPM3 leaves it out
+        bias=config.flag("attention_bias"),
+    )
+
+
+def _everywhere(config: Fields, attention: LatentAttention, *kinds: str) -> list[LatentAttention]:
+    layers = parts.layer_count(config)
+    return config.per_layer("layer_types", layers, dict.fromkeys(kinds, attention)) or [attention] * layers
+
+
+def _indexer(config: Fields) -> Indexer:
+    return Indexer(heads=config.size("index_n_heads"), head_size=config.size("index_head_dim"))
+
+
+def _deepseek(config: Fields) -> Architecture:
+    mixers = _everywhere(config, latent_attention(config), "full_attention")
+    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+
+
+def _minicpm3(config: Fields) -> Architecture:
+    mixers = _everywhere(config, replace(latent_attention(config), expanded_cache=True), "full_attention")
+    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config, bias=config.flag("mlp_bias"))))
+
+
+def _sparse_latent(config: Fields) -> Architecture:
+    attention = replace(latent_attention(config), top_tokens=config.size("index_topk"), indexer=_indexer(config))
+    mixers = _everywhere(config, attention, "deepseek_sparse_attention", "indexed_attention")
+    reusing = replace(attention, indexer=None)
+    mixers = [mixer if owns else reusing for mixer, owns in zip(mixers, _owns_indexer(config), strict=True)]
+    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+
+
+def _owns_indexer(config: Fields) -> list[bool]:
+    """GLM-5.2 runs an indexer in one layer of four, and has three ways to say so."""
+    layers, meanings = parts.layer_count(config), {"full": True, "shared": False, "F": True, "S": False}
+    stated = config.per_layer(config.spelling("indexer_types", "index_topk_pattern"), layers, meanings)
+    period, offset = config.optional_size("index_topk_freq") or 1, config.size("index_skip_topk_offset", 2, least=0)
+    return stated or [index < offset or (index + 1 - offset) % period == 0 for index in range(layers)]
+
+
+def _deepseek_v32(config: Fields) -> Architecture:
+    return replace(_sparse_latent(config), quantisation=_FP8_CACHE)
+
+
+def _deepseek_v4(config: Fields) -> Architecture:
+    layers = parts.blocks(config, _compressed_attention(config), deepseek_experts(config))
+    # Hyper-connections: the residual is several streams, mixed before each half of a layer and before the head.
+    streams = config.size("hc_mult", most=64)
+    inputs = streams * parts.hidden_size(config) + 1
+    layers = [replace(layer, extra_parameters=2 * ((2 + streams) * streams * inputs + 3)) for layer in layers]
+    reason = (
+        "DeepSeek V4's KV cache is worked out from its window and compression ratios, leaves out the compressors' "
+        "running state, and has not been checked against an engine."
+    )
+    model = parts.model(config, layers, extra=streams * inputs + 1)
+    return replace(model, quantisation=_FP8_CACHE, to_confirm=(reason,))
+
+
+def _compressed_attention(config: Fields) -> list[CompressedAttention]:
+    heads, layers = parts.head_count(config), parts.layer_count(config)
+    local = CompressedAttention(
+        heads=heads,
+        head_size=config.size("head_dim"),
+        rotary_size=config.size("qk_rope_head_dim", least=0),
+        query_rank=config.size("q_lora_rank"),
+        output_rank=config.size("o_lora_rank"),
+        output_groups=parts.kv_head_count(config, "o_groups", heads, fallback=8),
+        window=config.size("sliding_window", most=MAX_CONTEXT),
+    )
+    rates = config.child("compress_rates")
+    sparse_ratio, heavy_ratio = rates.size("compressed_sparse_attention"), rates.size("heavily_compressed_attention")
+    sparse = replace(local, ratio=sparse_ratio, top_tokens=config.size("index_topk"), indexer=_indexer(config))
+    heavy = replace(local, ratio=heavy_ratio)
+    named = {"sliding_attention": local, "compressed_sparse_attention": sparse, "heavily_compressed_attention": heavy}
+    return (
+        config.per_layer("layer_types", layers, named)
+        or config.per_layer("compress_ratios", layers, {0: local, 4: sparse, 128: heavy})
+        or [sparse if index > 2 and index % 2 else heavy for index in range(layers)]
+    )
+
+
+LATENT_DEFAULTS = {"kv_lora_rank": 512, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64, "v_head_dim": 128}
+_EXPERTS = {"n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok": 8, "moe_intermediate_size": 2048}
+_V3 = {**LATENT_DEFAULTS, **_EXPERTS, "q_lora_rank": 1536, "first_k_dense_replace": 3}
+_INDEXED = {"index_n_heads": 64, "index_head_dim": 128, "index_topk": 2048}
+_GLM = {**_V3, **_INDEXED, "q_lora_rank": 2048, "qk_nope_head_dim": 192, "v_head_dim": 256, "index_n_heads": 32}
+
+FAMILIES = {
+    "deepseek_v2": family(
+        _deepseek,
+        None,
+        **LATENT_DEFAULTS,
+        q_lora_rank=1536,
+        n_routed_experts=64,
+        n_shared_experts=2,
+        max_position_embeddings=2048,
+    ),
+    "deepseek_v3": family(_deepseek, None, **_V3, max_position_embeddings=4096),
+    "kimi_k2": family(_deepseek, None, **_V3, max_position_embeddings=4096),
+    "deepseek_v32": family(_deepseek_v32, None, **_V3, **_INDEXED, max_position_embeddings=163840),
+    "glm_moe_dsa": family(_sparse_latent, None, **_GLM, max_position_embeddings=202752),
+    "deepseek_v4": family(
+        _deepseek_v4,
+        Naming(attention="attn", experts="ffn", shared="ffn.shared_experts"),
+        **{**_EXPERTS, **_INDEXED, "num_experts_per_tok": 6, "index_topk": 512},
+        head_dim=512,
+        qk_rope_head_dim=64,
+        q_lora_rank=1024,
+        o_lora_rank=1024,
+        sliding_window=128,
+        compress_rates={"compressed_sparse_attention": 4, "heavily_compressed_attention": 128},
+        hc_mult=4,
+        max_position_embeddings=1048576,
+    ),
+    "minicpm3": family(
+        _minicpm3,
+        q_lora_rank=768,
+        kv_lora_rank=256,
+        qk_nope_head_dim=64,
+        qk_rope_head_dim=32,
+        max_position_embeddings=32768,
+        tie_word_embeddings=True,
+    ),
+}

@@ -1,0 +1,127 @@
+"""Models that wrap a language model, and the size of their vision and audio towers.
+
+Only the towers' matrices and position tables are counted: their biases and norms are about a thousandth of them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nodehour.model.fields import MAX_LAYERS, Fields
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    text_family: str  # where text_config names none
+    towers: Callable[[Fields, Fields, int], int]  # the whole config, vision_config and the language model's width
+
+
+def _encoder(vision: Fields, layers: int, hidden: int, width: int, *, gated: bool = False, patch: int = 14) -> int:
+    """A vision transformer and its patch embedding. `layers` and `width` are defaults."""
+    layers = vision.size(vision.spelling("num_hidden_layers", "depth", "vt_num_hidden_layers"), layers, most=MAX_LAYERS)
+    width = vision.size(vision.spelling("intermediate_size", "vt_intermediate_size"), width)
+    frames = vision.size(vision.spelling("temporal_patch_size", "patch_temporal"), 1)
+    attention = 4 * hidden * vision.size("qkv_hidden_size", hidden)  # Kimi K3's is wider than its hidden size
+    patches = 3 * frames * vision.size("patch_size", patch) ** 2 * hidden
+    return layers * (attention + (3 if gated else 2) * hidden * width) + patches
+
+
+def _positions(vision: Fields, image: int, patch: int) -> int:
+    return (vision.size("image_size", image) // vision.size("patch_size", patch)) ** 2
+
+
+def _qwen_merger(vision: Fields, hidden: int) -> int:
+    merged = hidden * vision.size("spatial_merge_size", 2) ** 2
+    return merged * (merged + vision.size("out_hidden_size", 3584))
+
+
+def _qwen2_5(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size("hidden_size", 3584)
+    encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 32, hidden, 3420, gated=True)
+    return encoder + _qwen_merger(vision, hidden)
+
+
+def _qwen3_5(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size("hidden_size", 1152)
+    encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 27, hidden, 4304, patch=16)
+    return encoder + vision.size("num_position_embeddings", 2304) * hidden + _qwen_merger(vision, hidden)
+
+
+def _qwen3(config: Fields, vision: Fields, text_size: int) -> int:
+    """Qwen3-VL taps some layers of the tower, each through a merger of its own."""
+    taps = vision.with_defaults(deepstack_visual_indexes=[8, 16, 24]).items("deepstack_visual_indexes", int)
+    return _qwen3_5(config, vision, text_size) + len(taps) * _qwen_merger(vision, vision.size("hidden_size", 1152))
+
+
+def _gemma3(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size("hidden_size", 768)
+    pools = vision.with_defaults(vision_use_head=True).flag("vision_use_head")
+    pooling_head = hidden * (4 * hidden + 2 * vision.size("intermediate_size", 3072)) if pools else 0
+    encoder = _encoder(vision, 12, hidden, 3072, patch=16)
+    return encoder + pooling_head + hidden * (_positions(vision, 224, 16) + text_size)
+
+
+def _gemma4(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size("hidden_size", 768)
+    positions = 2 * vision.size("position_embedding_size", 10240)
+    total = _encoder(vision, 16, hidden, 3072, gated=True, patch=16) + hidden * (positions + text_size)
+    if config.has("audio_config"):
+        audio = config.child("audio_config")
+        size, outputs = audio.size("hidden_size", 1024), audio.size("output_proj_dims", 1536)
+        # A conformer layer, in squares of its size: two networks of 8, attention 5 and a convolution block 3.
+        conformer = audio.size("num_hidden_layers", 12, most=MAX_LAYERS) * 24 * size**2
+        total += conformer + size**2 + outputs * (size + text_size)
+    return total
+
+
+def _llama4(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden, inner = vision.size("hidden_size", 768), vision.size("projector_input_dim", 4096)
+    adapter = vision.size("intermediate_size", 5632) * inner + vision.size("projector_output_dim", 4096) ** 2
+    projector = vision.size("vision_output_dim", 7680) * text_size
+    return _encoder(vision, 34, hidden, 5632) + hidden * _positions(vision, 448, 14) + adapter + projector
+
+
+def _mllama(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden, width = vision.size("hidden_size", 1280), vision.size("intermediate_size", 5120)
+    global_layers = vision.size("num_global_layers", 8, most=MAX_LAYERS) * hidden * (4 * hidden + 2 * width)
+    ratios = vision.get("supported_aspect_ratios")
+    tables = 1 + vision.size("max_num_tiles", 4) * (1 + (len(ratios) if isinstance(ratios, list) else 8))
+    positions = tables * (_positions(vision, 448, 14) + 1) * hidden
+    projector = vision.size("vision_output_dim", 7680) * text_size
+    return _encoder(vision, 32, hidden, width) + global_layers + positions + projector
+
+
+def _mistral3(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size("hidden_size", 1024)
+    projector = (hidden * config.size("spatial_merge_size", 2)) ** 2 + text_size * (hidden + text_size)
+    return _encoder(vision, 24, hidden, 4096, gated=True, patch=16) + projector
+
+
+def _muse_glimmer(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden, inner = vision.size("hidden_size", 1536), config.size("projector_hidden_size", 4096)
+    positions = vision.size("pos_emb_height", 32) * vision.size("pos_emb_width", 32) * hidden
+    projector = inner * (config.size("out_hidden_size", 6144) + inner + text_size)
+    return _encoder(vision.with_defaults(temporal_patch_size=2), 50, hidden, 8960) + positions + projector
+
+
+def _kimi(config: Fields, vision: Fields, text_size: int) -> int:
+    hidden = vision.size(vision.spelling("vt_hidden_size", "hidden_size"), 1152)
+    positions = vision.size("init_pos_emb_height", 64) * vision.size("init_pos_emb_width", 64) * hidden
+    merged = 4 * hidden  # two patches by two
+    return _encoder(vision, 27, hidden, 4304) + positions + merged * (merged + text_size)
+
+
+WRAPPERS = {
+    "qwen2_5_vl": Wrapper("qwen2_5_vl_text", _qwen2_5),
+    "qwen3_vl": Wrapper("qwen3_vl_text", _qwen3),
+    "qwen3_vl_moe": Wrapper("qwen3_vl_moe_text", _qwen3),
+    "qwen3_5": Wrapper("qwen3_5_text", _qwen3_5),
+    "qwen3_5_moe": Wrapper("qwen3_5_moe_text", _qwen3_5),
+    "gemma3": Wrapper("gemma3_text", _gemma3),
+    "gemma4": Wrapper("gemma4_text", _gemma4),
+    "llama4": Wrapper("llama4_text", _llama4),
+    "mllama": Wrapper("mllama_text_model", _mllama),
+    "mistral3": Wrapper("mistral", _mistral3),
+    "muse_glimmer": Wrapper("muse_glimmer_text", _muse_glimmer),
+    "kimi_k25": Wrapper("kimi_k2", _kimi),
+    "kimi_k3": Wrapper("kimi_linear", _kimi),
+}

@@ -1,0 +1,126 @@
+"""The parts that most families spell alike."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Literal
+
+from nodehour.model.architecture import Architecture
+from nodehour.model.attention import Attention
+from nodehour.model.feed_forward import Experts, FeedForward
+from nodehour.model.fields import MAX_CONTEXT, MAX_LAYERS, Fields
+from nodehour.model.layer import Layer
+from nodehour.model.mixer import Mixer
+
+
+def hidden_size(config: Fields) -> int:
+    # GPT-2 says n_embd; BLOOM says n_embed.
+    return config.size(config.spelling("hidden_size", "n_embd", "n_embed"))
+
+
+def layer_count(config: Fields) -> int:
+    return config.size(config.spelling("num_hidden_layers", "n_layer"), most=MAX_LAYERS)
+
+
+def head_count(config: Fields) -> int:
+    return config.size(config.spelling("num_attention_heads", "n_head"))
+
+
+def kv_head_count(config: Fields, key: str, heads: int, fallback: int) -> int:
+    kv_heads = config.size(key, fallback)
+    if heads % kv_heads:
+        raise config.error(key, f"a number that divides the {heads} query heads")
+    return kv_heads
+
+
+def attention(config: Fields, qk_norm: Literal["head", "full"] | None = None, *, bias: bool | None = None) -> Attention:
+    """`bias` is for a family that pays no heed to attention_bias."""
+    hidden, heads = hidden_size(config), head_count(config)
+    if not config.has("head_dim") and hidden % heads:
+        key = config.spelling("num_attention_heads", "n_head")
+        raise config.error(key, f"a number that divides the hidden size of {hidden:,}, or a head_dim")
+    head_size = config.size("head_dim", hidden // heads)
+    bias = config.flag("attention_bias") if bias is None else bias
+    return Attention(
+        heads=heads,
+        kv_heads=kv_head_count(config, "num_key_value_heads", heads, fallback=heads),
+        head_size=head_size,
+        value_size=head_size,
+        qkv_bias=bias,
+        output_bias=bias,
+        qk_norm=qk_norm,
+    )
+
+
+def window(config: Fields) -> int | None:
+    return config.optional_size("sliding_window", most=MAX_CONTEXT)
+
+
+def sliding_layers(config: Fields, usually: Callable[[int], bool]) -> list[bool]:
+    """Whether each layer slides: by layer_types, or else by the family's usual pattern."""
+    layers = layer_count(config)
+    stated = config.per_layer("layer_types", layers, {"full_attention": False, "sliding_attention": True})
+    return stated or [usually(index) for index in range(layers)]
+
+
+def windowed(config: Fields, full: Attention, usually: Callable[[int], bool]) -> list[Attention]:
+    sliding = replace(full, window=window(config))
+    return [sliding if slides else full for slides in sliding_layers(config, usually)]
+
+
+def all_but_every(period: int) -> Callable[[int], bool]:
+    return lambda index: (index + 1) % period != 0
+
+
+def always(index: int) -> bool:
+    return True
+
+
+def never(index: int) -> bool:
+    return False
+
+
+def feed_forward(config: Fields, *, bias: bool = False) -> FeedForward:
+    return FeedForward(width=config.size("intermediate_size"), bias=bias)
+
+
+def experts(config: Fields, count_key: str, width_key: str, shared_width: int = 0) -> Experts:
+    # transformers takes any of these names for the count, and saves some families under another than it read.
+    count = config.size(config.spelling(count_key, "num_local_experts", "num_experts", "n_routed_experts"))
+    active_key = config.spelling("num_experts_per_tok", "num_experts_per_token", "top_k_experts")
+    active = config.size(active_key, most=count)
+    return Experts(count=count, active=active, width=config.size(width_key), shared_width=shared_width)
+
+
+def blocks(
+    config: Fields,
+    mixers: Iterable[Mixer | None],
+    networks: FeedForward | Experts | list[FeedForward | Experts],
+    norm_vectors: int = 2,
+) -> list[Layer]:
+    """A layer for each mixer, with one feed-forward network for all or one for each."""
+    hidden = hidden_size(config)
+    each = networks if isinstance(networks, list) else [networks] * layer_count(config)
+    return [
+        Layer(
+            hidden_size=hidden,
+            mixer=mixer,
+            feed_forward=network if isinstance(network, FeedForward) else None,
+            experts=network if isinstance(network, Experts) else None,
+            norm_vectors=norm_vectors,
+        )
+        for mixer, network in zip(mixers, each, strict=True)
+    ]
+
+
+def model(config: Fields, layers: list[Layer], *, final_norm_vectors: int = 1, extra: int = 0) -> Architecture:
+    context_key = config.spelling("max_position_embeddings", "n_positions", "model_max_length")
+    return Architecture(
+        family=config.text("model_type"),
+        hidden_size=hidden_size(config),
+        vocab_size=config.size("vocab_size"),
+        max_context=config.optional_size(context_key, most=MAX_CONTEXT),
+        layers=tuple(layers),
+        tied=config.flag("tie_word_embeddings"),
+        final_norm_vectors=final_norm_vectors,
+        extra_parameters=extra,
+    )

@@ -1,0 +1,115 @@
+"""Checked access to one object of a config.json. Every value that reaches a formula passes through here."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from nodehour.errors import InputError, quoted
+
+T = TypeVar("T")
+
+# Far beyond any real model, yet small enough that nothing built from them is slow.
+MAX_LAYERS = 1024
+MAX_SIZE = 2**22
+MAX_CONTEXT = 2**32
+MAX_ENTRIES = 200_000
+
+
+class Fields:
+    """An absent key takes the family's default; a null stays null, as it does in transformers."""
+
+    def __init__(self, values: object, path: str, defaults: Mapping[str, object] | None = None) -> None:
+        if not isinstance(values, dict):
+            raise InputError(path, f"got {quoted(values)}; expected a JSON object")
+        self._values: dict[Any, object] = values
+        self._defaults = defaults or {}
+        self.path = path
+
+    def with_defaults(self, **defaults: object) -> "Fields":
+        return Fields(self._values, self.path, {**self._defaults, **defaults})
+
+    def get(self, key: str) -> object:
+        return self._values.get(key, self._defaults.get(key))
+
+    def has(self, key: str) -> bool:
+        return self.get(key) is not None
+
+    def spelling(self, *keys: str) -> str:
+        """Which of a field's several names the file uses; the first, if none."""
+        return next((key for key in keys if self._values.get(key) is not None), keys[0])
+
+    def error(self, key: str, accepted: str) -> InputError:
+        given = f"got {quoted(self.get(key))}" if self.has(key) else "is missing"
+        return InputError(f"{self.path}.{key}", f"{given}; expected {accepted}")
+
+    def size(self, key: str, fallback: int | None = None, *, least: int = 1, most: int = MAX_SIZE) -> int:
+        value = self.get(key) if self.has(key) else fallback
+        if isinstance(value, float) and value.is_integer():  # some tools write 4096.0
+            value = int(value)
+        if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
+            raise self.error(key, f"a whole number from {least} to {most:,}")
+        return value
+
+    def optional_size(self, key: str, *, most: int = MAX_SIZE) -> int | None:
+        """None for null or zero, which configs both use for "off"."""
+        return self.size(key, 0, least=0, most=most) or None
+
+    def number(self, key: str, *, most: float) -> float:
+        value = self.get(key)
+        if not isinstance(value, int | float) or isinstance(value, bool) or not 0 < value <= most:
+            raise self.error(key, f"a number above 0 and up to {most:,g}")
+        return value
+
+    def flag(self, key: str) -> bool:
+        value = self.get(key)
+        if value is not None and not isinstance(value, bool):
+            raise self.error(key, "true or false")
+        return bool(value)
+
+    def text(self, key: str, fallback: str | None = None) -> str:
+        value = self.get(key) if self.has(key) else fallback
+        if not isinstance(value, str):
+            raise self.error(key, "text")
+        return value
+
+    def choice(self, key: str, meanings: Mapping[str, T]) -> T:
+        value = self.get(key)
+        if not isinstance(value, str) or value not in meanings:
+            raise self.error(key, f"one of {', '.join(meanings)}")
+        return meanings[value]
+
+    def child(self, key: str) -> "Fields":
+        if not self.has(key):
+            raise self.error(key, "a JSON object")
+        return Fields(self.get(key), f"{self.path}.{key}")
+
+    def children(self, key: str) -> dict[str, "Fields"]:
+        """The objects in a list, by index, or in an object, by key."""
+        value = self.get(key)
+        if not isinstance(value, list | dict) or len(value) > MAX_ENTRIES:
+            raise self.error(key, f"up to {MAX_ENTRIES:,} JSON objects")
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        if not all(isinstance(name, str) for name in value):
+            raise self.error(key, "keys that are text")
+        return {name: Fields(item, f"{self.path}.{key}.{name[:80]}") for name, item in value.items()}
+
+    def items(self, key: str, kind: type[T]) -> list[T]:
+        """A list of text or of whole numbers; empty if it is absent."""
+        value = self.get(key) if self.has(key) else []
+        if not isinstance(value, list) or len(value) > MAX_ENTRIES or any(type(item) is not kind for item in value):
+            raise self.error(key, f"a list of up to {MAX_ENTRIES:,} {'names' if kind is str else 'whole numbers'}")
+        return value
+
+    def per_layer(self, key: str, layers: int | None, meanings: Mapping[Any, T]) -> list[T] | None:
+        """The meaning of each layer's entry in a list or a string of letters; None if there is no such list."""
+        value = self.get(key)
+        if value is None or value == []:  # Llama 4 Scout writes [] for "the usual pattern"
+            return None
+        if not isinstance(value, list | str) or not (layers or 1) <= len(value) <= MAX_LAYERS:
+            raise self.error(key, f"an entry for each of {layers or f'up to {MAX_LAYERS:,}'} layers")
+        kinds = list(value[:layers])  # DeepSeek V4 lists its multi-token-prediction layer too
+        for kind in kinds:
+            if type(kind) not in (str, int) or kind not in meanings:
+                known = ", ".join(map(str, meanings))
+                raise InputError(f"{self.path}.{key}", f"got the unknown layer kind {quoted(kind)}; expected {known}")
+        return [meanings[kind] for kind in kinds]
