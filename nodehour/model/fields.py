@@ -89,8 +89,8 @@ class Fields:
             raise self.error(key, f"up to {MAX_ENTRIES:,} JSON objects")
         if isinstance(value, list):
             value = {str(index): item for index, item in enumerate(value)}
-        if not all(isinstance(name, str) for name in value):
-            raise self.error(key, "keys that are text")
+        if not all(isinstance(name, str) and name.isprintable() for name in value):
+            raise self.error(key, "keys that are printable text")
         return {name: Fields(item, f"{self.path}.{key}.{name[:80]}") for name, item in value.items()}
 
     def items(self, key: str, kind: type[T]) -> list[T]:

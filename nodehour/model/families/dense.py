@@ -56,6 +56,7 @@ def _muse_glimmer(config: Fields) -> Architecture:
 
 def _mllama(config: Fields) -> Architecture:
     """Llama 3.2 Vision: some layers attend to the image, behind two scalar gates. Its table has 8 more tokens."""
+    parts.refuse_other_layer_kinds(config)
     text = parts.attention(config, bias=False)
     image = replace(text, source="image", qk_norm="head")
     crossing = set(config.items("cross_attention_layers", int))
@@ -67,6 +68,7 @@ def _mllama(config: Fields) -> Architecture:
 
 def _nemotron_nas(config: Fields) -> Architecture:
     """Llama-Nemotron: an architecture search gave each layer its own widths, and removed some halves."""
+    parts.refuse_other_layer_kinds(config)
     blocks = config.children("block_configs").values()
     if len(blocks) != parts.layer_count(config):
         raise config.error("block_configs", f"an entry for each of {parts.layer_count(config)} layers")

@@ -68,7 +68,8 @@ def _jamba(config: Fields) -> Architecture:
     attention, dense = parts.attention(config, bias=False), parts.feed_forward(config)
     # One expert is a dense network, with no router.
     routed = parts.experts(config, "num_experts", "intermediate_size") if config.size("num_experts") > 1 else dense
-    mixers = [attention if attends else mamba for attends in periodic("attn")]
+    attends = config.per_layer("layer_types", parts.layer_count(config), _ATTENDS) or periodic("attn")
+    mixers = [attention if each else mamba for each in attends]
     return parts.model(config, parts.blocks(config, mixers, [routed if each else dense for each in periodic("expert")]))
 
 
@@ -154,6 +155,8 @@ def _kimi_linear(config: Fields) -> Architecture:
     numbers = range(1, parts.layer_count(config) + 1)  # these lists count from 1
     by_number: dict[int, Mixer] = dict.fromkeys(shape.items("full_attn_layers", int), full)
     by_number |= dict.fromkeys(shape.items("kda_layers", int), linear)
+    stated = config.per_layer("layer_types", len(numbers), {"full_attention": full, "linear_attention": linear})
+    by_number.update(enumerate(stated or [], start=1))
     if any(number not in by_number for number in numbers):
         raise shape.error("kda_layers", "every layer that full_attn_layers leaves out")
 

@@ -67,6 +67,11 @@ def windowed(config: Fields, full: Attention, usually: Callable[[int], bool]) ->
     return [sliding if slides else full for slides in sliding_layers(config, usually)]
 
 
+def refuse_other_layer_kinds(config: Fields) -> None:
+    """For a family that lays out its layers by other keys, and would otherwise pass over layer_types."""
+    config.per_layer("layer_types", layer_count(config), {"full_attention": True})
+
+
 def all_but_every(period: int) -> Callable[[int], bool]:
     return lambda index: (index + 1) % period != 0
 

@@ -170,7 +170,14 @@ FAMILIES = {
         num_experts_per_tok=8,
         moe_intermediate_size=768,
     ),
-    "qwen3_vl_moe_text": family(_qwen3_moe),
+    "qwen3_vl_moe_text": family(
+        _qwen3_moe,
+        num_key_value_heads=16,
+        max_position_embeddings=128000,
+        num_experts=60,
+        num_experts_per_tok=4,
+        moe_intermediate_size=1408,
+    ),
     "glm4_moe": family(
         _glm4_moe,
         None,

@@ -1,0 +1,164 @@
+"""Downloads, against a stand-in for the Hub on loopback."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import huggingface_hub.constants
+import pytest
+
+from nodehour.catalog.hub import MAX_BYTES, fetch_config
+from nodehour.errors import InputError
+from nodehour.model import read_model
+from tests.model.small import TINY
+
+CONFIG, SIDECAR = "/a/b/resolve/main/config.json", "/a/b/resolve/main/hf_quant_config.json"
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Reply)
+        self.files: dict[str, tuple[int, dict[str, str], bytes]] = {}
+        self.requests: list[tuple[str, dict[str, str]]] = []
+        self.seconds_a_byte = 0.0
+
+    def serve(self, path: str, contents: object) -> None:
+        self.files[path] = (200, {}, json.dumps(contents).encode())
+
+    def fetch(self, model_id: Any = "a/b", timeout_s: float = 30) -> dict[str, Any]:
+        return fetch_config(model_id, timeout_s=timeout_s, endpoint=f"http://127.0.0.1:{self.server_port}")
+
+
+class Reply(BaseHTTPRequestHandler):
+    server: Hub
+
+    def do_GET(self) -> None:
+        self.server.requests.append((self.path, {name.lower(): value for name, value in self.headers.items()}))
+        status, headers, body = self.server.files.get(self.path, (404, {}, b""))
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(len(body))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            for piece in [bytes([byte]) for byte in body] if self.server.seconds_a_byte else [body]:
+                self.wfile.write(piece)
+                time.sleep(self.server.seconds_a_byte)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Keeps the test's output quiet."""
+
+
+@pytest.fixture
+def hub(monkeypatch: pytest.MonkeyPatch) -> Iterator[Hub]:
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_config_is_fetched_anonymously(hub: Hub, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    config = TINY | {"auto_map": {"AutoConfig": "remote.Config"}}
+    hub.serve(CONFIG, config)
+    assert hub.fetch(" a/b\n") == config
+    assert [path for path, _ in hub.requests] == [CONFIG, SIDECAR]
+    for _, headers in hub.requests:
+        assert "authorization" not in headers
+        assert headers["user-agent"] == "nodehour"
+
+
+def test_a_redirect_is_followed(hub: Hub) -> None:
+    hub.files[CONFIG] = (307, {"Location": "/cache/config.json"}, b"")
+    hub.serve("/cache/config.json", TINY)
+    assert hub.fetch() == TINY
+
+
+def test_a_sidecar_is_folded_in(hub: Hub) -> None:
+    hub.serve(CONFIG, TINY)
+    hub.serve(SIDECAR, {"quantization": {"quant_algo": "NVFP4"}})
+    assert read_model(hub.fetch()).quantisation.weights.name == "nvfp4"
+
+
+def test_no_sidecar_is_asked_for_when_the_config_has_its_own(hub: Hub) -> None:
+    hub.serve(CONFIG, TINY | {"quantization_config": {"quant_method": "fp8"}})
+    assert read_model(hub.fetch()).quantisation.weights.name == "fp8"
+    assert len(hub.requests) == 1
+
+
+def test_a_sidecar_that_fails_is_not_taken_for_absent(hub: Hub) -> None:
+    hub.serve(CONFIG, TINY)
+    hub.files[SIDECAR] = (503, {}, b"")
+    with pytest.raises(InputError, match="status 503"):
+        hub.fetch()
+
+
+def test_infinity_becomes_null(hub: Hub) -> None:
+    hub.serve(CONFIG, {"time_step_limit": [0, float("inf")]})
+    assert hub.fetch() == {"time_step_limit": [0, None]}
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "cause"),
+    [
+        (401, {"X-Error-Code": "GatedRepo"}, b"", "is gated"),
+        (403, {}, b"", "may be gated"),
+        (401, {}, b"", "not found"),
+        (404, {}, b"", "not found"),
+        (429, {}, b"", "status 429"),
+        (200, {}, b"<html>", "not a JSON object"),
+        (200, {}, b"[]", "not a JSON object"),
+        (200, {}, b"\xff\xfe\xfd", "not a JSON object"),
+        (200, {}, b"[" * 100_000, "not a JSON object"),
+        (200, {}, b" " * (MAX_BYTES + 1), "over the limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_failure_has_its_message(hub: Hub, status: int, headers: dict[str, str], body: bytes, cause: str) -> None:
+    hub.files[CONFIG] = (status, headers, body)
+    with pytest.raises(InputError, match=f"^model: .*{cause}"):
+        hub.fetch()
+
+
+def test_a_reply_that_trickles_in_meets_the_time_limit(hub: Hub) -> None:
+    hub.serve(CONFIG, TINY)
+    hub.seconds_a_byte = 0.1
+    started = time.monotonic()
+    with pytest.raises(InputError, match="time limit"):
+        hub.fetch(timeout_s=0.5)
+    assert time.monotonic() - started < 3
+
+
+def test_a_refused_connection_reads_as_offline() -> None:
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="offline"):
+            fetch_config("a/b", endpoint=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_offline_mode_is_respected(hub: Hub, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="offline"):
+        hub.fetch()
+    assert not hub.requests
+
+
+@pytest.mark.parametrize(
+    "model_id", ["", "/a/b", "../b", "a/..", "a/b/c", "a\\b", "https://a.invalid/b", "a/b?c", "a b", "a" * 200, None]
+)
+def test_only_an_id_is_accepted(hub: Hub, model_id: Any) -> None:
+    with pytest.raises(InputError, match="expected a Hugging Face id"):
+        hub.fetch(model_id)
+    assert not hub.requests
+
+
+def test_the_library_is_not_imported_until_a_download() -> None:
+    check = "import sys, nodehour.catalog.hub; sys.exit('huggingface_hub' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

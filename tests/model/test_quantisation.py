@@ -1,0 +1,143 @@
+"""Formats, exclusions, and patterns from a stranger's file."""
+
+import re
+import time
+from typing import Any
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nodehour.errors import InputError
+from nodehour.model import WEIGHT_FORMATS, Architecture, WeightFormat, read_model
+from nodehour.model.regex import Matcher, UnsupportedPatternError
+from nodehour.model.schemes import with_sidecar
+from tests.model.small import TINY, TINY_ATTENTION, TINY_NETWORK, TINY_PARAMETERS, small
+
+FP8, NVFP4, MXFP4 = (WEIGHT_FORMATS[name] for name in ("fp8", "nvfp4", "mxfp4"))
+ALL = 4 * (TINY_ATTENTION + TINY_NETWORK)
+
+
+def quantised(config: dict[str, Any] = TINY, /, **declared: Any) -> Architecture:
+    return read_model(config | {"quantization_config": {"quant_method": "fp8"} | declared})
+
+
+def tensors(**weights: Any) -> dict[str, Any]:
+    return {"quant_method": "compressed-tensors", "config_groups": {"g": {"targets": ["Linear"], "weights": weights}}}
+
+
+@pytest.mark.parametrize(
+    ("declared", "name", "bytes_per_parameter"),
+    [
+        ({"weight_block_size": [128, 128]}, "fp8", 1),
+        ({"quant_method": "awq", "bits": 4, "group_size": 128}, "int4", 0.5 + 2.5 / 128),
+        ({"quant_method": "gptq", "bits": 4, "group_size": -1}, "int4", 0.5),
+        ({"quant_method": "bitsandbytes", "load_in_4bit": True}, "int4", 0.5625),
+        ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, "nvfp4", 0.5625),
+        (tensors(num_bits=8, type="int"), "int8", 1),
+        (tensors(num_bits=4, type="int", group_size=32), "int4", 0.5625),
+        (tensors(num_bits=4, type="float", group_size=32), "mxfp4", 0.53125),
+    ],
+)
+def test_each_method(declared: dict[str, Any], name: str, bytes_per_parameter: float) -> None:
+    model = quantised(**declared)
+    assert model.quantisation.weights.name == name
+    assert model.quantised_parameters == {model.quantisation.weights: ALL}
+    assert model.checkpoint_bytes_per_gpu() == ALL * bytes_per_parameter + 2 * (TINY_PARAMETERS - ALL)
+    assert not model.to_confirm
+
+
+@pytest.mark.parametrize(
+    ("entry", "excluded"),
+    [
+        ("gate", 0),
+        ("model.layers.1.mlp.gate", 0),
+        ("model.visual*", 0),
+        ("mtp.layers.0*", 0),
+        ("o_proj", 4 * 64 * 64),
+        ("model.layers.1.mlp.gate_proj", 64 * 96),
+        ("language_model.model.layers.1.self_attn*", TINY_ATTENTION),
+        ("model.layers.2", TINY_ATTENTION + TINY_NETWORK),
+        ("model.layers.*.self_attn", 4 * TINY_ATTENTION),
+        ("*.layers.[!0].mlp.*", 3 * TINY_NETWORK),
+        (r"re:.*mlp\.(gate|up)_proj$", 4 * 2 * 64 * 96),
+        (r"re:model\.layers\.[0-1]\.self_attn", 2 * TINY_ATTENTION),
+        ("re:self_attn", 0),
+    ],
+)
+def test_exclusions(entry: str, excluded: int) -> None:
+    assert quantised(modules_to_not_convert=[entry]).quantised_parameters == {FP8: ALL - excluded}
+
+
+def test_a_layers_number_is_matched_whole() -> None:
+    model = quantised(TINY | {"num_hidden_layers": 12}, ignore=["model.layers.1.*", "model.layers.0"])
+    assert [index for index, layer in enumerate(model.layers) if not layer.quantised] == [0, 1]
+
+
+def test_experts_at_another_width_than_the_rest() -> None:
+    experts = 4 * 4 * 3 * 64 * 32
+    assert quantised(small("deepseek_v4", expert_dtype="fp4")).quantised_parameters[MXFP4] == experts
+    oss = quantised(small("gpt_oss", intermediate_size=32), quant_method="mxfp4")
+    assert oss.quantised_parameters == {MXFP4: experts}
+
+
+def test_mixed_precision_and_a_quantised_head() -> None:
+    layers = {"lm_head": {"quant_algo": "W4A16_NVFP4"}, "model.layers.0.mlp": {"quant_algo": "FP8"}}
+    model = quantised(quant_method="modelopt", quantized_layers=layers)
+    assert model.quantised_parameters == {NVFP4: 64_000, FP8: TINY_NETWORK}
+    assert quantised(quant_method="gptq", lm_head=True).quantisation.head == WeightFormat("int4", 128, 2, 4)
+
+
+def test_a_sidecar_counts_only_when_the_config_is_silent() -> None:
+    sidecar = {"quantization": {"quant_algo": "NVFP4", "kv_cache_quant_algo": "FP8", "exclude_modules": ["mlp"]}}
+    model = read_model(with_sidecar(TINY, sidecar))
+    assert model.quantised_parameters == {NVFP4: 4 * TINY_ATTENTION}
+    assert model.quantisation.kv_cache == "fp8"
+    own = read_model(with_sidecar(TINY | {"quantization_config": {"quant_method": "fp8"}}, sidecar))
+    assert (own.quantisation.weights, own.quantisation.kv_cache) == (FP8, "bf16")
+
+
+@pytest.mark.parametrize(
+    ("declared", "reason"),
+    [
+        ({"quant_method": "aqlm"}, "'aqlm'"),
+        ({"quant_method": "gptq", "bits": 3}, "3-bit"),
+        ({"quant_method": "gptq", "dynamic": {"-:.*mlp.*": {}}}, "dynamic"),
+        ({"ignore": ["re:(?!model)"]}, "could not be applied"),
+        ({"ignore": ["model*"]}, "covers none"),
+        ({"quant_method": "fbgemm_fp8", "ignore": ["model.layers.0.self_attn"]}, "cut short"),
+    ],
+)
+def test_what_is_not_understood_is_marked(declared: dict[str, Any], reason: str) -> None:
+    (doubt,) = quantised(**declared).to_confirm
+    assert reason in doubt
+
+
+@pytest.mark.parametrize("entry", ["re:(.*)*!", "re:(.|.)+!", "re:" + ".*" * 100 + "!", "*?" * 100 + "!"])
+def test_patterns_that_would_hang_a_backtracking_engine(entry: str) -> None:
+    started = time.process_time()
+    assert quantised(ignore=[entry]).quantised_parameters == {FP8: ALL}
+    assert time.process_time() - started < 1
+
+
+@pytest.mark.parametrize("entries", [["re:(((){999}){999}){999}"], [f"re:.*{n}x" for n in range(50_000)]])
+@pytest.mark.parametrize("layers", [4, 1024])
+def test_too_much_matching_is_refused(entries: list[str], layers: int) -> None:
+    started = time.process_time()
+    with pytest.raises(InputError, match="take too long"):
+        quantised(TINY | {"num_hidden_layers": layers}, ignore=entries)
+    assert time.process_time() - started < 3
+
+
+PIECES = ["a", "b", ".", r"\.", r"\d", "[ab]", "[^a]", "(", "(?:", ")", "|", "*", "+", "?", "{2}", "{1,2}", "^", "$"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=7), st.lists(st.text("ab.1", max_size=5), min_size=1, max_size=6))
+def test_the_matcher_agrees_with_re(pieces: list[str], names: list[str]) -> None:
+    pattern = "".join(pieces)
+    try:
+        found = Matcher(names).matching(pattern)
+        expected = {index for index, name in enumerate(names) if re.match(pattern, name)}
+    except (UnsupportedPatternError, re.error):
+        return
+    assert found == expected
