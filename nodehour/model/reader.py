@@ -9,6 +9,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.model.architecture import Architecture
 from nodehour.model.checkpoint import quantise
 from nodehour.model.families import FAMILIES
+from nodehour.model.families.disputed import disputed_settings
 from nodehour.model.families.multimodal import WRAPPERS
 from nodehour.model.fields import Fields
 
@@ -36,6 +37,7 @@ def read_model(config: Mapping[str, Any]) -> Architecture:
 
     family = FAMILIES[text_type]
     model = family.read(text.with_defaults(**family.defaults, model_type=text_type))
+    model = replace(model, to_confirm=(*model.to_confirm, *disputed_settings(text, model)))
     if wrapper:
         model = _with_towers(replace(model, family=model_type), outer, text)
     if model.parameters > MAX_PARAMETERS:
@@ -46,7 +48,8 @@ def read_model(config: Mapping[str, Any]) -> Architecture:
 
 def _with_towers(model: Architecture, outer: Fields, text: Fields) -> Architecture:
     # Mistral Small 3.1 states no tie and ships its own head, so the language model's default is the one that counts.
-    if outer.has("tie_word_embeddings"):
+    # Llama 3.2 Vision's table is longer than its head, so the two are never tied.
+    if outer.has("tie_word_embeddings") and model.family != "mllama":
         model = replace(model, tied=outer.flag("tie_word_embeddings") or text.flag("tie_word_embeddings"))
     if not outer.has("vision_config"):
         reason = "The config has no vision_config, so only the language model is counted."

@@ -32,6 +32,7 @@ ONE_OF_EACH = {
     row["model_type"]: model for model, row in reference_rows().items() if row["model_type"] not in NOT_THERE
 }
 ALSO = ["google/gemma-4-E2B-it", "google/gemma-4-26B-A4B", "nvidia/NVIDIA-Nemotron-3-Super-120B-A12B-FP8"]
+ALSO += ["nvidia/Nemotron-H-56B-Base-8K", "deepseek-ai/DeepSeek-V2-Lite"]
 
 
 def shortened(model_id: str) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def built(config: dict[str, Any]) -> Any:
 
 @pytest.mark.parametrize("model_id", sorted({*ONE_OF_EACH.values(), *ALSO}))
 def test_altered_configs_are_counted_as_transformers_counts_them(model_id: str, record_property: Any) -> None:
-    compared, wrong = 0, []
+    compared, disputed, wrong = 0, 0, []
     for label, config in altered(shortened(model_id)):
         try:
             ours = read_model(config)
@@ -90,11 +91,16 @@ def test_altered_configs_are_counted_as_transformers_counts_them(model_id: str, 
             continue
         sizes = {name: tensor.numel() for name, tensor in theirs.named_parameters()}
         language = sum(size for name, size in sizes.items() if not TOWER.search(name))
+        if any("build this model differently" in reason for reason in ours.to_confirm):
+            disputed += 1
+            continue
         compared += 1
         if abs(ours.language_parameters / language - 1) > 1e-3 or abs(ours.parameters / sum(sizes.values()) - 1) > 0.02:
             wrong.append(f"{label}: {ours.language_parameters:,} against {language:,}")
     record_property("compared", compared)
+    record_property("disputed", disputed)
     assert compared >= 5
+    assert disputed < compared / 3
     assert not wrong, "\n".join(wrong)
 
 

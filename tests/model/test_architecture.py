@@ -162,6 +162,21 @@ def test_the_parts_of_every_family_add_up(model_type: str) -> None:
         assert len({matrix.name for matrix in layer.matrices}) == len(layer.matrices)
 
 
+@pytest.mark.parametrize(
+    ("model_type", "changes"),
+    [
+        ("qwen3_5", {"attn_output_gate": False}),
+        ("deepseek_v3", {"moe_layer_freq": 2}),
+        ("mimo_v2_flash", {"swa_head_dim": 64}),
+    ],
+)
+def test_a_setting_that_engines_disagree_on_is_marked(model_type: str, changes: dict[str, object]) -> None:
+    usual, changed = read_model(small(model_type)), read_model(small(model_type, **changes))
+    assert changed.parameters < usual.parameters
+    assert not usual.to_confirm
+    assert "follow vLLM" in changed.to_confirm[0]
+
+
 def test_an_architecture_is_a_frozen_value() -> None:
     model = read_model(TINY)
     assert len({model, read_model(dict(TINY)), pickle.loads(pickle.dumps(model))}) == 1

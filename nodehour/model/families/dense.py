@@ -63,7 +63,7 @@ def _mllama(config: Fields) -> Architecture:
     mixers = [image if index in crossing else text for index in range(parts.layer_count(config))]
     layers = parts.blocks(config, mixers, parts.feed_forward(config))
     layers = [replace(layer, extra_parameters=2) if layer.mixer == image else layer for layer in layers]
-    return parts.model(config, layers, extra=8 * parts.hidden_size(config))
+    return replace(parts.model(config, layers, extra=8 * parts.hidden_size(config)), tied=False)
 
 
 def _nemotron_nas(config: Fields) -> Architecture:

@@ -108,14 +108,14 @@ def _nemotron_h(config: Fields) -> Architecture:
     if config.has("num_hidden_layers") and parts.layer_count(config) != len(kinds):
         raise config.error("num_hidden_layers", f"{len(kinds)}, the length of {key}")
     layers = {kind: _nemotron_layer(config, kind) for kind in dict.fromkeys(kinds)}
-    return parts.model(config, [layers[kind] for kind in kinds])
+    # Neither transformers nor vLLM ties this family's head, whatever the config says.
+    return replace(parts.model(config, [layers[kind] for kind in kinds]), tied=False)
 
 
 def _nemotron_layer(config: Fields, kind: str) -> Layer:
     empty = Layer(hidden_size=parts.hidden_size(config), norm_vectors=1)
-    if kind == "attention":  # Nemotron-H 56B says attention_head_dim
-        sized = config.with_defaults(head_dim=config.size("attention_head_dim", 128))
-        return replace(empty, mixer=parts.attention(sized, bias=False))
+    if kind == "attention":
+        return replace(empty, mixer=parts.attention(config, bias=False))
     if kind == "mlp":
         network = parts.feed_forward(config, bias=config.flag("mlp_bias"))
         return replace(empty, feed_forward=replace(network, gated=False))
@@ -228,6 +228,7 @@ FAMILIES = {
     "nemotron_h": family(
         _nemotron_h,
         _NEMOTRON,
+        head_dim=128,  # Nemotron-H 56B states only attention_head_dim, which transformers does not read
         num_key_value_heads=8,
         max_position_embeddings=4096,
         n_routed_experts=8,
