@@ -1,0 +1,23 @@
+"""Rounding that forgives floating-point error: a run that needs exactly 24 GPUs gets 24."""
+
+import math
+
+_FORGIVEN = 1e-9
+
+
+def round_up(amount: float, step: int = 1) -> int:
+    """The least multiple of `step` that holds `amount`."""
+    steps = amount / step
+    return (round(steps) if _is_whole(steps) else math.ceil(steps)) * step
+
+
+def round_down(amount: float) -> int:
+    return round(amount) if _is_whole(amount) else math.floor(amount)
+
+
+def within(amount: float, limit: float) -> bool:
+    return amount <= limit * (1 + _FORGIVEN)
+
+
+def _is_whole(amount: float) -> bool:
+    return math.isclose(amount, round(amount), rel_tol=_FORGIVEN)

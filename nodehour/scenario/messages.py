@@ -1,0 +1,73 @@
+"""Turns pydantic's complaints into one line that names the field, what was given and what is accepted."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.fields import About, Inputs, about
+
+Group = TypeVar("Group", bound=Inputs)
+
+
+def validated(group: type[Group], given: object) -> Group:
+    try:
+        return group.model_validate(given)
+    except ValidationError as failure:
+        raise input_error(group, failure) from None
+
+
+def input_error(root: type[Inputs], failure: ValidationError) -> InputError:
+    errors = failure.errors(include_url=False)
+    # A misspelt name also makes the right one missing; the misspelling is the cause.
+    error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    path, group, field = _follow(root, error["loc"])
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return InputError(".".join([*path, cause.field]), cause.problem)
+    place = ".".join(path) or "scenario"
+    if field is None:
+        if not path:
+            return InputError(place, f"got {quoted(error['input'])}; accepted: an object of named fields")
+        return InputError(place, f"no such field. {suggestion(path[-1], group.model_fields)}")
+    if error["type"] == "missing":
+        return InputError(place, f"missing; accepted: {field.accepted}")
+    if error["type"] == "too_long":
+        return InputError(place, f"got too many entries; accepted: at most {error['ctx']['max_length']}")
+    accepted = field.accepted
+    if error["type"] == "tuple_type":
+        accepted = "a list"
+    elif error["type"] == "model_type" and field.group:
+        accepted = "an object with the fields " + ", ".join(field.group.model_fields)
+    reason = f" ({cause})" if cause and str(cause) else ""
+    return InputError(place, f"got {quoted(error['input'])}{reason}; accepted: {accepted}")
+
+
+def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
+    """The nearest name, and the list of them where it is short enough to read."""
+    by_lower_case = {name.lower(): name for name in names}
+    near = [by_lower_case[name] for name in get_close_matches(given.lower(), by_lower_case, n=1, cutoff=0.7)]
+    sentences = [f"Did you mean {name}?" for name in near]
+    if len(by_lower_case) <= most:
+        sentences.append("Accepted: " + ", ".join(by_lower_case.values()))
+    return " ".join(sentences)
+
+
+def _follow(root: type[Inputs], location: tuple[int | str, ...]) -> tuple[list[str], type[Inputs], About | None]:
+    path: list[str] = []
+    group, field = root, None
+    for step in location:
+        if field is not None and isinstance(step, int):
+            path.append(str(step))
+            continue
+        if field is not None:
+            if field.group is None:
+                break
+            group = field.group
+        path.append(step if isinstance(step, str) and step.isidentifier() and len(step) < 80 else quoted(step))
+        if not isinstance(step, str) or step not in group.model_fields:
+            return path, group, None
+        field = about(group, step)
+    return path, group, field

@@ -1,0 +1,105 @@
+"""Scenarios as users keep them: JSON files and links."""
+
+import base64
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from nodehour.errors import InputError
+from nodehour.scenario.whole import Scenario, read_scenario
+
+MAX_FILE_BYTES = 5_000_000
+MAX_LINK_CHARACTERS = 30_000
+_MAX_DEPTH = 40
+
+
+def read_json(content: bytes | str, what: str) -> Any:
+    """JSON as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(what, f"it is too large; accepted: up to {MAX_FILE_BYTES:,} bytes")
+    if not content.strip():
+        raise InputError(what, "got an empty file; accepted: JSON")
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, value in pairs:
+            if fields.setdefault(name, value) != value:
+                raise InputError(what, f"got two different values for {name[:80]!r}; accepted: each field once")
+        return fields
+
+    try:
+        parsed = json.loads(_text(content), object_pairs_hook=without_repeats)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(what, f"this is not JSON ({error.msg.removesuffix(' at')} at {place})") from None
+    except (ValueError, RecursionError):
+        raise InputError(what, "this is not JSON that can be read") from None
+    _check_depth(parsed, what)
+    return parsed
+
+
+def read_file(content: bytes | str) -> Scenario:
+    """A saved scenario, or the scenario inside a JSON export."""
+    parsed = read_json(content, "scenario")
+    if isinstance(parsed, dict) and isinstance(parsed.get("scenario"), dict):
+        parsed = {"version": parsed.get("version"), **parsed["scenario"], "sent": sent_stamp(parsed)}
+    return read_scenario(parsed)
+
+
+def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The `sent` field for a JSON export: its release, catalogue and headline figures."""
+    answers = export.get("answers")
+    if not isinstance(answers, dict) or "release" not in export or "catalogue_date" not in export:
+        return None
+    gpus = {
+        f"{name}_gpus": answers[name].get("gpus")
+        for name in ("training", "serving")
+        if isinstance(answers.get(name), dict)
+    }
+    return {"release": export["release"], "catalogue_date": export["catalogue_date"], **gpus}
+
+
+def write_token(stated: Mapping[str, Any]) -> str:
+    """A scenario as one word that is safe in a URL."""
+    packed = zlib.compress(json.dumps(stated, separators=(",", ":")).encode(), 9)
+    return base64.urlsafe_b64encode(packed).decode().rstrip("=")
+
+
+def read_token(token: str) -> Scenario:
+    if len(token) > MAX_LINK_CHARACTERS:
+        raise InputError("link", f"got {len(token):,} characters; accepted: up to {MAX_LINK_CHARACTERS:,}")
+    damaged = InputError("link", "it is damaged, perhaps cut short when it was copied. Ask for it again")
+    inflater = zlib.decompressobj()
+    try:
+        content = inflater.decompress(base64.urlsafe_b64decode(token + "=="), MAX_FILE_BYTES)
+    except (ValueError, zlib.error):
+        raise damaged from None
+    # The stream ends in a checksum, so reaching its end shows that no character was lost or changed.
+    if not inflater.eof:
+        raise damaged
+    return read_scenario(read_json(content, "link"))
+
+
+def _text(content: bytes | str) -> str:
+    if isinstance(content, str):
+        return content.removeprefix("\ufeff")
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        return content.decode("cp1252")  # what older Windows editors write
+
+
+def _check_depth(parsed: Any, what: str) -> None:
+    level = [parsed]
+    for _ in range(_MAX_DEPTH):
+        level = [
+            child
+            for node in level
+            if isinstance(node, dict | list)
+            for child in (node.values() if isinstance(node, dict) else node)
+        ]
+    if level:
+        raise InputError(what, f"it is nested too deeply; accepted: up to {_MAX_DEPTH} levels")

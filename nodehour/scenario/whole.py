@@ -1,0 +1,82 @@
+"""The whole scenario: one deal."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.custom import CustomChip, Term
+from nodehour.scenario.fields import Count, Day, Inputs, Text, about, field
+from nodehour.scenario.host import Host
+from nodehour.scenario.messages import input_error
+from nodehour.scenario.serving import Serving
+from nodehour.scenario.training import Training
+
+VERSION = 1
+
+
+class Sent(Inputs):
+    """What a link or file said when it was made, so that reopening it can show what has changed."""
+
+    release: Text = field(..., "Release", "The release of Nodehour that made it.")
+    catalogue_date: Day = field(..., "Catalogue", "The date of the catalogue that it used.")
+    training_gpus: Count | None = field(None, "Training", "Its training answer.", unit="GPUs", limits=(0, 1e30))
+    serving_gpus: Count | None = field(None, "Serving", "Its serving answer.", unit="GPUs", limits=(0, 1e30))
+
+
+class Scenario(Inputs):
+    """Everything that was stated about a deal. Bad input raises InputError."""
+
+    version: Count = field(VERSION, "Version", "The format of this scenario.", limits=(1, VERSION))
+    customer: Text | None = field(None, "Customer", "Printed on exports, and left out of links unless you tick it.")
+    training: Training | None = field(None, "Training", "A training run.")
+    serving: Serving | None = field(None, "Serving", "A serving deployment.")
+    host: Host | None = field(None, "Host", "The machines behind it.")
+    custom_chips: tuple[CustomChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
+    custom_terms: tuple[Term, ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
+    sent: Sent | None = field(None, "As sent", "What a saved file or link answered when it was made.")
+
+    def __init__(self, /, **given: Any) -> None:
+        version = given.get("version")
+        # Checked first, because a later format's new fields would otherwise be reported as misspellings.
+        if isinstance(version, int | float) and version > VERSION:
+            raise InputError(
+                "version", f"got {quoted(version)}; accepted: up to {VERSION}. Upgrade Nodehour to open this"
+            )
+        try:
+            super().__init__(**given)
+        except ValidationError as failure:
+            raise input_error(Scenario, failure) from None
+
+    @model_validator(mode="after")
+    def _names_are_unique(self) -> Self:
+        for place, names in (
+            ("custom_chips", [chip.id.lower() for chip in self.custom_chips]),
+            ("custom_terms", [term.name.lower() for term in self.custom_terms]),
+        ):
+            for name in names:
+                if names.count(name) > 1:
+                    raise InputError(place, f"got {quoted(name)} twice; accepted: each name once")
+        return self
+
+    def as_stated(self) -> dict[str, Any]:
+        """Only what was stated, ready for JSON."""
+        return {"version": VERSION, **self.model_dump(mode="json", exclude_unset=True, exclude={"sent"})}
+
+
+def read_scenario(given: object) -> Scenario:
+    if isinstance(given, Scenario):
+        return given
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise InputError("scenario", f"got {quoted(given)}; accepted: an object with training, serving or host")
+    return Scenario(**given)
+
+
+def group_and_name(path: str) -> tuple[type[Inputs], str]:
+    """The class that declares a dotted path such as `serving.engine.tp`, and the field's name in it."""
+    group: type[Inputs] = Scenario
+    *parents, name = path.split(".")
+    for parent in parents:
+        group = about(group, parent).group or group
+    return group, name

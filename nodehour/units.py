@@ -1,0 +1,134 @@
+"""Reading quantities as people type them, and printing them as people read them."""
+
+import math
+import re
+from datetime import date
+from decimal import Decimal
+
+GB = 1e9
+GIB = 2**30
+MIB = 2**20
+TERA = 1e12
+SECONDS_PER_HOUR = 3_600
+HOURS_PER_DAY = 24
+HOURS_PER_WEEK = 168
+SHARE = "share"
+DATE = "date"
+
+_POWERS = {
+    "": 0,
+    **dict.fromkeys(("k", "thousand"), 3),
+    **dict.fromkeys(("m", "mn", "million"), 6),
+    **dict.fromkeys(("b", "bn", "billion"), 9),
+    **dict.fromkeys(("t", "tn", "trillion"), 12),
+}
+_TYPED = re.compile(r"([+-]?[\d.,]{1,40}(?:e[+-]?\d{1,3})?)([a-z]*|%)", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_SINGULAR = {"GPUs", "nodes", "replicas", "machines", "cores", "users", "weeks", "days", "tokens", "blocks", "bytes"}
+
+
+def read_quantity(text: str) -> float:
+    """A number from "13B", "300 billion", "1.5T", "3e11", "128k" or "4,096". A k is 1,000."""
+    number, suffix = _split(text)
+    if suffix not in _POWERS:
+        raise ValueError(f"'{suffix}' is not one of k, M, B or T")
+    return float(number.scaleb(_POWERS[suffix]))
+
+
+def read_share(text: str) -> float:
+    """A fraction from "40%" or "0.4"."""
+    number, suffix = _split(text)
+    if suffix not in ("", "%"):
+        raise ValueError("that is not a share")
+    return float(number.scaleb(-2 if suffix else 0))
+
+
+def _split(text: str) -> tuple[Decimal, str]:
+    match = _TYPED.fullmatch("".join(text.lower().split()))
+    if not match:
+        raise ValueError("that is not a number")
+    digits, suffix = match.groups()
+    if _GROUPED.fullmatch(digits):
+        # "1,500B" is 1.5 billion in half the world, so only a bare or twice-grouped number is taken as thousands.
+        if suffix and digits.count(",") == 1 and "." not in digits:
+            raise ValueError(f"the comma is ambiguous: write {digits.replace(',', '')} or {digits.replace(',', '.')}")
+        digits = digits.replace(",", "")
+    try:
+        return Decimal(digits.replace(",", ".")), suffix
+    except ArithmeticError:
+        raise ValueError("that is not a number") from None
+
+
+def figure(number: float, digits: int = 6) -> str:
+    """A number to so many significant digits: 18,895.3 or 2.34e22. Whole digits are never rounded away below 1e9."""
+    if number == 0:
+        return "0"
+    if not 1e-4 <= abs(number) < 1e9:
+        mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
+        return f"{_trimmed(mantissa)}e{int(exponent)}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
+    return _trimmed(f"{number:,.{decimals}f}")
+
+
+def compact(number: float, digits: int = 3) -> str:
+    """A count in a buyer's shorthand: 13B, 1.5T, 128k, 4,096."""
+    for suffix, scale in (("T", 1e12), ("B", 1e9), ("M", 1e6)):
+        if abs(number) >= scale:
+            return _trimmed(f"{float(figure(number / scale, digits).replace(',', '')):.{digits}f}") + suffix
+    if abs(number) >= 10_000 and number % 1_000 == 0:
+        return f"{number / 1_000:.0f}k"
+    return figure(number, digits)
+
+
+def percent(share: float, digits: int = 2) -> str:
+    # Never print a near miss as 100%.
+    return figure(share * 100, digits + 2 if 0.995 <= share <= 1.005 else digits) + "%"
+
+
+def duration(hours: float) -> str:
+    if hours < 1:
+        return count(float(f"{hours * 60:.2g}"), "minute")
+    if hours < 2 * HOURS_PER_DAY:
+        return count(float(f"{hours:.2g}"), "hour")
+    days = hours / HOURS_PER_DAY
+    return f"{figure(days, 2)} days" if days < 1_000 else f"{compact(days / 365, 2)} years"
+
+
+def count(number: float, noun: str) -> str:
+    return f"{figure(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
+def flops(number: float) -> str:
+    for prefix, scale in (("Z", 1e21), ("E", 1e18), ("P", 1e15), ("T", 1e12), ("G", 1e9)):
+        if number >= scale:
+            return f"{figure(number / scale, 3)} {prefix}FLOPs"
+    return f"{figure(number, 3)} FLOPs"
+
+
+def show(value: float | str, unit: str) -> str:
+    """A value with its unit, as pages and exports print it."""
+    if isinstance(value, str):
+        return day(date.fromisoformat(value)) if unit == DATE else value
+    if unit == SHARE:
+        return percent(value, 3)
+    if unit == "FLOPs":
+        return flops(value)
+    if unit == "Gb/s" and 0 < value < 0.1:
+        return f"{figure(value * 1_000, 3)} Mb/s"
+    if unit == "GB" and 0 < value < 0.01:
+        return f"{figure(value * 1_000, 3)} MB"
+    number = compact(value, 4) if unit in ("tokens", "parameters") else figure(value, 4)
+    return f"{number} {unit[:-1] if value == 1 and unit in _SINGULAR else unit}".rstrip()
+
+
+def is_named_in(unit: str, label: str) -> bool:
+    """Whether a label already says the unit, as "GPU-hours" and "Users that fit" do."""
+    return not unit or {"GPU-h": "gpu-hours"}.get(unit, unit.lower()) in re.split(r"[ ,]", label.lower())
+
+
+def _trimmed(number: str) -> str:
+    return number.rstrip("0").rstrip(".") if "." in number else number
