@@ -1,0 +1,10 @@
+"""Nodehour, a GPU run desk. The names below are its whole Python interface; submodules are internal."""
+
+from nodehour.errors import InputError
+from nodehour.model import Architecture, read_model
+from nodehour.scenario import Scenario
+from nodehour.sizing import size
+from nodehour.summary import Summary
+from nodehour.version import __version__
+
+__all__ = ["Architecture", "InputError", "Scenario", "Summary", "__version__", "read_model", "size"]

@@ -1,0 +1,44 @@
+"""A chip's figures. Peaks are dense, and link speeds are one way."""
+
+from datetime import date
+from typing import Literal
+
+from nodehour.scenario.custom import CustomChip
+from nodehour.units import GB, GIB
+
+
+class Chip(CustomChip):
+    aliases: str = ""  # separated by |
+    lead: bool = False
+    vendor: str = ""
+    architecture: str = ""
+    fp8_tflops: float | None = None
+    fp4_tflops: float | None = None
+    unified_memory: bool = False
+    link_kind: str = ""
+    link_gb_s: float | None = None
+    link_domain_gpus: int | None = None
+    pcie_gen: int | None = None
+    power_w: float | None = None
+    checked: Literal["vendor", "secondary", "user"] = "user"
+    as_of: date | None = None
+    source_url: str = ""
+    confirm_url: str = ""
+    note: str = ""
+
+    @property
+    def gpus_per_node(self) -> int:
+        return self.per_node or 1
+
+    @property
+    def visible_bytes(self) -> float:
+        """The memory an engine really sees; the label read as decimal GB where that is not known."""
+        return self.visible_gib * GIB if self.visible_gib else self.memory_gb * GB
+
+    @property
+    def source(self) -> str:
+        if self.checked == "user":
+            return "Your own chip"
+        if self.source_url:
+            return self.source_url
+        return f"Second-hand; confirm here: {self.confirm_url}" if self.confirm_url else "Second-hand; not confirmed"

@@ -1,0 +1,71 @@
+"""The model and chip that a workload names, looked up once and recorded as lines."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+
+from nodehour import units
+from nodehour.catalog.chips import Chip
+from nodehour.catalog.whole import Catalog
+from nodehour.errors import InputError
+from nodehour.model import Architecture, read_model, typical_dense
+from nodehour.scenario.fields import about
+from nodehour.scenario.workload import Workload
+from nodehour.summary import Basis
+from nodehour.worksheet import Worksheet
+
+
+@dataclass(frozen=True)
+class ChosenModel:
+    name: str
+    hub_id: str | None
+    source: str
+    architecture: Architecture
+    parameters: float  # a bare count stands exactly as it was given
+
+
+def choose_model(workload: Workload, catalog: Catalog, section: str) -> ChosenModel:
+    if workload.model is not None:
+        record = catalog.model(workload.model, f"{section}.model")
+        return ChosenModel(record.id, record.id, record.source_url, record.architecture, record.architecture.parameters)
+    if workload.parameters is not None:
+        name = f"a {units.compact(workload.parameters)} model"
+        return ChosenModel(name, None, "", typical_dense(workload.parameters), workload.parameters)
+    config = workload.config or {}
+    try:
+        shape = _read_config(json.dumps(config))
+    except InputError as error:
+        raise InputError(f"{section}.{error.field}", error.problem) from None
+    # A fetched config records its id under the name that transformers uses.
+    given_id = config.get("_name_or_path")
+    hub_id = given_id if isinstance(given_id, str) and given_id.isprintable() and 0 < len(given_id) < 200 else None
+    name = hub_id or f"your {units.compact(shape.parameters)} model"
+    return ChosenModel(name, hub_id, "Your own config", shape, shape.parameters)
+
+
+@lru_cache(maxsize=32)
+def _read_config(config_json: str) -> Architecture:
+    """Cached, since matching a quantised checkpoint's exclusions takes longer than all the rest of a rerun."""
+    return read_model(json.loads(config_json))
+
+
+def record_model(sheet: Worksheet, model: ChosenModel) -> None:
+    if model.architecture.assumed:
+        sheet.assume(f"{sheet.name}.parameters", "Model size", model.parameters, "parameters", "stated")
+        return
+    sheet.assume(f"{sheet.name}.model", "Model", model.name, "", "stated", model.source)
+    doubts = model.architecture.to_confirm
+    basis: Basis = "to_confirm" if doubts else "calculated"
+    sheet.look_up(f"{sheet.name}.parameters", "Model size", model.parameters, "parameters", model.source, basis)
+    for doubt in doubts:
+        sheet.find("model_to_confirm", "conditional", doubt, "Check the parameter count against the model's card.")
+
+
+def record_chip(sheet: Worksheet, workload: Workload, chip: Chip, *figures: str) -> None:
+    """The chip, and those of its figures that this sheet's arithmetic takes."""
+    sheet.assume(f"{sheet.name}.chip", "Chip", chip.name, "", workload.basis("chip"))
+    for name in figures:
+        field, key, value = about(Chip, name), f"{sheet.name}.{name}", getattr(chip, name)
+        if value is not None:
+            basis: Basis = "stated" if chip.checked == "user" else "default"
+            sheet.look_up(key, field.label, value, field.unit, chip.source, basis)

@@ -1,0 +1,23 @@
+"""The usual reservation lengths."""
+
+from nodehour import units
+from nodehour.scenario.custom import Term
+
+_USUAL = {
+    "1m": (720, "1-month"),
+    "6w": (1_008, "6-week"),
+    "2m": (1_440, "2-month"),
+    "3m": (2_160, "3-month"),
+    "6m": (4_380, "6-month"),
+    "1y": (8_760, "1-year"),
+}
+USUAL_TERMS = tuple(Term(name=name, hours=hours) for name, (hours, _) in _USUAL.items())
+
+
+def spoken(term: Term) -> str:
+    """The term as a sentence names it: "6-week"."""
+    return _USUAL[term.name][1] if term in USUAL_TERMS else term.name
+
+
+def with_hours(term: Term) -> str:
+    return f"{term.name} ({units.figure(term.hours)} h)"

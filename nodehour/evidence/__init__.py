@@ -1,0 +1,1 @@
+"""Fitting to public measurements, and scoring against them."""

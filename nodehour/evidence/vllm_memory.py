@@ -1,0 +1,134 @@
+"""Fits the engine's runtime memory to vLLM's start-up logs, and scores serving memory against them.
+
+`python -m nodehour.evidence.vllm_memory` prints the table in docs/accuracy.md; with `--fit` it first refits.
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+from pydantic import BaseModel
+
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.fitted import RUNTIME_FILE, RuntimeMemory, runtime_memory
+from nodehour.catalog.table import read_table
+from nodehour.model import WEIGHT_FORMATS, Architecture
+from nodehour.scenario.serving import Serving
+from nodehour.serving.memory import Memory, memory_for
+from nodehour.serving.runtime import active_experts, default_batch
+from nodehour.serving.service import service_for
+from nodehour.serving.shape import Shape
+from nodehour.units import GIB
+
+# Earlier versions profiled a far larger batch, and took 3 to 5 GiB more for it.
+_FIRST_VERSION = (0, 17)
+
+
+class Log(BaseModel, frozen=True):
+    model: str
+    chip: str
+    tp: int
+    pp: int
+    weights: str
+    kv_cache: str
+    memory_utilisation: float | None = None
+    vllm_version: str = "0"
+    weights_gib: float | None = None
+    kv_gib: float
+    activation_gib: float | None = None
+    non_torch_gib: float | None = None
+    credit: str = ""
+
+    @property
+    def architecture(self) -> Architecture:
+        return builtin_catalog().models[self.model].architecture
+
+
+def recent_logs() -> list[Log]:
+    logs = read_table("measured/vllm_memory.csv", Log)
+    return [log for log in logs if tuple(map(int, log.vllm_version.split("."))) >= _FIRST_VERSION]
+
+
+def servable(logs: Sequence[Log]) -> list[Log]:
+    """A scenario cannot state FP32 weights."""
+    return [log for log in logs if log.weights in WEIGHT_FORMATS]
+
+
+def fit(logs: Sequence[Log]) -> RuntimeMemory:
+    profiled = [log for log in logs if log.activation_gib]
+    sizes = []
+    for log in profiled:
+        tokens, sequences = default_batch(builtin_catalog().chips[log.chip])
+        model = log.architecture
+        activations = tokens * model.hidden_size
+        sizes.append((sequences * model.vocab_size, activations, activations * active_experts(model)))
+    taken = [(log.activation_gib or 0) * GIB for log in profiled]
+    per_logit, per_activation, per_routed = np.linalg.lstsq(np.array(sizes, dtype=float), np.array(taken), rcond=None)[
+        0
+    ]
+    context_gib = median(log.non_torch_gib for log in logs if log.non_torch_gib and log.tp == log.pp == 1)
+    return RuntimeMemory(
+        context_bytes=round(context_gib * GIB),
+        bytes_per_logit=round(per_logit, 2),
+        bytes_per_activation=round(per_activation, 2),
+        bytes_per_routed_activation=round(per_routed, 2),
+        source_url=f"https://github.com/{profiled[0].credit}",
+    )
+
+
+def predict(log: Log, runtime: str, fitted: RuntimeMemory) -> Memory:
+    engine = {"kv_cache": log.kv_cache, "memory_utilisation": log.memory_utilisation, "runtime": runtime}
+    serving = Serving.model_validate({"model": log.model, "weights": log.weights, "engine": engine})
+    catalog = builtin_catalog()
+    return memory_for(service_for(serving, catalog), catalog.chips[log.chip], Shape(log.tp, log.pp), fitted=fitted)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Predicted ÷ logged − 1, for each log."""
+
+    weights: list[float]
+    kv_measured: list[float]
+    kv_model_left_out: list[float]
+    kv_budget: list[float]
+
+
+def score(logs: Sequence[Log]) -> Errors:
+    def weights_error(log: Log, logged_gib: float) -> float:
+        memory = predict(log, "measured", runtime_memory())
+        predicted = memory.weights.bytes_per_gpu + memory.metadata_bytes + memory.weights.padding_bytes_per_gpu
+        return predicted / GIB / logged_gib - 1
+
+    def kv_error(log: Log, runtime: str, fitted: RuntimeMemory) -> float:
+        return predict(log, runtime, fitted).kv_pool_bytes(users=1) / GIB / log.kv_gib - 1
+
+    return Errors(
+        weights=[weights_error(log, log.weights_gib) for log in logs if log.weights_gib],
+        kv_measured=[kv_error(log, "measured", runtime_memory()) for log in logs],
+        kv_model_left_out=[kv_error(log, "measured", fit([o for o in logs if o.model != log.model])) for log in logs],
+        kv_budget=[kv_error(log, "budget", runtime_memory()) for log in logs],
+    )
+
+
+def report() -> str:
+    errors = score(servable(recent_logs()))
+    rows = {
+        "Weights a GPU": errors.weights,
+        "KV capacity, `runtime: measured`": errors.kv_measured,
+        "The same, each model left out of the fit": errors.kv_model_left_out,
+        "KV capacity, the default budget": errors.kv_budget,
+    }
+    lines = ["| Quantity | Logs | Median error | Furthest under | Furthest over |", "|---|---|---|---|---|"]
+    lines += [
+        f"| {name} | {len(each)} | {median(map(abs, each)):.2%} | {min(each):+.1%} | {max(each):+.1%} |"
+        for name, each in rows.items()
+    ]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--fit"]:
+        RUNTIME_FILE.write_text(fit(servable(recent_logs())).model_dump_json(indent=2) + "\n", encoding="utf-8")
+    print(report())

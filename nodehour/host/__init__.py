@@ -1,0 +1,1 @@
+"""Sizing the machines behind a deployment."""

@@ -1,0 +1,54 @@
+"""The `vllm serve` command for one replica of a plan."""
+
+import re
+import shlex
+
+from nodehour.serving.memory import Memory
+from nodehour.serving.plan import Plan
+from nodehour.units import GIB
+
+MODEL_PLACEHOLDER = "YOUR_MODEL"
+# Anything else could be read as a flag, or is a path on its author's machine.
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+
+def needs_other_checkpoint(plan: Plan) -> bool:
+    """vLLM can quantise 16-bit weights to FP8 as it loads; any other change of format needs a checkpoint made in it."""
+    stored, chosen = plan.service.model.architecture.quantisation.weights.name, plan.service.weights
+    return chosen != stored and (stored, chosen) != ("bf16", "fp8")
+
+
+def serve_command(plan: Plan, memory: Memory) -> str:
+    """For a POSIX shell. Settings that vLLM's versions default differently are always spelled out."""
+    service, shape, engine = plan.service, plan.shape, memory.engine
+    checkpoint, hub_id = service.model.architecture.quantisation, service.model.hub_id
+    if needs_other_checkpoint(plan):
+        model = f"YOUR_{service.weights.upper()}_CHECKPOINT"
+    else:
+        model = hub_id if hub_id and _HUB_ID.fullmatch(hub_id) else MODEL_PLACEHOLDER
+    at_load = service.weights != checkpoint.weights.name and not needs_other_checkpoint(plan)
+    engines_share = engine.memory_utilisation - memory.runtime.reserved_bytes / plan.chip.visible_bytes
+    flags: dict[str, object] = {
+        "--data-parallel-size" if shape.attention_dp else "--tensor-parallel-size": shape.tp,
+        "--enable-expert-parallel": shape.attention_dp or _experts_split_badly(plan),
+        "--pipeline-parallel-size": shape.pp > 1 and shape.pp,
+        "--max-model-len": service.inputs.prompt_tokens + service.inputs.output_tokens,
+        "--max-num-seqs": plan.users_per_cache,
+        # vLLM refuses a batch of fewer tokens than sequences.
+        "--max-num-batched-tokens": max(memory.runtime.batch_tokens, plan.users_per_cache),
+        "--gpu-memory-utilization": f"{engines_share:.4g}",
+        "--block-size": engine.block_tokens,
+        "--quantization": at_load and "fp8",
+        "--kv-cache-dtype": "fp8" if memory.quantised_cache else checkpoint.kv_cache == "fp8" and "bfloat16",
+        "--cpu-offload-gb": memory.offload_bytes > 0 and f"{memory.offload_bytes / GIB:.4g}",
+    }
+    words = [["vllm", "serve", model]]
+    words += [[flag] if value is True else [flag, str(value)] for flag, value in flags.items() if value is not False]
+    return " \\\n  ".join(map(shlex.join, words))
+
+
+def _experts_split_badly(plan: Plan) -> bool:
+    """Block-FP8 shards must be multiples of 128 wide; Qwen3-235B-FP8 at TP 8 gives 192."""
+    model, tp = plan.service.model.architecture, plan.shape.tp
+    block_fp8 = plan.service.weights == model.quantisation.weights.name == "fp8"
+    return bool(block_fp8 and tp > 1 and model.experts and model.experts.width % (128 * tp))

@@ -1,0 +1,193 @@
+"""What stands in a deployment's way, and what to ask the buyer next."""
+
+from dataclasses import replace
+
+from nodehour import units
+from nodehour.catalog import Chip
+from nodehour.rounding import round_up, within
+from nodehour.serving.command import needs_other_checkpoint
+from nodehour.serving.desk import Desk, is_measured
+from nodehour.serving.memory import Memory
+from nodehour.serving.plan import Plan, nearest_working, plan_for
+from nodehour.serving.service import Service
+from nodehour.summary import State
+from nodehour.worksheet import Worksheet
+
+_BENCHMARK = "Confirm the replica count with a benchmark before any quote is final."
+
+
+def _gb(size_bytes: float) -> str:
+    return units.show(size_bytes / units.GB, "GB")
+
+
+def _describe(plan: Plan) -> str:
+    return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}"
+
+
+def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
+    """Only where the desk is the answer; beside a plan its caveats set no state."""
+    inputs, placement = service.inputs, desk.placement
+    if inputs.target_tokens_per_s is None:
+        sheet.find("no_target", "conditional", "No demand is stated.", "State a target throughput, or users at once.")
+        sheet.ask("serving.target_tokens_per_s", "How many output tokens a second are needed, over all users?")
+    sheet.ask("serving.users", "How many users are served at once, and how long are their prompts?")
+    if placement.spans_machines:
+        _spans_machines(sheet, placement.gpus_per_replica, placement.gpus_per_machine, "conditional")
+    _check_benchmark(sheet, service, desk.chip, placement.gpus_per_replica, "conditional")
+
+
+def check_plan(sheet: Worksheet, plan: Plan) -> None:
+    inputs, placement = plan.service.inputs, plan.placement
+    if plan.memory is None:
+        sheet.find("shape_invalid", "insufficient", f"{plan.shape} cannot run: {plan.problem}.", _nearest_fix(plan))
+    else:
+        _check_memory(sheet, plan, plan.memory)
+        _check_engine(sheet, plan, plan.memory)
+    if inputs.gpus:
+        _check_owned(sheet, plan, inputs.gpus)
+    elif inputs.users is None:
+        sheet.find(
+            "no_users", "conditional", "No users are stated, so this is what the shape holds.", "State users at once."
+        )
+        sheet.ask("serving.users", "How many users are served at once?")
+    if not (inputs.stated("prompt_tokens") or inputs.preset):
+        sheet.ask("serving.prompt_tokens", "How long are the prompts? The cache grows in step with them.")
+    if placement.spans_machines:
+        _spans_machines(sheet, placement.gpus_per_replica, placement.gpus_per_machine, "feasible")
+    _check_model(sheet, plan)
+    _check_speed(sheet, plan)
+
+
+def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
+    if not plan.holds_users:
+        total = memory.total_bytes(plan.users_per_cache)
+        sheet.find(
+            "memory_short",
+            "insufficient",
+            f"Each GPU needs {_gb(total)} and offers {_gb(memory.capacity_bytes)}: "
+            f"{_gb(total - memory.capacity_bytes)} short.",
+            f"{_nearest_fix(plan)} {_lower_precision_fix(plan)}".rstrip(),
+        )
+    elif memory.has_capped_layers and memory.caps_windows:
+        uncapped = replace(memory, engine=memory.engine.model_copy(update={"windows": "uncapped"}))
+        if uncapped.users_that_fit < plan.users_per_replica:
+            sheet.remark(
+                "windows_capped",
+                "This counts on the engine freeing the cache outside each window. If it does not, a replica holds "
+                f"{units.count(uncapped.users_that_fit, 'user')}, not {memory.users_that_fit:,}.",
+                "Set windowed layers to uncapped for the safe bound.",
+            )
+
+
+def _nearest_fix(plan: Plan) -> str:
+    nearest = nearest_working(plan)
+    if nearest is None:
+        return f"No replica of {plan.chip.name} holds it: shorten the context, or take a larger chip."
+    return f"The nearest shape that runs is {_describe(nearest)}, on {units.count(nearest.placement.gpus, 'GPU')}."
+
+
+def _lower_precision_fix(plan: Plan) -> str:
+    service = plan.service
+    lighter = {"an FP8 cache": replace(service, kv_cache="fp8")}
+    if service.weights == "bf16":
+        lighter["FP8 weights"] = replace(service, weights="fp8")
+    change = next((change for change, each in lighter.items() if plan_for(each, plan.chip).works), None)
+    return f"It would also fit as stated with {change}." if change else ""
+
+
+def _check_engine(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
+    if memory.offload_bytes:
+        text = f"Each GPU reads {_gb(memory.offload_bytes)} of weights from host RAM, which slows decoding."
+        sheet.find("offload", "conditional", text, "Benchmark it, or add GPUs.")
+    if memory.engine.runtime == "measured" and memory.engine.context_gb is None:
+        sheet.remark(
+            "graphs_not_counted",
+            "The measured runtime follows vLLM 0.19 on H100s. From 0.21, CUDA graphs take a further 0.5 to 1.9 GiB.",
+            "Use the budget for a quote.",
+        )
+    if needs_other_checkpoint(plan) and not plan.service.model.architecture.assumed:
+        name = plan.service.weights.upper()
+        sheet.remark("other_checkpoint", f"This checkpoint is not stored in {name}.", f"Serve one made in {name}.")
+
+
+def _check_owned(sheet: Worksheet, plan: Plan, owned: int) -> None:
+    gpus = plan.placement.gpus
+    if not plan.within_owned:
+        text = f"It takes {gpus:,} GPUs to run {_describe(plan)}, and {owned:,} are owned."
+        sheet.find("gpus_short", "insufficient", text, _nearest_fix(plan))
+    elif plan.holds_users and gpus < owned:
+        idle = f"Card {owned:,} stays" if gpus + 1 == owned else f"Cards {gpus + 1:,} to {owned:,} stay"
+        sheet.remark("idle_gpus", f"{idle} idle: a replica takes {units.count(plan.shape.gpus, 'GPU')}.")
+
+
+def _check_model(sheet: Worksheet, plan: Plan) -> None:
+    inputs, model = plan.service.inputs, plan.service.model.architecture
+    context = inputs.prompt_tokens + inputs.output_tokens
+    if model.assumed:
+        text = "Only a size is stated, so a typical dense shape is assumed. Real caches differ several times over."
+        sheet.find("shape_assumed", "conditional", text, "Pick the model.")
+        sheet.ask("serving.model", "Which model is it? Its shape sets the size of the cache.")
+    elif model.max_context and context > model.max_context:
+        sheet.find(
+            "context_over_limit",
+            "conditional",
+            f"Prompt and output come to {context:,} tokens, {context - model.max_context:,} over the model's limit of "
+            f"{model.max_context:,}.",
+            "Shorten them, or confirm that the model's context can be extended.",
+        )
+
+
+def _check_speed(sheet: Worksheet, plan: Plan) -> None:
+    inputs, rate = plan.service.inputs, plan.replica_tokens_per_s
+    target = inputs.target_tokens_per_s
+    measured = is_measured(plan.service, plan.chip, plan.shape.gpus)
+    if target and rate and not within(target, rate * plan.placement.replicas):
+        sheet.find(
+            "throughput_short",
+            "insufficient" if measured else "conditional",
+            f"The replicas give {rate * plan.placement.replicas:,.0f} tokens/s of the {units.figure(target)} wanted.",
+            f"{units.count(round_up(target / rate), 'replica')} would do.",
+        )
+    if measured and inputs.user_tokens_per_s:
+        text = f"The benchmark does not show that each user gets {units.show(inputs.user_tokens_per_s, 'tokens/s')}."
+        sheet.find("user_speed_open", "conditional", text, f"Measure it with {plan.users_per_replica:,} users at once.")
+    state: State = "conditional" if target or inputs.user_tokens_per_s else "feasible"
+    _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, state)
+
+
+def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, state: State) -> None:
+    if is_measured(service, chip, gpus):
+        return
+    replica = units.count(gpus, f"{chip.name} GPU")
+    carried = (
+        f" The figure is carried over from {service.measured_chip.name} by bandwidth." if service.measured_chip else ""
+    )
+    sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}.{carried}", _BENCHMARK)
+    sheet.ask("serving.measured", f"How many output tokens a second does this model reach on {replica}?")
+
+
+def _spans_machines(sheet: Worksheet, gpus: int, per_machine: int, state: State) -> None:
+    text = f"A replica of {gpus:,} GPUs spans {round_up(gpus / per_machine):,} nodes, so it needs a fast fabric."
+    sheet.find("replica_spans_nodes", state, text, "Lighter weights or a larger chip may keep it in one.")
+
+
+def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
+    rule, planned = desk.placement, plan.placement
+    sheet.comparisons.append(f"The rule of thumb gives {rule}{'' if desk.is_sized else ' as a starting shape'}.")
+    if plan.memory is None or (rule.replicas, rule.gpus_per_replica) == (planned.replicas, planned.gpus_per_replica):
+        return
+    inputs, reasons = plan.service.inputs, []
+    if rule.gpus_per_replica != planned.gpus_per_replica:
+        if inputs.engine.tp:
+            reasons.append("the shape is stated")
+        else:
+            cache = plan.memory.cache_bytes(plan.users_per_cache) * planned.gpus_per_replica
+            allowed = (desk.replica_memory_gb - desk.weights_gb) * units.GB
+            reasons.append(
+                f"it counts a replica's real cache, {_gb(cache)}, where the rule allows a flat {_gb(allowed)}"
+            )
+    if rule.replicas != planned.replicas:
+        follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the users"
+        rules = "follow the target" if desk.is_sized else "fill two nodes"
+        reasons.append(f"its replicas {follows}, while the rule's {rules}")
+    sheet.remark("differs_from_desk", f"The plan differs from the rule of thumb: {'; and '.join(reasons)}.")

@@ -1,0 +1,39 @@
+"""How replicas lie across machines."""
+
+from dataclasses import dataclass
+
+from nodehour.rounding import round_up
+from nodehour.units import count
+
+
+@dataclass(frozen=True)
+class Placement:
+    replicas: int
+    gpus_per_replica: int
+    gpus_per_machine: int
+
+    def __str__(self) -> str:
+        return f"{count(self.replicas, 'replica')} of {count(self.gpus_per_replica, 'GPU')}"
+
+    @property
+    def gpus(self) -> int:
+        return self.replicas * self.gpus_per_replica
+
+    @property
+    def spans_machines(self) -> bool:
+        return self.gpus_per_replica > self.gpus_per_machine
+
+    @property
+    def machines(self) -> int:
+        """A replica that fits one machine is never split over two."""
+        if self.spans_machines:
+            return self.replicas * round_up(self.gpus_per_replica / self.gpus_per_machine)
+        return round_up(self.replicas / (self.gpus_per_machine // self.gpus_per_replica))
+
+
+def replicas_held(gpus: int, gpus_per_replica: int, gpus_per_machine: int) -> int:
+    """The replicas that `gpus` hold when they fill machines one after another."""
+    full_machines, left_over = divmod(gpus, gpus_per_machine)
+    if gpus_per_replica > gpus_per_machine:
+        return full_machines // round_up(gpus_per_replica / gpus_per_machine)
+    return full_machines * (gpus_per_machine // gpus_per_replica) + left_over // gpus_per_replica

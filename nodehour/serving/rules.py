@@ -1,0 +1,100 @@
+"""The definitions of the serving desk's and the serving plan's lines."""
+
+from nodehour.rules import Chapter, Rule
+from nodehour.units import DATE
+
+LEFT_OUT = "Tokens/s counts output tokens. No state certifies kernel or interconnect support, availability or latency."
+DESK = Chapter(
+    "serving_desk",
+    "Serving desk",
+    "The rule of thumb: weights plus a headroom decide the GPUs in a replica, and one benchmark decides the replicas. "
+    "It uses the memory on the chip's label and knows nothing of users or context.",
+)
+PLAN = Chapter(
+    "serving_plan",
+    "Serving plan",
+    "Once users or hardware are stated, the plan heads the page. For each replica size it takes the widest TP that "
+    "the heads and one machine allow, with pipeline stages for the rest, and keeps the shape that needs the fewest "
+    "GPUs; on owned GPUs, the one that holds the most users. Pipelines are tried only up to twice the smallest size "
+    "that works. TP must divide the query heads, and divide or be a multiple of the KV heads; TP × PP must divide a "
+    f"machine or fill whole ones. {LEFT_OUT}",
+)
+TERM = Chapter("serving", "Serving term", "What the deployment reserves over a term.")
+
+WEIGHTS = DESK.rule(
+    "weights_gb",
+    "Weights",
+    "GB",
+    "{parameters} × {width:bytes a parameter} ÷ 1e9",
+    note="2 bytes at 16 bits, 1 at 8 and 0.5 at 4.",
+)
+REPLICA_MEMORY = DESK.rule("replica_memory_gb", "Memory a replica", "GB", "{weights} × (1 + {headroom})")
+DESK_GPUS_PER_REPLICA = DESK.rule(
+    "gpus_per_replica",
+    "GPUs a replica",
+    "GPUs",
+    "smallest of (1, 2, 4, 8) ≥ {memory:memory a replica} ÷ {label:chip memory}",
+)
+DESK_NODES_PER_REPLICA = DESK.variant(
+    DESK_GPUS_PER_REPLICA,
+    "ceil({memory:memory a replica} ÷ {label:chip memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}",
+    when="more than 8 GPUs",
+)
+_CARRIED = (
+    "{measured:measured tokens/s} × ({gpus:GPUs a replica} × {bandwidth}) ÷ "
+    "({gpus_there:GPUs measured} × {bandwidth_there:their bandwidth})"
+)
+DESK_RATE = DESK.rule(
+    "replica_tokens_per_s",
+    "Tokens/s a replica",
+    "tokens/s",
+    _CARRIED,
+    note="Decoding is bound by memory bandwidth. On another chip or GPU count the figure is marked to confirm.",
+)
+DESK_REPLICAS = DESK.rule(
+    "replicas", "Replicas", "replicas", "ceil({target:target tokens/s} ÷ {rate:tokens/s a replica})"
+)
+STARTING_REPLICAS = DESK.variant(
+    DESK_REPLICAS,
+    "max(1, floor(2 × {per_node:GPUs a node} ÷ {gpus:GPUs a replica}))",
+    when="no measurement or no target",
+    note="What two nodes hold: a starting shape, not a sizing.",
+)
+
+TP = PLAN.rule("tp", "Tensor parallel (TP)", "GPUs", "{gpus:GPUs a replica, as searched} ÷ {pp:PP}", when="not stated")
+PP = PLAN.rule("pp", "Pipeline stages (PP)", "", "{gpus:GPUs a replica, as searched} ÷ {tp:TP}", when="not stated")
+PLAN_GPUS_PER_REPLICA = PLAN.rule("gpus_per_replica", "GPUs a replica", "GPUs", "{tp:TP} × {pp:PP}")
+PLAN_RATE = PLAN.rule("replica_tokens_per_s", "Tokens/s a replica", "tokens/s", _CARRIED, when="there is a measurement")
+_FOR_USERS = "ceil({users} ÷ {fit:users that fit a replica})"
+PLAN_REPLICAS = PLAN.rule("replicas", "Replicas", "replicas", _FOR_USERS)
+REPLICAS_FOR_BOTH = PLAN.variant(
+    PLAN_REPLICAS,
+    f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:tokens/s a replica}}))",
+    when="a target and a measurement",
+)
+REPLICAS_OWNED = PLAN.variant(
+    PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs a replica}))", when="GPUs owned"
+)
+USERS_PER_REPLICA = PLAN.rule(
+    "users_per_replica", "Users on the busiest replica", "users", "ceil({users} ÷ {replicas})"
+)
+USERS_THAT_FIT = PLAN.rule("users_that_fit", "Users that fit", "users", "{replicas} × {fit:users that fit a replica}")
+IDLE_GPUS = PLAN.rule("idle_gpus", "Idle GPUs", "GPUs", "max(0, {owned:GPUs owned} − {gpus:GPUs})", when="GPUs owned")
+
+
+def _placement_rules(chapter: Chapter) -> tuple[Rule, Rule, Rule]:
+    gpus = chapter.rule("gpus", "GPUs", "GPUs", "{replicas} × {gpus:GPUs a replica}")
+    nodes = chapter.rule(
+        "nodes", "Nodes", "nodes", "ceil({replicas} ÷ floor({per_node:GPUs a node} ÷ {gpus:GPUs a replica}))"
+    )
+    spanning = chapter.variant(
+        nodes, "{replicas} × ceil({gpus:GPUs a replica} ÷ {per_node:GPUs a node})", when="a replica spans nodes"
+    )
+    return gpus, nodes, spanning
+
+
+DESK_PLACEMENT = _placement_rules(DESK)
+PLAN_PLACEMENT = _placement_rules(PLAN)
+
+RESERVED = TERM.rule("reserved_gpu_hours", "Reserved", "GPU-h", "{gpus:GPUs} × {hours:term hours}")
+TERM_END = TERM.rule("term_end", "Term ends", DATE, "{start} + floor({hours:term hours} ÷ 24)")

@@ -1,0 +1,33 @@
+"""What is to be served, with every name looked up, whatever the chip."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import ChosenModel, choose_model
+from nodehour.model import FormatName
+from nodehour.scenario.serving import Serving
+
+
+@dataclass(frozen=True)
+class Service:
+    inputs: Serving
+    model: ChosenModel
+    weights: FormatName
+    kv_cache: Literal["bf16", "fp8"]
+    measured_chip: Chip | None
+
+    def gpus_per_machine(self, chip: Chip) -> int:
+        return self.inputs.gpus_per_machine or chip.gpus_per_node
+
+
+def service_for(serving: Serving, catalog: Catalog) -> Service:
+    model = choose_model(serving, catalog, "serving")
+    checkpoint = model.architecture.quantisation
+    return Service(
+        inputs=serving,
+        model=model,
+        weights=serving.weights or checkpoint.weights.name,
+        kv_cache=serving.engine.kv_cache or checkpoint.kv_cache,
+        measured_chip=catalog.chip(serving.measured.chip, "serving.measured.chip") if serving.measured else None,
+    )

@@ -1,0 +1,115 @@
+"""The serving part of a summary."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from nodehour import units
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import record_chip, record_model
+from nodehour.scenario.serving import PRESET_FIELDS, Serving
+from nodehour.serving import findings, lines, memory_rules, rules, tables
+from nodehour.serving.command import serve_command
+from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.memory_lines import add_memory
+from nodehour.serving.placement import Placement
+from nodehour.serving.plan import Plan, asks_for_plan, plan_for
+from nodehour.serving.service import Service, service_for
+from nodehour.summary import Sheet
+from nodehour.worksheet import Worksheet
+
+SERVING_CHAPTERS = (rules.DESK, rules.PLAN, memory_rules.MEMORY, rules.TERM)
+_DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
+_PLAN_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """A service on a chip: by the rule of thumb always, and by the plan once users or hardware are stated."""
+
+    service: Service
+    desk: Desk
+    plan: Plan | None
+
+    @property
+    def chip(self) -> Chip:
+        return self.desk.chip
+
+    @property
+    def placement(self) -> Placement:
+        return (self.plan or self.desk).placement
+
+
+def deploy(serving: Serving, catalog: Catalog) -> Deployment:
+    service, chip = service_for(serving, catalog), catalog.chip(serving.chip, "serving.chip")
+    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(serving) else None)
+
+
+def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
+    service, desk, plan, chip = deployment.service, deployment.desk, deployment.plan, deployment.chip
+    sheet = Worksheet("serving")
+    _record_inputs(sheet, service, chip)
+    if plan:
+        _fill_from_plan(sheet, plan, catalog)
+        findings.explain_difference(sheet, plan, desk)
+    else:
+        findings.check_desk(sheet, service, desk)
+        sheet.tables["chips"] = partial(tables.desk_chips, service, chip, catalog)
+        sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
+    lines.add_desk(sheet, service, desk)
+    gpus = deployment.placement.gpus
+    if service.inputs.term:
+        lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
+    answer = _plan_answer(plan) if plan else _desk_answer(service, desk)
+    return sheet.finish(answer, gpus=gpus, headline=_PLAN_HEADLINE if plan else _DESK_HEADLINE, left_out=rules.LEFT_OUT)
+
+
+def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
+    inputs = service.inputs
+    record_model(sheet, service.model)
+    record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node")
+    sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
+    sheet.echo(inputs, "headroom", "target_tokens_per_s", "users", "user_tokens_per_s", "gpus", "gpus_per_machine")
+    if inputs.measured:
+        sheet.echo(inputs.measured, "tokens_per_s", "chip", "gpus", prefix="serving.measured")
+
+
+def _fill_from_plan(sheet: Worksheet, plan: Plan, catalog: Catalog) -> None:
+    service, memory = plan.service, plan.memory
+    sheet.echo(service.inputs, "preset", *PRESET_FIELDS)
+    lines.add_plan(sheet, plan)
+    findings.check_plan(sheet, plan)
+    sheet.tables["chips"] = partial(tables.plan_chips, service, plan.chip, catalog)
+    if memory:
+        add_memory(sheet, service, memory, plan.users_per_cache)
+        sheet.command = serve_command(plan, memory) if plan.holds_users else ""
+        sheet.tables["vram"] = partial(tables.plan_vram, service, plan.chip, catalog)
+        sheet.tables["users_by_context"] = partial(tables.users_by_context, plan)
+        sheet.tables["users_by_share"] = partial(tables.users_by_share, plan, memory)
+
+
+def _desk_answer(service: Service, desk: Desk) -> str:
+    placement, target = desk.placement, service.inputs.target_tokens_per_s
+    gpus = units.count(placement.gpus, f"{desk.chip.name} GPU")
+    if desk.is_sized and target:
+        return f"Serving {units.show(target, 'tokens/s')} takes {gpus}, as {placement}."
+    return f"Start with {gpus}, as {placement}: a starting shape, not a sizing."
+
+
+def _plan_answer(plan: Plan) -> str:
+    inputs, placement = plan.service.inputs, plan.placement
+    gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
+    context = units.show(inputs.prompt_tokens + inputs.output_tokens, "tokens")
+    if plan.problem:
+        return f"{plan.shape} cannot run this model: {plan.problem}."
+    if not plan.within_owned:
+        return f"This shape takes {gpus}, more than the {inputs.gpus:,} owned."
+    if inputs.gpus and inputs.gpus > placement.gpus:
+        gpus = f"{placement.gpus:,} of the {units.count(inputs.gpus, f'{plan.chip.name} GPU')}"
+    if not plan.users_that_fit:
+        return f"{gpus} cannot hold this model with even one user at {context}."
+    hold = "holds" if placement.gpus == 1 else "hold"
+    shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
+    if not plan.holds_users:
+        return f"{gpus} {hold} only {plan.users_that_fit:,} of the {inputs.users:,} users at {context} each."
+    users = inputs.users if inputs.users and not inputs.gpus else plan.users_that_fit
+    return f"{gpus} {hold} {units.count(users, 'user')} at {context} each{shape}."

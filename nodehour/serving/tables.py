@@ -1,0 +1,101 @@
+"""The rows behind the serving charts and the table of chips."""
+
+from typing import Any
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.serving import memory_rules
+from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.memory import Memory, memory_for
+from nodehour.serving.memory_lines import parts_bytes
+from nodehour.serving.placement import Placement
+from nodehour.serving.plan import Plan, plan_for
+from nodehour.serving.service import Service
+from nodehour.summary import Rows
+from nodehour.units import GB
+
+_SHORTEST_CONTEXT = 1_024
+_LONGEST_UNLIMITED_CONTEXT = 131_072
+
+
+def desk_chips(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+    desks = (desk_for(service, chip) for chip in catalog.chips.values())
+    return [_chip_row(desk.chip, chosen, desk.placement, desk.replica_tokens_per_s) for desk in desks]
+
+
+def plan_chips(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+    plans = (plan_for(service, chip) for chip in catalog.chips.values())
+    return [
+        _chip_row(plan.chip, chosen, plan.placement, plan.replica_tokens_per_s)
+        | {"shape": str(plan.shape), "users_that_fit": plan.users_that_fit, "works": plan.works}
+        for plan in plans
+    ]
+
+
+def _chip_row(chip: Chip, chosen: Chip, placement: Placement, tokens_per_s: float | None) -> dict[str, Any]:
+    return {
+        "chip": chip.name,
+        "chosen": chip is chosen,
+        "memory_gb": chip.memory_gb,
+        "gpus_per_replica": placement.gpus_per_replica,
+        "replicas": placement.replicas,
+        "gpus": placement.gpus,
+        "nodes": placement.machines,
+        "replica_tokens_per_s": tokens_per_s,
+    }
+
+
+def desk_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+    def rows(desk: Desk) -> Rows:
+        gpus = desk.placement.gpus_per_replica
+        parts = {"Weights": desk.weights_gb / gpus, "Headroom": (desk.replica_memory_gb - desk.weights_gb) / gpus}
+        return _stack(f"{desk.chip.name} × {gpus}", parts, desk.chip.memory_gb, desk.chip is chosen)
+
+    return [row for chip in catalog.leading_chips(chosen) for row in rows(desk_for(service, chip))]
+
+
+def plan_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+    def rows(plan: Plan) -> Rows:
+        if plan.memory is None:
+            return []
+        parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
+        parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
+        name = f"{plan.chip.name} × {plan.placement.gpus:,}"
+        return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
+
+    return [row for chip in catalog.leading_chips(chosen) for row in rows(plan_for(service, chip))]
+
+
+def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bool) -> Rows:
+    shared = {"bar": name, "total_gb": sum(parts_gb.values()), "capacity_gb": capacity_gb, "chosen": chosen}
+    return [{"part": part, "gb": gb, "order": order, **shared} for order, (part, gb) in enumerate(parts_gb.items())]
+
+
+def users_by_context(plan: Plan) -> Rows:
+    """The plan's GPUs at other context lengths, in powers of two up to the model's limit."""
+    inputs = plan.service.inputs
+    context = inputs.prompt_tokens + inputs.output_tokens
+    longest = max(context, plan.service.model.architecture.max_context or _LONGEST_UNLIMITED_CONTEXT)
+    # Below the shared prefix there would be nothing left of each user's own to cache.
+    shortest = max(min(context, _SHORTEST_CONTEXT), min(context, 2 * inputs.shared_prefix_tokens))
+    lengths = {2**power for power in range(longest.bit_length()) if 2**power >= shortest} | {context, longest}
+    return [
+        {
+            "context_tokens": tokens,
+            "users": plan.placement.replicas
+            * memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit,
+            "wanted": inputs.users,
+            "chosen": tokens == context,
+        }
+        for tokens in sorted(lengths)
+    ]
+
+
+def users_by_share(plan: Plan, memory: Memory) -> Rows:
+    return [
+        {
+            "share": f"{share:.0%} of VRAM",
+            "users": plan.placement.replicas * memory.users_at(share),
+            "wanted": plan.service.inputs.users,
+        }
+        for share in memory_rules.VRAM_SHARES
+    ]

@@ -1,0 +1,109 @@
+"""The definitions of the training desk's lines."""
+
+from nodehour.rules import Chapter
+from nodehour.units import DATE, SHARE
+
+LEFT_OUT = "Communication at scale, storage, egress, CPU nodes, price and availability are left out."
+DESK = Chapter(
+    "training",
+    "Training desk",
+    "From a model and a token count to GPU-hours, GPUs, dates and a term, on the buyer's own utilisation and margin. "
+    "Chip utilisation is how hard each GPU works; the share of a term used is how much of the reservation the run "
+    f"fills. {LEFT_OUT}",
+)
+_SCALING_LAWS = "https://arxiv.org/abs/2001.08361"
+
+TOKENS = DESK.rule(
+    "tokens",
+    "Training tokens",
+    "tokens",
+    "20 × {active_parameters}",
+    source="https://arxiv.org/abs/2203.15556",
+    when="not stated",
+    note="A pre-training figure. For LoRA and QLoRA the page asks for the tokens instead of giving a headline.",
+)
+COMPUTE = DESK.rule(
+    "compute_flops",
+    "Compute",
+    "FLOPs",
+    "6 × {active_parameters} × {tokens}",
+    source=_SCALING_LAWS,
+    note="In a mixture of experts, only the parameters that a token passes through are active.",
+)
+ADAPTER_COMPUTE = DESK.variant(
+    COMPUTE, "6 × {active_parameters} × {tokens} × {fraction:LoRA fraction}", when="LoRA or QLoRA"
+)
+MEASURED_FRACTION = DESK.rule(
+    "lora_fraction_measured",
+    "LoRA fraction in published runs",
+    SHARE,
+    "median({pairs:full tokens/s ÷ adapter tokens/s, in each matched pair of runs})",
+    note="All the pairs ran on A100s with full recompute. Shown beside the buyer's fraction, never in its place.",
+)
+EFFECTIVE_RATE = DESK.rule("effective_tflops", "Effective rate", "TFLOPS", "{peak:dense BF16 peak} × {utilisation}")
+GPU_HOURS = DESK.rule(
+    "gpu_hours",
+    "GPU-hours",
+    "GPU-h",
+    "{compute} ÷ {effective_rate} ÷ 3,600 × (1 + {margin})",
+    source=_SCALING_LAWS,
+    note="The margin stands for checkpoints, failures, data loading and evaluations.",
+)
+WINDOW = DESK.rule("window_hours", "Window", "h", "{weeks} × 168")
+WINDOW_FROM_EARLIEST = DESK.variant(
+    WINDOW,
+    "{weeks} × 168 − ({latest_start} − {earliest_start}) × 24",
+    when="weeks from the earliest start",
+    note="The reading used until the buyer says which they mean, because it is the tighter one.",
+)
+WINDOW_TO_DEADLINE = DESK.variant(
+    WINDOW,
+    "({deadline} − {latest_start}) × 24",
+    when="a deadline",
+    note="Midnight to midnight. Today's date is never assumed. With weeks too, the tighter window counts.",
+)
+_WHOLE_NODES = "ceil({gpu_hours:GPU-hours} ÷ {window} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
+GPUS_FOR_WINDOW = DESK.rule(
+    "gpus_for_window",
+    "GPUs for the window",
+    "GPUs",
+    _WHOLE_NODES,
+    note="Rounding forgives floating-point error. A chip with no known node size has one GPU a node.",
+)
+GPUS_IF_FIXED_DATE = DESK.rule("gpus_if_earliest_start", "GPUs, weeks from the earliest start", "GPUs", _WHOLE_NODES)
+GPUS_IF_ACTUAL_START = DESK.rule("gpus_if_actual_start", "GPUs, weeks from the actual start", "GPUs", _WHOLE_NODES)
+GPUS_FOR_MEMORY = DESK.rule(
+    "gpus_for_memory",
+    "Fewest GPUs that hold the training state",
+    "GPUs",
+    "ceil({parameters} × {width:bytes a parameter} ÷ {memory:bytes a GPU})",
+    source="https://arxiv.org/abs/1910.02054",
+    note="A floor: 16 bytes for full training, 2 for LoRA and 0.5 for QLoRA, evenly sharded. Activations come on top.",
+)
+_MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
+GPUS = DESK.rule("gpus", "GPUs", "GPUs", f"max({{for_window:GPUs for the window}}, {_MEMORY_NODES})", when="not stated")
+GPUS_WITHOUT_WINDOW = DESK.variant(GPUS, _MEMORY_NODES, when="no window")
+NODES = DESK.rule("nodes", "Nodes", "nodes", "ceil({gpus:GPUs} ÷ {per_node:GPUs a node})")
+WALL_CLOCK = DESK.rule("wall_clock_hours", "Wall-clock", "h", "{gpu_hours:GPU-hours} ÷ {gpus:GPUs}")
+TERM_HOURS = DESK.rule(
+    "term_hours",
+    "Term length",
+    "h",
+    "shortest of ({terms:requested terms}) ≥ {wall_clock:wall-clock}",
+    note="The usual terms are 1m (720 h), 6w (1,008 h), 2m (1,440 h), 3m (2,160 h), 6m (4,380 h) and 1y (8,760 h).",
+)
+TERM = DESK.rule("term", "Term", "", "the term of {hours:that many} hours")
+RESERVED = DESK.rule("reserved_gpu_hours", "Reserved", "GPU-h", "{gpus:GPUs} × {term_hours}")
+SHARE_USED = DESK.rule("term_utilisation", "Share of term used", SHARE, "{gpu_hours:GPU-hours} ÷ {reserved}")
+ON_DEMAND = DESK.rule(
+    "on_demand_hours",
+    "On demand instead, on the fewest GPUs",
+    "h",
+    "{gpu_hours:GPU-hours} ÷ {for_memory:GPUs for memory}",
+    when="under 25% of the term is used",
+)
+_LATER = "{start} + floor({hours:%s} ÷ 24)"
+FINISH = DESK.rule("finish_date", "Finish", DATE, _LATER % "wall-clock", note="From the latest start.")
+TERM_END = DESK.rule("term_end", "Term ends", DATE, _LATER % "term hours", note="A term runs from the actual start.")
+EARLIEST_FINISH = DESK.rule("earliest_finish_date", "Finish, from the earliest start", DATE, _LATER % "wall-clock")
+EARLIEST_TERM_END = DESK.rule("earliest_term_end", "Term ends, from the earliest start", DATE, _LATER % "term hours")

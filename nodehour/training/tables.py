@@ -1,0 +1,96 @@
+"""The rows behind the training charts."""
+
+from nodehour import units
+from nodehour.catalog import Catalog
+from nodehour.catalog.terms import with_hours
+from nodehour.dates import day_after
+from nodehour.rounding import within
+from nodehour.summary import Rows
+from nodehour.training import desk
+from nodehour.training.run import Run
+from nodehour.units import HOURS_PER_DAY
+
+_CURVE_POINTS = 16
+
+
+def by_chip(run: Run, catalog: Catalog) -> Rows:
+    """The same job at the same utilisation on every chip with a known peak."""
+    inputs = run.job.inputs
+    return [
+        {
+            "chip": chip.name,
+            "gpu_hours": desk.gpu_hours(run.job.flops, peak * inputs.utilisation, inputs.margin),
+            "chosen": chip is run.chip,
+            "lead": chip.lead or chip is run.chip,
+        }
+        for chip in catalog.chips.values()
+        if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
+    ]
+
+
+def wall_clock(run: Run) -> Rows:
+    """Whole nodes, from about half of the answer to twice it."""
+    per_node, window = run.chip.gpus_per_node, run.job.window.hours
+    marked = {run.gpus, run.gpus_for_window or run.gpus}
+    first, last = max(1, min(marked) // per_node // 2), max(6, 2 * max(marked) // per_node)
+    nodes = {first + (last - first) * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)}
+    allowed = window if window and window > 0 else None
+    return [
+        {
+            "gpus": float(gpus),
+            "nodes": gpus / per_node,
+            "days": run.gpu_hours / gpus / HOURS_PER_DAY,
+            "window_days": allowed / HOURS_PER_DAY if allowed else None,
+            "in_time": allowed is None or within(run.gpu_hours / gpus, allowed),
+            "chosen": gpus == run.gpus,
+        }
+        for gpus in sorted({count * per_node for count in nodes} | marked)
+    ]
+
+
+def terms(run: Run) -> Rows:
+    return [
+        {
+            "term": with_hours(term),
+            "share_used": run.share_used(term),
+            "reserved_gpu_hours": float(run.gpus * term.hours),
+            "covers": within(run.wall_clock_hours, term.hours),
+            "chosen": term == run.term,
+        }
+        for term in run.job.terms
+    ]
+
+
+def calendar(run: Run) -> Rows:
+    """The run inside its term for each end of the start range, in days from the earliest start."""
+    window, term = run.job.window, run.term or run.job.terms[-1]
+    earliest, latest = window.earliest_start, window.latest_start
+    slip_days = (latest - earliest).days if earliest and latest else 0
+    starts = {"Earliest start": 0, "Latest start": slip_days} if slip_days else {"Run": 0}
+    rows = []
+    for case, start_day in starts.items():
+        # Weeks from the actual start move the due date with the start; any other window ends on a fixed day.
+        moves = run.job.inputs.weeks_from == "actual_start" and not window.set_by_deadline
+        due_day = (
+            (start_day if moves else slip_days) + window.hours / HOURS_PER_DAY if window.hours is not None else None
+        )
+        for part, name, hours in (
+            ("term", f"Term {with_hours(term)}", term.hours),
+            ("run", case, run.wall_clock_hours),
+        ):
+            end_day = start_day + hours / HOURS_PER_DAY
+            start = earliest and day_after(earliest, start_day * HOURS_PER_DAY)
+            end = start and day_after(start, hours)
+            span = f"{units.day(start)} to {units.day(end)}" if start and end else units.duration(hours)
+            rows.append(
+                {
+                    "case": case,
+                    "part": part,
+                    "caption": f"{name}: {span}",
+                    "start_day": float(start_day),
+                    "end_day": end_day,
+                    "due_day": due_day,
+                    "first_day": earliest.isoformat() if earliest and end else None,
+                }
+            )
+    return rows

@@ -1,0 +1,49 @@
+"""The time a run is allowed, from weeks, a start range and a deadline."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from nodehour.dates import hours_between
+from nodehour.scenario.training import Training
+from nodehour.units import HOURS_PER_WEEK
+
+
+@dataclass(frozen=True)
+class Window:
+    earliest_start: date | None
+    latest_start: date | None
+    hours: float | None
+    set_by_deadline: bool
+    # The two readings of "so many weeks" beside a start range; the first may be zero or less.
+    hours_if_fixed_date: float | None
+    hours_if_actual_start: float | None
+
+    @property
+    def has_start_range(self) -> bool:
+        return self.earliest_start != self.latest_start
+
+    @property
+    def closes_before_start(self) -> bool:
+        return self.hours is not None and self.hours <= 0
+
+
+def window_for(training: Training) -> Window:
+    """Sized from the latest start, which is the worst case. Of weeks and a deadline, the tighter one counts."""
+    earliest = training.earliest_start or training.latest_start
+    latest = training.latest_start or training.earliest_start
+    to_deadline = hours_between(latest, training.deadline) if latest and training.deadline else None
+    if training.weeks is None:
+        return Window(earliest, latest, to_deadline, to_deadline is not None, None, None)
+    from_actual = training.weeks * HOURS_PER_WEEK
+    from_earliest = from_actual - (hours_between(earliest, latest) if earliest and latest else 0)
+    by_weeks = from_actual if training.weeks_from == "actual_start" else from_earliest
+    if to_deadline is None:
+        return Window(earliest, latest, by_weeks, False, from_earliest, from_actual)
+    return Window(
+        earliest,
+        latest,
+        min(by_weeks, to_deadline),
+        to_deadline < by_weeks,
+        min(from_earliest, to_deadline),
+        min(from_actual, to_deadline),
+    )

@@ -1,0 +1,5 @@
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5_000)
+settings.load_profile("seeded")

@@ -1,0 +1,45 @@
+"""What must hold for any valid scenario: above all, that every line's working gives its value."""
+
+import json
+
+from hypothesis import given, settings
+
+import nodehour
+from nodehour.export.json_summary import scenario_json, summary_json
+from nodehour.scenario.stored import read_file, read_token, write_token
+from tests import strategies
+from tests.working import check_summary
+
+many = settings(max_examples=max(300, settings().max_examples))
+
+
+def check(scenario):
+    summary = nodehour.size(scenario)
+    check_summary(summary)
+    for name, sheet in summary.sheets.items():
+        assert sheet.answer
+        assert len(sheet.headline) <= 4
+        for finding in sheet.findings:
+            assert finding.code.startswith(f"{name}.")
+            assert finding.fix or finding.state == "feasible"
+        for rows in sheet.tables.values():
+            json.dumps(rows(), allow_nan=False)
+    for reopened in (
+        read_token(write_token(summary.scenario)),
+        read_file(scenario_json(summary)),
+        read_file(summary_json(summary)),
+    ):
+        assert reopened.as_stated() == summary.scenario
+    assert nodehour.size(reopened).lines == summary.lines
+
+
+@many
+@given(strategies.trainings)
+def test_training(training):
+    check({"training": training})
+
+
+@many
+@given(strategies.servings, strategies.hosts)
+def test_serving_and_host(serving, host):
+    check({"serving": serving, "host": host})
