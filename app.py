@@ -1,0 +1,31 @@
+"""The page frame and navigation. Run with `streamlit run app.py`, or `nodehour`."""
+
+import streamlit as st
+
+from nodehour.paths import ROOT
+from nodehour.ui.frame import run_in_frame
+
+PAGES = ROOT / "pages"
+
+
+def open_training() -> None:
+    st.switch_page(PAGES / "training.py", query_params=st.query_params.to_dict())
+
+
+def main() -> None:
+    # No icons: Streamlit would fetch a page's icon from Google for the browser tab.
+    pages = {
+        "": [
+            # A default page loses its own path, so a hidden one takes the bare address and /training keeps working.
+            st.Page(open_training, title="Training", default=True, visibility="hidden"),
+            st.Page(PAGES / "training.py", title="Training"),
+            st.Page(PAGES / "serving.py", title="Serving"),
+            st.Page(PAGES / "host.py", title="Host"),
+        ],
+        "More": [st.Page(PAGES / "method.py", title="Method")],
+    }
+    run_in_frame(st.navigation(pages, position="top"))
+
+
+# With a callable, a deep link to a cold server still passes through main().
+app = st.App(main)

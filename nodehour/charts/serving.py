@@ -1,0 +1,87 @@
+"""The serving charts."""
+
+from typing import Any
+
+import altair as alt
+
+from nodehour.charts.chart import (
+    ANSWER,
+    INK,
+    OTHER,
+    SHORT,
+    SHORT_NUMBER,
+    Chart,
+    amounts,
+    built_once,
+    categories,
+    colour,
+    label,
+    room_for_labels,
+)
+from nodehour.charts.stack import stack_chart
+from nodehour.summary import Sheet
+
+_HEIGHT = 200
+
+
+def vram_chart(sheet: Sheet) -> Chart | None:
+    if "vram" not in sheet.tables:
+        return None
+    return stack_chart("VRAM on each GPU, against its capacity", sheet.tables["vram"]())
+
+
+def capacity_charts(sheet: Sheet) -> list[Chart]:
+    if "users_by_context" not in sheet.tables:
+        return []
+    return [
+        Chart("Users that fit, against context length", _by_context(), sheet.tables["users_by_context"](), _HEIGHT),
+        Chart("Users that fit in a share of memory", _by_share(), sheet.tables["users_by_share"](), _HEIGHT),
+    ]
+
+
+@built_once
+def _by_context() -> Any:
+    curve = alt.Chart().encode(
+        x=alt.X(
+            "context_tokens:Q",
+            title="Prompt and output, tokens",
+            scale=alt.Scale(type="log", nice=False, padding=14),
+            axis=alt.Axis(values=[10**power for power in range(9)], labelExpr=SHORT_NUMBER),
+        ),
+        y=alt.Y("users:Q", title="Users at once", axis=alt.Axis(tickCount=4, tickMinStep=1, labelExpr=SHORT_NUMBER)),
+        tooltip=[
+            alt.Tooltip("context_tokens:Q", title="Tokens", format=","),
+            alt.Tooltip("users:Q", title="Users", format=","),
+        ],
+    )
+    chosen = curve.transform_filter("datum.chosen")
+    wanted = alt.Chart().transform_filter("datum.chosen && datum.wanted").encode(y="wanted:Q")
+    short = ("datum.users < max(1, datum.wanted)", SHORT)
+    return alt.layer(
+        curve.mark_line(color=OTHER),
+        wanted.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
+        curve.mark_circle(size=45, opacity=1).encode(color=colour(short)),
+        chosen.mark_circle(size=170, opacity=1).encode(color=colour(short, otherwise=ANSWER)),
+        label(chosen, "format(datum.users, ',')", align="center", dx=6, dy=-15, fontWeight=600),
+        label(wanted, "'Wanted: ' + format(datum.wanted, ',')", align="right", x="width", dx=0, dy=-8),
+    )
+
+
+@built_once
+def _by_share() -> Any:
+    base = alt.Chart().encode(y=categories("share"))
+    bars = base.encode(
+        x=amounts("users", "Users at once (memory, not speed)"),
+        tooltip=[alt.Tooltip("share:N", title="Share"), alt.Tooltip("users:Q", title="Users", format=",")],
+    )
+    return alt.layer(
+        bars.mark_bar(cornerRadiusEnd=3, height=22).encode(
+            color=colour(("datum.users < datum.wanted", SHORT), otherwise=ANSWER)
+        ),
+        label(bars, "datum.users ? format(datum.users, ',') : 'none'"),
+        room_for_labels(base.transform_calculate(most="max(4, datum.users)"), "most", 1.2),
+    )
+
+
+def serving_charts(sheet: Sheet) -> list[Chart]:
+    return [*filter(None, [vram_chart(sheet)]), *capacity_charts(sheet)]

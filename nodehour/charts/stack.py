@@ -1,0 +1,81 @@
+"""A GPU's memory as stacked parts against its capacity."""
+
+from typing import Any
+
+import altair as alt
+
+from nodehour.charts.chart import (
+    INK,
+    OTHER,
+    SHORT,
+    Chart,
+    amounts,
+    bars_height,
+    built_once,
+    categories,
+    colour,
+    label,
+    room_for_labels,
+)
+from nodehour.summary import Rows
+
+# Blues are weights, ambers grow with the load, and purples and greys are the runtime. Neighbours differ in lightness.
+_PART_COLOURS = {
+    "Weights": "#2B7BD6",
+    "Weight metadata": "#9CCBF5",
+    "Kernel padding": "#174A87",
+    "Vision tower copies": "#56B4E9",
+    "Headroom": "#E69F00",
+    "KV data": "#E69F00",
+    "KV scales": "#7A5400",
+    "Recurrent state": "#F0E442",
+    "Block table": "#B5894A",
+    "CUDA or ROCm context": "#64748B",
+    "NCCL buffers": "#CC79A7",
+    "Tensor buffers": "#009E73",
+    "NIM or Triton": "#6B4C9A",
+}
+_LEGEND_HEIGHT = 35
+
+
+def stack_chart(title: str, rows: Rows) -> Chart:
+    """Rows have bar, part, order, gb, total_gb, capacity_gb and chosen. Every part needs a colour above."""
+    parts = tuple(part for part in _PART_COLOURS if any(row["part"] == part for row in rows))
+    return Chart(title, _stack(parts), rows, bars_height(len({row["bar"] for row in rows})) + _LEGEND_HEIGHT)
+
+
+@built_once
+def _stack(names: tuple[str, ...]) -> Any:
+    base = alt.Chart().encode(y=categories("bar"))
+    ends = base.transform_filter("datum.order == 0").transform_calculate(end="max(datum.total_gb, datum.capacity_gb)")
+    capacity = ends.encode(x="capacity_gb:Q", tooltip=alt.Tooltip("capacity_gb:Q", title="Capacity, GB", format=",.1f"))
+    legend = alt.Legend(
+        orient="bottom",
+        title=None,
+        columns=alt.ExprRef("width < 380 ? 2 : width < 650 ? 4 : 6"),
+        symbolType="square",
+        offset=6,
+    )
+    parts = base.mark_bar().encode(
+        x=amounts("gb", "GB on each GPU").stack("zero"),
+        color=alt.Color(
+            "part:N", scale=alt.Scale(domain=names, range=[_PART_COLOURS[name] for name in names]), legend=legend
+        ),
+        order="order:Q",
+        opacity=alt.condition("datum.chosen", alt.value(1), alt.value(0.6)),
+        tooltip=[
+            alt.Tooltip("bar:N", title="GPUs"),
+            alt.Tooltip("part:N", title="Part"),
+            alt.Tooltip("gb:Q", title="GB", format=",.3~r"),
+        ],
+    )
+    used = "format(datum.total_gb, ',.3~r') + ' of ' + format(datum.capacity_gb, ',.3~r')"
+    return alt.layer(
+        capacity.mark_bar(color=OTHER, opacity=0.2),
+        parts,
+        capacity.mark_tick(color=INK, thickness=2, size=22, opacity=0.8),
+        label(ends.encode(x="end:Q"), used, dx=7).encode(
+            color=colour(("datum.total_gb > datum.capacity_gb", SHORT), otherwise=INK)
+        ),
+        room_for_labels(ends, "end", 1.22),
+    )

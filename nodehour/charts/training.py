@@ -1,0 +1,147 @@
+"""The training desk's charts."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import altair as alt
+
+from nodehour.charts.chart import (
+    ANSWER,
+    INK,
+    OTHER,
+    SHORT,
+    SHORT_NUMBER,
+    Chart,
+    amounts,
+    bars_height,
+    built_once,
+    categories,
+    colour,
+    label,
+    room_for_labels,
+)
+from nodehour.summary import Rows, Sheet
+
+_HEIGHT = 215
+
+
+def training_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
+    if "by_chip" not in sheet.tables:
+        return []
+    chips = [row for row in sheet.tables["by_chip"]() if every_chip or row["lead"]]
+    terms, calendar = sheet.tables["terms"](), sheet.tables["calendar"]()
+    dated = all(row["first_day"] for row in calendar)
+    return [
+        Chart("Wall-clock against GPUs", _wall_clock(), sheet.tables["wall_clock"](), _HEIGHT),
+        Chart("The run inside its term", _calendar(dated), _on_calendar(calendar) if dated else calendar, _HEIGHT),
+        Chart("Share of each term used", _terms(), terms, max(_HEIGHT, bars_height(len(terms)))),
+        Chart("GPU-hours by chip, at the same utilisation", _by_chip(), chips, max(_HEIGHT, bars_height(len(chips)))),
+    ]
+
+
+@built_once
+def _by_chip() -> Any:
+    base = alt.Chart().encode(y=categories("chip"))
+    bars = base.encode(
+        x=amounts("gpu_hours", "GPU-hours"),
+        tooltip=[alt.Tooltip("chip:N", title="Chip"), alt.Tooltip("gpu_hours:Q", title="GPU-hours", format=",.0f")],
+    )
+    return alt.layer(
+        bars.mark_bar(cornerRadiusEnd=3).encode(color=colour(("datum.chosen", ANSWER))),
+        label(bars, "format(datum.gpu_hours, datum.gpu_hours < 100 ? '.3~r' : ',.0f')"),
+        room_for_labels(base, "gpu_hours", 1.25),
+    )
+
+
+@built_once
+def _wall_clock() -> Any:
+    curve = alt.Chart().encode(
+        x=alt.X(
+            "gpus:Q",
+            title="GPUs, in whole nodes",
+            scale=alt.Scale(zero=False, nice=False, padding=14),
+            axis=alt.Axis(tickCount=5, tickMinStep=1, labelExpr=SHORT_NUMBER),
+        ),
+        y=alt.Y("days:Q", title="Days", axis=alt.Axis(tickCount=4, labelExpr=SHORT_NUMBER)),
+        tooltip=[
+            alt.Tooltip("gpus:Q", title="GPUs", format=","),
+            alt.Tooltip("nodes:Q", title="Nodes", format=",.1~f"),
+            alt.Tooltip("days:Q", title="Days", format=",.3~r"),
+        ],
+    )
+    chosen = curve.transform_filter("datum.chosen")
+    window = alt.Chart().transform_filter("datum.chosen && datum.window_days").encode(y="window_days:Q")
+    return alt.layer(
+        curve.mark_line(color=OTHER),
+        window.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
+        curve.mark_circle(size=45, opacity=1).encode(color=colour(("!datum.in_time", SHORT))),
+        chosen.mark_circle(size=170, opacity=1).encode(color=colour(("!datum.in_time", SHORT), otherwise=ANSWER)),
+        label(
+            chosen,
+            "format(datum.gpus, ',') + (datum.gpus == 1 ? ' GPU' : ' GPUs')",
+            align="center",
+            dx=0,
+            dy=17,
+            fontWeight=600,
+        ),
+        label(
+            window, "'Window: ' + format(datum.window_days, ',.3~r') + ' days'", align="right", x="width", dx=0, dy=-8
+        ),
+    )
+
+
+@built_once
+def _terms() -> Any:
+    base = alt.Chart().transform_calculate(filled="min(1, datum.share_used)").encode(y=categories("term"))
+    bars = base.encode(
+        x=alt.X(
+            "filled:Q",
+            title="Share of the reserved GPU-hours",
+            scale=alt.Scale(domain=[0, 1.45], nice=False),
+            axis=alt.Axis(format="%", values=[0, 0.5, 1]),
+        ),
+        tooltip=[
+            alt.Tooltip("term:N", title="Term"),
+            alt.Tooltip("share_used:Q", title="Share used", format=",.1%"),
+            alt.Tooltip("reserved_gpu_hours:Q", title="GPU-hours reserved", format=",.0f"),
+        ],
+    )
+    return alt.layer(
+        bars.mark_bar(cornerRadiusEnd=3).encode(color=colour(("datum.chosen", ANSWER), ("!datum.covers", SHORT))),
+        label(bars, "datum.covers ? format(datum.share_used, '.2~p') : 'too short'"),
+    )
+
+
+def _on_calendar(rows: Rows) -> Rows:
+    """Day counts as instants, in milliseconds, for a time axis."""
+    first = datetime.fromisoformat(rows[0]["first_day"]).replace(tzinfo=UTC).timestamp()
+
+    def instant(days: float | None) -> float | None:
+        return None if days is None else (first + timedelta(days).total_seconds()) * 1_000
+
+    return [row | {field: instant(row[field]) for field in ("start_day", "end_day", "due_day")} for row in rows]
+
+
+@built_once
+def _calendar(dated: bool) -> Any:
+    kind = "T" if dated else "Q"
+    start = alt.X(
+        f"start_day:{kind}",
+        title="Date" if dated else "Days from the start",
+        scale=alt.Scale(type="utc") if dated else alt.Scale(nice=False),
+        axis=alt.Axis(tickCount=4, format="%-d %b %y") if dated else alt.Axis(tickCount=5),
+    )
+    base = alt.Chart().encode(y=alt.Y("case:N", sort=None, axis=None), tooltip=alt.Tooltip("caption:N", title=" "))
+    run, term = (base.transform_filter(f"datum.part == '{part}'") for part in ("run", "term"))
+    due = run.transform_filter("datum.due_day != null").encode(x=f"due_day:{kind}")
+    late = "datum.due_day != null && datum.end_day > datum.due_day"
+    return alt.layer(
+        term.mark_bar(height=24, color=OTHER, opacity=0.35, cornerRadius=3).encode(x=start, x2=f"end_day:{kind}"),
+        run.mark_bar(height=12, cornerRadius=3).encode(
+            x=start, x2=f"end_day:{kind}", color=colour((late, SHORT), otherwise=ANSWER)
+        ),
+        due.mark_tick(size=30, thickness=2, color=INK, opacity=0.8, orient="vertical"),
+        label(due, "'Due'", align="right", dx=-5, fontSize=11),
+        label(run, "datum.caption", x=0, dx=0, dy=-22, fontWeight=600),
+        label(term, "datum.caption", x=0, dx=0, dy=23),
+    )

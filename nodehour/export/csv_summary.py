@@ -1,0 +1,73 @@
+"""The summary as CSV: the customer, the answer and the assumptions, then the working."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from nodehour.sizing import chapter_title
+from nodehour.summary import BASIS_WORDS, Line, Summary, notice
+
+COLUMNS = (
+    "Section",
+    "Item",
+    "Shown as",
+    "Value",
+    "Unit",
+    "Low",
+    "High",
+    "Basis",
+    "Formula",
+    "Working",
+    "Source",
+    "Key",
+)
+Cell = str | float | None
+# Where a spreadsheet would start a formula: at the start of a cell, or after a semicolon where that splits columns.
+_FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])")
+
+
+def summary_csv(summary: Summary) -> bytes:
+    return csv_bytes(COLUMNS, _rows(summary))
+
+
+def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+    """With the byte-order mark that makes Excel read UTF-8, and with text that stays text."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([*map(_cell, row), *[""] * (len(columns) - len(row))] for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _rows(summary: Summary) -> Iterator[Sequence[Cell]]:
+    yield "Deal", "Customer", summary.scenario.get("customer", "not stated")
+    yield "Deal", "Notice", notice(summary.catalogue_date)
+    for name, sheet in summary.sheets.items():
+        section = name.capitalize()
+        yield section, "Answer", sheet.answer
+        yield section, "State", sheet.state
+        yield from ((section, "For comparison", text) for text in sheet.comparisons)
+        for finding in sheet.findings:
+            kind = "Remark" if finding.state == "feasible" else finding.state.capitalize()
+            yield section, kind, f"{finding.text} {finding.fix}".rstrip()
+        yield from ((section, "Open question", question.text) for question in sheet.questions)
+        yield section, "Not covered", sheet.left_out
+    for name, sheet in summary.sheets.items():
+        yield from (_line(f"{name.capitalize()} assumptions", *pair) for pair in sheet.assumptions.items())
+    for name, sheet in summary.sheets.items():
+        yield from (_line(f"{chapter_title(key)} working", key, line) for key, line in sheet.results.items())
+        if sheet.command:
+            yield f"{name.capitalize()} working", "Command", sheet.command.replace(" \\\n ", "")
+
+
+def _line(section: str, key: str, line: Line) -> Sequence[Cell]:
+    figures = (str(line), line.value, line.unit, line.low, line.high)
+    return (section, line.label, *figures, BASIS_WORDS[line.basis], line.formula, line.working, line.source, key)
+
+
+def _cell(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    # Excel keeps 15 digits; more would only show floating-point dust.
+    return _FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else f"{cell:.15g}"

@@ -1,0 +1,1 @@
+"""State, widgets and the panels that pages share."""

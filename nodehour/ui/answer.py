@@ -1,0 +1,99 @@
+"""The right-hand side of a sizing page: the sentence, the figures, the findings, the charts and the working."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import pyarrow as pa
+import streamlit as st
+
+from nodehour import units
+from nodehour.charts.chart import Chart
+from nodehour.sizing import chapter_title
+from nodehour.summary import BASIS_WORDS, Finding, Line, Sheet
+from nodehour.ui import markup, widgets
+from nodehour.ui.markup import Html, tag
+
+_WORKING_COLUMNS = ("Line", "Value", "Basis", "Formula and working", "Source")
+
+
+def headline(sheet: Sheet) -> None:
+    st.html(tag("h2", sheet.answer, css="answer"))
+    lines = sheet.lines
+    if sheet.headline:
+        figures = st.grid(4, min_column_width=130, gap="xsmall")
+        for line in (lines[key] for key in sheet.headline):
+            figures.metric(line.label, headline_figure(line), help=f"{line.formula}  \n{line.working}", border=True)
+    findings = [finding for finding in sheet.findings if finding.state != "feasible"]
+    remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
+    badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
+    context = " ".join(sheet.comparisons) or ("" if findings else "Nothing stands in the way.")
+    st.html(tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings"))
+
+
+def headline_figure(line: Line) -> str:
+    """Without a unit that the label already gives."""
+    if isinstance(line.value, str):
+        return str(line)
+    if line.unit == "h":
+        return units.duration(line.value)
+    if line.unit == units.SHARE:
+        return units.percent(line.value)
+    if units.is_named_in(line.unit, line.label):
+        return units.figure(line.value, 4) if line.value < 1e8 else units.compact(line.value)
+    return str(line)
+
+
+def _finding(finding: Finding) -> Html:
+    return tag("li", finding.text, " ", tag("strong", finding.fix), css=finding.state)
+
+
+def chart(drawn: Chart) -> None:
+    # The title is the chart's own, which keeps each one to a single element.
+    title = {"text": drawn.title, "anchor": "start", "fontSize": 14, "fontWeight": 600, "offset": 8, "frame": "bounds"}
+    st.vega_lite_chart(
+        pa.Table.from_pylist(drawn.rows),
+        {**drawn.spec, "title": title, "padding": {"left": 2, "right": 6, "top": 2, "bottom": 4}},
+        height=drawn.height + 26,
+        width="stretch",
+        alt=drawn.title,
+    )
+
+
+def charts(drawn: Sequence[Chart]) -> None:
+    if drawn:
+        with st.grid(2, min_column_width=320, gap=("xsmall", "medium")):
+            for each in drawn:
+                chart(each)
+
+
+def questions_and_working(sheet: Sheet) -> None:
+    asked = tag("ol", *(tag("li", question.text) for question in sheet.questions), css="questions")
+    st.html(tag("div", tag("h3", "Open questions", css="heading"), asked if sheet.questions else tag("p", "None.")))
+    widgets.section("The working of every line", lambda: st.html(_working(sheet)), icon=":material/function:")
+    markup.note(sheet.left_out)
+
+
+def _working(sheet: Sheet) -> Html:
+    groups = [
+        *(
+            (title, [line for _, line in pairs])
+            for title, pairs in groupby(sheet.results.items(), lambda pair: chapter_title(pair[0]))
+        ),
+        ("Assumptions", list(sheet.assumptions.values())),
+    ]
+    rows = []
+    for title, lines in groups:
+        rows.append(tag("tr", tag("th", title, colspan=str(len(_WORKING_COLUMNS))), css="group"))
+        rows += map(_working_row, lines)
+    return markup.table(_WORKING_COLUMNS, rows, "working stacks")
+
+
+def _working_row(line: Line) -> Html:
+    is_worked = any(sign in line.working for sign in "×÷+−(") or not line.formula.startswith(
+        ("as stated", "default", "from")
+    )
+    working = tag("span", line.formula, tag("code", line.working) if is_worked else "")
+    basis = tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")
+    # A user's own words may look like an address; only a source that the catalogue gave is made a link.
+    source = line.source if line.source.startswith("Your") else markup.with_links(line.source)
+    return markup.row((line.label, str(line), basis, working, source), _WORKING_COLUMNS)

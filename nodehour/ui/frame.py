@@ -1,0 +1,37 @@
+"""What surrounds every page."""
+
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from nodehour.summary import Sheet, notice
+from nodehour.ui.markup import note
+from nodehour.ui.session import current_deal, write_address
+from nodehour.ui.toolbar import toolbar
+
+_HERE = Path(__file__).parent
+ICON = _HERE / "icon.svg"
+_LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
+_STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
+
+
+def run_in_frame(page: st.Page) -> None:
+    deal = current_deal()
+    st.set_page_config(f"{page.title} · Nodehour", ICON, layout="wide")
+    st.logo(_LOGO)
+    st.html(_STYLE)
+    fits_address = write_address(deal)
+    page.run()
+    if not fits_address:
+        note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
+    note(notice(deal.catalog.as_of))
+
+
+def sizing_page(section: str, page: str | None = None) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:
+    """The section's sheet, the left third for its inputs, and the rest for its answer."""
+    deal = current_deal()
+    left, right = st.columns([1, 2], gap="large")
+    with right:
+        toolbar(deal, section, page or section)
+    return deal.summary(section).sheets[section], left.container(key="inputs", gap="xsmall"), right

@@ -1,0 +1,86 @@
+"""Pickers for chips and terms, and the dialogs that add a user's own."""
+
+import streamlit as st
+
+from nodehour.catalog.terms import with_hours
+from nodehour.scenario.custom import CustomChip, Term
+from nodehour.scenario.messages import validated
+from nodehour.ui import widgets
+from nodehour.ui.forms import closing_dialog, form
+from nodehour.ui.markup import note
+from nodehour.ui.session import current_deal
+
+
+def chip_select(path: str) -> None:
+    deal = current_deal()
+    chips = sorted(deal.catalog.chips.values(), key=lambda chip: not chip.lead)
+    widgets.select(path, {chip.id: chip.name for chip in chips}, lambda: deal.catalog.chip(deal.value(path), path).id)
+
+
+def chip_picker(section: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        with st.container():
+            chip_select(f"{section}.chip")
+        if st.button("Own", icon=":material/add:", help="Define a chip of your own.", key="own chip"):
+            _own_chip(section)
+
+
+def terms_picker() -> None:
+    deal, path = current_deal(), "training.terms"
+
+    def requested() -> list[str]:
+        return list(dict.fromkeys(deal.catalog.term(name, path).name for name in deal.value(path)))
+
+    st.multiselect(
+        widgets.title(path, deal),
+        list(deal.catalog.terms),
+        requested(),
+        format_func=lambda name: with_hours(deal.catalog.terms[name]),
+        placeholder="Any term",
+        help=widgets.field_of(path).help,
+        **widgets.bind(path, requested, lambda names: deal.edit(path, names or None)),
+    )
+    widgets.show_problem(path)
+    _own_term_button()
+
+
+def term_picker() -> None:
+    deal, path = current_deal(), "serving.term"
+    options = {"": "No term"} | {name: with_hours(term) for name, term in deal.catalog.terms.items()}
+    widgets.select(
+        path,
+        options,
+        lambda: deal.catalog.term(deal.value(path), path).name if deal.value(path) else "",
+        edit=lambda name: deal.edit(path, name or None),
+    )
+    _own_term_button()
+
+
+def _own_term_button() -> None:
+    if st.button("Own term", icon=":material/add:"):
+        _own_term()
+
+
+@st.dialog("Your own chip")
+def _own_chip(section: str) -> None:
+    deal = current_deal()
+    own = deal.shown.custom_chips
+    in_use = next((chip.model_dump() for chip in own if chip.id == deal.value(f"{section}.chip")), {})
+    note("It travels in this deal's links and files. Saving under the same name changes it.")
+    given = form(CustomChip, in_use, "Use this chip", without="id")
+    if given is not None:
+        with closing_dialog(CustomChip):
+            chip = validated(CustomChip, {**given, "id": "new"})
+            chip_id = next((old.id for old in own if old.name.lower() == chip.name.lower()), chip.name)
+            chips = [*(old for old in own if old.id != chip_id), chip.model_copy(update={"id": chip_id})]
+            deal.change({"custom_chips": chips, f"{section}.chip": chip_id})
+
+
+@st.dialog("Your own term")
+def _own_term() -> None:
+    deal = current_deal()
+    given = form(Term, {}, "Add this term")
+    if given is not None:
+        with closing_dialog(Term):
+            term = validated(Term, given)
+            deal.change({"custom_terms": [*(old for old in deal.shown.custom_terms if old.name != term.name), term]})

@@ -1,0 +1,54 @@
+"""Small pieces of HTML. Users' words reach the page through here, so that they stay text.
+
+Streamlit's own text elements read Markdown, LaTeX, emoji codes and bare addresses, and not all of that can be escaped.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+_ADDRESS = re.compile(r"(https://[^\s<>\"']+)")
+
+
+class Html(str):
+    """Markup that is already safe."""
+
+
+def tag(name: str, *content: str, css: str = "", **attributes: str) -> Html:
+    """Content that is not Html is escaped."""
+    if css:
+        attributes["class"] = " ".join(f"nh-{word}" for word in css.split())
+    opening = name + "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+    return Html(f"<{opening}>{''.join(part if isinstance(part, Html) else escape(part) for part in content)}</{name}>")
+
+
+def with_links(source: str) -> Html:
+    """A source, each address in it shown as a link named after its site."""
+    parts = _ADDRESS.split(source)
+    links = (
+        tag("a", urlsplit(part).netloc.removeprefix("www."), href=part, target="_blank", rel="noopener noreferrer")
+        if place % 2
+        else part
+        for place, part in enumerate(parts)
+    )
+    return tag("span", *links)
+
+
+def row(cells: Sequence[str], columns: Sequence[str], css: str = "") -> Html:
+    """The first cell heads the row. Each knows its column, so that a phone can stack them."""
+    first, *rest = cells
+    data = (tag("td", cell, css="", **{"data-column": column}) for cell, column in zip(rest, columns[1:], strict=True))
+    return tag("tr", tag("th", first, scope="row"), *data, css=css)
+
+
+def table(columns: Sequence[str], rows: Iterable[Html], css: str = "") -> Html:
+    head = tag("thead", tag("tr", *(tag("th", column, scope="col") for column in columns)))
+    return tag("div", tag("table", head, tag("tbody", *rows), css=f"table {css}"), css="scroll", tabindex="0")
+
+
+def note(text: str, tone: str = "quiet") -> None:
+    """Tones are quiet, error, and the three states."""
+    st.html(tag("p", text, css=tone, role="alert") if tone == "error" else tag("p", text, css=tone))

@@ -1,0 +1,75 @@
+"""Keeps one browser tab's deal in step with its address, so that a reload or a server restart loses nothing."""
+
+import os
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from nodehour.errors import InputError
+from nodehour.export.json_summary import stamped_scenario
+from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, write_token
+from nodehour.ui.deal import Deal
+
+PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
+# `sent` is the link as it was received; `deal` holds the state once that differs from it.
+_SENT, _DEAL = "sent", "deal"
+
+
+def current_deal() -> Deal:
+    if "deal" not in st.session_state:
+        st.session_state.deal = _from_address()
+    deal: Deal = st.session_state.deal
+    return deal
+
+
+def _from_address() -> Deal:
+    deal = Deal()
+    as_sent = problem = None
+    for name in (_SENT, _DEAL):
+        try:
+            if name in st.query_params:
+                deal.open(read_token(st.query_params[name]))
+                as_sent = as_sent or deal.as_sent
+        except InputError as error:
+            problem = error.problem if error.field == "link" else str(error)
+    deal.as_sent, deal.replaced, deal.link_problem = as_sent, None, problem
+    return deal
+
+
+def address_parameters(deal: Deal) -> dict[str, str]:
+    parameters = {}
+    if deal.as_sent:
+        parameters[_SENT] = write_token(deal.as_sent.model_dump(mode="json", exclude_unset=True))
+    if deal.stated != (deal.as_sent.as_stated() if deal.as_sent else {"version": deal.stated["version"]}):
+        parameters[_DEAL] = write_token(deal.stated)
+    if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS and _DEAL in parameters:
+        parameters.pop(_SENT, None)
+    return parameters
+
+
+def write_address(deal: Deal) -> bool:
+    """False if the deal is too large for an address."""
+    parameters = address_parameters(deal)
+    if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS:
+        return False
+    if parameters != st.query_params.to_dict():
+        st.query_params.from_dict(parameters)
+    return True
+
+
+def share_link(deal: Deal, page: str, *, with_customer: bool) -> str:
+    """Opens on the sender's page."""
+    scenario = stamped_scenario(deal.whole())
+    if not with_customer:
+        scenario.pop("customer", None)
+    return f"{public_address(page)}/{page}?{_SENT}={write_token(scenario)}"
+
+
+def public_address(page: str) -> str:
+    own = (st.context.url or "http://localhost:8501").rstrip("/").removesuffix(f"/{page}")
+    return (os.environ.get(PUBLIC_ADDRESS_VARIABLE) or own).rstrip("/")
+
+
+def is_local(link: str) -> bool:
+    host = urlsplit(link).hostname or ""
+    return host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.")

@@ -1,0 +1,136 @@
+"""The row above the answer: where the deal stands, and the ways to share, export, open and clear it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.errors import InputError
+from nodehour.export.csv_summary import summary_csv
+from nodehour.export.json_summary import scenario_json, summary_json
+from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
+from nodehour.summary import Summary
+from nodehour.ui import session, widgets
+from nodehour.ui.deal import Deal
+from nodehour.ui.markup import note, tag
+from nodehour.version import __version__
+
+
+def toolbar(deal: Deal, section: str, page: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if deal.is_example(section):
+            st.badge(
+                "Example",
+                color="violet",
+                help="It stays out of the deal's link and exports until you edit or include it.",
+            )
+            st.button("Include in the deal", type="tertiary", on_click=deal.include, args=(section,))
+        elif customer := deal.stated.get("customer"):
+            st.html(tag("p", customer, css="customer"), width="content")
+        st.space("stretch")
+        _download(
+            "CSV", summary_csv, deal.summary(section), f"{page}.csv", help="This page, as it stands.", size="medium"
+        )
+        _menu("Copy link", "link", partial(_link, deal, section, page))
+        _menu("Export", "ios_share", partial(_exports, deal))
+        _menu("Deal", "folder_open", partial(_deal_actions, deal, section))
+    _notices(deal, section)
+
+
+def _menu(label: str, icon: str, draw: Callable[[], None]) -> None:
+    popover = st.popover(label, icon=f":material/{icon}:", size="medium", key=f"menu/{label}", on_change="rerun")
+    if popover.open:
+        with popover, st.container(width=330):
+            draw()
+
+
+def _download(label: str, write: Callable[[Summary], bytes], summary: Summary, name: str, **options: str) -> None:
+    shown: dict[str, Any] = {"icon": ":material/download:", **options}
+    st.download_button(label, partial(write, summary), f"nodehour-{name}", on_click="ignore", **shown)
+
+
+def _link(deal: Deal, section: str, page: str) -> None:
+    with_customer = "customer" in deal.stated and st.checkbox("Include the customer's name")
+    link = session.share_link(deal, page, with_customer=with_customer)
+    if len(link) > MAX_LINK_CHARACTERS:
+        note("This deal is too large for a link. Save the scenario and send the file.", "error")
+        return
+    st.code(link, language=None)
+    if deal.is_example(section):
+        note("This page is an example, so the link leaves it out.")
+    if session.is_local(link):
+        variable = session.PUBLIC_ADDRESS_VARIABLE
+        note(
+            f"This link points at localhost, so it opens only on this computer. Set {variable} to change that.",
+            "conditional",
+        )
+
+
+def _exports(deal: Deal) -> None:
+    whole = deal.whole()
+    if not whole.sheets:
+        note("The deal is empty: examples stay out of it until you edit or include them.")
+        return
+    note("The whole deal: " + ", ".join(whole.sheets) + ".")
+    _download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
+    _download("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
+    _download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
+
+
+def _deal_actions(deal: Deal, section: str) -> None:
+    widgets.box("customer")
+    key = f"scenario file/{deal.generation}"
+    upload = st.file_uploader("Open a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)
+    if upload:
+        try:
+            deal.open(read_file(upload.getvalue()))
+        except InputError as error:
+            note(f"The file was not opened. {error}.", "error")
+        else:
+            st.rerun()
+    if not deal.is_example(section):
+        st.button(
+            f"Remove {section} from the deal",
+            icon=":material/remove:",
+            on_click=deal.remove,
+            args=(section,),
+            width="stretch",
+        )
+    st.button("New deal", icon=":material/restart_alt:", on_click=deal.start_again, width="stretch")
+
+
+def _notices(deal: Deal, section: str) -> None:
+    # One container whatever it holds, so that the charts below keep their place and are not drawn afresh.
+    with st.container(key="notices", gap="xsmall"):
+        if deal.link_problem:
+            note(f"The link could not be opened: {deal.link_problem}.", "error")
+        if unused := [widgets.field_of(path).label for path in deal.rejected if path.startswith(section)]:
+            note(f"Not accepted: {', '.join(unused)}. The answer below uses the last good value.", "error")
+        if deal.replaced:
+            _offer("The deal was changed as a whole.", "Undo", deal.undo_replacement)
+        if deal.as_sent:
+            _since_sent(deal, section)
+
+
+def _since_sent(deal: Deal, section: str) -> None:
+    as_sent = deal.as_sent
+    if as_sent is None or as_sent.sent is None:
+        return
+    stamp, sentences = as_sent.sent, []
+    then, now = getattr(stamp, f"{section}_gpus", None), deal.summary(section).sheets[section].gpus
+    if then and now and then != now and not deal.is_example(section):
+        sentences.append(f"Sent: {units.count(then, 'GPU')}; now: {now:,}.")
+    if (stamp.release, stamp.catalogue_date) != (__version__, deal.catalog.as_of):
+        sentences.append(f"It was sent from Nodehour {stamp.release}, catalogue of {units.day(stamp.catalogue_date)}.")
+    if deal.stated != as_sent.as_stated():
+        _offer(" ".join(sentences) or "Changed since it was sent.", "Back to as sent", partial(deal.open, as_sent))
+    elif sentences:
+        note(" ".join(sentences))
+
+
+def _offer(text: str, action: str, act: Callable[[], None]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.html(tag("p", text, css="quiet"), width="content")
+        st.button(action, icon=":material/undo:", on_click=act, size="small")

@@ -1,0 +1,243 @@
+"""Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, about
+from nodehour.scenario.whole import group_and_name
+from nodehour.ui.deal import Deal
+from nodehour.ui.markup import note
+from nodehour.ui.session import current_deal
+
+Edit = Callable[[Any], None]
+_STEPS_IN_A_DECADE = (1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
+_BOX_WIDTH = 84
+
+
+@dataclass
+class _Shown:
+    """What a widget shows. `serial` is part of its key."""
+
+    value: Any
+    serial: int = 0
+
+
+def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
+    """The key and callback for a widget that shows `value()`.
+
+    A widget gets a new key when its value changes by other means. Writing to its state instead would let the browser,
+    which may not have heard yet, send the old value back as an edit.
+    """
+    deal = current_deal()
+    shown = st.session_state.setdefault(f"shown/{name}", _Shown((deal.generation, value())))
+    if shown.value != (deal.generation, value()):
+        shown.value, shown.serial = (deal.generation, value()), shown.serial + 1
+    key = f"{name}/{shown.serial}"
+
+    def changed() -> None:
+        given = st.session_state[key]
+        edit(given)
+        # An emptied widget is left out of step, so that it is redrawn with the default.
+        shown.value = (deal.generation, value()) if given is not None else None
+
+    return {"key": key, "on_change": changed}
+
+
+def field_of(path: str) -> About:
+    return about(*group_and_name(path))
+
+
+def title(path: str, deal: Deal, *, with_unit: bool = True) -> str:
+    field = field_of(path)
+    obvious = units.is_named_in(field.unit, field.label) or field.unit in (units.SHARE, units.DATE, "parameters")
+    unit = f", {field.unit}" if with_unit and not obvious else ""
+    return field.label + unit + ("" if deal.is_stated(path) else " :gray[· not stated]")
+
+
+def _given(path: str, deal: Deal) -> Any:
+    """What the user last put in: a rejected entry stays where it was typed."""
+    if path in deal.rejected:
+        return deal.rejected[path].given
+    return deal.value(path) if deal.is_stated(path) else None
+
+
+def show_problem(path: str) -> None:
+    if rejected := current_deal().rejected.get(path):
+        place = rejected.error.field
+        label = field_of(path).label if place == path else place.rpartition(".")[2].replace("_", " ").capitalize()
+        note(f"{label}: {rejected.error.problem}.", "error")
+
+
+def as_typed(value: Any, field: About) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if field.kind == "share":
+        return units.figure(value * 100, 10) + "%"
+    return units.compact(value, 10) if field.unit in ("tokens", "parameters") else units.figure(value, 10)
+
+
+def _from_box(text: str, field: About) -> str | None:
+    """In a box that shows percentages, 40 means 40%. A fraction such as 0.4 still means what it does in a file."""
+    text = text.strip()
+    if (
+        field.kind == "share"
+        and text.replace(",", ".").replace(".", "", 1).isdecimal()
+        and float(text.replace(",", ".")) >= 1
+    ):
+        return text + "%"
+    return text or None
+
+
+def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
+    deal, field = current_deal(), field_of(path)
+    st.text_input(
+        value=as_typed(_given(path, deal), field),
+        placeholder=as_typed(deal.value(path), field) or placeholder,
+        autocomplete="off",
+        **options,
+        **bind(f"{path}/box", partial(_given, path, deal), lambda text: edit(_from_box(text, field))),
+    )
+
+
+def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
+    """A box for a number or text. Emptying it makes the input not stated."""
+    deal = current_deal()
+    _box(path, edit or partial(deal.edit, path), placeholder, label=title(path, deal), help=field_of(path).help)
+    show_problem(path)
+
+
+@cache
+def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
+    if kind == "share":
+        return tuple(points / 100 for points in range(round(low * 100), round(high * 100) + 1))
+    if unit == "weeks":
+        return tuple(range(int(low), int(high) + 1))
+    if unit in ("GPUs", "GB", "cores"):  # hardware comes in powers of two and their halves and quarters
+        binary = {2**power * quarter // 4 for power in range(21) for quarter in (4, 5, 6, 7)}
+        return tuple(sorted(stop for stop in binary if low <= stop <= high and (stop <= 8 or stop % 8 == 0)))
+    decimal = {round(step * 10**power) for power in range(17) for step in _STEPS_IN_A_DECADE}
+    return tuple(sorted(stop for stop in decimal if low <= stop <= high))
+
+
+def slider(path: str, *, assumed: float | None = None) -> None:
+    """A slider, logarithmic where the range spans decades, with a box beside it for any value.
+
+    `assumed` is what the sizing uses while the input has no value of its own.
+    """
+    deal, field = current_deal(), field_of(path)
+    assert field.slider, f"{path} declares no slider"
+    stops = _stops(*field.slider, field.kind, field.unit)
+
+    def position() -> float:
+        value = deal.value(path)
+        return float(value if value is not None else assumed or stops[0])
+
+    edit = partial(deal.edit, path)
+    labels = {as_typed(stop, field): stop for stop in sorted({*stops, position()})}
+    bound = bind(f"{path}/slider", position, lambda text: edit(labels[text]))
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.select_slider(title(path, deal), list(labels), as_typed(position(), field), help=field.help, **bound)
+        placeholder = units.compact(assumed) if assumed else ""
+        _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
+    show_problem(path)
+
+
+def segments(path: str, *, edit: Edit | None = None, assumed: Any = None, blank_until_stated: bool = False) -> None:
+    """A short choice. Clicking the chosen one again makes it not stated."""
+    deal, field = current_deal(), field_of(path)
+
+    def chosen() -> Any:
+        return None if blank_until_stated and not deal.is_stated(path) else deal.value(path) or assumed
+
+    st.segmented_control(
+        title(path, deal),
+        list(field.choices),
+        default=chosen(),
+        format_func=field.choices.__getitem__,
+        help=field.help,
+        width="stretch",
+        **bind(path, chosen, edit or partial(deal.edit, path)),
+    )
+    show_problem(path)
+
+
+def select(
+    path: str,
+    options: Mapping[str, str],
+    chosen: Callable[[], str | None],
+    *,
+    edit: Edit | None = None,
+    label: str = "",
+) -> None:
+    """A searchable list. `options` maps values to their labels."""
+    deal, values = current_deal(), list(options)
+    st.selectbox(
+        label or title(path, deal),
+        values,
+        index=None if (value := chosen()) is None else values.index(value),
+        format_func=options.__getitem__,
+        help=field_of(path).help,
+        placeholder="Not stated",
+        **bind(path, chosen, edit or partial(deal.edit, path)),
+    )
+    show_problem(path)
+
+
+def day(path: str) -> None:
+    deal, given = current_deal(), partial(_given, path, current_deal())
+    bound = bind(path, given, partial(deal.edit, path))
+    # With no default the widget can be cleared, so the value goes in through its state instead.
+    st.session_state.setdefault(bound["key"], given())
+    st.date_input(title(path, deal), None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", help=field_of(path).help, **bound)
+    show_problem(path)
+
+
+def switch(path: str) -> None:
+    deal, field = current_deal(), field_of(path)
+    bound = bind(path, partial(deal.value, path), partial(deal.edit, path))
+    st.toggle(field.label, deal.value(path), help=field.help, **bound)
+    show_problem(path)
+
+
+def inputs(group: str, *names: str) -> None:
+    """Each field as its kind suggests, with boxes and dates two to a row."""
+    paired: list[str] = []
+    for path in (f"{group}.{name}" for name in names):
+        field = field_of(path)
+        whole_row = slider if field.slider else {"choice": segments, "switch": switch}.get(field.kind)
+        if whole_row:
+            two_to_a_row(paired)
+            paired = []
+            whole_row(path)
+        else:
+            paired.append(path)
+    two_to_a_row(paired)
+
+
+def two_to_a_row(paths: Sequence[str]) -> None:
+    if paths:
+        grid = st.grid(min(2, len(paths)), min_column_width=170, gap="xsmall")
+        for path in paths:
+            with grid.cell():
+                (day if field_of(path).kind == "day" else box)(path)
+
+
+def section(label: str, draw: Callable[[], object], *, icon: str | None = None, expanded: bool = False) -> None:
+    """An expander that costs nothing while it is closed."""
+    expander = st.expander(label, expanded, key=f"section/{label}", icon=icon, on_change="rerun")
+    if expander.open:
+        with expander:
+            draw()
+
+
+def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
+    """Tabs of which only the open one runs."""
+    for tab, draw in zip(st.tabs(list(topics), key=key, on_change="rerun"), topics.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()

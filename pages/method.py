@@ -1,0 +1,26 @@
+"""Every formula, default and limit."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from nodehour.scenario import Scenario
+from nodehour.sizing import CHAPTERS
+from nodehour.ui import method, widgets
+from nodehour.ui.session import current_deal
+
+topics: dict[str, Callable[[], str]] = {chapter.title: partial(method.rules_table, chapter) for chapter in CHAPTERS}
+topics["Inputs"] = partial(method.inputs_table, Scenario)
+topics["Chips"] = partial(method.chips_table, current_deal().catalog)
+topics["States"] = method.states_table
+
+st.subheader("How each figure is worked out", anchor=False)
+st.caption("Generated from the definitions that the other pages calculate with. GB is decimal, and peaks are dense.")
+
+
+def show(table: Callable[[], str]) -> None:
+    st.html(table())
+
+
+widgets.tabs("topic", {title: partial(show, table) for title, table in topics.items()})

@@ -1,0 +1,95 @@
+"""Starting the app, and using its pages as a person does."""
+
+import csv
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving_app(command=None, folder=ROOT, port=None):
+    """`command` ends with the flag that takes the port."""
+    port = port or free_port()
+    command = command or [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"]
+    server = subprocess.Popen([*command, str(port)], cwd=folder, stdout=subprocess.DEVNULL)
+    try:
+        for _ in range(600):
+            try:
+                build_opener(ProxyHandler({})).open(f"http://localhost:{port}/_stcore/health").close()
+                break
+            except OSError:
+                assert server.poll() is None, "the server stopped"
+                time.sleep(0.1)
+        yield f"http://localhost:{port}"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def answer(page):
+    return page.locator(".nh-answer")
+
+
+def settle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_text("An estimate is not a quote")).to_be_attached()
+
+
+def figure(page, label):
+    metric = page.get_by_test_id("stMetric").filter(has=page.get_by_text(label, exact=True))
+    return metric.get_by_test_id("stMetricValue")
+
+
+def box(page, label):
+    """A slider's box is named "<label>, typed"."""
+    return page.get_by_role("textbox", name=label)
+
+
+def type_in(page, label, text):
+    settle(page)
+    box(page, label).fill(text)
+    box(page, label).press("Enter")
+
+
+def pick(page, label, option):
+    settle(page)
+    page.get_by_role("combobox", name=label).first.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def press(page, name):
+    settle(page)
+    page.get_by_role("button", name=name).locator("visible=true").first.click()
+
+
+def go_to(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+    expect(page).to_have_title(f"{title} · Nodehour")
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as waiting:
+        press(page, name)
+    return Path(waiting.value.path())
+
+
+def csv_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,47 @@
+"""Running the app in process."""
+
+import html
+import re
+
+from streamlit.testing.v1 import AppTest
+
+from nodehour.paths import ROOT
+from nodehour.scenario.stored import write_token
+
+
+def open_page(page, scenario=None, **address):
+    app = AppTest.from_file(ROOT / "tests/ui/entry.py", default_timeout=60)
+    app.query_params.update({"deal": write_token(scenario)} if scenario else address)
+    app.run()
+    return run(app.switch_page(str(ROOT / f"pages/{page}.py")))
+
+
+def run(app_or_widget):
+    app = app_or_widget.run()
+    assert not app.exception, app.exception[0].value
+    return app
+
+
+def widget(widgets, label):
+    return next(each for each in widgets if each.label.startswith(label))
+
+
+def type_in(app, label, text):
+    return run(widget(app.text_input, label).set_value(text))
+
+
+def expand(app, label):
+    app.session_state[f"section/{label}"] = True
+    return run(app)
+
+
+def text_of(app):
+    return html.unescape(re.sub(r"<[^>]+>", " ", " ".join(element.value for element in app.html)))
+
+
+def figures(app):
+    return {metric.label: metric.value for metric in app.metric}
+
+
+def stated(app):
+    return app.session_state.deal.stated

@@ -1,0 +1,5 @@
+"""What AppTest runs in place of the server."""
+
+import app
+
+app.main()
