@@ -1,8 +1,9 @@
 """Turns pydantic's complaints into one line that names the field, what was given and what is accepted."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -16,10 +17,10 @@ def validated(group: type[Group], given: object) -> Group:
     try:
         return group.model_validate(given)
     except ValidationError as failure:
-        raise input_error(group, failure) from None
+        raise input_error(group, failure, given) from None
 
 
-def input_error(root: type[Inputs], failure: ValidationError) -> InputError:
+def input_error(root: type[Inputs], failure: ValidationError, given: object) -> InputError:
     errors = failure.errors(include_url=False)
     # A misspelt name also makes the right one missing; the misspelling is the cause.
     error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
@@ -42,7 +43,7 @@ def input_error(root: type[Inputs], failure: ValidationError) -> InputError:
     elif error["type"] == "model_type" and field.group:
         accepted = "an object with the fields " + ", ".join(field.group.model_fields)
     reason = f" ({cause})" if cause and str(cause) else ""
-    return InputError(place, f"got {quoted(error['input'])}{reason}; accepted: {accepted}")
+    return InputError(place, f"got {quoted(_as_given(given, error['loc']))}{reason}; accepted: {accepted}")
 
 
 def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
@@ -53,6 +54,14 @@ def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
     if len(by_lower_case) <= most:
         sentences.append("Accepted: " + ", ".join(by_lower_case.values()))
     return " ".join(sentences)
+
+
+def _as_given(given: Any, location: tuple[int | str, ...]) -> Any:
+    """Pydantic reports a value after conversion: 1.4 for "140%"."""
+    with suppress(LookupError, TypeError):
+        for step in location:
+            given = given[step]
+    return given
 
 
 def _follow(root: type[Inputs], location: tuple[int | str, ...]) -> tuple[list[str], type[Inputs], About | None]:

@@ -47,7 +47,7 @@ class Scenario(Inputs):
         try:
             super().__init__(**given)
         except ValidationError as failure:
-            raise input_error(Scenario, failure) from None
+            raise input_error(Scenario, failure, given) from None
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
