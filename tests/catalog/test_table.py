@@ -1,0 +1,91 @@
+"""Users' CSV files, as people and spreadsheets save them."""
+
+from datetime import date
+from typing import Literal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from nodehour import InputError
+from nodehour.catalog.table import MAX_BYTES, MAX_ROWS, open_table
+from nodehour.scenario.fields import Share
+
+
+class Row(BaseModel):
+    name: str
+    unit_price: float | None = None
+    discount: Share | None = None
+    count: int | None = None
+    as_of: date | None = None
+    kind: Literal["nic", "cpu"] = "nic"
+    spare: bool = False
+
+
+def read(content):
+    return open_table(content.encode() if isinstance(content, str) else content, "mine.csv", Row).rows()
+
+
+PLAIN = "name,unit_price,discount\nCâble,1500.25,0.4\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        *(PLAIN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace(",", "\t"),
+        "sep=;\r\nname;unit_price;discount\r\nCâble;1.500,25;0,4\r\n",
+        'Price list, 2026\n\n NAME , Unit Price,Discount,Remark,\n,,\nCâble,"$1,500.25",40%,x,\n\n',
+        "discount;name;unit-price\n40 %;Câble;1\u00a0500,25 USD",
+    ],
+)
+def test_every_way_of_saving_gives_the_same_row(content):
+    assert read(content) == (Row(name="Câble", unit_price=1500.25, discount=0.4),)
+
+
+def test_choices_switches_dates_and_blanks():
+    (row,) = read("name,kind,spare,as_of,count,unit_price\na,CPU,Yes,25/12/2026,13k,n/a")
+    assert row == Row(name="a", kind="cpu", spare=True, as_of=date(2026, 12, 25), count=13_000)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("2.5", 1500), ("2,5", 1.5)])
+def test_other_numbers_settle_a_comma(other, expected):
+    assert read(f"name;unit_price\na;1,500\nb;{other}")[0].unit_price == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('name,unit_price\n\na,"1,500"', "row 3, column unit_price: got '1,500'; that has two readings: write 1500"),
+        ("name;unit_price\na;1.500", "row 2, column unit_price: got '1.500'; that has two readings"),
+        ("name,as_of\na,01/02/2026", "row 2, column as_of: .* 2026-01-02 or 2026-02-01"),
+        ("name,unit_price\na,1,500", "row 2: got 3 cells"),
+        ("name,unit_price\na,€5", "not a number in dollars"),
+        ("name,unit_price\na,5%", "does not hold a percentage"),
+        ("name,count\na,1.5", "row 2, column count: got '1.5'"),
+        ("name,kind\na,gpu", "column kind: got 'gpu'; accepted: 'nic' or 'cpu'"),
+        ("name,count\n,2", "row 2, column name: it is blank"),
+        ("nam,count\na,2", "row 1: there is no column name. Is it 'nam'"),
+        ("name,count,Count\na,1,2", "column count: got this column twice"),
+        ('name,count\n"a,1\nb,2', "row 2: a quote opens here"),
+        ("a,b\n1,2", "no header row"),
+        ("", "empty file"),
+        (b"PK\x03\x04", "workbook"),
+        pytest.param(b"x" * (MAX_BYTES + 1), "too large", id="large"),
+        pytest.param("name\n" + "a\n" * (MAX_ROWS + 1), "too many rows", id="long"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(content, message):
+    with pytest.raises(InputError, match=f"^mine.csv.*{message}"):
+        read(content)
+
+
+@given(st.binary(max_size=60) | st.text('ab,;"\n\r1.%$e-', max_size=40).map(str.encode))
+def test_any_bytes_give_rows_or_an_input_error(rest):
+    try:
+        assert all(row.name for row in read(b"name,unit_price,as_of\n" + rest))
+    except InputError as error:
+        assert error.field.startswith("mine.csv")
