@@ -1,6 +1,7 @@
-"""Constants fitted to public measurements. `python -m nodehour.evidence.vllm_memory --fit` writes them."""
+"""Constants fitted to public measurements. `python -m nodehour.evidence.refit` writes them."""
 
 from functools import cache
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -20,3 +21,28 @@ class RuntimeMemory(BaseModel, frozen=True):
 @cache
 def runtime_memory() -> RuntimeMemory:
     return RuntimeMemory.model_validate_json(RUNTIME_FILE.read_bytes())
+
+
+class Range(BaseModel, frozen=True):
+    """Measured ÷ predicted at the 10th and 90th percentiles, on publishers left out of the fit."""
+
+    low: float
+    high: float
+
+    def around(self, predicted: float, spread: float = 1) -> tuple[float, float]:
+        """A `spread` above 1 widens the range, for a case with little evidence near it."""
+        return predicted * self.low**spread, predicted * self.high**spread
+
+
+class FittedSpeed(BaseModel, frozen=True):
+    constants: dict[str, float]
+    ranges: dict[str, Range]  # by measured column
+
+
+def speed_file(study_name: str) -> Path:
+    return DATA / f"fitted_{study_name}.json"
+
+
+@cache
+def fitted_speed(study_name: str) -> FittedSpeed:
+    return FittedSpeed.model_validate_json(speed_file(study_name).read_bytes())

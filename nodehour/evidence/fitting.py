@@ -1,0 +1,127 @@
+"""Fits a study's constants, with each publisher left out in turn, and draws 80% ranges from the errors that leaves."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodehour.catalog.fitted import FittedSpeed, Range
+from nodehour.evidence.study import AnyStudy, Batch, Run, Values
+
+# Errors beyond about 10% count by their size, not its square, so that a badly tuned run cannot drag the fit.
+_SOFT_ERROR = 0.1
+_PRIOR_WEIGHT = 0.1
+_TAIL = 0.1  # on each side of an 80% range
+
+
+@dataclass(frozen=True)
+class Fit:
+    fitted: FittedSpeed  # to every publisher
+    # By run id and column: the prediction, low and high, from constants and ranges that never saw its publisher's runs.
+    left_out: Mapping[tuple[str, str], tuple[float, float, float]]
+
+
+@dataclass(frozen=True)
+class _Miss:
+    run: Run[Any]
+    column: str
+    predicted: float
+    spread: float
+
+    @property
+    def scaled_error(self) -> float:
+        return math.log((self.run.figure(self.column) or math.nan) / self.predicted) / self.spread
+
+
+def fit_study(study: AnyStudy) -> Fit:
+    runs = [run for run in study.runs if run.case is not None]
+    publishers = sorted({run.publisher for run in runs})
+    misses = [miss for publisher in publishers for miss in _left_out(study, runs, publisher)]
+    left_out = {}
+    for publisher in publishers:
+        ranges = _ranges([miss for miss in misses if miss.run.publisher != publisher])
+        for miss in misses:
+            if miss.run.publisher == publisher and miss.column in ranges:
+                low, high = ranges[miss.column].around(miss.predicted, miss.spread)
+                left_out[miss.run.cells["id"], miss.column] = miss.predicted, low, high
+    constants = {name: float(f"{value:.4g}") for name, value in fit_constants(study, runs).items()}
+    return Fit(FittedSpeed(constants=constants, ranges=_ranges(misses)), left_out)
+
+
+def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]:
+    """Always from the declared starts, so that nothing learnt from a left-out publisher leaks in."""
+    from scipy.optimize import least_squares  # a development dependency
+
+    predict = (study.batch or _one_by_one(study))([run.case for run in runs])
+    names = [constant.name for constant in study.constants]
+    start, low, high = np.log([(each.start, each.low, each.high) for each in study.constants]).T
+    doubt = np.array([constant.doubt for constant in study.constants])
+    at_start = predict(dict(zip(names, np.exp(start).tolist(), strict=True)))
+    columns = []
+    for measure in study.measures:
+        measured = np.array([run.figure(measure.column) or math.nan for run in runs])
+        known = np.flatnonzero(np.isfinite(measured * at_start[measure.column]))
+        weights = measure.weight * _weights([runs[index].publisher for index in known.tolist()])
+        columns.append((measure.column, known, measured[known], weights))
+
+    def residuals(logarithms: NDArray[np.float64]) -> NDArray[np.float64]:
+        predicted = predict(dict(zip(names, np.exp(logarithms).tolist(), strict=True)))
+        parts = [
+            _softened(np.log(predicted[column][known] / measured)) * np.sqrt(weights)
+            for column, known, measured, weights in columns
+        ]
+        return np.concatenate([*parts, (logarithms - start) / doubt * math.sqrt(_PRIOR_WEIGHT)])
+
+    found = least_squares(residuals, start, bounds=(low, high), ftol=1e-7, xtol=1e-7, max_nfev=200)
+    return dict(zip(names, np.exp(found.x).tolist(), strict=True))
+
+
+def _softened(errors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Squared, this is the pseudo-Huber loss."""
+    return np.asarray(errors * np.sqrt(2 / (1 + np.hypot(1, errors / _SOFT_ERROR))))
+
+
+def _weights(publishers: Sequence[str]) -> NDArray[np.float64]:
+    """One publisher's runs share their tuning, so n of them count as √n. The mean weight is 1."""
+    counts = Counter(publishers)
+    weights = np.array([counts[publisher] ** -0.5 for publisher in publishers])
+    return weights / weights.mean() if publishers else weights
+
+
+def _one_by_one(study: AnyStudy) -> Any:
+    def batch(cases: Sequence[Any]) -> Batch:
+        def predict(constants: Values) -> dict[str, NDArray[np.float64]]:
+            each = [study.predict(case, constants) for case in cases]
+            return {m.column: np.array([one.get(m.column, math.nan) for one in each]) for m in study.measures}
+
+        return predict
+
+    return batch
+
+
+def _left_out(study: AnyStudy, runs: Sequence[Run[Any]], publisher: str) -> list[_Miss]:
+    others = [run for run in runs if run.publisher != publisher]
+    constants, spread = fit_constants(study, others), study.spread([run.case for run in others])
+    return [
+        _Miss(run, column, predicted, spread(run.case))
+        for run in runs
+        if run.publisher == publisher
+        for column, predicted in study.predict(run.case, constants).items()
+        if run.figure(column)
+    ]
+
+
+def _ranges(misses: Sequence[_Miss]) -> dict[str, Range]:
+    ranges = {}
+    for column in dict.fromkeys(miss.column for miss in misses):
+        own = [miss for miss in misses if miss.column == column]
+        errors = np.array([miss.scaled_error for miss in own])
+        order = np.argsort(errors)
+        weights = _weights([miss.run.publisher for miss in own])[order]
+        low, high = np.interp((_TAIL, 1 - _TAIL), (np.cumsum(weights) - weights / 2) / weights.sum(), errors[order])
+        ranges[column] = Range(low=round(math.exp(min(low, 0)), 3), high=round(math.exp(max(high, 0)), 3))
+    return ranges

@@ -1,0 +1,128 @@
+"""Refits every study, and writes its constants, its left-out predictions and the tables in its page of the docs.
+
+    python -m nodehour.evidence.refit [STUDY ...]            write
+    python -m nodehour.evidence.refit --check [STUDY ...]    write nothing; exit 1 if anything is out of date
+
+A study's page, docs/NAME-accuracy.md, takes its tables between `<!-- accuracy -->` and `<!-- /accuracy -->`, and
+between `<!-- constants -->` and `<!-- /constants -->`.
+"""
+
+import argparse
+import csv
+import math
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from nodehour.catalog.fitted import RUNTIME_FILE, FittedSpeed, RuntimeMemory, fitted_speed, runtime_memory, speed_file
+from nodehour.evidence import vllm_memory
+from nodehour.evidence.fitting import Fit, fit_study
+from nodehour.evidence.left_out import COLUMNS, left_out_file, left_out_points
+from nodehour.evidence.report import accuracy_tables, constants_table
+from nodehour.evidence.study import AnyStudy, read_cells, studies
+from nodehour.paths import ROOT
+
+# An optimiser stops at a slightly different point on each platform.
+_TOLERANCE = 0.02
+_MEMORY = "memory"
+
+
+def write(study: AnyStudy) -> None:
+    fit = fit_study(study)
+    speed_file(study.name).write_text(fit.fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    with left_out_file(study.name).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *_left_out_rows(study, fit)])
+    fitted_speed.cache_clear()
+    left_out_points.cache_clear()
+    if _page(study).exists():
+        _page(study).write_text(current_page(study), encoding="utf-8")
+
+
+def out_of_date(study: AnyStudy) -> Iterator[str]:
+    fit = fit_study(study)
+    yield from _differences(speed_file(study.name), _flat(fitted_speed(study.name)), _flat(fit.fitted))
+    stored = [[row[column] for column in COLUMNS] for row in read_cells(left_out_file(study.name))]
+    yield from _differences(left_out_file(study.name), _by_cell(stored), _by_cell(_left_out_rows(study, fit)))
+    if not _page(study).exists() or _page(study).read_text(encoding="utf-8") != current_page(study):
+        yield f"{_page(study).name}: its tables are not those of data/"
+
+
+def current_page(study: AnyStudy) -> str:
+    """The study's page of the docs, with the tables that data/ gives."""
+    text = _page(study).read_text(encoding="utf-8")
+    for mark, table in (("accuracy", accuracy_tables(study)), ("constants", constants_table(study))):
+        found = re.search(f"<!-- {mark} -->(.*)<!-- /{mark} -->", text, re.DOTALL)
+        if found is None:
+            raise ValueError(f"{_page(study).name} has no <!-- {mark} --> and <!-- /{mark} --> to hold its table")
+        text = f"{text[: found.start(1)]}\n\n{table}\n\n{text[found.end(1) :]}"
+    return text
+
+
+def _page(study: AnyStudy) -> Path:
+    return ROOT / "docs" / f"{study.name}-accuracy.md"
+
+
+def _left_out_rows(study: AnyStudy, fit: Fit) -> list[list[str]]:
+    rows = []
+    for run in study.runs:
+        kind = "unknown" if run.case is None else study.kind(run.case)
+        for measure in study.measures:
+            if run.figure(measure.column):
+                figures = [f"{each:.5g}" for each in fit.left_out.get((run.cells["id"], measure.column), ())]
+                rows.append([run.cells["id"], measure.column, kind, *(figures or ["", "", ""])])
+    return rows
+
+
+def _by_cell(rows: Sequence[Sequence[str]]) -> dict[str, float]:
+    return {" ".join([*row[:3], COLUMNS[at]]): float(row[at] or 0) for row in rows for at in range(3, len(COLUMNS))}
+
+
+def _flat(fitted: FittedSpeed) -> dict[str, float]:
+    ends = {f"{column} {end}": value for column, each in fitted.ranges.items() for end, value in each}
+    return {**fitted.constants, **ends}
+
+
+def _differences(path: Path, stored: Mapping[str, float], fresh: Mapping[str, float]) -> Iterator[str]:
+    stale = [
+        key
+        for key in {**stored, **fresh}
+        if not math.isclose(stored.get(key, math.nan), fresh.get(key, math.nan), rel_tol=_TOLERANCE)
+    ]
+    if stale:
+        first = stale[0]
+        yield f"{path.name}: {len(stale)} differ; {first} is {stored.get(first)}, and refits to {fresh.get(first)}"
+
+
+def _memory_figures(fitted: RuntimeMemory) -> dict[str, float]:
+    return fitted.model_dump(exclude={"source_url"})
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    names = [_MEMORY, *studies()]
+    parser = argparse.ArgumentParser(prog="python -m nodehour.evidence.refit", description="Refit to data/measured/.")
+    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if anything is out of date")
+    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(names)}; all of them by default")
+    options = parser.parse_args(arguments)
+    if unknown := set(options.studies) - set(names):
+        parser.error(f"got {', '.join(sorted(unknown))}; accepted: {', '.join(names)}")
+    problems: list[str] = []
+    for name in options.studies or names:
+        if name == _MEMORY:
+            memory = vllm_memory.fit(vllm_memory.servable(vllm_memory.recent_logs()))
+            if options.check:
+                problems += _differences(RUNTIME_FILE, _memory_figures(runtime_memory()), _memory_figures(memory))
+            else:
+                RUNTIME_FILE.write_text(memory.model_dump_json(indent=2) + "\n", encoding="utf-8")
+                runtime_memory.cache_clear()
+        elif options.check:
+            problems += out_of_date(studies()[name])
+        else:
+            write(studies()[name])
+    if problems:
+        print(*problems, "Run python -m nodehour.evidence.refit, and commit what it writes.", sep="\n", file=sys.stderr)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

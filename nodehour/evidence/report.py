@@ -1,0 +1,66 @@
+"""The accuracy report, as Markdown tables that also line up in a terminal."""
+
+from collections.abc import Sequence
+
+from nodehour.catalog.fitted import fitted_speed
+from nodehour.evidence import vllm_memory
+from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.study import AnyStudy, studies
+
+_GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
+_INTRODUCTION = (
+    "Absolute error against public measurements. Each publisher's runs are predicted by constants\n"
+    "fitted without them, and their 80% range comes from the other publishers' errors alone."
+)
+
+
+def accuracy_report() -> str:
+    sections = [f"## {name.capitalize()} speed\n\n{accuracy_tables(study)}" for name, study in studies().items()]
+    return "\n\n".join([_INTRODUCTION, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
+
+
+def accuracy_tables(study: AnyStudy) -> str:
+    points = left_out_points(study.name)
+    by_measure = {m.label: [point for point in points if point.measure is m] for m in study.measures}
+    tables = [_overall(by_measure)]
+    for attribute, title in _GROUPS.items():
+        scores = [scores_by(each, attribute) for each in by_measure.values()]
+        rows = [[name, *(_brief(each.get(name)) for each in scores)] for name in scores_by(points, attribute)]
+        tables.append(_table([title, *by_measure], rows))
+    legend = "Below: median error / 90th percentile, the share inside the range, and the rows."
+    return "\n\n".join([tables[0], legend, *tables[1:]])
+
+
+def constants_table(study: AnyStudy) -> str:
+    fitted = fitted_speed(study.name).constants
+    rows = [[f"`{each.name}`", f"{fitted[each.name]:.3g}", each.unit, each.meaning] for each in study.constants]
+    return _table(["Constant", "Value", "Unit", "Meaning"], rows, aligned=False)
+
+
+def _overall(by_measure: dict[str, list[Point]]) -> str:
+    rows = []
+    for label, points in by_measure.items():
+        rows.append([label, "all", "Nodehour", *_figures(score(points))])
+        for peer in points[0].measure.peers if points else ():
+            shared = [point for point in points if peer in point.peers]
+            if len(shared) < len(points):
+                rows.append(["", f"{peer}'s", "Nodehour", *_figures(score(shared))])
+            rows.append(["", f"{peer}'s", peer, *_figures(peer_score(points, peer))])
+    return _table(["Quantity", "Rows", "Predicted by", "Answered", "Median", "90th percentile", "In range"], rows)
+
+
+def _figures(each: Score) -> list[str]:
+    shares = (each.median_error, each.p90_error, each.coverage)
+    return [f"{each.answered:,} of {each.rows:,}", *("" if share is None else f"{share:.1%}" for share in shares)]
+
+
+def _brief(each: Score | None) -> str:
+    if each is None or not each.answered:
+        return ""
+    return f"{each.median_error:.0%} / {each.p90_error:.0%}, {each.coverage:.0%} of {each.answered:,}"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], aligned: bool = True) -> str:
+    widths = [max(map(len, column)) if aligned else 3 for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -1,0 +1,133 @@
+"""A study: a table of measured runs, and the physical model that is fitted to it and scored against it.
+
+A module of this package named `NAME_study.py` that holds `STUDY = Study(name="NAME", ...)` is found by `studies()`.
+Its files are data/measured/NAME_runs.csv, data/fitted_NAME.json, data/left_out_NAME.csv and docs/NAME-accuracy.md.
+"""
+
+import csv
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from nodehour.errors import InputError, quoted
+from nodehour.paths import DATA
+
+Settings = TypeVar("Settings", bound=BaseModel)
+Case = TypeVar("Case")
+Values = Mapping[str, float]
+Batch = Callable[[Values], Mapping[str, NDArray[np.float64]]]
+
+_NEVER_READ = {"id", "source", "publisher", "note", "source_url", "licence"}
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A positive number that is fitted. The fit starts from `start`, and is held loosely to it."""
+
+    name: str
+    unit: str
+    meaning: str
+    start: float
+    low: float
+    high: float
+    doubt: float = 1.0  # how far from `start` it may well lie, as a natural logarithm
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A measured column."""
+
+    column: str
+    label: str
+    unit: str
+    weight: float = 1.0  # in the fit
+    peers: Mapping[str, str] = field(default_factory=dict)  # a peer's name, and the column that holds its prediction
+
+
+@dataclass(frozen=True)
+class Run(Generic[Case]):
+    """A shipped row. `case` is None where the model cannot take it, and `reason` then says why."""
+
+    cells: Mapping[str, str]
+    case: Case | None
+    reason: str
+
+    @property
+    def publisher(self) -> str:
+        return self.cells["publisher"]
+
+    def figure(self, column: str) -> float | None:
+        return float(self.cells[column]) if self.cells.get(column) else None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study(Generic[Settings, Case]):
+    """The table needs the columns id, publisher, source_url, licence, name and chip, beside settings and measures."""
+
+    name: str
+    measures: tuple[Measure, ...]
+    constants: tuple[Constant, ...]
+    # The only columns that the model sees. Those without a default tell this study's files from another's.
+    settings: type[Settings]
+    # All the work that does not depend on the constants. Raises InputError for a run that cannot be predicted.
+    prepare: Callable[[Settings], Case]
+    # By measured column. A column that does not apply to the run is left out.
+    predict: Callable[[Case, Values], Values]
+    kind: Callable[[Case], str]  # of model, such as "dense"
+    describe: Callable[[Settings], str]  # the run's settings, in a line
+    # How many times wider than usual (in logarithms) the range is, given the cases that were fitted.
+    spread: Callable[[Sequence[Case]], Callable[[Case], float]] = lambda known: lambda case: 1.0
+    # A quicker `predict` for the fit, over many cases at once.
+    batch: Callable[[Sequence[Case]], Batch] | None = None
+
+    def __post_init__(self) -> None:
+        if seen := (_NEVER_READ | {measure.column for measure in self.measures}) & set(self.settings.model_fields):
+            raise ValueError(f"a prediction may not read {sorted(seen)}")
+
+    def read_settings(self, cells: Mapping[str, str]) -> Settings:
+        given = {name: cells[name].strip() for name in self.settings.model_fields if cells.get(name, "").strip()}
+        try:
+            return self.settings.model_validate(given)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
+                raise cause from None
+            problem = "missing" if error["type"] == "missing" else f"got {quoted(error['input'])}; {error['msg']}"
+            raise InputError(str(error["loc"][0]) if error["loc"] else "row", problem) from None
+
+    def run(self, cells: Mapping[str, str]) -> Run[Case]:
+        try:
+            return Run(cells, self.prepare(self.read_settings(cells)), "")
+        except InputError as refusal:
+            return Run(cells, None, str(refusal))
+
+    @cached_property
+    def rows(self) -> list[dict[str, str]]:
+        return read_cells(DATA / "measured" / f"{self.name}_runs.csv")
+
+    @cached_property
+    def runs(self) -> list[Run[Case]]:
+        return [self.run(cells) for cells in self.rows]
+
+
+AnyStudy = Study[Any, Any]
+
+
+@cache
+def studies() -> Mapping[str, AnyStudy]:
+    names = sorted(module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    found = (importlib.import_module(f"{__package__}.{name}").STUDY for name in names if name.endswith("_study"))
+    return {study.name: study for study in found}
+
+
+def read_cells(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
