@@ -1,6 +1,7 @@
 """The app as a sales engineer uses it."""
 
 import json
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -69,7 +70,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(box(page, "Chip utilisation, typed")).to_have_value("50%")
         expect(box(page, "Margin, typed")).to_have_value("")
         rows = csv_rows(download(page, "CSV"))
-        by_key = {row["Key"]: row for row in rows}
+        by_key = {row["Key"]: row for row in rows if row["Key"]}
         assert next(row for row in rows if row["Item"] == "Answer")["Shown as"] == answer(page).inner_text()
         assert by_key["training.gpus"]["Value"] == figure(page, "GPUs").inner_text() == "32"
         assert f"{float(by_key['training.gpu_hours']['Value']):,.0f}" == "30,233"
@@ -155,7 +156,7 @@ def test_a_scenario_saves_and_opens(page, address, tmp_path):
     saved = download(page, "Save the scenario")
     assert json.loads(saved.read_bytes())["sent"]["training_gpus"] == 64
     page.goto(f"{address}/training")
-    press(page, "Deal expand")
+    press(page, re.compile("Deal$"))
     broken = tmp_path / "broken.json"
     broken.write_text('{"training": {"parameters": "13B", "margn": 0.2}}')
     page.locator("input[type=file]").set_input_files(broken)
