@@ -61,7 +61,7 @@ def chart(drawn: Chart) -> None:
 
 def charts(drawn: Sequence[Chart]) -> None:
     if drawn:
-        with st.grid(2, min_column_width=320, gap=("xsmall", "medium")):
+        with st.grid(2, min_column_width=320, gap=("small", "medium")):
             for each in drawn:
                 chart(each)
 

@@ -31,7 +31,7 @@ def chip_table(sheet: Sheet) -> None:
     )
     caveat = "Memory decides these shapes. Confirm the replica count by a benchmark on the chip that is offered."
     heading = tag("h3", "Every chip, side by side", css="heading")
-    st.html(tag("div", heading, tag("p", caveat, css="quiet"), markup.table(columns, body, "numbers")))
+    st.html(tag("div", heading, tag("p", caveat, css="quiet"), markup.table(columns, body, "numbers tall")))
 
 
 def _cell(row: dict[str, Any], field: str) -> str:

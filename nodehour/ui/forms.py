@@ -17,7 +17,7 @@ def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without:
     """What was typed, once the form is submitted."""
     given: dict[str, Any] = {}
     with st.form(group.__name__, border=False):
-        grid = st.grid(2, min_column_width=190, gap="xsmall", vertical_alignment="bottom")
+        grid = st.grid(2, min_column_width=190, gap=("xsmall", "small"), vertical_alignment="bottom")
         for name, info in group.model_fields.items():
             field = about(group, name)
             if field.kind == "switch":

@@ -52,11 +52,11 @@ def field_of(path: str) -> About:
     return about(*group_and_name(path))
 
 
-def title(path: str, deal: Deal, *, with_unit: bool = True) -> str:
+def title(path: str, deal: Deal, *, marked: bool = True) -> str:
     field = field_of(path)
     obvious = units.is_named_in(field.unit, field.label) or field.unit in (units.SHARE, units.DATE, "parameters")
-    unit = f", {field.unit}" if with_unit and not obvious else ""
-    return field.label + unit + ("" if deal.is_stated(path) else " :gray[· not stated]")
+    unit = f", {field.unit}" if not obvious else ""
+    return field.label + unit + (" :gray[· not stated]" if marked and not deal.is_stated(path) else "")
 
 
 def _given(path: str, deal: Deal) -> Any:
@@ -97,7 +97,7 @@ def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
     deal, field = current_deal(), field_of(path)
     st.text_input(
         value=as_typed(_given(path, deal), field),
-        placeholder=as_typed(deal.value(path), field) or placeholder,
+        placeholder=placeholder,
         autocomplete="off",
         **options,
         **bind(f"{path}/box", partial(_given, path, deal), lambda text: edit(_from_box(text, field))),
@@ -106,8 +106,10 @@ def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
 
 def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
     """A box for a number or text. Emptying it makes the input not stated."""
-    deal = current_deal()
-    _box(path, edit or partial(deal.edit, path), placeholder, label=title(path, deal), help=field_of(path).help)
+    deal, field = current_deal(), field_of(path)
+    default = as_typed(deal.value(path), field)
+    placeholder = f"{default} · not stated" if default else placeholder or "Not stated"
+    _box(path, edit or partial(deal.edit, path), placeholder, label=title(path, deal, marked=False), help=field.help)
     show_problem(path)
 
 
@@ -142,7 +144,7 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     bound = bind(f"{path}/slider", position, lambda text: edit(labels[text]))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.select_slider(title(path, deal), list(labels), as_typed(position(), field), help=field.help, **bound)
-        placeholder = units.compact(assumed) if assumed else ""
+        placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")
         _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
     show_problem(path)
 
@@ -221,7 +223,7 @@ def inputs(group: str, *names: str) -> None:
 
 def two_to_a_row(paths: Sequence[str]) -> None:
     if paths:
-        grid = st.grid(min(2, len(paths)), min_column_width=170, gap="xsmall")
+        grid = st.grid(min(2, len(paths)), min_column_width=160, gap=("xsmall", "small"))
         for path in paths:
             with grid.cell():
                 (day if field_of(path).kind == "day" else box)(path)
