@@ -6,7 +6,6 @@ Streamlit's own text elements read Markdown, LaTeX, emoji codes and bare address
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
-from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -26,15 +25,19 @@ def tag(name: str, *content: str, css: str = "", **attributes: str) -> Html:
 
 
 def with_links(source: str) -> Html:
-    """A source, each address in it shown as a link named after its site."""
+    """A source, each address in it shown as a link with a short name."""
     parts = _ADDRESS.split(source)
     links = (
-        tag("a", urlsplit(part).netloc.removeprefix("www."), href=part, target="_blank", rel="noopener noreferrer")
-        if place % 2
-        else part
+        tag("a", _link_name(part), href=part, target="_blank", rel="noopener noreferrer") if place % 2 else part
         for place, part in enumerate(parts)
     )
     return tag("span", *links)
+
+
+def _link_name(address: str) -> str:
+    site, _, path = address.removeprefix("https://").removeprefix("www.").partition("/")
+    steps = path.split("/")
+    return {"github.com": "/".join(steps[:2]), "arxiv.org": f"arXiv {steps[-1]}"}.get(site) or site
 
 
 def row(cells: Sequence[str], columns: Sequence[str], css: str = "") -> Html:

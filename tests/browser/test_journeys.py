@@ -197,4 +197,9 @@ def test_a_page_fits_a_phone_and_asks_nothing_of_the_network(page, address, name
     page.goto(f"{address}/{name}")
     settle(page)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    if name != "method":
+        tops = [
+            page.locator(part).first.bounding_box()["y"] for part in (".nh-answer", ".st-key-inputs", ".vega-embed")
+        ]
+        assert tops == sorted(tops)
     assert hosts - {None} == {"localhost"}

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nodehour import units
+from nodehour.rounding import round_down, round_up
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("13B", 13e9),
+        (" 300 Billion ", 300e9),
+        ("1.5T", 1.5e12),
+        ("1,5t", 1.5e12),
+        ("3e11", 3e11),
+        ("128k", 128_000),
+        ("4,096", 4096),
+        ("1,500,000", 1_500_000),
+        ("1\u00a0500", 1500),
+        ("0,125", 0.125),
+        ("8.2B", 8_200_000_000),
+    ],
+)
+def test_reading_a_quantity(text, number):
+    assert units.read_quantity(text) == number
+
+
+@pytest.mark.parametrize("text", ["", "B", "13GB", "1.2.3", "nan", "inf", "40%", "1,500B", "1,2,3", "."])
+def test_what_is_not_a_quantity(text):
+    with pytest.raises(ValueError, match=r"not|ambiguous"):
+        units.read_quantity(text)
+
+
+@given(st.integers(1, 10**10), st.integers(0, 6))
+def test_a_printed_count_reads_back(number, power):
+    assert units.read_quantity(units.compact(number * 10**power, 11)) == number * 10**power
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (18_895.35, "GPU-h", "18,895 GPU-h"),
+        (2.34e22, "FLOPs", "23.4 ZFLOPs"),
+        (0.781058, "share", "78.1%"),
+        (0.9996, "share", "99.96%"),
+        (1, "GPUs", "1 GPU"),
+        (300e9, "tokens", "300B tokens"),
+        (0.0007168, "Gb/s", "0.717 Mb/s"),
+        ("2027-01-04", "date", "4 Jan 2027"),
+    ],
+)
+def test_showing_a_value(value, unit, text):
+    assert units.show(value, unit) == text
+
+
+def test_rounding_forgives_floating_point_error_and_nothing_more():
+    assert round_up(0.1 * 3 * 80, 8) == 24
+    assert round_up(24.0001, 8) == 32
+    assert round_up(1e-12, 8) == 8
+    assert round_down(0.7 * 10 / 0.1 - 1e-12) == 70
