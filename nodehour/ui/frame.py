@@ -1,11 +1,13 @@
 """What surrounds every page."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from nodehour.summary import Sheet, notice
+from nodehour.ui.binding import apply_edits
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal, write_address
 from nodehour.ui.toolbar import toolbar
@@ -18,6 +20,7 @@ _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 
 def run_in_frame(page: st.Page) -> None:
     deal = current_deal()
+    apply_edits()
     st.set_page_config(f"{page.title} · Nodehour", ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
@@ -26,6 +29,15 @@ def run_in_frame(page: st.Page) -> None:
     if not fits_address:
         note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
     note(notice(deal.catalog.as_of))
+    _rerun_on_reconnect()
+
+
+@st.fragment(run_every=timedelta(days=1))
+def _rerun_on_reconnect() -> None:
+    """Streamlit reruns a page when it reconnects only if the page has a timer.
+
+    Without that rerun, a restarted server would first hear of the tab through a click, which may have left the address.
+    """
 
 
 def sizing_page(section: str, page: str | None = None) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:

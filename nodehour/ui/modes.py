@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.ui.binding import bind
 from nodehour.ui.deal import Deal
 from nodehour.ui.session import current_deal
-from nodehour.ui.widgets import bind
 
 
 @dataclass(frozen=True)

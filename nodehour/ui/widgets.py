@@ -1,7 +1,6 @@
 """Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -10,42 +9,14 @@ import streamlit as st
 from nodehour import units
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, about
 from nodehour.scenario.whole import group_and_name
+from nodehour.ui.binding import Edit as Edit
+from nodehour.ui.binding import bind as bind
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal
 
-Edit = Callable[[Any], None]
 _STEPS_IN_A_DECADE = (1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
 _BOX_WIDTH = 84
-
-
-@dataclass
-class _Shown:
-    """What a widget shows. `serial` is part of its key."""
-
-    value: Any
-    serial: int = 0
-
-
-def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
-    """The key and callback for a widget that shows `value()`.
-
-    A widget gets a new key when its value changes by other means. Writing to its state instead would let the browser,
-    which may not have heard yet, send the old value back as an edit.
-    """
-    deal = current_deal()
-    shown = st.session_state.setdefault(f"shown/{name}", _Shown((deal.generation, value())))
-    if shown.value != (deal.generation, value()):
-        shown.value, shown.serial = (deal.generation, value()), shown.serial + 1
-    key = f"{name}/{shown.serial}"
-
-    def changed() -> None:
-        given = st.session_state[key]
-        edit(given)
-        # An emptied widget is left out of step, so that it is redrawn with the default.
-        shown.value = (deal.generation, value()) if given is not None else None
-
-    return {"key": key, "on_change": changed}
 
 
 def field_of(path: str) -> About:

@@ -47,11 +47,11 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
 
         slider = page.get_by_role("slider", name="Chip utilisation")
         slider.focus()
-        for _ in range(10):
-            slider.press("ArrowRight")
+        for percent in range(41, 51):
+            page.keyboard.press("ArrowRight")
+            expect(box(page, "Chip utilisation, typed")).to_have_value(f"{percent}%")
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
         expect(bars).to_contain_text("30,233")
-        expect(box(page, "Chip utilisation, typed")).to_have_value("50%")
 
         go_to(page, "Serving")
         pick(page, "Chip", "MI300X")

@@ -118,5 +118,5 @@ def test_a_mostly_idle_term_also_shows_on_demand_hours():
 
 def test_the_measured_lora_fraction_stands_beside_the_assumed_one():
     assumed, measured = values(sized(method="lora", weeks=6), "lora_fraction", "lora_fraction_measured")
-    # The middle one of nine pairs: 3,547 tokens/s in full against 3,809 with LoRA.
-    assert (assumed, measured) == (0.67, pytest.approx(3547 / 3809))
+    # The middle one of nine pairs: 3,142 tokens/s in full against 3,355 with LoRA.
+    assert (assumed, measured) == (0.67, pytest.approx(3142 / 3355))

@@ -1,0 +1,72 @@
+"""Carries a widget's edit to the deal, and the deal's value back to the widget, without losing either."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour.ui.session import current_deal
+
+Edit = Callable[[Any], None]
+
+
+@dataclass
+class _Shown:
+    """What a widget shows. `serial` is part of its key."""
+
+    value: Any
+    serial: int = 0
+
+
+@dataclass
+class _Bindings:
+    shown: dict[str, _Shown] = field(default_factory=dict)
+    edits: deque[Callable[[], None]] = field(default_factory=deque)
+
+
+def _bindings() -> _Bindings:
+    if "bindings" not in st.session_state:
+        st.session_state.bindings = _Bindings()
+    bindings: _Bindings = st.session_state.bindings
+    return bindings
+
+
+def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
+    """The key and callback for a widget that shows `value()`.
+
+    A widget gets a new key when its value changes by other means. Writing to its state instead would let the browser,
+    which may not have heard yet, send the old value back as an edit.
+    """
+    deal, bindings = current_deal(), _bindings()
+    if bindings.edits:  # a dialog reruns alone, without the frame
+        apply_edits()
+    now = (deal.generation, value())
+    shown = bindings.shown.setdefault(name, _Shown(now))
+    if shown.value != now:
+        shown.value, shown.serial = now, shown.serial + 1
+    key = f"{name}/{shown.serial}"
+
+    def apply() -> None:
+        if key in st.session_state:
+            given = st.session_state[key]
+            edit(given)
+            # An emptied widget is left out of step, so that it is redrawn with the default.
+            shown.value = (deal.generation, value()) if given is not None else None
+
+    # The next input can cut a callback short at any use of Streamlit, so the callback only joins a queue.
+    return {"key": key, "on_change": partial(bindings.edits.append, apply)}
+
+
+def apply_edits() -> None:
+    """An edit leaves the queue only once it is applied, so a run that is cut short hands it to the next."""
+    edits = _bindings().edits
+    while edits:
+        try:
+            edits[0]()
+        except Exception:  # a fault, which must not recur on every rerun; an interruption is no Exception
+            edits.popleft()
+            raise
+        edits.popleft()
