@@ -14,6 +14,7 @@ from nodehour.evidence.study import AnyStudy, Batch, Run, Values
 
 # Errors beyond about 10% count by their size, not its square, so that a badly tuned run cannot drag the fit.
 _SOFT_ERROR = 0.1
+_OUTLYING_ERROR = 0.2
 _PRIOR_WEIGHT = 0.1
 _TAIL = 0.1  # on each side of an 80% range
 
@@ -68,10 +69,12 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
         weights = measure.weight * _weights([runs[index].publisher for index in known.tolist()])
         columns.append((measure.column, known, measured[known], weights))
 
+    soften = _discounted if study.has_outliers else _softened
+
     def residuals(logarithms: NDArray[np.float64]) -> NDArray[np.float64]:
         predicted = predict(dict(zip(names, np.exp(logarithms).tolist(), strict=True)))
         parts = [
-            _softened(np.log(predicted[column][known] / measured)) * np.sqrt(weights)
+            soften(np.log(predicted[column][known] / measured)) * np.sqrt(weights)
             for column, known, measured, weights in columns
         ]
         return np.concatenate([*parts, (logarithms - start) / doubt * math.sqrt(_PRIOR_WEIGHT)])
@@ -83,6 +86,11 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
 def _softened(errors: NDArray[np.float64]) -> NDArray[np.float64]:
     """Squared, this is the pseudo-Huber loss."""
     return np.asarray(errors * np.sqrt(2 / (1 + np.hypot(1, errors / _SOFT_ERROR))))
+
+
+def _discounted(errors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Squared, this is the Cauchy loss."""
+    return np.asarray(np.sign(errors) * _OUTLYING_ERROR * np.sqrt(np.log1p((errors / _OUTLYING_ERROR) ** 2)))
 
 
 def _weights(publishers: Sequence[str]) -> NDArray[np.float64]:

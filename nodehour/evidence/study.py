@@ -85,6 +85,8 @@ class Study(Generic[Settings, Case]):
     describe: Callable[[Settings], str]  # the run's settings, in a line
     # How many times wider than usual (in logarithms) the range is, given the cases that were fitted.
     spread: Callable[[Sequence[Case]], Callable[[Case], float]] = lambda known: lambda case: 1.0
+    # Whether a few runs are so badly tuned that errors beyond about 20% should count less and less in the fit.
+    has_outliers: bool = False
     # A quicker `predict` for the fit, over many cases at once.
     batch: Callable[[Sequence[Case]], Batch] | None = None
 

@@ -1,0 +1,226 @@
+"""Fits the model of serving speed to data/measured/serving_runs.csv."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field
+
+from nodehour import units
+from nodehour.catalog import builtin_catalog
+from nodehour.errors import InputError
+from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
+from nodehour.model import FormatName
+from nodehour.serving.runs import Evidence, model_kind
+from nodehour.serving.runtime import default_batch
+from nodehour.serving.shape import Shape
+from nodehour.serving.timing import BENCHMARK_WAVES, Constants, Replica, Timing
+from nodehour.serving.weights import weights_for
+from nodehour.serving.work import Setup, Work, work_for
+
+_PRESENT_YEAR, _OLDEST_YEAR = 2025, 2023
+_VLLM_REWRITTEN = (0, 8)  # its second engine became the default; the first is one of 2024, whenever it is run
+_LONG_RUN_REQUESTS = 3_000  # where a saturated run does not say
+_SEQUENCE_LIMIT, _OLD_VLLM_SEQUENCE_LIMIT = 2_048, 256
+# Benchmarks give the engine nearly all of the memory.
+_MEMORY_SHARE, _RUNTIME_BYTES, _LEAST_CACHE_SHARE = 0.95, 3e9, 0.02
+_WEIGHT_NAMES = {"fp16": "bf16", "float16": "bf16", "bfloat16": "bf16", "awq": "int4", "gptq": "int4", "fp4": "nvfp4"}
+
+_SHARE, _TIMES, _US = "share of peak", "×", "µs"
+CONSTANTS = (
+    Constant("weight_bandwidth", _SHARE, "Memory bandwidth reached in reading weights", 0.8, 0.4, 1, 0.1),
+    Constant("cache_bandwidth", _SHARE, "The same in reading the KV cache", 0.8, 0.3, 1, 0.15),
+    Constant("matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products", 0.7, 0.2, 1, 0.15),
+    Constant("attention_efficiency", _SHARE, "Arithmetic reached in attention", 0.5, 0.1, 1, 0.2),
+    Constant("link_efficiency", _SHARE, "Link bandwidth reached in an all-reduce", 0.6, 0.1, 1, 0.25),
+    Constant("overlap", "exponent", "Reading and multiplying add at 1, and overlap fully at infinity", 1.5, 1, 6, 0.15),
+    Constant("low_precision_gain", "exponent", "How much of FP8's and FP4's higher peak is reached", 0.8, 0.2, 1, 0.2),
+    Constant("unpacked_bandwidth", _TIMES, "Reading weights in a format that the chip must unpack", 0.9, 0.3, 1, 0.15),
+    Constant("unpacked_efficiency", _TIMES, "Multiplying by such weights", 0.8, 0.2, 1, 0.2),
+    Constant("expert_efficiency", _TIMES, "Multiplying in experts, against dense matrices", 0.7, 0.2, 1, 0.25),
+    Constant("activation_passes", "passes", "Trips of each activation through memory", 2, 0.2, 10, 0.35),
+    Constant("routing_passes", "passes", "Trips of a token through memory for each expert it visits", 8, 1, 60, 0.5),
+    Constant("layer_us", _US, "Small kernels in each layer of a step", 40, 5, 300, 0.25),
+    Constant("elaborate_layer_us", _US, "More where attention is normed, latent or linear", 30, 1, 300, 0.35),
+    Constant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
+    Constant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
+    Constant("all_reduce_us", _US, "Latency of an all-reduce between two GPUs", 8, 1, 60, 0.25),
+    Constant("prompt_layer_us", _US, "CPU time to launch a layer, or its experts, for a prompt", 400, 50, 3e3, 0.35),
+    Constant("sequence_us", _US, "CPU time for each sequence in a step", 15, 1, 300, 0.35),
+    Constant("request_ms", "ms", "CPU time to admit a request", 2, 0.1, 30, 0.5),
+    Constant("api_ms", "ms", "From the client to the engine and back", 15, 1, 100, 0.35),
+    Constant("steps_waited", "steps", "What a new request waits on a busy replica", 2, 0.5, 8, 0.25),
+    Constant("opening_wait", "share", "Of the other prompts, waited for when all users start", 0.5, 0.1, 1, 0.25),
+    Constant("closing_idle", "requests", "What each user stands idle as a benchmark ends", 0.4, 0.05, 2, 0.35),
+    Constant("amd_bandwidth", _TIMES, "Reading and attention on AMD, against NVIDIA", 0.9, 0.3, 1.2, 0.15),
+    Constant("amd_matrices", _TIMES, "Multiplying on AMD, against NVIDIA", 0.7, 0.2, 1.2, 0.25),
+    Constant("amd_layers", _TIMES, "The time of small kernels on AMD, against NVIDIA", 1.2, 0.5, 4, 0.25),
+    Constant("compiled_matrices", _TIMES, "Multiplying in TensorRT-LLM, against other engines", 1.1, 0.7, 1.6, 0.15),
+    Constant("compiled_host", _TIMES, "CPU time in TensorRT-LLM, against other engines", 0.5, 0.05, 2, 0.5),
+    Constant("yearly_gain", "× a year", "Overheads, and AMD's kernels, for each year before 2025", 2, 1, 5, 0.25),
+)
+
+
+def _weight_name(given: Any) -> Any:
+    return _WEIGHT_NAMES.get(given.lower(), given.lower()) if isinstance(given, str) else given
+
+
+_Size = Annotated[int, Field(ge=1, le=4_096)]
+_Amount = Annotated[float, Field(ge=1, le=1e8)]
+
+
+class ServingSettings(BaseModel, frozen=True):
+    model: str
+    chip: str
+    gpus: _Size | None = None
+    tp: _Size | None = None
+    pp: _Size = 1
+    attention_dp: bool = False
+    engine: str = "vllm"
+    engine_version: str = ""
+    year: int = _PRESENT_YEAR
+    weights: Annotated[FormatName | None, BeforeValidator(_weight_name)] = None
+    kv_cache: str = ""
+    prompt_tokens: _Amount
+    output_tokens: _Amount
+    load: Literal["closed_loop", "static_batch", "saturated"] | None = None
+    concurrency: _Amount | None = None
+    requests: _Amount | None = None
+
+    @property
+    def kind_of_load(self) -> str:
+        return self.load or ("closed_loop" if self.concurrency else "saturated")
+
+    @property
+    def engine_name(self) -> str:
+        return re.sub(r"\W|_", "", self.engine.lower()).replace("tensorrt", "trt")
+
+    @property
+    def engine_age_years(self) -> int:
+        version = tuple(map(int, re.findall(r"\d{1,6}", self.engine_version)[:2]))
+        first_vllm = self.engine_name == "vllm" and (0, 0) < version < _VLLM_REWRITTEN
+        return max(first_vllm, _PRESENT_YEAR - max(self.year, _OLDEST_YEAR))
+
+
+@dataclass(frozen=True)
+class ServingCase:
+    setup: Setup
+    work: Work
+    closed_loop: bool
+    users: float
+    seats: float
+    requests: float
+
+
+def prepare(run: ServingSettings) -> ServingCase:
+    catalog, load = builtin_catalog(), run.kind_of_load
+    model, chip = catalog.model(run.model, "model").architecture, catalog.chip(run.chip, "chip")
+    if load != "saturated" and not run.concurrency:
+        raise InputError("concurrency", f"it is blank, and a {load} run needs it")
+    # With data-parallel attention, tables give TP either as the whole group or as 1.
+    tp = run.tp if run.tp and not (run.attention_dp and run.gpus) else max(1, (run.gpus or 1) // run.pp)
+    if run.gpus and run.gpus != tp * run.pp:
+        raise InputError("gpus", f"got {run.gpus}; accepted: those of one replica, tp × pp = {tp * run.pp}")
+    setup = Setup(
+        model=model,
+        weights=run.weights or model.quantisation.weights.name,
+        kv_cache="fp8" if run.kv_cache.lower().startswith("fp8") else "bf16",
+        chip=chip,
+        shape=Shape(tp, run.pp, run.attention_dp and model.experts is not None),
+        gpus_per_machine=chip.per_node or tp * run.pp,
+        prompt_tokens=round(run.prompt_tokens),
+        output_tokens=round(run.output_tokens),
+        engine=run.engine_name,
+        engine_age_years=run.engine_age_years,
+    )
+    if run.pp > len(model.layers):
+        raise InputError("pp", f"got {run.pp}; accepted: up to the model's {len(model.layers)} layers")
+    users = (load != "saturated" and run.concurrency) or run.requests or _LONG_RUN_REQUESTS
+    requests = max(users, run.requests or BENCHMARK_WAVES * users) if load == "closed_loop" else users
+    return ServingCase(setup, work_for(setup), load == "closed_loop", users, _seats(setup), requests)
+
+
+def _seats(setup: Setup) -> float:
+    """The sequences that run at once: what the cache holds, up to the engine's own limit."""
+    model, chip, shape = setup.model, setup.chip, setup.shape
+    weights = weights_for(model, setup.weights, shape)
+    weights_bytes = sum(count * stored.bytes_per_parameter for stored, count in weights.parameters_by_format) / shape.tp
+    # The run did fit, so the label is read generously, as binary GB less what the driver keeps.
+    memory_bytes = (chip.visible_gib or 0.98 * chip.memory_gb) * units.GIB
+    if weights_bytes > 1.1 * memory_bytes:
+        needed = units.show(weights_bytes / units.GB, "GB")
+        raise InputError(
+            "gpus", f"the weights alone take {needed} on each of {shape.gpus}, more than a {chip.name} has"
+        )
+    pool_bytes = max(_MEMORY_SHARE * memory_bytes - weights_bytes - _RUNTIME_BYTES, _LEAST_CACHE_SHARE * memory_bytes)
+    # TensorRT-LLM reserves a whole reply at the start; the others grow the cache, and evict when it is full.
+    tokens = setup.prompt_tokens + setup.output_tokens * (4 if setup.engine == "trtllm" else 3) // 4
+    cache_bytes = model.kv_bytes(tokens, shape.attention_tp, 1 if setup.kv_cache == "fp8" else 2)
+    sequence_bytes = max(1, cache_bytes + model.state_bytes_per_gpu(shape.attention_tp)) / shape.pp
+    limit = _SEQUENCE_LIMIT
+    if setup.engine == "vllm":
+        limit = _OLD_VLLM_SEQUENCE_LIMIT if setup.engine_age_years else default_batch(chip)[1]
+    return max(1, shape.caches * min(limit, pool_bytes / sequence_bytes))
+
+
+def predict(case: ServingCase, constants: Values) -> Values:
+    replica = Replica(case.work, Constants(**constants))
+    if case.closed_loop:
+        return _columns(replica.closed_loop(case.users, case.seats, case.requests))
+    return _columns(replica.all_at_once(case.requests, case.seats))
+
+
+def _columns(timing: Timing) -> dict[str, Any]:
+    first_token_s, token_s, tokens_per_s = timing
+    return {"output_tokens_per_s": tokens_per_s, "tpot_ms": 1e3 * token_s, "ttft_ms": 1e3 * first_token_s}
+
+
+def batch(cases: Sequence[ServingCase]) -> Batch:
+    work = Work(*np.array([case.work for case in cases], dtype=float).T.copy())
+    closed, users, seats, requests = np.array([(c.closed_loop, c.users, c.seats, c.requests) for c in cases]).T.copy()
+
+    def predict_all(constants: Values) -> dict[str, Any]:
+        replica = Replica(work, Constants(**constants))
+        either = replica.closed_loop(users, seats, requests), replica.all_at_once(requests, seats)
+        return _columns(Timing(*np.where(closed, *either)))
+
+    return predict_all
+
+
+def spread(known: Sequence[ServingCase]) -> Callable[[ServingCase], float]:
+    evidence = Evidence.of(case.setup for case in known)
+    return lambda case: evidence.spread(case.setup)
+
+
+def describe(run: ServingSettings) -> str:
+    loads = {"closed_loop": "{:,.0f} at once", "static_batch": "a batch of {:,.0f}", "saturated": "saturated"}
+    load = loads[run.kind_of_load].format(run.concurrency)
+    return (
+        f"{units.count(run.gpus or 1, 'GPU')}, {run.engine}, {(run.weights or '').upper()}, "
+        f"{run.prompt_tokens:,.0f} in and {run.output_tokens:,.0f} out, {load}"
+    )
+
+
+def _measure(column: str, label: str, unit: str, weight: float = 1) -> Measure:
+    return Measure(column, label, unit, weight, {"aiconfigurator": f"aiconfigurator_{column}"})
+
+
+STUDY = Study(
+    name="serving",
+    measures=(
+        _measure("output_tokens_per_s", "Output tokens/s", "tokens/s"),
+        _measure("tpot_ms", "Time per output token", "ms"),
+        _measure("ttft_ms", "Time to first token", "ms", 0.3),  # a mean that a warm-up or one stall can double
+    ),
+    constants=CONSTANTS,
+    settings=ServingSettings,
+    prepare=prepare,
+    predict=predict,
+    kind=lambda case: model_kind(case.setup.model),
+    describe=describe,
+    spread=spread,
+    has_outliers=True,
+    batch=batch,
+)
