@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from nodehour.errors import InputError
+from nodehour.errors import InputError, quoted
 from nodehour.scenario.whole import Scenario, read_scenario
 
 MAX_FILE_BYTES = 5_000_000
@@ -24,8 +24,9 @@ def read_json(content: bytes | str, what: str) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         for name, value in pairs:
-            if fields.setdefault(name, value) != value:
-                raise InputError(what, f"got two different values for {name[:80]!r}; accepted: each field once")
+            if name in fields and fields[name] != value:
+                raise InputError(what, f"got two different values for {quoted(name)}; accepted: each field once")
+            fields[name] = value
         return fields
 
     try:

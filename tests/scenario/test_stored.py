@@ -29,8 +29,9 @@ def test_a_file_opens_however_it_was_saved(encoding):
         (b"[" * 60 + b"]" * 60, "nested"),
         (b" " * 5_000_001, "too large"),
         (b'{"customer": "a", "customer": "b"}', "two different values"),
+        (b'{"training": {"parameters": NaN}}', "training.parameters: got nan"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_names_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
