@@ -1,6 +1,6 @@
 """The right-hand side of a sizing page: the sentence, the figures, the findings, the charts and the working."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 import pyarrow as pa
@@ -16,13 +16,18 @@ from nodehour.ui.markup import Html, tag
 _WORKING_COLUMNS = ("Line", "Value", "Basis", "Formula and working", "Source")
 
 
+def sentence_and_figures(sentence: str, figures: Mapping[str, str], help: Mapping[str, str] | None = None) -> None:
+    st.html(tag("h2", sentence, css="answer"))
+    if figures:
+        grid = st.grid(4, min_column_width=130, gap="xsmall")
+        for label, figure in figures.items():
+            grid.metric(label, figure, help=(help or {}).get(label), border=True)
+
+
 def headline(sheet: Sheet) -> None:
-    st.html(tag("h2", sheet.answer, css="answer"))
-    lines = sheet.lines
-    if sheet.headline:
-        figures = st.grid(4, min_column_width=130, gap="xsmall")
-        for line in (lines[key] for key in sheet.headline):
-            figures.metric(line.label, headline_figure(line), help=f"{line.formula}  \n{line.working}", border=True)
+    lines = list(map(sheet.lines.__getitem__, sheet.headline))
+    workings = {line.label: f"{line.formula}  \n{line.working}" for line in lines}
+    sentence_and_figures(sheet.answer, {line.label: headline_figure(line) for line in lines}, workings)
     findings = [finding for finding in sheet.findings if finding.state != "feasible"]
     remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")

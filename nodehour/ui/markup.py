@@ -28,13 +28,13 @@ def with_links(source: str) -> Html:
     """A source, each address in it shown as a link with a short name."""
     parts = _ADDRESS.split(source)
     links = (
-        tag("a", _link_name(part), href=part, target="_blank", rel="noopener noreferrer") if place % 2 else part
+        tag("a", link_name(part), href=part, target="_blank", rel="noopener noreferrer") if place % 2 else part
         for place, part in enumerate(parts)
     )
     return tag("span", *links)
 
 
-def _link_name(address: str) -> str:
+def link_name(address: str) -> str:
     site, _, path = address.removeprefix("https://").removeprefix("www.").partition("/")
     steps = path.split("/")
     return {"github.com": "/".join(steps[:2]), "arxiv.org": f"arXiv {steps[-1]}"}.get(site) or site
@@ -50,6 +50,10 @@ def row(cells: Sequence[str], columns: Sequence[str], css: str = "") -> Html:
 def table(columns: Sequence[str], rows: Iterable[Html], css: str = "") -> Html:
     head = tag("thead", tag("tr", *(tag("th", column, scope="col") for column in columns)))
     return tag("div", tag("table", head, tag("tbody", *rows), css=f"table {css}"), css="scroll", tabindex="0")
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> None:
+    st.html(table(columns, (row(cells, columns) for cells in rows), css))
 
 
 def note(text: str, tone: str = "quiet") -> None:

@@ -1,0 +1,92 @@
+"""Downloads from Hugging Face: into memory, within a time and a size limit, and only when a user asks.
+
+Requests are anonymous: a server shared by many users must not lend them its token.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TypeVar
+
+from nodehour.errors import InputError
+
+Result = TypeVar("Result")
+_HEADERS = {"User-Agent": "nodehour", "Accept-Encoding": "identity"}  # uncompressed, so the size limit holds
+
+
+@dataclass(frozen=True)
+class Subject:
+    """How messages speak of what is being fetched."""
+
+    field: str
+    name: str
+    instead: str  # what the user can do when it cannot be had
+
+    def refusal(self, status: int, code: str | None) -> InputError:
+        name, instead = self.name, self.instead
+        if code == "GatedRepo":
+            problem = f"{name} is gated: accept its terms on Hugging Face, then {instead}"
+        elif status == 401:  # the Hub does not tell an anonymous caller which
+            problem = f"{name} was not found on Hugging Face, or is private; check the id"
+        elif status == 403:
+            problem = f"access to {name} was refused: it may be gated or blocked here; {instead}"
+        else:
+            problem = f"Hugging Face answered with status {status} for {name}; try again, or {instead}"
+        return InputError(self.field, problem)
+
+
+@dataclass(frozen=True)
+class Download:
+    subject: Subject
+    deadline: float
+
+    def get(self, url: str, filename: str, max_bytes: int) -> bytes | None:
+        """None if there is no such file."""
+        from huggingface_hub import get_session  # slow to import, and seldom needed
+
+        body = bytearray()
+        with get_session().stream("GET", url, headers=_HEADERS, timeout=self._seconds_left()) as response:
+            if response.status_code == 404:
+                return None
+            if response.status_code != 200:
+                raise self.subject.refusal(response.status_code, response.headers.get("X-Error-Code"))
+            for chunk in response.iter_raw():
+                body += chunk
+                if len(body) > max_bytes:
+                    problem = f"the {filename} of {self.subject.name} is over the limit of {max_bytes / 1e6:g} MB"
+                    raise InputError(self.subject.field, problem)
+                self._seconds_left()
+        return bytes(body)
+
+    def _seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        return left
+
+
+def download(subject: Subject, timeout_s: float, fetch: Callable[[Download], Result]) -> Result:
+    """Run `fetch`, turning every way it can fail into an InputError. `timeout_s` limits the whole call."""
+    deadline = time.monotonic() + timeout_s
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(fetch(Download(subject, deadline)))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A socket's time-out covers neither a name look-up nor a reply that trickles in, so the caller waits apart.
+    threading.Thread(target=work, name="nodehour-download", daemon=True).start()
+    try:
+        return outcome.result(timeout_s)
+    except InputError:
+        raise
+    except Exception as error:  # the HTTP library, and so its errors, differ between huggingface_hub's versions
+        if time.monotonic() >= deadline:
+            problem = f"Hugging Face did not answer for {subject.name} within the time limit of {timeout_s:g} s"
+        else:
+            problem = f"Hugging Face cannot be reached for {subject.name}, so this server may be offline"
+        raise InputError(subject.field, f"{problem}; {subject.instead}") from error
