@@ -1,6 +1,7 @@
 """The `nodehour` command."""
 
 import io
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,9 +10,14 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.errors import InputError
+from nodehour.export.bom_csv import bom_csv
+from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import summary_json
+from nodehour.export.portable import portable
 from nodehour.export.terminal import print_summary
 from nodehour.paths import ROOT
 from nodehour.scenario.stored import MAX_FILE_BYTES, read_file
@@ -27,6 +33,15 @@ class Format(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
+    PDF = "pdf"
+    BOM_CSV = "bom-csv"
+    XLSX = "xlsx"
+
+
+CatalogFolder = Annotated[
+    Path | None,
+    typer.Option("--catalog", envvar=CATALOG_VARIABLE, help="A folder of your own chips, servers, parts and prices."),
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -36,13 +51,18 @@ def open_app(
         int | None, typer.Option(min=1, max=65_535, help="8501, or the next free one, if not given.")
     ] = None,
     address: Annotated[str | None, typer.Option(help="Where to listen; localhost if not given.")] = None,
+    folder: CatalogFolder = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """A GPU run desk. With no command, opens the app."""
     if version:
         print(__version__)
         raise typer.Exit
+    if folder:
+        os.environ[CATALOG_VARIABLE] = str(folder.resolve())
     if context.invoked_subcommand is None:
+        if folder:
+            read_catalog(folder)  # a bad row stops the start, and not the first visitor
         from streamlit.web import cli  # slow to import, and the other commands have no need of it
 
         flags = [f"--server.{name}={value}" for name, value in (("port", port), ("address", address)) if value]
@@ -54,21 +74,40 @@ def size_file(
     scenario: Annotated[Path, typer.Argument(help="A saved scenario or a JSON export; - reads standard input.")],
     format: Annotated[Format, typer.Option(case_sensitive=False, help="What to write.")] = Format.TABLE,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
+    folder: CatalogFolder = None,
 ) -> None:
     """Size a scenario. The exit status is 0 for any result, whatever its state, and 2 for bad input."""
-    summary = size(read_file(_read(scenario)))
+    catalog = read_catalog(folder) if folder else builtin_catalog()
+    summary = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
     if not summary.sheets:
         raise InputError("scenario", "got nothing to size; accepted: training or serving")
     if output is None and format is Format.TABLE:
         print_summary(summary, Console(width=None if sys.stdout.isatty() else _FILE_WIDTH))
         return
-    content = {Format.TABLE: _table, Format.CSV: summary_csv, Format.JSON: summary_json}[format](summary)
+    if output is None and format in (Format.PDF, Format.XLSX) and sys.stdout.isatty():
+        raise InputError("output", f"missing; a terminal cannot show {format.upper()}, so give -o FILE")
+    content = _content(summary, format, catalog)
     if output is None:
         sys.stdout.buffer.write(content)
     elif output.resolve() == scenario.resolve():
         raise InputError("output", f"got the scenario's own file, {output}; accepted: any other")
     else:
         output.write_bytes(content)
+
+
+def _content(summary: Summary, format: Format, catalog: Catalog) -> bytes:
+    if format is Format.PDF:
+        from nodehour.export.pdf import font_warning, proposal_pdf  # its charts load Altair
+
+        if warning := font_warning(summary, catalog.letterhead):
+            print(f"nodehour: {warning}", file=sys.stderr)
+        return proposal_pdf(summary, catalog.letterhead)
+    if format in (Format.BOM_CSV, Format.XLSX) and not summary.bom.rows:
+        raise InputError(
+            "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'
+        )
+    writers = {Format.CSV: summary_csv, Format.JSON: summary_json, Format.BOM_CSV: bom_csv, Format.XLSX: bom_xlsx}
+    return writers.get(format, _table)(summary)
 
 
 def _read(path: Path) -> bytes:

@@ -21,18 +21,23 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
     """
     scenario = read_scenario(scenario)
     if not isinstance(catalog, Catalog | None):
-        raise InputError("catalog", f"got {quoted(catalog)}; accepted: a Catalog, or None for the built-in one")
+        raise InputError(
+            "catalog",
+            f"got {quoted(catalog)}; accepted: what read_catalog(folder) returns, or None for the built-in one",
+        )
     catalog = (catalog or builtin_catalog()).including(scenario)
+    if scenario.host and not (scenario.training or scenario.serving):
+        raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
     sheets = {}
+    cluster = deployment = None
     if scenario.training:
-        sheets["training"] = training_sheet(train(scenario.training, catalog), catalog)
+        cluster = train(scenario.training, catalog)
+        sheets["training"] = training_sheet(cluster, catalog)
     if scenario.serving:
         deployment = deploy(scenario.serving, catalog)
         sheets["serving"] = serving_sheet(deployment, catalog)
-        if scenario.host:
-            sheets["host"] = host_sheet(scenario.host, deployment)
-    elif scenario.host:
-        raise InputError("host", "got a host with nothing to run; accepted beside a serving workload")
+    if scenario.host:
+        sheets["host"] = host_sheet(scenario.host, deployment, cluster, sheets, catalog)
     return Summary(scenario.as_stated(), catalog.as_of, sheets)
 
 

@@ -1,21 +1,30 @@
-"""Check the machine behind the serving deployment."""
+"""Size the machines behind the deal, and list their parts."""
 
-from nodehour.charts.host import budget_charts
-from nodehour.ui import answer, widgets
+from collections.abc import Callable
+from functools import partial
+
+from nodehour.ui import answer, bom_panel, host_inputs, host_panels, uploads, widgets
 from nodehour.ui.frame import sizing_page
-from nodehour.ui.model_picker import model_picker
 
 sheet, left, right = sizing_page("host")
 
 with left:
-    model_picker("serving")
-    widgets.inputs("serving", "users", "prompt_tokens")
-    widgets.inputs("host", "ram_gb", "cores", "port_gbps", "startup_limit_s")
-    network = ("host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s", "serving.user_tokens_per_s")
-    widgets.section("Network", lambda: widgets.two_to_a_row(network))
-    widgets.section("Start-up", lambda: widgets.inputs("host", "read_gb_per_s", "transfer_gb_per_s", "init_s"))
+    workload = host_inputs.workload_picker()
+    host_inputs.machines(sheet, workload)
+    host_inputs.software()
+    widgets.inputs("host", "rack_kw", "pue")
+    host_inputs.further(workload)
+    widgets.section("Your catalogue and prices", uploads.catalogue_files)
 
 with right:
     answer.headline(sheet)
-    answer.charts(budget_charts(sheet))
+    if sheet.tables:
+        panels: dict[str, Callable[[], object]] = {
+            "Budgets": partial(host_panels.budgets, sheet),
+            "Servers": partial(host_panels.servers, sheet, workload),
+            "Software": partial(host_panels.software, sheet),
+            "Bill of materials": bom_panel.bill,
+            "Racks": partial(host_panels.racks, sheet),
+        }
+        widgets.tabs("host panel", panels)
     answer.questions_and_working(sheet)

@@ -14,12 +14,10 @@ class Chip(CustomChip):
     architecture: str = ""
     fp8_tflops: float | None = None
     fp4_tflops: float | None = None
-    unified_memory: bool = False
     link_kind: str = ""
     link_gb_s: float | None = None
     link_domain_gpus: int | None = None
     pcie_gen: int | None = None
-    power_w: float | None = None
     checked: Literal["vendor", "secondary", "user"] = "user"
     as_of: date | None = None
     source_url: str = ""

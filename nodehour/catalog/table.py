@@ -19,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 from nodehour.catalog.cells import Mark, marks_shown, read_date, read_number
 from nodehour.errors import InputError, quoted
 from nodehour.paths import DATA
+from nodehour.scenario.fields import Inputs, about
 
 Row = TypeVar("Row", bound=BaseModel)
 _Kind = Literal["number", "share", "date", "other"]
@@ -85,6 +86,8 @@ class Table(Generic[Row]):
         if error["type"] == "missing":
             return self.error(record, column, "it is blank, and every row needs it")
         reason = str(cause or "") or error["msg"].replace("Input should be", "accepted:").removesuffix(", ")
+        if issubclass(self.row_type, Inputs) and not str(cause or "") and _is_declared(self.row_type, column):
+            reason = f"accepted: {about(self.row_type, column).accepted}"
         given = f"got {quoted(record.cells[column])}; " if column in record.cells else ""
         return self.error(record, column, given + reason.replace("Value error", "that is not accepted here"))
 
@@ -105,7 +108,7 @@ def read_bytes(path: Path) -> bytes:
 
 def open_table(content: bytes, name: str, row_type: type[Row]) -> Table[Row]:
     """Find the header of `row_type`'s columns and the rows beneath. Errors name the file, row and column."""
-    text, kinds = _decoded(content, name), _kinds(row_type)
+    text, kinds = decoded(content, name), _kinds(row_type)
     delimiter, header_number = _find_header(text, name, kinds)
     lines = _lines(text, name, delimiter)
     columns = [_column_name(cell) for cell in next(islice(lines, header_number - 1, None))[1]]
@@ -135,7 +138,7 @@ def _decimal_mark(numbers: set[str], delimiter: str) -> Mark | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _decoded(content: bytes, name: str) -> str:
+def decoded(content: bytes, name: str) -> str:
     if len(content) > MAX_BYTES:
         raise InputError(name, f"it is too large; accepted: up to {MAX_BYTES:,} bytes")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -189,6 +192,10 @@ def _check_header(columns: list[str], place: str, row_type: type[BaseModel]) -> 
         if name in absent and field.is_required():
             near = get_close_matches(name, set(columns) - set(row_type.model_fields), n=1, cutoff=0.7)
             raise InputError(place, f"there is no column {name}" + "".join(f". Is it {quoted(n)}?" for n in near))
+
+
+def _is_declared(row_type: type[BaseModel], column: str) -> bool:
+    return column in row_type.model_fields and bool(row_type.model_fields[column].json_schema_extra)
 
 
 def _column_name(cell: str) -> str:

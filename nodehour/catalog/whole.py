@@ -1,20 +1,25 @@
 """The catalogue: a value that is passed in, so one user's additions never become another's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from nodehour.catalog.chips import Chip
+from nodehour.catalog.equipment import Part, ReferencePrice, Server, Software
+from nodehour.catalog.letterhead import Letterhead
 from nodehour.catalog.models import ModelRecord, builtin_models
 from nodehour.catalog.table import read_table
 from nodehour.catalog.terms import USUAL_TERMS
 from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario
 from nodehour.scenario.custom import Term
+from nodehour.scenario.equipment import Price
 from nodehour.scenario.messages import suggestion
+
+Named = TypeVar("Named", Server, Software)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,18 +28,49 @@ class Catalog:
     chips: Mapping[str, Chip]
     terms: Mapping[str, Term]
     models: Mapping[str, ModelRecord]
+    servers: Mapping[str, Server]
+    parts: Mapping[str, Part]
+    software: Mapping[str, Software]
+    reference_prices: tuple[ReferencePrice, ...]
+    prices: Mapping[str, Price]
+    letterhead: Letterhead
 
     def including(self, scenario: Scenario) -> Self:
-        """With the scenario's own chips and terms. They win, so a later catalogue never changes a saved deal's chip."""
-        if not scenario.custom_chips and not scenario.custom_terms:
-            return self
-        chips = {chip.id: Chip(**chip.model_dump(), lead=True) for chip in scenario.custom_chips}
-        terms = {term.name: term for term in scenario.custom_terms}
-        return replace(self, chips={**self.chips, **chips}, terms={**self.terms, **terms})
+        """With the scenario's own rows. They win, so a later catalogue never changes a saved deal."""
+        own: dict[str, Mapping[str, Any]] = {
+            "chips": {chip.id: Chip(**chip.model_dump(), lead=True) for chip in scenario.custom_chips},
+            "terms": {term.name: term for term in scenario.custom_terms},
+            "servers": {server.id: Server(**server.model_dump(), own=True) for server in scenario.custom_servers},
+            "parts": {part.id: Part(**part.model_dump(), own=True) for part in scenario.custom_parts},
+            "prices": {price.key: price for price in scenario.custom_prices},
+        }
+        merged: dict[str, Any] = {name: {**getattr(self, name), **rows} for name, rows in own.items() if rows}
+        return replace(self, **merged) if merged else self
+
+    def find_chip(self, name: str) -> Chip | None:
+        """By id, name or alias, whatever the letter case and punctuation. Never by a part of one."""
+        return self.chips.get(name) or self._chips_by_any_name.get(_squeezed(name))
+
+    def server(self, name: str, field: str) -> Server:
+        server = self.servers.get(name) or _named(name, self.servers.values())
+        if server is None:
+            advice = suggestion(name, self.servers)
+            raise InputError(field, f"got {quoted(name)}, which is not a known server. {advice}".rstrip())
+        return server
+
+    def program(self, name: str, field: str) -> Software:
+        program = self.software.get(name) or _named(name, self.software.values())
+        if program is None:
+            advice = suggestion(name, self.software)
+            raise InputError(field, f"got {quoted(name)}, which is not known software. {advice}")
+        return program
+
+    def gpus_taken(self, server: Server, chip: Chip) -> int | None:
+        """The most of this chip that one machine holds; None if the server is not offered with it."""
+        return next((most for name, most in server.gpus_by_chip.items() if self.find_chip(name) is chip), None)
 
     def chip(self, name: str, field: str) -> Chip:
-        """By id, name or alias, whatever the letter case and punctuation. Never by a part of one."""
-        chip = self.chips.get(name) or self._chips_by_any_name.get(_squeezed(name))
+        chip = self.find_chip(name)
         if chip is None:
             raise InputError(field, f"got {quoted(name)}, which is not a known chip. {suggestion(name, self.chips)}")
         return chip
@@ -74,7 +110,18 @@ def builtin_catalog() -> Catalog:
         chips={chip.id: chip for chip in chips},
         terms={term.name: term for term in USUAL_TERMS},
         models=builtin_models(),
+        servers={server.id: server for server in read_table("servers.csv", Server)},
+        parts={part.id: part for part in read_table("parts.csv", Part)},
+        software={program.id: program for program in read_table("software.csv", Software)},
+        reference_prices=read_table("server_prices.csv", ReferencePrice),
+        prices={},
+        letterhead=Letterhead(),
     )
+
+
+def _named(name: str, rows: Iterable[Named]) -> Named | None:
+    wanted = _squeezed(name)
+    return next((row for row in rows if wanted and wanted in (_squeezed(row.id), _squeezed(row.name))), None)
 
 
 def _squeezed(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Each host budget as need against what is fitted."""
+"""Each host budget as need against what is fitted, and the drawing of the racks."""
 
 from itertools import groupby
 from operator import itemgetter
@@ -6,15 +6,46 @@ from typing import Any
 
 import altair as alt
 
-from nodehour.charts.chart import ANSWER, SHORT, Chart, amounts, built_once, categories, colour, label, room_for_labels
+from nodehour.charts.chart import (
+    ANSWER,
+    INK,
+    SHORT,
+    Chart,
+    amounts,
+    bars_height,
+    built_once,
+    categories,
+    colour,
+    label,
+    room_for_labels,
+)
 from nodehour.summary import Sheet
 
-_HEIGHT = 150
+_HEIGHT = 135
+_RACK_HEIGHT = 400
+_RACK_COLOURS = {"Server": "#9CCBF5", "Switch": "#CC79A7", "Management": "#CBD5E1"}
+_ON_COLOUR = "#10151D"
 
 
 def budget_charts(sheet: Sheet) -> list[Chart]:
-    budgets = groupby(sheet.tables["budgets"](), itemgetter("budget", "unit"))
-    return [Chart(budget, _budget(unit), list(rows), _HEIGHT) for (budget, unit), rows in budgets]
+    rows = sheet.tables["budgets"]() if sheet.tables else []
+    return [
+        Chart(_title(budget, workload, rows), _budget(unit), list(bars), _HEIGHT)
+        for (workload, budget, unit), bars in groupby(rows, itemgetter("workload", "budget", "unit"))
+    ]
+
+
+def ram_charts(sheet: Sheet) -> list[Chart]:
+    rows = sheet.tables["ram_parts"]() if sheet.tables else []
+    groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("workload"))]
+    return [
+        Chart(_title("What takes the RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
+        for workload, bars in groups
+    ]
+
+
+def _title(plain: str, workload: str, rows: list[dict[str, Any]]) -> str:
+    return plain if all(row["workload"] == workload for row in rows) else f"{plain}, {workload}"
 
 
 @built_once
@@ -25,7 +56,53 @@ def _budget(unit: str) -> Any:
     )
     fill = colour(("datum.kind == 'needed'", ANSWER), ("datum.kind == 'short'", SHORT))
     return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3, height=20).encode(color=fill),
+        bars.mark_bar(cornerRadiusEnd=3, height=16).encode(color=fill),
         label(bars, "datum.text"),
         room_for_labels(base, "amount", 1.3),
+    )
+
+
+def rack_chart(sheet: Sheet) -> Chart | None:
+    rows = sheet.tables["racks"]() if sheet.tables else []
+    return Chart("The racks; those that are alike are drawn once", _racks(), rows, _RACK_HEIGHT) if rows else None
+
+
+@built_once
+def _racks() -> Any:
+    width = "min(170, bandwidth('x') - 6)"
+    names = alt.Axis(labelAngle=0, ticks=False, domain=False, labelExpr="split(datum.value, ' ')", labelOverlap=False)
+    base = alt.Chart().encode(x=alt.X("rack:N", sort=None, title=None, axis=names, scale=alt.Scale(padding=0)))
+    height = alt.Y("bottom:Q", title="Rack units", axis=alt.Axis(grid=False, tickCount=6), scale=alt.Scale(nice=False))
+    frames = base.transform_filter("datum.bottom == 0")
+    roles = alt.Scale(domain=list(_RACK_COLOURS), range=list(_RACK_COLOURS.values()))
+    return alt.layer(
+        frames.mark_bar(width=alt.ExprRef(width), fill=None, stroke=INK, strokeOpacity=0.5).encode(
+            y=height, y2="height:Q"
+        ),
+        base.mark_bar(width=alt.ExprRef(f"{width} - 6"), stroke=_ON_COLOUR, strokeWidth=0.5).encode(
+            y=height,
+            y2="top:Q",
+            color=alt.Color("role:N", scale=roles, legend=alt.Legend(orient="bottom", title=None)),
+            tooltip=[
+                alt.Tooltip("name:N", title="Equipment"),
+                alt.Tooltip("racks:Q", title="Racks like this", format=","),
+                alt.Tooltip("kw:Q", title="kW a rack"),
+            ],
+        ),
+        label(
+            base.transform_calculate(middle="(datum.bottom + datum.top) / 2").encode(y="middle:Q"),
+            "(datum.top - datum.bottom) * 44 >= datum.height ? datum.name : ''",
+            align="center",
+            dx=0,
+            fontSize=alt.ExprRef("(datum.top - datum.bottom) * 25 >= datum.height ? 10 : 7"),
+            color=_ON_COLOUR,
+            limit=alt.ExprRef(f"{width} - 8"),
+        ),
+        label(
+            frames.encode(y="height:Q"),
+            "datum.kw + ' kW' + (datum.racks > 1 ? ' each' : '')",
+            align="center",
+            dx=0,
+            dy=-9,
+        ),
     )

@@ -28,7 +28,7 @@ _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])")
 
 
 def summary_csv(summary: Summary) -> bytes:
-    return csv_bytes(COLUMNS, _rows(summary))
+    return csv_bytes(COLUMNS, summary_rows(summary))
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
@@ -40,7 +40,7 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def _rows(summary: Summary) -> Iterator[Sequence[Cell]]:
+def summary_rows(summary: Summary) -> Iterator[Sequence[Cell]]:
     yield "Deal", "Customer", summary.scenario.get("customer", "not stated")
     yield "Deal", "Notice", notice(summary.catalogue_date)
     for name, sheet in summary.sheets.items():

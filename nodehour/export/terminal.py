@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
+from nodehour.summary import BASIS_WORDS, Bom, Sheet, Summary, notice
 
 _STYLES = {"feasible": "green", "conditional": "yellow", "insufficient": "red"}
 
@@ -27,6 +27,9 @@ def print_summary(summary: Summary, console: Console) -> None:
         console.print(_table(sheet))
         if sheet.command:
             console.print(Text(sheet.command + "\n"), soft_wrap=True)
+    if summary.bom.rows:
+        console.print(_bill(summary.bom))
+        console.print(Text(summary.bom.total_text))
     console.print(Text(notice(summary.catalogue_date)))
 
 
@@ -37,4 +40,14 @@ def _table(sheet: Sheet) -> Table:
     for key, line in sheet.lines.items():
         working = line.working if key in sheet.results else ""
         table.add_row(*map(Text, (line.label, str(line), BASIS_WORDS[line.basis], working)))
+    return table
+
+
+def _bill(bom: Bom) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for column in ("Item", "Quantity", "Code", "Code status", "Total"):
+        table.add_column(column, overflow="fold")
+    for row in bom.rows:
+        description = f"Spare: {row.description}" if row.spare_of else row.description
+        table.add_row(*map(Text, (description, row.quantity_text, row.code or "", row.code_status, row.total_text)))
     return table

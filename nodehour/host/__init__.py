@@ -1,1 +1,1 @@
-"""Sizing the machines behind a deployment."""
+"""Sizing the machines behind a deal, and listing their parts."""

@@ -1,11 +1,12 @@
-"""The four budgets of the busiest machine: RAM, cores, API network and start-up."""
+"""The budgets of the busiest machine: RAM, cores, drives, API network and start-up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from nodehour.host.demand import Demand
+from nodehour.host.software import Stack
 from nodehour.rounding import round_up
 from nodehour.scenario.host import Host
-from nodehour.serving.memory import checkpoint_bytes
-from nodehour.serving.sheet import Deployment
 from nodehour.units import GB
 
 OS_RAM_GB = 32
@@ -15,107 +16,122 @@ BASE_CORES = 4
 CORES_PER_REPLICA = 2
 USERS_PER_CORE = 16
 RAM_TO_VRAM_BALANCE = 1.5
-INSTANT_TOKENS_PER_S = 30
-
-
-@dataclass(frozen=True)
-class Load:
-    """What the busiest machine carries, with replicas spread evenly over the machines."""
-
-    machines: int
-    replicas: int
-    gpus: int
-    users: int
-    vram_gb: float
-    weights_gb: float
-    offload_gb: float
-    prompt_tokens: int
-    user_tokens_per_s: float
-
-
-def busiest_load(deployment: Deployment) -> Load:
-    placement, inputs, plan = deployment.placement, deployment.service.inputs, deployment.plan
-    replicas = round_up(placement.replicas / placement.machines)
-    gpus = min(placement.gpus_per_machine, replicas * placement.gpus_per_replica)
-    return Load(
-        machines=placement.machines,
-        replicas=replicas,
-        gpus=gpus,
-        users=min(inputs.users or plan.users_that_fit, replicas * plan.users_per_replica) if plan else 0,
-        vram_gb=gpus * deployment.chip.memory_gb,
-        weights_gb=checkpoint_bytes(deployment.service) / GB if plan else deployment.desk.weights_gb,
-        offload_gb=gpus * plan.memory.offload_bytes / GB if plan and plan.memory else 0,
-        prompt_tokens=inputs.prompt_tokens,
-        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S,
-    )
-
-
-def ram_parts_gb(load: Load) -> dict[str, float]:
-    return {
-        "Operating system": OS_RAM_GB,
-        "Weights or offload": max(load.weights_gb, load.offload_gb),
-        "GPU workers": RAM_GB_PER_GPU * load.gpus,
-        "Users": RAM_GB_PER_USER * load.users,
-    }
-
-
-def core_parts(load: Load) -> dict[str, float]:
-    return {
-        "Operating system": BASE_CORES,
-        "Replicas": CORES_PER_REPLICA * load.replicas,
-        "GPU workers": load.gpus,
-        "Users": round_up(load.users / USERS_PER_CORE),
-    }
-
-
-def network_in_gbps(load: Load, host: Host) -> float:
-    request_bytes = load.prompt_tokens * host.bytes_per_token + host.payload_bytes
-    return load.users * request_bytes / host.arrival_window_s * 8 / GB
-
-
-def network_out_gbps(load: Load, host: Host) -> float:
-    return load.users * load.user_tokens_per_s * host.bytes_per_token * 8 / GB
-
-
-def startup_overlapped_s(load: Load, host: Host) -> float:
-    return load.weights_gb / min(host.read_gb_per_s, host.transfer_gb_per_s) + host.init_s
-
-
-def startup_serial_s(load: Load, host: Host) -> float:
-    return load.weights_gb / host.read_gb_per_s + load.weights_gb / host.transfer_gb_per_s + host.init_s
+TOKENISER_TOKENS_PER_S = {"slow": 50_000, "typical": 200_000, "fast": 500_000}  # planning figures, for one core
 
 
 @dataclass(frozen=True)
 class Budgets:
-    load: Load
-    ram_parts_gb: dict[str, float]
-    core_parts: dict[str, float]
-    network_in_gbps: float
-    network_out_gbps: float
-    startup_overlapped_s: float
-    startup_serial_s: float
+    """Replicas are spread evenly over `machines`; `replicas`, `gpus` and `users` are those on the busiest."""
+
+    demand: Demand
+    host: Host
+    stack: Stack
+    machines: int
+
+    @cached_property
+    def replicas(self) -> int:
+        return round_up(self.demand.placement.replicas / self.machines)
+
+    @cached_property
+    def gpus(self) -> int:
+        placement = self.demand.placement
+        return min(placement.gpus_per_machine, self.replicas * placement.gpus_per_replica)
+
+    @cached_property
+    def users(self) -> int:
+        return min(self.demand.users, self.replicas * self.demand.users_per_replica)
+
+    @property
+    def balanced_ram_gb(self) -> float:
+        return RAM_TO_VRAM_BALANCE * self.gpus * self.demand.chip.memory_gb
+
+    @property
+    def offload_gb(self) -> float:
+        return self.gpus * self.demand.offload_gb_per_gpu
+
+    @property
+    def gpu_load_gb(self) -> float:
+        return self.gpus * self.demand.load_gb_per_gpu + self.offload_gb
+
+    @property
+    def queued_requests(self) -> int:
+        return (self.host.queued_requests or self.users) if self.host.queued_kv else 0
+
+    @cached_property
+    def ram_parts_gb(self) -> dict[str, float]:
+        # In unified memory the weights are read straight into the pool that the GPU uses, so they count once.
+        model = (
+            {"GPU load": self.gpu_load_gb}
+            if self.demand.chip.unified_memory
+            else {"Weights or offload": max(self.demand.weights_gb, self.offload_gb)}
+        )
+        return {
+            "Operating system": OS_RAM_GB,
+            **model,
+            "Queued KV": self.queued_requests * self.demand.kv_gb_per_request,
+            "GPU workers": RAM_GB_PER_GPU * self.gpus,
+            "Users": RAM_GB_PER_USER * self.users,
+            "Software": self.stack.ram_gb,
+        }
 
     @property
     def ram_gb(self) -> float:
         return sum(self.ram_parts_gb.values())
 
+    @cached_property
+    def core_parts(self) -> dict[str, int]:
+        return {
+            "Operating system": BASE_CORES,
+            "Replicas": CORES_PER_REPLICA * self.replicas,
+            "GPU workers": self.gpus,
+            "Users": round_up(self.users / USERS_PER_CORE),
+            "Software": round_up(self.stack.logical_cpus / self.host.smt),
+        }
+
     @property
     def cores(self) -> int:
-        return round_up(sum(self.core_parts.values()))
+        return sum(self.core_parts.values())
+
+    @property
+    def tokenising_tokens_per_s(self) -> float:
+        return self.users * self.demand.prompt_tokens / self.host.arrival_window_s
+
+    @property
+    def tokens_per_s_per_core(self) -> float:
+        return self.host.tokeniser_tokens_per_s or TOKENISER_TOKENS_PER_S[self.host.tokeniser]
+
+    @property
+    def tokenising_cores(self) -> float:
+        return self.tokenising_tokens_per_s / self.tokens_per_s_per_core
+
+    @property
+    def cores_with_tokenising(self) -> int:
+        """Tokenising runs on the users' cores, and needs more only where it outgrows them."""
+        return self.cores + max(0, round_up(self.tokenising_cores) - self.core_parts["Users"])
+
+    @property
+    def storage_gb(self) -> float:
+        return self.demand.weights_gb + self.stack.storage_gb
+
+    @property
+    def network_in_gbps(self) -> float:
+        request_bytes = self.demand.prompt_tokens * self.host.bytes_per_token + self.host.payload_bytes
+        return self.users * request_bytes / self.host.arrival_window_s * 8 / GB
+
+    @property
+    def network_out_gbps(self) -> float:
+        return self.users * self.demand.user_tokens_per_s * self.host.bytes_per_token * 8 / GB
 
     @property
     def network_gbps(self) -> float:
         """A port carries both directions at once, so they are never added."""
         return max(self.network_in_gbps, self.network_out_gbps)
 
+    @property
+    def startup_overlapped_s(self) -> float:
+        return self.demand.weights_gb / min(self.host.read_gb_per_s, self.host.transfer_gb_per_s) + self.host.init_s
 
-def budgets_for(load: Load, host: Host) -> Budgets:
-    return Budgets(
-        load,
-        ram_parts_gb(load),
-        core_parts(load),
-        network_in_gbps(load, host),
-        network_out_gbps(load, host),
-        startup_overlapped_s(load, host),
-        startup_serial_s(load, host),
-    )
+    @property
+    def startup_serial_s(self) -> float:
+        weights_gb, host = self.demand.weights_gb, self.host
+        return weights_gb / host.read_gb_per_s + weights_gb / host.transfer_gb_per_s + host.init_s

@@ -1,33 +1,84 @@
 """The definitions of the host's lines."""
 
+from nodehour.host import fabric
 from nodehour.rules import Chapter
 
-LEFT_OUT = "Storage and fabric traffic are left out, and start-up leaves out deserialising and compiling."
+LEFT_OUT = (
+    "Start-up leaves out deserialising and compiling. Racks and power leave out the shared storage, and the bill "
+    "leaves out uplinks, storage cabling, tax and freight. It needs commercial and assembly validation before it is a "
+    "quotation."
+)
 HOST = Chapter(
     "host",
     "Host",
-    f"Four budgets for the busiest machine; users, replicas and GPUs are the ones on it. {LEFT_OUT}",
+    "The budgets of the busiest machine; users, replicas and GPUs are the ones on it. A training job counts as one "
+    "replica with no users. Beside serving, the training machines have the same lines under host.training.",
 )
 
-MACHINES = HOST.rule("machines", "Machines", "machines", "{nodes:the deployment's nodes}")
-REPLICAS = HOST.rule("replicas", "Replicas on the busiest machine", "replicas", "ceil({replicas} ÷ {machines})")
+MACHINES = HOST.rule(
+    "machines",
+    "Machines",
+    "machines",
+    "ceil({all_replicas:replicas} ÷ floor({per_machine:GPUs a machine} ÷ {each:GPUs a replica}))",
+    note="A replica that fits one machine is never split over two.",
+)
+MACHINES_SPANNED = HOST.variant(
+    MACHINES,
+    "{all_replicas:replicas} × ceil({each:GPUs a replica} ÷ {per_machine:GPUs a machine})",
+    when="a replica or a job is larger than a machine",
+)
+REPLICAS = HOST.rule(
+    "replicas", "Replicas on the busiest machine", "replicas", "ceil({all_replicas:replicas} ÷ {machines})"
+)
 GPUS = HOST.rule(
     "gpus", "GPUs in use on it", "GPUs", "min({per_machine:GPUs a machine}, {replicas} × {each:GPUs a replica})"
 )
-USERS = HOST.rule("users", "Users on it", "users", "min({users:all users}, {replicas} × {each:users a replica})")
+USERS = HOST.rule(
+    "users", "Users on it", "users", "min({all_users:all users}, {replicas} × {users_each:users a replica})"
+)
+QUEUED_KV = HOST.rule("queued_kv_gb", "Queued KV", "GB", "{requests:requests queued} × {kv:KV a request}")
+_RAM_BESIDE_THE_MODEL = "{queued:queued KV} + 2 × {gpus:GPUs} + 0.025 × {users} + {software_ram:software}"
 RAM = HOST.rule(
     "ram_needed_gb",
     "RAM needed",
     "GB",
-    "32 + max({weights:one copy of the weights}, {offload}) + 2 × {gpus:GPUs} + 0.025 × {users}",
+    "32 + max({weights:one copy of the weights}, {offload}) + " + _RAM_BESIDE_THE_MODEL,
     note="32 GB is for the operating system. RAM under 1.5 × VRAM is a remark, not a failure.",
+)
+RAM_UNIFIED = HOST.variant(RAM, "32 + {gpu_load:the GPUs' load} + " + _RAM_BESIDE_THE_MODEL, when="memory is unified")
+RAM_FITTED = HOST.rule(
+    "ram_fitted_gb",
+    "RAM fitted",
+    "GB",
+    "{sold:GB as sold} × 2^30 ÷ 1e9",
+    note="Memory is sold in binary gigabytes. Where the server allows, it is fitted to 1.5 × the VRAM in use.",
 )
 CORES = HOST.rule(
     "cores_needed",
     "Cores needed",
     "cores",
-    "4 + 2 × {replicas} + {gpus:GPUs} + ceil({users} ÷ 16)",
+    "4 + 2 × {replicas} + {gpus:GPUs} + ceil({users} ÷ 16) + ceil({logical_cpus:software's logical CPUs} ÷ {smt:SMT})",
     note="Physical cores. This is a policy, not a speed.",
+)
+CORES_FITTED = HOST.rule(
+    "cores_fitted",
+    "Cores fitted",
+    "cores",
+    "{sockets} × {cores_each:cores a socket}",
+    note="The smallest CPU that covers the budget, tokenising and four cores a GPU.",
+)
+TOKENISING = HOST.rule(
+    "tokenising_tokens_per_s", "Tokenising demand", "tokens/s", "{users} × {prompt} ÷ {window:arrival window}"
+)
+TOKENISING_CORES = HOST.rule(
+    "tokenising_cores",
+    "Cores busy tokenising",
+    "cores",
+    "{tokenising:tokenising demand} ÷ {rate:tokens/s a core}",
+    note="Compared with the cores that the rest of the budget leaves. The profiles are planning figures.",
+)
+STORAGE = HOST.rule(
+    "storage_needed_gb", "Local storage needed", "GB", "{weights:one copy of the weights} + {software_disk:software}"
 )
 NETWORK_IN = HOST.rule(
     "network_in_gbps",
@@ -60,4 +111,86 @@ STARTUP_SERIAL = HOST.rule(
     "Start-up, serial",
     "s",
     "{weights} ÷ {read:read rate} + {weights} ÷ {transfer:transfer rate} + {init:initialisation}",
+)
+SERVER_KW = HOST.rule(
+    "server_kw",
+    "Power a server, estimated",
+    "kW",
+    "{trays:machines in it} × (1.6 × {fitted:GPUs fitted} × {watts:W a GPU} ÷ 1,000 + 1.5)",
+    note="Only where no maximum is published. The constants follow the eight-GPU DGX systems.",
+)
+PER_RACK = HOST.rule(
+    "servers_per_rack",
+    "Servers a rack",
+    "servers",
+    "max(1, min(floor({rack_kw:kW a rack} ÷ {kw:kW a server}), floor({rack_units:rack height} ÷ {height})))",
+)
+
+FABRIC = Chapter(
+    "host_fabric",
+    "Fabric and storage",
+    "There is no compute fabric where every replica and job fits one server, and up to eight servers need only leaves. "
+    "Beyond that, nodes come in units of half a switch's ports, and each unit has a leaf for each port of a node.",
+)
+LEAVES = FABRIC.rule(
+    "leaves",
+    "Leaf switches",
+    "switches",
+    "{rails:ports a node} × ceil({nodes} ÷ {per_unit:nodes a unit})",
+    source=fabric.SOURCE,
+)
+LEAVES_ALONE = FABRIC.variant(
+    LEAVES,
+    "min(2, 1 + floor({nodes} × {rails:ports a node} ÷ {per_unit:half a switch's ports}))",
+    when="there are up to eight servers",
+)
+SPINES = FABRIC.rule(
+    "spines",
+    "Spine switches",
+    "switches",
+    "smallest of ({choices:powers of two}) ≥ {leaves} ÷ 2",
+    source=fabric.SOURCE,
+)
+SPINES_UNDER_CORE = FABRIC.variant(SPINES, "{leaves}", when="there are more leaves than a switch has ports")
+CORE_SWITCHES = FABRIC.rule("cores", "Core switches", "switches", "ceil({leaves} ÷ 2)", source=fabric.SOURCE)
+NODE_CABLES = FABRIC.rule(
+    "node_cables",
+    "Node and manager cables",
+    "cables",
+    "{nodes} × {rails:ports a node} + {manager:the fabric manager's}",
+    source=fabric.SOURCE,
+)
+UPLINKS = FABRIC.rule(
+    "leaf_spine_cables", "Leaf-spine cables", "cables", "{per_unit:uplinks a leaf} × {leaves}", source=fabric.SOURCE
+)
+STORAGE_READ, STORAGE_WRITE = (
+    FABRIC.rule(
+        f"storage_{way}_gb_s",
+        f"Shared storage, {way}",
+        "GB/s",
+        "ceil({nodes} ÷ {per_unit:nodes a unit}) × {rate:GB/s a unit}",
+        source=fabric.SOURCE,
+    )
+    for way in ("read", "write")
+)
+
+SITE = Chapter(
+    "host_site",
+    "Racks and power",
+    "Servers fill racks up to the limit of power or of height. Switches and management nodes join the last rack if "
+    "they all fit, and otherwise have racks of their own. One whose power is not known is allowed 0.8 kW.",
+)
+_SERVERS_AND_THE_REST = "{servers} + {others:switches and management}"
+RACKS = SITE.rule("racks", "Racks", "racks", "{servers:racks of servers} + {others:further racks}")
+RACK_UNITS = SITE.rule("rack_units", "Rack space", "U", _SERVERS_AND_THE_REST)
+POWER = SITE.rule("power_kw", "Power", "kW", _SERVERS_AND_THE_REST, note="Maxima where published, not typical draw.")
+FACILITY_POWER = SITE.rule(
+    "facility_kw",
+    "Power with cooling",
+    "kW",
+    "{power} × {pue:PUE}",
+    note="The default PUE is the 2025 average of the Uptime Institute's survey, read second-hand.",
+)
+WEIGHT = SITE.rule(
+    "weight_kg", "Weight, where published", "kg", _SERVERS_AND_THE_REST, note="Without racks, optics and cables."
 )

@@ -6,10 +6,12 @@ from typing import Any, Self
 from pydantic import ValidationError, model_validator
 
 from nodehour.errors import InputError, quoted
-from nodehour.scenario.custom import CustomChip, Term
+from nodehour.scenario.custom import DetailedChip, Term
+from nodehour.scenario.equipment import CustomPart, CustomServer, Price
 from nodehour.scenario.fields import Count, Day, Inputs, Text, about, field
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
+from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 
@@ -33,8 +35,12 @@ class Scenario(Inputs):
     training: Training | None = field(None, "Training", "A training run.")
     serving: Serving | None = field(None, "Serving", "A serving deployment.")
     host: Host | None = field(None, "Host", "The machines behind it.")
-    custom_chips: tuple[CustomChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
+    custom_chips: tuple[DetailedChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
     custom_terms: tuple[Term, ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
+    custom_servers: tuple[CustomServer, ...] = field((), "Your servers", "Servers beyond the catalogue's.", most=200)
+    custom_parts: tuple[CustomPart, ...] = field((), "Your parts", "Parts beyond the catalogue's.", most=500)
+    custom_prices: tuple[Price, ...] = field((), "Your prices", "Prices of servers, parts and licences.", most=500)
+    proposal: Proposal | None = field(None, "Proposal", "What the PDF says about itself.")
     sent: Sent | None = field(None, "As sent", "What a saved file or link answered when it was made.")
 
     def __init__(self, /, **given: Any) -> None:
@@ -54,6 +60,9 @@ class Scenario(Inputs):
         for place, names in (
             ("custom_chips", [chip.id.lower() for chip in self.custom_chips]),
             ("custom_terms", [term.name.lower() for term in self.custom_terms]),
+            ("custom_servers", [server.id.lower() for server in self.custom_servers]),
+            ("custom_parts", [part.id.lower() for part in self.custom_parts]),
+            ("custom_prices", [price.key for price in self.custom_prices]),
         ):
             for name in names:
                 if names.count(name) > 1:

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.catalog.overlay import with_files
 from nodehour.errors import InputError
+from nodehour.export.portable import CARRIED, portable
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.host import Machines
 from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
 from nodehour.summary import Summary
 from nodehour.ui.examples import EXAMPLES
 
 Stated = dict[str, Any]
-_NEEDS = {"host": ("serving",)}
+_WORKLOADS = ("training", "serving")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Deal:
     """Inputs are addressed by dotted path, such as `serving.engine.tp`. None means not stated."""
 
     def __init__(self, catalog: Catalog | None = None) -> None:
-        self.base_catalog = catalog or builtin_catalog()
+        self.shared_catalog = catalog or builtin_catalog()
+        self.base_catalog = self.shared_catalog  # with this tab's own uploads
         self.as_sent: Scenario | None = None
         self.replaced: Stated | None = None  # what an opened file, a removal or a new deal took the place of
         self.generation = 0  # counts those replacements, so that widgets know to start afresh
@@ -41,6 +45,7 @@ class Deal:
         self.shown = read_scenario({**EXAMPLES, **stated})
         self.catalog = self.base_catalog.including(self.shown)
         self._summaries: dict[str, Summary] = {}
+        self._whole: Summary | None = None
 
     def is_example(self, section: str) -> bool:
         return section not in self.stated
@@ -64,14 +69,60 @@ class Deal:
         return self._summaries[section]
 
     def whole(self) -> Summary:
-        """The deal without its examples."""
-        return size(self.stated, catalog=self.base_catalog)
+        """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
+        self._whole = self._whole or portable(size(self.stated, catalog=self.base_catalog), self.base_catalog)
+        return self._whole
+
+    def portable(self) -> Stated:
+        return self.stated if self.base_catalog is builtin_catalog() else dict(self.whole().scenario)
+
+    @property
+    def hosted(self) -> list[str]:
+        return _needs("host", self.stated)
+
+    def machines_path(self, workload: str) -> str:
+        """Where the inputs of a workload's machines stand."""
+        apart = len(self.hosted) > 1 or self.is_stated("host.training")
+        return "host.training" if workload == "training" and apart else "host"
 
     def _size_section(self, stated: Stated, section: str) -> Summary:
-        wanted = (section, *_NEEDS.get(section, ()))
+        wanted = (section, *_needs(section, stated))
         part = {name: value for name, value in {**EXAMPLES, **stated}.items() if name in wanted or name not in EXAMPLES}
         summary = size(part, catalog=self.base_catalog)
         return replace(summary, sheets={section: summary.sheets[section]})
+
+    @property
+    def has_uploads(self) -> bool:
+        return self.base_catalog is not self.shared_catalog
+
+    def lay_over(self, files: Mapping[str, bytes]) -> None:
+        """Take all of the files, or raise InputError and take none. They win over rows that the deal carried."""
+        before, stated = self.base_catalog, dict(self.stated)
+        after = with_files(before, files)
+        for kind, field in (*((kind, field) for kind, (field, _) in CARRIED.items()), ("prices", "custom_prices")):
+            new = {
+                key.lower() for key, row in getattr(after, kind).items() if row is not getattr(before, kind).get(key)
+            }
+            carried = zip(getattr(self.shown, field), stated.pop(field, ()), strict=True)
+            if kept := [
+                plain for row, plain in carried if (row.key if kind == "prices" else row.id).lower() not in new
+            ]:
+                stated[field] = kept
+        portable(size(stated, catalog=after), after)
+        self.base_catalog = after
+        self._hold(stated)
+
+    def forget_uploads(self) -> None:
+        """Rows that the deal cannot be sized without stay in it."""
+        stated = self.stated
+        try:
+            size(stated, catalog=self.shared_catalog)
+        except InputError:
+            stated = {
+                name: value for name, value in self.portable().items() if name != "custom_prices" or name in stated
+            }
+        self.base_catalog, self.replaced = self.shared_catalog, None
+        self._hold(stated)
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Apply all of the changes, or raise InputError and apply none. Changing an example takes it into the deal."""
@@ -112,12 +163,24 @@ class Deal:
         self._hold(read_scenario(self._including([section])).as_stated())
 
     def _including(self, sections: Iterable[str]) -> Stated:
-        wanted = [name for section in sections if section in EXAMPLES for name in (section, *_NEEDS.get(section, ()))]
-        return {**{name: EXAMPLES[name] for name in wanted}, **self.stated}
+        touched = [section for section in sections if section in EXAMPLES]
+        stated = {**{name: EXAMPLES[name] for name in touched}, **self.stated}
+        stated = {**{name: EXAMPLES[name] for section in touched for name in _needs(section, stated)}, **stated}
+        if "host" in self.stated and "serving" in stated and "serving" not in self.stated:
+            # The host's own machine fields pass to serving, so the training machines move to their own group.
+            machines, rest = _split(stated["host"])
+            stated["host"] = {"training": machines, **rest} if machines else rest
+        return stated
 
     def remove(self, section: str) -> None:
-        gone = {section, *(name for name, needs in _NEEDS.items() if section in needs)}
-        self._replace({name: value for name, value in self.stated.items() if name not in gone})
+        stated = {name: value for name, value in self.stated.items() if name != section}
+        if not any(name in stated for name in _WORKLOADS):
+            stated.pop("host", None)
+        elif "host" in stated and section == "serving":
+            stated["host"] = _split(stated["host"])[1]
+        elif "host" in stated:
+            stated["host"] = {name: value for name, value in stated["host"].items() if name != "training"}
+        self._replace(stated)
 
     def open(self, scenario: Scenario) -> None:
         """Raises InputError, and changes nothing, if the scenario cannot be sized."""
@@ -138,6 +201,17 @@ class Deal:
         self._hold(stated)
         self.parked, self.modes, self.rejected = {}, {}, {}
         self.generation += 1
+
+
+def _needs(section: str, stated: Stated) -> list[str]:
+    """The host carries the deal's own workloads, and the serving example only while there is none."""
+    return ([name for name in _WORKLOADS if name in stated] or ["serving"]) if section == "host" else []
+
+
+def _split(host: Stated) -> tuple[Stated, Stated]:
+    """The fields that describe one workload's machines, and the rest."""
+    machines = {name: value for name, value in host.items() if name in Machines.model_fields}
+    return machines, {name: value for name, value in host.items() if name not in machines}
 
 
 def _with(stated: Stated, path: list[str], value: Any) -> Stated:

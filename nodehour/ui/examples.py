@@ -5,5 +5,5 @@ from typing import Any
 EXAMPLES: dict[str, dict[str, Any]] = {
     "training": {"parameters": 13e9, "tokens": 300e9, "weeks": 6},
     "serving": {"model": "meta-llama/Llama-3.1-70B-Instruct", "chip": "h200", "users": 100, "preset": "chat"},
-    "host": {"ram_gb": 1_024, "cores": 64},
+    "host": {},
 }

@@ -1,14 +1,19 @@
 """Keeps one browser tab's deal in step with its address, so that a reload or a server restart loses nothing."""
 
 import os
+from functools import cache
 from urllib.parse import urlsplit
 
 import streamlit as st
 
+from nodehour.catalog import Catalog
+from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
+from nodehour.export.portable import without_customer, without_prices
 from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, write_token
 from nodehour.ui.deal import Deal
+from nodehour.ui.markup import note
 
 PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
 # `sent` is the link as it was received; `deal` holds the state once that differs from it.
@@ -22,8 +27,19 @@ def current_deal() -> Deal:
     return deal
 
 
+@cache
+def _folder_catalog(folder: str) -> Catalog:
+    """Shared by every tab, which is safe because a catalogue is never changed in place."""
+    return read_catalog(folder)
+
+
 def _from_address() -> Deal:
-    deal = Deal()
+    folder = os.environ.get(CATALOG_VARIABLE)
+    try:
+        deal = Deal(_folder_catalog(folder) if folder else None)
+    except InputError as error:
+        note(f"The catalogue in {CATALOG_VARIABLE} cannot be used. {error}.", "error")
+        st.stop()
     as_sent = problem = None
     for name in (_SENT, _DEAL):
         try:
@@ -40,8 +56,9 @@ def address_parameters(deal: Deal) -> dict[str, str]:
     parameters = {}
     if deal.as_sent:
         parameters[_SENT] = write_token(deal.as_sent.model_dump(mode="json", exclude_unset=True))
-    if deal.stated != (deal.as_sent.as_stated() if deal.as_sent else {"version": deal.stated["version"]}):
-        parameters[_DEAL] = write_token(deal.stated)
+    stated = deal.portable()
+    if stated != (deal.as_sent.as_stated() if deal.as_sent else {"version": deal.stated["version"]}):
+        parameters[_DEAL] = write_token(stated)
     if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS and _DEAL in parameters:
         parameters.pop(_SENT, None)
     return parameters
@@ -57,11 +74,11 @@ def write_address(deal: Deal) -> bool:
     return True
 
 
-def share_link(deal: Deal, page: str, *, with_customer: bool) -> str:
+def share_link(deal: Deal, page: str, *, with_customer: bool, with_prices: bool = False) -> str:
     """Opens on the sender's page."""
     scenario = stamped_scenario(deal.whole())
-    if not with_customer:
-        scenario.pop("customer", None)
+    scenario = scenario if with_customer else without_customer(scenario)
+    scenario = scenario if with_prices else without_prices(scenario)
     return f"{public_address(page)}/{page}?{_SENT}={write_token(scenario)}"
 
 

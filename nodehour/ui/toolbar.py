@@ -8,11 +8,15 @@ import streamlit as st
 
 from nodehour import units
 from nodehour.errors import InputError
+from nodehour.export.bom_csv import bom_csv
+from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
+from nodehour.export.pdf import font_warning, proposal_pdf
+from nodehour.export.portable import without_customer, without_prices
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
 from nodehour.summary import Summary
-from nodehour.ui import session, widgets
+from nodehour.ui import session, uploads, widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note, tag
 from nodehour.version import __version__
@@ -30,7 +34,7 @@ def toolbar(deal: Deal, section: str, page: str) -> None:
         elif customer := deal.stated.get("customer"):
             st.html(tag("p", customer, css="customer"), width="content")
         st.space("stretch")
-        _download(
+        download(
             "CSV", summary_csv, deal.summary(section), f"{page}.csv", help="This page, as it stands.", size="medium"
         )
         _menu("Copy link", "link", partial(_link, deal, section, page))
@@ -46,14 +50,16 @@ def _menu(label: str, icon: str, draw: Callable[[], None]) -> None:
             draw()
 
 
-def _download(label: str, write: Callable[[Summary], bytes], summary: Summary, name: str, **options: str) -> None:
+def download(label: str, write: Callable[[Summary], bytes], summary: Summary, name: str, **options: str) -> None:
     shown: dict[str, Any] = {"icon": ":material/download:", **options}
     st.download_button(label, partial(write, summary), f"nodehour-{name}", on_click="ignore", **shown)
 
 
 def _link(deal: Deal, section: str, page: str) -> None:
-    with_customer = "customer" in deal.stated and st.checkbox("Include the customer's name")
-    link = session.share_link(deal, page, with_customer=with_customer)
+    stated = deal.portable()
+    with_customer = without_customer(stated) != stated and st.checkbox("Include the customer's name")
+    with_prices = without_prices(stated) != stated and st.checkbox("Include prices and discounts")
+    link = session.share_link(deal, page, with_customer=with_customer, with_prices=with_prices)
     if len(link) > MAX_LINK_CHARACTERS:
         note("This deal is too large for a link. Save the scenario and send the file.", "error")
         return
@@ -74,9 +80,30 @@ def _exports(deal: Deal) -> None:
         note("The deal is empty: examples stay out of it until you edit or include them.")
         return
     note("The whole deal: " + ", ".join(whole.sheets) + ".")
-    _download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
-    _download("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
-    _download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
+    letterhead = deal.catalog.letterhead
+    pdf = partial(proposal_pdf, letterhead=letterhead)
+    download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
+    if warning := font_warning(whole, letterhead):
+        note(warning, "conditional")
+    widgets.section("Names, reference and logo", _proposal_details)
+    if whole.bom.rows:
+        download("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
+        download("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
+    download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
+    download("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
+    download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
+
+
+def _proposal_details() -> None:
+    # Its own binding, since the Deal menu's box for the same input may be open in the same run.
+    deal = session.current_deal()
+    bound = widgets.bind(
+        "proposal/customer", partial(deal.value, "customer"), lambda name: deal.edit("customer", name.strip() or None)
+    )
+    st.text_input("Customer", deal.value("customer") or "", max_chars=200, placeholder="Not stated", **bound)
+    widgets.box("proposal.reseller", placeholder=deal.catalog.letterhead.name or "")
+    widgets.inputs("proposal", "reference", "date")
+    uploads.logo_file()
 
 
 def _deal_actions(deal: Deal, section: str) -> None:

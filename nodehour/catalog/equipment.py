@@ -1,0 +1,82 @@
+"""Servers, parts and software, each with where its figures were read."""
+
+from datetime import date
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel
+
+from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, listed
+from nodehour.units import GB, GIB
+
+
+class Listed(Orderable):
+    """`source_url` was read; `link` is the vendor's page, where a reader can confirm it."""
+
+    own: bool = False  # from the user's files or scenario
+    as_of: date | None = None
+    source_url: str = ""
+    note: str = ""
+
+    @property
+    def full_name(self) -> str:
+        named = not self.vendor or self.name.lower().startswith(self.vendor.lower())
+        return self.name if named else f"{self.vendor} {self.name}"
+
+    @property
+    def source(self) -> str:
+        if self.own:
+            return "Your own catalogue"
+        if self.source_url:
+            return self.source_url
+        origin = "A copy of the vendor's document" if self.verified else "Second-hand"
+        return f"{origin}; confirm here: {self.link}" if self.link else origin
+
+
+class Server(CustomServer, Listed):
+    @cached_property
+    def known_as(self) -> frozenset[str]:
+        return frozenset(name.lower() for name in (self.id, self.vendor or self.id, *listed(self.tags)))
+
+
+class Part(CustomPart, Listed):
+    def goes_in(self, server: Server) -> bool:
+        """A guide, not a support matrix."""
+        return not self.fits or not server.known_as.isdisjoint(listed(self.fits.lower()))
+
+
+class Software(Listed):
+    """CPUs, RAM and storage are for each GPU machine, or for each of a management service's own `min_nodes`."""
+
+    kind: Literal["licence", "reservation", "management", "external"]
+    family: str = ""  # editions of one product, of which a deal takes one
+    depends_on: str = ""
+    metric: Literal["gpu", "core_pair", "socket_pair", "machine", "included", "unknown"] | None = None
+    included_with: str = ""  # chips and servers that come with this licence
+    chip_vendor: str = ""
+    min_nodes: int = 1
+    max_nodes: int | None = None
+    logical_cpus: float = 0
+    ram_gb: float = 0
+    gib: bool = False  # the vendor gives RAM in GiB
+    storage_gb: float = 0
+    data_disks: int = 0
+    unpublished: bool = False  # it takes CPUs and RAM, but its vendor does not say how much
+    physical: bool = False  # its nodes are servers, not VMs
+    condition: str = ""
+
+    @property
+    def decimal_ram_gb(self) -> float:
+        return self.ram_gb * (GIB / GB if self.gib else 1)
+
+
+class ReferencePrice(BaseModel, frozen=True):
+    """A dated public price of a whole server. Bases differ, so these are shown and never added up."""
+
+    server: str
+    chip: str
+    gpus: int
+    usd: float
+    basis: str
+    as_of: date
+    source: str

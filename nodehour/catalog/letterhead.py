@@ -1,0 +1,72 @@
+"""The reseller's name and logo. A logo is redrawn as a plain PNG, and never enters a scenario or a link."""
+
+import io
+import re
+import tempfile
+from dataclasses import dataclass, field
+
+from nodehour.errors import InputError
+
+MAX_LOGO_BYTES = 2_000_000
+_MAX_PIXELS = 25_000_000
+_DRAWN_WITHIN = (900, 300)
+_ACCEPTED = "accepted: a PNG, JPEG or SVG image"
+_EMBEDDED = ("#", "data:image/png", "data:image/jpeg")
+_OUTSIDE = re.compile(r"@import|url\(\s*(?![\s'\"]*#)", re.IGNORECASE)
+_SVG_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt, fill: none)
+#let logo(..size) = image(bytes(sys.inputs.svg), format: "svg", ..size)
+#context if measure(logo()).width > 3 * measure(logo()).height { logo(width: 900pt) } else { logo(height: 300pt) }"""
+
+
+@dataclass(frozen=True)
+class Letterhead:
+    name: str | None = None
+    logo_png: bytes | None = field(default=None, repr=False)
+
+
+def read_logo(content: bytes, name: str) -> bytes:
+    from PIL import Image, ImageOps  # slow to import, and most sizing has no logo
+
+    if len(content) > MAX_LOGO_BYTES:
+        raise InputError(name, f"it is too large; accepted: up to {MAX_LOGO_BYTES:,} bytes")
+    if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
+        content = _drawn_svg(content, name)
+    too_large = InputError(name, f"it has too many pixels; accepted: up to {_MAX_PIXELS:,}")
+    try:
+        with Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:
+            fits = image.width * image.height <= _MAX_PIXELS
+            logo = ImageOps.exif_transpose(image).convert("RGBA") if fits else None
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise InputError(name, f"this image cannot be read; {_ACCEPTED}") from None
+    if logo is None:
+        raise too_large
+    logo.thumbnail(_DRAWN_WITHIN)
+    logo.info.clear()
+    logo.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def _drawn_svg(content: bytes, name: str) -> bytes:
+    import typst
+    from defusedxml import ElementTree
+
+    try:
+        root, text = ElementTree.fromstring(content), content.decode("utf-8-sig")
+    except (ValueError, LookupError, ElementTree.ParseError):
+        raise InputError(name, f"this is not plain SVG in UTF-8, without entities; {_ACCEPTED}") from None
+    for element in root.iter():
+        targets = [value.strip() for key, value in element.attrib.items() if key.endswith("href")]
+        styles = " ".join([*element.attrib.values(), element.text or ""])
+        if _OUTSIDE.search(styles) or not all(target.startswith(_EMBEDDED) for target in targets):
+            raise InputError(name, "it refers to another file or address; accepted: an SVG that is complete in itself")
+    try:
+        with tempfile.TemporaryDirectory() as nothing_to_read:
+            drawn = typst.Compiler(_SVG_PAGE, root=nothing_to_read, sys_inputs={"svg": text}).compile(
+                format="png", ppi=72
+            )
+    except typst.TypstError:
+        raise InputError(name, f"this SVG cannot be drawn; {_ACCEPTED}") from None
+    assert isinstance(drawn, bytes)
+    return drawn

@@ -1,0 +1,60 @@
+"""The bill of materials as a table for purchasing."""
+
+from collections.abc import Sequence
+
+from nodehour.export.csv_summary import Cell, csv_bytes
+from nodehour.summary import BomRow, Summary, notice
+
+COLUMNS = (
+    "Group",
+    "Description",
+    "Quantity",
+    "Already included",
+    "Code",
+    "Kind of code",
+    "Feature code",
+    "Code status",
+    "Unit price",
+    "Discount",
+    "Total",
+    "Currency",
+    "Reason",
+    "Link",
+    "Kind of link",
+    "Row id",
+)
+
+
+def cells(row: BomRow, currency: str) -> Sequence[Cell]:
+    priced = row.unit_price is not None
+    return (
+        row.group,
+        row.description,
+        row.quantity,
+        row.included or None,
+        row.code,
+        row.code_kind,
+        row.feature_code,
+        row.code_status,
+        row.unit_price,
+        row.discount if priced or row.discount else None,
+        row.total,
+        currency if priced else None,
+        row.reason,
+        row.link,
+        row.link_kind,
+        row.id,
+    )
+
+
+def bom_csv(summary: Summary) -> bytes:
+    """The notes stand in the description's column, so that summing a column counts nothing twice."""
+    bom, host = summary.bom, summary.sheets["host"]
+    notes = (
+        ("Total", bom.total_text),
+        ("Customer", summary.scenario.get("customer", "not stated")),
+        ("State", f"{host.state.capitalize()}. {host.answer}"),
+        ("Not covered", host.left_out),
+        ("Notice", notice(summary.catalogue_date)),
+    )
+    return csv_bytes(COLUMNS, [*(cells(row, bom.currency) for row in bom.rows), *notes])

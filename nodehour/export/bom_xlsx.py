@@ -1,0 +1,101 @@
+"""The bill of materials as a workbook whose totals follow the prices typed into it."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from nodehour.export.bom_csv import COLUMNS, cells
+from nodehour.export.csv_summary import COLUMNS as SUMMARY_COLUMNS
+from nodehour.export.csv_summary import Cell, summary_rows
+from nodehour.summary import Summary, notice
+
+_WIDTHS = (20, 44, 10, 10, 24, 13, 10, 20, 14, 10, 17, 10, 62, 40, 13, 34)
+_SUMMARY_WIDTHS = (24, 34, 60, 14, 12, 12, 12, 12, 50, 50, 40, 34)
+_HEADER_ROW = 6
+_QUANTITY, _PRICE, _DISCOUNT, _TOTAL, _LINK = map(
+    COLUMNS.index, ("Quantity", "Unit price", "Discount", "Total", "Link")
+)
+_MONEY = "#,##0.00"
+
+
+def bom_xlsx(summary: Summary) -> bytes:
+    import xlsxwriter
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        _bill(book, summary)
+        sheet = book.add_worksheet("Answer and working")
+        _header(book, sheet, 0, SUMMARY_COLUMNS, _SUMMARY_WIDTHS)
+        wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+        for number, row in enumerate(summary_rows(summary), 1):
+            for column, cell in enumerate(row):
+                _write(sheet, number, column, cell, wrapped)
+    return content.getvalue()
+
+
+def _bill(book: Any, summary: Summary) -> None:
+    from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
+
+    sheet, bom, host = book.add_worksheet("Bill of materials"), summary.bom, summary.sheets["host"]
+    bold = book.add_format({"bold": True})
+    for number, (name, text) in enumerate(
+        (
+            ("Customer", summary.scenario.get("customer", "not stated")),
+            ("Reference", summary.scenario.get("proposal", {}).get("reference", "not stated")),
+            (host.state.capitalize(), host.answer),
+            ("Not covered", host.left_out),
+            ("Notice", notice(summary.catalogue_date)),
+        )
+    ):
+        sheet.write_string(number, 0, name, bold)
+        sheet.write_string(number, 1, text)
+    _header(book, sheet, _HEADER_ROW, COLUMNS, _WIDTHS)
+    numbers = {_QUANTITY: "#,##0", _PRICE: _MONEY, _DISCOUNT: "0.0#%", _TOTAL: _MONEY}
+    formats = [
+        book.add_format({"text_wrap": column != _LINK, "valign": "top", "num_format": numbers.get(column, "General")})
+        for column in range(len(COLUMNS))
+    ]
+    first, last = _HEADER_ROW + 1, _HEADER_ROW + len(bom.rows)
+    for number, row in enumerate(bom.rows, first):
+        for column, cell in enumerate(cells(row, bom.currency)):
+            _write(sheet, number, column, cell, formats[column])
+        quantity, price, discount = (xl_rowcol_to_cell(number, column) for column in (_QUANTITY, _PRICE, _DISCOUNT))
+        formula = f'=IF(AND(ISNUMBER({price}),{quantity}>0),ROUND({quantity}*{price}*(1-{discount}),2),"")'
+        sheet.write_formula(number, _TOTAL, formula, formats[_TOTAL], "" if row.total is None else row.total)
+        if row.link:
+            sheet.write_url(number, _LINK, row.link, formats[_LINK], row.link)
+    quantities, prices, totals = (xl_range(first, column, last, column) for column in (_QUANTITY, _PRICE, _TOTAL))
+    unpriced = f"SUMPRODUCT(({quantities}>0)*NOT(ISNUMBER({prices})))"
+    label = f"Incomplete total; rows with no price: {bom.unpriced_rows}" if bom.unpriced_rows else "Total"
+    words = f'=IF({unpriced}>0,"Incomplete total; rows with no price: "&{unpriced},"Total")'
+    sheet.write_formula(last + 2, 1, words, bold, label)
+    money = book.add_format({"bold": True, "num_format": _MONEY, "top": 1})
+    sheet.write_formula(
+        last + 2, _TOTAL, f'=IF(COUNT({totals}),SUM({totals}),"")', money, "" if bom.total is None else bom.total
+    )
+    sheet.write_string(last + 2, _TOTAL + 1, bom.currency, bold)
+    sheet.autofilter(_HEADER_ROW, 0, last, len(COLUMNS) - 1)
+
+
+def _header(book: Any, sheet: Any, number: int, names: Sequence[str], widths: Sequence[int]) -> None:
+    style = book.add_format({"bold": True, "bg_color": "#1F6AC2", "font_color": "white", "text_wrap": True})
+    for column, (name, width) in enumerate(zip(names, widths, strict=True)):
+        sheet.set_column(column, column, width)
+        sheet.write_string(number, column, name, style)
+    sheet.freeze_panes(number + 1, 0)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+
+
+def _write(sheet: Any, row: int, column: int, cell: Cell, style: Any) -> None:
+    """Text is always written as a string, so that it never becomes a formula, a number or a link."""
+    if isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
+        sheet.write_rich_string(
+            row, column, cell[0], style, cell[1:], style
+        )  # the library would take it for its own XML
+    elif isinstance(cell, str):
+        sheet.write_string(row, column, cell, style)
+    elif cell is None:
+        sheet.write_blank(row, column, None, style)
+    else:
+        sheet.write_number(row, column, cell, style)

@@ -1,0 +1,161 @@
+"""The proposal as a PDF. Everything reaches the template as JSON, so users' text is never read as markup."""
+
+import json
+import re
+from datetime import date
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from nodehour import units
+from nodehour.catalog.letterhead import Letterhead
+from nodehour.charts.chart import Chart
+from nodehour.charts.host import budget_charts, rack_chart, ram_charts
+from nodehour.charts.serving import serving_charts
+from nodehour.charts.training import training_charts
+from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
+from nodehour.sizing import chapter_title
+from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice
+
+_TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
+_TITLES = {"host": "Machines and site"}
+_HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
+_ADDRESS = re.compile(r"https://[^\s<>\"']+")
+
+
+def proposal_pdf(summary: Summary, letterhead: Letterhead) -> bytes:
+    import typst
+
+    content = {
+        **_words(summary, letterhead),
+        "font": text_family(),
+        "font_warning": font_warning(summary, letterhead),
+        "logo": list(letterhead.logo_png or b""),
+        "charts": {name: _drawn_charts(name, sheet) for name, sheet in summary.sheets.items()},
+    }
+    inputs = {"proposal": json.dumps(content)}
+    compiler = typst.Compiler(_TEMPLATE, root=_TEMPLATE.parent, font_paths=installed_fonts(), sys_inputs=inputs)
+    pdf = compiler.compile(format="pdf")
+    assert isinstance(pdf, bytes)
+    return pdf
+
+
+def font_warning(summary: Summary, letterhead: Letterhead) -> str | None:
+    return missing_font_warning(json.dumps(_words(summary, letterhead), ensure_ascii=False))
+
+
+def _words(summary: Summary, letterhead: Letterhead) -> dict[str, Any]:
+    proposal = summary.scenario.get("proposal", {})
+    return {
+        "reseller": proposal.get("reseller", letterhead.name),
+        "customer": summary.scenario.get("customer"),
+        "reference": proposal.get("reference"),
+        "date": units.day(date.fromisoformat(proposal["date"]) if "date" in proposal else date.today()),
+        "notice": notice(summary.catalogue_date),
+        "sheets": [_sheet(name, sheet) for name, sheet in summary.sheets.items()],
+        "questions": list(dict.fromkeys(question.text for question in summary.questions)),
+        "bom": _bom(summary.bom) if summary.bom.rows else None,
+    }
+
+
+def _sheet(name: str, sheet: Sheet) -> dict[str, Any]:
+    lines = sheet.lines
+    chapters = groupby(sheet.results.items(), lambda pair: chapter_title(pair[0]))
+    return {
+        "name": name,
+        "title": _TITLES.get(name, name.capitalize()),
+        "answer": sheet.answer,
+        "state": sheet.state,
+        "figures": [{"label": lines[key].label, "value": lines[key].headline} for key in sheet.headline],
+        "comparisons": sheet.comparisons,
+        "findings": [{"state": each.state, "text": each.text, "fix": each.fix} for each in sheet.findings],
+        "command": sheet.command,
+        "site": [
+            {**_line(line), "value": line.headline} for key, line in lines.items() if key.startswith("host_site.")
+        ],
+        "software": sheet.tables["software"]() if "software" in sheet.tables else [],
+        "assumptions": list(map(_line, sheet.assumptions.values())),
+        "working": [{"title": title, "lines": [_line(line) for _, line in pairs]} for title, pairs in chapters],
+        "left_out": sheet.left_out,
+    }
+
+
+def _line(line: Line) -> dict[str, Any]:
+    # A user's own words may look like an address; only a source that the catalogue gave is made a link.
+    address = None if line.source.startswith("Your") else _ADDRESS.search(line.source)
+    return {
+        "label": line.label,
+        "value": str(line),
+        "basis": BASIS_WORDS[line.basis],
+        "formula": line.formula,
+        "working": line.working,
+        "link": address and address[0].rstrip(".,;"),
+        "link_kind": "confirm here" if "confirm here" in line.source else "source",
+    }
+
+
+def _bom(bom: Bom) -> dict[str, Any]:
+    groups = groupby(bom.rows, lambda row: row.group)
+    return {
+        "groups": [{"title": title, "rows": list(map(_bom_row, rows))} for title, rows in groups],
+        "currency": bom.currency,
+        "priced": bom.total is not None,
+        "total": bom.total_text,
+    }
+
+
+def _bom_row(row: BomRow) -> dict[str, Any]:
+    return {
+        "description": row.description,
+        "reason": row.reason,
+        "quantity": row.quantity_text,
+        "ordered": row.quantity > 0,
+        "code": row.code,
+        "code_kind": row.code_kind_text,
+        "status": row.code_status,
+        "link": row.link,
+        "link_kind": row.link_kind,
+        "unit_price": row.price_text,
+        "discount": row.discount_text,
+        "total": row.total_text,
+    }
+
+
+def _drawn_charts(name: str, sheet: Sheet) -> list[dict[str, Any]]:
+    racks = rack_chart(sheet) if name == "host" else None
+    if name == "host":
+        charts = [*budget_charts(sheet), *ram_charts(sheet)]
+    else:
+        charts = {"training": training_charts, "serving": serving_charts}[name](sheet)
+    drawn = [(chart, _has_legend(chart.spec)) for chart in charts]
+    return [
+        {"title": chart.title, "wide": wide, "svg": _svg(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
+        for chart, wide in (*drawn, *([(racks, True)] if racks else []))
+    ]
+
+
+def _has_legend(spec: Any) -> bool:
+    """Such a chart needs the page's whole width."""
+    if isinstance(spec, dict):
+        return bool(spec.get("legend")) or any(map(_has_legend, spec.values()))
+    return isinstance(spec, list) and any(map(_has_legend, spec))
+
+
+def _svg(chart: Chart, width: int) -> str:
+    import vl_convert
+
+    quiet = {"labelColor": "#475569", "titleColor": "#475569", "labelFontSize": 11, "titleFontWeight": "normal"}
+    spec = {
+        **chart.spec,
+        "data": {"values": chart.rows},
+        "width": width,
+        "height": chart.height,
+        "autosize": {"type": "fit", "contains": "padding"},
+        "config": {
+            "font": f"{text_family()}, sans-serif",
+            "view": {"stroke": None},
+            "axis": {**quiet, "gridColor": "#E8EDF3", "domainColor": "#CBD5E1", "tickColor": "#CBD5E1"},
+            "legend": quiet,
+        },
+    }
+    return vl_convert.vegalite_to_svg(json.dumps(spec, default=str), allowed_base_urls=[])

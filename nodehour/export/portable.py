@@ -1,0 +1,98 @@
+"""A scenario that gives the same answer away from the catalogue that it was made with."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.host.bom import listed_price
+from nodehour.scenario import read_scenario
+from nodehour.scenario.custom import DetailedChip
+from nodehour.scenario.equipment import CustomPart, CustomServer
+from nodehour.scenario.fields import Inputs
+from nodehour.sizing import size
+from nodehour.summary import Summary
+
+Stated = dict[str, Any]
+CARRIED: Mapping[str, tuple[str, type[Inputs]]] = {
+    "chips": ("custom_chips", DetailedChip),
+    "servers": ("custom_servers", CustomServer),
+    "parts": ("custom_parts", CustomPart),
+}
+_PRICE_FIELDS = ("unit_price", "discount")
+
+
+def portable(summary: Summary, catalog: Catalog) -> Summary:
+    """With the rows that it uses from a reseller's files written into its scenario. The rest of them stay behind."""
+    builtin = builtin_catalog()
+    if catalog is builtin or not summary.sheets:
+        return summary
+    scenario = read_scenario(summary.scenario)
+    in_use, rows = catalog.including(scenario), summary.bom.rows
+    chips = {in_use.chip(name, "chip").id for name in _named(scenario, "chip")}
+    items = {row.item for row in rows} | {in_use.server(name, "server").id for name in _named(scenario, "server")}
+    stated = _carrying(dict(summary.scenario), catalog, {"chips": chips, "servers": items, "parts": items})
+
+    workloads = {name: getattr(scenario, name) for name in ("training", "serving")}
+    by_workload = {name: in_use.chip(each.chip, "chip").id for name, each in workloads.items() if each}
+    prices = (listed_price(row, by_workload.get(row.id.split("/")[0]), summary.bom.currency, in_use) for row in rows)
+    own = {price.key: price for price in (*scenario.custom_prices, *filter(None, prices))}
+    if own:
+        stated["custom_prices"] = list(own.values())
+    if catalog.letterhead.name:
+        stated["proposal"] = {"reseller": catalog.letterhead.name, **stated.get("proposal", {})}
+    # A built-in row that the reseller's file had put out of the running would come back elsewhere.
+    replaced = {
+        kind: {id for id, row in getattr(builtin, kind).items() if getattr(catalog, kind)[id] is not row}
+        for kind in ("servers", "parts")
+    }
+    if any(replaced.values()) and size(stated).bom != summary.bom:
+        stated = _carrying(stated, catalog, replaced)
+    return replace(summary, scenario=read_scenario(stated).as_stated())
+
+
+def _named(inputs: Inputs, field: str) -> Iterator[str]:
+    """Every chip or server that the workloads and the host name, defaults included."""
+    for name, value in inputs:
+        if name == field and value:
+            yield value
+        elif not name.startswith("custom_"):
+            for each in value if isinstance(value, tuple) else (value,):
+                yield from _named(each, field) if isinstance(each, Inputs) else ()
+
+
+def _carrying(stated: Stated, catalog: Catalog, ids: Mapping[str, set[str]]) -> Stated:
+    for kind, wanted in ids.items():
+        field, shape = CARRIED[kind]
+        rows, builtin = getattr(catalog, kind), getattr(builtin_catalog(), kind)
+        lacking = (wanted & rows.keys()) - {row["id"] for row in stated.get(field, ())}
+        added = [
+            rows[id].model_dump(mode="json", include=set(shape.model_fields), exclude_defaults=True)
+            for id in sorted(lacking)
+            if rows[id] is not builtin.get(id)
+        ]
+        if added:
+            stated = {**stated, field: [*stated.get(field, ()), *added]}
+    return stated
+
+
+def without_customer(stated: Stated) -> Stated:
+    """The reference goes too, since it often holds the name."""
+    kept = _without(stated, "customer", "proposal")
+    proposal = _without(stated.get("proposal", {}), "reference")
+    return {**kept, "proposal": proposal} if proposal else kept
+
+
+def without_prices(stated: Stated) -> Stated:
+    kept = _without(stated, "custom_prices")
+    if "host" in kept:
+        host = kept["host"] = _without(kept["host"], "discount")
+        for name in ("overrides", "extra_rows"):
+            rows = (_without(row, *_PRICE_FIELDS) for row in host.pop(name, ()))
+            if left := [row for row in rows if row.keys() != {"row"}]:
+                host[name] = left
+    return kept
+
+
+def _without(fields: Mapping[str, Any], *names: str) -> Stated:
+    return {name: value for name, value in fields.items() if name not in names}

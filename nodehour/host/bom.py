@@ -1,0 +1,178 @@
+"""The whole bill of materials: the sized rows, spares, the user's changes and rows, and prices."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+from nodehour.catalog import Catalog
+from nodehour.catalog.equipment import Software
+from nodehour.host.fitting import USUAL_SOCKETS
+from nodehour.host.machine_rows import machine_rows
+from nodehour.host.pool import Pool
+from nodehour.host.rows import inside, row, with_product
+from nodehour.host.site import Site
+from nodehour.host.software import METRIC_WORDS, licences, resources
+from nodehour.rounding import round_up
+from nodehour.scenario.equipment import Price, listed, price_key
+from nodehour.scenario.quote import ExtraRow, Override
+from nodehour.summary import Bom, BomRow
+from nodehour.units import count, figure, percent
+
+_SPARED = ("dimm", "drive", "switch_optic", "node_optic", "fibre", "copper", "in_band_cable")
+
+
+def bom_for(site: Site, catalog: Catalog) -> Bom:
+    host = site.host
+    overrides = {override.row: override for override in host.overrides}
+    chips = {f"{pool.demand.workload}/": pool.chip.id for pool in site.pools}
+
+    def finished(plain: BomRow) -> BomRow:
+        chip = next((chip for prefix, chip in chips.items() if plain.id.startswith(prefix)), None)
+        price = listed_price(plain, chip, host.currency, catalog)
+        discount = price.discount if price and price.discount is not None else host.discount
+        return _changed(
+            replace(plain, unit_price=price.unit_price if price else None, discount=discount), overrides.get(plain.id)
+        )
+
+    rows = [finished(each) for each in _sized_rows(site, catalog)]
+    spares = [_spare(each, host.spares) for each in rows if each.kind in _SPARED and each.quantity and host.spares]
+    rows += [_changed(spare, overrides.get(spare.id)) for spare in spares]
+    for number, extra in enumerate(host.extra_rows, 1):
+        rows.append(_with_own_price(finished(_extra(extra, number, site, catalog)), extra))
+    return Bom(tuple(map(_totalled, rows)), host.currency)
+
+
+def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
+    for hosted in site.workloads:
+        yield from machine_rows(hosted.pool, catalog)
+        yield from hosted.network.rows
+    group = "Management and site"
+    if site.management_servers:
+        reason = "Provisioning, scheduling and login, as in NVIDIA's reference designs from four nodes up."
+        yield row(group, "management_node", site.management_servers, reason, None, "Management server, dual-socket")
+    for program in site.stack.programs:
+        if program.kind == "management":
+            node = row(group, "management_node", program.min_nodes, "Takes nothing from the GPU machines.", program)
+            form = "server" if program.physical else "VM"
+            yield replace(node, description=f"{program.name}: {form} with {resources(program)}")
+    for pool in site.pools:
+        if pool.demand.workload == "training" and pool.machines > 1:
+            storage = site.storage(pool)
+            read, write = (storage.units * each for each in (storage.read_gb_s_per_unit, storage.write_gb_s_per_unit))
+            specification = f"Shared storage, {figure(read)} GB/s read and {figure(write)} GB/s write"
+            yield row(group, "storage", 1, "Its capacity, racks and power depend on the data.", None, specification)
+    if site.machines > 1 and (
+        racks := sum(each.count for each in site.racks if not _is_a_rack(each.contents[0].name, site))
+    ):
+        specification = f"{site.host.rack_units}U rack with power distribution for {figure(site.host.rack_kw)} kW"
+        yield row(group, "rack", racks, "Leave it out where the site has racks.", None, specification)
+    for program in site.stack.programs:
+        yield from _licence_rows(program, site)
+
+
+def _is_a_rack(name: str, site: Site) -> bool:
+    return any(pool.server.name == name and pool.server.machines_per_system > 1 for pool in site.pools)
+
+
+def comes_with(program: Software, pool: Pool) -> bool:
+    return not {pool.chip.id, pool.server.id}.isdisjoint(listed(program.included_with))
+
+
+def runs_on(program: Software, pool: Pool) -> bool:
+    vendor = pool.chip.vendor.lower()
+    return not (program.chip_vendor and vendor) or program.chip_vendor.lower() == vendor
+
+
+def _licences(program: Software, pool: Pool) -> int:
+    sockets, cores = pool.server.sockets or USUAL_SOCKETS, round_up(pool.cpus.amount or pool.budgets.cores)
+    return licences(program, machines=pool.machines_fitted, gpus=pool.gpus_fitted, sockets=sockets, cores=cores)
+
+
+def _licence_rows(program: Software, site: Site) -> Iterator[BomRow]:
+    pools = [pool for pool in site.pools if runs_on(program, pool)]
+    if program.metric is None or not pools:
+        return
+    brought = f" {site.stack.brought_by[program.id].name} needs it." if program.id in site.stack.brought_by else ""
+    if program.metric == "unknown":
+        reason = f"The vendor's licence metric is not known, so ask for a quote for {count(site.machines, 'machine')}."
+        yield row("Licences", "licence", 1, reason + brought, program)
+        return
+    if free := sum(_licences(program, pool) for pool in pools if comes_with(program, pool)):
+        yield inside("Licences", "licence", free, program.name, "Comes with the GPU, so it is not charged again.")
+    charged = sum(_licences(program, pool) for pool in pools if not comes_with(program, pool))
+    if charged and program.metric != "included":
+        words = METRIC_WORDS[program.metric]
+        yield row("Licences", "licence", charged, f"{words[0].upper()}{words[1:]}.{brought}", program)
+
+
+def _spare(of: BomRow, share: float) -> BomRow:
+    """It follows its row's quantity, code and price."""
+    quantity = round_up(share * of.quantity)
+    return replace(
+        of,
+        id=f"spare/{of.id}",
+        group="Spares",
+        kind="spare",
+        quantity=quantity,
+        sized_quantity=quantity,
+        reason=f"{percent(share)} of {of.quantity:,} in the {of.group.lower()}, rounded up.",
+        spare_of=of.id,
+    )
+
+
+def _extra(extra: ExtraRow, number: int, site: Site, catalog: Catalog) -> BomRow:
+    gpus = sum(pool.gpus_fitted for pool in site.pools)
+    times, noun = {"machine": (site.machines, "machine"), "gpu": (gpus, "GPU"), "rack": (site.rack_count, "rack")}.get(
+        extra.per, (1, "")
+    )
+    plain = BomRow(
+        id=f"own/{number}",
+        group="Added rows",
+        kind="own",
+        description=extra.description,
+        quantity=extra.quantity * times,
+        reason=f"{extra.quantity:,} a {noun} × {count(times, noun)}." if noun else "As stated.",
+        code=extra.code,
+        code_kind=extra.code and "P/N",
+    )
+    wanted = (extra.code or "").lower()
+    known = (part for part in catalog.parts.values() if wanted in (part.id.lower(), (part.code or part.id).lower()))
+    return with_product(plain, part) if wanted and (part := next(known, None)) else plain
+
+
+def listed_price(of: BomRow, chip: str | None, currency: str, catalog: Catalog) -> Price | None:
+    """By id or by code; a price for this chip comes before one for any."""
+    keys = (price_key(name, each, currency) for each in (chip, None) for name in (of.item, of.code) if name)
+    return next((catalog.prices[key] for key in keys if key in catalog.prices), None)
+
+
+def _changed(sized: BomRow, override: Override | None) -> BomRow:
+    if override is None:
+        return sized
+    changed = replace(_with_own_price(sized, override), description=override.description or sized.description)
+    if override.code and override.code != sized.code:
+        # Nothing that was known of the old code holds for the new one.
+        changed = replace(
+            changed, code=override.code, code_kind="P/N", feature_code=None, verified=False, link=None, link_kind=None
+        )
+    if override.quantity is not None and override.quantity != sized.quantity:
+        reason = f"As stated; sizing gives {sized.quantity:,}. {sized.reason}"
+        changed = replace(changed, quantity=override.quantity, reason=reason)
+    return changed
+
+
+def _with_own_price(of: BomRow, own: Override | ExtraRow) -> BomRow:
+    return replace(
+        of,
+        unit_price=of.unit_price if own.unit_price is None else own.unit_price,
+        discount=of.discount if own.discount is None else own.discount,
+    )
+
+
+def _totalled(of: BomRow) -> BomRow:
+    """To the cent, halves up, as a spreadsheet's ROUND does."""
+    if of.unit_price is None or not of.quantity:
+        return of
+    with localcontext(prec=80):
+        exact = of.quantity * Decimal(str(of.unit_price)) * (1 - Decimal(str(of.discount)))
+        return replace(of, total=float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP)))

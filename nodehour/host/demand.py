@@ -1,0 +1,72 @@
+"""What each workload asks of its machines, whichever server they turn out to be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodehour.catalog import Chip
+from nodehour.serving.memory import checkpoint_bytes
+from nodehour.serving.placement import Placement
+from nodehour.serving.sheet import Deployment
+from nodehour.training.sheet import Cluster
+from nodehour.units import GB
+
+INSTANT_TOKENS_PER_S = 30
+_BF16_BYTES = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demand:
+    """A training job counts as one replica with no users."""
+
+    workload: Literal["serving", "training"]
+    model_name: str
+    chip: Chip
+    placement: Placement
+    weights_gb: float
+    load_gb_per_gpu: float
+    offload_gb_per_gpu: float = 0
+    stated_gpus_per_machine: int | None = None
+    users: int = 0
+    users_per_replica: int = 0
+    prompt_tokens: int = 0
+    user_tokens_per_s: float = 0
+    kv_gb_per_request: float = 0
+
+
+def serving_demand(deployment: Deployment) -> Demand:
+    service, plan, desk = deployment.service, deployment.plan, deployment.desk
+    inputs, model, memory = service.inputs, service.model.architecture, plan and plan.memory
+    kv_bytes = model.kv_bytes(inputs.prompt_tokens + inputs.output_tokens) / (2 if service.kv_cache == "fp8" else 1)
+    return Demand(
+        workload="serving",
+        model_name=service.model.name,
+        chip=deployment.chip,
+        placement=deployment.placement,
+        weights_gb=checkpoint_bytes(service) / GB if plan else desk.weights_gb,
+        load_gb_per_gpu=(
+            memory.total_bytes(plan.users_per_cache) / GB
+            if plan and memory
+            else desk.replica_memory_gb / deployment.placement.gpus_per_replica
+        ),
+        offload_gb_per_gpu=memory.offload_bytes / GB if memory else 0,
+        stated_gpus_per_machine=inputs.gpus_per_machine,
+        users=(inputs.users or plan.users_that_fit) if plan else 0,
+        users_per_replica=plan.users_per_replica if plan else 0,
+        prompt_tokens=inputs.prompt_tokens,
+        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S,
+        kv_gb_per_request=(kv_bytes + model.state_bytes) / GB,
+    )
+
+
+def training_demand(cluster: Cluster) -> Demand | None:
+    """None while the run has no size."""
+    if cluster.run is None:
+        return None
+    return Demand(
+        workload="training",
+        model_name=cluster.job.model.name,
+        chip=cluster.chip,
+        placement=Placement(1, cluster.run.gpus, cluster.chip.gpus_per_node),
+        weights_gb=_BF16_BYTES * cluster.job.model.parameters / GB,
+        load_gb_per_gpu=cluster.job.state_bytes / cluster.run.gpus / GB,
+    )

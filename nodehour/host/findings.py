@@ -1,0 +1,198 @@
+"""What bears on the state of one workload's machines."""
+
+from nodehour.host.fitting import SOLD_GB, Fitted
+from nodehour.host.lines import Section
+from nodehour.host.pool import UNLISTED, Pool
+from nodehour.host.site import Site
+from nodehour.rounding import round_up, within
+from nodehour.summary import Sheet
+from nodehour.units import count, figure, show
+
+# The words, the input and the unit of each resource.
+_RESOURCES = {
+    "ram": ("RAM", "ram_gb", "GB"),
+    "cores": ("cores", "cores", "cores"),
+    "storage": ("local storage", "storage_gb", "GB"),
+}
+
+
+def check_workload(section: Section, upstream: Sheet) -> None:
+    hosted, pool = section.hosted, section.hosted.pool
+    workload = pool.demand.workload
+    if upstream.state == "insufficient" or upstream.gpus is None:
+        text = f"These machines are for a {workload} plan that does not yet work."
+        section.find(f"{workload}_short", "conditional", text, f"Mend that first, under {workload.capitalize()}.")
+    if workload == "serving" and not pool.demand.users_per_replica:
+        section.find(
+            "no_users", "conditional", "No users are stated, so the budgets count none.", "State users at once."
+        )
+        section.sheet.ask("serving.users", "How many users are served at once?")
+    if replanned := hosted.replanned:
+        before, most = hosted.need.demand.placement, count(pool.placement.gpus_per_machine, "GPU")
+        if replanned.plan and not replanned.plan.works:
+            text = f"The serving plan, {before}, cannot be laid out on machines of {most}."
+            section.find("replica_too_large", "insufficient", text, _other_server(section, "Use larger machines."))
+        else:
+            text = f"With {most} in a machine, {before} is planned afresh as {pool.placement}."
+            fix = f"State {most} a machine under Serving, to see that plan's memory and speed."
+            section.find("replanned", "conditional", text, fix)
+
+
+def check_server(section: Section) -> None:
+    pool = section.hosted.pool
+    server, chip, needed = pool.server, pool.chip, pool.placement.machines
+    if pool.most_gpus is None:
+        fix = _other_server(section, f"Describe a server that takes {chip.name}.")
+        section.find("chip_not_offered", "insufficient", f"{server.name} is not offered with {chip.name}.", fix)
+    if server.id == UNLISTED:
+        why = "can be built as stated" if section.hosted.need.options else f"takes {chip.name}"
+        section.find("no_server", "feasible", f"No server in the catalogue {why}, so the bill gives a specification.")
+    if pool.too_many_gpus:
+        most = pool.most_gpus or server.max_gpus
+        text = f"{server.name} holds {count(most, 'GPU')}, not {pool.inputs.gpus_per_machine:,}."
+        section.find("gpus_over_limit", "insufficient", text, f"State at most {most:,} a machine.")
+    if pool.machines < needed:
+        text = (
+            f"Short by {count(needed - pool.machines, 'machine')}: {count(pool.placement.gpus, 'GPU')} take {needed:,}."
+        )
+        section.find("machines_short", "insufficient", text, f"State {needed:,} machines, or leave the number empty.")
+    if server.withdrawn:
+        section.find("withdrawn", "feasible", f"{server.name} is reported to be no longer sold.")
+    if server.liquid_cooled:
+        section.find(
+            "liquid_cooling", "conditional", f"{server.name} is liquid-cooled.", "Confirm that the site can take it."
+        )
+
+
+def _other_server(section: Section, otherwise: str) -> str:
+    chosen = section.hosted.pool.server.id
+    others = [each for each in section.hosted.need.options if not each.is_short and each.server.id != chosen]
+    return f"Choose {others[0].server.full_name}." if others else otherwise
+
+
+def check_resources(section: Section) -> None:
+    pool = section.hosted.pool
+    for code, (needed, fitted) in pool.resources.items():
+        name, field, unit = _RESOURCES[code]
+        enough = show(round_up(needed), unit)
+        if fitted.is_short_of(needed):
+            have = fitted.amount or 0
+            text = f"Short of {name} by {show(needed - have, unit)}: each machine has {show(have, unit)}."
+            fix = f"Fit at least {enough}."
+            if fitted.limit and not within(needed, fitted.limit):
+                fix = _other_server(section, f"It takes a machine with {enough}, or less load on each.")
+            section.find(f"{code}_short", "insufficient", text, fix)
+        elif not fitted.is_known:
+            text = f"The catalogue does not know {pool.server.name}'s limit for {name}."
+            wanted = show(round_up(_as_sold(code, fitted.amount) if fitted.amount else needed), unit)
+            section.find(f"{code}_unknown", "conditional", text, f"Confirm that it takes {wanted}, and state it.")
+            section.ask(field, f"What does each machine have for {name}?")
+        if fitted.stated:
+            _check_stated(section, code, fitted)
+    _check_balance(section, pool)
+
+
+def _as_sold(code: str, amount: float) -> float:
+    return amount / SOLD_GB if code == "ram" else amount
+
+
+def _check_stated(section: Section, code: str, fitted: Fitted) -> None:
+    (name, _, unit), pool = _RESOURCES[code], section.hosted.pool
+    server, stated = pool.server, show(fitted.amount or 0, unit)
+    built = fitted.size * {"ram": 1, "cores": fitted.count, "storage": 1_000}[code]
+    if fitted.over_limit:
+        most = show((fitted.limit or 0) if pool.chip.unified_memory else _as_sold(code, fitted.limit or 0), unit)
+        text = f"{stated} is stated for {name}, but {server.name} takes at most {most}."
+        section.find(f"{code}_over_limit", "insufficient", text, _other_server(section, f"State at most {most}."))
+    elif server.build == "fixed" and built and round(built) != round(fitted.amount or 0):
+        text = f"{server.name} is a fixed build with {show(built, unit)}; the budget is checked against your {stated}."
+        section.find(f"{code}_fixed", "feasible", text)
+
+
+def _check_balance(section: Section, pool: Pool) -> None:
+    budgets, sockets = pool.budgets, pool.server.sockets
+    if pool.ram.amount and not pool.chip.unified_memory and not within(budgets.balanced_ram_gb, pool.ram.amount):
+        text = f"RAM is under 1.5 × the VRAM in use, which would be {show(budgets.balanced_ram_gb, 'GB')}."
+        section.find("ram_balance", "feasible", text)
+    if sockets and (budgets.gpus % sockets or (budgets.replicas > 1 and budgets.replicas % sockets)):
+        uneven = count(budgets.gpus, "GPU") if budgets.gpus % sockets else count(budgets.replicas, "replica")
+        text = f"{uneven} cannot be split evenly over {sockets} sockets."
+        section.find("socket_affinity", "feasible", text, "Review CPU affinity; this does not identify NUMA nodes.")
+
+
+def check_speeds(section: Section) -> None:
+    pool = section.hosted.pool
+    budgets, host, cores = pool.budgets, pool.budgets.host, pool.cpus.amount
+    if not within(budgets.network_gbps, host.port_gbps):
+        text = f"Short of network by {show(budgets.network_gbps - host.port_gbps, 'Gb/s')} on the API port."
+        section.find("network_short", "insufficient", text, f"Fit a port of {round_up(budgets.network_gbps):,} Gb/s.")
+    if cores and budgets.cores_with_tokenising > max(cores, budgets.cores):
+        measured = host.tokeniser_tokens_per_s is not None
+        text = (
+            f"Tokenising {show(budgets.tokenising_tokens_per_s, 'tokens/s')} keeps "
+            f"{figure(budgets.tokenising_cores, 3)} cores busy, more than the budget leaves."
+        )
+        fix = f"Fit {budgets.cores_with_tokenising:,} cores" + ("." if measured else ", or measure the tokeniser.")
+        section.find("tokenising_short", "insufficient" if measured else "conditional", text, fix)
+    if cores and not within(budgets.stack.logical_cpus, cores * host.smt):
+        needed, there = figure(budgets.stack.logical_cpus), figure(cores * host.smt)
+        text = f"The software needs {needed} logical CPUs; there are {there}."
+        section.find("logical_cpus_short", "insufficient", text, f"Fit at least {budgets.cores:,} cores.")
+    limit = host.startup_limit_s
+    if limit and pool.demand.workload == "serving" and not within(budgets.startup_serial_s, limit):
+        section.find(
+            "startup_slow",
+            "conditional" if within(budgets.startup_overlapped_s, limit) else "insufficient",
+            f"Start-up takes {budgets.startup_overlapped_s:,.1f} to {budgets.startup_serial_s:,.1f} s, "
+            f"and {show(limit, 's')} is allowed.",
+            f"Allow {round_up(budgets.startup_serial_s):,} s, or speed up the drives or the initialisation.",
+        )
+
+
+def check_fabric(section: Section) -> None:
+    pool, fabric = section.hosted.pool, section.hosted.network.fabric
+    if fabric is None:
+        return
+    server = pool.server
+    if server.fabric_ports is None:
+        text = f"The catalogue does not know {server.name}'s fabric ports; the bill counts one for each GPU."
+        section.find("fabric_ports_unknown", "conditional", text, "Confirm that the adapters fit beside the GPUs.")
+    if pool.chip.vendor not in ("", "NVIDIA"):
+        text = "The fabric follows NVIDIA's InfiniBand design."
+        section.find("fabric_design", "conditional", text, f"Confirm it against {pool.chip.vendor}'s own.")
+    if fabric.exceeds_three_tiers:
+        text = f"Three tiers of {fabric.switch_ports}-port switches cannot join {fabric.node_cables:,} ports."
+        section.find("fabric_too_large", "insufficient", text, "Split the cluster, or have the fabric designed for it.")
+    elif not fabric.is_published:
+        text = "No counts are published for a fabric of this size and shape; these follow the same rules."
+        section.find("fabric_unpublished", "feasible", text)
+    if not fabric.is_leaf_only and not fabric.manager_cables:
+        text = "Every unit is full, which leaves no port for the fabric manager."
+        section.find("no_manager_port", "feasible", text, "The reference design gives it one node's place.")
+
+
+def check_racking(section: Section, site: Site) -> None:
+    pool, host = section.hosted.pool, site.host
+    server, servers = pool.server, site.servers_of(pool)
+    if servers is None:
+        text = f"No power is known for {server.name} or for {pool.chip.name}, so racks are not counted."
+        section.find("power_unknown", "conditional", text, "Describe the server, with its power.")
+        return
+    if servers.estimated:
+        text = f"{server.name}'s power is not published; {show(servers.kw, 'kW')} is an estimate from its GPUs."
+        limited = host.stated("rack_kw")
+        section.find(
+            "power_estimated", "conditional" if limited else "feasible", text, "Confirm it with the vendor." * limited
+        )
+    if not within(servers.kw, host.rack_kw):
+        is_certain = host.stated("rack_kw") and not servers.estimated
+        excess = show(servers.kw - host.rack_kw, "kW")
+        text = f"One {server.name} draws {show(servers.kw, 'kW')}, {excess} more than a rack is given."
+        fix = f"Provide {round_up(servers.kw):,} kW a rack."
+        section.find("rack_power_short", "insufficient" if is_certain else "conditional", text, fix)
+    if servers.rack_units > host.rack_units:
+        text = f"{server.name} is {servers.rack_units}U, and a rack has {host.rack_units}U."
+        section.find("rack_too_low", "insufficient", text, f"Provide racks of {servers.rack_units}U or more.")
+    if not server.rack_units and server.machines_per_system == 1:
+        text = f"{server.name}'s height is not known; it is given {servers.rack_units}U."
+        section.find("height_unknown", "feasible", text)

@@ -1,0 +1,119 @@
+"""What goes into one machine: CPUs, balanced DIMMs and drives, within the server's limits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nodehour.catalog.equipment import Part, Server
+from nodehour.host.budgets import Budgets
+from nodehour.rounding import round_up, within
+from nodehour.units import GB, GIB
+
+SOLD_GB = GIB / GB  # memory is sold in binary gigabytes
+CORES_PER_GPU = 4  # the least that is suggested, since the core budget is a floor
+USUAL_SOCKETS = 2
+LEAST_DRIVES = 2
+_USUAL_DIMM_GB = (16, 32, 64, 96, 128, 256)
+_USUAL_DRIVE_TB = (1.92, 3.84, 7.68, 15.36)
+_SLOTS_OF_EIGHT_CHANNELS = 16  # two DIMMs a channel, so half of them are balanced too
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`count` of `size` each make `amount`, in the budget's unit. `limit` is None where the catalogue has none."""
+
+    amount: float | None
+    limit: float | None
+    stated: bool
+    count: int = 0
+    size: float = 0
+    part: Part | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.amount is not None and (self.stated or self.limit is not None)
+
+    @property
+    def over_limit(self) -> bool:
+        return self.amount is not None and self.limit is not None and not within(self.amount, self.limit)
+
+    def is_short_of(self, needed: float) -> bool:
+        return self.is_known and not within(needed, self.amount or 0)
+
+
+def preferred(parts: Iterable[Part], server: Server | None = None) -> Part | None:
+    """The user's own, then the server vendor's, then one with a part number."""
+    vendor = server.vendor if server else None
+    return min(
+        parts,
+        key=lambda part: (not part.own, not vendor or part.vendor != vendor, part.code_kind != "pn", part.id),
+        default=None,
+    )
+
+
+def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, parts: list[Part]) -> Fitted:
+    chip, most_sold = budgets.demand.chip, server.ram_max_gb or server.ram_shipped_gb
+    if chip.unified_memory:
+        pool_gb = chip.memory_gb * budgets.demand.placement.gpus_per_machine
+        return Fitted(stated_gb or pool_gb, pool_gb, bool(stated_gb))
+    limit = most_sold and most_sold * SOLD_GB
+    if server.build == "fixed":
+        shipped = server.ram_shipped_gb
+        sold = shipped if shipped and within(stated_gb or budgets.ram_gb, shipped * SOLD_GB) else most_sold
+        return Fitted(stated_gb or (sold and sold * SOLD_GB), limit, bool(stated_gb), size=sold or 0)
+    wanted_sold = stated_gb or max(budgets.ram_gb, budgets.balanced_ram_gb) / SOLD_GB
+    sets = _balanced_sets(server, [part.size or 0 for part in parts if part.kind == "dimm"])
+    enough = [each for each in sets if within(wanted_sold, each[0] * each[1])]
+    if not enough and not (sets and most_sold and within(most_sold, sets[-1][0] * sets[-1][1])):
+        # Slots are not known, or no usual DIMM reaches the amount: only the total can be given.
+        sold = stated_gb or min(round_up(wanted_sold, 64), most_sold or wanted_sold + 64)
+        return Fitted(stated_gb or sold * SOLD_GB, limit, bool(stated_gb), size=sold)
+    total = (enough[0] if enough else sets[-1])[0] * (enough[0] if enough else sets[-1])[1]
+    equals = [
+        (count, size, preferred((part for part in parts if (part.kind, part.size) == ("dimm", size)), server))
+        for count, size in sets
+        if count * size == total
+    ]
+    count, size, part = min(equals, key=lambda each: (not (each[2] and each[2].own), each[2] is None, each[0]))
+    return Fitted(stated_gb or total * SOLD_GB, limit, bool(stated_gb), count, size, part)
+
+
+def _balanced_sets(server: Server, sizes: list[float]) -> list[tuple[int, float]]:
+    """Identical DIMMs on every channel, as (count, GB each), smallest first."""
+    if not (slots := server.dimm_slots):
+        return []
+    counts = [slots // 2, slots] if slots == _SLOTS_OF_EIGHT_CHANNELS * (server.sockets or USUAL_SOCKETS) else [slots]
+    sets = [(count, size) for count in counts for size in {*_USUAL_DIMM_GB, *sizes}]
+    allowed = [(count, size) for count, size in sets if not server.ram_max_gb or count * size <= server.ram_max_gb]
+    return sorted(allowed, key=lambda each: each[0] * each[1])
+
+
+def fit_cpus(server: Server, budgets: Budgets, stated_cores: int | None, parts: list[Part]) -> Fitted:
+    sockets, most_each = server.sockets or USUAL_SOCKETS, server.cores_per_socket
+    limit = server.sockets * most_each if server.sockets and most_each else None
+    if server.build == "fixed":
+        return Fitted(stated_cores or limit, limit, bool(stated_cores), sockets, most_each or 0)
+    each = round_up((stated_cores or max(budgets.cores_with_tokenising, CORES_PER_GPU * budgets.gpus)) / sockets)
+    if not stated_cores:
+        each = min(round_up(each, 8), most_each or each + 8)
+    largest = each if stated_cores else most_each or 2 * each
+    cpus = [part for part in parts if part.kind == "cpu" and each <= (part.size or 0) <= largest]
+    smallest = min((part.size or 0 for part in cpus), default=each)
+    part = preferred((part for part in cpus if part.size == smallest), server)
+    return Fitted(stated_cores or sockets * smallest, limit, bool(stated_cores), sockets, smallest, part)
+
+
+def fit_drives(server: Server, budgets: Budgets, stated_gb: float | None, parts: list[Part]) -> Fitted:
+    """Software's data drives take bays of their own, and hold none of the budget."""
+    if server.build == "fixed":
+        shipped_gb = server.storage_shipped_tb and server.storage_shipped_tb * 1_000
+        return Fitted(stated_gb or shipped_gb, shipped_gb, bool(stated_gb), size=server.storage_shipped_tb or 0)
+    drives = [part for part in parts if part.kind == "drive"]
+    sizes = sorted({*_USUAL_DRIVE_TB, *(part.size or 0 for part in drives)})
+    bays = server.nvme_bays and max(1, server.nvme_bays - budgets.stack.data_disks)
+    wanted_tb, least = (stated_gb or budgets.storage_gb) / 1_000, min(LEAST_DRIVES, bays or LEAST_DRIVES)
+    size = next((size for size in sizes if within(wanted_tb, least * size)), sizes[-1])
+    count = max(least, round_up(wanted_tb / size))
+    count = min(count, bays or count)
+    part = preferred((part for part in drives if part.size == size), server)
+    limit = bays and bays * sizes[-1] * 1_000
+    return Fitted(stated_gb or count * size * 1_000, limit, bool(stated_gb), count, size, part)

@@ -1,0 +1,101 @@
+"""The bill's rows for one workload's servers and what goes in them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nodehour.catalog import Catalog
+from nodehour.catalog.equipment import Part
+from nodehour.host.fitting import preferred
+from nodehour.host.pool import UNLISTED, Pool
+from nodehour.host.rows import inside, row
+from nodehour.summary import BomRow
+from nodehour.units import count, figure, show
+
+INBAND_GBPS = 100
+
+
+def machine_rows(pool: Pool, catalog: Catalog) -> Iterator[BomRow]:
+    group = f"{pool.demand.workload.capitalize()} machines"
+    yield _server(pool, group)
+    if pool.most_gpus:
+        yield _gpus(pool, group, catalog)
+    yield from _fixed_build(pool, group) if pool.server.build == "fixed" else _options(pool, group)
+
+
+def _server(pool: Pool, group: str) -> BomRow:
+    server, placement, chip = pool.server, pool.placement, pool.chip
+    work = placement if pool.demand.workload == "serving" else count(placement.gpus, "GPU")
+    reason = f"{work}, with up to {count(placement.gpus_per_machine, 'GPU')} in a machine."
+    if pool.inputs.machines:
+        reason = f"{count(pool.machines, 'machine')} as stated; the workload takes {placement.machines:,}."
+    if server.id == UNLISTED:
+        return row(group, "server", pool.systems, reason, None, f"Server for {server.max_gpus} × {chip.name}")
+    listed = row(group, "server", pool.systems, reason, server)
+    # A server's price depends on the GPUs that come inside it.
+    return listed if pool.takes_cards else replace(listed, id=f"{listed.id[:150]}/{chip.id[:40]}".rstrip())
+
+
+def _gpus(pool: Pool, group: str, catalog: Catalog) -> BomRow:
+    chip, fitted = pool.chip, pool.gpus_fitted
+    description = f"{chip.vendor} {chip.name} GPU, {figure(chip.memory_gb)} GB".strip()
+    in_use = f"{min(fitted, pool.placement.gpus):,} of {fitted:,} are in use."
+    if not pool.takes_cards:
+        return inside(group, "gpu", fitted, description, f"In the server; {in_use}")
+    cards = (part for part in pool.parts if part.kind == "gpu" and catalog.find_chip(part.chip or "") is chip)
+    reason = f"Up to {pool.gpus_fitted_per_machine} in a machine; {in_use}"
+    return row(group, "gpu", fitted, reason, preferred(cards, pool.server), description)
+
+
+def _fixed_build(pool: Pool, group: str) -> Iterator[BomRow]:
+    server, machines, ram = pool.server, pool.machines_fitted, pool.ram
+    cores = f", {figure(pool.cpus.size)} cores" if pool.cpus.size else ""
+    yield inside(group, "cpu", machines * (server.sockets or 1), f"{server.cpu or 'CPU'}{cores}")
+    if server.ram_shipped_gb and ram.size > server.ram_shipped_gb:
+        reason = f"It ships with {figure(server.ram_shipped_gb)} GB, which is too little."
+        yield row(group, "ram", machines, reason, None, f"Memory upgrade to {figure(ram.size)} GB")
+    else:
+        yield inside(group, "ram", machines, f"System memory, {figure(ram.size)} GB" if ram.size else "System memory")
+    storage = f", {figure(pool.drives.size)} TB" if pool.drives.size else ""
+    yield inside(group, "drive", machines, f"Local drives{storage}")
+    yield inside(group, "nic", machines, "Network adapters")
+
+
+def _options(pool: Pool, group: str) -> Iterator[BomRow]:
+    server, budgets, machines = pool.server, pool.budgets, pool.machines_fitted
+    cpus, ram, drives = pool.cpus, pool.ram, pool.drives
+    reason = f"{cpus.count} a machine give {figure(cpus.count * cpus.size)} cores; {budgets.cores:,} are needed."
+    specification = f"{server.cpu or 'Server'} CPU, {figure(cpus.size)} cores"
+    yield row(group, "cpu", machines * cpus.count, reason, cpus.part, specification)
+
+    needed = f"{show(budgets.ram_gb, 'GB')} is needed"
+    if not ram.stated and budgets.balanced_ram_gb > budgets.ram_gb:
+        needed += f", and 1.5 × VRAM is {show(budgets.balanced_ram_gb, 'GB')}"
+    if ram.count:
+        reason = f"{ram.count} a machine, the same on every channel, give {figure(ram.count * ram.size)} GB; {needed}."
+        yield row(group, "dimm", machines * ram.count, reason, ram.part, f"{figure(ram.size)} GB RDIMM")
+    elif ram.size:
+        specification = f"{figure(ram.size)} GB of RAM, as identical DIMMs on every channel"
+        yield row(group, "ram", machines, f"One set a machine; {needed}.", None, specification)
+
+    data_disks = budgets.stack.data_disks
+    each = f"{drives.count} a machine" + (f", and {data_disks} for the storage software," if data_disks else "")
+    reason = f"{each} for {show(budgets.storage_gb, 'GB')} of weights and software. Confirm the backplane and format."
+    specification = f"{figure(drives.size)} TB NVMe drive"
+    yield row(group, "drive", machines * (drives.count + data_disks), reason, drives.part, specification)
+
+    gbps = ethernet_gbps(pool)
+    purpose = "the API port" if pool.demand.workload == "serving" else "management and data"
+    reason = f"One a machine, for {purpose} at {show(gbps, 'Gb/s')}."
+    nic = fast_enough(pool.parts, "nic", gbps, pool)
+    yield row(group, "nic", machines, reason, nic, f"Dual-port {figure(gbps)} Gb/s Ethernet adapter")
+
+
+def ethernet_gbps(pool: Pool) -> float:
+    return max(pool.budgets.host.port_gbps, INBAND_GBPS if pool.needs_fabric else 0)
+
+
+def fast_enough(parts: list[Part], kind: str, gbps: float, pool: Pool) -> Part | None:
+    """The slowest that will do."""
+    enough = [part for part in parts if part.kind == kind and (part.size or 0) >= gbps]
+    slowest = min((part.size or 0 for part in enough), default=0)
+    return preferred((part for part in enough if part.size == slowest), pool.server)

@@ -1,0 +1,146 @@
+"""The switches, optics, cables and management nodes round one workload's servers."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nodehour.catalog.equipment import Part
+from nodehour.host.fabric import Fabric
+from nodehour.host.fitting import preferred
+from nodehour.host.machine_rows import ethernet_gbps, fast_enough
+from nodehour.host.pool import Pool
+from nodehour.host.racks import Equipment
+from nodehour.host.rows import row
+from nodehour.rounding import round_up
+from nodehour.summary import BomRow
+from nodehour.units import count, figure
+
+USUAL_FABRIC_GBPS = 400
+# An allowance for a switch, an appliance or a management server whose own figures are not known.
+SMALL_BOX_KW = 0.8
+MANAGEMENT_SERVER_UNITS = 2
+_USUAL_SWITCH_PORTS = 64
+_RAILS_OF_A_NODE = 8
+_DGX_INBAND_GBPS = 200
+_BASEPOD_NODES = 4
+_MANAGERS, _SUPERPOD_SERVERS, _BASEPOD_SERVERS = 4, 4, 5
+# For each unit of nodes: a quarter of the published list for four units.
+_STORAGE_SWITCHES, _INBAND_SWITCHES, _OUT_OF_BAND_SWITCHES = 4, 2, 2
+_SCALED = "scaled from the published 127-node list"
+
+
+@dataclass
+class Network:
+    pool: Pool
+    fabric: Fabric | None = None
+    management_servers: int = 0
+    rows: list[BomRow] = field(default_factory=list)
+    equipment: list[Equipment] = field(default_factory=list)
+
+    def add(self, kind: str, quantity: int, reason: str, part: Part | None, specification: str) -> None:
+        if quantity:
+            group = f"{self.pool.demand.workload.capitalize()} network"
+            self.rows.append(row(group, kind, quantity, reason, part, specification))
+
+    def add_box(self, kind: str, quantity: int, reason: str, part: Part | None, specification: str) -> None:
+        """Something that takes a place in a rack."""
+        self.add(kind, quantity, reason, part, specification)
+        watts, height, kg = (part.power_w, part.rack_units, part.weight_kg) if part else (None, None, None)
+        role: Literal["Switch", "Management"] = "Switch" if kind.endswith("switch") else "Management"
+        name, kw = kind.replace("_of_", "-of-").replace("_band", "-band").replace("_", " "), (watts or 0) / 1_000
+        self.equipment.append(Equipment(name, role, quantity, height or 1, kw or SMALL_BOX_KW, kg, not watts))
+
+    def part(self, kind: str, gbps: float) -> Part | None:
+        matching = (part for part in self.pool.parts if (part.kind, part.size) == (kind, gbps))
+        return preferred(matching, self.pool.server)
+
+
+def fabric_gbps(pool: Pool) -> float:
+    return pool.server.fabric_gbps or USUAL_FABRIC_GBPS
+
+
+def network_for(pool: Pool) -> Network:
+    network = Network(pool)
+    if pool.needs_fabric:
+        _add_fabric(network)
+    if pool.machines_fitted > 1:
+        _add_ethernet(network)
+    return network
+
+
+def _add_fabric(network: Network) -> None:
+    pool, server, gbps = network.pool, network.pool.server, fabric_gbps(network.pool)
+    switch = fast_enough(pool.parts, "fabric_switch", gbps, pool)
+    ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
+    nodes, rails = pool.machines, min(pool.gpus_fitted_per_machine, server.fabric_ports or pool.gpus_fitted)
+    if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
+        nodes, rails = round_up(pool.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
+    fabric = network.fabric = Fabric(nodes, rails, ports)
+    speed, links = f"{figure(gbps)} Gb/s", f"{nodes:,} nodes × {count(rails, 'port')}"
+    if not server.fabric_included and server.build != "fixed":
+        nic = network.part("fabric_nic", gbps)
+        network.add("fabric_nic", fabric.node_cables, f"{links}.", nic, f"{speed} InfiniBand adapter")
+
+    tiers = ((fabric.leaves, "leaf"), (fabric.spines, "spine"), (fabric.cores, "core"))
+    reason = " + ".join(f"{number:,} {tier}" for number, tier in tiers if number)
+    reason += (
+        "; so few servers need no spine."
+        if fabric.is_leaf_only
+        else f", for {count(fabric.units, 'unit')} of {fabric.nodes_per_unit} nodes."
+    )
+    specification = f"{ports}-port {speed} InfiniBand switch"
+    network.add_box("fabric_switch", fabric.switches, reason, switch, specification)
+
+    reason = "Two links a module" + ("." if fabric.is_leaf_only else ", counting full units.")
+    optic = network.part("switch_optic", gbps)
+    network.add("switch_optic", fabric.switch_optics, reason, optic, f"Twin-port {speed} module, switch side")
+    if server.twin_port_optics:
+        optic, optics, reason = (
+            network.part("twin_node_optic", gbps),
+            nodes * round_up(rails / 2),
+            f"{links}, two a module.",
+        )
+    else:
+        optic, optics, reason = network.part("node_optic", gbps), fabric.node_cables, f"{links}."
+    network.add("node_optic", optics, reason, optic, f"{speed} module, server side")
+
+    runs = (
+        (fabric.node_cables, "node to leaf"),
+        (fabric.leaf_spine_cables, "leaf to spine"),
+        (fabric.spine_core_cables, "spine to core"),
+    )
+    fibre, reason = network.part("fibre", gbps), " + ".join(f"{number:,} {run}" for number, run in runs if number)
+    network.add("fibre", fabric.fibres, f"{reason}.", fibre, f"{speed} fibre")
+    copper = network.part("twin_copper", gbps)
+    network.add(
+        "copper", fabric.twin_copper_cables, "Between the two leaves.", copper, f"Twin-port {speed} copper cable"
+    )
+    if fabric.is_leaf_only:
+        network.management_servers = _BASEPOD_SERVERS if nodes >= _BASEPOD_NODES else 1
+        return
+    network.management_servers = _SUPERPOD_SERVERS
+    network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
+    network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
+    storage_switch = fast_enough(pool.parts, "fabric_switch", USUAL_FABRIC_GBPS, pool)
+    reason = (
+        f"Storage fabric: {_STORAGE_SWITCHES} a unit, {_SCALED}. Its optics and cables depend on the storage chosen."
+    )
+    network.add_box("storage_switch", _STORAGE_SWITCHES * fabric.units, reason, storage_switch, "InfiniBand switch")
+
+
+def _add_ethernet(network: Network) -> None:
+    """Two links from each machine to a pair of switches, and one from its management controller."""
+    pool, fabric, gbps = network.pool, network.fabric, ethernet_gbps(network.pool)
+    machines, units = pool.machines_fitted, fabric.units if fabric and not fabric.is_leaf_only else 0
+    for kind, speed, least, per_unit, purpose in (
+        ("in_band_switch", gbps, 2, _INBAND_SWITCHES, "API, management and data traffic"),
+        ("out_of_band_switch", 1, 1, _OUT_OF_BAND_SWITCHES, "Management controllers"),
+    ):
+        switch = fast_enough(pool.parts, "ethernet_switch", speed, pool)
+        by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
+        rule = f"{per_unit} a unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} a machine"
+        specification = f"{figure(speed)} Gb/s Ethernet switch"
+        network.add_box(kind, max(by_ports, per_unit * units), f"{purpose}: {rule}.", switch, specification)
+    cable_gbps = _DGX_INBAND_GBPS if fabric and pool.server.twin_port_optics else gbps
+    cable, specification = network.part("ethernet_cable", cable_gbps), f"{figure(cable_gbps)} Gb/s Ethernet cable"
+    network.add("in_band_cable", 2 * machines, "Two a machine.", cable, specification)
+    network.add("out_of_band_cable", machines, "One a machine.", None, "Cat 6 patch cable")

@@ -1,0 +1,38 @@
+"""What a user adds to the bill of materials, and what a proposal says about itself."""
+
+from typing import Annotated, Literal
+
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
+
+MAX_PRICE = 1e10
+
+
+class _Priced(Inputs):
+    code: Text | None = field(None, "Code", "The code to order by.")
+    unit_price: Quantity | None = field(None, "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
+    discount: Share | None = field(None, "Discount", "Off this row's unit price.", limits=(0, 1))
+
+
+class Override(_Priced):
+    """A row's id names its part, so a price never moves to another part when the deal is resized."""
+
+    row: Text = field(..., "Row", "The id of a row of the bill.")
+    description: Text | None = field(None, "Description", "In place of the row's own.")
+    quantity: Count | None = field(None, "Quantity", "In place of the sized quantity.", limits=(0, 1e9))
+
+
+class ExtraRow(_Priced):
+    description: Text = field(..., "Description", "What is to be ordered.")
+    quantity: Count = field(1, "Quantity", "For the deal, or for each machine, GPU or rack.", limits=(0, 1e9))
+    per: Annotated[Literal["deal", "machine", "gpu", "rack"], ANY_CASE] = field(
+        "deal",
+        "For each",
+        "What the quantity grows with when the deal is resized.",
+        choices={"deal": "Deal", "machine": "Machine", "gpu": "GPU", "rack": "Rack"},
+    )
+
+
+class Proposal(Inputs):
+    reseller: Text | None = field(None, "Your company", "The name that the proposal is sent in.")
+    reference: Text | None = field(None, "Reference", "Your own number for this proposal.")
+    date: Day | None = field(None, "Date", "The day on which the PDF is made, if left empty.")

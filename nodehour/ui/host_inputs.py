@@ -1,0 +1,135 @@
+"""The Host page's inputs: the machines of each workload, the software, and the site."""
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.host.fitting import SOLD_GB
+from nodehour.host.software import KIND_WORDS
+from nodehour.scenario.equipment import CustomServer, DescribedServer
+from nodehour.scenario.messages import validated
+from nodehour.summary import Sheet
+from nodehour.ui import widgets
+from nodehour.ui.deal import Deal
+from nodehour.ui.forms import closing_dialog, form
+from nodehour.ui.hardware import chip_picker
+from nodehour.ui.markup import note
+from nodehour.ui.model_picker import model_picker
+from nodehour.ui.session import current_deal
+
+
+def workload_picker() -> str:
+    """The workload whose machines are in view."""
+    workloads = current_deal().hosted
+    if len(workloads) == 1:
+        return workloads[0]
+    chosen = st.segmented_control(
+        "Machines for",
+        workloads,
+        default="serving",
+        required=True,
+        format_func=str.capitalize,
+        width="stretch",
+        key="hosted",
+    )
+    return chosen or "serving"
+
+
+def machines(sheet: Sheet, workload: str) -> None:
+    deal = current_deal()
+    path = deal.machines_path(workload)
+    prefix = "host.training" if workload == "training" and len(deal.hosted) > 1 else "host"
+
+    def sized(name: str) -> float:
+        line = sheet.lines.get(f"{prefix}.{name}")
+        return float(line.value) if line else 0
+
+    _server_picker(deal, sheet, workload, path)
+    grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
+    with grid.cell():
+        widgets.box(f"{path}.machines", placeholder=f"{units.figure(sized('machines'))} · as sized")
+    with grid.cell():
+        widgets.box(f"{path}.gpus_per_machine", placeholder="As needed")
+    widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb") / SOLD_GB))
+    widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
+
+
+def _server_picker(deal: Deal, sheet: Sheet, workload: str, path: str) -> None:
+    rows = sheet.tables["servers"]() if sheet.tables else []
+    taking = {row["id"]: row["name"] for row in rows if row["workload"] == workload}
+    others = {
+        id: f"{server.full_name} (other chips)" for id, server in deal.catalog.servers.items() if id not in taking
+    }
+    field = f"{path}.server"
+
+    def chosen() -> str:
+        return deal.catalog.server(deal.value(field), field).id if deal.value(field) else ""
+
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        with st.container():
+            widgets.select(
+                field, {"": "Suggest one", **taking, **others}, chosen, edit=lambda id: deal.edit(field, id or None)
+            )
+        if st.button("Own", icon=":material/add:", help="Describe a server of your own.", key="own server"):
+            _own_server(workload, field, chosen())
+
+
+@st.dialog("Your own server", width="medium")
+def _own_server(workload: str, field: str, chosen: str) -> None:
+    deal = current_deal()
+    own, chip = deal.shown.custom_servers, deal.catalog.chip(deal.value(f"{workload}.chip"), "chip")
+    start = next((server.model_dump() for server in own if server.id == chosen), {"chips": chip.id})
+    note("A limit that you leave empty makes the result conditional. Saving under the same name changes the server.")
+    given = form(DescribedServer, start, "Use this server", without="id")
+    if given is not None:
+        with closing_dialog(DescribedServer):
+            described = validated(DescribedServer, {**given, "id": "new"})
+            for name in described.gpus_by_chip:
+                deal.catalog.chip(name, "chips")
+            old = next((server for server in own if server.name.lower() == described.name.lower()), None)
+            fields = {
+                **(old.model_dump(exclude_unset=True) if old else {}),
+                **given,
+                "id": old.id if old else described.name,
+            }
+            server = validated(CustomServer, fields)
+            deal.change({"custom_servers": [*(each for each in own if each is not old), server], field: server.id})
+
+
+def software() -> None:
+    deal, path = current_deal(), "host.software"
+    programs = deal.catalog.software
+
+    def chosen() -> list[str]:
+        return list(dict.fromkeys(deal.catalog.program(name, path).id for name in deal.value(path)))
+
+    st.multiselect(
+        widgets.title(path, deal, marked=False),
+        sorted(programs, key=lambda id: (list(KIND_WORDS).index(programs[id].kind), programs[id].name.lower())),
+        chosen(),
+        format_func=lambda id: f"{programs[id].name} · {KIND_WORDS[programs[id].kind]}",
+        placeholder="None",
+        help=widgets.field_of(path).help,
+        **widgets.bind(path, chosen, lambda ids: deal.edit(path, ids or None)),
+    )
+    widgets.show_problem(path)
+
+
+def further(workload: str) -> None:
+    path = current_deal().machines_path(workload)
+    widgets.section("The workload", lambda: _workload(workload))
+    if workload == "serving":
+        network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
+        widgets.section("API network", lambda: widgets.two_to_a_row((*network, "serving.user_tokens_per_s")))
+        queue = ("queued_kv", "queued_requests", "tokeniser", "tokeniser_tokens_per_s")
+        widgets.section("Queued KV and tokenising", lambda: widgets.inputs("host", *queue))
+    startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
+    widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, f"{path}.storage_gb")))
+    widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
+    site = ("rack_units", "spares", *(["storage_level"] if "training" in current_deal().hosted else []))
+    widgets.section("Racks, spares and storage", lambda: widgets.inputs("host", *site))
+
+
+def _workload(workload: str) -> None:
+    model_picker(workload)
+    chip_picker(workload)
+    widgets.inputs(workload, *(("users", "prompt_tokens") if workload == "serving" else ("gpus",)))

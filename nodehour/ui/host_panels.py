@@ -1,0 +1,84 @@
+"""The Host page's tabs for budgets, servers, software and racks."""
+
+from typing import Any
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.charts.host import budget_charts, rack_chart, ram_charts
+from nodehour.summary import BASIS_WORDS, Sheet
+from nodehour.ui import answer, markup
+from nodehour.ui.markup import Html, note, tag
+
+_SERVER_COLUMNS = ("Server", "GPUs a machine", "Machines", "Power each", "RAM, cores, drives")
+_VERDICTS = {"feasible": "fit", "conditional": "a limit is not known", "insufficient": "short"}
+_SITE_COLUMNS = ("Line", "Value", "Basis")
+
+
+def budgets(sheet: Sheet) -> None:
+    answer.charts([*budget_charts(sheet), *ram_charts(sheet)])
+
+
+def servers(sheet: Sheet, workload: str) -> None:
+    rows = [row for row in sheet.tables["servers"]() if row["workload"] == workload]
+    if not rows:
+        note("No server in the catalogue takes this chip. Describe one with Own, beside the list of servers.")
+        return
+    body = (markup.row(_server_cells(row), _SERVER_COLUMNS, "chosen" if row["chosen"] else "") for row in rows)
+    intro = f"Servers that take the {workload} chip, best suited first. Public prices differ in basis; none is billed."
+    st.html(tag("div", tag("p", intro, css="quiet"), markup.table(_SERVER_COLUMNS, body, "stacks")))
+
+
+def _server_cells(row: dict[str, Any]) -> tuple[str, ...]:
+    notes = [*(["No longer sold."] if row["withdrawn"] else []), *row["public_prices"]]
+    power = units.show(row["kw"], "kW") + (", estimated" if row["kw_estimated"] else "") if row["kw"] else "not known"
+    return (
+        _with_notes(row["name"], *notes),
+        f"{row['gpus_per_machine']:,}",
+        f"{row['machines']:,}",
+        power,
+        tag("span", _VERDICTS[row["state"]], css=f"basis {row['state']}"),
+    )
+
+
+def _with_notes(name: str, *notes: str) -> Html:
+    return tag("span", name, *(tag("span", text, css="quiet", style="font-weight: 400") for text in notes if text))
+
+
+def software(sheet: Sheet) -> None:
+    programs = sheet.tables["software"]()
+    if not programs:
+        note("No software is chosen. Add licences, platforms or management services on the left.")
+    for title, apart in (("On the GPU machines", False), ("Management, apart from the GPU machines", True)):
+        columns = ("Software", "Kind", "Nodes" if apart else "Least nodes", "Takes on each node", "Source")
+        if rows := [markup.row(_software_cells(each), columns) for each in programs if each["apart"] == apart]:
+            st.html(tag("div", tag("h3", title, css="heading"), markup.table(columns, rows, "stacks")))
+
+
+def _software_cells(program: dict[str, Any]) -> tuple[str, ...]:
+    needed_by = program["needed_by"] and f"Needed by {program['needed_by']}."
+    return (
+        _with_notes(program["name"], needed_by, program["note"]),
+        _with_notes(program["kind"], program["licence"]),
+        str(program["nodes"]),
+        program["takes"],
+        markup.with_links(program["source"]),
+    )
+
+
+def racks(sheet: Sheet) -> None:
+    if drawing := rack_chart(sheet):
+        answer.chart(drawing)
+    lines = [line for key, line in sheet.results.items() if key.startswith(("host_site.", "host_fabric."))]
+    rows = [
+        markup.row(
+            (line.label, str(line), tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")), _SITE_COLUMNS
+        )
+        for line in lines
+    ]
+    if rows:
+        st.html(markup.table(_SITE_COLUMNS, rows))
+    if not drawing:
+        note("Racks cannot be counted until the server's power is known.")
+    elif "host_site.weight_kg" not in sheet.results:
+        note("No weight is given, because the server's is not published.")

@@ -1,0 +1,67 @@
+"""A reseller's files, uploaded for one browser tab."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.overlay import TABLES
+from nodehour.catalog.table import MAX_BYTES
+from nodehour.errors import InputError
+from nodehour.export.csv_summary import csv_bytes
+from nodehour.ui.markup import note
+from nodehour.ui.session import current_deal
+
+_IMAGES = ("png", "jpg", "jpeg", "svg")
+
+
+def catalogue_files() -> None:
+    deal = current_deal()
+    note("Files named chips.csv, servers.csv, parts.csv or prices.csv. A row replaces the one with its id.")
+    _uploader("Your CSV files", ("csv", "tsv"))
+    builtin = builtin_catalog()
+    counts = {
+        kind: sum(row is not getattr(builtin, kind).get(id) for id, row in getattr(deal.base_catalog, kind).items())
+        for kind in TABLES
+    }
+    if any(counts.values()):
+        listed = ", ".join(units.count(number, kind[:-1]) for kind, number in counts.items() if number)
+        note(f"Laid over the catalogue: {listed}. After a reload, only the uploaded rows that the deal uses remain.")
+    with st.container(horizontal=True, gap="xsmall"):
+        for kind, shape in TABLES.items():
+            columns = sorted(shape.model_fields, key=lambda name: not shape.model_fields[name].is_required())
+            name = f"{kind}.csv"
+            st.download_button(
+                name,
+                csv_bytes(columns, ()),
+                name,
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+                help="An empty file with the columns.",
+            )
+    if deal.has_uploads:
+        st.button("Forget the uploads", icon=":material/delete:", on_click=deal.forget_uploads)
+
+
+def logo_file() -> None:
+    _uploader("Logo", _IMAGES)
+    if logo := current_deal().catalog.letterhead.logo_png:
+        st.image(logo, width=120, alt="Your logo")
+    note("A logo stays in this tab until a reload. It never enters a link or a saved scenario.")
+
+
+def _uploader(label: str, suffixes: Sequence[str]) -> None:
+    deal, serial = current_deal(), st.session_state.setdefault(f"uploads/{label}", 0)
+    files = st.file_uploader(
+        label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=MAX_BYTES // 10**6
+    )
+    if files:
+        try:
+            deal.lay_over({file.name: file.getvalue() for file in files})
+        except InputError as error:
+            note(f"Nothing was taken. {error}.", "error")
+        else:
+            st.session_state[f"uploads/{label}"] += 1
+            st.rerun()
