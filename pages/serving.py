@@ -1,14 +1,12 @@
 """Size a serving deployment."""
 
-import streamlit as st
-
-from nodehour.charts.serving import capacity_charts, vram_chart
+from nodehour.charts.serving import capacity_charts, speed_charts, vram_chart
 from nodehour.ui import answer, serving_inputs
 from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker
-from nodehour.ui.markup import tag
 from nodehour.ui.model_picker import model_picker
+from nodehour.ui.serving_speed import confirming, with_ranges_in_view
 
 sheet, left, right = sizing_page("serving")
 
@@ -19,12 +17,11 @@ with left:
     serving_inputs.demand(sheet)
 
 with right:
-    answer.headline(sheet)
+    answer.headline(with_ranges_in_view(sheet))
+    answer.charts(speed_charts(sheet))
     if vram := vram_chart(sheet):
         answer.chart(vram)
-    answer.charts(capacity_charts(sheet))
-    if sheet.command:
-        st.html(tag("h3", "Launch one replica", css="heading"))
-        st.code(sheet.command, language="bash")
     chip_table(sheet)
+    answer.charts(capacity_charts(sheet))
+    confirming(sheet)
     answer.questions_and_working(sheet)

@@ -24,6 +24,60 @@ from nodehour.summary import Sheet
 _HEIGHT = 200
 
 
+def speed_charts(sheet: Sheet) -> list[Chart]:
+    if "load_curve" not in sheet.tables:
+        return []
+    return [
+        Chart("One replica, as its users grow", _load_curve(), sheet.tables["load_curve"](), _HEIGHT),
+        Chart("What each output token waits for", _token_time(), sheet.tables["token_time"](), _HEIGHT),
+    ]
+
+
+@built_once
+def _load_curve() -> Any:
+    y = alt.Y("tokens_per_s:Q", title="Tokens/s a replica", axis=alt.Axis(tickCount=4, labelExpr=SHORT_NUMBER))
+    speed = "Tokens/s a user, with its 80% range"
+    curve = alt.Chart().encode(
+        x=amounts("user_tokens_per_s", speed),
+        y=y,
+        order="users:Q",
+        tooltip=[
+            alt.Tooltip("users:Q", title="Users", format=","),
+            alt.Tooltip("user_tokens_per_s:Q", title="Tokens/s a user", format=",.2r"),
+            alt.Tooltip("tokens_per_s:Q", title="Tokens/s a replica", format=",.2r"),
+            alt.Tooltip("first_token_s:Q", title="First token, s", format=",.2r"),
+        ],
+    )
+    band = alt.Chart().encode(x=amounts("user_low", speed), x2="user_high:Q", y=y)
+    chosen = curve.transform_filter("datum.chosen")
+    target = alt.Chart().transform_filter("datum.chosen && datum.target").encode(x=amounts("target", speed))
+    short = ("!datum.meets_targets", SHORT)
+    users = "format(datum.users, ',') + (datum.users == 1 ? ' user' : ' users')"
+    return alt.layer(
+        band.mark_area(color=OTHER, opacity=0.2, orient="horizontal", aria=False),
+        curve.mark_line(color=OTHER),
+        target.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
+        curve.mark_circle(size=35, opacity=1).encode(color=colour(short)),
+        chosen.mark_circle(size=170, opacity=1).encode(color=colour(short, otherwise=ANSWER)),
+        label(chosen, users, dx=11, dy=-5, fontWeight=600),
+        label(target, "'Target'", align="right", y="height", dx=-4, dy=-8),
+    )
+
+
+@built_once
+def _token_time() -> Any:
+    base = alt.Chart().encode(y=categories("part"))
+    bars = base.encode(
+        x=amounts("ms", "Milliseconds"),
+        tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("ms:Q", title="ms", format=",.2r")],
+    )
+    return alt.layer(
+        bars.mark_bar(cornerRadiusEnd=3, height=18).encode(color=colour(("datum.longest", ANSWER))),
+        label(bars, "format(datum.ms, ',.2r')"),
+        room_for_labels(base, "ms", 1.2),
+    )
+
+
 def vram_chart(sheet: Sheet) -> Chart | None:
     if "vram" not in sheet.tables:
         return None
@@ -84,4 +138,4 @@ def _by_share() -> Any:
 
 
 def serving_charts(sheet: Sheet) -> list[Chart]:
-    return [*filter(None, [vram_chart(sheet)]), *capacity_charts(sheet)]
+    return [*speed_charts(sheet), *filter(None, [vram_chart(sheet)]), *capacity_charts(sheet)]

@@ -63,8 +63,12 @@ CONSTANTS = (
 )
 
 
-def _weight_name(given: Any) -> Any:
+def weight_name(given: Any) -> Any:
     return _WEIGHT_NAMES.get(given.lower(), given.lower()) if isinstance(given, str) else given
+
+
+def engine_name(given: str) -> str:
+    return re.sub(r"\W|_", "", given.lower()).replace("tensorrt", "trt")
 
 
 _Size = Annotated[int, Field(ge=1, le=4_096)]
@@ -81,7 +85,7 @@ class ServingSettings(BaseModel, frozen=True):
     engine: str = "vllm"
     engine_version: str = ""
     year: int = _PRESENT_YEAR
-    weights: Annotated[FormatName | None, BeforeValidator(_weight_name)] = None
+    weights: Annotated[FormatName | None, BeforeValidator(weight_name)] = None
     kv_cache: str = ""
     prompt_tokens: _Amount
     output_tokens: _Amount
@@ -94,13 +98,9 @@ class ServingSettings(BaseModel, frozen=True):
         return self.load or ("closed_loop" if self.concurrency else "saturated")
 
     @property
-    def engine_name(self) -> str:
-        return re.sub(r"\W|_", "", self.engine.lower()).replace("tensorrt", "trt")
-
-    @property
     def engine_age_years(self) -> int:
         version = tuple(map(int, re.findall(r"\d{1,6}", self.engine_version)[:2]))
-        first_vllm = self.engine_name == "vllm" and (0, 0) < version < _VLLM_REWRITTEN
+        first_vllm = engine_name(self.engine) == "vllm" and (0, 0) < version < _VLLM_REWRITTEN
         return max(first_vllm, _PRESENT_YEAR - max(self.year, _OLDEST_YEAR))
 
 
@@ -132,7 +132,7 @@ def prepare(run: ServingSettings) -> ServingCase:
         gpus_per_machine=chip.per_node or tp * run.pp,
         prompt_tokens=round(run.prompt_tokens),
         output_tokens=round(run.output_tokens),
-        engine=run.engine_name,
+        engine=engine_name(run.engine),
         engine_age_years=run.engine_age_years,
     )
     if run.pp > len(model.layers):

@@ -8,9 +8,16 @@ from nodehour.errors import InputError
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, field
 
 _GROUPED = ("group_size", "scale_bytes", "zero_point_bits")
+EngineName = Annotated[Literal["vllm", "sglang", "trtllm"], ANY_CASE]
+ENGINES = {"vllm": "vLLM", "sglang": "SGLang", "trtllm": "TensorRT-LLM"}
+KvCache = Annotated[Literal["bf16", "fp8"], ANY_CASE]
+KV_CACHES = {"bf16": "BF16", "fp8": "FP8"}
 
 
 class Engine(Inputs):
+    name: EngineName = field(
+        "vllm", "Engine", "It changes the predicted speed. Memory and the commands follow vLLM.", choices=ENGINES
+    )
     tp: Count | None = field(
         None,
         "Tensor parallel (TP)",
@@ -36,11 +43,11 @@ class Engine(Inputs):
         limits=(0.05, 1),
         slider=(0.5, 1),
     )
-    kv_cache: Annotated[Literal["bf16", "fp8"], ANY_CASE] | None = field(
+    kv_cache: KvCache | None = field(
         None,
         "KV cache",
         "The precision of the cache. BF16, unless the checkpoint declares FP8.",
-        choices={"bf16": "BF16", "fp8": "FP8"},
+        choices=KV_CACHES,
     )
     kv_scales: Annotated[Literal["tensor", "head", "group"], ANY_CASE] = field(
         "tensor",

@@ -6,6 +6,7 @@ Saved scenarios name a preset rather than copy it, so a released preset's figure
 from typing import Literal, NamedTuple
 
 PresetName = Literal["chat", "rag", "coding", "long_documents"]
+INSTANT = {"first_token_s": 1.0, "user_tokens_per_s": 30.0}
 
 
 class Preset(NamedTuple):

@@ -31,15 +31,17 @@ def gpus_per_replica(replica_memory_gb: float, chip_memory_gb: float, gpus_per_n
 
 def replica_tokens_per_s(service: Service, chip: Chip, gpus: int) -> float | None:
     """The measurement, carried to other GPUs by total memory bandwidth, which is what bounds decoding."""
-    measured, there = service.inputs.measured, service.measured_chip
+    measured, there = service.measured, service.measured_chip
     if measured is None or there is None:
         return None
     return measured.tokens_per_s * ((gpus * chip.bandwidth_tb_s) / (measured.gpus * there.bandwidth_tb_s))
 
 
 def is_measured(service: Service, chip: Chip, gpus: int) -> bool:
-    measured = service.inputs.measured
-    return measured is not None and service.measured_chip == chip and measured.gpus == gpus
+    measured = service.measured
+    if measured is None or measured.weights not in (None, service.weights):
+        return False
+    return service.measured_chip == chip and measured.gpus == gpus
 
 
 def desk_for(service: Service, chip: Chip) -> Desk:

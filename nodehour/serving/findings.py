@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from nodehour import units
 from nodehour.catalog import Chip
-from nodehour.rounding import round_up, within
+from nodehour.rounding import round_up
 from nodehour.serving.command import needs_other_checkpoint
 from nodehour.serving.desk import Desk, is_measured
 from nodehour.serving.memory import Memory
-from nodehour.serving.plan import Plan, nearest_working, plan_for
+from nodehour.serving.plan import Plan, nearest_working, plan_for, unconstrained
 from nodehour.serving.service import Service
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet
@@ -20,7 +20,7 @@ def _gb(size_bytes: float) -> str:
     return units.show(size_bytes / units.GB, "GB")
 
 
-def _describe(plan: Plan) -> str:
+def describe(plan: Plan) -> str:
     return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}"
 
 
@@ -55,7 +55,12 @@ def check_plan(sheet: Worksheet, plan: Plan) -> None:
     if placement.spans_machines:
         _spans_machines(sheet, placement.gpus_per_replica, placement.gpus_per_machine, "feasible")
     _check_model(sheet, plan)
-    _check_speed(sheet, plan)
+    if not plan.has_spares:
+        lost = "its only replica" if placement.replicas == 1 else "the one machine that holds every replica"
+        fix = f"{describe(unconstrained(plan))} would survive it."
+        sheet.find("no_spare", "insufficient", f"Nothing is left after losing {lost}.", fix)
+    if plan.holds_users:
+        _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
 
 
 def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
@@ -83,7 +88,7 @@ def _nearest_fix(plan: Plan) -> str:
     nearest = nearest_working(plan)
     if nearest is None:
         return f"No replica of {plan.chip.name} holds it: shorten the context, or take a larger chip."
-    return f"The nearest shape that runs is {_describe(nearest)}, on {units.count(nearest.placement.gpus, 'GPU')}."
+    return f"The nearest shape that runs is {describe(nearest)}, on {units.count(nearest.placement.gpus, 'GPU')}."
 
 
 def _lower_precision_fix(plan: Plan) -> str:
@@ -113,7 +118,7 @@ def _check_engine(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
 def _check_owned(sheet: Worksheet, plan: Plan, owned: int) -> None:
     gpus = plan.placement.gpus
     if not plan.within_owned:
-        text = f"It takes {gpus:,} GPUs to run {_describe(plan)}, and {owned:,} are owned."
+        text = f"It takes {gpus:,} GPUs to run {describe(plan)}, and {owned:,} are owned."
         sheet.find("gpus_short", "insufficient", text, _nearest_fix(plan))
     elif plan.holds_users and gpus < owned:
         idle = f"Card {owned:,} stays" if gpus + 1 == owned else f"Cards {gpus + 1:,} to {owned:,} stay"
@@ -137,32 +142,20 @@ def _check_model(sheet: Worksheet, plan: Plan) -> None:
         )
 
 
-def _check_speed(sheet: Worksheet, plan: Plan) -> None:
-    inputs, rate = plan.service.inputs, plan.replica_tokens_per_s
-    target = inputs.target_tokens_per_s
-    measured = is_measured(plan.service, plan.chip, plan.shape.gpus)
-    if target and rate and not within(target, rate * plan.placement.replicas):
-        sheet.find(
-            "throughput_short",
-            "insufficient" if measured else "conditional",
-            f"The replicas give {rate * plan.placement.replicas:,.0f} tokens/s of the {units.figure(target)} wanted.",
-            f"{units.count(round_up(target / rate), 'replica')} would do.",
-        )
-    if measured and inputs.user_tokens_per_s:
-        text = f"The benchmark does not show that each user gets {units.show(inputs.user_tokens_per_s, 'tokens/s')}."
-        sheet.find("user_speed_open", "conditional", text, f"Measure it with {plan.users_per_replica:,} users at once.")
-    state: State = "conditional" if target or inputs.user_tokens_per_s else "feasible"
-    _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, state)
-
-
 def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, state: State) -> None:
     if is_measured(service, chip, gpus):
         return
     replica = units.count(gpus, f"{chip.name} GPU")
-    carried = (
-        f" The figure is carried over from {service.measured_chip.name} by bandwidth." if service.measured_chip else ""
-    )
-    sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}.{carried}", _BENCHMARK)
+    carried, there = "", service.measured_chip
+    if service.measured and there:
+        how = "the ratio of predictions" if state == "feasible" else "bandwidth"
+        weights = (service.measured.weights or service.weights).upper()
+        source = units.count(service.measured.gpus, f"{there.name} GPU")
+        carried = f" in {service.weights.upper()}" * (weights != service.weights.upper())
+        carried += f"; your {weights} figure on {source} is carried over by {how}"
+    elif service.inputs.measured:
+        carried = f"; your measurement is of {service.inputs.measured.model}, so it is set aside"
+    sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}{carried}.", _BENCHMARK)
     sheet.ask("serving.measured", f"How many output tokens a second does this model reach on {replica}?")
 
 
@@ -190,4 +183,6 @@ def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
         follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the users"
         rules = "follow the target" if desk.is_sized else "fill two nodes"
         reasons.append(f"its replicas {follows}, while the rule's {rules}")
+    if plan.most_users_per_replica < plan.memory.users_that_fit and not (inputs.replicas or inputs.gpus):
+        reasons = ["it is sized for the speed that each user gets, which the rule leaves out"]
     sheet.remark("differs_from_desk", f"The plan differs from the rule of thumb: {'; and '.join(reasons)}.")

@@ -22,7 +22,7 @@ def add_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
     sheet.add(rules.REPLICA_MEMORY, desk.replica_memory_gb, weights=desk.weights_gb, headroom=inputs.headroom)
     rule = rules.DESK_GPUS_PER_REPLICA if gpus in REPLICA_SIZES else rules.DESK_NODES_PER_REPLICA
     sheet.add(rule, gpus, memory=desk.replica_memory_gb, label=chip.memory_gb, per_node=per_node)
-    _add_rate(sheet, rules.DESK_RATE, service, chip, gpus, rate)
+    _add_rate(sheet, service, chip, gpus, rate)
     basis: Basis = "calculated" if desk.is_sized and is_measured(service, chip, gpus) else "to_confirm"
     sheet.add(
         rules.DESK_REPLICAS if desk.is_sized else rules.STARTING_REPLICAS,
@@ -45,36 +45,49 @@ def add_plan(sheet: Worksheet, plan: Plan) -> None:
     if inputs.engine.pp is None:
         sheet.add(rules.PP, shape.pp, gpus=shape.gpus, tp=shape.tp)
     sheet.add(rules.PLAN_GPUS_PER_REPLICA, shape.gpus, tp=shape.tp, pp=shape.pp)
-    _add_rate(sheet, rules.PLAN_RATE, plan.service, plan.chip, shape.gpus, plan.replica_tokens_per_s)
-    fit = plan.users_that_fit // placement.replicas
-    if inputs.replicas is None:
-        _add_replicas(sheet, plan, fit)
+    fit, most = plan.memory.users_that_fit if plan.memory else 0, plan.most_users_per_replica
+    working = plan.working_replicas
+    sheet.add(rules.MOST_USERS_PER_REPLICA, most, fit=fit, fast=most)
+    _add_replicas(sheet, plan)
     _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")
     if inputs.users:
-        sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=inputs.users, replicas=placement.replicas)
-    sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=placement.replicas, fit=fit)
+        sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=inputs.users, replicas=working)
+    sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
+    if (inputs.first_token_s or inputs.user_tokens_per_s) and plan.meets_targets:
+        sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=most)
     if inputs.gpus:
         sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - placement.gpus), owned=inputs.gpus, gpus=placement.gpus)
 
 
-def _add_replicas(sheet: Worksheet, plan: Plan, fit: int) -> None:
-    inputs, rate = plan.service.inputs, plan.replica_tokens_per_s
-    if inputs.gpus:
-        sheet.add(rules.REPLICAS_OWNED, plan.placement.replicas, owned=inputs.gpus, gpus=plan.shape.gpus)
+def _add_replicas(sheet: Worksheet, plan: Plan) -> None:
+    inputs, replicas, spare = plan.service.inputs, plan.placement.replicas, plan.spare_replicas
+    if inputs.replicas or inputs.gpus:
+        if not inputs.replicas:
+            sheet.add(rules.REPLICAS_OWNED, replicas, owned=inputs.gpus, gpus=plan.shape.gpus)
+        if spare:
+            sheet.add(rules.WORKING_OF_STATED, plan.working_replicas, replicas=replicas, spare=spare)
         return
-    users = inputs.users or 1
-    rule = rules.REPLICAS_FOR_BOTH if inputs.target_tokens_per_s and rate else rules.PLAN_REPLICAS
-    # Where not one user fits, more replicas would not help: the plan shows one.
-    sheet.add(
-        rule, plan.placement.replicas, users=users, fit=fit or users, target=inputs.target_tokens_per_s, rate=rate
+    users, target, full = inputs.users or 1, inputs.target_tokens_per_s, plan.full_estimate
+    for_users, for_both = (
+        (rules.WORKING, rules.WORKING_FOR_BOTH) if spare else (rules.PLAN_REPLICAS, rules.REPLICAS_FOR_BOTH)
     )
+    sheet.add(
+        for_both if target and full else for_users,
+        plan.working_replicas,
+        users=users,
+        most=plan.most_users_per_replica or users,  # where not one user fits, more replicas would not help
+        target=target,
+        rate=full.tokens_per_s.low if full else None,
+    )
+    if spare:
+        sheet.add(rules.REPLICAS_WITH_SPARES, replicas, working=plan.working_replicas, spare=spare)
 
 
-def _add_rate(sheet: Worksheet, rule: Rule, service: Service, chip: Chip, gpus: int, rate: float | None) -> None:
-    measured, there = service.inputs.measured, service.measured_chip
+def _add_rate(sheet: Worksheet, service: Service, chip: Chip, gpus: int, rate: float | None) -> None:
+    measured, there = service.measured, service.measured_chip
     if rate and measured and there:
         sheet.add(
-            rule,
+            rules.DESK_RATE,
             rate,
             "measured" if is_measured(service, chip, gpus) else "to_confirm",
             f"Your benchmark on {units.count(measured.gpus, f'{there.name} GPU')}",

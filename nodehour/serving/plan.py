@@ -1,20 +1,20 @@
-"""The serving plan: the fewest GPUs that hold the users, or the most users that owned GPUs hold."""
+"""The serving plan: the fewest GPUs that hold the users and meet the targets, or what owned GPUs can serve."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from nodehour.catalog import Chip
 from nodehour.rounding import round_up
 from nodehour.scenario.serving import Serving
-from nodehour.serving.desk import replica_tokens_per_s
+from nodehour.serving.layouts import replica_sizes, suits_machines, widest_tp
 from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.placement import Placement, replicas_held
 from nodehour.serving.service import Service
-from nodehour.serving.shape import Shape, fills_machines, model_problem
-
-_MOST_MACHINES_PER_REPLICA = 64
-_WIDEST_TP_ACROSS_MACHINES = 8
+from nodehour.serving.shape import Shape, model_problem
+from nodehour.serving.speed import Calibration, Estimate, Speed, calibration_for, speed_for
+from nodehour.serving.targets import Verdict, at_least, latency_verdicts, users_within_targets
 
 
 @dataclass(frozen=True)
@@ -22,32 +22,71 @@ class Plan:
     service: Service
     chip: Chip
     shape: Shape
-    placement: Placement
+    placement: Placement  # spares included
     problem: str | None  # why the shape cannot run
     memory: Memory | None  # None exactly when there is a problem
-    replica_tokens_per_s: float | None
+    speed: Speed | None  # None where not one user fits
+    most_users_per_replica: int  # within memory, and within the speed targets that can be met at all
+    spare_replicas: int
+
+    @property
+    def working_replicas(self) -> int:
+        """Those left after the failure that the plan must survive."""
+        return max(1, self.placement.replicas - self.spare_replicas)
 
     @property
     def users_that_fit(self) -> int:
-        return self.placement.replicas * self.memory.users_that_fit if self.memory else 0
+        return self.working_replicas * self.memory.users_that_fit if self.memory else 0
+
+    @property
+    def most_users(self) -> int:
+        return self.working_replicas * self.most_users_per_replica
 
     @property
     def users_per_replica(self) -> int:
-        """On the busiest replica. Where no users are stated, as many as fit."""
+        """On the busiest replica. Where no users are stated, as many as it can take."""
         users = self.service.inputs.users
-        return (
-            round_up(users / self.placement.replicas)
-            if users
-            else max(1, self.users_that_fit // self.placement.replicas)
-        )
+        return round_up(users / self.working_replicas) if users else max(1, self.most_users_per_replica)
 
     @property
     def users_per_cache(self) -> int:
         return round_up(self.users_per_replica / self.shape.caches)
 
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """Of the busiest replica."""
+        return self.speed.at(self.users_per_replica) if self.speed else None
+
+    @cached_property
+    def full_estimate(self) -> Estimate | None:
+        """Of a replica with all the users that it can take."""
+        return self.speed.at(self.most_users_per_replica) if self.speed else None
+
+    @property
+    def replica_tokens_per_s(self) -> float | None:
+        return self.estimate.tokens_per_s.value if self.estimate else None
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """For each target that is set, by the name of its input."""
+        if self.estimate is None or self.full_estimate is None:
+            return {}
+        verdicts, total = latency_verdicts(self.service.inputs, self.estimate), self.service.inputs.target_tokens_per_s
+        if total:
+            verdicts["target_tokens_per_s"] = at_least(self.full_estimate.tokens_per_s, total / self.working_replicas)
+        return verdicts
+
+    @property
+    def meets_targets(self) -> bool:
+        return not any(self.verdicts.values())
+
     @property
     def holds_users(self) -> bool:
         return self.users_that_fit >= (self.service.inputs.users or 1)
+
+    @property
+    def has_spares(self) -> bool:
+        return self.placement.replicas > self.spare_replicas
 
     @property
     def within_owned(self) -> bool:
@@ -56,6 +95,7 @@ class Plan:
 
     @property
     def works(self) -> bool:
+        """In memory, whatever its speed."""
         return self.holds_users and self.within_owned
 
 
@@ -65,17 +105,27 @@ def asks_for_plan(serving: Serving) -> bool:
 
 def plan_for(service: Service, chip: Chip) -> Plan:
     """What is stated stands, even where it fails; the rest is searched."""
-    engine = service.inputs.engine
-    stated = Shape(engine.tp or 1, engine.pp or 1, engine.attention_dp)
-    plans = [] if engine.tp else list(_candidates(service, chip))
+    engine, calibration = service.inputs.engine, calibration_for(service)
+    plans = [] if engine.tp else list(_candidates(service, chip, calibration))
     if not plans:
-        return _plan(service, chip, stated)
+        return _plan(service, chip, Shape(engine.tp or 1, engine.pp or 1, engine.attention_dp), calibration)
     working = [plan for plan in plans if plan.works]
     if not working:
         return max(plans, key=lambda plan: (plan.within_owned, plan.users_that_fit, plan.shape.gpus))
-    if service.inputs.gpus:
-        return max(working, key=lambda plan: (plan.users_that_fit, -plan.placement.gpus))
-    return min(working, key=lambda plan: (plan.placement.gpus, plan.shape.pp, -plan.users_that_fit))
+    return min(working, key=_rank)
+
+
+def _rank(plan: Plan) -> tuple[float, ...]:
+    shortfall = (not plan.has_spares, sum(min(verdict, Verdict.UNLIKELY) for verdict in plan.verdicts.values()))
+    if plan.service.inputs.gpus:
+        return *shortfall, -plan.most_users, plan.placement.gpus
+    return *shortfall, plan.placement.gpus, plan.shape.pp, -plan.most_users
+
+
+def one_replica(service: Service, chip: Chip, gpus: int) -> Plan | None:
+    """A replica of this size with all the users that it can take."""
+    shape, alone = widest_tp(service, chip, gpus), _with(service, replicas=1, redundancy="none")
+    return _plan(alone, chip, shape, calibration_for(service)) if shape else None
 
 
 def nearest_working(plan: Plan) -> Plan | None:
@@ -85,7 +135,7 @@ def nearest_working(plan: Plan) -> Plan | None:
     if plan.problem:
         # The valid shape closest in size to the one asked for.
         free = _with_any_shape(service)
-        valid = [each for each in _candidates(free, chip) if each.works]
+        valid = [each for each in _candidates(free, chip, calibration_for(free)) if each.works]
         if valid:
             return min(valid, key=lambda each: (abs(each.placement.gpus - plan.placement.gpus), each.shape.pp))
     tries = [plan_for(each, chip) for each in (_with_any_shape(service), any_count, _with_any_shape(any_count))]
@@ -94,7 +144,16 @@ def nearest_working(plan: Plan) -> Plan | None:
     return min((each for each in tries if each.works), key=lambda each: each.placement.gpus, default=None)
 
 
-def _candidates(service: Service, chip: Chip) -> Iterator[Plan]:
+def unconstrained(plan: Plan) -> Plan:
+    """The plan for the same demand, with no shape or hardware stated."""
+    return plan_for(_with_any_shape(_with(plan.service, replicas=None, gpus=None)), plan.chip)
+
+
+def without_first_token_target(plan: Plan) -> Plan:
+    return plan_for(_with(plan.service, first_token_s=None), plan.chip)
+
+
+def _candidates(service: Service, chip: Chip, calibration: Calibration | None) -> Iterator[Plan]:
     """One shape for each replica size, smallest first.
 
     Pipelines and replicas across machines always save a little memory and cost speed, so they are tried only up to
@@ -102,59 +161,51 @@ def _candidates(service: Service, chip: Chip) -> Iterator[Plan]:
     """
     inputs, per_machine = service.inputs, service.gpus_per_machine(chip)
     smallest = None
-    for gpus in _replica_sizes(service, chip):
+    for gpus in replica_sizes(service, chip):
         oversized = smallest is not None and gpus > 2 * smallest
         if oversized and gpus > per_machine:
             return
-        shape = _widest_tp(service, chip, gpus)
+        shape = widest_tp(service, chip, gpus)
         if shape is None or (oversized and shape.pp > (inputs.engine.pp or 1)):
             continue
-        plan = _plan(service, chip, shape)
+        plan = _plan(service, chip, shape, calibration)
         if smallest is None and plan.holds_users:
             smallest = gpus
         yield plan
 
 
-def _replica_sizes(service: Service, chip: Chip) -> list[int]:
-    per_machine, owned = service.gpus_per_machine(chip), service.inputs.gpus
-    sizes = [gpus for gpus in range(1, per_machine) if _suits_machines(service, chip, gpus)]
-    sizes += [machines * per_machine for machines in range(1, _MOST_MACHINES_PER_REPLICA + 1)]
-    return [gpus for gpus in sizes if not owned or gpus <= owned]
-
-
-def _suits_machines(service: Service, chip: Chip, gpus: int) -> bool:
-    """Owned GPUs that fall short of a node may also be a machine of their own: six cards can form one replica."""
-    inputs = service.inputs
-    own_machine = inputs.gpus if not inputs.gpus_per_machine and (inputs.gpus or 0) < chip.gpus_per_node else None
-    return fills_machines(gpus, service.gpus_per_machine(chip)) or bool(own_machine and own_machine % gpus == 0)
-
-
-def _widest_tp(service: Service, chip: Chip, gpus: int) -> Shape | None:
-    """TP as wide as the heads and the fast links allow, and pipeline stages for the rest."""
-    engine, widest = service.inputs.engine, service.gpus_per_machine(chip)
-    if (chip.link_domain_gpus or 0) > chip.gpus_per_node:
-        widest = max(widest, _WIDEST_TP_ACROSS_MACHINES)
-    shapes = (Shape(tp, gpus // tp, engine.attention_dp) for tp in range(min(gpus, widest), 0, -1) if gpus % tp == 0)
-    allowed = (shape for shape in shapes if engine.pp in (None, shape.pp))
-    return next((shape for shape in allowed if not model_problem(service.model.architecture, shape)), None)
-
-
-def _plan(service: Service, chip: Chip, shape: Shape) -> Plan:
+def _plan(service: Service, chip: Chip, shape: Shape, calibration: Calibration | None) -> Plan:
     inputs, per_machine = service.inputs, service.gpus_per_machine(chip)
     problem = model_problem(service.model.architecture, shape)
-    if not problem and not _suits_machines(service, chip, shape.gpus):
+    if not problem and not suits_machines(service, chip, shape.gpus):
         problem = f"{shape.gpus} GPUs neither divide a machine of {per_machine} nor fill whole machines"
     memory = None if problem else memory_for(service, chip, shape)
-    rate = replica_tokens_per_s(service, chip, shape.gpus)
-    if inputs.replicas:
-        replicas = inputs.replicas
-    elif inputs.gpus:
-        replicas = max(1, replicas_held(inputs.gpus, shape.gpus, per_machine))
+    speed = speed_for(service, memory, calibration) if memory and memory.users_that_fit else None
+    most = users_within_targets(speed, inputs) if speed else 0
+    if inputs.replicas or inputs.gpus:
+        replicas = inputs.replicas or max(1, replicas_held(inputs.gpus or 0, shape.gpus, per_machine))
+        placement, spare = _with_spares_among(Placement(replicas, shape.gpus, per_machine), inputs.redundancy)
     else:
-        for_users = round_up((inputs.users or 1) / memory.users_that_fit) if memory and memory.users_that_fit else 1
-        for_speed = round_up(inputs.target_tokens_per_s / rate) if inputs.target_tokens_per_s and rate else 1
-        replicas = max(for_users, for_speed)
-    return Plan(service, chip, shape, Placement(replicas, shape.gpus, per_machine), problem, memory, rate)
+        needed = round_up((inputs.users or 1) / most) if most else 1
+        if speed and inputs.target_tokens_per_s:
+            needed = max(needed, round_up(inputs.target_tokens_per_s / speed.at(most).tokens_per_s.low))
+        placement, spare = _with_spares_added(Placement(needed, shape.gpus, per_machine), inputs.redundancy)
+    return Plan(service, chip, shape, placement, problem, memory, speed, most, spare)
+
+
+def _with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, int]:
+    if redundancy == "server":
+        return stated, min(stated.replicas, max(1, stated.gpus_per_machine // stated.gpus_per_replica))
+    return stated, int(redundancy == "replica")
+
+
+def _with_spares_added(needed: Placement, redundancy: str) -> tuple[Placement, int]:
+    if redundancy == "server" and not needed.spans_machines:
+        # Spread evenly over one more machine, the replicas leave fewer on any one than when packed.
+        each = round_up(needed.replicas / needed.machines)
+        return Placement(needed.replicas + each, needed.gpus_per_replica, each * needed.gpus_per_replica), each
+    spare = int(redundancy != "none")
+    return replace(needed, replicas=needed.replicas + spare), spare
 
 
 def _with(service: Service, **changes: Any) -> Service:

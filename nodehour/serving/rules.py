@@ -15,7 +15,8 @@ PLAN = Chapter(
     "Serving plan",
     "Once users or hardware are stated, the plan heads the page. For each replica size it takes the widest TP that "
     "the heads and one machine allow, with pipeline stages for the rest, and keeps the shape that needs the fewest "
-    "GPUs; on owned GPUs, the one that holds the most users. Pipelines are tried only up to twice the smallest size "
+    "GPUs to hold the users and meet the targets at the cautious end of the predicted range; on owned GPUs, the one "
+    "that serves the most users. Pipelines are tried only up to twice the smallest size "
     "that works. TP must divide the query heads, and divide or be a multiple of the KV heads; TP × PP must divide a "
     f"machine or fill whole ones. {LEFT_OUT}",
 )
@@ -64,21 +65,41 @@ STARTING_REPLICAS = DESK.variant(
 TP = PLAN.rule("tp", "Tensor parallel (TP)", "GPUs", "{gpus:GPUs a replica, as searched} ÷ {pp:PP}", when="not stated")
 PP = PLAN.rule("pp", "Pipeline stages (PP)", "", "{gpus:GPUs a replica, as searched} ÷ {tp:TP}", when="not stated")
 PLAN_GPUS_PER_REPLICA = PLAN.rule("gpus_per_replica", "GPUs a replica", "GPUs", "{tp:TP} × {pp:PP}")
-PLAN_RATE = PLAN.rule("replica_tokens_per_s", "Tokens/s a replica", "tokens/s", _CARRIED, when="there is a measurement")
-_FOR_USERS = "ceil({users} ÷ {fit:users that fit a replica})"
-PLAN_REPLICAS = PLAN.rule("replicas", "Replicas", "replicas", _FOR_USERS)
-REPLICAS_FOR_BOTH = PLAN.variant(
-    PLAN_REPLICAS,
-    f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:tokens/s a replica}}))",
-    when="a target and a measurement",
+MOST_USERS_PER_REPLICA = PLAN.rule(
+    "most_users_per_replica",
+    "Users a replica can take",
+    "users",
+    "min({fit:users that fit a replica}, {fast:users within the speed targets, as searched})",
+    note="Within the first-token and per-user targets at the cautious end of the range. If even one user misses "
+    "there, at the predicted speed; a target that one user misses at that too is set aside, with a finding.",
 )
+_FOR_USERS = "ceil({users} ÷ {most:users a replica can take})"
+_FOR_BOTH = f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:cautious tokens/s of a full replica}}))"
+PLAN_REPLICAS = PLAN.rule("replicas", "Replicas", "replicas", _FOR_USERS)
+REPLICAS_FOR_BOTH = PLAN.variant(PLAN_REPLICAS, _FOR_BOTH, when="a target throughput")
 REPLICAS_OWNED = PLAN.variant(
     PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs a replica}))", when="GPUs owned"
 )
-USERS_PER_REPLICA = PLAN.rule(
-    "users_per_replica", "Users on the busiest replica", "users", "ceil({users} ÷ {replicas})"
+REPLICAS_WITH_SPARES = PLAN.variant(
+    PLAN_REPLICAS,
+    "{working:working replicas} + {spare:replicas lost in a failure}",
+    when="able to lose a replica or a server",
+    note="To lose a server, the replicas are spread evenly over one more machine than they need.",
 )
-USERS_THAT_FIT = PLAN.rule("users_that_fit", "Users that fit", "users", "{replicas} × {fit:users that fit a replica}")
+WORKING = PLAN.rule("working_replicas", "Working replicas", "replicas", _FOR_USERS, when="there are spares")
+WORKING_FOR_BOTH = PLAN.variant(WORKING, _FOR_BOTH, when="there are spares and a target throughput")
+WORKING_OF_STATED = PLAN.variant(
+    WORKING, "max(1, {replicas} − {spare:replicas lost in a failure})", when="spares among stated replicas or GPUs"
+)
+USERS_PER_REPLICA = PLAN.rule(
+    "users_per_replica", "Users on the busiest replica", "users", "ceil({users} ÷ {replicas:working replicas})"
+)
+USERS_THAT_FIT = PLAN.rule(
+    "users_that_fit", "Users that fit", "users", "{replicas:working replicas} × {fit:users that fit a replica}"
+)
+MOST_USERS = PLAN.rule(
+    "most_users", "Users at the target speed", "users", "{replicas:working replicas} × {most:users a replica can take}"
+)
 IDLE_GPUS = PLAN.rule("idle_gpus", "Idle GPUs", "GPUs", "max(0, {owned:GPUs owned} − {gpus:GPUs})", when="GPUs owned")
 
 

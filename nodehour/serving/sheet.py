@@ -6,20 +6,23 @@ from functools import partial
 from nodehour import units
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import record_chip, record_model
-from nodehour.scenario.serving import PRESET_FIELDS, Serving
-from nodehour.serving import findings, lines, memory_rules, rules, tables
-from nodehour.serving.command import serve_command
+from nodehour.scenario.serving import PRESET_FIELDS, Measured, Serving
+from nodehour.serving import findings, lines, memory_rules, rules, speed_findings, speed_lines, speed_tables, tables
+from nodehour.serving.command import bench_command, serve_command
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.memory_lines import add_memory
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan, asks_for_plan, plan_for
+from nodehour.serving.plan import Plan, asks_for_plan, one_replica, plan_for
 from nodehour.serving.service import Service, service_for
+from nodehour.serving.speed import Estimate, Speed
+from nodehour.serving.targets import Verdict
 from nodehour.summary import Sheet
 from nodehour.worksheet import Worksheet
 
-SERVING_CHAPTERS = (rules.DESK, rules.PLAN, memory_rules.MEMORY, rules.TERM)
+SERVING_CHAPTERS = (rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
-_PLAN_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
+_SPEED_HEADLINE = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key, speed_lines.REPLICA_RATE.key)
+_MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,34 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         findings.explain_difference(sheet, plan, desk)
     else:
         findings.check_desk(sheet, service, desk)
-        sheet.tables["chips"] = partial(tables.desk_chips, service, chip, catalog)
+        _predict_for_desk(sheet, service, desk)
+        for name, chips in _chip_lists(catalog, chip).items():
+            sheet.tables[name] = partial(tables.desk_chips, service, chip, chips)
         sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
     lines.add_desk(sheet, service, desk)
     gpus = deployment.placement.gpus
     if service.inputs.term:
         lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
     answer = _plan_answer(plan) if plan else _desk_answer(service, desk)
-    return sheet.finish(answer, gpus=gpus, headline=_PLAN_HEADLINE if plan else _DESK_HEADLINE, left_out=rules.LEFT_OUT)
+    return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=rules.LEFT_OUT)
+
+
+def _headline(plan: Plan | None) -> tuple[str, ...]:
+    if plan is None:
+        return _DESK_HEADLINE
+    return ("serving_plan.gpus", *_SPEED_HEADLINE) if plan.holds_users else _MEMORY_HEADLINE
+
+
+def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
+    return {"chips": list(catalog.chips.values()), "leading_chips": catalog.leading_chips(chosen)}
+
+
+def _predict_for_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
+    replica = one_replica(service, desk.chip, desk.placement.gpus_per_replica)
+    if replica and replica.speed and replica.estimate:
+        speed_lines.add_speed(sheet, replica.speed, replica.estimate)
+        speed_findings.compare_with_desk(sheet, replica.speed, replica.estimate)
+        sheet.tables["benchmark"] = lambda: [{"command": bench_command(replica)}]
 
 
 def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
@@ -68,23 +91,39 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     record_model(sheet, service.model)
     record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node")
     sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
-    sheet.echo(inputs, "headroom", "target_tokens_per_s", "users", "user_tokens_per_s", "gpus", "gpus_per_machine")
+    sheet.echo(inputs, "headroom", "target_tokens_per_s", "users", "first_token_s", "user_tokens_per_s")
+    sheet.echo(inputs, "gpus", "gpus_per_machine")
     if inputs.measured:
-        sheet.echo(inputs.measured, "tokens_per_s", "chip", "gpus", prefix="serving.measured")
+        sheet.echo(inputs.measured, *Measured.model_fields, prefix="serving.measured")
 
 
 def _fill_from_plan(sheet: Worksheet, plan: Plan, catalog: Catalog) -> None:
     service, memory = plan.service, plan.memory
-    sheet.echo(service.inputs, "preset", *PRESET_FIELDS)
+    sheet.echo(service.inputs, "preset", *PRESET_FIELDS, "response", "redundancy")
     lines.add_plan(sheet, plan)
     findings.check_plan(sheet, plan)
-    sheet.tables["chips"] = partial(tables.plan_chips, service, plan.chip, catalog)
+    plans = tables.PlansByChip(plan)
+    for name, chips in _chip_lists(catalog, plan.chip).items():
+        sheet.tables[name] = partial(tables.plan_chips, plans, chips)
+    if plan.speed and plan.estimate and plan.holds_users:
+        _fill_from_speed(sheet, plan, plan.speed, plan.estimate)
     if memory:
         add_memory(sheet, service, memory, plan.users_per_cache)
         sheet.command = serve_command(plan, memory) if plan.holds_users else ""
-        sheet.tables["vram"] = partial(tables.plan_vram, service, plan.chip, catalog)
+        sheet.tables["vram"] = partial(tables.plan_vram, plans, catalog)
         sheet.tables["users_by_context"] = partial(tables.users_by_context, plan)
         sheet.tables["users_by_share"] = partial(tables.users_by_share, plan, memory)
+
+
+def _fill_from_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:
+    sheet.echo(plan.service.inputs.engine, "name", prefix="serving.engine")
+    speed_lines.add_speed(sheet, speed, estimate)
+    speed_lines.add_capacity(sheet, plan)
+    speed_findings.check_speed(sheet, plan, speed, estimate)
+    sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
+    sheet.tables["token_time"] = partial(speed_tables.token_time, speed, estimate)
+    sheet.tables["nearest_runs"] = partial(speed_tables.nearest, speed, estimate)
+    sheet.tables["benchmark"] = lambda: [{"command": bench_command(plan)}]
 
 
 def _desk_answer(service: Service, desk: Desk) -> str:
@@ -111,5 +150,20 @@ def _plan_answer(plan: Plan) -> str:
     shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
     if not plan.holds_users:
         return f"{gpus} {hold} only {plan.users_that_fit:,} of the {inputs.users:,} users at {context} each."
-    users = inputs.users if inputs.users and not inputs.gpus else plan.users_that_fit
-    return f"{gpus} {hold} {units.count(users, 'user')} at {context} each{shape}."
+    if plan.spare_replicas and plan.has_spares:
+        shape += f" with {plan.spare_replicas:,} spare"
+    users = units.count(inputs.users if inputs.users and not inputs.gpus else plan.most_users, "user")
+    if plan.meets_targets and (inputs.first_token_s or inputs.user_tokens_per_s):
+        serve = "serves" if placement.gpus == 1 else "serve"
+        return f"{gpus} {serve} {users} {_at_speed(inputs)}{shape}."
+    if inputs.gpus and inputs.users:
+        users = units.count(plan.users_that_fit, "user")
+    verdict = max(plan.verdicts.values(), default=Verdict.MET)
+    caveat = {Verdict.MET: "", Verdict.MISSED: ", but too slowly"}.get(verdict, ", but may be too slow")
+    return f"{gpus} {hold} {users} at {context} each{shape}{caveat}."
+
+
+def _at_speed(inputs: Serving) -> str:
+    if inputs.user_tokens_per_s:
+        return f"at {units.show(inputs.user_tokens_per_s, 'tokens/s')} or more"
+    return f"with a first token within {units.show(inputs.first_token_s or 0, 's')}"

@@ -1,5 +1,6 @@
 """The rows behind the serving charts and the table of chips."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from nodehour.catalog import Catalog, Chip
@@ -10,6 +11,7 @@ from nodehour.serving.memory_lines import parts_bytes
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan, plan_for
 from nodehour.serving.service import Service
+from nodehour.serving.targets import Verdict
 from nodehour.summary import Rows
 from nodehour.units import GB
 
@@ -17,18 +19,41 @@ _SHORTEST_CONTEXT = 1_024
 _LONGEST_UNLIMITED_CONTEXT = 131_072
 
 
-def desk_chips(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
-    desks = (desk_for(service, chip) for chip in catalog.chips.values())
+def desk_chips(service: Service, chosen: Chip, chips: Iterable[Chip]) -> Rows:
+    desks = (desk_for(service, chip) for chip in chips)
     return [_chip_row(desk.chip, chosen, desk.placement, desk.replica_tokens_per_s) for desk in desks]
 
 
-def plan_chips(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
-    plans = (plan_for(service, chip) for chip in catalog.chips.values())
-    return [
-        _chip_row(plan.chip, chosen, plan.placement, plan.replica_tokens_per_s)
-        | {"shape": str(plan.shape), "users_that_fit": plan.users_that_fit, "works": plan.works}
-        for plan in plans
-    ]
+class PlansByChip:
+    """The same demand on other chips. Each is searched once, when a table first asks for it."""
+
+    def __init__(self, chosen: Plan) -> None:
+        self.chosen = chosen
+        self._plans = {chosen.chip.id: chosen}
+
+    def on(self, chip: Chip) -> Plan:
+        if chip.id not in self._plans:
+            self._plans[chip.id] = plan_for(self.chosen.service, chip)
+        return self._plans[chip.id]
+
+
+def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
+    def row(plan: Plan) -> dict[str, Any]:
+        speeds = {
+            name + end: getattr(plan.estimate, name)[place] if plan.estimate else None
+            for name in ("first_token_s", "user_tokens_per_s")
+            for place, end in enumerate(("", "_low", "_high"))
+        }
+        return _chip_row(plan.chip, plans.chosen.chip, plan.placement, plan.replica_tokens_per_s) | {
+            "shape": str(plan.shape),
+            "users_that_fit": plan.users_that_fit,
+            "most_users": plan.most_users,
+            "works": plan.works,
+            "targets": max(plan.verdicts.values(), default=Verdict.MET).name.lower(),
+            **speeds,
+        }
+
+    return [row(plans.on(chip)) for chip in chips]
 
 
 def _chip_row(chip: Chip, chosen: Chip, placement: Placement, tokens_per_s: float | None) -> dict[str, Any]:
@@ -53,16 +78,18 @@ def desk_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
     return [row for chip in catalog.leading_chips(chosen) for row in rows(desk_for(service, chip))]
 
 
-def plan_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
+    chosen = plans.chosen.chip
+
     def rows(plan: Plan) -> Rows:
         if plan.memory is None:
             return []
         parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
         parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
-        name = f"{plan.chip.name} × {plan.placement.gpus:,}"
+        name = f"{plan.chip.name} × {plan.placement.gpus:,}{'' if plan.meets_targets else ', slow'}"
         return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
 
-    return [row for chip in catalog.leading_chips(chosen) for row in rows(plan_for(service, chip))]
+    return [row for chip in catalog.leading_chips(chosen) for row in rows(plans.on(chip))]
 
 
 def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bool) -> Rows:
@@ -81,7 +108,7 @@ def users_by_context(plan: Plan) -> Rows:
     return [
         {
             "context_tokens": tokens,
-            "users": plan.placement.replicas
+            "users": plan.working_replicas
             * memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit,
             "wanted": inputs.users,
             "chosen": tokens == context,
@@ -94,7 +121,7 @@ def users_by_share(plan: Plan, memory: Memory) -> Rows:
     return [
         {
             "share": f"{share:.0%} of VRAM",
-            "users": plan.placement.replicas * memory.users_at(share),
+            "users": plan.working_replicas * memory.users_at(share),
             "wanted": plan.service.inputs.users,
         }
         for share in memory_rules.VRAM_SHARES

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from nodehour.scenario.presets import PRESETS
+from nodehour import units
+from nodehour.scenario.presets import INSTANT, PRESETS
 from nodehour.scenario.serving import PRESET_FIELDS
 from nodehour.summary import Sheet
 from nodehour.ui import widgets
-from nodehour.ui.hardware import chip_select, term_picker
+from nodehour.ui.hardware import term_picker
 from nodehour.ui.markup import note
+from nodehour.ui.measurement import measurement_inputs
 from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.session import current_deal
 
@@ -26,16 +27,18 @@ def precision(sheet: Sheet) -> None:
 
 
 def demand(sheet: Sheet) -> None:
-    help = "Users and owned GPUs are checked against real memory. Throughput uses the rule of thumb and a benchmark."
+    help = "Users and owned GPUs are checked for memory and speed. Throughput uses the rule of thumb and a benchmark."
     mode = mode_picker("Size by", _MODES, help)
     widgets.slider(_MODES[mode].lead)
     if "serving_plan.gpus" in sheet.lines:
         _workload()
-        widgets.section("Demand and benchmark", partial(_demand_details, sheet, mode))
+        _speed_target()
+        widgets.section("Targets and spares", partial(_demand_details, mode))
+        widgets.section("Your benchmark", partial(measurement_inputs, sheet))
         widgets.section("Shape and engine", partial(_engine, sheet))
     else:
         widgets.slider("serving.headroom")
-        _benchmark(sheet)
+        measurement_inputs(sheet)
     widgets.section("Term", _term)
 
 
@@ -53,34 +56,28 @@ def _workload() -> None:
     widgets.inputs("serving", "prompt_tokens", "output_tokens")
 
 
-def _demand_details(sheet: Sheet, mode: str) -> None:
-    widgets.inputs("serving", "shared_prefix_tokens", "user_tokens_per_s")
+def _speed_target() -> None:
+    deal = current_deal()
+    own = [f"serving.{name}" for name in INSTANT if deal.is_stated(f"serving.{name}")]
+    # Picking one means taking its targets; while the user's own stand, neither is shown as chosen.
+    widgets.segments(
+        "serving.response",
+        edit=lambda response: deal.edit("serving.response", response, dict.fromkeys(own if response else ())),
+        blank_until_stated=bool(own),
+    )
+    if own:
+        fields = {path: widgets.field_of(path) for path in own}
+        note(" ".join(f"{each.label}: {units.show(deal.value(path), each.unit)}." for path, each in fields.items()))
+
+
+def _demand_details(mode: str) -> None:
+    widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "shared_prefix_tokens")
     if mode != "Users":
         widgets.box("serving.users")
     if mode != "Throughput":
         widgets.box("serving.target_tokens_per_s")
-    _benchmark(sheet)
+    widgets.segments("serving.redundancy")
     widgets.slider("serving.headroom")
-
-
-def _benchmark(sheet: Sheet) -> None:
-    deal, path = current_deal(), "serving.measured.tokens_per_s"
-    replica = sheet.lines.get("serving_plan.gpus_per_replica") or sheet.lines["serving_desk.gpus_per_replica"]
-
-    def record(tokens_per_s: Any) -> None:
-        if tokens_per_s is None:
-            deal.edit(path, None, {"serving.measured": None})
-        elif deal.value("serving.measured"):
-            deal.edit(path, tokens_per_s)
-        else:
-            # The figure is kept with the hardware on screen, which then stays put when the chip is changed.
-            hardware = {"serving.measured.chip": deal.value("serving.chip"), "serving.measured.gpus": replica.value}
-            deal.edit(path, tokens_per_s, hardware)
-
-    widgets.box(path, edit=record, placeholder="From a benchmark of one replica")
-    if deal.value("serving.measured"):
-        chip_select("serving.measured.chip")
-        widgets.box("serving.measured.gpus")
 
 
 def _engine(sheet: Sheet) -> None:
@@ -93,7 +90,9 @@ def _engine(sheet: Sheet) -> None:
 
 
 def _shape() -> None:
-    widgets.inputs("serving", "engine.tp", "engine.pp", "replicas", "gpus_per_machine", "engine.attention_dp")
+    widgets.inputs(
+        "serving", "engine.tp", "engine.pp", "replicas", "gpus_per_machine", "engine.attention_dp", "engine.name"
+    )
 
 
 def _cache(sheet: Sheet) -> None:

@@ -118,7 +118,8 @@ def test_a_measurement_stays_with_the_chip_it_was_made_on():
     type_in(app, "Measured speed", "400")
     assert figures(app)["GPUs"] == "10"
     run(widget(app.selectbox, "Chip").select("b200"))
-    assert stated(app)["serving"]["measured"] == {"tokens_per_s": 400, "chip": "h200", "gpus": 2}
+    kept = {"tokens_per_s": 400, "chip": "h200", "gpus": 2, "weights": "bf16", "prompt_tokens": 1_000}
+    assert kept.items() <= stated(app)["serving"]["measured"].items()
     assert figures(app)["GPUs"] == "6"
 
 
