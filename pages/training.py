@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from nodehour.charts.training import training_charts
-from nodehour.ui import answer, widgets
+from nodehour.charts.training import desk_charts, memory_and_compute_charts
+from nodehour.ui import answer, training_speed, widgets
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker, terms_picker
 from nodehour.ui.model_picker import model_picker
 from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.session import current_deal
+from nodehour.ui.training_inputs import memory_and_speed
 
 deal = current_deal()
 sheet, left, right = sizing_page("training")
@@ -37,6 +38,16 @@ def more_assumptions() -> None:
     widgets.box("training.bf16_tflops", placeholder="The catalogue's")
 
 
+def dates_panel() -> None:
+    answer.charts(desk_charts(sheet, every_chip=st.session_state.get("every chip", False)))
+    st.toggle("Compare every chip", key="every chip")
+
+
+def memory_panel() -> None:
+    for chart in memory_and_compute_charts(sheet):
+        answer.chart(chart)
+
+
 with left:
     model_picker("training")
     widgets.slider("training.tokens", assumed=float(sheet.lines["training.tokens"].value))
@@ -51,11 +62,17 @@ with left:
         widgets.slider(modes[mode].lead)
     widgets.inputs("training", "utilisation", "margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
+    widgets.section("Memory and speed", memory_and_speed)
     widgets.section("More assumptions", more_assumptions)
 
 with right:
     answer.headline(sheet)
-    answer.charts(training_charts(sheet, every_chip=st.session_state.get("every chip", False)))
     if sheet.tables:
-        st.toggle("Compare every chip", key="every chip")
+        training_speed.actions(sheet)
+        panels = {
+            "GPUs and terms": dates_panel,
+            "Memory and FLOPs": memory_panel,
+            "Predicted speed": lambda: training_speed.speed_panel(sheet),
+        }
+        widgets.tabs("training topic", panels)
     answer.questions_and_working(sheet)

@@ -22,6 +22,11 @@ from nodehour.summary import Rows
 # Blues are weights, ambers grow with the load, and purples and greys are the runtime. Neighbours differ in lightness.
 _PART_COLOURS = {
     "Weights": "#2B7BD6",
+    "Gradients": "#9CCBF5",
+    "Optimiser": "#174A87",
+    "Activations": "#E69F00",
+    "Logits": "#F0E442",
+    "Runtime": "#64748B",
     "Weight metadata": "#9CCBF5",
     "Kernel padding": "#174A87",
     "Vision tower copies": "#56B4E9",

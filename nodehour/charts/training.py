@@ -5,6 +5,7 @@ from typing import Any
 
 import altair as alt
 
+from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import (
     ANSWER,
     INK,
@@ -20,12 +21,36 @@ from nodehour.charts.chart import (
     label,
     room_for_labels,
 )
+from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
+from nodehour.charts.stack import stack_chart
 from nodehour.summary import Rows, Sheet
 
 _HEIGHT = 215
 
 
-def training_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
+def training_charts(sheet: Sheet) -> list[Chart]:
+    """Every chart of a training run, as the PDF shows them."""
+    groups = (desk_charts, memory_and_compute_charts, speed_charts, copy_charts, traffic_charts, failure_charts)
+    return [chart for group in groups for chart in group(sheet)]
+
+
+def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
+    drawn = []
+    if "memory" in sheet.tables:
+        drawn.append(stack_chart("Memory on the busiest GPU, each method on this layout", sheet.tables["memory"]()))
+    if "flops" in sheet.tables:
+        drawn.append(named_bars("FLOPs by part, beside 6ND", sheet.tables["flops"](), "Share of 6ND", shares=True))
+    return drawn
+
+
+def speed_charts(sheet: Sheet) -> list[Chart]:
+    if "step" not in sheet.tables:
+        return []
+    step = named_bars("Where a step's time goes", sheet.tables["step"](), "Share of a step", shares=True)
+    return [Chart("Days to finish, with the 80% range", _finish(), sheet.tables["finish"](), step.height), step]
+
+
+def desk_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
     if "by_chip" not in sheet.tables:
         return []
     chips = [row for row in sheet.tables["by_chip"]() if every_chip or row["lead"]]
@@ -37,6 +62,21 @@ def training_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
         Chart("Share of each term used", _terms(), terms, max(_HEIGHT, bars_height(len(terms)))),
         Chart("GPU-hours by chip, at the same utilisation", _by_chip(), chips, max(_HEIGHT, bars_height(len(chips)))),
     ]
+
+
+@built_once
+def _finish() -> Any:
+    base = alt.Chart().encode(
+        y=categories("name"), tooltip=[alt.Tooltip("name:N", title=" "), alt.Tooltip("text:N", title="Takes")]
+    )
+    bars = base.encode(x=amounts("days", "Days"))
+    spread = base.transform_filter("datum.low < datum.high").encode(x="low:Q", x2="high:Q")
+    return alt.layer(
+        bars.mark_bar(cornerRadiusEnd=3, height=20).encode(color=colour(("!datum.is_limit", ANSWER))),
+        spread.mark_rule(color=INK, strokeWidth=2),
+        label(base.encode(x="high:Q"), "datum.text"),
+        room_for_labels(base, "high", 1.45),
+    )
 
 
 @built_once

@@ -4,13 +4,10 @@ from collections.abc import Iterable
 
 from nodehour.rounding import round_up, within
 from nodehour.scenario.custom import Term
-from nodehour.scenario.training import Method
 from nodehour.units import SECONDS_PER_HOUR, TERA
 
 TOKENS_PER_PARAMETER = 20  # arXiv 2203.15556; a pre-training figure
 ON_DEMAND_BELOW_SHARE = 0.25
-# Full: mixed-precision Adam (arXiv 1910.02054). Adapters: the frozen weights alone.
-STATE_BYTES_PER_PARAMETER: dict[Method, float] = {"full": 16, "lora": 2, "qlora": 0.5}
 
 
 def compute_flops(active_parameters: float, tokens: float, fraction: float = 1) -> float:

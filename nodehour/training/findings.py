@@ -34,7 +34,6 @@ def check_job(sheet: Worksheet, job: Job) -> None:
 def check_run(sheet: Worksheet, run: Run) -> None:
     _check_reading_of_weeks(sheet, run)
     _check_window(sheet, run)
-    _check_memory(sheet, run)
     _check_term(sheet, run)
     per_node = run.chip.gpus_per_node
     if run.gpus % per_node:
@@ -80,29 +79,13 @@ def _check_reading_of_weeks(sheet: Worksheet, run: Run) -> None:
 def _check_window(sheet: Worksheet, run: Run) -> None:
     hours = run.job.window.hours
     if hours and hours > 0 and not within(run.wall_clock_hours, hours):
-        gpus = max(run.gpus_within(hours), round_up(run.gpus_for_memory, run.chip.gpus_per_node))
+        gpus = run.gpus_that_fit(run.gpus_within(hours))
         sheet.find(
             "misses_window",
             "insufficient",
             f"The run takes {units.duration(run.wall_clock_hours)} and the window is {units.duration(hours)}: "
             f"{units.duration(run.wall_clock_hours - hours)} late.",
             f"{units.count(gpus, 'GPU')} would finish in time.",
-        )
-
-
-def _check_memory(sheet: Worksheet, run: Run) -> None:
-    state = f"The training state of {units.show(run.job.state_bytes / units.GB, 'GB')}"
-    if run.gpus < run.gpus_for_memory:
-        short_gb = (run.job.state_bytes - run.gpus * run.chip.visible_bytes) / units.GB
-        sheet.find(
-            "memory_short",
-            "insufficient",
-            f"{state} is {units.show(short_gb, 'GB')} more than the GPUs hold.",
-            f"Take at least {run.gpus_for_memory:,} GPUs.",
-        )
-    elif run.job.inputs.gpus is None and run.gpus_for_window and run.gpus > run.gpus_for_window:
-        sheet.remark(
-            "memory_sets_gpus", f"{state} raises the GPUs from {run.gpus_for_window:,} for the window to {run.gpus:,}."
         )
 
 
@@ -114,7 +97,8 @@ def _check_term(sheet: Worksheet, run: Run) -> None:
             "insufficient",
             f"The run outlasts the longest requested term, {with_hours(longest)}, "
             f"by {units.duration(run.wall_clock_hours - longest.hours)}.",
-            f"{units.count(run.gpus_within(longest.hours), 'GPU')} would finish inside it; or request a longer term.",
+            f"{units.count(run.gpus_that_fit(run.gpus_within(longest.hours)), 'GPU')} would finish inside it; "
+            "or request a longer term.",
         )
     elif run.share_used(run.term) < desk.ON_DEMAND_BELOW_SHARE:
         hours, allowed = run.gpu_hours / run.gpus_for_memory, run.job.window.hours

@@ -5,6 +5,7 @@ from statistics import median
 from nodehour import units
 from nodehour.catalog.adapter_timings import adapter_timings
 from nodehour.dates import day_after
+from nodehour.rounding import round_up
 from nodehour.training import desk, rules
 from nodehour.training.run import Job, Run
 from nodehour.worksheet import Worksheet
@@ -98,16 +99,16 @@ def _add_gpus(sheet: Worksheet, run: Run) -> None:
     for rule, hours in readings:
         if hours is not None and hours > 0:
             sheet.add(rule, run.gpus_within(hours), gpu_hours=run.gpu_hours, window=hours, per_node=per_node)
-    sheet.add(
-        rules.GPUS_FOR_MEMORY,
-        run.gpus_for_memory,
-        parameters=job.model.parameters,
-        width=desk.STATE_BYTES_PER_PARAMETER[job.inputs.method],
-        memory=run.chip.visible_bytes,
-    )
+    if run.leanest:
+        sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.leanest.ways)
+    else:
+        sheet.add(rules.GPUS_FOR_STATE, run.gpus_for_memory, state=job.state_bytes, memory=run.chip.visible_bytes)
     if job.inputs.gpus is None:
-        rule = rules.GPUS if run.gpus_for_window else rules.GPUS_WITHOUT_WINDOW
-        sheet.add(rule, run.gpus, for_window=run.gpus_for_window, for_memory=run.gpus_for_memory, per_node=per_node)
+        if run.plan and run.gpus > max(run.gpus_for_window or 0, round_up(run.gpus_for_memory, per_node)):
+            sheet.add(rules.GPUS_FOR_LAYOUT, run.gpus, **run.plan.split.ways)
+        else:
+            rule = rules.GPUS if run.gpus_for_window else rules.GPUS_WITHOUT_WINDOW
+            sheet.add(rule, run.gpus, for_window=run.gpus_for_window, for_memory=run.gpus_for_memory, per_node=per_node)
     sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=per_node)
 
 

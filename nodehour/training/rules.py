@@ -3,7 +3,10 @@
 from nodehour.rules import Chapter
 from nodehour.units import DATE, SHARE
 
-LEFT_OUT = "Communication at scale, storage, egress, CPU nodes, price and availability are left out."
+LEFT_OUT = (
+    "Storage, egress, CPU nodes, price and availability are left out. "
+    "So is communication at scale, from the desk's GPU-hours; the predicted speed counts it."
+)
 DESK = Chapter(
     "training",
     "Training desk",
@@ -72,17 +75,22 @@ GPUS_FOR_WINDOW = DESK.rule(
 )
 GPUS_IF_FIXED_DATE = DESK.rule("gpus_if_earliest_start", "GPUs, weeks from the earliest start", "GPUs", _WHOLE_NODES)
 GPUS_IF_ACTUAL_START = DESK.rule("gpus_if_actual_start", "GPUs, weeks from the actual start", "GPUs", _WHOLE_NODES)
+_LAYOUT = "{tp:TP} × {cp:CP} × {pp:PP} × {dp:DP}"
 GPUS_FOR_MEMORY = DESK.rule(
     "gpus_for_memory",
-    "Fewest GPUs that hold the training state",
+    "Fewest GPUs that fit",
     "GPUs",
-    "ceil({parameters} × {width:bytes a parameter} ÷ {memory:bytes a GPU})",
-    source="https://arxiv.org/abs/1910.02054",
-    note="A floor: 16 bytes for full training, 2 for LoRA and 0.5 for QLoRA, evenly sharded. Activations come on top.",
+    _LAYOUT,
+    note="The first of 1, 2 or 4 GPUs, and then whole nodes, on which a layout fits. "
+    "What is not stated is taken at its leanest: ZeRO-3, full recompute and one sequence at a time.",
+)
+GPUS_FOR_STATE = DESK.variant(
+    GPUS_FOR_MEMORY, "ceil({state:training state} ÷ {memory:bytes a GPU})", when="no layout fits", note="A floor."
 )
 _MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
 GPUS = DESK.rule("gpus", "GPUs", "GPUs", f"max({{for_window:GPUs for the window}}, {_MEMORY_NODES})", when="not stated")
 GPUS_WITHOUT_WINDOW = DESK.variant(GPUS, _MEMORY_NODES, when="no window")
+GPUS_FOR_LAYOUT = DESK.variant(GPUS, _LAYOUT, when="no layout fits that count", note="The next count that has one.")
 NODES = DESK.rule("nodes", "Nodes", "nodes", "ceil({gpus:GPUs} ÷ {per_node:GPUs a node})")
 WALL_CLOCK = DESK.rule("wall_clock_hours", "Wall-clock", "h", "{gpu_hours:GPU-hours} ÷ {gpus:GPUs}")
 TERM_HOURS = DESK.rule(

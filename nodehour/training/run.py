@@ -1,14 +1,23 @@
 """One training run, worked through the desk. Numbers only; lines and findings are made from it afterwards."""
 
+import math
 from dataclasses import dataclass
 
 from nodehour.catalog import Chip
 from nodehour.catalog.chosen import ChosenModel
+from nodehour.model import Architecture
 from nodehour.rounding import round_up
 from nodehour.scenario.custom import Term
 from nodehour.scenario.training import Training
 from nodehour.training import desk
+from nodehour.training.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem
+from nodehour.training.search import Plan, Search, fewest_gpus, search
+from nodehour.training.setup import Recipe, Setup, machine_for, recipe_for, state_bytes
+from nodehour.training.shape import Shape, shape_of, typical_mixture
+from nodehour.training.split import Split
 from nodehour.training.window import Window, window_for
+
+_FEWEST_STEPS = 1_000
 
 
 @dataclass(frozen=True)
@@ -20,9 +29,33 @@ class Job:
     active_parameters: float
     tokens: float
     flops: float
-    state_bytes: float
     window: Window
     terms: tuple[Term, ...]
+
+    @property
+    def architecture(self) -> Architecture:
+        if self.model.architecture.assumed and self.active_parameters < self.model.parameters:
+            return typical_mixture(self.model.parameters, self.active_parameters)
+        return self.model.architecture
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.architecture, self.inputs.sequence_length, self.inputs.lora_targets)
+
+    @property
+    def recipe(self) -> Recipe:
+        return recipe_for(
+            self.shape,
+            sequence_length=self.inputs.sequence_length,
+            stack=self.inputs.stack,
+            state_format=self.inputs.state_format,
+            method=self.inputs.method,
+            lora_rank=self.inputs.lora_rank,
+        )
+
+    @property
+    def state_bytes(self) -> float:
+        return state_bytes(self.shape, self.recipe)
 
 
 @dataclass(frozen=True)
@@ -37,6 +70,20 @@ class Run:
     gpus_for_window: int | None
     gpus_for_memory: int
     gpus: int
+    problem: Problem
+    leanest: Split | None  # on the GPUs for memory; None where no count has a layout that fits
+
+    @property
+    def layouts(self) -> Search:
+        return search(self.problem, self.gpus)
+
+    @property
+    def plan(self) -> Plan | None:
+        """None where no layout is valid."""
+        return self.layouts.best
+
+    def gpus_that_fit(self, at_least: int) -> int:
+        return _gpus_that_fit(self.problem, max(at_least, self.gpus_for_memory))
 
     @property
     def nodes(self) -> int:
@@ -68,7 +115,6 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
         active_parameters=active,
         tokens=tokens,
         flops=desk.compute_flops(active, tokens, fraction),
-        state_bytes=model.parameters * desk.STATE_BYTES_PER_PARAMETER[training.method],
         window=window_for(training),
         terms=tuple(sorted(set(terms), key=lambda term: (term.hours, term.name))),
     )
@@ -80,6 +126,25 @@ def run_on(job: Job, chip: Chip, peak_tflops: float) -> Run:
     # A window that closes before the latest start is sized as its nearest fix: weeks from the actual start.
     hours = job.window.hours_if_actual_start if job.window.closes_before_start else job.window.hours
     for_window = desk.gpus_within(hours, gpu_hours, chip.gpus_per_node) if hours else None
-    for_memory = round_up(job.state_bytes / chip.visible_bytes)
-    gpus = job.inputs.gpus or max(for_window or 0, round_up(for_memory, chip.gpus_per_node))
-    return Run(job, chip, peak_tflops, effective_tflops, gpu_hours, for_window, for_memory, gpus)
+    problem = problem_for(job, chip, peak_tflops)
+    leanest = fewest_gpus(problem)
+    for_memory = int(leanest.gpus) if leanest else round_up(job.state_bytes / chip.visible_bytes)
+    gpus = job.inputs.gpus or _gpus_that_fit(problem, max(for_window or 0, for_memory))
+    return Run(job, chip, peak_tflops, effective_tflops, gpu_hours, for_window, for_memory, gpus, problem, leanest)
+
+
+def _gpus_that_fit(problem: Problem, at_least: int) -> int:
+    """In whole nodes. Where no count has a layout that fits, the least stands."""
+    least = round_up(at_least, problem.setup.machine.gpus_per_node)
+    fitting = fewest_gpus(problem, least) if fewest_gpus(problem) else None
+    return int(fitting.gpus) if fitting else least
+
+
+def problem_for(job: Job, chip: Chip, peak_tflops: float) -> Problem:
+    inputs = job.inputs
+    setup = Setup(job.shape, machine_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
+    if inputs.method != "full":
+        return Problem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
+    # A short run is a fine-tune, and needs more steps than 4M tokens each would give it.
+    step_tokens = min(STEP_TOKENS, max(ADAPTER_STEP_TOKENS, 2 ** int(math.log2(job.tokens / _FEWEST_STEPS))))
+    return Problem(job.architecture, setup, inputs.layout, step_tokens, STEP_TOKENS_PER_GPU)

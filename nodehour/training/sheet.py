@@ -9,12 +9,28 @@ from nodehour.catalog.chosen import choose_model, record_chip, record_model
 from nodehour.catalog.terms import spoken
 from nodehour.rounding import within
 from nodehour.scenario.training import Training
+from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Sheet
-from nodehour.training import findings, lines, rules, tables
+from nodehour.training import (
+    cluster_lines,
+    cluster_rules,
+    cluster_tables,
+    compute,
+    findings,
+    layout_findings,
+    lines,
+    memory_lines,
+    published,
+    rules,
+    speed_findings,
+    speed_lines,
+    tables,
+)
+from nodehour.training.forecast import Measurement, forecast_for, measurement_for
 from nodehour.training.run import Job, Run, job_for, run_on
 from nodehour.worksheet import Worksheet
 
-TRAINING_CHAPTERS = (rules.DESK,)
+TRAINING_CHAPTERS = (rules.DESK, compute.COMPUTE, memory_lines.MEMORY, cluster_rules.CLUSTER, speed_lines.SPEED)
 _HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SHARE_USED.key)
 
 
@@ -25,6 +41,7 @@ class Cluster:
     job: Job
     chip: Chip
     run: Run | None
+    measurement: Measurement | None = None
 
 
 def train(training: Training, catalog: Catalog) -> Cluster:
@@ -32,7 +49,8 @@ def train(training: Training, catalog: Catalog) -> Cluster:
     terms = tuple(catalog.term(name, "training.terms") for name in training.terms or catalog.terms)
     job = job_for(training, choose_model(training, catalog, "training"), terms)
     peak_tflops = training.bf16_tflops or chip.bf16_tflops
-    return Cluster(job, chip, run_on(job, chip, peak_tflops) if peak_tflops else None)
+    run = run_on(job, chip, peak_tflops) if peak_tflops else None
+    return Cluster(job, chip, run, measurement_for(job, chip, catalog))
 
 
 def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
@@ -46,7 +64,9 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
 
     lines.add_run(sheet, run)
     findings.check_run(sheet, run)
+    _add_checks(sheet, run, cluster.measurement)
     if training.tokens is None and training.method != "full":
+        sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     sheet.tables |= {
         "by_chip": partial(tables.by_chip, run, catalog),
@@ -55,6 +75,26 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
         "calendar": partial(tables.calendar, run),
     }
     return sheet.finish(_answer(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
+
+
+def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> None:
+    """The desk's answer, tested against the model's real shape, the GPUs' memory and measured runs."""
+    compute.add_compute(sheet, run.job)
+    memory_lines.add_state(sheet, run)
+    layout_findings.check_layout(sheet, run)
+    plan = run.plan
+    if plan:
+        memory_lines.add_memory(sheet, run, plan)
+        cluster_lines.add_layout(sheet, run, plan)
+        sheet.tables |= cluster_tables.layout_tables(run, plan)
+    cluster_lines.add_site(sheet, run)
+    layout_findings.check_failures(sheet, run)
+    sheet.tables |= cluster_tables.site_tables(run)
+    forecast = forecast_for(run, plan, measurement) if plan and plan.fits else None
+    if forecast:
+        speed_lines.add_forecast(sheet, forecast)
+        speed_findings.check_forecast(sheet, forecast)
+    sheet.tables["published"] = partial(published.beside_published, run, forecast)
 
 
 def _begin(job: Job, chip: Chip) -> Worksheet:
@@ -71,8 +111,11 @@ def _answer(run: Run) -> str:
     gpus = units.count(run.gpus, f"{run.chip.name} GPU")
     s = "s" if run.gpus == 1 else ""
     time, window = units.duration(run.wall_clock_hours), run.job.window
-    if run.gpus < run.gpus_for_memory:
-        return f"{gpus} cannot hold this run; it needs at least {run.gpus_for_memory:,}."
+    if run.plan and not run.plan.fits:
+        needs = f"; it needs at least {run.gpus_for_memory:,}" if run.gpus < run.gpus_for_memory else " as it is set up"
+        return f"{gpus} cannot hold this run{needs}."
+    if not run.plan and run.gpus <= MAX_GPUS:
+        return f"The stated layout does not work on {gpus}."
     if window.closes_before_start:
         return f"The window closes before the latest start. Counted from the actual start, {gpus} take{s} {time}."
     if window.hours and not within(run.wall_clock_hours, window.hours):

@@ -24,7 +24,7 @@ def serving(**changes):
 @pytest.mark.parametrize(
     ("scenario", "field", "words"),
     [
-        (training(utilisation=40), "training.utilisation", ["got 40", "0.1% to 100%"]),
+        (training(utilisation=40), "training.utilisation", ["got 40", "0.1% to 200%"]),
         (training(utilisation=0), "training.utilisation", ["got 0"]),
         (training(tokens=-1), "training.tokens", ["got -1", "from 1,000"]),
         (training(tokens=True), "training.tokens", ["True"]),

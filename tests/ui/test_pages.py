@@ -58,7 +58,7 @@ def test_the_address_holds_only_what_was_stated():
 
 def test_a_bad_entry_is_marked_where_it_stands():
     app = type_in(type_in(open_page("training"), "Weeks allowed", "2"), "Chip utilisation", "140")
-    assert "Chip utilisation: got '140%'; accepted: a share from 0.1% to 100%" in text_of(app)
+    assert "Chip utilisation: got 140%; accepted: up to 100%, or more only in FP8 or FP4" in text_of(app)
     assert widget(app.text_input, "Chip utilisation").value == "140"
     assert figures(app)["GPUs"] == "64"
 

@@ -1,0 +1,54 @@
+"""Published training runs: steady speeds, and the GPU-hours of whole runs."""
+
+import csv
+from functools import cache
+
+from pydantic import BaseModel
+
+from nodehour.catalog.table import read_table
+from nodehour.paths import DATA
+from nodehour.scenario.training import Stack
+
+
+class TrainingRun(BaseModel, frozen=True):
+    publisher: str
+    source_url: str
+    name: str
+    active_parameters: float
+    experts: int | None = None
+    sequence_length: int
+    chip: str
+    gpus: int
+    precision: str
+    stack: Stack
+    tokens_per_s_per_gpu: float
+
+
+class WholeRun(BaseModel, frozen=True):
+    name: str
+    credit: str
+    parameters: float
+    active_parameters: float
+    tokens: float
+    tokens_are: str = ""
+    sequence_length: int | None = None
+    chip: str
+    gpus: int | None = None
+    gpu_hours: float
+    days: float | None = None
+    leaves_out_downtime: bool = False
+    source_url: str
+
+
+@cache
+def training_runs() -> tuple[TrainingRun, ...]:
+    """Every sizing needs these, so they skip the checks that read_table makes for files from spreadsheets."""
+    with (DATA / "measured/training_runs.csv").open(encoding="utf-8-sig", newline="") as file:
+        return tuple(
+            TrainingRun.model_validate(row | {"experts": row["experts"] or None}) for row in csv.DictReader(file)
+        )
+
+
+@cache
+def whole_runs() -> tuple[WholeRun, ...]:
+    return read_table("measured/whole_runs.csv", WholeRun)

@@ -1,0 +1,163 @@
+"""The training models against what they were not fitted to: peak memory, fine-tunes, whole runs and more.
+
+`python -m nodehour.evidence.training_checks` prints the table.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+from statistics import median, quantiles
+
+import numpy as np
+
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.chosen import choose_model
+from nodehour.evidence.left_out import left_out_points
+from nodehour.evidence.study import read_cells
+from nodehour.evidence.training_rows import TrainingSettings, prepare
+from nodehour.paths import DATA
+from nodehour.scenario.training import Training
+from nodehour.sizing import size
+from nodehour.training.memory import peak_memory
+from nodehour.training.published import presets
+from nodehour.training.run import job_for, problem_for
+from nodehour.training.search import Plan, search
+from nodehour.units import GB
+
+Cells = Mapping[str, str]
+_MEASURED = DATA / "measured"
+_SLM_CHIPS = {
+    "NVIDIA A100 80GB PCIe": "a100-80-pcie",
+    "NVIDIA H100 80GB HBM3": "h100-sxm",
+    "NVIDIA GeForce RTX 4090": "rtx-4090",
+    "NVIDIA GeForce RTX 5090": "rtx-5090",
+    "NVIDIA RTX PRO 6000 Blackwell Server Edition": "rtx-pro-6000",
+}
+_STATE_FORMATS = {"adamw-bf16": "bf16", "adamw-8bit": "8bit", "adamw": "autocast"}
+
+
+@dataclass(frozen=True)
+class Calls:
+    """How many runs that fitted, and that ran out of memory, the model calls correctly."""
+
+    fits_right: int
+    fits: int
+    out_of_memory_right: int
+    out_of_memory: int
+
+
+def _row_memory(settings: TrainingSettings) -> tuple[float, bool]:
+    """The tensors' peak in GB, and whether the whole fits."""
+    case = prepare(settings)
+    memory = peak_memory(case.setup, case.splits)
+    return float(np.min(memory.tensors)) / GB, bool(np.min(memory.total) <= case.setup.machine.memory_bytes)
+
+
+def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
+    shapes = {row["model_label"]: row for row in read_cells(_MEASURED / "slmtrainbench_models.csv")}
+    for row in read_cells(_MEASURED / "slmtrainbench.csv"):
+        shape, batch = shapes[row["model_label"]], row["batch_size"] or 1  # blank where the model itself did not fit
+        given = {
+            **shape,
+            "parameters": shape["actual_unique_parameters"],
+            "sequence_length": row["sequence_length"],
+            "chip": _SLM_CHIPS[row["gpu_name"]],
+            "gpus": 1,
+            "stack": "eager",
+            "recompute": "none",
+            "micro_batch": batch,
+            "global_batch": batch,
+        }
+        yield row, *_row_memory(TrainingSettings.model_validate(given))
+
+
+def fine_tunes() -> Iterator[tuple[Cells, Plan]]:
+    """Each takes one micro-batch a step."""
+    catalog = builtin_catalog()
+    for row in read_cells(_MEASURED / "finetune_memory.csv"):
+        layout = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}
+        layout |= dict.fromkeys(("tp", "cp", "pp", "ep"), "1")
+        training = Training.model_validate(
+            {name: row[name] for name in ("model", "method", "chip", "sequence_length", "stack")}
+            | {"state_format": _STATE_FORMATS[row["optimizer"]]}
+            | {"layout": {**layout, "global_batch": int(row["gpus"]) * int(row["micro_batch"])}}
+        )
+        job, chip = job_for(training, choose_model(training, catalog, "row"), ()), catalog.chips[row["chip"]]
+        plan = search(problem_for(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
+        assert plan
+        yield row, plan
+
+
+def errors() -> dict[str, list[float]]:
+    """Predicted ÷ measured − 1, by table. The measured peaks are of tensors, so the runtime is left out."""
+    runs = [row for row in read_cells(_MEASURED / "training_runs.csv") if row["peak_memory_gb"]]
+    in_runs = [
+        _row_memory(TrainingSettings.model_validate({name: cell for name, cell in row.items() if cell}))[0]
+        / float(row["peak_memory_gb"])
+        - 1
+        for row in runs
+    ]
+    return {
+        "training_runs.csv": in_runs,
+        "of those, not from SLMTrainBench": [
+            error for row, error in zip(runs, in_runs, strict=True) if row["source"] != "slmtrainbench"
+        ],
+        "slmtrainbench.csv": [
+            gb / float(row["peak_allocated_gb"]) - 1 for row, gb, _ in _slmtrainbench() if row["status"] == "complete"
+        ],
+        "finetune_memory.csv": [
+            float(plan.memory.tensors) / GB / float(row["peak_memory_gb"]) - 1 for row, plan in fine_tunes()
+        ],
+    }
+
+
+def calls() -> Calls:
+    called = [(row["status"] == "complete", fits) for row, _, fits in _slmtrainbench()]
+    ran = sum(completed for completed, _ in called)
+    return Calls(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
+
+
+def carried_errors() -> list[float]:
+    """Each run predicted from each other run of its source, as a user's measurement would be carried."""
+    sources = {row["id"]: row["source"] for row in read_cells(_MEASURED / "training_runs.csv")}
+    ratios = defaultdict(list)
+    for point in left_out_points("training"):
+        ratios[sources[point.id]].append(1 + (point.error or 0))
+    return [there / here - 1 for each in ratios.values() for here, there in permutations(each, 2)]
+
+
+def whole_run_errors() -> list[float]:
+    """Predicted GPU-hours, with the default margin, against those of each published run whose GPUs are known."""
+    sheets = (size({"training": preset.training}).sheets["training"] for preset in presets().values())
+    rows = (row for sheet in sheets for row in sheet.tables["published"]())
+    return [row["checked"] / row["published"] - 1 for row in rows if row["unit"] == "GPU-h"]
+
+
+def _error_row(name: str, signed: list[float]) -> str:
+    sizes = list(map(abs, signed))
+    p90 = quantiles(sizes, n=10, method="inclusive")[-1]
+    return f"| {name} | {len(sizes):,} | {median(sizes):.1%} | {p90:.1%} | {median(signed):+.1%} |"
+
+
+def report() -> str:
+    called = calls()
+    speeds = [plan.tokens_per_s_per_gpu / float(row["tokens_per_s_per_gpu"]) - 1 for row, plan in fine_tunes()]
+    return "\n".join(
+        [
+            "| Measured in | Rows | Median error | 90th percentile | Median bias |",
+            "| --- | --- | --- | --- | --- |",
+            *(_error_row(f"Memory: {name}", signed) for name, signed in errors().items()),
+            _error_row("Speed: finetune_memory.csv", speeds),
+            _error_row("Speed: a measurement carried to another run", carried_errors()),
+            _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
+            "",
+            f"In slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
+            f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
+            f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.",
+        ]
+    )
+
+
+if __name__ == "__main__":
+    print(report())

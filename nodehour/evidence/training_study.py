@@ -1,0 +1,109 @@
+"""Training speed against measured runs: the step-time model's constants, and how a row is predicted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
+from nodehour.evidence.training_rows import TrainingCase, TrainingSettings, prepare
+from nodehour.training.nearness import spread_among
+from nodehour.training.setup import STACKS, Machine, Recipe, Setup
+from nodehour.training.shape import Shape
+from nodehour.training.speed import step_time, tokens_per_s_per_gpu
+from nodehour.training.split import Split
+
+SPEED = "tokens_per_s_per_gpu"
+_MOST_SPLITS = 4  # of a row's open layouts, the fastest at the starting constants
+
+
+def _for_each_stack(
+    name: str, unit: str, meaning: str, starts: tuple[float, float, float], low: float, high: float, doubt: float
+) -> list[Constant]:
+    pairs = zip(STACKS, starts, strict=True)
+    return [Constant(f"{name}_{stack}", unit, f"{meaning}, {stack}", start, low, high, doubt) for stack, start in pairs]
+
+
+CONSTANTS = (
+    Constant("matrix_share", "share of peak", "What a large BF16 matrix product sustains on an A100", 0.8, 0.5, 1, 0.1),
+    Constant("power_exponent", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.2, 0.01, 1, 0.4),
+    Constant("other_vendor", "ratio", "Kernels on other vendors' chips against NVIDIA's", 0.75, 0.3, 1.2, 0.3),
+    Constant("half_speed_width", "hidden units", "The width that halves a 1 PFLOPS chip's speed", 200, 10, 3e3, 0.7),
+    Constant("half_speed_tokens", "tokens", "Those an expert gets when it runs at half speed", 256, 10, 5e3, 0.5),
+    Constant("half_speed_sequence", "tokens", "The sequence at which attention runs at half speed", 512, 10, 5e3, 0.5),
+    Constant("quantising_passes", "passes", "Over the activations, to cast them to FP8 or FP4", 1.5, 0.1, 10, 0.4),
+    Constant("weight_passes", "passes", "Over a layer's weights in memory, for each matrix product", 1, 0.1, 10, 0.5),
+    Constant("attention_share", "ratio", "Flash attention's rate against a large matrix product's", 0.75, 0.2, 1, 0.2),
+    *_for_each_stack("attention_lag", "exponent", "How attention trails faster chips", (0.3, 0.3, 0.05), 0.001, 1, 0.5),
+    *_for_each_stack("low_precision", "exponent", "Of FP8's or FP4's nominal gain", (0.4, 0.55, 0.8), 0.05, 1, 0.25),
+    *_for_each_stack("activation_passes", "passes", "Over the activations in memory", (12, 8, 4), 0.5, 60, 0.4),
+    *_for_each_stack("routing_passes", "passes", "Over the tokens sent to experts", (80, 40, 15), 1, 500, 0.7),
+    *_for_each_stack("launch", "ms", "CPU time to launch a layer's kernels", (2, 1.5, 0.7), 0.02, 20, 0.5),
+    Constant("expert_kernels", "ratio", "A layer of experts' extra launches against a dense layer's", 2, 0.1, 20, 0.7),
+    Constant("link_share", "share", "Of a link's nominal rate that a collective reaches", 0.7, 0.2, 1, 0.2),
+    *_for_each_stack(
+        "exposed", "share", "Of TP, EP and PP traffic that compute waits for", (1, 0.9, 0.5), 0.05, 1.5, 0.3
+    ),
+    Constant("expert_exposed", "ratio", "The same for all-to-all traffic, against TP's", 1, 0.1, 5, 0.5),
+    Constant("collective_latency", "µs", "Of a collective, at each doubling of its group", 20, 1, 500, 0.7),
+    Constant("data_cover", "share", "Of compute that DP traffic can hide behind", 0.7, 0.1, 3, 0.4),
+    Constant("overlap_cost", "share", "Of DP and CP traffic that slows compute even when hidden", 0.1, 0.001, 1, 0.7),
+    Constant("optimiser_passes", "passes", "Over the training state in an optimiser step", 3, 0.5, 20, 0.5),
+    Constant("straggling", "share", "Time lost to the slowest GPU, at each doubling of them", 0.007, 1e-4, 0.05, 0.7),
+)
+_STARTS = {constant.name: constant.start for constant in CONSTANTS}
+
+
+def _speeds(setup: Setup, splits: Split, constants: Values) -> NDArray[np.float64]:
+    return np.asarray(tokens_per_s_per_gpu(setup, splits, step_time(setup, splits, constants)))
+
+
+def _prepare(row: TrainingSettings) -> TrainingCase:
+    case = prepare(row)
+    fastest = np.argsort(-_speeds(case.setup, case.splits, _STARTS), kind="stable")[:_MOST_SPLITS]
+    return replace(case, splits=case.splits.where(fastest))
+
+
+def _batch(cases: Sequence[TrainingCase]) -> Batch:
+    counts = np.array([np.size(case.splits.tp) for case in cases])
+    splits = Split(*map(np.concatenate, zip(*(case.splits for case in cases), strict=True)))
+
+    def columns(part: int) -> list[Any]:
+        return [np.repeat(column, counts) for column in zip(*(case.setup[part] for case in cases), strict=True)]
+
+    setup, starts = Setup(Shape(*columns(0)), Machine(*columns(1)), Recipe(*columns(2))), np.cumsum(counts) - counts
+    return lambda constants: {SPEED: np.maximum.reduceat(_speeds(setup, splits, constants), starts)}
+
+
+def _spread(known: Sequence[TrainingCase]) -> Callable[[TrainingCase], float]:
+    traits = np.array([case.traits for case in known])
+    return lambda case: spread_among(traits, case.traits, searched=case.searched)
+
+
+def _describe(row: TrainingSettings) -> str:
+    split = [f"{name.upper()} {ways}" for name in ("tp", "cp", "pp", "ep") if (ways := getattr(row, name) or 1) > 1]
+    gpus = f"{row.gpus:,} GPU{'s' if row.gpus > 1 else ''}"
+    return ", ".join([gpus, row.precision.upper(), f"{row.sequence_length:,} tokens", row.stack, *split])
+
+
+STUDY = Study(
+    name="training",
+    measures=(
+        Measure(
+            SPEED,
+            "Tokens/s a GPU",
+            "tokens/s",
+            peers={"a flat 40%": "flat_40", "llm-analysis": "llm_analysis", "Calculon": "calculon"},
+        ),
+    ),
+    constants=CONSTANTS,
+    settings=TrainingSettings,
+    prepare=_prepare,
+    predict=lambda case, constants: {SPEED: float(_speeds(case.setup, case.splits, constants).max())},
+    kind=lambda case: "experts" if case.traits.experts else "dense",
+    describe=_describe,
+    spread=_spread,
+    batch=_batch,
+)

@@ -1,0 +1,118 @@
+"""The rows behind the cluster's tables and charts."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nodehour import units
+from nodehour.summary import Rows
+from nodehour.training import topology
+from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
+from nodehour.training.forecast import desk_utilisation
+from nodehour.training.run import Run
+from nodehour.training.search import Plan, plan_for
+from nodehour.training.speed import bubble_share
+from nodehour.training.split import RECOMPUTES, Split
+from nodehour.training.traffic import traffic_of
+from nodehour.training.validity import ruled_out
+from nodehour.units import GB
+
+Tables = dict[str, Callable[[], Rows]]
+_CLUSTER_SIZES = tuple(2**power for power in range(3, 18))
+
+
+def layout_tables(run: Run, plan: Plan) -> Tables:
+    return {
+        "layouts": partial(_layouts, run),
+        "rejected_layouts": partial(_rejected, run),
+        "traffic": partial(_traffic, run, plan),
+        "one_copy": partial(topology.copy_rows, run, plan.split),
+        "pods": partial(topology.pod_rows, run, plan.split),
+    }
+
+
+def site_tables(run: Run) -> Tables:
+    return {"stops": partial(_stops, run), "effective_time": partial(_effective_time, run)}
+
+
+def settings_of(split: Split) -> dict[str, int | str]:
+    """As the fields of a stated layout."""
+    counts = {name: int(value) for name, value in split._asdict().items() if name not in ("dp", "micro_batches")}
+    return {**counts, "global_batch": int(split.global_batch), "recompute": RECOMPUTES[int(split.recompute)]}
+
+
+def _layouts(run: Run) -> Rows:
+    plans = [plan_for(run.problem.setup, split) for split in run.layouts.ranked]
+    return [
+        {
+            "layout": str(plan.split),
+            **settings_of(plan.split),
+            "memory_gb": plan.memory.total / GB,
+            "idle_share": float(bubble_share(plan.split.pp, plan.split.micro_batches, plan.split.virtual_stages)),
+            "utilisation": desk_utilisation(run, plan.tokens_per_s_per_gpu),
+            "against_best": plan.tokens_per_s_per_gpu / plans[0].tokens_per_s_per_gpu,
+        }
+        for plan in plans
+    ]
+
+
+def _rejected(run: Run) -> Rows:
+    setup, reasons = run.problem.setup, {}
+    for split in run.layouts.too_large:
+        memory = plan_for(setup, split).memory
+        largest, size = max(memory._asdict().items(), key=lambda part: part[1])
+        needed, short = (
+            units.show(float(each) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
+        )
+        reasons[str(split)] = (
+            f"Needs {needed} at its leanest, {short} too much; {largest}: {units.show(size / GB, 'GB')}."
+        )
+    for split in run.layouts.batch_too_large:
+        tokens = units.compact(float(split.global_batch) * setup.recipe.sequence_length)
+        reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens a step. State that batch to allow it."
+    reasons |= ruled_out(run.problem, run.gpus)
+    return [{"layout": layout, "reason": reason} for layout, reason in reasons.items()]
+
+
+def _traffic(run: Run, plan: Plan) -> Rows:
+    setup, split = run.problem.setup, plan.split
+    groups = {
+        "tensor": (split.tp, split.tp),
+        "context": (split.cp, split.tp * split.cp),
+        "pipeline": (split.pp, split.copy_gpus),
+        "expert": (split.ep, split.ep),
+        "data": (split.replicas, split.replica_span),
+    }
+    return [
+        {
+            "kind": kind.capitalize(),
+            "gpus": int(groups[kind][0]),
+            "link": topology.link_name(setup.machine, float(groups[kind][1])),
+            "gb": float(flow.sent_bytes) / GB,
+            "gb_per_s": float(flow.bytes_per_s) / GB,
+            "seconds": float(flow.seconds),
+            "waited_s": getattr(plan.step, kind),
+        }
+        for kind, flow in traffic_of(setup, split)._asdict().items()
+        if flow.sent_bytes
+    ]
+
+
+def _stops(run: Run) -> Rows:
+    stops = run.wall_clock_hours / failures_of(run.problem.setup, run.gpus, run.job.inputs.site).hours_between
+    amounts = {cause: stops * count / sum(STOPS_BY_CAUSE.values()) for cause, count in STOPS_BY_CAUSE.items()}
+    return [
+        {"name": cause, "amount": amount, "text": units.figure(amount, 2), "chosen": True}
+        for cause, amount in amounts.items()
+    ]
+
+
+def _effective_time(run: Run) -> Rows:
+    return [
+        {
+            "gpus": float(gpus),
+            "effective_share": failures_of(run.problem.setup, gpus, run.job.inputs.site).effective_share,
+            "margin_covers": 1 / (1 + run.job.inputs.margin),
+            "chosen": gpus == run.gpus,
+        }
+        for gpus in sorted({run.gpus, *(size for size in _CLUSTER_SIZES if size >= run.gpus_for_memory)})
+    ]

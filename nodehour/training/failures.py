@@ -1,0 +1,66 @@
+"""What unplanned stops and checkpoints cost a run."""
+
+import math
+from dataclasses import dataclass
+
+from nodehour.rounding import round_down
+from nodehour.scenario.cluster import Site
+from nodehour.training.setup import Setup, trained_parameters
+from nodehour.units import GB, HOURS_PER_DAY, SECONDS_PER_HOUR
+
+# Llama 3's 419 unplanned stops (arXiv 2407.21783).
+STOPS_BY_CAUSE = {"GPU": 148, "HBM": 72, "Software": 54, "Network": 35, "Maintenance": 32, "Other": 78}
+HARDWARE_SHARE = 0.78
+GPUS_IN_A_RATED_NODE = 8
+_SPARE_DEVIATIONS = 2.33  # enough about 99% of the time
+# The middle level of storage in NVIDIA's DGX SuperPOD reference architecture.
+_WRITE_GB_S_FOR_32_NODES, _WRITE_GB_S_FOR_ONE_NODE = 20, 4
+
+
+@dataclass(frozen=True)
+class Failures:
+    hours_between: float
+    checkpoint_bytes: float
+    write_gb_per_s: float
+    restart_hours: float
+    repair_hours: float
+
+    @property
+    def save_hours(self) -> float:
+        return self.checkpoint_bytes / (self.write_gb_per_s * GB) / SECONDS_PER_HOUR
+
+    @property
+    def interval_hours(self) -> float:
+        """Young's √(2 × save × time between stops), with Daly's addition of the restart."""
+        return math.sqrt(2 * self.save_hours * (self.hours_between + self.restart_hours))
+
+    @property
+    def effective_share(self) -> float:
+        """Each interval pays for a save, and each stop for a restart and, on average, half an interval redone."""
+        cycle = self.interval_hours + self.save_hours
+        return self.interval_hours / cycle / (1 + (cycle / 2 + self.restart_hours) / self.hours_between)
+
+    @property
+    def extra_time(self) -> float:
+        """In the margin's terms: on top of the computing."""
+        return 1 / self.effective_share - 1
+
+    @property
+    def nodes_in_repair(self) -> float:
+        return HARDWARE_SHARE * self.repair_hours / self.hours_between
+
+    @property
+    def spare_nodes(self) -> int:
+        """The nodes in repair at any moment are a Poisson count."""
+        return round_down(self.nodes_in_repair + _SPARE_DEVIATIONS * math.sqrt(self.nodes_in_repair) + 0.5)
+
+
+def failures_of(setup: Setup, gpus: int, site: Site) -> Failures:
+    nodes, recipe = gpus / GPUS_IN_A_RATED_NODE, setup.recipe
+    return Failures(
+        hours_between=1_000 * HOURS_PER_DAY / (site.stops_per_1000_node_days * nodes),
+        checkpoint_bytes=trained_parameters(setup.shape, recipe) * (recipe.weight_bytes + recipe.optimiser_bytes),
+        write_gb_per_s=site.write_gb_per_s or max(_WRITE_GB_S_FOR_ONE_NODE, _WRITE_GB_S_FOR_32_NODES * nodes / 32),
+        restart_hours=site.restart_minutes / 60,
+        repair_hours=site.repair_hours,
+    )

@@ -1,0 +1,78 @@
+"""Where a run's GPUs stand: in servers, racks and pods."""
+
+from nodehour import units
+from nodehour.rounding import round_up
+from nodehour.summary import Rows
+from nodehour.training.run import Run
+from nodehour.training.setup import Machine
+from nodehour.training.split import Split
+
+MOST_CELLS = 1_024
+_FEWEST_GPUS_DRAWN = 64  # a small copy is drawn among its neighbours
+_MOST_GPUS_DRAWN_SINGLY = 256
+# Rated power over that of the GPUs: a DGX H100 takes 10.2 kW for 5.6, and a GB200 NVL72 about 120 for 86.
+_SERVER_OVERHEAD, _RACK_SCALE_OVERHEAD = 1.8, 1.4
+
+
+def server_overhead(machine: Machine) -> float:
+    return _RACK_SCALE_OVERHEAD if machine.domain_gpus > machine.gpus_per_node else _SERVER_OVERHEAD
+
+
+def link_name(machine: Machine, span_gpus: float) -> str:
+    """The slowest link that a group spread over so many GPUs crosses."""
+    if span_gpus <= machine.domain_gpus:
+        return "Fast link"
+    if span_gpus <= machine.gpus_per_node:
+        return "PCIe"
+    return "Network" if span_gpus <= machine.pod_gpus else "Between pods"
+
+
+def copy_rows(run: Run, split: Split) -> Rows:
+    """The racks of the first copy of the model: a cell for each GPU, or for each server in a large copy."""
+    machine = run.problem.setup.machine
+    per_node, copy, per_stage = machine.gpus_per_node, int(split.copy_gpus), int(split.tp * split.cp)
+    per_rack = per_node * machine.servers_per_rack
+    drawn = min(run.gpus, round_up(max(copy, _FEWEST_GPUS_DRAWN), per_rack))
+    size = 1 if drawn <= _MOST_GPUS_DRAWN_SINGLY else per_node
+    rows = []
+    for gpu in range(0, min(drawn, MOST_CELLS * size), size):
+        rack, server, slot = gpu // per_rack, gpu % per_rack // per_node, gpu % per_node
+        place = f"Pod {gpu // machine.pod_gpus + 1}, rack {rack + 1}, server {server + 1}"
+        part = f"stage {gpu % copy // per_stage + 1} of copy {gpu // copy + 1}"
+        ranks = f", GPU {slot + 1}: TP rank {gpu % split.tp + 1}, CP rank {gpu // split.tp % split.cp + 1}, "
+        rows.append(
+            {
+                "left": rack + 0.56 + 0.88 * slot / per_node,
+                "right": rack + 0.56 + 0.88 * (slot + (0.85 if size == 1 else size)) / per_node,
+                "bottom": server + 0.58,
+                "top": server + 1.42,
+                "stage": gpu // per_stage + 1 if gpu < copy else None,
+                "is_server": size > 1,
+                "caption": place + (ranks if size == 1 else ": ") + part,
+            }
+        )
+    return rows
+
+
+def pod_rows(run: Run, split: Split) -> Rows:
+    """One copy, a rack, each pod and the whole, with the servers' power where the chip's is known."""
+    machine = run.problem.setup.machine
+    full_pods, rest = divmod(run.gpus, machine.pod_gpus)
+    groups = {
+        "One server": min(run.gpus, machine.gpus_per_node),
+        "One rack": min(run.gpus, machine.gpus_per_node * machine.servers_per_rack),
+        "One copy": int(split.copy_gpus),
+    }
+    if run.gpus > machine.pod_gpus:
+        groups[f"A full pod ({full_pods:,} of them)"] = machine.pod_gpus
+        groups |= {"The last pod": rest} if rest else {}
+    kw_per_gpu = (run.chip.power_w or 0) * server_overhead(machine) / 1_000
+    return [
+        {
+            "name": name,
+            "amount": float(gpus),
+            "text": units.count(gpus, "GPU") + (f", {units.figure(gpus * kw_per_gpu, 3)} kW" if kw_per_gpu else ""),
+            "chosen": name == "One copy",
+        }
+        for name, gpus in (groups | {"The cluster": run.gpus}).items()
+    ]

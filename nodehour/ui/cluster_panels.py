@@ -1,0 +1,233 @@
+"""The Cluster page's panels."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.charts.cluster import copy_charts, failure_charts, schedule_chart, traffic_charts
+from nodehour.scenario import read_scenario
+from nodehour.summary import Sheet
+from nodehour.training.published import preset_in, presets
+from nodehour.training.speed import bubble_share
+from nodehour.training.traffic import ring_factor, ring_steps
+from nodehour.ui import answer, markup, widgets
+from nodehour.ui.markup import note, tag
+from nodehour.ui.session import current_deal
+
+_MOST_STAGES, _MOST_MICRO_BATCHES, _MOST_VIRTUAL_STAGES = 16, 64, 8
+_SITE_COUNTS = {"training.nodes": "server", "cluster.racks": "rack", "cluster.pods": "pod"}
+_NO_LAYOUT = "There is no valid layout to show."
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str, *, first_is_chosen: bool = False) -> None:
+    marked = (
+        markup.row(cells, columns, "chosen" if first_is_chosen and not at else "") for at, cells in enumerate(rows)
+    )
+    st.html(markup.table(columns, marked, css))
+
+
+def _figures(figures: dict[str, str]) -> None:
+    grid = st.grid(4, min_column_width=130, gap="xsmall")
+    for label, figure in figures.items():
+        grid.metric(label, figure)
+
+
+def preset_picker() -> None:
+    """Opening one replaces the training run, and can be undone."""
+    deal, names = current_deal(), list(presets())
+
+    def chosen() -> str | None:
+        return preset_in(deal.stated.get("training", {}))
+
+    def load(name: str | None) -> None:
+        if name:
+            deal.open(read_scenario({**deal.stated, "training": presets()[name].training}))
+
+    st.selectbox(
+        "Published run",
+        names,
+        None if (name := chosen()) is None else names.index(name),
+        help="Replaces the training run with a published one, and shows its published figures beside ours.",
+        placeholder="Reproduce one",
+        **widgets.bind("published run", chosen, load),
+    )
+
+
+def beside_published(sheet: Sheet) -> None:
+    rows = sheet.tables["published"]() if "published" in sheet.tables else []
+    if not rows:
+        return
+
+    def shown(figure: float, unit: str) -> str:
+        return units.compact(figure) if unit == "GPU-h" else units.show(float(f"{figure:.3g}"), unit)
+
+    def checked(row: dict[str, Any]) -> str:
+        likely, low, high = (shown(row[name], row["unit"]) for name in ("checked", "low", "high"))
+        return f"{likely}, by parts" if low == high else f"{likely} ({low.split()[0]} to {high.split()[0]})"
+
+    _table(
+        (rows[0]["run"], "Published", "The desk", "Predicted", "Source"),
+        (
+            (
+                row["quantity"],
+                shown(row["published"], row["unit"]),
+                shown(row["desk"], row["unit"]),
+                checked(row),
+                markup.with_links(row["source"]),
+            )
+            for row in rows
+        ),
+        "stacks",
+    )
+    note(rows[0]["note"])
+
+
+def layouts(sheet: Sheet) -> None:
+    if "layouts" not in sheet.tables:
+        note(_NO_LAYOUT)
+        return
+    if ranked := sheet.tables["layouts"]():
+        _table(
+            (
+                "Layouts that fit",
+                "ZeRO",
+                "Recompute",
+                "Micro-batch",
+                "Virtual stages",
+                "Memory",
+                "Idle",
+                "On 6N",
+                "Speed",
+            ),
+            (
+                (
+                    row["layout"],
+                    *(str(row[name]) for name in ("zero_stage", "recompute", "micro_batch", "virtual_stages")),
+                    f"{row['memory_gb']:,.1f} GB",
+                    *(f"{row[name]:.0%}" for name in ("idle_share", "utilisation", "against_best")),
+                )
+                for row in ranked
+            ),
+            "numbers",
+            first_is_chosen=True,
+        )
+        note(
+            "The fastest ways to split the GPUs, each at its best settings. A few per cent is within the model's error."
+        )
+    if rejected := sheet.tables["rejected_layouts"]():
+        _table(("Ruled out", "Why"), ((row["layout"], row["reason"]) for row in rejected), "stacks")
+
+
+def picture(sheet: Sheet) -> None:
+    for chart in (drawn := copy_charts(sheet)):
+        answer.chart(chart)
+    if not drawn:
+        note(_NO_LAYOUT)
+        return
+    lines = sheet.lines
+    counts = (units.count(float(lines[key].value), noun) for key, noun in _SITE_COUNTS.items())
+    power = " Power is the servers' rating; cooling and switches come on top." if "cluster.power_kw" in lines else ""
+    note("{} in {} and {}.".format(*counts) + power)
+
+
+def pipeline_laboratory(sheet: Sheet) -> None:
+    """It starts from the layout in use, where that has a pipeline, and changes nothing in the deal."""
+    in_use = [sheet.lines.get(f"cluster.{name}") for name in ("pipeline_parallel", "micro_batches", "virtual_stages")]
+    starts = [int(line.value) for line in in_use if line]
+    starts = starts if starts and starts[0] > 1 else [4, 8, 1]
+    limits = {
+        "Stages": _MOST_STAGES,
+        "Micro-batches": _MOST_MICRO_BATCHES,
+        "Virtual stages a GPU": _MOST_VIRTUAL_STAGES,
+    }
+    grid = st.grid(3, min_column_width=170, gap="medium")
+    stages, micro_batches, virtual = (
+        grid.slider(label, 1, most, min(most, start))
+        for (label, most), start in zip(limits.items(), starts, strict=True)
+    )
+    idle = float(bubble_share(stages, micro_batches, virtual))
+    st.html(
+        tag(
+            "p",
+            tag("strong", f"Idle {idle:.1%}"),
+            " of the time, for a ",
+            tag("strong", f"speed-up of {stages * (1 - idle):.2f}"),
+            " over one stage. Trying settings here changes nothing in the deal.",
+        )
+    )
+    answer.chart(schedule_chart(stages, micro_batches, virtual))
+
+
+def traffic(sheet: Sheet) -> None:
+    if flows := sheet.tables["traffic"]() if "traffic" in sheet.tables else []:
+        _table(
+            ("Parallelism", "GPUs in a group", "Crosses", "Sent a step", "Rate", "On the link", "Not hidden"),
+            (
+                (
+                    flow["kind"],
+                    f"{flow['gpus']:,}",
+                    flow["link"],
+                    units.show(flow["gb"], "GB"),
+                    f"{units.figure(flow['gb_per_s'], 3)} GB/s",
+                    *(f"{units.figure(flow[name], 2)} s" for name in ("seconds", "waited_s")),
+                )
+                for flow in flows
+            ),
+            "numbers",
+        )
+        note("For the busiest GPU, at nominal one-way rates. A ring pools the network cards of its GPUs in a server.")
+        answer.chart(*traffic_charts(sheet))
+    else:
+        note("One GPU sends nothing." if "traffic" in sheet.tables else _NO_LAYOUT)
+    _ring_calculator(sheet)
+
+
+def _ring_calculator(sheet: Sheet) -> None:
+    deal, network = current_deal(), sheet.lines.get("cluster.network_gbps")
+    chip = deal.catalog.chip(deal.value("training.chip"), "training.chip")
+    st.html(tag("h3", "Ring all-reduce calculator", css="heading"))
+    grid = st.grid(3, min_column_width=150, gap="xsmall")
+    buffer_gb = grid.number_input("Buffer, GB", 0.001, 1e6, 10.0, step=1.0, format="%g")
+    gpus = grid.number_input("GPUs in the ring", 2, 1_000_000, 128)
+    gbps = grid.number_input(
+        "Network card, Gb/s", 0.1, 1e5, float(network.value) if network else 400.0, step=100.0, format="%g"
+    )
+    sent_gb = buffer_gb * float(ring_factor(gpus))
+    times = {"On the network": gbps / 8} | ({f"On {chip.link_kind}": chip.link_gb_s} if chip.link_gb_s else {})
+    _figures(
+        {"Each GPU sends": f"{units.figure(sent_gb, 3)} GB", "Steps": f"{ring_steps(gpus):,}"}
+        | {label: f"{units.figure(sent_gb / rate, 2)} s" for label, rate in times.items()}
+    )
+
+
+def failures(sheet: Sheet) -> None:
+    lines = sheet.lines
+    if "stops" not in sheet.tables:
+        note("Failures are worked out once the run is sized.")
+        return
+    stops, size, interval, spares, save, extra = (
+        float(lines[f"cluster.{name}"].value)
+        for name in (
+            "expected_stops",
+            "checkpoint_gb",
+            "checkpoint_interval_hours",
+            "spare_nodes",
+            "checkpoint_s",
+            "extra_time",
+        )
+    )
+    _figures(
+        {
+            "Expected stops": units.figure(stops, 2),
+            "Checkpoint": units.show(float(f"{size:.3g}"), "GB"),
+            "Best interval": units.duration(interval),
+            "Spare nodes": f"{spares:,.0f}",
+        }
+    )
+    answer.charts(failure_charts(sheet))
+    note(
+        f"A save takes {units.figure(save, 2)} s. Saves, restarts and work redone add {units.percent(extra)} "
+        "to the time; that is a part of the margin, not an addition to it. Spare nodes are not in the GPU count."
+    )

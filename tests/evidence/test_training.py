@@ -1,0 +1,130 @@
+"""The training models against measured runs, and reading users' runs."""
+
+import csv
+import io
+from statistics import median
+
+import pytest
+
+from nodehour import InputError
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.fitted import fitted_speed
+from nodehour.evidence import training_checks
+from nodehour.evidence.left_out import left_out_points, score, scores_by
+from nodehour.evidence.predict import predict_runs
+from nodehour.evidence.study import read_cells
+from nodehour.evidence.training_import import read_own_runs
+from nodehour.evidence.training_rows import TrainingSettings, architecture_of
+from nodehour.evidence.training_study import SPEED, STUDY
+from nodehour.paths import DATA, ROOT
+from tests.reference import SHARED, needs_shared
+from tests.training.scenarios import LLAMA_70B, values
+
+
+def predicted(text):
+    return list(csv.DictReader(io.StringIO(predict_runs(text.encode(), "runs.csv"))))
+
+
+def test_speed_meets_its_aims_on_left_out_publishers():
+    points = left_out_points("training")
+    kinds = scores_by(points, "kind")
+    assert score(points).answered == len(STUDY.rows)
+    assert kinds["dense"].median_error <= 0.15
+    assert kinds["dense"].p90_error <= 0.45
+    assert kinds["experts"].median_error <= 0.35
+    assert 0.75 <= score(points).coverage <= 0.9
+
+
+def test_memory_meets_its_aims():
+    errors, calls = training_checks.errors(), training_checks.calls()
+    for table in ("training_runs.csv", "slmtrainbench.csv", "finetune_memory.csv"):
+        assert median(map(abs, errors[table])) <= 0.1
+    assert calls.fits + calls.out_of_memory == 308
+    assert calls.fits_right >= 0.9 * calls.fits
+    assert calls.out_of_memory_right >= 0.9 * calls.out_of_memory
+
+
+def test_the_published_checks_are_current():
+    assert training_checks.report() in (ROOT / "docs/training-accuracy.md").read_text(encoding="utf-8")
+
+
+def test_a_shape_built_from_its_columns_has_the_published_size():
+    for cells in STUDY.rows:
+        row = STUDY.read_settings(cells)
+        # Learnt position tables are in the published counts, and take no arithmetic.
+        positions = row.sequence_length * row.hidden
+        assert abs(row.parameters - architecture_of(row).parameters) <= 0.01 * row.parameters + positions
+
+
+def test_a_mixture_outside_the_catalogue_gets_its_shared_experts_from_its_active_size():
+    row = next(cells for cells in STUDY.rows if cells["name"] == "deepseek-v3")
+    built = architecture_of(STUDY.read_settings(row | {"model": ""}))
+    assert built.active_parameters == pytest.approx(float(row["active_parameters"]), rel=0.15)
+    assert built.experts.count == 256
+
+
+def test_the_fit_the_row_predictor_and_the_page_use_one_model():
+    constants, cases = fitted_speed("training").constants, [run.case for run in STUDY.runs[::15]]
+    assert STUDY.batch(cases)(constants)[SPEED] == pytest.approx(
+        [STUDY.predict(case, constants)[SPEED] for case in cases]
+    )
+    job = {"model": LLAMA_70B, "chip": "b200", "gpus": 64, "sequence_length": 8192}
+    layout = {"tp": 4, "pp": 4, "global_batch": 128}
+    row = STUDY.predict(STUDY.prepare(TrainingSettings(**job, **layout, cp=1)), constants)
+    assert values(**job, layout=layout | {"cp": 1})["training_speed.tokens_per_s_per_gpu"] == pytest.approx(row[SPEED])
+
+
+def test_sparse_and_contradictory_rows_are_answered_and_bad_ones_get_a_reason():
+    rows = predicted(
+        "parameters,active_parameters,chip,gpus,sequence_length,tp,micro_batch,global_batch\n"
+        "7e9,,h100,8,4096,,,\n7e9,,h100,8,4096,3,5,7\n1e11,1e10,mi300x,64,4096,,,\n7e10,,l4,1,4096,,,\n"
+        "7e9,,v100,8,4096,,,\n,,h100,8,4096,,,\n7e9,,h100,8,4096,-1,,\n"
+    )
+    assert all(0 < float(row[f"low_{SPEED}"]) < float(row[f"high_{SPEED}"]) for row in rows[:4])
+    assert [word in row["reason"] for word, row in zip(("v100", "parameters", "tp"), rows[4:], strict=True)] == [
+        True
+    ] * 3
+
+
+def test_own_runs_keep_what_the_file_says_and_no_more():
+    content = (
+        b"Name;Chip;GPUs;Parameters;Precision;TP;Tokens per s per GPU\nmine;H100;8;7B;FP16;2;9000,5\nbare;;;;;;12\n"
+    )
+    full, bare = (run.measured for run in read_own_runs(content, "runs.csv", builtin_catalog()))
+    assert full == {
+        "tokens_per_s_per_gpu": 9000.5,
+        "chip": "h100-sxm",
+        "gpus": 8,
+        "parameters": 7e9,
+        "precision": "bf16",
+        "layout": {"tp": 2},
+    }
+    assert bare == {"tokens_per_s_per_gpu": 12}
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        (b"tokens_per_s_per_gpu,chip\n10,h900\n", "row 2, column chip"),
+        (b"tokens_per_s_per_gpu,tp\n10,1\n10,0\n", "row 3, column tp"),
+        (b"tokens_per_s_per_gpu\nfast\n", "row 2, column tokens_per_s_per_gpu"),
+        (b"chip,gpus\nh100,8\n", "no column tokens_per_s_per_gpu"),
+        (b"tokens_per_s_per_gpu\n", "no runs"),
+    ],
+)
+def test_a_bad_file_of_runs_is_refused_at_its_cell(content, place):
+    with pytest.raises(InputError, match=place):
+        read_own_runs(content, "runs.csv", builtin_catalog())
+
+
+def test_the_shipped_table_can_be_imported_as_ones_own():
+    content = (DATA / "measured/training_runs.csv").read_bytes()
+    assert len(read_own_runs(content, "runs.csv", builtin_catalog())) == len(STUDY.rows)
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["training_runs", "finetune_memory", "slmtrainbench", "whole_runs"])
+def test_no_measured_row_was_dropped_or_changed(name):
+    ours, theirs = (read_cells(folder / f"measured/{name}.csv") for folder in (DATA, SHARED))
+    kept = [column for column in theirs[0] if column != "note"]
+    assert [[row[column] for column in kept] for row in ours] == [[row[column] for column in kept] for row in theirs]

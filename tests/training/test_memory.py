@@ -1,0 +1,82 @@
+"""FLOPs by part and memory, against published formulas."""
+
+import pytest
+from hypothesis import given
+
+from nodehour.training.published import presets
+from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, searched, sheet_of, values
+
+GPT_3 = presets()["GPT-3 175B"].training
+DATA_PARALLEL = {"tp": 1, "cp": 1, "pp": 1, "micro_batch": 1}
+PARTS = ("weights", "gradients", "optimiser", "activations", "logits", "runtime")
+
+
+def test_a_classic_layer_takes_24_h_squared_and_4_s_h():
+    lines = values(**GPT_3)
+    forward = 96 * (24 * 12288**2 + 4 * 2048 * 12288) + 2 * 50257 * 12288
+    assert lines["compute.forward_flops_per_token"] == forward
+    assert lines["compute.total_pflop_s_days"] == pytest.approx(3 * forward * 300e9 / 8.64e19)
+
+
+@pytest.mark.parametrize(("length", "warned"), [(2048, False), (32_768, True)])
+def test_long_sequences_make_6nd_low(length, warned):
+    assert ("attention_beyond_6nd" in findings(model=LLAMA_8B, tokens=1e12, sequence_length=length)) == warned
+
+
+@pytest.mark.parametrize(("stage", "published_gb"), [(0, 120), (1, 31.4), (2, 16.6), (3, 1.9)])
+def test_zero_stages_match_the_papers_first_figure(stage, published_gb):
+    """arXiv 1910.02054: 7.5B parameters on 64 GPUs. The paper leaves out stage 3's gathered layers."""
+    lines = values(parameters=7.5e9, tokens=1e12, gpus=64, layout={**DATA_PARALLEL, "zero_stage": stage})
+    state = sum(lines[f"training_memory.{part}_gb"] for part in PARTS[:3])
+    assert published_gb - 0.05 <= state <= published_gb + (1.1 if stage == 3 else 0.05)
+
+
+def test_activations_follow_korthikanti_less_dropout_masks():
+    """The first stage holds all the layers' worth, whatever the depth of the pipeline."""
+    layout = {"tp": 8, "cp": 1, "pp": 8, "virtual_stages": 1, "micro_batch": 1, "recompute": "none"}
+    expected_gb = 2048 * 12288 * 96 * (34 - 2) / 8 / 1e9
+    assert values(**GPT_3, layout=layout)["training_memory.activations_gb"] == pytest.approx(expected_gb, rel=0.01)
+
+
+def test_adapters_are_counted_by_rank_and_target():
+    attention = 32 * 16 * (2 * (4096 + 4096) + 2 * (4096 + 1024))
+    lora = {"model": LLAMA_8B, "tokens": 1e9, "method": "lora"}
+    assert values(**lora)["training_memory.adapter_parameters"] == attention
+    everything = attention + 32 * 16 * 3 * (4096 + 14336)
+    assert values(**lora, lora_targets="all")["training_memory.adapter_parameters"] == everything
+
+
+def test_qlora_puts_70b_on_one_card_and_lora_does_not():
+    one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1}
+    assert "memory_short" not in findings(**one_card, method="qlora")
+    assert "2 GPUs" in findings(**one_card, method="lora")["memory_short"].fix
+
+
+def test_memory_raises_the_gpus_and_says_so():
+    job = {"model": LLAMA_70B, "tokens": 1e9, "weeks": 6}
+    gpus = sheet_of(**job).gpus
+    assert f"from 8 for the window to {gpus}" in findings(**job)["memory_sets_gpus"].text
+    assert "memory_short" in findings(**job, gpus=gpus - 8)
+
+
+def test_a_stated_setting_that_costs_memory_is_named_in_the_fix():
+    layout = {**DATA_PARALLEL, "zero_stage": 0}
+    assert findings(model=LLAMA_8B, tokens=1e9, gpus=8, layout=layout)["memory_short"].fix == "Use ZeRO-3."
+
+
+@given(searched)
+def test_the_parts_sum_to_the_total(training):
+    sheet = sheet_of(**training)
+    lines = {key: line.value for key, line in sheet.lines.items()}
+    flops = ("projection", "attention_score", "attention_sum", "feed_forward", "head")
+    assert sum(lines[f"compute.{part}_flops"] for part in flops) == lines["compute.forward_flops_per_token"]
+    if sheet.gpus <= 1e7:
+        peak = pytest.approx(lines["training_memory.peak_gb"])
+        assert sum(lines[f"training_memory.{part}_gb"] for part in PARTS) == peak
+        assert sum(row["gb"] for row in sheet.tables["memory"]() if row["chosen"]) == peak
+
+
+@given(searched)
+def test_more_tokens_never_need_fewer_gpu_hours(training):
+    more = training | {"tokens": training["tokens"] * 1.3}
+    assert values(**more)["training.gpu_hours"] > values(**training)["training.gpu_hours"]

@@ -1,0 +1,80 @@
+"""The Training page's checks, and the Cluster page."""
+
+import pytest
+
+from tests.training.scenarios import LLAMA_70B
+from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+
+TOPICS = {
+    "training": ("Memory and FLOPs", "Predicted speed"),
+    "cluster": ("Layouts", "Racks and power", "Pipeline laboratory", "Traffic", "Failures"),
+}
+SECTIONS = {"training": ("Memory and speed",), "cluster": ("Batch, memory and speed", "Network and racks", "Failures")}
+
+
+def topic(app, page, title):
+    app.session_state[f"{page} topic"] = title
+    return run(app)
+
+
+@pytest.mark.parametrize("page", TOPICS)
+@pytest.mark.parametrize(
+    ("training", "says"),
+    [
+        ({"model": "Qwen/Qwen3-30B-A3B", "tokens": 1e12, "gpus": 64}, "64 H100 SXM GPUs"),
+        ({"model": LLAMA_70B, "tokens": 1e8, "gpus": 1, "method": "qlora"}, "1 H100 SXM GPU "),
+        ({"model": LLAMA_70B, "tokens": 1e9, "gpus": 8}, "cannot hold"),
+        ({"model": LLAMA_70B, "tokens": 1e9, "gpus": 64, "layout": {"tp": 7}}, "nearest valid layout"),
+        ({"model": LLAMA_70B, "method": "lora"}, "How many tokens"),
+        ({"model": LLAMA_70B, "chip": "dgx-spark"}, "BF16 peak"),
+    ],
+)
+def test_every_panel_opens_whatever_the_answer(page, training, says):
+    app = open_page(page, {"version": 1, "training": training})
+    for section in SECTIONS[page]:
+        expand(app, section)
+    for title in TOPICS[page]:
+        assert says in text_of(topic(app, page, title))
+
+
+def test_one_click_adopts_the_predicted_utilisation():
+    app = open_page("training")
+    button, before = widget(app.button, "Adopt"), figures(app)["GPU-hours"]
+    offered = int(button.label.removeprefix("Adopt ").removesuffix("%")) / 100
+    run(button.click())
+    assert stated(app)["training"]["utilisation"] == offered
+    assert figures(app)["GPU-hours"] != before
+
+
+def test_a_preset_loads_stands_beside_its_figures_and_can_be_undone():
+    mine = {"version": 1, "training": {"parameters": 7e9, "tokens": 1e11}}
+    app = open_page("cluster", mine)
+    run(widget(app.selectbox, "Published run").select("Llama 3 405B on 16,384 GPUs"))
+    assert "128 copies" in text_of(app)
+    assert "400 TFLOPS" in text_of(app)
+    run(widget(app.button, "Undo").click())
+    assert stated(app) == mine
+
+
+def test_a_layout_typed_on_the_cluster_page_joins_the_deal():
+    app = type_in(open_page("cluster"), "Tensor, TP", "4")
+    assert stated(app)["training"]["layout"] == {"tp": 4}
+    assert "TP 4 ×" in text_of(app)
+
+
+def test_the_ring_calculator_gives_the_worked_example():
+    shown = figures(topic(open_page("cluster"), "cluster", "Traffic"))
+    assert [shown[label] for label in ("Each GPU sends", "Steps", "On the network", "On NVLink 4")] == [
+        "19.8 GB",
+        "254",
+        "0.4 s",
+        "0.044 s",
+    ]
+
+
+def test_the_pipeline_laboratory_follows_its_sliders_and_leaves_the_deal_alone():
+    app = topic(open_page("cluster"), "cluster", "Pipeline laboratory")
+    widget(app.slider, "Stages").set_value(16)
+    widget(app.slider, "Micro-batches").set_value(64)
+    assert "Idle 19.0%" in text_of(topic(app, "cluster", "Pipeline laboratory"))
+    assert "training" not in stated(app)
