@@ -43,11 +43,13 @@ CONSTANTS = (
     Constant("activation_passes", "passes", "Trips of each activation through memory", 2, 0.2, 10, 0.35),
     Constant("routing_passes", "passes", "Trips of a token through memory for each expert it visits", 8, 1, 60, 0.5),
     Constant("layer_us", _US, "Small kernels in each layer of a step", 40, 5, 300, 0.25),
-    Constant("elaborate_layer_us", _US, "More where attention is normed, latent or linear", 30, 1, 300, 0.35),
     Constant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
+    Constant("fine_expert_layer_us", _US, "More again where a token visits over four experts", 30, 1, 300, 0.35),
     Constant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
     Constant("all_reduce_us", _US, "Latency of an all-reduce between two GPUs", 8, 1, 60, 0.25),
-    Constant("prompt_layer_us", _US, "CPU time to launch a layer, or its experts, for a prompt", 400, 50, 3e3, 0.35),
+    Constant(
+        "uncaptured_launch", _TIMES, "The small kernels when the CPU launches each, for a prompt", 10, 1, 80, 0.35
+    ),
     Constant("sequence_us", _US, "CPU time for each sequence in a step", 15, 1, 300, 0.35),
     Constant("request_ms", "ms", "CPU time to admit a request", 2, 0.1, 30, 0.5),
     Constant("api_ms", "ms", "From the client to the engine and back", 15, 1, 100, 0.35),

@@ -66,8 +66,11 @@ TOKEN_PARTS = {
 
 def token_parts_ms(speed: Speed, users: int) -> dict[str, float]:
     """Before any measurement's scale, keyed as TOKEN_PARTS."""
-    weights, cache, links, overhead = step = speed.replica.step(min(users, speed.seats), 0)
-    token_s = speed.replica.closed_loop(users, speed.seats, users).token_s
+    requests = BENCHMARK_WAVES * users
+    weights, cache, links, overhead = step = speed.replica.step(
+        speed.replica.mean_batch(users, speed.seats, requests), 0
+    )
+    token_s = speed.replica.closed_loop(users, speed.seats, requests).token_s
     parts = {"weights": weights, "cache": cache, "links": links, "overhead": overhead}
     return {name: 1e3 * seconds for name, seconds in {**parts, "prompts": max(0, token_s - sum(step))}.items()}
 

@@ -30,11 +30,11 @@ class Constants(NamedTuple):
     activation_passes: float
     routing_passes: float
     layer_us: float
-    elaborate_layer_us: float
     expert_layer_us: float
+    fine_expert_layer_us: float
     fp8_expert_layer_us: float
     all_reduce_us: float
-    prompt_layer_us: float
+    uncaptured_launch: float
     sequence_us: float
     request_ms: float
     api_ms: float
@@ -96,7 +96,7 @@ class Replica:
         self._hops_s = work.link_hops * c.all_reduce_us * _MICROSECOND
         layers_us = (
             work.layers * c.layer_us
-            + work.elaborate_layers * c.elaborate_layer_us
+            + work.fine_expert_layers * c.fine_expert_layer_us
             + work.expert_layers * c.expert_layer_us
             + work.fp8_expert_layers * c.fp8_expert_layer_us
         )
@@ -104,7 +104,7 @@ class Replica:
         self._sequence_s = c.sequence_us * _MICROSECOND * host / work.caches
         self._request_s = c.request_ms * _MILLISECOND * host
         # A step that holds a prompt runs outside the captured graph, so the CPU launches every kernel.
-        self._launch_s = (work.layers + work.expert_layers) * c.prompt_layer_us * _MICROSECOND
+        self._launch_s = c.uncaptured_launch * layers_us * _MICROSECOND
         self.lone_prompt_s = self._prompt_step_s(0, work.prompt_tokens)
         self._bulk_prompt_s = sum(self.step(0, _CHUNK_TOKENS)) * work.prompt_tokens / _CHUNK_TOKENS
 
@@ -128,14 +128,24 @@ class Replica:
         """All users start at once, and each sends a new request as its last ends. `seats` run; the rest queue."""
         c, output = self.constants, self.work.output_tokens
         running = _least(users, seats)
-        others = running - 1
-        token_s = self._mean_step_s(running, others) + self._request_s * others / output
+        others, beside = running - 1, self.mean_batch(users, seats, requests) - 1
+        # Some of the opening prompts are read before a reply starts, and so do not stall it.
+        after_opening = 1 - c.opening_wait * running / requests
+        token_s = self._mean_step_s(1 + beside, beside * after_opening) + self._request_s * beside / output
         opening_s = c.opening_wait * others * self._bulk_prompt_s / self.work.stages * users / requests
         queue_s = (users / running - 1) * (self.lone_prompt_s + output * token_s)
         turn_s = c.steps_waited * token_s * others / running
         first_token_s = c.api_ms * _MILLISECOND + self.lone_prompt_s + turn_s + opening_s + queue_s
-        busy_share = 1 / (1 + c.closing_idle * (users - 1) / requests)
-        return Timing(first_token_s, token_s, busy_share * users * output / (first_token_s + output * token_s))
+        busy_users = users * self._busy_share(users, requests)
+        return Timing(first_token_s, token_s, busy_users * output / (first_token_s + output * token_s))
+
+    def mean_batch(self, users: float, seats: float, requests: float) -> float:
+        """As a request in a closed loop sees it."""
+        return 1 + (_least(users, seats) - 1) * self._busy_share(users, requests)
+
+    def _busy_share(self, users: float, requests: float) -> float:
+        """The batch thins out as a run ends."""
+        return 1 / (1 + self.constants.closing_idle * (users - 1) / requests)
 
     def all_at_once(self, requests: float, seats: float) -> Timing:
         """A static batch, or a saturated run. The first wave's prompts are read before any reply; later ones mix in."""

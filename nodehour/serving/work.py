@@ -9,7 +9,6 @@ from nodehour.catalog import Chip
 from nodehour.model import (
     WEIGHT_FORMATS,
     Architecture,
-    Attention,
     FormatName,
     LatentAttention,
     Layer,
@@ -22,6 +21,7 @@ from nodehour.units import GB, TERA
 
 _BF16 = WEIGHT_FORMATS["bf16"]
 _ACTIVATION_BYTES = 2
+_FEW_EXPERTS = 4  # for each token; choosing and sorting more takes kernels of its own
 _NETWORK_GB_S = 50  # one 400 Gb/s card a GPU
 _SLOW_LINK_LATENCY = 3  # a hop over PCIe or a network, in hops over NVLink
 # The H100's proportions stand in for figures that a chip does not give.
@@ -70,7 +70,7 @@ class Work(NamedTuple):
     layers: float
     expert_layers: float
     fp8_expert_layers: float
-    elaborate_layers: float
+    fine_expert_layers: float
     expert_skipped: float  # the chance that a token passes a given expert by
     dense_speed_up: float  # of the format's peak over the BF16 one
     experts_speed_up: float
@@ -123,7 +123,7 @@ def work_for(setup: Setup) -> Work:
         layers=halves / 2,
         expert_layers=expert_layers,
         fp8_expert_layers=expert_layers if setup.weights == "fp8" else 0,
-        elaborate_layers=sum(n for mixer, n in mixers if not isinstance(mixer, Attention) or mixer.qk_norm),
+        fine_expert_layers=expert_layers if routed > _FEW_EXPERTS else 0,
         expert_skipped=1 - routed / model.experts.count if model.experts else 1,
         dense_speed_up=dense.speed_up(chip),
         experts_speed_up=experts.speed_up(chip),
