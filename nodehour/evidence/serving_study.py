@@ -26,13 +26,20 @@ _LONG_RUN_REQUESTS = 3_000  # where a saturated run does not say
 _SEQUENCE_LIMIT, _OLD_VLLM_SEQUENCE_LIMIT = 2_048, 256
 # Benchmarks give the engine nearly all of the memory.
 _MEMORY_SHARE, _RUNTIME_BYTES, _LEAST_CACHE_SHARE = 0.95, 3e9, 0.02
-_WEIGHT_NAMES = {"fp16": "bf16", "float16": "bf16", "bfloat16": "bf16", "awq": "int4", "gptq": "int4", "fp4": "nvfp4"}
+_WEIGHT_NAMES = {
+    **dict.fromkeys(("fp16", "float16", "bfloat16"), "bf16"),
+    **dict.fromkeys(("awq", "gptq", "w4a16"), "int4"),
+    **dict.fromkeys(("fp8_e4m3", "fp8_e5m2", "mxfp8"), "fp8"),
+    "w8a16": "int8",
+    "fp4": "nvfp4",
+}
 
 _SHARE, _TIMES, _US = "share of peak", "×", "µs"
 CONSTANTS = (
     Constant("weight_bandwidth", _SHARE, "Memory bandwidth reached in reading weights", 0.8, 0.4, 1, 0.1),
     Constant("cache_bandwidth", _SHARE, "The same in reading the KV cache", 0.8, 0.3, 1, 0.15),
-    Constant("matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products", 0.7, 0.2, 1, 0.15),
+    Constant("matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products on an H100", 0.7, 0.2, 1, 0.15),
+    Constant("power_limit", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.15, 0.01, 1, 0.5),
     Constant("attention_efficiency", _SHARE, "Arithmetic reached in attention", 0.5, 0.1, 1, 0.2),
     Constant("link_efficiency", _SHARE, "Link bandwidth reached in an all-reduce", 0.6, 0.1, 1, 0.25),
     Constant("overlap", "exponent", "Reading and multiplying add at 1, and overlap fully at infinity", 1.5, 1, 6, 0.15),
@@ -111,9 +118,11 @@ class ServingCase:
     setup: Setup
     work: Work
     closed_loop: bool
+    # For each copy
     users: float
     seats: float
     requests: float
+    copies: float
 
 
 def prepare(run: ServingSettings) -> ServingCase:
@@ -123,8 +132,10 @@ def prepare(run: ServingSettings) -> ServingCase:
         raise InputError("concurrency", f"it is blank, and a {load} run needs it")
     # With data-parallel attention, tables give TP either as the whole group or as 1.
     tp = run.tp if run.tp and not (run.attention_dp and run.gpus) else max(1, (run.gpus or 1) // run.pp)
-    if run.gpus and run.gpus != tp * run.pp:
-        raise InputError("gpus", f"got {run.gpus}; accepted: those of one replica, tp × pp = {tp * run.pp}")
+    # Any further GPUs hold data-parallel copies behind the same endpoint.
+    copies, left_over = divmod(run.gpus or tp * run.pp, tp * run.pp)
+    if left_over:
+        raise InputError("gpus", f"got {run.gpus}; accepted: a multiple of tp × pp, which is {tp * run.pp}")
     setup = Setup(
         model=model,
         weights=run.weights or model.quantisation.weights.name,
@@ -141,7 +152,10 @@ def prepare(run: ServingSettings) -> ServingCase:
         raise InputError("pp", f"got {run.pp}; accepted: up to the model's {len(model.layers)} layers")
     users = (load != "saturated" and run.concurrency) or run.requests or _LONG_RUN_REQUESTS
     requests = max(users, run.requests or BENCHMARK_WAVES * users) if load == "closed_loop" else users
-    return ServingCase(setup, work_for(setup), load == "closed_loop", users, _seats(setup), requests)
+    busy = min(copies, users)
+    return ServingCase(
+        setup, work_for(setup), load == "closed_loop", users / busy, _seats(setup), requests / busy, busy
+    )
 
 
 def _seats(setup: Setup) -> float:
@@ -170,23 +184,24 @@ def _seats(setup: Setup) -> float:
 def predict(case: ServingCase, constants: Values) -> Values:
     replica = Replica(case.work, Constants(**constants))
     if case.closed_loop:
-        return _columns(replica.closed_loop(case.users, case.seats, case.requests))
-    return _columns(replica.all_at_once(case.requests, case.seats))
+        return _columns(replica.closed_loop(case.users, case.seats, case.requests), case.copies)
+    return _columns(replica.all_at_once(case.requests, case.seats), case.copies)
 
 
-def _columns(timing: Timing) -> dict[str, Any]:
+def _columns(timing: Timing, copies: Any) -> dict[str, Any]:
     first_token_s, token_s, tokens_per_s = timing
-    return {"output_tokens_per_s": tokens_per_s, "tpot_ms": 1e3 * token_s, "ttft_ms": 1e3 * first_token_s}
+    return {"output_tokens_per_s": copies * tokens_per_s, "tpot_ms": 1e3 * token_s, "ttft_ms": 1e3 * first_token_s}
 
 
 def batch(cases: Sequence[ServingCase]) -> Batch:
     work = Work(*np.array([case.work for case in cases], dtype=float).T.copy())
-    closed, users, seats, requests = np.array([(c.closed_loop, c.users, c.seats, c.requests) for c in cases]).T.copy()
+    loads = [(case.closed_loop, case.users, case.seats, case.requests, case.copies) for case in cases]
+    closed, users, seats, requests, copies = np.array(loads).T.copy()
 
     def predict_all(constants: Values) -> dict[str, Any]:
         replica = Replica(work, Constants(**constants))
         either = replica.closed_loop(users, seats, requests), replica.all_at_once(requests, seats)
-        return _columns(Timing(*np.where(closed, *either)))
+        return _columns(Timing(*np.where(closed, *either)), copies)
 
     return predict_all
 

@@ -20,6 +20,7 @@ class Constants(NamedTuple):
     weight_bandwidth: float
     cache_bandwidth: float
     matrix_efficiency: float
+    power_limit: float
     attention_efficiency: float
     link_efficiency: float
     overlap: float
@@ -74,6 +75,7 @@ class Replica:
         kernels = dated**-work.amd
         bandwidth = c.weight_bandwidth * c.amd_bandwidth**work.amd
         matrices = c.matrix_efficiency * c.amd_matrices**work.amd * c.compiled_matrices**work.compiled * kernels
+        matrices = _least(1, matrices / work.peak_per_watt**c.power_limit)
         attention = c.amd_bandwidth**work.amd * kernels
         host = dated * c.compiled_host**work.compiled
 

@@ -26,6 +26,7 @@ _NETWORK_GB_S = 50  # one 400 Gb/s card a GPU
 _SLOW_LINK_LATENCY = 3  # a hop over PCIe or a network, in hops over NVLink
 # The H100's proportions stand in for figures that a chip does not give.
 _FLOPS_PER_BYTE = 295
+_TFLOPS_PER_WATT = 1.41
 _MEMORY_TO_LINK = 7.4
 
 
@@ -80,6 +81,7 @@ class Work(NamedTuple):
     link_hops: float
     stages: float
     caches: float
+    peak_per_watt: float  # in H100s
     amd: float
     compiled: float  # TensorRT-LLM
     age_years: float
@@ -132,6 +134,7 @@ def work_for(setup: Setup) -> Work:
         link_hops=halves * link_latency * math.sqrt(math.log2(shape.tp)),
         stages=shape.pp,
         caches=shape.caches,
+        peak_per_watt=peak / TERA / chip.power_w / _TFLOPS_PER_WATT if chip.power_w else 1,
         amd=chip.vendor == "AMD",
         compiled=setup.engine == "trtllm",
         age_years=setup.engine_age_years,

@@ -1,0 +1,141 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nodehour.errors import InputError
+from nodehour.evidence.benchmarks import read_benchmarks
+from tests.reference import SHARED, needs_shared
+
+
+def mean(value):
+    return {"successful": {"mean": value}}
+
+
+# The same run, as each tool would write it.
+RUN = {
+    "tokens_per_s": 800,
+    "users": 16,
+    "prompt_tokens": 1_000,
+    "output_tokens": 200,
+    "first_token_ms": 220,
+    "token_ms": 19,
+}
+VLLM = {
+    "request_rate": "inf",
+    "max_concurrency": 16,
+    "max_concurrent_requests": 32,
+    "completed": 160,
+    "total_input_tokens": 160_000,
+    "total_output_tokens": 32_000,
+    "request_throughput": 4,
+    "output_throughput": 800,
+    "total_token_throughput": 4_800,
+    "mean_ttft_ms": 220,
+    "mean_tpot_ms": 19,
+}
+SGLANG = VLLM | {"backend": "sglang", "request_rate": float("inf"), "input_throughput": 4_000}
+GUIDELLM = {
+    "benchmarks": [
+        {
+            "config": {"strategy": {"type_": "concurrent", "streams": 16}},
+            "metrics": {
+                "output_tokens_per_second": mean(800),
+                "prompt_token_count": mean(1_000),
+                "output_token_count": mean(200),
+                "time_to_first_token_ms": mean(220),
+                "inter_token_latency_ms": mean(19),
+                "time_per_output_token_ms": mean(20),
+            },
+        }
+    ]
+}
+AIPERF = {
+    "output_token_throughput": {"avg": 800},
+    "time_to_first_token": {"unit": "s", "avg": 0.22},
+    "inter_token_latency": {"unit": "ms", "avg": 19},
+    "input_sequence_length": {"avg": 1_000.2},
+    "output_sequence_length": {"avg": 199.9},
+    "input_config": {"loadgen": {"concurrency": 16}},
+}
+CSV = "output_tokens_per_s;concurrency;prompt_tokens;output_tokens;ttft_ms;tpot_ms\r\n800,0;16;1000;200;220;19\r\n"
+
+
+def read(given, encoding="utf-8"):
+    return read_benchmarks((given if isinstance(given, str) else json.dumps(given)).encode(encoding), "result")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("tool", "given"), [("vLLM", VLLM), ("SGLang", SGLANG), ("GuideLLM", GUIDELLM), ("AIPerf", AIPERF), ("CSV", CSV)]
+)
+def test_every_tool_gives_the_same_run(tool, given, encoding):
+    (run,) = read(given, encoding)
+    assert (run.tool, run.cautions) == (tool, ())
+    assert RUN.items() <= run.known.items()
+    assert not {"chip", "gpus", "weights"} & set(run.known)
+
+
+@pytest.mark.parametrize("between", ["", "\n", "\r\n\r\n"])
+def test_appended_results_are_separate_runs(between):
+    runs = read(between.join(json.dumps(VLLM | {"output_throughput": rate}) for rate in (800, 0, 900)))
+    assert [run.known["tokens_per_s"] for run in runs] == [800, 900]
+
+
+def test_a_paced_run_has_the_users_in_flight_and_a_caution():
+    # 4 requests a second, each lasting 0.22 + 199 × 0.019 = 4 s
+    (run,) = read(VLLM | {"request_rate": 4, "max_concurrency": 256, "failed": 3})
+    assert run.known["users"] == 16
+    assert "paced at 4" in run.cautions[0] and "3 requests failed" in run.cautions[1]
+
+
+def test_the_printed_commands_metadata_are_read():
+    (run,) = read(VLLM | {"chip": "h200", "gpus": "2", "weights": "FP16", "shared_prefix_tokens": "200"})
+    assert {"chip": "h200", "gpus": 2, "weights": "bf16", "shared_prefix_tokens": 200}.items() <= run.known.items()
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("", "empty"),
+        (json.dumps(VLLM)[:-9], "not JSON at line 1"),
+        ("[" * 100_000, "not JSON"),
+        ({"hidden_size": 4096}, "no output throughput"),
+        (VLLM | {"output_throughput": float("nan")}, "above zero"),
+        ("chip,speed\nh200,800\n", "no column output_tokens_per_s"),
+        ("output_tokens_per_s\nfast\n", "row 2"),
+        ("output_tokens_per_s,gpus\n800,-2\n", "column gpus"),
+    ],
+    ids=lambda each: str(each)[:20],
+)
+def test_a_bad_file_is_refused_with_its_cause(given, cause):
+    with pytest.raises(InputError, match=cause):
+        read(given)
+
+
+@given(st.data(), st.sampled_from([VLLM, SGLANG, GUIDELLM, AIPERF]))
+def test_no_odd_value_crashes_the_reader(data, result):
+    odd = st.one_of(
+        st.none(), st.booleans(), st.floats(), st.integers(), st.text(), st.just([[]]), st.just({"avg": []})
+    )
+    try:
+        runs = read(result | data.draw(st.dictionaries(st.sampled_from(sorted(result)), odd)))
+    except InputError:
+        return
+    assert all(run.known["tokens_per_s"] > 0 and str(run) for run in runs)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "tokens_per_s", "users", "prompt"),
+    [
+        ("vllm_bench_result.json", 1_706.94, 32, 2_000),
+        ("sglang_bench_serving.jsonl", 957.162, 12, 302),
+        ("aiperf_profile_export.json", 162.656, 32, 96_314),
+        ("guidellm_v2_mock_server.json", 3.19507, 1, 72),
+    ],
+)
+def test_real_results(name, tokens_per_s, users, prompt):
+    known = read_benchmarks((SHARED / "samples" / name).read_bytes(), name)[0].known
+    assert (known["tokens_per_s"], known["users"], known["prompt_tokens"]) == (tokens_per_s, users, prompt)
