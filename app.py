@@ -22,7 +22,11 @@ def main() -> None:
             st.Page(PAGES / "serving.py", title="Serving"),
             st.Page(PAGES / "host.py", title="Host"),
         ],
-        "More": [st.Page(PAGES / "cluster.py", title="Cluster"), st.Page(PAGES / "method.py", title="Method")],
+        "More": [
+            st.Page(PAGES / "cluster.py", title="Cluster"),
+            st.Page(PAGES / "evidence.py", title="Evidence"),
+            st.Page(PAGES / "method.py", title="Method"),
+        ],
     }
     run_in_frame(st.navigation(pages, position="top"))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 import streamlit as st
@@ -52,15 +53,16 @@ def _finding(finding: Finding) -> Html:
     return tag("li", finding.text, " ", tag("strong", finding.fix), css=finding.state)
 
 
-def chart(drawn: Chart) -> None:
+def chart(drawn: Chart, **options: Any) -> Any:
     # The title is the chart's own, which keeps each one to a single element.
     title = {"text": drawn.title, "anchor": "start", "fontSize": 14, "fontWeight": 600, "offset": 8, "frame": "bounds"}
-    st.vega_lite_chart(
+    return st.vega_lite_chart(
         pa.Table.from_pylist(drawn.rows),
         {**drawn.spec, "title": title, "padding": {"left": 2, "right": 6, "top": 2, "bottom": 4}},
         height=drawn.height + 26,
         width="stretch",
         alt=drawn.title,
+        **options,
     )
 
 

@@ -1,0 +1,1 @@
+"""SLMTrainBench: single-GPU training steps of small models, in eager PyTorch."""

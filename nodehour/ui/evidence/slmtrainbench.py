@@ -1,0 +1,196 @@
+"""The SLMTrainBench explorer."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.catalog.table import MAX_BYTES
+from nodehour.charts.slmtrainbench import boundary_chart, by_gpu_chart, frontier_chart
+from nodehour.errors import InputError
+from nodehour.evidence.slmtrainbench import runs
+from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
+from nodehour.evidence.slmtrainbench.grid import Cell, Figures, Grid
+from nodehour.summary import Rows
+from nodehour.ui import answer, markup
+from nodehour.ui.markup import note, tag
+
+_LOADED = "slmtrainbench/loaded"
+_SIZES_BETWEEN = (2e8, 3e8, 4e8, 6e8, 8e8, 1.3e9, 1.5e9, 3e9, 5e9, 7e9)
+_LIMITS = (
+    "One GPU, eager PyTorch, steady steps on synthetic data, mostly on one board of each kind. Never multiply these up "
+    "to many GPUs, and run on the intended machine before committing. Utilisation is on 6P + 12 L h s; the extract's "
+    "RTX 5090 ran above its nominal clock."
+)
+
+
+class _View(NamedTuple):
+    axis: str
+    amount: Callable[[Figures], float]
+    text: Callable[[Figures], str]
+
+
+_VIEWS = {
+    "Tokens/s": _View("Tokens/s", lambda f: f.tokens_per_s, lambda f: f"{f.tokens_per_s:,.0f}"),
+    "Utilisation": _View("% of dense BF16 peak", lambda f: f.utilisation * 100, lambda f: f"{f.utilisation:.0%}"),
+    "Memory": _View("GB allocated", lambda f: f.memory_gb, lambda f: f"{f.memory_gb:,.0f} GB"),
+    "Best batch": _View("Sequences", lambda f: f.batch or 0, lambda f: str(f.batch or "not measured")),
+}
+
+
+@cache
+def _extract() -> Grid:
+    return Grid(runs.extract())
+
+
+def _short(gpu: str) -> str:
+    for words in ("NVIDIA ", "GeForce ", " Blackwell Server Edition", " Generation", " 80GB HBM3"):
+        gpu = gpu.replace(words, "")
+    return gpu
+
+
+def explorer() -> None:
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        pickers = st.container()
+        grid = _data()
+        with pickers:
+            first = next((place for place, gpu in enumerate(grid.gpus) if "H100" in gpu), 0)
+            gpu = st.selectbox("GPU", grid.gpus, first, format_func=_short)
+            sizes = [float(f"{size:.2g}") for size in grid.models.values()]
+            parameters = _stop("Model size", [*sizes, *_SIZES_BETWEEN], sizes, 1e9)
+            halves = [context * 3 // 2 for context in grid.contexts]
+            context = int(_stop("Context, tokens", [*grid.contexts, *halves], grid.contexts, 2_048))
+            view = st.segmented_control("Show", list(_VIEWS), default="Tokens/s", required=True, width="stretch")
+        note(_LIMITS)
+    with right:
+        priced = offers(grid, runs.prices(), parameters, context)
+        _headline(grid, gpu, parameters, context)
+        by_gpu = _by_gpu_rows(grid, gpu, parameters, context, _VIEWS[view])
+        charts = [by_gpu_chart(f"{view}, by GPU", _VIEWS[view].axis, by_gpu)] if by_gpu else []
+        answer.charts(charts + [frontier_chart(_offer_rows(priced))] * bool(priced))
+        title = f"{view} by model and context; OOM is out of memory"
+        answer.chart(boundary_chart(title, _boundary_rows(grid, gpu, _VIEWS[view])))
+        _offers_table(priced)
+        st.html(tag("p", markup.with_links(runs.CREDIT), css="quiet"))
+
+
+def _stop(label: str, stops: list[float], measured: Iterable[float], start: float) -> float:
+    """A slider over the measured range."""
+    low, high = min(measured), max(measured)
+    named = {units.compact(stop, 2): stop for stop in sorted(stops) if low <= stop <= high}
+    if len(named) == 1:
+        return low
+    return named[st.select_slider(label, list(named), min(named, key=lambda name: abs(named[name] - start)))]
+
+
+def _data() -> Grid:
+    """The full catalogue, once loaded, stays in this session alone."""
+    status = st.empty()
+    with st.expander("Load the full data set"):
+        upload = st.file_uploader(runs.FILE_NAME, max_upload_size=MAX_BYTES // 10**6)
+        try:
+            if st.button("Download from Hugging Face", icon=":material/download:"):
+                st.session_state[_LOADED] = Grid(runs.download_runs())
+            elif upload and st.session_state.get("slmtrainbench/file") != upload.file_id:
+                st.session_state[_LOADED] = Grid(runs.read_runs(upload.getvalue(), upload.name))
+                st.session_state["slmtrainbench/file"] = upload.file_id
+        except InputError as error:
+            note(f"Nothing was loaded. {error}.", "error")
+    grid: Grid = st.session_state.get(_LOADED) or _extract()
+    size = f"{units.count(grid.rows, 'row')} on {units.count(len(grid.gpus), 'GPU')}"
+    with status:
+        note(f"Loaded: {size}." if _LOADED in st.session_state else f"An extract of an earlier edition: {size}.")
+    return grid
+
+
+def _headline(grid: Grid, gpu: str, parameters: float, context: int) -> None:
+    job = f"a {units.compact(parameters, 2)} model with a context of {context:,}"
+    figures = grid.at(gpu, parameters, context)
+    if figures is None:
+        answer.sentence_and_figures(f"On one {_short(gpu)}, {job} lies outside the region that ran.", {})
+        return
+    trains = "trained" if figures.batch else "would train, by interpolation,"
+    sentence = f"One {_short(gpu)} {trains} {job} at {figures.tokens_per_s:,.0f} tokens/s."
+    answer.sentence_and_figures(sentence, {name: view.text(figures) for name, view in _VIEWS.items()})
+
+
+def _described(figures: Figures) -> str:
+    batch = f"best batch {figures.batch}" if figures.batch else "interpolated"
+    return f"{figures.tokens_per_s:,.0f} tokens/s, {figures.utilisation:.0%}, {figures.memory_gb:.1f} GB, {batch}"
+
+
+def _by_gpu_rows(grid: Grid, chosen: str, parameters: float, context: int, view: _View) -> Rows:
+    rows: Rows = [
+        {
+            "gpu": _short(gpu),
+            "amount": float(view.amount(figures)),
+            "text": view.text(figures),
+            "detail": _described(figures),
+            "chosen": gpu == chosen,
+        }
+        for gpu in grid.gpus
+        if (figures := grid.at(gpu, parameters, context))
+    ]
+    return sorted(rows, key=lambda row: -row["amount"])
+
+
+def _boundary_rows(grid: Grid, gpu: str, view: _View) -> Rows:
+    cells = {
+        (model, context): grid.cells.get((gpu, model, context), Cell(None, None, None))
+        for model in grid.models
+        for context in grid.contexts
+    }
+    most = max((view.amount(cell.best) for cell in cells.values() if cell.best), default=1)
+    rows = []
+    for (model, context), cell in cells.items():
+        facts = [
+            _described(cell.best) if cell.best else "",
+            f"largest batch that fitted: {cell.largest_fitting_batch}" if cell.largest_fitting_batch else "",
+            f"out of memory at batch {cell.smallest_failing_batch}" if cell.smallest_failing_batch else "",
+        ]
+        rows.append(
+            {
+                "model": model,
+                "context": f"{context:,}",
+                "state": "ran" if cell.best else "failed" if cell.out_of_memory else "unknown",
+                "shade": view.amount(cell.best) / most if cell.best else 0.7 if cell.out_of_memory else 0.0,
+                "text": view.text(cell.best) if cell.best else "OOM" if cell.out_of_memory else "",
+                "detail": "; ".join(filter(None, facts)) or "not measured",
+            }
+        )
+    return rows
+
+
+def _offer_rows(priced: list[Offer]) -> Rows:
+    best = frontier(priced)
+    return [
+        {
+            "gpu": _short(offer.price.gpu_name),
+            "provider": offer.price.provider,
+            "usd": offer.usd_per_billion,
+            "hours": offer.hours_per_billion,
+            "on_frontier": offer in best,
+        }
+        for offer in priced
+    ]
+
+
+def _offers_table(priced: list[Offer]) -> None:
+    if not priced:
+        return
+    columns = ("Provider", "GPU", "USD", "Hours", "USD an hour", "Price", "Basis")
+    best = frontier(priced)
+
+    def cells(offer: Offer) -> tuple[str, ...]:
+        price = offer.price
+        figures = f"{offer.usd_per_billion:,.2f}", f"{offer.hours_per_billion:,.1f}", f"{price.usd_per_gpu_hour:.2f}"
+        basis = ("projection" if offer.is_projection else "RunPod") + ("" if price.same_board else ", like board")
+        return price.provider, _short(price.gpu_name), *figures, f"{price.kind}, {price.as_of}", basis
+
+    rows = (markup.row(cells(offer), columns, "chosen" if offer in best else "") for offer in priced)
+    caption = "No other offer beats a marked one on both cost and time. Providers other than RunPod are projections."
+    heading = tag("h3", "A billion tokens, by provider", css="heading")
+    st.html(tag("div", heading, tag("p", caption, css="quiet"), markup.table(columns, rows, "numbers tall")))

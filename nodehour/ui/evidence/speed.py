@@ -1,0 +1,127 @@
+"""Predicted against measured speed, for one study."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from nodehour import units
+from nodehour.catalog import builtin_catalog
+from nodehour.charts.evidence import against_measured_chart
+from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.study import Measure, studies
+from nodehour.ui import answer, markup, widgets
+from nodehour.ui.evidence.scatter import linked_scatter
+from nodehour.ui.markup import note, tag
+
+_GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
+_SCORE_COLUMNS = ("Runs answered", "Median error", "90th percentile", "Inside the range")
+_WORST = 10
+
+
+def speed_evidence(name: str) -> None:
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        measure = _measure(name)
+        points = _filtered(name, [point for point in left_out_points(name) if point.measure is measure])
+        note(
+            "Each run is predicted by constants fitted without its publisher, and its 80% range comes from the other "
+            "publishers' errors. The form of the model was chosen with all of these runs in view."
+        )
+    with right:
+        scored = score(points)
+        if not scored.answered:
+            note("No predicted run matches all of these filters.")
+            return
+        _headline(measure, scored)
+        _scatter(measure, points)
+        topics = {"Against the peers": lambda: _peers(measure, points), "Worst misses": lambda: _worst(points)}
+        by_group = {f"By {title.lower()}": partial(_by, points, group) for group, title in _GROUPS.items()}
+        widgets.tabs(f"evidence/{name}", topics | by_group)
+
+
+def _measure(name: str) -> Measure:
+    measures = {measure.label: measure for measure in studies()[name].measures}
+    if len(measures) == 1:
+        return next(iter(measures.values()))
+    return measures[st.selectbox("Quantity", list(measures), key=f"evidence/{name}/measure")]
+
+
+def _named(group: str, value: str) -> str:
+    chip = builtin_catalog().chips.get(value) if group == "chip" else None
+    return chip.name if chip else value
+
+
+def _filtered(name: str, points: list[Point]) -> list[Point]:
+    for group, title in (_GROUPS | {"model": "Model"}).items():
+        options = sorted({getattr(point, group) for point in left_out_points(name)})
+        key = f"evidence/{name}/{group}"
+        if kept := st.multiselect(title, options, format_func=partial(_named, group), placeholder="All", key=key):
+            points = [point for point in points if getattr(point, group) in kept]
+    return points
+
+
+def _headline(measure: Measure, scored: Score) -> None:
+    runs, median, p90, coverage = _score_cells(scored)
+    sentence = f"{measure.label}: half of the predictions are within {median}."
+    answer.sentence_and_figures(sentence, dict(zip(_SCORE_COLUMNS, (runs, median, p90, coverage), strict=True)))
+
+
+def _score_cells(scored: Score) -> list[str]:
+    runs = f"{scored.rows:,}" if scored.answered == scored.rows else f"{scored.answered:,} of {scored.rows:,}"
+    shares = (scored.median_error, scored.p90_error, scored.coverage)
+    return [runs, *("none" if share is None else f"{share:.0%}" for share in shares)]
+
+
+def _run(point: Point) -> str:
+    return f"{point.model} on {_named('chip', point.chip)}, by {point.publisher}"
+
+
+def _scatter(measure: Measure, points: Sequence[Point]) -> None:
+    rows = [
+        {
+            "measured": point.measured,
+            "predicted": point.predicted,
+            "inside": point.in_range,
+            "run": _run(point),
+            "detail": point.settings,
+            "source_url": point.source_url,
+        }
+        for point in points
+        if point.predicted
+    ]
+    axes = f"Measured, {measure.unit}", f"Predicted, {measure.unit}"
+    linked_scatter(against_measured_chart("Predicted against measured", rows, *axes, "its 80% range"))
+
+
+def _peers(measure: Measure, points: Sequence[Point]) -> None:
+    rows = []
+    for peer in measure.peers:
+        if shared := [point for point in points if peer in point.peers]:
+            rows.append([peer, *_score_cells(peer_score(points, peer))])
+            rows.append(["Nodehour, on the same runs", *_score_cells(score(shared))])
+    if rows:
+        markup.show_table(("Predicted by", *_SCORE_COLUMNS), rows, "numbers")
+    else:
+        note("No peer answers any of these runs.")
+
+
+def _by(points: Sequence[Point], group: str) -> None:
+    rows = [[_named(group, name), *_score_cells(each)] for name, each in scores_by(points, group).items()]
+    markup.show_table((_GROUPS[group], *_SCORE_COLUMNS), rows, "numbers")
+
+
+def _worst(points: Sequence[Point]) -> None:
+    """By ratio, so that half and double count alike."""
+    ratios = [(point.predicted / point.measured, point) for point in points if point.predicted]
+    rows = [
+        (
+            tag("span", _run(point), tag("span", point.settings, css="quiet")),
+            units.show(point.measured, point.measure.unit),
+            units.show(point.measured * ratio, point.measure.unit),
+            f"{ratio - 1:+.0%}",
+            markup.with_links(point.source_url),
+        )
+        for ratio, point in sorted(ratios, key=lambda pair: min(pair[0], 1 / pair[0]))[:_WORST]
+    ]
+    markup.show_table(("Run", "Measured", "Predicted", "Error", "Source"), rows, "stacks")

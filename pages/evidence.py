@@ -1,0 +1,16 @@
+"""How far the predictions are from public measurements."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nodehour.evidence.study import studies
+from nodehour.ui import widgets
+from nodehour.ui.evidence.credits import credits
+from nodehour.ui.evidence.slmtrainbench import explorer
+from nodehour.ui.evidence.speed import speed_evidence
+from nodehour.ui.evidence.whole_runs import whole_runs_evidence
+
+topics: dict[str, Callable[[], None]] = {
+    f"{name.capitalize()} speed": partial(speed_evidence, name) for name in studies()
+}
+widgets.tabs("evidence", topics | {"Whole runs": whole_runs_evidence, "SLMTrainBench": explorer, "Credits": credits})

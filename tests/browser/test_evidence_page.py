@@ -1,0 +1,13 @@
+from playwright.sync_api import expect
+
+from nodehour.evidence.study import studies
+from tests.browser.driving import settle
+
+
+def test_a_point_links_to_its_source(page, address):
+    page.goto(f"{address}/evidence")
+    settle(page)
+    page.locator(".vega-embed .role-mark.mark-symbol path").last.click(force=True)
+    link = page.locator(".nh-run a")
+    expect(link).to_be_visible()
+    assert link.get_attribute("href") in {row["source_url"] for row in studies()["serving"].rows}
