@@ -1,6 +1,7 @@
 """Numbers and dates as spreadsheets write them. Whatever has two readings is named, never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
@@ -70,7 +71,7 @@ def read_date(cell: str) -> date:
 
 
 def _bare(cell: str) -> str:
-    return _SPACED.sub("", _DOLLARS.sub("", cell.replace("−", "-")).strip())
+    return _SPACED.sub("", _DOLLARS.sub("", unicodedata.normalize("NFKC", cell).replace("−", "-")).strip())
 
 
 def _possible_marks(digits: str) -> list[Mark]:

@@ -105,7 +105,8 @@ def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, A
     rows: dict[str, Any] = {}
     seen: dict[str, tuple[int, Any]] = {}
     for record in table.records:
-        given = table.typed(record)
+        link = record.cells.get("link") or record.cells.get("source_url", "")
+        given = table.typed(replace(record, cells={**record.cells, "link": link}))
         try:
             row = _resolved(given, catalog, existing, items)
         except InputError as error:

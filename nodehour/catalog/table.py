@@ -27,6 +27,7 @@ _Kind = Literal["number", "share", "date", "other"]
 MAX_BYTES = 5_000_000
 MAX_ROWS = 20_000
 _LINES_ABOVE_HEADER = 30
+_UNITS = ("gb", "tb", "kw", "w", "kg", "gbps", "tflops")  # a cell may repeat the one that ends its column's name
 _NOT_KNOWN = {"n/a", "#n/a", "na", "-", "–", "—", "null"}
 
 
@@ -75,6 +76,9 @@ class Table(Generic[Row]):
         if kind == "date":
             return read_date(cell)
         percent_is = 0.01 if kind == "share" else 1 if column.endswith("_pct") else None
+        unit = column.rpartition("_")[2]
+        if unit in _UNITS:
+            cell = cell.lower().removesuffix(unit)
         return read_number(cell, self.decimal_mark, percent_is=percent_is)
 
     def _explained(self, record: Record, failure: ValidationError) -> InputError:
@@ -84,7 +88,7 @@ class Table(Generic[Row]):
             return self.error(record, cause.field, cause.problem)
         column = str(error["loc"][0]) if error["loc"] else ""
         if error["type"] == "missing":
-            return self.error(record, column, "it is blank, and every row needs it")
+            return self.error(record, column, "it has no value, and every row needs one")
         reason = str(cause or "") or error["msg"].replace("Input should be", "accepted:").removesuffix(", ")
         if issubclass(self.row_type, Inputs) and not str(cause or "") and _is_declared(self.row_type, column):
             reason = f"accepted: {about(self.row_type, column).accepted}"

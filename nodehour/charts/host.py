@@ -58,20 +58,28 @@ def _budget(unit: str) -> Any:
     return alt.layer(
         bars.mark_bar(cornerRadiusEnd=3, height=16).encode(color=fill),
         label(bars, "datum.text"),
-        room_for_labels(base, "amount", 1.3),
+        room_for_labels(base, "amount", 1.7 if unit == "GB" else 1.3),
     )
 
 
 def rack_chart(sheet: Sheet) -> Chart | None:
     rows = sheet.tables["racks"]() if sheet.tables else []
-    return Chart("The racks; those that are alike are drawn once", _racks(), rows, _RACK_HEIGHT) if rows else None
+    return Chart("Each kind of rack, with the power of one", _racks(), rows, _RACK_HEIGHT) if rows else None
 
 
 @built_once
 def _racks() -> Any:
     width = "min(170, bandwidth('x') - 6)"
-    names = alt.Axis(labelAngle=0, ticks=False, domain=False, labelExpr="split(datum.value, ' ')", labelOverlap=False)
-    base = alt.Chart().encode(x=alt.X("rack:N", sort=None, title=None, axis=names, scale=alt.Scale(padding=0)))
+    names = alt.Axis(
+        labelAngle=0,
+        ticks=False,
+        domain=False,
+        labelExpr="split(replace(datum.value, ' ', '|'), '|')",
+        labelOverlap=False,
+        labelFlush=False,
+    )
+    named = alt.Chart().transform_calculate(place="datum.rack + '|' + datum.kw + ' kW'")
+    base = named.encode(x=alt.X("place:N", sort=None, title=None, axis=names, scale=alt.Scale(padding=0)))
     height = alt.Y("bottom:Q", title="Rack units", axis=alt.Axis(grid=False, tickCount=6), scale=alt.Scale(nice=False))
     frames = base.transform_filter("datum.bottom == 0")
     roles = alt.Scale(domain=list(_RACK_COLOURS), range=list(_RACK_COLOURS.values()))
@@ -97,12 +105,5 @@ def _racks() -> Any:
             fontSize=alt.ExprRef("(datum.top - datum.bottom) * 25 >= datum.height ? 10 : 7"),
             color=_ON_COLOUR,
             limit=alt.ExprRef(f"{width} - 8"),
-        ),
-        label(
-            frames.encode(y="height:Q"),
-            "datum.kw + ' kW' + (datum.racks > 1 ? ' each' : '')",
-            align="center",
-            dx=0,
-            dy=-9,
         ),
     )

@@ -14,12 +14,14 @@ from nodehour.charts.host import budget_charts, rack_chart, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
+from nodehour.serving.speed_findings import rounded
 from nodehour.sizing import chapter_title
 from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
 _TITLES = {"host": "Machines and site"}
 _HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
+_RACKS_IN_HALF_WIDTH = 2
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
 
 
@@ -66,13 +68,11 @@ def _sheet(name: str, sheet: Sheet) -> dict[str, Any]:
         "title": _TITLES.get(name, name.capitalize()),
         "answer": sheet.answer,
         "state": sheet.state,
-        "figures": [{"label": lines[key].label, "value": lines[key].headline} for key in sheet.headline],
+        "figures": [_figure(lines[key]) for key in sheet.headline],
         "comparisons": sheet.comparisons,
         "findings": [{"state": each.state, "text": each.text, "fix": each.fix} for each in sheet.findings],
         "command": sheet.command,
-        "site": [
-            {**_line(line), "value": line.headline} for key, line in lines.items() if key.startswith("host_site.")
-        ],
+        "site": [_figure(line) for key, line in lines.items() if key.startswith("host_site.")],
         "software": sheet.tables["software"]() if "software" in sheet.tables else [],
         "assumptions": list(map(_line, sheet.assumptions.values())),
         "working": [{"title": title, "lines": [_line(line) for _, line in pairs]} for title, pairs in chapters],
@@ -80,12 +80,23 @@ def _sheet(name: str, sheet: Sheet) -> dict[str, Any]:
     }
 
 
+def _figure(line: Line) -> dict[str, str]:
+    """A large figure, with its range or its doubt in small type beneath."""
+    if line.low is None or line.high is None:
+        beneath = BASIS_WORDS[line.basis] if line.basis in ("to_confirm", "measured") else ""
+        return {"label": line.label, "value": line.headline, "beneath": beneath}
+    unit = "" if units.is_named_in(line.unit, line.label) else f" {line.unit}"
+    beneath = f"{rounded(line.low)} to {rounded(line.high)}"
+    return {"label": line.label, "value": rounded(float(line.value)) + unit, "beneath": beneath}
+
+
 def _line(line: Line) -> dict[str, Any]:
     # A user's own words may look like an address; only a source that the catalogue gave is made a link.
     address = None if line.source.startswith("Your") else _ADDRESS.search(line.source)
     return {
         "label": line.label,
-        "value": str(line),
+        "value": units.show(line.value, line.unit),
+        "range": str(line).removeprefix(units.show(line.value, line.unit)).strip(" ()"),
         "basis": BASIS_WORDS[line.basis],
         "formula": line.formula,
         "working": line.working,
@@ -122,16 +133,17 @@ def _bom_row(row: BomRow) -> dict[str, Any]:
 
 
 def _drawn_charts(name: str, sheet: Sheet) -> list[dict[str, Any]]:
-    racks = rack_chart(sheet) if name == "host" else None
-    if name == "host":
-        charts = [*budget_charts(sheet), *ram_charts(sheet)]
-    else:
+    if name != "host":
         charts = {"training": training_charts, "serving": serving_charts}[name](sheet)
-    drawn = [(chart, _has_legend(chart.spec)) for chart in charts]
-    return [
-        {"title": chart.title, "wide": wide, "svg": _svg(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
-        for chart, wide in (*drawn, *([(racks, True)] if racks else []))
-    ]
+        return [_drawn(chart, wide=_has_legend(chart.spec)) for chart in charts]
+    drawn = [_drawn(chart, wide=False) for chart in (*budget_charts(sheet), *ram_charts(sheet))]
+    if racks := rack_chart(sheet):
+        drawn.append(_drawn(racks, wide=len({row["rack"] for row in racks.rows}) > _RACKS_IN_HALF_WIDTH))
+    return drawn
+
+
+def _drawn(chart: Chart, *, wide: bool) -> dict[str, Any]:
+    return {"title": chart.title, "wide": wide, "svg": _svg(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
 
 
 def _has_legend(spec: Any) -> bool:

@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
+from nodehour.host.fabric import SOURCE
 from nodehour.host.fitting import USUAL_SOCKETS
 from nodehour.host.machine_rows import machine_rows
 from nodehour.host.pool import Pool
@@ -44,8 +45,9 @@ def bom_for(site: Site, catalog: Catalog) -> Bom:
 
 def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
     for hosted in site.workloads:
-        yield from machine_rows(hosted.pool, catalog)
-        yield from hosted.network.rows
+        # A row with no link of its own can be confirmed in the server's guide or the fabric's reference design.
+        yield from (_confirmed_at(each, hosted.pool.server.link) for each in machine_rows(hosted.pool, catalog))
+        yield from (_confirmed_at(each, SOURCE if hosted.network.fabric else None) for each in hosted.network.rows)
     group = "Management and site"
     if site.management_servers:
         reason = "Provisioning, scheduling and login, as in NVIDIA's reference designs from four nodes up."
@@ -68,6 +70,10 @@ def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
         yield row(group, "rack", racks, "Leave it out where the site has racks.", None, specification)
     for program in site.stack.programs:
         yield from _licence_rows(program, site)
+
+
+def _confirmed_at(of: BomRow, link: str | None) -> BomRow:
+    return replace(of, link=link, link_kind="confirm here") if link and of.quantity and not of.link else of
 
 
 def _is_a_rack(name: str, site: Site) -> bool:

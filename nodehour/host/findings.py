@@ -27,12 +27,16 @@ def check_workload(section: Section, upstream: Sheet) -> None:
             "no_users", "conditional", "No users are stated, so the budgets count none.", "State users at once."
         )
         section.sheet.ask("serving.users", "How many users are served at once?")
+    planned = hosted.need.demand.placement.gpus_per_machine
+    if workload == "training" and pool.placement.spans_machines and pool.placement.gpus_per_machine < planned:
+        text = f"The run was planned on machines of {planned} GPUs, and these hold {pool.placement.gpus_per_machine}."
+        section.find("smaller_machines", "conditional", text, "Confirm its layout and speed, or use larger machines.")
     if replanned := hosted.replanned:
         before, most = hosted.need.demand.placement, count(pool.placement.gpus_per_machine, "GPU")
         if replanned.plan and not replanned.plan.works:
             text = f"The serving plan, {before}, cannot be laid out on machines of {most}."
             section.find("replica_too_large", "insufficient", text, _other_server(section, "Use larger machines."))
-        else:
+        elif pool.placement.spans_machines or str(pool.placement) != str(before):
             text = f"With {most} in a machine, {before} is planned afresh as {pool.placement}."
             fix = f"State {most} a machine under Serving, to see that plan's memory and speed."
             section.find("replanned", "conditional", text, fix)
@@ -56,6 +60,11 @@ def check_server(section: Section) -> None:
             f"Short by {count(needed - pool.machines, 'machine')}: {count(pool.placement.gpus, 'GPU')} take {needed:,}."
         )
         section.find("machines_short", "insufficient", text, f"State {needed:,} machines, or leave the number empty.")
+    if pool.most_gpus and not pool.inputs.machines and 2 * pool.placement.gpus <= pool.gpus_fitted:
+        text = f"Only {pool.placement.gpus:,} of the {pool.gpus_fitted:,} GPUs that are ordered would be in use."
+        section.find(
+            "idle_gpus", "feasible", text, "A chip that comes as cards can be ordered singly." * (not pool.takes_cards)
+        )
     if server.withdrawn:
         section.find("withdrawn", "feasible", f"{server.name} is reported to be no longer sold.")
     if server.liquid_cooled:
@@ -179,7 +188,7 @@ def check_racking(section: Section, site: Site) -> None:
         section.find("power_unknown", "conditional", text, "Describe the server, with its power.")
         return
     if servers.estimated:
-        text = f"{server.name}'s power is not published; {show(servers.kw, 'kW')} is an estimate from its GPUs."
+        text = f"No published power is known for {server.name}; {show(servers.kw, 'kW')} is an estimate from its GPUs."
         limited = host.stated("rack_kw")
         section.find(
             "power_estimated", "conditional" if limited else "feasible", text, "Confirm it with the vendor." * limited

@@ -9,7 +9,7 @@ from nodehour.rounding import round_up, within
 from nodehour.units import GB, GIB
 
 SOLD_GB = GIB / GB  # memory is sold in binary gigabytes
-CORES_PER_GPU = 4  # the least that is suggested, since the core budget is a floor
+CORES_PER_GPU = 8  # the least that is suggested, since the core budget is a floor
 USUAL_SOCKETS = 2
 LEAST_DRIVES = 2
 _USUAL_DIMM_GB = (16, 32, 64, 96, 128, 256)

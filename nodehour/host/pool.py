@@ -175,6 +175,7 @@ class Need:
             server.liquid_cooled,
             pool.most_gpus or 0,
             server.power_kw is None,
+            bool(server.note),  # a note is always a caveat
             server.rack_units or 100,
             server.id,
         )

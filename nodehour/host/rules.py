@@ -65,7 +65,7 @@ CORES_FITTED = HOST.rule(
     "Cores fitted",
     "cores",
     "{sockets} × {cores_each:cores a socket}",
-    note="The smallest CPU that covers the budget, tokenising and four cores a GPU.",
+    note="The smallest CPU that covers the budget, tokenising and eight cores a GPU.",
 )
 TOKENISING = HOST.rule(
     "tokenising_tokens_per_s", "Tokenising demand", "tokens/s", "{users} × {prompt} ÷ {window:arrival window}"

@@ -84,7 +84,7 @@ def _answer(site: Site, sheet: Sheet) -> str:
     if sheet.state == "insufficient":
         return f"{' and '.join(map(_servers, site.pools))} will not do as stated."
     takes = f"{first.demand.workload.capitalize()} takes {_servers(first)}"
-    takes += "".join(f" and {pool.demand.workload} {_servers(pool)}" for pool in others)
+    takes += "".join(f" and {pool.demand.workload} takes {_servers(pool)}" for pool in others)
     if not site.equipment:
         return f"{takes}."
     about = "about " if sheet.results[rules.POWER.key].basis == "to_confirm" else ""

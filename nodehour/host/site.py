@@ -26,7 +26,7 @@ class Hosted:
     need: Need
     pool: Pool
     network: Network
-    replanned: Deployment | None  # where the server is too small for the serving plan's replica
+    replanned: Deployment | None  # where the server's GPU count changes the replicas or the spares
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,8 @@ def site_for(host: Host, deployment: Deployment | None, cluster: Cluster | None,
 def _serving(need: Need, deployment: Deployment) -> Hosted:
     pool, replanned = need.chosen("host.server"), None
     per_machine = pool.placement.gpus_per_machine
-    if pool.placement.spans_machines and per_machine != deployment.placement.gpus_per_machine:
+    depends_on_machines = pool.placement.spans_machines or deployment.service.inputs.redundancy == "server"
+    if depends_on_machines and per_machine != deployment.placement.gpus_per_machine:
         inputs = deployment.service.inputs.model_copy(update={"gpus_per_machine": per_machine})
         replanned = deploy(inputs, need.catalog)
         pool = replace(need, demand=serving_demand(replanned)).on(pool.server)

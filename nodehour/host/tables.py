@@ -20,6 +20,8 @@ def _budget_rows(pool: Pool) -> Rows:
     need, host = pool.budgets, pool.budgets.host
     network = {"In": need.network_in_gbps, "Out": need.network_out_gbps}
     startup = {"Overlapped": need.startup_overlapped_s, "Serial": need.startup_serial_s}
+    sold_gb = 0 if pool.ram.stated else pool.ram.size * max(1, pool.ram.count)
+    as_sold = f" ({units.figure(sold_gb)} GiB)" if sold_gb else ""
     cores = {"Needed": need.cores, **({"Tokenising": need.tokenising_cores} if need.users else {})}
     groups: list[tuple[str, str, dict[str, Any], str, float | None]] = [
         ("RAM", "GB", {"Needed": need.ram_gb}, _fitted_name(pool.ram), pool.ram.amount),
@@ -35,7 +37,8 @@ def _budget_rows(pool: Pool) -> Rows:
             "unit": unit,
             "bar": bar,
             "amount": float(amount),
-            "text": units.show(float(f"{amount:.2g}") if amount < 1 else amount, unit),
+            "text": units.show(float(f"{amount:.2g}") if amount < 1 else amount, unit)
+            + (as_sold if (budget, bar) == ("RAM", fitted_name) else ""),
             "kind": "fitted" if bar == fitted_name else "short" if fitted and not within(amount, fitted) else "needed",
         }
         for budget, unit, needs, fitted_name, fitted in groups

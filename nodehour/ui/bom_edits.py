@@ -1,15 +1,14 @@
 """Turns cells edited in the bill into the deal's overrides and rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nodehour.summary import BomRow
 from nodehour.ui.deal import Deal
 
 
-def edit_rows(deal: Deal, edits: Iterable[tuple[BomRow, str, Any]]) -> None:
-    """Discounts come as percentages. An emptied cell goes back to the sized value."""
-    host = deal.stated.get("host", {})
+def edit_rows(deal: Deal, host: Mapping[str, Any], edits: Iterable[tuple[BomRow, str, Any]]) -> None:
+    """`host` is as it stood before all of `edits`. Discounts come as percentages. An emptied cell is not stated."""
     overrides = {override["row"]: dict(override) for override in host.get("overrides", ())}
     extras = {f"own/{number}": dict(row) for number, row in enumerate(host.get("extra_rows", ()), 1)}
     for row, name, cell in edits:

@@ -1,6 +1,8 @@
 """The bill of materials on the Host page: to read, to price, to add to and to download."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -41,63 +43,69 @@ def bill() -> None:
 
 
 def _table(bom: Bom) -> Html:
-    prices = (f"Unit, {bom.currency}", "Total") if bom.total is not None else ()
+    prices = ("Unit\u00a0price", "Total") if bom.total is not None else ()
     columns = ("Item, and why", "Quantity", "Code", *prices)
     body = []
     for group, rows in groupby(bom.rows, lambda row: row.group):
         body.append(tag("tr", tag("th", group, colspan=str(len(columns))), css="group"))
         body += (markup.row(_cells(row)[: len(columns)], columns) for row in rows)
-    return markup.table(columns, body, "stacks bill")
+    return markup.table(columns, body, "stacks")
 
 
 def _cells(row: BomRow) -> tuple[str, ...]:
     item = tag("span", row.description, tag("span", row.reason, css="quiet", style="font-weight: 400"))
-    code = tag("span", row.code_status, css="quiet")
+    link = tag("a", row.link_kind or "", href=row.link, target="_blank", rel="noopener noreferrer") if row.link else ""
     if row.code:
         status = tag("span", row.code_status, css="basis feasible" if row.verified else "basis to_confirm")
-        code = tag(
-            "span",
-            tag("span", row.code, style="white-space: nowrap"),
-            " ",
-            status,
-            tag("span", row.code_kind_text, css="quiet"),
-        )
-    link = tag("a", row.link_kind or "", href=row.link, target="_blank", rel="noopener noreferrer") if row.link else ""
+        beneath = tag("div", row.code_kind_text, " ", status, " ", link)
+        code = tag("div", row.code, beneath, style="min-width: 14rem")
+    else:
+        code = tag("div", tag("span", row.code_status, css="quiet"), link)
     price = tag("span", row.price_text, tag("span", row.discount_text, css="quiet"), style="white-space: nowrap")
     quantity, total = (tag("span", text, style="white-space: nowrap") for text in (row.quantity_text, row.total_text))
-    return item, quantity, tag("span", code, link), price, total
+    return (
+        item,
+        quantity,
+        code if row.code_status else "",
+        price if row.price_text else "",
+        total if row.total_text else "",
+    )
+
+
+@dataclass
+class _Grid:
+    """The bill as the grid was first given it. Its edits pile up against this, so the cursor stays where it is."""
+
+    key: str = ""
+    restarts: int = 0
+    rows: Sequence[BomRow] = ()
+    host: Mapping[str, Any] | None = None
 
 
 def _editor(deal: Deal, bom: Bom) -> None:
-    rows = [row for row in bom.rows if not row.included]
-    table = [
-        {
-            "description": row.description,
-            "quantity": row.quantity,
-            "code": row.code or "",
-            "unit_price": float("nan") if row.unit_price is None else row.unit_price,
-            "discount": round(row.discount * 100, 6),
-            "total": row.total_text,
-        }
-        for row in rows
-    ]
-    number = st.column_config.NumberColumn
+    grid: _Grid = st.session_state.setdefault("bill grid", _Grid())
 
     def apply(state: Mapping[str, Any]) -> None:
         edited = state["edited_rows"].items()
-        edit_rows(deal, [(rows[int(place)], name, cell) for place, cells in edited for name, cell in cells.items()])
+        edits = [(grid.rows[int(place)], name, cell) for place, cells in edited for name, cell in cells.items()]
+        edit_rows(deal, grid.host or {}, edits)
+        grid.restarts += any(cell in (None, "") for _, _, cell in edits)  # to show what an emptied cell went back to
 
-    # The grid starts afresh whenever the bill changes, so an old edit never lands on another row.
-    bound = widgets.bind(f"bill/{hash(tuple(rows))}", lambda: None, apply)
+    bound = widgets.bind(f"bill/{grid.restarts}", lambda: deal.summary("host").bom, apply)
+    if grid.key != bound["key"] or grid.key not in st.session_state:
+        grid.key, grid.host = bound["key"], deal.stated.get("host")
+        grid.rows = [row for row in bom.rows if not row.included]
+    own = {override["row"]: override for override in (grid.host or {}).get("overrides", ())}
+    number, text = st.column_config.NumberColumn, st.column_config.TextColumn
     st.data_editor(
-        table,
+        [_grid_row(row, own.get(row.id, {})) for row in grid.rows],
         column_config={
-            "description": st.column_config.TextColumn("Item", max_chars=200, width="large"),
-            "quantity": number("Quantity", min_value=0, max_value=10**9, step=1),
-            "code": st.column_config.TextColumn("Code", max_chars=200),
-            "unit_price": number("Unit price", min_value=0, max_value=MAX_PRICE, format="%,.2f"),
-            "discount": number("Discount, %", min_value=0, max_value=100),
-            "total": st.column_config.TextColumn("Total", disabled=True, alignment="right"),
+            "group": text("Group", disabled=True, width=125),
+            "description": text("Item", max_chars=200, width=260),
+            "quantity": number("Quantity", min_value=0, max_value=10**9, step=1, width=85),
+            "code": text("Code", max_chars=200, width=150),
+            "unit_price": number("Unit price", min_value=0, max_value=MAX_PRICE, format="%,.2f", width=100),
+            "discount": number("Discount, %", min_value=0, max_value=100, width=105),
         },
         hide_index=True,
         height="content",
@@ -106,12 +114,26 @@ def _editor(deal: Deal, bom: Bom) -> None:
     )
     for path in ("host.overrides", "host.extra_rows"):
         widgets.show_problem(path)
-    note("Empty a cell to go back to the sized value. To remove a row of your own, empty its name.")
+    note("An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name.")
     widgets.two_to_a_row(("host.currency", "host.discount"))
     if deal.value("host.overrides"):
         st.button(
             "Undo all changes to sized rows", icon=":material/undo:", on_click=deal.edit, args=("host.overrides", None)
         )
+
+
+def _grid_row(row: BomRow, override: Mapping[str, Any]) -> dict[str, Any]:
+    """A spare shows only what was typed for it, since the rest follows a row that may be edited meanwhile."""
+    cells = override if row.spare_of else asdict(row)
+    price, discount = (math.nan if cells.get(name) is None else cells[name] for name in ("unit_price", "discount"))
+    return {
+        "group": row.group,
+        "description": row.description,
+        "quantity": cells.get("quantity", math.nan),
+        "code": cells.get("code") or "",
+        "unit_price": float(price),
+        "discount": round(discount * 100.0, 6),
+    }
 
 
 @st.dialog("Add a row")

@@ -69,7 +69,9 @@ def _software_cells(program: dict[str, Any]) -> tuple[str, ...]:
 def racks(sheet: Sheet) -> None:
     if drawing := rack_chart(sheet):
         answer.chart(drawing)
-    lines = [line for key, line in sheet.results.items() if key.startswith(("host_site.", "host_fabric."))]
+    lines = [
+        line for part in ("host_site.", "host_fabric.") for key, line in sheet.results.items() if key.startswith(part)
+    ]
     rows = [
         markup.row(
             (line.label, str(line), tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")), _SITE_COLUMNS
@@ -81,4 +83,4 @@ def racks(sheet: Sheet) -> None:
     if not drawing:
         note("Racks cannot be counted until the server's power is known.")
     elif "host_site.weight_kg" not in sheet.results:
-        note("No weight is given, because the server's is not published.")
+        note("No weight is given, because the catalogue does not have the server's.")

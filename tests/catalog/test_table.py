@@ -21,6 +21,7 @@ class Row(BaseModel):
     as_of: date | None = None
     kind: Literal["nic", "cpu"] = "nic"
     spare: bool = False
+    ram_gb: float | None = None
 
 
 def read(content):
@@ -51,6 +52,12 @@ def test_choices_switches_dates_and_blanks():
     assert row == Row(name="a", kind="cpu", spare=True, as_of=date(2026, 12, 25), count=13_000)
 
 
+def test_a_cell_may_repeat_its_columns_unit_but_no_other():
+    assert [row.ram_gb for row in read("name,ram_gb\na,512 GB\nb,\uff16\uff14")] == [512, 64]
+    with pytest.raises(InputError, match="column ram_gb: got '2 TB'"):
+        read("name,ram_gb\na,2 TB")
+
+
 @pytest.mark.parametrize(("other", "expected"), [("2.5", 1500), ("2,5", 1.5)])
 def test_other_numbers_settle_a_comma(other, expected):
     assert read(f"name;unit_price\na;1,500\nb;{other}")[0].unit_price == expected
@@ -67,7 +74,7 @@ def test_other_numbers_settle_a_comma(other, expected):
         ("name,unit_price\na,5%", "does not hold a percentage"),
         ("name,count\na,1.5", "row 2, column count: got '1.5'"),
         ("name,kind\na,gpu", "column kind: got 'gpu'; accepted: 'nic' or 'cpu'"),
-        ("name,count\n,2", "row 2, column name: it is blank"),
+        ("name,count\n,2", "row 2, column name: it has no value"),
         ("nam,count\na,2", "row 1: there is no column name. Is it 'nam'"),
         ("name,count,Count\na,1,2", "column count: got this column twice"),
         ('name,count\n"a,1\nb,2', "row 2: a quote opens here"),

@@ -66,6 +66,12 @@
 #if deal.bom != none and deal.bom.priced {
   block(width: 100%, stroke: 1pt + accent, radius: 4pt, inset: 11pt, text(size: 12pt, weight: "bold", deal.bom.total))
 }
+#if deal.questions.len() > 0 {
+  block(above: 16pt, breakable: false, {
+    caption("To settle next")
+    enum(..deal.questions.slice(0, calc.min(deal.questions.len(), 9 - 2 * deal.sheets.len())))
+  })
+}
 #v(1fr)
 #block(breakable: false, {
   caption("Contents")
@@ -82,11 +88,7 @@
   v(6pt)
   charts(deal.charts.at(sheet.name))
   if sheet.site.len() > 0 {
-    let value(line) = line.value + if line.basis == "to confirm" { [ \ ] + text(weight: "regular", quiet(line.basis)) }
-    block(width: 100%, fill: wash, radius: 4pt, inset: 10pt, breakable: false, figures(
-      sheet.site.map(line => (label: line.label, value: value(line))),
-      size: 11.5pt,
-    ))
+    block(width: 100%, fill: wash, radius: 4pt, inset: 10pt, breakable: false, figures(sheet.site, size: 11.5pt))
   }
   for (title, apart) in (("Software on the GPU machines", false), ("Management, apart from the GPU machines", true)) {
     let programs = sheet.software.filter(program => program.apart == apart)
@@ -119,7 +121,7 @@
 #{
   let cells(line) = (
     line.label,
-    [#line.value #quiet[· #line.basis] #linked(line.link, line.link_kind)],
+    [#line.value #quiet[#line.range · #box(line.basis)] #linked(line.link, line.link_kind)],
   )
   listing(
     (1fr, 1.25fr, 1fr, 1.25fr),
@@ -140,15 +142,14 @@
 #if deal.bom != none {
   let bom = deal.bom
   let prices = if bom.priced { ("Unit, " + bom.currency, "Total, " + bom.currency) } else { () }
-  pagebreak(weak: true)
   heading("Bill of materials")
-  quiet[Only a code that was read in the vendor’s own document is verified. Confirm the others before ordering.]
+  block(sticky: true, quiet[Only a code that was read in the vendor’s own document is verified. Confirm the others before ordering.])
   let cells(row) = (
     if row.ordered [#strong(row.description) \ #quiet(row.reason)] else [#row.description #quiet[· #row.reason]],
     row.quantity,
     {
       if row.code != none [#row.code \ #quiet[#row.code_kind ·] ]
-      text(size: 7.8pt, fill: if row.status == "verified" { tones.feasible } else { tones.conditional }, row.status)
+      text(size: 7.8pt, fill: if row.status == "verified" { tones.feasible } else { tones.conditional }, if row.code == none { row.status } else { box(row.status) })
       if row.link != none [ #quiet[·] #box(linked(row.link, row.link_kind))]
     },
     ..if bom.priced { ([#row.unit_price #if row.discount != "" [\ #quiet(row.discount)]], row.total) },
@@ -175,7 +176,7 @@
       group(chapter.title, 3),
       chapter.lines.map(line => (
         line.label,
-        [#strong(line.value) #if line.basis != "calculated" [\ #quiet(line.basis)]],
+        [#strong(line.value) #if line.range != "" [\ #quiet(line.range)] #if line.basis != "calculated" [\ #quiet(line.basis)]],
         [#quiet(line.formula) #linked(line.link, line.link_kind) \ #line.working],
       )),
     ))

@@ -21,7 +21,12 @@
 #let figures(items, size: 14pt) = grid(
   columns: (1fr,) * calc.max(4, items.len()),
   column-gutter: 8pt,
-  ..items.map(item => stack(spacing: 5pt, quiet(item.label), text(size: size, weight: "bold", item.value))),
+  ..items.map(item => stack(
+    spacing: 5pt,
+    quiet(item.label),
+    text(size: size, weight: "bold", item.value),
+    ..if item.beneath != "" { (quiet(item.beneath),) },
+  )),
 )
 
 #let finding(item) = {
