@@ -48,7 +48,7 @@ with left:
     boxes("training", {"gpus": "training.gpus", "sequence_length": "training.sequence_length"})
     has_experts = SEARCHED["ep"].key in lines or deal.is_stated("training.layout.ep")
     layout("tp", "cp", "pp", *(["ep"] if has_experts else []))
-    note("What is not stated is searched.")
+    note("Grey figures are not stated; a layout is searched for whatever you leave.")
     widgets.section("Batch, memory and speed", batch_and_memory)
     widgets.section(
         "Network and racks", lambda: site("network_gbps", "oversubscription", "servers_per_rack", "racks_per_pod")

@@ -3,9 +3,11 @@
 import streamlit as st
 
 from nodehour.charts.training import desk_charts, memory_and_compute_charts
+from nodehour.training.cluster_view import layout_in_words
 from nodehour.ui import answer, training_speed, widgets
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker, terms_picker
+from nodehour.ui.markup import note
 from nodehour.ui.model_picker import model_picker
 from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.session import current_deal
@@ -46,6 +48,8 @@ def dates_panel() -> None:
 def memory_panel() -> None:
     for chart in memory_and_compute_charts(sheet):
         answer.chart(chart)
+    if "memory" in sheet.tables:
+        note(f"The layout is {layout_in_words(sheet)} Change it under Memory and speed, or on the Cluster page.")
 
 
 with left:

@@ -30,8 +30,8 @@ def add_layout(sheet: Worksheet, run: Run, plan: Plan) -> None:
         elif name != "ep" or run.job.architecture.experts:
             sheet.add(rule, figures[name], found=figures[name])
     batch, idle = int(split.global_batch), float(bubble_share(split.pp, split.micro_batches, split.virtual_stages))
-    sheet.add(rules.COPY, int(split.copy_gpus), **figures)
-    sheet.add(rules.DATA_PARALLEL, int(split.dp), gpus=run.gpus, copy=int(split.copy_gpus))
+    sheet.add(rules.COPY_WITH_EXPERTS if split.ep > 1 else rules.COPY, int(split.copy_gpus), **figures)
+    sheet.add(rules.DATA_PARALLEL, int(split.dp), gpus=run.gpus, **figures)
     if inputs.layout.global_batch:
         sheet.assume(rules.BATCH.key, rules.BATCH.label, batch, "", "stated")
     else:

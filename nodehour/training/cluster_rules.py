@@ -25,7 +25,10 @@ SEARCHED = {
     "recompute": CLUSTER.rule("recompute", "Recompute", "", _FOUND),
 }
 COPY = CLUSTER.rule("copy_gpus", "GPUs for one copy", "GPUs", "{tp:TP} × {cp:CP} × {pp:PP}")
-DATA_PARALLEL = CLUSTER.rule("data_parallel", "Data parallel, DP", "", "{gpus:GPUs} ÷ {copy:GPUs for one copy}")
+COPY_WITH_EXPERTS = CLUSTER.variant(
+    COPY, "{tp:TP} × max({cp:CP}, min({ep:EP}, {cp:CP} × {dp:DP})) × {pp:PP}", when="the experts are shared out"
+)
+DATA_PARALLEL = CLUSTER.rule("data_parallel", "Data parallel, DP", "", "{gpus:GPUs} ÷ ({tp:TP} × {cp:CP} × {pp:PP})")
 BATCH = CLUSTER.rule(
     "global_batch",
     "Global batch",

@@ -12,27 +12,39 @@ _HEADLINE = ("training.gpus", USED.key, rules.BUBBLE.key, rules.EFFECTIVE.key)
 
 
 def cluster_view(sheet: Sheet) -> Sheet:
-    """Unchanged where there is no layout to speak of."""
+    """Unchanged where no layout fits."""
     lines = sheet.lines
     if STEP.key not in lines or sheet.gpus is None:
         return sheet
-    copies, each = int(lines[rules.DATA_PARALLEL.key].value), int(lines[rules.COPY.key].value)
     gpus = units.count(sheet.gpus, f"{lines['training.chip'].value} GPU")
-    model = f"{copies:,} copies of the model, each on {each:,}" if copies > 1 else "one copy of the model"
     between = units.duration(float(lines[rules.BETWEEN.key].value))
-    s = "s" if sheet.gpus == 1 else ""
-    (best, *_), step = sheet.tables["layouts"](), lines[STEP.key]
-    layout = (
-        f"{best['layout']}, ZeRO-{best['zero_stage']}, recompute {best['recompute']}. A step takes {_seconds(step)}."
-    )
     margin = lines.get(rules.MARGIN_TAKEN.key)
     taken = f" Stops and checkpoints take {units.percent(float(margin.value))} of the margin." if margin else ""
     return replace(
         sheet,
-        answer=f"{gpus} train{s} {model}, with a stop about every {between}.",
+        answer=f"{gpus} {_copies(sheet.gpus, int(lines[rules.COPY.key].value))}, with a stop about every {between}.",
         headline=_HEADLINE,
-        comparisons=(layout + taken,),
+        comparisons=(f"{layout_in_words(sheet)} A step takes {_seconds(lines[STEP.key])}.{taken}",),
     )
+
+
+def layout_in_words(sheet: Sheet) -> str:
+    rules_by_name = rules.SEARCHED | {"dp": rules.DATA_PARALLEL}
+    used = {name: sheet.lines[rule.key] for name, rule in rules_by_name.items() if rule.key in sheet.lines}
+    ways = " × ".join(f"{name.upper()} {used[name]}" for name in ("tp", "cp", "pp", "dp"))
+    experts = f", EP {used['ep']}" if "ep" in used else ""
+    recompute = str(used["recompute"]).replace("none", "no")
+    return f"{ways}{experts}, ZeRO-{used['zero_stage']}, {recompute} recompute, micro-batch {used['micro_batch']}."
+
+
+def _copies(gpus: int, each: int) -> str:
+    if each == gpus:
+        return "trains the model" if gpus == 1 else "train one copy of the model"
+    if each == 1:
+        return "each train a copy of the model"
+    if gpus % each:  # the experts may be shared out in groups that do not line up with the rest
+        return f"spread each copy of the model over {each:,}"
+    return f"train {gpus // each:,} copies of the model, {each:,} GPUs to each"
 
 
 def _seconds(step: Line) -> str:

@@ -3,6 +3,7 @@
 from nodehour import units
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.failures import failures_of
+from nodehour.training.memory import peak_memory
 from nodehour.training.run import Run
 from nodehour.training.search import Plan, fewest_gpus, search
 from nodehour.training.setup import peak_at
@@ -11,6 +12,7 @@ from nodehour.units import GB
 from nodehour.worksheet import Worksheet
 
 _NOTICEABLE_LOSS = 0.01
+_TIGHT_SHARE = 0.9
 # A stated setting, and the value that takes the least memory.
 _LEANEST = {
     "recompute": ("full", "full recompute"),
@@ -35,6 +37,7 @@ def check_layout(sheet: Worksheet, run: Run) -> None:
             sheet.remark("memory_sets_gpus", f"Memory {raised}: on {run.gpus_for_window:,}, each would need {needed}.")
         else:
             sheet.remark("layout_sets_gpus", f"The stated layout {raised}.")
+    _check_room(sheet, run)
     _check_settings(sheet, run)
 
 
@@ -63,6 +66,15 @@ def _memory_short(sheet: Worksheet, run: Run, plan: Plan) -> None:
     fix = ", or ".join(fixes or [freed, "take a chip with more memory"])
     text = f"Each GPU would need {needed}, which is {short} more than it has; the largest part is the {largest}."
     sheet.find("memory_short", "insufficient", text, f"{fix[0].upper()}{fix[1:]}.")
+
+
+def _check_room(sheet: Worksheet, run: Run) -> None:
+    """A search fills the memory for speed and can give it back. On the fewest GPUs there is nothing to give."""
+    if run.leanest and run.gpus == run.gpus_for_memory:
+        used = float(peak_memory(run.problem.setup, run.leanest).total) / run.chip.visible_bytes
+        if used > _TIGHT_SHARE:
+            text = f"Even at its leanest the run takes {units.percent(used)} of each GPU's memory."
+            sheet.remark("memory_tight", text, "Frameworks differ by more than that leaves, so try a few steps first.")
 
 
 def _check_settings(sheet: Worksheet, run: Run) -> None:

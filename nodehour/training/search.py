@@ -19,6 +19,7 @@ from nodehour.training.speed import Step, step_time, tokens_per_s_per_gpu
 from nodehour.training.split import Split
 from nodehour.training.validity import gpus_in_unit
 
+_EP_CODES = 8_192  # a way to split is coded as one number, with EP in its last place
 _NEXT_STEPS = 12  # counts tried one by one, before the ladder takes longer strides
 _MOST_RANKED, _MOST_REJECTED = 8, 6
 
@@ -66,7 +67,7 @@ def search(problem: Problem, gpus: int) -> Search:
         return Search(None)
     memory = np.asarray(peak_memory(setup, every).total)
     fits = memory <= setup.machine.memory_bytes
-    way = ((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * 8_192 + every.ep
+    way = ((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep
     if not fits.any():
         too_large = _best_of_each_way(every, way, memory, _MOST_REJECTED)
         return Search(plan_for(setup, too_large[0]), too_large=too_large, tried=memory.size)
@@ -77,9 +78,10 @@ def search(problem: Problem, gpus: int) -> Search:
     ranked = _best_of_each_way(split, np.asarray(way)[allowed], -speed, _MOST_RANKED)
 
     def rejected(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
+        """One EP stands for all those of a layout."""
         places = np.flatnonzero(chosen)
         return _best_of_each_way(
-            every.where(places), np.asarray(way)[places], np.asarray(score)[places], _MOST_REJECTED
+            every.where(places), np.asarray(way)[places] // _EP_CODES, np.asarray(score)[places], _MOST_REJECTED
         )
 
     never_fits = ~np.isin(way, np.unique(np.asarray(way)[fits]))
@@ -108,9 +110,8 @@ def _best_of_each_way(split: Split, way: Numbers, score: Numbers, most: int) -> 
 def fewest_gpus(problem: Problem, at_least: int = 1) -> Split | None:
     """The leanest layout on the first count that has one that fits: 1, 2 or 4 GPUs of a node, then whole nodes."""
     setup = problem.setup
-    for gpus in _counts(
-        problem, max(at_least, round_up(state_bytes(setup.shape, setup.recipe) / setup.machine.memory_bytes))
-    ):
+    floor = round_up(state_bytes(setup.shape, setup.recipe) / setup.machine.memory_bytes)
+    for gpus in _counts(problem, max(at_least, floor)):
         lean = candidates(problem, gpus, lean=True)
         memory = np.asarray(peak_memory(setup, lean).total)
         if memory.size and memory.min() <= setup.machine.memory_bytes:

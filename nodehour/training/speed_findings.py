@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nodehour import units
+from nodehour.catalog.terms import spoken
 from nodehour.catalog.training_runs import training_runs
 from nodehour.dates import day_after
 from nodehour.model import Attention, LatentAttention
@@ -18,7 +19,8 @@ _PLAUSIBLE_SCALES = (0.25, 2.5)
 
 def check_forecast(sheet: Worksheet, forecast: Forecast) -> None:
     sheet.comparisons.insert(0, f"{_beside_assumption(forecast)} {_finish(forecast)}")
-    _check_limits(sheet, forecast)
+    if not _check_limits(sheet, forecast):
+        _check_term(sheet, forecast)
     measurement = forecast.measurement
     if measurement and (
         measurement.share_of_peak > 1 or not _PLAUSIBLE_SCALES[0] < measurement.scale < _PLAUSIBLE_SCALES[1]
@@ -31,7 +33,9 @@ def check_forecast(sheet: Worksheet, forecast: Forecast) -> None:
             "Check that it is for one GPU, and for this model.",
         )
     if not forecast.is_measured and (beyond := list(_beyond_evidence(forecast.run))):
-        sheet.remark("outside_evidence", f"The measured runs behind the prediction have none {', or '.join(beyond)}.")
+        sheet.remark(
+            "outside_evidence", f"The prediction is outside its evidence: no fitted run is {', or '.join(beyond)}."
+        )
 
 
 def _beside_assumption(forecast: Forecast) -> str:
@@ -70,14 +74,23 @@ def _chance(share: float) -> str:
     return "over 95%" if share > 0.95 else "under 5%" if share < 0.05 else f"{share:.0%}"
 
 
-def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
-    """Against the window; or, with none, the longest requested term. What the desk already misses is not said twice."""
+def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
+    term, hours = forecast.run.term, forecast.hours_at(forecast.speed)
+    longer = desk.shortest_term(forecast.run.job.terms, forecast.hours_at(forecast.slow))
+    if term and longer and not within(hours, term.hours):
+        speed = "measured" if forecast.is_measured else "predicted"
+        text = f"At the {speed} speed the run outlasts its {spoken(term)} term by {units.duration(hours - term.hours)}."
+        sheet.find("term_at_risk", "conditional", text, f"Adopt that utilisation, or take a {spoken(longer)} term.")
+
+
+def _check_limits(sheet: Worksheet, forecast: Forecast) -> bool:
+    """Whether the range misses the window, or the longest requested term. What the desk misses is not said twice."""
     run, (window, _) = forecast.run, limits_of(forecast)
     longest = run.job.terms[-1].hours
     name, allowed = ("window", window) if window and window <= longest else ("longest requested term", longest)
     quickest, slowest = forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow)
     if within(slowest, allowed) or not within(run.wall_clock_hours, allowed) or run.job.window.closes_before_start:
-        return
+        return not within(slowest, allowed)
     gpus = run.gpus_that_fit(desk.gpus_within(allowed, slowest * run.gpus, run.chip.gpus_per_node))
     fix = f"About {units.count(gpus, 'GPU')} would cover it"
     if within(quickest, allowed):
@@ -87,6 +100,7 @@ def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
         speed = "the measured speed" if forecast.is_measured else "even the quick end of the predicted range"
         text = f"At {speed} the run misses the {name} by {units.duration(quickest - allowed)}."
         sheet.find("speed_short", "insufficient", text, f"{fix}.")
+    return True
 
 
 def _beyond_evidence(run: Run) -> Iterator[str]:

@@ -26,12 +26,18 @@ class Split(NamedTuple):
     recompute: Numbers  # a place in RECOMPUTES
 
     @property
-    def copy_gpus(self) -> Numbers:
-        return self.tp * self.cp * self.pp
+    def gpus(self) -> Numbers:
+        return self.tp * self.cp * self.pp * self.dp
 
     @property
-    def gpus(self) -> Numbers:
-        return self.copy_gpus * self.dp
+    def stage_gpus(self) -> Numbers:
+        """Those that hold one stage of one copy. Under EP, several data-parallel ranks share a set of experts."""
+        gpus: Numbers = np.maximum(self.tp * self.cp, self.expert_ways)
+        return gpus
+
+    @property
+    def copy_gpus(self) -> Numbers:
+        return self.stage_gpus * self.pp
 
     @property
     def global_batch(self) -> Numbers:

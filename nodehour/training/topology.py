@@ -30,7 +30,7 @@ def link_name(machine: Machine, span_gpus: float) -> str:
 def copy_rows(run: Run, split: Split) -> Rows:
     """The racks of the first copy of the model: a cell for each GPU, or for each server in a large copy."""
     machine = run.problem.setup.machine
-    per_node, copy, per_stage = machine.gpus_per_node, int(split.copy_gpus), int(split.tp * split.cp)
+    per_node, copy, per_stage = machine.gpus_per_node, int(split.copy_gpus), int(split.stage_gpus)
     per_rack = per_node * machine.servers_per_rack
     drawn = min(run.gpus, round_up(max(copy, _FEWEST_GPUS_DRAWN), per_rack))
     size = 1 if drawn <= _MOST_GPUS_DRAWN_SINGLY else per_node

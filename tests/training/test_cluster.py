@@ -186,3 +186,10 @@ def test_the_desk_reproduces_gpt_3():
 def test_the_examples_in_the_docs_can_be_sized():
     examples = re.findall(r"```json\n(.*?)```", (ROOT / "docs/training.md").read_text(encoding="utf-8"), re.DOTALL)
     assert [nodehour.size(json.loads(each)).states["training"] != "insufficient" for each in examples] == [True, True]
+
+
+def test_a_copy_of_a_mixture_spans_all_the_gpus_that_hold_its_experts():
+    layout = {"tp": 2, "cp": 1, "pp": 4, "ep": 32}
+    sheet = sheet_of(model="deepseek-ai/DeepSeek-V3", tokens=1e13, gpus=2048, layout=layout)
+    assert "8 copies of the model, 256 GPUs to each" in cluster_view(sheet).answer
+    assert sum(cell["stage"] == 1 for cell in sheet.tables["one_copy"]()) == 64

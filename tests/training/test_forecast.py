@@ -112,3 +112,9 @@ def test_a_bad_measurement_is_refused_by_name(changes, field):
     with pytest.raises(InputError) as refusal:
         sheet_of(**JOB, measured=MEASURED | changes)
     assert refusal.value.field == f"training.measured.{field}"
+
+
+def test_a_term_that_the_predicted_time_outlasts_is_not_called_feasible():
+    found = findings(**JOB | {"gpus": 8}, utilisation=0.9)["term_at_risk"]
+    assert (found.state, "1-month" in found.text) == ("conditional", True)
+    assert "term_at_risk" not in findings(**JOB | {"gpus": 8}, utilisation=0.3)

@@ -80,3 +80,9 @@ def test_the_parts_sum_to_the_total(training):
 def test_more_tokens_never_need_fewer_gpu_hours(training):
     more = training | {"tokens": training["tokens"] * 1.3}
     assert values(**more)["training.gpu_hours"] > values(**training)["training.gpu_hours"]
+
+
+def test_a_fit_with_nothing_to_spare_is_remarked_on():
+    one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1, "method": "qlora"}
+    assert "memory_tight" in findings(**one_card, sequence_length=12_288)
+    assert "memory_tight" not in findings(**one_card)
