@@ -20,6 +20,7 @@ from nodehour.paths import DATA
 from nodehour.scenario.training import Training
 from nodehour.sizing import size
 from nodehour.training.memory import peak_memory
+from nodehour.training.nearness import WIDER_IF_CARRIED
 from nodehour.training.published import presets
 from nodehour.training.run import job_for, problem_for
 from nodehour.training.search import Plan, search
@@ -118,13 +119,22 @@ def calls() -> Calls:
     return Calls(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
 
 
-def carried_errors() -> list[float]:
-    """Each run predicted from each other run of its source, as a user's measurement would be carried."""
+def carried() -> tuple[list[float], float]:
+    """The errors, and the share in range, of each run predicted from each other run of its source as if measured."""
     sources = {row["id"]: row["source"] for row in read_cells(_MEASURED / "training_runs.csv")}
-    ratios = defaultdict(list)
+    groups = defaultdict(list)
     for point in left_out_points("training"):
-        ratios[sources[point.id]].append(1 + (point.error or 0))
-    return [there / here - 1 for each in ratios.values() for here, there in permutations(each, 2)]
+        assert point.predicted and point.low and point.high
+        low, high = ((end / point.predicted) ** WIDER_IF_CARRIED for end in (point.low, point.high))
+        groups[sources[point.id]].append((point.predicted / point.measured, low, high))
+    pairs = [
+        (there / here, low, high)
+        for each in groups.values()
+        for (here, _, _), (there, low, high) in permutations(each, 2)
+    ]
+    return [ratio - 1 for ratio, _, _ in pairs], sum(low <= 1 / ratio <= high for ratio, low, high in pairs) / len(
+        pairs
+    )
 
 
 def whole_run_errors() -> list[float]:
@@ -141,7 +151,7 @@ def _error_row(name: str, signed: list[float]) -> str:
 
 
 def report() -> str:
-    called = calls()
+    called, (carried_errors, carried_in_range) = calls(), carried()
     speeds = [plan.tokens_per_s_per_gpu / float(row["tokens_per_s_per_gpu"]) - 1 for row, plan in fine_tunes()]
     return "\n".join(
         [
@@ -149,12 +159,13 @@ def report() -> str:
             "| --- | --- | --- | --- | --- |",
             *(_error_row(f"Memory: {name}", signed) for name, signed in errors().items()),
             _error_row("Speed: finetune_memory.csv", speeds),
-            _error_row("Speed: a measurement carried to another run", carried_errors()),
+            _error_row("Speed: a measurement carried to another run", carried_errors),
             _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
             "",
             f"In slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
             f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
             f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.",
+            f"The range holds {carried_in_range:.0%} of the carried measurements.",
         ]
     )
 

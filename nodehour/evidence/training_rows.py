@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import combinations
 from typing import Annotated, Literal
 
 import numpy as np
@@ -25,7 +26,7 @@ from nodehour.training.split import Split
 _FIRST_YEAR_OF_FLASH_ATTENTION = 2023  # in the training frameworks; the paper is of mid-2022
 _USUAL_HEAD_SIZE, _USUAL_VOCABULARY = 128, 50_000
 _NEARLY_LEANEST = 1.1
-# When a row's settings contradict one another, they are given up in this order until a layout is valid.
+# When a row's settings contradict one another, as few as will do are given up, in this order.
 _LEAST_TRUSTED_FIRST = ("virtual_stages", "micro_batch", "global_batch", "ep", "cp", "pp", "tp")
 
 Size = Annotated[float, Field(ge=1e6, le=1e13)]
@@ -101,11 +102,11 @@ def _open_splits(row: TrainingSettings, model: Architecture, setup: Setup) -> Sp
     stated = validated(Layout, row.model_dump(include=set(Layout.model_fields)))
     step_tokens = row.global_batch * row.sequence_length if row.global_batch else STEP_TOKENS
     problem = Problem(model, setup, stated, step_tokens, 0 if row.global_batch else STEP_TOKENS_PER_GPU)
-    splits = candidates(problem, row.gpus)
-    for name in _LEAST_TRUSTED_FIRST:
-        if not np.size(splits.tp):
-            problem = problem._replace(stated=problem.stated.model_copy(update={name: None}))
-            splits = candidates(problem, row.gpus)
+    doubted = (
+        names for count in range(len(_LEAST_TRUSTED_FIRST) + 1) for names in combinations(_LEAST_TRUSTED_FIRST, count)
+    )
+    kept = (problem._replace(stated=stated.model_copy(update=dict.fromkeys(names))) for names in doubted)
+    splits = next(found for each in kept if np.size((found := candidates(each, row.gpus)).tp))
     memory = np.asarray(peak_memory(setup, splits).total)
     fits = memory <= setup.machine.memory_bytes
     fits = fits if fits.any() else memory <= _NEARLY_LEANEST * memory.min()

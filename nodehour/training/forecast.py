@@ -9,7 +9,7 @@ from nodehour.catalog.fitted import fitted_speed
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.workload import MODEL_FIELDS
-from nodehour.training.nearness import Traits, measured_traits, spread_among, traits_of
+from nodehour.training.nearness import WIDER_IF_CARRIED, Traits, measured_traits, spread_among, traits_of
 from nodehour.training.run import Job, Run, job_for, problem_for
 from nodehour.training.search import Plan, search
 from nodehour.training.setup import Setup
@@ -107,5 +107,6 @@ def forecast_for(run: Run, plan: Plan, measurement: Measurement | None) -> Forec
     speed = plan.tokens_per_s_per_gpu * (measurement.scale if measurement else 1)
     usual = fitted_speed("training").ranges["tokens_per_s_per_gpu"]
     searched = run.gpus > 1 and not (inputs.layout.tp or inputs.layout.pp or measurement)
-    slow, fast = usual.around(speed, spread_among(measured_traits(), traits, searched=searched))
+    spread = spread_among(measured_traits(), traits, searched=searched) * (WIDER_IF_CARRIED if measurement else 1)
+    slow, fast = usual.around(speed, spread)
     return Forecast(run, plan, traits, measurement, False, speed, slow, fast)

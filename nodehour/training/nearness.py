@@ -16,6 +16,7 @@ from nodehour.training.setup import STACKS
 _WIDER_FOR_EACH_STEP = 0.15
 _WIDER_IF_SEARCHED = 1.4  # a team may not find the best layout
 _WIDER_FOR_EXPERTS = 2.2  # their speed hangs on routing kernels, which differ far more than matrix products do
+WIDER_IF_CARRIED = 1.2  # from a measurement of another run: the errors of both runs count
 _MOST_STEPS = 8
 
 

@@ -128,3 +128,9 @@ def test_no_measured_row_was_dropped_or_changed(name):
     ours, theirs = (read_cells(folder / f"measured/{name}.csv") for folder in (DATA, SHARED))
     kept = [column for column in theirs[0] if column != "note"]
     assert [[row[column] for column in kept] for row in ours] == [[row[column] for column in kept] for row in theirs]
+
+
+def test_one_impossible_setting_does_not_cost_a_row_its_others():
+    row = TrainingSettings(model=LLAMA_70B, chip="h100", gpus=64, sequence_length=4096, tp=7, pp=4, global_batch=96)
+    splits = STUDY.prepare(row).splits
+    assert (set(splits.pp), set(splits.global_batch)) == ({4}, {96})

@@ -84,5 +84,5 @@ def test_more_tokens_never_need_fewer_gpu_hours(training):
 
 def test_a_fit_with_nothing_to_spare_is_remarked_on():
     one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1, "method": "qlora"}
-    assert "memory_tight" in findings(**one_card, sequence_length=12_288)
+    assert "memory_tight" in findings(**one_card, sequence_length=14_336)
     assert "memory_tight" not in findings(**one_card)
