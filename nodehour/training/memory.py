@@ -106,6 +106,9 @@ def memory_terms(setup: Setup, split: Split) -> Terms:
     shape, _, recipe = setup
     held, trained = held_by(setup, split), trained_share(setup)
     weights, gradients, optimiser = (np.where(split.zero_stage >= stage, held.shard, held.whole) for stage in (3, 2, 1))
+    # In a pipeline, ZeRO-2 keeps a virtual stage's gradients whole until its round of micro-batches is through.
+    unreduced = (split.zero_stage == 2) * (split.pp > 1) * held.whole / split.virtual_stages
+    gradients = np.maximum(gradients, unreduced)
     gathered = 2 * held.whole * np.minimum(1, _GATHERED_LAYERS / held.layers)
     is_gathered = (split.zero_stage == 3) & (split.replicas > 1)
 

@@ -86,3 +86,11 @@ def test_a_fit_with_nothing_to_spare_is_remarked_on():
     one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1, "method": "qlora"}
     assert "memory_tight" in findings(**one_card, sequence_length=14_336)
     assert "memory_tight" not in findings(**one_card)
+
+
+def test_zero_2_saves_no_gradient_memory_in_a_plain_pipeline():
+    layout = {"tp": 8, "pp": 4, "virtual_stages": 1, "micro_batch": 1}
+    one, two = (
+        values(model=LLAMA_70B, tokens=1e12, gpus=256, layout=layout | {"zero_stage": stage}) for stage in (1, 2)
+    )
+    assert two["training_memory.gradients_gb"] == one["training_memory.gradients_gb"]
