@@ -25,7 +25,7 @@ class Layout(Inputs):
         None, "Micro-batch", "Sequences that one copy of the model works on at once.", limits=(1, 65_536)
     )
     global_batch: Count | None = field(
-        None, "Global batch", "Sequences in each optimiser step, over all the GPUs.", limits=(1, 1e8)
+        None, "Global batch", "Sequences in each optimiser step, over all the GPUs.", limits=(1, 1e11)
     )
     zero_stage: Count | None = field(
         None,

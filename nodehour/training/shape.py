@@ -12,6 +12,7 @@ from nodehour.scenario.training import LoraTargets
 # The same formulas take one figure, or an array of them for a search or a fit.
 Numbers = float | NDArray[Any]
 _ACTIVE_EXPERTS = 8  # as in DeepSeek-V3, Qwen3 and Kimi K2
+_FEWEST_EXPERTS, _MOST_EXPERTS = 32, 4_096
 
 
 class Shape(NamedTuple):
@@ -107,9 +108,11 @@ def typical_mixture(parameters: float, active_parameters: float) -> Architecture
     dense = typical_dense(active_parameters)
     layer, depth = dense.layers[0], len(dense.layers)
     assert layer.feed_forward
-    width = max(1, layer.feed_forward.width // _ACTIVE_EXPERTS)
-    skipped = (parameters - active_parameters) / (depth * 3 * dense.hidden_size * width)
-    count = _ACTIVE_EXPERTS * (1 + round(skipped / _ACTIVE_EXPERTS))
-    layer = replace(layer, feed_forward=None, experts=Experts(count=count, active=_ACTIVE_EXPERTS, width=width))
+    used = layer.feed_forward.width
+    held = used + (parameters - active_parameters) / (depth * 3 * dense.hidden_size)
+    count = min(_MOST_EXPERTS, max(_FEWEST_EXPERTS, _ACTIVE_EXPERTS * round(held / used)))
+    # The router takes one row for each expert, and the gated network three for each unit of its width.
+    experts = Experts(count=count, active=max(1, round(count * used / held)), width=int(held / count - 1 / 3))
+    layer = replace(layer, feed_forward=None, experts=experts)
     mixture = replace(dense, layers=(layer,) * depth)
     return replace(mixture, extra_parameters=mixture.extra_parameters + round(parameters) - mixture.parameters)

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 
 from nodehour.training.published import presets
+from nodehour.training.shape import typical_mixture
+from tests.strategies import spread
 from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, searched, sheet_of, values
 
 GPT_3 = presets()["GPT-3 175B"].training
@@ -94,3 +96,12 @@ def test_zero_2_saves_no_gradient_memory_in_a_plain_pipeline():
         values(model=LLAMA_70B, tokens=1e12, gpus=256, layout=layout | {"zero_stage": stage}) for stage in (1, 2)
     )
     assert two["training_memory.gradients_gb"] == one["training_memory.gradients_gb"]
+
+
+@given(spread(1e6, 1e11), spread(1.001, 100))
+def test_a_mixture_given_by_size_has_both_its_sizes(active, ratio):
+    model = typical_mixture(active * ratio, active)
+    assert model.parameters == round(active * ratio)
+    assert model.extra_parameters >= 0
+    routers = len(model.layers) * model.hidden_size * model.experts.count  # these outweigh the rest in a toy model
+    assert model.active_parameters - model.extra_parameters - routers == pytest.approx(active, rel=0.25)
