@@ -62,7 +62,7 @@ def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
     text = text.replace("\ufeff", "").strip(" \t\r\n\x1a")
-    if text.startswith(("{", "[")):
+    if text.startswith(("{", "[")) or '_throughput":' in text:
         found = [run for result in _json_objects(text, name) for run in _from_json(result, name)]
     else:
         found = list(_from_csv(content, name))

@@ -153,6 +153,7 @@ class Serving(Workload):
         "GPUs already in hand. The plan then says what fits on them.",
         unit="GPUs",
         limits=(1, MAX_GPUS),
+        slider=(1, 1_024),
     )
     gpus_per_machine: Count | None = field(
         None,

@@ -6,7 +6,7 @@ from nodehour import units
 from nodehour.catalog import Chip
 from nodehour.rounding import round_up
 from nodehour.serving.command import needs_other_checkpoint
-from nodehour.serving.desk import Desk, is_measured
+from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
 from nodehour.serving.memory import Memory
 from nodehour.serving.plan import Plan, nearest_working, plan_for, unconstrained
 from nodehour.serving.service import Service
@@ -148,7 +148,8 @@ def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, 
     replica = units.count(gpus, f"{chip.name} GPU")
     carried, there = "", service.measured_chip
     if service.measured and there:
-        how = "the ratio of predictions" if state == "feasible" else "bandwidth"
+        by_rule = units.show(replica_tokens_per_s(service, chip, gpus) or 0, "tokens/s")
+        how = f"the ratio of predictions (bandwidth alone gives {by_rule})" if state == "feasible" else "bandwidth"
         weights = (service.measured.weights or service.weights).upper()
         source = units.count(service.measured.gpus, f"{there.name} GPU")
         carried = f" in {service.weights.upper()}" * (weights != service.weights.upper())
@@ -173,6 +174,8 @@ def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
     if rule.gpus_per_replica != planned.gpus_per_replica:
         if inputs.engine.tp:
             reasons.append("the shape is stated")
+        elif inputs.gpus:
+            reasons.append("its shape serves the most users")
         else:
             cache = plan.memory.cache_bytes(plan.users_per_cache) * planned.gpus_per_replica
             allowed = (desk.replica_memory_gb - desk.weights_gb) * units.GB
@@ -180,7 +183,7 @@ def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
                 f"it counts a replica's real cache, {_gb(cache)}, where the rule allows a flat {_gb(allowed)}"
             )
     if rule.replicas != planned.replicas:
-        follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the users"
+        follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the demand"
         rules = "follow the target" if desk.is_sized else "fill two nodes"
         reasons.append(f"its replicas {follows}, while the rule's {rules}")
     if plan.most_users_per_replica < plan.memory.users_that_fit and not (inputs.replicas or inputs.gpus):

@@ -53,7 +53,7 @@ def add_plan(sheet: Worksheet, plan: Plan) -> None:
     if inputs.users:
         sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=inputs.users, replicas=working)
     sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
-    if (inputs.first_token_s or inputs.user_tokens_per_s) and plan.meets_targets:
+    if plan.has_users_at_target:
         sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=most)
     if inputs.gpus:
         sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - placement.gpus), owned=inputs.gpus, gpus=placement.gpus)
@@ -63,7 +63,8 @@ def _add_replicas(sheet: Worksheet, plan: Plan) -> None:
     inputs, replicas, spare = plan.service.inputs, plan.placement.replicas, plan.spare_replicas
     if inputs.replicas or inputs.gpus:
         if not inputs.replicas:
-            sheet.add(rules.REPLICAS_OWNED, replicas, owned=inputs.gpus, gpus=plan.shape.gpus)
+            rule = rules.REPLICAS_OWNED_UNEVEN if plan.problem else rules.REPLICAS_OWNED
+            sheet.add(rule, replicas, owned=inputs.gpus, usable=plan.placement.gpus, gpus=plan.shape.gpus)
         if spare:
             sheet.add(rules.WORKING_OF_STATED, plan.working_replicas, replicas=replicas, spare=spare)
         return

@@ -81,6 +81,12 @@ class Plan:
         return not any(self.verdicts.values())
 
     @property
+    def has_users_at_target(self) -> bool:
+        """Whether a first-token or per-user target is set, and `most_users` get it."""
+        verdicts = latency_verdicts(self.service.inputs, self.full_estimate) if self.full_estimate else {}
+        return bool(verdicts) and not any(verdicts.values())
+
+    @property
     def holds_users(self) -> bool:
         return self.users_that_fit >= (self.service.inputs.users or 1)
 
@@ -147,6 +153,11 @@ def nearest_working(plan: Plan) -> Plan | None:
 def unconstrained(plan: Plan) -> Plan:
     """The plan for the same demand, with no shape or hardware stated."""
     return plan_for(_with_any_shape(_with(plan.service, replicas=None, gpus=None)), plan.chip)
+
+
+def speeds_of_any_shape(plan: Plan) -> list[Speed]:
+    free = _with_any_shape(_with(plan.service, replicas=None, gpus=None))
+    return [each.speed for each in (plan, *_candidates(free, plan.chip, calibration_for(free))) if each.speed]
 
 
 def without_first_token_target(plan: Plan) -> Plan:

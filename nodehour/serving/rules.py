@@ -80,6 +80,11 @@ REPLICAS_FOR_BOTH = PLAN.variant(PLAN_REPLICAS, _FOR_BOTH, when="a target throug
 REPLICAS_OWNED = PLAN.variant(
     PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs a replica}))", when="GPUs owned"
 )
+REPLICAS_OWNED_UNEVEN = PLAN.variant(
+    PLAN_REPLICAS,
+    "{usable:owned GPUs that such replicas can use} ÷ {gpus:GPUs a replica}",
+    when="GPUs owned, and a shape that does not suit the machines",
+)
 REPLICAS_WITH_SPARES = PLAN.variant(
     PLAN_REPLICAS,
     "{working:working replicas} + {spare:replicas lost in a failure}",

@@ -151,16 +151,19 @@ def _plan_answer(plan: Plan) -> str:
     if not plan.holds_users:
         return f"{gpus} {hold} only {plan.users_that_fit:,} of the {inputs.users:,} users at {context} each."
     if plan.spare_replicas and plan.has_spares:
-        shape += f" with {plan.spare_replicas:,} spare"
-    users = units.count(inputs.users if inputs.users and not inputs.gpus else plan.most_users, "user")
-    if plan.meets_targets and (inputs.first_token_s or inputs.user_tokens_per_s):
-        serve = "serves" if placement.gpus == 1 else "serve"
-        return f"{gpus} {serve} {users} {_at_speed(inputs)}{shape}."
-    if inputs.gpus and inputs.users:
-        users = units.count(plan.users_that_fit, "user")
+        machines = f" on {placement.machines:,} machines" if inputs.redundancy == "server" else ""
+        shape += f"{machines} with {plan.spare_replicas:,} spare"
+    serve = "serves" if placement.gpus == 1 else "serve"
+    if plan.has_users_at_target and plan.most_users < (inputs.users or 0):
+        return f"{gpus} {serve} only {plan.most_users:,} of the {inputs.users:,} users {_at_speed(inputs)}."
+    to_spare = inputs.gpus and plan.meets_targets
+    users = units.count(inputs.users if inputs.users and not to_spare else plan.most_users, "user")
+    served = f"{serve} {users} {_at_speed(inputs)}" if plan.has_users_at_target else f"{hold} {users} at {context} each"
+    if plan.meets_targets and inputs.target_tokens_per_s:
+        served += f" and can give {units.show(inputs.target_tokens_per_s, 'tokens/s')} in all"
     verdict = max(plan.verdicts.values(), default=Verdict.MET)
-    caveat = {Verdict.MET: "", Verdict.MISSED: ", but too slowly"}.get(verdict, ", but may be too slow")
-    return f"{gpus} {hold} {users} at {context} each{shape}{caveat}."
+    caveat = {Verdict.MET: "", Verdict.MISSED: ", but not at the speed wanted"}.get(verdict, ", but may be too slow")
+    return f"{gpus} {served}{shape}{caveat}."
 
 
 def _at_speed(inputs: Serving) -> str:

@@ -2,7 +2,7 @@
 
 from nodehour import units
 from nodehour.serving.findings import describe
-from nodehour.serving.plan import Plan, unconstrained, without_first_token_target
+from nodehour.serving.plan import Plan, speeds_of_any_shape, unconstrained, without_first_token_target
 from nodehour.serving.runs import shipped_evidence
 from nodehour.serving.speed import Calibration, Estimate, Ranged, Speed
 from nodehour.serving.targets import Verdict, latency_verdicts
@@ -33,13 +33,13 @@ def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) 
         sheet.comparisons.append(f"They follow your measurement, which is {gain} times its prediction.")
     for name, verdict in plan.verdicts.items():
         if verdict:
-            _report_miss(sheet, plan, speed, name, "insufficient" if verdict == Verdict.MISSED else "conditional")
-    inputs = plan.service.inputs
+            _report_miss(sheet, plan, estimate, name, "insufficient" if verdict == Verdict.MISSED else "conditional")
+    inputs, verdicts = plan.service.inputs, plan.verdicts.values()
     if not (inputs.first_token_s or inputs.user_tokens_per_s):
         sheet.ask("serving.user_tokens_per_s", "How fast must replies be? With no target, only memory sizes the plan.")
         if estimate.user_tokens_per_s.value < _SLOW_TOKENS_PER_S or estimate.first_token_s.value > _SLOW_FIRST_TOKEN_S:
             sheet.remark("slow", "That is slow for people who wait for the reply.", "Set a speed target.")
-    elif inputs.first_token_s and inputs.users and not (inputs.gpus or inputs.replicas):
+    elif inputs.first_token_s and not (inputs.gpus or inputs.replicas or Verdict.MISSED in verdicts):
         _price_first_token(sheet, plan)
     _check_evidence(sheet, speed)
     _check_measurement(sheet, speed.calibration)
@@ -86,27 +86,34 @@ def _limit(plan: Plan, speed: Speed) -> str:
     return f"{cause} limits a replica to {units.count(most, 'user')}."
 
 
-def _report_miss(sheet: Worksheet, plan: Plan, speed: Speed, name: str, state: State) -> None:
-    inputs, estimate, full = plan.service.inputs, speed.at(plan.users_per_replica), plan.full_estimate
-    wanted, alone = units.figure(getattr(inputs, name)), speed.at(1)
+def _report_miss(sheet: Worksheet, plan: Plan, estimate: Estimate, name: str, state: State) -> None:
+    wanted = units.figure(getattr(plan.service.inputs, name))
     if name == "first_token_s":
-        code, best = "first_token_slow", f"waits {_span(alone.first_token_s, 's')}"
+        code = "first_token_slow"
         text = f"The first token takes {_span(estimate.first_token_s, 's')}, and {wanted} s is wanted."
-        remedy = "Shorten the prompt, take a faster chip or allow longer."
     elif name == "user_tokens_per_s":
-        code, best = "user_speed_short", f"gets {_span(alone.user_tokens_per_s, 'tokens/s')}"
+        code = "user_speed_short"
         text = f"Each user gets {_span(estimate.user_tokens_per_s, 'tokens/s')}, and {wanted} are wanted."
-        remedy = "Take lighter weights or a faster chip, or lower the target."
     else:
-        total = _span((full or estimate).tokens_per_s, "tokens/s", plan.working_replicas)
-        code, best, remedy = "throughput_short", "", "Add replicas."
-        text = f"At full load the replicas give {total}, and {wanted} are wanted."
+        total = _span((plan.full_estimate or estimate).tokens_per_s, "tokens/s", plan.working_replicas)
+        code, text = "throughput_short", f"At full load the replicas give {total}, and {wanted} are wanted."
     free = unconstrained(plan)
     if free.works and not free.verdicts[name]:
         fix = f"It is met by {describe(free)}, on {units.count(free.placement.gpus, 'GPU')}."
     else:
-        fix = f"Even one user alone on {plan.shape} {best}. {remedy}" if best else remedy
+        fix = "Add replicas." if name == "target_tokens_per_s" else _best_possible(plan, name)
     sheet.find(code, state, text, fix)
+
+
+def _best_possible(plan: Plan, name: str) -> str:
+    alone = {speed.setup.shape: speed.at(1) for speed in speeds_of_any_shape(plan)}
+    if name == "first_token_s":
+        shape = min(alone, key=lambda each: alone[each].first_token_s)
+        best = f"waits {_span(alone[shape].first_token_s, 's')}: shorten the prompt"
+    else:
+        shape = min(alone, key=lambda each: alone[each].token_s)
+        best = f"gets {_span(alone[shape].user_tokens_per_s, 'tokens/s')}: take lighter weights"
+    return f"At best, a lone user on {shape} {best}, change the chip or ease the target."
 
 
 def _check_evidence(sheet: Worksheet, speed: Speed) -> None:
@@ -114,5 +121,5 @@ def _check_evidence(sheet: Worksheet, speed: Speed) -> None:
     gaps = shipped_evidence().gaps(speed.setup)
     if gaps:
         assumed = "" if chip.bf16_tflops else " The chip gives no BF16 peak, so one is assumed."
-        text = f"Few measured runs or none have {' or '.join(gaps)}, so the range is wider.{assumed}"
+        text = f"Few measured runs or none have {', or '.join(gaps)}, so the range is wider.{assumed}"
         sheet.remark("outside_evidence", text)

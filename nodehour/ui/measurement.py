@@ -35,9 +35,14 @@ def measurement_inputs(sheet: Sheet) -> None:
     widgets.box(path, edit=record, placeholder="From a benchmark of one replica")
     if deal.value(_PATH):
         chip_select(f"{_PATH}.chip")
-        widgets.inputs(_PATH, "gpus", "users", "prompt_tokens", "output_tokens", "first_token_ms", "token_ms")
-        widgets.inputs(_PATH, "weights", "kv_cache")
-        note(f"Measured with {deal.value(f'{_PATH}.model') or 'the chosen model'}. Empty the speed to remove it.")
+        widgets.box(f"{_PATH}.gpus")
+        widgets.section("Its workload and latency", _details)
+
+
+def _details() -> None:
+    widgets.inputs(_PATH, "users", *PRESET_FIELDS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine")
+    model = current_deal().value(f"{_PATH}.model") or "the chosen model"
+    note(f"Measured with {model}. Empty the speed to remove the measurement.")
 
 
 def _on_screen(deal: Deal, sheet: Sheet) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def confirming(sheet: Sheet) -> None:
         import_button()
     if "benchmark" in sheet.tables:
         widgets.section(
-            "Commands to launch and measure one replica", lambda: _commands(sheet), icon=":material/terminal:"
+            "Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:"
         )
     if "nearest_runs" in sheet.tables:
         widgets.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")

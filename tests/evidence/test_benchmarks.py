@@ -100,6 +100,7 @@ def test_the_printed_commands_metadata_are_read():
     [
         ("", "empty"),
         (json.dumps(VLLM)[:-9], "not JSON at line 1"),
+        ("# saved by hand\n" + json.dumps(VLLM), "not JSON at line 1"),
         ("[" * 100_000, "not JSON"),
         ({"hidden_size": 4096}, "no output throughput"),
         (VLLM | {"output_throughput": float("nan")}, "above zero"),

@@ -104,10 +104,16 @@ def test_instant_is_one_second_and_thirty_tokens_unless_stated():
     assert sized(users=50, response="instant").lines["serving.user_tokens_per_s"].value == 30
 
 
+def test_a_first_token_target_that_doubles_the_gpus_is_priced():
+    demand = {"users": 300, "preset": "rag", "weights": "bf16"}
+    relaxed = plan(sized(**demand, user_tokens_per_s=30), "gpus")
+    assert f"{relaxed} GPUs would do" in codes(sized(**demand, response="instant"))["first_token_costly"].text
+
+
 def test_a_target_out_of_reach_is_a_result_and_buys_no_gpus():
     summary = sized(users=100, user_tokens_per_s=5_000)
     assert codes(summary)["user_speed_short"].state == "insufficient"
-    assert "Even one user" in codes(summary)["user_speed_short"].fix
+    assert "a lone user on TP 8" in codes(summary)["user_speed_short"].fix
     assert plan(summary, "gpus") == plan(sized(users=100), "gpus")
 
 
@@ -118,6 +124,7 @@ def test_owned_gpus_answer_in_users_at_the_target_speed():
     assert most < plan(owned, "users_that_fit")
     states = [sized(gpus=8, response="instant", users=users).states["serving"] for users in (most, most + 1)]
     assert states == ["feasible", "conditional"]
+    assert f"only {most} of the 400 users" in sized(gpus=8, response="instant", users=400).sheets["serving"].answer
 
 
 @pytest.mark.parametrize("users", [10, 200, 1_000])
@@ -193,6 +200,10 @@ def test_the_benchmark_command_asks_for_the_predicted_load_and_quotes_users_text
     metadata = dict(word.split("=", 1) for word in words[words.index("--metadata") + 1 :])
     (run,) = read_benchmarks(json.dumps(metadata | {"output_throughput": 1}).encode(), "result.json")
     assert {"chip": name, "gpus": 1, "weights": "fp8", "shared_prefix_tokens": 200}.items() <= run.known.items()
+
+
+def test_the_working_holds_for_owned_gpus_in_a_shape_that_splits_a_machine():
+    check_summary(sized(gpus=7, gpus_per_machine=3, engine={"tp": 2}))
 
 
 def test_the_pdf_gets_every_chart():

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+
+SECTIONS = (
+    "Targets and spares",
+    "Your benchmark",
+    "Commands for one replica",
+    "The nearest measured runs",
+)
+
+
+def choose(app, label, option):
+    return run(widget(app.segmented_control, label).set_value(option))
+
+
+@pytest.mark.parametrize("mode", ["Users", "Throughput", "GPUs owned"])
+def test_every_way_of_sizing_opens_with_its_sections_and_a_benchmark_command(mode):
+    app = choose(open_page("serving"), "Size by", mode)
+    for section in SECTIONS:
+        app.session_state[f"section/{section}"] = True
+    assert any(code.value.startswith("vllm bench serve") for code in run(app).code)
+
+
+def test_instant_takes_more_gpus_and_every_speed_shows_its_range():
+    app = open_page("serving", {"serving": {"model": "meta-llama/Llama-3.1-70B-Instruct", "users": 100}})
+    before = int(figures(app)["GPUs"])
+    shown = figures(choose(app, "Speed target", "instant"))
+    assert int(shown.pop("GPUs")) > before
+    assert len(shown) == 3 and all(" to " in figure for figure in shown.values())
+
+
+def test_picking_a_speed_target_replaces_the_users_own():
+    app = type_in(expand(open_page("serving"), "Targets and spares"), "Speed for each user", "55")
+    assert "at 55 tokens/s" in text_of(app)
+    assert "user_tokens_per_s" not in stated(choose(app, "Speed target", "instant"))["serving"]
+
+
+def test_a_typed_measurement_keeps_the_load_on_screen():
+    app = type_in(expand(open_page("serving"), "Your benchmark"), "Measured speed", "1200")
+    app.session_state["section/Your benchmark"] = True
+    expand(app, "Its workload and latency")
+    assert widget(app.text_input, "Users measured").value == "100"
+    assert "measured" in figures(app)["Tokens/s a replica"]
+
+
+def test_the_other_chips_are_searched_only_when_asked_for():
+    app = open_page("serving")
+    assert "Gaudi 3" not in text_of(app)
+    assert "Gaudi 3" in text_of(run(widget(app.toggle, "Every chip").set_value(True)))
