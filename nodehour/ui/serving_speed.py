@@ -36,9 +36,7 @@ def confirming(sheet: Sheet) -> None:
         st.html(tag("h3", "Confirm the speed", css="heading"), width="content")
         import_button()
     if "benchmark" in sheet.tables:
-        widgets.section(
-            "Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:"
-        )
+        widgets.section("Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:")
     if "nearest_runs" in sheet.tables:
         widgets.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")
 
