@@ -3,6 +3,7 @@
 from nodehour.host.fitting import SOLD_GB, Fitted
 from nodehour.host.lines import Section
 from nodehour.host.pool import UNLISTED, Pool
+from nodehour.host.racks import room_for
 from nodehour.host.site import Site
 from nodehour.rounding import round_up, within
 from nodehour.summary import Sheet
@@ -40,6 +41,25 @@ def check_workload(section: Section, upstream: Sheet) -> None:
             text = f"With {most} in a machine, {before} is planned afresh as {pool.placement}."
             fix = f"State {most} a machine under Serving, to see that plan's memory and speed."
             section.find("replanned", "conditional", text, fix)
+
+
+def compare_with_cluster(section: Section, training: Sheet, site: Site) -> None:
+    """The cluster check knows no server or site, so its racks and spare nodes are not the bill's."""
+    pool, lines = section.hosted.pool, training.lines
+    servers, assumed = site.servers_of(pool), lines.get("cluster.servers_per_rack")
+    if servers and assumed and pool.needs_fabric and pool.server.machines_per_system == 1:
+        here = max(1, room_for(servers, site.host.rack_kw, site.host.rack_units))
+        if here != assumed.value:
+            text = f"The cluster layout assumes {count(float(assumed.value), 'server')} a rack; this site takes {here}."
+            section.find("racks_differ", "feasible", text, "The racks counted here are the ones to order.")
+    if (spare := lines.get("cluster.spare_nodes")) and spare.value and not pool.inputs.machines:
+        text = f"The bill leaves out the {count(float(spare.value), 'spare node')} that the cluster check suggests."
+        section.find(
+            "no_spare_nodes",
+            "feasible",
+            text,
+            f"State {pool.machines + int(spare.value):,} machines to include spares.",
+        )
 
 
 def check_server(section: Section) -> None:

@@ -48,8 +48,13 @@ class Pool:
 
     @property
     def systems(self) -> int:
-        """What is ordered: servers, or racks of trays."""
-        return round_up(self.machines / self.server.machines_per_system)
+        """What is ordered: servers, or racks of trays. A replica that fits one rack is never split over two."""
+        placement, trays = self.placement, self.server.machines_per_system
+        systems = round_up(self.machines / trays)
+        replicas_each = trays // round_up(placement.gpus_per_replica / placement.gpus_per_machine)
+        if placement.spans_machines and replicas_each and self.machines >= placement.machines:
+            return max(systems, round_up(placement.replicas / replicas_each))
+        return systems
 
     @property
     def machines_fitted(self) -> int:

@@ -65,6 +65,7 @@ def _fill(section: lines.Section, site: Site, upstream: Sheet) -> None:
     findings.check_speeds(section)
     findings.check_fabric(section)
     findings.check_racking(section, site)
+    findings.compare_with_cluster(section, upstream, site)
     section.sheet.comparisons.append(_load(section.hosted.pool))
 
 

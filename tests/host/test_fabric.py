@@ -111,3 +111,16 @@ def test_one_servers_power_weight_and_space():
     names = ("racks", "rack_units", "power_kw", "facility_kw", "weight_kg")
     assert [value(summary, f"host_site.{name}") for name in names] == approx([1, 8, 10.2, 13.26, 130.45])
     assert "host_site.weight_kg" not in served(server="xe9680").lines
+
+
+def test_the_cluster_checks_racks_and_spare_nodes_are_reconciled():
+    summary = sized(cluster(127, server="dgx-h100", rack_kw=41))
+    assert "this site takes 4" in found(summary)["racks_differ"].text
+    assert f"State {127 + value(summary, 'cluster.spare_nodes')} machines" in found(summary)["no_spare_nodes"].fix
+    assert not found(sized(cluster(127, server="xd670", machines=130))).keys() & {"racks_differ", "no_spare_nodes"}
+
+
+def test_a_replica_is_never_split_over_two_racks():
+    # Nine replicas of 16 GPUs are 144, but a rack of 72 holds only four of them.
+    bill = ordered(served({**SERVING, "chip": "gb200", "replicas": 9, "engine": {"tp": 8, "pp": 2}}))
+    assert (bill["server"], "fabric_switch" in bill) == (3, False)

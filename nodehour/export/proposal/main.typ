@@ -94,6 +94,7 @@
     let programs = sheet.software.filter(program => program.apart == apart)
     if programs.len() > 0 {
       heading(level: 2, title)
+      show table: block.with(breakable: false)
       listing(
         (2.2fr, 1.1fr, auto, 2fr),
         ("Software", "Kind", if apart { "Nodes" } else { "Least nodes" }, "Takes on each node"),
@@ -163,6 +164,15 @@
   align(right, text(size: 11pt, weight: "bold", bom.total))
 }
 
+#block(breakable: false, above: 22pt)[
+  = What is not covered
+  #list(
+    ..deal.sheets.map(sheet => [*#sheet.title.* #sheet.left_out]),
+    [No state certifies compatibility, availability or latency under load.],
+  )
+]
+
+#pagebreak(weak: true)
 = The working
 #listing(
   (1.25fr, 1fr, 3fr),
@@ -182,11 +192,3 @@
     ))
     .flatten(),
 )
-
-#block(breakable: false, above: 22pt)[
-  = What is not covered
-  #list(
-    ..deal.sheets.map(sheet => [*#sheet.title.* #sheet.left_out]),
-    [No state certifies compatibility, availability or latency under load.],
-  )
-]
