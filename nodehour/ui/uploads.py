@@ -6,6 +6,7 @@ import streamlit as st
 
 from nodehour import units
 from nodehour.catalog import builtin_catalog
+from nodehour.catalog.letterhead import MAX_LOGO_BYTES
 from nodehour.catalog.overlay import TABLES
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
@@ -19,7 +20,7 @@ _IMAGES = ("png", "jpg", "jpeg", "svg")
 def catalogue_files() -> None:
     deal = current_deal()
     note("Files named chips.csv, servers.csv, parts.csv or prices.csv. A row replaces the one with its id.")
-    _uploader("Your CSV files", ("csv", "tsv"))
+    _uploader("Your CSV files", ("csv", "tsv"), MAX_BYTES)
     builtin = builtin_catalog()
     counts = {
         kind: sum(row is not getattr(builtin, kind).get(id) for id, row in getattr(deal.base_catalog, kind).items())
@@ -46,16 +47,16 @@ def catalogue_files() -> None:
 
 
 def logo_file() -> None:
-    _uploader("Logo", _IMAGES)
+    _uploader("Logo", _IMAGES, MAX_LOGO_BYTES)
     if logo := current_deal().catalog.letterhead.logo_png:
         st.image(logo, width=120, alt="Your logo")
     note("A logo stays in this tab until a reload. It never enters a link or a saved scenario.")
 
 
-def _uploader(label: str, suffixes: Sequence[str]) -> None:
+def _uploader(label: str, suffixes: Sequence[str], most_bytes: int) -> None:
     deal, serial = current_deal(), st.session_state.setdefault(f"uploads/{label}", 0)
     files = st.file_uploader(
-        label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=MAX_BYTES // 10**6
+        label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=most_bytes // 10**6
     )
     if files:
         try:

@@ -24,6 +24,10 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     upload(page, FILES)
     expect(page.get_by_text("Laid over the catalogue: 2 chips, 2 servers, 3 parts, 3 prices")).to_be_visible()
     page.get_by_text("The workload", exact=True).click()
+    # A list closes when its column scrolls, so the section must have finished opening.
+    expect(box(page, "Users at once, typed")).to_be_visible()
+    page.wait_for_function("document.getAnimations().every(each => each.playState != 'running')")
+    page.get_by_role("combobox", name="Chip").scroll_into_view_if_needed()
     pick(page, "Chip", "Zed 9")
     expect(answer(page)).to_contain_text("1 Zed Box server")
 

@@ -172,7 +172,6 @@
   )
 ]
 
-#pagebreak(weak: true)
 = The working
 #listing(
   (1.25fr, 1fr, 3fr),
