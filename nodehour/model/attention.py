@@ -97,7 +97,7 @@ class Indexer:
 
 @dataclass(frozen=True, kw_only=True)
 class LatentAttention(Mixer):
-    """Multi-head latent attention (arXiv 2405.04434): one small vector a token, whole on every GPU."""
+    """Multi-head latent attention: one small vector a token, whole on every GPU."""
 
     heads: int
     query_rank: int | None

@@ -32,7 +32,7 @@ class Recurrent(Mixer):
 
 @dataclass(frozen=True, kw_only=True)
 class Mamba(Recurrent):
-    """Mamba (arXiv 2312.00752), with the three inner norms that Jamba adds."""
+    """Mamba, with the three inner norms that Jamba adds."""
 
     width: int
     state_size: int
@@ -70,7 +70,7 @@ class Mamba(Recurrent):
 
 @dataclass(frozen=True, kw_only=True)
 class Mamba2(Recurrent):
-    """Mamba-2 (arXiv 2405.21060)."""
+    """Mamba-2."""
 
     heads: int
     head_size: int
@@ -110,7 +110,7 @@ class Mamba2(Recurrent):
 
 @dataclass(frozen=True, kw_only=True)
 class LinearAttention(Recurrent):
-    """Gated DeltaNet (arXiv 2412.06464), or Kimi Delta Attention, which decays each channel on its own."""
+    """Gated DeltaNet, or Kimi Delta Attention, which decays each channel on its own."""
 
     key_heads: int
     value_heads: int

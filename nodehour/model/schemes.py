@@ -101,7 +101,7 @@ def _grouped(declared: Fields) -> list[Rule]:
 def _bitsandbytes(declared: Fields) -> list[Rule]:
     if not declared.flag("load_in_4bit"):
         return [(WEIGHT_FORMATS["int8"], None)]
-    # An FP32 scale for each 64 weights, or one byte once the scales are quantised too (arXiv 2305.14314).
+    # An FP32 scale for each 64 weights, or one byte once the scales are quantised too.
     return [(WeightFormat("int4", 64, 1 if declared.flag("bnb_4bit_use_double_quant") else 4), None)]
 
 

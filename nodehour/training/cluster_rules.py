@@ -123,7 +123,7 @@ INTERVAL = CLUSTER.rule(
     "Best interval",
     "h",
     "sqrt(2 × {save} × ({between:hours between stops} + {restart}))",
-    source="Young (1974) and Daly (2006)",
+    source="Young and Daly",
 )
 EFFECTIVE = CLUSTER.rule(
     "effective_share",

@@ -59,7 +59,10 @@ def presets() -> Mapping[str, Preset]:
     opt, llama = runs.pop("opt-175b"), runs.pop("llama3.1-405b")
     gpt_3 = Preset(
         {"config": _GPT_3, "tokens": 300e9, "sequence_length": 2_048, "chip": "a100-80", "gpus": 1_024},
-        {"flops": (3.14e23, "https://arxiv.org/abs/2005.14165"), "gpu_hours": (opt.gpu_hours, opt.source_url)},
+        {
+            "flops": (3.14e23, "As commonly quoted, and not checked against the GPT-3 paper"),
+            "gpu_hours": (opt.gpu_hours, opt.source_url),
+        },
         "GPT-3 ran on V100s. The GPUs and hours are those of OPT-175B, a run of the same size, without its downtime. "
         "The prediction is for today's software.",
     )

@@ -17,7 +17,7 @@ STATE_BYTES: dict[StateFormat, tuple[float, float, float]] = {
     "bf16": (2, 2, 4),
     "8bit": (2, 2, 2),
 }
-NF4_BYTES = 0.5 + 0.127 / 8  # four bits, and the doubly quantised scales (arXiv 2305.14314)
+NF4_BYTES = 0.5 + 0.127 / 8  # four bits, and the doubly quantised scales
 _NETWORK_GBPS_BY_PCIE = {3: 100, 4: 200, 5: 400, 6: 800}
 _PCIE_5_GB_S = 64
 _POD_GPUS = 3_072  # Llama 3's cluster (arXiv 2407.21783)

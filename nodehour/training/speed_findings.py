@@ -63,10 +63,11 @@ def _finish(forecast: Forecast) -> str:
     else:
         when = f"That takes {span_of(*hours)}"
     limits = {name: hours for name, hours in zip(("window", "term"), limits_of(forecast), strict=True) if hours}
-    if len(limits) == 2 and limits["window"] == limits["term"]:
-        limits = {"window and the term": limits["term"]}
-    chances = [f"{_chance(forecast.chance_within(hours))} inside the {name}" for name, hours in limits.items()]
-    return f"{when}; the chance is {' and '.join(chances)}." if chances else f"{when}."
+    chances = {name: _chance(forecast.chance_within(hours)) for name, hours in limits.items()}
+    if len(chances) == 2 and chances["window"] == chances["term"]:
+        chances = {"window and the term": chances["term"]}
+    inside = " and ".join(f"the {name} is {chance}" for name, chance in chances.items())
+    return f"{when}; at benchmark speeds, the chance of fitting {inside}." if inside else f"{when}."
 
 
 def _chance(share: float) -> str:
