@@ -95,6 +95,26 @@ def size_file(
         output.write_bytes(content)
 
 
+@app.command()
+def predict(
+    runs: Annotated[Path, typer.Argument(help="A CSV file of training or serving runs; - reads standard input.")],
+) -> None:
+    """Print the runs with a predicted speed and its 80% range added, or the reason that there is none."""
+    from nodehour.evidence.predict import predict_runs  # the studies load every shipped run
+
+    sys.stdout.write(predict_runs(_read(runs), runs.name))
+
+
+@app.command()
+def accuracy() -> None:
+    """Print the error against public measurements, beside the peers'."""
+    from nodehour.evidence import report, training_checks
+
+    print(
+        report.accuracy_report(), "## Training memory, fine-tunes and whole runs\n", training_checks.report(), sep="\n"
+    )
+
+
 def _content(summary: Summary, format: Format, catalog: Catalog) -> bytes:
     if format is Format.PDF:
         from nodehour.export.pdf import font_warning, proposal_pdf  # its charts load Altair

@@ -24,7 +24,8 @@ _POWERS = {
 }
 _TYPED = re.compile(r"([+-]?[\d.,]{1,40}(?:e[+-]?\d{1,3})?)([a-z]*|%)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_SINGULAR = {"GPUs", "nodes", "replicas", "machines", "cores", "users", "weeks", "days", "tokens", "blocks", "bytes"}
+_PLURALS = "GPUs nodes replicas machines cores users weeks days tokens blocks bytes racks servers cables stops"
+_SINGULAR = {plural: plural[:-1] for plural in _PLURALS.split()} | {"switches": "switch"}
 
 
 def read_quantity(text: str) -> float:
@@ -122,7 +123,7 @@ def show(value: float | str, unit: str) -> str:
     if unit == "GB" and 0 < value < 0.01:
         return f"{figure(value * 1_000, 3)} MB"
     number = compact(value, 4) if unit in ("tokens", "parameters") else figure(value, 4)
-    return f"{number} {unit[:-1] if value == 1 and unit in _SINGULAR else unit}".rstrip()
+    return f"{number} {_SINGULAR.get(unit, unit) if value == 1 else unit}".rstrip()
 
 
 def is_named_in(unit: str, label: str) -> bool:

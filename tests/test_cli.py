@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import pytest
 
 import nodehour
 from nodehour.cli import main
+from nodehour.paths import DATA
 
 SCENARIO = {"customer": "[red]Acme[/blue]", "training": {"parameters": "13B", "tokens": "300B", "weeks": 6}}
 
@@ -47,6 +49,7 @@ def test_json_is_the_summary_and_can_be_sized_again(cli, tmp_path):
         (["size", "deal.json", "-o", "nowhere/out.csv"], "nowhere"),
         (["size", "deal.json", "-o", "deal.json"], "own file"),
         (["--port", "x"], "port"),
+        (["predict", "deal.json"], "header"),
     ],
 )
 def test_bad_input_is_one_line_and_status_2(cli, arguments, cause):
@@ -58,3 +61,27 @@ def test_bad_input_is_one_line_and_status_2(cli, arguments, cause):
 def test_importing_loads_no_page_or_chart_library():
     code = "import sys, nodehour.cli; print({'streamlit', 'altair', 'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("table", "measure"), [("training_runs", "tokens_per_s_per_gpu"), ("serving_runs", "output_tokens_per_s")]
+)
+def test_predict_adds_a_range_without_reading_the_measurement(cli, tmp_path, table, measure):
+    with (DATA / f"measured/{table}.csv").open(encoding="utf-8", newline="") as file:
+        run = next(csv.DictReader(file))
+    with (tmp_path / "runs.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(run))
+        writer.writeheader()
+        writer.writerows([run, run | {measure: "1", "publisher": "Another"}, run | {"chip": "h900"}])
+    status, out, _ = cli("predict", "runs.csv")
+    first, second, unknown = csv.DictReader(out.splitlines())
+    assert status == 0
+    assert float(first[f"low_{measure}"]) < float(first[f"predicted_{measure}"]) < float(first[f"high_{measure}"])
+    assert first[f"predicted_{measure}"] == second[f"predicted_{measure}"]
+    assert not unknown[f"predicted_{measure}"] and "h900" in unknown["reason"]
+
+
+def test_accuracy_prints_every_study_beside_its_peers(cli):
+    status, out, _ = cli("accuracy")
+    assert status == 0
+    assert all(words in out for words in ("aiconfigurator", "llm-analysis", "KV capacity", "slmtrainbench.csv"))

@@ -2,10 +2,10 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nodehour.sizing import chapter_title
+from nodehour.spreadsheet import without_formulas
 from nodehour.summary import BASIS_WORDS, Line, Summary, notice
 
 COLUMNS = (
@@ -23,8 +23,6 @@ COLUMNS = (
     "Key",
 )
 Cell = str | float | None
-# Where a spreadsheet would start a formula: at the start of a cell, or after a semicolon where that splits columns.
-_FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])")
 
 
 def summary_csv(summary: Summary) -> bytes:
@@ -70,4 +68,4 @@ def _cell(cell: Cell) -> str:
     if cell is None:
         return ""
     # Excel keeps 15 digits; more would only show floating-point dust.
-    return _FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else f"{cell:.15g}"
+    return without_formulas(cell) if isinstance(cell, str) else f"{cell:.15g}"

@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from nodehour import units
 from nodehour.charts.chart import Chart
 from nodehour.sizing import chapter_title
 from nodehour.summary import BASIS_WORDS, Finding, Line, Sheet
@@ -28,25 +27,12 @@ def sentence_and_figures(sentence: str, figures: Mapping[str, str], help: Mappin
 def headline(sheet: Sheet) -> None:
     lines = list(map(sheet.lines.__getitem__, sheet.headline))
     workings = {line.label: f"{line.formula}  \n{line.working}" for line in lines}
-    sentence_and_figures(sheet.answer, {line.label: headline_figure(line) for line in lines}, workings)
+    sentence_and_figures(sheet.answer, {line.label: line.headline for line in lines}, workings)
     findings = [finding for finding in sheet.findings if finding.state != "feasible"]
     remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
     context = " ".join(sheet.comparisons) or ("" if findings else "Nothing stands in the way.")
     st.html(tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings"))
-
-
-def headline_figure(line: Line) -> str:
-    """Without a unit that the label already gives."""
-    if isinstance(line.value, str):
-        return str(line)
-    if line.unit == "h":
-        return units.duration(line.value)
-    if line.unit == units.SHARE:
-        return units.percent(line.value)
-    if units.is_named_in(line.unit, line.label):
-        return units.figure(line.value, 4) if line.value < 1e8 else units.compact(line.value)
-    return str(line)
 
 
 def _finding(finding: Finding) -> Html:
