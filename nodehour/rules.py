@@ -73,4 +73,6 @@ def as_written(operand: Operand | None, digits: int = 11) -> str:
         raise LookupError("a formula uses an operand that has no value")
     if isinstance(operand, date):
         return operand.isoformat()
+    if isinstance(operand, int) and digits > 6 and operand < 10**15:
+        return f"{operand:,}"
     return operand if isinstance(operand, str) else units.figure(operand, digits)

@@ -48,6 +48,8 @@ class Line:
         """As a large figure under its label: without a unit that the label already gives."""
         if isinstance(self.value, str):
             return str(self)
+        if self.low is not None:
+            return units.rounded(self.value) + ("" if units.is_named_in(self.unit, self.label) else f" {self.unit}")
         if self.unit == "h":
             return units.duration(self.value)
         if self.unit == units.SHARE:
@@ -55,6 +57,13 @@ class Line:
         if units.is_named_in(self.unit, self.label):
             return units.figure(self.value, 4) if self.value < 1e8 else units.compact(self.value)
         return str(self)
+
+    @property
+    def caveat(self) -> str:
+        """What stands in small type beside the large figure: its range, or how sure it is."""
+        if self.low is not None and self.high is not None:
+            return f"{units.rounded(self.low)} to {units.rounded(self.high)}"
+        return BASIS_WORDS[self.basis] if self.basis in ("to_confirm", "measured") else ""
 
 
 @dataclass(frozen=True, slots=True)

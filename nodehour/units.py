@@ -81,6 +81,11 @@ def compact(number: float, digits: int = 3) -> str:
     return figure(number, digits)
 
 
+def rounded(number: float) -> str:
+    """Two digits, which is all that a prediction has."""
+    return figure(float(f"{number:.2g}"), 2)
+
+
 def percent(share: float, digits: int = 2) -> str:
     # Never print a near miss as 100%.
     return figure(share * 100, digits + 2 if 0.995 <= share <= 1.005 else digits) + "%"

@@ -6,7 +6,7 @@ from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker
 from nodehour.ui.model_picker import model_picker
-from nodehour.ui.serving_speed import confirming, with_ranges_in_view
+from nodehour.ui.serving_speed import confirming
 
 sheet, left, right = sizing_page("serving")
 
@@ -17,7 +17,7 @@ with left:
     serving_inputs.demand(sheet)
 
 with right:
-    answer.headline(with_ranges_in_view(sheet))
+    answer.headline(sheet)
     answer.charts(speed_charts(sheet))
     if vram := vram_chart(sheet):
         answer.chart(vram)

@@ -9,7 +9,6 @@ from nodehour.charts.chart import (
     OTHER,
     SHORT,
     Chart,
-    amounts,
     bars_height,
     built_once,
     categories,
@@ -21,29 +20,12 @@ from nodehour.charts.evidence import log_axis
 from nodehour.summary import Rows
 
 
-def by_gpu_chart(title: str, axis: str, rows: Rows) -> Chart:
-    return Chart(title, _by_gpu(axis), rows, max(240, bars_height(len(rows))))
-
-
 def boundary_chart(title: str, rows: Rows) -> Chart:
     return Chart(title, _boundary(), rows, bars_height(len({row["model"] for row in rows})) + 20)
 
 
 def frontier_chart(rows: Rows) -> Chart:
     return Chart("Cost against time, for a billion tokens", _frontier(), rows, 240)
-
-
-@built_once
-def _by_gpu(axis: str) -> Any:
-    base = alt.Chart().encode(y=categories("gpu"))
-    bars = base.encode(
-        x=amounts("amount", axis), tooltip=[alt.Tooltip("gpu:N", title="GPU"), alt.Tooltip("detail:N", title="Run")]
-    )
-    return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3, height=20).encode(color=colour(("datum.chosen", ANSWER))),
-        label(bars, "datum.text"),
-        room_for_labels(base, "amount", 1.3),
-    )
 
 
 @built_once

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,10 +11,9 @@ from nodehour.catalog.fitted import fitted_speed
 from nodehour.catalog.table import Table, open_table
 from nodehour.errors import InputError
 from nodehour.evidence.study import AnyStudy, studies
+from nodehour.spreadsheet import without_formulas
 
 _PARTS = ("predicted", "low", "high")
-# Where a spreadsheet would start a formula: at the start of a cell, or after a semicolon where that splits columns.
-_FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])(?![+-][\d.,]*$)")
 
 
 def predict_runs(content: bytes, name: str) -> str:
@@ -29,7 +27,7 @@ def predict_runs(content: bytes, name: str) -> str:
     writer.writerow([*kept, *added])
     for record, answers in zip(table.records, _answers(study, table), strict=True):
         cells = [*(record.cells.get(column, "") for column in kept), *(answers.get(column, "") for column in added)]
-        writer.writerow([_FORMULA_START.sub(r"\1'", cell.replace("\r", "")) for cell in cells])
+        writer.writerow([without_formulas(cell.replace("\r", "")) for cell in cells])
     return printed.getvalue()
 
 

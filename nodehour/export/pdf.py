@@ -14,7 +14,6 @@ from nodehour.charts.host import budget_charts, rack_chart, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
-from nodehour.serving.speed_findings import rounded
 from nodehour.sizing import chapter_title
 from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice
 
@@ -81,13 +80,7 @@ def _sheet(name: str, sheet: Sheet) -> dict[str, Any]:
 
 
 def _figure(line: Line) -> dict[str, str]:
-    """A large figure, with its range or its doubt in small type beneath."""
-    if line.low is None or line.high is None:
-        beneath = BASIS_WORDS[line.basis] if line.basis in ("to_confirm", "measured") else ""
-        return {"label": line.label, "value": line.headline, "beneath": beneath}
-    unit = "" if units.is_named_in(line.unit, line.label) else f" {line.unit}"
-    beneath = f"{rounded(line.low)} to {rounded(line.high)}"
-    return {"label": line.label, "value": rounded(float(line.value)) + unit, "beneath": beneath}
+    return {"label": line.label, "value": line.headline, "beneath": line.caveat}
 
 
 def _line(line: Line) -> dict[str, Any]:

@@ -113,8 +113,8 @@ class Memory:
     def total_bytes(self, users: int) -> float:
         return self.resident_bytes + self.runtime.tensor_buffer_bytes(users) + self.cache_bytes(users)
 
-    def kv_pool_bytes(self, users: int) -> float:
-        return max(0, self.capacity_bytes - self.resident_bytes - self.runtime.tensor_buffer_bytes(users))
+    def kv_pool_bytes(self, users: int) -> int:
+        return max(0, round(self.capacity_bytes - self.resident_bytes - self.runtime.tensor_buffer_bytes(users)))
 
     @property
     def bytes_per_user(self) -> float:

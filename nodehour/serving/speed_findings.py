@@ -14,15 +14,10 @@ _SLOW_TOKENS_PER_S, _SLOW_FIRST_TOKEN_S = 10, 10
 _SUSPECT_SCALE = 3  # a measurement this many times from its prediction is more likely described wrongly
 
 
-def rounded(number: float) -> str:
-    """Two digits, which is all that a prediction has."""
-    return units.figure(float(f"{number:.2g}"), 2)
-
-
 def _span(figure: Ranged, unit: str, times: int = 1) -> str:
     if figure.is_measured:
         return f"a measured {units.figure(figure.value * times, 3)} {unit}"
-    return f"{rounded(figure.low * times)} to {rounded(figure.high * times)} {unit}"
+    return f"{units.rounded(figure.low * times)} to {units.rounded(figure.high * times)} {unit}"
 
 
 def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:

@@ -27,12 +27,16 @@ def sentence_and_figures(sentence: str, figures: Mapping[str, str], help: Mappin
 def headline(sheet: Sheet) -> None:
     lines = list(map(sheet.lines.__getitem__, sheet.headline))
     workings = {line.label: f"{line.formula}  \n{line.working}" for line in lines}
-    sentence_and_figures(sheet.answer, {line.label: line.headline for line in lines}, workings)
+    sentence_and_figures(sheet.answer, {line.label: _with_caveat(line) for line in lines}, workings)
     findings = [finding for finding in sheet.findings if finding.state != "feasible"]
     remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
     context = " ".join(sheet.comparisons) or ("" if findings else "Nothing stands in the way.")
     st.html(tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings"))
+
+
+def _with_caveat(line: Line) -> str:
+    return f"{line.headline} :small[:gray[{line.caveat}]]" if line.caveat else line.headline
 
 
 def _finding(finding: Finding) -> Html:

@@ -5,10 +5,10 @@ from typing import Any
 import streamlit as st
 
 from nodehour import units
-from nodehour.serving.speed_findings import rounded
 from nodehour.summary import Sheet
 from nodehour.ui import markup
 from nodehour.ui.markup import tag
+from nodehour.units import rounded
 
 _DESK_COLUMNS = {
     "memory_gb": "Memory, GB",

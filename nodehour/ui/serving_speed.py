@@ -1,34 +1,16 @@
-"""A predicted serving speed: its ranges, what stands behind it, and how to confirm it."""
+"""What stands behind a predicted serving speed, and how to confirm it."""
 
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from nodehour import units
-from nodehour.serving.speed_findings import rounded
-from nodehour.serving.speed_lines import SPEED
-from nodehour.summary import Line, Sheet
+from nodehour.summary import Sheet
 from nodehour.ui import markup, widgets
 from nodehour.ui.markup import note, tag
 from nodehour.ui.measurement import import_button
 
 _RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "A user", "Source")
-
-
-def with_ranges_in_view(sheet: Sheet) -> Sheet:
-    """For the headline alone: each speed to the digits that it has, with its range in small type beside it."""
-
-    def shown(line: Line) -> Line:
-        value, unit = float(line.value), "" if units.is_named_in(line.unit, line.label) else f" {line.unit}"
-        if line.low is None or line.high is None:
-            figure, beside = units.figure(value, 3), "measured"
-        else:
-            figure, beside = rounded(value), f"{rounded(line.low)} to {rounded(line.high)}"
-        return replace(line, value=f"{figure}{unit} :small[:gray[{beside}]]", low=None, high=None)
-
-    speeds = {key: shown(sheet.results[key]) for key in sheet.headline if key.startswith(SPEED.prefix)}
-    return replace(sheet, results={**sheet.results, **speeds})
 
 
 def confirming(sheet: Sheet) -> None:

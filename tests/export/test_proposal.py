@@ -100,7 +100,8 @@ def test_the_workbook_holds_the_bill_and_only_its_totals_are_formulas():
     cells = [cell for each in book for row in each.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value in ODD} == {"s"}
     assert all(cell.value.startswith("=IF(") for cell in cells if cell.data_type == "f")
-    assert set(figures(open_page("host", BOTH)).values()) - {"1", "127"} <= {str(cell.value) for cell in cells}
+    on_screen = {figure.partition(" :small")[0] for figure in figures(open_page("host", BOTH)).values()}
+    assert on_screen - {"1", "127"} <= {str(cell.value) for cell in cells}
 
 
 def test_the_bills_csv():

@@ -120,7 +120,7 @@ def test_a_measurement_stays_with_the_chip_it_was_made_on():
     run(widget(app.selectbox, "Chip").select("b200"))
     kept = {"tokens_per_s": 400, "chip": "h200", "gpus": 2, "weights": "bf16", "prompt_tokens": 1_000}
     assert kept.items() <= stated(app)["serving"]["measured"].items()
-    assert figures(app)["GPUs"] == "6"
+    assert figures(app)["GPUs"] == "6 :small[:gray[to confirm]]"
 
 
 def test_every_engine_setting_can_be_edited():

@@ -8,7 +8,8 @@ import streamlit as st
 
 from nodehour import units
 from nodehour.catalog.table import MAX_BYTES
-from nodehour.charts.slmtrainbench import boundary_chart, by_gpu_chart, frontier_chart
+from nodehour.charts.bars import named_bars
+from nodehour.charts.slmtrainbench import boundary_chart, frontier_chart
 from nodehour.errors import InputError
 from nodehour.evidence.slmtrainbench import runs
 from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
@@ -69,7 +70,7 @@ def explorer() -> None:
         priced = offers(grid, runs.prices(), parameters, context)
         _headline(grid, gpu, parameters, context)
         by_gpu = _by_gpu_rows(grid, gpu, parameters, context, _VIEWS[view])
-        charts = [by_gpu_chart(f"{view}, by GPU", _VIEWS[view].axis, by_gpu)] if by_gpu else []
+        charts = [named_bars(f"{view}, by GPU", by_gpu, _VIEWS[view].axis)] if by_gpu else []
         answer.charts(charts + [frontier_chart(_offer_rows(priced))] * bool(priced))
         title = f"{view} by model and context; OOM is out of memory"
         answer.chart(boundary_chart(title, _boundary_rows(grid, gpu, _VIEWS[view])))
@@ -125,10 +126,9 @@ def _described(figures: Figures) -> str:
 def _by_gpu_rows(grid: Grid, chosen: str, parameters: float, context: int, view: _View) -> Rows:
     rows: Rows = [
         {
-            "gpu": _short(gpu),
+            "name": _short(gpu),
             "amount": float(view.amount(figures)),
             "text": view.text(figures),
-            "detail": _described(figures),
             "chosen": gpu == chosen,
         }
         for gpu in grid.gpus
