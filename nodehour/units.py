@@ -87,11 +87,15 @@ def rounded(number: float) -> str:
 
 
 def percent(share: float, digits: int = 2) -> str:
+    if 0 < share < 1e-4:
+        return "under 0.01%"
     # Never print a near miss as 100%.
     return figure(share * 100, digits + 2 if 0.995 <= share <= 1.005 else digits) + "%"
 
 
 def duration(hours: float) -> str:
+    if hours < 1 / 60:
+        return "under a minute"
     if hours < 1:
         return count(float(f"{hours * 60:.2g}"), "minute")
     if hours < 2 * HOURS_PER_DAY:

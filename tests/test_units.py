@@ -45,6 +45,8 @@ def test_a_printed_count_reads_back(number, power):
         (0.781058, "share", "78.1%"),
         (0.9996, "share", "99.96%"),
         (1, "GPUs", "1 GPU"),
+        (1, "racks", "1 rack"),
+        (5.7e-7, "share", "under 0.01%"),
         (300e9, "tokens", "300B tokens"),
         (0.0007168, "Gb/s", "0.717 Mb/s"),
         ("2027-01-04", "date", "4 Jan 2027"),

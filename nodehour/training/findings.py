@@ -67,7 +67,7 @@ def _check_reading_of_weeks(sheet: Worksheet, run: Run) -> None:
             f"Should the {weeks} count from the earliest start ({by_fixed}), "
             f"or from the day the run really starts ({by_actual})?",
         )
-        if fixed > 0:
+        if fixed > 0 and by_fixed != by_actual:
             sheet.find(
                 "weeks_ambiguous",
                 "conditional",

@@ -1,14 +1,15 @@
 """The predicted speed of a run with its range, rescaled by the user's own measurement where there is one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.errors import InputError, quoted
+from nodehour.rounding import round_up, within
 from nodehour.scenario.cluster import Layout
-from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS
 from nodehour.training.nearness import WIDER_IF_CARRIED, Traits, measured_traits, spread_among, traits_of
 from nodehour.training.run import Job, Run, job_for, problem_for
 from nodehour.training.search import Plan, search
@@ -16,6 +17,8 @@ from nodehour.training.setup import Setup
 from nodehour.units import SECONDS_PER_HOUR, TERA
 
 AS_RUN = ("method", "sequence_length", "precision", "stack", "layout")
+_LEAST_UPSIDE = 1.05
+_TRIES = 5
 MOST_ODDS_RATIO = 100  # keeps the powers below finite
 
 
@@ -84,9 +87,13 @@ def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measureme
     # The scenario's layout may not suit the measured GPUs; a search always finds one that does.
     plan = search(posed, measured.gpus).best or search(posed._replace(stated=Layout()), measured.gpus).best
     assert plan
-    passes = 3 if inputs.method == "full" else 2
-    share = 2 * passes * as_run.active_parameters * measured.tokens_per_s_per_gpu / posed.setup.machine.matrix_flops
+    share = measured.tokens_per_s_per_gpu / _speed_at_peak(as_run, posed.setup)
     return Measurement(measured.tokens_per_s_per_gpu, chip, posed.setup, plan, share)
+
+
+def _speed_at_peak(job: Job, setup: Setup) -> float:
+    passes = 3 if job.inputs.method == "full" else 2
+    return setup.machine.matrix_flops / (2 * passes * job.active_parameters)
 
 
 def forecast_for(run: Run, plan: Plan, measurement: Measurement | None) -> Forecast:
@@ -109,4 +116,29 @@ def forecast_for(run: Run, plan: Plan, measurement: Measurement | None) -> Forec
     searched = run.gpus > 1 and not (inputs.layout.tp or inputs.layout.pp or measurement)
     spread = spread_among(measured_traits(), traits, searched=searched) * (WIDER_IF_CARRIED if measurement else 1)
     slow, fast = usual.around(speed, spread)
+    # A wide range must still stop at what a large matrix product sustains.
+    ceiling = _speed_at_peak(run.job, run.problem.setup) * fitted_speed("training").constants["matrix_share"]
+    fast = min(fast, max(ceiling, speed * _LEAST_UPSIDE))
     return Forecast(run, plan, traits, measurement, False, speed, slow, fast)
+
+
+def gpus_that_cover(forecast: Forecast, allowed_hours: float) -> int | None:
+    """A count that finishes in time at the cautious end of its own forecast; None if a few tries find none."""
+    run, per_node = forecast.run, forecast.run.chip.gpus_per_node
+    # The count in hand may be slow only because it divides badly.
+    nodes = _divides_well(run.nodes)
+    for _ in range(_TRIES):
+        gpus = run.gpus_that_fit(nodes * per_node)
+        trial = replace(run, gpus=gpus)
+        if gpus > MAX_GPUS or not (trial.plan and trial.plan.fits):
+            return None
+        there = forecast_for(trial, trial.plan, forecast.measurement)
+        if within(there.hours_at(there.slow), allowed_hours):
+            return gpus
+        nodes = _divides_well(round_up(trial.nodes * there.hours_at(there.slow) / allowed_hours))
+    return None
+
+
+def _divides_well(nodes: int) -> int:
+    """Rounded up to 8 to 16 times a power of two, which adds under an eighth and leaves many layouts open."""
+    return round_up(nodes, 2 ** max(0, nodes.bit_length() - 4))

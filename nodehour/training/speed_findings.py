@@ -9,7 +9,7 @@ from nodehour.dates import day_after
 from nodehour.model import Attention, LatentAttention
 from nodehour.rounding import within
 from nodehour.training import desk
-from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.forecast import Forecast, desk_utilisation, gpus_that_cover
 from nodehour.training.run import Run
 from nodehour.training.speed_lines import limits_of, span_of
 from nodehour.worksheet import Worksheet
@@ -19,8 +19,8 @@ _PLAUSIBLE_SCALES = (0.25, 2.5)
 
 def check_forecast(sheet: Worksheet, forecast: Forecast) -> None:
     sheet.comparisons.insert(0, f"{_beside_assumption(forecast)} {_finish(forecast)}")
-    if not _check_limits(sheet, forecast):
-        _check_term(sheet, forecast)
+    _check_limits(sheet, forecast)
+    _check_term(sheet, forecast)
     measurement = forecast.measurement
     if measurement and (
         measurement.share_of_peak > 1 or not _PLAUSIBLE_SCALES[0] < measurement.scale < _PLAUSIBLE_SCALES[1]
@@ -84,16 +84,16 @@ def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
         sheet.find("term_at_risk", "conditional", text, f"Adopt that utilisation, or take a {spoken(longer)} term.")
 
 
-def _check_limits(sheet: Worksheet, forecast: Forecast) -> bool:
-    """Whether the range misses the window, or the longest requested term. What the desk misses is not said twice."""
+def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
+    """The range against the window, or the longest requested term. What the desk misses is not said twice."""
     run, (window, _) = forecast.run, limits_of(forecast)
     longest = run.job.terms[-1].hours
     name, allowed = ("window", window) if window and window <= longest else ("longest requested term", longest)
     quickest, slowest = forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow)
     if within(slowest, allowed) or not within(run.wall_clock_hours, allowed) or run.job.window.closes_before_start:
-        return not within(slowest, allowed)
-    gpus = run.gpus_that_fit(desk.gpus_within(allowed, slowest * run.gpus, run.chip.gpus_per_node))
-    fix = f"About {units.count(gpus, 'GPU')} would cover it"
+        return
+    gpus = gpus_that_cover(forecast, allowed)
+    fix = f"{units.count(gpus, 'GPU')} would cover it" if gpus else "More GPUs gain little here: allow more time"
     if within(quickest, allowed):
         text = f"At the cautious end of the range the run misses the {name} by {units.duration(slowest - allowed)}."
         sheet.find("speed_at_risk", "conditional", text, f"{fix}; or measure a trial run.")
@@ -101,7 +101,6 @@ def _check_limits(sheet: Worksheet, forecast: Forecast) -> bool:
         speed = "the measured speed" if forecast.is_measured else "even the quick end of the predicted range"
         text = f"At {speed} the run misses the {name} by {units.duration(quickest - allowed)}."
         sheet.find("speed_short", "insufficient", text, f"{fix}.")
-    return True
 
 
 def _beyond_evidence(run: Run) -> Iterator[str]:
