@@ -36,6 +36,14 @@ def read_quantity(text: str) -> float:
     return float(number.scaleb(_POWERS[suffix]))
 
 
+def without_unit(text: str, unit: str) -> str:
+    """A number as typed with its unit or currency sign, made ready to read: "512 GB", "2 TB", "$1,500"."""
+    if unit == "GB":
+        text = re.sub(r"(?i)(?<=[\d\s])tb$", "k", text)
+    bare = re.sub(rf"(?i)^[$€£]|(?<=[\d\skmbt]){re.escape(unit or '$')}$", "", text).strip()
+    return bare or text
+
+
 def read_share(text: str) -> float:
     """A fraction from "40%" or "0.4"."""
     number, suffix = _split(text)

@@ -16,7 +16,7 @@ from nodehour.ui.session import current_deal
 from nodehour.ui.training_inputs import memory_and_speed
 
 deal = current_deal()
-sheet, left, right = sizing_page("training", "cluster")
+sheet, left, right = sizing_page("training", "cluster", cluster_view)
 lines = sheet.lines
 
 
@@ -58,7 +58,7 @@ with left:
     )
 
 with right:
-    answer.headline(cluster_view(sheet))
+    answer.headline(sheet)
     cluster_panels.beside_published(sheet)
     panels = {
         "Layouts": cluster_panels.layouts,

@@ -10,6 +10,7 @@ from nodehour.ui.hardware import chip_picker, terms_picker
 from nodehour.ui.markup import note
 from nodehour.ui.model_picker import model_picker
 from nodehour.ui.modes import Mode, mode_picker
+from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
 from nodehour.ui.training_inputs import memory_and_speed
 
@@ -64,6 +65,8 @@ with left:
         widgets.inputs("training", "earliest_start", "latest_start", "deadline")
     else:
         widgets.slider(modes[mode].lead)
+    layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
+    fixed_out_of_sight(layout if mode == "Fixed GPUs" else ["training.gpus", *layout])
     widgets.inputs("training", "utilisation", "margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     widgets.section("Memory and speed", memory_and_speed)

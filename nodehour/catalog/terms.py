@@ -16,7 +16,7 @@ USUAL_TERMS = tuple(Term(name=name, hours=hours) for name, (hours, _) in _USUAL.
 
 def spoken(term: Term) -> str:
     """The term as a sentence names it: "6-week"."""
-    return _USUAL[term.name][1] if term in USUAL_TERMS else term.name
+    return _USUAL[term.name][1] if term in USUAL_TERMS else f"“{term.name}”"
 
 
 def with_hours(term: Term) -> str:

@@ -90,7 +90,7 @@ def _racks() -> Any:
         base.mark_bar(width=alt.ExprRef(f"{width} - 6"), stroke=_ON_COLOUR, strokeWidth=0.5).encode(
             y=height,
             y2="top:Q",
-            color=alt.Color("role:N", scale=roles, legend=alt.Legend(orient="bottom", title=None)),
+            color=alt.Color("role:N", scale=roles, legend=alt.Legend(orient="bottom", title=None, symbolStrokeWidth=0)),
             tooltip=[
                 alt.Tooltip("name:N", title="Equipment"),
                 alt.Tooltip("racks:Q", title="Racks like this", format=","),
@@ -99,10 +99,10 @@ def _racks() -> Any:
         ),
         label(
             base.transform_calculate(middle="(datum.bottom + datum.top) / 2").encode(y="middle:Q"),
-            "(datum.top - datum.bottom) * 44 >= datum.height ? datum.name : ''",
+            "(datum.top - datum.bottom) * 27 >= datum.height ? datum.name : ''",
             align="center",
             dx=0,
-            fontSize=alt.ExprRef("(datum.top - datum.bottom) * 25 >= datum.height ? 10 : 7"),
+            fontSize=10,
             color=_ON_COLOUR,
             limit=alt.ExprRef(f"{width} - 8"),
         ),

@@ -35,7 +35,7 @@ def _boundary() -> Any:
             "context:O",
             sort=None,
             title="Context, tokens",
-            axis=alt.Axis(labelAngle=0, ticks=False, labelOverlap=False),
+            axis=alt.Axis(labelAngle=0, ticks=False, labelOverlap=False, labelFontSize=11),
         ),
         y=categories("model").title("Model"),
         tooltip=[

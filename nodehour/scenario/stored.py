@@ -65,11 +65,15 @@ def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:
 
 def write_token(stated: Mapping[str, Any]) -> str:
     """A scenario as one word that is safe in a URL."""
-    packed = zlib.compress(json.dumps(stated, separators=(",", ":")).encode(), 9)
+    packed = zlib.compress(json.dumps(stated, separators=(",", ":"), default=str).encode(), 9)
     return base64.urlsafe_b64encode(packed).decode().rstrip("=")
 
 
 def read_token(token: str) -> Scenario:
+    return read_scenario(unpack_token(token))
+
+
+def unpack_token(token: str) -> Any:
     if len(token) > MAX_LINK_CHARACTERS:
         raise InputError("link", f"got {len(token):,} characters; accepted: up to {MAX_LINK_CHARACTERS:,}")
     damaged = InputError("link", "it is damaged, perhaps cut short when it was copied. Ask for it again")
@@ -81,7 +85,7 @@ def read_token(token: str) -> Scenario:
     # The stream ends in a checksum, so reaching its end shows that no character was lost or changed.
     if not inflater.eof:
         raise damaged
-    return read_scenario(read_json(content, "link"))
+    return read_json(content, "link")
 
 
 def _text(content: bytes | str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.errors import InputError
 from nodehour.ui.session import current_deal
 
 Edit = Callable[[Any], None]
@@ -66,6 +67,9 @@ def apply_edits() -> None:
     while edits:
         try:
             edits[0]()
+        except InputError as refusal:  # a value that was set aside in the address, and has been damaged there
+            current_deal().link_problem = str(refusal)
+            current_deal().generation += 1
         except Exception:  # a fault, which must not recur on every rerun; an interruption is no Exception
             edits.popleft()
             raise

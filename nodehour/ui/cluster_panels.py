@@ -7,7 +7,6 @@ import streamlit as st
 
 from nodehour import units
 from nodehour.charts.cluster import copy_charts, failure_charts, schedule_chart, traffic_charts
-from nodehour.scenario import read_scenario
 from nodehour.summary import Sheet
 from nodehour.training.published import preset_in, presets
 from nodehour.training.speed import bubble_share
@@ -18,6 +17,7 @@ from nodehour.ui.session import current_deal
 
 _MOST_STAGES, _MOST_MICRO_BATCHES, _MOST_VIRTUAL_STAGES = 16, 64, 8
 _SITE_COUNTS = {"training.nodes": "server", "cluster.racks": "rack", "cluster.pods": "pod"}
+_OWN_RUN = "Back to your own run"
 _NO_LAYOUT = "There is no valid layout to show."
 
 
@@ -35,15 +35,26 @@ def _figures(figures: dict[str, str]) -> None:
 
 
 def preset_picker() -> None:
-    """Opening one replaces the training run, and can be undone."""
-    deal, names = current_deal(), list(presets())
+    """The user's own run is set aside, and stays in the list."""
+    deal = current_deal()
+    names = [_OWN_RUN] * (_OWN_RUN in deal.parked) + list(presets())
 
     def chosen() -> str | None:
         return preset_in(deal.stated.get("training", {}))
 
     def load(name: str | None) -> None:
-        if name:
-            deal.open(read_scenario({**deal.stated, "training": presets()[name].training}))
+        if name is None:
+            return
+        own = None if deal.is_example("training") or chosen() else deal.stated["training"]
+        changes = {"training": deal.parked.pop(name) if name == _OWN_RUN else presets()[name].training}
+        if own:
+            deal.replace_inputs(changes, "The training run was replaced.")
+        else:
+            deal.change(changes)
+        deal.modes = {}
+        deal.discard_rejected()
+        if own and name != _OWN_RUN:
+            deal.parked.setdefault(_OWN_RUN, own)
 
     st.selectbox(
         "Published run",
@@ -129,7 +140,10 @@ def picture(sheet: Sheet) -> None:
     lines = sheet.lines
     counts = (units.count(float(lines[key].value), noun) for key, noun in _SITE_COUNTS.items())
     power = " Power is the servers' rating; cooling and switches come on top." if "cluster.power_kw" in lines else ""
-    note("{} in {} and {}.".format(*counts) + power)
+    note(
+        "{} in {} and {}, as set under Network and racks.".format(*counts)
+        + f"{power} The Host page sizes the racks to order."
+    )
 
 
 def pipeline_laboratory(sheet: Sheet) -> None:
@@ -189,8 +203,10 @@ def _ring_calculator(sheet: Sheet) -> None:
     chip = deal.catalog.chip(deal.value("training.chip"), "training.chip")
     st.html(tag("h3", "Ring all-reduce calculator", css="heading"))
     grid = st.grid(3, min_column_width=150, gap="xsmall")
-    buffer_gb = grid.number_input("Buffer, GB", 0.001, 1e6, 10.0, step=1.0, format="%g")
-    gpus = grid.number_input("GPUs in the ring", 2, 1_000_000, 128)
+    buffer_gb = grid.number_input(
+        "Buffer, GB", 0.001, 1e6, 10.0, step=1.0, format="%g", key="ring/GB", persist_state="session"
+    )
+    gpus = grid.number_input("GPUs in the ring", 2, 1_000_000, 128, key="ring/GPUs", persist_state="session")
     gbps = grid.number_input(
         "Network card, Gb/s", 0.1, 1e5, float(network.value) if network else 400.0, step=100.0, format="%g"
     )

@@ -1,6 +1,6 @@
 """The deal being worked on. It lives apart from widget state, and always holds a scenario that can be sized."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,20 +9,27 @@ from nodehour.catalog.overlay import with_files
 from nodehour.errors import InputError
 from nodehour.export.portable import CARRIED, portable
 from nodehour.scenario import Scenario, read_scenario
-from nodehour.scenario.host import Machines
 from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
 from nodehour.summary import Summary
 from nodehour.ui.examples import EXAMPLES
-
-Stated = dict[str, Any]
-_WORKLOADS = ("training", "serving")
+from nodehour.ui.stated import Stated, needed_by, with_examples, with_value, without_section
 
 
 @dataclass(frozen=True)
 class Rejected:
     given: Any
     error: InputError
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """The deal before a change that took several inputs away at once."""
+
+    what_happened: str
+    stated: Stated
+    parked: dict[str, Any]
+    as_sent: Scenario | None
 
 
 class Deal:
@@ -32,8 +39,8 @@ class Deal:
         self.shared_catalog = catalog or builtin_catalog()
         self.base_catalog = self.shared_catalog  # with this tab's own uploads
         self.as_sent: Scenario | None = None
-        self.replaced: Stated | None = None  # what an opened file, a removal or a new deal took the place of
-        self.generation = 0  # counts those replacements, so that widgets know to start afresh
+        self.replaced: Replaced | None = None
+        self.generation = 0  # counts wholesale changes, so that widgets know to start afresh
         self.parked: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
         self.modes: dict[str, str] = {}
         self.rejected: dict[str, Rejected] = {}
@@ -78,7 +85,7 @@ class Deal:
 
     @property
     def hosted(self) -> list[str]:
-        return _needs("host", self.stated)
+        return needed_by("host", self.stated)
 
     def machines_path(self, workload: str) -> str:
         """Where the inputs of a workload's machines stand."""
@@ -86,7 +93,7 @@ class Deal:
         return "host.training" if workload == "training" and apart else "host"
 
     def _size_section(self, stated: Stated, section: str) -> Summary:
-        wanted = (section, *_needs(section, stated))
+        wanted = (section, *needed_by(section, stated))
         part = {name: value for name, value in {**EXAMPLES, **stated}.items() if name in wanted or name not in EXAMPLES}
         summary = size(part, catalog=self.base_catalog)
         return replace(summary, sheets={section: summary.sheets[section]})
@@ -126,9 +133,9 @@ class Deal:
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Apply all of the changes, or raise InputError and apply none. Changing an example takes it into the deal."""
-        stated = self._including(path.partition(".")[0] for path in changes)
+        stated = with_examples(self.stated, (path.partition(".")[0] for path in changes))
         for path, value in changes.items():
-            stated = _with(stated, path.split("."), value)
+            stated = with_value(stated, path.split("."), value)
         stated = read_scenario(stated).as_stated()
         touched = {path.partition(".")[0] for path in changes}
         # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
@@ -138,6 +145,16 @@ class Deal:
         self._summaries = summaries
         self.replaced = None
         self.rejected = {path: entry for path, entry in self.rejected.items() if path not in changes}
+
+    def replace_inputs(self, changes: Mapping[str, Any], what_happened: str) -> None:
+        """A change that can be undone, for one that overwrites what the user typed."""
+        before = Replaced(what_happened, self.stated, self.parked, self.as_sent)
+        self.change(changes)
+        self.replaced = before
+
+    def discard_rejected(self) -> None:
+        self.rejected = {}
+        self.generation += 1
 
     def edit(self, path: str, given: Any, also: Mapping[str, Any] | None = None) -> None:
         """A widget's change. A bad one is kept and marked, and is tried again when another input changes."""
@@ -160,63 +177,28 @@ class Deal:
         return None
 
     def include(self, section: str) -> None:
-        self._hold(read_scenario(self._including([section])).as_stated())
-
-    def _including(self, sections: Iterable[str]) -> Stated:
-        touched = [section for section in sections if section in EXAMPLES]
-        stated = {**{name: EXAMPLES[name] for name in touched}, **self.stated}
-        stated = {**{name: EXAMPLES[name] for section in touched for name in _needs(section, stated)}, **stated}
-        if "host" in self.stated and "serving" in stated and "serving" not in self.stated:
-            # The host's own machine fields pass to serving, so the training machines move to their own group.
-            machines, rest = _split(stated["host"])
-            stated["host"] = {"training": machines, **rest} if machines else rest
-        return stated
+        self._hold(read_scenario(with_examples(self.stated, [section])).as_stated())
 
     def remove(self, section: str) -> None:
-        stated = {name: value for name, value in self.stated.items() if name != section}
-        if not any(name in stated for name in _WORKLOADS):
-            stated.pop("host", None)
-        elif "host" in stated and section == "serving":
-            stated["host"] = _split(stated["host"])[1]
-        elif "host" in stated:
-            stated["host"] = {name: value for name, value in stated["host"].items() if name != "training"}
-        self._replace(stated)
+        self._replace(without_section(self.stated, section), f"{section.capitalize()} was removed.")
 
-    def open(self, scenario: Scenario) -> None:
+    def open(self, scenario: Scenario, what_happened: str = "Another deal was opened.") -> None:
         """Raises InputError, and changes nothing, if the scenario cannot be sized."""
         size(scenario, catalog=self.base_catalog)
-        self._replace(scenario.as_stated())
+        self._replace(scenario.as_stated(), what_happened)
         self.as_sent = scenario if scenario.sent else None
 
     def start_again(self) -> None:
-        self.open(Scenario())
+        self.open(Scenario(), "This is a new deal.")
 
     def undo_replacement(self) -> None:
-        if self.replaced:
-            self.open(read_scenario(self.replaced))
-            self.replaced = None
+        if before := self.replaced:
+            self.open(read_scenario(before.stated))
+            self.replaced, self.parked, self.as_sent = None, before.parked, before.as_sent
 
-    def _replace(self, stated: Stated) -> None:
-        self.replaced = self.stated if len(self.stated) > 1 and stated != self.stated else None
+    def _replace(self, stated: Stated, what_happened: str) -> None:
+        loses_inputs = len(self.stated) > 1 and stated != self.stated
+        self.replaced = Replaced(what_happened, self.stated, self.parked, self.as_sent) if loses_inputs else None
         self._hold(stated)
         self.parked, self.modes, self.rejected = {}, {}, {}
         self.generation += 1
-
-
-def _needs(section: str, stated: Stated) -> list[str]:
-    """The host carries the deal's own workloads, and the serving example only while there is none."""
-    return ([name for name in _WORKLOADS if name in stated] or ["serving"]) if section == "host" else []
-
-
-def _split(host: Stated) -> tuple[Stated, Stated]:
-    """The fields that describe one workload's machines, and the rest."""
-    machines = {name: value for name, value in host.items() if name in Machines.model_fields}
-    return machines, {name: value for name, value in host.items() if name not in machines}
-
-
-def _with(stated: Stated, path: list[str], value: Any) -> Stated:
-    name, *rest = path
-    if rest:
-        inner = _with(stated.get(name) or {}, rest, value)
-        value = inner if inner or name in EXAMPLES else None
-    return {key: old for key, old in stated.items() if key != name} if value is None else {**stated, name: value}

@@ -10,7 +10,7 @@ from nodehour import units
 from nodehour.errors import InputError
 from nodehour.scenario.fields import Inputs, about
 from nodehour.ui.markup import note
-from nodehour.ui.widgets import as_typed
+from nodehour.ui.widgets import as_typed, from_box
 
 
 def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without: str = "") -> dict[str, Any] | None:
@@ -25,7 +25,7 @@ def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without:
             elif name != without:
                 unit = f", {field.unit}" if not units.is_named_in(field.unit, field.label) else ""
                 label = field.label + unit + ("" if info.is_required() else " :gray[· optional]")
-                given[name] = grid.text_input(label, as_typed(start.get(name), field), help=field.help).strip() or None
+                given[name] = from_box(grid.text_input(label, as_typed(start.get(name), field), help=field.help), field)
         return given if st.form_submit_button(action, type="primary") else None
 
 

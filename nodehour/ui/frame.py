@@ -1,5 +1,7 @@
 """What surrounds every page."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -40,10 +42,18 @@ def _rerun_on_reconnect() -> None:
     """
 
 
-def sizing_page(section: str, page: str | None = None) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:
-    """The section's sheet, the left third for its inputs, and the rest for its answer."""
+def sizing_page(
+    section: str, page: str | None = None, view: Callable[[Sheet], Sheet] | None = None
+) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:
+    """The section's sheet, the left third for its inputs, and the rest for its answer.
+
+    `view` gives a second page on the same section a sentence and figures of its own.
+    """
     deal = current_deal()
+    summary = deal.summary(section)
+    if view:
+        summary = replace(summary, sheets={section: view(summary.sheets[section])})
     left, right = st.columns([1, 2], gap="large")
     with right:
-        toolbar(deal, section, page or section)
-    return deal.summary(section).sheets[section], left.container(key="inputs", gap="xsmall"), right
+        toolbar(deal, section, page or section, summary)
+    return summary.sheets[section], left.container(key="inputs", gap="xsmall"), right

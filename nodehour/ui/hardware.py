@@ -1,5 +1,7 @@
 """Pickers for chips and terms, and the dialogs that add a user's own."""
 
+from typing import Any
+
 import streamlit as st
 
 from nodehour.catalog.terms import with_hours
@@ -14,7 +16,22 @@ from nodehour.ui.session import current_deal
 def chip_select(path: str) -> None:
     deal = current_deal()
     chips = sorted(deal.catalog.chips.values(), key=lambda chip: not chip.lead)
-    widgets.select(path, {chip.id: chip.name for chip in chips}, lambda: deal.catalog.chip(deal.value(path), path).id)
+    widgets.select(
+        path,
+        {chip.id: chip.name for chip in chips},
+        lambda: deal.catalog.chip(deal.value(path), path).id,
+        edit=lambda chip_id: deal.edit(path, chip_id, _peak_for(path, chip_id)),
+    )
+
+
+def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
+    """A typed peak belongs to the chip that it was typed for, and waits for that chip's return."""
+    deal, peak = current_deal(), "training.bf16_tflops"
+    if path != "training.chip":
+        return {}
+    if deal.is_stated(peak):
+        deal.parked[f"{peak}/{deal.catalog.chip(deal.value(path), path).id}"] = deal.value(peak)
+    return {peak: deal.parked.pop(f"{peak}/{chip_id}", None)}
 
 
 def chip_picker(section: str) -> None:
@@ -73,7 +90,7 @@ def _own_chip(section: str) -> None:
             chip = validated(CustomChip, {**given, "id": "new"})
             chip_id = next((old.id for old in own if old.name.lower() == chip.name.lower()), chip.name)
             chips = [*(old for old in own if old.id != chip_id), chip.model_copy(update={"id": chip_id})]
-            deal.change({"custom_chips": chips, f"{section}.chip": chip_id})
+            deal.change({"custom_chips": chips, f"{section}.chip": chip_id, **_peak_for(f"{section}.chip", chip_id)})
 
 
 @st.dialog("Your own term")

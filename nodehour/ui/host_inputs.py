@@ -3,7 +3,6 @@
 import streamlit as st
 
 from nodehour import units
-from nodehour.host.fitting import SOLD_GB
 from nodehour.host.software import KIND_WORDS
 from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
@@ -30,6 +29,7 @@ def workload_picker() -> str:
         format_func=str.capitalize,
         width="stretch",
         key="hosted",
+        persist_state="session",
     )
     return chosen or "serving"
 
@@ -49,7 +49,7 @@ def machines(sheet: Sheet, workload: str) -> None:
         widgets.box(f"{path}.machines", placeholder=f"{units.figure(sized('machines'))} · as sized")
     with grid.cell():
         widgets.box(f"{path}.gpus_per_machine", placeholder="As needed")
-    widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb") / SOLD_GB))
+    widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb")))
     widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
 
 

@@ -33,8 +33,9 @@ def switch_mode(deal: Deal, label: str, modes: Mapping[str, Mode], name: str) ->
     leaving = [path for path in (old.lead, *new.excludes) if deal.is_stated(path)]
     returning = [path for path in old.excludes if path in deal.parked and path not in (*leads, *new.excludes)]
     deal.parked |= {path: deal.value(path) for path in leaving}
-    changes = dict.fromkeys([old.lead, *new.excludes]) | {path: deal.parked.pop(path) for path in returning}
-    deal.change(changes)
+    deal.change(dict.fromkeys([old.lead, *new.excludes]))
+    for path in returning:
+        deal.edit(path, deal.parked.pop(path))
     if not deal.is_stated(new.lead):
         deal.edit(new.lead, deal.parked.pop(new.lead, new.first_value))
     deal.modes[label] = name

@@ -12,6 +12,7 @@ from nodehour.ui.hardware import term_picker
 from nodehour.ui.markup import note
 from nodehour.ui.measurement import measurement_inputs
 from nodehour.ui.modes import Mode, mode_picker
+from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
 
 _PLAN_INPUTS = tuple(f"serving.{name}" for name in ("users", "gpus", "replicas", "engine.tp", "engine.pp"))
@@ -30,6 +31,9 @@ def demand(sheet: Sheet) -> None:
     help = "Users and owned GPUs are checked for memory and speed. Throughput uses the rule of thumb and a benchmark."
     mode = mode_picker("Size by", _MODES, help)
     widgets.slider(_MODES[mode].lead)
+    fixed_out_of_sight(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
+    if mode == "GPUs owned":
+        widgets.box("serving.users", placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
         _workload()
         _speed_target()
@@ -42,13 +46,21 @@ def demand(sheet: Sheet) -> None:
     widgets.section("Term", _term)
 
 
+def _users_placeholder() -> str:
+    aside = current_deal().parked.get("serving.users")
+    return "As many as fit" + (f"; {aside:,} set aside" if isinstance(aside, int) else "")
+
+
 def _workload() -> None:
     deal = current_deal()
 
     def adopt(preset: str | None) -> None:
         # Picking a preset means taking its lengths; dropping it leaves any that were stated.
-        cleared = dict.fromkeys(f"serving.{name}" for name in PRESET_FIELDS) if preset else {}
-        deal.edit("serving.preset", preset, cleared)
+        typed = [path for name in PRESET_FIELDS if preset and deal.is_stated(path := f"serving.{name}")]
+        if typed:
+            deal.replace_inputs({"serving.preset": preset, **dict.fromkeys(typed)}, "The preset replaced your lengths.")
+        else:
+            deal.edit("serving.preset", preset)
 
     widgets.segments("serving.preset", edit=adopt)
     preset, prefix = deal.value("serving.preset"), deal.value("serving.shared_prefix_tokens")
@@ -72,8 +84,6 @@ def _speed_target() -> None:
 
 def _demand_details(mode: str) -> None:
     widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "shared_prefix_tokens")
-    if mode != "Users":
-        widgets.box("serving.users")
     if mode != "Throughput":
         widgets.box("serving.target_tokens_per_s")
     widgets.segments("serving.redundancy")

@@ -1,6 +1,7 @@
 """Keeps one browser tab's deal in step with its address, so that a reload or a server restart loses nothing."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -11,13 +12,13 @@ from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
 from nodehour.export.portable import without_customer, without_prices
-from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, write_token
+from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, unpack_token, write_token
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note
 
 PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
-# `sent` is the link as it was received; `deal` holds the state once that differs from it.
-_SENT, _DEAL = "sent", "deal"
+# `sent` is the link as it was received, `deal` the state once that differs, and `aside` the values set aside.
+_SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
 
 
 def current_deal() -> Deal:
@@ -48,6 +49,9 @@ def _from_address() -> Deal:
                 as_sent = as_sent or deal.as_sent
         except InputError as error:
             problem = error.problem if error.field == "link" else str(error)
+    with suppress(InputError):
+        parked = unpack_token(st.query_params[_ASIDE]) if _ASIDE in st.query_params else {}
+        deal.parked = parked if isinstance(parked, dict) else {}
     deal.as_sent, deal.replaced, deal.link_problem = as_sent, None, problem
     return deal
 
@@ -59,8 +63,11 @@ def address_parameters(deal: Deal) -> dict[str, str]:
     stated = deal.portable()
     if stated != (deal.as_sent.as_stated() if deal.as_sent else {"version": deal.stated["version"]}):
         parameters[_DEAL] = write_token(stated)
-    if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS and _DEAL in parameters:
-        parameters.pop(_SENT, None)
+    if deal.parked:
+        parameters[_ASIDE] = write_token(deal.parked)
+    for dispensable in (_ASIDE, _SENT) if _DEAL in parameters else (_ASIDE,):
+        if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS:
+            parameters.pop(dispensable, None)
     return parameters
 
 

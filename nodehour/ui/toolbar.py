@@ -6,7 +6,6 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
@@ -19,14 +18,14 @@ from nodehour.summary import Summary
 from nodehour.ui import session, uploads, widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note, tag
-from nodehour.version import __version__
+from nodehour.ui.notices import notices
 
 
-def toolbar(deal: Deal, section: str, page: str) -> None:
+def toolbar(deal: Deal, section: str, page: str, on_screen: Summary) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if deal.is_example(section):
             st.badge(
-                "Example",
+                "Not yet in the deal" if section == "host" and not deal.is_example(deal.hosted[0]) else "Example",
                 color="violet",
                 help="It stays out of the deal's link and exports until you edit or include it.",
             )
@@ -34,13 +33,11 @@ def toolbar(deal: Deal, section: str, page: str) -> None:
         elif customer := deal.stated.get("customer"):
             st.html(tag("p", customer, css="customer"), width="content")
         st.space("stretch")
-        download(
-            "CSV", summary_csv, deal.summary(section), f"{page}.csv", help="This page, as it stands.", size="medium"
-        )
+        download("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
         _menu("Copy link", "link", partial(_link, deal, section, page))
         _menu("Export", "ios_share", partial(_exports, deal))
         _menu("Deal", "folder_open", partial(_deal_actions, deal, section))
-    _notices(deal, section)
+    notices(deal, section)
 
 
 def _menu(label: str, icon: str, draw: Callable[[], None]) -> None:
@@ -86,7 +83,15 @@ def _exports(deal: Deal) -> None:
     if warning := font_warning(whole, letterhead):
         note(warning, "conditional")
     widgets.section("Names, reference and logo", _proposal_details)
-    if whole.bom.rows:
+    if deal.is_example("host"):
+        st.button(
+            "Include the machines and their bill",
+            icon=":material/add:",
+            on_click=deal.include,
+            args=("host",),
+            width="stretch",
+        )
+    elif whole.bom.rows:
         download("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
         download("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
     download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
@@ -126,38 +131,3 @@ def _deal_actions(deal: Deal, section: str) -> None:
             width="stretch",
         )
     st.button("New deal", icon=":material/restart_alt:", on_click=deal.start_again, width="stretch")
-
-
-def _notices(deal: Deal, section: str) -> None:
-    # One container whatever it holds, so that the charts below keep their place and are not drawn afresh.
-    with st.container(key="notices", gap="xsmall"):
-        if deal.link_problem:
-            note(f"The link could not be opened: {deal.link_problem}.", "error")
-        if unused := [widgets.field_of(path).label for path in deal.rejected if path.startswith(section)]:
-            note(f"Not accepted: {', '.join(unused)}. The answer below uses the last good value.", "error")
-        if deal.replaced:
-            _offer("The deal was changed as a whole.", "Undo", deal.undo_replacement)
-        if deal.as_sent:
-            _since_sent(deal, section)
-
-
-def _since_sent(deal: Deal, section: str) -> None:
-    as_sent = deal.as_sent
-    if as_sent is None or as_sent.sent is None:
-        return
-    stamp, sentences = as_sent.sent, []
-    then, now = getattr(stamp, f"{section}_gpus", None), deal.summary(section).sheets[section].gpus
-    if then and now and then != now and not deal.is_example(section):
-        sentences.append(f"Sent: {units.count(then, 'GPU')}; now: {now:,}.")
-    if (stamp.release, stamp.catalogue_date) != (__version__, deal.catalog.as_of):
-        sentences.append(f"It was sent from Nodehour {stamp.release}, catalogue of {units.day(stamp.catalogue_date)}.")
-    if deal.stated != as_sent.as_stated():
-        _offer(" ".join(sentences) or "Changed since it was sent.", "Back to as sent", partial(deal.open, as_sent))
-    elif sentences:
-        note(" ".join(sentences))
-
-
-def _offer(text: str, action: str, act: Callable[[], None]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.html(tag("p", text, css="quiet"), width="content")
-        st.button(action, icon=":material/undo:", on_click=act, size="small")

@@ -17,6 +17,7 @@ from nodehour.ui.session import current_deal
 
 _STEPS_IN_A_DECADE = (1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
 _BOX_WIDTH = 84
+_NONE = "none"
 
 
 def field_of(path: str) -> About:
@@ -52,9 +53,11 @@ def as_typed(value: Any, field: About) -> str:
     return units.compact(value, 10) if field.unit in ("tokens", "parameters") else units.figure(value, 10)
 
 
-def _from_box(text: str, field: About) -> str | None:
+def from_box(text: str, field: About) -> str | None:
     """In a box that shows percentages, 40 means 40%. A fraction such as 0.4 still means what it does in a file."""
     text = text.strip()
+    if field.kind in ("quantity", "count"):
+        return units.without_unit(text, field.unit) or None
     if (
         field.kind == "share"
         and text.replace(",", ".").replace(".", "", 1).isdecimal()
@@ -71,7 +74,7 @@ def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
         placeholder=placeholder,
         autocomplete="off",
         **options,
-        **bind(f"{path}/box", partial(_given, path, deal), lambda text: edit(_from_box(text, field))),
+        **bind(f"{path}/box", partial(_given, path, deal), lambda text: edit(from_box(text, field))),
     )
 
 
@@ -106,15 +109,18 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     assert field.slider, f"{path} declares no slider"
     stops = _stops(*field.slider, field.kind, field.unit)
 
-    def position() -> float:
+    def position() -> float | None:
         value = deal.value(path)
-        return float(value if value is not None else assumed or stops[0])
+        return value if value is not None else assumed or None
 
     edit = partial(deal.edit, path)
-    labels = {as_typed(stop, field): stop for stop in sorted({*stops, position()})}
-    bound = bind(f"{path}/slider", position, lambda text: edit(labels[text]))
+    at = position()
+    labels = {as_typed(stop, field): stop for stop in sorted({*stops, stops[0] if at is None else at})}
+    # An input with no value rests on a stop of its own.
+    names = [_NONE, *labels] if at is None else list(labels)
+    bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.select_slider(title(path, deal), list(labels), as_typed(position(), field), help=field.help, **bound)
+        st.select_slider(title(path, deal), names, as_typed(at, field) or _NONE, help=field.help, **bound)
         placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")
         _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
     show_problem(path)

@@ -189,7 +189,7 @@ def test_users_text_stays_text(page, address):
     expect(page.get_by_test_id("stMain").locator("img, .katex, a[href*='a.example']")).to_have_count(0)
 
 
-@pytest.mark.parametrize("name", ["training", "serving", "host", "method"])
+@pytest.mark.parametrize("name", ["training", "serving", "host", "cluster", "evidence", "method"])
 def test_a_page_fits_a_phone_and_asks_nothing_of_the_network(page, address, name):
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
@@ -197,9 +197,15 @@ def test_a_page_fits_a_phone_and_asks_nothing_of_the_network(page, address, name
     page.goto(f"{address}/{name}")
     settle(page)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
-    if name != "method":
+    if name in ("training", "serving", "host"):
         tops = [
             page.locator(part).first.bounding_box()["y"] for part in (".nh-answer", ".st-key-inputs", ".vega-embed")
         ]
         assert tops == sorted(tops)
     assert hosts - {None} == {"localhost"}
+
+
+def test_the_cluster_pages_csv_has_its_own_answer(page, address):
+    page.goto(f"{address}/cluster")
+    rows = csv_rows(download(page, "CSV"))
+    assert next(row for row in rows if row["Item"] == "Answer")["Shown as"] == answer(page).inner_text()

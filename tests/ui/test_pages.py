@@ -177,4 +177,4 @@ def test_an_own_term_can_be_requested():
     widget(app.text_input, "Length").set_value("17,520")
     expand(click(app, "Add this term"), "Dates and terms")
     widget(app.multiselect, "Requested terms").select("2y")
-    assert "of a 2y term" in text_of(expand(app, "Dates and terms"))
+    assert "of a “2y” term" in text_of(expand(app, "Dates and terms"))

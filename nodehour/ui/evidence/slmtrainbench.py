@@ -34,7 +34,7 @@ class _View(NamedTuple):
 
 
 _VIEWS = {
-    "Tokens/s": _View("Tokens/s", lambda f: f.tokens_per_s, lambda f: f"{f.tokens_per_s:,.0f}"),
+    "Tokens/s": _View("Tokens/s", lambda f: f.tokens_per_s, lambda f: f"{f.tokens_per_s / 1e3:.3g}k"),
     "Utilisation": _View("% of dense BF16 peak", lambda f: f.utilisation * 100, lambda f: f"{f.utilisation:.0%}"),
     "Memory": _View("GB allocated", lambda f: f.memory_gb, lambda f: f"{f.memory_gb:,.0f} GB"),
     "Best batch": _View("Sequences", lambda f: f.batch or 0, lambda f: str(f.batch or "not measured")),
@@ -72,7 +72,7 @@ def explorer() -> None:
         by_gpu = _by_gpu_rows(grid, gpu, parameters, context, _VIEWS[view])
         charts = [named_bars(f"{view}, by GPU", by_gpu, _VIEWS[view].axis)] if by_gpu else []
         answer.charts(charts + [frontier_chart(_offer_rows(priced))] * bool(priced))
-        title = f"{view} by model and context; OOM is out of memory"
+        title = f"{view}; OOM is out of memory"
         answer.chart(boundary_chart(title, _boundary_rows(grid, gpu, _VIEWS[view])))
         _offers_table(priced)
         st.html(tag("p", markup.with_links(runs.CREDIT), css="quiet"))
@@ -154,7 +154,7 @@ def _boundary_rows(grid: Grid, gpu: str, view: _View) -> Rows:
         rows.append(
             {
                 "model": model,
-                "context": f"{context:,}",
+                "context": f"{context // 1024}k" if context % 1024 == 0 else f"{context:,}",
                 "state": "ran" if cell.best else "failed" if cell.out_of_memory else "unknown",
                 "shade": view.amount(cell.best) / most if cell.best else 0.7 if cell.out_of_memory else 0.0,
                 "text": view.text(cell.best) if cell.best else "OOM" if cell.out_of_memory else "",

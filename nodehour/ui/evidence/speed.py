@@ -44,7 +44,7 @@ def _measure(name: str) -> Measure:
     measures = {measure.label: measure for measure in studies()[name].measures}
     if len(measures) == 1:
         return next(iter(measures.values()))
-    return measures[st.selectbox("Quantity", list(measures), key=f"evidence/{name}/measure")]
+    return measures[st.selectbox("Quantity", list(measures), key=f"evidence/{name}/measure", persist_state="session")]
 
 
 def _named(group: str, value: str) -> str:
@@ -56,7 +56,9 @@ def _filtered(name: str, points: list[Point]) -> list[Point]:
     for group, title in (_GROUPS | {"model": "Model"}).items():
         options = sorted({getattr(point, group) for point in left_out_points(name)})
         key = f"evidence/{name}/{group}"
-        if kept := st.multiselect(title, options, format_func=partial(_named, group), placeholder="All", key=key):
+        if kept := st.multiselect(
+            title, options, format_func=partial(_named, group), placeholder="All", key=key, persist_state="session"
+        ):
             points = [point for point in points if getattr(point, group) in kept]
     return points
 
