@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodehour.catalog import Chip
+from nodehour.rounding import round_up
 from nodehour.serving.memory import checkpoint_bytes
 from nodehour.serving.placement import Placement
 from nodehour.serving.sheet import Deployment
+from nodehour.training.setup import machine_for
 from nodehour.training.sheet import Cluster
 from nodehour.units import GB
 
 INSTANT_TOKENS_PER_S = 30
+SERVING_NETWORK_GBPS = 400  # what the speed of a TP group across machines assumes
 _BF16_BYTES = 2
 
 
@@ -26,11 +29,20 @@ class Demand:
     load_gb_per_gpu: float
     offload_gb_per_gpu: float = 0
     stated_gpus_per_machine: int | None = None
+    spare_replicas: int | None = None  # the most that one machine may hold, where its loss must be survived
+    network_gbps: float | None = None  # what the predicted speed assumes for each GPU, between machines
+    network_is_stated: bool = False
     users: int = 0
     users_per_replica: int = 0
     prompt_tokens: int = 0
     user_tokens_per_s: float = 0
     kv_gb_per_request: float = 0
+
+    @property
+    def machines(self) -> int:
+        """Packed, unless losing one would then cost more replicas than are spare."""
+        spread = round_up(self.placement.replicas / self.spare_replicas) if self.spare_replicas else 0
+        return max(self.placement.machines, spread)
 
 
 def serving_demand(deployment: Deployment) -> Demand:
@@ -50,6 +62,10 @@ def serving_demand(deployment: Deployment) -> Demand:
         ),
         offload_gb_per_gpu=memory.offload_bytes / GB if memory else 0,
         stated_gpus_per_machine=inputs.gpus_per_machine,
+        spare_replicas=(
+            max(1, plan.placement.replicas - plan.working_replicas) if plan and inputs.redundancy == "server" else None
+        ),
+        network_gbps=SERVING_NETWORK_GBPS if plan and plan.shape.tp > plan.placement.gpus_per_machine else None,
         users=(inputs.users or plan.users_that_fit) if plan else 0,
         users_per_replica=plan.users_per_replica if plan else 0,
         prompt_tokens=inputs.prompt_tokens,
@@ -62,6 +78,9 @@ def training_demand(cluster: Cluster) -> Demand | None:
     """None while the run has no size."""
     if cluster.run is None:
         return None
+    site = cluster.job.inputs.site
+    # The network does not depend on the peak or the precision.
+    machine = machine_for(cluster.chip, 1, "bf16", site)
     return Demand(
         workload="training",
         model_name=cluster.job.model.name,
@@ -69,4 +88,6 @@ def training_demand(cluster: Cluster) -> Demand | None:
         placement=Placement(1, cluster.run.gpus, cluster.chip.gpus_per_node),
         weights_gb=_BF16_BYTES * cluster.job.model.parameters / GB,
         load_gb_per_gpu=cluster.job.state_bytes / cluster.run.gpus / GB,
+        network_gbps=round(machine.network_bytes_per_s * 8 / GB, 6),
+        network_is_stated=site.network_gbps is not None,
     )

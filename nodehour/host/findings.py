@@ -1,7 +1,10 @@
 """What bears on the state of one workload's machines."""
 
+from dataclasses import replace
+
 from nodehour.host.fitting import SOLD_GB, Fitted
 from nodehour.host.lines import Section
+from nodehour.host.network import network_for
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.racks import room_for
 from nodehour.host.site import Site
@@ -52,19 +55,37 @@ def compare_with_cluster(section: Section, training: Sheet, site: Site) -> None:
         if here != assumed.value:
             text = f"The cluster layout assumes {count(float(assumed.value), 'server')} a rack; this site takes {here}."
             section.find("racks_differ", "feasible", text, "The racks counted here are the ones to order.")
-    if (spare := lines.get("cluster.spare_nodes")) and spare.value and not pool.inputs.machines:
-        text = f"The bill leaves out the {count(float(spare.value), 'spare node')} that the cluster check suggests."
-        section.find(
-            "no_spare_nodes",
-            "feasible",
-            text,
-            f"State {pool.machines + int(spare.value):,} machines to include spares.",
-        )
+    if (spare := lines.get("cluster.spare_nodes")) and not pool.inputs.machines:
+        _advise_spares(section, int(spare.value))
+
+
+def _advise_spares(section: Section, spares: int) -> None:
+    """Idle trays of a rack are spares already, and one more cabled node can take a much larger fabric."""
+    hosted, pool = section.hosted, section.hosted.pool
+    wanted = pool.machines + spares
+    if wanted <= pool.machines_fitted:
+        return
+    larger = replace(hosted.need, inputs=pool.inputs.model_copy(update={"machines": wanted})).on(pool.server)
+    now, then = (each.fabric.switches if each.fabric else 0 for each in (hosted.network, network_for(larger)))
+    fix = f"State {wanted:,} machines to include spares."
+    if pool.server.machines_per_system > 1:
+        fix += f" That takes {count(larger.systems - pool.systems, 'more whole system')}."
+    if then > now:
+        fix += f" Cabling them takes the fabric from {now:,} to {then:,} switches; or add a row for uncabled spares."
+    missing = wanted - pool.machines_fitted
+    some = f"{missing:,} of " if missing < spares else ""
+    text = f"The bill leaves out {some}the {count(spares, 'spare node')} that the cluster check suggests."
+    section.find("no_spare_nodes", "feasible", text, fix)
+
+
+def named(pool: Pool) -> str:
+    """For the middle of a sentence."""
+    return f"the {pool.chip.name} machine" if pool.server.id == UNLISTED else pool.server.name
 
 
 def check_server(section: Section) -> None:
     pool = section.hosted.pool
-    server, chip, needed = pool.server, pool.chip, pool.placement.machines
+    server, chip, needed = pool.server, pool.chip, pool.demand.machines
     if pool.most_gpus is None:
         fix = _other_server(section, f"Describe a server that takes {chip.name}.")
         section.find("chip_not_offered", "insufficient", f"{server.name} is not offered with {chip.name}.", fix)
@@ -76,9 +97,12 @@ def check_server(section: Section) -> None:
         text = f"{server.name} holds {count(most, 'GPU')}, not {pool.inputs.gpus_per_machine:,}."
         section.find("gpus_over_limit", "insufficient", text, f"State at most {most:,} a machine.")
     if pool.machines < needed:
-        text = (
-            f"Short by {count(needed - pool.machines, 'machine')}: {count(pool.placement.gpus, 'GPU')} take {needed:,}."
+        why = (
+            "surviving the loss of one takes"
+            if needed > pool.placement.machines
+            else f"{count(pool.placement.gpus, 'GPU')} take"
         )
+        text = f"Short by {count(needed - pool.machines, 'machine')}: {why} {needed:,}."
         section.find("machines_short", "insufficient", text, f"State {needed:,} machines, or leave the number empty.")
     if pool.most_gpus and not pool.inputs.machines and 2 * pool.placement.gpus <= pool.gpus_fitted:
         text = f"Only {pool.placement.gpus:,} of the {pool.gpus_fitted:,} GPUs that are ordered would be in use."
@@ -107,12 +131,14 @@ def check_resources(section: Section) -> None:
         if fitted.is_short_of(needed):
             have = fitted.amount or 0
             text = f"Short of {name} by {show(needed - have, unit)}: each machine has {show(have, unit)}."
+            if name == unit:
+                text = f"Short by {count(needed - have, 'core')}: each machine has {have:,} and needs {needed:,}."
             fix = f"Fit at least {enough}."
             if fitted.limit and not within(needed, fitted.limit):
                 fix = _other_server(section, f"It takes a machine with {enough}, or less load on each.")
             section.find(f"{code}_short", "insufficient", text, fix)
         elif not fitted.is_known:
-            text = f"The catalogue does not know {pool.server.name}'s limit for {name}."
+            text = f"The catalogue does not know the limit for {name} in {named(pool)}."
             wanted = show(round_up(_as_sold(code, fitted.amount) if fitted.amount else needed), unit)
             section.find(f"{code}_unknown", "conditional", text, f"Confirm that it takes {wanted}, and state it.")
             section.ask(field, f"What does each machine have for {name}?")
@@ -131,7 +157,8 @@ def _check_stated(section: Section, code: str, fitted: Fitted) -> None:
     built = fitted.size * {"ram": 1, "cores": fitted.count, "storage": 1_000}[code]
     if fitted.over_limit:
         most = show((fitted.limit or 0) if pool.chip.unified_memory else _as_sold(code, fitted.limit or 0), unit)
-        text = f"{stated} is stated for {name}, but {server.name} takes at most {most}."
+        given = stated if name == unit else f"{stated} of {name}"
+        text = f"Each machine is given {given}, but {named(pool)} takes at most {most}."
         section.find(f"{code}_over_limit", "insufficient", text, _other_server(section, f"State at most {most}."))
     elif server.build == "fixed" and built and round(built) != round(fitted.amount or 0):
         text = f"{server.name} is a fixed build with {show(built, unit)}; the budget is checked against your {stated}."
@@ -178,37 +205,15 @@ def check_speeds(section: Section) -> None:
         )
 
 
-def check_fabric(section: Section) -> None:
-    pool, fabric = section.hosted.pool, section.hosted.network.fabric
-    if fabric is None:
-        return
-    server = pool.server
-    if server.fabric_ports is None:
-        text = f"The catalogue does not know {server.name}'s fabric ports; the bill counts one for each GPU."
-        section.find("fabric_ports_unknown", "conditional", text, "Confirm that the adapters fit beside the GPUs.")
-    if pool.chip.vendor not in ("", "NVIDIA"):
-        text = "The fabric follows NVIDIA's InfiniBand design."
-        section.find("fabric_design", "conditional", text, f"Confirm it against {pool.chip.vendor}'s own.")
-    if fabric.exceeds_three_tiers:
-        text = f"Three tiers of {fabric.switch_ports}-port switches cannot join {fabric.node_cables:,} ports."
-        section.find("fabric_too_large", "insufficient", text, "Split the cluster, or have the fabric designed for it.")
-    elif not fabric.is_published:
-        text = "No counts are published for a fabric of this size and shape; these follow the same rules."
-        section.find("fabric_unpublished", "feasible", text)
-    if not fabric.is_leaf_only and not fabric.manager_cables:
-        text = "Every unit is full, which leaves no port for the fabric manager."
-        section.find("no_manager_port", "feasible", text, "The reference design gives it one node's place.")
-
-
 def check_racking(section: Section, site: Site) -> None:
     pool, host = section.hosted.pool, site.host
     server, servers = pool.server, site.servers_of(pool)
     if servers is None:
-        text = f"No power is known for {server.name} or for {pool.chip.name}, so racks are not counted."
+        text = f"No power is known for {named(pool)} or its GPUs, so racks are not counted."
         section.find("power_unknown", "conditional", text, "Describe the server, with its power.")
         return
     if servers.estimated:
-        text = f"No published power is known for {server.name}; {show(servers.kw, 'kW')} is an estimate from its GPUs."
+        text = f"No published power is known for {named(pool)}; {show(servers.kw, 'kW')} is an estimate from its GPUs."
         limited = host.stated("rack_kw")
         section.find(
             "power_estimated", "conditional" if limited else "feasible", text, "Confirm it with the vendor." * limited
@@ -223,5 +228,5 @@ def check_racking(section: Section, site: Site) -> None:
         text = f"{server.name} is {servers.rack_units}U, and a rack has {host.rack_units}U."
         section.find("rack_too_low", "insufficient", text, f"Provide racks of {servers.rack_units}U or more.")
     if not server.rack_units and server.machines_per_system == 1:
-        text = f"{server.name}'s height is not known; it is given {servers.rack_units}U."
+        text = f"The height of {named(pool)} is not known; it is given {servers.rack_units}U."
         section.find("height_unknown", "feasible", text)

@@ -88,6 +88,7 @@ def add_budgets(section: Section) -> None:
         "all_replicas": placement.replicas,
         "each": placement.gpus_per_replica,
         "per_machine": placement.gpus_per_machine,
+        "spare": demand.spare_replicas or 0,
         "machines": budgets.machines,
         "all_users": demand.users,
         "users_each": demand.users_per_replica,
@@ -118,9 +119,10 @@ def add_budgets(section: Section) -> None:
         "init": host.init_s,
     }
     serves = demand.workload == "serving"
+    packed = rules.MACHINES_SPANNED if placement.spans_machines else rules.MACHINES
     for rule, value, applies in (
         (
-            rules.MACHINES_SPANNED if placement.spans_machines else rules.MACHINES,
+            rules.MACHINES_SPREAD if demand.machines > placement.machines else packed,
             pool.machines,
             not pool.inputs.machines,
         ),

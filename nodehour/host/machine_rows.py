@@ -1,5 +1,6 @@
 """The bill's rows for one workload's servers and what goes in them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from nodehour.catalog.equipment import Part
 from nodehour.host.fitting import preferred
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.rows import inside, row
+from nodehour.rounding import round_up
 from nodehour.summary import BomRow
 from nodehour.units import count, figure, show
 
@@ -19,6 +21,7 @@ def machine_rows(pool: Pool, catalog: Catalog) -> Iterator[BomRow]:
     yield _server(pool, group)
     if pool.most_gpus:
         yield _gpus(pool, group, catalog)
+        yield from _bridges(pool, group, catalog)
     yield from _fixed_build(pool, group) if pool.server.build == "fixed" else _options(pool, group)
 
 
@@ -26,8 +29,10 @@ def _server(pool: Pool, group: str) -> BomRow:
     server, placement, chip = pool.server, pool.placement, pool.chip
     work = placement if pool.demand.workload == "serving" else count(placement.gpus, "GPU")
     reason = f"{work}, with up to {count(placement.gpus_per_machine, 'GPU')} in a machine."
+    if pool.demand.machines > placement.machines:
+        reason = f"{work}, spread so that the loss of one machine is survived."
     if pool.inputs.machines:
-        reason = f"{count(pool.machines, 'machine')} as stated; the workload takes {placement.machines:,}."
+        reason = f"{count(pool.machines, 'machine')} as stated; the workload takes {pool.demand.machines:,}."
     if server.id == UNLISTED:
         return row(group, "server", pool.systems, reason, None, f"Server for {server.max_gpus} × {chip.name}")
     listed = row(group, "server", pool.systems, reason, server)
@@ -44,6 +49,33 @@ def _gpus(pool: Pool, group: str, catalog: Catalog) -> BomRow:
     cards = (part for part in pool.parts if part.kind == "gpu" and catalog.find_chip(part.chip or "") is chip)
     reason = f"Up to {pool.gpus_fitted_per_machine} in a machine; {in_use}"
     return row(group, "gpu", fitted, reason, preferred(cards, pool.server), description)
+
+
+def _bridges(pool: Pool, group: str, catalog: Catalog) -> Iterator[BomRow]:
+    """Cards have the link that their speeds assume only once they are bridged."""
+    chip = pool.chip
+    if not (pool.takes_cards and chip.link_gb_s):
+        return
+    name = chip.link_kind.removesuffix(" (optional)") if "bridge" in chip.link_kind else "GPU link bridge"
+    known = [part for part in pool.parts if part.kind == "gpu_bridge" and catalog.find_chip(part.chip or "") is chip]
+    for cards, sets in _bridged_sets(pool).items():
+        part = preferred(known, pool.server) if cards == chip.link_domain_gpus else None
+        each = round_up(part.size or 1) if part else 1
+        reason = f"{count(sets, 'set')} of {cards} cards. The predicted speeds assume that they are bridged."
+        yield row(group, "gpu_bridge", sets * each, reason, part, f"{name} set for {cards} × {chip.name}")
+
+
+def _bridged_sets(pool: Pool) -> dict[int, int]:
+    """By the cards in a set. A set stays within one replica and one machine."""
+    placement, widest, per_machine = pool.placement, pool.chip.link_domain_gpus or 1, pool.gpus_fitted_per_machine
+    together = min(placement.gpus_per_replica, per_machine)
+    groups = min(pool.gpus_fitted // together, pool.machines_fitted * (per_machine // together))
+    left_over = pool.gpus_fitted % together if placement.spans_machines else 0
+    sets: Counter[int] = Counter()
+    for cards, times in ((together, groups), (left_over, 1)):
+        sets[widest] += times * (cards // widest)
+        sets[cards % widest] += times
+    return {cards: number for cards, number in sets.items() if cards > 1 and number}
 
 
 def _fixed_build(pool: Pool, group: str) -> Iterator[BomRow]:

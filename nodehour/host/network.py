@@ -7,14 +7,13 @@ from nodehour.catalog.equipment import Part
 from nodehour.host.fabric import Fabric
 from nodehour.host.fitting import preferred
 from nodehour.host.machine_rows import ethernet_gbps, fast_enough
-from nodehour.host.pool import Pool
+from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
 from nodehour.host.racks import Equipment
 from nodehour.host.rows import row
 from nodehour.rounding import round_up
 from nodehour.summary import BomRow
 from nodehour.units import count, figure
 
-USUAL_FABRIC_GBPS = 400
 # An allowance for a switch, an appliance or a management server whose own figures are not known.
 SMALL_BOX_KW = 0.8
 MANAGEMENT_SERVER_UNITS = 2
@@ -54,12 +53,11 @@ class Network:
         return preferred(matching, self.pool.server)
 
 
-def fabric_gbps(pool: Pool) -> float:
-    return pool.server.fabric_gbps or USUAL_FABRIC_GBPS
-
-
 def network_for(pool: Pool) -> Network:
     network = Network(pool)
+    if not pool.has_known_ports:
+        _add_specification(network)
+        return network
     if pool.needs_fabric:
         _add_fabric(network)
     if pool.machines_fitted > 1:
@@ -67,16 +65,27 @@ def network_for(pool: Pool) -> Network:
     return network
 
 
+def _add_specification(network: Network) -> None:
+    """No switch, optic or cable can be chosen for ports that are not known."""
+    pool, reason = network.pool, "One a machine. Its ports are not known, so no part is chosen."
+    if pool.needs_fabric:
+        rate = f", {figure(pool.demand.network_gbps)} Gb/s a GPU" if pool.demand.network_gbps else ""
+        specification = f"Link between machines to suit their ports, with any switching{rate}"
+        network.add("fabric_link", pool.machines, reason, None, specification)
+    if pool.machines_fitted > 1:
+        network.add("in_band_link", pool.machines_fitted, reason, None, "Ethernet connection to the site's network")
+
+
 def _add_fabric(network: Network) -> None:
-    pool, server, gbps = network.pool, network.pool.server, fabric_gbps(network.pool)
+    pool, server, gbps = network.pool, network.pool.server, network.pool.fabric_gbps
     switch = fast_enough(pool.parts, "fabric_switch", gbps, pool)
     ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
-    nodes, rails = pool.machines, min(pool.gpus_fitted_per_machine, server.fabric_ports or pool.gpus_fitted)
+    nodes, rails = pool.machines, pool.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
         nodes, rails = round_up(pool.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
     fabric = network.fabric = Fabric(nodes, rails, ports)
     speed, links = f"{figure(gbps)} Gb/s", f"{nodes:,} nodes × {count(rails, 'port')}"
-    if not server.fabric_included and server.build != "fixed":
+    if pool.orders_adapters:
         nic = network.part("fabric_nic", gbps)
         network.add("fabric_nic", fabric.node_cables, f"{links}.", nic, f"{speed} InfiniBand adapter")
 

@@ -9,11 +9,12 @@ from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
 from nodehour.host.software import Stack
-from nodehour.rounding import round_up
+from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Host, Machines
 from nodehour.serving.placement import Placement
 
 UNLISTED = "unlisted"
+USUAL_FABRIC_GBPS = 400
 # Fitted by eye to the four eight-GPU DGX systems, so that none of their published maxima is underestimated.
 KW_PER_GPU_KW = 1.6
 BASE_KW = 1.5
@@ -44,7 +45,7 @@ class Pool:
 
     @property
     def machines(self) -> int:
-        return self.inputs.machines or self.placement.machines
+        return self.inputs.machines or self.demand.machines
 
     @property
     def systems(self) -> int:
@@ -82,6 +83,41 @@ class Pool:
         one_system = self.placement.gpus_per_machine * self.server.machines_per_system
         return self.systems > 1 and self.placement.gpus_per_replica > one_system
 
+    @property
+    def orders_adapters(self) -> bool:
+        return not self.server.fabric_included and self.server.build != "fixed"
+
+    @property
+    def has_known_ports(self) -> bool:
+        """Its adapters are on the bill, or the catalogue says what is built in."""
+        return self.orders_adapters or self.server.fabric_gbps is not None
+
+    @property
+    def fabric_ports(self) -> int:
+        return min(self.gpus_fitted_per_machine, self.server.fabric_ports or self.gpus_fitted)
+
+    @property
+    def fabric_gbps(self) -> float:
+        """Of one port. Adapters that are ordered follow the prediction, up to the server's own limit."""
+        demand, most = self.demand, self.server.fabric_gbps
+        if not self.orders_adapters:
+            return most or USUAL_FABRIC_GBPS
+        assumed = demand.network_gbps or 0
+        wanted = assumed if demand.network_is_stated else most or max(assumed, USUAL_FABRIC_GBPS)
+        sold = sorted(part.size for part in self.parts if part.kind == "fabric_nic" and part.size) or [wanted]
+        rate = next((each for each in sold if within(wanted, each)), sold[-1]) if wanted != most else wanted
+        return min(rate, most or rate)
+
+    @property
+    def fabric_gbps_per_gpu(self) -> float:
+        return self.fabric_gbps * min(1, self.fabric_ports / self.budgets.gpus)
+
+    @property
+    def fabric_is_slow(self) -> bool:
+        """Slower than the predicted speed assumes."""
+        billed = self.needs_fabric and self.has_known_ports
+        return billed and not within(self.demand.network_gbps or 0, self.fabric_gbps_per_gpu)
+
     @cached_property
     def ram(self) -> Fitted:
         return fit_ram(self.server, self.budgets, self.inputs.ram_gb, self.parts)
@@ -115,7 +151,7 @@ class Pool:
     @property
     def is_short(self) -> bool:
         short = any(fitted.is_short_of(needed) for needed, fitted in self.resources.values())
-        return short or self.exceeds_server or self.machines < self.placement.machines
+        return short or self.exceeds_server or self.machines < self.demand.machines
 
     @property
     def unknown_limits(self) -> int:
@@ -154,7 +190,7 @@ class Need:
             on_board = (demand.chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD
             build = "fixed" if demand.chip.unified_memory else "board" if on_board else "cards"
             server = server.model_copy(update={"build": build})
-        budgets = Budgets(placed, self.host, self.stack, max(inputs.machines or 1, placed.placement.machines))
+        budgets = Budgets(placed, self.host, self.stack, max(inputs.machines or 1, placed.machines))
         return Pool(
             inputs, server, most, budgets, [part for part in self.catalog.parts.values() if part.goes_in(server)]
         )
@@ -175,6 +211,7 @@ class Need:
             server.build == "fixed" and any(stated),
             pool.systems,
             not server.own,
+            pool.fabric_is_slow,
             pool.unknown_limits,
             server.withdrawn,
             server.liquid_cooled,

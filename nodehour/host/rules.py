@@ -27,6 +27,11 @@ MACHINES_SPANNED = HOST.variant(
     "{all_replicas:replicas} × ceil({each:GPUs a replica} ÷ {per_machine:GPUs a machine})",
     when="a replica or a job is larger than a machine",
 )
+MACHINES_SPREAD = HOST.variant(
+    MACHINES,
+    "ceil({all_replicas:replicas} ÷ {spare:spare replicas})",
+    when="packed machines would lose more than the spare replicas with one server",
+)
 REPLICAS = HOST.rule(
     "replicas", "Replicas on the busiest machine", "replicas", "ceil({all_replicas:replicas} ÷ {machines})"
 )

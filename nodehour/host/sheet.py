@@ -6,7 +6,7 @@ from functools import partial
 
 from nodehour import units
 from nodehour.catalog import Catalog
-from nodehour.host import deal_findings, findings, lines, rules, tables
+from nodehour.host import deal_findings, fabric_findings, findings, lines, rules, tables
 from nodehour.host.bom import bom_for
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.site import Site, site_for
@@ -63,7 +63,7 @@ def _fill(section: lines.Section, site: Site, upstream: Sheet) -> None:
     findings.check_workload(section, upstream)
     findings.check_resources(section)
     findings.check_speeds(section)
-    findings.check_fabric(section)
+    fabric_findings.check_fabric(section)
     findings.check_racking(section, site)
     findings.compare_with_cluster(section, upstream, site)
     section.sheet.comparisons.append(_load(section.hosted.pool))

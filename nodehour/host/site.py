@@ -6,7 +6,7 @@ from functools import cached_property
 from nodehour.catalog import Catalog
 from nodehour.host.demand import Demand, serving_demand, training_demand
 from nodehour.host.fabric import Throughput, storage_throughput
-from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW, Network, fabric_gbps, network_for
+from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW, Network, network_for
 from nodehour.host.pool import Need, Pool
 from nodehour.host.racks import Equipment, Racks, fill_racks
 from nodehour.host.software import Stack, stack_for
@@ -86,7 +86,7 @@ class Site:
         return sum(each.count * each.kw for each in self.equipment)
 
     def storage(self, pool: Pool) -> Throughput:
-        return storage_throughput(pool.machines, self.host.storage_level, fabric_gbps(pool))
+        return storage_throughput(pool.machines, self.host.storage_level, pool.fabric_gbps)
 
 
 def site_for(host: Host, deployment: Deployment | None, cluster: Cluster | None, catalog: Catalog) -> Site:
@@ -116,9 +116,10 @@ def site_for(host: Host, deployment: Deployment | None, cluster: Cluster | None,
 
 def _serving(need: Need, deployment: Deployment) -> Hosted:
     pool, replanned = need.chosen("host.server"), None
-    per_machine = pool.placement.gpus_per_machine
-    depends_on_machines = pool.placement.spans_machines or deployment.service.inputs.redundancy == "server"
-    if depends_on_machines and per_machine != deployment.placement.gpus_per_machine:
+    per_machine, planned = pool.placement.gpus_per_machine, deployment.placement.gpus_per_machine
+    # Larger machines keep the plan's spread; smaller ones each put fewer replicas at risk.
+    needs_fewer_spares = pool.demand.spare_replicas and per_machine < planned
+    if needs_fewer_spares or (pool.placement.spans_machines and per_machine != planned):
         inputs = deployment.service.inputs.model_copy(update={"gpus_per_machine": per_machine})
         replanned = deploy(inputs, need.catalog)
         pool = replace(need, demand=serving_demand(replanned)).on(pool.server)
