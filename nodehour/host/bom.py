@@ -1,6 +1,6 @@
 """The whole bill of materials: the sized rows, spares, the user's changes and rows, and prices."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
@@ -27,19 +27,21 @@ def bom_for(site: Site, catalog: Catalog) -> Bom:
     overrides = {override.row: override for override in host.overrides}
     chips = {f"{pool.demand.workload}/": pool.chip.id for pool in site.pools}
 
-    def finished(plain: BomRow) -> BomRow:
-        chip = next((chip for prefix, chip in chips.items() if plain.id.startswith(prefix)), None)
+    def priced(plain: BomRow) -> BomRow:
+        chip = next((chip for prefix, chip in chips.items() if (plain.spare_of or plain.id).startswith(prefix)), None)
         price = listed_price(plain, chip, host.currency, catalog)
         discount = price.discount if price and price.discount is not None else host.discount
-        return _changed(
-            replace(plain, unit_price=price.unit_price if price else None, discount=discount), overrides.get(plain.id)
-        )
+        return replace(plain, unit_price=price.unit_price if price else None, discount=discount)
+
+    def finished(plain: BomRow) -> BomRow:
+        return _changed(priced(plain), overrides.get(plain.id), priced)
 
     rows = [finished(each) for each in _sized_rows(site, catalog)]
     spares = [_spare(each, host.spares) for each in rows if each.kind in _SPARED and each.quantity and host.spares]
-    rows += [_changed(spare, overrides.get(spare.id)) for spare in spares]
+    rows += [_changed(spare, overrides.get(spare.id), priced) for spare in spares]
     for number, extra in enumerate(host.extra_rows, 1):
-        rows.append(_with_own_price(finished(_extra(extra, number, site, catalog)), extra))
+        own = _with_own_price(priced(_extra(extra, number, site, catalog)), extra)
+        rows.append(_changed(own, overrides.get(own.id), priced))
     return Bom(tuple(map(_totalled, rows)), host.currency)
 
 
@@ -128,7 +130,8 @@ def _spare(of: BomRow, share: float) -> BomRow:
 
 def _extra(extra: ExtraRow, number: int, site: Site, catalog: Catalog) -> BomRow:
     gpus = sum(pool.gpus_fitted for pool in site.pools)
-    times, noun = {"machine": (site.machines, "machine"), "gpu": (gpus, "GPU"), "rack": (site.rack_count, "rack")}.get(
+    machines = sum(pool.machines_fitted for pool in site.pools)
+    times, noun = {"machine": (machines, "machine"), "gpu": (gpus, "GPU"), "rack": (site.rack_count, "rack")}.get(
         extra.per, (1, "")
     )
     plain = BomRow(
@@ -147,20 +150,25 @@ def _extra(extra: ExtraRow, number: int, site: Site, catalog: Catalog) -> BomRow
 
 
 def listed_price(of: BomRow, chip: str | None, currency: str, catalog: Catalog) -> Price | None:
-    """By id or by code; a price for this chip comes before one for any."""
-    keys = (price_key(name, each, currency) for each in (chip, None) for name in (of.item, of.code) if name)
+    """By id or by code, and a card with no code by its chip; a price for this chip comes before one for any."""
+    names = (of.item, of.code, chip if of.kind == "gpu" and of.quantity and not of.code else None)
+    keys = (price_key(name, each, currency) for each in (chip, None) for name in names if name)
     return next((catalog.prices[key] for key in keys if key in catalog.prices), None)
 
 
-def _changed(sized: BomRow, override: Override | None) -> BomRow:
+def _changed(sized: BomRow, override: Override | None, priced: Callable[[BomRow], BomRow]) -> BomRow:
     if override is None:
         return sized
-    changed = replace(_with_own_price(sized, override), description=override.description or sized.description)
-    if override.code and override.code != sized.code:
-        # Nothing that was known of the old code holds for the new one.
+    changed = replace(sized, description=override.description or sized.description)
+    if override.code and override.code.lower() != (sized.code or "").lower():
+        # Nothing that was known of the old code holds for the new one, its listed price included.
         changed = replace(
             changed, code=override.code, code_kind="P/N", feature_code=None, verified=False, link=None, link_kind=None
         )
+        relisted = priced(replace(changed, item=""))
+        if sized.code or relisted.unit_price is not None:  # naming a code for a specification changes no part
+            changed = relisted
+    changed = _with_own_price(changed, override)
     if override.quantity is not None and override.quantity != sized.quantity:
         reason = f"As stated; sizing gives {sized.quantity:,}. {sized.reason}"
         changed = replace(changed, quantity=override.quantity, reason=reason)

@@ -71,6 +71,11 @@ def check_bom(sheet: Worksheet, site: Site, bom: Bom) -> None:
         if row.quantity < (row.sized_quantity or 0) and row.kind not in ("rack", "storage", "spare", "management_node"):
             text = f"The bill orders {row.quantity:,} of {row.description}, and sizing gives {row.sized_quantity:,}."
             sheet.find("quantity_below_sized", "conditional", text, "Confirm that the rest is already there.")
+    if not site.equipment and (uncounted := [each for each in site.host.extra_rows if each.per == "rack"]):
+        text = (
+            f"Racks are not counted, so the bill orders nothing for {count(len(uncounted), 'row')} added for each rack."
+        )
+        sheet.find("racks_uncounted", "conditional", text, "State the quantity for the deal, or the server's power.")
     ids = {row.id for row in bom.rows}
     if waiting := sum(override.row not in ids for override in site.host.overrides):
         text = f"{count(waiting, 'changed row')} no longer in the bill: kept, in case the same part returns."

@@ -35,6 +35,10 @@ def check_workload(section: Section, upstream: Sheet) -> None:
     if workload == "training" and pool.placement.spans_machines and pool.placement.gpus_per_machine < planned:
         text = f"The run was planned on machines of {planned} GPUs, and these hold {pool.placement.gpus_per_machine}."
         section.find("smaller_machines", "conditional", text, "Confirm its layout and speed, or use larger machines.")
+    link_is_guessed = workload == "serving" and pool.chip.checked == "user" and not pool.chip.link_gb_s
+    if link_is_guessed and pool.takes_cards and min(pool.placement.gpus_per_replica, pool.budgets.gpus) > 1:
+        text = f"The speeds assume a fast link between {pool.chip.name} GPUs, and the bill orders none."
+        section.find("link_assumed", "conditional", text, "Confirm the link, or give its speed in your chips.csv.")
     if replanned := hosted.replanned:
         before, most = hosted.need.demand.placement, count(pool.placement.gpus_per_machine, "GPU")
         if replanned.plan and not replanned.plan.works:
