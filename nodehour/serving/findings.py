@@ -8,12 +8,15 @@ from nodehour.rounding import round_up
 from nodehour.serving.command import needs_other_checkpoint
 from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
 from nodehour.serving.memory import Memory
-from nodehour.serving.plan import Plan, nearest_working, plan_for, unconstrained
+from nodehour.serving.placement import Placement
+from nodehour.serving.plan import Plan, cheaper_but_slower, nearest_working, plan_for, unconstrained
 from nodehour.serving.service import Service
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet
 
 _BENCHMARK = "Confirm the replica count with a benchmark before any quote is final."
+# By family, the last release that serves it. Read from model_executor/models/registry.py of vLLM 0.35.0.
+_LAST_VLLM = {"mllama": "0.10.2", "minimax_text_01": "0.23.0", "mpt": "0.28.0", "jamba": "0.34.0", "dbrx": "0.34.0"}
 
 
 def _gb(size_bytes: float) -> str:
@@ -21,7 +24,13 @@ def _gb(size_bytes: float) -> str:
 
 
 def describe(plan: Plan) -> str:
-    return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}"
+    spread = plan.service.inputs.redundancy == "server" and plan.has_spares
+    machines = f" on {units.count(plan.placement.machines, 'machine')}" if spread else ""
+    return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}{machines}"
+
+
+def describe_with_gpus(plan: Plan) -> str:
+    return f"{describe(plan)}, {units.count(plan.placement.gpus, 'GPU')} in all"
 
 
 def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
@@ -32,14 +41,15 @@ def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
         sheet.ask("serving.target_tokens_per_s", "How many output tokens a second are needed, over all users?")
     sheet.ask("serving.users", "How many users are served at once, and how long are their prompts?")
     if placement.spans_machines:
-        _spans_machines(sheet, placement.gpus_per_replica, placement.gpus_per_machine, "conditional")
+        _spans_machines(sheet, desk.chip, placement, "conditional")
     _check_benchmark(sheet, service, desk.chip, placement.gpus_per_replica, "conditional")
+    _check_vllm_serves(sheet, service)
 
 
 def check_plan(sheet: Worksheet, plan: Plan) -> None:
     inputs, placement = plan.service.inputs, plan.placement
     if plan.memory is None:
-        sheet.find("shape_invalid", "insufficient", f"{plan.shape} cannot run: {plan.problem}.", _nearest_fix(plan))
+        sheet.find("shape_invalid", "insufficient", f"{plan.shape} cannot run: {plan.problem}.", nearest_fix(plan))
     else:
         _check_memory(sheet, plan, plan.memory)
         _check_engine(sheet, plan, plan.memory)
@@ -53,13 +63,14 @@ def check_plan(sheet: Worksheet, plan: Plan) -> None:
     if not (inputs.stated("prompt_tokens") or inputs.preset):
         sheet.ask("serving.prompt_tokens", "How long are the prompts? The cache grows in step with them.")
     if placement.spans_machines:
-        _spans_machines(sheet, placement.gpus_per_replica, placement.gpus_per_machine, "feasible")
+        _spans_machines(sheet, plan.chip, placement, "feasible")
     _check_model(sheet, plan)
     if not plan.has_spares:
         lost = "its only replica" if placement.replicas == 1 else "the one machine that holds every replica"
         fix = f"{describe(unconstrained(plan))} would survive it."
         sheet.find("no_spare", "insufficient", f"Nothing is left after losing {lost}.", fix)
     if plan.holds_users:
+        _check_cheaper(sheet, plan)
         _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
 
 
@@ -71,7 +82,7 @@ def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
             "insufficient",
             f"Each GPU needs {_gb(total)} and offers {_gb(memory.capacity_bytes)}: "
             f"{_gb(total - memory.capacity_bytes)} short.",
-            f"{_nearest_fix(plan)} {_lower_precision_fix(plan)}".rstrip(),
+            f"{nearest_fix(plan)} {_lower_precision_fix(plan)}".rstrip(),
         )
     elif memory.has_capped_layers and memory.caps_windows:
         uncapped = replace(memory, engine=memory.engine.model_copy(update={"windows": "uncapped"}))
@@ -84,11 +95,11 @@ def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
             )
 
 
-def _nearest_fix(plan: Plan) -> str:
+def nearest_fix(plan: Plan) -> str:
     nearest = nearest_working(plan)
     if nearest is None:
         return f"No replica of {plan.chip.name} holds it: shorten the context, or take a larger chip."
-    return f"The nearest shape that runs is {describe(nearest)}, on {units.count(nearest.placement.gpus, 'GPU')}."
+    return f"The nearest shape that runs is {describe_with_gpus(nearest)}."
 
 
 def _lower_precision_fix(plan: Plan) -> str:
@@ -100,10 +111,14 @@ def _lower_precision_fix(plan: Plan) -> str:
     return f"It would also fit as stated with {change}." if change else ""
 
 
-def _check_engine(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
+def check_offload(sheet: Worksheet, memory: Memory) -> None:
     if memory.offload_bytes:
         text = f"Each GPU reads {_gb(memory.offload_bytes)} of weights from host RAM, which slows decoding."
         sheet.find("offload", "conditional", text, "Benchmark it, or add GPUs.")
+
+
+def _check_engine(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
+    check_offload(sheet, memory)
     if memory.engine.runtime == "measured" and memory.engine.context_gb is None:
         sheet.remark(
             "graphs_not_counted",
@@ -119,20 +134,44 @@ def _check_owned(sheet: Worksheet, plan: Plan, owned: int) -> None:
     gpus = plan.placement.gpus
     if not plan.within_owned:
         text = f"It takes {gpus:,} GPUs to run {describe(plan)}, and {owned:,} are owned."
-        sheet.find("gpus_short", "insufficient", text, _nearest_fix(plan))
+        sheet.find("gpus_short", "insufficient", text, nearest_fix(plan))
     elif plan.holds_users and gpus < owned:
         idle = f"Card {owned:,} stays" if gpus + 1 == owned else f"Cards {gpus + 1:,} to {owned:,} stay"
         sheet.remark("idle_gpus", f"{idle} idle: a replica takes {units.count(plan.shape.gpus, 'GPU')}.")
 
 
+def _check_cheaper(sheet: Worksheet, plan: Plan) -> None:
+    cheaper = cheaper_but_slower(plan)
+    if cheaper:
+        sheet.remark(
+            "cheaper_but_slower",
+            f"The users also fit {describe_with_gpus(cheaper)}, but each gets about "
+            f"{units.rounded(cheaper.user_tokens_per_s)} tokens/s, against {units.rounded(plan.user_tokens_per_s)}.",
+            "State that shape, or the speed for each user that would do.",
+        )
+
+
+def _check_vllm_serves(sheet: Worksheet, service: Service) -> None:
+    last = _LAST_VLLM.get(service.model.architecture.family)
+    if last:
+        # The printed commands are vLLM's whatever the engine, so the others get a remark.
+        state: State = "conditional" if service.inputs.engine.name == "vllm" else "feasible"
+        text = f"vLLM no longer serves this kind of model: {last} is the last release that does."
+        sheet.find("engine_dropped_model", state, text, f"Pin vLLM {last}, or confirm that another engine serves it.")
+
+
 def _check_model(sheet: Worksheet, plan: Plan) -> None:
-    inputs, model = plan.service.inputs, plan.service.model.architecture
-    context = inputs.prompt_tokens + inputs.output_tokens
-    if model.assumed:
+    if plan.service.model.architecture.assumed:
         text = "Only a size is stated, so a typical dense shape is assumed. Real caches differ several times over."
         sheet.find("shape_assumed", "conditional", text, "Pick the model.")
         sheet.ask("serving.model", "Which model is it? Its shape sets the size of the cache.")
-    elif model.max_context and context > model.max_context:
+    check_context(sheet, plan.service)
+    _check_vllm_serves(sheet, plan.service)
+
+
+def check_context(sheet: Worksheet, service: Service) -> None:
+    model, context = service.model.architecture, service.inputs.prompt_tokens + service.inputs.output_tokens
+    if not model.assumed and model.max_context and context > model.max_context:
         sheet.find(
             "context_over_limit",
             "conditional",
@@ -160,8 +199,14 @@ def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, 
     sheet.ask("serving.measured", f"How many output tokens a second does this model reach on {replica}?")
 
 
-def _spans_machines(sheet: Worksheet, gpus: int, per_machine: int, state: State) -> None:
-    text = f"A replica of {gpus:,} GPUs spans {round_up(gpus / per_machine):,} nodes, so it needs a fast fabric."
+def _spans_machines(sheet: Worksheet, chip: Chip, placement: Placement, state: State) -> None:
+    gpus, domain = placement.gpus_per_replica, chip.link_domain_gpus or 0
+    spans = f"A replica of {gpus:,} GPUs spans {round_up(gpus / placement.gpus_per_machine):,} nodes"
+    if chip.gpus_per_node < domain and gpus <= domain:
+        text = f"{spans}, within one {chip.link_kind} domain of {domain:,} GPUs."
+        sheet.remark("replica_spans_nodes", text, "Keep each replica's nodes in one domain.")
+        return
+    text = f"{spans}, so it needs a fast fabric."
     sheet.find("replica_spans_nodes", state, text, "Lighter weights or a larger chip may keep it in one.")
 
 
@@ -175,7 +220,7 @@ def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
         if inputs.engine.tp:
             reasons.append("the shape is stated")
         elif inputs.gpus:
-            reasons.append("its shape serves the most users")
+            reasons.append(f"its shape serves {'the users fastest' if inputs.users else 'the most users'}")
         else:
             cache = plan.memory.cache_bytes(plan.users_per_cache) * planned.gpus_per_replica
             allowed = (desk.replica_memory_gb - desk.weights_gb) * units.GB

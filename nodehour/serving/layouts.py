@@ -1,6 +1,9 @@
 """The sizes and shapes of replica that a chip's machines allow."""
 
+from collections.abc import Iterator
+
 from nodehour.catalog import Chip
+from nodehour.model import Architecture
 from nodehour.serving.service import Service
 from nodehour.serving.shape import Shape, fills_machines, model_problem
 
@@ -30,3 +33,27 @@ def widest_tp(service: Service, chip: Chip, gpus: int) -> Shape | None:
     shapes = (Shape(tp, gpus // tp, engine.attention_dp) for tp in range(min(gpus, widest), 0, -1) if gpus % tp == 0)
     allowed = (shape for shape in shapes if engine.pp in (None, shape.pp))
     return next((shape for shape in allowed if not model_problem(service.model.architecture, shape)), None)
+
+
+def other_shapes(service: Service, chip: Chip, usual: Shape) -> Iterator[Shape]:
+    """The splits of the same GPUs that can beat the widest TP.
+
+    A cache that TP copies shrinks only with more stages. Stages make no reply faster, so a speed target may need TP
+    across small machines.
+    """
+    inputs, model, gpus = service.inputs, service.model.architecture, usual.gpus
+    if inputs.engine.pp:
+        return
+    widest = _WIDEST_TP_ACROSS_MACHINES if inputs.first_token_s or inputs.user_tokens_per_s else 0
+    for tp in range(min(gpus, max(widest, usual.tp)), 0, -1):
+        shape = Shape(tp, gpus // tp, usual.attention_dp)
+        if tp == usual.tp or gpus % tp or model_problem(model, shape):
+            continue
+        if tp > usual.tp or _cache_copies(model, shape) < _cache_copies(model, usual):
+            yield shape
+
+
+def _cache_copies(model: Architecture, shape: Shape) -> float:
+    """How many times over a TP group holds each user's cache."""
+    whole, tp = model.kv_bytes(1, 1, 2), shape.attention_tp
+    return model.kv_bytes(1, tp, 2) * tp / whole if whole else 1

@@ -8,13 +8,15 @@ from typing import Any
 from nodehour.catalog import Chip
 from nodehour.rounding import round_up
 from nodehour.scenario.serving import Serving
-from nodehour.serving.layouts import replica_sizes, suits_machines, widest_tp
+from nodehour.serving.layouts import other_shapes, replica_sizes, suits_machines, widest_tp
 from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.placement import Placement, replicas_held
 from nodehour.serving.service import Service
 from nodehour.serving.shape import Shape, model_problem
 from nodehour.serving.speed import Calibration, Estimate, Speed, calibration_for, speed_for
 from nodehour.serving.targets import Verdict, at_least, latency_verdicts, users_within_targets
+
+_FAR_SLOWER = 2  # times, for each user
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,15 @@ class Plan:
             verdicts["target_tokens_per_s"] = at_least(self.full_estimate.tokens_per_s, total / self.working_replicas)
         return verdicts
 
+    @cached_property
+    def lone_verdicts(self) -> dict[str, Verdict]:
+        """The best that this shape can do for each first-token or per-user target, however many replicas it has."""
+        return latency_verdicts(self.service.inputs, self.speed.at(1)) if self.speed else {}
+
+    @property
+    def user_tokens_per_s(self) -> float:
+        return self.estimate.user_tokens_per_s.value if self.estimate else 0
+
     @property
     def meets_targets(self) -> bool:
         return not any(self.verdicts.values())
@@ -111,21 +122,55 @@ def asks_for_plan(serving: Serving) -> bool:
 
 def plan_for(service: Service, chip: Chip) -> Plan:
     """What is stated stands, even where it fails; the rest is searched."""
-    engine, calibration = service.inputs.engine, calibration_for(service)
+    return _search(service, chip)[0]
+
+
+def cheaper_but_slower(plan: Plan) -> Plan | None:
+    """The plan on fewer GPUs that the search passed over for its speed."""
+    cheapest = _search(plan.service, plan.chip)[1]
+    return cheapest if cheapest.placement.gpus < plan.placement.gpus and not plan.service.inputs.gpus else None
+
+
+def _search(service: Service, chip: Chip) -> tuple[Plan, Plan]:
+    """The plan, and the one that would rank first if any speed would do where no target is set."""
+    inputs, engine, calibration = service.inputs, service.inputs.engine, calibration_for(service)
     plans = [] if engine.tp else list(_candidates(service, chip, calibration))
     if not plans:
-        return _plan(service, chip, Shape(engine.tp or 1, engine.pp or 1, engine.attention_dp), calibration)
-    working = [plan for plan in plans if plan.works]
-    if not working:
-        return max(plans, key=lambda plan: (plan.within_owned, plan.users_that_fit, plan.shape.gpus))
-    return min(working, key=_rank)
+        stated = _plan(service, chip, Shape(engine.tp or 1, engine.pp or 1, engine.attention_dp), calibration)
+        return stated, stated
+    usual = min((plan for plan in plans if plan.works), key=_rank, default=None)
+    if usual is None:
+        nearest = max(plans, key=lambda plan: (plan.within_owned, plan.users_that_fit, plan.shape.gpus))
+        best = min(_other_plans(plans, calibration), key=_rank, default=nearest)
+        return best, best
+    if usual.meets_targets and not inputs.gpus:
+        plans = [plan for plan in plans if plan.shape.gpus < usual.placement.gpus]
+    # Another split must win on more than a tie-break, since the widest TP is the one that engines are tuned for.
+    better = [plan for plan in _other_plans(plans, calibration) if _rank(plan)[:-1] < _rank(usual)[:-1]]
+    slowest = 0 if inputs.user_tokens_per_s else usual.user_tokens_per_s / _FAR_SLOWER
+    chosen = min((plan for plan in better if plan.user_tokens_per_s >= slowest), key=_rank, default=usual)
+    return chosen, min(better, key=_rank, default=usual)
 
 
-def _rank(plan: Plan) -> tuple[float, ...]:
-    shortfall = (not plan.has_spares, sum(min(verdict, Verdict.UNLIKELY) for verdict in plan.verdicts.values()))
-    if plan.service.inputs.gpus:
-        return *shortfall, -plan.most_users, plan.placement.gpus
-    return *shortfall, plan.placement.gpus, plan.shape.pp, -plan.most_users
+def _other_plans(usual: list[Plan], calibration: Calibration | None) -> Iterator[Plan]:
+    """Those that work, among other splits of the same sizes."""
+    for each in usual:
+        service, chip = each.service, each.chip
+        # A split that cannot hold the weights is not mended by another of the same size.
+        if each.memory and each.memory.total_bytes(0) < each.memory.capacity_bytes:
+            others = (_plan(service, chip, shape, calibration) for shape in other_shapes(service, chip, each.shape))
+            yield from (plan for plan in others if plan.works)
+
+
+def _rank(plan: Plan) -> tuple[object, ...]:
+    """Least first. The last item only breaks ties."""
+    inputs, verdicts = plan.service.inputs, plan.verdicts.values()
+    shortfall = (not plan.has_spares, max(verdicts, default=Verdict.MET), sum(verdicts))
+    if not inputs.gpus:
+        return *shortfall, plan.placement.gpus, (plan.shape.pp, -plan.most_users)
+    if inputs.users:
+        return *shortfall, -min(plan.most_users, inputs.users), -plan.user_tokens_per_s, plan.placement.gpus
+    return *shortfall, -plan.most_users, plan.placement.gpus
 
 
 def one_replica(service: Service, chip: Chip, gpus: int) -> Plan | None:
@@ -157,7 +202,9 @@ def unconstrained(plan: Plan) -> Plan:
 
 def speeds_of_any_shape(plan: Plan) -> list[Speed]:
     free = _with_any_shape(_with(plan.service, replicas=None, gpus=None))
-    return [each.speed for each in (plan, *_candidates(free, plan.chip, calibration_for(free))) if each.speed]
+    calibration = calibration_for(free)
+    usual = list(_candidates(free, plan.chip, calibration))
+    return [each.speed for each in (plan, *usual, *_other_plans(usual, calibration)) if each.speed]
 
 
 def without_first_token_target(plan: Plan) -> Plan:
@@ -165,7 +212,7 @@ def without_first_token_target(plan: Plan) -> Plan:
 
 
 def _candidates(service: Service, chip: Chip, calibration: Calibration | None) -> Iterator[Plan]:
-    """One shape for each replica size, smallest first.
+    """The widest TP for each replica size, smallest first.
 
     Pipelines and replicas across machines always save a little memory and cost speed, so they are tried only up to
     twice the smallest size that holds the users.
@@ -195,7 +242,7 @@ def _plan(service: Service, chip: Chip, shape: Shape, calibration: Calibration |
     most = users_within_targets(speed, inputs) if speed else 0
     if inputs.replicas or inputs.gpus:
         replicas = inputs.replicas or max(1, replicas_held(inputs.gpus or 0, shape.gpus, per_machine))
-        placement, spare = _with_spares_among(Placement(replicas, shape.gpus, per_machine), inputs.redundancy)
+        placement, spare = with_spares_among(Placement(replicas, shape.gpus, per_machine), inputs.redundancy)
     else:
         needed = round_up((inputs.users or 1) / most) if most else 1
         if speed and inputs.target_tokens_per_s:
@@ -204,7 +251,7 @@ def _plan(service: Service, chip: Chip, shape: Shape, calibration: Calibration |
     return Plan(service, chip, shape, placement, problem, memory, speed, most, spare)
 
 
-def _with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, int]:
+def with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, int]:
     if redundancy == "server":
         return stated, min(stated.replicas, max(1, stated.gpus_per_machine // stated.gpus_per_replica))
     return stated, int(redundancy == "replica")

@@ -8,15 +8,18 @@ DESK = Chapter(
     "serving_desk",
     "Serving desk",
     "The rule of thumb: weights plus a headroom decide the GPUs in a replica, and one benchmark decides the replicas. "
-    "It uses the memory on the chip's label and knows nothing of users or context.",
+    "It uses the memory on the chip's label and knows nothing of users or context, so its replicas are then checked "
+    "against the predicted speed, the stated lengths and the spares wanted.",
 )
 PLAN = Chapter(
     "serving_plan",
     "Serving plan",
     "Once users or hardware are stated, the plan heads the page. For each replica size it takes the widest TP that "
-    "the heads and one machine allow, with pipeline stages for the rest, and keeps the shape that needs the fewest "
-    "GPUs to hold the users and meet the targets at the cautious end of the predicted range; on owned GPUs, the one "
-    "that serves the most users. Pipelines are tried only up to twice the smallest size "
+    "the heads and one machine allow, with pipeline stages for the rest; also narrower TP where TP copies the cache, "
+    "and TP up to 8 across machines where a speed target is set. It keeps the shape that needs the fewest GPUs to hold "
+    "the users and meet the targets at the cautious end of the predicted range. On owned GPUs it keeps the fastest "
+    "that serves the users, or with none stated the one that serves most. With no per-user target, a split that is "
+    "under half as fast as the widest TP is only named. Pipelines are tried only up to twice the smallest size "
     "that works. TP must divide the query heads, and divide or be a multiple of the KV heads; TP × PP must divide a "
     f"machine or fill whole ones. {LEFT_OUT}",
 )

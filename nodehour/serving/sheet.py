@@ -10,6 +10,7 @@ from nodehour.scenario.serving import PRESET_FIELDS, Measured, Serving
 from nodehour.serving import findings, lines, memory_rules, rules, speed_findings, speed_lines, speed_tables, tables
 from nodehour.serving.command import bench_command, serve_command
 from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.desk_findings import check_against_prediction
 from nodehour.serving.memory_lines import add_memory
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan, asks_for_plan, one_replica, plan_for
@@ -20,6 +21,7 @@ from nodehour.summary import Sheet
 from nodehour.worksheet import Worksheet
 
 SERVING_CHAPTERS = (rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
+_PLAN_INPUTS = ("preset", *PRESET_FIELDS, "response", "redundancy")
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
 _SPEED_HEADLINE = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key, speed_lines.REPLICA_RATE.key)
 _MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
@@ -54,9 +56,13 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     if plan:
         _fill_from_plan(sheet, plan, catalog)
         findings.explain_difference(sheet, plan, desk)
+        answer = _plan_answer(plan)
     else:
         findings.check_desk(sheet, service, desk)
-        _predict_for_desk(sheet, service, desk)
+        sheet.echo(service.inputs, *filter(service.inputs.stated, _PLAN_INPUTS))
+        replica = one_replica(service, chip, desk.placement.gpus_per_replica)
+        _predict_for_desk(sheet, replica)
+        answer = _desk_answer(service, desk, check_against_prediction(sheet, service, desk, replica))
         for name, chips in _chip_lists(catalog, chip).items():
             sheet.tables[name] = partial(tables.desk_chips, service, chip, chips)
         sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
@@ -64,7 +70,6 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     gpus = deployment.placement.gpus
     if service.inputs.term:
         lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
-    answer = _plan_answer(plan) if plan else _desk_answer(service, desk)
     return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=rules.LEFT_OUT)
 
 
@@ -78,8 +83,7 @@ def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
     return {"chips": list(catalog.chips.values()), "leading_chips": catalog.leading_chips(chosen)}
 
 
-def _predict_for_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
-    replica = one_replica(service, desk.chip, desk.placement.gpus_per_replica)
+def _predict_for_desk(sheet: Worksheet, replica: Plan | None) -> None:
     if replica and replica.speed and replica.estimate:
         speed_lines.add_speed(sheet, replica.speed, replica.estimate)
         speed_findings.compare_with_desk(sheet, replica.speed, replica.estimate)
@@ -99,7 +103,7 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
 
 def _fill_from_plan(sheet: Worksheet, plan: Plan, catalog: Catalog) -> None:
     service, memory = plan.service, plan.memory
-    sheet.echo(service.inputs, "preset", *PRESET_FIELDS, "response", "redundancy")
+    sheet.echo(service.inputs, *_PLAN_INPUTS)
     lines.add_plan(sheet, plan)
     findings.check_plan(sheet, plan)
     plans = tables.PlansByChip(plan)
@@ -126,9 +130,11 @@ def _fill_from_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estim
     sheet.tables["benchmark"] = lambda: [{"command": bench_command(plan)}]
 
 
-def _desk_answer(service: Service, desk: Desk) -> str:
+def _desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
     placement, target = desk.placement, service.inputs.target_tokens_per_s
     gpus = units.count(placement.gpus, f"{desk.chip.name} GPU")
+    if desk.is_sized and falls_short:
+        return f"The rule of thumb gives {gpus}, as {placement}, but that may not meet all that is stated."
     if desk.is_sized and target:
         return f"Serving {units.show(target, 'tokens/s')} takes {gpus}, as {placement}."
     return f"Start with {gpus}, as {placement}: a starting shape, not a sizing."
@@ -154,6 +160,9 @@ def _plan_answer(plan: Plan) -> str:
         machines = f" on {placement.machines:,} machines" if inputs.redundancy == "server" else ""
         shape += f"{machines} with {plan.spare_replicas:,} spare"
     serve = "serves" if placement.gpus == 1 else "serve"
+    if any(plan.lone_verdicts.values()):
+        users = units.count(inputs.users or plan.most_users, "user")
+        return f"{_out_of_reach(plan)}, {gpus} {hold} {users} at {context} each{shape}."
     if plan.has_users_at_target and plan.most_users < (inputs.users or 0):
         return f"{gpus} {serve} only {plan.most_users:,} of the {inputs.users:,} users {_at_speed(inputs)}."
     to_spare = inputs.gpus and plan.meets_targets
@@ -164,6 +173,27 @@ def _plan_answer(plan: Plan) -> str:
     verdict = max(plan.verdicts.values(), default=Verdict.MET)
     caveat = {Verdict.MET: "", Verdict.MISSED: ", but not at the speed wanted"}.get(verdict, ", but may be too slow")
     return f"{gpus} {served}{shape}{caveat}."
+
+
+def _out_of_reach(plan: Plan) -> str:
+    """Opens the answer where even a lone user is not sure of a target, and says what the count then stands for."""
+    inputs, worst = plan.service.inputs, max(plan.lone_verdicts.values())
+    wanted = {
+        "first_token_s": f"a first token within {units.show(inputs.first_token_s or 0, 's')}",
+        "user_tokens_per_s": f"{units.show(inputs.user_tokens_per_s or 0, 'tokens/s')} a user",
+    }
+    # Every target that was set aside is named; failing those, the ones held only at the predicted speed.
+    missed = [wanted[name] for name, each in plan.lone_verdicts.items() if each >= min(worst, Verdict.UNLIKELY)]
+    cannot = {Verdict.LIKELY: "is not sure to", Verdict.UNLIKELY: "is unlikely to"}.get(worst, "cannot")
+    subject = (
+        f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp or inputs.engine.pp or inputs.gpus else plan.chip.name
+    )
+    opening = f"{subject} {cannot} give {' or '.join(missed)}"
+    if inputs.gpus or inputs.replicas:
+        return f"{opening}; speed aside"
+    if worst == Verdict.LIKELY:
+        return f"{opening}; sized with no margin on the predicted speed"
+    return f"{opening}; sized without {'that target' if len(missed) == 1 else 'those targets'}"
 
 
 def _at_speed(inputs: Serving) -> str:

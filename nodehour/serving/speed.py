@@ -1,12 +1,16 @@
 """The predicted speed of one replica, with its 80% range, rescaled by the user's measurement where there is one."""
 
+import math
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from operator import mul, truediv
 from typing import NamedTuple
 
 from nodehour.catalog.fitted import Range, fitted_speed
 from nodehour.rounding import round_up
 from nodehour.scenario.serving import Measured
 from nodehour.serving.layouts import widest_tp
+from nodehour.serving.limits import beats, held_to, physical_limit
 from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.runs import shipped_evidence
 from nodehour.serving.service import Service
@@ -17,6 +21,16 @@ from nodehour.serving.work import Setup, work_for
 # How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
 SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.6, 1.0
 _UNSCALED = Timing(1, 1, 1)
+# This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
+# or its users is only assumed to be of this workload, so it is believed less far.
+SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED = 3, 1.5
+
+
+class Doubt(Enum):
+    IMPOSSIBLE = auto()  # beyond the chips' peaks, and so set aside
+    NO_ROOM = auto()  # in memory, as the benchmark is described
+    FAST = auto()  # followed only up to the suspect gain
+    SLOW = auto()
 
 
 class Ranged(NamedTuple):
@@ -34,6 +48,7 @@ class Estimate(NamedTuple):
     first_token_s: Ranged
     token_s: Ranged
     tokens_per_s: Ranged
+    scale: Timing  # what a measurement has made of the prediction
 
     @property
     def user_tokens_per_s(self) -> Ranged:
@@ -45,8 +60,9 @@ class Calibration:
     measured: Measured
     setup: Setup
     users: int
-    scale: Timing  # measured ÷ predicted
-    fits: bool  # in memory, as the benchmark is described
+    scale: Timing  # measured ÷ predicted, as far as it is believed
+    doubt: Doubt | None
+    is_followed: bool  # in full
 
 
 @dataclass(frozen=True)
@@ -57,24 +73,22 @@ class Speed:
     spread: float
     calibration: Calibration | None
 
-    @property
-    def scale(self) -> Timing:
-        return self.calibration.scale if self.calibration else _UNSCALED
-
     def at(self, users: int) -> Estimate:
-        first_token_s, token_s, tokens_per_s = _under_benchmark(self.replica, users, self.seats)
-        ranges, scale = fitted_speed("serving").ranges, self.scale
+        known, ranges = self.calibration, fitted_speed("serving").ranges
+        predicted, limit = _under_benchmark(self.replica, users, self.seats), _limit(self.replica, users, self.seats)
+        value = held_to(Timing(*map(mul, predicted, known.scale)) if known else predicted, limit)
         estimate = Estimate(
             users,
-            self._ranged(first_token_s * scale.first_token_s, ranges["ttft_ms"]),
-            self._ranged(token_s * scale.token_s, ranges["tpot_ms"]),
-            self._ranged(tokens_per_s * scale.tokens_per_s, ranges["output_tokens_per_s"]),
+            self._ranged(value.first_token_s, ranges["ttft_ms"], least=limit.first_token_s),
+            self._ranged(value.token_s, ranges["tpot_ms"], least=limit.token_s),
+            self._ranged(value.tokens_per_s, ranges["output_tokens_per_s"], most=limit.tokens_per_s),
+            Timing(*map(truediv, value, predicted)),
         )
-        known = self.calibration
-        return _bounded(estimate, known) if known and known.setup == self.setup else estimate
+        return _bounded(estimate, known) if known and known.is_followed and known.setup == self.setup else estimate
 
-    def _ranged(self, value: float, errors: Range) -> Ranged:
-        return Ranged(value, *errors.around(value, self.spread))
+    def _ranged(self, value: float, errors: Range, least: float = 0, most: float = math.inf) -> Ranged:
+        low, high = errors.around(value, self.spread)
+        return Ranged(value, max(low, least), min(high, most))
 
 
 def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
@@ -95,13 +109,14 @@ def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
         bound(estimate.first_token_s, (measured.first_token_ms or 0) / 1e3),
         bound(estimate.token_s, (measured.token_ms or 0) / 1e3),
         bound(estimate.tokens_per_s, measured.tokens_per_s),
+        estimate.scale,
     )
 
 
 def speed_for(service: Service, memory: Memory, calibration: Calibration | None) -> Speed:
     setup = _setup(service, memory)
     spread = shipped_evidence().spread(setup)
-    if calibration:
+    if calibration and calibration.is_followed:
         there = calibration.setup
         same = (there.chip, there.shape, there.weights) == (setup.chip, setup.shape, setup.weights)
         spread *= SPREAD_AT_OTHER_LOAD if same else SPREAD_ON_OTHER_HARDWARE
@@ -121,14 +136,29 @@ def calibration_for(service: Service) -> Calibration | None:
     fit, wanted = memory.users_that_fit, round_up((inputs.users or 0) / (inputs.replicas or 1))
     users = measured.users or min(filter(None, (wanted, fit)), default=1)
     setup = _setup(there, memory)
-    predicted = _under_benchmark(_replica(setup), users, fit or users)
+    replica = _replica(setup)
+    predicted = _under_benchmark(replica, users, fit or users)
     gain = measured.tokens_per_s / predicted.tokens_per_s
     scale = Timing(
         measured.first_token_ms / 1e3 / predicted.first_token_s if measured.first_token_ms else 1 / gain,
         measured.token_ms / 1e3 / predicted.token_s if measured.token_ms else 1 / gain,
         gain,
     )
-    return Calibration(measured, setup, users, scale, fit > 0)
+    first_token_s, token_s = ((ms or math.inf) / 1e3 for ms in (measured.first_token_ms, measured.token_ms))
+    if beats(Timing(first_token_s, token_s, measured.tokens_per_s), _limit(replica, users, fit or users)):
+        return Calibration(measured, setup, users, _UNSCALED, Doubt.IMPOSSIBLE, is_followed=False)
+    believed = held_to(scale, _best_scale(measured))
+    doubts = {Doubt.NO_ROOM: not fit, Doubt.FAST: believed != scale, Doubt.SLOW: gain < 1 / SUSPECT_GAIN}
+    doubt = next((doubt for doubt, holds in doubts.items() if holds), None)
+    return Calibration(measured, setup, users, believed, doubt, is_followed=believed == scale)
+
+
+def _best_scale(measured: Measured) -> Timing:
+    gain = SUSPECT_GAIN if measured.prompt_tokens and measured.users else SUSPECT_GAIN_IF_ASSUMED
+    if not measured.first_token_ms:
+        return Timing(1 / gain, 1 / gain, gain)
+    # A paced run has no opening rush, so its first token may come far sooner than predicted.
+    return Timing(0 if measured.prompt_tokens else 1 / SUSPECT_GAIN, 1 / gain, gain)
 
 
 def _as_measured(service: Service, measured: Measured) -> Service:
@@ -165,6 +195,12 @@ def _setup(service: Service, memory: Memory) -> Setup:
 
 def _replica(setup: Setup) -> Replica:
     return Replica(work_for(setup), Constants(**fitted_speed("serving").constants))
+
+
+def _limit(replica: Replica, users: int, seats: int) -> Timing:
+    """A reply's time is of the mean batch, which thins as a run ends; the throughput may be that of a full one."""
+    mean = physical_limit(replica.work, replica.mean_batch(users, seats, BENCHMARK_WAVES * users))
+    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, seats)).tokens_per_s)
 
 
 def _under_benchmark(replica: Replica, users: int, seats: int) -> Timing:

@@ -1,17 +1,24 @@
 """What the predicted speed means for a plan, in a buyer's words."""
 
 from nodehour import units
-from nodehour.serving.findings import describe
+from nodehour.scenario.serving import Serving
+from nodehour.serving.findings import describe_with_gpus
 from nodehour.serving.plan import Plan, speeds_of_any_shape, unconstrained, without_first_token_target
 from nodehour.serving.runs import shipped_evidence
-from nodehour.serving.speed import Calibration, Estimate, Ranged, Speed
+from nodehour.serving.speed import Calibration, Doubt, Estimate, Ranged, Speed
 from nodehour.serving.targets import Verdict, latency_verdicts
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet
 
 # With no target, a plan slower than this gets a remark: it is about the pace of reading.
 _SLOW_TOKENS_PER_S, _SLOW_FIRST_TOKEN_S = 10, 10
-_SUSPECT_SCALE = 3  # a measurement this many times from its prediction is more likely described wrongly
+_HANDFUL_OF_USERS, _SEATS_UNUSED = 8, 10  # a replica held to so few, with room for this many times more, is wasted
+_DOUBTS = {
+    Doubt.IMPOSSIBLE: "it is faster than those GPUs' peak arithmetic and bandwidth allow, so predictions set it aside",
+    Doubt.NO_ROOM: "the model would not fit the GPUs measured",
+    Doubt.FAST: "it lies far above its prediction, so predictions follow it only in part",
+    Doubt.SLOW: "it lies far below its prediction",
+}
 
 
 def _span(figure: Ranged, unit: str, times: int = 1) -> str:
@@ -23,9 +30,10 @@ def _span(figure: Ranged, unit: str, times: int = 1) -> str:
 def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:
     load = f"Speeds are for {units.count(estimate.users, 'user')} on a replica; a range holds 8 runs in 10."
     sheet.comparisons.append(f"{load} {_limit(plan, speed)}")
-    if speed.calibration:
-        gain = units.figure(speed.calibration.scale.tokens_per_s, 2)
-        sheet.comparisons.append(f"They follow your measurement, which is {gain} times its prediction.")
+    if speed.calibration and speed.calibration.is_followed:
+        gain = speed.calibration.scale.tokens_per_s
+        gap = f"is {abs(gain - 1):.0%} {'above' if gain > 1 else 'below'}" if round(gain, 2) != 1 else "matches"
+        sheet.comparisons.append(f"They follow your measurement, which {gap} its prediction.")
     for name, verdict in plan.verdicts.items():
         if verdict:
             _report_miss(sheet, plan, estimate, name, "insufficient" if verdict == Verdict.MISSED else "conditional")
@@ -36,8 +44,9 @@ def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) 
             sheet.remark("slow", "That is slow for people who wait for the reply.", "Set a speed target.")
     elif inputs.first_token_s and not (inputs.gpus or inputs.replicas or Verdict.MISSED in verdicts):
         _price_first_token(sheet, plan)
+    _check_suits_target(sheet, plan, speed)
     _check_evidence(sheet, speed)
-    _check_measurement(sheet, speed.calibration)
+    check_measurement(sheet, speed.calibration)
 
 
 def _price_first_token(sheet: Worksheet, plan: Plan) -> None:
@@ -51,19 +60,34 @@ def _price_first_token(sheet: Worksheet, plan: Plan) -> None:
         )
 
 
-def _check_measurement(sheet: Worksheet, known: Calibration | None) -> None:
-    if known is None:
-        return
-    gain, fix = known.scale.tokens_per_s, "Check its chip, GPUs, precision and users."
-    if not known.fits:
-        sheet.remark("measurement_doubtful", "As described, the model would not fit the GPUs that you measured.", fix)
-    elif not 1 / _SUSPECT_SCALE < gain < _SUSPECT_SCALE:
-        sheet.remark("measurement_doubtful", "Your measurement lies far from its prediction.", fix)
+def _check_suits_target(sheet: Worksheet, plan: Plan, speed: Speed) -> None:
+    most = plan.most_users_per_replica
+    if (
+        most <= _HANDFUL_OF_USERS
+        and most * _SEATS_UNUSED <= speed.seats
+        and most < (plan.service.inputs.users or speed.seats)
+    ):
+        sheet.remark(
+            "chip_suits_target_badly",
+            f"{plan.chip.name} suits this target badly: it holds a replica to {units.count(most, 'user')}, where "
+            f"memory has room for {speed.seats:,}.",
+            "Compare the other chips, take lighter weights or ease the target.",
+        )
+
+
+def check_measurement(sheet: Worksheet, known: Calibration | None) -> None:
+    if known and known.doubt:
+        lengths = f"{known.setup.prompt_tokens:,} tokens in and {known.setup.output_tokens:,} out"
+        load = f"{units.count(known.users, 'user')} at {lengths}"
+        text = f"Your measurement is doubtful: read as {load}, {_DOUBTS[known.doubt]}."
+        fix = "State the benchmark's own lengths and users, and check its chip, GPUs and precision."
+        sheet.find("measurement_doubtful", "conditional", text, fix)
 
 
 def compare_with_desk(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
     if not estimate.tokens_per_s.is_measured:
-        basis = "Rescaled by your measurement, the prediction for" if speed.calibration else "The prediction for"
+        rescaled = speed.calibration and speed.calibration.doubt != Doubt.IMPOSSIBLE
+        basis = "Rescaled by your measurement, the prediction for" if rescaled else "The prediction for"
         sheet.comparisons.append(
             f"{basis} a replica is {_span(estimate.tokens_per_s, 'tokens/s')}, with "
             f"{units.count(estimate.users, 'user')} at {speed.setup.prompt_tokens:,} tokens in and "
@@ -81,20 +105,31 @@ def _limit(plan: Plan, speed: Speed) -> str:
     return f"{cause} limits a replica to {units.count(most, 'user')}."
 
 
-def _report_miss(sheet: Worksheet, plan: Plan, estimate: Estimate, name: str, state: State) -> None:
-    wanted = units.figure(getattr(plan.service.inputs, name))
+def describe_miss(inputs: Serving, name: str, busiest: Estimate, full: Estimate, replicas: int) -> tuple[str, str]:
+    """The code and the text of the finding for a target, by the name of its input."""
+    wanted = units.figure(getattr(inputs, name))
     if name == "first_token_s":
-        code = "first_token_slow"
-        text = f"The first token takes {_span(estimate.first_token_s, 's')}, and {wanted} s is wanted."
-    elif name == "user_tokens_per_s":
-        code = "user_speed_short"
-        text = f"Each user gets {_span(estimate.user_tokens_per_s, 'tokens/s')}, and {wanted} are wanted."
-    else:
-        total = _span((plan.full_estimate or estimate).tokens_per_s, "tokens/s", plan.working_replicas)
-        code, text = "throughput_short", f"At full load the replicas give {total}, and {wanted} are wanted."
+        return (
+            "first_token_slow",
+            f"The first token takes {_span(busiest.first_token_s, 's')}, and {wanted} s is wanted.",
+        )
+    if name == "user_tokens_per_s":
+        return (
+            "user_speed_short",
+            f"Each user gets {_span(busiest.user_tokens_per_s, 'tokens/s')}, and {wanted} are wanted.",
+        )
+    load = "At the speed wanted for each user" if inputs.first_token_s or inputs.user_tokens_per_s else "At full load"
+    total = _span(full.tokens_per_s, "tokens/s", replicas)
+    return "throughput_short", f"{load} the replicas give {total}, and {wanted} are wanted."
+
+
+def _report_miss(sheet: Worksheet, plan: Plan, estimate: Estimate, name: str, state: State) -> None:
+    code, text = describe_miss(
+        plan.service.inputs, name, estimate, plan.full_estimate or estimate, plan.working_replicas
+    )
     free = unconstrained(plan)
     if free.works and not free.verdicts[name]:
-        fix = f"It is met by {describe(free)}, on {units.count(free.placement.gpus, 'GPU')}."
+        fix = f"It is met by {describe_with_gpus(free)}."
     else:
         fix = "Add replicas." if name == "target_tokens_per_s" else _best_possible(plan, name)
     sheet.find(code, state, text, fix)

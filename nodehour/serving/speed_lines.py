@@ -3,7 +3,7 @@
 from nodehour import units
 from nodehour.rules import Chapter, Operand, Rule
 from nodehour.serving.plan import Plan
-from nodehour.serving.speed import Estimate, Ranged, Speed
+from nodehour.serving.speed import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED, Estimate, Ranged, Speed
 from nodehour.serving.timing import BENCHMARK_WAVES
 from nodehour.worksheet import Worksheet
 
@@ -13,7 +13,9 @@ SPEED = Chapter(
     "A physical model of one engine step, with constants fitted to public measurements. Figures are means over a "
     f"benchmark in which all users start together and each sends {BENCHMARK_WAVES} requests in turn. A range holds 8 "
     "in 10 runs by publishers left out of the fit, and is wider for experts and where runs are few. Your own "
-    "measurement rescales the prediction by measured ÷ predicted for that benchmark, and so carries to other chips.",
+    "measurement rescales the prediction by measured ÷ predicted for that benchmark, and so carries to other chips. "
+    f"It may raise a speed {SUSPECT_GAIN}-fold at most, or {SUSPECT_GAIN_IF_ASSUMED}-fold if it does not state "
+    "its prompt and users, and never past what the chips' peak arithmetic and bandwidth allow.",
 )
 _FITTED = "Nodehour's model, fitted to public measurements"
 _SCALE = "{scale:your measurement's scale}"
@@ -76,7 +78,7 @@ def token_parts_ms(speed: Speed, users: int) -> dict[str, float]:
 
 
 def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
-    scale, output = speed.scale, speed.setup.output_tokens
+    scale, output = estimate.scale, speed.setup.output_tokens
     token, first = _times(estimate.token_s, 1e3), estimate.first_token_s
     own_s = speed.replica.lone_prompt_s
     busy = estimate.tokens_per_s.value * (first.value + output * token.value / 1e3) / (estimate.users * output)

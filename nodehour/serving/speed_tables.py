@@ -35,7 +35,7 @@ def token_time(speed: Speed, estimate: Estimate) -> Rows:
     """The longest part first: it is what limits each user's speed."""
     parts = sorted(token_parts_ms(speed, estimate.users).items(), key=lambda part: -part[1])
     return [
-        {"part": TOKEN_PARTS[name], "ms": ms * speed.scale.token_s, "longest": name == parts[0][0]}
+        {"part": TOKEN_PARTS[name], "ms": ms * estimate.scale.token_s, "longest": name == parts[0][0]}
         for name, ms in parts
         if ms > 1e-6
     ]
