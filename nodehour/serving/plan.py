@@ -127,8 +127,10 @@ def plan_for(service: Service, chip: Chip) -> Plan:
 
 def cheaper_but_slower(plan: Plan) -> Plan | None:
     """The plan on fewer GPUs that the search passed over for its speed."""
+    if plan.service.inputs.gpus or plan.service.inputs.user_tokens_per_s:
+        return None
     cheapest = _search(plan.service, plan.chip)[1]
-    return cheapest if cheapest.placement.gpus < plan.placement.gpus and not plan.service.inputs.gpus else None
+    return cheapest if cheapest.placement.gpus < plan.placement.gpus else None
 
 
 def _search(service: Service, chip: Chip) -> tuple[Plan, Plan]:
@@ -143,23 +145,39 @@ def _search(service: Service, chip: Chip) -> tuple[Plan, Plan]:
         nearest = max(plans, key=lambda plan: (plan.within_owned, plan.users_that_fit, plan.shape.gpus))
         best = min(_other_plans(plans, calibration), key=_rank, default=nearest)
         return best, best
-    if usual.meets_targets and not inputs.gpus:
-        plans = [plan for plan in plans if plan.shape.gpus < usual.placement.gpus]
     # Another split must win on more than a tie-break, since the widest TP is the one that engines are tuned for.
-    better = [plan for plan in _other_plans(plans, calibration) if _rank(plan)[:-1] < _rank(usual)[:-1]]
+    better = [plan for plan in _other_plans(plans, calibration, usual) if _rank(plan)[:-1] < _rank(usual)[:-1]]
     slowest = 0 if inputs.user_tokens_per_s else usual.user_tokens_per_s / _FAR_SLOWER
     chosen = min((plan for plan in better if plan.user_tokens_per_s >= slowest), key=_rank, default=usual)
     return chosen, min(better, key=_rank, default=usual)
 
 
-def _other_plans(usual: list[Plan], calibration: Calibration | None) -> Iterator[Plan]:
-    """Those that work, among other splits of the same sizes."""
-    for each in usual:
+def _other_plans(widest: list[Plan], calibration: Calibration | None, rival: Plan | None = None) -> Iterator[Plan]:
+    """Those that work, among other splits of the same sizes, less some that cannot beat `rival`."""
+    for each in widest:
         service, chip = each.service, each.chip
         # A split that cannot hold the weights is not mended by another of the same size.
         if each.memory and each.memory.total_bytes(0) < each.memory.capacity_bytes:
-            others = (_plan(service, chip, shape, calibration) for shape in other_shapes(service, chip, each.shape))
-            yield from (plan for plan in others if plan.works)
+            for shape in other_shapes(service, chip, each.shape):
+                if rival is None or _may_beat(rival, shape, calibration):
+                    plan = _plan(service, chip, shape, calibration)
+                    if plan.works:
+                        yield plan
+
+
+def _may_beat(rival: Plan, shape: Shape, calibration: Calibration | None) -> bool:
+    """Tries the one load that a replica would have to carry, which spares a search for the most it can."""
+    service, inputs = rival.service, rival.service.inputs
+    if not (rival.meets_targets and rival.has_spares):
+        return True
+    replicas = (inputs.gpus or rival.placement.gpus - 1) // shape.gpus
+    if not replicas:
+        return False
+    users = round_up((inputs.users or (rival.most_users if inputs.gpus else 1)) / replicas)
+    memory = memory_for(service, rival.chip, shape)
+    if memory.users_that_fit < users:
+        return False
+    return not any(latency_verdicts(inputs, speed_for(service, memory, calibration).at(users)).values())
 
 
 def _rank(plan: Plan) -> tuple[object, ...]:

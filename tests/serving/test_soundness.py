@@ -73,9 +73,12 @@ def test_no_measurement_takes_a_prediction_past_the_chips_peaks(rate, described,
     lines = sized(users=users, replicas=1, engine={"tp": 4}, prompt_tokens=prompt, measured=measured).lines
     # 68e9 parameters in the blocks, at 2 FLOPs and 2 bytes each; four H100s of 990 TFLOPS and 3.35 TB/s.
     prompt_s = prompt * 2 * 68e9 / (4 * 990e12)
-    assert lines["serving_speed.first_token_s"].low >= prompt_s
-    assert lines["serving_speed.token_ms"].low >= 1e3 * 2 * 68e9 / (4 * 3.35e12)
-    assert lines["serving_speed.replica_tokens_per_s"].high <= 500 / prompt_s
+    first, token, total = (
+        lines[f"serving_speed.{name}"] for name in ("first_token_s", "token_ms", "replica_tokens_per_s")
+    )
+    assert (first.low or first.value) >= prompt_s
+    assert (token.low or token.value) >= 1e3 * 2 * 68e9 / (4 * 3.35e12)
+    assert (total.high or total.value) <= 500 / prompt_s
 
 
 @pytest.mark.parametrize(
