@@ -8,12 +8,12 @@ from nodehour.rounding import round_up
 from nodehour.serving.memory import checkpoint_bytes
 from nodehour.serving.placement import Placement
 from nodehour.serving.sheet import Deployment
+from nodehour.serving.work import NETWORK_GB_S
 from nodehour.training.setup import machine_for
 from nodehour.training.sheet import Cluster
 from nodehour.units import GB
 
 INSTANT_TOKENS_PER_S = 30
-SERVING_NETWORK_GBPS = 400  # what the speed of a TP group across machines assumes
 _BF16_BYTES = 2
 
 
@@ -65,7 +65,7 @@ def serving_demand(deployment: Deployment) -> Demand:
         spare_replicas=(
             max(1, plan.placement.replicas - plan.working_replicas) if plan and inputs.redundancy == "server" else None
         ),
-        network_gbps=SERVING_NETWORK_GBPS if plan and plan.shape.tp > plan.placement.gpus_per_machine else None,
+        network_gbps=8 * NETWORK_GB_S if plan and plan.shape.tp > plan.placement.gpus_per_machine else None,
         users=(inputs.users or plan.users_that_fit) if plan else 0,
         users_per_replica=plan.users_per_replica if plan else 0,
         prompt_tokens=inputs.prompt_tokens,

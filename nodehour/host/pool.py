@@ -7,7 +7,7 @@ from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.equipment import Part, Server
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
-from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
+from nodehour.host.fitting import SOLD_GB, Fitted, fit_cpus, fit_drives, fit_ram
 from nodehour.host.software import Stack
 from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Host, Machines
@@ -203,12 +203,12 @@ class Need:
         return sorted(pools, key=self._rank)
 
     def _rank(self, pool: Pool) -> tuple[float | str, ...]:
-        server, stated = pool.server, (self.inputs.ram_gb, self.inputs.cores, self.inputs.storage_gb)
+        server = pool.server
         return (
             pool.exceeds_server,
             pool.is_short,
             pool.needs_fabric,
-            server.build == "fixed" and any(stated),
+            server.build == "fixed" and not self._is_as_shipped(server),
             pool.systems,
             not server.own,
             pool.fabric_is_slow,
@@ -221,6 +221,13 @@ class Need:
             server.rack_units or 100,
             server.id,
         )
+
+    def _is_as_shipped(self, server: Server) -> bool:
+        """Whether what is stated describes a fixed system, its RAM read in either kind of GB."""
+        inputs, sold = self.inputs, server.ram_shipped_gb or server.ram_max_gb or 0
+        same_ram = inputs.ram_gb is None or sold <= inputs.ram_gb <= round_up(sold * SOLD_GB)
+        cores = (server.sockets or 0) * (server.cores_per_socket or 0)
+        return same_ram and inputs.cores in (None, cores) and inputs.storage_gb is None
 
     def chosen(self, field: str) -> Pool:
         """The stated server, else the best that can be built as stated, else a specification with no maker."""

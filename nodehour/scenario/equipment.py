@@ -118,7 +118,10 @@ class CustomPart(Orderable):
         ..., "Kind", "The job it does in the bill.", choices={kind: kind for kind in get_args(PartKind)}
     )
     size: Quantity | None = field(
-        None, "Size", "Cores for a CPU, GB for a DIMM, TB for a drive, else Gb/s on one port.", limits=(0.01, 1e5)
+        None,
+        "Size",
+        "Cores for a CPU, GB for a DIMM, TB for a drive, pieces for a bridge, else Gb/s a port.",
+        limits=(0.01, 1e5),
     )
     chip: Text | None = field(None, "Chip", "For a GPU, a board or a bridge.")
     fits: Text | None = field(None, "Fits", "Servers' ids, vendors or tags, separated by |. Any server, if empty.")
@@ -140,7 +143,7 @@ class CustomPart(Orderable):
 
 
 class Price(Inputs):
-    item: Text = field(..., "Item", "The id or the code of a server, a part or a licence.")
+    item: Text = field(..., "Item", "The id or code of a server, part or licence; a chip's id for a card with no code.")
     chip: Text | None = field(None, "Chip", "Where a server's price depends on its GPUs.")
     unit_price: Quantity = field(..., "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
     discount: Share | None = field(None, "Discount", "Off the unit price.", limits=(0, 1))

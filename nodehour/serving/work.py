@@ -22,7 +22,7 @@ from nodehour.units import GB, TERA
 _BF16 = WEIGHT_FORMATS["bf16"]
 _ACTIVATION_BYTES = 2
 _FEW_EXPERTS = 4  # for each token; choosing and sorting more takes kernels of its own
-_NETWORK_GB_S = 50  # one 400 Gb/s card a GPU
+NETWORK_GB_S = 50  # one 400 Gb/s card a GPU
 _SLOW_LINK_LATENCY = 3  # a hop over PCIe or a network, in hops over NVLink
 # The H100's proportions stand in for figures that a chip does not give.
 _FLOPS_PER_BYTE = 295
@@ -224,7 +224,7 @@ def _link(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
         # In a mesh each pair has its own link, so a smaller group leaves some unused.
         return chip.link_gb_s * ((tp - 1) / (domain - 1) if "mesh" in chip.link_kind else 1), 1
     if tp > gpus_per_machine:
-        return _NETWORK_GB_S, _SLOW_LINK_LATENCY
+        return NETWORK_GB_S, _SLOW_LINK_LATENCY
     if chip.checked == "user" and not chip.link_gb_s:
         return chip.bandwidth_tb_s * TERA / GB / _MEMORY_TO_LINK, 1
     return _pcie_gb_s(chip), _SLOW_LINK_LATENCY
