@@ -85,3 +85,12 @@ def test_a_searched_plan_is_valid_and_holds_its_users_when_stated_back(model, ch
         assert sized(**workload, replicas=replicas, engine={"tp": tp, "pp": pp}).states["serving"] != "insufficient"
     if fit and replicas > 1:
         assert sized(**workload, replicas=replicas - 1, engine={"tp": tp, "pp": pp}).states["serving"] == "insufficient"
+
+
+def test_the_sentence_blames_a_stated_shape_and_not_the_cards():
+    assert sized(chip="l40s", gpus=6, engine={"tp": 2}).sheets["serving"].answer.startswith("A replica of TP 2 on L40S")
+
+
+def test_the_sentence_names_the_target_that_still_sets_the_count():
+    answer = sized(users=500, first_token_s=2, user_tokens_per_s=500).sheets["serving"].answer
+    assert "cannot give 500 tokens/s a user; sized only for a first token within 2 s" in answer
