@@ -41,7 +41,7 @@ def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) 
     if not (inputs.first_token_s or inputs.user_tokens_per_s):
         sheet.ask("serving.user_tokens_per_s", "How fast must replies be? With no target, only memory sizes the plan.")
         if estimate.user_tokens_per_s.value < _SLOW_TOKENS_PER_S or estimate.first_token_s.value > _SLOW_FIRST_TOKEN_S:
-            sheet.remark("slow", "That is slow for people who wait for the reply.", "Set a speed target.")
+            sheet.remark("slow", "Replies would feel slow to people who wait for them.", "Set a speed target.")
     elif inputs.first_token_s and not (inputs.gpus or inputs.replicas or Verdict.MISSED in verdicts):
         _price_first_token(sheet, plan)
     _check_suits_target(sheet, plan, speed)
