@@ -1,4 +1,4 @@
-"""Rounding that forgives floating-point error: a run that needs exactly 24 GPUs gets 24."""
+"""Rounding that ignores floating-point dust, so that 24.000000001 GPUs is 24 and not 32."""
 
 import math
 

@@ -5,8 +5,7 @@ from nodehour.rules import Chapter
 
 LEFT_OUT = (
     "Start-up leaves out deserialising and compiling. Racks and power leave out the shared storage, and the bill "
-    "leaves out uplinks, storage cabling, tax and freight. It needs commercial and assembly validation before it is a "
-    "quotation."
+    "leaves out uplinks, storage cabling, tax and freight. Have its prices and its build checked before quoting it."
 )
 HOST = Chapter(
     "host",
@@ -134,7 +133,7 @@ PER_RACK = HOST.rule(
 FABRIC = Chapter(
     "host_fabric",
     "Fabric and storage",
-    "There is no compute fabric where every replica and job fits one server, and up to eight servers need only leaves. "
+    "A fabric is ordered only when a replica or a job spans servers; leaves alone connect up to eight. "
     "Beyond that, nodes come in units of half a switch's ports, and each unit has a leaf for each port of a node.",
 )
 LEAVES = FABRIC.rule(

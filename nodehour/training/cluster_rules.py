@@ -6,9 +6,9 @@ from nodehour.units import SHARE
 CLUSTER = Chapter(
     "cluster",
     "Training cluster",
-    "GPUs = TP × CP × PP × DP, nested in that order, and expert parallelism divides the GPUs of one stage. Whatever is "
+    "GPUs = TP × CP × PP × DP, innermost first, and expert parallelism divides the GPUs of one stage. Whatever is "
     "not stated is searched, and the fastest layout that fits is taken. Traffic is what the busiest GPU sends in a "
-    "step, timed at the link's nominal one-way rate. Failures are a part of the margin, not an addition to it.",
+    "step, timed at the link's nominal one-way rate. Time lost to failures comes out of the margin.",
 )
 _MEGATRON, _LLAMA_3 = "https://arxiv.org/abs/2104.04473", "https://arxiv.org/abs/2407.21783"
 _FOUND = "{found:the fastest that fits}"

@@ -50,7 +50,7 @@ GPU_HOURS = DESK.rule(
     "GPU-h",
     "{compute} ÷ {effective_rate} ÷ 3,600 × (1 + {margin})",
     source=_SCALING_LAWS,
-    note="The margin stands for checkpoints, failures, data loading and evaluations.",
+    note="The margin covers time not spent on steps: saving, restarting, loading data and evaluating.",
 )
 WINDOW = DESK.rule("window_hours", "Window", "h", "{weeks} × 168")
 WINDOW_FROM_EARLIEST = DESK.variant(

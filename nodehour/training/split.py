@@ -12,7 +12,7 @@ NONE, SELECTIVE, FULL = range(3)
 
 
 class Split(NamedTuple):
-    """GPUs = TP × CP × PP × DP, nested in that order. EP divides the GPUs of one stage."""
+    """GPUs = TP × CP × PP × DP, innermost first. EP divides the GPUs of one stage."""
 
     tp: Numbers
     cp: Numbers

@@ -245,5 +245,5 @@ def failures(sheet: Sheet) -> None:
     answer.charts(failure_charts(sheet))
     note(
         f"A save takes {units.figure(save, 2)} s. Saves, restarts and work redone add {units.percent(extra)} "
-        "to the time; that is a part of the margin, not an addition to it. Spare nodes are not in the GPU count."
+        "to the time; that comes out of the margin. Spare nodes are not in the GPU count."
     )

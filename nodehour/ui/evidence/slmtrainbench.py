@@ -21,9 +21,9 @@ from nodehour.ui.markup import note, tag
 _LOADED = "slmtrainbench/loaded"
 _SIZES_BETWEEN = (2e8, 3e8, 4e8, 6e8, 8e8, 1.3e9, 1.5e9, 3e9, 5e9, 7e9)
 _LIMITS = (
-    "One GPU, eager PyTorch, steady steps on synthetic data, mostly on one board of each kind. Never multiply these up "
-    "to many GPUs, and run on the intended machine before committing. Utilisation is on 6P + 12 L h s; the extract's "
-    "RTX 5090 ran above its nominal clock."
+    "These are warmed-up steps on made-up data, in eager PyTorch, usually timed on a single card. Never multiply "
+    "them up to many GPUs, and run on the intended machine before committing. Utilisation is on 6P + 12 L h s; "
+    "the extract's RTX 5090 ran above its nominal clock."
 )
 
 
@@ -88,7 +88,7 @@ def _stop(label: str, stops: list[float], measured: Iterable[float], start: floa
 
 
 def _data() -> Grid:
-    """The full catalogue, once loaded, stays in this session alone."""
+    """The full catalogue, once loaded, stays in this browser tab alone."""
     status = st.empty()
     with st.expander("Load the full data set"):
         upload = st.file_uploader(runs.FILE_NAME, max_upload_size=MAX_BYTES // 10**6)
