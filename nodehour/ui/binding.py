@@ -48,10 +48,12 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
     shown = bindings.shown.setdefault(name, _Shown(now))
     if shown.value != now:
         shown.value, shown.serial = now, shown.serial + 1
-    key = f"{name}/{shown.serial}"
+    serial = shown.serial
+    key = f"{name}/{serial}"
 
     def apply() -> None:
-        if key in st.session_state:
+        # A browser that has not yet seen the new widget still reports the old one, and Streamlit calls that a change.
+        if serial == shown.serial and key in st.session_state:
             given = st.session_state[key]
             edit(given)
             # An emptied widget is left out of step, so that it is redrawn with the default.

@@ -99,7 +99,8 @@ def test_the_bare_address_opens_training_with_its_deal(page, address):
     assert urlsplit(page.url).path == "/training"
 
 
-def test_quick_edits_are_all_kept(page, address):
+@pytest.mark.parametrize("attempt", range(3))
+def test_quick_edits_are_all_kept(page, address, attempt):
     page.goto(f"{address}/training")
     settle(page)
     typed = {
@@ -196,7 +197,10 @@ def test_a_page_fits_a_phone_and_asks_nothing_of_the_network(page, address, name
     page.set_viewport_size({"width": 390, "height": 844})
     page.goto(f"{address}/{name}")
     settle(page)
-    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    # Placeholders, which are wider than a phone, stand in for widgets until their code has loaded.
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    main = page.get_by_test_id("stMain").element_handle()
+    page.wait_for_function("main => main.scrollWidth <= main.clientWidth", arg=main)
     if name in ("training", "serving", "host"):
         tops = [
             page.locator(part).first.bounding_box()["y"] for part in (".nh-answer", ".st-key-inputs", ".vega-embed")
