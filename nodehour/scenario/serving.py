@@ -59,6 +59,7 @@ class Measured(Inputs):
 
 
 class Serving(Workload):
+    name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,
         "Weights",
@@ -161,6 +162,13 @@ class Serving(Workload):
         "How many GPUs each machine holds, if not the chip's usual node.",
         unit="GPUs",
         limits=(1, 1_024),
+    )
+    duty_cycle: Share = field(
+        0.25,
+        "Duty cycle",
+        "The load averaged over nights and weekends too, as a share of the busiest hour's. It sets the cost a token.",
+        limits=(0.0001, 1),
+        slider=(0.01, 1),
     )
     engine: Engine = field(Engine(), "Engine", "How the engine is set up.")
     term: Text | None = field(None, "Term", "How long the GPUs are reserved for.")

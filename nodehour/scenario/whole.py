@@ -11,6 +11,7 @@ from nodehour.scenario.equipment import CustomPart, CustomServer, Price
 from nodehour.scenario.fields import Count, Day, Inputs, Text, about, field
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
+from nodehour.scenario.pricing import Pricing
 from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
@@ -35,6 +36,7 @@ class Scenario(Inputs):
     training: Training | None = field(None, "Training", "A training run.")
     serving: Serving | None = field(None, "Serving", "A serving deployment.")
     host: Host | None = field(None, "Host", "The machines behind it.")
+    pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
     custom_chips: tuple[DetailedChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
     custom_terms: tuple[Term, ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
     custom_servers: tuple[CustomServer, ...] = field((), "Your servers", "Servers beyond the catalogue's.", most=200)

@@ -1,0 +1,60 @@
+"""What GPUs cost to rent or to own, and what the buyer can spend or spends now."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from nodehour.scenario.equipment import Currency
+from nodehour.scenario.fields import Day, Inputs, Quantity, Share, Switch, Text, field
+from nodehour.scenario.quote import MAX_PRICE
+
+_MAX_SPEND = 1e15
+
+
+def _one_word(given: Any) -> Any:
+    return "_".join(given.lower().replace("-", " ").split()) if isinstance(given, str) else given
+
+
+RateKind = Annotated[Literal["reserved", "on_demand", "spot"], BeforeValidator(_one_word)]
+RATE_KINDS = {"reserved": "reserved", "on_demand": "on-demand", "spot": "spot"}
+
+
+class Rate(Inputs):
+    """A price for one GPU for one hour. A public one is copied in, so a later list never changes a saved deal."""
+
+    chip: Text = field(..., "Chip", "The chip that the price is for.")
+    per_gpu_hour: Quantity = field(..., "Price a GPU-hour", "For one GPU for one hour.", limits=(0.0001, MAX_PRICE))
+    term: Text | None = field(None, "Term", "The shortest term that earns it, such as 3m or 1y. Any, if left empty.")
+    kind: RateKind = field("reserved", "Kind", "How the GPUs are sold at this price.", choices=RATE_KINDS)
+    currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
+    provider: Text | None = field(None, "Provider", "Who asks this price.")
+    as_of: Day | None = field(None, "Date", "The day on which the price was seen.")
+    public: Switch = field(False, "Public list price", "It was copied from the catalogue's list.")
+
+
+class Pricing(Inputs):
+    currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
+    rates: tuple[Rate, ...] = field((), "Rates", "Prices a GPU-hour, by chip and term.", most=500)
+    budget: Quantity | None = field(
+        None, "Training budget", "The most that the run's reservation may cost.", limits=(1, _MAX_SPEND)
+    )
+    api_per_month: Quantity | None = field(
+        None, "API bill a month", "What the same traffic costs through an API today.", limits=(0.01, _MAX_SPEND)
+    )
+    api_per_million_in: Quantity | None = field(
+        None, "API, a million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
+    )
+    api_per_million_out: Quantity | None = field(
+        None, "API, a million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
+    )
+    purchase_per_gpu: Quantity | None = field(
+        None, "Purchase price a GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
+    )
+    life_years: Quantity = field(
+        5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
+    )
+    maintenance: Share = field(0.12, "Maintenance", "Each year, as a share of the purchase price.", limits=(0, 1))
+    per_kwh: Quantity = field(0.12, "Electricity a kWh", "The site's price for power.", limits=(0, MAX_PRICE))
+    rack_per_month: Quantity = field(
+        1_500, "Rack rent a month", "For the floor space of one rack.", limits=(0, MAX_PRICE)
+    )
