@@ -1,0 +1,1 @@
+"""What a sized deal costs, where there is a price."""
