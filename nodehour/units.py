@@ -3,7 +3,8 @@
 import math
 import re
 from datetime import date
-from decimal import Decimal
+
+from nodehour.numerals import read_number, split_currency, usual_mark
 
 GB = 1e9
 GIB = 2**30
@@ -15,57 +16,39 @@ HOURS_PER_WEEK = 168
 SHARE = "share"
 DATE = "date"
 
-_POWERS = {
-    "": 0,
-    **dict.fromkeys(("k", "thousand"), 3),
-    **dict.fromkeys(("m", "mn", "million"), 6),
-    **dict.fromkeys(("b", "bn", "billion"), 9),
-    **dict.fromkeys(("t", "tn", "trillion"), 12),
-}
-_TYPED = re.compile(r"([+-]?[\d.,]{1,40}(?:e[+-]?\d{1,3})?)([a-z]*|%)", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _PLURALS = "GPUs nodes replicas machines cores users weeks days tokens blocks bytes racks servers cables stops"
 _SINGULAR = {plural: plural[:-1] for plural in _PLURALS.split()} | {"switches": "switch"}
 
 
 def read_quantity(text: str) -> float:
     """A number from "13B", "300 billion", "1.5T", "3e11", "128k" or "4,096". A k is 1,000."""
-    number, suffix = _split(text)
-    if suffix not in _POWERS:
-        raise ValueError(f"'{suffix}' is not one of k, M, B or T")
-    return float(number.scaleb(_POWERS[suffix]))
+    # "1,500B" is 1.5 billion in half the world, so a lone comma groups thousands only as the pages print it: bare.
+    return read_number(text, None if "," in text and text.strip()[-1].isalpha() else ".")
+
+
+def read_money(text: str) -> float:
+    """An amount from "$2.50", "USD 60,000", "60k" or "€2,50". The currency is only a label."""
+    amount, currencies = split_currency(text)
+    # Prices run from cents to millions, so "1,500" and "€1.500" could be either. Nobody writes 60 as "60,000".
+    is_plain = "," not in amount if not currencies else usual_mark(currencies) == "."
+    return read_quantity(amount) if is_plain or amount.strip().endswith(",000") else read_number(amount, None)
 
 
 def without_unit(text: str, unit: str) -> str:
-    """A number as typed with its unit or currency sign, made ready to read: "512 GB", "2 TB", "$1,500"."""
+    """A number as typed in a box with the box's unit, made ready to read: "512 GB", "2 TB", "6 weeks"."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        return text.replace(",", "")  # as the box itself prints thousands
     if unit == "GB":
         text = re.sub(r"(?i)(?<=[\d\s])tb$", "k", text)
-    bare = re.sub(rf"(?i)^[$€£]|(?<=[\d\skmbt]){re.escape(unit or '$')}$", "", text).strip()
-    return bare or text
+    names = "|".join(map(re.escape, (unit, _SINGULAR.get(unit, unit))))
+    return re.sub(rf"(?i)(?<=[\d\skmbt])(?:{names})$", "", text).strip() or text
 
 
 def read_share(text: str) -> float:
     """A fraction from "40%" or "0.4"."""
-    number, suffix = _split(text)
-    if suffix not in ("", "%"):
+    if text.strip()[-1:].isalpha():
         raise ValueError("that is not a share")
-    return float(number.scaleb(-2 if suffix else 0))
-
-
-def _split(text: str) -> tuple[Decimal, str]:
-    match = _TYPED.fullmatch("".join(text.lower().split()))
-    if not match:
-        raise ValueError("that is not a number")
-    digits, suffix = match.groups()
-    if _GROUPED.fullmatch(digits):
-        # "1,500B" is 1.5 billion in half the world, so only a bare or twice-grouped number is taken as thousands.
-        if suffix and digits.count(",") == 1 and "." not in digits:
-            raise ValueError(f"the comma is ambiguous: write {digits.replace(',', '')} or {digits.replace(',', '.')}")
-        digits = digits.replace(",", "")
-    try:
-        return Decimal(digits.replace(",", ".")), suffix
-    except ArithmeticError:
-        raise ValueError("that is not a number") from None
+    return read_number(text, None if "," in text else ".", percent_is=0.01)
 
 
 def figure(number: float, digits: int = 6) -> str:

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodehour import units
+from nodehour import InputError, units
 from nodehour.rounding import round_down, round_up
+from nodehour.scenario import Scenario
 
 
 @pytest.mark.parametrize(
@@ -26,10 +27,50 @@ def test_reading_a_quantity(text, number):
     assert units.read_quantity(text) == number
 
 
-@pytest.mark.parametrize("text", ["", "B", "13GB", "1.2.3", "nan", "inf", "40%", "1,500B", "1,2,3", "."])
+@pytest.mark.parametrize(
+    "text", ["", "B", "13GB", "1.2.3", "nan", "inf", "40%", "1,500B", "1,2,3", ".", "$5", "10²", "1 5"]
+)
 def test_what_is_not_a_quantity(text):
-    with pytest.raises(ValueError, match=r"not|ambiguous"):
+    with pytest.raises(ValueError, match=r"not|two readings"):
         units.read_quantity(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [
+        *((text, 2.5) for text in ("$2.50", "€2,50", "2,50 €", "2.5", "£ 2.50", "US$2.50", "$2.50 USD", "2,5eur")),
+        *((text, 60_000) for text in ("USD 60,000", "60k", "$60K", "60,000", "€60,000", "60.000,00 €", "CHF 60'000")),
+        ("$1,500", 1500),
+        ("$2.125", 2.125),
+        ("2.125", 2.125),
+        ("€0,125", 0.125),
+        ("1.2 million GBP", 1_200_000),
+    ],
+)
+def test_reading_money(text, amount):
+    assert units.read_money(text) == amount
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *((text, "two readings: write 1500, or 1.5000") for text in ("1,500", "€1,500", "1.500 EUR", "$1,500k")),
+        ("5 mil", "not one of k, M, B or T"),
+        ("$5 EUR", "not a number"),
+        ("$", "not a number"),
+        ("$1e999", "too large"),
+    ],
+)
+def test_what_is_not_money(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        units.read_money(text)
+
+
+def test_only_a_price_takes_a_currency():
+    prices = [{"item": "a", "unit_price": "€2,50"}, {"item": "b", "unit_price": "1,500"}]
+    assert [price.unit_price for price in Scenario(custom_prices=prices).custom_prices] == [2.5, 1500]
+    with pytest.raises(InputError, match=r"training\.tokens: got '\$300B' \(that is a price"):
+        Scenario(training={"tokens": units.without_unit("$300B", "tokens")})
 
 
 @given(st.integers(1, 10**10), st.integers(0, 6))

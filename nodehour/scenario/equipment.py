@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, Text, field
-from nodehour.scenario.quote import MAX_PRICE
+from nodehour.scenario.quote import MAX_PRICE, UnitPrice
 
 CODE_KINDS = {"pn": "P/N", "cto": "CTO base", "feature": "feature code", "model": "model"}
 PartKind = Literal[
@@ -145,7 +145,7 @@ class CustomPart(Orderable):
 class Price(Inputs):
     item: Text = field(..., "Item", "The id or code of a server, part or licence; a chip's id for a card with no code.")
     chip: Text | None = field(None, "Chip", "Where a server's price depends on its GPUs.")
-    unit_price: Quantity = field(..., "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
+    unit_price: UnitPrice = field(..., "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
     discount: Share | None = field(None, "Discount", "Off the unit price.", limits=(0, 1))
     currency: Currency = field("USD", "Currency", "It counts only in deals of this currency.")
 

@@ -41,6 +41,10 @@ def _number(given: Any) -> Any:
     return units.read_quantity(given) if isinstance(given, str) else given
 
 
+def _money(given: Any) -> Any:
+    return units.read_money(given) if isinstance(given, str) else _number(given)
+
+
 def _share(given: Any) -> Any:
     return units.read_share(given) if isinstance(given, str) else _number(given)
 
@@ -67,6 +71,7 @@ def _lower(given: Any) -> Any:
 
 
 Quantity = Annotated[float, BeforeValidator(_number), "quantity"]
+Money = Annotated[float, BeforeValidator(_money), "quantity", "money"]
 Count = Annotated[int, BeforeValidator(_number), "count"]
 Share = Annotated[float, BeforeValidator(_share), "share"]
 Day = Annotated[date, BeforeValidator(_day), "day"]

@@ -2,14 +2,25 @@
 
 from typing import Annotated, Literal
 
-from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
+from pydantic import BeforeValidator
+
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Share, Text, field
+from nodehour.units import without_unit
 
 MAX_PRICE = 1e10
 
 
+def _ungrouped(given: object) -> object:
+    """No part is priced to a tenth of a cent, so here "1,500" has one reading."""
+    return without_unit(given.strip(), "") if isinstance(given, str) else given
+
+
+UnitPrice = Annotated[Money, BeforeValidator(_ungrouped)]
+
+
 class _Priced(Inputs):
     code: Text | None = field(None, "Code", "The code to order by.")
-    unit_price: Quantity | None = field(None, "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
+    unit_price: UnitPrice | None = field(None, "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
     discount: Share | None = field(None, "Discount", "Off this row's unit price.", limits=(0, 1))
 
 

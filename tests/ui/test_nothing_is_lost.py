@@ -89,7 +89,7 @@ def test_a_slider_with_no_value_says_so():
     [
         ("2 TB", "GB", 2000),
         ("512GB", "GB", 512),
-        ("$1,500", "", 1500),
+        ("1,500", "", 1500),
         ("6 weeks", "weeks", 6),
         ("300B tokens", "tokens", 3e11),
     ],
