@@ -1,14 +1,16 @@
 """From a scenario to its summary."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.errors import InputError, quoted
 from nodehour.host.sheet import HOST_CHAPTERS, host_sheet
 from nodehour.scenario import Scenario, read_scenario
-from nodehour.serving.sheet import SERVING_CHAPTERS, deploy, serving_sheet
-from nodehour.summary import Summary
+from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
+from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
+from nodehour.summary import Sheet, Summary
 from nodehour.training.sheet import TRAINING_CHAPTERS, train, training_sheet
 
 CHAPTERS = (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS)
@@ -29,18 +31,40 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
     if scenario.host and not (scenario.training or scenario.serving):
         raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
     sheets = {}
-    cluster = deployment = None
+    cluster = None
     if scenario.training:
         cluster = train(scenario.training, catalog)
         sheets["training"] = training_sheet(cluster, catalog)
-    if scenario.serving:
-        deployment = deploy(scenario.serving, catalog)
-        sheets["serving"] = serving_sheet(deployment, catalog)
+    deployments: dict[str, Deployment] = {}
+    for index, serving in enumerate(scenario.servings):
+        key = key_of(index, serving)
+        with errors_at(path_of(index, len(scenario.servings))):
+            deployments[key] = deploy(serving, catalog)
+            sheets[key] = serving_sheet(deployments[key], catalog)
     if scenario.host:
-        sheets["host"] = host_sheet(scenario.host, deployment, cluster, sheets, catalog)
+        sheets["host"] = host_sheet(scenario.host, deployments, cluster, sheets, catalog, share=scenario.share_machines)
+    for index, key in enumerate(deployments):
+        sheets[key] = _among_workloads(sheets[key], index, scenario)
     return Summary(scenario.as_stated(), catalog.as_of, sheets)
+
+
+def _among_workloads(sheet: Sheet, index: int, scenario: Scenario) -> Sheet:
+    """A finished serving sheet under its workload's name, keys and path. Until this step every key is plain."""
+    servings = scenario.servings
+    if len(servings) == 1:
+        return sheet
+    prefix, path = prefix_of(index, servings[index]), path_of(index, len(servings))
+    return replace(
+        sheet,
+        workload=title_of(servings[index]),
+        headline=tuple(prefix + key for key in sheet.headline),
+        assumptions={prefix + key: line for key, line in sheet.assumptions.items()},
+        results={prefix + key: line for key, line in sheet.results.items()},
+        questions=tuple(replace(question, field=moved(question.field, path)) for question in sheet.questions),
+    )
 
 
 def chapter_title(key: str) -> str:
     """The heading that a worked line stands under."""
-    return next(chapter.title for chapter in CHAPTERS if key.startswith(f"{chapter.prefix}."))
+    plain = key.rpartition("/")[2]
+    return next(chapter.title for chapter in CHAPTERS if plain.startswith(f"{chapter.prefix}."))

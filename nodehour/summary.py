@@ -1,7 +1,7 @@
 """What sizing returns. Every page and export renders this, and none does arithmetic of its own."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ State = Literal["feasible", "conditional", "insufficient"]
 Rows = list[dict[str, Any]]
 
 STATES: tuple[State, ...] = ("feasible", "conditional", "insufficient")
+PARTS_WITH_A_STATE = ("training", "serving", "host")
 BASIS_WORDS: Mapping[Basis, str] = {
     "stated": "stated",
     "default": "not stated",
@@ -165,7 +166,7 @@ class Bom:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One part of the answer: training, serving or host."""
+    """One part of the answer: training, a serving workload, the host, or the deal as a whole."""
 
     answer: str
     gpus: int | None
@@ -180,6 +181,7 @@ class Sheet:
     # Charts' and tables' rows are worked out only when a surface shows them.
     tables: Mapping[str, Callable[[], Rows]] = field(compare=False, repr=False)
     bom: Bom = Bom()
+    workload: str = ""  # the user's name for it, where the deal serves several
 
     @property
     def lines(self) -> Mapping[str, Line]:
@@ -188,6 +190,15 @@ class Sheet:
     @property
     def state(self) -> State:
         return max((finding.state for finding in self.findings), key=STATES.index, default="feasible")
+
+    def named(self, text: str) -> str:
+        """One of its sentences, for a reader who sees other workloads' beside it."""
+        return f"{self.workload}: {text}" if self.workload else text
+
+
+def part_of(sheet_key: str) -> str:
+    """`serving` for every serving workload, whose key after the first is `NAME/serving`."""
+    return sheet_key.rpartition("/")[2]
 
 
 @dataclass(frozen=True)
@@ -204,15 +215,24 @@ class Summary:
 
     @property
     def states(self) -> Mapping[str, State]:
-        return {name: sheet.state for name, sheet in self.sheets.items()}
+        """For each of training, serving and host that is there. Serving has the worst of its workloads' states."""
+        states: dict[str, State] = {}
+        for key, sheet in self.sheets.items():
+            if (part := part_of(key)) in PARTS_WITH_A_STATE:
+                states[part] = max(states.get(part, "feasible"), sheet.state, key=STATES.index)
+        return states
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(finding for sheet in self.sheets.values() for finding in sheet.findings)
+        return tuple(
+            replace(each, text=sheet.named(each.text)) for sheet in self.sheets.values() for each in sheet.findings
+        )
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        return tuple(question for sheet in self.sheets.values() for question in sheet.questions)
+        return tuple(
+            replace(each, text=sheet.named(each.text)) for sheet in self.sheets.values() for each in sheet.questions
+        )
 
     @property
     def bom(self) -> Bom:

@@ -45,6 +45,14 @@ class Demand:
         return max(self.placement.machines, spread)
 
 
+def spare_replicas(deployment: Deployment) -> int | None:
+    """The most replicas that one machine may hold, where its loss must be survived."""
+    plan = deployment.plan
+    if plan is None or deployment.service.inputs.redundancy != "server":
+        return None
+    return max(1, plan.placement.replicas - plan.working_replicas)
+
+
 def serving_demand(deployment: Deployment) -> Demand:
     service, plan, desk = deployment.service, deployment.plan, deployment.desk
     inputs, model, memory = service.inputs, service.model.architecture, plan and plan.memory
@@ -62,9 +70,7 @@ def serving_demand(deployment: Deployment) -> Demand:
         ),
         offload_gb_per_gpu=memory.offload_bytes / GB if memory else 0,
         stated_gpus_per_machine=inputs.gpus_per_machine,
-        spare_replicas=(
-            max(1, plan.placement.replicas - plan.working_replicas) if plan and inputs.redundancy == "server" else None
-        ),
+        spare_replicas=spare_replicas(deployment),
         network_gbps=8 * NETWORK_GB_S if plan and plan.shape.tp > plan.placement.gpus_per_machine else None,
         users=(inputs.users or plan.users_that_fit) if plan else 0,
         users_per_replica=plan.users_per_replica if plan else 0,

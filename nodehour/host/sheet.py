@@ -6,6 +6,7 @@ from functools import partial
 
 from nodehour import units
 from nodehour.catalog import Catalog
+from nodehour.errors import InputError
 from nodehour.host import deal_findings, fabric_findings, findings, lines, rules, tables
 from nodehour.host.bom import bom_for
 from nodehour.host.pool import UNLISTED, Pool
@@ -22,10 +23,18 @@ _HEADLINE_OF_BOTH = (rules.MACHINES.key, "host.training.machines", rules.RACKS.k
 
 
 def host_sheet(
-    host: Host, deployment: Deployment | None, cluster: Cluster | None, upstream: Mapping[str, Sheet], catalog: Catalog
+    host: Host,
+    deployments: Mapping[str, Deployment],
+    cluster: Cluster | None,
+    upstream: Mapping[str, Sheet],
+    catalog: Catalog,
+    *,
+    share: bool,
 ) -> Sheet:
     """`upstream` holds the workloads' own sheets."""
-    site, sheet = site_for(host, deployment, cluster, catalog), Worksheet("host")
+    if len(deployments) > 1:
+        raise InputError("host", "got several serving workloads; accepted beside one")
+    site, sheet = site_for(host, deployments.get("serving"), cluster, catalog), Worksheet("host")
     if cluster and cluster.run is None:
         text = "The training run has no size yet, so it has no machines."
         sheet.find("training_short", "conditional", text, "Mend that first, under Training.")

@@ -27,7 +27,7 @@ def input_error(root: type[Inputs], failure: ValidationError, given: object) -> 
     path, group, field = _follow(root, error["loc"])
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
-        return InputError(".".join([*path, cause.field]), cause.problem)
+        return InputError(".".join(filter(None, [*path, cause.field])), cause.problem)
     place = ".".join(path) or "scenario"
     if field is None:
         if not path:

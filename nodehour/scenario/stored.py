@@ -60,7 +60,13 @@ def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:
         for name in ("training", "serving")
         if isinstance(answers.get(name), dict)
     }
-    return {"release": export["release"], "catalogue_date": export["catalogue_date"], **gpus}
+    further = [
+        {"name": key.removesuffix("/serving"), "gpus": answer.get("gpus")}
+        for key, answer in answers.items()
+        if key.endswith("/serving") and isinstance(answer, dict)
+    ]
+    stamp = {"release": export["release"], "catalogue_date": export["catalogue_date"], **gpus}
+    return {**stamp, "workloads": further} if further else stamp
 
 
 def write_token(stated: Mapping[str, Any]) -> str:

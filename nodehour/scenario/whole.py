@@ -3,20 +3,26 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, field_validator, model_validator
 
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.custom import DetailedChip, Term
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
-from nodehour.scenario.fields import Count, Day, Inputs, Text, about, field
+from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, about, field
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
 from nodehour.scenario.pricing import Pricing
 from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
+from nodehour.scenario.servings import MAX_WORKLOADS, read_servings
 from nodehour.scenario.training import Training
 
 VERSION = 1
+
+
+class SentWorkload(Inputs):
+    name: Text = field(..., "Name", "The workload's name.")
+    gpus: Count | None = field(None, "Serving", "Its answer.", unit="GPUs", limits=(0, 1e30))
 
 
 class Sent(Inputs):
@@ -26,6 +32,9 @@ class Sent(Inputs):
     catalogue_date: Day = field(..., "Catalogue", "The date of the catalogue that it used.")
     training_gpus: Count | None = field(None, "Training", "Its training answer.", unit="GPUs", limits=(0, 1e30))
     serving_gpus: Count | None = field(None, "Serving", "Its serving answer.", unit="GPUs", limits=(0, 1e30))
+    workloads: tuple[SentWorkload, ...] = field(
+        (), "Further workloads", "Its answers for the serving workloads after the first.", most=MAX_WORKLOADS
+    )
 
 
 class Scenario(Inputs):
@@ -34,7 +43,14 @@ class Scenario(Inputs):
     version: Count = field(VERSION, "Version", "The format of this scenario.", limits=(1, VERSION))
     customer: Text | None = field(None, "Customer", "Printed on exports, and left out of links unless you tick it.")
     training: Training | None = field(None, "Training", "A training run.")
-    serving: Serving | None = field(None, "Serving", "A serving deployment.")
+    serving: Serving | tuple[Serving, ...] | None = field(
+        None, "Serving", f"A serving deployment, or a list of up to {MAX_WORKLOADS}, named from the second on."
+    )
+    share_machines: Switch = field(
+        False,
+        "Share machines",
+        "Serving workloads on the same chip may run in the same machines, each on its own GPUs.",
+    )
     host: Host | None = field(None, "Host", "The machines behind it.")
     pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
     custom_chips: tuple[DetailedChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
@@ -57,6 +73,11 @@ class Scenario(Inputs):
         except ValidationError as failure:
             raise input_error(Scenario, failure, given) from None
 
+    @field_validator("serving", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return read_servings(given)
+
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
         for place, names in (
@@ -70,6 +91,11 @@ class Scenario(Inputs):
                 if names.count(name) > 1:
                     raise InputError(place, f"got {quoted(name)} twice; accepted: each name once")
         return self
+
+    @property
+    def servings(self) -> tuple[Serving, ...]:
+        """Every serving workload, be there none, one or several."""
+        return (self.serving,) if isinstance(self.serving, Serving) else self.serving or ()
 
     def as_stated(self) -> dict[str, Any]:
         """Only what was stated, ready for JSON."""
@@ -85,9 +111,9 @@ def read_scenario(given: object) -> Scenario:
 
 
 def group_and_name(path: str) -> tuple[type[Inputs], str]:
-    """The class that declares a dotted path such as `serving.engine.tp`, and the field's name in it."""
+    """The class that declares a dotted path such as `serving.engine.tp` or `serving.1.users`, and the field's name."""
     group: type[Inputs] = Scenario
     *parents, name = path.split(".")
     for parent in parents:
-        group = about(group, parent).group or group
+        group = group if parent.isdecimal() else about(group, parent).group or group
     return group, name
