@@ -24,7 +24,13 @@ class ChosenModel:
     parameters: float  # a bare count stands exactly as it was given
 
 
+# For a tender that names none. Its shape only fills the place, and no figure may be taken from it.
+NO_MODEL = ChosenModel("an unnamed model", None, "", typical_dense(1e9), 0)
+
+
 def choose_model(workload: Workload, catalog: Catalog, section: str) -> ChosenModel:
+    if not workload.has_model:
+        return NO_MODEL
     if workload.model is not None:
         record = catalog.model(workload.model, f"{section}.model")
         return ChosenModel(record.id, record.id, record.source_url, record.architecture, record.architecture.parameters)

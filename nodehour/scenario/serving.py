@@ -4,15 +4,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from nodehour import units
 from nodehour.errors import InputError
+from nodehour.rounding import round_up
+from nodehour.scenario.demand import MONTHLY_FIELDS, Demand
 from nodehour.scenario.engine import ENGINES, KV_CACHES, Engine, EngineName, KvCache
-from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, about, field
 from nodehour.scenario.presets import INSTANT, PRESETS, PresetName
 from nodehour.scenario.workload import MAX_GPUS, Workload
 
 Weights = Literal["bf16", "fp8", "int8", "int4", "nvfp4", "mxfp4"]
 _WEIGHTS = {"bf16": "BF16", "fp8": "FP8", "int8": "INT8", "int4": "INT4", "nvfp4": "NVFP4", "mxfp4": "MXFP4"}
 PRESET_FIELDS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
+RETRIEVAL_FIELDS = ("embedder_gb", "reranker_gb")
 _MAX_CONTEXT = 100_000_000
 
 
@@ -58,7 +62,7 @@ class Measured(Inputs):
     )
 
 
-class Serving(Workload):
+class Serving(Demand, Workload):
     name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,
@@ -170,25 +174,87 @@ class Serving(Workload):
         limits=(0.0001, 1),
         slider=(0.01, 1),
     )
+    embedder_gb: Quantity | None = field(
+        None,
+        "Embedder",
+        "GPU memory kept beside each replica for the model that turns questions into vectors.",
+        unit="GB",
+        limits=(0, 1_000),
+    )
+    reranker_gb: Quantity | None = field(
+        None,
+        "Reranker",
+        "GPU memory kept beside each replica for the model that orders the passages found.",
+        unit="GB",
+        limits=(0, 1_000),
+    )
     engine: Engine = field(Engine(), "Engine", "How the engine is set up.")
     term: Text | None = field(None, "Term", "How long the GPUs are reserved for.")
     start: Day | None = field(None, "Start", "The first day of the term.")
 
+    @property
+    def retrieval_gb(self) -> float:
+        return (self.embedder_gb or 0) + (self.reranker_gb or 0)
+
+    @property
+    def length_from_ratio(self) -> str | None:
+        """The length that follows from the month's tokens in and out."""
+        free = (name for name in ("prompt_tokens", "output_tokens") if not self.stated(name))
+        return next(free, None) if self.input_tokens_per_month and self.output_tokens_per_month else None
+
+    @property
+    def pace(self) -> tuple[float, float]:
+        """The wait for a first token, and the tokens a second after it, that turn requests into users at once."""
+        return self.first_token_s or INSTANT["first_token_s"], self.user_tokens_per_s or INSTANT["user_tokens_per_s"]
+
+    @property
+    def peak_requests_per_s(self) -> float | None:
+        """Where the demand is a rate of requests, which keep coming however slow the replies are."""
+        if self.is_monthly:
+            return self.at_peak(self.requests_per_month(self.prompt_tokens, self.output_tokens))
+        busy = self.staff and self.staff_rule == "busy" and not self.stated("users")
+        return self.busy_requests_per_s if busy else None
+
+    def _imply(self, name: str, value: float) -> None:
+        """Written past pydantic's bookkeeping, so that it stays "not stated"."""
+        if self.stated(name):
+            return
+        field = about(Serving, name)
+        if field.limits and value > field.limits[1]:
+            cause = next(each for each in ("staff", *MONTHLY_FIELDS) if self.stated(each))
+            comes_to = f"{units.compact(value)} {field.unit} for {name}"
+            raise InputError(cause, f"it comes to {comes_to}; accepted: up to {units.compact(field.limits[1])}")
+        self.__dict__[name] = value
+
     @model_validator(mode="after")
-    def _preset_gives_defaults(self) -> Self:
+    def _lengths_follow_preset_and_month(self) -> Self:
         if self.preset:
-            # Written past pydantic's bookkeeping, so that these stay "not stated".
             for name in PRESET_FIELDS:
-                if not self.stated(name):
-                    self.__dict__[name] = getattr(PRESETS[self.preset], name)
-            if not self.stated("shared_prefix_tokens"):
-                self.__dict__["shared_prefix_tokens"] = min(self.shared_prefix_tokens, self.prompt_tokens // 2)
+                self._imply(name, getattr(PRESETS[self.preset], name))
+        if self.input_tokens_per_month and self.output_tokens_per_month:
+            ratio = self.input_tokens_per_month / self.output_tokens_per_month
+            if self.stated("prompt_tokens"):
+                self._imply("output_tokens", round_up(self.prompt_tokens / ratio))
+            else:
+                self._imply("prompt_tokens", round_up(self.output_tokens * ratio))
+        self._imply("shared_prefix_tokens", min(self.shared_prefix_tokens, self.prompt_tokens // 2))
         return self
 
     @model_validator(mode="after")
     def _instant_gives_targets(self) -> Self:
         if self.response == "instant":
             self.__dict__.update({name: target for name, target in INSTANT.items() if not self.stated(name)})
+        return self
+
+    @model_validator(mode="after")
+    def _demand_gives_users(self) -> Self:
+        if self.staff or self.is_monthly:
+            first_token_s, tokens_per_s = self.pace
+            self._imply("request_s", round_up(first_token_s + self.output_tokens / tokens_per_s))
+            rate = self.peak_requests_per_s
+            self._imply("users", self.in_flight(rate) if rate else self.light_users)
+            if rate:
+                self._imply("target_tokens_per_s", rate * self.output_tokens)
         return self
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from nodehour import units
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout, Site
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
+from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, Workload
 
 Method = Literal["full", "lora", "qlora"]
@@ -16,10 +17,11 @@ Stack = Literal["eager", "standard", "tuned"]
 StateFormat = Literal["mixed", "autocast", "bf16", "8bit"]
 LoraTargets = Literal["attention", "all"]
 
-_METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
+METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
 _PRECISIONS = {"bf16": "BF16", "fp8": "FP8", "fp4": "FP4"}
 _STACKS = {"eager": "Eager", "standard": "Standard", "tuned": "Tuned"}
 _SEQUENCE_LIMITS = (1, 1e8)
+_TOKEN_LIMITS = (1e3, 1e16)
 MAX_UTILISATION = 2  # of the BF16 peak, which only FP8 and FP4 can pass
 
 
@@ -36,7 +38,7 @@ class MeasuredRun(Workload):
     chip: Text = field(..., "Chip", "The chip that it was measured on.")
     gpus: Count = field(..., "GPUs", "How many the measured run used.", unit="GPUs", limits=(1, MAX_GPUS))
     active_parameters: Quantity | None = _as_run("Active parameters", unit="parameters", limits=(1e6, 1e13))
-    method: Annotated[Method, ANY_CASE] | None = _as_run("Method", choices=_METHODS)
+    method: Annotated[Method, ANY_CASE] | None = _as_run("Method", choices=METHODS)
     sequence_length: Count | None = _as_run("Sequence length", unit="tokens", limits=_SEQUENCE_LIMITS)
     precision: Annotated[Precision, ANY_CASE] | None = _as_run("Precision", choices=_PRECISIONS)
     stack: Annotated[Stack, ANY_CASE] | None = _as_run("Software", choices=_STACKS)
@@ -62,6 +64,13 @@ def _check_active(active: float | None, parameters: float | None) -> None:
         raise InputError("active_parameters", f"{given}; accepted: up to the model's size, {units.compact(parameters)}")
 
 
+def check_tokens(tokens: float, cause: str, where: str = "") -> None:
+    low, high = _TOKEN_LIMITS
+    if not low <= tokens <= high:
+        accepted = f"{units.compact(low)} to {units.compact(high)}"
+        raise InputError(cause, f"it comes to {units.figure(tokens, 3)} tokens{where}; accepted: {accepted}")
+
+
 class Training(Workload):
     active_parameters: Quantity | None = field(
         None,
@@ -75,14 +84,39 @@ class Training(Workload):
         "Training tokens",
         "All the tokens the run will see, repeats included, such as 300B or 1.5T.",
         unit="tokens",
-        limits=(1e3, 1e16),
+        limits=_TOKEN_LIMITS,
         slider=(1e7, 5e13),
+    )
+    text_gb: Quantity | None = field(
+        None,
+        "Text",
+        "The size of the data set as plain text, uncompressed and without markup.",
+        unit="GB",
+        limits=(1e-6, 1e8),
+        slider=(1, 65_536),
+    )
+    epochs: Quantity = field(1, "Passes", "How many times the run reads the text: its epochs.", limits=(0.01, 1_000))
+    bytes_per_token: Quantity = field(
+        4, "Bytes a token", "About 4 for English. Tokenise a sample of other text to find out.", limits=(0.1, 100)
+    )
+    flops: Quantity | None = field(
+        None,
+        "Tender's FLOPs",
+        "The dense BF16 operations that a tender asks for in all, such as 3.133e25. It needs no model.",
+        unit="FLOPs",
+        limits=(1e15, 1e30),
+    )
+    flops_basis: Annotated[Literal["peak", "achieved"], ANY_CASE] = field(
+        "achieved",
+        "FLOPs are counted",
+        "At peak is the chips' rating times the hours. Achieved is work done, so utilisation and margin count.",
+        choices={"peak": "At peak", "achieved": "Achieved"},
     )
     method: Annotated[Method, ANY_CASE] = field(
         "full",
         "Method",
         "Train every weight, or only small adapters over frozen 16-bit (LoRA) or 4-bit (QLoRA) weights.",
-        choices=_METHODS,
+        choices=METHODS,
     )
     lora_fraction: Share = field(
         0.67,
@@ -114,6 +148,16 @@ class Training(Workload):
     )
     weeks: Quantity | None = field(
         None, "Weeks allowed", "How long the run may take.", unit="weeks", limits=(0.01, 520), slider=(1, 52)
+    )
+    months: Quantity | None = field(
+        None, "Months allowed", "How long the run may take, at 730 hours a month.", unit="months", limits=(0.01, 120)
+    )
+    shortest_months: Quantity | None = field(
+        None,
+        "Shortest",
+        "For a range such as 8 to 10 months, its short end. The GPUs for both ends are shown.",
+        unit="months",
+        limits=(0.01, 120),
     )
     weeks_from: Annotated[Literal["earliest_start", "actual_start"], ANY_CASE] = field(
         "earliest_start",
@@ -169,6 +213,42 @@ class Training(Workload):
     layout: Layout = field(Layout(), "Layout", "How the run is split over its GPUs. What is not stated is searched.")
     site: Site = field(Site(), "Site", "The cluster's network, racks and failures.")
     measured: MeasuredRun | None = field(None, "Your measurement", "A speed that you measured.")
+
+    @property
+    def needs_model(self) -> bool:
+        return self.flops is None
+
+    @property
+    def at_peak(self) -> bool:
+        """Whether the GPU-hours take no utilisation and no margin."""
+        return self.flops is not None and self.flops_basis == "peak"
+
+    @property
+    def allowed_hours(self) -> float | None:
+        return self.months * HOURS_PER_MONTH if self.months else self.weeks and self.weeks * units.HOURS_PER_WEEK
+
+    @model_validator(mode="after")
+    def _one_measure_of_work(self) -> Self:
+        given = [name for name in ("tokens", "text_gb", "flops") if self.stated(name)]
+        if len(given) > 1:
+            raise InputError(given[-1], f"got {' and '.join(given)}; accepted: just one of tokens, text_gb, flops")
+        if self.text_gb:
+            tokens = self.text_gb * units.GB / self.bytes_per_token * self.epochs
+            check_tokens(tokens, "text_gb")
+            self.__dict__["tokens"] = tokens  # past pydantic's bookkeeping, so that it stays "not stated"
+        elif given and self.epochs != 1:
+            problem = f"got it beside {given[0]}, which count every pass already; accepted only beside text_gb"
+            raise InputError("epochs", problem)
+        return self
+
+    @model_validator(mode="after")
+    def _one_length_of_window(self) -> Self:
+        if self.weeks and self.months:
+            raise InputError("months", "got weeks and months; accepted: one or the other")
+        if self.shortest_months and self.shortest_months > (self.months or 0):
+            accepted = f": up to the {self.months:g} months allowed" if self.months else " only beside months"
+            raise InputError("shortest_months", f"got {self.shortest_months:g}; accepted{accepted}")
+        return self
 
     @model_validator(mode="after")
     def _utilisation_within_peak(self) -> Self:

@@ -35,10 +35,18 @@ class Workload(Inputs):
             raise ValueError("it holds something that JSON cannot") from None
         return json.loads(text, parse_constant=lambda _: None)
 
+    @property
+    def has_model(self) -> bool:
+        return any(getattr(self, name) is not None for name in MODEL_FIELDS)
+
+    @property
+    def needs_model(self) -> bool:
+        return True
+
     @model_validator(mode="after")
     def _one_model(self) -> Self:
         given = [name for name in MODEL_FIELDS if getattr(self, name) is not None]
-        if not given:
+        if not given and self.needs_model:
             raise InputError("parameters", "missing; accepted: a size such as 13B, or else a model id or a config")
         if len(given) > 1:
             raise InputError(given[-1], f"got {' and '.join(given)}; accepted: just one of {', '.join(MODEL_FIELDS)}")

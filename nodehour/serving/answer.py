@@ -48,8 +48,8 @@ def plan_answer(plan: Plan) -> str:
     to_spare = inputs.gpus and plan.meets_targets
     users = units.count(inputs.users if inputs.users and not to_spare else plan.most_users, "user")
     served = f"{serve} {users} {_at_speed(inputs)}" if plan.has_users_at_target else f"{hold} {users} at {context} each"
-    if plan.meets_targets and inputs.target_tokens_per_s:
-        served += f" and can give {units.show(inputs.target_tokens_per_s, 'tokens/s')} in all"
+    if plan.meets_targets and plan.target_tokens_per_s:
+        served += f" and can give {units.show(plan.target_tokens_per_s, 'tokens/s')} in all"
     verdict = max(plan.verdicts.values(), default=Verdict.MET)
     caveat = {Verdict.MET: "", Verdict.MISSED: ", but not at the speed wanted"}.get(verdict, ", but may be too slow")
     return f"{gpus} {served}{shape}{caveat}."

@@ -27,7 +27,8 @@ def serve_command(plan: Plan, memory: Memory) -> str:
     service, shape, engine = plan.service, plan.shape, memory.engine
     checkpoint = service.model.architecture.quantisation
     at_load = service.weights != checkpoint.weights.name and not needs_other_checkpoint(plan)
-    engines_share = engine.memory_utilisation - memory.runtime.reserved_bytes / plan.chip.visible_bytes
+    others_bytes = memory.runtime.reserved_bytes + memory.retrieval_bytes
+    engines_share = engine.memory_utilisation - others_bytes / plan.chip.visible_bytes
     flags: dict[str, object] = {
         "--data-parallel-size" if shape.attention_dp else "--tensor-parallel-size": shape.tp,
         "--enable-expert-parallel": shape.attention_dp or _experts_split_badly(plan),

@@ -60,7 +60,7 @@ def check_plan(sheet: Worksheet, plan: Plan) -> None:
             "no_users", "conditional", "No users are stated, so this is what the shape holds.", "State users at once."
         )
         sheet.ask("serving.users", "How many users are served at once?")
-    if not (inputs.stated("prompt_tokens") or inputs.preset):
+    if not (inputs.stated("prompt_tokens") or inputs.preset or inputs.length_from_ratio):
         sheet.ask("serving.prompt_tokens", "How long are the prompts? The cache grows in step with them.")
     if placement.spans_machines:
         _spans_machines(sheet, plan.chip, placement, "feasible")

@@ -51,7 +51,8 @@ def add_plan(sheet: Worksheet, plan: Plan) -> None:
     _add_replicas(sheet, plan)
     _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")
     if inputs.users:
-        sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=inputs.users, replicas=working)
+        rule = rules.USERS_PER_REPLICA_AT_PEAK if plan.users_for_peak else rules.USERS_PER_REPLICA
+        sheet.add(rule, plan.users_per_replica, users=inputs.users, replicas=working, for_peak=plan.users_for_peak)
     sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
     if plan.has_users_at_target:
         sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=most)
@@ -68,7 +69,7 @@ def _add_replicas(sheet: Worksheet, plan: Plan) -> None:
         if spare:
             sheet.add(rules.WORKING_OF_STATED, plan.working_replicas, replicas=replicas, spare=spare)
         return
-    users, target, full = inputs.users or 1, inputs.target_tokens_per_s, plan.full_estimate
+    users, target, full = inputs.users or 1, plan.target_tokens_per_s, plan.full_estimate
     for_users, for_both = (
         (rules.WORKING, rules.WORKING_FOR_BOTH) if spare else (rules.PLAN_REPLICAS, rules.REPLICAS_FOR_BOTH)
     )

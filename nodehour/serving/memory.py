@@ -28,6 +28,7 @@ class Memory:
     cache: Cache
     runtime: Runtime
     tower_copy_bytes: float
+    retrieval_bytes: float
     quantised_cache: bool
     blocks_per_sequence: int
     shared_blocks: int
@@ -108,7 +109,7 @@ class Memory:
             + self.tower_copy_bytes
         )
         runtime = self.runtime.context_bytes + self.runtime.nccl_bytes + self.runtime.reserved_bytes
-        return weights - self.offload_bytes + runtime
+        return weights - self.offload_bytes + runtime + self.retrieval_bytes
 
     def total_bytes(self, users: int) -> float:
         return self.resident_bytes + self.runtime.tensor_buffer_bytes(users) + self.cache_bytes(users)
@@ -157,6 +158,7 @@ def memory_for(
         cache=cache_for(model, shape, 1 if quantised_cache else 2, blocks * engine.block_tokens),
         runtime=runtime_for(model, chip, engine, shape.gpus, fitted or runtime_memory()),
         tower_copy_bytes=tower_bytes * (1 - 1 / shape.attention_tp),
+        retrieval_bytes=inputs.retrieval_gb * GB,
         quantised_cache=quantised_cache,
         blocks_per_sequence=blocks,
         shared_blocks=min(inputs.shared_prefix_tokens, tokens - 1) // engine.block_tokens,

@@ -30,6 +30,7 @@ def parts_bytes(memory: Memory, users: int) -> dict[Rule, float]:
         rules.NCCL: memory.runtime.nccl_bytes,
         rules.TENSOR_BUFFERS: memory.runtime.tensor_buffer_bytes(users),
         rules.RESERVED: memory.runtime.reserved_bytes,
+        rules.RETRIEVAL: memory.retrieval_bytes,
     }
 
 
@@ -157,6 +158,10 @@ def _add_runtime(sheet: Worksheet, service: Service, memory: Memory, users: int)
         sheet.add(rules.MANUAL_TENSOR_BUFFERS, buffers_gb, stated=engine.tensor_buffers_gb)
     if engine.reserved_gb:
         sheet.add(rules.RESERVED, engine.reserved_gb, stated=engine.reserved_gb)
+    if (inputs := service.inputs).retrieval_gb:
+        sheet.add(
+            rules.RETRIEVAL, inputs.retrieval_gb, embedder=inputs.embedder_gb or 0, reranker=inputs.reranker_gb or 0
+        )
 
 
 def _add_totals(sheet: Worksheet, memory: Memory, users: int) -> None:

@@ -129,6 +129,16 @@ TENSOR_BUFFERS = MEMORY.rule(
 )
 MANUAL_TENSOR_BUFFERS = MEMORY.variant(TENSOR_BUFFERS, "{stated:as stated}", when="a manual value")
 RESERVED = MEMORY.rule("reserved_gb", "NIM or Triton", "GB", "{stated:as stated}", when="a reservation")
+RETRIEVAL = MEMORY.rule(
+    "retrieval_gb",
+    "Embedder and reranker",
+    "GB",
+    "{embedder} + {reranker}",
+    when="they are reserved",
+    note="One copy of each beside every replica. The engine takes the same share of all its GPUs, so each GPU gives "
+    "this up. The 4 GB on offer for each is a planning figure: 0.6B parameters at 2 bytes, 2.2 GB of context and "
+    "0.6 GB for batches.",
+)
 TOTAL = MEMORY.rule("total_gb", "Memory a GPU", "GB", "{parts:the sum of the parts, less any offload}")
 SHARE_USED = MEMORY.rule("share_used", "Memory used", SHARE, "{total:memory a GPU} ÷ {capacity}")
 KV_POOL = MEMORY.rule(

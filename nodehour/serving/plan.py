@@ -14,7 +14,14 @@ from nodehour.serving.placement import Placement, replicas_held
 from nodehour.serving.service import Service
 from nodehour.serving.shape import Shape, model_problem
 from nodehour.serving.speed import Calibration, Estimate, Speed, calibration_for, speed_for
-from nodehour.serving.targets import Verdict, at_least, latency_verdicts, users_within_targets
+from nodehour.serving.targets import (
+    Verdict,
+    at_least,
+    latency_verdicts,
+    throughput_to_hold,
+    users_to_give,
+    users_within_targets,
+)
 
 _FAR_SLOWER = 2  # times, for each user
 
@@ -48,7 +55,18 @@ class Plan:
     def users_per_replica(self) -> int:
         """On the busiest replica. Where no users are stated, as many as it can take."""
         users = self.service.inputs.users
-        return round_up(users / self.working_replicas) if users else max(1, self.most_users_per_replica)
+        if not users:
+            return max(1, self.most_users_per_replica)
+        return max(round_up(users / self.working_replicas), self.users_for_peak)
+
+    @cached_property
+    def users_for_peak(self) -> int:
+        """On a replica. Requests that come at a set rate pile up until it answers them as fast; 0 with no such rate."""
+        inputs = self.service.inputs
+        if not (self.speed and inputs.peak_requests_per_s and self.target_tokens_per_s):
+            return 0
+        each = inputs.peak_requests_per_s * inputs.output_tokens / self.working_replicas
+        return users_to_give(self.speed, each, self.most_users_per_replica)
 
     @property
     def users_per_cache(self) -> int:
@@ -69,11 +87,15 @@ class Plan:
         return self.estimate.tokens_per_s.value if self.estimate else None
 
     @cached_property
+    def target_tokens_per_s(self) -> float | None:
+        return throughput_to_hold(self.service.inputs, self.speed)
+
+    @cached_property
     def verdicts(self) -> dict[str, Verdict]:
         """For each target that is set, by the name of its input."""
         if self.estimate is None or self.full_estimate is None:
             return {}
-        verdicts, total = latency_verdicts(self.service.inputs, self.estimate), self.service.inputs.target_tokens_per_s
+        verdicts, total = latency_verdicts(self.service.inputs, self.estimate), self.target_tokens_per_s
         if total:
             verdicts["target_tokens_per_s"] = at_least(self.full_estimate.tokens_per_s, total / self.working_replicas)
         return verdicts
@@ -263,8 +285,8 @@ def _plan(service: Service, chip: Chip, shape: Shape, calibration: Calibration |
         placement, spare = with_spares_among(Placement(replicas, shape.gpus, per_machine), inputs.redundancy)
     else:
         needed = round_up((inputs.users or 1) / most) if most else 1
-        if speed and inputs.target_tokens_per_s:
-            needed = max(needed, round_up(inputs.target_tokens_per_s / speed.at(most).tokens_per_s.low))
+        if speed and (target := throughput_to_hold(inputs, speed)):
+            needed = max(needed, round_up(target / speed.at(most).tokens_per_s.low))
         placement, spare = _with_spares_added(Placement(needed, shape.gpus, per_machine), inputs.redundancy)
     return Plan(service, chip, shape, placement, problem, memory, speed, most, spare)
 

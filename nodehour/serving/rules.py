@@ -103,6 +103,12 @@ WORKING_OF_STATED = PLAN.variant(
 USERS_PER_REPLICA = PLAN.rule(
     "users_per_replica", "Users on the busiest replica", "users", "ceil({users} ÷ {replicas:working replicas})"
 )
+USERS_PER_REPLICA_AT_PEAK = PLAN.variant(
+    USERS_PER_REPLICA,
+    "max(ceil({users} ÷ {replicas:working replicas}), {for_peak:users it takes to give the peak, as searched})",
+    when="busy staff, or tokens a month",
+    note="Replies that are slower than was assumed leave more requests in flight.",
+)
 USERS_THAT_FIT = PLAN.rule(
     "users_that_fit", "Users that fit", "users", "{replicas:working replicas} × {fit:users that fit a replica}"
 )

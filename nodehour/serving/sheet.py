@@ -9,17 +9,19 @@ from nodehour.scenario.serving import PRESET_FIELDS, Measured, Serving
 from nodehour.serving import findings, lines, memory_rules, rules, speed_findings, speed_lines, speed_tables, tables
 from nodehour.serving.answer import desk_answer, plan_answer
 from nodehour.serving.command import bench_command, serve_command
+from nodehour.serving.demand_lines import DEMAND, add_demand, check_in_flight
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.desk_findings import check_against_prediction
 from nodehour.serving.memory_lines import add_memory
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan, asks_for_plan, one_replica, plan_for
+from nodehour.serving.retrieval import check_retrieval, left_out
 from nodehour.serving.service import Service, service_for
 from nodehour.serving.speed import Estimate, Speed
 from nodehour.summary import Sheet
 from nodehour.worksheet import Worksheet
 
-SERVING_CHAPTERS = (rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
+SERVING_CHAPTERS = (DEMAND, rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
 _PLAN_INPUTS = ("preset", *PRESET_FIELDS, "response", "redundancy")
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
 _SPEED_HEADLINE = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key, speed_lines.REPLICA_RATE.key)
@@ -65,11 +67,12 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         for name, chips in _chip_lists(catalog, chip).items():
             sheet.tables[name] = partial(tables.desk_chips, service, chip, chips)
         sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
+    check_retrieval(sheet, service.inputs, has_plan=plan is not None)
     lines.add_desk(sheet, service, desk)
     gpus = deployment.placement.gpus
     if service.inputs.term:
         lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
-    return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=rules.LEFT_OUT)
+    return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=left_out(service.inputs))
 
 
 def _headline(plan: Plan | None) -> tuple[str, ...]:
@@ -94,7 +97,9 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     record_model(sheet, service.model)
     record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node")
     sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
-    sheet.echo(inputs, "headroom", "target_tokens_per_s", "users", "first_token_s", "user_tokens_per_s")
+    sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
+    sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
+    add_demand(sheet, inputs)
     sheet.echo(inputs, "gpus", "gpus_per_machine")
     if inputs.measured:
         sheet.echo(inputs.measured, *Measured.model_fields, prefix="serving.measured")
@@ -123,6 +128,7 @@ def _fill_from_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estim
     speed_lines.add_speed(sheet, speed, estimate)
     speed_lines.add_capacity(sheet, plan)
     speed_findings.check_speed(sheet, plan, speed, estimate)
+    check_in_flight(sheet, plan)
     sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
     sheet.tables["token_time"] = partial(speed_tables.token_time, speed, estimate)
     sheet.tables["nearest_runs"] = partial(speed_tables.nearest, speed, estimate)

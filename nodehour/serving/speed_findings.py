@@ -39,7 +39,8 @@ def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) 
             _report_miss(sheet, plan, estimate, name, "insufficient" if verdict == Verdict.MISSED else "conditional")
     inputs, verdicts = plan.service.inputs, plan.verdicts.values()
     if not (inputs.first_token_s or inputs.user_tokens_per_s):
-        sheet.ask("serving.user_tokens_per_s", "How fast must replies be? With no target, only memory sizes the plan.")
+        sizes = "memory and throughput size" if inputs.target_tokens_per_s else "memory sizes"
+        sheet.ask("serving.user_tokens_per_s", f"How fast must replies be? With no target, only {sizes} the plan.")
         if estimate.user_tokens_per_s.value < _SLOW_TOKENS_PER_S or estimate.first_token_s.value > _SLOW_FIRST_TOKEN_S:
             sheet.remark("slow", "Replies would feel slow to people who wait for them.", "Set a speed target.")
     elif inputs.first_token_s and not (inputs.gpus or inputs.replicas or Verdict.MISSED in verdicts):
@@ -107,7 +108,7 @@ def _limit(plan: Plan, speed: Speed) -> str:
 
 def describe_miss(inputs: Serving, name: str, busiest: Estimate, full: Estimate, replicas: int) -> tuple[str, str]:
     """The code and the text of the finding for a target, by the name of its input."""
-    wanted = units.figure(getattr(inputs, name))
+    wanted = units.figure(getattr(inputs, name), 6 if inputs.stated(name) else 4)
     if name == "first_token_s":
         return (
             "first_token_slow",
@@ -128,7 +129,7 @@ def _report_miss(sheet: Worksheet, plan: Plan, estimate: Estimate, name: str, st
         plan.service.inputs, name, estimate, plan.full_estimate or estimate, plan.working_replicas
     )
     free = unconstrained(plan)
-    if free.works and not free.verdicts[name]:
+    if free.works and not free.verdicts.get(name):
         fix = f"It is met by {describe_with_gpus(free)}."
     else:
         fix = "Add replicas." if name == "target_tokens_per_s" else _best_possible(plan, name)

@@ -47,5 +47,21 @@ def users_within_targets(speed: Speed, inputs: Serving) -> int:
     return _last_before(too_slow, speed.seats) if too_slow(speed.seats) else speed.seats
 
 
+def throughput_to_hold(inputs: Serving, speed: Speed | None) -> float | None:
+    """None where speed targets that can be met already keep requests as short as the users at once assume."""
+    first_token_s, tokens_per_s = inputs.first_token_s, inputs.user_tokens_per_s
+    implied = inputs.peak_requests_per_s and not (inputs.stated("target_tokens_per_s") or inputs.stated("users"))
+    if implied and speed and first_token_s and tokens_per_s:
+        short_enough = within(first_token_s + inputs.output_tokens / tokens_per_s, inputs.request_s or 0)
+        if short_enough and max(latency_verdicts(inputs, speed.at(1)).values()) <= Verdict.LIKELY:
+            return None
+    return inputs.target_tokens_per_s
+
+
+def users_to_give(speed: Speed, tokens_per_s: float, most: int) -> int:
+    """The fewest users at once with which a replica is predicted to give a throughput; `most` if it cannot."""
+    return min(most, 1 + _last_before(lambda users: within(tokens_per_s, speed.at(users).tokens_per_s.value), most))
+
+
 def _last_before(fails: Callable[[int], bool], most: int) -> int:
     return bisect_left(range(1, most + 1), True, key=fails)

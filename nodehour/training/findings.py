@@ -12,7 +12,14 @@ ADAPTER_TOKENS_QUESTION = "How many tokens will the fine-tune see? Count the dat
 
 def check_job(sheet: Worksheet, job: Job) -> None:
     inputs, window = job.inputs, job.window
-    if inputs.tokens is None:
+    if not job.has_model:
+        text = "No model is named, so memory, layout and speed are not checked."
+        sheet.remark("no_model", text, "Pick one to check them.")
+    elif inputs.epochs != 1 and not inputs.text_gb:
+        sheet.remark("epochs_unused", "The passes are not used, as no text is stated.", "State the GB of text.")
+    if inputs.text_gb and not inputs.stated("bytes_per_token"):
+        sheet.ask("training.bytes_per_token", "How many bytes make a token in a sample of the text? 4 suits English.")
+    if not (inputs.tokens or inputs.flops):
         assumed = f"The tokens are not stated, so {units.compact(job.tokens)} stands in: 20 for each parameter"
         if inputs.method == "full":
             sheet.find("tokens_assumed", "conditional", f"{assumed}.", "State the tokens.")
@@ -26,7 +33,7 @@ def check_job(sheet: Worksheet, job: Job) -> None:
         sheet.find("no_start", "conditional", text, "State a start date.")
         sheet.ask("training.earliest_start", "When could the run start?")
     elif window.hours is None and inputs.gpus is None:
-        text = "There is no window, so this is the fewest nodes that fit."
+        text = f"There is no window, so this is {'the fewest nodes that fit' if job.has_model else 'one node'}."
         sheet.find("no_window", "conditional", text, "State weeks, a deadline or GPUs.")
         sheet.ask("training.deadline", "By when must the run finish?")
 
@@ -42,7 +49,7 @@ def check_run(sheet: Worksheet, run: Run) -> None:
             f"{units.count(run.gpus, 'GPU')} is not a whole number of {per_node}-GPU nodes.",
             f"Check that part of a node can be rented, or take {round_up(run.gpus, per_node):,}.",
         )
-    if not run.job.inputs.stated("utilisation"):
+    if not (run.job.inputs.stated("utilisation") or run.job.inputs.at_peak):
         sheet.ask("training.utilisation", f"What utilisation has the team reached on {run.chip.name} or a like chip?")
 
 
@@ -51,7 +58,8 @@ def _check_reading_of_weeks(sheet: Worksheet, run: Run) -> None:
     fixed, actual = window.hours_if_fixed_date, window.hours_if_actual_start
     if fixed is None or actual is None or fixed == actual:
         return
-    weeks = units.count(inputs.weeks or 0, "week")
+    unit = "month" if inputs.months else "week"
+    weeks = units.count(inputs.months or inputs.weeks or 0, unit)
     by_actual = units.count(run.gpus_within(actual), "GPU")
     if window.closes_before_start:
         sheet.find(
@@ -71,8 +79,9 @@ def _check_reading_of_weeks(sheet: Worksheet, run: Run) -> None:
             sheet.find(
                 "weeks_ambiguous",
                 "conditional",
-                f"The weeks are read as a fixed date, which takes {by_fixed}. From the actual start it is {by_actual}.",
-                "Choose what the weeks count from.",
+                f"The {unit}s are read as a fixed date, which takes {by_fixed}. "
+                f"From the actual start it is {by_actual}.",
+                f"Choose what the {unit}s count from.",
             )
 
 
@@ -103,8 +112,10 @@ def _check_term(sheet: Worksheet, run: Run) -> None:
     elif run.share_used(run.term) < desk.ON_DEMAND_BELOW_SHARE:
         hours, allowed = run.gpu_hours / run.gpus_for_memory, run.job.window.hours
         late = ", which misses the window" if allowed and not within(hours, allowed) else ""
+        fewest = f"the fewest GPUs that fit ({run.gpus_for_memory:,})"
+        on_demand = f"On demand, {fewest} would take {units.show(hours, 'h')}{late}."
         sheet.remark(
             "term_mostly_idle",
             f"The run uses only {units.percent(run.share_used(run.term))} of its term.",
-            f"On demand, the fewest GPUs that fit ({run.gpus_for_memory:,}) would take {units.show(hours, 'h')}{late}.",
+            on_demand if run.job.has_model else "Rent on demand, or request a shorter term.",
         )

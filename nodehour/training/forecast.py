@@ -71,7 +71,7 @@ def desk_utilisation(run: Run, tokens_per_s_per_gpu: float) -> float:
 
 def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measurement | None:
     measured = job.inputs.measured
-    if measured is None:
+    if measured is None or not job.has_model:
         return None
     chip = catalog.chip(measured.chip, "training.measured.chip")
     peak_tflops = (job.inputs.bf16_tflops if chip is planned_chip else None) or chip.bf16_tflops

@@ -6,6 +6,7 @@ from nodehour import units
 from nodehour.catalog.adapter_timings import adapter_timings
 from nodehour.dates import day_after
 from nodehour.rounding import round_up
+from nodehour.rules import OWN_METHOD
 from nodehour.training import desk, rules
 from nodehour.training.run import Job, Run
 from nodehour.worksheet import Worksheet
@@ -13,27 +14,57 @@ from nodehour.worksheet import Worksheet
 
 def add_job(sheet: Worksheet, job: Job) -> None:
     inputs = job.inputs
-    if inputs.active_parameters is None and job.active_parameters != job.model.parameters:
-        key, source = "training.active_parameters", job.model.source
-        sheet.look_up(key, "Active parameters", job.active_parameters, "parameters", source, "calculated")
-    sheet.echo(inputs, "active_parameters", "tokens")
-    if inputs.tokens is None:
-        sheet.add(rules.TOKENS, job.tokens, "default", active_parameters=job.active_parameters)
-    sheet.echo(inputs, "method", "utilisation", "margin", "weeks", "earliest_start", "latest_start", "deadline", "gpus")
-    if inputs.weeks is not None and job.window.has_start_range:
+    if job.has_model:
+        _add_tokens(sheet, job)
+        sheet.echo(inputs, "method")
+    sheet.echo(inputs, "utilisation", "margin", "weeks", "months", "shortest_months")
+    sheet.echo(inputs, "earliest_start", "latest_start", "deadline", "gpus")
+    if inputs.allowed_hours and job.window.has_start_range:
         sheet.echo(inputs, "weeks_from")
     sheet.assume("training.terms", "Requested terms", ", ".join(t.name for t in job.terms), "", inputs.basis("terms"))
-    sheet.add(
-        rules.COMPUTE if inputs.method == "full" else rules.ADAPTER_COMPUTE,
-        job.flops,
-        active_parameters=job.active_parameters,
-        tokens=job.tokens,
-        fraction=inputs.lora_fraction,
-    )
-    if inputs.method != "full":
+    if inputs.flops:
+        sheet.echo(inputs, "flops", "flops_basis")
+        sheet.add(rules.TENDER_COMPUTE, inputs.flops, flops=inputs.flops)
+    else:
+        sheet.add(
+            rules.COMPUTE if inputs.method == "full" else rules.ADAPTER_COMPUTE,
+            job.flops,
+            active_parameters=job.active_parameters,
+            tokens=job.tokens,
+            fraction=inputs.lora_fraction,
+        )
+    if job.has_model and inputs.method != "full":
         sheet.echo(inputs, "lora_fraction")
         _add_measured_fraction(sheet, job)
     _add_window(sheet, job)
+
+
+def _add_tokens(sheet: Worksheet, job: Job) -> None:
+    inputs = job.inputs
+    if inputs.active_parameters is None and job.active_parameters != job.model.parameters:
+        key, source = "training.active_parameters", job.model.source
+        sheet.look_up(key, "Active parameters", job.active_parameters, "parameters", source, "calculated")
+    sheet.echo(inputs, "active_parameters")
+    if inputs.text_gb:
+        sheet.echo(inputs, "text_gb", "epochs", "bytes_per_token")
+        text = {"text": inputs.text_gb, "width": inputs.bytes_per_token, "passes": inputs.epochs}
+        sheet.add(rules.TOKENS_OF_TEXT, job.tokens, "calculated", OWN_METHOD, **text)
+    elif inputs.flops:
+        sheet.add(
+            rules.TOKENS_OF_PEAK if inputs.at_peak else rules.TOKENS_OF_TENDER,
+            job.tokens,
+            source=rules.COMPUTE.source,
+            flops=inputs.flops,
+            utilisation=inputs.utilisation,
+            margin=inputs.margin,
+            active_parameters=job.active_parameters,
+            fraction=1 if inputs.method == "full" else inputs.lora_fraction,
+        )
+        sheet.comparisons.append(f"That trains {job.model.name} on {units.compact(job.tokens)} tokens.")
+    elif inputs.tokens:
+        sheet.echo(inputs, "tokens")
+    else:
+        sheet.add(rules.TOKENS, job.tokens, "default", active_parameters=job.active_parameters)
 
 
 def _add_measured_fraction(sheet: Worksheet, job: Job) -> None:
@@ -59,13 +90,14 @@ def _add_window(sheet: Worksheet, job: Job) -> None:
     if window.set_by_deadline:
         rule = rules.WINDOW_TO_DEADLINE
     elif window.has_start_range and inputs.weeks_from == "earliest_start":
-        rule = rules.WINDOW_FROM_EARLIEST
+        rule = rules.MONTHS_FROM_EARLIEST if inputs.months else rules.WINDOW_FROM_EARLIEST
     else:
-        rule = rules.WINDOW
+        rule = rules.WINDOW_IN_MONTHS if inputs.months else rules.WINDOW
     sheet.add(
         rule,
         window.hours,
         weeks=inputs.weeks,
+        months=inputs.months,
         deadline=inputs.deadline,
         earliest_start=window.earliest_start,
         latest_start=window.latest_start,
@@ -74,11 +106,13 @@ def _add_window(sheet: Worksheet, job: Job) -> None:
 
 def add_run(sheet: Worksheet, run: Run) -> None:
     inputs = run.job.inputs
-    sheet.add(rules.EFFECTIVE_RATE, run.effective_tflops, peak=run.peak_tflops, utilisation=inputs.utilisation)
+    if not inputs.at_peak:
+        sheet.add(rules.EFFECTIVE_RATE, run.effective_tflops, peak=run.peak_tflops, utilisation=inputs.utilisation)
     sheet.add(
-        rules.GPU_HOURS,
+        rules.GPU_HOURS_AT_PEAK if inputs.at_peak else rules.GPU_HOURS,
         run.gpu_hours,
-        compute=run.job.flops,
+        compute=inputs.flops or run.job.flops,
+        peak=run.peak_tflops * units.TERA,
         effective_rate=run.effective_tflops * units.TERA,
         margin=inputs.margin,
     )
@@ -99,6 +133,15 @@ def _add_gpus(sheet: Worksheet, run: Run) -> None:
     for rule, hours in readings:
         if hours is not None and hours > 0:
             sheet.add(rule, run.gpus_within(hours), gpu_hours=run.gpu_hours, window=hours, per_node=per_node)
+    if job.has_model:
+        _add_gpus_that_fit(sheet, run)
+    elif job.inputs.gpus is None:
+        sheet.add(rules.GPUS_WITHOUT_MODEL, run.gpus, for_window=run.gpus_for_window or 0, per_node=per_node)
+    sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=per_node)
+
+
+def _add_gpus_that_fit(sheet: Worksheet, run: Run) -> None:
+    job, per_node = run.job, run.chip.gpus_per_node
     if run.leanest:
         sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.leanest.ways)
     else:
@@ -109,7 +152,6 @@ def _add_gpus(sheet: Worksheet, run: Run) -> None:
         else:
             rule = rules.GPUS if run.gpus_for_window else rules.GPUS_WITHOUT_WINDOW
             sheet.add(rule, run.gpus, for_window=run.gpus_for_window, for_memory=run.gpus_for_memory, per_node=per_node)
-    sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=per_node)
 
 
 def _add_term(sheet: Worksheet, run: Run) -> None:
@@ -122,7 +164,7 @@ def _add_term(sheet: Worksheet, run: Run) -> None:
     sheet.add(rules.TERM, term.name, hours=term.hours)
     sheet.add(rules.RESERVED, reserved, gpus=run.gpus, term_hours=term.hours)
     sheet.add(rules.SHARE_USED, run.share_used(term), gpu_hours=run.gpu_hours, reserved=reserved)
-    if run.share_used(term) < desk.ON_DEMAND_BELOW_SHARE:
+    if run.job.has_model and run.share_used(term) < desk.ON_DEMAND_BELOW_SHARE:
         hours = run.gpu_hours / run.gpus_for_memory
         sheet.add(rules.ON_DEMAND, hours, gpu_hours=run.gpu_hours, for_memory=run.gpus_for_memory)
 

@@ -25,6 +25,15 @@ TOKENS = DESK.rule(
     when="not stated",
     note="A pre-training figure. For LoRA and QLoRA the page asks for the tokens instead of giving a headline.",
 )
+TOKENS_OF_TEXT = DESK.variant(TOKENS, "{text:GB of text} × 1e9 ÷ {width:bytes a token} × {passes}", when="GB of text")
+_PER_TOKEN = "(6 × {active_parameters} × {fraction:LoRA fraction, or 1})"
+TOKENS_OF_TENDER = DESK.variant(TOKENS, f"{{flops:tender's FLOPs}} ÷ {_PER_TOKEN}", when="achieved FLOPs, and a model")
+TOKENS_OF_PEAK = DESK.variant(
+    TOKENS,
+    f"{{flops:tender's FLOPs}} × {{utilisation}} ÷ (1 + {{margin}}) ÷ {_PER_TOKEN}",
+    when="FLOPs at peak, and a model",
+    note="What the model could be trained on in the tender's GPU-hours.",
+)
 COMPUTE = DESK.rule(
     "compute_flops",
     "Compute",
@@ -36,6 +45,7 @@ COMPUTE = DESK.rule(
 ADAPTER_COMPUTE = DESK.variant(
     COMPUTE, "6 × {active_parameters} × {tokens} × {fraction:LoRA fraction}", when="LoRA or QLoRA"
 )
+TENDER_COMPUTE = DESK.variant(COMPUTE, "{flops:tender's FLOPs}", when="a tender")
 MEASURED_FRACTION = DESK.rule(
     "lora_fraction_measured",
     "LoRA fraction in published runs",
@@ -52,7 +62,25 @@ GPU_HOURS = DESK.rule(
     source=_SCALING_LAWS,
     note="The margin covers time not spent on steps: saving, restarting, loading data and evaluating.",
 )
+_AT_PEAK = "{compute} ÷ {peak:dense BF16 peak} ÷ 3,600"
+GPU_HOURS_AT_PEAK = DESK.variant(
+    GPU_HOURS, _AT_PEAK, when="a tender's FLOPs at peak", note="No utilisation and no margin."
+)
+GPU_HOURS_IF = {
+    "peak": DESK.rule("gpu_hours_if_peak", "GPU-hours, if at peak", "GPU-h", _AT_PEAK, when="a tender"),
+    "achieved": DESK.rule(
+        "gpu_hours_if_achieved",
+        "GPU-hours, if achieved",
+        "GPU-h",
+        _AT_PEAK + " ÷ {utilisation} × (1 + {margin})",
+        when="a tender",
+    ),
+}
 WINDOW = DESK.rule("window_hours", "Window", "h", "{weeks} × 168")
+WINDOW_IN_MONTHS = DESK.variant(WINDOW, "{months} × 730", when="months")
+MONTHS_FROM_EARLIEST = DESK.variant(
+    WINDOW, "{months} × 730 − ({latest_start} − {earliest_start}) × 24", when="months from the earliest start"
+)
 WINDOW_FROM_EARLIEST = DESK.variant(
     WINDOW,
     "{weeks} × 168 − ({latest_start} − {earliest_start}) × 24",
@@ -75,6 +103,19 @@ GPUS_FOR_WINDOW = DESK.rule(
 )
 GPUS_IF_FIXED_DATE = DESK.rule("gpus_if_earliest_start", "GPUs, weeks from the earliest start", "GPUs", _WHOLE_NODES)
 GPUS_IF_ACTUAL_START = DESK.rule("gpus_if_actual_start", "GPUs, weeks from the actual start", "GPUs", _WHOLE_NODES)
+_SIZED = f"max({_WHOLE_NODES}, {{fit:GPUs that fit, as searched}})"
+GPUS_IF_SHORTEST = DESK.rule("gpus_if_shortest", "GPUs, in the fewest months", "GPUs", _SIZED, when="a range of months")
+GPUS_IF_LONGEST = DESK.rule("gpus_if_longest", "GPUs, in the most months", "GPUs", _SIZED, when="a range of months")
+GPUS_IF = {
+    name: DESK.rule(f"gpus_if_{name}", f"GPUs, if {words}", "GPUs", _SIZED, when=when)
+    for name, words, when in (
+        ("peak", "at peak", "a tender"),
+        ("achieved", "achieved", "a tender"),
+        ("full", "full", "a fine-tune"),
+        ("lora", "LoRA", "a fine-tune"),
+        ("qlora", "QLoRA", "a fine-tune"),
+    )
+}
 _LAYOUT = "{tp:TP} × {cp:CP} × {pp:PP} × {dp:DP}"
 GPUS_FOR_MEMORY = DESK.rule(
     "gpus_for_memory",
@@ -91,6 +132,9 @@ _MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs a node}) ×
 GPUS = DESK.rule("gpus", "GPUs", "GPUs", f"max({{for_window:GPUs for the window}}, {_MEMORY_NODES})", when="not stated")
 GPUS_WITHOUT_WINDOW = DESK.variant(GPUS, _MEMORY_NODES, when="no window")
 GPUS_FOR_LAYOUT = DESK.variant(GPUS, _LAYOUT, when="no layout fits that count", note="The next count that has one.")
+GPUS_WITHOUT_MODEL = DESK.variant(
+    GPUS, "max({for_window:GPUs for the window}, {per_node:GPUs a node})", when="no model"
+)
 NODES = DESK.rule("nodes", "Nodes", "nodes", "ceil({gpus:GPUs} ÷ {per_node:GPUs a node})")
 WALL_CLOCK = DESK.rule("wall_clock_hours", "Wall-clock", "h", "{gpu_hours:GPU-hours} ÷ {gpus:GPUs}")
 TERM_HOURS = DESK.rule(

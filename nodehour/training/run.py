@@ -22,18 +22,29 @@ _FEWEST_STEPS = 1_000
 
 @dataclass(frozen=True)
 class Job:
-    """What is to be trained, and by when, whatever the chip."""
+    """What is to be trained, and by when, whatever the chip. With no model, its parameters and tokens are 0."""
 
     inputs: Training
     model: ChosenModel
     active_parameters: float
     tokens: float
-    flops: float
+    flops: float  # the work done, which is less than a tender counts at peak
     window: Window
     terms: tuple[Term, ...]
 
     @property
+    def has_model(self) -> bool:
+        return self.inputs.has_model
+
+    def gpu_hours_at(self, peak_tflops: float) -> float:
+        inputs = self.inputs
+        if inputs.flops and inputs.at_peak:
+            return desk.gpu_hours(inputs.flops, peak_tflops, 0)
+        return desk.gpu_hours(self.flops, peak_tflops * inputs.utilisation, inputs.margin)
+
+    @property
     def architecture(self) -> Architecture:
+        assert self.has_model, "a tender with no model has no shape"
         if self.model.architecture.assumed and self.active_parameters < self.model.parameters:
             return typical_mixture(self.model.parameters, self.active_parameters)
         return self.model.architecture
@@ -55,7 +66,7 @@ class Job:
 
     @property
     def state_bytes(self) -> float:
-        return state_bytes(self.shape, self.recipe)
+        return state_bytes(self.shape, self.recipe) if self.has_model else 0
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,13 @@ class Run:
     gpus_for_window: int | None
     gpus_for_memory: int
     gpus: int
-    problem: Problem
+    posed: Problem | None  # None with no model
     leanest: Split | None  # on the GPUs for memory; None where no count has a layout that fits
+
+    @property
+    def problem(self) -> Problem:
+        assert self.posed, "a tender with no model has no layout"
+        return self.posed
 
     @property
     def layouts(self) -> Search:
@@ -79,10 +95,12 @@ class Run:
 
     @property
     def plan(self) -> Plan | None:
-        """None where no layout is valid."""
-        return self.layouts.best
+        """None where no layout is valid, or there is no model."""
+        return self.layouts.best if self.posed else None
 
     def gpus_that_fit(self, at_least: int) -> int:
+        if self.posed is None:
+            return round_up(max(at_least, 1), self.chip.gpus_per_node)
         return _gpus_that_fit(self.problem, max(at_least, self.gpus_for_memory))
 
     @property
@@ -107,25 +125,33 @@ class Run:
 def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> Job:
     shape = model.architecture
     active = training.active_parameters or (model.parameters if shape.assumed else shape.active_parameters)
-    tokens = training.tokens or desk.TOKENS_PER_PARAMETER * active
     fraction = 1 if training.method == "full" else training.lora_fraction
+    if training.flops:
+        flops = training.flops * (training.utilisation / (1 + training.margin) if training.at_peak else 1)
+        tokens = flops / desk.compute_flops(active, 1, fraction) if training.has_model else 0
+    else:
+        tokens = training.tokens or desk.TOKENS_PER_PARAMETER * active
+        flops = desk.compute_flops(active, tokens, fraction)
     return Job(
         inputs=training,
         model=model,
         active_parameters=active,
         tokens=tokens,
-        flops=desk.compute_flops(active, tokens, fraction),
+        flops=flops,
         window=window_for(training),
         terms=tuple(sorted(set(terms), key=lambda term: (term.hours, term.name))),
     )
 
 
 def run_on(job: Job, chip: Chip, peak_tflops: float) -> Run:
-    effective_tflops = peak_tflops * job.inputs.utilisation
-    gpu_hours = desk.gpu_hours(job.flops, effective_tflops, job.inputs.margin)
+    effective_tflops = peak_tflops * (1 if job.inputs.at_peak else job.inputs.utilisation)
+    gpu_hours = job.gpu_hours_at(peak_tflops)
     # A window that closes before the latest start is sized as its nearest fix: weeks from the actual start.
     hours = job.window.hours_if_actual_start if job.window.closes_before_start else job.window.hours
     for_window = desk.gpus_within(hours, gpu_hours, chip.gpus_per_node) if hours else None
+    if not job.has_model:
+        gpus = job.inputs.gpus or for_window or chip.gpus_per_node
+        return Run(job, chip, peak_tflops, effective_tflops, gpu_hours, for_window, 1, gpus, None, None)
     problem = problem_for(job, chip, peak_tflops)
     leanest = fewest_gpus(problem)
     for_memory = int(leanest.gpus) if leanest else round_up(job.state_bytes / chip.visible_bytes)

@@ -8,7 +8,7 @@ from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import choose_model, record_chip, record_model
 from nodehour.catalog.terms import spoken
 from nodehour.rounding import within
-from nodehour.scenario.training import Training
+from nodehour.scenario.training import Training, check_tokens
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Sheet
 from nodehour.training import (
@@ -21,6 +21,7 @@ from nodehour.training import (
     lines,
     memory_lines,
     published,
+    readings,
     rules,
     speed_findings,
     speed_lines,
@@ -48,6 +49,8 @@ def train(training: Training, catalog: Catalog) -> Cluster:
     chip = catalog.chip(training.chip, "training.chip")
     terms = tuple(catalog.term(name, "training.terms") for name in training.terms or catalog.terms)
     job = job_for(training, choose_model(training, catalog, "training"), terms)
+    if training.flops and job.has_model:
+        check_tokens(job.tokens, "training.flops", f" on {job.model.name}")
     peak_tflops = training.bf16_tflops or chip.bf16_tflops
     run = run_on(job, chip, peak_tflops) if peak_tflops else None
     return Cluster(job, chip, run, measurement_for(job, chip, catalog))
@@ -64,8 +67,10 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
 
     lines.add_run(sheet, run)
     findings.check_run(sheet, run)
-    _add_checks(sheet, run, cluster.measurement)
-    if training.tokens is None and training.method != "full":
+    readings.add_readings(sheet, run)
+    if run.job.has_model:
+        _add_checks(sheet, run, cluster.measurement)
+    if not (training.tokens or training.flops) and training.method != "full":
         sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     sheet.tables |= {
@@ -74,6 +79,9 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
         "terms": partial(tables.terms, run),
         "calendar": partial(tables.calendar, run),
     }
+    if training.flops and run.gpus_for_window:
+        sheet.tables["gpus_by_leading_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=False)
+        sheet.tables["gpus_by_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=True)
     return sheet.finish(_answer(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
 
@@ -90,7 +98,8 @@ def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> 
     cluster_lines.add_site(sheet, run)
     layout_findings.check_failures(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)
-    forecast = forecast_for(run, plan, measurement) if plan and plan.fits else None
+    # A tender at peak is met by its hours, however fast the model trains.
+    forecast = forecast_for(run, plan, measurement) if plan and plan.fits and not run.job.inputs.at_peak else None
     if forecast:
         speed_lines.add_forecast(sheet, forecast)
         speed_findings.check_forecast(sheet, forecast)
@@ -99,7 +108,8 @@ def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> 
 
 def _begin(job: Job, chip: Chip) -> Worksheet:
     sheet = Worksheet("training")
-    record_model(sheet, job.model)
+    if job.has_model:
+        record_model(sheet, job.model)
     record_chip(sheet, job.inputs, chip, "bf16_tflops", "per_node")
     sheet.echo(job.inputs, "bf16_tflops")
     lines.add_job(sheet, job)
@@ -114,7 +124,7 @@ def _answer(run: Run) -> str:
     if run.plan and not run.plan.fits:
         needs = f"; it needs at least {run.gpus_for_memory:,}" if run.gpus < run.gpus_for_memory else " as it is set up"
         return f"{gpus} cannot hold this run{needs}."
-    if not run.plan and run.gpus <= MAX_GPUS:
+    if run.job.has_model and not run.plan and run.gpus <= MAX_GPUS:
         return f"The stated layout does not work on {gpus}."
     if window.closes_before_start:
         return f"The window closes before the latest start. Counted from the actual start, {gpus} take{s} {time}."

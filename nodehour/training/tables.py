@@ -1,13 +1,14 @@
 """The rows behind the training charts."""
 
+from dataclasses import replace
+
 from nodehour import units
 from nodehour.catalog import Catalog
 from nodehour.catalog.terms import with_hours
 from nodehour.dates import day_after
 from nodehour.rounding import within
 from nodehour.summary import Rows
-from nodehour.training import desk
-from nodehour.training.run import Run
+from nodehour.training.run import Run, run_on
 from nodehour.units import HOURS_PER_DAY
 
 _CURVE_POINTS = 16
@@ -15,16 +16,29 @@ _CURVE_POINTS = 16
 
 def by_chip(run: Run, catalog: Catalog) -> Rows:
     """The same job at the same utilisation on every chip with a known peak."""
-    inputs = run.job.inputs
     return [
         {
             "chip": chip.name,
-            "gpu_hours": desk.gpu_hours(run.job.flops, peak * inputs.utilisation, inputs.margin),
+            "gpu_hours": run.job.gpu_hours_at(peak),
             "chosen": chip is run.chip,
             "lead": chip.lead or chip is run.chip,
         }
         for chip in catalog.chips.values()
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
+    ]
+
+
+def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
+    """The GPUs that the window takes on each chip with a known peak."""
+    job = replace(run.job, inputs=run.job.inputs.model_copy(update={"gpus": None}))
+    runs = (
+        run_on(job, chip, peak)
+        for chip in (catalog.chips.values() if every_chip else catalog.leading_chips(run.chip))
+        if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
+    )
+    return [
+        {"chip": each.chip.name, "gpus": float(each.gpus), "gpu_hours": each.gpu_hours, "chosen": each.chip is run.chip}
+        for each in runs
     ]
 
 

@@ -1,11 +1,10 @@
-"""The time a run is allowed, from weeks, a start range and a deadline."""
+"""The time a run is allowed, from weeks or months, a start range and a deadline."""
 
 from dataclasses import dataclass
 from datetime import date
 
 from nodehour.dates import hours_between
 from nodehour.scenario.training import Training
-from nodehour.units import HOURS_PER_WEEK
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,9 @@ def window_for(training: Training) -> Window:
     earliest = training.earliest_start or training.latest_start
     latest = training.latest_start or training.earliest_start
     to_deadline = hours_between(latest, training.deadline) if latest and training.deadline else None
-    if training.weeks is None:
+    from_actual = training.allowed_hours
+    if from_actual is None:
         return Window(earliest, latest, to_deadline, to_deadline is not None, None, None)
-    from_actual = training.weeks * HOURS_PER_WEEK
     from_earliest = from_actual - (hours_between(earliest, latest) if earliest and latest else 0)
     by_weeks = from_actual if training.weeks_from == "actual_start" else from_earliest
     if to_deadline is None:

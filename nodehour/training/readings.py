@@ -1,0 +1,82 @@
+"""The same run read another way, as lines of comparison: a tender's other basis, a shorter window, other methods."""
+
+from typing import Any
+
+from nodehour import units
+from nodehour.rules import Rule
+from nodehour.scenario.training import METHODS
+from nodehour.training import rules
+from nodehour.training.run import Run, job_for, run_on
+from nodehour.worksheet import Worksheet
+
+_BASES = {"peak": "at peak", "achieved": "as achieved"}
+
+
+def add_readings(sheet: Worksheet, run: Run) -> None:
+    inputs = run.job.inputs
+    if inputs.shortest_months:
+        _add_shortest(sheet, run)
+    if inputs.flops:
+        _add_bases(sheet, run)
+    elif inputs.text_gb or (inputs.tokens and inputs.method != "full"):
+        _add_methods(sheet, run)
+
+
+def _with(run: Run, **changes: Any) -> Run:
+    """Sized for its window, whatever GPUs were stated."""
+    job = run.job
+    inputs = job.inputs.model_copy(update={"gpus": None, **changes})
+    return run_on(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops)
+
+
+def _add_gpus(sheet: Worksheet, rule: Rule, run: Run) -> bool:
+    """False where there is no window to size for, or no layout that fits."""
+    window = run.job.window
+    if not window.hours or window.closes_before_start or (run.job.has_model and not run.leanest):
+        return False
+    fit = run.gpus if run.gpus != run.gpus_for_window else run.gpus_for_memory
+    sheet.add(rule, run.gpus, gpu_hours=run.gpu_hours, window=window.hours, per_node=run.chip.gpus_per_node, fit=fit)
+    return True
+
+
+def _add_shortest(sheet: Worksheet, run: Run) -> None:
+    inputs = run.job.inputs
+    ends = {rules.GPUS_IF_SHORTEST: inputs.shortest_months, rules.GPUS_IF_LONGEST: inputs.months}
+    said = []
+    for rule, months in ends.items():
+        other = _with(run, months=months)
+        takes = units.count(other.gpus, "GPU") if _add_gpus(sheet, rule, other) else "not possible"
+        said.append(f"{units.count(months or 0, 'month')}: {takes}")
+    sheet.comparisons.append(f"In {'; in '.join(said)}.")
+
+
+def _add_bases(sheet: Worksheet, run: Run) -> None:
+    inputs, said = run.job.inputs, {}
+    for basis, words in _BASES.items():
+        other = _with(run, flops_basis=basis)
+        sheet.add(
+            rules.GPU_HOURS_IF[basis],
+            other.gpu_hours,
+            compute=inputs.flops,
+            peak=run.peak_tflops * units.TERA,
+            utilisation=inputs.utilisation,
+            margin=inputs.margin,
+        )
+        gpus = f" on {units.count(other.gpus, 'GPU')}" if _add_gpus(sheet, rules.GPUS_IF[basis], other) else ""
+        said[basis] = f"{words}, {units.compact(other.gpu_hours)} GPU-hours{gpus}"
+    assumed = f"{units.percent(inputs.utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
+    sheet.comparisons.append(f"Counted {said['peak']}; {said['achieved']}, with {assumed}.")
+    if not inputs.stated("flops_basis"):
+        text = "The FLOPs are read as achieved, since the tender's basis is not stated."
+        sheet.find("flops_basis_assumed", "conditional", text, "Choose at peak or achieved.")
+        sheet.ask("training.flops_basis", "Does the tender count FLOPs at the chips' peak, or those a run achieves?")
+
+
+def _add_methods(sheet: Worksheet, run: Run) -> None:
+    said = []
+    for method, name in METHODS.items():
+        other = _with(run, method=method)
+        if _add_gpus(sheet, rules.GPUS_IF[method], other):
+            said.append(f"{name}, {units.count(other.gpus, 'GPU')} for {units.duration(other.wall_clock_hours)}")
+    if said:
+        sheet.comparisons.append(f"By method: {'; '.join(said)}.")
