@@ -1,4 +1,4 @@
-"""Keeps one browser tab's deal in step with its address, so that a reload or a server restart loses nothing."""
+"""Keeps one tab's deal and pins in step with its address, so that a reload or a server restart loses nothing."""
 
 import os
 from contextlib import suppress
@@ -15,10 +15,13 @@ from nodehour.export.portable import without_customer, without_prices
 from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, unpack_token, write_token
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note
+from nodehour.ui.pins import Pins
 
 PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
 # `sent` is the link as it was received, `deal` the state once that differs, and `aside` the values set aside.
 _SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
+_PINS = "pins"
+_WRITTEN_ELSEWHERE = ("workload",)
 
 
 def current_deal() -> Deal:
@@ -26,6 +29,21 @@ def current_deal() -> Deal:
         st.session_state.deal = _from_address()
     deal: Deal = st.session_state.deal
     return deal
+
+
+def current_pins() -> Pins:
+    if "pins" not in st.session_state:
+        pins = Pins()
+        try:
+            if _PINS in st.query_params:
+                pins.open_token(st.query_params[_PINS], current_deal().base_catalog)
+        except InputError as error:
+            cause = error.problem if error.field == "link" else str(error)
+            pins.problem = f"The pins in the address could not be opened: {cause}."
+            pins.unread_token = st.query_params[_PINS]
+        st.session_state.pins = pins
+    held: Pins = st.session_state.pins
+    return held
 
 
 @cache
@@ -72,10 +90,14 @@ def address_parameters(deal: Deal) -> dict[str, str]:
 
 
 def write_address(deal: Deal) -> bool:
-    """False if the deal is too large for an address."""
+    """False if the deal is too large for an address. The pins get the room that it leaves."""
     parameters = address_parameters(deal)
-    if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS:
+    room = MAX_LINK_CHARACTERS - sum(map(len, parameters.values()))
+    if token := current_pins().token(room):
+        parameters[_PINS] = token
+    if room < 0:
         return False
+    parameters |= {name: st.query_params[name] for name in _WRITTEN_ELSEWHERE if name in st.query_params}
     if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)
     return True
