@@ -28,12 +28,13 @@ def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
     deal, pins = current_deal(), current_pins()
     _pin_as_asked(deal, pins)
     in_view = _in_view(deal, section)
-    pinned, empty = pins.holding(in_view) is not None, not {"training", "serving"} & in_view.keys()
+    pin, empty = pins.holding(in_view), not {"training", "serving"} & in_view.keys()
+    what = "the deal as it stands" if in_view == deal.portable() else "this page's example, with the rest of the deal"
     st.button(
-        "Pinned" if pinned else label,
-        icon=":material/check:" if pinned else ":material/keep:",
-        help="The deal is empty." if empty else "Keeps this as it stands, to compare on the Deal page.",
-        disabled=pinned or empty,
+        f"Pinned, {pins.all.index(pin) + 1} of {MAX_PINS}" if pin else label,
+        icon=":material/check:" if pin else ":material/keep:",
+        help="The deal is empty." if empty else f"Keeps {what}, to compare on the Deal page.",
+        disabled=empty,  # not once pinned, since the click may bring with it an edit still being typed
         size="medium",
         key=f"pin/{label}",
         # An edit that comes with the click is applied after callbacks, so the pinning itself has to wait.
@@ -58,8 +59,6 @@ def _pin_as_asked(deal: Deal, pins: Pins) -> None:
             st.toast(f"Not pinned: {MAX_PINS} pins are the most. Remove one under Compare, on the Deal page.")
         else:
             write_address(deal)
-            what = "Pinned" if in_view == deal.portable() else "Pinned with this page's example"
-            st.toast(f"{what}: {len(pins.all)} of {MAX_PINS}. Compare them on the Deal page.")
 
 
 def _beyond_address(pins: Pins) -> str:
@@ -105,12 +104,16 @@ def _actions(deal: Deal, pins: Pins, comparison: Comparison) -> None:
                 icon=":material/download:",
                 size="medium",
             )
-        with st.popover("Open a set", icon=":material/folder_open:", size="medium"), st.container(width=330):
-            _open_file(deal, pins)
+        # New for each file, which closes the menu, and keeps a refused file from being tried again later.
+        serial = st.session_state.setdefault(_UPLOADS, 0)
+        menu = st.popover(
+            "Open a set", icon=":material/folder_open:", size="medium", key=f"pins menu/{serial}", on_change="rerun"
+        )
+        with menu, st.container(width=330):
+            _open_file(deal, pins, f"pins file/{serial}")
 
 
-def _open_file(deal: Deal, pins: Pins) -> None:
-    key = f"pins file/{st.session_state.setdefault(_UPLOADS, 0)}"
+def _open_file(deal: Deal, pins: Pins, key: str) -> None:
     upload = st.file_uploader("A set, a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)
     note("A set takes the place of the pins, and you can undo that. A scenario or an export becomes one more pin.")
     if not upload:
@@ -123,7 +126,6 @@ def _open_file(deal: Deal, pins: Pins) -> None:
     else:
         if pin and pins.all == before:
             pins.problem = f"That scenario is already pinned, as “{pin.name}”."
-    # A fresh uploader either way, or a refused file would be tried again once a pin made room for it.
     st.session_state[_UPLOADS] += 1
     st.rerun()
 
@@ -176,7 +178,7 @@ def _tables(comparison: Comparison) -> None:
     st.html(_table("Answers", names, comparison.answers))
     if comparison.differing:
         st.html(_table("Inputs that differ", names, comparison.differing))
-        note(f"≠ marks a value that differs from the first column, “{names[0]}”.")
+        note(f"◆ marks a value that differs from the first column, “{names[0]}”.")
     else:
         note("No input differs. Change the deal, or pin another, to see a difference.")
 
@@ -201,5 +203,5 @@ def _cell(cell: Cell) -> str:
         return tag("span", cell.text, css=f"badge {cell.state}")
     parts = [cell.text, *([" ", tag("small", cell.remark)] if cell.remark else [])]
     if cell.differs:
-        return tag("span", tag("span", "≠ ", role="img", **{"aria-label": "differs:"}), *parts, css="differs")
+        return tag("span", tag("span", "◆ ", role="img", **{"aria-label": "differs:"}), *parts, css="differs")
     return tag("span", *parts) if str(cell) else ""

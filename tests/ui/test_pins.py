@@ -132,7 +132,7 @@ def test_an_example_is_pinned_without_entering_the_deal():
     app = press(open_panel(), "Pin")
     assert names(app.session_state.pins) == ["24 H100 SXM"]
     assert stated(app) == {"version": 1}
-    assert widget(app.button, "Pinned").disabled
+    assert len(press(app, "Pinned, 1 of 6").session_state.pins.all) == 1
 
 
 def test_an_edit_that_comes_with_the_click_is_in_the_pin():
@@ -149,7 +149,7 @@ def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(pins_module, "size", None)  # a pin is never sized again
         app = type_in(type_in(app, "Training tokens", "600B"), "Name of pin 1", "<b>$5</b>")
-    assert "Training tokens 600B tokens ≠ 300B tokens" in " ".join(text_of(app).split())
+    assert "Training tokens 600B tokens ◆ 300B tokens" in " ".join(text_of(app).split())
     assert "<b>$5</b>" in text_of(app)
 
     assert stated(press(app, "Open"))["training"]["tokens"] == 300e9
