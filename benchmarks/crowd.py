@@ -1,0 +1,155 @@
+"""Twenty users on one server: how long they wait, what the server takes, and whether any sees another's deal."""
+
+import asyncio
+import json
+import random
+import re
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from statistics import median, quantiles
+from time import perf_counter
+from typing import Any
+from urllib.parse import parse_qsl
+
+from benchmarks.results import Result, duration
+from benchmarks.servers import APP, SLIDERS, Server, serving
+from benchmarks.tab import Tab, open_tab
+from nodehour.scenario.stored import unpack_token, write_token
+from nodehour.ui.examples import EXAMPLES
+from nodehour.ui.widgets import as_typed, field_of
+
+USERS, PERIOD_S, DURATION_S = 20, 2, 120
+_UPLOADS_EVERY = 3  # users
+_LONE_CHANGES = 20
+_MOST_SLOWDOWN, _MOST_MB = 5, 500
+_MARKER = re.compile(rb"(?:Buyer|Chip)-\d+-mark")
+
+
+@dataclass
+class User:
+    number: int
+    route: str
+    tab: Tab
+    markers: set[bytes]
+    chance: random.Random
+    waits_s: list[float] = field(default_factory=list)
+    stops: list[str] = field(default_factory=list)
+
+    async def change(self) -> None:
+        """Moves the page's slider, to every stop before any comes again."""
+        path = SLIDERS[self.route]
+        slider = self.tab.widget(f"{path}/slider")
+        if not self.stops:
+            self.stops = [stop for place, stop in enumerate(slider.options) if place != slider.default[0]]
+            self.chance.shuffle(self.stops)
+        stop = self.stops.pop()
+        self.waits_s.append(await self.tab.set(f"{path}/slider", string_array_value={"data": [stop]}))
+        held: Any = unpack_token(dict(parse_qsl(self.tab.queries[-1]))["deal"])
+        for name in path.split("."):
+            held = (held or {}).get(name)
+        if as_typed(held, field_of(path)) != stop:
+            self.tab.errors.append(f"{path} was set to {stop}, but the deal holds {held}")
+
+    def markers_seen(self) -> set[bytes]:
+        """In any message, and inside the address bar's packed deals."""
+        packed = (token for query in self.tab.queries[1:] for _, token in parse_qsl(query))
+        texts = [*self.tab.received, *(json.dumps(unpack_token(token)).encode() for token in packed)]
+        return {marker for text in texts for marker in _MARKER.findall(text)}
+
+
+async def _arrive(tabs: AsyncExitStack, server: Server, number: int) -> User:
+    """Each has a deal of their own, so that nobody's answer is in a cache from another's."""
+    buyer, chip = f"Buyer-{number}-mark", f"Chip-{number}-mark"
+    stated = {
+        "version": 1,
+        "customer": buyer,
+        "training": EXAMPLES["training"] | {"parameters": 13e9 + number * 1e9, "sequence_length": 4_096 + 64 * number},
+        "serving": EXAMPLES["serving"] | {"prompt_tokens": 2_000 + 50 * number},
+        "host": {},
+    }
+    tab = await tabs.enter_async_context(open_tab(server.address, f"deal={write_token(stated)}"))
+    user = User(number, list(SLIDERS)[number % len(SLIDERS)], tab, {buyer.encode()}, random.Random(number))
+    if number % _UPLOADS_EVERY == 0:
+        await tab.go_to("host")
+        await tab.set("section/Your catalogue and prices", bool_value=True)
+        rows = f"id,name,memory_gb,bandwidth_tb_s,bf16_tflops\nown-{number},{chip},{96 + number},4,900\n"
+        await tab.upload("upload/Your CSV files", "chips.csv", rows.encode())
+        user.markers.add(chip.encode())
+    await _look_at_chips(user)
+    return user
+
+
+async def _look_at_chips(user: User) -> None:
+    """Training lists every chip that the tab knows, whichever page the user works on."""
+    await user.tab.go_to("training")
+    await user.tab.go_to(user.route)
+
+
+async def _alone(server: Server) -> dict[str, float]:
+    """The median rerun on each page. The first few load the page's code."""
+    medians = {}
+    for number in range(USERS, USERS + len(SLIDERS)):
+        async with AsyncExitStack() as tabs:
+            user = await _arrive(tabs, server, number)
+            for _ in range(_LONE_CHANGES + 3):
+                await asyncio.sleep(0.1)
+                await user.change()
+            medians[user.route] = median(user.waits_s[3:])
+    return medians
+
+
+async def _work(user: User, start: float, duration_s: int) -> None:
+    """One change in every period, at a random moment of it."""
+    for period in range(duration_s // PERIOD_S):
+        await asyncio.sleep(start + (period + user.chance.random()) * PERIOD_S - perf_counter())
+        await user.change()
+
+
+async def _together(server: Server, duration_s: int) -> tuple[list[User], int]:
+    """The users once they have finished, and the most memory that the server held."""
+    async with AsyncExitStack() as tabs:
+        users = [await _arrive(tabs, server, number) for number in range(USERS)]
+        start, peak_bytes = perf_counter(), 0
+        working = asyncio.gather(*(_work(user, start, duration_s) for user in users))
+        while not working.done():
+            await asyncio.wait([working], timeout=1)
+            peak_bytes = max(peak_bytes, await asyncio.to_thread(server.resident_bytes))
+        await working
+        for user in users:
+            await _look_at_chips(user)
+    return users, peak_bytes
+
+
+def _seen_of_others(users: list[User]) -> int:
+    """A search that misses a user's own markers would miss another's too, so that stops the run."""
+    seen = [(user, user.markers_seen()) for user in users]
+    for user, markers in seen:
+        if missing := user.markers - markers:
+            raise RuntimeError(f"user {user.number} never saw their own {missing}; errors: {user.tab.errors}")
+    return sum(len(markers - user.markers) for user, markers in seen)
+
+
+def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
+    with serving(APP, port) as server:
+        lone_s = asyncio.run(_alone(server))
+        users, peak_bytes = asyncio.run(_together(server, duration_s))
+        errors = [error for user in users for error in user.tab.errors]
+        errors += re.findall("Traceback.*", server.log.read_text(encoding="utf-8"))
+    waits_s = [wait for user in users for wait in user.waits_s]
+    slowdown = quantiles((wait / lone_s[user.route] for user in users for wait in user.waits_s), n=20)[-1]
+    alone = f"alone, by page: {duration(min(lone_s.values()))} to {duration(max(lone_s.values()))}"
+    yield Result(
+        f"{USERS} users: 95th percentile of {len(waits_s):,} reruns",
+        duration(quantiles(waits_s, n=20)[-1]),
+        alone,
+        f"{slowdown:.2f} ×",
+        f"at most {_MOST_SLOWDOWN} ×",
+        slowdown <= _MOST_SLOWDOWN,
+    )
+    peak_mb, leaks = peak_bytes / 1e6, _seen_of_others(users)
+    yield Result(
+        f"{USERS} users: server's memory", f"{peak_mb:.0f} MB", target=f"under {_MOST_MB} MB", held=peak_mb < _MOST_MB
+    )
+    yield Result(f"{USERS} users: errors", str(len(errors)), "".join(errors[:1])[:80], target="none", held=not errors)
+    yield Result(f"{USERS} users: others' inputs or uploads seen", str(leaks), target="none", held=not leaks)

@@ -1,0 +1,64 @@
+"""aiconfigurator, in an environment of its own, and the workload that both programs are given."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nodehour.paths import ROOT
+
+REQUIREMENT = "aiconfigurator==0.12.0"
+CASE: dict[str, Any] = {
+    "model": "Qwen/Qwen3-32B",
+    "chip": "h200",
+    "system": "h200_sxm",  # the peer's name for the chip
+    "backend": "vllm",
+    "backend_version": "0.24.0",
+    "prompt_tokens": 2_000,
+    "output_tokens": 500,
+    "users": 32,
+    "tp": 2,
+    "gpus": 8,
+    "first_token_s": 2,
+    "user_tokens_per_s": 30,
+}
+_ENVIRONMENT = ROOT / ".venv-peer"
+
+
+def _program(name: str) -> str:
+    """Installs the peer when it is first needed."""
+    installed = _ENVIRONMENT / REQUIREMENT
+    if not installed.exists():
+        print(f"Installing {REQUIREMENT} into {_ENVIRONMENT.name}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
+        subprocess.run([_ENVIRONMENT / "bin/python", "-m", "pip", "install", "--quiet", REQUIREMENT], check=True)
+        installed.touch()
+    return str(_ENVIRONMENT / "bin" / name)
+
+
+def timings(work: str) -> dict[str, float]:
+    """The seconds that `estimate` or `search` takes in each of the peer's modes."""
+    with TemporaryDirectory() as folder:
+        output, script = Path(folder) / "timings.json", Path(__file__).with_name("peer_timings.py")
+        command = [_program("python"), "-I", str(script), work, json.dumps(CASE), str(output)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder)
+        seconds: dict[str, float] = json.loads(output.read_text(encoding="utf-8"))
+    return seconds
+
+
+def estimate_commands() -> dict[str, list[str]]:
+    """By mode: its default, and the one that loads and computes least."""
+    flags = {
+        "model-path": "model",
+        "system": "system",
+        "backend": "backend",
+        "backend-version": "backend_version",
+        "isl": "prompt_tokens",
+        "osl": "output_tokens",
+        "batch-size": "users",
+        "tp-size": "tp",
+    }
+    command = [_program("aiconfigurator"), "cli", "estimate", *(f"--{flag}={CASE[key]}" for flag, key in flags.items())]
+    return {"agg, SILICON": command, "static, SOL": [*command, "--estimate-mode=static", "--database-mode=SOL"]}

@@ -1,0 +1,130 @@
+"""The arithmetic and the command, against the peer."""
+
+import compileall
+import gc
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+from benchmarks import peer
+from benchmarks.peer import CASE
+from benchmarks.results import Result, duration, faster, within
+from nodehour.catalog import builtin_catalog
+from nodehour.paths import ROOT
+from nodehour.scenario.serving import Serving
+from nodehour.scenario.training import Training
+from nodehour.serving.memory import memory_for
+from nodehour.serving.plan import plan_for
+from nodehour.serving.service import service_for
+from nodehour.serving.shape import Shape
+from nodehour.serving.speed import speed_for
+from nodehour.training.candidates import Problem
+from nodehour.training.search import search
+from nodehour.training.sheet import train
+
+_SEARCH_GAIN = 100
+_LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")
+_COMMAND_RUNS = 7
+_peer_timings = cache(peer.timings)
+
+
+def _cold_median(work: Callable[[int], object], repeats: int) -> float:
+    """Every cache of results is emptied before each call. Those with no limit hold the data files, and stay."""
+    work(0)
+    wrappers = (each for each in gc.get_objects() if type(each) is type(_peer_timings))
+    caches = [each for each in wrappers if each.__module__.startswith("nodehour.") and each.cache_info().maxsize]
+    times = []
+    for turn in range(1, repeats + 1):
+        for each in caches:
+            each.cache_clear()
+        start = perf_counter()
+        work(turn)
+        times.append(perf_counter() - start)
+    return median(times)
+
+
+def _against_peer(work: str, seconds: float, modes: Mapping[str, float], times: float) -> Iterator[Result]:
+    """The target is held against the peer's fastest mode. Its slowest here, which is its default, stands below."""
+    fastest, default = min(modes, key=modes.__getitem__), max(modes, key=modes.__getitem__)
+    yield faster(work, seconds, f"peer ({fastest})", modes[fastest], times)
+    beside = faster("", seconds, f"peer ({default})", modes[default], times)
+    yield beside._replace(figure="", target="", held=None)
+
+
+def _serving(turn: int, *names: str) -> dict[str, Any]:
+    stated = {name: CASE[name] for name in ("model", "chip", "output_tokens", "users", *names)}
+    return stated | {"prompt_tokens": CASE["prompt_tokens"] + turn}
+
+
+def estimate() -> Iterator[Result]:
+    catalog, shape = builtin_catalog(), Shape(CASE["tp"], 1)
+
+    def work(turn: int) -> object:
+        service = service_for(Serving.model_validate(_serving(turn)), catalog)
+        memory = memory_for(service, catalog.chip(CASE["chip"], "chip"), shape)
+        return speed_for(service, memory, None).at(CASE["users"])
+
+    modes = _peer_timings("estimate")
+    yield from _against_peer("One serving speed estimate", _cold_median(work, 1_000), modes, 20)
+
+
+def serving_search() -> Iterator[Result]:
+    catalog = builtin_catalog()
+    chips = [chip for chip in catalog.chips.values() if chip.lead]
+
+    def work(turn: int) -> object:
+        stated = _serving(turn, "first_token_s", "user_tokens_per_s") | {"users": 200}
+        service = service_for(Serving.model_validate(stated), catalog)
+        return [plan_for(service, chip).estimate for chip in chips]
+
+    modes = _peer_timings("search")
+    yield from _against_peer(f"Serving search, {len(chips)} chips", _cold_median(work, 60), modes, _SEARCH_GAIN)
+
+
+def layout_search() -> Iterator[Result]:
+    budget_s = min(_peer_timings("search").values()) / _SEARCH_GAIN
+    for model in _LAYOUT_MODELS:
+        run = train(Training.model_validate({"model": model, "tokens": 15e12, "gpus": 16_384}), builtin_catalog()).run
+        assert run
+        seconds = {}
+        for gpus in (16_384, 131_072):
+            seconds[gpus] = _layout_search_s(run.problem, gpus)
+            work = f"Layout search, {model.rpartition('/')[2].removeprefix('Meta-')}, {gpus:,} GPUs"
+            yield within(work, seconds[gpus], "serving search's target", budget_s, 1)
+        yield within("", seconds[131_072], "on 16,384", seconds[16_384], 2)._replace(figure="")
+
+
+def _layout_search_s(problem: Problem, gpus: int) -> float:
+    if not search(problem, gpus).ranked:
+        raise RuntimeError(f"no layout fits on {gpus:,} GPUs, so the search would stop early")
+    return _cold_median(lambda _: search(problem, gpus), 40)
+
+
+def command() -> Iterator[Result]:
+    compileall.compile_dir(ROOT / "nodehour", quiet=1)  # as pip does for an installed copy, and did for the peer
+    with TemporaryDirectory() as folder:
+        scenario = Path(folder) / "scenario.json"
+        scenario.write_text(json.dumps({"serving": _serving(0) | {"engine": {"tp": CASE["tp"]}}}), encoding="utf-8")
+        deal = Path(folder) / "deal.json"
+        training = {"model": CASE["model"], "tokens": 1e12, "weeks": 6}
+        deal.write_text(json.dumps({"training": training, "serving": _serving(0), "host": {}}), encoding="utf-8")
+        ours = [str(Path(sys.executable).with_name("nodehour")), "size"]
+        commands = {"serving": [*ours, str(scenario)], "deal": [*ours, str(deal)], **peer.estimate_commands()}
+        rounds = [{name: _seconds(each, folder) for name, each in commands.items()} for _ in range(_COMMAND_RUNS + 1)]
+    seconds = {name: median(each[name] for each in rounds[1:]) for name in commands}
+    serving_s, deal_s = seconds.pop("serving"), seconds.pop("deal")
+    yield from _against_peer("`nodehour size`, whole process", serving_s, seconds, 8)
+    yield Result("`nodehour size`, with training and a host too", duration(deal_s))
+
+
+def _seconds(command: list[str], folder: str) -> float:
+    start = perf_counter()
+    subprocess.run(command, check=True, capture_output=True, cwd=folder)
+    return perf_counter() - start

@@ -1,0 +1,88 @@
+"""From a slider's release to the new figure, in Chromium, on each sizing page and on a page with one slider."""
+
+import random
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.results import Result, within
+from benchmarks.servers import APP, SLIDERS, serving
+
+_HERE = Path(__file__).parent
+_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_WARM_UP_MOVES, _MOVES = 3, 21
+_REFERENCE = "one slider"
+
+
+@dataclass
+class Slider:
+    page: Page
+    selector: str
+    stops: list[float]  # not yet visited, as shares of the track
+    figure_s: list[float] = field(default_factory=list)
+    charts_s: list[float] = field(default_factory=list)
+
+    def move(self) -> dict[str, float]:
+        """Drags the thumb to a stop that it has not been on, and gives the milliseconds from its release."""
+        page, thumb = self.page, self.page.locator(f"{self.selector} [data-testid=stSliderThumbValue]").locator("..")
+        start, track = thumb.bounding_box(), thumb.locator("..").bounding_box()
+        assert start and track
+        y = start["y"] + start["height"] / 2
+        page.mouse.move(start["x"] + start["width"] / 2, y)
+        page.mouse.down()
+        page.mouse.move(track["x"] + track["width"] * self.stops.pop(), y)
+        page.wait_for_timeout(100)
+        page.mouse.up()
+        painted: dict[str, float] = page.evaluate("timesOfLastRelease()")
+        return painted
+
+    def record_move(self) -> None:
+        """A move that leaves every headline figure as it was has no time to a new one."""
+        painted = self.move()
+        for part, times in (("figure", self.figure_s), ("charts", self.charts_s)):
+            if part in painted:
+                times.append(painted[part] / 1e3)
+
+
+def open_slider(browser: Browser, address: str, path: str) -> Slider:
+    page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()
+    page.add_init_script(path=_HERE / "stopwatch.js")
+    page.goto(address)
+    selector = f"[class*=st-key-{path.replace('.', '-')}-slider]"
+    handle = page.locator(f"{selector} input[type=range]")
+    last, now = int(handle.get_attribute("max", timeout=60_000) or 0), int(handle.input_value())
+    page.wait_for_timeout(1_500)  # the charts' scripts load after the page
+    stops = [stop / last for stop in range(last + 1) if stop != now]
+    random.Random(0).shuffle(stops)
+    return Slider(page, selector, stops)
+
+
+def chromium() -> str:
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if found is None:
+        raise RuntimeError("there is no Chromium on PATH")
+    return found
+
+
+def sliders(port: int) -> Iterator[Result]:
+    with (
+        serving(APP, port) as app,
+        serving(_HERE / "one_slider.py", port and port + 1) as bare,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=chromium(), args=_FLAGS)
+        moved = {_REFERENCE: open_slider(browser, bare.address, "value")}
+        moved |= {route: open_slider(browser, f"{app.address}/{route}", path) for route, path in SLIDERS.items()}
+        for turn in range(_WARM_UP_MOVES + _MOVES):
+            for slider in (each for each in moved.values() if each.stops):
+                slider.move() if turn < _WARM_UP_MOVES else slider.record_move()
+    reference_s = median(moved.pop(_REFERENCE).figure_s)
+    for route, slider in moved.items():
+        for part, times, most in (("new figure", slider.figure_s, 2), ("charts and tables", slider.charts_s, 3)):
+            if len(times) < _MOVES / 2:
+                raise RuntimeError(f"only {len(times)} moves on {route} changed its {part}")
+            yield within(f"Slider on {route.capitalize()}: {part}", median(times), _REFERENCE, reference_s, most)

@@ -1,0 +1,116 @@
+"""A browser tab with no browser: it speaks Streamlit's websocket protocol, and keeps all that it was sent."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http.cookies import SimpleCookie
+from time import perf_counter
+from typing import Any
+from urllib.parse import urljoin
+from urllib.request import Request
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.Common_pb2 import FileURLsRequest
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.WidgetStates_pb2 import WidgetState
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.typing import Subprotocol
+
+from benchmarks.servers import direct
+
+_PATIENCE_S = 60
+
+
+class Tab:
+    def __init__(self, address: str, socket: ClientConnection, query: str) -> None:
+        self.address, self.socket = address, socket
+        self.queries = [query]  # every state of the address bar
+        self.received: list[bytes] = []
+        self.errors: list[str] = []
+        self._route = self._session = ""
+        self._widgets: dict[str, Any] = {}  # on the page, by id
+        self._states: dict[str, WidgetState] = {}
+
+    def widget(self, key: str) -> Any:
+        """The one whose key starts so. An id ends with the key."""
+        return next(widget for id, widget in self._widgets.items() if id.split("-", 2)[-1].startswith(key))
+
+    async def go_to(self, route: str) -> None:
+        self._route = route
+        await self._rerun()
+
+    async def set(self, key: str, **value: Any) -> float:
+        """The seconds until the rerun has finished."""
+        id = self.widget(key).id
+        self._states[id] = WidgetState(id=id, **value)
+        return await self._rerun()
+
+    async def upload(self, key: str, name: str, content: bytes) -> None:
+        request = BackMsg(
+            file_urls_request=FileURLsRequest(request_id=name, file_names=[name], session_id=self._session)
+        )
+        await self.socket.send(request.SerializeToString())
+        while not (message := await self._receive()).HasField("file_urls_response"):
+            pass
+        urls = message.file_urls_response.file_urls[0]
+        await asyncio.to_thread(self._put, urls.upload_url, name, content)
+        file = {"name": name, "size": len(content), "file_id": urls.file_id, "file_urls": urls}
+        await self.set(key, file_uploader_state_value={"uploaded_file_info": [file]})
+
+    def _put(self, url: str, name: str, content: bytes) -> None:
+        with direct.open(f"{self.address}/_stcore/health") as response:
+            token = SimpleCookie(response.headers["Set-Cookie"])["_streamlit_xsrf"].value
+        head = f'--part\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
+        headers = {
+            "Content-Type": "multipart/form-data; boundary=part",
+            "Cookie": f"_streamlit_xsrf={token}",
+            "X-Xsrftoken": token,
+        }
+        body = head.encode() + content + b"\r\n--part--\r\n"
+        direct.open(Request(urljoin(self.address, url), body, headers, method="PUT")).close()
+
+    async def _rerun(self) -> float:
+        client = ClientState(query_string=self.queries[-1], page_name=self._route)
+        client.widget_states.widgets.extend(state for id, state in self._states.items() if id in self._widgets)
+        self._widgets = {}
+        start = perf_counter()
+        await self.socket.send(BackMsg(rerun_script=client).SerializeToString())
+        while True:
+            message = await self._receive()
+            if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                if message.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY:
+                    self.errors.append("the script did not finish")
+                return perf_counter() - start
+
+    async def _receive(self) -> ForwardMsg:
+        raw = await asyncio.wait_for(self.socket.recv(decode=False), _PATIENCE_S)
+        self.received.append(raw)
+        message: ForwardMsg = ForwardMsg.FromString(raw)
+        kind = message.WhichOneof("type")
+        if kind == "new_session":
+            self._session, self._widgets = message.new_session.initialize.session_id, {}
+        elif kind == "page_info_changed":
+            self.queries.append(message.page_info_changed.query_string)
+        elif kind == "page_not_found":
+            self.errors.append(f"there is no page {self._route}")
+        elif kind == "delta":
+            holder = message.delta.new_element if message.delta.HasField("new_element") else message.delta.add_block
+            self._take(holder.WhichOneof("type") or "", holder)
+        return message
+
+    def _take(self, kind: str, holder: Any) -> None:
+        part = getattr(holder, kind, None)
+        if kind == "exception":
+            self.errors.append(holder.exception.message)
+        elif kind == "html" and 'class="nh-error"' in holder.html.body:
+            self.errors.append(holder.html.body)
+        elif id := getattr(part, "id", ""):
+            self._widgets[id] = part
+
+
+@asynccontextmanager
+async def open_tab(address: str, query: str) -> AsyncIterator[Tab]:
+    stream = address.replace("http", "ws", 1) + "/_stcore/stream"
+    async with connect(stream, subprotocols=[Subprotocol("streamlit")], proxy=None, max_size=None) as socket:
+        yield Tab(address, socket, query)
