@@ -67,5 +67,8 @@ with right:
         "Traffic": cluster_panels.traffic,
         "Failures": cluster_panels.failures,
     }
-    widgets.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in panels.items()})
+    if deal.value("training.has_model"):
+        widgets.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in panels.items()})
+    else:
+        note("Layouts, traffic and failures follow from a model. Pick one, or see the Host page for racks and power.")
     answer.questions_and_working(sheet)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from nodehour.charts.tender import gpus_by_chip
 from nodehour.charts.training import desk_charts, memory_and_compute_charts
 from nodehour.training.cluster_view import layout_in_words
 from nodehour.ui import answer, training_speed, widgets
@@ -12,21 +13,24 @@ from nodehour.ui.model_picker import model_picker
 from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
-from nodehour.ui.training_inputs import memory_and_speed
+from nodehour.ui.training_inputs import memory_and_speed, work
 
 deal = current_deal()
 sheet, left, right = sizing_page("training")
+has_model, at_peak = deal.value("training.has_model"), deal.value("training.at_peak")
+weeks, deadline, months, shortest = (f"training.{name}" for name in ("weeks", "deadline", "months", "shortest_months"))
 modes = {
-    "Weeks": Mode("training.weeks", 6, excludes=("training.deadline",)),
-    "Deadline": Mode("training.deadline", excludes=("training.weeks",)),
-    "Fixed GPUs": Mode("training.gpus", sheet.gpus or 8, excludes=("training.weeks", "training.deadline")),
+    "Weeks": Mode(weeks, 6, excludes=(deadline, months, shortest)),
+    "Months": Mode(months, 6, excludes=(deadline, weeks), companions={shortest: None}),
+    "Deadline": Mode(deadline, excludes=(weeks, months, shortest)),
+    "Fixed GPUs": Mode("training.gpus", sheet.gpus or 8, excludes=(weeks, deadline, months, shortest)),
 }
 
 
 def dates_and_terms(mode: str) -> None:
     if mode != "Deadline":
         widgets.inputs("training", "earliest_start", "latest_start")
-    if deal.is_stated("training.weeks") and deal.is_stated("training.deadline"):
+    if mode != "Deadline" and deal.is_stated(deadline):
         widgets.day("training.deadline")
     if "training.weeks_from" in sheet.lines:
         widgets.segments("training.weeks_from", blank_until_stated=True)
@@ -36,13 +40,20 @@ def dates_and_terms(mode: str) -> None:
 
 
 def more_assumptions() -> None:
+    if at_peak:
+        widgets.inputs("training", "utilisation", "margin")
+    if deal.is_stated("training.text_gb"):
+        widgets.box("training.bytes_per_token")
     if deal.is_stated("training.parameters"):
         widgets.box("training.active_parameters", placeholder="All of them")
     widgets.box("training.bf16_tflops", placeholder="The catalogue's")
 
 
 def dates_panel() -> None:
-    answer.charts(desk_charts(sheet, every_chip=st.session_state.get("every chip", False)))
+    every_chip = st.session_state.get("every chip", False)
+    if by_chip := gpus_by_chip(sheet, every_chip=every_chip):
+        answer.chart(by_chip)
+    answer.charts(desk_charts(sheet, every_chip=every_chip))
     st.toggle("Compare every chip", key="every chip")
 
 
@@ -55,27 +66,35 @@ def memory_panel() -> None:
 
 with left:
     model_picker("training")
-    widgets.slider("training.tokens", assumed=float(sheet.lines["training.tokens"].value))
+    work(sheet)
     chip_picker("training")
-    widgets.segments("training.method")
-    if deal.value("training.method") != "full":
+    if has_model:
+        widgets.segments("training.method")
+    if has_model and deal.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
     mode = mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
     if mode == "Deadline":
         widgets.inputs("training", "earliest_start", "latest_start", "deadline")
+    elif mode == "Months":
+        widgets.two_to_a_row([months, shortest])
     else:
         widgets.slider(modes[mode].lead)
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight(layout if mode == "Fixed GPUs" else ["training.gpus", *layout])
-    widgets.inputs("training", "utilisation", "margin")
+    if not at_peak:
+        widgets.inputs("training", "utilisation", "margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
-    widgets.section("Memory and speed", memory_and_speed)
+    if has_model:
+        widgets.section("Memory and speed", memory_and_speed)
     widgets.section("More assumptions", more_assumptions)
 
 with right:
     answer.headline(sheet)
-    if sheet.tables:
-        training_speed.actions(sheet)
+    if sheet.tables and not has_model:
+        dates_panel()
+    elif sheet.tables:
+        if not at_peak:
+            training_speed.actions(sheet)
         panels = {
             "GPUs and terms": dates_panel,
             "Memory and FLOPs": memory_panel,

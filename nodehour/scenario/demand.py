@@ -44,7 +44,7 @@ class Demand(Inputs):
     )
     input_tokens_per_month: Quantity | None = field(
         None,
-        "Tokens in a month",
+        "Tokens in, a month",
         "Prompt tokens a month, as on an API's bill, such as 30B.",
         unit="tokens",
         limits=(1e3, 1e16),
@@ -52,7 +52,7 @@ class Demand(Inputs):
     )
     output_tokens_per_month: Quantity | None = field(
         None,
-        "Tokens out a month",
+        "Tokens out, a month",
         "Output tokens a month, reasoning included, such as 3B.",
         unit="tokens",
         limits=(1e3, 1e16),

@@ -93,7 +93,6 @@ class Training(Workload):
         "The size of the data set as plain text, uncompressed and without markup.",
         unit="GB",
         limits=(1e-6, 1e8),
-        slider=(1, 65_536),
     )
     epochs: Quantity = field(1, "Passes", "How many times the run reads the text: its epochs.", limits=(0.01, 1_000))
     bytes_per_token: Quantity = field(

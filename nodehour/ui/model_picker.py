@@ -20,12 +20,14 @@ from nodehour.ui.forms import closing_dialog, form
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal
 
-_BY_SIZE, _OWN = "parameters", "config"
+_BY_SIZE, _OWN, _NONE = "parameters", "config", "none"
+FIRST_SIZE = 70e9  # for a tender that has never had a model
 
 
 def model_picker(section: str) -> None:
     deal = current_deal()
-    options = {_BY_SIZE: "Any model, by size"}
+    options = {} if deal.value(f"{section}.needs_model") else {_NONE: "None: a tender needs no model"}
+    options[_BY_SIZE] = "Any model, by size"
     if deal.value(f"{section}.config") or f"{section}.config" in deal.parked:
         options[_OWN] = "Your own model"
     options |= {model_id: model_id for model_id in deal.catalog.models}
@@ -33,6 +35,8 @@ def model_picker(section: str) -> None:
     def chosen() -> str:
         if name := deal.value(f"{section}.model"):
             return deal.catalog.model(name, f"{section}.model").id
+        if not deal.value(f"{section}.has_model"):
+            return _NONE
         return _BY_SIZE if deal.is_stated(f"{section}.parameters") else _OWN
 
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
@@ -44,7 +48,7 @@ def model_picker(section: str) -> None:
             _own_model(section)
     if chosen() == _BY_SIZE:
         widgets.slider(f"{section}.parameters")
-    else:
+    elif chosen() != _NONE:
         note(_described(deal, section))
 
 
@@ -62,10 +66,12 @@ def _described(deal: Deal, section: str) -> str:
 
 
 def _pick(deal: Deal, section: str, pick: str) -> None:
-    if pick == _OWN:
+    if pick == _NONE:
+        _use(deal, section, "model", None)
+    elif pick == _OWN:
         _use(deal, section, "config", deal.parked[f"{section}.config"])
     elif pick == _BY_SIZE:
-        in_use = choose_model(deal.value(section), deal.catalog, section).parameters
+        in_use = choose_model(deal.value(section), deal.catalog, section).parameters or FIRST_SIZE
         _use(
             deal,
             section,

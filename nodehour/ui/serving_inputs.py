@@ -1,4 +1,4 @@
-"""The Serving page's inputs, which follow what the buyer knows: users, a throughput, or hardware."""
+"""The Serving page's inputs, which follow what the buyer knows: users, staff, tokens or hardware."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from nodehour import units
 from nodehour.scenario.presets import INSTANT, PRESETS
 from nodehour.scenario.serving import PRESET_FIELDS
 from nodehour.summary import Sheet
-from nodehour.ui import widgets
+from nodehour.ui import demand_inputs, widgets
 from nodehour.ui.hardware import term_picker
 from nodehour.ui.markup import note
 from nodehour.ui.measurement import measurement_inputs
@@ -16,10 +16,17 @@ from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
 
 _PLAN_INPUTS = tuple(f"serving.{name}" for name in ("users", "gpus", "replicas", "engine.tp", "engine.pp"))
+_STAFF, _TOKENS_IN, _TOKENS_OUT = "serving.staff", "serving.input_tokens_per_month", "serving.output_tokens_per_month"
 _MODES = {
-    "Users": Mode("serving.users", 100, excludes=("serving.gpus",)),
-    "Throughput": Mode("serving.target_tokens_per_s", 2_000, excludes=_PLAN_INPUTS),
-    "GPUs owned": Mode("serving.gpus", 8),
+    "Users": Mode("serving.users", 100, excludes=("serving.gpus", _STAFF, _TOKENS_IN, _TOKENS_OUT)),
+    "Staff": Mode(_STAFF, 1_000, excludes=("serving.users", "serving.gpus", _TOKENS_IN, _TOKENS_OUT)),
+    "Tokens a month": Mode(
+        _TOKENS_IN, 10e9, ("serving.users", "serving.gpus", _STAFF), {_TOKENS_OUT: 2e9}, short_name="Monthly"
+    ),
+    "Throughput": Mode(
+        "serving.target_tokens_per_s", 2_000, (*_PLAN_INPUTS, _STAFF, _TOKENS_IN, _TOKENS_OUT), short_name="Tokens/s"
+    ),
+    "GPUs owned": Mode("serving.gpus", 8, short_name="Owned"),
 }
 
 
@@ -28,9 +35,18 @@ def precision(sheet: Sheet) -> None:
 
 
 def demand(sheet: Sheet) -> None:
-    help = "Users and owned GPUs are checked for memory and speed. Throughput uses the rule of thumb and a benchmark."
+    help = (
+        "Users at once, staff with access, tokens a month and GPUs owned are checked for memory and speed. "
+        "Tokens/s uses the rule of thumb and a benchmark."
+    )
     mode = mode_picker("Size by", _MODES, help)
-    widgets.slider(_MODES[mode].lead)
+    if mode not in ("Staff", "Tokens a month"):
+        widgets.slider(_MODES[mode].lead)
+    # A file may state these beside users or owned GPUs.
+    if mode == "Staff" or current_deal().is_stated(_STAFF):
+        demand_inputs.staff(sheet)
+    if mode == "Tokens a month" or current_deal().value("serving.is_monthly"):
+        demand_inputs.tokens_a_month(sheet)
     fixed_out_of_sight(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
     if mode == "GPUs owned":
         widgets.box("serving.users", placeholder=_users_placeholder())
@@ -64,7 +80,11 @@ def _workload() -> None:
 
     widgets.segments("serving.preset", edit=adopt)
     preset, prefix = deal.value("serving.preset"), deal.value("serving.shared_prefix_tokens")
-    note((PRESETS[preset].assumes if preset else "") + f" Shared prefix: {prefix:,} tokens.")
+    assumes = PRESETS[preset].assumes if preset else ""
+    if length := deal.value("serving.length_from_ratio"):
+        assumes = f"The {length.removesuffix('_tokens')} follows from the month's tokens in and out."
+    note(f"{assumes} Shared prefix: {prefix:,} tokens.")
+    demand_inputs.retrieval()
     widgets.inputs("serving", "prompt_tokens", "output_tokens")
 
 

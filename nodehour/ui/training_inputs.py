@@ -1,9 +1,56 @@
-"""The inputs that the Training and Cluster pages share."""
+"""The work of a training run, and the inputs that the Training and Cluster pages share."""
+
+from typing import Any
 
 import streamlit as st
 
+from nodehour import units
+from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.summary import Sheet
 from nodehour.ui import widgets
+from nodehour.ui.deal import Deal
+from nodehour.ui.markup import note
+from nodehour.ui.model_picker import FIRST_SIZE
+from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.session import current_deal
+
+_MODEL = tuple(f"training.{name}" for name in (*MODEL_FIELDS, "active_parameters"))
+_BEFORE_TENDER = "model before the tender"
+
+
+def _without_model(deal: Deal) -> dict[str, Any]:
+    deal.parked[_BEFORE_TENDER] = {path: deal.value(path) for path in _MODEL if deal.is_stated(path)}
+    return dict.fromkeys(_MODEL)
+
+
+def _with_model(deal: Deal) -> dict[str, Any]:
+    if deal.value("training.has_model"):
+        return {}
+    before = deal.parked.pop(_BEFORE_TENDER, None)
+    model = {path: before[path] for path in _MODEL if path in before} if isinstance(before, dict) else {}
+    return model or {"training.parameters": FIRST_SIZE}
+
+
+_WORK = {
+    "Tokens": Mode("training.tokens"),
+    "GB of text": Mode("training.text_gb", 100, companions={"training.epochs": None}),
+    "Tender's FLOPs": Mode("training.flops", 1e23, entering=_without_model, leaving=_with_model),
+}
+
+
+def work(sheet: Sheet) -> None:
+    mode = mode_picker("Work given as", _WORK, "Tokens, the size of a data set, or the operations in a tender.")
+    tokens = sheet.lines.get("training.tokens")
+    if mode == "Tokens":
+        widgets.slider("training.tokens", assumed=float(tokens.value) if tokens else None)
+    elif mode == "GB of text":
+        widgets.two_to_a_row(["training.text_gb", "training.epochs"])
+        if tokens and (text := sheet.lines.get("training.text_gb")):
+            width, passes = (current_deal().value(f"training.{name}") for name in ("bytes_per_token", "epochs"))
+            note(f"{text} ÷ {units.count(width, 'byte')} a token × {units.figure(passes)} = {tokens}.")
+    else:
+        widgets.box("training.flops")
+        widgets.segments("training.flops_basis", blank_until_stated=True)
 
 
 def memory_and_speed(*, with_batch: bool = True) -> None:

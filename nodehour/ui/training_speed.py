@@ -50,7 +50,10 @@ def actions(sheet: Sheet) -> None:
 
 def speed_panel(sheet: Sheet) -> None:
     if "nearest_runs" not in sheet.tables:
-        note("A speed is predicted once the run fits its GPUs.")
+        if current_deal().value("training.at_peak"):
+            note("A tender at peak is met by its hours, so no speed is predicted.")
+        else:
+            note("A speed is predicted once the run fits its GPUs.")
         return
     answer.charts(speed_charts(sheet))
     rows = (

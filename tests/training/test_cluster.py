@@ -185,7 +185,7 @@ def test_the_desk_reproduces_gpt_3():
 
 def test_the_examples_in_the_docs_can_be_sized():
     examples = re.findall(r"```json\n(.*?)```", (ROOT / "docs/training.md").read_text(encoding="utf-8"), re.DOTALL)
-    assert [nodehour.size(json.loads(each)).states["training"] != "insufficient" for each in examples] == [True, True]
+    assert [nodehour.size(json.loads(each)).states["training"] != "insufficient" for each in examples] == [True] * 3
 
 
 def test_a_copy_of_a_mixture_spans_all_the_gpus_that_hold_its_experts():

@@ -1,0 +1,71 @@
+"""The buyer's units, from each page's example to an answer, and back without loss."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+
+TENDER = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
+
+
+def choose(app, label, option):
+    return run(widget(app.segmented_control, label).set_value(option))
+
+
+def test_a_tender_from_the_example_and_back():
+    app = choose(choose(open_page("training"), "Work given as", "Tender's FLOPs"), "Plan by", "Months")
+    for label, text in {"Tender's FLOPs": "3.133e25", "Months allowed": "10", "Shortest": "8"}.items():
+        type_in(app, label, text)
+    assert stated(choose(app, "FLOPs are counted", "peak"))["training"] == TENDER
+    assert figures(app)["GPUs"] == "1,208"
+    assert "In 8 months: 1,512 GPUs" in text_of(app)
+    back = stated(choose(choose(app, "Work given as", "Tokens"), "Plan by", "Weeks"))["training"]
+    assert back == {"parameters": 13e9, "tokens": 300e9, "weeks": 6, "flops_basis": "peak"}
+    assert stated(choose(choose(app, "Work given as", "Tender's FLOPs"), "Plan by", "Months"))["training"] == TENDER
+
+
+def test_a_tender_from_a_file_takes_a_model_and_gives_it_up():
+    app = open_page("training", {"training": TENDER})
+    assert "That trains a 70B model" in text_of(run(widget(app.selectbox, "Model").set_value("parameters")))
+    assert stated(run(widget(app.selectbox, "Model").set_value("none")))["training"] == TENDER
+    assert "parameters" in stated(choose(app, "Work given as", "GB of text"))["training"]
+
+
+@pytest.mark.parametrize("page", ["cluster", "host"])
+def test_other_pages_show_a_tender(page):
+    assert "1,208" in text_of(open_page(page, {"training": TENDER, "host": {}}))
+
+
+def test_text_and_its_passes_come_and_go_together():
+    app = choose(open_page("training"), "Work given as", "GB of text")
+    assert "= 20B tokens" in text_of(type_in(type_in(app, "Text", "40 GB"), "Passes", "2"))
+    assert "By method: Full" in text_of(app)
+    assert stated(choose(app, "Work given as", "Tokens"))["training"]["tokens"] == 300e9
+    assert "= 20B tokens" in text_of(choose(app, "Work given as", "GB of text"))
+
+
+def test_the_steps_from_staff_are_in_view_and_can_be_changed():
+    app = type_in(choose(open_page("serving"), "Size by", "Staff"), "Staff, typed", "2000")
+    assert "18 s a request = 300 users at once" in text_of(app)
+    assert "10% of those waiting = 20 users at once" in text_of(choose(app, "Use", "light"))
+    assert "= 50 users at once" in text_of(type_in(expand(app, "Change these steps"), "Waiting", "25"))
+
+
+def test_any_change_of_what_sizes_it_loses_nothing():
+    month = {"input_tokens_per_month": 30e9, "output_tokens_per_month": 3e9}
+    app = open_page("serving", {"serving": {"parameters": 8e9, **month}})
+    assert "= 165 users at once" in text_of(app)
+    own = {"Tokens a month": month, "Staff": {"staff": 1_000}, "Throughput": {"target_tokens_per_s": 2_000}}
+    own |= {"Users": {"users": 100}, "GPUs owned": {"gpus": 8}}
+    for mode in [*own, *(mode for pair in permutations(list(own)[:3], 2) for mode in pair)]:
+        assert stated(choose(app, "Size by", mode))["serving"] == {"parameters": 8e9, **own[mode]}
+
+
+def test_rag_offers_its_reservations_and_keeps_their_sizes():
+    app = open_page("serving")
+    assert not [toggle for toggle in app.toggle if toggle.label.startswith("Reserve")]
+    assert "embedder_gb" not in stated(choose(app, "Workload", "rag"))["serving"]
+    type_in(run(widget(app.toggle, "Reserve").set_value(True)), "Reranker", "9")
+    assert "reranker_gb" not in stated(run(widget(app.toggle, "Reserve").set_value(False)))["serving"]
+    assert "13 GB a GPU is kept" in text_of(run(widget(app.toggle, "Reserve").set_value(True)))
