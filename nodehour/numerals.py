@@ -76,9 +76,15 @@ def marks_shown(texts: Iterable[str]) -> set[Mark]:
     return shown
 
 
+def marks_of_whole_numbers(texts: Iterable[str]) -> set[Mark]:
+    """A whole number written "4,096" shows that the decimal mark is a point. "8,000" might still be eight."""
+    grouped = [text for text in texts if _TWO_READINGS.fullmatch(text) and not text.endswith("000")]
+    return {"." if "," in text else "," for text in grouped}
+
+
 def split_currency(text: str) -> tuple[str, tuple[str, ...]]:
     """An amount without its currency's sign or code, and the currencies that it may stand for, likeliest first."""
-    match = _PRICED.fullmatch(_tidied(text))
+    match = _PRICED.fullmatch(tidied(text))
     if not match or not (match[2] or match[4]) or not re.search(r"\d", match[3]):
         return text, ()
     before, after = (_SIGNS[sign.upper()] for sign in (match[2] or match[4], match[4] or match[2]))
@@ -91,7 +97,8 @@ def usual_mark(currencies: tuple[str, ...]) -> Mark | None:
     return "." if currencies and currencies[0] in _POINT_CODES else None
 
 
-def _tidied(text: str) -> str:
+def tidied(text: str) -> str:
+    """With plain digits, signs and single spaces. Empty if it is too long to be a number or a date."""
     if len(text := text.strip()) > _LONGEST:
         return ""
     # Wide digits become plain ones, but "10²" and "1½" must not become 102 and 11/2.
@@ -100,7 +107,7 @@ def _tidied(text: str) -> str:
 
 
 def _match(text: str) -> re.Match[str] | None:
-    return _NUMBER.fullmatch(_SPACED.sub("", _tidied(text)).lower())
+    return _NUMBER.fullmatch(_SPACED.sub("", tidied(text)).lower())
 
 
 def _possible_marks(digits: str) -> list[Mark]:

@@ -1,78 +1,138 @@
-"""Numbers and dates as spreadsheets write them. Whatever has two readings is named, never guessed."""
+"""What the cells of a table mean. Whatever has two readings is settled by the file's other cells, or named."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import date, datetime
-from decimal import Decimal
-from typing import Literal
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from typing import Any, Literal, Self, get_args
 
-from nodehour import units
+from pydantic import BaseModel
 
-Mark = Literal[".", ","]
+from nodehour.dates import Order, order_shown, read_date
+from nodehour.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
+from nodehour.scenario.fields import Inputs
+from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spellings, squeezed
 
-_DOLLARS = re.compile(r"^(US\$|\$|USD)|(\$|USD)$", re.IGNORECASE)
-_SPACED = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_NUMBER = re.compile(r"([+-]?)([\d.,]{1,40})(e[+-]?\d{1,3})?\s*([a-z]*|%)", re.ASCII | re.IGNORECASE)
-_TWO_READINGS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_WRITTEN_WITH: dict[Mark, re.Pattern[str]] = {
-    ".": re.compile(r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
-    ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?"),
-}
-_DATE_FORMATS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
-    *("%d/%m/%y", "%m/%d/%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
-)
+Kind = Literal["number", "whole", "money", "share", "date", "other"]
+
+_NUMERIC = ("number", "whole", "money", "share")
+_UNITS = ("gb", "tb", "kw", "w", "kg", "gbps", "tflops", "ms", "tb_s", "gb_s")  # which a cell may repeat
+_NOT_KNOWN = {"", "n/a", "#n/a", "na", "-", "–", "—", "null"}
+_SUMS_UP = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|avg\.?|mean|median) ?([:(].*)?", re.I)
 
 
-def marks_shown(cells: Iterable[str]) -> set[Mark]:
-    """The decimal marks that these numbers leave no doubt about."""
-    shown: set[Mark] = set()
-    for cell in cells:
-        if (match := _NUMBER.fullmatch(_bare(cell))) and len(marks := _possible_marks(match[2])) == 1:
-            shown.update(marks)
-    return shown
+@dataclass(frozen=True)
+class Habits:
+    """How one file writes numbers and dates. None where it does not show."""
+
+    decimal_mark: Mark | None
+    date_order: Order | None
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, str]], kinds: Mapping[str, Kind], delimiter: str) -> Self:
+        def cells(*wanted: str) -> set[str]:
+            return {row[column] for column, kind in kinds.items() if kind in wanted for row in rows if column in row}
+
+        numbers = cells(*_NUMERIC)
+        marks = marks_shown(numbers)
+        if not marks and delimiter != ";" and not any("," in number for number in numbers):
+            marks = {"."}
+        marks = marks or marks_of_whole_numbers(cells("whole"))
+        return cls(marks.pop() if len(marks) == 1 else None, order_shown(cells("date")))
+
+    def read(self, cell: str, column: str, kind: Kind) -> float | date:
+        if kind == "date":
+            return read_date(cell, self.date_order)
+        mark = self.decimal_mark
+        if kind == "money":
+            amount, currencies = split_currency(cell)
+            if mark is None and "," in amount and not cell[0].isdigit():  # as in "$1,500"
+                mark = usual_mark(currencies)
+            return read_number(amount, mark)
+        if unit := next((unit for unit in _UNITS if column.endswith(f"_{unit}")), None):
+            cell = cell.lower().removesuffix(unit.replace("_", "/"))
+        return read_number(cell, mark, percent_is=0.01 if kind == "share" else 1 if column.endswith("_pct") else None)
 
 
-def read_number(cell: str, mark: Mark | None, *, percent_is: float | None = None) -> float:
-    """A number from "1,500.25", "1.500,25", "$2.50" or "13B". "40%" is 40 × `percent_is`, where that is given."""
-    match = _NUMBER.fullmatch(_bare(cell))
-    if not match or not (marks := _possible_marks(match[2])) or not match[2].strip(".,"):
-        raise ValueError("that is not a number" + (" in dollars" if re.search("[€£¥₹]", cell) else ""))
-    sign, digits, exponent, suffix = match.groups(default="")
-    if _TWO_READINGS.fullmatch(digits) and not exponent:
-        if mark is None:
-            whole, rest = re.split("[.,]", digits)
-            raise ValueError(f"that has two readings: write {whole}{rest}, or {whole}.{rest}0 for the fraction")
-        marks = [mark]
-    elif exponent:
-        marks = [mark for mark in marks if mark in digits] or marks
-    plain = sign + digits.replace("," if marks[0] == "." else ".", "").replace(",", ".") + exponent
-    if suffix != "%":
-        return units.read_quantity(plain + suffix)
-    if percent_is is None:
-        raise ValueError("this column does not hold a percentage")
-    return float(Decimal(plain) * Decimal(str(percent_is)))
+def is_known(cell: str) -> bool:
+    return cell.lower() not in _NOT_KNOWN
 
 
-def read_date(cell: str) -> date:
-    day = re.sub(r"[ T]\d\d?:\d\d.*$", "", cell)
-    readings = set()
-    for layout in _DATE_FORMATS:
-        with suppress(ValueError):
-            readings.add(datetime.strptime(day, layout).date())
-    readings = {reading for reading in readings if reading.year >= 1900}
-    if len(readings) == 1:
-        return readings.pop()
-    if readings:
-        raise ValueError("that has two readings: write " + " or ".join(map(str, sorted(readings))))
-    raise ValueError("that is not a date like 2026-12-31")
+def column_name(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", cell[:200]).lower()).strip("_")
 
 
-def _bare(cell: str) -> str:
-    return _SPACED.sub("", _DOLLARS.sub("", unicodedata.normalize("NFKC", cell).replace("−", "-")).strip())
+def heading(cell: str, kinds: Mapping[str, Kind]) -> tuple[str, str]:
+    """A column's name, and the sign that its heading lends to its cells, as in "Discount, %" or "Unit price (€)"."""
+    name, _, sign = re.sub(r"[(\[,_]|(?=[%€£])", " ", cell[:200]).rstrip(" )]").rpartition(" ")
+    kind = kinds.get(column_name(name))
+    if (kind == "share" and sign == "%") or (kind == "money" and split_currency(f"1 {sign}")[1]):
+        return column_name(name), sign
+    return column_name(cell), ""
 
 
-def _possible_marks(digits: str) -> list[Mark]:
-    return [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(digits)]
+def with_sign(cell: str, sign: str) -> str:
+    return f"{cell} {sign}" if is_known(cell) and not cell.endswith("%") and not split_currency(cell)[1] else cell
+
+
+def sums_up(cells: Sequence[str], above: Collection[str]) -> bool:
+    """A row such as "Total": beside its label it holds only numbers, or words carried down from the row above."""
+    label, *others = filter(None, cells)
+    return bool(_SUMS_UP.fullmatch(label)) and all(
+        cell in above or not is_known(cell) or not re.search(r"[^\W\d_eEkKMBT]", split_currency(cell)[0])
+        for cell in others
+    )
+
+
+def repeats_units(cells: Mapping[str, str], kinds: Mapping[str, Kind]) -> bool:
+    """A row of units that say what the columns' names do. Any other unit must not pass unseen."""
+
+    def agrees(column: str, cell: str) -> bool:
+        if cell in ("%", "$"):
+            return column.endswith("_pct") if cell == "%" else kinds[column] == "money"
+        return kinds[column] in _NUMERIC and set(column_name(cell).split("_")) <= set(column.split("_"))
+
+    read = {column: cell for column, cell in cells.items() if column in kinds and cell}
+    return bool(read) and all(not is_known(cell) or agrees(column, cell) for column, cell in read.items())
+
+
+@cache
+def kinds_of(row_type: type[BaseModel]) -> Mapping[str, Kind]:
+    kinds: dict[str, Kind] = {}
+    for name, field in row_type.model_fields.items():
+        parts = [*field.metadata, *_parts(field.annotation)]
+        if tuple in parts or str in parts:
+            kinds[name] = "other"
+        elif float in parts:
+            kinds[name] = "share" if "share" in parts else "money" if "money" in parts else "number"
+        else:
+            kinds[name] = "whole" if int in parts else "date" if date in parts else "other"
+    return kinds
+
+
+def chosen(row_type: type[BaseModel], column: str, cell: str) -> Any:
+    """A choice or a switch in its declared spelling; other text as it is."""
+    choices = _choices(row_type, column)
+    return choices.get(squeezed(cell), cell) if choices and cell[0] not in "-–" else cell
+
+
+def is_declared(row_type: type[BaseModel], column: str) -> bool:
+    return column in row_type.model_fields and bool(row_type.model_fields[column].json_schema_extra)
+
+
+@cache
+def _choices(row_type: type[BaseModel], column: str) -> Mapping[str, Any]:
+    parts = list(_parts(row_type.model_fields[column].annotation))
+    if bool in parts:
+        return SWITCH_WORDS
+    if issubclass(row_type, Inputs) and is_declared(row_type, column):
+        return choice_spellings(row_type, column)
+    return spellings((part, part) for part in parts if isinstance(part, str)) if Literal in parts else {}
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    yield getattr(annotation, "__origin__", annotation)
+    for argument in get_args(annotation):
+        yield from _parts(argument)

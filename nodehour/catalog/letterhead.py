@@ -6,13 +6,14 @@ import tempfile
 from dataclasses import dataclass, field
 
 from nodehour.errors import InputError
+from nodehour.saved import saved_text
 
 MAX_LOGO_BYTES = 2_000_000
 _MAX_PIXELS = 25_000_000
 _DRAWN_WITHIN = (900, 300)
 _ACCEPTED = "accepted: a PNG, JPEG or SVG image"
 _EMBEDDED = ("#", "data:image/png", "data:image/jpeg")
-_OUTSIDE = re.compile(r"@import|url\(\s*(?![\s'\"]*#)", re.IGNORECASE)
+_OUTSIDE = re.compile(r"@import|url\((?![\s'\"]*+#)", re.IGNORECASE)
 _SVG_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt, fill: none)
 #let logo(..size) = image(bytes(sys.inputs.svg), format: "svg", ..size)
 #context if measure(logo()).width > 3 * measure(logo()).height { logo(width: 900pt) } else { logo(height: 300pt) }"""
@@ -29,8 +30,8 @@ def read_logo(content: bytes, name: str) -> bytes:
 
     if len(content) > MAX_LOGO_BYTES:
         raise InputError(name, f"it is too large; accepted: up to {MAX_LOGO_BYTES:,} bytes")
-    if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
-        content = _drawn_svg(content, name)
+    if (text := saved_text(content).lstrip()).startswith("<"):
+        content = _drawn_svg(text, name)
     too_large = InputError(name, f"it has too many pixels; accepted: up to {_MAX_PIXELS:,}")
     try:
         with Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:
@@ -48,14 +49,14 @@ def read_logo(content: bytes, name: str) -> bytes:
     return png.getvalue()
 
 
-def _drawn_svg(content: bytes, name: str) -> bytes:
+def _drawn_svg(text: str, name: str) -> bytes:
     import typst
     from defusedxml import ElementTree
 
     try:
-        root, text = ElementTree.fromstring(content), content.decode("utf-8-sig")
+        root = ElementTree.fromstring(text)
     except (ValueError, LookupError, ElementTree.ParseError):
-        raise InputError(name, f"this is not plain SVG in UTF-8, without entities; {_ACCEPTED}") from None
+        raise InputError(name, f"this is not plain SVG, without entities; {_ACCEPTED}") from None
     for element in root.iter():
         targets = [value.strip() for key, value in element.attrib.items() if key.endswith("href")]
         styles = " ".join([*element.attrib.values(), element.text or ""])

@@ -2,23 +2,30 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
 
 from nodehour import units
-from nodehour.catalog.table import open_table
+from nodehour.catalog.cells import is_known
+from nodehour.catalog.table import MAX_ROWS, open_table
 from nodehour.errors import InputError, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
+from nodehour.saved import json_fault, saved_text, strict_json
 from nodehour.scenario.engine import ENGINES, KV_CACHES
 from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Measured
+from nodehour.scenario.stored import MAX_FILE_BYTES
 
 MAX_BENCHMARK_BYTES = 50_000_000  # GuideLLM keeps every request
 _ACCEPTED = "accepted: a result of vllm bench serve, SGLang's bench_serving, GuideLLM or AIPerf, or a CSV of runs"
 _MS_IN = {"ms": 1, "s": 1e3, "sec": 1e3, "us": 1e-3, "ns": 1e-6}
+_OPENS_LIST = re.compile(r"\s*+\[\s*+[\[\]{]")  # and not a title such as "[Draft] runs"
+_NOT_SPACE = re.compile(r"\S")
 _COUNTS = ("gpus", "users", "prompt_tokens", "output_tokens")
 
 
@@ -57,15 +64,15 @@ def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
     """Every run in the file that produced tokens; there is at least one."""
     if len(content) > MAX_BENCHMARK_BYTES:
         raise InputError(name, f"it is too large; accepted: up to {MAX_BENCHMARK_BYTES:,} bytes")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    text = text.replace("\ufeff", "").strip(" \t\r\n\x1a")
-    if text.startswith(("{", "[")) or '_throughput":' in text:
-        found = [run for result in _json_objects(text, name) for run in _from_json(result, name)]
+    text = saved_text(content).rstrip()
+    if text.lstrip().startswith(("{", "//", "/*")) or _OPENS_LIST.match(text) or '_throughput":' in text:
+        found = list(
+            islice((run for each in _json_objects(text, name) for run in _from_json(each, name)), MAX_ROWS + 1)
+        )
     else:
         found = list(_from_csv(content, name))
+    if len(found) > MAX_ROWS:
+        raise InputError(name, f"it has too many runs; accepted: up to {MAX_ROWS:,}")
     if runs := [run for run in found if "tokens_per_s" in run.known]:
         return runs
     raise InputError(name, "no run in it has an output throughput above zero; accepted: a run that completed requests")
@@ -73,22 +80,21 @@ def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
 
 def _json_objects(text: str, name: str) -> Iterator[Any]:
     """vLLM appends one object straight after another, and SGLang writes one a line."""
-    decoder, start = json.JSONDecoder(), 0
-    while start < len(text):
+    decoder, end, is_tidied = json.JSONDecoder(), 0, False
+    while start := _NOT_SPACE.search(text, end):
         try:
-            parsed, start = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(name, f"this is not JSON at line {error.lineno}, column {error.colno}") from None
-        except (ValueError, RecursionError):
-            raise InputError(name, "this is not JSON that can be read") from None
-        yield from parsed if isinstance(parsed, list) else [parsed]
-        while start < len(text) and text[start].isspace():
-            start += 1
+            parsed, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            if is_tidied or len(text) > MAX_FILE_BYTES:  # nobody edits a larger file by hand
+                raise InputError(name, json_fault(error)) from None
+            text, is_tidied = strict_json(text), True
+        else:
+            yield from parsed if isinstance(parsed, list) else [parsed]
 
 
-def _from_json(result: Any, name: str) -> list[Benchmark]:
+def _from_json(result: Any, name: str) -> Iterable[Benchmark]:
     if isinstance(_at(result, "benchmarks"), list):
-        return [_from_guidellm(each) for each in result["benchmarks"]]
+        return map(_from_guidellm, result["benchmarks"])
     if _at(result, "output_token_throughput") is not None:
         return [_from_aiperf(result)]
     if _at(result, "output_throughput") is not None:
@@ -172,7 +178,7 @@ def _from_csv(content: bytes, name: str) -> Iterator[Benchmark]:
         "tpot_ms": "token_ms",
     }
     for record in table.records:
-        if record.cells.get("output_tokens_per_s"):  # a run may have timed latency alone
+        if is_known(record.cells.get("output_tokens_per_s", "")):  # a run may have timed latency alone
             row = table.typed(record).model_dump()
             if negative := [column for column, cell in row.items() if isinstance(cell, int | float) and cell < 0]:
                 raise table.error(record, negative[0], f"got {quoted(row[negative[0]])}; accepted: zero or more")

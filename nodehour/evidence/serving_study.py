@@ -13,6 +13,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.model import FormatName
+from nodehour.scenario.spelling import squeezed
 from nodehour.serving.runs import Evidence, model_kind
 from nodehour.serving.runtime import default_batch
 from nodehour.serving.shape import Shape
@@ -77,7 +78,7 @@ def weight_name(given: Any) -> Any:
 
 
 def engine_name(given: str) -> str:
-    return re.sub(r"\W|_", "", given.lower()).replace("tensorrt", "trt")
+    return re.sub(r"\W|_", "", squeezed(given)).replace("tensorrt", "trt")
 
 
 _Size = Annotated[int, Field(ge=1, le=4_096)]

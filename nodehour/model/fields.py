@@ -71,6 +71,9 @@ class Fields:
             raise self.error(key, "text")
         return value
 
+    def model_type(self, fallback: str | None = None) -> str:
+        return self.text("model_type", fallback).strip().lower()
+
     def choice(self, key: str, meanings: Mapping[str, T]) -> T:
         value = self.get(key)
         if not isinstance(value, str) or value not in meanings:

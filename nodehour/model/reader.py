@@ -21,13 +21,13 @@ def read_model(config: Mapping[str, Any]) -> Architecture:
     outer = Fields(config, "config")
     if not outer.has("model_type"):
         raise InputError("config.model_type", "is missing, so this is not a model's config.json")
-    model_type = outer.text("model_type")
+    model_type = outer.model_type()
     wrapper = WRAPPERS.get(model_type)
 
     text, text_type = outer, model_type
     if wrapper and (outer.has("text_config") or not outer.has("hidden_size")):
         text = outer.child("text_config")
-        text_type = text.text("model_type", wrapper.text_family)
+        text_type = text.model_type(wrapper.text_family)
     if wrapper and text_type == model_type:  # Qwen2.5-VL keeps its language model at the top level
         text_type = wrapper.text_family
     if text_type not in FAMILIES:

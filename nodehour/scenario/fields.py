@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from nodehour import units
+from nodehour.dates import read_date
 
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 12, 31)
 MAX_TEXT = 200
@@ -50,8 +51,8 @@ def _share(given: Any) -> Any:
 
 
 def _day(given: Any) -> date:
-    if isinstance(given, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", given.strip()):
-        given = date.fromisoformat(given.strip())
+    if isinstance(given, str):
+        given = read_date(given)
     if not isinstance(given, date) or isinstance(given, datetime) or not FIRST_DAY <= given <= LAST_DAY:
         raise ValueError("")
     return given
@@ -94,7 +95,9 @@ def field(
     """Declare an input. `limits` are enforced; `slider` is the part of them that a slider covers."""
     low, high = limits or (None, None)
     extra: dict[str, Any] = {"unit": unit, "limits": limits, "slider": slider, "choices": choices or {}}
-    return Field(default, title=label, description=help, ge=low, le=high, max_length=most, json_schema_extra=extra)
+    # Left to itself, pydantic describes every bad entry of a list, however far past `most` it runs.
+    size: dict[str, Any] = {"max_length": most, "fail_fast": True} if most else {}
+    return Field(default, title=label, description=help, ge=low, le=high, json_schema_extra=extra, **size)
 
 
 @dataclass(frozen=True)

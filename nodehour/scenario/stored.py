@@ -7,18 +7,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from nodehour.errors import InputError, quoted
+from nodehour.saved import json_fault, saved_text, strict_json
+from nodehour.scenario.spelling import respelt
 from nodehour.scenario.whole import Scenario, read_scenario
 
 MAX_FILE_BYTES = 5_000_000
 MAX_LINK_CHARACTERS = 30_000
-_MAX_DEPTH = 40
+MAX_DEPTH = 40
 
 
 def read_json(content: bytes | str, what: str) -> Any:
-    """JSON as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    """JSON as editors save it: in any usual encoding, and perhaps with comments or trailing commas."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(what, f"it is too large; accepted: up to {MAX_FILE_BYTES:,} bytes")
-    if not content.strip():
+    text = saved_text(content)
+    if not text.strip():
         raise InputError(what, "got an empty file; accepted: JSON")
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -30,14 +33,14 @@ def read_json(content: bytes | str, what: str) -> Any:
         return fields
 
     try:
-        parsed = json.loads(_text(content), object_pairs_hook=without_repeats)
+        try:
+            parsed = json.loads(text, object_pairs_hook=without_repeats)
+        except json.JSONDecodeError:
+            parsed = json.loads(strict_json(text), object_pairs_hook=without_repeats)
     except InputError:
         raise
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(what, f"this is not JSON ({error.msg.removesuffix(' at')} at {place})") from None
-    except (ValueError, RecursionError):
-        raise InputError(what, "this is not JSON that can be read") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(what, json_fault(error)) from None
     _check_depth(parsed, what)
     return parsed
 
@@ -47,7 +50,7 @@ def read_file(content: bytes | str) -> Scenario:
     parsed = read_json(content, "scenario")
     if isinstance(parsed, dict) and isinstance(parsed.get("scenario"), dict):
         parsed = {"version": parsed.get("version"), **parsed["scenario"], "sent": sent_stamp(parsed)}
-    return read_scenario(parsed)
+    return read_scenario(respelt(Scenario, parsed))
 
 
 def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -85,27 +88,20 @@ def unpack_token(token: str) -> Any:
     damaged = InputError("link", "it is damaged, perhaps cut short when it was copied. Ask for it again")
     inflater = zlib.decompressobj()
     try:
-        content = inflater.decompress(base64.urlsafe_b64decode(token + "=="), MAX_FILE_BYTES)
+        content = inflater.decompress(base64.urlsafe_b64decode(token + "=="), MAX_FILE_BYTES + 1)
     except (ValueError, zlib.error):
         raise damaged from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError("link", f"it is too large once decompressed; accepted: up to {MAX_FILE_BYTES:,} bytes")
     # The stream ends in a checksum, so reaching its end shows that no character was lost or changed.
     if not inflater.eof:
         raise damaged
     return read_json(content, "link")
 
 
-def _text(content: bytes | str) -> str:
-    if isinstance(content, str):
-        return content.removeprefix("\ufeff")
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        return content.decode("cp1252")  # what older Windows editors write
-
-
 def _check_depth(parsed: Any, what: str) -> None:
     level = [parsed]
-    for _ in range(_MAX_DEPTH):
+    for _ in range(MAX_DEPTH):
         level = [
             child
             for node in level
@@ -113,4 +109,4 @@ def _check_depth(parsed: Any, what: str) -> None:
             for child in (node.values() if isinstance(node, dict) else node)
         ]
     if level:
-        raise InputError(what, f"it is nested too deeply; accepted: up to {_MAX_DEPTH} levels")
+        raise InputError(what, f"it is nested too deeply; accepted: up to {MAX_DEPTH} levels")

@@ -83,6 +83,15 @@ def test_appended_results_are_separate_runs(between):
     assert [run.known["tokens_per_s"] for run in runs] == [800, 900]
 
 
+def test_a_total_row_is_not_a_run():
+    runs = read("[Draft] runs\nmodel,chip,output_tokens_per_s\na,h200,800\nb,h200,n/a\nc,h200,900\nTotal,h200,1700\n")
+    assert [run.known["tokens_per_s"] for run in runs] == [800, 900]
+
+
+def test_a_result_with_a_comment_and_a_trailing_comma_is_read():
+    assert read(f"```json\n// rerun\n{json.dumps(VLLM)[:-1]},}}\n```") == read(VLLM)
+
+
 def test_a_paced_run_has_the_users_in_flight_and_a_caution():
     # 4 requests a second, each lasting 0.22 + 199 × 0.019 = 4 s
     (run,) = read(VLLM | {"request_rate": 4, "max_concurrency": 256, "failed": 3})
@@ -101,7 +110,8 @@ def test_the_printed_commands_metadata_are_read():
         ("", "empty"),
         (json.dumps(VLLM)[:-9], "not JSON at line 1"),
         ("# saved by hand\n" + json.dumps(VLLM), "not JSON at line 1"),
-        ("[" * 100_000, "not JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"output_throughput": 1}' * 20_001, "too many runs"),
         ({"hidden_size": 4096}, "no output throughput"),
         (VLLM | {"output_throughput": float("nan")}, "above zero"),
         ("chip,speed\nh200,800\n", "no column output_tokens_per_s"),

@@ -16,6 +16,7 @@ CREDIT = (
     "Tavish Mankash, Vardhaman Kalloli, Keshava Prasad and Deepan Muthirayan (2026), When Peak Floating-Point "
     f"Throughput Misleads, SLMTrainBench 1.0.0, CC BY 4.0, https://huggingface.co/datasets/{DATA_SET}"
 )
+MAX_DISTINCT = 100  # GPUs, models or contexts: the page works out, and draws, their products
 _Positive = Annotated[float, Field(ge=1e-3, le=1e15)]
 
 
@@ -62,6 +63,9 @@ def read_runs(content: bytes, name: str) -> tuple[Run, ...]:
     runs = open_table(content, name, Run).rows()
     if not any(run.status == "complete" for run in runs):
         raise InputError(name, "it has no complete run; accepted: SLMTrainBench's benchmark_catalog.csv")
+    for column in ("gpu_name", "model_label", "sequence_length"):
+        if len({getattr(run, column) for run in runs}) > MAX_DISTINCT:
+            raise InputError(f"{name}, column {column}", f"got too many values; accepted: up to {MAX_DISTINCT}")
     return runs
 
 

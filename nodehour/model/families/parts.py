@@ -120,7 +120,7 @@ def blocks(
 def model(config: Fields, layers: list[Layer], *, final_norm_vectors: int = 1, extra: int = 0) -> Architecture:
     context_key = config.spelling("max_position_embeddings", "n_positions", "model_max_length")
     return Architecture(
-        family=config.text("model_type"),
+        family=config.model_type(),
         hidden_size=hidden_size(config),
         vocab_size=config.size("vocab_size"),
         max_context=config.optional_size(context_key, most=MAX_CONTEXT),

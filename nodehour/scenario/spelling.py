@@ -1,0 +1,72 @@
+"""Names and choices as people spell them in a file: in any letter case, with spaces or hyphens, or by their label."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from nodehour import units
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.fields import MAX_TEXT, About, Inputs, about
+
+SWITCH_WORDS = {
+    **dict.fromkeys(("yes", "y", "true", "on", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "off", "0"), False),
+}
+
+
+def squeezed(word: str) -> str:
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", word[:MAX_TEXT]).casefold()).removesuffix(".")
+
+
+def spellings(words: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """What each squeezed word means. One with two meanings is left out."""
+    meanings = defaultdict(set)
+    for word, meaning in words:
+        meanings[squeezed(word)].add(meaning)
+    return {word: found.pop() for word, found in meanings.items() if len(found) == 1}
+
+
+@cache
+def choice_spellings(group: type[Inputs], name: str) -> Mapping[str, Any]:
+    choices = about(group, name).choices
+    by_label = spellings((label, choice) for choice, label in choices.items())
+    return by_label | spellings((str(choice), choice) for choice in choices)
+
+
+def respelt(group: type[Inputs], given: Any, path: str = "") -> Any:
+    """Parsed JSON in the declared spelling. What is not recognised stays as it is, for validation to name."""
+    if isinstance(given, list):
+        return [respelt(group, entry, f"{path}{index}.") for index, entry in enumerate(given)]
+    if not isinstance(given, dict):
+        return given
+    fields: dict[str, Any] = {}
+    declared = group.model_fields
+    for written, value in given.items():
+        name = written if written in declared else _names(group).get(squeezed(written), written)
+        if name in declared:
+            value = _value(group, name, about(group, name), value, path)
+        if fields.setdefault(name, value) is not value and fields[name] != value:
+            raise InputError(path + name, f"got it again as {quoted(written)}; accepted: each field once")
+    return fields
+
+
+@cache
+def _names(group: type[Inputs]) -> Mapping[str, str]:
+    return spellings((name, name) for name in group.model_fields)
+
+
+def _value(group: type[Inputs], name: str, field: About, given: Any, path: str) -> Any:
+    if field.group:
+        return respelt(field.group, given, f"{path}{name}.")
+    if not isinstance(given, str):
+        return given
+    if field.kind == "choice":
+        return choice_spellings(group, name).get(squeezed(given), given)
+    if field.kind == "switch":
+        return SWITCH_WORDS.get(squeezed(given), given) if given.strip().isalpha() else given
+    if field.kind in ("quantity", "count") and field.unit:
+        return units.without_unit(given.strip(), field.unit)
+    return given
