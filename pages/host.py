@@ -13,7 +13,7 @@ with left:
     host_inputs.machines(sheet, workload)
     host_inputs.software()
     widgets.inputs("host", "rack_kw", "pue")
-    host_inputs.further(workload)
+    host_inputs.further(sheet, workload)
     widgets.section("Your catalogue and prices", uploads.catalogue_files)
 
 with right:
@@ -21,7 +21,7 @@ with right:
     if sheet.tables:
         panels: dict[str, Callable[[], object]] = {
             "Budgets": partial(host_panels.budgets, sheet),
-            "Servers": partial(host_panels.servers, sheet, workload),
+            "Servers": partial(host_panels.servers, sheet, host_inputs.pool_in_view(sheet, workload)["workloads"][0]),
             "Software": partial(host_panels.software, sheet),
             "Bill of materials": bom_panel.bill,
             "Racks": partial(host_panels.racks, sheet),

@@ -1,7 +1,7 @@
 """Size a serving deployment."""
 
 from nodehour.charts.serving import capacity_charts, speed_charts, vram_chart
-from nodehour.ui import answer, serving_inputs
+from nodehour.ui import answer, serving_inputs, workloads
 from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker
@@ -11,10 +11,12 @@ from nodehour.ui.serving_speed import confirming
 sheet, left, right = sizing_page("serving")
 
 with left:
+    workloads.workload_bar()
     model_picker("serving")
     chip_picker("serving")
     serving_inputs.precision(sheet)
     serving_inputs.demand(sheet)
+    workloads.add_button()
 
 with right:
     answer.headline(sheet)

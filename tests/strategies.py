@@ -108,6 +108,31 @@ servings = merged(
         start=st.dates(date(2026, 1, 1), date(2100, 1, 1)),
     ),
 )
+NAMES = ("Code 3.1", "=A1 *b* $c$", "server", "日本語")
+# On few chips and at everyday sizes, so that workloads do come to share machines.
+neighbours = merged(
+    st.fixed_dictionaries({"parameters": spread(1e9, 4e11), "users": counts(1, 3_000)}),
+    group(
+        weights=one_of("bf16", "fp8"),
+        preset=one_of("chat", "rag"),
+        redundancy=one_of("replica", "server"),
+        engine=group(tp=one_of(1, 2, 4, 8, 16), offload_gb=spread(1, 200)),
+    ),
+)
+
+
+@st.composite
+def serving_lists(draw):
+    usual = draw(chips)
+    on_one_chip = neighbours.map(lambda serving: {**serving, "chip": usual})
+    first, *rest = [
+        draw(on_one_chip),
+        *draw(st.lists(on_one_chip, min_size=1, max_size=3)),
+        *draw(st.lists(servings, max_size=1)),
+    ]
+    return [first, *({**serving, "name": name} for serving, name in zip(rest, NAMES, strict=False))]
+
+
 hosts = group(
     ram_gb=spread(1, 1e6),
     cores=counts(1, 1e5),

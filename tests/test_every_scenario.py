@@ -3,6 +3,7 @@
 import json
 
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import nodehour
 from nodehour.export.json_summary import scenario_json, summary_json
@@ -20,7 +21,7 @@ def check(scenario):
         assert sheet.answer
         assert len(sheet.headline) <= 4
         for finding in sheet.findings:
-            assert finding.code.startswith(f"{name}.")
+            assert finding.code.startswith(f"{name.rpartition('/')[2]}.")
             assert finding.fix or finding.state == "feasible"
         for rows in sheet.tables.values():
             json.dumps(rows(), allow_nan=False)
@@ -43,3 +44,9 @@ def test_training(training):
 @given(strategies.servings, strategies.hosts)
 def test_serving_and_host(serving, host):
     check({"serving": serving, "host": host})
+
+
+@settings(max_examples=max(1, settings().max_examples // 5))
+@given(strategies.serving_lists(), st.booleans(), strategies.hosts)
+def test_several_workloads(servings, share, host):
+    check({"serving": servings, "share_machines": share, "host": host})

@@ -31,13 +31,13 @@ def budget_charts(sheet: Sheet) -> list[Chart]:
     rows = sheet.tables["budgets"]() if sheet.tables else []
     return [
         Chart(_title(budget, workload, rows), _budget(unit), list(bars), _HEIGHT)
-        for (workload, budget, unit), bars in groupby(rows, itemgetter("workload", "budget", "unit"))
+        for (workload, budget, unit), bars in groupby(rows, itemgetter("title", "budget", "unit"))
     ]
 
 
 def ram_charts(sheet: Sheet) -> list[Chart]:
     rows = sheet.tables["ram_parts"]() if sheet.tables else []
-    groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("workload"))]
+    groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("title"))]
     return [
         Chart(_title("What takes the RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
         for workload, bars in groups
@@ -45,7 +45,7 @@ def ram_charts(sheet: Sheet) -> list[Chart]:
 
 
 def _title(plain: str, workload: str, rows: list[dict[str, Any]]) -> str:
-    return plain if all(row["workload"] == workload for row in rows) else f"{plain}, {workload}"
+    return plain if all(row["title"] == workload for row in rows) else f"{plain}, {workload}"
 
 
 @built_once

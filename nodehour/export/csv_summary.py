@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
-from nodehour.sizing import chapter_title
+from nodehour.export.titles import in_order, sheet_title, state_of, working_title
 from nodehour.spreadsheet import without_formulas
 from nodehour.summary import BASIS_WORDS, Line, Summary, notice
 
@@ -39,24 +39,27 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
 
 
 def summary_rows(summary: Summary) -> Iterator[Sequence[Cell]]:
+    sheets = in_order(summary)
     yield "Deal", "Customer", summary.scenario.get("customer", "not stated")
     yield "Deal", "Notice", notice(summary.catalogue_date)
-    for name, sheet in summary.sheets.items():
-        section = name.capitalize()
+    for name, sheet in sheets:
+        section = sheet_title(name, sheet)
         yield section, "Answer", sheet.answer
-        yield section, "State", sheet.state
+        if state := state_of(name, sheet):
+            yield section, "State", state
         yield from ((section, "For comparison", text) for text in sheet.comparisons)
         for finding in sheet.findings:
             kind = "Remark" if finding.state == "feasible" else finding.state.capitalize()
             yield section, kind, f"{finding.text} {finding.fix}".rstrip()
         yield from ((section, "Open question", question.text) for question in sheet.questions)
-        yield section, "Not covered", sheet.left_out
-    for name, sheet in summary.sheets.items():
-        yield from (_line(f"{name.capitalize()} assumptions", *pair) for pair in sheet.assumptions.items())
-    for name, sheet in summary.sheets.items():
-        yield from (_line(f"{chapter_title(key)} working", key, line) for key, line in sheet.results.items())
+        if sheet.left_out:
+            yield section, "Not covered", sheet.left_out
+    for name, sheet in sheets:
+        yield from (_line(f"{sheet_title(name, sheet)} assumptions", *pair) for pair in sheet.assumptions.items())
+    for name, sheet in sheets:
+        yield from (_line(f"{working_title(key, sheet)} working", key, line) for key, line in sheet.results.items())
         if sheet.command:
-            yield f"{name.capitalize()} working", "Command", sheet.command.replace(" \\\n ", "")
+            yield f"{sheet_title(name, sheet)} working", "Command", sheet.command.replace(" \\\n ", "")
 
 
 def _line(section: str, key: str, line: Line) -> Sequence[Cell]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 from pathlib import Path
@@ -14,11 +15,13 @@ from nodehour.charts.host import budget_charts, rack_chart, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
-from nodehour.sizing import chapter_title
-from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice
+from nodehour.export.titles import in_order, sheet_title, state_of, working_title
+from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
-_TITLES = {"host": "Machines and site"}
+_CHARTS = {"training": training_charts, "serving": serving_charts}
+_TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
+_IN_THE_HEADLINE = ("host_site.machines", "host_site.gpus")
 _HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
 _RACKS_IN_HALF_WIDTH = 2
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
@@ -53,7 +56,7 @@ def _words(summary: Summary, letterhead: Letterhead) -> dict[str, Any]:
         "reference": proposal.get("reference"),
         "date": units.day(date.fromisoformat(proposal["date"]) if "date" in proposal else date.today()),
         "notice": notice(summary.catalogue_date),
-        "sheets": [_sheet(name, sheet) for name, sheet in summary.sheets.items()],
+        "sheets": [_sheet(name, sheet) for name, sheet in in_order(summary)],
         "questions": list(dict.fromkeys(question.text for question in summary.questions)),
         "bom": _bom(summary.bom) if summary.bom.rows else None,
     }
@@ -61,17 +64,20 @@ def _words(summary: Summary, letterhead: Letterhead) -> dict[str, Any]:
 
 def _sheet(name: str, sheet: Sheet) -> dict[str, Any]:
     lines = sheet.lines
-    chapters = groupby(sheet.results.items(), lambda pair: chapter_title(pair[0]))
+    chapters = groupby(sheet.results.items(), lambda pair: working_title(pair[0], sheet))
     return {
         "name": name,
-        "title": _TITLES.get(name, name.capitalize()),
+        "title": _TITLES.get(name, sheet_title(name, sheet)),
+        "part": _TITLES.get(name, part_of(name).capitalize()),
         "answer": sheet.answer,
-        "state": sheet.state,
+        "state": state_of(name, sheet),
         "figures": [_figure(lines[key]) for key in sheet.headline],
         "comparisons": sheet.comparisons,
         "findings": [{"state": each.state, "text": each.text, "fix": each.fix} for each in sheet.findings],
         "command": sheet.command,
-        "site": [_figure(line) for key, line in lines.items() if key.startswith("host_site.")],
+        "site": [
+            _figure(line) for key, line in lines.items() if key.startswith("host_site.") and key not in _IN_THE_HEADLINE
+        ],
         "software": sheet.tables["software"]() if "software" in sheet.tables else [],
         "assumptions": list(map(_line, sheet.assumptions.values())),
         "working": [{"title": title, "lines": [_line(line) for _, line in pairs]} for title, pairs in chapters],
@@ -127,12 +133,20 @@ def _bom_row(row: BomRow) -> dict[str, Any]:
 
 def _drawn_charts(name: str, sheet: Sheet) -> list[dict[str, Any]]:
     if name != "host":
-        charts = {"training": training_charts, "serving": serving_charts}[name](sheet)
+        charts = _CHARTS[part_of(name)](_with_plain_keys(sheet)) if part_of(name) in _CHARTS else []
         return [_drawn(chart, wide=_has_legend(chart.spec)) for chart in charts]
     drawn = [_drawn(chart, wide=False) for chart in (*budget_charts(sheet), *ram_charts(sheet))]
     if racks := rack_chart(sheet):
         drawn.append(_drawn(racks, wide=len({row["rack"] for row in racks.rows}) > _RACKS_IN_HALF_WIDTH))
     return drawn
+
+
+def _with_plain_keys(sheet: Sheet) -> Sheet:
+    """The charts look up a workload's lines without its name."""
+    assumptions, results = (
+        {key.rpartition("/")[2]: line for key, line in lines.items()} for lines in (sheet.assumptions, sheet.results)
+    )
+    return replace(sheet, assumptions=assumptions, results=results)
 
 
 def _drawn(chart: Chart, *, wide: bool) -> dict[str, Any]:

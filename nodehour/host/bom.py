@@ -10,7 +10,7 @@ from nodehour.host.fabric import SOURCE
 from nodehour.host.fitting import USUAL_SOCKETS
 from nodehour.host.machine_rows import machine_rows
 from nodehour.host.pool import Pool
-from nodehour.host.rows import inside, row, with_product
+from nodehour.host.rows import inside, of_workload, owner_of, row, with_product
 from nodehour.host.site import Site
 from nodehour.host.software import METRIC_WORDS, licences, resources
 from nodehour.rounding import round_up
@@ -25,10 +25,10 @@ _SPARED = ("dimm", "drive", "switch_optic", "node_optic", "fibre", "copper", "in
 def bom_for(site: Site, catalog: Catalog) -> Bom:
     host = site.host
     overrides = {override.row: override for override in host.overrides}
-    chips = {f"{pool.demand.workload}/": pool.chip.id for pool in site.pools}
+    chips = {pool.demand.key: pool.chip.id for pool in site.pools}
 
     def priced(plain: BomRow) -> BomRow:
-        chip = next((chip for prefix, chip in chips.items() if (plain.spare_of or plain.id).startswith(prefix)), None)
+        chip = chips.get(owner_of(plain.id, chips) or "")
         price = listed_price(plain, chip, host.currency, catalog)
         discount = price.discount if price and price.discount is not None else host.discount
         return replace(plain, unit_price=price.unit_price if price else None, discount=discount)
@@ -48,8 +48,9 @@ def bom_for(site: Site, catalog: Catalog) -> Bom:
 def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
     for hosted in site.workloads:
         # A row with no link of its own can be confirmed in the server's guide or the fabric's reference design.
-        yield from (_confirmed_at(each, hosted.pool.server.link) for each in machine_rows(hosted.pool, catalog))
-        yield from (_confirmed_at(each, SOURCE if hosted.network.fabric else None) for each in hosted.network.rows)
+        rows = [_confirmed_at(each, hosted.pool.server.link) for each in machine_rows(hosted.pool, catalog)]
+        rows += [_confirmed_at(each, SOURCE if hosted.network.fabric else None) for each in hosted.network.rows]
+        yield from (of_workload(each, hosted.pool.demand.key, hosted.pool.demand.title) for each in rows)
     group = "Management and site"
     if site.management_servers:
         reason = "Provisioning, scheduling and login, as in NVIDIA's reference designs from four nodes up."
@@ -116,6 +117,7 @@ def _licence_rows(program: Software, site: Site) -> Iterator[BomRow]:
 def _spare(of: BomRow, share: float) -> BomRow:
     """It follows its row's quantity, code and price."""
     quantity = round_up(share * of.quantity)
+    group = of.group.lower() if of.group.rpartition(" ")[0] in ("Serving", "Training") else of.group  # else a name
     return replace(
         of,
         id=f"spare/{of.id}",
@@ -123,7 +125,7 @@ def _spare(of: BomRow, share: float) -> BomRow:
         kind="spare",
         quantity=quantity,
         sized_quantity=quantity,
-        reason=f"{percent(share)} of {of.quantity:,} in the {of.group.lower()}, rounded up.",
+        reason=f"{percent(share)} of {of.quantity:,} in the {group}, rounded up.",
         spare_of=of.id,
     )
 

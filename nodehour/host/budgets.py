@@ -20,6 +20,31 @@ TOKENISER_TOKENS_PER_S = {"slow": 50_000, "typical": 200_000, "fast": 500_000}  
 
 
 @dataclass(frozen=True)
+class Share:
+    """One workload's replicas on one machine."""
+
+    demand: Demand
+    replicas: int
+
+    @property
+    def gpus(self) -> int:
+        placement = self.demand.placement
+        return min(placement.gpus_per_machine, self.replicas * placement.gpus_per_replica)
+
+    @property
+    def users(self) -> int:
+        return min(self.demand.users, self.replicas * self.demand.users_per_replica)
+
+    @property
+    def offload_gb(self) -> float:
+        return self.gpus * self.demand.offload_gb_per_gpu
+
+    @property
+    def model_ram_gb(self) -> float:
+        return max(self.demand.weights_gb, self.offload_gb)
+
+
+@dataclass(frozen=True)
 class Budgets:
     """Replicas are spread evenly over `machines`; `replicas`, `gpus` and `users` are those on the busiest."""
 
@@ -29,17 +54,24 @@ class Budgets:
     machines: int
 
     @cached_property
+    def shares(self) -> list[Share]:
+        return [Share(self.demand, round_up(self.demand.placement.replicas / self.machines))]
+
+    @cached_property
     def replicas(self) -> int:
-        return round_up(self.demand.placement.replicas / self.machines)
+        return sum(share.replicas for share in self.shares)
 
     @cached_property
     def gpus(self) -> int:
-        placement = self.demand.placement
-        return min(placement.gpus_per_machine, self.replicas * placement.gpus_per_replica)
+        return sum(share.gpus for share in self.shares)
 
     @cached_property
     def users(self) -> int:
-        return min(self.demand.users, self.replicas * self.demand.users_per_replica)
+        return sum(share.users for share in self.shares)
+
+    @property
+    def weights_gb(self) -> float:
+        return sum(share.demand.weights_gb for share in self.shares)
 
     @property
     def balanced_ram_gb(self) -> float:
@@ -47,15 +79,22 @@ class Budgets:
 
     @property
     def offload_gb(self) -> float:
-        return self.gpus * self.demand.offload_gb_per_gpu
+        return sum(share.offload_gb for share in self.shares)
 
     @property
     def gpu_load_gb(self) -> float:
-        return self.gpus * self.demand.load_gb_per_gpu + self.offload_gb
+        return sum(share.gpus * share.demand.load_gb_per_gpu for share in self.shares) + self.offload_gb
 
     @property
-    def queued_requests(self) -> int:
-        return (self.host.queued_requests or self.users) if self.host.queued_kv else 0
+    def queues(self) -> list[tuple[int, float]]:
+        """Requests, and the KV of one in GB. A stated number is taken to be of the largest requests."""
+        if stated := self.host.queued_requests:
+            return [(stated, max(share.demand.kv_gb_per_request for share in self.shares))]
+        return [(share.users, share.demand.kv_gb_per_request) for share in self.shares]
+
+    @property
+    def queued_kv_gb(self) -> float:
+        return sum(requests * kv_gb for requests, kv_gb in self.queues) if self.host.queued_kv else 0
 
     @cached_property
     def ram_parts_gb(self) -> dict[str, float]:
@@ -63,12 +102,12 @@ class Budgets:
         model = (
             {"GPU load": self.gpu_load_gb}
             if self.demand.chip.unified_memory
-            else {"Weights or offload": max(self.demand.weights_gb, self.offload_gb)}
+            else {"Weights or offload": sum(share.model_ram_gb for share in self.shares)}
         )
         return {
             "Operating system": OS_RAM_GB,
             **model,
-            "Queued KV": self.queued_requests * self.demand.kv_gb_per_request,
+            "Queued KV": self.queued_kv_gb,
             "GPU workers": RAM_GB_PER_GPU * self.gpus,
             "Users": RAM_GB_PER_USER * self.users,
             "Software": self.stack.ram_gb,
@@ -94,7 +133,7 @@ class Budgets:
 
     @property
     def tokenising_tokens_per_s(self) -> float:
-        return self.users * self.demand.prompt_tokens / self.host.arrival_window_s
+        return sum(share.users * share.demand.prompt_tokens for share in self.shares) / self.host.arrival_window_s
 
     @property
     def tokens_per_s_per_core(self) -> float:
@@ -111,16 +150,18 @@ class Budgets:
 
     @property
     def storage_gb(self) -> float:
-        return self.demand.weights_gb + self.stack.storage_gb
+        return self.weights_gb + self.stack.storage_gb
 
     @property
     def network_in_gbps(self) -> float:
-        request_bytes = self.demand.prompt_tokens * self.host.bytes_per_token + self.host.payload_bytes
-        return self.users * request_bytes / self.host.arrival_window_s * 8 / GB
+        width, payload = self.host.bytes_per_token, self.host.payload_bytes
+        arriving_bytes = sum(share.users * (share.demand.prompt_tokens * width + payload) for share in self.shares)
+        return arriving_bytes / self.host.arrival_window_s * 8 / GB
 
     @property
     def network_out_gbps(self) -> float:
-        return self.users * self.demand.user_tokens_per_s * self.host.bytes_per_token * 8 / GB
+        tokens_per_s = sum(share.users * share.demand.user_tokens_per_s for share in self.shares)
+        return tokens_per_s * self.host.bytes_per_token * 8 / GB
 
     @property
     def network_gbps(self) -> float:
@@ -129,9 +170,9 @@ class Budgets:
 
     @property
     def startup_overlapped_s(self) -> float:
-        return self.demand.weights_gb / min(self.host.read_gb_per_s, self.host.transfer_gb_per_s) + self.host.init_s
+        return self.weights_gb / min(self.host.read_gb_per_s, self.host.transfer_gb_per_s) + self.host.init_s
 
     @property
     def startup_serial_s(self) -> float:
-        weights_gb, host = self.demand.weights_gb, self.host
+        weights_gb, host = self.weights_gb, self.host
         return weights_gb / host.read_gb_per_s + weights_gb / host.transfer_gb_per_s + host.init_s

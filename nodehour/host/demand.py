@@ -22,6 +22,9 @@ class Demand:
     """A training job counts as one replica with no users."""
 
     workload: Literal["serving", "training"]
+    key: str = "serving"  # of its sheet; it also begins the ids of its rows in the bill
+    title: str = "Serving"
+    path: str = "serving"  # of its inputs
     model_name: str
     chip: Chip
     placement: Placement
@@ -37,6 +40,20 @@ class Demand:
     prompt_tokens: int = 0
     user_tokens_per_s: float = 0
     kv_gb_per_request: float = 0
+
+    @property
+    def members(self) -> tuple["Demand", ...]:
+        """The workloads that it stands for."""
+        return (self,)
+
+    @property
+    def least_gpus_per_machine(self) -> int:
+        return 1
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether surviving the loss of a machine is what sets their number."""
+        return len(self.members) == 1 and self.machines > self.placement.machines
 
     @property
     def machines(self) -> int:
@@ -89,6 +106,9 @@ def training_demand(cluster: Cluster) -> Demand | None:
     machine = machine_for(cluster.chip, 1, "bf16", site)
     return Demand(
         workload="training",
+        key="training",
+        title="Training",
+        path="training",
         model_name=cluster.job.model.name,
         chip=cluster.chip,
         placement=Placement(1, cluster.run.gpus, cluster.chip.gpus_per_node),

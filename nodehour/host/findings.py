@@ -1,5 +1,6 @@
 """What bears on the state of one workload's machines."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from nodehour.host.fitting import SOLD_GB, Fitted
@@ -20,23 +21,32 @@ _RESOURCES = {
 }
 
 
-def check_workload(section: Section, upstream: Sheet) -> None:
+def check_workload(section: Section, upstream: Mapping[str, Sheet]) -> None:
     hosted, pool = section.hosted, section.hosted.pool
-    workload = pool.demand.workload
-    if upstream.state == "insufficient" or upstream.gpus is None:
-        text = f"These machines are for a {workload} plan that does not yet work."
-        section.find(f"{workload}_short", "conditional", text, f"Mend that first, under {workload.capitalize()}.")
-    if workload == "serving" and not pool.demand.users_per_replica:
-        section.find(
-            "no_users", "conditional", "No users are stated, so the budgets count none.", "State users at once."
-        )
-        section.sheet.ask("serving.users", "How many users are served at once?")
+    workload, members = pool.demand.workload, pool.demand.members
+    for member in members:
+        whose = f" for {member.title}" * (len(members) > 1)
+        if upstream[member.key].state == "insufficient" or upstream[member.key].gpus is None:
+            text = f"These machines are for a {workload} plan{whose} that does not yet work."
+            section.find(f"{workload}_short", "conditional", text, f"Mend that first, under {workload.capitalize()}.")
+        if workload == "serving" and not member.users_per_replica:
+            text = f"No users are stated{whose}, so the budgets count none."
+            section.find("no_users", "conditional", text, "State users at once.")
+            asked = f"{member.title}: " * (member.path != "serving") + "How many users are served at once?"
+            section.sheet.ask(f"{member.path}.users", asked)
+    if hosted.unshared:
+        section.find("not_shared", "feasible", f"It has machines of its own, because {hosted.unshared}.")
+    for other in hosted.apart[1:]:
+        if pool.budgets.host.machines_of(other.pool.demand.title):
+            text = f"The shared machines follow {members[0].title}'s inputs, not those for {other.pool.demand.title}."
+            section.find("unused_inputs", "feasible", text)
     planned = hosted.need.demand.placement.gpus_per_machine
     if workload == "training" and pool.placement.spans_machines and pool.placement.gpus_per_machine < planned:
         text = f"The run was planned on machines of {planned} GPUs, and these hold {pool.placement.gpus_per_machine}."
         section.find("smaller_machines", "conditional", text, "Confirm its layout and speed, or use larger machines.")
     link_is_guessed = workload == "serving" and pool.chip.checked == "user" and not pool.chip.link_gb_s
-    if link_is_guessed and pool.takes_cards and min(pool.placement.gpus_per_replica, pool.budgets.gpus) > 1:
+    widest = max(member.placement.gpus_per_replica for member in members)
+    if link_is_guessed and pool.takes_cards and min(widest, pool.budgets.gpus) > 1:
         text = f"The speeds assume a fast link between {pool.chip.name} GPUs, and the bill orders none."
         section.find("link_assumed", "conditional", text, "Confirm the link, or give its speed in your chips.csv.")
     if replanned := hosted.replanned:
@@ -102,9 +112,7 @@ def check_server(section: Section) -> None:
         section.find("gpus_over_limit", "insufficient", text, f"State at most {most:,} a machine.")
     if pool.machines < needed:
         why = (
-            "surviving the loss of one takes"
-            if needed > pool.placement.machines
-            else f"{count(pool.placement.gpus, 'GPU')} take"
+            "surviving the loss of one takes" if pool.demand.is_spread else f"{count(pool.placement.gpus, 'GPU')} take"
         )
         text = f"Short by {count(needed - pool.machines, 'machine')}: {why} {needed:,}."
         section.find("machines_short", "insufficient", text, f"State {needed:,} machines, or leave the number empty.")
@@ -174,7 +182,8 @@ def _check_balance(section: Section, pool: Pool) -> None:
     if pool.ram.amount and not pool.chip.unified_memory and not within(budgets.balanced_ram_gb, pool.ram.amount):
         text = f"RAM is under 1.5 × the VRAM in use, which would be {show(budgets.balanced_ram_gb, 'GB')}."
         section.find("ram_balance", "feasible", text)
-    if sockets and (budgets.gpus % sockets or (budgets.replicas > 1 and budgets.replicas % sockets)):
+    alike = len(pool.demand.members) == 1  # replicas of unlike sizes need not be even in number
+    if sockets and (budgets.gpus % sockets or (alike and budgets.replicas > 1 and budgets.replicas % sockets)):
         uneven = count(budgets.gpus, "GPU") if budgets.gpus % sockets else count(budgets.replicas, "replica")
         text = f"{uneven} cannot be split evenly over {sockets} sockets."
         section.find("socket_affinity", "feasible", text, "Review CPU affinity; this does not identify NUMA nodes.")

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nodehour.host import rules
+from nodehour.host.budgets import Budgets
 from nodehour.host.fabric import Fabric
 from nodehour.host.fitting import SOLD_GB
+from nodehour.host.hosted import Hosted
 from nodehour.host.pool import UNLISTED
 from nodehour.host.racks import Equipment, room_for
-from nodehour.host.site import Hosted, Site
+from nodehour.host.site import Site
 from nodehour.rounding import round_up
-from nodehour.rules import Operand, Rule
+from nodehour.rules import Operand, Rule, as_written
 from nodehour.scenario.fields import about
 from nodehour.scenario.host import Machines
 from nodehour.summary import Basis, State
@@ -22,17 +24,18 @@ _SHARED_INPUTS = ("startup_limit_s", "read_gb_per_s", "transfer_gb_per_s", "init
 
 @dataclass(frozen=True)
 class Section:
-    """One workload's part of the sheet. Where there are two, keys and words say which is meant."""
+    """One workload's part of the sheet. Where there are several, keys and words say which is meant."""
 
     sheet: Worksheet
     hosted: Hosted
     is_alone: bool
 
     def key(self, plain: str) -> str:
-        return plain if self.hosted.prefix == "host" else plain.replace(".", ".training.", 1)
+        prefix = self.hosted.prefix
+        return plain.replace(".", ".training.", 1) if prefix == "host.training" else prefix.removesuffix("host") + plain
 
     def named(self, text: str) -> str:
-        return text if self.is_alone else f"{self.hosted.pool.demand.workload.capitalize()}: {text}"
+        return text if self.is_alone else f"{self.hosted.pool.demand.title}: {text}"
 
     def label(self, plain: str) -> str:
         return self.named(plain if self.is_alone or plain[1].isupper() else plain[0].lower() + plain[1:])
@@ -43,7 +46,7 @@ class Section:
         )
 
     def find(self, code: str, state: State, text: str, fix: str = "") -> None:
-        self.sheet.find(self.key(f"host.{code}").removeprefix("host."), state, self.named(text), fix)
+        self.sheet.find("training." * (self.hosted.prefix == "host.training") + code, state, self.named(text), fix)
 
     def ask(self, name: str, text: str) -> None:
         self.sheet.ask(f"{self.hosted.path}.{name}", self.named(text))
@@ -81,6 +84,33 @@ def add_server(section: Section) -> None:
             sheet.look_up(section.key(f"host.{name}"), section.label(label), value, unit, server.source, basis)
 
 
+def budget_operands(budgets: Budgets) -> dict[str, Operand]:
+    host = budgets.host
+    return {
+        "replicas": budgets.replicas,
+        "gpus": budgets.gpus,
+        "users": budgets.users,
+        "weights": budgets.weights_gb,
+        "offload": budgets.offload_gb,
+        "gpu_load": budgets.gpu_load_gb,
+        "queued": budgets.ram_parts_gb["Queued KV"],
+        "software_ram": budgets.stack.ram_gb,
+        "software_disk": budgets.stack.storage_gb,
+        "logical_cpus": budgets.stack.logical_cpus,
+        "smt": host.smt,
+        "tokenising": budgets.tokenising_tokens_per_s,
+        "rate": budgets.tokens_per_s_per_core,
+        "width": host.bytes_per_token,
+        "payload": host.payload_bytes,
+        "window": host.arrival_window_s,
+        "inbound": budgets.network_in_gbps,
+        "outbound": budgets.network_out_gbps,
+        "read": host.read_gb_per_s,
+        "transfer": host.transfer_gb_per_s,
+        "init": host.init_s,
+    }
+
+
 def add_budgets(section: Section) -> None:
     pool = section.hosted.pool
     budgets, demand, placement, host = pool.budgets, pool.demand, pool.placement, pool.budgets.host
@@ -92,37 +122,17 @@ def add_budgets(section: Section) -> None:
         "machines": budgets.machines,
         "all_users": demand.users,
         "users_each": demand.users_per_replica,
-        "replicas": budgets.replicas,
-        "gpus": budgets.gpus,
-        "users": budgets.users,
-        "weights": demand.weights_gb,
-        "offload": budgets.offload_gb,
-        "gpu_load": budgets.gpu_load_gb,
-        "requests": budgets.queued_requests,
+        "requests": budgets.queues[0][0],
         "kv": demand.kv_gb_per_request,
-        "queued": budgets.ram_parts_gb["Queued KV"],
-        "software_ram": budgets.stack.ram_gb,
-        "software_disk": budgets.stack.storage_gb,
-        "logical_cpus": budgets.stack.logical_cpus,
-        "smt": host.smt,
-        "tokenising": budgets.tokenising_tokens_per_s,
-        "rate": budgets.tokens_per_s_per_core,
         "prompt": demand.prompt_tokens,
         "speed": demand.user_tokens_per_s,
-        "width": host.bytes_per_token,
-        "payload": host.payload_bytes,
-        "window": host.arrival_window_s,
-        "inbound": budgets.network_in_gbps,
-        "outbound": budgets.network_out_gbps,
-        "read": host.read_gb_per_s,
-        "transfer": host.transfer_gb_per_s,
-        "init": host.init_s,
+        **budget_operands(budgets),
     }
     serves = demand.workload == "serving"
     packed = rules.MACHINES_SPANNED if placement.spans_machines else rules.MACHINES
     for rule, value, applies in (
         (
-            rules.MACHINES_SPREAD if demand.machines > placement.machines else packed,
+            rules.MACHINES_SPREAD if demand.is_spread else packed,
             pool.machines,
             not pool.inputs.machines,
         ),
@@ -208,6 +218,12 @@ def _add_switches(section: Section, fabric: Fabric) -> None:
 
 
 def add_site(sheet: Worksheet, site: Site) -> None:
+    if site.serves_several and len(site.pools) > 1:
+        for rule, counts in (
+            (rules.ALL_MACHINES, [pool.machines for pool in site.pools]),
+            (rules.ALL_GPUS, [pool.gpus_fitted for pool in site.pools]),
+        ):
+            sheet.add(rule, sum(counts), each=" + ".join(map(as_written, counts)))
     if not site.equipment:
         return
     servers = [each for each in site.equipment if each.role == "Server"]

@@ -27,9 +27,11 @@ def machine_rows(pool: Pool, catalog: Catalog) -> Iterator[BomRow]:
 
 def _server(pool: Pool, group: str) -> BomRow:
     server, placement, chip = pool.server, pool.placement, pool.chip
-    work = placement if pool.demand.workload == "serving" else count(placement.gpus, "GPU")
+    work = str(placement) if pool.demand.workload == "serving" else count(placement.gpus, "GPU")
+    if len(members := pool.demand.members) > 1:
+        work = "Shared by " + "; ".join(f"{member.title}, {member.placement}" for member in members)
     reason = f"{work}, with up to {count(placement.gpus_per_machine, 'GPU')} in a machine."
-    if pool.demand.machines > placement.machines:
+    if pool.demand.is_spread:
         reason = f"{work}, spread so that the loss of one machine is survived."
     if pool.inputs.machines:
         reason = f"{count(pool.machines, 'machine')} as stated; the workload takes {pool.demand.machines:,}."
@@ -71,8 +73,11 @@ def _bridged_sets(pool: Pool) -> dict[int, int]:
     together = min(placement.gpus_per_replica, per_machine)
     groups = min(pool.gpus_fitted // together, pool.machines_fitted * (per_machine // together))
     left_over = pool.gpus_fitted % together if placement.spans_machines else 0
+    replicas = [(together, groups), (left_over, 1)]
+    if len(members := pool.demand.members) > 1:
+        replicas = [(member.placement.gpus_per_replica, member.placement.replicas) for member in members]
     sets: Counter[int] = Counter()
-    for cards, times in ((together, groups), (left_over, 1)):
+    for cards, times in replicas:
         sets[widest] += times * (cards // widest)
         sets[cards % widest] += times
     return {cards: number for cards, number in sets.items() if cards > 1 and number}

@@ -8,6 +8,7 @@ from nodehour.catalog.equipment import Part, Server
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import SOLD_GB, Fitted, fit_cpus, fit_drives, fit_ram
+from nodehour.host.shared_budgets import SharedBudgets, SharedDemand
 from nodehour.host.software import Stack
 from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Host, Machines
@@ -23,7 +24,7 @@ _GPUS_ON_A_BOARD = 8
 
 @dataclass(frozen=True)
 class Pool:
-    """The identical machines behind one workload."""
+    """The identical machines behind one workload, or behind several that share them."""
 
     inputs: Machines
     server: Server
@@ -190,7 +191,8 @@ class Need:
             on_board = (demand.chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD
             build = "fixed" if demand.chip.unified_memory else "board" if on_board else "cards"
             server = server.model_copy(update={"build": build})
-        budgets = Budgets(placed, self.host, self.stack, max(inputs.machines or 1, placed.machines))
+        sized = (self.host, self.stack, max(inputs.machines or 1, placed.machines))
+        budgets = SharedBudgets(placed, *sized) if isinstance(placed, SharedDemand) else Budgets(placed, *sized)
         return Pool(
             inputs, server, most, budgets, [part for part in self.catalog.parts.values() if part.goes_in(server)]
         )
@@ -198,8 +200,8 @@ class Need:
     @cached_property
     def options(self) -> list[Pool]:
         """Every server that takes the chip, the best suited first."""
-        servers = self.catalog.servers.values()
-        pools = (self.on(server) for server in servers if self.catalog.gpus_taken(server, self.demand.chip))
+        servers, chip, least = self.catalog.servers.values(), self.demand.chip, self.demand.least_gpus_per_machine
+        pools = (self.on(server) for server in servers if (self.catalog.gpus_taken(server, chip) or 0) >= least)
         return sorted(pools, key=self._rank)
 
     def _rank(self, pool: Pool) -> tuple[float | str, ...]:

@@ -1,5 +1,6 @@
 """Making rows of the bill of materials."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from nodehour.catalog.equipment import Listed
@@ -24,6 +25,18 @@ def row(group: str, kind: str, quantity: int, reason: str, product: Listed | Non
     return replace(
         with_product(plain, product), description=product.full_name, reason=f"{reason} {product.note}".strip()
     )
+
+
+def of_workload(plain: BomRow, key: str, title: str) -> BomRow:
+    """A row of the serving or training machines, under the key and the name of the workload that they are for."""
+    part, _, rest = plain.id.partition("/")
+    row_id = plain.id if key == part else f"{key}/{rest}"[:190].rstrip()
+    return replace(plain, id=row_id, group=f"{title} {plain.group.split()[-1]}")
+
+
+def owner_of(row_id: str, sheet_keys: Iterable[str]) -> str | None:
+    """The key of the workload whose machines a row or its spare is for. Shared machines count as their first's."""
+    return next((key for key in sheet_keys if row_id.removeprefix("spare/").startswith(f"{key}/")), None)
 
 
 def with_product(plain: BomRow, product: Listed) -> BomRow:

@@ -1,5 +1,7 @@
 """The definitions of the host's lines."""
 
+from functools import partial
+
 from nodehour.host import fabric
 from nodehour.rules import Chapter
 
@@ -11,7 +13,9 @@ HOST = Chapter(
     "host",
     "Host",
     "The budgets of the busiest machine; users, replicas and GPUs are the ones on it. A training job counts as one "
-    "replica with no users. Beside serving, the training machines have the same lines under host.training.",
+    "replica with no users. Beside serving, the training machines have the same lines under host.training, "
+    "and further serving workloads under NAME/host. On shared machines a sum has a term for each workload, and each "
+    "line is of the machine that needs most.",
 )
 
 MACHINES = HOST.rule(
@@ -116,6 +120,27 @@ STARTUP_SERIAL = HOST.rule(
     "s",
     "{weights} ÷ {read:read rate} + {weights} ÷ {transfer:transfer rate} + {init:initialisation}",
 )
+_shared = partial(HOST.variant, when="workloads share the machines")
+MACHINES_SHARED = _shared(
+    MACHINES,
+    "{mixes:sum of the machines with each mix of replicas}",
+    note="The largest replicas go first. None is split, and no machine holds more than a workload can lose.",
+)
+REPLICAS_SHARED = _shared(REPLICAS, "{replica_sum:sum of each workload's replicas}")
+GPUS_SHARED = _shared(GPUS, "{gpu_sum:sum of replicas × GPUs a replica}")
+USERS_SHARED = _shared(USERS, "{user_sum:sum of each workload's users}")
+QUEUED_KV_SHARED = _shared(QUEUED_KV, "{queue_sum:sum of requests queued × KV a request}")
+RAM_SHARED = _shared(RAM, "32 + ({model_sum:sum of each workload's weights or offload}) + " + _RAM_BESIDE_THE_MODEL)
+TOKENISING_SHARED = _shared(TOKENISING, "({prompt_sum:sum of users × prompt}) ÷ {window:arrival window}")
+STORAGE_SHARED = _shared(STORAGE, "({weight_sum:sum of each workload's weights}) + {software_disk:software}")
+NETWORK_IN_SHARED = _shared(
+    NETWORK_IN,
+    "(({prompt_sum:sum of users × prompt}) × {width:bytes a token} + {users} × {payload}) ÷ {window:arrival window} "
+    "× 8 ÷ 1e9",
+)
+NETWORK_OUT_SHARED = _shared(
+    NETWORK_OUT, "({speed_sum:sum of users × tokens/s a user}) × {width:bytes a token} × 8 ÷ 1e9"
+)
 SERVER_KW = HOST.rule(
     "server_kw",
     "Power a server, estimated",
@@ -185,6 +210,9 @@ SITE = Chapter(
     "they all fit, and otherwise have racks of their own. One whose power is not known is allowed 0.8 kW.",
 )
 _SERVERS_AND_THE_REST = "{servers} + {others:switches and management}"
+_SEVERAL = "Given where the deal serves several workloads."
+ALL_MACHINES = SITE.rule("machines", "Machines in all", "machines", "{each:sum over the workloads}", note=_SEVERAL)
+ALL_GPUS = SITE.rule("gpus", "GPUs ordered", "GPUs", "{each:sum over the workloads, idle ones included}", note=_SEVERAL)
 RACKS = SITE.rule("racks", "Racks", "racks", "{servers:racks of servers} + {others:further racks}")
 RACK_UNITS = SITE.rule("rack_units", "Rack space", "U", _SERVERS_AND_THE_REST)
 POWER = SITE.rule("power_kw", "Power", "kW", _SERVERS_AND_THE_REST, note="Maxima where published, not typical draw.")

@@ -6,10 +6,11 @@ from functools import partial
 
 from nodehour import units
 from nodehour.catalog import Catalog
-from nodehour.errors import InputError
 from nodehour.host import deal_findings, fabric_findings, findings, lines, rules, tables
 from nodehour.host.bom import bom_for
 from nodehour.host.pool import UNLISTED, Pool
+from nodehour.host.shared_budgets import SharedBudgets
+from nodehour.host.shared_lines import add_shared_budgets, packing
 from nodehour.host.site import Site, site_for
 from nodehour.scenario.host import Host
 from nodehour.serving.sheet import Deployment
@@ -20,6 +21,8 @@ from nodehour.worksheet import Worksheet
 HOST_CHAPTERS = (rules.HOST, rules.FABRIC, rules.SITE)
 _HEADLINE = (rules.MACHINES.key, rules.RAM.key, rules.CORES.key, rules.POWER.key)
 _HEADLINE_OF_BOTH = (rules.MACHINES.key, "host.training.machines", rules.RACKS.key, rules.POWER.key)
+_HEADLINE_OF_SEVERAL = (rules.ALL_MACHINES.key, rules.ALL_GPUS.key, rules.RACKS.key, rules.POWER.key)
+_KINDS_NAMED = 3
 
 
 def host_sheet(
@@ -32,9 +35,7 @@ def host_sheet(
     share: bool,
 ) -> Sheet:
     """`upstream` holds the workloads' own sheets."""
-    if len(deployments) > 1:
-        raise InputError("host", "got several serving workloads; accepted beside one")
-    site, sheet = site_for(host, deployments.get("serving"), cluster, catalog), Worksheet("host")
+    site, sheet = site_for(host, deployments, cluster, catalog, share=share), Worksheet("host")
     if cluster and cluster.run is None:
         text = "The training run has no size yet, so it has no machines."
         sheet.find("training_short", "conditional", text, "Mend that first, under Training.")
@@ -42,7 +43,7 @@ def host_sheet(
             return sheet.finish(text, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     sections = [lines.Section(sheet, hosted, is_alone=len(site.workloads) == 1) for hosted in site.workloads]
     for section in sections:
-        _fill(section, site, upstream[section.hosted.pool.demand.workload])
+        _fill(section, site, upstream)
     for section in sections:
         lines.add_fabric(section, site)
     lines.add_inputs(sheet, site)
@@ -57,16 +58,27 @@ def host_sheet(
         "servers": partial(tables.servers, site, catalog),
         "software": partial(tables.software, site),
         "racks": partial(tables.racks, site),
+        "pools": partial(tables.pools, site),
         "services": partial(tables.services, site),
     }
-    headline = _HEADLINE if len(sections) == 1 else _HEADLINE_OF_BOTH
+    headline = _HEADLINE if len(sections) == 1 else _HEADLINE_OF_SEVERAL if site.serves_several else _HEADLINE_OF_BOTH
     finished = sheet.finish("", gpus=None, headline=headline, left_out=rules.LEFT_OUT)
     return replace(finished, answer=_answer(site, finished), bom=bom)
 
 
-def _fill(section: lines.Section, site: Site, upstream: Sheet) -> None:
+def _fill(section: lines.Section, site: Site, upstream: Mapping[str, Sheet]) -> None:
     lines.add_server(section)
-    lines.add_budgets(section)
+    hosted, budgets = section.hosted, section.hosted.pool.budgets
+    if isinstance(budgets, SharedBudgets):
+        add_shared_budgets(section, budgets)
+        load = packing(budgets, sum(each.pool.demand.machines for each in hosted.apart))
+    else:
+        lines.add_budgets(section)
+        load = (
+            section.named(_load(hosted.pool))
+            if site.serves_several and hosted.pool.demand.workload == "serving"
+            else _load(hosted.pool)
+        )
     lines.add_fitting(section, site)
     findings.check_server(section)
     findings.check_workload(section, upstream)
@@ -74,8 +86,8 @@ def _fill(section: lines.Section, site: Site, upstream: Sheet) -> None:
     findings.check_speeds(section)
     fabric_findings.check_fabric(section)
     findings.check_racking(section, site)
-    findings.compare_with_cluster(section, upstream, site)
-    section.sheet.comparisons.append(_load(section.hosted.pool))
+    findings.compare_with_cluster(section, upstream[hosted.pool.demand.key], site)
+    section.sheet.comparisons.append(load)
 
 
 def _load(pool: Pool) -> str:
@@ -91,17 +103,34 @@ def _load(pool: Pool) -> str:
 
 def _answer(site: Site, sheet: Sheet) -> str:
     first, *others = site.pools
+    servers = (
+        _all_servers(site) if site.serves_several else " and ".join(_servers(pool, pool.systems) for pool in site.pools)
+    )
     if sheet.state == "insufficient":
-        return f"{' and '.join(map(_servers, site.pools))} will not do as stated."
-    takes = f"{first.demand.workload.capitalize()} takes {_servers(first)}"
-    takes += "".join(f" and {pool.demand.workload} takes {_servers(pool)}" for pool in others)
+        return f"{servers} will not do as stated."
+    if site.serves_several:
+        workloads = sum(len(pool.demand.members) for pool in site.pools)
+        takes = f"{workloads} workloads {'take' if others else 'share'} {servers}"
+    else:
+        takes = f"{first.demand.title} takes {_servers(first, first.systems)}"
+        takes += "".join(f" and {pool.demand.workload} takes {_servers(pool, pool.systems)}" for pool in others)
     if not site.equipment:
         return f"{takes}."
     about = "about " if sheet.results[rules.POWER.key].basis == "to_confirm" else ""
     return f"{takes}, in {units.count(site.rack_count, 'rack')} at {about}{units.show(site.kw, 'kW')}."
 
 
-def _servers(pool: Pool) -> str:
+def _all_servers(site: Site) -> str:
+    kinds: dict[str, list[Pool]] = {}
+    for pool in site.pools:
+        kinds.setdefault(_servers(pool, 1), []).append(pool)
+    if len(kinds) > _KINDS_NAMED:
+        return f"{units.count(site.machines, 'machine')} of {len(kinds)} kinds"
+    *rest, last = (_servers(pools[0], sum(pool.systems for pool in pools)) for pools in kinds.values())
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def _servers(pool: Pool, systems: int) -> str:
     server = pool.server
     noun = "system" if server.machines_per_system > 1 else "server"
-    return units.count(pool.systems, f"{pool.chip.name if server.id == UNLISTED else server.name} {noun}")
+    return units.count(systems, f"{pool.chip.name if server.id == UNLISTED else server.name} {noun}")

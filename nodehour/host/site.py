@@ -1,32 +1,21 @@
 """Everything that is installed: each workload's machines and network, the management nodes, and the racks."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.catalog import Catalog
-from nodehour.host.demand import Demand, serving_demand, training_demand
 from nodehour.host.fabric import Throughput, storage_throughput
-from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW, Network, network_for
-from nodehour.host.pool import Need, Pool
+from nodehour.host.hosted import Hosted, serving_machines, training_machines
+from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW
+from nodehour.host.pool import Pool
 from nodehour.host.racks import Equipment, Racks, fill_racks
 from nodehour.host.software import Stack, stack_for
-from nodehour.scenario.host import Host, Machines
-from nodehour.serving.sheet import Deployment, deploy
+from nodehour.scenario.host import Host
+from nodehour.serving.sheet import Deployment
 from nodehour.training.sheet import Cluster
 
 USUAL_SERVER_UNITS = 8
-
-
-@dataclass(frozen=True)
-class Hosted:
-    """One workload. `path` is where its inputs stand in the scenario, and `prefix` begins its lines' keys."""
-
-    path: str
-    prefix: str
-    need: Need
-    pool: Pool
-    network: Network
-    replanned: Deployment | None  # where the server's GPU count changes the replicas or the spares
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,10 @@ class Site:
     @property
     def machines(self) -> int:
         return sum(pool.machines for pool in self.pools)
+
+    @property
+    def serves_several(self) -> bool:
+        return sum(len(pool.demand.members) for pool in self.pools if pool.demand.workload == "serving") > 1
 
     @property
     def head_nodes(self) -> int:
@@ -89,38 +82,13 @@ class Site:
         return storage_throughput(pool.machines, self.host.storage_level, pool.fabric_gbps)
 
 
-def site_for(host: Host, deployment: Deployment | None, cluster: Cluster | None, catalog: Catalog) -> Site:
-    stack, workloads = stack_for(host, catalog), []
-
+def site_for(
+    host: Host, deployments: Mapping[str, Deployment], cluster: Cluster | None, catalog: Catalog, *, share: bool
+) -> Site:
+    stack = stack_for(host, catalog)
     for path, machines in (("host", host), ("host.training", host.training)):
         if machines and machines.server:
             catalog.server(machines.server, f"{path}.server")  # a misspelling is refused even where it goes unused
-
-    def need(demand: Demand, inputs: Machines) -> Need:
-        return Need(demand, inputs, host, stack, catalog)
-
-    if deployment:
-        workloads.append(_serving(need(serving_demand(deployment), host), deployment))
-    if cluster and (demand := training_demand(cluster)):
-        apart = bool(deployment or host.training)
-        path, training = (
-            "host.training" if apart else "host",
-            need(demand, (host.training or Machines()) if apart else host),
-        )
-        pool = training.chosen(f"{path}.server")
-        workloads.append(
-            Hosted(path, "host.training" if deployment else "host", training, pool, network_for(pool), None)
-        )
-    return Site(host, stack, tuple(workloads))
-
-
-def _serving(need: Need, deployment: Deployment) -> Hosted:
-    pool, replanned = need.chosen("host.server"), None
-    per_machine, planned = pool.placement.gpus_per_machine, deployment.placement.gpus_per_machine
-    # Larger machines keep the plan's spread; smaller ones each put fewer replicas at risk.
-    needs_fewer_spares = pool.demand.spare_replicas and per_machine < planned
-    if needs_fewer_spares or (pool.placement.spans_machines and per_machine != planned):
-        inputs = deployment.service.inputs.model_copy(update={"gpus_per_machine": per_machine})
-        replanned = deploy(inputs, need.catalog)
-        pool = replace(need, demand=serving_demand(replanned)).on(pool.server)
-    return Hosted("host", "host", need, pool, network_for(pool), replanned)
+    serving = serving_machines(host, deployments, stack, catalog, share=share)
+    training = training_machines(host, cluster, stack, catalog, serves=bool(serving)) if cluster else []
+    return Site(host, stack, (*serving, *training))

@@ -12,6 +12,29 @@ from nodehour.rounding import within
 from nodehour.summary import Rows
 
 
+def pools(site: Site) -> Rows:
+    """One row for each set of machines. `workloads` are the keys of the sheets of those that run on it."""
+    return [
+        {
+            "workloads": [member.key for member in hosted.pool.demand.members],
+            "titles": [member.title for member in hosted.pool.demand.members],
+            "prefix": hosted.prefix,
+            "chip": hosted.pool.chip.name,
+            "server": hosted.pool.server.full_name,
+            "machines": hosted.pool.machines,
+            "gpus_in_use": hosted.pool.placement.gpus,
+            "gpus_ordered": hosted.pool.gpus_fitted,
+        }
+        for hosted in site.workloads
+    ]
+
+
+def _title(pool: Pool) -> str:
+    """For the middle of a sentence."""
+    demand = pool.demand
+    return demand.workload if demand.title == demand.workload.capitalize() else demand.title
+
+
 def budgets(site: Site) -> Rows:
     return [row for pool in site.pools for row in _budget_rows(pool)]
 
@@ -32,7 +55,8 @@ def _budget_rows(pool: Pool) -> Rows:
         groups.append(("Start-up", "s", startup, "Allowed", host.startup_limit_s))
     return [
         {
-            "workload": pool.demand.workload,
+            "workload": pool.demand.key,
+            "title": _title(pool),
             "budget": budget,
             "unit": unit,
             "bar": bar,
@@ -54,7 +78,8 @@ def _fitted_name(fitted: Fitted) -> str:
 def ram_parts(site: Site) -> Rows:
     return [
         {
-            "workload": pool.demand.workload,
+            "workload": pool.demand.key,
+            "title": _title(pool),
             "bar": part,
             "amount": float(gb),
             "text": units.show(gb, "GB"),
@@ -70,7 +95,7 @@ def servers(site: Site, catalog: Catalog) -> Rows:
     """Every server that takes each workload's chip, the best suited first."""
     return [
         {
-            "workload": pool.demand.workload,
+            "workload": pool.demand.key,
             "id": pool.server.id,
             "name": pool.server.full_name,
             "chosen": pool.server.id == hosted.pool.server.id,
@@ -163,14 +188,15 @@ def _workload(pool: Pool) -> dict[str, Any]:
     keys = {"ram": "ram_gb", "cores": "cores", "storage": "storage_gb"}
     return {
         "name": pool.demand.model_name,
-        "id": pool.demand.workload,
+        "id": pool.demand.key,
         "kind": "workload",
+        "workloads": [member.key for member in pool.demand.members],
         "requirements": {
             "chip": pool.chip.id,
             "server": pool.server.id,
             "machines": pool.machines,
             "gpus": pool.placement.gpus,
-            "replicas": pool.placement.replicas,
+            "replicas": sum(member.placement.replicas for member in pool.demand.members),
             "users": pool.demand.users,
         },
         "budgets": {

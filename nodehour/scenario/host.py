@@ -8,6 +8,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.equipment import Currency
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, Text, field
 from nodehour.scenario.quote import ExtraRow, Override
+from nodehour.scenario.servings import MAX_WORKLOADS
 
 
 class Machines(Inputs):
@@ -36,10 +37,17 @@ class Machines(Inputs):
     )
 
 
+class WorkloadMachines(Machines):
+    name: Text = field(..., "Workload", "The name of a serving workload after the first.")
+
+
 class Host(Machines):
-    """Its own machine fields are for serving, or for training in a deal that has no serving."""
+    """Its own machine fields are for the first serving workload, or for training in a deal that has no serving."""
 
     training: Machines | None = field(None, "Training machines", "The training cluster's machines, beside serving.")
+    workloads: tuple[WorkloadMachines, ...] = field(
+        (), "Further workloads' machines", "The machines of serving workloads after the first.", most=MAX_WORKLOADS
+    )
     port_gbps: Quantity = field(
         25,
         "API port",
@@ -124,3 +132,13 @@ class Host(Machines):
         if twice := next((row for row in rows if rows.count(row) > 1), None):
             raise InputError("overrides", f"got {quoted(twice)} twice; accepted: each row once")
         return self
+
+    @model_validator(mode="after")
+    def _one_entry_a_workload(self) -> Self:
+        names = [entry.name for entry in self.workloads]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError("workloads", f"got {quoted(twice)} twice; accepted: each workload once")
+        return self
+
+    def machines_of(self, name: str | None) -> WorkloadMachines | None:
+        return next((entry for entry in self.workloads if entry.name == name), None)

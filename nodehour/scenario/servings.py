@@ -9,7 +9,7 @@ from nodehour.scenario.serving import Serving
 
 MAX_WORKLOADS = 12
 MAX_NAME = 40
-_PARTS = ("training", "serving", "host", "deal")
+_TAKEN = ("training", "serving", "host", "deal", "spare")  # they begin keys and row ids
 
 
 def read_servings(given: object) -> Serving | tuple[Serving, ...]:
@@ -39,8 +39,8 @@ def _read(entry: object, earlier: Sequence[Serving]) -> Serving:
             raise InputError("name", "missing; accepted: a name, which every workload after the first needs")
     elif len(name) > MAX_NAME or "/" in name:
         raise InputError("name", f"got {quoted(name)}; accepted: up to {MAX_NAME} characters, with no /")
-    elif name.casefold() in _PARTS:
-        raise InputError("name", f"got {quoted(name)}; accepted: any name but {', '.join(_PARTS)}")
+    elif name.casefold() in _TAKEN:
+        raise InputError("name", f"got {quoted(name)}; accepted: any name but {', '.join(_TAKEN)}")
     elif any(name.casefold() == (other.name or "").casefold() for other in earlier):
         raise InputError("name", f"got {quoted(name)} twice; accepted: each name once")
     return serving

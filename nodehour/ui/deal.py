@@ -1,6 +1,9 @@
 """The deal being worked on. It lives apart from widget state, and always holds a scenario that can be sized."""
 
-from collections.abc import Mapping
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +12,22 @@ from nodehour.catalog.overlay import with_files
 from nodehour.errors import InputError
 from nodehour.export.portable import CARRIED, portable
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
 from nodehour.summary import Summary
+from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.stated import Stated, needed_by, with_examples, with_value, without_section
+from nodehour.ui.stated import Stated, needed_by, with_examples, without_section
+from nodehour.ui.stated_workloads import (
+    OWN_MACHINES,
+    is_of_a_workload,
+    servings_in,
+    with_change,
+    with_host_renamed,
+    with_workload,
+    without_workload,
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +47,10 @@ class Replaced:
 
 
 class Deal:
-    """Inputs are addressed by dotted path, such as `serving.engine.tp`. None means not stated."""
+    """Inputs are addressed by dotted path, such as `serving.engine.tp`. None means not stated.
+
+    `serving.*` and `host.workloads.*` are those of the serving workload in view, unless `workload` gives an index.
+    """
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.shared_catalog = catalog or builtin_catalog()
@@ -44,6 +61,7 @@ class Deal:
         self.parked: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
         self.modes: dict[str, str] = {}
         self.rejected: dict[str, Rejected] = {}
+        self._waiting: deque[Callable[[], None]] = deque()
         self._hold({"version": VERSION})
 
     def _hold(self, stated: Stated) -> None:
@@ -51,29 +69,39 @@ class Deal:
         self.link_problem: str | None = None  # why the address could not be opened; shown until the deal changes
         self.shown = read_scenario({**EXAMPLES, **stated})
         self.catalog = self.base_catalog.including(self.shown)
-        self._summaries: dict[str, Summary] = {}
+        self._summaries: dict[tuple[str, int], Summary] = {}
         self._whole: Summary | None = None
 
     def is_example(self, section: str) -> bool:
         return section not in self.stated
 
-    def value(self, path: str) -> Any:
+    def value(self, path: str, *, workload: int | None = None) -> Any:
         """The value in use, whether stated or default."""
         found: Any = self.shown
-        for name in path.split("."):
+        steps = path.split(".")
+        if is_of_a_workload(f"{path}."):
+            serving = self.shown.servings[self.in_view if workload is None else workload]
+            found, steps = (
+                (serving, steps[1:]) if steps[0] == "serving" else (found.host.machines_of(serving.name), steps[2:])
+            )
+        for name in steps:
             found = found and getattr(found, name)
         return found
 
-    def is_stated(self, path: str) -> bool:
+    def is_stated(self, path: str, *, workload: int | None = None) -> bool:
         parent, _, name = path.rpartition(".")
-        group = self.value(parent) if parent else self.shown
+        group = self.value(parent, workload=workload) if parent else self.shown
         return group is not None and bool(group.stated(name))
 
-    def summary(self, section: str) -> Summary:
-        """One page's part of the deal, or the example that stands in for it."""
-        if section not in self._summaries:
-            self._summaries[section] = self._size_section(self.stated, section)
-        return self._summaries[section]
+    def summary(self, section: str, *, workload: int | None = None) -> Summary:
+        """One page's part of the deal, or the example that stands in for it. A serving workload has plain keys."""
+        key = self._summary_key(section, workload)
+        if key not in self._summaries:
+            self._summaries[key] = self._size_section(self.stated, *key)
+        return self._summaries[key]
+
+    def _summary_key(self, section: str, workload: int | None = None) -> tuple[str, int]:
+        return section, 0 if section != "serving" else self.in_view if workload is None else workload
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
@@ -88,15 +116,23 @@ class Deal:
         return needed_by("host", self.stated)
 
     def machines_path(self, workload: str) -> str:
-        """Where the inputs of a workload's machines stand."""
+        """Where the inputs of the machines stand, for training or for the serving workload in view."""
+        if workload == "serving":
+            return OWN_MACHINES if self.in_view else "host"
         apart = len(self.hosted) > 1 or self.is_stated("host.training")
-        return "host.training" if workload == "training" and apart else "host"
+        return "host.training" if apart else "host"
 
-    def _size_section(self, stated: Stated, section: str) -> Summary:
+    def _size_section(self, stated: Stated, section: str, workload: int) -> Summary:
         wanted = (section, *needed_by(section, stated))
         part = {name: value for name, value in {**EXAMPLES, **stated}.items() if name in wanted or name not in EXAMPLES}
+        is_one_of_several = section == "serving" and len(servings_in(part)) > 1
+        if is_one_of_several:
+            part["serving"] = part["serving"][workload]
         summary = size(part, catalog=self.base_catalog)
-        return replace(summary, sheets={section: summary.sheets[section]})
+        sheet = summary.sheets[section]
+        if is_one_of_several:
+            sheet = replace(sheet, workload=title_of(read_scenario(part).servings[0]))
+        return replace(summary, sheets={section: sheet})
 
     @property
     def has_uploads(self) -> bool:
@@ -131,35 +167,58 @@ class Deal:
         self.base_catalog, self.replaced = self.shared_catalog, None
         self._hold(stated)
 
-    def change(self, changes: Mapping[str, Any]) -> None:
+    def change(self, changes: Mapping[str, Any], *, workload: int | None = None) -> None:
         """Apply all of the changes, or raise InputError and apply none. Changing an example takes it into the deal."""
+        with self._viewing(workload):
+            try:
+                self._change(changes)
+            except InputError as error:
+                # As the caller addressed it, so that a widget knows its own.
+                raise InputError(
+                    re.sub(r"^(serving|host\.workloads)\.\d+", r"\1", error.field), error.problem
+                ) from None
+
+    def _change(self, changes: Mapping[str, Any]) -> None:
+        index = self.in_view
         stated = with_examples(self.stated, (path.partition(".")[0] for path in changes))
         for path, value in changes.items():
-            stated = with_value(stated, path.split("."), value)
+            stated = with_change(stated, path, value, index)
         stated = read_scenario(stated).as_stated()
+        if index:
+            old, new = (servings_in(each)[index]["name"] for each in (self.stated, stated))
+            stated = with_host_renamed(stated, old, new)
         touched = {path.partition(".")[0] for path in changes}
         # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
         sections = touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
-        summaries = {section: self._size_section(stated, section) for section in sections}
+        summaries = {key: self._size_section(stated, *key) for key in map(self._summary_key, sections)}
         self._hold(stated)
         self._summaries = summaries
         self.replaced = None
         self.rejected = {path: entry for path, entry in self.rejected.items() if path not in changes}
 
-    def replace_inputs(self, changes: Mapping[str, Any], what_happened: str) -> None:
+    def replace_inputs(self, changes: Mapping[str, Any], what_happened: str, *, workload: int | None = None) -> None:
         """A change that can be undone, for one that overwrites what the user typed."""
         before = Replaced(what_happened, self.stated, self.parked, self.as_sent)
-        self.change(changes)
+        self.change(changes, workload=workload)
         self.replaced = before
 
     def discard_rejected(self) -> None:
-        self.rejected = {}
+        self.rejected = {path: entry for path, entry in self.rejected.items() if out_of_view.holds(path)}
         self.generation += 1
 
-    def edit(self, path: str, given: Any, also: Mapping[str, Any] | None = None) -> None:
+    def edit(
+        self, path: str, given: Any, also: Mapping[str, Any] | None = None, *, workload: int | None = None
+    ) -> None:
         """A widget's change. A bad one is kept and marked, and is tried again when another input changes."""
-        changes = {path: given, **(also or {})}
-        waiting = {other: entry.given for other, entry in self.rejected.items() if other not in changes}
+        with self._viewing(workload):
+            self._edit(path, given, {path: given, **(also or {})})
+
+    def _edit(self, path: str, given: Any, changes: Mapping[str, Any]) -> None:
+        waiting = {
+            other: entry.given
+            for other, entry in self.rejected.items()
+            if other not in changes and not out_of_view.holds(other)
+        }
         # Two inputs may be right only together, such as a later start and a later deadline.
         if waiting and not self._error_from({**waiting, **changes}):
             return
@@ -181,6 +240,77 @@ class Deal:
 
     def remove(self, section: str) -> None:
         self._replace(without_section(self.stated, section), f"{section.capitalize()} was removed.")
+
+    @property
+    def workload_names(self) -> list[str]:
+        return list(map(title_of, self.shown.servings))
+
+    @property
+    def in_view(self) -> int:
+        """The index of the serving workload that the pages show."""
+        index = self.parked.get(out_of_view.IN_VIEW)
+        return index if type(index) is int and 0 <= index < len(self.shown.servings) else 0
+
+    def view(self, workload: int) -> None:
+        self._turn_to(workload)
+        self.modes = {}  # they are read afresh from what is stated
+        self.generation += 1
+
+    def add_workload(self, *, copy: bool) -> None:
+        """A copy of the one in view, or the example. It comes into view."""
+        stated = with_examples(self.stated, ["serving"])
+        stated = with_workload(stated, servings_in(stated)[self.in_view] if copy else EXAMPLES["serving"])
+        self._hold(read_scenario(stated).as_stated())
+        self.replaced = None
+        self.view(len(self.shown.servings) - 1)
+
+    def remove_workload(self, workload: int) -> None:
+        names = self.workload_names
+        if len(names) == 1:
+            self.remove("serving")
+            return
+        before = Replaced(f"{names[workload]} was removed.", self.stated, self.parked, self.as_sent)
+        staying = max(0, self.in_view - (workload <= self.in_view))
+        parked, rejected = (
+            out_of_view.put_away(self.parked, self.in_view),
+            out_of_view.put_away(self.rejected, self.in_view),
+        )
+        self._hold(read_scenario(without_workload(self.stated, workload)).as_stated())
+        self.parked, self.rejected = (
+            out_of_view.taken_out(out_of_view.closed_up(parked, workload), 0),
+            out_of_view.taken_out(out_of_view.closed_up(rejected, workload), 0),
+        )
+        self.view(staying)
+        self.replaced = before
+
+    def after_edits(self, act: Callable[[], None]) -> None:
+        """For what brings another workload into view: an edit that came with it is meant for the one before."""
+        self._waiting.append(act)
+
+    def edits_are_done(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()
+
+    def _turn_to(self, workload: int) -> None:
+        if not 0 <= workload < len(self.shown.servings):
+            raise IndexError(f"the deal has no serving workload {workload}")
+        leaving = self.in_view
+        self.rejected = out_of_view.taken_out(out_of_view.put_away(self.rejected, leaving), workload)
+        self.parked = out_of_view.taken_out(out_of_view.put_away(self.parked, leaving), workload) | (
+            {out_of_view.IN_VIEW: workload} if workload else {}
+        )
+
+    @contextmanager
+    def _viewing(self, workload: int | None) -> Iterator[None]:
+        before = self.in_view
+        if workload is None or workload == before:
+            yield
+            return
+        self._turn_to(workload)
+        try:
+            yield
+        finally:
+            self._turn_to(before)
 
     def open(self, scenario: Scenario, what_happened: str = "Another deal was opened.") -> None:
         """Raises InputError, and changes nothing, if the scenario cannot be sized."""

@@ -23,6 +23,7 @@ _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 def run_in_frame(page: st.Page) -> None:
     deal = current_deal()
     apply_edits()
+    deal.edits_are_done()
     st.set_page_config(f"{page.title} · Nodehour", ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)

@@ -1,11 +1,15 @@
 """The Host page's inputs: the machines of each workload, the software, and the site."""
 
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from nodehour import units
 from nodehour.host.software import KIND_WORDS
 from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
+from nodehour.scenario.servings import key_of
 from nodehour.summary import Sheet
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
@@ -14,11 +18,17 @@ from nodehour.ui.hardware import chip_picker
 from nodehour.ui.markup import note
 from nodehour.ui.model_picker import model_picker
 from nodehour.ui.session import current_deal
+from nodehour.ui.workloads import share_switch
+
+_PICKER = "Machines for"
 
 
 def workload_picker() -> str:
-    """The workload whose machines are in view."""
-    workloads = current_deal().hosted
+    """Training, or serving: the workload in view."""
+    deal = current_deal()
+    workloads, names = deal.hosted, deal.workload_names
+    if len(names) > 1:
+        return _among_several(deal, [*names, *["Training"] * ("training" in workloads)])
     if len(workloads) == 1:
         return workloads[0]
     chosen = st.segmented_control(
@@ -34,16 +44,49 @@ def workload_picker() -> str:
     return chosen or "serving"
 
 
-def machines(sheet: Sheet, workload: str) -> None:
+def _among_several(deal: Deal, names: list[str]) -> str:
+    """A list, because the labels of buttons would read a name as Markdown."""
+    training = len(deal.workload_names)
+
+    def chosen() -> int:
+        return training if training < len(names) and deal.modes.get(_PICKER) == "training" else deal.in_view
+
+    def turn_to(index: int) -> None:
+        if index == training:
+            deal.modes[_PICKER] = "training"
+        else:
+            deal.view(index)
+
+    bound = widgets.bind(_PICKER, chosen, lambda index: deal.after_edits(partial(turn_to, index)))
+    st.selectbox(_PICKER, range(len(names)), chosen(), names.__getitem__, **bound)
+    share_switch()
+    return "training" if chosen() == training else "serving"
+
+
+def pool_in_view(sheet: Sheet, workload: str) -> dict[str, Any]:
+    """The row of the `pools` table that the workload runs on, with `is_guest` if its inputs are another's."""
     deal = current_deal()
-    path = deal.machines_path(workload)
-    prefix = "host.training" if workload == "training" and len(deal.hosted) > 1 else "host"
+    key = key_of(deal.in_view, deal.value("serving")) if workload == "serving" else workload
+    pools = sheet.tables["pools"]() if sheet.tables else []
+    unsized: dict[str, Any] = {"workloads": [key], "prefix": None}
+    pool = next((each for each in pools if key in each["workloads"]), unsized)
+    return {**pool, "is_guest": pool["workloads"][0] != key}
+
+
+def machines(sheet: Sheet, workload: str) -> None:
+    deal, pool = current_deal(), pool_in_view(sheet, workload)
+    path, prefix = deal.machines_path(workload), pool["prefix"]
+    if pool["is_guest"]:
+        note(f"It runs on the machines of {pool['titles'][0]}. Pick that workload to change them.")
+        return
+    if len(pool["workloads"]) > 1:
+        note(f"These machines also run {', '.join(pool['titles'][1:])}.")
 
     def sized(name: str) -> float:
         line = sheet.lines.get(f"{prefix}.{name}")
         return float(line.value) if line else 0
 
-    _server_picker(deal, sheet, workload, path)
+    _server_picker(deal, sheet, workload, pool["workloads"][0], path)
     grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with grid.cell():
         widgets.box(f"{path}.machines", placeholder=f"{units.figure(sized('machines'))} · as sized")
@@ -53,13 +96,16 @@ def machines(sheet: Sheet, workload: str) -> None:
     widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
 
 
-def _server_picker(deal: Deal, sheet: Sheet, workload: str, path: str) -> None:
+def _server_picker(deal: Deal, sheet: Sheet, workload: str, key: str, path: str) -> None:
     rows = sheet.tables["servers"]() if sheet.tables else []
-    taking = {row["id"]: row["name"] for row in rows if row["workload"] == workload}
+    taking = {row["id"]: row["name"] for row in rows if row["workload"] == key}
     others = {
         id: f"{server.full_name} (other chips)" for id, server in deal.catalog.servers.items() if id not in taking
     }
     field = f"{path}.server"
+    first = deal.value("host.server") if path == "host.workloads" else None
+    follows = first and deal.catalog.server(first, "host.server").id in taking
+    unstated = "As the first workload" if follows else "Suggest one"
 
     def chosen() -> str:
         return deal.catalog.server(deal.value(field), field).id if deal.value(field) else ""
@@ -67,7 +113,7 @@ def _server_picker(deal: Deal, sheet: Sheet, workload: str, path: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         with st.container():
             widgets.select(
-                field, {"": "Suggest one", **taking, **others}, chosen, edit=lambda id: deal.edit(field, id or None)
+                field, {"": unstated, **taking, **others}, chosen, edit=lambda id: deal.edit(field, id or None)
             )
         if st.button("Own", icon=":material/add:", help="Describe a server of your own.", key="own server"):
             _own_server(workload, field, chosen())
@@ -114,8 +160,10 @@ def software() -> None:
     widgets.show_problem(path)
 
 
-def further(workload: str) -> None:
-    path = current_deal().machines_path(workload)
+def further(sheet: Sheet, workload: str) -> None:
+    drives = (
+        [] if pool_in_view(sheet, workload)["is_guest"] else [f"{current_deal().machines_path(workload)}.storage_gb"]
+    )
     widgets.section("The workload", lambda: _workload(workload))
     if workload == "serving":
         network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
@@ -123,7 +171,7 @@ def further(workload: str) -> None:
         queue = ("queued_kv", "queued_requests", "tokeniser", "tokeniser_tokens_per_s")
         widgets.section("Queued KV and tokenising", lambda: widgets.inputs("host", *queue))
     startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
-    widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, f"{path}.storage_gb")))
+    widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, *drives)))
     widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
     site = ("rack_units", "spares", *(["storage_level"] if "training" in current_deal().hosted else []))
     widgets.section("Racks, spares and storage", lambda: widgets.inputs("host", *site))

@@ -12,10 +12,18 @@ from nodehour.ui.markup import Html, note, tag
 
 _SERVER_COLUMNS = ("Server", "GPUs a machine", "Machines", "Power each", "RAM, cores, drives")
 _VERDICTS = {"feasible": "fit", "conditional": "a limit is not known", "insufficient": "short"}
+_POOL_COUNTS = {"machines": "Machines", "gpus_in_use": "GPUs in use", "gpus_ordered": "GPUs ordered"}
 _SITE_COLUMNS = ("Line", "Value", "Basis")
 
 
 def budgets(sheet: Sheet) -> None:
+    pools = sheet.tables["pools"]()
+    if any("/" in key for pool in pools for key in pool["workloads"]):
+        cells = (
+            (", ".join(pool["titles"]), pool["server"], pool["chip"], *(f"{pool[name]:,}" for name in _POOL_COUNTS))
+            for pool in pools
+        )
+        markup.show_table(("Workloads", "Server", "Chip", *_POOL_COUNTS.values()), cells, "stacks")
     answer.charts([*budget_charts(sheet), *ram_charts(sheet)])
 
 
@@ -25,7 +33,8 @@ def servers(sheet: Sheet, workload: str) -> None:
         note("No server in the catalogue takes this chip. Describe one with Own, beside the list of servers.")
         return
     body = (markup.row(_server_cells(row), _SERVER_COLUMNS, "chosen" if row["chosen"] else "") for row in rows)
-    intro = f"Servers that take the {workload} chip, best suited first. Public prices differ in basis; none is billed."
+    chip = f"chip of {workload.partition('/')[0]}" if "/" in workload else f"{workload} chip"
+    intro = f"Servers that take the {chip}, best suited first. Public prices differ in basis; none is billed."
     st.html(tag("div", tag("p", intro, css="quiet"), markup.table(_SERVER_COLUMNS, body, "stacks")))
 
 
@@ -70,7 +79,10 @@ def racks(sheet: Sheet) -> None:
     if drawing := rack_chart(sheet):
         answer.chart(drawing)
     lines = [
-        line for part in ("host_site.", "host_fabric.") for key, line in sheet.results.items() if key.startswith(part)
+        line
+        for part in ("host_site.", "host_fabric.")
+        for key, line in sheet.results.items()
+        if key.rpartition("/")[2].startswith(part)
     ]
     rows = [
         markup.row(

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from nodehour import units
+from nodehour.scenario.whole import Scenario, Sent
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.examples import EXAMPLES
@@ -38,7 +39,7 @@ def _since_sent(deal: Deal, section: str) -> None:
     if as_sent is None or as_sent.sent is None:
         return
     stamp, sentences = as_sent.sent, []
-    then, now = getattr(stamp, f"{section}_gpus", None), deal.summary(section).sheets[section].gpus
+    then, now = _gpus_sent(deal, section, as_sent, stamp), deal.summary(section).sheets[section].gpus
     if then and now and then != now and not deal.is_example(section):
         sentences.append(f"Sent: {units.count(then, 'GPU')}; now: {now:,}.")
     if (stamp.release, stamp.catalogue_date) != (__version__, deal.catalog.as_of):
@@ -51,6 +52,15 @@ def _since_sent(deal: Deal, section: str) -> None:
         )
     elif sentences:
         note(" ".join(sentences))
+
+
+def _gpus_sent(deal: Deal, section: str, as_sent: Scenario, stamp: Sent) -> int | None:
+    if section != "serving":
+        return stamp.training_gpus if section == "training" else None
+    # By name, since workloads may have been added or removed since.
+    name, further = deal.value("serving.name"), {each.name: each.gpus for each in stamp.workloads}
+    is_first = not deal.in_view or any(first.name == name for first in as_sent.servings[:1])
+    return further.get(name, stamp.serving_gpus if is_first else None)
 
 
 def offer(text: str, action: str, act: Callable[[], None], tone: str = "quiet") -> None:

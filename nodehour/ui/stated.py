@@ -17,17 +17,19 @@ def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
     new = {**{name: EXAMPLES[name] for section in touched for name in needed_by(section, new)}, **new}
     if "host" in stated and "serving" in new and "serving" not in stated:
         # The host's own machine fields pass to serving, so the training machines move to their own group.
-        machines, rest = _machines_and_rest(new["host"])
+        machines, rest = machines_and_rest(new["host"])
         new["host"] = {"training": machines, **rest} if machines else rest
     return new
 
 
 def without_section(stated: Stated, section: str) -> Stated:
     new = {name: value for name, value in stated.items() if name != section}
+    if section == "serving":
+        new.pop("share_machines", None)
     if not any(name in new for name in WORKLOADS):
         new.pop("host", None)
     elif "host" in new and section == "serving":
-        new["host"] = _machines_and_rest(new["host"])[1]
+        new["host"] = with_value(machines_and_rest(new["host"])[1], ["workloads"], None)
     elif "host" in new:
         new["host"] = {name: value for name, value in new["host"].items() if name != "training"}
     return new
@@ -38,7 +40,7 @@ def needed_by(section: str, stated: Stated) -> list[str]:
     return ([name for name in WORKLOADS if name in stated] or ["serving"]) if section == "host" else []
 
 
-def _machines_and_rest(host: Stated) -> tuple[Stated, Stated]:
+def machines_and_rest(host: Stated) -> tuple[Stated, Stated]:
     """The fields that describe one workload's machines, and the rest."""
     machines = {name: value for name, value in host.items() if name in Machines.model_fields}
     return machines, {name: value for name, value in host.items() if name not in machines}

@@ -76,7 +76,7 @@ def _exports(deal: Deal) -> None:
     if not whole.sheets:
         note("The deal is empty: examples stay out of it until you edit or include them.")
         return
-    note("The whole deal: " + ", ".join(whole.sheets) + ".")
+    note("The whole deal: " + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items()) + ".")
     letterhead = deal.catalog.letterhead
     pdf = partial(proposal_pdf, letterhead=letterhead)
     download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
@@ -122,9 +122,10 @@ def _deal_actions(deal: Deal, section: str) -> None:
             note(f"The file was not opened. {error}.", "error")
         else:
             st.rerun()
+    is_several = section == "serving" and len(deal.workload_names) > 1
     if not deal.is_example(section):
         st.button(
-            f"Remove {section} from the deal",
+            f"Remove {'every serving workload' if is_several else section} from the deal",
             icon=":material/remove:",
             on_click=deal.remove,
             args=(section,),

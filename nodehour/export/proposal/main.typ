@@ -57,7 +57,7 @@
     block(above: 6pt, below: 11pt, text(size: 13pt, weight: "bold", sheet.answer))
     figures(sheet.figures)
     if open.len() > 0 {
-      block(above: 10pt, text(size: 8.3pt, fill: tones.at(sheet.state))[
+      block(above: 10pt, text(size: 8.3pt, fill: tones.at(open.first().state))[
         #open.first().text #open.first().fix #if open.len() > 1 [(#(open.len() - 1) more inside.)]
       ])
     }
@@ -69,7 +69,7 @@
 #if deal.questions.len() > 0 {
   block(above: 16pt, breakable: false, {
     caption("To settle next")
-    enum(..deal.questions.slice(0, calc.min(deal.questions.len(), 9 - 2 * deal.sheets.len())))
+    enum(..deal.questions.slice(0, calc.min(deal.questions.len(), calc.max(3, 9 - 2 * deal.sheets.len()))))
   })
 }
 #v(1fr)
@@ -167,7 +167,11 @@
 #block(breakable: false, above: 22pt)[
   = What is not covered
   #list(
-    ..deal.sheets.map(sheet => [*#sheet.title.* #sheet.left_out]),
+    ..deal
+      .sheets
+      .filter(sheet => sheet.left_out != "")
+      .dedup(key: sheet => sheet.left_out)
+      .map(sheet => [*#sheet.part.* #sheet.left_out]),
     [No state certifies compatibility, availability or latency under load.],
   )
 ]

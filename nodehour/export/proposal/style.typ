@@ -11,12 +11,12 @@
 #let caption(body) = text(fill: grey, size: 7.2pt, tracking: 0.05em, upper(body))
 #let linked(address, name) = if address != none { link(address, text(fill: accent, size: 7.8pt, underline(name))) }
 
-#let badge(state) = box(
+#let badge(state) = if state != none { box(
   fill: tones.at(state).transparentize(88%),
   inset: (x: 7pt, y: 3.5pt),
   radius: 8pt,
   text(fill: tones.at(state), size: 8pt, weight: "bold", upper(state.first()) + state.slice(1)),
-)
+) }
 
 #let figures(items, size: 14pt) = grid(
   columns: (1fr,) * calc.max(4, items.len()),

@@ -1,0 +1,55 @@
+"""Every export shows each workload under its name, after the deal as a whole."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pypdf
+import pytest
+from rich.console import Console
+
+import nodehour
+from nodehour.catalog.letterhead import Letterhead
+from nodehour.export.csv_summary import summary_csv
+from nodehour.export.pdf import proposal_pdf
+from nodehour.export.terminal import print_summary
+from nodehour.summary import Finding
+from tests.host.deals import SERVING, SMALL
+
+NAME = '=A1 #read("x") [red]*b* $y$'
+
+
+@pytest.fixture(scope="module")
+def summary():
+    sized = nodehour.size({"serving": [SERVING, SMALL | {"name": NAME}], "host": {}})
+    finding = Finding("deal.over", "insufficient", "It is over the budget.", "Spend less.")
+    whole = replace(sized.sheets["serving"], answer="All of it.", findings=(finding,), tables={}, workload="")
+    return replace(sized, sheets={**sized.sheets, "deal": whole})
+
+
+def test_the_csv(summary):
+    rows = list(csv.DictReader(io.StringIO(summary_csv(summary).decode("utf-8-sig"))))
+    answers = [row["Section"] for row in rows if row["Item"] == "Answer"]
+    assert answers == ["Deal", "Serving", f"Serving, {NAME}", "Host"]
+    assert [row["Section"] for row in rows if row["Item"] == "State"] == answers[1:]
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())
+    own = [row for row in rows if row["Key"].startswith(f"'{NAME}/serving")]
+    assert len(own) == len(summary.sheets[f"{NAME}/serving"].lines)
+    assert all(NAME in row["Section"] for row in own)
+
+
+def test_the_terminal(summary):
+    console = Console(file=io.StringIO(), width=300)
+    print_summary(summary, console)
+    text = console.file.getvalue()
+    assert text.startswith("Deal: All of it.\n")
+    assert f"Serving, {NAME}: {summary.sheets[f'{NAME}/serving'].answer}" in text
+    assert f"{NAME} machines" in text
+
+
+def test_the_pdf(summary):
+    pages = pypdf.PdfReader(io.BytesIO(proposal_pdf(summary, Letterhead()))).pages
+    text = "".join("".join(page.extract_text() for page in pages).split())
+    wanted = ("All of it.", "It is over the budget.", f"Serving, {NAME}", f"{NAME} machines")
+    places = [text.index("".join(words.split())) for words in wanted]
+    assert places == sorted(places)

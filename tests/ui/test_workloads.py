@@ -1,0 +1,129 @@
+"""Several serving workloads on the pages."""
+
+import pytest
+
+from nodehour import InputError, Scenario
+from nodehour.ui.deal import Deal
+from tests.ui.driving import figures, open_page, run, stated, text_of, type_in, widget
+
+CHAT = {"model": "meta-llama/Llama-3.1-70B-Instruct", "chip": "h200", "users": 100}
+CODE = {"name": "Code", "parameters": 8e9, "chip": "h200", "users": 20}
+MAIL = {"name": "Mail", "parameters": 8e9, "chip": "l40s", "users": 5}
+
+
+def deal_of(**scenario):
+    deal = Deal()
+    deal.open(Scenario(**scenario))
+    return deal
+
+
+def from_menu(app, menu, button=None):
+    key = f"workloads/{menu}/{app.session_state.deal.generation}"
+    app.session_state[key] = True
+    run(app)
+    app.session_state[key] = True
+    return run(widget(app.button, button).click()) if button else app
+
+
+def test_a_workload_is_added_named_changed_and_removed_and_comes_back():
+    app = open_page("serving", {"serving": CHAT})
+    alone = figures(app)
+    from_menu(app, "Add a workload", "Add a copy")
+    type_in(app, "Users at once", "2000")
+    type_in(from_menu(app, "Edit"), "Name", "$Code$ *x*")
+    run(widget(app.toggle, "Share machines").set_value(True))
+    both = {"version": 1, "serving": [CHAT, CHAT | {"name": "$Code$ *x*", "users": 2000}], "share_machines": True}
+    assert stated(app) == both
+    second = figures(app)
+    assert second != alone
+    assert figures(open_page("serving", **{name: "".join(each) for name, each in app.query_params.items()})) == second
+
+    assert figures(run(widget(app.selectbox, "Workload 2 of 2").set_value(0))) == alone
+    from_menu(app, "Edit", "Remove this workload")
+    assert "Serving was removed." in text_of(app)
+    assert (stated(app)["serving"], figures(app)) == (both["serving"][1], second)
+    run(widget(app.button, "Undo").click())
+    assert (stated(app), figures(app)) == (both, alone)
+
+
+def test_an_edit_that_arrives_with_a_change_of_view_stays_with_its_workload():
+    app = open_page("serving", {"serving": [CHAT, CODE]})
+    widget(app.selectbox, "Workload 1 of 2").set_value(1)
+    type_in(app, "Users at once", "7")
+    assert stated(app)["serving"] == [CHAT | {"users": 7}, CODE]
+
+
+def test_modes_and_values_set_aside_or_refused_stay_with_their_workload():
+    app = open_page("serving", {"serving": [CHAT, CODE]})
+    run(widget(app.button_group, "Size by").set_value("Throughput"))
+    type_in(app, "Target throughput", "lots")
+    run(widget(app.selectbox, "Workload").set_value(1))
+    assert widget(app.button_group, "Size by").value == "Users"
+    assert "Not accepted" not in text_of(app)
+    for mode in ("Throughput", "Users"):
+        run(widget(app.button_group, "Size by").set_value(mode))
+    run(widget(app.selectbox, "Workload").set_value(0))
+    assert "Target throughput: got 'lots'" in text_of(app)
+    run(widget(app.button_group, "Size by").set_value("Users"))
+    assert stated(app)["serving"] == [CHAT, CODE]
+
+
+def test_another_page_changes_a_workload_that_is_out_of_view():
+    deal = deal_of(serving=[CHAT, CODE])
+    deal.replace_inputs({"serving.chip": "b200"}, "Adopted.", workload=1)
+    assert (deal.in_view, deal.stated["serving"]) == (0, [CHAT, CODE | {"chip": "b200"}])
+    assert deal.summary("serving", workload=1).lines["serving.chip"] == deal.whole().lines["Code/serving.chip"]
+    with pytest.raises(InputError, match="h900"):
+        deal.change({"serving.chip": "h900"}, workload=1)
+    deal.edit("serving.users", "lots", workload=1)
+    assert "serving.users" not in deal.rejected
+    deal.view(1)
+    assert deal.rejected["serving.users"].given == "lots"
+
+
+def test_values_set_aside_follow_their_workload_when_an_earlier_one_goes():
+    deal = deal_of(serving=[CHAT, CODE, MAIL])
+    for index in range(3):
+        deal.view(index)
+        deal.parked["serving.gpus"] = index + 1
+    deal.remove_workload(1)
+    assert (deal.value("serving.name"), deal.parked["serving.gpus"]) == ("Mail", 3)
+    deal.view(0)
+    assert deal.parked["serving.gpus"] == 1
+
+
+def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
+    app = open_page("host", {"serving": [CHAT, CODE, MAIL], "training": {"parameters": 7e9, "gpus": 8}})
+    run(widget(app.selectbox, "Machines for").set_value(2))
+    run(widget(app.selectbox, "Server").set_value("sr675-v3"))
+    assert "RAM fitted: got 'lots'" in text_of(type_in(app, "RAM fitted", "lots"))
+    run(widget(app.selectbox, "Machines for").set_value(3))
+    assert "lots" not in text_of(app)
+    run(widget(app.selectbox, "Server").set_value("dgx-h100"))
+    own = {"workloads": [{"name": "Mail", "server": "sr675-v3"}], "training": {"server": "dgx-h100"}}
+    assert stated(app)["host"] == own
+    assert figures(app)["Machines in all"] == "4"
+    run(widget(app.toggle, "Share machines").set_value(True))
+    assert figures(app)["Machines in all"] == "3"
+    assert "It runs on the machines of Serving" in text_of(run(widget(app.selectbox, "Machines for").set_value(1)))
+    for tab, words in (("Servers", "DGX H200"), ("Bill of materials", "Mail machines"), ("Racks", "Machines in all")):
+        app.session_state["host panel"] = tab
+        assert words in text_of(run(app))
+
+
+def test_a_workloads_machines_and_prices_follow_it_through_a_new_name_and_into_first_place():
+    deal = deal_of(serving=[CHAT, MAIL], host={"cores": 64, "workloads": [{"name": "Mail", "machines": 3}]})
+    drives = [row.id for row in deal.whole().bom.rows if "/drive/" in row.id]
+    deal.change({"host.overrides": [{"row": row, "unit_price": 100 + place} for place, row in enumerate(drives)]})
+
+    def priced(prefix):
+        rows = [row for row in deal.whole().bom.rows if row.id.removeprefix("spare/").startswith(f"{prefix}serving/")]
+        return [(row.quantity, row.unit_price) for row in rows]
+
+    before = priced("Mail/")
+    assert (6, 101) in before
+    deal.change({"serving.name": "Post"}, workload=1)
+    assert priced("Post/") == before
+    deal.remove_workload(0)
+    assert priced("") == before
+    assert deal.stated["host"].keys() == {"machines", "overrides"}
