@@ -16,7 +16,6 @@ with left:
     chip_picker("serving")
     serving_inputs.precision(sheet)
     serving_inputs.demand(sheet)
-    workloads.add_button()
 
 with right:
     answer.headline(sheet)

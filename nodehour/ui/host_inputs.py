@@ -57,7 +57,7 @@ def _among_several(deal: Deal, names: list[str]) -> str:
         else:
             deal.view(index)
 
-    bound = widgets.bind(_PICKER, chosen, lambda index: deal.after_edits(partial(turn_to, index)))
+    bound = widgets.bind(_PICKER, lambda: (chosen(), names), lambda index: deal.after_edits(partial(turn_to, index)))
     st.selectbox(_PICKER, range(len(names)), chosen(), names.__getitem__, **bound)
     share_switch()
     return "training" if chosen() == training else "serving"

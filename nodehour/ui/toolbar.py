@@ -15,7 +15,7 @@ from nodehour.export.pdf import font_warning, proposal_pdf
 from nodehour.export.portable import without_customer, without_prices
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
 from nodehour.summary import Summary
-from nodehour.ui import session, uploads, widgets
+from nodehour.ui import session, uploads, widgets, workloads
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note, tag
 from nodehour.ui.notices import notices
@@ -33,6 +33,8 @@ def toolbar(deal: Deal, section: str, page: str, on_screen: Summary) -> None:
         elif customer := deal.stated.get("customer"):
             st.html(tag("p", customer, css="customer"), width="content")
         st.space("stretch")
+        if section == "serving":
+            workloads.add_button()
         download("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
         _menu("Copy link", "link", partial(_link, deal, section, page))
         _menu("Export", "ios_share", partial(_exports, deal))

@@ -30,8 +30,11 @@ def workload_bar() -> None:
                 deal.in_view,
                 names.__getitem__,
                 help="The inputs and the answer on this page are for this workload alone.",
+                # The browser sends back an option's label, so a new name needs a new widget.
                 **widgets.bind(
-                    "workload", lambda: deal.in_view, lambda index: deal.after_edits(partial(deal.view, index))
+                    "workload",
+                    lambda: (deal.in_view, deal.workload_names),
+                    lambda index: deal.after_edits(partial(deal.view, index)),
                 ),
             )
         _menu("Edit", "edit", "secondary", "Rename or remove this workload, or add another.", partial(_actions, deal))
@@ -48,7 +51,7 @@ def share_switch() -> None:
 
 
 def add_button() -> None:
-    """Beneath the inputs, while there is one workload."""
+    """For the toolbar, while there is one workload."""
     deal = current_deal()
     if len(deal.workload_names) == 1:
         _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, deal))

@@ -1,0 +1,17 @@
+from playwright.sync_api import expect
+
+from tests.browser.driving import press, type_in
+
+
+def test_a_renamed_workload_stays_in_view_through_further_clicks_and_a_reload(page, address):
+    page.goto(f"{address}/serving")
+    press(page, "Add a workload")
+    press(page, "Add a copy")
+    press(page, "Edit")
+    type_in(page, "Name", "Code *x*")
+    expect(page.get_by_role("combobox", name="Workload 2 of 2")).to_have_value("Code *x*")
+    press(page, "Add a copy")
+    third = page.get_by_role("combobox", name="Workload 3 of 3")
+    expect(third).to_have_value("Code *x* 3")
+    page.reload()
+    expect(third).to_have_value("Code *x* 3")
