@@ -59,7 +59,7 @@ def test_bad_input_is_one_line_and_status_2(cli, arguments, cause):
 
 
 def test_importing_loads_no_page_or_chart_library():
-    code = "import sys, nodehour.cli; print({'streamlit', 'altair', 'pandas', 'scipy'} & set(sys.modules))"
+    code = "import sys, nodehour.cli.commands; print({'streamlit', 'altair', 'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

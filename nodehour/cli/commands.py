@@ -1,4 +1,4 @@
-"""The `nodehour` command."""
+"""What each command takes and does, and how bad input ends it."""
 
 import io
 import os
@@ -143,7 +143,7 @@ def _table(summary: Summary) -> bytes:
     return text.getvalue().encode()
 
 
-def main() -> None:
+def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe's code page has no minus sign or ≥
     try:

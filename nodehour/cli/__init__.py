@@ -1,0 +1,16 @@
+"""The `nodehour` command."""
+
+import gc
+import os
+
+
+def main() -> None:
+    # No large matrix is multiplied here, so numpy's pool of threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage. Searching them, as they load and at exit, slows a short run.
+    gc.disable()
+    from nodehour.cli.commands import run
+
+    gc.freeze()
+    gc.enable()
+    run()
