@@ -29,9 +29,9 @@ class _Bindings:
 
 
 def _bindings() -> _Bindings:
-    if "bindings" not in st.session_state:
-        st.session_state.bindings = _Bindings()
-    bindings: _Bindings = st.session_state.bindings
+    bindings: _Bindings | None = st.session_state.get("bindings")
+    if bindings is None:
+        bindings = st.session_state["bindings"] = _Bindings()
     return bindings
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from nodehour import units
-from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, about
+from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, Inputs, about
 from nodehour.scenario.whole import group_and_name
 from nodehour.ui.binding import Edit as Edit
 from nodehour.ui.binding import bind as bind
@@ -87,7 +87,6 @@ def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
     show_problem(path)
 
 
-@cache
 def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
     if kind == "share":
         return tuple(points / 100 for points in range(round(low * 100), round(high * 100) + 1))
@@ -100,14 +99,20 @@ def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
     return tuple(sorted(stop for stop in decimal if low <= stop <= high))
 
 
+@cache
+def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
+    field = about(group, name)
+    assert field.slider, f"{name} declares no slider"
+    return {stop: as_typed(stop, field) for stop in _stops(*field.slider, field.kind, field.unit)}
+
+
 def slider(path: str, *, assumed: float | None = None) -> None:
     """A slider, logarithmic where the range spans decades, with a box beside it for any value.
 
     `assumed` is what the sizing uses while the input has no value of its own.
     """
     deal, field = current_deal(), field_of(path)
-    assert field.slider, f"{path} declares no slider"
-    stops = _stops(*field.slider, field.kind, field.unit)
+    stops = _named_stops(*group_and_name(path))
 
     def position() -> float | None:
         value = deal.value(path)
@@ -115,7 +120,8 @@ def slider(path: str, *, assumed: float | None = None) -> None:
 
     edit = partial(deal.edit, path)
     at = position()
-    labels = {as_typed(stop, field): stop for stop in sorted({*stops, stops[0] if at is None else at})}
+    in_use = {} if at is None else {at: as_typed(at, field)}
+    labels = {name: stop for stop, name in sorted({**in_use, **stops}.items())}
     # An input with no value rests on a stop of its own.
     names = [_NONE, *labels] if at is None else list(labels)
     bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
