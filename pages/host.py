@@ -19,9 +19,10 @@ with left:
 with right:
     answer.headline(sheet)
     if sheet.tables:
+        in_view = host_inputs.pool_in_view(sheet, workload)["workloads"][0]
         panels: dict[str, Callable[[], object]] = {
-            "Budgets": partial(host_panels.budgets, sheet),
-            "Servers": partial(host_panels.servers, sheet, host_inputs.pool_in_view(sheet, workload)["workloads"][0]),
+            "Budgets": partial(host_panels.budgets, sheet, in_view),
+            "Servers": partial(host_panels.servers, sheet, in_view),
             "Software": partial(host_panels.software, sheet),
             "Bill of materials": bom_panel.bill,
             "Racks": partial(host_panels.racks, sheet),

@@ -27,21 +27,28 @@ _RACK_COLOURS = {"Server": "#9CCBF5", "Switch": "#CC79A7", "Management": "#CBD5E
 _ON_COLOUR = "#10151D"
 
 
-def budget_charts(sheet: Sheet) -> list[Chart]:
+def budget_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
+    """Of every set of machines, or `only` of the one with this workload's key."""
     rows = sheet.tables["budgets"]() if sheet.tables else []
     return [
         Chart(_title(budget, workload, rows), _budget(unit), list(bars), _HEIGHT)
         for (workload, budget, unit), bars in groupby(rows, itemgetter("title", "budget", "unit"))
+        if only is None or workload in _titles(rows, only)
     ]
 
 
-def ram_charts(sheet: Sheet) -> list[Chart]:
+def ram_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
     rows = sheet.tables["ram_parts"]() if sheet.tables else []
     groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("title"))]
     return [
         Chart(_title("What takes the RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
         for workload, bars in groups
+        if only is None or workload in _titles(rows, only)
     ]
+
+
+def _titles(rows: list[dict[str, Any]], key: str) -> set[str]:
+    return {row["title"] for row in rows if row["workload"] == key}
 
 
 def _title(plain: str, workload: str, rows: list[dict[str, Any]]) -> str:

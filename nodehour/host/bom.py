@@ -66,9 +66,7 @@ def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
             read, write = (storage.units * each for each in (storage.read_gb_s_per_unit, storage.write_gb_s_per_unit))
             specification = f"Shared storage, {figure(read)} GB/s read and {figure(write)} GB/s write"
             yield row(group, "storage", 1, "Its capacity, racks and power depend on the data.", None, specification)
-    if site.machines > 1 and (
-        racks := sum(each.count for each in site.racks if not _is_a_rack(each.contents[0].name, site))
-    ):
+    if site.machines > 1 and (racks := sum(each.count for each in site.racks if not each.contents[0].is_a_rack)):
         specification = f"{site.host.rack_units}U rack with power distribution for {figure(site.host.rack_kw)} kW"
         yield row(group, "rack", racks, "Leave it out where the site has racks.", None, specification)
     for program in site.stack.programs:
@@ -77,10 +75,6 @@ def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
 
 def _confirmed_at(of: BomRow, link: str | None) -> BomRow:
     return replace(of, link=link, link_kind="confirm here") if link and of.quantity and not of.link else of
-
-
-def _is_a_rack(name: str, site: Site) -> bool:
-    return any(pool.server.name == name and pool.server.machines_per_system > 1 for pool in site.pools)
 
 
 def comes_with(program: Software, pool: Pool) -> bool:

@@ -234,7 +234,7 @@ def add_site(sheet: Worksheet, site: Site) -> None:
         first, rest = (sum(each.count * figure(each) for each in group) for group in (servers, others))
         sheet.add(rule, first + rest, basis, servers=first, others=rest)
 
-    of_servers = sum(round_up(each.count / _per_rack(each, site)) for each in servers)
+    of_servers = sum(racks.count for racks in site.racks if racks.contents[0].role == "Server")
     sheet.add(rules.RACKS, site.rack_count, power_basis, servers=of_servers, others=site.rack_count - of_servers)
     add_sum(rules.RACK_UNITS, lambda each: each.rack_units, _basis(all(pool.server.rack_units for pool in site.pools)))
     add_sum(rules.POWER, lambda each: each.kw, power_basis)

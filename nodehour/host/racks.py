@@ -18,6 +18,7 @@ class Equipment:
     kw: float
     kg: float | None
     estimated: bool
+    is_a_rack: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,15 @@ def room_for(equipment: Equipment, kw: float, rack_units: int) -> int:
     return max(0, min(round_down(kw / equipment.kw), rack_units // equipment.rack_units))
 
 
-def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int) -> list[Racks]:
-    """Each kind of server has racks of its own. Whatever is too large for a rack gets one to itself.
+def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int, *, mixed: bool = False) -> list[Racks]:
+    """Each kind of server has racks of its own, unless `mixed`. Whatever is too large for a rack gets one to itself.
 
     Switches and management nodes join the last rack of servers if they all fit there, and otherwise stand apart.
     """
     others = Racks(1, tuple(each for each in equipment if each.role != "Server"))
     filled = [racks for each in equipment if each.role == "Server" for racks in _alone(each, rack_kw, rack_units)]
+    if mixed:
+        filled = _merged(filled, rack_kw, rack_units)
     if filled and others.contents:
         last = filled[-1]
         if within(last.kw + others.kw, rack_kw) and last.rack_units + others.rack_units <= rack_units:
@@ -61,6 +64,24 @@ def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int) 
             apart[-1] = Racks(1, (*apart[-1].contents, replace(each, count=joining)))
         apart += _alone(replace(each, count=each.count - joining), rack_kw, rack_units)
     return [*filled, *apart]
+
+
+def _merged(filled: Sequence[Racks], rack_kw: float, rack_units: int) -> list[Racks]:
+    """A part-filled rack's servers join the first rack that has room for them all."""
+
+    def is_open(racks: Racks) -> bool:
+        return racks.count == 1 and not racks.contents[0].is_a_rack
+
+    merged: list[Racks] = []
+    for racks in filled:
+        for place, earlier in enumerate(merged):
+            both = Racks(1, (*earlier.contents, *racks.contents))
+            if is_open(earlier) and is_open(racks) and within(both.kw, rack_kw) and both.rack_units <= rack_units:
+                merged[place] = both
+                break
+        else:
+            merged.append(racks)
+    return merged
 
 
 def _alone(equipment: Equipment, rack_kw: float, rack_units: int) -> list[Racks]:

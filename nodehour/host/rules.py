@@ -207,7 +207,8 @@ SITE = Chapter(
     "host_site",
     "Racks and power",
     "Servers fill racks up to the limit of power or of height. Switches and management nodes join the last rack if "
-    "they all fit, and otherwise have racks of their own. One whose power is not known is allowed 0.8 kW.",
+    "they all fit, and otherwise have racks of their own. One whose power is not known is allowed 0.8 kW. "
+    "Where several workloads are served, their part-filled racks are merged.",
 )
 _SERVERS_AND_THE_REST = "{servers} + {others:switches and management}"
 _SEVERAL = "Given where the deal serves several workloads."

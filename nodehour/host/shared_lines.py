@@ -65,7 +65,7 @@ def packing(budgets: SharedBudgets, machines_apart: int) -> str:
     sentences = [f"{demand.title} fit {count(demand.machines, 'machine')} together, and take {machines_apart:,} apart."]
     for mix in budgets.mixes[:_MIXES_NAMED]:
         held = " and ".join(f"{count(share.replicas, 'replica')} of {share.demand.title}" for share in mix.shares)
-        runs = "One runs" if mix.machines == 1 else f"{mix.machines:,} each run"
+        runs = "It runs" if demand.machines == 1 else "One runs" if mix.machines == 1 else f"{mix.machines:,} each run"
         sentences.append(f"{runs} {held} on {count(mix.gpus, 'GPU')}.")
     if rest := sum(mix.machines for mix in budgets.mixes[_MIXES_NAMED:]):
         sentences.append(f"The rest run on {count(rest, 'more machine')}.")

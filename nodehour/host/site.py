@@ -64,11 +64,14 @@ class Site:
         height = server.rack_units or min(unknown_height, self.host.rack_units)
         if kw is None:
             return None
-        return Equipment(server.name, "Server", pool.systems, height, kw, server.weight_kg, not server.power_kw)
+        is_a_rack = server.machines_per_system > 1
+        return Equipment(
+            server.name, "Server", pool.systems, height, kw, server.weight_kg, not server.power_kw, is_a_rack
+        )
 
     @cached_property
     def racks(self) -> list[Racks]:
-        return fill_racks(self.equipment, self.host.rack_kw, self.host.rack_units)
+        return fill_racks(self.equipment, self.host.rack_kw, self.host.rack_units, mixed=self.serves_several)
 
     @property
     def rack_count(self) -> int:

@@ -16,15 +16,17 @@ _POOL_COUNTS = {"machines": "Machines", "gpus_in_use": "GPUs in use", "gpus_orde
 _SITE_COLUMNS = ("Line", "Value", "Basis")
 
 
-def budgets(sheet: Sheet) -> None:
+def budgets(sheet: Sheet, workload: str) -> None:
+    """Among several serving workloads, a table of all the machines and the charts of those in view."""
     pools = sheet.tables["pools"]()
-    if any("/" in key for pool in pools for key in pool["workloads"]):
+    only = workload if any("/" in key for pool in pools for key in pool["workloads"]) else None
+    if only:
         cells = (
             (", ".join(pool["titles"]), pool["server"], pool["chip"], *(f"{pool[name]:,}" for name in _POOL_COUNTS))
             for pool in pools
         )
         markup.show_table(("Workloads", "Server", "Chip", *_POOL_COUNTS.values()), cells, "stacks")
-    answer.charts([*budget_charts(sheet), *ram_charts(sheet)])
+    answer.charts([*budget_charts(sheet, only), *ram_charts(sheet, only)])
 
 
 def servers(sheet: Sheet, workload: str) -> None:

@@ -45,6 +45,15 @@ def test_the_bill_of_two_apart_is_the_sum_of_their_own_and_the_site_counts_once(
     )
 
 
+@pytest.mark.parametrize(
+    ("site", "racks"), [({"rack_kw": 31}, 2), ({"rack_kw": 60}, 1), ({"rack_kw": 60, "rack_units": 16}, 3)]
+)
+def test_lone_servers_stand_in_the_same_racks(site, racks):
+    # Five DGX H100, of 10.2 kW and 8U each.
+    summary = sized({"serving": [CODE | {"name": name} for name in "ABCDE"], "host": {"server": "dgx-h100", **site}})
+    assert value(summary, "host_site.racks") == ordered(summary)["rack"] == racks
+
+
 def test_a_shared_machine_adds_up_the_replicas_on_it():
     summary = shared(BIG, CODE, server="dgx-h100")
     assert ordered(summary)["server"] == 1
@@ -136,4 +145,7 @@ def test_sharing_never_takes_more_machines_and_always_holds_every_gpu(servings, 
         assert pool["gpus_in_use"] <= pool["gpus_ordered"]
         assert pool["gpus_in_use"] <= pool["machines"] * value(together, f"{pool['prefix']}.gpus")
     assert len({row.id for row in together.bom.rows}) == len(together.bom.rows)
+    racks = together.sheets["host"].tables["racks"]()
+    assert sum(each["racks"] for each in racks if each["role"] == "Server") in (0, ordered(together)["server"])
+    assert all(each["kw"] <= 30.05 and each["top"] <= 42 for each in racks if each["bottom"])
     json.dumps([table() for table in together.sheets["host"].tables.values()], allow_nan=False)
