@@ -3,6 +3,13 @@
 import pytest
 
 from nodehour import InputError
+from nodehour.catalog import table
+from nodehour.catalog.cells import kinds_of
+from nodehour.catalog.letterhead import MAX_LOGO_BYTES
+from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES
+from nodehour.evidence.slmtrainbench.runs import MAX_DISTINCT
+from nodehour.paths import ROOT
+from nodehour.scenario import stored
 from tools.readers import READERS
 
 FILES = [name for name in READERS if name not in ("typed", "link", "logo png") and not name.startswith("sized")]
@@ -25,7 +32,31 @@ def test_a_title_capitals_blank_rows_and_a_total_change_nothing(name):
     assert reader.read("\n".join(sheet).encode()) == reader.read(reader.sample(3))
 
 
+def test_predicting_again_keeps_nothing_more_in_memory():
+    reader = READERS["predict serving"]
+    reader.read(reader.sample(1))
+    remembered = kinds_of.cache_info().currsize
+    reader.read(reader.sample(1))
+    assert kinds_of.cache_info().currsize == remembered
+
+
 def test_an_slmtrainbench_file_of_too_many_gpus_is_refused():
     header, row = READERS["slmtrainbench"].sample(1).decode().splitlines()
     with pytest.raises(InputError, match="column gpu_name: got too many values"):
         READERS["slmtrainbench"].read("\n".join([header, *(f"{n}{row}" for n in range(101))]).encode())
+
+
+def test_the_documented_limits_are_those_in_force():
+    documented = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    for words in (
+        f"or a CSV file | {stored.MAX_FILE_BYTES // 10**6} MB",
+        f"or a CSV file | {table.MAX_BYTES // 10**6} MB",
+        f"{stored.MAX_DEPTH} levels",
+        f"{stored.MAX_LINK_CHARACTERS:,} characters",
+        f"{table.MAX_ROWS:,} rows and {table.MAX_COLUMNS} columns",
+        f"among the first {table.MAX_HEADER_ROW} rows",
+        f"{MAX_BENCHMARK_BYTES // 10**6} MB and {table.MAX_ROWS:,} runs",
+        f"{MAX_DISTINCT} GPUs",
+        f"A logo | {MAX_LOGO_BYTES // 10**6} MB",
+    ):
+        assert words in documented

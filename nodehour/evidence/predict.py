@@ -3,9 +3,10 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.catalog.table import Table, open_table
@@ -33,9 +34,15 @@ def predict_runs(content: bytes, name: str) -> str:
 
 def _study_for(content: bytes, name: str) -> AnyStudy:
     """The study with the most of its settings among the file's columns."""
-    known: dict[str, Any] = {column: (str, "") for each in studies().values() for column in each.settings.model_fields}
-    columns = set(open_table(content, name, create_model("AnyRun", **known)).columns)
+    columns = set(open_table(content, name, _any_run()).columns)
     return max(studies().values(), key=lambda study: len(columns & set(study.settings.model_fields)))
+
+
+@cache
+def _any_run() -> type[BaseModel]:
+    """Made once, because the table reader remembers every row type that it is given."""
+    known: dict[str, Any] = {column: (str, "") for each in studies().values() for column in each.settings.model_fields}
+    return create_model("AnyRun", **known)
 
 
 def _answers(study: AnyStudy, table: Table[Any]) -> Iterator[dict[str, str]]:
