@@ -19,6 +19,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
 from nodehour.scenario.messages import suggestion, validated
+from nodehour.scenario.pricing import Rate
 from nodehour.scenario.quote import Proposal
 
 CATALOG_VARIABLE = "NODEHOUR_CATALOG"
@@ -27,11 +28,12 @@ TABLES: Mapping[str, type[BaseModel]] = {
     "servers": CustomServer,
     "parts": CustomPart,
     "prices": Price,
+    "rates": Rate,
 }
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 _LOGO_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg")
 _NAME_FILE = "reseller.txt"
-_ACCEPTED = "chips.csv, servers.csv, parts.csv, prices.csv, a logo, or reseller.txt"
+_ACCEPTED = "chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo, or reseller.txt"
 # Columns of the built-in files, which a reseller may well have copied.
 _PROVENANCE = {"as_of", "source_url", "confirm_url", "checked", "note", "lead"}
 
@@ -39,7 +41,7 @@ _PROVENANCE = {"as_of", "source_url", "confirm_url", "checked", "note", "lead"}
 def read_catalog(folder: str | os.PathLike[str]) -> Catalog:
     """The built-in catalogue with a folder's files laid over it, for `size(..., catalog=)`.
 
-    The folder may hold chips.csv, servers.csv, parts.csv, prices.csv, logo.png (or .jpg or .svg) and reseller.txt.
+    The folder may hold chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo and reseller.txt.
     A bad row raises InputError with its file, row and column.
     """
     if not isinstance(folder, str | os.PathLike) or not Path(folder).is_dir():
@@ -80,7 +82,7 @@ def holds(file_name: str) -> str:
     if name == _NAME_FILE:
         return "name"
     # The last such word counts, so server_prices.csv holds prices.
-    words = re.findall("chip|server|part|price", name)
+    words = re.findall("chip|server|part|price|rate", name)
     if not words or not name.endswith(_TABLE_SUFFIXES):
         raise InputError(file_name, f"its name does not say what it holds; accepted: {_ACCEPTED}")
     return f"{words[-1]}s"
@@ -109,12 +111,12 @@ def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, A
         given = table.typed(replace(record, cells={**record.cells, "link": link}))
         try:
             row = _resolved(given, catalog, existing, items)
+            key = catalog.rate_key(row) if isinstance(row, Rate) else row.key if isinstance(row, Price) else row.id
         except InputError as error:
             raise table.error(record, error.field, error.problem) from None
-        key = row.key if isinstance(row, Price) else row.id
         number, first = seen.setdefault(key.lower(), (record.number, row))
         if first != row:
-            column = "item" if isinstance(row, Price) else "id"
+            column = {"prices": "item", "rates": "chip"}.get(kind, "id")
             raise table.error(record, column, f"got {quoted(record.cells[column])}, which row {number} gives otherwise")
         rows[key] = row
     return rows
@@ -125,11 +127,15 @@ def _priceable(catalog: Catalog) -> set[str]:
     return {name.lower() for product in products for name in (product.id, product.code) if name}
 
 
-def _resolved(row: Any, catalog: Catalog, existing: Mapping[str, str], items: set[str]) -> Chip | Server | Part | Price:
+def _resolved(
+    row: Any, catalog: Catalog, existing: Mapping[str, str], items: set[str]
+) -> Chip | Server | Part | Price | Rate:
     """As the catalogue holds it, with every name that it uses checked."""
     given = row.model_dump(exclude_unset=True)
     if given.get("chip"):
         given["chip"] = catalog.chip(given["chip"], "chip").id
+    if isinstance(row, Rate):
+        return Rate(**given)
     if isinstance(row, Price):
         if row.item.lower() not in items:
             advice = suggestion(row.item, items) or "Add it to servers.csv or parts.csv"

@@ -1,5 +1,7 @@
 """The usual reservation lengths."""
 
+import re
+
 from nodehour import units
 from nodehour.scenario.custom import Term
 
@@ -12,6 +14,15 @@ _USUAL = {
     "1y": (8_760, "1-year"),
 }
 USUAL_TERMS = tuple(Term(name=name, hours=hours) for name, (hours, _) in _USUAL.items())
+
+
+def hours_in(length: str) -> float | None:
+    """Of "2w", "18 months" or "3y". Up to three months count 30 days each, as the usual terms do."""
+    match = re.fullmatch(r"([1-9]\d{0,2})[ -]?(w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)", length.lower())
+    if not match:
+        return None
+    number = int(match[1])
+    return number * {"w": units.HOURS_PER_WEEK, "m": 720 if number <= 3 else 730, "y": 8_760}[match[2][0]]
 
 
 def spoken(term: Term) -> str:

@@ -12,12 +12,13 @@ from nodehour.catalog.equipment import Part, ReferencePrice, Server, Software
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.catalog.models import ModelRecord, builtin_models
 from nodehour.catalog.table import read_table
-from nodehour.catalog.terms import USUAL_TERMS
+from nodehour.catalog.terms import USUAL_TERMS, hours_in
 from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario
 from nodehour.scenario.custom import Term
 from nodehour.scenario.equipment import Price
 from nodehour.scenario.messages import suggestion
+from nodehour.scenario.pricing import Rate
 
 Named = TypeVar("Named", Server, Software)
 
@@ -33,6 +34,7 @@ class Catalog:
     software: Mapping[str, Software]
     reference_prices: tuple[ReferencePrice, ...]
     prices: Mapping[str, Price]
+    rates: Mapping[str, Rate]  # the user's rate card
     letterhead: Letterhead
 
     def including(self, scenario: Scenario) -> Self:
@@ -82,6 +84,21 @@ class Catalog:
             raise InputError(field, f"got {quoted(name)}; accepted: {accepted}, or one added under custom_terms")
         return term
 
+    def least_hours(self, rate: Rate, field: str) -> float:
+        """The shortest reservation that earns a rate."""
+        if rate.term is None:
+            return 0
+        term = self.terms.get(rate.term) or self.terms.get(rate.term.lower())
+        hours = term.hours if term else hours_in(rate.term)
+        if hours is None:
+            raise InputError(field, f"got {quoted(rate.term)}; accepted: a length such as 6w, 18 months or 3y")
+        return hours
+
+    def rate_key(self, rate: Rate, place: str = "") -> str:
+        """Two rates with one key are for the same thing."""
+        chip, hours = self.chip(rate.chip, f"{place}chip"), self.least_hours(rate, f"{place}term")
+        return f"{chip.id} {hours:g} {rate.kind} {rate.currency or ''} {rate.provider or ''}".lower()
+
     def model(self, name: str, field: str) -> ModelRecord:
         known = name if name in self.models else next((id for id in self.models if id.lower() == name.lower()), None)
         if known is None:
@@ -115,6 +132,7 @@ def builtin_catalog() -> Catalog:
         software={program.id: program for program in read_table("software.csv", Software)},
         reference_prices=read_table("server_prices.csv", ReferencePrice),
         prices={},
+        rates={},
         letterhead=Letterhead(),
     )
 

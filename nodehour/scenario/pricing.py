@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.scenario.equipment import Currency
-from nodehour.scenario.fields import Day, Inputs, Quantity, Share, Switch, Text, field
+from nodehour.scenario.fields import Day, Inputs, Quantity, Share, Text, field
 from nodehour.scenario.quote import MAX_PRICE
 
 _MAX_SPEND = 1e15
@@ -29,7 +29,15 @@ class Rate(Inputs):
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
     provider: Text | None = field(None, "Provider", "Who asks this price.")
     as_of: Day | None = field(None, "Date", "The day on which the price was seen.")
-    public: Switch = field(False, "Public list price", "It was copied from the catalogue's list.")
+
+
+class Purchase(Inputs):
+    chip: Text = field(..., "Chip", "The chip that the price is for.")
+    per_gpu: Quantity = field(
+        ..., "Purchase price a GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
+    )
+    currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
+    source: Text | None = field(None, "Source", "Where and when the price was seen.")
 
 
 class Pricing(Inputs):
@@ -47,9 +55,7 @@ class Pricing(Inputs):
     api_per_million_out: Quantity | None = field(
         None, "API, a million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
     )
-    purchase_per_gpu: Quantity | None = field(
-        None, "Purchase price a GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
-    )
+    purchases: tuple[Purchase, ...] = field((), "Purchase prices", "What it costs to buy each chip.", most=100)
     life_years: Quantity = field(
         5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
     )

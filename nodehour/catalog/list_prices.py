@@ -1,0 +1,37 @@
+"""Public rental prices, each a dated third party's capture of a provider's list. None is used until it is picked."""
+
+from datetime import date
+from functools import cache
+
+from pydantic import BaseModel
+
+from nodehour.catalog.table import read_table
+from nodehour.scenario.pricing import Rate, RateKind
+
+
+class ListPrice(BaseModel, frozen=True):
+    chip: str
+    provider: str
+    kind: RateKind
+    term: str | None = None
+    usd_per_gpu_hour: float
+    instance: str = ""
+    instance_gpus: int | None = None
+    region: str = ""
+    as_of: date
+    source: str
+
+    @property
+    def rate(self) -> Rate:
+        return Rate(
+            **self.model_dump(include={"chip", "provider", "kind", "term", "as_of"}),
+            per_gpu_hour=self.usd_per_gpu_hour,
+            currency="USD",
+        )
+
+
+@cache
+def list_prices() -> dict[Rate, ListPrice]:
+    """By the rate that a scenario holds once the price is picked, cheapest first."""
+    prices = sorted(read_table("list_prices.csv", ListPrice), key=lambda price: price.usd_per_gpu_hour)
+    return {price.rate: price for price in prices}

@@ -1,0 +1,91 @@
+"""A worksheet that knows the deal's prices, and what training and serving say alike about a rate."""
+
+from dataclasses import replace
+
+from nodehour import units
+from nodehour.catalog import Chip
+from nodehour.catalog.list_prices import list_prices
+from nodehour.cost.prices import Prices, origin
+from nodehour.cost.rules import MONEY
+from nodehour.money import about_money, money
+from nodehour.rules import Operand, Rule
+from nodehour.scenario.fields import about
+from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
+from nodehour.summary import STATES, Basis, Sheet
+from nodehour.worksheet import Worksheet
+
+_RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
+
+
+class Ledger(Worksheet):
+    def __init__(self, name: str, prices: Prices) -> None:
+        super().__init__(name)
+        self.prices = prices
+
+    def add(
+        self, rule: Rule, value: Operand, /, basis: Basis = "calculated", source: str = "", **operands: Operand | None
+    ) -> None:
+        in_currency = replace(rule, unit=self.prices.currency) if rule.unit == MONEY else rule
+        super().add(in_currency, value, basis, source, **operands)
+
+    def shown(self, amount: float) -> str:
+        return (money if amount >= 1_000 else about_money)(amount, self.prices.currency)
+
+    def echo_price(self, prefix: str, name: str, source: str = "") -> None:
+        """An input of `pricing`. `source` is where its default comes from."""
+        inputs, field = self.prices.inputs, about(Pricing, name)
+        if (value := getattr(inputs, name)) is not None:
+            unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
+            self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)
+
+    def rate_for(self, chip: Chip, gpus: int, term_hours: float | None) -> float | None:
+        """Records the rate that holds and what is doubtful about it, or why none does."""
+        prices = self.prices
+        rate = prices.rate(chip, term_hours)
+        if rate is None:
+            self._explain_absence(chip)
+            return None
+        listed, prefix = list_prices().get(rate), f"{self.name}_cost"
+        source = listed.source if listed else "Your rate"
+        self.assume(f"{prefix}.rate", "Price a GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
+        self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
+        self.tables["rate"] = lambda: [rate.model_dump(mode="json", exclude_unset=True)]
+        self._flag(rate, term_hours)
+        if listed and listed.instance_gpus and gpus % listed.instance_gpus:
+            text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
+            self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
+        return rate.per_gpu_hour
+
+    def _flag(self, rate: Rate, term_hours: float | None) -> None:
+        if rate.kind in _RISKS:
+            text = f"{'An' if rate.kind == 'on_demand' else 'A'} {RATE_KINDS[rate.kind]} price is applied to a"
+            text += " reservation." if term_hours else " service that runs round the clock."
+            self.find("price_not_reserved", "conditional", f"{text} {_RISKS[rate.kind]}.", "Ask for a reserved rate.")
+        if rate.term and term_hours is None:
+            self.remark("price_needs_term", f"This rate takes a term of {rate.term} or more, and none is stated.")
+
+    def _explain_absence(self, chip: Chip) -> None:
+        rates, currency = self.prices.rates_of(chip), self.prices.currency
+        if usable := [rate for rate in rates if rate.currency in (None, currency)]:
+            terms = " or ".join(dict.fromkeys(str(rate.term) for rate in usable))
+            text = f"There is no cost: the price for {chip.name} takes a term of {terms}."
+            self.remark("price_needs_term", text, "Take that term, or give a rate for this one.")
+        elif rates:
+            text = f"There is no cost: the price for {chip.name} is in {rates[0].currency}, and the deal in {currency}."
+            self.remark("price_in_other_currency", text, f"Type a rate in {currency}; nothing is converted.")
+
+    def ask_for_rate(self, chip: Chip) -> None:
+        self.ask("pricing.rates", f"What does {units.count(1, f'{chip.name} GPU')} cost for an hour?")
+
+    def after(self, sheet: Sheet) -> Sheet:
+        """A workload's sheet with these lines added."""
+        costs = self.finish("", gpus=None, headline=(), left_out="")
+        return replace(
+            sheet,
+            comparisons=(*sheet.comparisons, *costs.comparisons),
+            assumptions={**sheet.assumptions, **costs.assumptions},
+            results={**sheet.results, **costs.results},
+            findings=tuple(sorted((*sheet.findings, *costs.findings), key=lambda each: -STATES.index(each.state))),
+            questions=(*sheet.questions, *costs.questions),
+            tables={**sheet.tables, **costs.tables},
+        )

@@ -1,0 +1,86 @@
+"""Which price holds for a chip, among the deal's own and the user's rate card."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from nodehour import units
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.list_prices import list_prices
+from nodehour.errors import InputError, quoted
+from nodehour.money import money
+from nodehour.rounding import within
+from nodehour.scenario.pricing import RATE_KINDS, Pricing, Purchase, Rate
+
+
+@dataclass(frozen=True)
+class _Offer:
+    rate: Rate
+    least_hours: float
+    is_own: bool  # stated in the deal, and not merely carried there from the rate card
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        return not self.is_own, list(RATE_KINDS).index(self.rate.kind)
+
+
+@dataclass(frozen=True)
+class Prices:
+    inputs: Pricing
+    currency: str
+    catalog: Catalog
+
+    def rate(self, chip: Chip, term_hours: float | None) -> Rate | None:
+        """With no term, the rate that asks for the least commitment."""
+        offers = [each for each in self._offers.get(chip.id, ()) if each.rate.currency in (None, self.currency)]
+        if term_hours is not None:
+            offers = [each for each in offers if within(each.least_hours, term_hours)]
+        sign = 1 if term_hours is None else -1
+        best = min(offers, key=lambda each: (each.rank, sign * each.least_hours, each.rate.per_gpu_hour), default=None)
+        return best.rate if best else None
+
+    def rates_of(self, chip: Chip) -> list[Rate]:
+        """In any currency and for any term."""
+        return [each.rate for each in self._offers.get(chip.id, ())]
+
+    def purchase(self, chip: Chip) -> Purchase | None:
+        found = self._purchases.get(chip.id)
+        return found if found and found.currency in (None, self.currency) else None
+
+    def described(self, rate: Rate) -> str:
+        """With its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda's list of 28 Nov 2026)"."""
+        return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} a GPU-hour ({origin(rate)})"
+
+    @cached_property
+    def _offers(self) -> dict[str, list[_Offer]]:
+        catalog, own = self.catalog, dict[str, Rate]()
+        for place, rate in enumerate(self.inputs.rates):
+            if own.setdefault(catalog.rate_key(rate, f"pricing.rates[{place}]."), rate) != rate:
+                raise InputError("pricing.rates", f"got two rates for {quoted(rate.chip)}; accepted: one for each term")
+        offers: dict[str, list[_Offer]] = {}
+        for key, rate in {**catalog.rates, **own}.items():
+            offer = _Offer(rate, catalog.least_hours(rate, "term"), rate != catalog.rates.get(key))
+            offers.setdefault(catalog.chip(rate.chip, "chip").id, []).append(offer)
+        return offers
+
+    @cached_property
+    def _purchases(self) -> dict[str, Purchase]:
+        found: dict[str, Purchase] = {}
+        for place, each in enumerate(self.inputs.purchases):
+            if found.setdefault(self.catalog.chip(each.chip, f"pricing.purchases[{place}].chip").id, each) != each:
+                raise InputError("pricing.purchases", f"got two prices for {quoted(each.chip)}; accepted: one a chip")
+        return found
+
+
+def prices_for(pricing: Pricing | None, currency: str, catalog: Catalog) -> Prices:
+    """Raises InputError for a chip or term that is not known, even where the deal does not use it."""
+    prices = Prices(pricing or Pricing(), currency, catalog)
+    if pricing:
+        _ = prices._offers, prices._purchases
+    return prices
+
+
+def origin(rate: Rate) -> str:
+    kind = RATE_KINDS[rate.kind] + (f" for {rate.term}" if rate.term else "")
+    if rate in list_prices() and rate.as_of:
+        return f"{kind}, {rate.provider}, listed {units.day(rate.as_of)}"
+    return ", ".join(filter(None, (kind, rate.provider or "your rate", rate.as_of and units.day(rate.as_of))))

@@ -1,0 +1,33 @@
+"""Printing money. A currency is only a label: nothing is converted."""
+
+import re
+
+from nodehour import units
+
+_CODE = re.compile("[A-Z]{3}")
+
+
+def is_currency(unit: str) -> bool:
+    return bool(_CODE.fullmatch(unit))
+
+
+def money(amount: float, currency: str) -> str:
+    """USD 57,600, USD 2.50 or USD 0.0123. A price keeps all its digits, up to four decimals."""
+    if amount >= 1e12:
+        return f"{currency} {units.figure(amount, 3)}"
+    if amount >= 1_000:
+        return f"{currency} {amount:,.0f}"
+    whole, _, fraction = f"{amount:.4f}".partition(".")
+    return f"{currency} {whole}.{fraction.rstrip('0'):0<2}"
+
+
+def about_money(amount: float, currency: str) -> str:
+    """To three digits, for a worked amount that is small or rests on a prediction."""
+    return money(float(f"{amount:.3g}"), currency)
+
+
+def short_money(amount: float, currency: str) -> str:
+    """Short enough for a headline figure or a chart's label: USD 26.4M."""
+    if amount >= 1e6:
+        return f"{currency} {units.compact(amount)}"
+    return money(amount, currency) if amount >= 1_000 else about_money(amount, currency)
