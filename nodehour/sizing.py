@@ -1,19 +1,49 @@
 """From a scenario to its summary."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.cost.prices import Prices, prices_for
+from nodehour.cost.serving import with_serving_cost
+from nodehour.cost.sheet import COST_CHAPTERS, deal_sheet
+from nodehour.cost.training import with_training_cost
 from nodehour.errors import InputError, quoted
 from nodehour.host.sheet import HOST_CHAPTERS, host_sheet
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
 from nodehour.summary import Sheet, Summary
-from nodehour.training.sheet import TRAINING_CHAPTERS, train, training_sheet
+from nodehour.training.sheet import TRAINING_CHAPTERS, Cluster, train, training_sheet
 
-CHAPTERS = (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS)
+CHAPTERS = (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+
+
+@dataclass(frozen=True)
+class Sized:
+    """A scenario's sheets with the arithmetic behind them, from which a search can go on."""
+
+    scenario: Scenario
+    prices: Prices
+    cluster: Cluster | None
+    deployments: Mapping[str, Deployment]
+    sheets: Mapping[str, Sheet]
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.prices.catalog
+
+    def deal_sheet(self) -> Sheet:
+        run = self.cluster.run if self.cluster else None
+        return deal_sheet(self.scenario, run, self.deployments, self.sheets, self.prices)
+
+    def summary(self) -> Summary:
+        """The deal gets a sheet of its own once there is something to add up or to compare."""
+        scenario, workloads = self.scenario, bool(self.cluster) + len(self.deployments)
+        has_prices = scenario.pricing or any("rate" in sheet.tables for sheet in self.sheets.values())
+        whole = {"deal": self.deal_sheet()} if workloads > 1 or (workloads and has_prices) else {}
+        return Summary(scenario.as_stated(), self.catalog.as_of, {**self.sheets, **whole})
 
 
 def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = None) -> Summary:
@@ -21,6 +51,10 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
 
     Bad input raises InputError. A configuration that does not fit is a result, with the state `insufficient`.
     """
+    return work_out(scenario, catalog).summary()
+
+
+def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) -> Sized:
     scenario = read_scenario(scenario)
     if not isinstance(catalog, Catalog | None):
         raise InputError(
@@ -30,22 +64,25 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
     catalog = (catalog or builtin_catalog()).including(scenario)
     if scenario.host and not (scenario.training or scenario.serving):
         raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
-    sheets = {}
+    prices, sheets = prices_for(scenario.pricing, scenario.currency, catalog), {}
     cluster = None
     if scenario.training:
         cluster = train(scenario.training, catalog)
-        sheets["training"] = training_sheet(cluster, catalog)
+        sheets["training"] = with_training_cost(training_sheet(cluster, catalog), cluster.run, prices)
     deployments: dict[str, Deployment] = {}
     for index, serving in enumerate(scenario.servings):
         key = key_of(index, serving)
         with errors_at(path_of(index, len(scenario.servings))):
             deployments[key] = deploy(serving, catalog)
-            sheets[key] = serving_sheet(deployments[key], catalog)
+            sheets[key] = with_serving_cost(serving_sheet(deployments[key], catalog), deployments[key], prices)
     if scenario.host:
-        sheets["host"] = host_sheet(scenario.host, deployments, cluster, sheets, catalog, share=scenario.share_machines)
+        host = scenario.host
+        if host.currency != prices.currency:
+            host = host.model_copy(update={"currency": prices.currency})
+        sheets["host"] = host_sheet(host, deployments, cluster, sheets, catalog, share=scenario.share_machines)
     for index, key in enumerate(deployments):
         sheets[key] = _among_workloads(sheets[key], index, scenario)
-    return Summary(scenario.as_stated(), catalog.as_of, sheets)
+    return Sized(scenario, prices, cluster, deployments, sheets)
 
 
 def _among_workloads(sheet: Sheet, index: int, scenario: Scenario) -> Sheet:

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, Literal
 
 from nodehour import units
+from nodehour.money import is_currency, money, short_money
 from nodehour.version import __version__
 
 Basis = Literal["stated", "default", "calculated", "measured", "predicted", "to_confirm"]
@@ -39,16 +40,24 @@ class Line:
     source: str
 
     def __str__(self) -> str:
-        shown = units.show(self.value, self.unit)
         if self.low is None or self.high is None:
-            return shown
-        return f"{shown} ({units.show(self.low, self.unit)} to {units.show(self.high, self.unit)})"
+            return self.shown(self.value)
+        return f"{self.shown(self.value)} ({self.shown(self.low)} to {self.shown(self.high)})"
+
+    def shown(self, figure: float | str) -> str:
+        """One of its figures, with the unit."""
+        if isinstance(figure, str) or not is_currency(self.unit):
+            return units.show(figure, self.unit)
+        is_given = self.basis in ("stated", "default")
+        return money(figure if is_given or figure >= 1_000 else float(f"{figure:.3g}"), self.unit)
 
     @property
     def headline(self) -> str:
         """As a large figure under its label: without a unit that the label already gives."""
         if isinstance(self.value, str):
             return str(self)
+        if is_currency(self.unit):
+            return short_money(self.value if self.low is None else float(f"{self.value:.2g}"), self.unit)
         if self.low is not None:
             return units.rounded(self.value) + ("" if units.is_named_in(self.unit, self.label) else f" {self.unit}")
         if self.unit == "h":

@@ -1,20 +1,26 @@
 """A worksheet that knows the deal's prices, and what training and serving say alike about a rate."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from nodehour import units
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import list_prices
 from nodehour.cost.prices import Prices, origin
 from nodehour.cost.rules import MONEY
 from nodehour.money import about_money, money
-from nodehour.rules import Operand, Rule
+from nodehour.rules import Operand, Rule, as_written
 from nodehour.scenario.fields import about
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
+from nodehour.serving.speed import Ranged
 from nodehour.summary import STATES, Basis, Sheet
 from nodehour.worksheet import Worksheet
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
+
+
+def summed(amounts: Iterable[float]) -> str:
+    """As a working writes a sum."""
+    return " + ".join(map(as_written, amounts))
 
 
 class Ledger(Worksheet):
@@ -28,6 +34,16 @@ class Ledger(Worksheet):
         in_currency = replace(rule, unit=self.prices.currency) if rule.unit == MONEY else rule
         super().add(in_currency, value, basis, source, **operands)
 
+    def ranged(self, rule: Rule, figure: Ranged, /, basis: Basis = "calculated", **operands: Operand | None) -> None:
+        """A prediction if the figure has a range."""
+        if figure.low == figure.high:
+            self.add(rule, figure.value, basis, "", **operands)
+        else:
+            self.predict(rule, *figure, **operands)
+
+    def has(self, rule: Rule) -> bool:
+        return rule.key in self._results or rule.key in self._assumptions
+
     def shown(self, amount: float) -> str:
         return (money if amount >= 1_000 else about_money)(amount, self.prices.currency)
 
@@ -38,7 +54,7 @@ class Ledger(Worksheet):
             unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
             self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)
 
-    def rate_for(self, chip: Chip, gpus: int, term_hours: float | None) -> float | None:
+    def rate_for(self, chip: Chip, gpus: int, term_hours: float | None) -> Rate | None:
         """Records the rate that holds and what is doubtful about it, or why none does."""
         prices = self.prices
         rate = prices.rate(chip, term_hours)
@@ -54,7 +70,7 @@ class Ledger(Worksheet):
         if listed and listed.instance_gpus and gpus % listed.instance_gpus:
             text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
             self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
-        return rate.per_gpu_hour
+        return rate
 
     def _flag(self, rate: Rate, term_hours: float | None) -> None:
         if rate.kind in _RISKS:
@@ -75,7 +91,7 @@ class Ledger(Worksheet):
             self.remark("price_in_other_currency", text, f"Type a rate in {currency}; nothing is converted.")
 
     def ask_for_rate(self, chip: Chip) -> None:
-        self.ask("pricing.rates", f"What does {units.count(1, f'{chip.name} GPU')} cost for an hour?")
+        self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")
 
     def after(self, sheet: Sheet) -> Sheet:
         """A workload's sheet with these lines added."""

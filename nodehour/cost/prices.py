@@ -83,4 +83,4 @@ def origin(rate: Rate) -> str:
     kind = RATE_KINDS[rate.kind] + (f" for {rate.term}" if rate.term else "")
     if rate in list_prices() and rate.as_of:
         return f"{kind}, {rate.provider}, listed {units.day(rate.as_of)}"
-    return ", ".join(filter(None, (kind, rate.provider or "your rate", rate.as_of and units.day(rate.as_of))))
+    return ", ".join(filter(None, (kind, rate.provider or "your rate", units.day(rate.as_of) if rate.as_of else None)))

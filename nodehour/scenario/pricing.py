@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.scenario.equipment import Currency
-from nodehour.scenario.fields import Day, Inputs, Quantity, Share, Text, field
+from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Text, field
 from nodehour.scenario.quote import MAX_PRICE
 
 _MAX_SPEND = 1e15
@@ -23,7 +23,7 @@ class Rate(Inputs):
     """A price for one GPU for one hour. A public one is copied in, so a later list never changes a saved deal."""
 
     chip: Text = field(..., "Chip", "The chip that the price is for.")
-    per_gpu_hour: Quantity = field(..., "Price a GPU-hour", "For one GPU for one hour.", limits=(0.0001, MAX_PRICE))
+    per_gpu_hour: Money = field(..., "Price a GPU-hour", "For one GPU for one hour.", limits=(0.0001, MAX_PRICE))
     term: Text | None = field(None, "Term", "The shortest term that earns it, such as 3m or 1y. Any, if left empty.")
     kind: RateKind = field("reserved", "Kind", "How the GPUs are sold at this price.", choices=RATE_KINDS)
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
@@ -33,7 +33,7 @@ class Rate(Inputs):
 
 class Purchase(Inputs):
     chip: Text = field(..., "Chip", "The chip that the price is for.")
-    per_gpu: Quantity = field(
+    per_gpu: Money = field(
         ..., "Purchase price a GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
     )
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
@@ -43,16 +43,16 @@ class Purchase(Inputs):
 class Pricing(Inputs):
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
     rates: tuple[Rate, ...] = field((), "Rates", "Prices a GPU-hour, by chip and term.", most=500)
-    budget: Quantity | None = field(
+    budget: Money | None = field(
         None, "Training budget", "The most that the run's reservation may cost.", limits=(1, _MAX_SPEND)
     )
-    api_per_month: Quantity | None = field(
+    api_per_month: Money | None = field(
         None, "API bill a month", "What the same traffic costs through an API today.", limits=(0.01, _MAX_SPEND)
     )
-    api_per_million_in: Quantity | None = field(
+    api_per_million_in: Money | None = field(
         None, "API, a million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
     )
-    api_per_million_out: Quantity | None = field(
+    api_per_million_out: Money | None = field(
         None, "API, a million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
     )
     purchases: tuple[Purchase, ...] = field((), "Purchase prices", "What it costs to buy each chip.", most=100)
@@ -60,7 +60,9 @@ class Pricing(Inputs):
         5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
     )
     maintenance: Share = field(0.12, "Maintenance", "Each year, as a share of the purchase price.", limits=(0, 1))
-    per_kwh: Quantity = field(0.12, "Electricity a kWh", "The site's price for power.", limits=(0, MAX_PRICE))
-    rack_per_month: Quantity = field(
-        1_500, "Rack rent a month", "For the floor space of one rack.", limits=(0, MAX_PRICE)
-    )
+    per_kwh: Money = field(0.12, "Electricity a kWh", "The site's price for power.", limits=(0, MAX_PRICE))
+    rack_per_month: Money = field(1_500, "Rack rent a month", "For the floor space of one rack.", limits=(0, MAX_PRICE))
+
+    @property
+    def has_api_prices(self) -> bool:
+        return self.api_per_million_in is not None and self.api_per_million_out is not None

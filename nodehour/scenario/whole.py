@@ -92,6 +92,18 @@ class Scenario(Inputs):
                     raise InputError(place, f"got {quoted(name)} twice; accepted: each name once")
         return self
 
+    @model_validator(mode="after")
+    def _one_currency(self) -> Self:
+        if self.pricing and self.host and self.host.stated("currency") and self.host.currency != self.currency:
+            raise InputError("pricing.currency", f"got {self.currency}; accepted: the host's, {self.host.currency}")
+        return self
+
+    @property
+    def currency(self) -> str:
+        """Of the whole deal. It may be stated under `pricing` or under `host`."""
+        stating = (part.currency for part in (self.pricing, self.host) if part and part.stated("currency"))
+        return next(stating, "USD")
+
     @property
     def servings(self) -> tuple[Serving, ...]:
         """Every serving workload, be there none, one or several."""

@@ -1,0 +1,69 @@
+"""The GPUs of every workload, as one order. Numbers only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nodehour.catalog import Chip
+from nodehour.cost.prices import Prices
+from nodehour.cost.reservations import Reservation, reservation
+from nodehour.cost.traffic import gpus_paid_for, rent_per_month
+from nodehour.host.sharing import groups_for
+from nodehour.rounding import round_up
+from nodehour.scenario.servings import title_of
+from nodehour.serving.sheet import Deployment
+from nodehour.training.run import Run
+
+
+@dataclass(frozen=True)
+class Lot:
+    """The GPUs of one serving workload, or of several that share machines."""
+
+    names: tuple[str, ...]
+    chip: Chip
+    gpus: int
+    nodes: int
+    gpus_per_node: int
+    rent: float | None
+
+
+@dataclass(frozen=True)
+class Order:
+    run: Run | None
+    held: Reservation | None  # None also where no term covers the run
+    lots: tuple[Lot, ...]
+
+    @property
+    def gpus(self) -> list[int]:
+        return [*([self.run.gpus] if self.run else []), *(lot.gpus for lot in self.lots)]
+
+    @property
+    def nodes(self) -> list[int]:
+        return [*([self.run.nodes] if self.run else []), *(lot.nodes for lot in self.lots)]
+
+    @property
+    def training_cost(self) -> float | None:
+        return self.held.cost if self.held else None
+
+    @property
+    def rents(self) -> list[float]:
+        """Empty unless every workload has a price, since a part would pass for the total."""
+        rents = [lot.rent for lot in self.lots if lot.rent]
+        return rents if len(rents) == len(self.lots) else []
+
+
+def order_for(run: Run | None, deployments: Mapping[str, Deployment], prices: Prices, *, share: bool) -> Order:
+    lots = []
+    for group in groups_for(deployments, share=share):
+        members = [deployments[key] for key in group.keys]
+        gpus, rents = sum(map(gpus_paid_for, members)), [rent_per_month(each, prices) for each in members]
+        lots.append(
+            Lot(
+                names=tuple(title_of(each.service.inputs) for each in members),
+                chip=members[0].chip,
+                gpus=gpus,
+                nodes=max(group.machines, round_up(gpus / group.gpus_per_machine)),
+                gpus_per_node=group.gpus_per_machine,
+                rent=sum(filter(None, rents)) if all(rents) else None,
+            )
+        )
+    return Order(run, reservation(run, run.term, prices) if run and run.term else None, tuple(lots))

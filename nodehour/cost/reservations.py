@@ -1,0 +1,77 @@
+"""Ways to reserve GPUs for one run: so many GPUs for one term."""
+
+from dataclasses import dataclass, replace
+
+from nodehour import units
+from nodehour.catalog.terms import spoken
+from nodehour.cost.prices import Prices
+from nodehour.rounding import within
+from nodehour.scenario.custom import Term
+from nodehour.scenario.presets import HOURS_PER_MONTH
+from nodehour.scenario.workload import MAX_GPUS
+from nodehour.training.run import Run
+
+
+@dataclass(frozen=True)
+class Reservation:
+    run: Run
+    term: Term
+    cost: float | None
+
+    @property
+    def gpu_hours(self) -> float:
+        return self.run.gpus * self.term.hours
+
+    @property
+    def in_time(self) -> bool:
+        allowed = self.run.job.window.hours
+        return allowed is None or within(self.run.wall_clock_hours, allowed)
+
+    def __str__(self) -> str:
+        return f"{units.count(self.run.gpus, f'{self.run.chip.name} GPU')} for a {spoken(self.term)} term"
+
+
+def reservation(run: Run, term: Term, prices: Prices) -> Reservation:
+    rate = prices.rate(run.chip, term.hours)
+    return Reservation(run, term, run.gpus * term.hours * rate.per_gpu_hour if rate else None)
+
+
+def cheapest_for(run: Run, prices: Prices) -> Reservation | None:
+    """On the term that costs least for these GPUs: the shortest, unless a longer one earns a far better rate."""
+    covering = [reservation(run, term, prices) for term in run.job.terms if within(run.wall_clock_hours, term.hours)]
+    priced = [each for each in covering if each.cost]
+    return min(priced, key=lambda each: each.cost or 0) if priced else next(iter(covering), None)
+
+
+def fewest_for_each_term(run: Run) -> set[int]:
+    """The counts that just finish inside each term and the window."""
+    window = run.job.window.hours if (run.job.window.hours or 0) > 0 else None
+    counts = {run.gpus_within(min(term.hours, window or term.hours)) for term in run.job.terms}
+    return {run.gpus_that_fit(count) for count in counts if count <= most_gpus(run)}
+
+
+def most_gpus(run: Run) -> int:
+    """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
+    shortest = run.job.inputs.shortest_months
+    return run.gpus_within(shortest * HOURS_PER_MONTH) if shortest else MAX_GPUS
+
+
+def fits(run: Run) -> bool:
+    return run.gpus <= MAX_GPUS and (not run.job.has_model or bool(run.plan and run.plan.fits))
+
+
+def cheapest_in_time(run: Run, prices: Prices) -> Reservation | None:
+    """On this chip. By price where there is one, and by GPU-hours where there is none."""
+    found = filter(None, (cheapest_for(replace(run, gpus=gpus), prices) for gpus in fewest_for_each_term(run)))
+    ranked = sorted(found, key=lambda each: (not each.cost, each.cost or each.gpu_hours, each.run.wall_clock_hours))
+    return next((each for each in ranked if each.in_time and fits(each.run)), None)
+
+
+def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
+    """More GPUs can drop a run into a shorter term, and so cost less."""
+    best = cheapest_in_time(run, prices)
+    if not (run.term and best and best.run.gpus > run.gpus):
+        return None
+    now = reservation(run, run.term, prices)
+    then, before = (best.cost, now.cost) if best.cost and now.cost else (best.gpu_hours, now.gpu_hours)
+    return None if within(before, then) else best

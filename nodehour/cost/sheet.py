@@ -1,0 +1,108 @@
+"""The deal as a whole: one order, and what it costs."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+
+from nodehour import units
+from nodehour.catalog.terms import spoken
+from nodehour.cost import rules
+from nodehour.cost.ledger import Ledger, summed
+from nodehour.cost.order import Order, order_for
+from nodehour.cost.owning import add_ways_to_pay
+from nodehour.cost.prices import Prices
+from nodehour.scenario import Scenario
+from nodehour.scenario.host import Host
+from nodehour.serving.sheet import Deployment
+from nodehour.summary import Rows, Sheet
+from nodehour.training.run import Run
+
+COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
+_HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNED, rules.FIRST_YEAR, rules.NODES)
+
+
+def deal_sheet(
+    scenario: Scenario,
+    run: Run | None,
+    deployments: Mapping[str, Deployment],
+    sheets: Mapping[str, Sheet],
+    prices: Prices,
+) -> Sheet:
+    """It has no state of its own: whatever falls short is a finding of one of `sheets`."""
+    ledger = Ledger("deal", prices)
+    is_open = "training" in sheets and sheets["training"].gpus is None
+    order = order_for(None if is_open else run, deployments, prices, share=scenario.share_machines)
+    if not order.gpus:
+        return ledger.finish(sheets["training"].answer, gpus=None, headline=(), left_out=rules.LEFT_OUT)
+    if is_open:
+        ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
+    _add_totals(ledger, order)
+    if deployments:
+        add_ways_to_pay(ledger, order, deployments.values(), scenario.host or Host(), sheets.get("host"))
+    _say_what_lacks_a_price(ledger, order)
+    ledger.tables["order"] = partial(_rows, order, ledger)
+    falls_short = any(sheet.state == "insufficient" for sheet in sheets.values())
+    headline = tuple(rule.key for rule in _HEADLINE if ledger.has(rule))[:4]
+    return ledger.finish(
+        _answer(ledger, order, falls_short), gpus=sum(order.gpus), headline=headline, left_out=rules.LEFT_OUT
+    )
+
+
+def _add_totals(ledger: Ledger, order: Order) -> None:
+    cost, rent = order.training_cost, sum(order.rents)
+    ledger.add(rules.GPUS, sum(order.gpus), each=summed(order.gpus))
+    ledger.add(rules.NODES, sum(order.nodes), each=summed(order.nodes))
+    if cost:
+        ledger.add(rules.TRAINING_TOTAL, cost, cost=cost)
+    if rent:
+        ledger.add(rules.RENT, rent, each=summed(order.rents))
+    if cost and rent:
+        ledger.add(rules.FIRST_YEAR, cost + 12 * rent, training=cost, rent=rent)
+
+
+def _say_what_lacks_a_price(ledger: Ledger, order: Order) -> None:
+    inputs = ledger.prices.inputs
+    lacking = [lot.chip for lot in order.lots if not lot.rent]
+    lacking += [order.held.run.chip] if order.held and not order.training_cost else []
+    has_some = order.training_cost or any(lot.rent for lot in order.lots)
+    if lacking and has_some:
+        names = " or ".join(dict.fromkeys(chip.name for chip in lacking))
+        ledger.comparisons.append(f"The cost is incomplete: there is no price for {names}.")
+    if lacking and (has_some or inputs.api_per_month or inputs.has_api_prices):
+        ledger.ask_for_rate(lacking[0])
+
+
+def _answer(ledger: Ledger, order: Order, falls_short: bool) -> str:
+    parts = []
+    if order.run:
+        term = f" for a {spoken(order.held.term)} term" if order.held else ""
+        cost = f" at {ledger.shown(order.training_cost)}" if order.training_cost else ""
+        parts.append(f"training takes {units.count(order.run.gpus, f'{order.run.chip.name} GPU')}{term}{cost}")
+    if order.lots:
+        by_chip = Counter[str]()
+        for lot in order.lots:
+            by_chip[lot.chip.name] += lot.gpus
+        gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
+        rent = f" at {ledger.shown(sum(order.rents))} a month" if order.rents else ""
+        parts.append(f"serving takes {gpus}{rent}")
+    said = ", and ".join(parts)
+    return said[0].upper() + said[1:] + (", but that will not do as stated." if falls_short else ".")
+
+
+def _rows(order: Order, ledger: Ledger) -> Rows:
+    rows = [
+        {
+            "workload": " + ".join(lot.names),
+            "chip": lot.chip.name,
+            "gpus": lot.gpus,
+            "nodes": lot.nodes,
+            "cost": f"{ledger.shown(lot.rent)} a month" if lot.rent else "no price",
+        }
+        for lot in order.lots
+    ]
+    if run := order.run:
+        cost = ledger.shown(order.training_cost) if order.training_cost else "no price"
+        rows.insert(
+            0, {"workload": "Training", "chip": run.chip.name, "gpus": run.gpus, "nodes": run.nodes, "cost": cost}
+        )
+    return rows

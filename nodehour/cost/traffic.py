@@ -1,0 +1,84 @@
+"""The tokens that a deployment really handles in a month, and the rent that it pays. Numbers only."""
+
+from dataclasses import dataclass
+
+from nodehour.cost.prices import Prices
+from nodehour.scenario.presets import HOURS_PER_MONTH
+from nodehour.scenario.serving import Serving
+from nodehour.serving.sheet import Deployment
+from nodehour.serving.speed import Ranged
+from nodehour.units import SECONDS_PER_HOUR
+
+WORKING_HOURS_PER_MONTH = 176
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """A month's tokens. `peak_tokens_per_s` is what they were worked out from, where they are not stated."""
+
+    tokens_in: Ranged
+    tokens_out: Ranged
+    peak_tokens_per_s: Ranged | None = None
+
+
+def exactly(figure: float) -> Ranged:
+    return Ranged(figure, figure, figure)
+
+
+def times(figure: Ranged, factor: float) -> Ranged:
+    return Ranged(*(each * factor for each in figure))
+
+
+def over(amount: float, figure: Ranged) -> Ranged:
+    return Ranged(amount / figure.value, amount / figure.high, amount / figure.low)
+
+
+def added(*figures: Ranged) -> Ranged:
+    """End to end, which is wider than an 80% range of the sum."""
+    return Ranged(*map(sum, zip(*figures, strict=True)))
+
+
+def staff_peak_factor(inputs: Serving) -> float:
+    return inputs.busy_peak_factor if inputs.staff_rule == "busy" else 1
+
+
+def duty_cycle(inputs: Serving) -> float:
+    if inputs.is_monthly:
+        return 1 / inputs.peak_factor
+    if inputs.staff and not inputs.stated("duty_cycle"):
+        return WORKING_HOURS_PER_MONTH / HOURS_PER_MONTH / staff_peak_factor(inputs)
+    return inputs.duty_cycle
+
+
+def traffic_of(deployment: Deployment) -> Traffic | None:
+    """None where the demand is not known, or the GPUs cannot hold it."""
+    inputs, plan = deployment.service.inputs, deployment.plan
+    if plan and not plan.works:
+        return None
+    ratio = inputs.prompt_tokens / inputs.output_tokens
+    if inputs.is_monthly:
+        tokens_out = inputs.output_tokens_per_month or (inputs.input_tokens_per_month or 0) / ratio
+        return Traffic(exactly(inputs.input_tokens_per_month or tokens_out * ratio), exactly(tokens_out))
+    if inputs.target_tokens_per_s:
+        peak = exactly(inputs.target_tokens_per_s)
+    elif plan and plan.estimate:
+        peak = times(plan.estimate.tokens_per_s, (inputs.users or plan.most_users) / plan.users_per_replica)
+    else:
+        return None
+    month = times(peak, duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
+    return Traffic(times(month, ratio), month, peak)
+
+
+def gpus_paid_for(deployment: Deployment) -> int:
+    """Stated hardware is paid for whole, even where the replicas leave some of it free."""
+    return max(deployment.service.inputs.gpus or 0, deployment.placement.gpus)
+
+
+def term_hours(deployment: Deployment, prices: Prices) -> float | None:
+    name = deployment.service.inputs.term
+    return prices.catalog.term(name, "serving.term").hours if name else None
+
+
+def rent_per_month(deployment: Deployment, prices: Prices) -> float | None:
+    rate = prices.rate(deployment.chip, term_hours(deployment, prices))
+    return gpus_paid_for(deployment) * HOURS_PER_MONTH * rate.per_gpu_hour if rate else None

@@ -1,0 +1,55 @@
+"""What a training run costs, and whether the budget covers it."""
+
+from nodehour import units
+from nodehour.cost import rules
+from nodehour.cost.ledger import Ledger
+from nodehour.cost.prices import Prices
+from nodehour.cost.reservations import Reservation, cheapest_in_time, reservation
+from nodehour.rounding import within
+from nodehour.summary import Sheet
+from nodehour.training.run import Run
+
+
+def with_training_cost(sheet: Sheet, run: Run | None, prices: Prices) -> Sheet:
+    if run is None or run.term is None or sheet.gpus is None:
+        return sheet
+    ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
+    rate = ledger.rate_for(run.chip, run.gpus, run.term.hours)
+    ledger.echo_price("training_cost", "budget")
+    if rate and held.cost:
+        _add_cost(ledger, held, held.cost, rate.per_gpu_hour)
+        ledger.comparisons.append(f"The term costs {ledger.shown(held.cost)} at {prices.described(rate)}.")
+        _check_budget(ledger, run, held.cost)
+    elif prices.inputs.budget:
+        text = f"The budget cannot be checked without a price for {run.chip.name}."
+        ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
+        ledger.ask_for_rate(run.chip)
+    return ledger.after(sheet)
+
+
+def _add_cost(ledger: Ledger, held: Reservation, cost: float, rate: float) -> None:
+    run = held.run
+    used = run.gpu_hours * rate
+    ledger.add(rules.RESERVED, cost, gpus=run.gpus, hours=held.term.hours, rate=rate)
+    ledger.add(rules.USED, used, gpu_hours=run.gpu_hours, rate=rate)
+    ledger.add(rules.IDLE, max(0, cost - used), reserved=cost, used=used)
+    if run.job.tokens:
+        ledger.add(rules.TRAINED, cost / run.job.tokens * 1e6, reserved=cost, tokens=run.job.tokens)
+
+
+def _check_budget(ledger: Ledger, run: Run, cost: float) -> None:
+    budget = ledger.prices.inputs.budget
+    if not budget:
+        return
+    ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
+    if within(cost, budget):
+        return
+    best = cheapest_in_time(run, ledger.prices)
+    if not (best and best.cost and best.cost < cost):
+        fix = f"Nothing on {run.chip.name} costs less in the time: raise the budget, train less, or try another chip."
+    elif within(best.cost, budget):
+        fix = f"{best} would cost {ledger.shown(best.cost)} and take {units.duration(best.run.wall_clock_hours)}."
+    else:
+        fix = f"The least is {ledger.shown(best.cost)}, with {best}."
+    text = f"The reservation costs {ledger.shown(cost)}, which is {ledger.shown(cost - budget)} over the budget."
+    ledger.find("over_budget", "insufficient", text, fix)

@@ -1,0 +1,104 @@
+"""The assumptions behind a workload, each with two other values that it could well take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nodehour import units
+from nodehour.deal.changes import DEMAND, Changes, more_demand
+from nodehour.rounding import round_up
+from nodehour.scenario.fields import about
+from nodehour.scenario.serving import Serving
+from nodehour.scenario.training import Training
+from nodehour.serving.service import Service
+from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.run import Run
+
+IF_STATED, IF_NOT_STATED = (0.75, 1.25), (0.5, 2)
+HOW_FAR = (
+    "A stated figure is moved by a quarter each way, and one that is not stated is halved and doubled. Utilisation "
+    "spans its predicted range, and a choice takes its other values. These spans are for ranking; they are not odds."
+)
+
+
+@dataclass(frozen=True)
+class Assumption:
+    name: str  # of the input
+    label: str
+    question: str  # empty once the buyer has stated it
+    trials: dict[str, Changes]  # by how each value reads
+
+
+def _tried(inputs: Training | Serving, name: str, question: str, *values: object) -> Assumption:
+    field = about(type(inputs), name)
+
+    def read(value: object) -> str:
+        return units.show(value, field.unit) if isinstance(value, int | float) else field.choices.get(value, str(value))
+
+    trials: dict[str, Changes] = {read(value): {name: value} for value in values if value != getattr(inputs, name)}
+    return Assumption(name, field.label, "" if inputs.stated(name) else question, trials)
+
+
+def _scaled(inputs: Training | Serving, name: str, question: str = "", value: float | None = None) -> Assumption:
+    field = about(type(inputs), name)
+    least, most = field.limits or (0, float("inf"))
+    values = [(value or getattr(inputs, name)) * each for each in (IF_STATED if inputs.stated(name) else IF_NOT_STATED)]
+    values = [round_up(each) if field.kind == "count" else each for each in values]
+    return _tried(inputs, name, question, *(min(most, max(least, each)) for each in values))
+
+
+def training_assumptions(run: Run, forecast: Forecast | None) -> Iterator[Assumption]:
+    inputs, window = run.job.inputs, run.job.window
+    if inputs.flops:
+        yield _tried(inputs, "flops_basis", "Are the FLOPs counted at peak, or achieved?", "peak", "achieved")
+    elif inputs.text_gb:
+        yield _scaled(inputs, "text_gb")
+        yield _scaled(inputs, "epochs", "How many passes will the run make over the text?")
+        yield _tried(inputs, "bytes_per_token", "How many bytes a token does a sample of the text give?", 3, 5)
+    else:
+        yield _scaled(inputs, "tokens", "How many tokens will the run see?", run.job.tokens)
+    if not inputs.at_peak:
+        asked = "What utilisation has the team reached on a like chip?"
+        if forecast:
+            shares = (round(desk_utilisation(run, speed), 2) or 0.01 for speed in (forecast.slow, forecast.fast))
+            yield _tried(inputs, "utilisation", asked, *shares)
+        else:
+            yield _tried(inputs, "utilisation", asked, *(inputs.utilisation * each for each in IF_STATED))
+        yield _scaled(inputs, "margin", "How much time went on restarts, checkpoints and evaluations in past runs?")
+    if inputs.method != "full" and not inputs.flops:
+        yield _tried(inputs, "lora_fraction", "Has the team timed adapters against full training?", 0.5, 1)
+    yield from (_scaled(inputs, name) for name in ("weeks", "months") if inputs.stated(name))
+    if window.has_start_range and window.earliest_start:
+        trial = {f"by {units.day(window.earliest_start)}": {"latest_start": window.earliest_start}}
+        yield Assumption("latest_start", "Start", "Can the earliest start be made firm?", dict(trial))
+        if inputs.allowed_hours:
+            yield _tried(
+                inputs, "weeks_from", "From which start is the time counted?", "earliest_start", "actual_start"
+            )
+
+
+def serving_assumptions(service: Service, *, is_planned: bool) -> Iterator[Assumption]:
+    inputs = service.inputs
+    if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
+        label = "Tokens a month" if inputs.is_monthly else about(Serving, stated[0]).label
+        yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": more_demand(inputs, each) for each in IF_STATED})
+    if inputs.staff and not inputs.stated("users"):
+        yield _tried(inputs, "staff_rule", "Will people work in it all day, or ask now and then?", "busy", "light")
+        yield _scaled(inputs, f"{inputs.staff_rule}_active_share", "What share of the staff will really use it?")
+    if inputs.is_monthly:
+        yield _scaled(inputs, "peak_factor", "How far above the month's mean is the busiest hour?")
+    narrower = {"bf16": "fp8", "fp8": "int4", "int8": "int4"}.get(service.weights)
+    if narrower:
+        yield _tried(inputs, "weights", f"Would {narrower.upper()} weights be good enough?", narrower)
+    if not is_planned:
+        yield _scaled(inputs, "headroom", "How much memory do the cache and the runtime need?")
+        return
+    if inputs.length_from_ratio != "prompt_tokens":
+        yield _scaled(inputs, "prompt_tokens", "How long is a typical prompt, with its history and documents?")
+    if inputs.length_from_ratio != "output_tokens":
+        yield _scaled(inputs, "output_tokens", "How long is a typical reply, with any reasoning?")
+    yield from (_scaled(inputs, name) for name in ("first_token_s", "user_tokens_per_s") if inputs.stated(name))
+    yield _tried(inputs, "response", "Must replies feel instant?", "any", "instant")
+    yield _tried(inputs, "redundancy", "Must it keep going when a server fails?", "none", "server")
+    if service.kv_cache != "fp8":
+        question = "" if inputs.engine.stated("kv_cache") else "Would an FP8 cache be good enough?"
+        yield Assumption("engine.kv_cache", "KV cache", question, {"FP8": {"engine.kv_cache": "fp8"}})

@@ -1,0 +1,77 @@
+"""Other ways to do the same work, and the ones worth naming."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from nodehour.catalog import Chip
+from nodehour.deal.changes import Changes
+from nodehour.rounding import within
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option:
+    chip: Chip
+    title: str
+    outcome: str  # how fast, and how sure
+    caveat: str = ""
+    size: float  # what stands in for the cost where there is no price: GPU-hours, or GPUs
+    cost: float | None
+    amount_text: str
+    pace: float  # as the chart shows it: days to finish, or tokens/s a user
+    slowness: float
+    safety: float  # from 0 to 1, and equal for options that are as safe as can be told
+    will_do: bool
+    in_use: bool
+    changes: Changes
+    cells: Mapping[str, str]  # its row in the table of chips
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    found: Sequence[Option]
+    chip: Chip
+    pace_title: str
+    size_title: str
+    cost_title: str
+    method: str
+    cheapest_name: str = "Cheapest"
+
+    @cached_property
+    def is_priced(self) -> bool:
+        """One chip's GPU-hours say nothing about another's, so only a price lets the ranking cross chips."""
+        return any(option.cost for option in self.found if option.chip is self.chip)
+
+    @cached_property
+    def ranked(self) -> list[Option]:
+        """Cheapest first."""
+        rivals = (each for each in self.found if (each.cost if self.is_priced else each.chip is self.chip))
+        return sorted(rivals, key=lambda each: (self.amount(each), each.slowness, -each.safety))
+
+    def amount(self, option: Option) -> float:
+        return option.cost if self.is_priced and option.cost else option.size
+
+    @cached_property
+    def frontier(self) -> list[Option]:
+        """Those that will do and that no other beats on both cost and speed."""
+        front: list[Option] = []
+        for option in self.ranked:
+            if option.will_do and (not front or not within(front[-1].slowness, option.slowness)):
+                front.append(option)
+        return front
+
+    @cached_property
+    def picks(self) -> dict[str, Option]:
+        if not self.frontier:
+            return {}
+        safest = max((each for each in self.ranked if each.will_do), key=lambda each: each.safety)
+        return {self.cheapest_name: self.frontier[0], "Fastest": self.frontier[-1], "Safest": safest}
+
+    @cached_property
+    def by_chip(self) -> list[Option]:
+        """The cheapest on each chip, or where none will do the nearest."""
+        best: dict[str, Option] = {}
+        for option in sorted(self.found, key=lambda each: (not each.will_do, not each.cost, each.cost or each.size)):
+            best.setdefault(option.chip.id, option)
+        order = {option.chip.id: place for place, option in enumerate(self.found)}
+        return sorted(best.values(), key=lambda each: (not each.cost, each.cost, order[each.chip.id]))

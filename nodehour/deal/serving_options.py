@@ -1,0 +1,125 @@
+"""The search over chip, precision and shape for a serving workload."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from nodehour import units
+from nodehour.catalog import Chip
+from nodehour.cost.prices import Prices
+from nodehour.cost.traffic import gpus_paid_for, rent_per_month
+from nodehour.deal.changes import changed
+from nodehour.deal.options import Option, Options
+from nodehour.model import WEIGHT_FORMATS
+from nodehour.money import short_money
+from nodehour.serving.plan import Plan
+from nodehour.serving.shape import Shape, model_problem
+from nodehour.serving.sheet import Deployment, deploy
+from nodehour.serving.speed import Ranged
+from nodehour.serving.targets import Verdict
+
+_WIDTHS = (1, 2, 4, 8)
+_FREE = {"engine.tp": None, "engine.pp": None, "replicas": None}
+_METHOD = (
+    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. Safest keeps your "
+    "precision, meets the targets at the cautious end of the range, and can lose a replica."
+)
+
+
+def serving_options(now: Deployment, plan: Plan, prices: Prices, chips: Iterable[Chip]) -> Options:
+    """Owned GPUs fix the chip and the cost, so their options are ranked by the GPUs that each user takes."""
+    owned = now.service.inputs.gpus
+    found = {_identity(plan): _option(now, plan, now, {}, prices)} if plan.works else {}
+    for chip in [now.chip] if owned else chips:
+        is_rival = chip is now.chip or bool(prices.rates_of(chip) and prices.rates_of(now.chip))
+        for trial, there, changes in _trials(now, chip, prices, is_rival=is_rival):
+            if there.works and _identity(there) not in found:
+                found[_identity(there)] = _option(trial, there, now, changes, prices)
+    return Options(
+        found=list(found.values()),
+        chip=now.chip,
+        pace_title="Tokens/s a user, predicted",
+        size_title="GPUs for each 100 users" if owned else "GPUs",
+        cost_title=f"Rent a month, {prices.currency}",
+        method=_METHOD,
+        cheapest_name="Most users" if owned else "Cheapest",
+    )
+
+
+def _trials(
+    now: Deployment, chip: Chip, prices: Prices, *, is_rival: bool
+) -> Iterator[tuple[Deployment, Plan, dict[str, Any]]]:
+    """A chip that cannot be ranked against the one in use is tried only at the present precision."""
+    service, inputs = now.service, now.service.inputs
+    on_chip: dict[str, Any] = {**_FREE, **({} if chip is now.chip else {"chip": chip.id, "gpus_per_machine": None})}
+    tries = [on_chip]
+    if is_rival:
+        # A benchmark that names no precision is of the scenario's, and must not follow it to another.
+        kept = {"measured.weights": service.weights} if inputs.measured and not inputs.measured.weights else {}
+        tries += [{**on_chip, **kept, "weights": each} for each in _precisions(now, chip) if each != service.weights]
+        widths = [tp for tp in _WIDTHS if not model_problem(service.model.architecture, Shape(tp, 1))]
+        tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_node]
+        tries += [{**on_chip, "redundancy": "replica"}] if inputs.redundancy == "none" else []
+    for changes in tries:
+        trial = deploy(changed(inputs, changes), prices.catalog)
+        if trial.plan:
+            yield trial, trial.plan, changes
+
+
+def _precisions(now: Deployment, chip: Chip) -> list[str]:
+    """No wider than the checkpoint, since widening brings nothing back."""
+    four_bits = "nvfp4" if chip.fp4_tflops and chip.vendor == "NVIDIA" else "int4"
+    widest = now.service.model.architecture.quantisation.weights.bits
+    return [name for name, bits in (("bf16", 16), ("fp8", 8), (four_bits, 4)) if bits <= widest]
+
+
+def _identity(plan: Plan) -> tuple[object, ...]:
+    return plan.chip.id, plan.service.weights, plan.shape, plan.placement.replicas, plan.spare_replicas
+
+
+def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
+    assert plan.estimate, "a plan that works has a speed"
+    owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, gpus_paid_for(trial)
+    worst, speed = max(plan.verdicts.values(), default=Verdict.MET), plan.estimate.user_tokens_per_s
+    rent = None if owned else rent_per_month(trial, prices)
+    cost = f"{short_money(rent, prices.currency)} a month" if rent else ""
+    is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
+    shape = f"{plan.placement.replicas:,} × {plan.shape}" + (
+        f", {plan.spare_replicas} spare" if plan.spare_replicas else ""
+    )
+    caveats = {
+        "Misses the speed target." if worst == Verdict.MISSED else "May miss the speed target.": worst != Verdict.MET,
+        "Fewer bits can change the answers: evaluate first.": is_narrower,
+    }
+    marks = (worst == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares))
+    return Option(
+        chip=plan.chip,
+        title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
+        outcome=(
+            f"{_span(speed)} tokens/s a user, and a first token in {_span(plan.estimate.first_token_s)} s. "
+            f"Room for {units.count(plan.most_users, 'user')}."
+        ),
+        caveat=" ".join(text for text, holds in caveats.items() if holds),
+        size=100 * gpus / plan.most_users if owned else gpus,
+        cost=rent,
+        amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
+        pace=speed.value,
+        slowness=1 / speed.value,
+        safety=(4 * marks[0] + 2 * marks[1] + marks[2]) / 7,
+        will_do=worst <= Verdict.LIKELY and plan.has_spares,
+        in_use=trial is now,
+        changes=changes,
+        cells={
+            "Chip": plan.chip.name,
+            "GPUs": f"{gpus:,}",
+            "Weights": weights.upper(),
+            "Replicas": shape,
+            "Rent a month": short_money(rent, prices.currency) if rent else "no price",
+            "Tokens/s a user": _span(speed),
+        },
+    )
+
+
+def _span(figure: Ranged) -> str:
+    if figure.is_measured:
+        return units.figure(figure.value, 3)
+    return f"{units.rounded(figure.low)} to {units.rounded(figure.high)}"

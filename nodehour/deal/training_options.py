@@ -1,0 +1,190 @@
+"""The search over chip, nodes and term for a training run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from nodehour import units
+from nodehour.catalog import Chip
+from nodehour.catalog.terms import spoken
+from nodehour.cost import reservations
+from nodehour.cost.prices import Prices
+from nodehour.cost.reservations import Reservation, cheapest_for, cheapest_in_time, fits, reservation
+from nodehour.dates import day_after
+from nodehour.deal.changes import changed
+from nodehour.deal.options import Option, Options
+from nodehour.money import short_money
+from nodehour.rounding import round_down, round_up, within
+from nodehour.scenario.training import MAX_UTILISATION
+from nodehour.training import desk
+from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for, gpus_that_cover
+from nodehour.training.run import Run, job_for, run_on
+from nodehour.training.speed_lines import span_of
+
+_MORE_GPUS = (1.25, 1.5, 2)
+_AS_SURE_AS_CAN_BE_TOLD = 0.9  # the cautious end of an 80% range
+_METHOD = (
+    "Tried: the fewest whole nodes for each term, and up to twice the GPUs of the shortest. Safest is the cheapest "
+    "that finishes at the cautious end of the predicted speed, or else the likeliest to."
+)
+
+
+def training_options(
+    now: Run, measurement: Measurement | None, prices: Prices, chips: Iterable[Chip], *, predicted: bool = False
+) -> Options:
+    """`predicted` sizes each chip at its own predicted utilisation, in place of the buyer's flat one."""
+    search = _Search(now, measurement, prices)
+    found = []
+    for chip in chips:
+        if run := search.on(chip, predicted=predicted):
+            found += map(search.option, search.reservations(run))
+    return Options(
+        found=found,
+        chip=now.chip,
+        pace_title="Days to finish",
+        size_title="GPU-hours reserved",
+        cost_title=f"Cost of the term, {prices.currency}",
+        method=_METHOD if now.job.has_model else _METHOD.partition(" Safest")[0] + " Safest leaves the most time over.",
+    )
+
+
+def option_for(held: Reservation, now: Run, measurement: Measurement | None, prices: Prices) -> Option:
+    return _Search(now, measurement, prices).option(held)
+
+
+class _Search:
+    def __init__(self, now: Run, measurement: Measurement | None, prices: Prices) -> None:
+        self.now, self.measurement, self.prices = now, measurement, prices
+
+    def forecast(self, run: Run) -> Forecast | None:
+        return forecast_for(run, run.plan, self.measurement) if run.plan and run.plan.fits else None
+
+    def on(self, chip: Chip, *, predicted: bool) -> Run | None:
+        job = self.now.job
+        peak = self.now.peak_tflops if chip is self.now.chip else chip.bf16_tflops
+        has_precision = getattr(chip, f"{job.inputs.precision}_tflops") or chip is self.now.chip
+        if not (peak and has_precision):
+            return None
+        run = run_on(replace(job, inputs=job.inputs.model_copy(update={"gpus": None})), chip, peak)
+        cheapest = cheapest_in_time(run, self.prices) if predicted and not job.inputs.at_peak else None
+        if not (cheapest and (forecast := self.forecast(cheapest.run))):
+            return run
+        most = 1 if job.inputs.precision == "bf16" else MAX_UTILISATION
+        share = max(0.001, min(most, float(f"{desk_utilisation(run, forecast.speed):.2g}")))
+        return run_on(job_for(changed(run.job.inputs, {"utilisation": share}), job.model, job.terms), chip, peak)
+
+    def reservations(self, run: Run) -> Iterator[Reservation]:
+        """A chip that cannot be ranked against the one in use gets only its cheapest."""
+        now, cheapest = self.now, cheapest_in_time(run, self.prices)
+        is_rival = run.chip is now.chip or (cheapest and cheapest.cost and self.prices.rates_of(now.chip))
+        counts = self._counts(run, cheapest) if cheapest and is_rival else {cheapest.run.gpus} if cheapest else set()
+        if self._is_as_stated(run):
+            counts.add(now.gpus)
+        for trial in filter(fits, (replace(run, gpus=gpus) for gpus in sorted(counts))):
+            forecast, least = self.forecast(trial), cheapest_for(trial, self.prices)
+            cautious = forecast and is_rival and desk.shortest_term(run.job.terms, forecast.hours_at(forecast.slow))
+            in_use = now.term if self._is_as_stated(run) and trial.gpus == now.gpus else None
+            for term in dict.fromkeys(filter(None, (least and least.term, cautious, in_use))):
+                if within(trial.wall_clock_hours, term.hours):
+                    yield reservation(trial, term, self.prices)
+
+    def _counts(self, run: Run, cheapest: Reservation) -> set[int]:
+        counts, per_node = reservations.fewest_for_each_term(run), run.chip.gpus_per_node
+        more = {round_up(max(counts) * factor, per_node) for factor in _MORE_GPUS}
+        if forecast := self.forecast(cheapest.run):
+            more.add(gpus_that_cover(forecast, _allowed_hours(cheapest)) or cheapest.run.gpus)
+        if (budget := self.prices.inputs.budget) and cheapest.cost:
+            more.add(min(max(more), round_down(cheapest.run.nodes * budget / cheapest.cost) * per_node))
+        most = reservations.most_gpus(run)
+        return counts | {run.gpus_that_fit(min(count, most)) for count in more if count > cheapest.run.gpus}
+
+    def _is_as_stated(self, run: Run) -> bool:
+        return run.chip is self.now.chip and run.job.inputs.utilisation == self.now.job.inputs.utilisation
+
+    def option(self, held: Reservation) -> Option:
+        run, now, budget = held.run, self.now, self.prices.inputs.budget
+        forecast, allowed = self.forecast(run), _allowed_hours(held)
+        over_budget = bool(budget and held.cost and not within(held.cost, budget))
+        limit = min(run.job.window.hours or run.job.terms[-1].hours, run.job.terms[-1].hours)
+        too_slow = bool(forecast and not within(forecast.hours_at(forecast.fast), limit))
+        faults = {"Misses the window.": not held.in_time, "Over the budget.": over_budget}
+        faults["Too slow at any predicted speed."] = too_slow and held.in_time
+        hours = units.show(held.gpu_hours, "GPU-h")
+        cost = short_money(held.cost, self.prices.currency) if held.cost else ""
+        at_risk = forecast and _chance(forecast, allowed) < 0.5
+        return Option(
+            chip=run.chip,
+            title=f"{run.gpus:,} {run.chip.name}, {spoken(held.term)} term",
+            outcome=_outcome(held, forecast),
+            caveat=" ".join(fault for fault, holds in faults.items() if holds)
+            or ("Likely to overrun at the predicted speed." if at_risk else ""),
+            size=held.gpu_hours,
+            cost=held.cost,
+            amount_text=cost or hours,
+            pace=run.wall_clock_hours / units.HOURS_PER_DAY,
+            slowness=run.wall_clock_hours,
+            safety=(
+                min(_AS_SURE_AS_CAN_BE_TOLD, _chance(forecast, allowed))
+                if forecast
+                else max(0, 1 - run.wall_clock_hours / allowed)
+            ),
+            will_do=not any(faults.values()),
+            in_use=self._is_as_stated(run) and (run.gpus, held.term) == (now.gpus, now.term),
+            changes=self._changes(held),
+            cells={
+                "Chip": run.chip.name,
+                "GPUs": f"{run.gpus:,}",
+                "Term": held.term.name,
+                "Reserved": hours,
+                "Cost": cost or "no price",
+                **_speeds(run, forecast),
+            },
+        )
+
+    def _changes(self, held: Reservation) -> dict[str, object]:
+        run, now = held.run, self.now
+        changes: dict[str, object] = {"gpus": run.gpus}
+        if run.chip is not now.chip:
+            changes |= {"chip": run.chip.id, "bf16_tflops": None}
+        if run.job.inputs.utilisation != now.job.inputs.utilisation:
+            changes["utilisation"] = run.job.inputs.utilisation
+        if held.term != run.term:
+            changes["terms"] = [held.term.name]
+        return changes
+
+
+def _allowed_hours(held: Reservation) -> float:
+    window = held.run.job.window.hours
+    return min(held.term.hours, window) if window and window > 0 else held.term.hours
+
+
+def _chance(forecast: Forecast, allowed_hours: float) -> float:
+    if forecast.is_measured:
+        return float(within(forecast.hours_at(forecast.speed), allowed_hours))
+    return forecast.chance_within(allowed_hours)
+
+
+def _outcome(held: Reservation, forecast: Forecast | None) -> str:
+    run = held.run
+    start = run.job.window.latest_start
+    end = start and day_after(start, run.wall_clock_hours)
+    takes = f"Takes {units.duration(run.wall_clock_hours)}" + (f", to {units.day(end)}." if end else ".")
+    if not forecast:
+        return takes
+    if forecast.is_measured:
+        return f"{takes} At your measured speed, {units.duration(forecast.hours_at(forecast.speed))}."
+    chance = _chance(forecast, _allowed_hours(held))
+    odds = "over 95%" if chance > 0.95 else "under 5%" if chance < 0.05 else f"{chance:.0%}"
+    return f"{takes} Chance of finishing in time: {odds}."
+
+
+def _speeds(run: Run, forecast: Forecast | None) -> dict[str, str]:
+    """The flat utilisation beside the predicted one."""
+    inputs = run.job.inputs
+    sized_at = "peak" if inputs.at_peak else units.percent(inputs.utilisation)
+    cells = {"As sized": f"{units.duration(run.wall_clock_hours)} at {sized_at}"}
+    if run.job.has_model:
+        cells["Predicted"] = ""
+    if forecast:
+        span = span_of(forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow))
+        cells["Predicted"] = f"{span}, about {units.percent(desk_utilisation(run, forecast.speed))}"
+    return cells
