@@ -1,10 +1,10 @@
 """From a scenario to its summary."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.cost.serving import with_serving_cost
 from nodehour.cost.sheet import COST_CHAPTERS, deal_sheet
@@ -12,6 +12,7 @@ from nodehour.cost.training import with_training_cost
 from nodehour.errors import InputError, quoted
 from nodehour.host.sheet import HOST_CHAPTERS, host_sheet
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.pricing import Rate
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
 from nodehour.summary import Sheet, Summary
@@ -34,6 +35,12 @@ class Sized:
     def catalog(self) -> Catalog:
         return self.prices.catalog
 
+    def chip_of(self, workload: str) -> Chip:
+        return self.cluster.chip if self.cluster and workload == "training" else self.deployments[workload].chip
+
+    def rate_of(self, workload: str) -> Rate | None:
+        return next(iter(rates_used([self.sheets[workload]])), None)
+
     def deal_sheet(self) -> Sheet:
         run = self.cluster.run if self.cluster else None
         return deal_sheet(self.scenario, run, self.deployments, self.sheets, self.prices)
@@ -41,9 +48,14 @@ class Sized:
     def summary(self) -> Summary:
         """The deal gets a sheet of its own once there is something to add up or to compare."""
         scenario, workloads = self.scenario, bool(self.cluster) + len(self.deployments)
-        has_prices = scenario.pricing or any("rate" in sheet.tables for sheet in self.sheets.values())
+        has_prices = scenario.pricing or rates_used(self.sheets.values())
         whole = {"deal": self.deal_sheet()} if workloads > 1 or (workloads and has_prices) else {}
         return Summary(scenario.as_stated(), self.catalog.as_of, {**self.sheets, **whole})
+
+
+def rates_used(sheets: Iterable[Sheet]) -> list[Rate]:
+    rows = (row for sheet in sheets if "rate" in sheet.tables for row in sheet.tables["rate"]())
+    return list(dict.fromkeys(Rate(**row) for row in rows))
 
 
 def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = None) -> Summary:

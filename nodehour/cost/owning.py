@@ -169,7 +169,14 @@ def _ways_to_pay(ledger: Ledger, ways: dict[str, tuple[float, float]], months: f
 
     def point(way: str, month: float, text: str = "", is_even: bool = False) -> dict[str, object]:
         spent = ways[way][0] + ways[way][1] * month
-        return {"way": way, "x": month, "y": float(spent), "text": text, "is_even": is_even}
+        return {
+            "way": way,
+            "x": month,
+            "y": float(spent),
+            "text": text,
+            "is_even": is_even,
+            "currency": ledger.prices.currency,
+        }
 
     rows = [row for way in ways for row in (point(way, 0.0), point(way, months, way))]
     purchase, running = ways.get("Buy", (0, 0))

@@ -1,5 +1,6 @@
 """Ways to reserve GPUs for one run: so many GPUs for one term."""
 
+import math
 from dataclasses import dataclass, replace
 
 from nodehour import units
@@ -69,9 +70,22 @@ def cheapest_in_time(run: Run, prices: Prices) -> Reservation | None:
 
 def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
     """More GPUs can drop a run into a shorter term, and so cost less."""
-    best = cheapest_in_time(run, prices)
-    if not (run.term and best and best.run.gpus > run.gpus):
+    if run.term is None or run.job.window.closes_before_start:
         return None
     now = reservation(run, run.term, prices)
-    then, before = (best.cost, now.cost) if best.cost and now.cost else (best.gpu_hours, now.gpu_hours)
-    return None if within(before, then) else best
+
+    def amount(each: Reservation) -> float:
+        return (each.cost or math.inf) if now.cost else each.gpu_hours
+
+    def saves(each: Reservation) -> bool:
+        return run.gpus < each.run.gpus <= most_gpus(run) and not within(amount(now), amount(each))
+
+    # This runs with every sizing, so memory is checked only for a count that the desk finds cheaper.
+    by_desk = (
+        reservation(replace(run, gpus=run.gpus_within(min(term.hours, run.job.window.hours or math.inf))), term, prices)
+        for term in run.job.terms
+    )
+    for each in sorted(filter(saves, by_desk), key=amount):
+        if (run.leanest or not run.job.has_model) and run.gpus_that_fit(each.run.gpus) == each.run.gpus:
+            return each
+    return None

@@ -4,7 +4,8 @@ from nodehour import units
 from nodehour.cost import rules
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.prices import Prices
-from nodehour.cost.reservations import Reservation, cheapest_in_time, reservation
+from nodehour.cost.reservations import Reservation, cheapest_in_time, reservation, sooner_and_cheaper
+from nodehour.money import money
 from nodehour.rounding import within
 from nodehour.summary import Sheet
 from nodehour.training.run import Run
@@ -24,7 +25,16 @@ def with_training_cost(sheet: Sheet, run: Run | None, prices: Prices) -> Sheet:
         text = f"The budget cannot be checked without a price for {run.chip.name}."
         ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
         ledger.ask_for_rate(run.chip)
+    if better := sooner_and_cheaper(run, prices):
+        ledger.remark("sooner_and_cheaper", _how_it_beats(better, held, prices.currency))
     return ledger.after(sheet)
+
+
+def _how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
+    gain = f"{units.figure(better.gpu_hours, 4)} GPU-hours against {units.figure(held.gpu_hours, 4)}"
+    if better.cost and held.cost:
+        gain = f"{money(better.cost, currency)} against {money(held.cost, currency)}"
+    return f"{better} would be both sooner and cheaper: {units.duration(better.run.wall_clock_hours)}, and {gain}."
 
 
 def _add_cost(ledger: Ledger, held: Reservation, cost: float, rate: float) -> None:

@@ -20,7 +20,7 @@ from nodehour.training.sheet import train
 
 
 class Outcome(NamedTuple):
-    count: int  # GPUs, or the users that owned GPUs serve
+    number: int  # GPUs, or the users that owned GPUs serve
     cost: float | None
     load: float  # the need before it is rounded to whole nodes or replicas, which only breaks ties
 
@@ -33,7 +33,7 @@ class Swing:
 
     @property
     def reach(self) -> tuple[float, ...]:
-        """The span of the count, the cost and the load, each as a share of today's."""
+        """The span of the number, the cost and the load, each as a share of today's."""
         spans = []
         for base, *others in zip(self.base, *self.outcomes.values(), strict=True):
             known = [each for each in (base, *others) if each]
@@ -85,7 +85,7 @@ def _tornado(
     noun: str, outcome_of: Callable[[Changes], Outcome | None], assumptions: Iterable[Assumption]
 ) -> Tornado | None:
     base = outcome_of({})
-    if not (base and base.count):
+    if not (base and base.number):
         return None
     swings = []
     for assumption in assumptions:

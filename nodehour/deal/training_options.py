@@ -33,7 +33,7 @@ def training_options(
 ) -> Options:
     """`predicted` sizes each chip at its own predicted utilisation, in place of the buyer's flat one."""
     search = _Search(now, measurement, prices)
-    found = []
+    found: list[Option] = []
     for chip in chips:
         if run := search.on(chip, predicted=predicted):
             found += map(search.option, search.reservations(run))
@@ -75,15 +75,16 @@ class _Search:
     def reservations(self, run: Run) -> Iterator[Reservation]:
         """A chip that cannot be ranked against the one in use gets only its cheapest."""
         now, cheapest = self.now, cheapest_in_time(run, self.prices)
-        is_rival = run.chip is now.chip or (cheapest and cheapest.cost and self.prices.rates_of(now.chip))
+        is_rival = run.chip is now.chip or bool(cheapest and cheapest.cost and self.prices.rates_of(now.chip))
         counts = self._counts(run, cheapest) if cheapest and is_rival else {cheapest.run.gpus} if cheapest else set()
         if self._is_as_stated(run):
             counts.add(now.gpus)
         for trial in filter(fits, (replace(run, gpus=gpus) for gpus in sorted(counts))):
             forecast, least = self.forecast(trial), cheapest_for(trial, self.prices)
-            cautious = forecast and is_rival and desk.shortest_term(run.job.terms, forecast.hours_at(forecast.slow))
+            slowest = forecast.hours_at(forecast.slow) if forecast and is_rival else None
+            cautious = desk.shortest_term(run.job.terms, slowest) if slowest else None
             in_use = now.term if self._is_as_stated(run) and trial.gpus == now.gpus else None
-            for term in dict.fromkeys(filter(None, (least and least.term, cautious, in_use))):
+            for term in dict.fromkeys(filter(None, (least.term if least else None, cautious, in_use))):
                 if within(trial.wall_clock_hours, term.hours):
                     yield reservation(trial, term, self.prices)
 

@@ -1,0 +1,42 @@
+"""The open questions, ranked by how far each answer could move the deal."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nodehour import units
+from nodehour.deal.sensitivity import Swing, Tornado
+from nodehour.money import short_money
+from nodehour.summary import Sheet
+
+
+@dataclass(frozen=True)
+class Asked:
+    text: str
+    stake: str  # empty where no swing was worked out
+    reach: tuple[float, ...]
+
+
+def ranked_questions(workloads: Iterable[tuple[Sheet, Tornado | None]], currency: str) -> list[Asked]:
+    """A sheet's own questions, and one for each default that moves the answer."""
+    asked = []
+    for sheet, tornado in workloads:
+        swings = {swing.assumption.name: swing for swing in tornado.swings} if tornado else {}
+        own = {question.field.rpartition(".")[2]: question.text for question in sheet.questions}
+        further = {name: swing.assumption.question for name, swing in swings.items() if any(swing.reach[:2])}
+        for name, text in (further | own).items():
+            swing = swings.get(name)
+            stake = _stake(swing, tornado.noun, currency) if swing and tornado else ""
+            if text:
+                asked.append(Asked(sheet.named(text), stake, swing.reach if swing else ()))
+    return sorted({each.text: each for each in asked}.values(), key=lambda each: each.reach, reverse=True)
+
+
+def _stake(swing: Swing, noun: str, currency: str) -> str:
+    outcomes = (swing.base, *swing.outcomes.values())
+    numbers, costs = [each.number for each in outcomes], [each.cost for each in outcomes if each.cost]
+    spans = []
+    if min(numbers) < max(numbers):
+        spans.append(f"{min(numbers):,} to {units.count(max(numbers), noun)}")
+    if costs and min(costs) < max(costs):
+        spans.append(f"{short_money(min(costs), currency)} to {short_money(max(costs), currency)}")
+    return ", ".join(spans) or "No change"
