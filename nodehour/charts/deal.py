@@ -1,5 +1,7 @@
 """The Deal page's charts: the frontier of options, the break-evens, and the tornado."""
 
+from collections.abc import Callable
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import altair as alt
@@ -25,6 +27,7 @@ from nodehour.summary import Rows, Sheet
 _HEIGHT = 250
 _WAYS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
 _FAR_DEARER = 4  # times the dearest named option; beyond that a point would only squash the rest
+_ROOM_FOR_LABELS = 0.4
 PICKED = "picked"
 
 
@@ -122,50 +125,38 @@ def _ways(across: str, up: str, by_traffic: bool) -> Any:
 
 
 def tornado_charts(tornado: Tornado, currency: str, cost_title: str) -> list[Chart]:
-    def rows(figure: str) -> Rows:
-        def shown(outcome: Outcome) -> str:
-            return (
-                short_money(outcome.cost, currency).partition(" ")[2]
-                if figure == "cost" and outcome.cost
-                else f"{outcome.number:,}"
-            )
-
-        base, drawn = getattr(tornado.base, figure), []
-        for swing in tornado.swings:
-            known = [
-                (value, f"{reading}: {shown(each)}")
-                for reading, each in swing.outcomes.items()
-                if (value := getattr(each, figure)) is not None
-            ]
-            (low, low_text), (high, high_text) = (
-                end([(base, ""), *known], key=lambda pair: pair[0]) for end in (min, max)
-            )
-            drawn.append(
-                {
-                    "name": swing.assumption.label,
-                    "base": float(base),
-                    "low": float(low),
-                    "high": float(high),
-                    "low_text": low_text,
-                    "high_text": high_text or ("" if low_text else "no change"),
-                    "tried": "; ".join(text for _, text in known),
-                }
-            )
-        reach = max(row["high"] for row in drawn) - min(row["low"] for row in drawn) or base
-        drawn.sort(key=lambda row: row["low"] - row["high"])
-        return [
-            row | {"left": row["low"] - reach * bool(row["low_text"]) * 0.8, "right": row["high"] + reach * 0.8}
-            for row in drawn
-        ]
-
     if not tornado.swings:
         return []
     noun, height = f"{tornado.noun[0].upper()}{tornado.noun[1:]}s", bars_height(len(tornado.swings))
-    charts = [Chart(f"{noun}, from {tornado.base.number:,}", _tornado(noun), rows("number"), height)]
+    rows = _swing_rows(tornado, attrgetter("number"), "{:,}".format)
+    charts = [Chart(f"{noun}, from {tornado.base.number:,}", _tornado(noun), rows, height)]
     if tornado.base.cost:
+        rows = _swing_rows(tornado, attrgetter("cost"), lambda cost: short_money(cost, "").strip())
         title = f"{cost_title}, from {short_money(tornado.base.cost, currency)}"
-        charts.append(Chart(title, _tornado(currency), rows("cost"), height))
+        charts.append(Chart(title, _tornado(currency), rows, height))
     return charts
+
+
+def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Callable[[Any], str]) -> Rows:
+    """Widest first. `left` and `right` leave room for the labels."""
+    base, rows = figure(tornado.base), list[dict[str, Any]]()
+    for swing in tornado.swings:
+        tried = [(figure(each), f"{text} → {shown(figure(each))}") for text, each in swing.outcomes.items() if figure(each) is not None]
+        (low, low_text), (high, high_text) = (end([(base, ""), *tried], key=itemgetter(0)) for end in (min, max))
+        rows.append(
+            {
+                "name": swing.assumption.label,
+                "base": float(base),
+                "low": float(low),
+                "high": float(high),
+                "low_text": low_text,
+                "high_text": high_text or ("" if low_text else "no change" if tried else "no term covers it"),
+                "tried": "; ".join(text for _, text in tried),
+            }
+        )
+    room = _ROOM_FOR_LABELS * (max(row["high"] for row in rows) - min(row["low"] for row in rows) or base)
+    rows.sort(key=lambda row: row["low"] - row["high"])
+    return [row | {"left": row["low"] - room * bool(row["low_text"]), "right": row["high"] + room} for row in rows]
 
 
 @built_once

@@ -141,11 +141,9 @@ class Exploration:
         if workload not in self._tornadoes:
             if deployment := self.sized.deployments.get(workload):
                 self._tornadoes[workload] = serving_tornado(deployment, self.prices)
-            else:
-                self._tornadoes[workload] = self.run and training_tornado(
-                    self.run, self._forecast(self.run), self.prices
-                )
-        return self._tornadoes[workload]
+            elif self.run:
+                self._tornadoes[workload] = training_tornado(self.run, self._forecast(self.run), self.prices)
+        return self._tornadoes.get(workload)
 
     @cached_property
     def questions(self) -> list[Asked]:

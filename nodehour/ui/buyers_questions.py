@@ -1,0 +1,132 @@
+"""Questions as buyers put them, each set up as a deal that opens with one click."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nodehour.catalog.list_prices import list_prices
+
+_LLAMA = "meta-llama/Llama-3.1-70B-Instruct"
+
+
+@dataclass(frozen=True)
+class BuyersQuestion:
+    title: str
+    asked: str
+    hint: str  # where to look next, and what was assumed beyond the question
+    page: str
+    scenario: dict[str, Any]
+
+
+def _listed(chip: str, provider: str) -> dict[str, Any]:
+    rate = next(each for each in list_prices() if (each.chip, each.provider) == (chip, provider) and each.kind != "spot")
+    return rate.model_dump(mode="json", exclude_none=True)
+
+
+def buyers_questions() -> list[BuyersQuestion]:
+    return [
+        BuyersQuestion(
+            "Are 24 GPUs enough?",
+            "13B on 300B tokens; start 4 to 15 January; done by 15 February; USD 60,000 at 2.50 a GPU-hour. "
+            "Are 24 GPUs enough?",
+            "What if gives the last start and the utilisation that would make 24 do.",
+            "deal",
+            {
+                "training": {
+                    "parameters": 13e9,
+                    "tokens": 300e9,
+                    "earliest_start": "2027-01-04",
+                    "latest_start": "2027-01-15",
+                    "deadline": "2027-02-15",
+                    "gpus": 24,
+                },
+                "pricing": {"budget": 60_000, "rates": [{"chip": "h100-sxm", "per_gpu_hour": 2.5}]},
+            },
+        ),
+        BuyersQuestion(
+            "A tender in FLOPs",
+            "A tender for 3.133e25 dense BF16 FLOPs at peak, in 8 to 10 months. How many H100s, or B200s?",
+            "Change the chip, or read the chart of chips.",
+            "training",
+            {
+                "training": {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8},
+                "custom_terms": [{"name": "8m", "hours": 5_840}, {"name": "10m", "hours": 7_300}],
+            },
+        ),
+        BuyersQuestion(
+            "Chat for 2,000 staff",
+            "2,000 staff, chat over their documents on a 70B, and it should feel instant.",
+            "The chip and FP8 are a first guess; the Deal page searches the others.",
+            "serving",
+            {
+                "serving": {
+                    "model": _LLAMA,
+                    "chip": "h200",
+                    "weights": "fp8",
+                    "staff": 2_000,
+                    "preset": "rag",
+                    "response": "instant",
+                }
+            },
+        ),
+        BuyersQuestion(
+            "Long contracts on one card",
+            "Five users with 128k-token contracts on a 70B at 8 bits. Will one card do?",
+            "The table of chips, below, tries one of each card.",
+            "serving",
+            {
+                "serving": {
+                    "model": _LLAMA,
+                    "chip": "h200",
+                    "weights": "fp8",
+                    "users": 5,
+                    "prompt_tokens": 128_000,
+                    "output_tokens": 1_000,
+                    "gpus": 1,
+                }
+            },
+        ),
+        BuyersQuestion(
+            "Six L40S already owned",
+            "Six L40S already owned. How many people can use a 70B? And DeepSeek-V3?",
+            "Pick DeepSeek-V3 as the model for the second answer. Users are people waiting at the same moment.",
+            "serving",
+            {"serving": {"model": _LLAMA, "chip": "l40s", "gpus": 6, "preset": "chat"}},
+        ),
+        BuyersQuestion(
+            "Fine-tune, then host",
+            "40 GB of text, two passes over a 70B in two weeks, LoRA or full; then host it.",
+            "The 100 users are a guess. The Host page has the machines, and the Deal page the whole order.",
+            "training",
+            {
+                "training": {"model": _LLAMA, "text_gb": 40, "epochs": 2, "method": "lora", "weeks": 2},
+                "serving": {"model": _LLAMA, "users": 100, "preset": "chat"},
+                "host": {},
+            },
+        ),
+        BuyersQuestion(
+            "Rent, or stay on an API?",
+            "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
+            "The 70B model and the public price are guesses; type your own rate. Cost draws the break-even.",
+            "deal",
+            {
+                "serving": {
+                    "model": _LLAMA,
+                    "chip": "h200",
+                    "weights": "fp8",
+                    "input_tokens_per_month": 30e9,
+                    "output_tokens_per_month": 3e9,
+                },
+                "pricing": {"api_per_month": 42_000, "rates": [_listed("h200", "Crusoe")]},
+            },
+        ),
+        BuyersQuestion(
+            "Two servers in 8 kW racks",
+            "Two 8-GPU H100 servers with licences and part numbers, in racks limited to 8 kW.",
+            "The model is a guess. Bill of materials has the part numbers and licences.",
+            "host",
+            {
+                "serving": {"model": _LLAMA, "chip": "h100-sxm", "gpus": 16, "preset": "chat"},
+                "host": {"machines": 2, "gpus_per_machine": 8, "software": ["nvaie"], "rack_kw": 8},
+            },
+        ),
+    ]

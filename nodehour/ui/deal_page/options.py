@@ -1,0 +1,111 @@
+"""The Options tab: the named options, the frontier, and each chip's best."""
+
+from functools import partial
+
+import streamlit as st
+
+from nodehour.charts.deal import PICKED, frontier_chart
+from nodehour.deal.explore import TRAINING, Exploration
+from nodehour.deal.options import Option, Options
+from nodehour.ui import answer, markup
+from nodehour.ui.markup import note, tag
+from nodehour.ui.session import current_deal
+
+_FLAT, _PREDICTED = "One utilisation", "Each chip's predicted speed"
+
+
+def adopt(explored: Exploration, workload: str, option: Option) -> None:
+    deal = current_deal()
+    if deal.exploration is not explored:  # an edit came with the click, and the option was found before it
+        return
+    is_training = workload == TRAINING
+    changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
+    index = None if is_training else list(explored.sized.deployments).index(workload)
+    deal.replace_inputs(changes, f"Adopted: {option.title}.", workload=index)
+    if is_training:
+        deal.modes = {}
+
+
+def options_panel(explored: Exploration, workload: str) -> None:
+    state = st.session_state
+    predicts = workload == TRAINING and bool(explored.run and explored.run.job.has_model)
+    predicted = predicts and state.get("size options by") == _PREDICTED
+    options = explored.options(workload, every_chip=state.get("every chip", False), predicted=predicted)
+    if options is None:
+        lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens a month or GPUs are stated"
+        note(f"Options are searched once {lacking}.")
+        return
+    if options.picks:
+        grid = st.grid(3, min_column_width=200, gap="xsmall")
+        for name, option in options.picks.items():
+            with grid.container(border=True, height="stretch", gap="xsmall"):
+                _card(explored, workload, name, option)
+    else:
+        note(_why_none(options), "conditional")
+    if options.ranked:
+        _frontier(explored, workload, options)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(tag("h3", "The cheapest on each chip", css="heading"), width="content")
+        st.space("stretch")
+        if predicts:
+            st.segmented_control(
+                "Size the options by",
+                (_FLAT, _PREDICTED),
+                default=_FLAT,
+                required=True,
+                key="size options by",
+                label_visibility="collapsed",
+            )
+        st.toggle("Every chip", key="every chip")
+    _by_chip(options)
+
+
+def _why_none(options: Options) -> str:
+    reasons = " ".join(dict.fromkeys(each.caveat for each in options.ranked[:1] if each.caveat))
+    return f"No option that was tried meets all that is stated. {f'The cheapest: {reasons}' if reasons else ''}".strip()
+
+
+def _card(explored: Exploration, workload: str, name: str, option: Option) -> None:
+    st.html(
+        tag(
+            "div",
+            tag("p", tag("span", name), tag("strong", option.amount_text), css="option-head"),
+            tag("p", option.title, css="option-title"),
+            tag("p", option.outcome, css="quiet"),
+            tag("p", option.caveat, css="option-caveat") if option.caveat else "",
+        )
+    )
+    st.button(
+        "In use" if option.in_use else f"Adopt the {name.lower()}",
+        key=f"adopt/{name}",
+        on_click=current_deal().after_edits,
+        args=(partial(adopt, explored, workload, option),),
+        disabled=option.in_use,
+        size="small",
+    )
+
+
+def _frontier(explored: Exploration, workload: str, options: Options) -> None:
+    # A new key for each search, so that a point picked in one is not read as a point of the next.
+    key = f"frontier/{hash(tuple((each.title, each.pace) for each in options.ranked))}"
+    event = answer.chart(frontier_chart(options), key=key, on_select="rerun", selection_mode=PICKED)
+    ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
+    for point in event.selection.get(PICKED) or ():
+        with st.container(border=True, gap="xsmall"):
+            _card(explored, workload, "Picked point", options.ranked[int(point["option"])])
+    note(f"Click a point to see it. Orange ones fall short. {ranking}{options.method}")
+
+
+def _by_chip(options: Options) -> None:
+    if not options.by_chip:
+        return
+    columns = list(options.by_chip[0].cells)
+    rows = (
+        markup.row(
+            [tag("span", each.chip.name, tag("span", each.caveat, css="quiet")), *list(each.cells.values())[1:]],
+            columns,
+            "chosen" if each.chip is options.chip else "",
+        )
+        for each in options.by_chip
+    )
+    st.html(markup.table(columns, rows, "stacks"))
