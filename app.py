@@ -21,6 +21,7 @@ def main() -> None:
             st.Page(PAGES / "training.py", title="Training"),
             st.Page(PAGES / "serving.py", title="Serving"),
             st.Page(PAGES / "host.py", title="Host"),
+            st.Page(PAGES / "deal.py", title="Deal"),
         ],
         "More": [
             st.Page(PAGES / "cluster.py", title="Cluster"),

@@ -32,6 +32,7 @@ TABLES: Mapping[str, type[BaseModel]] = {
 }
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 _LOGO_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg")
+_KINDS = "chip|server|part|price|(?<![a-z])rate"
 _NAME_FILE = "reseller.txt"
 _ACCEPTED = "chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo, or reseller.txt"
 # Columns of the built-in files, which a reseller may well have copied.
@@ -82,10 +83,17 @@ def holds(file_name: str) -> str:
     if name == _NAME_FILE:
         return "name"
     # The last such word counts, so server_prices.csv holds prices.
-    words = re.findall("chip|server|part|price|rate", name)
+    words = re.findall(_KINDS, name)
     if not words or not name.endswith(_TABLE_SUFFIXES):
         raise InputError(file_name, f"its name does not say what it holds; accepted: {_ACCEPTED}")
     return f"{words[-1]}s"
+
+
+def named(file_name: str, holding: str) -> str:
+    """A name from which `holds` reads `holding`, and in which an error still shows the user's own."""
+    stem, dot, suffix = file_name.rpartition(".")
+    says_so = re.findall(_KINDS, stem.lower())[-1:] == [holding.removesuffix("s")]
+    return file_name if says_so or not holding else f"{stem} ({holding}){dot}{suffix}"
 
 
 def _reseller(content: bytes, name: str) -> str | None:

@@ -37,7 +37,7 @@ def frontier_chart(options: Options) -> Chart:
     most = _FAR_DEARER * max(map(options.amount, named or options.ranked))
     rows = []
     for place, option in enumerate(options.ranked):
-        names = [name for name, pick in options.picks.items() if pick is option] + ["Now"] * option.in_use
+        names = ["Now"] * option.in_use + [name for name, pick in options.named if pick is option]
         if options.amount(option) <= most:
             rows.append(
                 {
@@ -47,7 +47,7 @@ def frontier_chart(options: Options) -> Chart:
                     "amount": float(options.amount(option)),
                     "amount_text": option.amount_text,
                     "outcome": f"{option.outcome} {option.caveat}".strip(),
-                    "names": ", ".join(names),
+                    "names": ": ".join(names),
                     "in_use": option.in_use,
                     "will_do": option.will_do,
                     "on_frontier": any(option is each for each in options.frontier),
@@ -141,7 +141,11 @@ def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Calla
     """Widest first. `left` and `right` leave room for the labels."""
     base, rows = figure(tornado.base), list[dict[str, Any]]()
     for swing in tornado.swings:
-        tried = [(figure(each), f"{text} → {shown(figure(each))}") for text, each in swing.outcomes.items() if figure(each) is not None]
+        tried = [
+            (figure(each), f"{text} → {shown(figure(each))}")
+            for text, each in swing.outcomes.items()
+            if figure(each) is not None
+        ]
         (low, low_text), (high, high_text) = (end([(base, ""), *tried], key=itemgetter(0)) for end in (min, max))
         rows.append(
             {

@@ -54,7 +54,7 @@ class Prices:
     def _offers(self) -> dict[str, list[_Offer]]:
         catalog, own = self.catalog, dict[str, Rate]()
         for place, rate in enumerate(self.inputs.rates):
-            if own.setdefault(catalog.rate_key(rate, f"pricing.rates[{place}]."), rate) != rate:
+            if own.setdefault(catalog.rate_key(rate, f"pricing.rates.{place}."), rate) != rate:
                 raise InputError("pricing.rates", f"got two rates for {quoted(rate.chip)}; accepted: one for each term")
         offers: dict[str, list[_Offer]] = {}
         for key, rate in {**catalog.rates, **own}.items():
@@ -66,7 +66,7 @@ class Prices:
     def _purchases(self) -> dict[str, Purchase]:
         found: dict[str, Purchase] = {}
         for place, each in enumerate(self.inputs.purchases):
-            if found.setdefault(self.catalog.chip(each.chip, f"pricing.purchases[{place}].chip").id, each) != each:
+            if found.setdefault(self.catalog.chip(each.chip, f"pricing.purchases.{place}.chip").id, each) != each:
                 raise InputError("pricing.purchases", f"got two prices for {quoted(each.chip)}; accepted: one a chip")
         return found
 

@@ -68,6 +68,15 @@ class Options:
         return {self.cheapest_name: self.frontier[0], "Fastest": self.frontier[-1], "Safest": safest}
 
     @cached_property
+    def named(self) -> list[tuple[str, Option]]:
+        """The picks, each once: "Cheapest and safest"."""
+        named = []
+        for option in {id(pick): pick for pick in self.picks.values()}.values():
+            *names, last = (name.lower() for name, pick in self.picks.items() if pick is option)
+            named.append((f"{', '.join(names)} and {last}".removeprefix(" and ").capitalize(), option))
+        return named
+
+    @cached_property
     def by_chip(self) -> list[Option]:
         """The cheapest on each chip, or where none will do the nearest."""
         best: dict[str, Option] = {}

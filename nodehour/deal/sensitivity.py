@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nodehour.cost.prices import Prices
@@ -46,6 +46,7 @@ class Tornado:
     noun: str  # what an outcome counts
     base: Outcome
     swings: list[Swing]  # widest first
+    remark: str = ""
 
 
 def training_tornado(run: Run, forecast: Forecast | None, prices: Prices) -> Tornado | None:
@@ -59,7 +60,11 @@ def training_tornado(run: Run, forecast: Forecast | None, prices: Prices) -> Tor
         cost = reservation(there, there.term, prices).cost if there.term else None
         return Outcome(there.gpus, cost, there.gpu_hours / max(1, there.job.window.hours or 1))
 
-    return _tornado("GPU", lambda changes: outcome(changed(inputs, changes)), training_assumptions(run, forecast))
+    found = _tornado("GPU", lambda changes: outcome(changed(inputs, changes)), training_assumptions(run, forecast))
+    resized = (
+        f"Your {run.gpus:,} GPUs are set aside here, and sized afresh. " if inputs.gpus != run.job.inputs.gpus else ""
+    )
+    return found and replace(found, remark=f"{resized}Fewer GPUs can cost more, where they need a longer term.")
 
 
 def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:

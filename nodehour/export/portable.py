@@ -6,11 +6,13 @@ from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.host.bom import listed_price
+from nodehour.host.rows import owner_of
 from nodehour.scenario import read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
 from nodehour.scenario.fields import Inputs
-from nodehour.sizing import size
+from nodehour.scenario.servings import key_of
+from nodehour.sizing import rates_used, size
 from nodehour.summary import Summary
 
 Stated = dict[str, Any]
@@ -33,12 +35,18 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
     items = {row.item for row in rows} | {in_use.server(name, "server").id for name in _named(scenario, "server")}
     stated = _carrying(dict(summary.scenario), catalog, {"chips": chips, "servers": items, "parts": items})
 
-    workloads = {name: getattr(scenario, name) for name in ("training", "serving")}
+    workloads = {"training": scenario.training, **{key_of(*pair): pair[1] for pair in enumerate(scenario.servings)}}
     by_workload = {name: in_use.chip(each.chip, "chip").id for name, each in workloads.items() if each}
-    prices = (listed_price(row, by_workload.get(row.id.split("/")[0]), summary.bom.currency, in_use) for row in rows)
+    prices = (
+        listed_price(row, by_workload.get(owner_of(row.id, by_workload) or ""), summary.bom.currency, in_use)
+        for row in rows
+    )
     own = {price.key: price for price in (*scenario.custom_prices, *filter(None, prices))}
     if own:
         stated["custom_prices"] = list(own.values())
+    own_rates = scenario.pricing.rates if scenario.pricing else ()
+    if carried := [rate for rate in rates_used(summary.sheets.values()) if rate not in own_rates]:
+        stated["pricing"] = {**stated.get("pricing", {}), "rates": [*own_rates, *carried]}
     if catalog.letterhead.name:
         stated["proposal"] = {"reseller": catalog.letterhead.name, **stated.get("proposal", {})}
     # A built-in row that the reseller's file had put out of the running would come back elsewhere.
@@ -83,8 +91,26 @@ def without_customer(stated: Stated) -> Stated:
     return {**kept, "proposal": proposal} if proposal else kept
 
 
+def with_used_prices(stated: Stated, summary: Summary, catalog: Catalog) -> Stated:
+    """Without the rates and purchase prices of chips and terms that the deal does not take."""
+    if "pricing" not in stated:
+        return stated
+    scenario, used = read_scenario(stated), rates_used(summary.sheets.values())
+    chip = catalog.including(scenario).find_chip
+    served = [chip(serving.chip) for serving in scenario.servings]
+    lists = {
+        "rates": [rate.model_dump(mode="json", exclude_unset=True) for rate in used],
+        "purchases": [each for each in stated["pricing"].get("purchases", ()) if chip(each["chip"]) in served],
+    }
+    pricing = _without(stated["pricing"], *lists) | {name: rows for name, rows in lists.items() if rows}
+    return {**stated, "pricing": pricing} if pricing else _without(stated, "pricing")
+
+
 def without_prices(stated: Stated) -> Stated:
-    kept = _without(stated, "custom_prices")
+    """The budget and the API bill go too."""
+    kept = _without(stated, "custom_prices", "pricing")
+    if currency := stated.get("pricing", {}).get("currency"):
+        kept["pricing"] = {"currency": currency}
     if "host" in kept:
         host = kept["host"] = _without(kept["host"], "discount")
         for name in ("overrides", "extra_rows"):

@@ -66,6 +66,10 @@ def charts(drawn: Sequence[Chart]) -> None:
 def questions_and_working(sheet: Sheet) -> None:
     asked = tag("ol", *(tag("li", question.text) for question in sheet.questions), css="questions")
     st.html(tag("div", tag("h3", "Open questions", css="heading"), asked if sheet.questions else tag("p", "None.")))
+    working(sheet)
+
+
+def working(sheet: Sheet) -> None:
     widgets.section("The working of every line", lambda: st.html(_working(sheet)), icon=":material/function:")
     markup.note(sheet.left_out)
 

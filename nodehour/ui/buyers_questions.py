@@ -18,7 +18,9 @@ class BuyersQuestion:
 
 
 def _listed(chip: str, provider: str) -> dict[str, Any]:
-    rate = next(each for each in list_prices() if (each.chip, each.provider) == (chip, provider) and each.kind != "spot")
+    rate = next(
+        each for each in list_prices() if (each.chip, each.provider) == (chip, provider) and each.kind != "spot"
+    )
     return rate.model_dump(mode="json", exclude_none=True)
 
 
@@ -28,7 +30,7 @@ def buyers_questions() -> list[BuyersQuestion]:
             "Are 24 GPUs enough?",
             "13B on 300B tokens; start 4 to 15 January; done by 15 February; USD 60,000 at 2.50 a GPU-hour. "
             "Are 24 GPUs enough?",
-            "What if gives the last start and the utilisation that would make 24 do.",
+            "The “What if” tab gives the last start and the utilisation that would make 24 do.",
             "deal",
             {
                 "training": {
@@ -106,7 +108,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Rent, or stay on an API?",
             "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
-            "The 70B model and the public price are guesses; type your own rate. Cost draws the break-even.",
+            "The 70B model and the public price are guesses; type your own rate. The Cost tab draws the break-even.",
             "deal",
             {
                 "serving": {
@@ -122,7 +124,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Two servers in 8 kW racks",
             "Two 8-GPU H100 servers with licences and part numbers, in racks limited to 8 kW.",
-            "The model is a guess. Bill of materials has the part numbers and licences.",
+            "The model is a guess. The bill of materials has the part numbers and licences.",
             "host",
             {
                 "serving": {"model": _LLAMA, "chip": "h100-sxm", "gpus": 16, "preset": "chat"},

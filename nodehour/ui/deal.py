@@ -9,6 +9,7 @@ from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import with_files
+from nodehour.deal.explore import Exploration, explore
 from nodehour.errors import InputError
 from nodehour.export.portable import CARRIED, portable
 from nodehour.scenario import Scenario, read_scenario
@@ -18,7 +19,7 @@ from nodehour.sizing import size
 from nodehour.summary import Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.stated import Stated, needed_by, with_examples, without_section
+from nodehour.ui.stated import WORKLOADS, Stated, needed_by, with_examples, with_value, without_section
 from nodehour.ui.stated_workloads import (
     OWN_MACHINES,
     is_of_a_workload,
@@ -57,6 +58,7 @@ class Deal:
         self.base_catalog = self.shared_catalog  # with this tab's own uploads
         self.as_sent: Scenario | None = None
         self.replaced: Replaced | None = None
+        self.opened_for = ""  # the buyer's question, where the deal began as one of the examples
         self.generation = 0  # counts wholesale changes, so that widgets know to start afresh
         self.parked: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
         self.modes: dict[str, str] = {}
@@ -71,9 +73,15 @@ class Deal:
         self.catalog = self.base_catalog.including(self.shown)
         self._summaries: dict[tuple[str, int], Summary] = {}
         self._whole: Summary | None = None
+        self._exploration: Exploration | None = None
 
     def is_example(self, section: str) -> bool:
-        return section not in self.stated
+        return not any(name in self.stated for name in (WORKLOADS if section == "deal" else [section]))
+
+    @property
+    def exploration(self) -> Exploration:
+        self._exploration = self._exploration or explore(with_examples(self.stated, ["deal"]), self.base_catalog)
+        return self._exploration
 
     def value(self, path: str, *, workload: int | None = None) -> Any:
         """The value in use, whether stated or default."""
@@ -95,6 +103,8 @@ class Deal:
 
     def summary(self, section: str, *, workload: int | None = None) -> Summary:
         """One page's part of the deal, or the example that stands in for it. A serving workload has plain keys."""
+        if section == "deal":
+            return self.exploration.summary
         key = self._summary_key(section, workload)
         if key not in self._summaries:
             self._summaries[key] = self._size_section(self.stated, *key)
@@ -151,6 +161,12 @@ class Deal:
                 plain for row, plain in carried if (row.key if kind == "prices" else row.id).lower() not in new
             ]:
                 stated[field] = kept
+        if after.rates != before.rates and self.shown.pricing:
+            # A rate that was typed or picked would hide the card's for its chip.
+            on_card = {rate.chip for key, rate in after.rates.items() if rate is not before.rates.get(key)}
+            rates = zip(self.shown.pricing.rates, stated["pricing"].get("rates", ()), strict=True)
+            kept = [plain for rate, plain in rates if self.catalog.chip(rate.chip, "chip").id not in on_card]
+            stated = with_value(stated, ["pricing", "rates"], kept or None)
         portable(size(stated, catalog=after), after)
         self.base_catalog = after
         self._hold(stated)
@@ -189,10 +205,11 @@ class Deal:
             stated = with_host_renamed(stated, old, new)
         touched = {path.partition(".")[0] for path in changes}
         # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
-        sections = touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
+        exploration = explore(stated, self.base_catalog) if touched == {"pricing"} else None
+        sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
         summaries = {key: self._size_section(stated, *key) for key in map(self._summary_key, sections)}
         self._hold(stated)
-        self._summaries = summaries
+        self._summaries, self._exploration = summaries, exploration
         self.replaced = None
         self.rejected = {path: entry for path, entry in self.rejected.items() if path not in changes}
 
@@ -330,5 +347,5 @@ class Deal:
         loses_inputs = len(self.stated) > 1 and stated != self.stated
         self.replaced = Replaced(what_happened, self.stated, self.parked, self.as_sent) if loses_inputs else None
         self._hold(stated)
-        self.parked, self.modes, self.rejected = {}, {}, {}
+        self.parked, self.modes, self.rejected, self.opened_for = {}, {}, {}, ""
         self.generation += 1

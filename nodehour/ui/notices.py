@@ -20,7 +20,12 @@ def notices(deal: Deal, section: str) -> None:
     with st.container(key="notices", gap="xsmall"):
         if deal.link_problem:
             note(f"The link could not be opened: {deal.link_problem}.", "error")
-        in_view = (section, *(deal.hosted if section == "host" else ()))
+        if deal.opened_for:
+            note(deal.opened_for, "asked")
+        in_view = (
+            section,
+            *{"host": deal.hosted, "deal": ("pricing", "host.currency", "training", "serving")}.get(section, ()),
+        )
         if unused := [widgets.field_of(path).label for path in deal.rejected if path.startswith(in_view)]:
             text = f"Not accepted: {', '.join(unused)}. The answer below uses the last good value."
             offer(text, "Discard", deal.discard_rejected, "error")
@@ -63,10 +68,10 @@ def _gpus_sent(deal: Deal, section: str, as_sent: Scenario, stamp: Sent) -> int 
     return further.get(name, stamp.serving_gpus if is_first else None)
 
 
-def offer(text: str, action: str, act: Callable[[], None], tone: str = "quiet") -> None:
+def offer(text: str, action: str, act: Callable[[], None], tone: str = "quiet", icon: str = "undo") -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(tag("p", text, css=tone), width="content")
-        st.button(action, icon=":material/undo:", on_click=act, size="small", key=f"offer/{action}")
+        st.button(action, icon=f":material/{icon}:", on_click=act, size="small", key=f"offer/{action}")
 
 
 def fixed_out_of_sight(paths: Iterable[str]) -> None:

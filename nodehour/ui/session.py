@@ -11,7 +11,7 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
-from nodehour.export.portable import without_customer, without_prices
+from nodehour.export.portable import with_used_prices, without_customer, without_prices
 from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, unpack_token, write_token
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note
@@ -21,7 +21,6 @@ PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
 # `sent` is the link as it was received, `deal` the state once that differs, and `aside` the values set aside.
 _SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
 _PINS = "pins"
-_WRITTEN_ELSEWHERE = ("workload",)
 
 
 def current_deal() -> Deal:
@@ -97,7 +96,6 @@ def write_address(deal: Deal) -> bool:
         parameters[_PINS] = token
     if room < 0:
         return False
-    parameters |= {name: st.query_params[name] for name in _WRITTEN_ELSEWHERE if name in st.query_params}
     if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)
     return True
@@ -107,7 +105,7 @@ def share_link(deal: Deal, page: str, *, with_customer: bool, with_prices: bool 
     """Opens on the sender's page."""
     scenario = stamped_scenario(deal.whole())
     scenario = scenario if with_customer else without_customer(scenario)
-    scenario = scenario if with_prices else without_prices(scenario)
+    scenario = with_used_prices(scenario, deal.whole(), deal.base_catalog) if with_prices else without_prices(scenario)
     return f"{public_address(page)}/{page}?{_SENT}={write_token(scenario)}"
 
 

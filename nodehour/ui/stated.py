@@ -8,11 +8,15 @@ from nodehour.ui.examples import EXAMPLES
 
 Stated = dict[str, Any]
 WORKLOADS = ("training", "serving")
+_WHOLE_DEAL = ("deal", "pricing")  # the Deal page shows the training example while there is no workload
 
 
 def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
     """With the example for each of these sections that it lacks, and for what those need."""
-    touched = [section for section in sections if section in EXAMPLES]
+    touched = [section for section in sections if section in (*EXAMPLES, *_WHOLE_DEAL)]
+    if any(section in _WHOLE_DEAL for section in touched):
+        has_work = any(name in (*stated, *touched) for name in (*WORKLOADS, "host"))
+        touched = [section for section in touched if section in EXAMPLES] + ([] if has_work else ["training"])
     new = {**{name: EXAMPLES[name] for name in touched}, **stated}
     new = {**{name: EXAMPLES[name] for section in touched for name in needed_by(section, new)}, **new}
     if "host" in stated and "serving" in new and "serving" not in stated:

@@ -13,9 +13,13 @@ from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.export.pdf import font_warning, proposal_pdf
 from nodehour.export.portable import without_customer, without_prices
+from nodehour.paths import ROOT
+from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
 from nodehour.summary import Summary
 from nodehour.ui import session, uploads, widgets, workloads
+from nodehour.ui.buyers_questions import buyers_questions
+from nodehour.ui.compare import pin_button
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note, tag
 from nodehour.ui.notices import notices
@@ -35,10 +39,12 @@ def toolbar(deal: Deal, section: str, page: str, on_screen: Summary) -> None:
         st.space("stretch")
         if section == "serving":
             workloads.add_button()
+        _menu("Examples", "lightbulb", partial(_examples, deal))
+        pin_button(section)
         download("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
         _menu("Copy link", "link", partial(_link, deal, section, page))
         _menu("Export", "ios_share", partial(_exports, deal))
-        _menu("Deal", "folder_open", partial(_deal_actions, deal, section))
+        _menu("File", "folder_open", partial(_deal_actions, deal, section))
     notices(deal, section)
 
 
@@ -54,10 +60,20 @@ def download(label: str, write: Callable[[Summary], bytes], summary: Summary, na
     st.download_button(label, partial(write, summary), f"nodehour-{name}", on_click="ignore", **shown)
 
 
+def _examples(deal: Deal) -> None:
+    note("Questions as buyers put them. Opening one replaces the deal, and you can undo that.")
+    for question in buyers_questions():
+        if st.button(question.title, help=question.asked, width="stretch"):
+            deal.open(read_scenario(question.scenario), "The example replaced your deal.")
+            deal.opened_for = f"Example: “{question.asked}” {question.hint}"
+            del st.session_state["menu/Examples"]
+            st.switch_page(ROOT / "pages" / f"{question.page}.py", query_params=st.query_params.to_dict())
+
+
 def _link(deal: Deal, section: str, page: str) -> None:
     stated = deal.portable()
     with_customer = without_customer(stated) != stated and st.checkbox("Include the customer's name")
-    with_prices = without_prices(stated) != stated and st.checkbox("Include prices and discounts")
+    with_prices = without_prices(stated) != stated and st.checkbox("Include prices, discounts and the budget")
     link = session.share_link(deal, page, with_customer=with_customer, with_prices=with_prices)
     if len(link) > MAX_LINK_CHARACTERS:
         note("This deal is too large for a link. Save the scenario and send the file.", "error")
@@ -78,7 +94,11 @@ def _exports(deal: Deal) -> None:
     if not whole.sheets:
         note("The deal is empty: examples stay out of it until you edit or include them.")
         return
-    note("The whole deal: " + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items()) + ".")
+    note(
+        "The whole deal: "
+        + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items() if key != "deal")
+        + "."
+    )
     letterhead = deal.catalog.letterhead
     pdf = partial(proposal_pdf, letterhead=letterhead)
     download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
@@ -102,7 +122,7 @@ def _exports(deal: Deal) -> None:
 
 
 def _proposal_details() -> None:
-    # Its own binding, since the Deal menu's box for the same input may be open in the same run.
+    # Its own binding, since the File menu's box for the same input may be open in the same run.
     deal = session.current_deal()
     bound = widgets.bind(
         "proposal/customer", partial(deal.value, "customer"), lambda name: deal.edit("customer", name.strip() or None)
@@ -125,7 +145,7 @@ def _deal_actions(deal: Deal, section: str) -> None:
         else:
             st.rerun()
     is_several = section == "serving" and len(deal.workload_names) > 1
-    if not deal.is_example(section):
+    if not deal.is_example(section) and section != "deal":
         st.button(
             f"Remove {'every serving workload' if is_several else section} from the deal",
             icon=":material/remove:",

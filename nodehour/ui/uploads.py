@@ -7,7 +7,7 @@ import streamlit as st
 from nodehour import units
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import MAX_LOGO_BYTES
-from nodehour.catalog.overlay import TABLES
+from nodehour.catalog.overlay import TABLES, named
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
 from nodehour.export.csv_summary import csv_bytes
@@ -19,7 +19,7 @@ _IMAGES = ("png", "jpg", "jpeg", "svg")
 
 def catalogue_files() -> None:
     deal = current_deal()
-    note("Files named chips.csv, servers.csv, parts.csv or prices.csv. A row replaces the one with its id.")
+    note("Files named chips.csv, servers.csv, parts.csv, prices.csv or rates.csv. A row replaces the one with its id.")
     _uploader("Your CSV files", ("csv", "tsv"), MAX_BYTES)
     builtin = builtin_catalog()
     counts = {
@@ -46,6 +46,15 @@ def catalogue_files() -> None:
         st.button("Forget the uploads", icon=":material/delete:", on_click=deal.forget_uploads)
 
 
+def rate_card() -> None:
+    deal = current_deal()
+    _uploader("Your rate card, CSV", ("csv", "tsv"), MAX_BYTES, holding="rates")
+    note("Columns: chip and per_gpu_hour; also term, kind, currency, provider and as_of.")
+    if rates := deal.base_catalog.rates:
+        held = units.count(len(rates), "rate")
+        note(f"Your card has {held}. Links and files take only those that the deal uses, and so does a reload.")
+
+
 def logo_file() -> None:
     _uploader("Logo", _IMAGES, MAX_LOGO_BYTES)
     if logo := current_deal().catalog.letterhead.logo_png:
@@ -53,14 +62,15 @@ def logo_file() -> None:
     note("A logo stays in this tab until a reload. It never enters a link or a saved scenario.")
 
 
-def _uploader(label: str, suffixes: Sequence[str], most_bytes: int) -> None:
+def _uploader(label: str, suffixes: Sequence[str], most_bytes: int, holding: str = "") -> None:
+    """`holding` says what the files hold, whatever they are named."""
     deal, serial = current_deal(), st.session_state.setdefault(f"uploads/{label}", 0)
     files = st.file_uploader(
         label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=most_bytes // 10**6
     )
     if files:
         try:
-            deal.lay_over({file.name: file.getvalue() for file in files})
+            deal.lay_over({named(file.name, holding): file.getvalue() for file in files})
         except InputError as error:
             note(f"Nothing was taken. {error}.", "error")
         else:

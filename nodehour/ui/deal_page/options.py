@@ -1,7 +1,5 @@
 """The Options tab: the named options, the frontier, and each chip's best."""
 
-from functools import partial
-
 import streamlit as st
 
 from nodehour.charts.deal import PICKED, frontier_chart
@@ -16,8 +14,6 @@ _FLAT, _PREDICTED = "One utilisation", "Each chip's predicted speed"
 
 def adopt(explored: Exploration, workload: str, option: Option) -> None:
     deal = current_deal()
-    if deal.exploration is not explored:  # an edit came with the click, and the option was found before it
-        return
     is_training = workload == TRAINING
     changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
     index = None if is_training else list(explored.sized.deployments).index(workload)
@@ -36,8 +32,8 @@ def options_panel(explored: Exploration, workload: str) -> None:
         note(f"Options are searched once {lacking}.")
         return
     if options.picks:
-        grid = st.grid(3, min_column_width=200, gap="xsmall")
-        for name, option in options.picks.items():
+        grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
+        for name, option in options.named:
             with grid.container(border=True, height="stretch", gap="xsmall"):
                 _card(explored, workload, name, option)
     else:
@@ -76,10 +72,14 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
         )
     )
     st.button(
-        "In use" if option.in_use else f"Adopt the {name.lower()}",
+        "In use"
+        if option.in_use
+        else f"Adopt the {name.lower()}"
+        if name in ("Cheapest", "Fastest", "Safest")
+        else "Adopt this one",
         key=f"adopt/{name}",
-        on_click=current_deal().after_edits,
-        args=(partial(adopt, explored, workload, option),),
+        on_click=adopt,
+        args=(explored, workload, option),
         disabled=option.in_use,
         size="small",
     )

@@ -70,4 +70,4 @@ def ask_next_panel(explored: Exploration, workload: str) -> None:
         cost = "Cost of the term" if workload == TRAINING else "Rent a month"
         for chart in tornado_charts(tornado, explored.prices.currency, cost):
             answer.chart(chart)
-        note(HOW_FAR)
+        note(f"{tornado.remark} {HOW_FAR}")

@@ -23,9 +23,10 @@ _RATES, _PURCHASES = "pricing.rates", "pricing.purchases"
 
 def price_inputs(explored: Exploration, workload: str) -> None:
     chip, serving = explored.sized.chip_of(workload), explored.sized.deployments.get(workload)
+    st.html(tag("h3", f"Prices for {chip.name}", css="heading"))
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
     with grid.cell():
-        _rate_box(chip, f"Price a GPU-hour, {chip.id if chip.checked == 'user' else chip.name}", explored.sized.rate_of(workload))
+        _rate_box(chip, "Price a GPU-hour", explored.sized.rate_of(workload))
     with grid.cell():
         currency_box("pricing.currency")
     widgets.show_problem(_RATES)
@@ -52,7 +53,9 @@ def _duty_cycle(explored: Exploration, workload: str) -> None:
             stated(),
             placeholder="Office hours · not stated",
             help=widgets.field_of("serving.duty_cycle").help,
-            **widgets.bind("duty cycle", stated, lambda text: edit(widgets.from_box(text, widgets.field_of("serving.duty_cycle")))),
+            **widgets.bind(
+                "duty cycle", stated, lambda text: edit(widgets.from_box(text, widgets.field_of("serving.duty_cycle")))
+            ),
         )
         widgets.show_problem("serving.duty_cycle")
     else:
@@ -90,7 +93,6 @@ def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
 
 
 def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.Edit, placeholder: str) -> None:
-    label = markup.as_label(label)
     st.text_input(label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind(name, typed, edit))
 
 
@@ -108,7 +110,9 @@ def _public_price(chip: Chip) -> None:
         return next((place for place, price in enumerate(prices) if price.rate in own), None)
 
     bound = widgets.bind(
-        f"list price/{chip.id}", picked, lambda place: _put(_RATES, {chip.id: None if place is None else prices[place].rate})
+        f"list price/{chip.id}",
+        picked,
+        lambda place: _put(_RATES, {chip.id: None if place is None else prices[place].rate}),
     )
     # With no default the list can be cleared, so the value goes in through its state instead.
     st.session_state.setdefault(bound["key"], picked())
@@ -147,12 +151,17 @@ def _about(price: ListPrice) -> None:
 
 def _other_chips(in_view: Chip) -> None:
     deal = current_deal()
-    chips = [chip for chip in deal.catalog.chips.values() if chip.id != in_view.id and (chip.lead or _own(_RATES, chip))]
+    chips = [
+        chip for chip in deal.catalog.chips.values() if chip.id != in_view.id and (chip.lead or _own(_RATES, chip))
+    ]
     note("A price a GPU-hour for each. Only chips with a price are ranked against each other.")
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
-    for chip in chips:
+    for place, chip in enumerate(chips, 1):
         with grid.cell():
-            _rate_box(chip, chip.name)
+            # A label is read as Markdown, so a name that the user gave stands above the box instead.
+            if chip.checked == "user":
+                note(chip.name)
+            _rate_box(chip, f"Your chip {place}" if chip.checked == "user" else chip.name)
     if dated := [rate for rate in deal.value(_RATES) or () if rate.as_of or rate.term]:
         rows = ((deal.catalog.chip(each.chip, _RATES).name, _figure(each.per_gpu_hour), origin(each)) for each in dated)
         markup.show_table(("Chip", "Price", "Kind and date"), rows)
@@ -174,7 +183,7 @@ def _buying(chip: Chip) -> None:
     def edit(text: str) -> None:
         _put(_PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
 
-    _money_box(f"purchase/{chip.id}", f"Purchase price a GPU, {chip.name}", typed, edit, "With its share of the server")
+    _money_box(f"purchase/{chip.id}", "Purchase price a GPU", typed, edit, "With its share of the server")
     widgets.show_problem(_PURCHASES)
     for each in _own(_PURCHASES, chip):
         if each.source:
@@ -187,6 +196,8 @@ def _buying(chip: Chip) -> None:
         if purchase not in _own(_PURCHASES, chip):
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
                 note(f"{money(price.usd, 'USD')}: {source}.")
-                st.button("Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small")
+                st.button(
+                    "Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small"
+                )
     note("With no price here, a bill of materials that lacks no price is used, if the deal only serves.")
     widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")

@@ -1,0 +1,62 @@
+"""Which of the deal's workloads the Deal page prices and searches."""
+
+from functools import partial
+
+import streamlit as st
+
+from nodehour.deal.explore import TRAINING, Exploration
+from nodehour.paths import ROOT
+from nodehour.summary import part_of
+from nodehour.ui import widgets
+from nodehour.ui.hardware import chip_select
+from nodehour.ui.notices import fixed_out_of_sight
+from nodehour.ui.session import current_deal
+from nodehour.ui.workloads import share_switch
+
+_SLIDERS = {
+    "training": ("tokens", "text_gb"),
+    "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
+}
+_FIXED = {"training": ("training.gpus",), "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp")}
+_ON_SERVING = "deal page is on serving"
+
+
+def workload_picker(explored: Exploration) -> str:
+    """Its key. A serving workload that is picked here is also the one in view on the other pages."""
+    deal, sheets, servings = current_deal(), explored.sized.sheets, list(explored.sized.deployments)
+
+    def picked() -> str:
+        on_training = TRAINING in sheets and not (servings and st.session_state.get(_ON_SERVING))
+        return TRAINING if on_training else servings[deal.in_view]
+
+    def pick(key: str) -> None:
+        st.session_state[_ON_SERVING] = key != TRAINING
+        if key in servings:
+            deal.after_edits(partial(deal.view, servings.index(key)))
+
+    if len(explored.workloads) > 1:
+        st.selectbox(
+            "Workload",
+            explored.workloads,
+            explored.workloads.index(picked()),
+            lambda key: sheets[key].workload or key.capitalize(),
+            help="The options, the reverse questions and the tornado are for this workload. The costs are for all.",
+            **widgets.bind("deal workload", picked, pick),
+        )
+    if servings:
+        share_switch()
+    return picked()
+
+
+def main_inputs(workload: str) -> None:
+    """The few that move a deal most. The rest stay on the workload's own page."""
+    deal, section = current_deal(), part_of(workload)
+    chip_select(f"{section}.chip")
+    for name in _SLIDERS[section]:
+        if deal.is_stated(f"{section}.{name}"):
+            widgets.slider(f"{section}.{name}")
+    if workload == TRAINING and not deal.value("training.at_peak"):
+        widgets.slider("training.utilisation")
+    fixed_out_of_sight(_FIXED[section])
+    label = f"All its inputs, on the {section.capitalize()} page"
+    st.page_link(ROOT / "pages" / f"{section}.py", label=label, icon=":material/tune:")

@@ -1,0 +1,40 @@
+"""The deal as a whole: its options, its cost, and what to ask next."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nodehour.deal.explore import TRAINING
+from nodehour.ui import answer, widgets
+from nodehour.ui.compare import compare_panel
+from nodehour.ui.deal_page import options, panels
+from nodehour.ui.deal_page.prices import price_inputs
+from nodehour.ui.deal_page.workload import main_inputs, workload_picker
+from nodehour.ui.frame import sizing_page
+from nodehour.ui.notices import offer
+from nodehour.ui.session import current_deal
+
+deal = current_deal()
+sheet, left, right = sizing_page("deal")
+explored = deal.exploration
+
+with right:
+    answer.headline(sheet)
+    if explored.better:
+        said, better = explored.better
+        offer(said, "Adopt it", partial(options.adopt, explored, TRAINING, better), "feasible", "check")
+
+with left:
+    workload = workload_picker(explored)
+    main_inputs(workload)
+    price_inputs(explored, workload)
+
+with right:
+    topics: dict[str, Callable[[], object]] = {
+        "Options": partial(options.options_panel, explored, workload),
+        "Cost": partial(panels.cost_panel, explored, sheet),
+        "What if": partial(panels.what_if_panel, explored, workload),
+        "Ask next": partial(panels.ask_next_panel, explored, workload),
+        "Compare": compare_panel,
+    }
+    widgets.tabs("deal topic", topics)
+    answer.working(sheet)
