@@ -26,7 +26,7 @@ from nodehour.summary import Rows, Sheet
 
 _HEIGHT = 250
 _WAYS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
-_FAR_DEARER = 4  # times the dearest named option; beyond that a point would only squash the rest
+_FAR_DEARER = 2  # times the dearest named option; beyond that a point would only squash the rest
 _ROOM_FOR_LABELS = 0.4
 PICKED = "picked"
 
@@ -71,8 +71,10 @@ def _frontier(pace: str, amount: str) -> Any:
             for name, title in (("title", "Option"), ("amount_text", amount), ("outcome", "Speed"))
         ],
     )
-    dots = base.mark_circle(size=110, opacity=0.9, cursor="pointer").encode(
-        color=colour(("!datum.will_do", SHORT), ("datum.on_frontier", ANSWER))
+    dots = base.mark_circle(cursor="pointer").encode(
+        color=colour(("!datum.will_do", SHORT), ("datum.on_frontier", ANSWER)),
+        size=alt.when("datum.on_frontier || datum.names").then(alt.value(130)).otherwise(alt.value(60)),
+        opacity=alt.value(0.9),
     )
     return alt.layer(
         base.transform_filter("datum.on_frontier").mark_line(color=ANSWER, opacity=0.5),
@@ -109,10 +111,9 @@ def _ways(across: str, up: str, by_traffic: bool) -> Any:
         ],
     )
     ends, even = base.transform_filter("datum.text && !datum.is_even"), base.transform_filter("datum.is_even")
-    # GPUs come in steps, so the rent at a volume is that of the next volume that was sized.
     lines = (
         base.transform_filter(f"datum.way == '{way}'")
-        .mark_line(strokeWidth=2.5, interpolate="step-before" if by_traffic and way == "Rent" else "linear")
+        .mark_line(strokeWidth=2.5, point=by_traffic and way == "Rent")
         .encode(color=_WAYS)
         for way in ("Rent", "Buy", "API")
     )
@@ -120,7 +121,8 @@ def _ways(across: str, up: str, by_traffic: bool) -> Any:
         *lines,
         even.mark_circle(size=90, color=INK, opacity=1),
         label(ends, "datum.text", fontWeight=600),
-        label(even, "datum.text", dx=8, dy=13),
+        label(even.transform_filter("datum.way == 'API'"), "datum.text", dx=8, dy=13),
+        label(even.transform_filter("datum.way != 'API'"), "datum.text", align="right", dx=-6, dy=-12),
     )
 
 

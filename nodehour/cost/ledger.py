@@ -1,6 +1,6 @@
 """A worksheet that knows the deal's prices, and what training and serving say alike about a rate."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from nodehour.catalog import Chip
@@ -12,7 +12,7 @@ from nodehour.rules import Operand, Rule, as_written
 from nodehour.scenario.fields import about
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
 from nodehour.serving.speed import Ranged
-from nodehour.summary import STATES, Basis, Sheet
+from nodehour.summary import STATES, Basis, Line, Sheet
 from nodehour.worksheet import Worksheet
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
@@ -41,8 +41,9 @@ class Ledger(Worksheet):
         else:
             self.predict(rule, *figure, **operands)
 
-    def has(self, rule: Rule) -> bool:
-        return rule.key in self._results or rule.key in self._assumptions
+    @property
+    def lines(self) -> Mapping[str, Line]:
+        return {**self._assumptions, **self._results}
 
     def shown(self, amount: float) -> str:
         return (money if amount >= 1_000 else about_money)(amount, self.prices.currency)

@@ -30,6 +30,11 @@ def add_ways_to_pay(
         share = traffic.over(rent, api)
         ledger.ranged(rules.RENT_OVER_API, share, rent=rent, api=api.value)
         ledger.comparisons.append(_beside_api(ledger, rent, api))
+    if api and len({lot.chip.id for lot in order.lots}) == 1:
+        gpus = sum(lot.gpus for lot in order.lots)
+        par = traffic.times(api, 1 / gpus / HOURS_PER_MONTH)
+        ledger.ranged(rules.RATE_AT_PAR, par, api=api.value, gpus=gpus)
+        ledger.comparisons.append(f"Rent equals the API at about {ledger.shown(par.value)} a GPU-hour.")
     bought = _add_bill(ledger, host_sheet) if host_sheet and not order.run and not _is_typed(ledger, order) else None
     bought = bought or _add_machines(ledger, order.lots, host)
     purchase, running = (bought[0], _add_running(ledger, *bought, host)) if bought else (None, 0)

@@ -107,6 +107,9 @@ RENT_OVER_API = OWNING.rule(
     "{rent} ÷ {api:API bill}",
     note="Under 100%, it is also the share of today's traffic at which the two cost the same on these GPUs.",
 )
+RATE_AT_PAR = OWNING.rule(
+    "rate_at_par", "Rate at which rent equals the API", MONEY, "{api:API bill} ÷ {gpus:serving GPUs} ÷ 730"
+)
 PURCHASE = OWNING.rule(
     "purchase",
     "Purchase",

@@ -42,7 +42,7 @@ def deal_sheet(
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(_rows, order, ledger)
     falls_short = any(sheet.state == "insufficient" for sheet in sheets.values())
-    headline = tuple(rule.key for rule in _HEADLINE if ledger.has(rule))[:4]
+    headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
     return ledger.finish(
         _answer(ledger, order, falls_short), gpus=sum(order.gpus), headline=headline, left_out=rules.LEFT_OUT
     )
@@ -84,9 +84,17 @@ def _answer(ledger: Ledger, order: Order, falls_short: bool) -> str:
             by_chip[lot.chip.name] += lot.gpus
         gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
         rent = f" at {ledger.shown(sum(order.rents))} a month" if order.rents else ""
-        parts.append(f"serving takes {gpus}{rent}")
+        parts.append(f"serving takes {gpus}{rent}{_against_api(ledger)}")
     said = ", and ".join(parts)
     return said[0].upper() + said[1:] + (", but that will not do as stated." if falls_short else ".")
+
+
+def _against_api(ledger: Ledger) -> str:
+    share = ledger.lines.get(rules.RENT_OVER_API.key)
+    if share is None:
+        return ""
+    low, high = share.low or float(share.value), share.high or float(share.value)
+    return f", {'less than' if high < 1 else 'more than' if low > 1 else 'about the same as'} the API"
 
 
 def _rows(order: Order, ledger: Ledger) -> Rows:

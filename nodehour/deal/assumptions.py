@@ -7,16 +7,18 @@ from nodehour import units
 from nodehour.deal.changes import DEMAND, Changes, more_demand
 from nodehour.rounding import round_up
 from nodehour.scenario.fields import about
-from nodehour.scenario.serving import Serving
+from nodehour.scenario.serving import PRESET_FIELDS, Serving
 from nodehour.scenario.training import Training
+from nodehour.serving.plan import Plan
 from nodehour.serving.service import Service
+from nodehour.serving.speed import Estimate
 from nodehour.training.forecast import Forecast, desk_utilisation
 from nodehour.training.run import Run
 
 IF_STATED, IF_NOT_STATED = (0.75, 1.25), (0.5, 2)
 HOW_FAR = (
     "A stated figure is moved by a quarter each way, and one that is not stated is halved and doubled. Utilisation "
-    "spans its predicted range, and a choice takes its other values. These spans are for ranking; they are not odds."
+    "and a benchmark span their predicted ranges. The other spans are for ranking, and are not odds."
 )
 
 
@@ -76,7 +78,17 @@ def training_assumptions(run: Run, forecast: Forecast | None) -> Iterator[Assump
             )
 
 
-def serving_assumptions(service: Service, *, is_planned: bool) -> Iterator[Assumption]:
+def _benchmark(plan: Plan, estimate: Estimate) -> Assumption:
+    """What the plan would become if one replica were measured at either end of its predicted range."""
+    inputs, speed = plan.service.inputs, estimate.tokens_per_s
+    run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": estimate.users}
+    run |= {name: getattr(inputs, name) for name in PRESET_FIELDS}
+    ends = {"slow end": speed.low, "quick end": speed.high}
+    trials: dict[str, Changes] = {end: {"measured": {**run, "tokens_per_s": rate}} for end, rate in ends.items()}
+    return Assumption("measured", "A benchmark", "", trials)
+
+
+def serving_assumptions(service: Service, plan: Plan | None) -> Iterator[Assumption]:
     inputs = service.inputs
     if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
         label = "Tokens a month" if inputs.is_monthly else about(Serving, stated[0]).label
@@ -89,9 +101,11 @@ def serving_assumptions(service: Service, *, is_planned: bool) -> Iterator[Assum
     narrower = {"bf16": "fp8", "fp8": "int4", "int8": "int4"}.get(service.weights)
     if narrower:
         yield _tried(inputs, "weights", f"Would {narrower.upper()} weights be good enough?", narrower)
-    if not is_planned:
+    if not plan:
         yield _scaled(inputs, "headroom", "How much memory do the cache and the runtime need?")
         return
+    if plan.estimate and plan.works and not inputs.measured:
+        yield _benchmark(plan, plan.estimate)
     if inputs.length_from_ratio != "prompt_tokens":
         yield _scaled(inputs, "prompt_tokens", "How long is a typical prompt, with its history and documents?")
     if inputs.length_from_ratio != "output_tokens":

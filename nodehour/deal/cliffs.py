@@ -17,7 +17,8 @@ from nodehour.training.run import Run
 
 NEAR_POINTS = 5
 NEAR_PERCENT = 10
-_A_STEP = 1.05  # a smaller rise in GPUs is a slope, not a cliff
+# A smaller rise in GPUs is a slope, not a cliff.
+_A_STEP, _A_STEP_IN_REPLICAS = 1.05, 1.1
 
 
 def training_cliffs(run: Run, prices: Prices) -> Iterator[str]:
@@ -63,7 +64,7 @@ def serving_cliffs(now: Deployment, prices: Prices) -> Iterator[str]:
     if gpus_with(NEAR_PERCENT) <= gpus:
         return
     percent = 1 + bisect_left(range(1, NEAR_PERCENT), True, key=lambda each: gpus_with(each) > gpus)
-    if (more := gpus_with(percent)) >= gpus * _A_STEP:
+    if (more := gpus_with(percent)) > gpus * _A_STEP_IN_REPLICAS:
         added = more_demand(inputs, 1 + percent / 100).get("users")
         cause = units.count(added - inputs.users, "more user") if added else f"{percent}% more demand"
         yield f"{cause} would add {units.count(more - gpus, 'GPU')}."

@@ -1,11 +1,13 @@
 """The open questions, ranked by how far each answer could move the deal."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodehour import units
 from nodehour.deal.sensitivity import Swing, Tornado
 from nodehour.money import short_money
+from nodehour.scenario.presets import INSTANT
 from nodehour.summary import Sheet
 
 
@@ -21,7 +23,7 @@ def ranked_questions(workloads: Iterable[tuple[Sheet, Tornado | None]], currency
     asked = []
     for sheet, tornado in workloads:
         swings = {swing.assumption.name: swing for swing in tornado.swings} if tornado else {}
-        own = {question.field.rpartition(".")[2]: question.text for question in sheet.questions}
+        own = {_swung_by(question.field): question.text for question in sheet.questions}
         further = {name: swing.assumption.question for name, swing in swings.items() if any(swing.reach[:2])}
         for name, text in (further | own).items():
             swing = swings.get(name)
@@ -29,6 +31,12 @@ def ranked_questions(workloads: Iterable[tuple[Sheet, Tornado | None]], currency
             if text:
                 asked.append(Asked(sheet.named(text), stake, swing.reach if swing else ()))
     return sorted({each.text: each for each in asked}.values(), key=lambda each: each.reach, reverse=True)
+
+
+def _swung_by(field: str) -> str:
+    """The assumption that a question about this input would settle."""
+    name = re.sub(r"^\w+\.(\d+\.)?", "", field).removesuffix(".tokens_per_s")
+    return "response" if name in INSTANT else name
 
 
 def _stake(swing: Swing, noun: str, currency: str) -> str:

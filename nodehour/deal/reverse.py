@@ -67,7 +67,7 @@ class Answer:
 
 
 def _lines(ledger: Ledger) -> tuple[Line, ...]:
-    return tuple(ledger.finish("", gpus=None, headline=(), left_out="").results.values())
+    return tuple(ledger.lines.values())
 
 
 def budget_trains(run: Run, prices: Prices) -> Answer:

@@ -82,7 +82,7 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
         filled = (trial.users or plan.most_users) / plan.most_users if plan else 1
         return Outcome(gpus, rent_per_month(there, prices), gpus * filled)
 
-    assumptions = serving_assumptions(now.service, is_planned=bool(now.plan))
+    assumptions = serving_assumptions(now.service, now.plan)
     return _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
 
 

@@ -90,7 +90,8 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         "Misses the speed target." if worst == Verdict.MISSED else "May miss the speed target.": worst != Verdict.MET,
         "Fewer bits can change the answers: evaluate first.": is_narrower,
     }
-    marks = (worst == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares))
+    keeps_pace = not now.plan or speed.high >= now.plan.user_tokens_per_s
+    marks = (worst == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares), keeps_pace)
     return Option(
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
@@ -104,7 +105,7 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
         pace=speed.value,
         slowness=1 / speed.value,
-        safety=(4 * marks[0] + 2 * marks[1] + marks[2]) / 7,
+        safety=sum(mark / 2**place for place, mark in enumerate(marks, 1)),  # each outweighs all that follow it
         will_do=worst <= Verdict.LIKELY and plan.has_spares,
         in_use=trial is now,
         changes=changes,
