@@ -14,12 +14,12 @@ from nodehour.deal.options import Option, Options
 from nodehour.deal.questions import Asked, ranked_questions
 from nodehour.deal.sensitivity import Tornado, serving_tornado, training_tornado
 from nodehour.deal.serving_options import serving_options
-from nodehour.deal.training_options import option_for, training_options
+from nodehour.deal.training_options import forecast_if_it_fits, option_for, training_options
 from nodehour.deal.volume import rent_against_api
 from nodehour.scenario import Scenario
 from nodehour.sizing import Sized, work_out
 from nodehour.summary import STATES, Finding, Line, Rows, Summary
-from nodehour.training.forecast import Forecast, forecast_for
+from nodehour.training.forecast import Forecast
 from nodehour.training.run import Run
 
 TRAINING = "training"
@@ -54,8 +54,7 @@ class Exploration:
         return cluster.run if cluster and self.sized.sheets[TRAINING].gpus else None
 
     def _forecast(self, run: Run) -> Forecast | None:
-        measurement = self.sized.cluster.measurement if self.sized.cluster else None
-        return forecast_for(run, run.plan, measurement) if run.plan and run.plan.fits else None
+        return forecast_if_it_fits(run, self.sized.cluster.measurement if self.sized.cluster else None)
 
     @cached_property
     def summary(self) -> Summary:

@@ -43,8 +43,16 @@ def training_options(
         pace_title="Days to finish",
         size_title="GPU-hours reserved",
         cost_title=f"Cost of the term, {prices.currency}",
-        method=_METHOD if now.job.has_model else _METHOD.partition(" Safest")[0] + " Safest leaves the most time over.",
+        method=_METHOD
+        if search.forecast(now)
+        else _METHOD.partition(" Safest")[0] + " Safest leaves the most time over.",
     )
+
+
+def forecast_if_it_fits(run: Run, measurement: Measurement | None) -> Forecast | None:
+    """FLOPs at peak take the same hours at any speed, so they have none."""
+    is_timed = run.plan and run.plan.fits and not run.job.inputs.at_peak
+    return forecast_for(run, run.plan, measurement) if run.plan and is_timed else None
 
 
 def option_for(held: Reservation, now: Run, measurement: Measurement | None, prices: Prices) -> Option:
@@ -56,7 +64,7 @@ class _Search:
         self.now, self.measurement, self.prices = now, measurement, prices
 
     def forecast(self, run: Run) -> Forecast | None:
-        return forecast_for(run, run.plan, self.measurement) if run.plan and run.plan.fits else None
+        return forecast_if_it_fits(run, self.measurement)
 
     def on(self, chip: Chip, *, predicted: bool) -> Run | None:
         job = self.now.job
@@ -65,7 +73,7 @@ class _Search:
         if not (peak and has_precision):
             return None
         run = run_on(replace(job, inputs=job.inputs.model_copy(update={"gpus": None})), chip, peak)
-        cheapest = cheapest_in_time(run, self.prices) if predicted and not job.inputs.at_peak else None
+        cheapest = cheapest_in_time(run, self.prices) if predicted else None
         if not (cheapest and (forecast := self.forecast(cheapest.run))):
             return run
         most = 1 if job.inputs.precision == "bf16" else MAX_UTILISATION
@@ -183,7 +191,7 @@ def _speeds(run: Run, forecast: Forecast | None) -> dict[str, str]:
     inputs = run.job.inputs
     sized_at = "peak" if inputs.at_peak else units.percent(inputs.utilisation)
     cells = {"As sized": f"{units.duration(run.wall_clock_hours)} at {sized_at}"}
-    if run.job.has_model:
+    if run.job.has_model and not inputs.at_peak:
         cells["Predicted"] = ""
     if forecast:
         span = span_of(forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow))

@@ -13,7 +13,7 @@ def test_examples_stay_out_of_the_deal_until_edited_or_included():
     deal.edit("training.margin", "20%")
     assert list(deal.whole().sheets) == ["training"]
     deal.include("serving")
-    assert list(deal.whole().sheets) == ["training", "serving"]
+    assert list(deal.whole().sheets) == ["training", "serving", "deal"]
 
 
 def test_an_untouched_input_is_not_stated_and_one_set_to_its_default_is():

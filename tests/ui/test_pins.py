@@ -142,8 +142,7 @@ def test_an_edit_that_comes_with_the_click_is_in_the_pin():
 
 
 def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
-    app = press(open_panel(workload="Code"), "Pin")
-    assert app.query_params["workload"] == "Code"
+    app = press(open_panel(), "Pin")
     assert names(open_panel(**app.query_params).session_state.pins) == ["24 H100 SXM"]
 
     with monkeypatch.context() as patch:

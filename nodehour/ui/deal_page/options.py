@@ -24,7 +24,7 @@ def adopt(explored: Exploration, workload: str, option: Option) -> None:
 
 def options_panel(explored: Exploration, workload: str) -> None:
     state = st.session_state
-    predicts = workload == TRAINING and bool(explored.run and explored.run.job.has_model)
+    predicts = workload == TRAINING and bool(explored.run and explored.run.plan and not explored.run.job.inputs.at_peak)
     predicted = predicts and state.get("size options by") == _PREDICTED
     options = explored.options(workload, every_chip=state.get("every chip", False), predicted=predicted)
     if options is None:
