@@ -11,7 +11,10 @@ from nodehour.host.sharing import groups_for
 from nodehour.rounding import round_up
 from nodehour.scenario.servings import title_of
 from nodehour.serving.sheet import Deployment
+from nodehour.summary import Rows
 from nodehour.training.run import Run
+
+_GPUS_ON_A_BOARD = 8
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Lot:
     chip: Chip
     gpus: int
     nodes: int
-    gpus_per_node: int
+    gpus_to_buy: int
     rent: float | None
 
 
@@ -30,6 +33,7 @@ class Lot:
 class Order:
     run: Run | None
     held: Reservation | None  # None also where no term covers the run
+    training_nodes: int
     lots: tuple[Lot, ...]
 
     @property
@@ -38,7 +42,7 @@ class Order:
 
     @property
     def nodes(self) -> list[int]:
-        return [*([self.run.nodes] if self.run else []), *(lot.nodes for lot in self.lots)]
+        return [*([self.training_nodes] if self.run else []), *(lot.nodes for lot in self.lots)]
 
     @property
     def training_cost(self) -> float | None:
@@ -51,19 +55,27 @@ class Order:
         return rents if len(rents) == len(self.lots) else []
 
 
-def order_for(run: Run | None, deployments: Mapping[str, Deployment], prices: Prices, *, share: bool) -> Order:
-    lots = []
+def order_for(
+    run: Run | None, deployments: Mapping[str, Deployment], prices: Prices, pools: Rows, *, share: bool
+) -> Order:
+    """`pools` are the host's sets of machines. Where it has picked a server, its counts stand."""
+    hosted, lots = {tuple(pool["workloads"]): pool for pool in pools}, []
     for group in groups_for(deployments, share=share):
         members = [deployments[key] for key in group.keys]
         gpus, rents = sum(map(gpus_paid_for, members)), [rent_per_month(each, prices) for each in members]
+        chip, nodes = members[0].chip, max(group.machines, round_up(gpus / group.gpus_per_machine))
+        to_buy = nodes * group.gpus_per_machine if (chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD else gpus
+        if pool := hosted.get(group.keys):
+            nodes, to_buy = pool["machines"], max(gpus, pool["gpus_ordered"])
         lots.append(
             Lot(
                 names=tuple(title_of(each.service.inputs) for each in members),
-                chip=members[0].chip,
+                chip=chip,
                 gpus=gpus,
-                nodes=max(group.machines, round_up(gpus / group.gpus_per_machine)),
-                gpus_per_node=group.gpus_per_machine,
+                nodes=nodes,
+                gpus_to_buy=to_buy,
                 rent=sum(filter(None, rents)) if all(rents) else None,
             )
         )
-    return Order(run, reservation(run, run.term, prices) if run and run.term else None, tuple(lots))
+    nodes = hosted[("training",)]["machines"] if ("training",) in hosted else run.nodes if run else 0
+    return Order(run, reservation(run, run.term, prices) if run and run.term else None, nodes, tuple(lots))

@@ -19,7 +19,6 @@ from nodehour.summary import Basis, Rows, Sheet
 
 _PREFIX = rules.OWNING.prefix
 _DOLLAR_DEFAULTS = ("per_kwh", "rack_per_month")
-_GPUS_ON_A_BOARD = 8
 
 
 def add_ways_to_pay(
@@ -117,20 +116,16 @@ def _add_machines(ledger: Ledger, lots: Sequence[Lot], host: Host) -> tuple[floa
         key, label = f"{_PREFIX}.per_gpu.{lot.chip.id.replace('/', ' ')}", f"Purchase price, each {lot.chip.name}"
         source = f"Your choice: {price.source}" if price.source else "Your price"
         ledger.assume(key, label, price.per_gpu, ledger.prices.currency, "stated", source)
-    purchase = sum(_gpus_bought(lot) * price.per_gpu for lot, price in priced)
-    gpu_kw = sum(_gpus_bought(lot) * (lot.chip.power_w or 0) for lot in lots) / 1_000
+    purchase = sum(lot.gpus_to_buy * price.per_gpu for lot, price in priced)
+    gpu_kw = sum(lot.gpus_to_buy * (lot.chip.power_w or 0) for lot in lots) / 1_000
     nodes = sum(lot.nodes for lot in lots)
     kw = KW_PER_GPU_KW * gpu_kw + BASE_KW * nodes
     racks = round_up(kw / host.rack_kw)
-    each = " + ".join(f"{_gpus_bought(lot):,} × {summed([price.per_gpu])}" for lot, price in priced)
+    each = " + ".join(f"{lot.gpus_to_buy:,} × {summed([price.per_gpu])}" for lot, price in priced)
     ledger.add(rules.PURCHASE, purchase, each=each)
     ledger.add(rules.POWER, kw, "to_confirm", gpu_kw=gpu_kw, nodes=nodes)
     ledger.add(rules.RACKS, racks, kw=kw, rack_kw=host.rack_kw)
     return purchase, kw, racks
-
-
-def _gpus_bought(lot: Lot) -> int:
-    return lot.nodes * lot.gpus_per_node if (lot.chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD else lot.gpus
 
 
 def _add_running(ledger: Ledger, purchase: float, kw: float, racks: float, host: Host) -> float:

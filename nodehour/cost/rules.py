@@ -87,7 +87,7 @@ NODES = ORDER.rule(
     "Nodes in all",
     "nodes",
     "{each:the sum of each workload's nodes, or of each shared group's}",
-    note="Of each chip's usual node. The Host page counts the servers that it picks.",
+    note="The host's machines, where the deal has a host, and otherwise each chip's usual node.",
 )
 RENT = ORDER.rule("serving_per_month", "Serving rent a month", MONEY, "{each:the sum of each workload's rent}")
 TRAINING_TOTAL = ORDER.rule("training_cost", "Training cost", MONEY, "{cost:the run's reservation}")

@@ -31,14 +31,16 @@ def deal_sheet(
     """It has no state of its own: whatever falls short is a finding of one of `sheets`."""
     ledger = Ledger("deal", prices)
     is_open = "training" in sheets and sheets["training"].gpus is None
-    order = order_for(None if is_open else run, deployments, prices, share=scenario.share_machines)
+    host = sheets.get("host")
+    pools = host.tables["pools"]() if host and host.tables else []
+    order = order_for(None if is_open else run, deployments, prices, pools, share=scenario.share_machines)
     if not order.gpus:
         return ledger.finish(sheets["training"].answer, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     if is_open:
         ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
     _add_totals(ledger, order)
     if deployments:
-        add_ways_to_pay(ledger, order, deployments.values(), scenario.host or Host(), sheets.get("host"))
+        add_ways_to_pay(ledger, order, deployments.values(), scenario.host or Host(), host)
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(_rows, order, ledger)
     falls_short = any(sheet.state == "insufficient" for sheet in sheets.values())
@@ -111,6 +113,13 @@ def _rows(order: Order, ledger: Ledger) -> Rows:
     if run := order.run:
         cost = ledger.shown(order.training_cost) if order.training_cost else "no price"
         rows.insert(
-            0, {"workload": "Training", "chip": run.chip.name, "gpus": run.gpus, "nodes": run.nodes, "cost": cost}
+            0,
+            {
+                "workload": "Training",
+                "chip": run.chip.name,
+                "gpus": run.gpus,
+                "nodes": order.training_nodes,
+                "cost": cost,
+            },
         )
     return rows

@@ -28,7 +28,7 @@ _FURTHER_FIGURES = (
     cost_rules.IDLE.key,
     "training.reserved_gpu_hours",
     "training.wall_clock_hours",
-    "serving_plan.most_users",
+    "serving_plan.users_that_fit",
     "serving_speed.user_tokens_per_s",
 )
 _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")

@@ -56,7 +56,7 @@ SAFE_START = REVERSE.rule(
 NEEDED = REVERSE.rule(
     "utilisation", "Utilisation needed", units.SHARE, "{utilisation} × {wall_clock:wall-clock} ÷ {hours:hours allowed}"
 )
-_SERVING_LINES = ("serving_plan.users_that_fit", "serving_plan.most_users_per_replica", "serving_plan.most_users")
+_SERVING_LINES = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any
 from nodehour import units
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.charts.chart import Chart
+from nodehour.charts.deal import ways_to_pay_charts
 from nodehour.charts.host import budget_charts, rack_chart, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
@@ -19,7 +20,7 @@ from nodehour.export.titles import in_order, sheet_title, state_of, working_titl
 from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
-_CHARTS = {"training": training_charts, "serving": serving_charts}
+_CHARTS = {"training": training_charts, "serving": serving_charts, "deal": ways_to_pay_charts}
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
 _IN_THE_HEADLINE = ("host_site.machines", "host_site.gpus")
 _HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
@@ -94,8 +95,8 @@ def _line(line: Line) -> dict[str, Any]:
     address = None if line.source.startswith("Your") else _ADDRESS.search(line.source)
     return {
         "label": line.label,
-        "value": units.show(line.value, line.unit),
-        "range": str(line).removeprefix(units.show(line.value, line.unit)).strip(" ()"),
+        "value": line.shown(line.value),
+        "range": str(line).removeprefix(line.shown(line.value)).strip(" ()"),
         "basis": BASIS_WORDS[line.basis],
         "formula": line.formula,
         "working": line.working,

@@ -17,6 +17,7 @@ from nodehour.scenario.quote import MAX_PRICE, ExtraRow
 from nodehour.summary import Bom, BomRow
 from nodehour.ui import markup, widgets
 from nodehour.ui.bom_edits import edit_rows
+from nodehour.ui.currency import currency_box
 from nodehour.ui.deal import Deal
 from nodehour.ui.forms import closing_dialog
 from nodehour.ui.markup import Html, note, tag
@@ -115,7 +116,11 @@ def _editor(deal: Deal, bom: Bom) -> None:
     for path in ("host.overrides", "host.extra_rows"):
         widgets.show_problem(path)
     note("An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name.")
-    widgets.two_to_a_row(("host.currency", "host.discount"))
+    pair = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
+    with pair.cell():
+        currency_box("host.currency")
+    with pair.cell():
+        widgets.box("host.discount")
     if deal.value("host.overrides"):
         st.button(
             "Undo all changes to sized rows", icon=":material/undo:", on_click=deal.edit, args=("host.overrides", None)
@@ -149,7 +154,7 @@ def _add_row() -> None:
         given["per"] = grid.selectbox(
             "For each", list(choices), format_func=choices.__getitem__, help=field("per").help
         )
-        given["unit_price"] = grid.text_input(f"Unit price, {deal.value('host.currency')}", placeholder="Optional")
+        given["unit_price"] = grid.text_input(f"Unit price, {deal.shown.currency}", placeholder="Optional")
         given["code"] = grid.text_input("Code", placeholder="Optional", help="A catalogue part's code brings its link.")
         if st.form_submit_button("Add this row", type="primary"):
             with closing_dialog(ExtraRow):

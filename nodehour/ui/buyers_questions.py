@@ -62,7 +62,7 @@ def buyers_questions() -> list[BuyersQuestion]:
             {
                 "serving": {
                     "model": _LLAMA,
-                    "chip": "h200",
+                    "chip": "b200",
                     "weights": "fp8",
                     "staff": 2_000,
                     "preset": "rag",
@@ -124,11 +124,17 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Two servers in 8 kW racks",
             "Two 8-GPU H100 servers with licences and part numbers, in racks limited to 8 kW.",
-            "The model is a guess. The bill of materials has the part numbers and licences.",
+            "The model and the server are guesses. The bill of materials has the part numbers and licences.",
             "host",
             {
                 "serving": {"model": _LLAMA, "chip": "h100-sxm", "gpus": 16, "preset": "chat"},
-                "host": {"machines": 2, "gpus_per_machine": 8, "software": ["nvaie"], "rack_kw": 8},
+                "host": {
+                    "server": "sr685a-v3",
+                    "machines": 2,
+                    "gpus_per_machine": 8,
+                    "software": ["nvaie"],
+                    "rack_kw": 8,
+                },
             },
         ),
     ]

@@ -13,8 +13,8 @@ from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
 from nodehour.ui.workloads import share_switch
 
-_SLIDERS = {
-    "training": ("tokens", "text_gb"),
+_MAIN = {
+    "training": ("tokens", "text_gb", "flops"),
     "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
 _FIXED = {"training": ("training.gpus",), "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp")}
@@ -52,9 +52,9 @@ def main_inputs(workload: str) -> None:
     """The few that move a deal most. The rest stay on the workload's own page."""
     deal, section = current_deal(), part_of(workload)
     chip_select(f"{section}.chip")
-    for name in _SLIDERS[section]:
+    for name in _MAIN[section]:
         if deal.is_stated(f"{section}.{name}"):
-            widgets.slider(f"{section}.{name}")
+            widgets.inputs(section, name)
     if workload == TRAINING and not deal.value("training.at_peak"):
         widgets.slider("training.utilisation")
     fixed_out_of_sight(_FIXED[section])

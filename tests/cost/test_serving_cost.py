@@ -1,0 +1,97 @@
+import pytest
+
+import nodehour
+from tests.deal.deals import CHAT, LLAMA, RUN, rate, values
+
+EIGHT = {"model": LLAMA, "chip": "h200", "replicas": 2, "engine": {"tp": 4}}
+MONTHLY = {**EIGHT, "input_tokens_per_month": 10e9, "output_tokens_per_month": 1e9}
+RENT = 8 * 730 * 3
+
+
+def priced(serving, **pricing):
+    return {"serving": serving, "pricing": {"rates": [rate("h200", 3)], **pricing}}
+
+
+def test_a_month_of_stated_tokens():
+    found = values(priced({**MONTHLY, "term": "1y"}))
+    assert found["serving_cost.per_month"] == RENT == found["serving_cost.reserved"] / 12
+    assert found["serving_cost.per_million_output_tokens"] == pytest.approx(RENT / 1_000)
+    assert found["serving_cost.per_million_tokens"] == pytest.approx(RENT / 11_000)
+    assert found["serving_cost.used_per_month"] + found["serving_cost.idle_per_month"] == pytest.approx(RENT)
+
+
+def test_the_duty_cycle_sets_the_cost_of_a_token_and_not_the_rent():
+    busy, quiet = (values(priced({**EIGHT, "target_tokens_per_s": 500, "duty_cycle": each})) for each in (1, 0.1))
+    assert busy["serving_cost.per_million_output_tokens"] == pytest.approx(24 / (500 * 3_600) * 1e6)
+    assert quiet["serving_cost.per_million_tokens"] == pytest.approx(10 * busy["serving_cost.per_million_tokens"])
+    assert quiet["serving_cost.per_month"] == busy["serving_cost.per_month"]
+
+
+def test_staff_work_office_hours():
+    # 400 active people ask once a minute for 176 hours, and each reply has 500 tokens.
+    found = values(priced({"model": LLAMA, "chip": "h200", "staff": 2_000}))
+    assert found["serving_cost.output_tokens_per_month"] == pytest.approx(400 * 60 * 176 * 500)
+
+
+def test_a_cost_that_rests_on_a_predicted_speed_has_a_range():
+    line = nodehour.size(priced(CHAT)).lines["serving_cost.per_million_output_tokens"]
+    assert line.basis == "predicted" and line.low < line.value < line.high
+
+
+def test_renting_against_an_api():
+    by_token = priced(MONTHLY, api_per_million_in=1, api_per_million_out=5)
+    found = values(by_token)
+    assert found["deal_owning.api_per_month"] == 15_000
+    assert found["deal_owning.rate_at_par"] == pytest.approx(15_000 / 8 / 730)
+    assert "more than the API" in nodehour.size(by_token).sheets["deal"].answer
+    assert "less than the API" in nodehour.size(priced(MONTHLY, api_per_month=20_000)).sheets["deal"].answer
+    half_priced = nodehour.size(priced(MONTHLY, api_per_million_in=1))
+    assert "deal_owning.api_per_month" not in half_priced.lines
+    assert "pricing.api_per_million_out" in [question.field for question in half_priced.questions]
+
+
+def test_buying_against_renting():
+    summary = nodehour.size(priced(MONTHLY, purchases=[{"chip": "h200", "per_gpu": 30_000}]))
+    running = 240_000 * 0.01 + (1.6 * 8 * 0.7 + 1.5) * 1.54 * 730 * 0.12 + 1_500
+    assert summary.lines["deal_owning.owned_per_month"].value == pytest.approx(240_000 / 60 + running)
+    payback = summary.lines["deal_owning.payback_on_rent"].value
+    assert payback == pytest.approx(240_000 / (RENT - running))
+    (even,) = [row for row in summary.sheets["deal"].tables["ways_to_pay"]() if row["is_even"]]
+    assert (even["x"], even["y"]) == pytest.approx((payback, 240_000 + running * payback))
+
+
+def test_gpus_on_a_board_are_bought_whole_and_cheap_rent_is_never_beaten():
+    purchases = [{"chip": "h200", "per_gpu": 30_000}]
+    summary = nodehour.size(priced({**MONTHLY, "replicas": 1}, purchases=purchases, rates=[rate("h200", 0.5)]))
+    assert summary.lines["deal_owning.purchase"].value == 8 * 30_000
+    assert "never beats renting" in summary.sheets["deal"].comparisons[-1]
+
+
+def test_a_bill_is_the_purchase_only_once_every_row_has_a_price():
+    scenario = {**priced(MONTHLY), "host": {}}
+    rows = [row for row in nodehour.size(scenario).bom.rows if row.quantity]
+    overrides = [{"row": row.id, "unit_price": 1_000} for row in rows]
+    found = values({**scenario, "host": {"overrides": overrides}})
+    assert found["deal_owning.purchase"] == 1_000 * sum(row.quantity for row in rows)
+    assert "deal_owning.purchase" not in values({**scenario, "host": {"overrides": overrides[1:]}})
+
+
+def test_workloads_add_up_to_one_order():
+    half = {**EIGHT, "replicas": 1}
+    scenario = {"training": RUN, "serving": [half, {**half, "name": "Code"}]}
+    scenario["pricing"] = {"rates": [rate("h200", 3), rate("h100", 2.5)]}
+    apart, shared = values(scenario), values({**scenario, "share_machines": True})
+    assert (apart["deal.gpus"], apart["deal.nodes"], shared["deal.gpus"], shared["deal.nodes"]) == (32, 5, 32, 4)
+    assert apart["deal.first_year"] == 60_480 + 12 * RENT == shared["deal.first_year"]
+    assert set(nodehour.size(scenario).states) == {"training", "serving"}
+
+
+def test_part_of_the_rent_never_passes_for_the_total():
+    summary = nodehour.size(priced([EIGHT, {**EIGHT, "name": "Code", "chip": "b200"}], api_per_month=1e5))
+    assert not {"deal.serving_per_month", "deal_owning.rent_over_api"} & summary.lines.keys()
+    assert "no price for B200" in summary.sheets["deal"].comparisons[-1]
+
+
+def test_the_order_counts_the_machines_that_the_host_has():
+    found = values({**priced(EIGHT, purchases=[{"chip": "h200", "per_gpu": 30_000}]), "host": {"machines": 2}})
+    assert (found["deal.nodes"], found["deal_owning.purchase"]) == (2, 16 * 30_000)

@@ -1,0 +1,57 @@
+from nodehour.scenario.stored import read_token
+from nodehour.ui.buyers_questions import buyers_questions
+from tests.deal.deals import CHAT, RUN, rate
+from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.test_examples import go_to, on_tab, pick, press
+
+
+def test_it_opens_on_the_example_which_a_price_takes_into_the_deal():
+    app = open_page("deal")
+    assert "23,040 GPU-hours against 24,192" in text_of(app) and stated(app) == {"version": 1}
+    assert figures(type_in(app, "Price a GPU-hour", "USD 2.50"))["Training cost"] == "USD 60,480"
+    assert stated(app)["training"] == RUN and stated(app)["pricing"] == {"rates": [rate("h100-sxm", 2.5)]}
+    assert "The term costs USD 60,480" in text_of(go_to(app, "training"))
+
+
+def test_a_bad_price_is_marked_and_the_last_good_one_stays():
+    app = open_page("deal", {"training": RUN, "pricing": {"rates": [rate("h100", 2.5)]}})
+    type_in(app, "Price a GPU-hour", "cheap")
+    assert "got 'cheap'" in text_of(app) and figures(app)["Training cost"] == "USD 60,480"
+    assert "pricing" not in stated(type_in(app, "Price a GPU-hour", ""))
+
+
+def test_a_public_list_prices_the_other_chips_and_a_link_takes_only_one():
+    app = open_page("deal", {"training": RUN})
+    listed = widget(app.selectbox, "Or a public list price")
+    press(run(listed.set_value(next(n for n, name in enumerate(listed.options) if "Lambda" in name))), "Use this list")
+    assert len(stated(app)["pricing"]["rates"]) > 3 and "An on-demand price is applied to a reservation" in text_of(app)
+    app.session_state["menu/Copy link"] = True
+    assert "pricing" not in read_token(run(app).code[0].value.partition("sent=")[2]).as_stated()
+    app.session_state["menu/Copy link"] = True
+    run(widget(app.checkbox, "Include prices").check())
+    (only,) = read_token(app.code[0].value.partition("sent=")[2]).pricing.rates
+    assert (only.chip, only.per_gpu_hour) == ("h100-sxm", 4.59)
+
+
+def test_an_option_is_adopted_for_the_workload_that_was_picked():
+    app = open_page("deal", {"training": RUN, "serving": [CHAT, {**CHAT, "name": "*Code*"}]})
+    press(pick(app, "Workload", "*Code*/serving"), "Adopt the safest")
+    first, second = stated(app)["serving"]
+    assert first == CHAT and second["redundancy"] == "replica" and stated(app)["training"] == RUN
+
+
+def test_the_currency_is_one_input_wherever_it_was_stated():
+    both = {"serving": CHAT, "host": {"currency": "EUR"}, "pricing": {"currency": "EUR", "rates": [rate("h200", 3)]}}
+    app = type_in(open_page("deal", both), "Currency", "gbp")
+    assert (
+        figures(app)["Serving rent a month"].startswith("GBP") and app.session_state.deal.whole().bom.currency == "GBP"
+    )
+
+
+def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
+    unsized = ({"training": {"parameters": 7e9, "method": "lora"}}, {"serving": {"parameters": 7e9}})
+    for scenario in (*(each.scenario for each in buyers_questions()), *unsized):
+        app = open_page("deal", scenario)
+        for tab in ("Cost", "What if", "Ask next"):
+            assert "An estimate is not a quote" in text_of(on_tab(app, tab))
+        assert "Assumptions" in text_of(expand(app, "The working of every line"))

@@ -1,0 +1,109 @@
+"""Each buyer's question, opened from the app and followed to its answer."""
+
+import pytest
+
+from nodehour.paths import ROOT
+from nodehour.ui.buyers_questions import buyers_questions
+from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+
+
+def press(app, label):
+    return run(widget(app.button, label).click())
+
+
+def opened(title, scenario=None):
+    app = open_page("training", scenario)
+    app.session_state["menu/Examples"] = True
+    run(app)
+    app.session_state["menu/Examples"] = True
+    press(app, title)
+    question = next(each for each in buyers_questions() if each.title == title)
+    assert question.asked in text_of(app)
+    return go_to(app, question.page)
+
+
+def go_to(app, page):
+    return run(app.switch_page(str(ROOT / f"pages/{page}.py")))
+
+
+def on_tab(app, name, key="deal topic"):
+    app.session_state[key] = name
+    return run(app)
+
+
+def pick(app, label, value):
+    return run(widget(app.selectbox, label).set_value(value))
+
+
+def test_are_24_gpus_enough():
+    app = opened("Are 24 GPUs enough?")
+    assert "43 hours late" in text_of(app) and "USD 480 over the budget" in text_of(app)
+    assert "13 Jan 2027 on 24 GPUs" in text_of(on_tab(app, "What if"))
+    press(app, "Adopt it")
+    assert (figures(app)["GPUs in all"], figures(app)["Training cost"]) == ("32", "USD 57,600")
+    assert "Insufficient" not in text_of(app)
+    assert stated(press(app, "Undo"))["training"]["gpus"] == 24
+
+
+def test_a_tender():
+    app = opened("A tender in FLOPs")
+    assert figures(app)["GPUs"] == "1,208" and "1,512" in text_of(app)
+    assert float(figures(app)["GPU-hours"].replace(",", "")) == pytest.approx(8.80e6, rel=1e-3)
+    assert figures(pick(app, "Chip", "b200"))["GPUs"] == "536"  # 3.133e25 ÷ 2,250 TFLOPS ÷ 7,300 h, in nodes of 8
+    assert "536 B200, “10m” term" in text_of(go_to(app, "deal"))
+
+
+def test_two_thousand_staff():
+    app = opened("Chat for 2,000 staff")
+    # 2,000 × 20% × 2.5 ÷ 60 requests a second, each of 1 + 400 ÷ 30 seconds, which is 15 in whole seconds.
+    assert "serve 250 users at 30 tokens/s or more" in text_of(app) and "vector store" in text_of(app)
+    busy = int(figures(app)["GPUs"])
+    app = go_to(app, "deal")
+    assert f"to {busy} GPUs" in text_of(on_tab(app, "Ask next"))
+    press(on_tab(app, "Options"), "Adopt the safest")
+    assert stated(app)["serving"]["redundancy"] == "replica" and int(figures(app)["GPUs in all"]) > busy
+
+
+def test_long_contracts_on_one_card():
+    # The weights take 73 GB and each user's cache 42 GB, so five need 284 GB.
+    app = opened("Long contracts on one card")
+    assert "1 H200 GPU holds only 1 of the 5 users" in text_of(app) and "Insufficient" in text_of(app)
+    assert "holds only 2 of the 5 users" in text_of(pick(app, "Chip", "mi300x"))
+
+
+def test_six_l40s():
+    app = opened("Six L40S already owned")
+    assert "6 L40S GPUs hold" in text_of(app) and "Insufficient" not in text_of(app)
+    assert "cannot hold this model" in text_of(pick(app, "Model", "deepseek-ai/DeepSeek-V3"))
+
+
+def test_fine_tune_then_host():
+    # 40 GB at 4 bytes a token, twice, is 20B tokens: 6,840 H100-hours in full and 4,580 by LoRA, over 336 hours.
+    app = opened("Fine-tune, then host")
+    assert figures(app)["GPUs"] == "16" and "24" in text_of(app)
+    assert "Serving takes" in text_of(go_to(app, "host")) and "training takes 2" in text_of(app)
+    app = type_in(go_to(app, "deal"), "Price a GPU-hour", "2.50")
+    assert figures(app)["Training cost"] == f"USD {16 * 720 * 2.5:,.0f}" and "Serving rent a month" in figures(app)
+
+
+def test_renting_against_an_api():
+    app = opened("Rent, or stay on an API?")
+    gpus = int(figures(app)["GPUs in all"])
+    assert figures(app)["Serving rent a month"] == f"USD {gpus * 730 * 4.29:,.0f}"
+    assert "more than the API" in text_of(app) and "on-demand, Crusoe, listed 28 Nov 2026" in text_of(app)
+    assert "less than the API" in text_of(type_in(app, "Price a GPU-hour", "$2"))
+    type_in(expand(app, "Buying instead"), "Purchase price a GPU", "30k")
+    assert "Buying beats the API" in text_of(expand(on_tab(app, "Cost"), "The working of every line"))
+
+
+def test_two_servers_in_small_racks():
+    app = opened("Two servers in 8 kW racks")
+    assert "more than a rack is given" in text_of(app) and "Provide 11 kW a rack" in text_of(app)
+    rows = {row.kind: row for row in app.session_state.deal.whole().bom.rows}
+    assert (rows["server"].quantity, rows["licence"].quantity) == (2, 16) and rows["server"].code
+    assert "more than a rack is given" not in text_of(type_in(app, "Power a rack", "11"))
+
+
+def test_an_example_can_be_undone():
+    mine = {"version": 1, "training": {"parameters": 7e9, "gpus": 8}}
+    assert stated(press(opened("Six L40S already owned", mine), "Undo")) == mine
