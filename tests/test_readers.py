@@ -5,7 +5,7 @@ import pytest
 from nodehour import InputError
 from nodehour.catalog import table
 from nodehour.catalog.cells import kinds_of
-from nodehour.catalog.letterhead import MAX_LOGO_BYTES
+from nodehour.catalog.letterhead import MAX_DRAWING_SECONDS, MAX_LOGO_BYTES
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES
 from nodehour.evidence.slmtrainbench.runs import MAX_DISTINCT
 from nodehour.paths import ROOT
@@ -13,7 +13,7 @@ from nodehour.scenario import stored
 from tools.readers import READERS
 
 FILES = [name for name in READERS if name not in ("typed", "link", "logo png") and not name.startswith("sized")]
-TABLES = [name for name in FILES if name not in ("scenario", "config", "serving json", "logo svg")]
+TABLES = [name for name in FILES if name not in ("scenario", "pins", "config", "serving json", "logo svg")]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -58,5 +58,6 @@ def test_the_documented_limits_are_those_in_force():
         f"{MAX_BENCHMARK_BYTES // 10**6} MB and {table.MAX_ROWS:,} runs",
         f"{MAX_DISTINCT} GPUs",
         f"A logo | {MAX_LOGO_BYTES // 10**6} MB",
+        f"drawn within {MAX_DRAWING_SECONDS} s",
     ):
         assert words in documented

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 import time
 
@@ -10,14 +11,19 @@ from tools.readers import READERS, Reader
 MOST_GROWTH = 15
 
 
+def cpu_clock() -> float:
+    """With child processes, in which SVG logos are drawn."""
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
 def cpu_seconds(reader: Reader, rows: int) -> float:
     """The least of three runs, since other work only ever adds to it."""
     content, times = reader.sample(rows), []
     for _ in range(3):
         gc.collect()
-        start = time.process_time()
+        start = cpu_clock()
         reader.read(content)
-        times.append(time.process_time() - start)
+        times.append(cpu_clock() - start)
     return min(times)
 
 

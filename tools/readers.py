@@ -25,6 +25,7 @@ from nodehour.evidence.slmtrainbench.runs import read_runs
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.export.portable import portable
 from nodehour.scenario.fields import Count, Day, Money, Quantity, Share, Switch, Text
+from nodehour.scenario.pinned import read_set_or_scenario, set_content
 from nodehour.scenario.stored import read_file, read_json, read_token, write_token
 
 
@@ -56,6 +57,11 @@ def _config(content: bytes) -> list[Any]:
     model = nodehour.read_model(read_json(content, "config"))
     sizes = [model.parameters, model.active_parameters, model.kv_bytes(8_192), model.state_bytes]
     return [*sizes, sum(model.quantised_parameters.values()), model.to_confirm]
+
+
+def _pins(content: bytes) -> dict[str, Any]:
+    found = read_set_or_scenario(content)
+    return set_content(found) if isinstance(found, tuple) else found.as_stated()
 
 
 def _overlay(kind: str, content: bytes) -> list[Any]:
@@ -133,6 +139,9 @@ READERS = {
         lambda content: nodehour.size(read_token(urlsafe_b64encode(zlib.compress(content)).decode())).to_dict(),
         lambda rows: json.dumps(_scenario(rows) | {"host": {}}).encode(),
         500,
+    ),
+    "pins": Reader(
+        _pins, lambda rows: json.dumps({"pins": [{"name": "A", "scenario": _scenario(rows)}] * 2}).encode(), 500
     ),
     "config": Reader(_config, _quantised, 100_000),
     "chips": Reader(

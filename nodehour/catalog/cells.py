@@ -53,6 +53,8 @@ class Habits:
             return read_number(amount, mark)
         if unit := next((unit for unit in _UNITS if column.endswith(f"_{unit}")), None):
             cell = cell.lower().removesuffix(unit.replace("_", "/"))
+        elif "tokens_per_s" in column:
+            cell = re.sub(r"(?i)tok(en)?s?/s(ec)?$", "", cell)
         return read_number(cell, mark, percent_is=0.01 if kind == "share" else 1 if column.endswith("_pct") else None)
 
 

@@ -2,21 +2,23 @@
 
 import io
 import re
+import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from nodehour.errors import InputError
 from nodehour.saved import saved_text
 
 MAX_LOGO_BYTES = 2_000_000
+MAX_DRAWING_SECONDS = 15
 _MAX_PIXELS = 25_000_000
 _DRAWN_WITHIN = (900, 300)
 _ACCEPTED = "accepted: a PNG, JPEG or SVG image"
 _EMBEDDED = ("#", "data:image/png", "data:image/jpeg")
 _OUTSIDE = re.compile(r"@import|url\((?![\s'\"]*+#)", re.IGNORECASE)
-_SVG_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt, fill: none)
-#let logo(..size) = image(bytes(sys.inputs.svg), format: "svg", ..size)
-#context if measure(logo()).width > 3 * measure(logo()).height { logo(width: 900pt) } else { logo(height: 300pt) }"""
+_DRAW_SVG = Path(__file__).with_name("draw_svg.py")
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,15 @@ def read_logo(content: bytes, name: str) -> bytes:
     try:
         with Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:
             fits = image.width * image.height <= _MAX_PIXELS
-            logo = ImageOps.exif_transpose(image).convert("RGBA") if fits else None
+            logo = image.convert("RGBA") if fits else None
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError):
         raise InputError(name, f"this image cannot be read; {_ACCEPTED}") from None
     if logo is None:
         raise too_large
+    with suppress(Exception):  # damaged EXIF fails in many ways, and the picture is whole without it
+        ImageOps.exif_transpose(logo, in_place=True)
     logo.thumbnail(_DRAWN_WITHIN)
     logo.info.clear()
     logo.save(png := io.BytesIO(), "PNG")
@@ -50,7 +54,8 @@ def read_logo(content: bytes, name: str) -> bytes:
 
 
 def _drawn_svg(text: str, name: str) -> bytes:
-    import typst
+    import subprocess
+
     from defusedxml import ElementTree
 
     try:
@@ -64,10 +69,15 @@ def _drawn_svg(text: str, name: str) -> bytes:
             raise InputError(name, "it refers to another file or address; accepted: an SVG that is complete in itself")
     try:
         with tempfile.TemporaryDirectory() as nothing_to_read:
-            drawn = typst.Compiler(_SVG_PAGE, root=nothing_to_read, sys_inputs={"svg": text}).compile(
-                format="png", ppi=72
+            drawing = subprocess.run(
+                [sys.executable, "-P", _DRAW_SVG],
+                input=text.encode(),
+                capture_output=True,
+                cwd=nothing_to_read,
+                timeout=MAX_DRAWING_SECONDS,
             )
-    except typst.TypstError:
-        raise InputError(name, f"this SVG cannot be drawn; {_ACCEPTED}") from None
-    assert isinstance(drawn, bytes)
-    return drawn
+    except subprocess.TimeoutExpired:
+        raise InputError(name, f"this SVG takes over {MAX_DRAWING_SECONDS} s to draw; save it as a PNG") from None
+    if drawing.returncode:
+        raise InputError(name, f"this SVG cannot be drawn; {_ACCEPTED}")
+    return drawing.stdout

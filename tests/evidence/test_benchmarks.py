@@ -84,7 +84,9 @@ def test_appended_results_are_separate_runs(between):
 
 
 def test_a_total_row_is_not_a_run():
-    runs = read("[Draft] runs\nmodel,chip,output_tokens_per_s\na,h200,800\nb,h200,n/a\nc,h200,900\nTotal,h200,1700\n")
+    runs = read(
+        "[Draft] runs\nmodel,chip,output_tokens_per_s\na,h200,800\nb,h200,n/a\nc,h200,900 tok/s\nTotal,h200,1700\n"
+    )
     assert [run.known["tokens_per_s"] for run in runs] == [800, 900]
 
 
