@@ -35,7 +35,8 @@ def read_date(text: str, order: Order | None = None) -> date:
     if len(days) > 1 and order is None:
         raise ValueError(f"that has two readings: write {days[0]} or {days[1]}")
     if not days:
-        raise ValueError("that is not a date like 2026-12-31 or 31 Dec 2026")
+        advice = ". If it is a spreadsheet's day number, format the cell as a date" * bool(re.fullmatch(r"\d{5}", text))
+        raise ValueError(f"that is not a date like 2026-12-31 or 31 Dec 2026{advice}")
     return readings.get(order, days[0])
 
 

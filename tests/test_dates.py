@@ -34,3 +34,8 @@ def test_slashes_are_read_only_where_day_and_month_cannot_be_confused(day, layou
 def test_what_is_not_a_date(text):
     with pytest.raises(ValueError, match="not a date"):
         read_date(text)
+
+
+def test_a_spreadsheets_day_number_is_named():
+    with pytest.raises(ValueError, match="format the cell as a date"):
+        read_date("46433")

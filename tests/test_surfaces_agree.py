@@ -73,8 +73,11 @@ def surfaces_of(scenario):
             run(widget(app.selectbox, "Workload").set_value(index))
             pages[f"{serving['name']}/serving"] = read_page(expand(app, WORKING))
     whole = app.session_state.deal.whole()  # what the Export menu writes
+    if "deal" in whole.sheets:
+        pages["deal"] = read_page(expand(open_page("deal", scenario), WORKING))
     sheets = pypdf.PdfReader(io.BytesIO(proposal_pdf(whole, Letterhead()))).pages
-    rows = list(csv.DictReader(io.StringIO(summary_csv(whole).decode("utf-8-sig"))))
+    written = csv.DictReader(io.StringIO(summary_csv(whole).decode("utf-8-sig")))
+    rows = [{column: cell.removeprefix("'") for column, cell in row.items()} for row in written]
     text = squeezed("".join(sheet.extract_text() for sheet in sheets))
     return Surfaces(
         json.loads(summary_json(whole)), rows, text, pages, {name: list(whole.sheets[name].lines) for name in pages}
@@ -98,53 +101,81 @@ def says(shown, line, digits):
 
 
 def check(seen):
-    answers, lines = seen.json["answers"], seen.json["lines"]
+    rows = {row["Key"]: row for row in seen.csv if row["Key"]}
+    states = check_answers(seen)
+    check_lines(seen, rows)
+    for name, page in seen.pages.items():
+        assert page.answer == seen.json["answers"][name]["text"], "sentence"
+        if name in states:
+            assert page.state == states[name], "state"
+            assert squeezed(page.answer + page.state.capitalize()) in seen.pdf, "state"
+        check_working(seen, name, rows)
+        check_headline(seen, name)
+
+
+def check_answers(seen):
+    """Gives each sheet's state."""
+    answers = seen.json["answers"]
 
     def said(item):
-        return [row["Shown as"].removeprefix("'") for row in seen.csv if row["Item"] == item and not row["Key"]]
+        return [row["Shown as"] for row in seen.csv if row["Item"] == item and not row["Key"]]
 
     states = dict(zip([name for name in answers if name.endswith(PAGES)], said("State"), strict=True))
     assert sorted(said("Answer")) == sorted(answer["text"] for answer in answers.values()), "sentence"
     for name, answer in answers.items():
-        sentence = answer["text"]
-        assert squeezed(sentence) in seen.pdf, "sentence"
+        assert squeezed(answer["text"]) in seen.pdf, "sentence"
         # Where nothing works, the sentence may give the cause in place of a count.
         if answer["gpus"] and name.endswith(("training", "serving")) and states[name] != "insufficient":
-            assert re.search(rf"(?<![\d,.]){answer['gpus']:,}(?![\d]|[,.]\d)", sentence), "GPU count"
+            assert re.search(rf"(?<![\d,.]){answer['gpus']:,}(?!\d|[,.]\d)", answer["text"]), "GPU count"
     for part, state in seen.json["states"].items():
         own = [each for name, each in states.items() if name.endswith(part)]
         assert state == max(own, key=("feasible", "conditional", "insufficient").index), "state"
+    return states
 
-    rows = {row["Key"].removeprefix("'"): row for row in seen.csv if row["Key"]}
-    assert rows.keys() == lines.keys(), "lines"
-    for key, line in lines.items():
-        row = {column: cell.removeprefix("'") for column, cell in rows[key].items()}
+
+def check_lines(seen, rows):
+    assert rows.keys() == seen.json["lines"].keys(), "lines"
+    for key, line in seen.json["lines"].items():
+        row = rows[key]
         for name in ("value", "low", "high"):
             cell, exact = row[name.capitalize()], line[name]
-            assert (
-                cell == (exact or "")
-                if not isinstance(exact, int | float)
-                else float(cell) == pytest.approx(exact, rel=1e-14, abs=0)
-            ), "line value"
+            if isinstance(exact, int | float):
+                assert float(cell) == pytest.approx(exact, rel=1e-14, abs=0), "line value"
+            else:
+                assert cell == (exact or ""), "line value"
         assert row["Item"] == line["label"] and says(row["Shown as"], line, 3), "line value"
         value = row["Shown as"] if line["low"] is None else row["Shown as"].partition(" (")[0]
         assert squeezed(line["label"] + value) in seen.pdf, "line value"
 
-    for name, page in seen.pages.items():
-        assert page.answer == answers[name]["text"], "sentence"
-        assert page.state == states[name], "state"
-        assert squeezed(page.answer + page.state.capitalize()) in seen.pdf, "state"
-        own = seen.keys[name]
-        in_csv = [(lines[key]["label"], rows[key]["Shown as"].removeprefix("'")) for key in own]
-        assert sorted(page.working) == sorted(in_csv), "line value"
-        for label, figure in page.figures.items():
-            assert any(says(figure, lines[key], 2) for key in own if lines[key]["label"] == label), "headline"
-        if name != "host" and "GPUs" in page.figures:
-            assert page.figures["GPUs"] == f"{answers[name]['gpus']:,}" or answers[name]["gpus"] >= 1e8, "GPU count"
-        if page.figures:
-            assert re.search(".{0,40}".join(re.escape(squeezed(a + b)) for a, b in page.figures.items()), seen.pdf), (
-                "headline"
-            )
+
+def check_working(seen, name, rows):
+    working = seen.pages[name].working
+    in_csv = [(rows[key]["Item"], rows[key]["Shown as"]) for key in seen.keys[name]]
+    if name == "deal":  # its page gathers each workload's cost too, under the workload's name
+        anywhere = {(row["Item"].rpartition(": ")[2], row["Shown as"]) for row in rows.values()}
+        assert set(in_csv) <= set(working), "line value"
+        assert {(label.rpartition(": ")[2], shown) for label, shown in working} <= anywhere, "line value"
+    else:
+        assert sorted(working) == sorted(in_csv), "line value"
+
+
+def check_headline(seen, name):
+    shown, lines, gpus = seen.pages[name].figures, seen.json["lines"], seen.json["answers"][name]["gpus"]
+    own = [lines[key] for key in seen.keys[name]]
+    for label, figure in shown.items():
+        candidates = lines.values() if name == "deal" else own  # a lone workload lends figures to the deal's page
+        assert any(says(figure, line, 2) for line in candidates if line["label"] == label), "headline"
+    if count := name != "host" and (shown.get("GPUs") or shown.get("GPUs in all")):
+        assert count == f"{gpus:,}" or gpus >= 1e8, "GPU count"  # more than that is shown as 123M
+    labels = {line["label"] for line in own}
+    in_a_row = (re.escape(squeezed(label + figure)) for label, figure in shown.items() if label in labels)
+    assert re.search(".{0,40}".join(in_a_row), seen.pdf), "headline"
+
+
+prices = strategies.spread(0.05, 500).map(
+    lambda rate: {"rates": [{"chip": chip, "per_gpu_hour": rate} for chip in strategies.CATALOG.chips]}
+)
+extras = {"host": strategies.hosts, "pricing": prices}
 
 
 def few(examples):
@@ -152,19 +183,19 @@ def few(examples):
     return settings(max_examples=examples * max(1, settings().max_examples // 500), phases=[Phase.generate])
 
 
-@few(5)
+@few(4)
 @given(
-    st.fixed_dictionaries({"training": strategies.trainings}, optional={"host": strategies.hosts})
-    | st.fixed_dictionaries({"serving": strategies.servings}, optional={"host": strategies.hosts})
+    st.fixed_dictionaries({"training": strategies.trainings}, optional=extras)
+    | st.fixed_dictionaries({"serving": strategies.servings}, optional=extras)
 )
 def test_one_workload(scenario):
     check(surfaces_of(scenario))
 
 
 @few(2)
-@given(strategies.serving_lists(), strategies.hosts, st.booleans())
-def test_several_workloads(servings, host, share):
-    check(surfaces_of({"serving": servings, "host": host, "share_machines": share}))
+@given(strategies.serving_lists(), strategies.hosts, prices, st.booleans())
+def test_several_workloads(servings, host, pricing, share):
+    check(surfaces_of({"serving": servings, "host": host, "pricing": pricing, "share_machines": share}))
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,7 @@ def _overlay(kind: str, content: bytes) -> list[Any]:
 def _sized_with(kind: str, content: bytes) -> dict[str, Any]:
     """As on an upload, which is taken only if the deal can be sized with it."""
     catalog = with_files(builtin_catalog(), {f"{kind}.csv": content})
-    deal = {"serving": {"model": _LLAMA, "users": 64}, "host": {}}
+    deal = {"serving": {"model": _LLAMA, "users": 64}, "host": {}, "pricing": {}}
     return portable(nodehour.size(deal, catalog=catalog), catalog).to_dict()
 
 
@@ -159,6 +159,13 @@ READERS = {
         ),
     ),
     "prices": Reader(partial(_overlay, "prices"), _csv("item,chip,unit_price,discount,currency", _priced)),
+    "rates": Reader(
+        partial(_overlay, "rates"),
+        _csv(
+            "chip,per_gpu_hour,term,kind,provider,as_of",
+            lambda n: f"H100,{2.55 + n % 3},3m,on_demand,Cloud {n},2026-11-{13 + n % 9}",
+        ),
+    ),
     "serving json": Reader(lambda content: list(map(asdict, read_benchmarks(content, "runs.json"))), _bench_serve),
     "serving csv": Reader(
         lambda content: list(map(asdict, read_benchmarks(content, "runs.csv"))),
@@ -199,5 +206,5 @@ READERS = {
     "logo svg": Reader(lambda content: len(read_logo(content, "logo.svg")), _svg),
 }
 READERS |= {
-    f"sized {kind}": Reader(partial(_sized_with, kind), READERS[kind].sample, 2_000) for kind in ("servers", "parts")
+    f"sized {kind}": Reader(partial(_sized_with, kind), READERS[kind].sample, 2_000) for kind in ("servers", "parts", "rates")
 }
