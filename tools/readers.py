@@ -206,5 +206,6 @@ READERS = {
     "logo svg": Reader(lambda content: len(read_logo(content, "logo.svg")), _svg),
 }
 READERS |= {
-    f"sized {kind}": Reader(partial(_sized_with, kind), READERS[kind].sample, 2_000) for kind in ("servers", "parts", "rates")
+    f"sized {kind}": Reader(partial(_sized_with, kind), READERS[kind].sample, 2_000)
+    for kind in ("servers", "parts", "rates")
 }
