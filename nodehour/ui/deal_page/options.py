@@ -75,7 +75,7 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
         "In use"
         if option.in_use
         else f"Adopt the {name.lower()}"
-        if name in ("Cheapest", "Fastest", "Safest")
+        if " and " not in name and name != "Most users"
         else "Adopt this one",
         key=f"adopt/{name}",
         on_click=adopt,

@@ -89,7 +89,9 @@ def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
         _put(_RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
 
     others = [in_use] if in_use else _own(_RATES, chip)
-    _money_box(f"rate/{chip.id}", label, typed, edit, _figure(others[0].per_gpu_hour) if others else "No price")
+    on_card = any(rate.chip == chip.id for rate in current_deal().catalog.rates.values())
+    placeholder = _figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
+    _money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
 
 
 def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.Edit, placeholder: str) -> None:

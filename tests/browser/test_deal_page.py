@@ -1,0 +1,45 @@
+"""From a rate card to an adopted option, a comparison and a link."""
+
+from playwright.sync_api import expect
+
+from nodehour.scenario.stored import read_token
+from tests.browser.driving import answer, download, figure, press, settle
+from tests.browser.test_host_journey import upload
+
+CARD = b"chip,term,per_gpu_hour\nH100,,3.00\nH100,6w,2.50\nB200,1 month,5.20\nL40S,,9.99\n"
+
+
+def test_from_a_rate_card_to_a_comparison(page, address):
+    page.goto(f"{address}/deal")
+    press(page, "Include in the deal")
+    page.get_by_text("Other chips and your rate card").click()
+    expect(page.get_by_text("Your rate card, CSV")).to_be_visible()
+    upload(page, {"Q1 prices.csv": CARD})
+    expect(figure(page, "Training cost")).to_have_text("USD 60,480")
+    press(page, "Pin")
+
+    settle(page)
+    page.locator("path[aria-roledescription=circle][aria-label*='24 B200']").click()
+    press(page, "Adopt the picked point")
+    expect(answer(page)).to_contain_text(f"24 B200 GPUs for a 1-month term at USD {24 * 720 * 5.2:,.0f}")
+
+    page.reload()
+    expect(answer(page)).to_contain_text("24 B200 GPUs for a 1-month term at USD")
+    press(page, "Copy link")
+    link = page.get_by_test_id("stCode").locator("code")
+    expect(link).to_contain_text("sent=")
+    unpriced = link.inner_text()
+    page.get_by_text("Include prices").click()
+    expect(link).not_to_have_text(unpriced)
+    assert [rate.per_gpu_hour for rate in read_token(link.inner_text().partition("sent=")[2]).pricing.rates] == [5.2]
+    page.keyboard.press("Escape")
+
+    page.get_by_role("tab", name="Compare").click()
+    expect(page.get_by_role("row", name="Training cost").first).to_contain_text("USD 60,480")
+    saved = download(page, "Save the set").read_bytes()
+    press(page, "Remove")
+    expect(page.get_by_text("Nothing is pinned yet")).to_be_visible()
+    press(page, "Open a set")
+    expect(page.get_by_text("A set, a scenario or a JSON export")).to_be_visible()
+    upload(page, {"pins.json": saved})
+    expect(page.get_by_role("row", name="Training cost").first).to_contain_text("USD 60,480")
