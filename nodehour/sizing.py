@@ -80,7 +80,7 @@ def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) ->
     cluster = None
     if scenario.training:
         cluster = train(scenario.training, catalog)
-        sheets["training"] = with_training_cost(training_sheet(cluster, catalog), cluster.run, prices)
+        sheets["training"] = with_training_cost(training_sheet(cluster, catalog), cluster, prices)
     deployments: dict[str, Deployment] = {}
     for index, serving in enumerate(scenario.servings):
         key = key_of(index, serving)

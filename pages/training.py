@@ -80,7 +80,7 @@ with left:
     else:
         widgets.slider(modes[mode].lead)
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
-    fixed_out_of_sight(layout if mode == "Fixed GPUs" else ["training.gpus", *layout])
+    fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
     if not at_peak:
         widgets.inputs("training", "utilisation", "margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))

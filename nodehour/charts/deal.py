@@ -46,7 +46,7 @@ def frontier_chart(options: Options) -> Chart:
                     "pace": float(option.pace),
                     "amount": float(options.amount(option)),
                     "amount_text": option.amount_text,
-                    "outcome": f"{option.outcome} {option.caveat}".strip(),
+                    "outcome": f"{option.outcome} {option.caveat} {option.price_note}".strip(),
                     "names": ": ".join(names),
                     "in_use": option.in_use,
                     "will_do": option.will_do,
@@ -121,12 +121,11 @@ def _ways(across: str, up: str, by_traffic: bool) -> Any:
         *lines,
         even.mark_circle(size=90, color=INK, opacity=1),
         label(ends, "datum.text", fontWeight=600),
-        label(even.transform_filter("datum.way == 'API'"), "datum.text", dx=8, dy=13),
-        label(even.transform_filter("datum.way != 'API'"), "datum.text", align="right", dx=-6, dy=-12),
+        label(even, "datum.text", dx=8, dy=14),
     )
 
 
-def tornado_charts(tornado: Tornado, currency: str, cost_title: str) -> list[Chart]:
+def tornado_charts(tornado: Tornado, currency: str) -> list[Chart]:
     if not tornado.swings:
         return []
     noun, height = f"{tornado.noun[0].upper()}{tornado.noun[1:]}s", bars_height(len(tornado.swings))
@@ -134,7 +133,8 @@ def tornado_charts(tornado: Tornado, currency: str, cost_title: str) -> list[Cha
     charts = [Chart(f"{noun}, from {tornado.base.number:,}", _tornado(noun), rows, height)]
     if tornado.base.cost:
         rows = _swing_rows(tornado, attrgetter("cost"), lambda cost: short_money(cost, "").strip())
-        title = f"{cost_title}, from {short_money(tornado.base.cost, currency)}"
+        cost = "Rent a month" if tornado.is_monthly else "Cost of the term"
+        title = f"{cost}, from {short_money(tornado.base.cost, currency)}"
         charts.append(Chart(title, _tornado(currency), rows, height))
     return charts
 

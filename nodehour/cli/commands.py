@@ -121,7 +121,7 @@ def _content(summary: Summary, format: Format, catalog: Catalog) -> bytes:
 
         if warning := font_warning(summary, catalog.letterhead):
             print(f"nodehour: {warning}", file=sys.stderr)
-        return proposal_pdf(summary, catalog.letterhead)
+        return proposal_pdf(summary, catalog.letterhead, catalog)
     if format in (Format.BOM_CSV, Format.XLSX) and not summary.bom.rows:
         raise InputError(
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'

@@ -1,6 +1,6 @@
 """Renting the serving GPUs, against buying them and against an API."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from nodehour import units
@@ -22,9 +22,12 @@ _DOLLAR_DEFAULTS = ("per_kwh", "rack_per_month")
 
 
 def add_ways_to_pay(
-    ledger: Ledger, order: Order, deployments: Iterable[Deployment], host: Host, host_sheet: Sheet | None
+    ledger: Ledger, order: Order, deployments: Mapping[str, Deployment], host: Host, sheets: Mapping[str, Sheet]
 ) -> None:
-    rent, api = sum(order.rents) or None, _add_api(ledger, deployments)
+    rent, api, host_sheet = sum(order.rents) or None, _add_api(ledger, deployments.values()), sheets.get("host")
+    if api and not all(_carries_its_demand(each, sheets[key]) for key, each in deployments.items()):
+        ledger.comparisons.append("The API is not compared until the GPUs are sized for a stated demand, and carry it.")
+        api = None
     if rent and api:
         share = traffic.over(rent, api)
         ledger.ranged(rules.RENT_OVER_API, share, rent=rent, api=api.value)
@@ -38,14 +41,20 @@ def add_ways_to_pay(
     bought = bought or _add_machines(ledger, order.lots, host)
     purchase, running = (bought[0], _add_running(ledger, *bought, host)) if bought else (None, 0)
     if purchase:
-        _add_paybacks(ledger, purchase, running, rent, api)
+        _add_paybacks(ledger, order, purchase, running, rent, api)
     months = 12 * ledger.prices.inputs.life_years
     ways = {"Rent": rent and (0, rent), "Buy": purchase and (purchase, running), "API": api and (0, api.value)}
     if len(known := {name: way for name, way in ways.items() if way}) > 1:
         ledger.tables["ways_to_pay"] = partial(_ways_to_pay, ledger, known, months)
 
 
-def api_per_month(prices: Prices, deployments: Iterable[Deployment]) -> tuple[Ranged, float, float] | None:
+def _carries_its_demand(deployment: Deployment, sheet: Sheet) -> bool:
+    inputs = deployment.service.inputs
+    is_sized = bool(inputs.users or inputs.target_tokens_per_s) if deployment.plan else deployment.desk.is_sized
+    return is_sized and sheet.state != "insufficient"
+
+
+def _api_by_token(prices: Prices, deployments: Iterable[Deployment]) -> tuple[Ranged, float, float] | None:
     """From the API's prices a million: the bill, and the tokens in and out behind it."""
     inputs, months = prices.inputs, [traffic.traffic_of(each) for each in deployments]
     if not (inputs.has_api_prices and all(months)):
@@ -67,7 +76,7 @@ def _add_api(ledger: Ledger, deployments: Iterable[Deployment]) -> Ranged | None
     if (inputs.api_per_million_in is None) != (inputs.api_per_million_out is None):
         side = "in" if inputs.api_per_million_in is None else "out"
         ledger.ask(f"pricing.api_per_million_{side}", f"What does the API charge for a million tokens {side}?")
-    if not (worked := api_per_month(ledger.prices, deployments)):
+    if not (worked := _api_by_token(ledger.prices, deployments)):
         return None
     bill, tokens_in, tokens_out = worked
     ledger.echo_price(_PREFIX, "api_per_million_in")
@@ -108,6 +117,8 @@ def _add_machines(ledger: Ledger, lots: Sequence[Lot], host: Host) -> tuple[floa
     """The purchase, kW and racks, from a price a GPU for each chip."""
     priced = [(lot, price) for lot in lots if (price := ledger.prices.purchase(lot.chip))]
     if not priced:
+        if foreign := {each.currency for each in ledger.prices.inputs.purchases} - {None, ledger.prices.currency}:
+            ledger.comparisons.append(f"Buying is not compared: the purchase price is in {foreign.pop()}.")
         return None
     if lacking := [lot.chip.name for lot in lots if not (ledger.prices.purchase(lot.chip) and lot.chip.power_w)]:
         ledger.comparisons.append(f"Buying is not compared: {lacking[0]} lacks a purchase price or its power.")
@@ -146,7 +157,9 @@ def _add_running(ledger: Ledger, purchase: float, kw: float, racks: float, host:
     return running
 
 
-def _add_paybacks(ledger: Ledger, purchase: float, running: float, rent: float | None, api: Ranged | None) -> None:
+def _add_paybacks(
+    ledger: Ledger, order: Order, purchase: float, running: float, rent: float | None, api: Ranged | None
+) -> None:
     life = 12 * ledger.prices.inputs.life_years
     verdicts = []
     for rule, name, other in (
@@ -161,7 +174,9 @@ def _add_paybacks(ledger: Ledger, purchase: float, running: float, rent: float |
         elif other:
             verdicts.append(f"{'may never beat' if other.high > running else 'never beats'} {name}")
     if verdicts:
-        ledger.comparisons.append(f"Buying, for {ledger.shown(purchase)}, {' and '.join(verdicts)}.")
+        bought, used = sum(lot.gpus_to_buy for lot in order.lots), sum(lot.gpus for lot in order.lots)
+        gpus = units.count(bought, "GPU") + (f" (whole machines, for the {used:,} in use)" if bought > used else "")
+        ledger.comparisons.append(f"Buying {gpus} for {ledger.shown(purchase)} {' and '.join(verdicts)}.")
 
 
 def _ways_to_pay(ledger: Ledger, ways: dict[str, tuple[float, float]], months: float) -> Rows:
@@ -180,7 +195,7 @@ def _ways_to_pay(ledger: Ledger, ways: dict[str, tuple[float, float]], months: f
 
     rows = [row for way in ways for row in (point(way, 0.0), point(way, months, way))]
     purchase, running = ways.get("Buy", (0, 0))
-    for way, (_, monthly) in ways.items():
-        if purchase and monthly > running and (even := purchase / (monthly - running)) <= months:
-            rows.append(point(way, even, f"Even at {units.count(float(f'{even:.2g}'), 'month')}", is_even=True))
+    rival = min((way for way in ways if way != "Buy"), key=lambda way: ways[way][1])
+    if purchase and ways[rival][1] > running and (even := purchase / (ways[rival][1] - running)) <= months:
+        rows.append(point(rival, even, f"Even at {units.count(float(f'{even:.2g}'), 'month')}", is_even=True))
     return rows

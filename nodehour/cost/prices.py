@@ -16,7 +16,7 @@ from nodehour.scenario.pricing import RATE_KINDS, Pricing, Purchase, Rate
 class _Offer:
     rate: Rate
     least_hours: float
-    is_own: bool  # stated in the deal, and not merely carried there from the rate card
+    is_own: bool  # typed or picked for this deal, and not from the rate card
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -52,15 +52,21 @@ class Prices:
 
     @cached_property
     def _offers(self) -> dict[str, list[_Offer]]:
-        catalog, own = self.catalog, dict[str, Rate]()
-        for place, rate in enumerate(self.inputs.rates):
-            if own.setdefault(catalog.rate_key(rate, f"pricing.rates.{place}."), rate) != rate:
-                raise InputError("pricing.rates", f"got two rates for {quoted(rate.chip)}; accepted: one for each term")
-        offers: dict[str, list[_Offer]] = {}
-        for key, rate in {**catalog.rates, **own}.items():
-            offer = _Offer(rate, catalog.least_hours(rate, "term"), rate != catalog.rates.get(key))
+        catalog, offers = self.catalog, dict[str, list[_Offer]]()
+        own, carried = (self._by_key(name) for name in ("rates", "card_rates"))
+        for key, rate in {**catalog.rates, **carried, **own}.items():
+            offer = _Offer(rate, catalog.least_hours(rate, "term"), key in own)
             offers.setdefault(catalog.chip(rate.chip, "chip").id, []).append(offer)
         return offers
+
+    def _by_key(self, name: str) -> dict[str, Rate]:
+        rates: dict[str, Rate] = {}
+        for place, rate in enumerate(getattr(self.inputs, name)):
+            if rates.setdefault(self.catalog.rate_key(rate, f"pricing.{name}.{place}."), rate) != rate:
+                raise InputError(
+                    f"pricing.{name}", f"got two rates for {quoted(rate.chip)}; accepted: one for each term"
+                )
+        return rates
 
     @cached_property
     def _purchases(self) -> dict[str, Purchase]:

@@ -10,6 +10,7 @@ from nodehour.rounding import within
 from nodehour.scenario.custom import Term
 from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS
+from nodehour.training.forecast import Measurement, forecast_if_it_fits
 from nodehour.training.run import Run
 
 
@@ -22,6 +23,16 @@ class Reservation:
     @property
     def gpu_hours(self) -> float:
         return self.run.gpus * self.term.hours
+
+    @property
+    def rank(self) -> tuple[bool, float, float]:
+        """Least first: by price where there is one, and by GPU-hours where there is none."""
+        return not self.cost, self.cost or self.gpu_hours, self.run.wall_clock_hours
+
+    @property
+    def allowed_hours(self) -> float:
+        window = self.run.job.window.hours
+        return min(self.term.hours, window) if window and window > 0 else self.term.hours
 
     @property
     def in_time(self) -> bool:
@@ -62,14 +73,14 @@ def fits(run: Run) -> bool:
 
 
 def cheapest_in_time(run: Run, prices: Prices) -> Reservation | None:
-    """On this chip. By price where there is one, and by GPU-hours where there is none."""
+    """On this chip."""
     found = filter(None, (cheapest_for(replace(run, gpus=gpus), prices) for gpus in fewest_for_each_term(run)))
-    ranked = sorted(found, key=lambda each: (not each.cost, each.cost or each.gpu_hours, each.run.wall_clock_hours))
+    ranked = sorted(found, key=lambda each: each.rank)
     return next((each for each in ranked if each.in_time and fits(each.run)), None)
 
 
-def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
-    """More GPUs can drop a run into a shorter term, and so cost less."""
+def sooner_and_cheaper(run: Run, measurement: Measurement | None, prices: Prices) -> Reservation | None:
+    """More GPUs can drop a run into a shorter term, and so cost less. It must also hold at the predicted speed."""
     if run.term is None or run.job.window.closes_before_start:
         return None
     now = reservation(run, run.term, prices)
@@ -80,12 +91,13 @@ def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
     def saves(each: Reservation) -> bool:
         return run.gpus < each.run.gpus <= most_gpus(run) and not within(amount(now), amount(each))
 
-    # This runs with every sizing, so memory is checked only for a count that the desk finds cheaper.
+    # This runs with every sizing, so a layout is searched only for a count that the desk finds cheaper.
     by_desk = (
         reservation(replace(run, gpus=run.gpus_within(min(term.hours, run.job.window.hours or math.inf))), term, prices)
         for term in run.job.terms
     )
     for each in sorted(filter(saves, by_desk), key=amount):
-        if (run.leanest or not run.job.has_model) and run.gpus_that_fit(each.run.gpus) == each.run.gpus:
+        forecast = forecast_if_it_fits(each.run, measurement)
+        if fits(each.run) and (not forecast or within(forecast.hours_at(forecast.speed), each.allowed_hours)):
             return each
     return None

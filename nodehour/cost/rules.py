@@ -62,7 +62,8 @@ OUTPUT = SERVING.rule(
     "tokens",
     "{rate:tokens/s in the busiest hour} × {duty_cycle} × 730 × 3,600",
     when="not stated",
-    note="The rate is the target where there is one, and otherwise what the users are predicted to draw.",
+    note="The rate is the target throughput. With none, the users draw tokens at their speed targets, or at Instant's, "
+    "or as fast as the plan is predicted to give them if that is slower.",
 )
 INPUT = SERVING.rule(
     "input_tokens_per_month",

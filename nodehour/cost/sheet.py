@@ -39,8 +39,14 @@ def deal_sheet(
     if is_open:
         ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
     _add_totals(ledger, order)
+    if (ordered := sum(pool["gpus_ordered"] for pool in pools)) > sum(order.gpus):
+        ledger.comparisons.append(f"The bill of materials has {ordered:,} GPUs, since its machines come whole.")
+    if any(not (each.plan or each.desk.is_sized) for each in deployments.values()):
+        ledger.comparisons.append(
+            "Until users or a benchmark are given, the serving GPUs are a starting shape, not a sizing."
+        )
     if deployments:
-        add_ways_to_pay(ledger, order, deployments.values(), scenario.host or Host(), host)
+        add_ways_to_pay(ledger, order, deployments, scenario.host or Host(), sheets)
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(_rows, order, ledger)
     falls_short = any(sheet.state == "insufficient" for sheet in sheets.values())

@@ -62,7 +62,10 @@ def traffic_of(deployment: Deployment) -> Traffic | None:
     if inputs.target_tokens_per_s:
         peak = exactly(inputs.target_tokens_per_s)
     elif plan and plan.estimate:
-        peak = times(plan.estimate.tokens_per_s, (inputs.users or plan.most_users) / plan.users_per_replica)
+        # Faster replies do not make people ask more, but slower ones hold them up.
+        users, (first_token_s, tokens_per_s) = inputs.users or plan.most_users, inputs.pace
+        asked = users * inputs.output_tokens / (first_token_s + inputs.output_tokens / tokens_per_s)
+        peak = Ranged(*(min(asked, each * users / plan.users_per_replica) for each in plan.estimate.tokens_per_s))
     else:
         return None
     month = times(peak, duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)

@@ -9,9 +9,11 @@ from nodehour.money import money
 from nodehour.rounding import within
 from nodehour.summary import Sheet
 from nodehour.training.run import Run
+from nodehour.training.sheet import Cluster
 
 
-def with_training_cost(sheet: Sheet, run: Run | None, prices: Prices) -> Sheet:
+def with_training_cost(sheet: Sheet, cluster: Cluster, prices: Prices) -> Sheet:
+    run = cluster.run
     if run is None or run.term is None or sheet.gpus is None:
         return sheet
     ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
@@ -25,7 +27,7 @@ def with_training_cost(sheet: Sheet, run: Run | None, prices: Prices) -> Sheet:
         text = f"The budget cannot be checked without a price for {run.chip.name}."
         ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
         ledger.ask_for_rate(run.chip)
-    if better := sooner_and_cheaper(run, prices):
+    if better := sooner_and_cheaper(run, cluster.measurement, prices):
         ledger.remark("sooner_and_cheaper", _how_it_beats(better, held, prices.currency))
     return ledger.after(sheet)
 

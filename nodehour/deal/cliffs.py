@@ -13,7 +13,7 @@ from nodehour.errors import InputError
 from nodehour.money import money
 from nodehour.rounding import round_down, within
 from nodehour.serving.sheet import Deployment, deploy
-from nodehour.training.run import Run
+from nodehour.training.run import Run, run_on
 
 NEAR_POINTS = 5
 NEAR_PERCENT = 10
@@ -22,32 +22,29 @@ _A_STEP, _A_STEP_IN_REPLICAS = 1.05, 1.1
 
 
 def training_cliffs(run: Run, prices: Prices) -> Iterator[str]:
-    inputs, window, term = run.job.inputs, run.job.window.hours, run.term
-    if inputs.at_peak:
+    inputs, window = run.job.inputs, run.job.window.hours
+    if inputs.at_peak or run.term is None or (window is not None and not within(run.wall_clock_hours, window)):
         return
-    if window and (less := _less_than_fits(run, window)) and not (term and term.hours < window):
-        if inputs.gpus:
-            yield f"{less} misses the window."
-        elif (more := replace(run, gpus=run.gpus_that_fit(run.gpus + 1))).gpus >= run.gpus * _A_STEP:
-            nodes = more.nodes - run.nodes
-            yield f"{less} adds {'a node' if nodes == 1 else units.count(nodes, 'node')}."
-    elif term and (less := _less_than_fits(run, term.hours)) and not (window and window <= term.hours):
-        longer = next((each for each in run.job.terms if each.hours > term.hours), None)
-        if longer is None:
-            yield f"{less} outlasts the longest requested term."
+    for points in range(1, min(NEAR_POINTS, round_down(50 * inputs.utilisation)) + 1):
+        lower = inputs.model_copy(update={"utilisation": inputs.utilisation - points / 100})
+        if step := _step(run, run_on(replace(run.job, inputs=lower), run.chip, run.peak_tflops), prices):
+            yield f"{units.count(points, 'point')} less utilisation {step}."
             return
-        now, then = (reservation(run, each, prices).cost for each in (term, longer))
-        dearer = f", at {money(then - now, prices.currency)} more" if now and then and then > now else ""
-        yield f"{less} takes a {spoken(longer)} term{dearer}."
 
 
-def _less_than_fits(run: Run, hours: float) -> str | None:
-    """The least whole points of utilisation whose loss passes `hours`, if they are few."""
-    if hours <= 0 or not within(run.wall_clock_hours, hours):
-        return None
-    utilisation = run.job.inputs.utilisation
-    points = round_down(100 * max(0, utilisation - utilisation * run.wall_clock_hours / hours)) + 1
-    return f"{units.count(points, 'point')} less utilisation" if points <= min(NEAR_POINTS, 50 * utilisation) else None
+def _step(now: Run, then: Run, prices: Prices) -> str | None:
+    window, steps = now.job.window.hours, []
+    if window and not within(then.wall_clock_hours, window):
+        return "misses the window"
+    if not (now.term and then.term):
+        return "outlasts the longest requested term"
+    if then.gpus >= now.gpus * _A_STEP:
+        steps.append(f"adds {'a node' if then.nodes == now.nodes + 1 else units.count(then.nodes - now.nodes, 'node')}")
+    if then.term.hours > now.term.hours:
+        steps.append(f"takes a {spoken(then.term)} term")
+    before, after = reservation(now, now.term, prices).cost, reservation(then, then.term, prices).cost
+    dearer = f", at {money(after - before, prices.currency)} more" if before and after and after > before else ""
+    return " and ".join(steps) + dearer if steps else None
 
 
 def serving_cliffs(now: Deployment, prices: Prices) -> Iterator[str]:

@@ -9,17 +9,18 @@ from nodehour.catalog import Catalog
 from nodehour.cost import rules as cost_rules
 from nodehour.cost.reservations import sooner_and_cheaper
 from nodehour.deal import reverse
+from nodehour.deal.capacity import users_served
 from nodehour.deal.cliffs import serving_cliffs, training_cliffs
 from nodehour.deal.options import Option, Options
 from nodehour.deal.questions import Asked, ranked_questions
 from nodehour.deal.sensitivity import Tornado, serving_tornado, training_tornado
 from nodehour.deal.serving_options import serving_options
-from nodehour.deal.training_options import forecast_if_it_fits, option_for, training_options
+from nodehour.deal.training_options import option_for, training_options
 from nodehour.deal.volume import rent_against_api
 from nodehour.scenario import Scenario
 from nodehour.sizing import Sized, work_out
 from nodehour.summary import STATES, Finding, Line, Rows, Summary
-from nodehour.training.forecast import Forecast
+from nodehour.training.forecast import Forecast, Measurement, forecast_if_it_fits
 from nodehour.training.run import Run
 
 TRAINING = "training"
@@ -54,7 +55,11 @@ class Exploration:
         return cluster.run if cluster and self.sized.sheets[TRAINING].gpus else None
 
     def _forecast(self, run: Run) -> Forecast | None:
-        return forecast_if_it_fits(run, self.sized.cluster.measurement if self.sized.cluster else None)
+        return forecast_if_it_fits(run, self._measurement)
+
+    @property
+    def _measurement(self) -> Measurement | None:
+        return self.sized.cluster.measurement if self.sized.cluster else None
 
     @cached_property
     def summary(self) -> Summary:
@@ -110,11 +115,10 @@ class Exploration:
     @cached_property
     def better(self) -> tuple[str, Option] | None:
         """A reservation that is both sooner and cheaper than the one in use, and the sentence that says so."""
-        held = self.run and sooner_and_cheaper(self.run, self.prices)
-        if not (self.run and held and self.sized.cluster):
+        if not (self.run and (held := sooner_and_cheaper(self.run, self._measurement, self.prices))):
             return None
         said = next(each for each in self.sized.sheets[TRAINING].findings if each.code.endswith("sooner_and_cheaper"))
-        return said.text, option_for(held, self.run, self.sized.cluster.measurement, self.prices)
+        return said.text, option_for(held, self.run, self._measurement, self.prices)
 
     def options(self, workload: str, *, every_chip: bool = False, predicted: bool = False) -> Options | None:
         """None for a run with no size, and for serving by the rule of thumb, which predicts no speed."""
@@ -132,8 +136,8 @@ class Exploration:
         ]
         if deployment := sized.deployments.get(workload):
             return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None
-        if self.run and sized.cluster:
-            return training_options(self.run, sized.cluster.measurement, self.prices, chips, predicted=predicted)
+        if self.run:
+            return training_options(self.run, self._measurement, self.prices, chips, predicted=predicted)
         return None
 
     def tornado(self, workload: str) -> Tornado | None:
@@ -154,13 +158,13 @@ class Exploration:
         """For `gpus`, or else for the GPUs in the answer."""
         if deployment := self.sized.deployments.get(workload):
             owned = deployment.service.inputs.gpus
-            return [reverse.users_served(deployment, gpus or owned or deployment.placement.gpus, self.prices)]
+            return [users_served(deployment, gpus or owned or deployment.placement.gpus, self.sized.catalog)]
         if self.run is None:
             return []
         run = replace(self.run, gpus=gpus or self.run.gpus)
         forecast = self._forecast(run)
         return [
-            reverse.budget_trains(run, self.prices),
+            reverse.budget_trains(run, self._measurement, self.prices),
             reverse.last_start(run, forecast, self.prices),
             reverse.utilisation_needed(run, forecast, self.prices),
         ]

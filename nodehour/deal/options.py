@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.catalog import Chip
+from nodehour.cost.prices import origin
 from nodehour.deal.changes import Changes
 from nodehour.rounding import within
+from nodehour.scenario.pricing import Rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +19,7 @@ class Option:
     caveat: str = ""
     size: float  # what stands in for the cost where there is no price: GPU-hours, or GPUs
     cost: float | None
+    rate: Rate | None
     amount_text: str
     pace: float  # as the chart shows it: days to finish, or tokens/s a user
     slowness: float
@@ -25,6 +28,18 @@ class Option:
     in_use: bool
     changes: Changes
     cells: Mapping[str, str]  # its row in the table of chips
+
+    @property
+    def price_note(self) -> str:
+        """The kind and date of any price but the user's own plain one."""
+        rate = self.rate
+        if rate is None or not (rate.as_of or rate.term or rate.kind != "reserved"):
+            return ""
+        return f"Price: {origin(rate)}." + ("" if rate.kind == "reserved" else " It is not a reserved rate.")
+
+    @property
+    def can_be_taken_back(self) -> bool:
+        return bool(self.rate and self.rate.kind == "spot")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +79,8 @@ class Options:
     def picks(self) -> dict[str, Option]:
         if not self.frontier:
             return {}
-        safest = max((each for each in self.ranked if each.will_do), key=lambda each: each.safety)
+        sound = (each for each in self.ranked if each.will_do)
+        safest = max(sound, key=lambda each: (not each.can_be_taken_back, each.safety))
         return {self.cheapest_name: self.frontier[0], "Fastest": self.frontier[-1], "Safest": safest}
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The sizing turned round: from a budget, a date or hardware to what they allow."""
+"""The training desk turned round: from a budget, a date or GPUs to what they allow."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,16 +9,14 @@ from nodehour.cost.ledger import Ledger
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import fits, reservation
 from nodehour.dates import day_after
-from nodehour.deal.changes import changed
 from nodehour.money import money
 from nodehour.rounding import round_down, round_up
 from nodehour.rules import Chapter
+from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.serving.answer import plan_answer
-from nodehour.serving.sheet import Deployment, deploy, serving_sheet
 from nodehour.summary import Line
 from nodehour.training.desk import TOKENS_PER_PARAMETER
-from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_if_it_fits
 from nodehour.training.run import Run
 
 REVERSE = Chapter(
@@ -56,7 +54,6 @@ SAFE_START = REVERSE.rule(
 NEEDED = REVERSE.rule(
     "utilisation", "Utilisation needed", units.SHARE, "{utilisation} × {wall_clock:wall-clock} ÷ {hours:hours allowed}"
 )
-_SERVING_LINES = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")
 
 
 @dataclass(frozen=True)
@@ -70,9 +67,11 @@ def _lines(ledger: Ledger) -> tuple[Line, ...]:
     return tuple(ledger.lines.values())
 
 
-def budget_trains(run: Run, prices: Prices) -> Answer:
+def budget_trains(run: Run, measurement: Measurement | None, prices: Prices) -> Answer:
     question, budget, job = "What can this budget train by this date?", prices.inputs.budget, run.job
-    rates = {term: rate.per_gpu_hour for term in job.terms if (rate := prices.rate(run.chip, term.hours))}
+    soonest = min((job.inputs.shortest_months or 0) * HOURS_PER_MONTH, job.terms[-1].hours)
+    terms = [term for term in job.terms if term.hours >= soonest]
+    rates = {term: rate.per_gpu_hour for term in terms if (rate := prices.rate(run.chip, term.hours))}
     if not (budget and rates):
         return Answer(question, f"Give a price for {run.chip.name} and a training budget.")
     if job.window.closes_before_start:
@@ -102,6 +101,13 @@ def budget_trains(run: Run, prices: Prices) -> Answer:
     if not job.inputs.at_peak and job.inputs.method == "full":
         ledger.add(LARGEST, math.sqrt(flops * share / 6 / TOKENS_PER_PARAMETER), flops=flops * share)
     text = f"{gives}, which is {units.percent(share, 3)} of the run, with {best} at {ledger.shown(best.cost or 0)}."
+    if forecast := forecast_if_it_fits(best.run, measurement):
+        low, high = (
+            units.compact(job.tokens * hours / forecast.hours_at(each), 2) for each in (forecast.slow, forecast.fast)
+        )
+        text += (
+            f" At your measured speed, {low}." if forecast.is_measured else f" At the predicted speed, {low} to {high}."
+        )
     return Answer(question, text, _lines(ledger))
 
 
@@ -159,19 +165,3 @@ def utilisation_needed(run: Run, forecast: Forecast | None, prices: Prices) -> A
         low, high = (units.percent(desk_utilisation(run, speed)) for speed in (forecast.slow, forecast.fast))
         text += f" Runs like this reach {low.removesuffix('%')} to {high}."
     return Answer(question, text, _lines(ledger))
-
-
-def users_served(now: Deployment, gpus: int, prices: Prices) -> Answer:
-    """With the model, lengths and speed targets as they stand."""
-    inputs = now.service.inputs
-    lengths = {name: getattr(inputs, name) for name in ("prompt_tokens", "output_tokens", "shared_prefix_tokens")}
-    demand = ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "target_tokens_per_s", "replicas")
-    there = deploy(changed(inputs, {**lengths, **dict.fromkeys(demand), "gpus": gpus}), prices.catalog)
-    assert there.plan, "stated GPUs ask for a plan"
-    text, lines = plan_answer(there.plan), serving_sheet(there, prices.catalog).lines
-    if inputs.staff and inputs.users and there.plan.works and not inputs.stated("users"):
-        staff = inputs.staff * there.plan.most_users / inputs.users
-        text += f" That is about {units.rounded(staff)} staff, at the same use."
-    return Answer(
-        "How many users can this hardware serve?", text, tuple(lines[key] for key in _SERVING_LINES if key in lines)
-    )

@@ -47,11 +47,12 @@ class Tornado:
     base: Outcome
     swings: list[Swing]  # widest first
     remark: str = ""
+    is_monthly: bool = False
 
 
 def training_tornado(run: Run, forecast: Forecast | None, prices: Prices) -> Tornado | None:
     """Fixed GPUs would hide every swing, so where there is a window they are sized afresh for it."""
-    inputs = changed(run.job.inputs, {"gpus": None}) if run.job.window.hours else run.job.inputs
+    inputs = changed(run.job.inputs, {"gpus": None, "term": None}) if run.job.window.hours else run.job.inputs
 
     def outcome(trial: Training) -> Outcome | None:
         there = train(trial, prices.catalog).run
@@ -83,7 +84,8 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
         return Outcome(gpus, rent_per_month(there, prices), gpus * filled)
 
     assumptions = serving_assumptions(now.service, now.plan)
-    return _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
+    found = _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
+    return found and replace(found, is_monthly=True)
 
 
 def _tornado(

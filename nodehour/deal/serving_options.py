@@ -6,7 +6,7 @@ from typing import Any
 from nodehour import units
 from nodehour.catalog import Chip
 from nodehour.cost.prices import Prices
-from nodehour.cost.traffic import gpus_paid_for, rent_per_month
+from nodehour.cost.traffic import gpus_paid_for, rent_per_month, term_hours
 from nodehour.deal.changes import changed
 from nodehour.deal.options import Option, Options
 from nodehour.model import WEIGHT_FORMATS
@@ -96,12 +96,14 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
         outcome=(
-            f"{_span(speed)} tokens/s a user, and a first token in {_span(plan.estimate.first_token_s)} s. "
-            f"Room for {units.count(plan.most_users, 'user')}."
+            f"{_span(speed)} tokens/s a user, and a first token in {_span(plan.estimate.first_token_s)} s."
+            # Requests that come at a set rate run out of speed long before they run out of room.
+            + ("" if plan.service.inputs.target_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
         ),
         caveat=" ".join(text for text, holds in caveats.items() if holds),
         size=100 * gpus / plan.most_users if owned else gpus,
         cost=rent,
+        rate=prices.rate(plan.chip, term_hours(trial, prices)) if rent else None,
         amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
         pace=speed.value,
         slowness=1 / speed.value,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from nodehour import units
 from nodehour.catalog import Chip
@@ -16,15 +17,16 @@ from nodehour.money import short_money
 from nodehour.rounding import round_down, round_up, within
 from nodehour.scenario.training import MAX_UTILISATION
 from nodehour.training import desk
-from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for, gpus_that_cover
+from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_if_it_fits, gpus_that_cover
 from nodehour.training.run import Run, job_for, run_on
 from nodehour.training.speed_lines import span_of
 
+_TRIMS = 4
 _MORE_GPUS = (1.25, 1.5, 2)
 _AS_SURE_AS_CAN_BE_TOLD = 0.9  # the cautious end of an 80% range
 _METHOD = (
     "Tried: the fewest whole nodes for each term, and up to twice the GPUs of the shortest. Safest is the cheapest "
-    "that finishes at the cautious end of the predicted speed, or else the likeliest to."
+    "found that finishes at the cautious end of the predicted speed, or else the likeliest to."
 )
 
 
@@ -49,12 +51,6 @@ def training_options(
     )
 
 
-def forecast_if_it_fits(run: Run, measurement: Measurement | None) -> Forecast | None:
-    """FLOPs at peak take the same hours at any speed, so they have none."""
-    is_timed = run.plan and run.plan.fits and not run.job.inputs.at_peak
-    return forecast_for(run, run.plan, measurement) if run.plan and is_timed else None
-
-
 def option_for(held: Reservation, now: Run, measurement: Measurement | None, prices: Prices) -> Option:
     return _Search(now, measurement, prices).option(held)
 
@@ -72,7 +68,7 @@ class _Search:
         has_precision = getattr(chip, f"{job.inputs.precision}_tflops") or chip is self.now.chip
         if not (peak and has_precision):
             return None
-        run = run_on(replace(job, inputs=job.inputs.model_copy(update={"gpus": None})), chip, peak)
+        run = run_on(replace(job, inputs=job.inputs.model_copy(update={"gpus": None, "term": None})), chip, peak)
         cheapest = cheapest_in_time(run, self.prices) if predicted else None
         if not (cheapest and (forecast := self.forecast(cheapest.run))):
             return run
@@ -99,19 +95,40 @@ class _Search:
     def _counts(self, run: Run, cheapest: Reservation) -> set[int]:
         counts, per_node = reservations.fewest_for_each_term(run), run.chip.gpus_per_node
         more = {round_up(max(counts) * factor, per_node) for factor in _MORE_GPUS}
-        if forecast := self.forecast(cheapest.run):
-            more.add(gpus_that_cover(forecast, _allowed_hours(cheapest)) or cheapest.run.gpus)
+        more.add(self._cheapest_that_is_safe(run, counts) or cheapest.run.gpus)
         if (budget := self.prices.inputs.budget) and cheapest.cost:
             more.add(min(max(more), round_down(cheapest.run.nodes * budget / cheapest.cost) * per_node))
         most = reservations.most_gpus(run)
         return counts | {run.gpus_that_fit(min(count, most)) for count in more if count > cheapest.run.gpus}
+
+    def _cheapest_that_is_safe(self, run: Run, counts: set[int]) -> int | None:
+        """The GPUs that finish at the cautious speed for least, over every term."""
+        bases = filter(None, (cheapest_for(replace(run, gpus=gpus), self.prices) for gpus in counts))
+        best: Reservation | None = None
+        for base in sorted(bases, key=attrgetter("rank")):
+            if best and best.rank <= base.rank:
+                break
+            forecast = self.forecast(base.run)
+            if forecast and (gpus := gpus_that_cover(forecast, base.allowed_hours)):
+                safe = self._trimmed(reservation(replace(run, gpus=gpus), base.term, self.prices), base.run.gpus)
+                best = min(best or safe, safe, key=attrgetter("rank"))
+        return best.run.gpus if best else None
+
+    def _trimmed(self, safe: Reservation, least: int) -> Reservation:
+        """Speed jumps about with how the GPUs divide, so a count a little lower may be safe too."""
+        step = round_up(safe.run.gpus / 32, safe.run.chip.gpus_per_node)
+        for gpus in range(max(least, safe.run.gpus - _TRIMS * step), safe.run.gpus, step):
+            forecast = self.forecast(trial := replace(safe.run, gpus=gpus))
+            if forecast and within(forecast.hours_at(forecast.slow), safe.allowed_hours):
+                return reservation(trial, safe.term, self.prices)
+        return safe
 
     def _is_as_stated(self, run: Run) -> bool:
         return run.chip is self.now.chip and run.job.inputs.utilisation == self.now.job.inputs.utilisation
 
     def option(self, held: Reservation) -> Option:
         run, now, budget = held.run, self.now, self.prices.inputs.budget
-        forecast, allowed = self.forecast(run), _allowed_hours(held)
+        forecast, allowed = self.forecast(run), held.allowed_hours
         over_budget = bool(budget and held.cost and not within(held.cost, budget))
         limit = min(run.job.window.hours or run.job.terms[-1].hours, run.job.terms[-1].hours)
         too_slow = bool(forecast and not within(forecast.hours_at(forecast.fast), limit))
@@ -128,6 +145,7 @@ class _Search:
             or ("Likely to overrun at the predicted speed." if at_risk else ""),
             size=held.gpu_hours,
             cost=held.cost,
+            rate=self.prices.rate(run.chip, held.term.hours),
             amount_text=cost or hours,
             pace=run.wall_clock_hours / units.HOURS_PER_DAY,
             slowness=run.wall_clock_hours,
@@ -156,14 +174,10 @@ class _Search:
             changes |= {"chip": run.chip.id, "bf16_tflops": None}
         if run.job.inputs.utilisation != now.job.inputs.utilisation:
             changes["utilisation"] = run.job.inputs.utilisation
-        if held.term != run.term:
-            changes["terms"] = [held.term.name]
+        shortest = desk.shortest_term(run.job.terms, run.wall_clock_hours)
+        if held.term != shortest or now.job.inputs.term:
+            changes["term"] = held.term.name if held.term != shortest else None
         return changes
-
-
-def _allowed_hours(held: Reservation) -> float:
-    window = held.run.job.window.hours
-    return min(held.term.hours, window) if window and window > 0 else held.term.hours
 
 
 def _chance(forecast: Forecast, allowed_hours: float) -> float:
@@ -181,7 +195,7 @@ def _outcome(held: Reservation, forecast: Forecast | None) -> str:
         return takes
     if forecast.is_measured:
         return f"{takes} At your measured speed, {units.duration(forecast.hours_at(forecast.speed))}."
-    chance = _chance(forecast, _allowed_hours(held))
+    chance = _chance(forecast, held.allowed_hours)
     odds = "over 95%" if chance > 0.95 else "under 5%" if chance < 0.05 else f"{chance:.0%}"
     return f"{takes} Chance of finishing in time: {odds}."
 

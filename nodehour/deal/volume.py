@@ -26,9 +26,8 @@ def rent_against_api(deployments: Sequence[Deployment], api_per_month: float, pr
         trials = (deploy(changed(each, more_demand(each, traffic)), prices.catalog) for each in servings)
         return sum(rent_per_month(each, prices) or 0 for each in trials)
 
-    def break_even() -> float | None:
-        """The least traffic at which the API costs as much as the GPUs for that traffic."""
-        traffic = _LEAST
+    def break_even(traffic: float) -> float | None:
+        """The least traffic from there up at which the API costs as much as the GPUs for that traffic."""
         for _ in range(_TRIES):
             paid_for = rent_at(traffic) / api_per_month
             if within(paid_for, traffic):
@@ -38,15 +37,19 @@ def rent_against_api(deployments: Sequence[Deployment], api_per_month: float, pr
         return None
 
     try:
-        even = break_even()
-        most = max(_USUAL_MOST, _USUAL_MOST * (even or 0))
-        volumes = sorted({1, even or 1, *(most * point / _POINTS for point in range(1, _POINTS + 1))})
-        rents = [(0, rent_at(_LEAST)), *((each, rent_at(each)) for each in volumes)]
+        most = max(_USUAL_MOST, _USUAL_MOST * (break_even(_LEAST) or 0))
+        volumes = sorted({_LEAST, 1, *(most * point / _POINTS for point in range(1, _POINTS + 1))})
+        rents = [(each, rent_at(each)) for each in volumes]
+        # Rent rises in steps and may cross the API's line many times; only the last crossing is a break-even.
+        dearer = max((each for each, rent in rents if not within(rent, each * api_per_month)), default=_LEAST)
+        even = break_even(dearer) if dearer < volumes[-1] else None
+        if even and even <= most:
+            rents = sorted([*rents, (even, rent_at(even))])
     except InputError:  # the scaled demand is past an input's limit
         return []
     rows = [_point("Rent", *rent, "Rent" if rent is rents[-1] else "") for rent in rents]
     rows += [_point("API", 0, 0, ""), _point("API", most, most * api_per_month, "API")]
-    if even:
+    if even and even <= most:
         rows.append(_point("API", even, even * api_per_month, f"Even at {units.percent(even)}") | {"is_even": True})
     return rows
 

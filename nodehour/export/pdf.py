@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from nodehour import units
+from nodehour.catalog import Catalog
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.charts.chart import Chart
 from nodehour.charts.deal import ways_to_pay_charts
 from nodehour.charts.host import budget_charts, rack_chart, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
+from nodehour.deal.explore import explore
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
 from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of
@@ -28,11 +30,13 @@ _RACKS_IN_HALF_WIDTH = 2
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
 
 
-def proposal_pdf(summary: Summary, letterhead: Letterhead) -> bytes:
+def proposal_pdf(summary: Summary, letterhead: Letterhead, catalog: Catalog | None = None) -> bytes:
+    """Given the catalogue that the summary was sized with, the questions are ranked as the Deal page ranks them."""
     import typst
 
     content = {
         **_words(summary, letterhead),
+        **({"questions": _ranked_questions(summary, catalog)} if catalog and summary.sheets else {}),
         "font": text_family(),
         "font_warning": font_warning(summary, letterhead),
         "logo": list(letterhead.logo_png or b""),
@@ -43,6 +47,11 @@ def proposal_pdf(summary: Summary, letterhead: Letterhead) -> bytes:
     pdf = compiler.compile(format="pdf")
     assert isinstance(pdf, bytes)
     return pdf
+
+
+def _ranked_questions(summary: Summary, catalog: Catalog) -> list[str]:
+    asked = explore(summary.scenario, catalog).questions
+    return [f"{each.text} ({each.stake})" if any(each.reach[:2]) else each.text for each in asked]
 
 
 def font_warning(summary: Summary, letterhead: Letterhead) -> str | None:

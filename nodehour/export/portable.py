@@ -11,6 +11,7 @@ from nodehour.scenario import read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
 from nodehour.scenario.fields import Inputs
+from nodehour.scenario.pricing import Pricing, Rate
 from nodehour.scenario.servings import key_of
 from nodehour.sizing import rates_used, size
 from nodehour.summary import Summary
@@ -44,9 +45,12 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
     own = {price.key: price for price in (*scenario.custom_prices, *filter(None, prices))}
     if own:
         stated["custom_prices"] = list(own.values())
-    own_rates = scenario.pricing.rates if scenario.pricing else ()
-    if carried := [rate for rate in rates_used(summary.sheets.values()) if rate not in own_rates]:
-        stated["pricing"] = {**stated.get("pricing", {}), "rates": [*own_rates, *carried]}
+    pricing = scenario.pricing or Pricing()
+    if carried := [rate for rate in rates_used(summary.sheets.values()) if rate not in pricing.rates]:
+        stated["pricing"] = {
+            **stated.get("pricing", {}),
+            "card_rates": list(dict.fromkeys([*pricing.card_rates, *carried])),
+        }
     if catalog.letterhead.name:
         stated["proposal"] = {"reseller": catalog.letterhead.name, **stated.get("proposal", {})}
     # A built-in row that the reseller's file had put out of the running would come back elsewhere.
@@ -99,7 +103,8 @@ def with_used_prices(stated: Stated, summary: Summary, catalog: Catalog) -> Stat
     chip = catalog.including(scenario).find_chip
     served = [chip(serving.chip) for serving in scenario.servings]
     lists = {
-        "rates": [rate.model_dump(mode="json", exclude_unset=True) for rate in used],
+        "rates": [each for each in stated["pricing"].get("rates", ()) if Rate(**each) in used],
+        "card_rates": [each for each in stated["pricing"].get("card_rates", ()) if Rate(**each) in used],
         "purchases": [each for each in stated["pricing"].get("purchases", ()) if chip(each["chip"]) in served],
     }
     pricing = _without(stated["pricing"], *lists) | {name: rows for name, rows in lists.items() if rows}

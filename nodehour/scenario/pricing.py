@@ -43,6 +43,9 @@ class Purchase(Inputs):
 class Pricing(Inputs):
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
     rates: tuple[Rate, ...] = field((), "Rates", "Prices a GPU-hour, by chip and term.", most=500)
+    card_rates: tuple[Rate, ...] = field(
+        (), "Rates from your card", "Those that the deal uses. They count where it has no rate of its own.", most=500
+    )
     budget: Money | None = field(
         None, "Training budget", "The most that the run's reservation may cost.", limits=(1, _MAX_SPEND)
     )

@@ -180,6 +180,7 @@ class Training(Workload):
     terms: tuple[Text, ...] = field(
         (), "Requested terms", "The reservation lengths the buyer would take. With none, all of them count.", most=50
     )
+    term: Text | None = field(None, "Term", "Reserve at least this term, though a shorter one would cover the run.")
     sequence_length: Count = field(
         4_096,
         "Sequence length",

@@ -255,7 +255,7 @@ def _candidates(service: Service, chip: Chip, calibration: Calibration | None) -
     """The widest TP for each replica size, smallest first.
 
     Pipelines and replicas across machines always save a little memory and cost speed, so they are tried only up to
-    twice the smallest size that holds the users.
+    twice the smallest size that holds the users, or within a machine where they leave no owned GPU idle.
     """
     inputs, per_machine = service.inputs, service.gpus_per_machine(chip)
     smallest = None
@@ -264,7 +264,8 @@ def _candidates(service: Service, chip: Chip, calibration: Calibration | None) -
         if oversized and gpus > per_machine:
             return
         shape = widest_tp(service, chip, gpus)
-        if shape is None or (oversized and shape.pp > (inputs.engine.pp or 1)):
+        uses_all_owned = inputs.gpus and inputs.gpus % gpus == 0
+        if shape is None or (oversized and shape.pp > (inputs.engine.pp or 1) and not uses_all_owned):
             continue
         plan = _plan(service, chip, shape, calibration)
         if smallest is None and plan.holds_users:

@@ -122,6 +122,12 @@ def forecast_for(run: Run, plan: Plan, measurement: Measurement | None) -> Forec
     return Forecast(run, plan, traits, measurement, False, speed, slow, fast)
 
 
+def forecast_if_it_fits(run: Run, measurement: Measurement | None) -> Forecast | None:
+    """FLOPs at peak take the same hours at any speed, so they have none."""
+    plan = None if run.job.inputs.at_peak else run.plan
+    return forecast_for(run, plan, measurement) if plan and plan.fits else None
+
+
 def gpus_that_cover(forecast: Forecast, allowed_hours: float) -> int | None:
     """A count that finishes in time at the cautious end of its own forecast; None if a few tries find none."""
     run, per_node = forecast.run, forecast.run.chip.gpus_per_node

@@ -158,7 +158,7 @@ def _add_term(sheet: Worksheet, run: Run) -> None:
     term = run.term
     if term is None:
         return
-    lengths = ", ".join(f"{each.hours:.11g}" for each in run.job.terms)
+    lengths = ", ".join(f"{each.hours:.11g}" for each in run.job.open_terms)
     reserved = run.gpus * term.hours
     sheet.add(rules.TERM_HOURS, term.hours, terms=lengths, wall_clock=run.wall_clock_hours)
     sheet.add(rules.TERM, term.name, hours=term.hours)

@@ -36,6 +36,13 @@ class Job:
     def has_model(self) -> bool:
         return self.inputs.has_model
 
+    @property
+    def open_terms(self) -> tuple[Term, ...]:
+        """Those no shorter than the one that the user fixed."""
+        name = self.inputs.term or ""
+        least = next((term.hours for term in self.terms if term.name in (name, name.lower())), 0)
+        return tuple(term for term in self.terms if term.hours >= least)
+
     def gpu_hours_at(self, peak_tflops: float) -> float:
         inputs = self.inputs
         if inputs.flops and inputs.at_peak:
@@ -113,7 +120,7 @@ class Run:
 
     @property
     def term(self) -> Term | None:
-        return desk.shortest_term(self.job.terms, self.wall_clock_hours)
+        return desk.shortest_term(self.job.open_terms, self.wall_clock_hours)
 
     def share_used(self, term: Term) -> float:
         return desk.share_used(self.gpu_hours, self.gpus, term)

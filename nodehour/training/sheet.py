@@ -48,6 +48,7 @@ class Cluster:
 def train(training: Training, catalog: Catalog) -> Cluster:
     chip = catalog.chip(training.chip, "training.chip")
     terms = tuple(catalog.term(name, "training.terms") for name in training.terms or catalog.terms)
+    terms += (catalog.term(training.term, "training.term"),) if training.term else ()
     job = job_for(training, choose_model(training, catalog, "training"), terms)
     if training.flops and job.has_model:
         check_tokens(job.tokens, "training.flops", f" on {job.model.name}")

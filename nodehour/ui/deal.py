@@ -164,9 +164,10 @@ class Deal:
         if after.rates != before.rates and self.shown.pricing:
             # A rate that was typed or picked would hide the card's for its chip.
             on_card = {rate.chip for key, rate in after.rates.items() if rate is not before.rates.get(key)}
-            rates = zip(self.shown.pricing.rates, stated["pricing"].get("rates", ()), strict=True)
-            kept = [plain for rate, plain in rates if self.catalog.chip(rate.chip, "chip").id not in on_card]
-            stated = with_value(stated, ["pricing", "rates"], kept or None)
+            for name in ("rates", "card_rates"):
+                rates = zip(getattr(self.shown.pricing, name), self.stated["pricing"].get(name, ()), strict=True)
+                kept = [plain for rate, plain in rates if self.catalog.chip(rate.chip, "chip").id not in on_card]
+                stated = with_value(stated, ["pricing", name], kept or None)
         portable(size(stated, catalog=after), after)
         self.base_catalog = after
         self._hold(stated)

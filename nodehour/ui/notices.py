@@ -78,6 +78,6 @@ def fixed_out_of_sight(paths: Iterable[str]) -> None:
     """Names the stated inputs that override the sizing from a closed expander or another page."""
     deal = current_deal()
     if fixed := [path for path in paths if deal.is_stated(path)]:
-        values = "; ".join(f"{widgets.field_of(path).label} {deal.value(path):,}" for path in fixed)
+        values = "; ".join(f"{widgets.field_of(path).label} {units.show(deal.value(path), '')}" for path in fixed)
         release = partial(deal.replace_inputs, dict.fromkeys(fixed), "What was fixed is now sized afresh.")
         offer(f"Fixed by you: {values}.", "Release", release)

@@ -1,6 +1,7 @@
 """The row above the answer: where the deal stands, and the ways to share, export, open and clear it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.export.pdf import font_warning, proposal_pdf
-from nodehour.export.portable import without_customer, without_prices
+from nodehour.export.portable import with_used_prices, without_customer, without_prices
 from nodehour.paths import ROOT
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
@@ -100,7 +101,7 @@ def _exports(deal: Deal) -> None:
         + "."
     )
     letterhead = deal.catalog.letterhead
-    pdf = partial(proposal_pdf, letterhead=letterhead)
+    pdf = partial(proposal_pdf, letterhead=letterhead, catalog=deal.base_catalog)
     download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
     if warning := font_warning(whole, letterhead):
         note(warning, "conditional")
@@ -117,7 +118,8 @@ def _exports(deal: Deal) -> None:
         download("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
         download("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
     download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
-    download("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
+    for_buyer = replace(whole, scenario=with_used_prices(dict(whole.scenario), whole, deal.base_catalog))
+    download("Summary, JSON", summary_json, for_buyer, "deal.json", width="stretch")
     download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
 
 

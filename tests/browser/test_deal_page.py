@@ -31,7 +31,9 @@ def test_from_a_rate_card_to_a_comparison(page, address):
     unpriced = link.inner_text()
     page.get_by_text("Include prices").click()
     expect(link).not_to_have_text(unpriced)
-    assert [rate.per_gpu_hour for rate in read_token(link.inner_text().partition("sent=")[2]).pricing.rates] == [5.2]
+    assert [rate.per_gpu_hour for rate in read_token(link.inner_text().partition("sent=")[2]).pricing.card_rates] == [
+        5.2
+    ]
     page.keyboard.press("Escape")
 
     page.get_by_role("tab", name="Compare").click()

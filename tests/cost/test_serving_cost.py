@@ -4,7 +4,7 @@ import nodehour
 from tests.deal.deals import CHAT, LLAMA, RUN, rate, values
 
 EIGHT = {"model": LLAMA, "chip": "h200", "replicas": 2, "engine": {"tp": 4}}
-MONTHLY = {**EIGHT, "input_tokens_per_month": 10e9, "output_tokens_per_month": 1e9}
+MONTHLY = {**EIGHT, "input_tokens_per_month": 10e9, "output_tokens_per_month": 1e9, "peak_factor": 2}
 RENT = 8 * 730 * 3
 
 
@@ -36,6 +36,21 @@ def test_staff_work_office_hours():
 def test_a_cost_that_rests_on_a_predicted_speed_has_a_range():
     line = nodehour.size(priced(CHAT)).lines["serving_cost.per_million_output_tokens"]
     assert line.basis == "predicted" and line.low < line.value < line.high
+
+
+def test_a_faster_chip_invents_no_traffic():
+    # Five users each take 1 + 500 ÷ 30 seconds over a reply, for a quarter of the month.
+    for chip in ("h200", "b200"):
+        few = {**CHAT, "users": 5, "chip": chip, "engine": {"tp": 8}}
+        found = values(priced(few, api_per_million_in=0, api_per_million_out=1))
+        assert found["deal_owning.api_per_month"] == pytest.approx(5 * 500 / (1 + 500 / 30) * 730 * 900 / 1e6)
+
+
+@pytest.mark.parametrize("serving", [{**MONTHLY, "replicas": 1, "engine": {"tp": 2}}, {"model": LLAMA, "chip": "h200"}])
+def test_gpus_that_fall_short_or_were_never_sized_are_not_called_cheaper(serving):
+    summary = nodehour.size(priced(serving, api_per_month=1e6))
+    assert "API" not in summary.sheets["deal"].answer and "deal_owning.rent_over_api" not in summary.lines
+    assert "not compared" in " ".join(summary.sheets["deal"].comparisons)
 
 
 def test_renting_against_an_api():

@@ -101,7 +101,7 @@ def test_a_link_holds_only_the_rate_in_use():
     scenario = priced(rate("h200", 3.5), training={**RUN, "terms": ["2m"]}, budget=9e4, currency="USD")
     summary = portable(nodehour.size(scenario, catalog=card()), card())
     linked = with_used_prices(dict(summary.scenario), summary, card())
-    assert linked["pricing"]["rates"] == [rate("h100-sxm", 2.4, term="2m")]
+    assert linked["pricing"]["card_rates"] == [rate("h100-sxm", 2.4, term="2m")] and "rates" not in linked["pricing"]
     assert nodehour.size(linked).lines == summary.lines
     assert without_prices(linked)["pricing"] == {"currency": "USD"}
 
@@ -123,3 +123,27 @@ def test_bad_rates_are_refused(rates, message):
 def test_a_bad_rate_card_names_its_row_whatever_the_file_is_called():
     with pytest.raises(nodehour.InputError, match=r"Q1 prices \(rates\)\.csv, row 7, column chip"):
         with_files(builtin_catalog(), {named("Q1 prices.csv", "rates"): CARD + b"H100;2m;2,00\n"})
+
+
+def test_a_shorter_term_that_the_predicted_speed_would_overrun_is_not_offered():
+    slow_network = {"parameters": 70e9, "tokens": 1e12, "weeks": 26, "chip": "l40s"}
+    assert "training.sooner_and_cheaper" not in codes({"training": slow_network})
+
+
+def test_a_typed_rate_wins_even_where_it_equals_a_row_of_the_card():
+    assert (
+        values(priced(rate("h100-sxm", 3.0), training={**RUN, "terms": ["2m"]}), catalog=card())["training_cost.rate"]
+        == 3
+    )
+
+
+def test_a_saved_deal_keeps_its_own_rates_ahead_of_the_carried_ones():
+    serving = {"parameters": 7e9, "users": 10}
+    scenario = {
+        "serving": [serving, {**serving, "name": "B", "term": "1m"}],
+        "pricing": {"rates": [rate("h100", 2, term="1y")]},
+    }
+    summary = portable(nodehour.size(scenario, catalog=card()), card())
+    assert (
+        values(summary.scenario)["deal.serving_per_month"] == summary.lines["deal.serving_per_month"].value == 5 * 730
+    )

@@ -26,7 +26,7 @@ def check(scenario, section):
         for line in answer.lines:
             check_line(line.label, asdict(line))
     if tornado := explored.tornado(section):
-        json.dumps([chart.rows for chart in tornado_charts(tornado, "USD", "Cost")], allow_nan=False)
+        json.dumps([chart.rows for chart in tornado_charts(tornado, "USD")], allow_nan=False)
     options = explored.options(section)
     if options and options.ranked:
         json.dumps(frontier_chart(options).rows, allow_nan=False)

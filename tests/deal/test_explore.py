@@ -119,7 +119,7 @@ def test_a_cliff_in_serving():
 
 def test_questions_are_ranked_by_what_they_move():
     questions = explore({"training": RUN, "serving": {"model": LLAMA, "chip": "h200", "staff": 2_000}}).questions
-    reaches = [each.reach[0] for each in questions if each.reach]
+    reaches = [each.reach[1] for each in questions if each.reach]
     assert reaches == sorted(reaches, reverse=True) and reaches[0] > reaches[-1]
     assert all(each.reach for each in questions[: len(reaches)])
     stated = explore({"training": {**RUN, "utilisation": 0.4, "margin": 0.15}})
@@ -134,3 +134,62 @@ def test_the_break_even_traffic_pays_for_its_own_gpus():
     assert there["serving_cost.per_month"] == pytest.approx(42_000 * even["x"])
     dear = {**pricing, "rates": [rate("h200", 50)]}
     assert not [row for row in explore({"serving": serving, "pricing": dear}).by_volume if row["is_even"]]
+
+
+def test_a_break_even_is_not_marked_where_rent_is_dearer_beyond_it():
+    serving = {"parameters": 32e9, "chip": "h200", "input_tokens_per_month": 3e9, "output_tokens_per_month": 1e9}
+    pricing = {"rates": [rate("h200", 3.2)], "api_per_month": 5_000}
+    rows = explore({"serving": {**serving, "response": "instant"}, "pricing": pricing}).by_volume
+    assert rows and not [row for row in rows if row["is_even"]]
+
+
+def test_the_staff_that_hardware_carries_are_those_for_whom_it_is_the_answer():
+    serving = {"model": LLAMA, "chip": "h200", "weights": "fp8", "staff": 2_000, "preset": "rag"}
+    (answer,) = explore({"serving": serving}).reverse("serving", 8)
+    staff = float(answer.text.split()[1].replace(",", ""))
+    fewer, more = (values({"serving": {**serving, "staff": round(staff * each)}}) for each in (0.9, 1.1))
+    assert fewer["serving_plan.gpus"] <= 8 < more["serving_plan.gpus"]
+
+
+def test_a_spot_price_is_named_and_is_never_the_safest():
+    pricing = {"rates": [rate("h100", 2.5), rate("b200", 1.5, kind="spot")]}
+    picks = explore({"training": RUN, "pricing": pricing}).options("training").picks
+    assert "spot" in picks["Cheapest"].price_note and picks["Safest"].chip.id == "h100-sxm"
+
+
+def test_the_safest_may_be_on_another_term_than_the_cheapest():
+    training = {"parameters": 70e9, "tokens": 1e12, "chip": "h200", "gpus": 24}
+    safest = (
+        explore({"training": training, "pricing": {"rates": [rate("h200", 3.2)]}}).options("training").picks["Safest"]
+    )
+    assert safest.cost <= 88 * 4_380 * 3.2
+
+
+def test_adopting_a_longer_term_keeps_the_other_options():
+    scenario = {"training": RUN, "pricing": {"rates": [rate("h100", 3), rate("h100", 2.9, term="2m")]}}
+    there = adopted(scenario, "training", {"gpus": 24, "term": "2m"})
+    assert values(there)["training.term"] == "2m"
+    before, after = (explore(each).options("training").picks["Cheapest"] for each in (scenario, there))
+    assert before.cost == after.cost == values(adopted(there, "training", after.changes))["deal.training_cost"]
+
+
+def test_a_cliff_is_what_the_desk_gives_there():
+    # Three months are 2,190 hours and the term 2,160, so the next node comes before the next term.
+    training = {"parameters": 8e9, "tokens": 3e11, "chip": "l40s", "months": 3}
+    (warning,) = cliffs({"training": training, "pricing": {"rates": [rate("l40s", 1)]}})
+    assert warning == f"4 points less utilisation adds a node, at USD {8 * 2_160:,} more."
+
+
+def test_the_questions_that_move_most_money_come_first():
+    scenario = {
+        "training": {"parameters": 70e9, "tokens": 2e12, "weeks": 12},
+        "serving": {"parameters": 8e9, "chip": "l40s", "users": 20},
+        "pricing": {"rates": [rate("h100", 2.5), rate("l40s", 1)]},
+    }
+    assert "utilisation" in explore(scenario).questions[0].text
+
+
+def test_owned_gpus_are_all_tried_in_one_replica():
+    six = {"model": LLAMA, "chip": "l40s", "gpus": 6, "weights": "fp8", "preset": "chat"}
+    searched, stated = (values({"serving": each}) for each in (six, {**six, "engine": {"tp": 2, "pp": 3}}))
+    assert searched["serving_plan.users_that_fit"] >= stated["serving_plan.users_that_fit"]

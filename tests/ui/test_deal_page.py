@@ -55,3 +55,8 @@ def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
         for tab in ("Cost", "What if", "Ask next"):
             assert "An estimate is not a quote" in text_of(on_tab(app, tab))
         assert "Assumptions" in text_of(expand(app, "The working of every line"))
+
+
+def test_adopting_frees_the_machines_that_were_fixed_for_the_old_count():
+    app = press(open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt it")
+    assert stated(app)["host"] == {"server": "sr685a-v3"} and figures(app)["Nodes in all"] == "4"

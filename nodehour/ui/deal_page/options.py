@@ -5,6 +5,8 @@ import streamlit as st
 from nodehour.charts.deal import PICKED, frontier_chart
 from nodehour.deal.explore import TRAINING, Exploration
 from nodehour.deal.options import Option, Options
+from nodehour.scenario.host import Machines
+from nodehour.summary import part_of
 from nodehour.ui import answer, markup
 from nodehour.ui.markup import note, tag
 from nodehour.ui.session import current_deal
@@ -17,7 +19,12 @@ def adopt(explored: Exploration, workload: str, option: Option) -> None:
     is_training = workload == TRAINING
     changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
     index = None if is_training else list(explored.sized.deployments).index(workload)
-    deal.replace_inputs(changes, f"Adopted: {option.title}.", workload=index)
+    # A server and a count of machines that were fixed for the old GPUs would not suit the new.
+    machines = deal.machines_path(part_of(workload))
+    outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
+    freed = [path for name in outdated if not deal.is_example("host") and deal.is_stated(path := f"{machines}.{name}")]
+    said = f"Adopted: {option.title}." + (" Its machines are sized afresh." if freed else "")
+    deal.replace_inputs(changes | dict.fromkeys(freed), said, workload=index)
     if is_training:
         deal.modes = {}
 
@@ -67,7 +74,7 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
             "div",
             tag("p", tag("span", name), tag("strong", option.amount_text), css="option-head"),
             tag("p", option.title, css="option-title"),
-            tag("p", option.outcome, css="quiet"),
+            tag("p", option.outcome, " ", option.price_note, css="quiet"),
             tag("p", option.caveat, css="option-caveat") if option.caveat else "",
         )
     )
@@ -102,7 +109,10 @@ def _by_chip(options: Options) -> None:
     columns = list(options.by_chip[0].cells)
     rows = (
         markup.row(
-            [tag("span", each.chip.name, tag("span", each.caveat, css="quiet")), *list(each.cells.values())[1:]],
+            [
+                tag("span", each.chip.name, tag("span", each.caveat, " ", each.price_note, css="quiet")),
+                *list(each.cells.values())[1:],
+            ],
             columns,
             "chosen" if each.chip is options.chip else "",
         )

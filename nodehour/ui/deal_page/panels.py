@@ -6,7 +6,7 @@ import streamlit as st
 
 from nodehour.charts.deal import tornado_charts, volume_charts, ways_to_pay_charts
 from nodehour.deal.assumptions import HOW_FAR
-from nodehour.deal.explore import TRAINING, Exploration
+from nodehour.deal.explore import Exploration
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Line, Sheet
 from nodehour.ui import answer, markup
@@ -67,7 +67,6 @@ def ask_next_panel(explored: Exploration, workload: str) -> None:
     else:
         note("No question is open.")
     if tornado := explored.tornado(workload):
-        cost = "Cost of the term" if workload == TRAINING else "Rent a month"
-        for chart in tornado_charts(tornado, explored.prices.currency, cost):
+        for chart in tornado_charts(tornado, explored.prices.currency):
             answer.chart(chart)
         note(f"{tornado.remark} {HOW_FAR}")

@@ -18,7 +18,7 @@ from nodehour.ui.currency import currency_box
 from nodehour.ui.markup import note, tag
 from nodehour.ui.session import current_deal
 
-_RATES, _PURCHASES = "pricing.rates", "pricing.purchases"
+_RATES, _CARRIED, _PURCHASES = "pricing.rates", "pricing.card_rates", "pricing.purchases"
 
 
 def price_inputs(explored: Exploration, workload: str) -> None:
@@ -89,7 +89,7 @@ def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
         _put(_RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
 
     others = [in_use] if in_use else _own(_RATES, chip)
-    on_card = any(rate.chip == chip.id for rate in current_deal().catalog.rates.values())
+    on_card = _own(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_deal().catalog.rates.values())
     placeholder = _figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
     _money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
 
@@ -167,8 +167,8 @@ def _other_chips(in_view: Chip) -> None:
     if dated := [rate for rate in deal.value(_RATES) or () if rate.as_of or rate.term]:
         rows = ((deal.catalog.chip(each.chip, _RATES).name, _figure(each.per_gpu_hour), origin(each)) for each in dated)
         markup.show_table(("Chip", "Price", "Kind and date"), rows)
-    if deal.is_stated(_RATES):
-        forget = partial(deal.replace_inputs, {_RATES: None}, "The deal's rates were removed.")
+    if deal.is_stated(_RATES) or deal.is_stated(_CARRIED):
+        forget = partial(deal.replace_inputs, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
         st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
     uploads.rate_card()
 

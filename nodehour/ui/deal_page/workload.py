@@ -17,7 +17,10 @@ _MAIN = {
     "training": ("tokens", "text_gb", "flops"),
     "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
-_FIXED = {"training": ("training.gpus",), "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp")}
+_FIXED = {
+    "training": ("training.gpus", "training.term"),
+    "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp"),
+}
 _ON_SERVING = "deal page is on serving"
 
 
