@@ -21,7 +21,6 @@ from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, 
 from nodehour.training.run import Run, job_for, run_on
 from nodehour.training.speed_lines import span_of
 
-_TRIMS = 4
 _MORE_GPUS = (1.25, 1.5, 2)
 _AS_SURE_AS_CAN_BE_TOLD = 0.9  # the cautious end of an 80% range
 _METHOD = (
@@ -99,7 +98,7 @@ class _Search:
         if (budget := self.prices.inputs.budget) and cheapest.cost:
             more.add(min(max(more), round_down(cheapest.run.nodes * budget / cheapest.cost) * per_node))
         most = reservations.most_gpus(run)
-        return counts | {run.gpus_that_fit(min(count, most)) for count in more if count > cheapest.run.gpus}
+        return counts | {run.gpus_that_fit(min(count, most)) for count in more if count > min(counts)}
 
     def _cheapest_that_is_safe(self, run: Run, counts: set[int]) -> int | None:
         """The GPUs that finish at the cautious speed for least, over every term."""
@@ -110,18 +109,9 @@ class _Search:
                 break
             forecast = self.forecast(base.run)
             if forecast and (gpus := gpus_that_cover(forecast, base.allowed_hours)):
-                safe = self._trimmed(reservation(replace(run, gpus=gpus), base.term, self.prices), base.run.gpus)
+                safe = reservation(replace(run, gpus=gpus), base.term, self.prices)
                 best = min(best or safe, safe, key=attrgetter("rank"))
         return best.run.gpus if best else None
-
-    def _trimmed(self, safe: Reservation, least: int) -> Reservation:
-        """Speed jumps about with how the GPUs divide, so a count a little lower may be safe too."""
-        step = round_up(safe.run.gpus / 32, safe.run.chip.gpus_per_node)
-        for gpus in range(max(least, safe.run.gpus - _TRIMS * step), safe.run.gpus, step):
-            forecast = self.forecast(trial := replace(safe.run, gpus=gpus))
-            if forecast and within(forecast.hours_at(forecast.slow), safe.allowed_hours):
-                return reservation(trial, safe.term, self.prices)
-        return safe
 
     def _is_as_stated(self, run: Run) -> bool:
         return run.chip is self.now.chip and run.job.inputs.utilisation == self.now.job.inputs.utilisation
