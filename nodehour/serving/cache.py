@@ -25,7 +25,7 @@ def cache_for(model: Architecture, shape: Shape, element_bytes: int, tokens: int
 
     def most(measure: Callable[[Layer], int]) -> int:
         by_layer = {id(layer): measure(layer) for layer, _ in model.layer_kinds}
-        return max(sum(by_layer[id(layer)] for layer in stage) for stage in by_stage)
+        return max(sum(n * by_layer[id(layer)] for layer, n in stage) for stage in by_stage)
 
     def per_token(layer: Layer) -> int:
         return layer.kv_bytes_per_token(tp, element_bytes)

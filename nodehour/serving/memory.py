@@ -117,13 +117,17 @@ class Memory:
     def kv_pool_bytes(self, users: int) -> int:
         return max(0, round(self.capacity_bytes - self.resident_bytes - self.runtime.tensor_buffer_bytes(users)))
 
-    @property
+    @cached_property
+    def _empty_cache_bytes(self) -> float:
+        return self.cache_bytes(0)
+
+    @cached_property
     def bytes_per_user(self) -> float:
-        return self.cache_bytes(1) - self.cache_bytes(0)
+        return self.cache_bytes(1) - self._empty_cache_bytes
 
     def free_bytes(self, share_of_vram: float) -> float:
         """Left for users' caches and the logits."""
-        fixed = self.resident_bytes + self.runtime.activation_bytes + self.cache_bytes(0)
+        fixed = self.resident_bytes + self.runtime.activation_bytes + self._empty_cache_bytes
         return self.chip.visible_bytes * share_of_vram - fixed
 
     def users_at(self, share_of_vram: float) -> int:

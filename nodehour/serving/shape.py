@@ -1,9 +1,12 @@
 """How one replica is split over GPUs, and which splits can run."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from nodehour.model import Architecture, Layer
+
+Stage = tuple[tuple[Layer, int], ...]  # each kind of layer, and how many of it
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,10 @@ def fills_machines(gpus: int, gpus_per_machine: int) -> bool:
     return gpus_per_machine % gpus == 0 or gpus % gpus_per_machine == 0
 
 
-def stages(model: Architecture, pp: int) -> list[tuple[Layer, ...]]:
+def stages(model: Architecture, pp: int) -> list[Stage]:
     """Layers by stage as vLLM deals them: the remainder goes backwards from the last stage but one."""
+    if pp == 1:
+        return [model.layer_kinds]
     each, remainder = divmod(len(model.layers), pp)
     sizes = (each + (pp - 1 - remainder <= stage < pp - 1) for stage in range(pp))
-    return [model.layers[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+    return [tuple(Counter(model.layers[start:end]).items()) for start, end in pairwise(accumulate(sizes, initial=0))]

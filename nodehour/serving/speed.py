@@ -1,7 +1,7 @@
 """The predicted speed of one replica, with its 80% range, rescaled by the user's measurement where there is one."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from operator import mul, truediv
 from typing import NamedTuple
@@ -72,8 +72,15 @@ class Speed:
     seats: int
     spread: float
     calibration: Calibration | None
+    _estimates: dict[int, Estimate] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def at(self, users: int) -> Estimate:
+        """Remembered, since a search and its findings ask for the same few loads many times."""
+        if users not in self._estimates:
+            self._estimates[users] = self._estimate(users)
+        return self._estimates[users]
+
+    def _estimate(self, users: int) -> Estimate:
         known, ranges = self.calibration, fitted_speed("serving").ranges
         predicted, limit = _under_benchmark(self.replica, users, self.seats), _limit(self.replica, users, self.seats)
         value = held_to(Timing(*map(mul, predicted, known.scale)) if known else predicted, limit)

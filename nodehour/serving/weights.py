@@ -8,7 +8,7 @@ from functools import lru_cache
 from nodehour.model import WEIGHT_FORMATS, Architecture, FormatName, Layer, Matrix, WeightFormat
 from nodehour.rounding import round_up
 from nodehour.scenario.engine import Engine
-from nodehour.serving.shape import Shape, stages
+from nodehour.serving.shape import Shape, Stage, stages
 
 _BF16 = WEIGHT_FORMATS["bf16"]
 _MXFP4_WIDTH_STEP = 128
@@ -71,12 +71,12 @@ def weights_for(model: Architecture, chosen: FormatName, shape: Shape, hidden_st
 
     by_layer = {id(layer): _layer_weights(layer, imposed, shape, hidden_step) for layer, _ in model.layer_kinds}
 
-    def stage_weights(layers: tuple[Layer, ...]) -> Weights:
+    def stage_weights(stage: Stage) -> Weights:
         counts = outside.copy()
-        for layer in layers:
+        for layer, n in stage:
             for stored, count in by_layer[id(layer)].parameters_by_format:
-                counts[stored] += count
-        padding = sum(by_layer[id(layer)].padding_parameters for layer in layers)
+                counts[stored] += n * count
+        padding = sum(n * by_layer[id(layer)].padding_parameters for layer, n in stage)
         return Weights(tuple(sorted(counts.items(), key=lambda pair: -pair[1])), padding, shape.tp)
 
     return max(map(stage_weights, stages(model, shape.pp)), key=lambda stage: stage.bytes_per_gpu)
