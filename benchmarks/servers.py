@@ -19,6 +19,7 @@ SLIDERS = {
     "serving": "serving.users",
     "host": "host.ram_gb",
     "cluster": "training.parameters",
+    "deal": "training.tokens",
 }
 direct = build_opener(ProxyHandler({}))
 
