@@ -41,6 +41,9 @@ def batch_and_memory() -> None:
     memory_and_speed(with_batch=False)
 
 
+with right:
+    answer.headline(sheet)
+
 with left:
     cluster_panels.preset_picker()
     model_picker("training")
@@ -58,7 +61,6 @@ with left:
     )
 
 with right:
-    answer.headline(sheet)
     cluster_panels.beside_published(sheet)
     panels = {
         "Layouts": cluster_panels.layouts,

@@ -8,6 +8,9 @@ from nodehour.ui.frame import sizing_page
 
 sheet, left, right = sizing_page("host")
 
+with right:
+    answer.headline(sheet)
+
 with left:
     workload = host_inputs.workload_picker()
     host_inputs.machines(sheet, workload)
@@ -17,7 +20,6 @@ with left:
     widgets.section("Your catalogue and prices", uploads.catalogue_files)
 
 with right:
-    answer.headline(sheet)
     if sheet.tables:
         in_view = host_inputs.pool_in_view(sheet, workload)["workloads"][0]
         panels: dict[str, Callable[[], object]] = {

@@ -10,6 +10,9 @@ from nodehour.ui.serving_speed import confirming
 
 sheet, left, right = sizing_page("serving")
 
+with right:
+    answer.headline(sheet)
+
 with left:
     workloads.workload_bar()
     model_picker("serving")
@@ -18,7 +21,6 @@ with left:
     serving_inputs.demand(sheet)
 
 with right:
-    answer.headline(sheet)
     answer.charts(speed_charts(sheet))
     if vram := vram_chart(sheet):
         answer.chart(vram)

@@ -64,6 +64,9 @@ def memory_panel() -> None:
         note(f"The layout is {layout_in_words(sheet)} Change it under Memory and speed, or on the Cluster page.")
 
 
+with right:
+    answer.headline(sheet)
+
 with left:
     model_picker("training")
     work(sheet)
@@ -89,7 +92,6 @@ with left:
     widgets.section("More assumptions", more_assumptions)
 
 with right:
-    answer.headline(sheet)
     if sheet.tables and not has_model:
         dates_panel()
     elif sheet.tables:
