@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import lru_cache, wraps
 from typing import Any, ParamSpec
 
 import altair as alt
@@ -35,7 +35,7 @@ def built_once(build: Callable[Options, Any]) -> Callable[Options, Spec]:
         built: Spec = build(*args, **kwargs).to_dict()
         return _without_data(built)
 
-    cached: Any = cache(spec)
+    cached: Any = lru_cache(maxsize=128)(spec)  # bounded, since an option may hold a currency that a user typed
     return cached  # type: ignore[no-any-return]
 
 
