@@ -37,6 +37,7 @@ class Plan:
     speed: Speed | None  # None where not one user fits
     most_users_per_replica: int  # within memory, and within the speed targets that can be met at all
     spare_replicas: int
+    passed_over: "Plan | None" = None  # on fewer GPUs, but too slow for the search to choose it
 
     @property
     def working_replicas(self) -> int:
@@ -144,15 +145,15 @@ def asks_for_plan(serving: Serving) -> bool:
 
 def plan_for(service: Service, chip: Chip) -> Plan:
     """What is stated stands, even where it fails; the rest is searched."""
-    return _search(service, chip)[0]
+    chosen, cheapest = _search(service, chip)
+    return replace(chosen, passed_over=cheapest) if cheapest.placement.gpus < chosen.placement.gpus else chosen
 
 
 def cheaper_but_slower(plan: Plan) -> Plan | None:
     """The plan on fewer GPUs that the search passed over for its speed."""
     if plan.service.inputs.gpus or plan.service.inputs.user_tokens_per_s:
         return None
-    cheapest = _search(plan.service, plan.chip)[1]
-    return cheapest if cheapest.placement.gpus < plan.placement.gpus else None
+    return plan.passed_over
 
 
 def _search(service: Service, chip: Chip) -> tuple[Plan, Plan]:

@@ -9,7 +9,7 @@ from nodehour.training import topology
 from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
 from nodehour.training.forecast import desk_utilisation
 from nodehour.training.run import Run
-from nodehour.training.search import Plan, plan_for
+from nodehour.training.search import Plan, plans_for
 from nodehour.training.speed import bubble_share
 from nodehour.training.split import RECOMPUTES, Split
 from nodehour.training.traffic import traffic_of
@@ -41,7 +41,7 @@ def settings_of(split: Split) -> dict[str, int | str]:
 
 
 def _layouts(run: Run) -> Rows:
-    plans = [plan_for(run.problem.setup, split) for split in run.layouts.ranked]
+    plans = plans_for(run.problem.setup, run.layouts.ranked)
     return [
         {
             "layout": str(plan.split),
@@ -57,8 +57,7 @@ def _layouts(run: Run) -> Rows:
 
 def _rejected(run: Run) -> Rows:
     setup, reasons = run.problem.setup, {}
-    for split in run.layouts.too_large:
-        memory = plan_for(setup, split).memory
+    for split, memory, *_ in plans_for(setup, run.layouts.too_large):
         largest, size = max(memory._asdict().items(), key=lambda part: part[1])
         needed, short = (
             units.show(float(each) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)

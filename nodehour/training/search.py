@@ -1,7 +1,7 @@
 """The fastest layout that fits, and the fewest GPUs that have one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,6 +47,23 @@ class Search(NamedTuple):
 def plan_for(setup: Setup, split: Split) -> Plan:
     memory = Memory(*map(float, peak_memory(setup, split)))
     step = Step(*map(float, step_time(setup, split, fitted_speed("training").constants)))
+    return _plan(setup, split, memory, step)
+
+
+def plans_for(setup: Setup, splits: Sequence[Split]) -> list[Plan]:
+    """As `plan_for` on each. numpy takes about as long over all of them as over one."""
+    if not splits:
+        return []
+    together = Split(*np.array(splits, dtype=float).T)
+    memory, step = peak_memory(setup, together), step_time(setup, together, fitted_speed("training").constants)
+    memories, steps = (np.column_stack(np.broadcast_arrays(*parts)).tolist() for parts in (memory, step))
+    return [
+        _plan(setup, split, Memory(*sizes), Step(*seconds))
+        for split, sizes, seconds in zip(splits, memories, steps, strict=True)
+    ]
+
+
+def _plan(setup: Setup, split: Split, memory: Memory, step: Step) -> Plan:
     speed = float(tokens_per_s_per_gpu(setup, split, step))
     return Plan(split, memory, step, speed, bool(memory.total <= setup.machine.memory_bytes))
 
