@@ -39,7 +39,7 @@ def _program(name: str) -> str:
 
 
 def timings(work: str) -> dict[str, float]:
-    """The seconds that `estimate` or `search` takes in each of the peer's modes."""
+    """The seconds that `estimate` or `search` takes in each of the peer's modes, its default first."""
     with TemporaryDirectory() as folder:
         output, script = Path(folder) / "timings.json", Path(__file__).with_name("peer_timings.py")
         command = [_program("python"), "-I", str(script), work, json.dumps(CASE), str(output)]

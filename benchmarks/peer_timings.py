@@ -75,7 +75,7 @@ def searches(case: dict[str, Any]) -> dict[str, float]:
         return search
 
     seconds = {f"agg, {database}": _warm_median(partial(prepare, ("agg",), database), 3) for database in _DATABASES}
-    return seconds | {"agg and disagg, SILICON": _warm_median(partial(prepare, ("agg", "disagg"), "SILICON"), 1)}
+    return {"agg and disagg, SILICON": _warm_median(partial(prepare, ("agg", "disagg"), "SILICON"), 1), **seconds}
 
 
 if __name__ == "__main__":

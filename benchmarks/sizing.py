@@ -51,8 +51,8 @@ def _cold_median(work: Callable[[int], object], repeats: int) -> float:
 
 
 def _against_peer(work: str, seconds: float, modes: Mapping[str, float], times: float) -> Iterator[Result]:
-    """The target is held against the peer's fastest mode. Its slowest here, which is its default, stands below."""
-    fastest, default = min(modes, key=modes.__getitem__), max(modes, key=modes.__getitem__)
+    """The target is held against the peer's fastest mode. Its default, which `modes` lists first, stands below."""
+    fastest, default = min(modes, key=modes.__getitem__), next(iter(modes))
     yield faster(work, seconds, f"peer ({fastest})", modes[fastest], times)
     beside = faster("", seconds, f"peer ({default})", modes[default], times)
     yield beside._replace(figure="", target="", held=None)
