@@ -40,11 +40,11 @@ _VALUES = (
     *("NaN", "Infinity", "null", "true", "[]", "{}", "[[]]", '""', '"x"', '"\\ud800"', '"re:(a*)*$"', '"*"', ""),
     *("$5", "€1.500", "40%", "1,500", "n/a", "Total", "04/01/2027", "31 Dec 9999", "fp4", "l4", "²", "٣"),
 )
-_VALUE = re.compile(rb'"[^"\n]*"(?!\s*:)|(?<![^\s,:;\[])[\w.+/-]+')
+_VALUE = re.compile(rb'"[^"\n]*"(?P<is_key>\s*:)?|(?<![^\s,:;\[])[\w.+/-]+')
 
 
 def mutated(content: bytes, most: int, seed: int) -> bytes:
-    values = list(_VALUE.finditer(content))
+    values = [found for found in _VALUE.finditer(content) if not found["is_key"]]
     if seed % 2 or not values:
         return atheris.Mutate(content, most)
     rest, place = divmod(seed // 2, len(values))
