@@ -1,24 +1,27 @@
-"""From a scenario to its summary."""
+"""From a scenario to its summary.
+
+Training, the host and the deal's totals are imported when a scenario has them. With numpy, they would add a quarter to
+the time that `nodehour size` takes for serving.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.cost.serving import with_serving_cost
-from nodehour.cost.sheet import COST_CHAPTERS, deal_sheet
-from nodehour.cost.training import with_training_cost
 from nodehour.errors import InputError, quoted
-from nodehour.host.sheet import HOST_CHAPTERS, host_sheet
+from nodehour.rules import Chapter
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
 from nodehour.summary import Sheet, Summary
-from nodehour.training.sheet import TRAINING_CHAPTERS, Cluster, train, training_sheet
 
-CHAPTERS = (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+if TYPE_CHECKING:
+    from nodehour.training.sheet import Cluster
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Sized:
 
     scenario: Scenario
     prices: Prices
-    cluster: Cluster | None
+    cluster: "Cluster | None"
     deployments: Mapping[str, Deployment]
     sheets: Mapping[str, Sheet]
 
@@ -42,6 +45,8 @@ class Sized:
         return next(iter(rates_used([self.sheets[workload]])), None)
 
     def deal_sheet(self) -> Sheet:
+        from nodehour.cost.sheet import deal_sheet
+
         run = self.cluster.run if self.cluster else None
         return deal_sheet(self.scenario, run, self.deployments, self.sheets, self.prices)
 
@@ -79,6 +84,9 @@ def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) ->
     prices, sheets = prices_for(scenario.pricing, scenario.currency, catalog), {}
     cluster = None
     if scenario.training:
+        from nodehour.cost.training import with_training_cost
+        from nodehour.training.sheet import train, training_sheet
+
         cluster = train(scenario.training, catalog)
         sheets["training"] = with_training_cost(training_sheet(cluster, catalog), cluster, prices)
     deployments: dict[str, Deployment] = {}
@@ -88,6 +96,8 @@ def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) ->
             deployments[key] = deploy(serving, catalog)
             sheets[key] = with_serving_cost(serving_sheet(deployments[key], catalog), deployments[key], prices)
     if scenario.host:
+        from nodehour.host.sheet import host_sheet
+
         host = scenario.host
         if host.currency != prices.currency:
             host = host.model_copy(update={"currency": prices.currency})
@@ -113,7 +123,16 @@ def _among_workloads(sheet: Sheet, index: int, scenario: Scenario) -> Sheet:
     )
 
 
+@cache
+def chapters() -> tuple[Chapter, ...]:
+    from nodehour.cost.sheet import COST_CHAPTERS
+    from nodehour.host.sheet import HOST_CHAPTERS
+    from nodehour.training.sheet import TRAINING_CHAPTERS
+
+    return (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+
+
 def chapter_title(key: str) -> str:
     """The heading that a worked line stands under."""
     plain = key.rpartition("/")[2]
-    return next(chapter.title for chapter in CHAPTERS if plain.startswith(f"{chapter.prefix}."))
+    return next(chapter.title for chapter in chapters() if plain.startswith(f"{chapter.prefix}."))

@@ -7,12 +7,12 @@ import streamlit as st
 
 from nodehour.deal.reverse import REVERSE
 from nodehour.scenario import Scenario
-from nodehour.sizing import CHAPTERS
+from nodehour.sizing import chapters
 from nodehour.ui import method, widgets
 from nodehour.ui.session import current_deal
 
 topics: dict[str, Callable[[], str]] = {
-    chapter.title: partial(method.rules_table, chapter) for chapter in (*CHAPTERS, REVERSE)
+    chapter.title: partial(method.rules_table, chapter) for chapter in (*chapters(), REVERSE)
 }
 topics["Inputs"] = partial(method.inputs_table, Scenario)
 topics["Chips"] = partial(method.chips_table, current_deal().catalog)

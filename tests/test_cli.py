@@ -63,6 +63,12 @@ def test_importing_loads_no_page_or_chart_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_sizing_serving_loads_neither_training_nor_the_host():
+    sized = "nodehour.size({'serving': {'parameters': '8B', 'users': 10}})"
+    code = f"import sys, nodehour.cli.commands; {sized}; print({{'numpy', 'nodehour.host'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 @pytest.mark.parametrize(
     ("table", "measure"), [("training_runs", "tokens_per_s_per_gpu"), ("serving_runs", "output_tokens_per_s")]
 )

@@ -1,7 +1,7 @@
 """The catalogue: a value that is passed in, so one user's additions never become another's."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, cached_property
@@ -21,6 +21,7 @@ from nodehour.scenario.messages import suggestion
 from nodehour.scenario.pricing import Rate
 
 Named = TypeVar("Named", Server, Software)
+Equipment = TypeVar("Equipment", Server, Part, Software)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +120,34 @@ class Catalog:
         }
 
 
+class _RowsById(Mapping[str, Equipment]):
+    """A file of data/ that is read when first used, since only a host needs it."""
+
+    def __init__(self, file_name: str, row_type: type[Equipment]) -> None:
+        self._file_name = file_name
+        self._row_type: type[Equipment] = row_type
+        self._read: dict[str, dict[str, Equipment]] = {}
+
+    @property
+    def _rows(self) -> dict[str, Equipment]:
+        # Rows are compared by identity, so two threads that both read the file must keep the same copy.
+        return self._read.get("rows") or self._read.setdefault(
+            "rows", {row.id: row for row in read_table(self._file_name, self._row_type)}
+        )
+
+    def __getitem__(self, id: str) -> Equipment:
+        return self._rows[id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def values(self) -> ValuesView[Equipment]:
+        return self._rows.values()
+
+
 @cache
 def builtin_catalog() -> Catalog:
     chips = read_table("chips.csv", Chip)
@@ -127,9 +156,9 @@ def builtin_catalog() -> Catalog:
         chips={chip.id: chip for chip in chips},
         terms={term.name: term for term in USUAL_TERMS},
         models=builtin_models(),
-        servers={server.id: server for server in read_table("servers.csv", Server)},
-        parts={part.id: part for part in read_table("parts.csv", Part)},
-        software={program.id: program for program in read_table("software.csv", Software)},
+        servers=_RowsById("servers.csv", Server),
+        parts=_RowsById("parts.csv", Part),
+        software=_RowsById("software.csv", Software),
         reference_prices=read_table("server_prices.csv", ReferencePrice),
         prices={},
         rates={},

@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.host.bom import listed_price
-from nodehour.host.rows import owner_of
 from nodehour.scenario import read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
@@ -30,6 +28,9 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
     builtin = builtin_catalog()
     if catalog is builtin or not summary.sheets:
         return summary
+    from nodehour.host.bom import listed_price  # late, for the reason that sizing.py gives
+    from nodehour.host.rows import owner_of
+
     scenario = read_scenario(summary.scenario)
     in_use, rows = catalog.including(scenario), summary.bom.rows
     chips = {in_use.chip(name, "chip").id for name in _named(scenario, "chip")}

@@ -6,7 +6,7 @@ import pytest
 from nodehour.scenario.engine import Engine
 from nodehour.scenario.fields import about
 from nodehour.scenario.stored import read_token, write_token
-from nodehour.sizing import CHAPTERS
+from nodehour.sizing import chapters
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
@@ -42,7 +42,7 @@ def test_a_page_opens_on_a_labelled_example_with_its_working(page):
 
 def test_the_method_page_shows_every_rule():
     app = open_page("method")
-    for chapter in CHAPTERS:
+    for chapter in chapters():
         app.session_state["topic"] = chapter.title
         text = text_of(run(app))
         assert all(rule.formula in text for rule in chapter.rules)
