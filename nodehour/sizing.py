@@ -4,10 +4,10 @@ Training, the host and the deal's totals are imported when a scenario has them. 
 the time that `nodehour size` takes for serving.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
@@ -15,13 +15,19 @@ from nodehour.cost.serving import with_serving_cost
 from nodehour.errors import InputError, quoted
 from nodehour.rules import Chapter
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.fields import Inputs
 from nodehour.scenario.pricing import Rate
+from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
+from nodehour.scenario.training import Training
 from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
 from nodehour.summary import Sheet, Summary
 
 if TYPE_CHECKING:
     from nodehour.training.sheet import Cluster
+
+Given = TypeVar("Given", bound=Inputs)
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,21 @@ class Sized:
         return Summary(scenario.as_stated(), self.catalog.as_of, {**self.sheets, **whole})
 
 
+class Remembered:
+    """The last result for each workload, for a caller that sizes one deal again and again as a part of it changes."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[Catalog, object, Any]] = {}
+
+    def result(self, key: str, work: Callable[[Given, Catalog], Result], inputs: Given, catalog: Catalog) -> Result:
+        # Equal inputs may differ in what was stated, and equal catalogues hold other objects for the same chips.
+        stated, last = inputs.model_dump_json(exclude_unset=True), self._last.get(key)
+        if last is None or last[0] is not catalog or last[1] != stated:
+            last = self._last[key] = (catalog, stated, work(inputs, catalog))
+        result: Result = last[2]
+        return result
+
+
 def rates_used(sheets: Iterable[Sheet]) -> list[Rate]:
     rows = (row for sheet in sheets if "rate" in sheet.tables for row in sheet.tables["rate"]())
     return list(dict.fromkeys(Rate(**row) for row in rows))
@@ -71,8 +92,10 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
     return work_out(scenario, catalog).summary()
 
 
-def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) -> Sized:
-    scenario = read_scenario(scenario)
+def work_out(
+    scenario: Scenario | Mapping[str, Any], catalog: Catalog | None, earlier: Remembered | None = None
+) -> Sized:
+    scenario, earlier = read_scenario(scenario), earlier or Remembered()
     if not isinstance(catalog, Catalog | None):
         raise InputError(
             "catalog",
@@ -85,16 +108,15 @@ def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) ->
     cluster = None
     if scenario.training:
         from nodehour.cost.training import with_training_cost
-        from nodehour.training.sheet import train, training_sheet
 
-        cluster = train(scenario.training, catalog)
-        sheets["training"] = with_training_cost(training_sheet(cluster, catalog), cluster, prices)
+        cluster, sheet = earlier.result("training", _trained, scenario.training, catalog)
+        sheets["training"] = with_training_cost(sheet, cluster, prices)
     deployments: dict[str, Deployment] = {}
     for index, serving in enumerate(scenario.servings):
         key = key_of(index, serving)
         with errors_at(path_of(index, len(scenario.servings))):
-            deployments[key] = deploy(serving, catalog)
-            sheets[key] = with_serving_cost(serving_sheet(deployments[key], catalog), deployments[key], prices)
+            deployments[key], sheet = earlier.result(f"serving {index}", _deployed, serving, catalog)
+            sheets[key] = with_serving_cost(sheet, deployments[key], prices)
     if scenario.host:
         from nodehour.host.sheet import host_sheet
 
@@ -105,6 +127,18 @@ def work_out(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None) ->
     for index, key in enumerate(deployments):
         sheets[key] = _among_workloads(sheets[key], index, scenario)
     return Sized(scenario, prices, cluster, deployments, sheets)
+
+
+def _trained(training: Training, catalog: Catalog) -> tuple["Cluster", Sheet]:
+    from nodehour.training.sheet import train, training_sheet
+
+    cluster = train(training, catalog)
+    return cluster, training_sheet(cluster, catalog)
+
+
+def _deployed(serving: Serving, catalog: Catalog) -> tuple[Deployment, Sheet]:
+    deployment = deploy(serving, catalog)
+    return deployment, serving_sheet(deployment, catalog)
 
 
 def _among_workloads(sheet: Sheet, index: int, scenario: Scenario) -> Sheet:

@@ -9,13 +9,13 @@ from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import with_files
-from nodehour.deal.explore import Exploration, explore
+from nodehour.deal.explore import Exploration
 from nodehour.errors import InputError
 from nodehour.export.portable import CARRIED, portable
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
-from nodehour.sizing import size
+from nodehour.sizing import Remembered, Sized, size, work_out
 from nodehour.summary import Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
@@ -63,6 +63,7 @@ class Deal:
         self.parked: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
         self.modes: dict[str, str] = {}
         self.rejected: dict[str, Rejected] = {}
+        self._remembered = Remembered()
         self._waiting: deque[Callable[[], None]] = deque()
         self._hold({"version": VERSION})
 
@@ -80,7 +81,7 @@ class Deal:
 
     @property
     def exploration(self) -> Exploration:
-        self._exploration = self._exploration or explore(with_examples(self.stated, ["deal"]), self.base_catalog)
+        self._exploration = self._exploration or Exploration(self._sized(with_examples(self.stated, ["deal"])))
         return self._exploration
 
     def value(self, path: str, *, workload: int | None = None) -> Any:
@@ -115,7 +116,7 @@ class Deal:
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
-        self._whole = self._whole or portable(size(self.stated, catalog=self.base_catalog), self.base_catalog)
+        self._whole = self._whole or portable(self._sized(self.stated).summary(), self.base_catalog)
         return self._whole
 
     def portable(self) -> Stated:
@@ -132,17 +133,20 @@ class Deal:
         apart = len(self.hosted) > 1 or self.is_stated("host.training")
         return "host.training" if apart else "host"
 
+    def _sized(self, stated: Stated) -> Sized:
+        return work_out(stated, self.base_catalog, self._remembered)
+
     def _size_section(self, stated: Stated, section: str, workload: int) -> Summary:
         wanted = (section, *needed_by(section, stated))
         part = {name: value for name, value in {**EXAMPLES, **stated}.items() if name in wanted or name not in EXAMPLES}
         is_one_of_several = section == "serving" and len(servings_in(part)) > 1
         if is_one_of_several:
             part["serving"] = part["serving"][workload]
-        summary = size(part, catalog=self.base_catalog)
-        sheet = summary.sheets[section]
+        sized = self._sized(part)
+        sheet = sized.sheets[section]
         if is_one_of_several:
             sheet = replace(sheet, workload=title_of(read_scenario(part).servings[0]))
-        return replace(summary, sheets={section: sheet})
+        return Summary(sized.scenario.as_stated(), sized.catalog.as_of, {section: sheet})
 
     @property
     def has_uploads(self) -> bool:
@@ -206,7 +210,7 @@ class Deal:
             stated = with_host_renamed(stated, old, new)
         touched = {path.partition(".")[0] for path in changes}
         # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
-        exploration = explore(stated, self.base_catalog) if touched == {"pricing"} else None
+        exploration = Exploration(self._sized(stated)) if touched == {"pricing"} else None
         sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
         summaries = {key: self._size_section(stated, *key) for key in map(self._summary_key, sections)}
         self._hold(stated)

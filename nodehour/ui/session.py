@@ -24,9 +24,9 @@ _PINS = "pins"
 
 
 def current_deal() -> Deal:
-    if "deal" not in st.session_state:
-        st.session_state.deal = _from_address()
-    deal: Deal = st.session_state.deal
+    deal: Deal | None = st.session_state.get("deal")
+    if deal is None:
+        deal = st.session_state["deal"] = _from_address()
     return deal
 
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from nodehour import InputError, Scenario
+from nodehour import InputError, Scenario, size
 from nodehour.ui.deal import Deal
 
 
@@ -68,3 +68,18 @@ def test_one_deals_own_chip_is_not_anothers():
     mine.change({"custom_chips": [{"id": "z9", "name": "Z9", "memory_gb": 96, "bandwidth_tb_s": 4}]})
     assert "z9" in mine.catalog.chips
     assert "z9" not in Deal().catalog.chips
+
+
+def test_a_remembered_workload_gives_the_answer_of_a_fresh_sizing():
+    deal = Deal()
+    default_margin = deal.value("training.margin")
+    for changes in (
+        {"training.tokens": "1T", "serving.users": 300, "host.pue": 1.3},
+        {"host.ram_gb": 512},
+        {"training.margin": default_margin},  # equal to what it was, but now stated
+        {"serving.users": 900},
+        {"pricing.rates": [{"chip": "h200", "per_gpu_hour": 3}]},
+        {"pricing.rates": None},
+    ):
+        deal.change(changes)
+        assert deal.whole().to_dict() == size(deal.stated).to_dict()
