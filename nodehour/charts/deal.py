@@ -31,8 +31,8 @@ _ROOM_FOR_LABELS = 0.4
 PICKED = "picked"
 
 
-def frontier_chart(options: Options) -> Chart:
-    """A row's `option` is its place in `options.ranked`."""
+def frontier_chart(options: Options, search: str = "") -> Chart:
+    """A row's `option` is its place in `options.ranked`, after the name of the search and a slash."""
     named = [*options.picks.values(), *(each for each in options.ranked if each.in_use)]
     most = _FAR_DEARER * max(map(options.amount, named or options.ranked))
     rows = []
@@ -41,7 +41,7 @@ def frontier_chart(options: Options) -> Chart:
         if options.amount(option) <= most:
             rows.append(
                 {
-                    "option": place,
+                    "option": f"{search}/{place}",
                     "title": option.title,
                     "pace": float(option.pace),
                     "amount": float(options.amount(option)),

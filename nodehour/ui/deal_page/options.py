@@ -93,13 +93,15 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
 
 
 def _frontier(explored: Exploration, workload: str, options: Options) -> None:
-    # A new key for each search, so that a point picked in one is not read as a point of the next.
-    key = f"frontier/{hash(tuple((each.title, each.pace) for each in options.ranked))}"
-    event = answer.chart(frontier_chart(options), key=key, on_select="rerun", selection_mode=PICKED)
+    # A point names its search, so that it is not read as a point of the next. A new key would build the chart afresh.
+    search = str(hash(tuple((each.title, each.pace) for each in options.ranked)))
+    event = answer.chart(frontier_chart(options, search), key="frontier", on_select="rerun", selection_mode=PICKED)
     ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
     for point in event.selection.get(PICKED) or ():
-        with st.container(border=True, gap="xsmall"):
-            _card(explored, workload, "Picked point", options.ranked[int(point["option"])])
+        picked_in, _, place = point["option"].partition("/")
+        if picked_in == search:
+            with st.container(border=True, gap="xsmall"):
+                _card(explored, workload, "Picked point", options.ranked[int(place)])
     note(f"Click a point to see it. Orange ones fall short. {ranking}{options.method}")
 
 
