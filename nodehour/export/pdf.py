@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from itertools import groupby
@@ -22,6 +24,7 @@ from nodehour.export.titles import in_order, sheet_title, state_of, working_titl
 from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
+_DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
 _CHARTS = {"training": training_charts, "serving": serving_charts, "deal": ways_to_pay_charts}
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
 _IN_THE_HEADLINE = ("host_site.machines", "host_site.gpus")
@@ -40,7 +43,7 @@ def proposal_pdf(summary: Summary, letterhead: Letterhead, catalog: Catalog | No
         "font": text_family(),
         "font_warning": font_warning(summary, letterhead),
         "logo": list(letterhead.logo_png or b""),
-        "charts": {name: _drawn_charts(name, sheet) for name, sheet in summary.sheets.items()},
+        "charts": _drawn_charts(summary),
     }
     inputs = {"proposal": json.dumps(content)}
     compiler = typst.Compiler(_TEMPLATE, root=_TEMPLATE.parent, font_paths=installed_fonts(), sys_inputs=inputs)
@@ -141,7 +144,17 @@ def _bom_row(row: BomRow) -> dict[str, Any]:
     }
 
 
-def _drawn_charts(name: str, sheet: Sheet) -> list[dict[str, Any]]:
+def _drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]]:
+    by_sheet = {name: _charts_of(name, sheet) for name, sheet in summary.sheets.items()}
+    charts = [chart for each in by_sheet.values() for chart in each]
+    specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
+    drawings = json.loads(subprocess.check_output([sys.executable, "-P", _DRAW_CHARTS], input=specs))
+    for chart, svg in zip(charts, drawings, strict=True):
+        chart["svg"] = svg
+    return by_sheet
+
+
+def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
     if name != "host":
         charts = _CHARTS[part_of(name)](_with_plain_keys(sheet)) if part_of(name) in _CHARTS else []
         return [_drawn(chart, wide=_has_legend(chart.spec)) for chart in charts]
@@ -160,7 +173,7 @@ def _with_plain_keys(sheet: Sheet) -> Sheet:
 
 
 def _drawn(chart: Chart, *, wide: bool) -> dict[str, Any]:
-    return {"title": chart.title, "wide": wide, "svg": _svg(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
+    return {"title": chart.title, "wide": wide, "spec": _spec(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
 
 
 def _has_legend(spec: Any) -> bool:
@@ -170,9 +183,7 @@ def _has_legend(spec: Any) -> bool:
     return isinstance(spec, list) and any(map(_has_legend, spec))
 
 
-def _svg(chart: Chart, width: int) -> str:
-    import vl_convert
-
+def _spec(chart: Chart, width: int) -> str:
     quiet = {"labelColor": "#475569", "titleColor": "#475569", "labelFontSize": 11, "titleFontWeight": "normal"}
     spec = {
         **chart.spec,
@@ -187,4 +198,4 @@ def _svg(chart: Chart, width: int) -> str:
             "legend": quiet,
         },
     }
-    return vl_convert.vegalite_to_svg(json.dumps(spec, default=str), allowed_base_urls=[])
+    return json.dumps(spec, default=str)
