@@ -12,8 +12,8 @@ def is_currency(unit: str) -> bool:
 
 
 def money(amount: float, currency: str) -> str:
-    """USD 57,600, USD 2.50 or USD 0.0123. A price keeps all its digits, up to four decimals."""
-    if amount >= 1e12:
+    """USD 57,600, USD 2.50 or USD 0.0123. A rate keeps up to four decimals."""
+    if amount >= 1e12 or 0 < amount < 0.01:
         return f"{currency} {units.figure(amount, 3)}"
     if amount >= 1_000 or (amount >= 100 and amount % 1 == 0):
         return f"{currency} {amount:,.0f}"

@@ -97,8 +97,7 @@ def says(shown, line, digits):
     scale = next((scale for word, scale in scales.items() if rest.startswith(word)), 1)
     scale *= next((hours for word, hours in HOURS.items() if line["unit"] == "h" and rest[1:].startswith(word)), 1)
     scale = 1 if rest.startswith(f" {line['unit']}") and line["unit"] else scale
-    last_place = 1e-4 if line["unit"] == "USD" else 0  # money is printed to four decimals at most
-    close = pytest.approx(value, rel=0.51 * 10 ** (1 - digits), abs=0.51 * last_place)
+    close = pytest.approx(value, rel=0.51 * 10 ** (1 - digits), abs=0)
     return float(number.replace(",", "")) * scale == close
 
 

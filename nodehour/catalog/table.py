@@ -88,9 +88,9 @@ class Table(Generic[Row]):
         stated = stated if "currency" in self.row_type.model_fields else "USD"
         if stated and currencies and stated.upper() not in currencies:
             raise ValueError(f"this row's currency is {quoted(stated)}, and nothing is converted")
-        if stated or not currencies or (len(currencies) > 1 and "USD" in currencies):
+        if stated or not currencies:
             return {}
-        if len(currencies) > 1:
+        if len(currencies) > 1 and "USD" not in currencies:
             raise ValueError(f"that may be {' or '.join(currencies)}: say which in the column currency")
         return {"currency": currencies[0]}
 

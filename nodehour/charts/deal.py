@@ -19,7 +19,7 @@ from nodehour.charts.chart import (
     colour,
     label,
 )
-from nodehour.deal.options import Options
+from nodehour.deal.options import Option, Options
 from nodehour.deal.sensitivity import Outcome, Tornado
 from nodehour.money import short_money
 from nodehour.summary import Rows, Sheet
@@ -31,13 +31,13 @@ _ROOM_FOR_LABELS = 0.4
 PICKED = "picked"
 
 
-def frontier_chart(options: Options, search: str = "") -> Chart:
+def frontier_chart(options: Options, search: str = "", picked: Option | None = None) -> Chart:
     """A row's `option` is its place in `options.ranked`, after the name of the search and a slash."""
     named = [*options.picks.values(), *(each for each in options.ranked if each.in_use)]
     most = _FAR_DEARER * max(map(options.amount, named or options.ranked))
     rows = []
     for place, option in enumerate(options.ranked):
-        names = ["Now"] * option.in_use + [name for name, pick in options.named if pick is option]
+        names = [name for name, pick in options.named if pick is option]
         if options.amount(option) <= most:
             rows.append(
                 {
@@ -47,7 +47,8 @@ def frontier_chart(options: Options, search: str = "") -> Chart:
                     "amount": float(options.amount(option)),
                     "amount_text": option.amount_text,
                     "outcome": f"{option.outcome} {option.caveat} {option.price_note}".strip(),
-                    "names": ": ".join(names),
+                    "names": "".join(names),
+                    "is_picked": option is picked,
                     "in_use": option.in_use,
                     "will_do": option.will_do,
                     "on_frontier": any(option is each for each in options.frontier),
@@ -80,6 +81,8 @@ def _frontier(pace: str, amount: str) -> Any:
         base.transform_filter("datum.on_frontier").mark_line(color=ANSWER, opacity=0.5),
         base.transform_filter("datum.in_use").mark_point(size=330, color=INK, strokeWidth=1.5, opacity=0.8),
         dots.add_params(alt.selection_point(name=PICKED, fields=["option"], toggle=False)),
+        base.transform_filter("datum.is_picked").mark_point(size=420, shape="square", color=ANSWER, strokeWidth=2),
+        label(base.transform_filter("datum.in_use"), "'Now'", align="center", dx=0, dy=-18, fontWeight=600),
         label(base.transform_filter("datum.names"), "datum.names", align="center", dx=0, dy=19, fontWeight=600),
     )
 

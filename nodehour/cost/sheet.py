@@ -18,6 +18,7 @@ from nodehour.summary import Rows, Sheet
 from nodehour.training.run import Run
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
+_FAULTS = {"training.misses_window": "late", "training.over_budget": "over the budget"}
 _HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNED, rules.FIRST_YEAR, rules.NODES)
 
 
@@ -49,7 +50,7 @@ def deal_sheet(
         add_ways_to_pay(ledger, order, deployments, scenario.host or Host(), sheets)
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(_rows, order, ledger)
-    falls_short = any(sheet.state == "insufficient" for sheet in sheets.values())
+    falls_short = {each.code for sheet in sheets.values() for each in sheet.findings if each.state == "insufficient"}
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
     return ledger.finish(
         _answer(ledger, order, falls_short), gpus=sum(order.gpus), headline=headline, left_out=rules.LEFT_OUT
@@ -80,7 +81,7 @@ def _say_what_lacks_a_price(ledger: Ledger, order: Order) -> None:
         ledger.ask_for_rate(lacking[0])
 
 
-def _answer(ledger: Ledger, order: Order, falls_short: bool) -> str:
+def _answer(ledger: Ledger, order: Order, falls_short: set[str]) -> str:
     parts = []
     if order.run:
         term = f" for a {spoken(order.held.term)} term" if order.held else ""
@@ -94,7 +95,9 @@ def _answer(ledger: Ledger, order: Order, falls_short: bool) -> str:
         rent = f" at {ledger.shown(sum(order.rents))} a month" if order.rents else ""
         parts.append(f"serving takes {gpus}{rent}{_against_api(ledger)}")
     said = ", and ".join(parts)
-    return said[0].upper() + said[1:] + (", but that will not do as stated." if falls_short else ".")
+    is_plain = falls_short <= _FAULTS.keys()
+    fault = f"is {' and '.join(_FAULTS[code] for code in sorted(falls_short))}" if is_plain else "will not do as stated"
+    return said[0].upper() + said[1:] + (f", but that {fault}." if falls_short else ".")
 
 
 def _against_api(ledger: Ledger) -> str:

@@ -12,6 +12,7 @@ from nodehour.summary import BASIS_WORDS, PARTS_WITH_A_STATE, Sheet, State, Summ
 Key = TypeVar("Key")
 NOT_STATED = BASIS_WORDS["default"]
 _ABSENT = "not in this deal"
+_ALSO = ("training.reserved_gpu_hours",)  # what is paid for, where no price says so
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,12 @@ def _input_cell(column: Column, path: Path, differs: bool) -> Cell:
 def _answers(summaries: Sequence[Summary]) -> Iterator[Row]:
     for name in _merged(summary.sheets for summary in summaries):
         title, sheets = section_title(name), [summary.sheets.get(name) for summary in summaries]
+        absent = "one workload, with no price" if name == "deal" else _ABSENT
         yield Row(
             title,
             "Answer",
             tuple(
-                Cell(sheet.named(sheet.answer) if "/" not in name else sheet.answer) if sheet else Cell("", _ABSENT)
+                Cell(sheet.named(sheet.answer) if "/" not in name else sheet.answer) if sheet else Cell("", absent)
                 for sheet in sheets
             ),
         )
@@ -124,7 +126,11 @@ def _answers(summaries: Sequence[Summary]) -> Iterator[Row]:
         if any(states):
             yield Row(title, "State", tuple(Cell((state or "").capitalize(), state=state) for state in states))
         # With its label, because one key can mean the serving machines in one deal and the training ones in another.
-        headlines = ([(key, sheet.lines[key].label) for key in sheet.headline] for sheet in sheets if sheet)
+        headlines = (
+            [(key, sheet.lines[key].label) for key in (*sheet.headline, *_ALSO) if key in sheet.lines]
+            for sheet in sheets
+            if sheet
+        )
         for key, label in _merged(headlines):
             yield Row(title, label, tuple(_figure(sheet, key, label) for sheet in sheets))
         if any(sheet and sheet.bom.total is not None for sheet in sheets):

@@ -18,6 +18,7 @@ from nodehour.deal.serving_options import serving_options
 from nodehour.deal.training_options import option_for, training_options
 from nodehour.deal.volume import rent_against_api
 from nodehour.scenario import Scenario
+from nodehour.scenario.workload import MAX_GPUS
 from nodehour.sizing import Sized, work_out
 from nodehour.summary import STATES, Finding, Line, Rows, Summary
 from nodehour.training.forecast import Forecast, Measurement, forecast_if_it_fits
@@ -29,9 +30,11 @@ _FURTHER_FIGURES = (
     cost_rules.IDLE.key,
     "training.reserved_gpu_hours",
     "training.wall_clock_hours",
-    "serving_plan.users_that_fit",
     "serving_speed.user_tokens_per_s",
+    "serving_speed.first_token_s",
 )
+_CARRIED_REMARKS = ("price_", "benchmark_needed", "slow", "chip_suits_target_badly", "outside_evidence")
+_MENDED_BY_MORE_GPUS = ("training.misses_window", "training.over_budget")
 _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 
 
@@ -78,11 +81,12 @@ class Exploration:
         alone = sized.sheets[self.workloads[0]].lines if len(self.workloads) == 1 and sheet.gpus else {}
         further = {key: alone[key] for key in _FURTHER_FIGURES if key in alone}
         further = dict(list(further.items())[: 4 - len(sheet.headline)])
+        mended = _MENDED_BY_MORE_GPUS if self.better and self.better[1].will_do else ()  # the page offers it once
         findings = [
-            replace(each, text=part.named(each.text))
+            replace(each, text=part.named(each.text), fix="" if each.code in mended else each.fix)
             for part in parts
             for each in part.findings
-            if each.state != "feasible" or ".price_" in each.code
+            if each.state != "feasible" or each.code.partition(".")[2].startswith(_CARRIED_REMARKS)
         ]
         shown = replace(
             sheet,
@@ -158,7 +162,9 @@ class Exploration:
         """For `gpus`, or else for the GPUs in the answer."""
         if deployment := self.sized.deployments.get(workload):
             owned = deployment.service.inputs.gpus
-            return [users_served(deployment, gpus or owned or deployment.placement.gpus, self.sized.catalog)]
+            return [
+                users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.placement.gpus), self.sized.catalog)
+            ]
         if self.run is None:
             return []
         run = replace(self.run, gpus=gpus or self.run.gpus)

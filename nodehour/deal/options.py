@@ -10,6 +10,8 @@ from nodehour.deal.changes import Changes
 from nodehour.rounding import within
 from nodehour.scenario.pricing import Rate
 
+_DEAREST = 3  # times the cheapest, since speed can always be bought
+
 
 @dataclass(frozen=True, kw_only=True)
 class Option:
@@ -81,7 +83,9 @@ class Options:
             return {}
         sound = (each for each in self.ranked if each.will_do)
         safest = max(sound, key=lambda each: (not each.can_be_taken_back, each.safety))
-        return {self.cheapest_name: self.frontier[0], "Fastest": self.frontier[-1], "Safest": safest}
+        cheapest = self.frontier[0]
+        *_, fastest = (each for each in self.frontier if within(self.amount(each), _DEAREST * self.amount(cheapest)))
+        return {self.cheapest_name: cheapest, "Fastest": fastest, "Safest": safest}
 
     @cached_property
     def named(self) -> list[tuple[str, Option]]:
@@ -91,6 +95,11 @@ class Options:
             *names, last = (name.lower() for name, pick in self.picks.items() if pick is option)
             named.append((f"{', '.join(names)} and {last}".removeprefix(" and ").capitalize(), option))
         return named
+
+    @cached_property
+    def listed(self) -> list[Option]:
+        """The ranked ones, in their order, and then the best of each chip that is not among them."""
+        return [*self.ranked, *(each for each in self.by_chip if all(each is not other for other in self.ranked))]
 
     @cached_property
     def by_chip(self) -> list[Option]:

@@ -1,6 +1,7 @@
 """The search over chip, precision and shape for a serving workload."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from nodehour import units
@@ -19,9 +20,11 @@ from nodehour.serving.targets import Verdict
 
 _WIDTHS = (1, 2, 4, 8)
 _FREE = {"engine.tp": None, "engine.pp": None, "replicas": None}
+_MAY_MISS = "May miss the speed target."
 _METHOD = (
-    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. Safest keeps your "
-    "precision, meets the targets at the cautious end of the range, and can lose a replica."
+    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. Fastest costs at "
+    "most three times the cheapest. Safest keeps your precision, meets the targets at the cautious end of the range, "
+    "and can lose a replica."
 )
 
 
@@ -35,7 +38,7 @@ def serving_options(now: Deployment, plan: Plan, prices: Prices, chips: Iterable
             if there.works and _identity(there) not in found:
                 found[_identity(there)] = _option(trial, there, now, changes, prices)
     return Options(
-        found=list(found.values()),
+        found=_held_to_the_best(list(found.values())),
         chip=now.chip,
         pace_title="Tokens/s a user, predicted",
         size_title="GPUs for each 100 users" if owned else "GPUs",
@@ -43,6 +46,14 @@ def serving_options(now: Deployment, plan: Plan, prices: Prices, chips: Iterable
         method=_METHOD,
         cheapest_name="Most users" if owned else "Cheapest",
     )
+
+
+def _held_to_the_best(found: list[Option]) -> list[Option]:
+    """One that may miss a target will do only on a chip where none is sure to meet it."""
+    sure = {each.chip.id for each in found if each.will_do and _MAY_MISS not in each.caveat}
+    return [
+        replace(each, will_do=False) if _MAY_MISS in each.caveat and each.chip.id in sure else each for each in found
+    ]
 
 
 def _trials(
@@ -87,7 +98,7 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         f", {plan.spare_replicas} spare" if plan.spare_replicas else ""
     )
     caveats = {
-        "Misses the speed target." if worst == Verdict.MISSED else "May miss the speed target.": worst != Verdict.MET,
+        "Misses the speed target." if worst == Verdict.MISSED else _MAY_MISS: worst != Verdict.MET,
         "Fewer bits can change the answers: evaluate first.": is_narrower,
     }
     keeps_pace = not now.plan or speed.high >= now.plan.user_tokens_per_s

@@ -1,5 +1,6 @@
 """The search over chip, nodes and term for a training run."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from operator import attrgetter
@@ -22,10 +23,11 @@ from nodehour.training.run import Run, job_for, run_on
 from nodehour.training.speed_lines import span_of
 
 _MORE_GPUS = (1.25, 1.5, 2)
-_AS_SURE_AS_CAN_BE_TOLD = 0.9  # the cautious end of an 80% range
+_AS_SURE_AS_CAN_BE_TOLD = 0.95
+_PAST_THE_RANGE = math.log(19) / math.log(9) - 1  # from odds of 9 to 1 at its cautious end to 19 to 1
 _METHOD = (
     "Tried: the fewest whole nodes for each term, and up to twice the GPUs of the shortest. Safest is the cheapest "
-    "found that finishes at the cautious end of the predicted speed, or else the likeliest to."
+    "found with over a 95% chance of finishing in time, or else the likeliest to."
 )
 
 
@@ -101,14 +103,15 @@ class _Search:
         return counts | {run.gpus_that_fit(min(count, most)) for count in more if count > min(counts)}
 
     def _cheapest_that_is_safe(self, run: Run, counts: set[int]) -> int | None:
-        """The GPUs that finish at the cautious speed for least, over every term."""
+        """The GPUs that are as sure as can be told for least, over every term."""
         bases = filter(None, (cheapest_for(replace(run, gpus=gpus), self.prices) for gpus in counts))
         best: Reservation | None = None
         for base in sorted(bases, key=attrgetter("rank")):
             if best and best.rank <= base.rank:
                 break
             forecast = self.forecast(base.run)
-            if forecast and (gpus := gpus_that_cover(forecast, base.allowed_hours)):
+            in_hand = (forecast.speed / forecast.slow) ** _PAST_THE_RANGE if forecast else 1
+            if forecast and (gpus := gpus_that_cover(forecast, base.allowed_hours / in_hand)):
                 safe = reservation(replace(run, gpus=gpus), base.term, self.prices)
                 best = min(best or safe, safe, key=attrgetter("rank"))
         return best.run.gpus if best else None

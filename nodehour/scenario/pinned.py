@@ -9,6 +9,7 @@ from typing import Any
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import Inputs, Text, field
 from nodehour.scenario.messages import suggestion, validated
+from nodehour.scenario.spelling import respelt
 from nodehour.scenario.stored import read_file, read_json
 from nodehour.scenario.whole import Scenario, read_scenario
 
@@ -62,7 +63,9 @@ def _pinned(entry: object, place: int) -> Pinned:
     fields = _object(entry, f"pin {place}", ("name", "scenario"))
     name = fields.get("name")
     with blaming_pin(place, name):
-        return Pinned(None if name is None else pin_name(name), read_scenario(fields.get("scenario")))
+        return Pinned(
+            None if name is None else pin_name(name), read_scenario(respelt(Scenario, fields.get("scenario")))
+        )
 
 
 @contextmanager

@@ -1,14 +1,18 @@
 """What GPUs cost to rent or to own, and what the buyer can spend or spends now."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from nodehour.errors import InputError, quoted
+from nodehour.numerals import split_currency
 from nodehour.scenario.equipment import Currency
 from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Text, field
 from nodehour.scenario.quote import MAX_PRICE
 
 _MAX_SPEND = 1e15
+_WORDS = ("chip", "term", "provider", "source")
 
 
 def _one_word(given: Any) -> Any:
@@ -42,7 +46,7 @@ class Purchase(Inputs):
 
 class Pricing(Inputs):
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
-    rates: tuple[Rate, ...] = field((), "Rates", "Prices a GPU-hour, by chip and term.", most=500)
+    rates: tuple[Rate, ...] = field((), "Rates", "The deal's own rates, by chip and term.", most=500)
     card_rates: tuple[Rate, ...] = field(
         (), "Rates from your card", "Those that the deal uses. They count where it has no rate of its own.", most=500
     )
@@ -69,3 +73,17 @@ class Pricing(Inputs):
     @property
     def has_api_prices(self) -> bool:
         return self.api_per_million_in is not None and self.api_per_million_out is not None
+
+
+def check_signs(given: object, currency: str, path: str = "pricing") -> None:
+    """A price that was typed as "€2.50" must not be counted as dollars."""
+    if isinstance(given, Mapping):
+        own = given.get("currency")
+        for name, value in given.items():
+            if name not in _WORDS:
+                check_signs(value, own.strip().upper() if isinstance(own, str) else currency, f"{path}.{name}")
+    elif isinstance(given, list | tuple):
+        for place, value in enumerate(given):
+            check_signs(value, currency, f"{path}.{place}")
+    elif isinstance(given, str) and (signed := split_currency(given)[1]) and currency not in signed:
+        raise InputError(path, f"got {quoted(given)} in a deal in {currency}; set the currency to {signed[0]} first")

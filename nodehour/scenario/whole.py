@@ -1,5 +1,6 @@
 """The whole scenario: one deal."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from nodehour.scenario.equipment import CustomPart, CustomServer, Price
 from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, about, field
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
-from nodehour.scenario.pricing import Pricing
+from nodehour.scenario.pricing import Pricing, check_signs
 from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import MAX_WORKLOADS, read_servings
@@ -72,6 +73,7 @@ class Scenario(Inputs):
             super().__init__(**given)
         except ValidationError as failure:
             raise input_error(Scenario, failure, given) from None
+        check_signs(given.get("pricing"), self.currency)
 
     @field_validator("serving", mode="before")
     @classmethod
@@ -87,8 +89,8 @@ class Scenario(Inputs):
             ("custom_parts", [part.id.lower() for part in self.custom_parts]),
             ("custom_prices", [price.key for price in self.custom_prices]),
         ):
-            for name in names:
-                if names.count(name) > 1:
+            for name, times in Counter(names).items():
+                if times > 1:
                     raise InputError(place, f"got {quoted(name)} twice; accepted: each name once")
         return self
 

@@ -14,6 +14,13 @@ from nodehour.ui.markup import note, tag
 from nodehour.ui.session import current_deal
 from nodehour.version import __version__
 
+# The button that caused the change is often gone, which would send the keyboard back to the top of the page.
+_FOCUS_ON_UNDO = """<script>setTimeout(() => {
+  const focused = document.activeElement;
+  if (focused === document.body || focused.disabled)
+    document.querySelector(".st-key-offer-Undo button")?.focus({preventScroll: true});
+}, 600)</script>"""
+
 
 def notices(deal: Deal, section: str) -> None:
     # One container whatever it holds, so that the charts below keep their place and are not drawn afresh.
@@ -31,6 +38,7 @@ def notices(deal: Deal, section: str) -> None:
             offer(text, "Discard", deal.discard_rejected, "error")
         if deal.replaced:
             offer(deal.replaced.what_happened, "Undo", deal.undo_replacement)
+            st.html(_FOCUS_ON_UNDO, unsafe_allow_javascript=True)
         if section == "host" and len(deal.hosted) > 1 and deal.stated["serving"] == EXAMPLES["serving"]:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(deal.remove, "serving")

@@ -27,14 +27,14 @@ from nodehour.ui.notices import notices
 
 
 def toolbar(deal: Deal, section: str, page: str, on_screen: Summary) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
         if deal.is_example(section):
             st.badge(
                 "Not yet in the deal" if section == "host" and not deal.is_example(deal.hosted[0]) else "Example",
                 color="violet",
                 help="It stays out of the deal's link and exports until you edit or include it.",
             )
-            st.button("Include in the deal", type="tertiary", on_click=deal.include, args=(section,))
+            st.button("Include in the deal", size="medium", on_click=deal.include, args=(section,))
         elif customer := deal.stated.get("customer"):
             st.html(tag("p", customer, css="customer"), width="content")
         st.space("stretch")

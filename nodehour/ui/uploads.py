@@ -69,10 +69,16 @@ def _uploader(label: str, suffixes: Sequence[str], most_bytes: int, holding: str
         label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=most_bytes // 10**6
     )
     if files:
+        names = {named(file.name, holding): file for file in files}
         try:
-            deal.lay_over({named(file.name, holding): file.getvalue() for file in files})
+            deal.lay_over({name: file.getvalue() for name, file in names.items()})
         except InputError as error:
-            note(f"Nothing was taken. {error}.", "error")
-        else:
-            st.session_state[f"uploads/{label}"] += 1
-            st.rerun()
+            problem = str(error)
+            for name, file in names.items():
+                problem = problem.replace(name, file.name)
+            st.session_state[f"refused/{label}/{serial + 1}"] = f"Nothing was taken. {problem}."
+        # The box is emptied either way, or a refused file would stand in the way of its mended copy.
+        st.session_state[f"uploads/{label}"] += 1
+        st.rerun()
+    if refusal := st.session_state.get(f"refused/{label}/{serial}"):
+        note(refusal, "error")

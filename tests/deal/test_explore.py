@@ -162,7 +162,8 @@ def test_the_safest_may_be_on_another_term_than_the_cheapest():
     safest = (
         explore({"training": training, "pricing": {"rates": [rate("h200", 3.2)]}}).options("training").picks["Safest"]
     )
-    assert safest.cost <= 88 * 4_380 * 3.2
+    # The cheapest is 472 GPUs for a month. Fewer GPUs for longer scale better, and so need less in hand.
+    assert "1-month" not in safest.title and "over 95%" in safest.outcome
 
 
 def test_adopting_a_longer_term_keeps_the_other_options():

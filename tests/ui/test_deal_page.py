@@ -60,3 +60,21 @@ def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
 def test_adopting_frees_the_machines_that_were_fixed_for_the_old_count():
     app = press(open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt it")
     assert stated(app)["host"] == {"server": "sr685a-v3"} and figures(app)["Nodes in all"] == "4"
+
+
+def test_euros_are_never_counted_as_dollars():
+    app = type_in(open_page("deal", {"training": RUN}), "Price a GPU-hour", "€2,50")
+    assert "set the currency to EUR first" in text_of(app) and "Training cost" not in figures(app)
+    assert figures(type_in(app, "Currency", "EUR"))["Training cost"] == "EUR 60,480"
+
+
+def test_a_chip_with_no_price_can_be_adopted_from_the_list():
+    app = open_page("deal", {"training": RUN})
+    listed = widget(app.selectbox, "Any option")
+    run(listed.set_value(next(place for place, name in enumerate(listed.options) if name.startswith("16 B200"))))
+    assert stated(press(app, "Adopt the one picked"))["training"] == {**RUN, "chip": "b200", "gpus": 16}
+
+
+def test_the_deal_carries_the_caveats_of_its_workloads():
+    app = open_page("deal", {"serving": {**CHAT, "preset": "rag", "response": "instant"}})
+    assert "before any quote is final" in text_of(app) and "May miss" not in text_of(app).partition("Fastest")[0]

@@ -37,6 +37,7 @@ def pick(app, label, value):
 
 def test_are_24_gpus_enough():
     app = opened("Are 24 GPUs enough?")
+    assert "but that is late and over the budget." in text_of(app)
     assert "43 hours late" in text_of(app) and "USD 480 over the budget" in text_of(app)
     assert "13 Jan 2027 on 24 GPUs" in text_of(on_tab(app, "What if"))
     press(app, "Adopt it")

@@ -38,11 +38,16 @@ def options_panel(explored: Exploration, workload: str) -> None:
         lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens a month or GPUs are stated"
         note(f"Options are searched once {lacking}.")
         return
+    if len(explored.workloads) > 1:
+        now = next((f", which is now {each.amount_text}" for each in options.found if each.in_use), "")
+        note(f"For {explored.sized.sheets[workload].workload or workload} alone{now}.", "run")
     if options.picks:
         grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
         for name, option in options.named:
             with grid.container(border=True, height="stretch", gap="xsmall"):
-                _card(explored, workload, name, option)
+                _card(
+                    explored, workload, name, option, "Adopt this one" if " " in name else f"Adopt the {name.lower()}"
+                )
     else:
         note(_why_none(options), "conditional")
     if options.ranked:
@@ -68,7 +73,7 @@ def _why_none(options: Options) -> str:
     return f"No option that was tried meets all that is stated. {f'The cheapest: {reasons}' if reasons else ''}".strip()
 
 
-def _card(explored: Exploration, workload: str, name: str, option: Option) -> None:
+def _card(explored: Exploration, workload: str, name: str, option: Option, action: str) -> None:
     st.html(
         tag(
             "div",
@@ -79,11 +84,7 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
         )
     )
     st.button(
-        "In use"
-        if option.in_use
-        else f"Adopt the {name.lower()}"
-        if " and " not in name and name != "Most users"
-        else "Adopt this one",
+        "In use" if option.in_use else action,
         key=f"adopt/{name}",
         on_click=adopt,
         args=(explored, workload, option),
@@ -94,15 +95,32 @@ def _card(explored: Exploration, workload: str, name: str, option: Option) -> No
 
 def _frontier(explored: Exploration, workload: str, options: Options) -> None:
     # A point names its search, so that it is not read as a point of the next. A new key would build the chart afresh.
-    search = str(hash(tuple((each.title, each.pace) for each in options.ranked)))
-    event = answer.chart(frontier_chart(options, search), key="frontier", on_select="rerun", selection_mode=PICKED)
-    ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
-    for point in event.selection.get(PICKED) or ():
-        picked_in, _, place = point["option"].partition("/")
-        if picked_in == search:
+    search, listed = str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed))), options.listed
+    key = f"option/{search}"
+
+    def show_clicked() -> None:
+        for point in st.session_state.frontier.selection.get(PICKED) or ():
+            clicked_in, _, place = point["option"].partition("/")
+            if clicked_in == search:
+                st.session_state[key] = int(place)
+
+    with st.container(gap="xsmall"):
+        place = st.selectbox(
+            "Any option",
+            range(len(listed)),
+            None,
+            lambda place: f"{listed[place].title}: {listed[place].amount_text}",
+            key=key,
+            placeholder="Any other option: pick it here, or click its point",
+            label_visibility="collapsed",
+        )
+        picked = None if place is None else listed[place]
+        if picked:
             with st.container(border=True, gap="xsmall"):
-                _card(explored, workload, "Picked point", options.ranked[int(place)])
-    note(f"Click a point to see it. Orange ones fall short. {ranking}{options.method}")
+                _card(explored, workload, "Picked", picked, "Adopt the one picked")
+    answer.chart(frontier_chart(options, search, picked), key="frontier", on_select=show_clicked, selection_mode=PICKED)
+    ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
+    note(f"Orange points fall short. {ranking}{options.method}")
 
 
 def _by_chip(options: Options) -> None:

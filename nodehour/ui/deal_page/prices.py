@@ -29,7 +29,7 @@ def price_inputs(explored: Exploration, workload: str) -> None:
         _rate_box(chip, "Price a GPU-hour", explored.sized.rate_of(workload))
     with grid.cell():
         currency_box("pricing.currency")
-    widgets.show_problem(_RATES)
+    _show_problem(_RATES)
     _public_price(chip)
     if workload == TRAINING:
         widgets.box("pricing.budget")
@@ -65,6 +65,11 @@ def _duty_cycle(explored: Exploration, workload: str) -> None:
 def _stated_share(path: str) -> str:
     deal = current_deal()
     return widgets.as_typed(deal.value(path), widgets.field_of(path)) if deal.is_stated(path) else ""
+
+
+def _show_problem(path: str) -> None:
+    if rejected := current_deal().rejected.get(path):
+        note(f"{widgets.field_of(path).label}: {rejected.error.problem}.", "error")
 
 
 def _own(path: str, chip: Chip) -> list[Any]:
@@ -186,7 +191,7 @@ def _buying(chip: Chip) -> None:
         _put(_PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
 
     _money_box(f"purchase/{chip.id}", "Purchase price a GPU", typed, edit, "With its share of the server")
-    widgets.show_problem(_PURCHASES)
+    _show_problem(_PURCHASES)
     for each in _own(_PURCHASES, chip):
         if each.source:
             note(f"From {each.source}.")
@@ -201,5 +206,5 @@ def _buying(chip: Chip) -> None:
                 st.button(
                     "Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small"
                 )
-    note("With no price here, a bill of materials that lacks no price is used, if the deal only serves.")
+    note("Left empty, a fully priced bill of materials is used, if the deal only serves.")
     widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")
