@@ -5,6 +5,7 @@ from functools import partial
 
 from nodehour.ui import answer, bom_panel, host_inputs, host_panels, uploads, widgets
 from nodehour.ui.frame import sizing_page
+from nodehour.ui.hardware import chip_picker
 
 sheet, left, right = sizing_page("host")
 
@@ -13,6 +14,7 @@ with right:
 
 with left:
     workload = host_inputs.workload_picker()
+    chip_picker(workload)
     host_inputs.machines(sheet, workload)
     host_inputs.software()
     widgets.inputs("host", "rack_kw", "pue")

@@ -8,7 +8,7 @@ import streamlit as st
 from nodehour.deal.reverse import REVERSE
 from nodehour.scenario import Scenario
 from nodehour.sizing import chapters
-from nodehour.ui import method, widgets
+from nodehour.ui import method
 from nodehour.ui.session import current_deal
 
 topics: dict[str, Callable[[], str]] = {
@@ -20,10 +20,7 @@ topics["States"] = method.states_table
 
 st.subheader("How each figure is worked out", anchor=False)
 st.caption("Generated from the definitions that the other pages calculate with. GB is decimal, and peaks are dense.")
-
-
-def show(table: Callable[[], str]) -> None:
-    st.html(table())
-
-
-widgets.tabs("topic", {title: partial(show, table) for title, table in topics.items()})
+topic = st.pills(
+    "Topic", list(topics), default=next(iter(topics)), required=True, key="topic", label_visibility="collapsed"
+)
+st.html(topics[topic]())

@@ -23,14 +23,18 @@ modes = {
     "Weeks": Mode(weeks, 6, excludes=(deadline, months, shortest)),
     "Months": Mode(months, 6, excludes=(deadline, weeks), companions={shortest: None}),
     "Deadline": Mode(deadline, excludes=(weeks, months, shortest)),
-    "Fixed GPUs": Mode("training.gpus", sheet.gpus or 8, excludes=(weeks, deadline, months, shortest)),
+    "Fixed GPUs": Mode("training.gpus", sheet.gpus or 8, excludes=(weeks, months, shortest), keeps=(deadline,)),
 }
 
 
+def dates_in_view(mode: str) -> bool:
+    return mode == "Deadline" or (mode == "Fixed GPUs" and (deal.is_stated(deadline) or deadline in deal.rejected))
+
+
 def dates_and_terms(mode: str) -> None:
-    if mode != "Deadline":
+    if not dates_in_view(mode):
         widgets.inputs("training", "earliest_start", "latest_start")
-    if mode != "Deadline" and deal.is_stated(deadline):
+    if not dates_in_view(mode) and deal.is_stated(deadline):
         widgets.day("training.deadline")
     if "training.weeks_from" in sheet.lines:
         widgets.segments("training.weeks_from", blank_until_stated=True)
@@ -76,12 +80,12 @@ with left:
     if has_model and deal.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
     mode = mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
-    if mode == "Deadline":
-        widgets.inputs("training", "earliest_start", "latest_start", "deadline")
-    elif mode == "Months":
+    if mode == "Months":
         widgets.two_to_a_row([months, shortest])
-    else:
+    elif mode != "Deadline":
         widgets.slider(modes[mode].lead)
+    if dates_in_view(mode):
+        widgets.inputs("training", "earliest_start", "latest_start", "deadline")
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
     if not at_peak:

@@ -27,7 +27,9 @@ def hours_in(length: str) -> float | None:
 
 def spoken(term: Term) -> str:
     """The term as a sentence names it: "6-week"."""
-    return _USUAL[term.name][1] if term in USUAL_TERMS else f"“{term.name}”"
+    if term in USUAL_TERMS:
+        return _USUAL[term.name][1]
+    return term.name if re.fullmatch(r"\d+-(week|month|year)", term.name) else f"“{term.name}”"
 
 
 def with_hours(term: Term) -> str:

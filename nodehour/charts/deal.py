@@ -77,13 +77,16 @@ def _frontier(pace: str, amount: str) -> Any:
         size=alt.when("datum.on_frontier || datum.names").then(alt.value(130)).otherwise(alt.value(60)),
         opacity=alt.value(0.9),
     )
+    others = base.transform_filter("datum.names && datum.names != 'Safest'")
     return alt.layer(
         base.transform_filter("datum.on_frontier").mark_line(color=ANSWER, opacity=0.5),
         base.transform_filter("datum.in_use").mark_point(size=330, color=INK, strokeWidth=1.5, opacity=0.8),
         dots.add_params(alt.selection_point(name=PICKED, fields=["option"], toggle=False)),
         base.transform_filter("datum.is_picked").mark_point(size=420, shape="square", color=ANSWER, strokeWidth=2),
         label(base.transform_filter("datum.in_use"), "'Now'", align="center", dx=0, dy=-18, fontWeight=600),
-        label(base.transform_filter("datum.names"), "datum.names", align="center", dx=0, dy=19, fontWeight=600),
+        # The safest often lies beside another pick, so its label takes another side.
+        label(base.transform_filter("datum.names == 'Safest'"), "datum.names", dx=14, fontWeight=600),
+        label(others, "datum.names", align="center", dx=0, dy=19, fontWeight=600),
     )
 
 

@@ -39,6 +39,7 @@ _PART_COLOURS = {
     "NCCL buffers": "#CC79A7",
     "Tensor buffers": "#009E73",
     "NIM or Triton": "#6B4C9A",
+    "Embedder and reranker": "#B8A1E3",
 }
 _LEGEND_HEIGHT = 35
 

@@ -1,5 +1,6 @@
 """The training desk's charts."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -23,7 +24,9 @@ from nodehour.charts.chart import (
 )
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
 from nodehour.charts.stack import stack_chart
+from nodehour.charts.tender import gpus_by_chip
 from nodehour.summary import Rows, Sheet
+from nodehour.units import figure
 
 _HEIGHT = 215
 
@@ -31,7 +34,7 @@ _HEIGHT = 215
 def training_charts(sheet: Sheet) -> list[Chart]:
     """Every chart of a training run, as the PDF shows them."""
     groups = (desk_charts, memory_and_compute_charts, speed_charts, copy_charts, traffic_charts, failure_charts)
-    return [chart for group in groups for chart in group(sheet)]
+    return [*filter(None, [gpus_by_chip(sheet)]), *(chart for group in groups for chart in group(sheet))]
 
 
 def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
@@ -53,14 +56,19 @@ def speed_charts(sheet: Sheet) -> list[Chart]:
 def desk_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
     if "by_chip" not in sheet.tables:
         return []
-    chips = [row for row in sheet.tables["by_chip"]() if every_chip or row["lead"]]
+    chips = [
+        {"name": row["chip"], "amount": row["gpu_hours"], "text": figure(row["gpu_hours"], 3), "chosen": row["chosen"]}
+        for row in sheet.tables["by_chip"]()
+        if every_chip or row["lead"]
+    ]
+    by_chip = named_bars("GPU-hours by chip, at the same utilisation", chips, "GPU-hours", room=1.25)
     terms, calendar = sheet.tables["terms"](), sheet.tables["calendar"]()
     dated = all(row["first_day"] for row in calendar)
     return [
         Chart("Wall-clock against GPUs", _wall_clock(), sheet.tables["wall_clock"](), _HEIGHT),
         Chart("The run inside its term", _calendar(dated), _on_calendar(calendar) if dated else calendar, _HEIGHT),
         Chart("Share of each term used", _terms(), terms, max(_HEIGHT, bars_height(len(terms)))),
-        Chart("GPU-hours by chip, at the same utilisation", _by_chip(), chips, max(_HEIGHT, bars_height(len(chips)))),
+        replace(by_chip, height=max(_HEIGHT, by_chip.height)),
     ]
 
 
@@ -76,20 +84,6 @@ def _finish() -> Any:
         spread.mark_rule(color=INK, strokeWidth=2),
         label(base.encode(x="high:Q"), "datum.text"),
         room_for_labels(base, "high", 1.45),
-    )
-
-
-@built_once
-def _by_chip() -> Any:
-    base = alt.Chart().encode(y=categories("chip"))
-    bars = base.encode(
-        x=amounts("gpu_hours", "GPU-hours"),
-        tooltip=[alt.Tooltip("chip:N", title="Chip"), alt.Tooltip("gpu_hours:Q", title="GPU-hours", format=",.0f")],
-    )
-    return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3).encode(color=colour(("datum.chosen", ANSWER))),
-        label(bars, "format(datum.gpu_hours, datum.gpu_hours < 100 ? '.3~r' : ',.0f')"),
-        room_for_labels(base, "gpu_hours", 1.25),
     )
 
 

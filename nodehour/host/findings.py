@@ -102,6 +102,8 @@ def check_server(section: Section) -> None:
     server, chip, needed = pool.server, pool.chip, pool.demand.machines
     if pool.most_gpus is None:
         fix = _other_server(section, f"Describe a server that takes {chip.name}.")
+        takes = [each.name for name in server.gpus_by_chip if (each := section.hosted.need.catalog.find_chip(name))]
+        fix += f" Or change the chip to {' or '.join(takes[:3])}." if takes else ""
         section.find("chip_not_offered", "insufficient", f"{server.name} is not offered with {chip.name}.", fix)
     if server.id == UNLISTED:
         why = "can be built as stated" if section.hosted.need.options else f"takes {chip.name}"

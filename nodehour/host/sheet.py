@@ -12,6 +12,7 @@ from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.shared_budgets import SharedBudgets
 from nodehour.host.shared_lines import add_shared_budgets, packing
 from nodehour.host.site import Site, site_for
+from nodehour.rounding import within
 from nodehour.scenario.host import Host
 from nodehour.serving.sheet import Deployment
 from nodehour.summary import Sheet
@@ -106,6 +107,8 @@ def _answer(site: Site, sheet: Sheet) -> str:
     servers = (
         _all_servers(site) if site.serves_several else " and ".join(_servers(pool, pool.systems) for pool in site.pools)
     )
+    if too_hot := _beyond_a_rack(site):
+        return f"The deal takes {servers}, but {too_hot}."
     if sheet.state == "insufficient":
         return f"{servers} will not do as stated."
     if site.serves_several:
@@ -118,6 +121,15 @@ def _answer(site: Site, sheet: Sheet) -> str:
         return f"{takes}."
     about = "about " if sheet.results[rules.POWER.key].basis == "to_confirm" else ""
     return f"{takes}, in {units.count(site.rack_count, 'rack')} at {about}{units.show(site.kw, 'kW')}."
+
+
+def _beyond_a_rack(site: Site) -> str | None:
+    """No count of racks means anything while a stated limit cannot power one server."""
+    hottest = max(filter(None, map(site.servers_of, site.pools)), key=lambda servers: servers.kw, default=None)
+    if hottest is None or not site.host.stated("rack_kw") or within(hottest.kw, site.host.rack_kw):
+        return None
+    draws = ("about " if hottest.estimated else "") + units.show(hottest.kw, "kW")
+    return f"one draws {draws}, and a rack has {units.show(site.host.rack_kw, 'kW')}"
 
 
 def _all_servers(site: Site) -> str:

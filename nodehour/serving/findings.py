@@ -212,7 +212,9 @@ def _spans_machines(sheet: Worksheet, chip: Chip, placement: Placement, state: S
 
 def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
     rule, planned = desk.placement, plan.placement
-    sheet.comparisons.append(f"The rule of thumb gives {rule}{'' if desk.is_sized else ' as a starting shape'}.")
+    # Its count of replicas is only a starting shape until there is a benchmark, and would read as a rival answer.
+    gives = rule if desk.is_sized else f"{units.count(rule.gpus_per_replica, 'GPU')} a replica"
+    sheet.comparisons.append(f"The rule of thumb gives {gives}.")
     if plan.memory is None or (rule.replicas, rule.gpus_per_replica) == (planned.replicas, planned.gpus_per_replica):
         return
     inputs, reasons = plan.service.inputs, []

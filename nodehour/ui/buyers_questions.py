@@ -1,6 +1,7 @@
 """Questions as buyers put them, each set up as a deal that opens with one click."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from nodehour.catalog.list_prices import list_prices
@@ -15,6 +16,7 @@ class BuyersQuestion:
     hint: str  # where to look next, and what was assumed beyond the question
     page: str
     scenario: dict[str, Any]
+    tabs: Mapping[str, str] = field(default_factory=dict)  # the one to open, by the key of its row
 
 
 def _listed(chip: str, provider: str) -> dict[str, Any]:
@@ -51,7 +53,7 @@ def buyers_questions() -> list[BuyersQuestion]:
             "training",
             {
                 "training": {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8},
-                "custom_terms": [{"name": "8m", "hours": 5_840}, {"name": "10m", "hours": 7_300}],
+                "custom_terms": [{"name": "8-month", "hours": 5_840}, {"name": "10-month", "hours": 7_300}],
             },
         ),
         BuyersQuestion(
@@ -108,7 +110,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Rent, or stay on an API?",
             "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
-            "The 70B model and the public price are guesses; type your own rate. The Cost tab draws the break-even.",
+            "The 70B model at FP8 and the public price are guesses; type your own rate. The Cost tab draws the break-even.",
             "deal",
             {
                 "serving": {
@@ -124,7 +126,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Two servers in 8 kW racks",
             "Two 8-GPU H100 servers with licences and part numbers, in racks limited to 8 kW.",
-            "The model and the server are guesses. The bill of materials has the part numbers and licences.",
+            "The model and the server are guesses.",
             "host",
             {
                 "serving": {"model": _LLAMA, "chip": "h100-sxm", "gpus": 16, "preset": "chat"},
@@ -136,5 +138,6 @@ def buyers_questions() -> list[BuyersQuestion]:
                     "rack_kw": 8,
                 },
             },
+            {"host panel": "Bill of materials"},
         ),
     ]

@@ -11,7 +11,7 @@ from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import with_files
 from nodehour.deal.explore import Exploration
 from nodehour.errors import InputError
-from nodehour.export.portable import CARRIED, portable
+from nodehour.export.portable import portable
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
@@ -19,7 +19,8 @@ from nodehour.sizing import Remembered, Sized, size, work_out
 from nodehour.summary import Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.stated import WORKLOADS, Stated, needed_by, with_examples, with_value, without_section
+from nodehour.ui.stated import WORKLOADS, Stated, needed_by, with_examples, without_section
+from nodehour.ui.stated_uploads import giving_way
 from nodehour.ui.stated_workloads import (
     OWN_MACHINES,
     is_of_a_workload,
@@ -154,24 +155,8 @@ class Deal:
 
     def lay_over(self, files: Mapping[str, bytes]) -> None:
         """Take all of the files, or raise InputError and take none. They win over rows that the deal carried."""
-        before, stated = self.base_catalog, dict(self.stated)
-        after = with_files(before, files)
-        for kind, field in (*((kind, field) for kind, (field, _) in CARRIED.items()), ("prices", "custom_prices")):
-            new = {
-                key.lower() for key, row in getattr(after, kind).items() if row is not getattr(before, kind).get(key)
-            }
-            carried = zip(getattr(self.shown, field), stated.pop(field, ()), strict=True)
-            if kept := [
-                plain for row, plain in carried if (row.key if kind == "prices" else row.id).lower() not in new
-            ]:
-                stated[field] = kept
-        if after.rates != before.rates and self.shown.pricing:
-            # A rate that was typed or picked would hide the card's for its chip.
-            on_card = {rate.chip for key, rate in after.rates.items() if rate is not before.rates.get(key)}
-            for name in ("rates", "card_rates"):
-                rates = zip(getattr(self.shown.pricing, name), self.stated["pricing"].get(name, ()), strict=True)
-                kept = [plain for rate, plain in rates if self.catalog.chip(rate.chip, "chip").id not in on_card]
-                stated = with_value(stated, ["pricing", name], kept or None)
+        after = with_files(self.base_catalog, files)
+        stated = giving_way(self.stated, self.base_catalog, after)
         portable(size(stated, catalog=after), after)
         self.base_catalog = after
         self._hold(stated)

@@ -24,7 +24,7 @@ def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without:
                 given[name] = grid.toggle(field.label, bool(start.get(name)), help=field.help)
             elif name != without:
                 unit = f", {field.unit}" if not units.is_named_in(field.unit, field.label) else ""
-                label = field.label + unit + ("" if info.is_required() else " :gray[· optional]")
+                label = field.label + unit + ("" if info.is_required() else " *· optional*")
                 given[name] = from_box(grid.text_input(label, as_typed(start.get(name), field), help=field.help), field)
         return given if st.form_submit_button(action, type="primary") else None
 

@@ -14,7 +14,6 @@ from nodehour.summary import Sheet
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.forms import closing_dialog, form
-from nodehour.ui.hardware import chip_picker
 from nodehour.ui.markup import note
 from nodehour.ui.model_picker import model_picker
 from nodehour.ui.session import current_deal
@@ -179,5 +178,4 @@ def further(sheet: Sheet, workload: str) -> None:
 
 def _workload(workload: str) -> None:
     model_picker(workload)
-    chip_picker(workload)
     widgets.inputs(workload, *(("users", "prompt_tokens") if workload == "serving" else ("gpus",)))

@@ -21,6 +21,7 @@ class Mode:
     entering: Callable[[Deal], dict[str, Any]] | None = None
     leaving: Callable[[Deal], dict[str, Any]] | None = None
     short_name: str = ""
+    keeps: tuple[str, ...] = ()  # other modes' inputs that still count in this one
 
     @property
     def own(self) -> tuple[str, ...]:
@@ -36,7 +37,7 @@ def mode_in_use(deal: Deal, label: str, modes: Mapping[str, Mode]) -> str:
 def switch_mode(deal: Deal, label: str, modes: Mapping[str, Mode], name: str) -> None:
     old, new = modes[mode_in_use(deal, label, modes)], modes[name]
     owned = {path for mode in modes.values() for path in mode.own}
-    going = (*old.own, *new.excludes)
+    going = [path for path in (*old.own, *new.excludes) if path not in new.keeps]
     returning = [path for path in old.excludes if path in deal.parked and path not in (*owned, *new.excludes)]
     deal.parked |= {path: deal.value(path) for path in going if deal.is_stated(path)}
     deal.change(dict.fromkeys(going) | (old.leaving(deal) if old.leaving else {}))

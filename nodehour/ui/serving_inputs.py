@@ -51,8 +51,8 @@ def demand(sheet: Sheet) -> None:
     if mode == "GPUs owned":
         widgets.box("serving.users", placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
-        _workload()
         _speed_target()
+        _workload()
         widgets.section("Targets and spares", partial(_demand_details, mode))
         widgets.section("Your benchmark", partial(measurement_inputs, sheet))
         widgets.section("Shape and engine", partial(_engine, sheet))

@@ -68,6 +68,9 @@ def _examples(deal: Deal) -> None:
             deal.open(read_scenario(question.scenario), "The example replaced your deal.")
             deal.opened_for = f"Example: “{question.asked}” {question.hint}"
             del st.session_state["menu/Examples"]
+            for key, tab in question.tabs.items():
+                st.session_state.pop(key, None)
+                st.session_state[f"{key}/first"] = tab
             st.switch_page(ROOT / "pages" / f"{question.page}.py", query_params=st.query_params.to_dict())
 
 

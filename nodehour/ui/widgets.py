@@ -28,7 +28,7 @@ def title(path: str, deal: Deal, *, marked: bool = True) -> str:
     field = field_of(path)
     obvious = units.is_named_in(field.unit, field.label) or field.unit in (units.SHARE, units.DATE, "parameters")
     unit = f", {field.unit}" if not obvious else ""
-    return field.label + unit + (" :gray[· not stated]" if marked and not deal.is_stated(path) else "")
+    return field.label + unit + (" *· not stated*" if marked and not deal.is_stated(path) else "")
 
 
 def _given(path: str, deal: Deal) -> Any:
@@ -222,7 +222,9 @@ def section(label: str, draw: Callable[[], object], *, icon: str | None = None, 
 
 def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
     """Tabs of which only the open one runs."""
-    for tab, draw in zip(st.tabs(list(topics), key=key, on_change="rerun"), topics.values(), strict=True):
+    first = st.session_state.get(f"{key}/first")  # an example may ask for one
+    row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun")
+    for tab, draw in zip(row, topics.values(), strict=True):
         if tab.open:
             with tab:
                 draw()

@@ -51,7 +51,7 @@ def test_a_tender():
     assert figures(app)["GPUs"] == "1,208" and "1,512" in text_of(app)
     assert float(figures(app)["GPU-hours"].replace(",", "")) == pytest.approx(8.80e6, rel=1e-3)
     assert figures(pick(app, "Chip", "b200"))["GPUs"] == "536"  # 3.133e25 ÷ 2,250 TFLOPS ÷ 7,300 h, in nodes of 8
-    assert "536 B200, “10m” term" in text_of(go_to(app, "deal"))
+    assert "536 B200, 10-month term" in text_of(go_to(app, "deal"))
 
 
 def test_two_thousand_staff():
@@ -99,6 +99,7 @@ def test_renting_against_an_api():
 
 def test_two_servers_in_small_racks():
     app = opened("Two servers in 8 kW racks")
+    assert "but one draws about 10.46 kW, and a rack has 8 kW" in text_of(app) and "7DHCCTO1WW" in text_of(app)
     assert "more than a rack is given" in text_of(app) and "Provide 11 kW a rack" in text_of(app)
     rows = {row.kind: row for row in app.session_state.deal.whole().bom.rows}
     assert (rows["server"].quantity, rows["licence"].quantity) == (2, 16) and rows["server"].code
@@ -108,3 +109,9 @@ def test_two_servers_in_small_racks():
 def test_an_example_can_be_undone():
     mine = {"version": 1, "training": {"parameters": 7e9, "gpus": 8}}
     assert stated(press(opened("Six L40S already owned", mine), "Undo")) == mine
+
+
+def test_fixing_the_gpus_keeps_the_deadline():
+    app = open_page("training", {"training": {**buyers_questions()[0].scenario["training"], "gpus": None}})
+    type_in(run(widget(app.segmented_control, "Plan by").set_value("Fixed GPUs")), "GPUs, typed", "24")
+    assert "misses the window by 43 hours" in text_of(app) and widget(app.date_input, "Deadline").value
