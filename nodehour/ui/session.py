@@ -23,6 +23,12 @@ _SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
 _PINS = "pins"
 
 
+def _first_address() -> dict[str, str]:
+    """Kept at once: a cold server is slow to open a deal, and a change of page meanwhile empties the address."""
+    parameters: dict[str, str] = st.session_state.setdefault("first address", st.query_params.to_dict())
+    return parameters
+
+
 def current_deal() -> Deal:
     deal: Deal | None = st.session_state.get("deal")
     if deal is None:
@@ -34,12 +40,12 @@ def current_pins() -> Pins:
     if "pins" not in st.session_state:
         pins = Pins()
         try:
-            if _PINS in st.query_params:
-                pins.open_token(st.query_params[_PINS], current_deal().base_catalog)
+            if _PINS in _first_address():
+                pins.open_token(_first_address()[_PINS], current_deal().base_catalog)
         except InputError as error:
             cause = error.problem if error.field == "link" else str(error)
             pins.problem = f"The pins in the address could not be opened: {cause}."
-            pins.unread_token = st.query_params[_PINS]
+            pins.unread_token = _first_address()[_PINS]
         st.session_state.pins = pins
     held: Pins = st.session_state.pins
     return held
@@ -52,6 +58,7 @@ def _folder_catalog(folder: str) -> Catalog:
 
 
 def _from_address() -> Deal:
+    address = _first_address()
     folder = os.environ.get(CATALOG_VARIABLE)
     try:
         deal = Deal(_folder_catalog(folder) if folder else None)
@@ -61,13 +68,13 @@ def _from_address() -> Deal:
     as_sent = problem = None
     for name in (_SENT, _DEAL):
         try:
-            if name in st.query_params:
-                deal.open(read_token(st.query_params[name]))
+            if name in address:
+                deal.open(read_token(address[name]))
                 as_sent = as_sent or deal.as_sent
         except InputError as error:
             problem = error.problem if error.field == "link" else str(error)
     with suppress(InputError):
-        parked = unpack_token(st.query_params[_ASIDE]) if _ASIDE in st.query_params else {}
+        parked = unpack_token(address[_ASIDE]) if _ASIDE in address else {}
         deal.parked = parked if isinstance(parked, dict) else {}
     deal.as_sent, deal.replaced, deal.link_problem = as_sent, None, problem
     return deal
