@@ -110,7 +110,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Rent, or stay on an API?",
             "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
-            "The 70B model at FP8 and the public price are guesses; type your own rate. The Cost tab draws the break-even.",
+            "The 70B model at FP8 and the public price are guesses. The Cost tab draws the break-even.",
             "deal",
             {
                 "serving": {
