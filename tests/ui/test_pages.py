@@ -100,8 +100,9 @@ def test_changing_how_to_plan_loses_nothing():
     assert figures(app)["GPUs"] == "32"
     choose(app, "Plan by", "Fixed GPUs")
     assert stated(app)["training"]["gpus"] == 32
-    assert "deadline" not in stated(app)["training"]
+    assert stated(app)["training"]["deadline"] == "2027-02-15"  # fixed GPUs are checked against it
     choose(app, "Plan by", "Weeks")
+    assert "deadline" not in stated(app)["training"]
     assert (stated(app)["training"]["weeks"], stated(app)["training"].get("gpus")) == (9, None)
     choose(app, "Plan by", "Deadline")
     assert stated(app)["training"]["deadline"] == "2027-02-15"
