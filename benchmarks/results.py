@@ -1,7 +1,9 @@
 """A measured figure beside its target, and the table that lists them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from nodehour.evidence.markdown import markdown_table
 
 
 class Result(NamedTuple):
@@ -34,10 +36,3 @@ def results_table(results: Iterable[Result]) -> str:
     words = {True: "held", False: "**missed**", None: ""}
     rows = [(*result[:-1], words[result.held]) for result in results]
     return markdown_table(("Work", "Figure", "Reference", "Ratio", "Target", "Result"), rows)
-
-
-def markdown_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Padded, so that it also reads well in a terminal."""
-    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
-    lines = (columns, ["-" * width for width in widths], *rows)
-    return "\n".join("| " + " | ".join(map(str.ljust, cells, widths)) + " |" for cells in lines)

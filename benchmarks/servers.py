@@ -1,4 +1,4 @@
-"""Streamlit servers on this machine, and the slider that is moved on each sizing page."""
+"""Local Streamlit servers, and the slider that is moved on each sizing page."""
 
 import socket
 import subprocess

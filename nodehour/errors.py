@@ -25,3 +25,8 @@ def quoted(given: object) -> str:
         return _BRIEF.repr(given)
     except ValueError:  # an integer with more digits than Python will print
         return "a number of thousands of digits"
+
+
+def check_size(content: bytes | str, field: str, most_bytes: int) -> None:
+    if len(content) > most_bytes:
+        raise InputError(field, f"it is too large; accepted: up to {most_bytes:,} bytes")

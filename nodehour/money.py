@@ -21,13 +21,13 @@ def money(amount: float, currency: str) -> str:
     return f"{currency} {whole}.{fraction.rstrip('0'):0<2}"
 
 
-def about_money(amount: float, currency: str) -> str:
-    """To three digits, for a worked amount that is small or rests on a prediction."""
-    return money(float(f"{amount:.3g}"), currency)
+def worked_money(amount: float, currency: str) -> str:
+    """In whole units from 1,000 up, and to three digits below that."""
+    return money(amount if amount >= 1_000 else units.significant(amount, 3), currency)
 
 
 def short_money(amount: float, currency: str) -> str:
     """Short enough for a headline figure or a chart's label: USD 26.4M."""
     if amount >= 1e6:
         return f"{currency} {units.compact(amount)}"
-    return money(amount, currency) if amount >= 1_000 else about_money(amount, currency)
+    return worked_money(amount, currency)

@@ -1,7 +1,7 @@
 """The definitions of lines. One template gives the formula, the working and the entry on the Method page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -76,3 +76,8 @@ def as_written(operand: Operand | None, digits: int = 11) -> str:
     if isinstance(operand, int) and digits > 6 and operand < 10**15:
         return f"{operand:,}"
     return operand if isinstance(operand, str) else units.figure(operand, digits)
+
+
+def summed(amounts: Iterable[float]) -> str:
+    """As a working writes a sum."""
+    return " + ".join(map(as_written, amounts))

@@ -21,7 +21,7 @@ from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.scenario.training import Training
 from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
-from nodehour.summary import Sheet, Summary
+from nodehour.summary import Sheet, Summary, plain_key
 
 if TYPE_CHECKING:
     from nodehour.training.sheet import Cluster
@@ -168,5 +168,4 @@ def chapters() -> tuple[Chapter, ...]:
 
 def chapter_title(key: str) -> str:
     """The heading that a worked line stands under."""
-    plain = key.rpartition("/")[2]
-    return next(chapter.title for chapter in chapters() if plain.startswith(f"{chapter.prefix}."))
+    return next(chapter.title for chapter in chapters() if plain_key(key).startswith(f"{chapter.prefix}."))

@@ -1,12 +1,12 @@
 """What sizing returns. Every page and export renders this, and none does arithmetic of its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
 from nodehour import units
-from nodehour.money import is_currency, money, short_money
+from nodehour.money import is_currency, money, short_money, worked_money
 from nodehour.version import __version__
 
 Basis = Literal["stated", "default", "calculated", "measured", "predicted", "to_confirm"]
@@ -49,7 +49,7 @@ class Line:
         if isinstance(figure, str) or not is_currency(self.unit):
             return units.show(figure, self.unit)
         is_given = self.basis in ("stated", "default")
-        return money(figure if is_given or figure >= 1_000 else float(f"{figure:.3g}"), self.unit)
+        return (money if is_given else worked_money)(figure, self.unit)
 
     @property
     def headline(self) -> str:
@@ -57,7 +57,7 @@ class Line:
         if isinstance(self.value, str):
             return str(self)
         if is_currency(self.unit):
-            return short_money(self.value if self.low is None else float(f"{self.value:.2g}"), self.unit)
+            return short_money(self.value if self.low is None else units.significant(self.value, 2), self.unit)
         if self.low is not None:
             return units.rounded(self.value) + ("" if units.is_named_in(self.unit, self.label) else f" {self.unit}")
         if self.unit == "h":
@@ -72,7 +72,7 @@ class Line:
     def caveat(self) -> str:
         """What stands in small type beside the large figure: its range, or how sure it is."""
         if self.low is not None and self.high is not None:
-            return f"{units.rounded(self.low)} to {units.rounded(self.high)}"
+            return units.span(self.low, self.high)
         return BASIS_WORDS[self.basis] if self.basis in ("to_confirm", "measured") else ""
 
 
@@ -84,6 +84,10 @@ class Finding:
     state: State
     text: str
     fix: str
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: -STATES.index(finding.state)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,9 +209,14 @@ class Sheet:
         return f"{self.workload}: {text}" if self.workload else text
 
 
+def plain_key(key: str) -> str:
+    """Without the `NAME/` that the keys of every serving workload after the first begin with."""
+    return key.rpartition("/")[2]
+
+
 def part_of(sheet_key: str) -> str:
-    """`serving` for every serving workload, whose key after the first is `NAME/serving`."""
-    return sheet_key.rpartition("/")[2]
+    """`serving` for every serving workload."""
+    return plain_key(sheet_key)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ TERA = 1e12
 SECONDS_PER_HOUR = 3_600
 HOURS_PER_DAY = 24
 HOURS_PER_WEEK = 168
+HOURS_PER_MONTH = 730  # a twelfth of a year
 SHARE = "share"
 DATE = "date"
 
@@ -51,6 +52,10 @@ def read_share(text: str) -> float:
     return read_number(text, None if "," in text else ".", percent_is=0.01)
 
 
+def significant(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}")
+
+
 def figure(number: float, digits: int = 6) -> str:
     """A number to so many significant digits: 18,895.3 or 2.34e22. Whole digits are never rounded away below 1e9."""
     if number == 0:
@@ -74,7 +79,17 @@ def compact(number: float, digits: int = 3) -> str:
 
 def rounded(number: float) -> str:
     """Two digits, which is all that a prediction has."""
-    return figure(float(f"{number:.2g}"), 2)
+    return figure(significant(number, 2), 2)
+
+
+def span(low: float, high: float) -> str:
+    """The two ends of a prediction's range."""
+    return f"{rounded(low)} to {rounded(high)}"
+
+
+def chance(share: float) -> str:
+    """The tails of a prediction's errors are too little known for more digits."""
+    return "over 95%" if share > 0.95 else "under 5%" if share < 0.05 else f"{share:.0%}"
 
 
 def percent(share: float, digits: int = 2) -> str:
@@ -88,9 +103,9 @@ def duration(hours: float) -> str:
     if hours < 1 / 60:
         return "under a minute"
     if hours < 1:
-        return count(float(f"{hours * 60:.2g}"), "minute")
+        return count(significant(hours * 60, 2), "minute")
     if hours < 2 * HOURS_PER_DAY:
-        return count(float(f"{hours:.2g}"), "hour")
+        return count(significant(hours, 2), "hour")
     days = hours / HOURS_PER_DAY
     return f"{figure(days, 2)} days" if days < 1_000 else f"{compact(days / 365, 2)} years"
 

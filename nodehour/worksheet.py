@@ -6,7 +6,7 @@ from datetime import date
 
 from nodehour.rules import OWN_METHOD, Operand, Rule, as_written
 from nodehour.scenario.fields import Inputs, about
-from nodehour.summary import STATES, Basis, Finding, Line, Question, Rows, Sheet, State
+from nodehour.summary import Basis, Finding, Line, Question, Rows, Sheet, State, worst_first
 
 
 class Worksheet:
@@ -77,7 +77,7 @@ class Worksheet:
             command=self.command,
             assumptions=self._assumptions,
             results=self._results,
-            findings=tuple(sorted(self._findings, key=lambda finding: -STATES.index(finding.state))),
+            findings=worst_first(self._findings),
             questions=tuple(self._questions),
             tables=self.tables,
         )

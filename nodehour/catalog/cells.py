@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from nodehour.dates import Order, order_shown, read_date
 from nodehour.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
-from nodehour.scenario.fields import Inputs
+from nodehour.scenario.fields import Inputs, annotation_parts
 from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spellings, squeezed
 
 Kind = Literal["number", "whole", "money", "share", "date", "other"]
@@ -104,7 +104,7 @@ def repeats_units(cells: Mapping[str, str], kinds: Mapping[str, Kind]) -> bool:
 def kinds_of(row_type: type[BaseModel]) -> Mapping[str, Kind]:
     kinds: dict[str, Kind] = {}
     for name, field in row_type.model_fields.items():
-        parts = [*field.metadata, *_parts(field.annotation)]
+        parts = [*field.metadata, *annotation_parts(field.annotation)]
         if tuple in parts or str in parts:
             kinds[name] = "other"
         elif float in parts:
@@ -126,15 +126,9 @@ def is_declared(row_type: type[BaseModel], column: str) -> bool:
 
 @cache
 def _choices(row_type: type[BaseModel], column: str) -> Mapping[str, Any]:
-    parts = list(_parts(row_type.model_fields[column].annotation))
+    parts = list(annotation_parts(row_type.model_fields[column].annotation))
     if bool in parts:
         return SWITCH_WORDS
     if issubclass(row_type, Inputs) and is_declared(row_type, column):
         return choice_spellings(row_type, column)
     return spellings((part, part) for part in parts if isinstance(part, str)) if Literal in parts else {}
-
-
-def _parts(annotation: Any) -> Iterator[Any]:
-    yield getattr(annotation, "__origin__", annotation)
-    for argument in get_args(annotation):
-        yield from _parts(argument)

@@ -6,6 +6,8 @@ from typing import Literal
 from nodehour.scenario.custom import CustomChip
 from nodehour.units import GB, GIB
 
+_GPUS_ON_A_BOARD = 8
+
 
 class Chip(CustomChip):
     aliases: str = ""  # separated by |
@@ -27,6 +29,11 @@ class Chip(CustomChip):
     @property
     def gpus_per_node(self) -> int:
         return self.per_node or 1
+
+    @property
+    def comes_on_a_board(self) -> bool:
+        """Such GPUs are bought by the whole machine, and not as cards."""
+        return (self.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD
 
     @property
     def visible_bytes(self) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nodehour.errors import InputError
+from nodehour.errors import InputError, check_size
 from nodehour.saved import saved_text
 
 MAX_LOGO_BYTES = 2_000_000
@@ -30,8 +30,7 @@ class Letterhead:
 def read_logo(content: bytes, name: str) -> bytes:
     from PIL import Image, ImageOps  # slow to import, and most sizing has no logo
 
-    if len(content) > MAX_LOGO_BYTES:
-        raise InputError(name, f"it is too large; accepted: up to {MAX_LOGO_BYTES:,} bytes")
+    check_size(content, name, MAX_LOGO_BYTES)
     if (text := saved_text(content).lstrip()).startswith("<"):
         content = _drawn_svg(text, name)
     too_large = InputError(name, f"it has too many pixels; accepted: up to {_MAX_PIXELS:,}")

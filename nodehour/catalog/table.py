@@ -25,7 +25,7 @@ from nodehour.catalog.cells import (
     sums_up,
     with_sign,
 )
-from nodehour.errors import InputError, quoted
+from nodehour.errors import InputError, check_size, quoted
 from nodehour.numerals import split_currency
 from nodehour.paths import DATA
 from nodehour.saved import saved_text
@@ -159,8 +159,7 @@ def open_table(content: bytes, name: str, row_type: type[Row]) -> Table[Row]:
 
 
 def decoded(content: bytes, name: str) -> str:
-    if len(content) > MAX_BYTES:
-        raise InputError(name, f"it is too large; accepted: up to {MAX_BYTES:,} bytes")
+    check_size(content, name, MAX_BYTES)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(name, "got a workbook or an archive; accepted: CSV. Save the sheet as CSV")
     text = saved_text(content).replace("\u200b", "").replace("\u00a0", " ")
@@ -196,9 +195,8 @@ def _find_header(text: str, name: str, known: Mapping[str, Kind]) -> tuple[str, 
     for delimiter in ",;\t|":
         try:
             for number, cells in islice(_lines(text, name, delimiter), MAX_HEADER_ROW):
-                if (named := len({heading(cell, known)[0] for cell in cells[:MAX_COLUMNS]}.intersection(known))) > best[
-                    0
-                ]:
+                named = len({heading(cell, known)[0] for cell in cells[:MAX_COLUMNS]}.intersection(known))
+                if named > best[0]:
                     best = (named, delimiter, number)
         except InputError:
             continue  # with the right delimiter, the same fault is reported when the rows are read

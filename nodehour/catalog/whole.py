@@ -52,7 +52,7 @@ class Catalog:
 
     def find_chip(self, name: str) -> Chip | None:
         """By id, name or alias, whatever the letter case and punctuation. Never by a part of one."""
-        return self.chips.get(name) or self._chips_by_any_name.get(_squeezed(name))
+        return self.chips.get(name) or self._chips_by_any_name.get(_letters_and_digits(name))
 
     def server(self, name: str, field: str) -> Server:
         server = self.servers.get(name) or _named(name, self.servers.values())
@@ -113,10 +113,10 @@ class Catalog:
     @cached_property
     def _chips_by_any_name(self) -> dict[str, Chip]:
         return {
-            _squeezed(name): chip
+            _letters_and_digits(name): chip
             for chip in self.chips.values()
             for name in (*chip.aliases.split("|"), chip.name, chip.id)
-            if _squeezed(name)
+            if _letters_and_digits(name)
         }
 
 
@@ -167,9 +167,11 @@ def builtin_catalog() -> Catalog:
 
 
 def _named(name: str, rows: Iterable[Named]) -> Named | None:
-    wanted = _squeezed(name)
-    return next((row for row in rows if wanted and wanted in (_squeezed(row.id), _squeezed(row.name))), None)
+    wanted = _letters_and_digits(name)
+    return next(
+        (row for row in rows if wanted and wanted in (_letters_and_digits(row.id), _letters_and_digits(row.name))), None
+    )
 
 
-def _squeezed(name: str) -> str:
+def _letters_and_digits(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())

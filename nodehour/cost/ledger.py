@@ -1,26 +1,21 @@
 """A worksheet that knows the deal's prices, and what training and serving say alike about a rate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import list_prices
 from nodehour.cost.prices import Prices, origin
 from nodehour.cost.rules import MONEY
-from nodehour.money import about_money, money
-from nodehour.rules import Operand, Rule, as_written
+from nodehour.money import worked_money
+from nodehour.ranged import Ranged
+from nodehour.rules import Operand, Rule
 from nodehour.scenario.fields import about
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
-from nodehour.serving.speed import Ranged
-from nodehour.summary import STATES, Basis, Line, Sheet
+from nodehour.summary import Basis, Line, Sheet, worst_first
 from nodehour.worksheet import Worksheet
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
-
-
-def summed(amounts: Iterable[float]) -> str:
-    """As a working writes a sum."""
-    return " + ".join(map(as_written, amounts))
 
 
 class Ledger(Worksheet):
@@ -36,7 +31,7 @@ class Ledger(Worksheet):
 
     def ranged(self, rule: Rule, figure: Ranged, /, basis: Basis = "calculated", **operands: Operand | None) -> None:
         """A prediction if the figure has a range."""
-        if figure.low == figure.high:
+        if figure.is_measured:
             self.add(rule, figure.value, basis, "", **operands)
         else:
             self.predict(rule, *figure, **operands)
@@ -46,7 +41,7 @@ class Ledger(Worksheet):
         return {**self._assumptions, **self._results}
 
     def shown(self, amount: float) -> str:
-        return (money if amount >= 1_000 else about_money)(amount, self.prices.currency)
+        return worked_money(amount, self.prices.currency)
 
     def echo_price(self, prefix: str, name: str, source: str = "") -> None:
         """An input of `pricing`. `source` is where its default comes from."""
@@ -102,7 +97,7 @@ class Ledger(Worksheet):
             comparisons=(*sheet.comparisons, *costs.comparisons),
             assumptions={**sheet.assumptions, **costs.assumptions},
             results={**sheet.results, **costs.results},
-            findings=tuple(sorted((*sheet.findings, *costs.findings), key=lambda each: -STATES.index(each.state))),
+            findings=worst_first((*sheet.findings, *costs.findings)),
             questions=(*sheet.questions, *costs.questions),
             tables={**sheet.tables, **costs.tables},
         )

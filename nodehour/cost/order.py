@@ -14,8 +14,6 @@ from nodehour.serving.sheet import Deployment
 from nodehour.summary import Rows
 from nodehour.training.run import Run
 
-_GPUS_ON_A_BOARD = 8
-
 
 @dataclass(frozen=True)
 class Lot:
@@ -64,7 +62,7 @@ def order_for(
         members = [deployments[key] for key in group.keys]
         gpus, rents = sum(map(gpus_paid_for, members)), [rent_per_month(each, prices) for each in members]
         chip, nodes = members[0].chip, max(group.machines, round_up(gpus / group.gpus_per_machine))
-        to_buy = nodes * group.gpus_per_machine if (chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD else gpus
+        to_buy = nodes * group.gpus_per_machine if chip.comes_on_a_board else gpus
         if pool := hosted.get(group.keys):
             nodes, to_buy = pool["machines"], max(gpus, pool["gpus_ordered"])
         lots.append(

@@ -5,16 +5,16 @@ from functools import partial
 
 from nodehour import units
 from nodehour.cost import rules, traffic
-from nodehour.cost.ledger import Ledger, summed
+from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Lot, Order
 from nodehour.cost.prices import Prices
 from nodehour.host import rules as host_rules
-from nodehour.host.pool import BASE_KW, KW_PER_GPU_KW
+from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
+from nodehour.ranged import Ranged, added, exactly, over
 from nodehour.rounding import round_up
+from nodehour.rules import as_written
 from nodehour.scenario.host import Host
-from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.serving.sheet import Deployment
-from nodehour.serving.speed import Ranged
 from nodehour.summary import Basis, Rows, Sheet
 
 _PREFIX = rules.OWNING.prefix
@@ -29,12 +29,12 @@ def add_ways_to_pay(
         ledger.comparisons.append("The API is not compared until the GPUs are sized for a stated demand, and carry it.")
         api = None
     if rent and api:
-        share = traffic.over(rent, api)
+        share = over(rent, api)
         ledger.ranged(rules.RENT_OVER_API, share, rent=rent, api=api.value)
         ledger.comparisons.append(_beside_api(ledger, rent, api))
     if api and len({lot.chip.id for lot in order.lots}) == 1:
         gpus = sum(lot.gpus for lot in order.lots)
-        par = traffic.times(api, 1 / gpus / HOURS_PER_MONTH)
+        par = api.times(1 / gpus / units.HOURS_PER_MONTH)
         ledger.ranged(rules.RATE_AT_PAR, par, api=api.value, gpus=gpus)
         ledger.comparisons.append(f"Rent equals the API at about {ledger.shown(par.value)} a GPU-hour.")
     bought = _add_bill(ledger, host_sheet) if host_sheet and not order.run and not _is_typed(ledger, order) else None
@@ -59,11 +59,11 @@ def _api_by_token(prices: Prices, deployments: Iterable[Deployment]) -> tuple[Ra
     inputs, months = prices.inputs, [traffic.traffic_of(each) for each in deployments]
     if not (inputs.has_api_prices and all(months)):
         return None
-    tokens_in = traffic.added(*(month.tokens_in for month in months if month))
-    tokens_out = traffic.added(*(month.tokens_out for month in months if month))
-    bill = traffic.added(
-        traffic.times(tokens_in, (inputs.api_per_million_in or 0) / 1e6),
-        traffic.times(tokens_out, (inputs.api_per_million_out or 0) / 1e6),
+    tokens_in = added(*(month.tokens_in for month in months if month))
+    tokens_out = added(*(month.tokens_out for month in months if month))
+    bill = added(
+        tokens_in.times((inputs.api_per_million_in or 0) / 1e6),
+        tokens_out.times((inputs.api_per_million_out or 0) / 1e6),
     )
     return (bill, tokens_in.value, tokens_out.value) if bill.low else None
 
@@ -72,7 +72,7 @@ def _add_api(ledger: Ledger, deployments: Iterable[Deployment]) -> Ranged | None
     inputs = ledger.prices.inputs
     if inputs.api_per_month:
         ledger.echo_price(_PREFIX, "api_per_month")
-        return traffic.exactly(inputs.api_per_month)
+        return exactly(inputs.api_per_month)
     if (inputs.api_per_million_in is None) != (inputs.api_per_million_out is None):
         side = "in" if inputs.api_per_million_in is None else "out"
         ledger.ask(f"pricing.api_per_million_{side}", f"What does the API charge for a million tokens {side}?")
@@ -91,7 +91,7 @@ def _beside_api(ledger: Ledger, rent: float, api: Ranged) -> str:
         return "Renting and the API cost about the same."
     side, gap = ("cheaper", api.value - rent) if rent < api.value else ("dearer", rent - api.value)
     about = "" if api.low == api.high else "about "
-    amount = ledger.shown(float(f"{gap:.2g}") if about else gap)
+    amount = ledger.shown(units.significant(gap, 2) if about else gap)
     return f"Renting is {side} than the API, by {about}{amount} a month, before the people to run it."
 
 
@@ -132,7 +132,7 @@ def _add_machines(ledger: Ledger, lots: Sequence[Lot], host: Host) -> tuple[floa
     nodes = sum(lot.nodes for lot in lots)
     kw = KW_PER_GPU_KW * gpu_kw + BASE_KW * nodes
     racks = round_up(kw / host.rack_kw)
-    each = " + ".join(f"{lot.gpus_to_buy:,} × {summed([price.per_gpu])}" for lot, price in priced)
+    each = " + ".join(f"{lot.gpus_to_buy:,} × {as_written(price.per_gpu)}" for lot, price in priced)
     ledger.add(rules.PURCHASE, purchase, each=each)
     ledger.add(rules.POWER, kw, "to_confirm", gpu_kw=gpu_kw, nodes=nodes)
     ledger.add(rules.RACKS, racks, kw=kw, rack_kw=host.rack_kw)
@@ -148,7 +148,7 @@ def _add_running(ledger: Ledger, purchase: float, kw: float, racks: float, host:
     if currency != "USD" and (dollars := [name for name in _DOLLAR_DEFAULTS if not inputs.stated(name)]):
         basis = "to_confirm"
         ledger.ask(f"pricing.{dollars[0]}", f"What do power and racks cost in {currency}? The defaults are in dollars.")
-    power = kw * host.pue * HOURS_PER_MONTH * inputs.per_kwh
+    power = kw * host.pue * units.HOURS_PER_MONTH * inputs.per_kwh
     running = purchase * inputs.maintenance / 12 + power + racks * inputs.rack_per_month
     rates = {"maintenance": inputs.maintenance, "per_kwh": inputs.per_kwh, "rack_rent": inputs.rack_per_month}
     ledger.add(rules.RUNNING, running, basis, "", purchase=purchase, kw=kw, pue=host.pue, racks=racks, **rates)
@@ -163,14 +163,14 @@ def _add_paybacks(
     life = 12 * ledger.prices.inputs.life_years
     verdicts = []
     for rule, name, other in (
-        (rules.PAYBACK_RENT, "renting", traffic.exactly(rent) if rent else None),
+        (rules.PAYBACK_RENT, "renting", exactly(rent) if rent else None),
         (rules.PAYBACK_API, "the API", api),
     ):
         if other and other.low > running:
-            months = traffic.over(purchase, Ranged(*(each - running for each in other)))
+            months = over(purchase, Ranged(*(each - running for each in other)))
             ledger.ranged(rule, months, purchase=purchase, other=other.value, running=running)
             late = ", past its useful life" if months.value > life else ""
-            verdicts.append(f"beats {name} after {units.count(float(f'{months.value:.2g}'), 'month')}{late}")
+            verdicts.append(f"beats {name} after {units.count(units.significant(months.value, 2), 'month')}{late}")
         elif other:
             verdicts.append(f"{'may never beat' if other.high > running else 'never beats'} {name}")
     if verdicts:
@@ -197,5 +197,5 @@ def _ways_to_pay(ledger: Ledger, ways: dict[str, tuple[float, float]], months: f
     purchase, running = ways.get("Buy", (0, 0))
     rival = min((way for way in ways if way != "Buy"), key=lambda way: ways[way][1])
     if purchase and ways[rival][1] > running and (even := purchase / (ways[rival][1] - running)) <= months:
-        rows.append(point(rival, even, f"Even at {units.count(float(f'{even:.2g}'), 'month')}", is_even=True))
+        rows.append(point(rival, even, f"Even at {units.count(units.significant(even, 2), 'month')}", is_even=True))
     return rows

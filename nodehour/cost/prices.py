@@ -47,7 +47,7 @@ class Prices:
         return found if found and found.currency in (None, self.currency) else None
 
     def described(self, rate: Rate) -> str:
-        """With its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda's list of 28 Nov 2026)"."""
+        """With its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
         return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} a GPU-hour ({origin(rate)})"
 
     @cached_property

@@ -8,7 +8,6 @@ from nodehour.catalog.terms import spoken
 from nodehour.cost.prices import Prices
 from nodehour.rounding import within
 from nodehour.scenario.custom import Term
-from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.forecast import Measurement, forecast_if_it_fits
 from nodehour.training.run import Run
@@ -31,8 +30,7 @@ class Reservation:
 
     @property
     def allowed_hours(self) -> float:
-        window = self.run.job.window.hours
-        return min(self.term.hours, window) if window and window > 0 else self.term.hours
+        return min(self.term.hours, self.run.job.window.open_hours or math.inf)
 
     @property
     def in_time(self) -> bool:
@@ -57,7 +55,7 @@ def cheapest_for(run: Run, prices: Prices) -> Reservation | None:
 
 def fewest_for_each_term(run: Run) -> set[int]:
     """The counts that just finish inside each term and the window."""
-    window = run.job.window.hours if (run.job.window.hours or 0) > 0 else None
+    window = run.job.window.open_hours
     counts = {run.gpus_within(min(term.hours, window or term.hours)) for term in run.job.terms}
     return {run.gpus_that_fit(count) for count in counts if count <= most_gpus(run)}
 
@@ -65,7 +63,7 @@ def fewest_for_each_term(run: Run) -> set[int]:
 def most_gpus(run: Run) -> int:
     """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
     shortest = run.job.inputs.shortest_months
-    return run.gpus_within(shortest * HOURS_PER_MONTH) if shortest else MAX_GPUS
+    return run.gpus_within(shortest * units.HOURS_PER_MONTH) if shortest else MAX_GPUS
 
 
 def fits(run: Run) -> bool:

@@ -1,5 +1,6 @@
 """The definitions of the cost and order lines."""
 
+from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.rules import Chapter
 from nodehour.units import SHARE
 
@@ -125,7 +126,7 @@ POWER = OWNING.rule(
     "power_kw",
     "Power of the machines",
     "kW",
-    "1.6 × {gpu_kw:the GPUs' kW} + 1.5 × {nodes}",
+    f"{KW_PER_GPU_KW} × {{gpu_kw:the GPUs' kW}} + {BASE_KW} × {{nodes}}",
     note="The most that they draw, as the Host page estimates it, taken for every hour.",
 )
 POWER_OF_SITE = OWNING.variant(POWER, "{kw:the host's power}", when="the bill of materials is the purchase")

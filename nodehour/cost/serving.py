@@ -4,6 +4,7 @@ from nodehour.cost import rules, traffic
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.prices import Prices
 from nodehour.cost.traffic import Traffic
+from nodehour.ranged import added, over
 from nodehour.scenario.serving import Serving
 from nodehour.serving.sheet import Deployment
 from nodehour.summary import Basis, Sheet
@@ -50,10 +51,10 @@ def _add_load(ledger: Ledger, inputs: Serving, month: Traffic | None) -> None:
 
 def _add_cost_of_tokens(ledger: Ledger, rent: float, month: Traffic, basis: Basis) -> None:
     tokens_in, tokens_out = month.tokens_in, month.tokens_out
-    ledger.ranged(rules.PER_OUTPUT, traffic.over(rent * 1e6, tokens_out), basis, rent=rent, tokens=tokens_out.value)
+    ledger.ranged(rules.PER_OUTPUT, over(rent * 1e6, tokens_out), basis, rent=rent, tokens=tokens_out.value)
     ledger.ranged(
         rules.PER_TOKEN,
-        traffic.over(rent * 1e6, traffic.added(tokens_in, tokens_out)),
+        over(rent * 1e6, added(tokens_in, tokens_out)),
         basis,
         rent=rent,
         tokens_in=tokens_in.value,

@@ -7,10 +7,11 @@ from functools import partial
 from nodehour import units
 from nodehour.catalog.terms import spoken
 from nodehour.cost import rules
-from nodehour.cost.ledger import Ledger, summed
+from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Order, order_for
 from nodehour.cost.owning import add_ways_to_pay
 from nodehour.cost.prices import Prices
+from nodehour.rules import summed
 from nodehour.scenario import Scenario
 from nodehour.scenario.host import Host
 from nodehour.serving.sheet import Deployment

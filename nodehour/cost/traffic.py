@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from nodehour.cost.prices import Prices
-from nodehour.scenario.presets import HOURS_PER_MONTH
+from nodehour.ranged import Ranged, exactly
 from nodehour.scenario.serving import Serving
 from nodehour.serving.sheet import Deployment
-from nodehour.serving.speed import Ranged
-from nodehour.units import SECONDS_PER_HOUR
+from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 WORKING_HOURS_PER_MONTH = 176
 
@@ -19,23 +18,6 @@ class Traffic:
     tokens_in: Ranged
     tokens_out: Ranged
     peak_tokens_per_s: Ranged | None = None
-
-
-def exactly(figure: float) -> Ranged:
-    return Ranged(figure, figure, figure)
-
-
-def times(figure: Ranged, factor: float) -> Ranged:
-    return Ranged(*(each * factor for each in figure))
-
-
-def over(amount: float, figure: Ranged) -> Ranged:
-    return Ranged(amount / figure.value, amount / figure.high, amount / figure.low)
-
-
-def added(*figures: Ranged) -> Ranged:
-    """End to end, which is wider than an 80% range of the sum."""
-    return Ranged(*map(sum, zip(*figures, strict=True)))
 
 
 def staff_peak_factor(inputs: Serving) -> float:
@@ -68,8 +50,8 @@ def traffic_of(deployment: Deployment) -> Traffic | None:
         peak = Ranged(*(min(asked, each * users / plan.users_per_replica) for each in plan.estimate.tokens_per_s))
     else:
         return None
-    month = times(peak, duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
-    return Traffic(times(month, ratio), month, peak)
+    month = peak.times(duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
+    return Traffic(month.times(ratio), month, peak)
 
 
 def gpus_paid_for(deployment: Deployment) -> int:

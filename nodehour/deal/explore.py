@@ -20,7 +20,7 @@ from nodehour.deal.volume import rent_against_api
 from nodehour.scenario import Scenario
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.sizing import Sized, work_out
-from nodehour.summary import STATES, Finding, Line, Rows, Summary
+from nodehour.summary import Finding, Line, Rows, Summary, part_of, plain_key, worst_first
 from nodehour.training.forecast import Forecast, Measurement, forecast_if_it_fits
 from nodehour.training.run import Run
 
@@ -75,7 +75,7 @@ class Exploration:
                 key: replace(line, label=part.named(line.label))
                 for part in parts
                 for key, line in getattr(part, of).items()
-                if key.rpartition("/")[2].startswith(_COST_KEYS)
+                if plain_key(key).startswith(_COST_KEYS)
             }
 
         alone = sized.sheets[self.workloads[0]].lines if len(self.workloads) == 1 and sheet.gpus else {}
@@ -94,7 +94,7 @@ class Exploration:
             comparisons=(*self._rates, *sheet.comparisons),
             assumptions={**costs("assumptions"), **sheet.assumptions},
             results={**costs("results"), **further, **sheet.results},
-            findings=(*sorted(findings, key=lambda each: -STATES.index(each.state)), *self._cliffs),
+            findings=(*worst_first(findings), *self._cliffs),
         )
         return Summary(sized.scenario.as_stated(), sized.catalog.as_of, {"deal": shown})
 
@@ -112,7 +112,7 @@ class Exploration:
         for key, deployment in self.sized.deployments.items():
             found += [(key, text) for text in serving_cliffs(deployment, self.prices)]
         return [
-            Finding(f"{key.rpartition('/')[2]}.cliff", "feasible", "Near a cliff:", sheets[key].named(text))
+            Finding(f"{part_of(key)}.cliff", "feasible", "Near a cliff:", sheets[key].named(text))
             for key, text in found
         ]
 

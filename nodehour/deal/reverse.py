@@ -12,7 +12,6 @@ from nodehour.dates import day_after
 from nodehour.money import money
 from nodehour.rounding import round_down, round_up
 from nodehour.rules import Chapter
-from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Line
 from nodehour.training.desk import TOKENS_PER_PARAMETER
@@ -69,7 +68,7 @@ def _lines(ledger: Ledger) -> tuple[Line, ...]:
 
 def budget_trains(run: Run, measurement: Measurement | None, prices: Prices) -> Answer:
     question, budget, job = "What can this budget train by this date?", prices.inputs.budget, run.job
-    soonest = min((job.inputs.shortest_months or 0) * HOURS_PER_MONTH, job.terms[-1].hours)
+    soonest = min((job.inputs.shortest_months or 0) * units.HOURS_PER_MONTH, job.terms[-1].hours)
     terms = [term for term in job.terms if term.hours >= soonest]
     rates = {term: rate.per_gpu_hour for term in terms if (rate := prices.rate(run.chip, term.hours))}
     if not (budget and rates):

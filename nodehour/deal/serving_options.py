@@ -15,7 +15,6 @@ from nodehour.money import short_money
 from nodehour.serving.plan import Plan
 from nodehour.serving.shape import Shape, model_problem
 from nodehour.serving.sheet import Deployment, deploy
-from nodehour.serving.speed import Ranged
 from nodehour.serving.targets import Verdict
 
 _WIDTHS = (1, 2, 4, 8)
@@ -90,7 +89,7 @@ def _identity(plan: Plan) -> tuple[object, ...]:
 def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
     assert plan.estimate, "a plan that works has a speed"
     owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, gpus_paid_for(trial)
-    worst, speed = max(plan.verdicts.values(), default=Verdict.MET), plan.estimate.user_tokens_per_s
+    worst, speed = plan.worst_verdict, plan.estimate.user_tokens_per_s
     rent = None if owned else rent_per_month(trial, prices)
     cost = f"{short_money(rent, prices.currency)} a month" if rent else ""
     is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
@@ -107,7 +106,7 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
         outcome=(
-            f"{_span(speed)} tokens/s a user, and a first token in {_span(plan.estimate.first_token_s)} s."
+            f"{speed} tokens/s a user, and a first token in {plan.estimate.first_token_s} s."
             # Requests that come at a set rate run out of speed long before they run out of room.
             + ("" if plan.service.inputs.target_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
         ),
@@ -128,12 +127,6 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
             "Weights": weights.upper(),
             "Replicas": shape,
             "Rent a month": short_money(rent, prices.currency) if rent else "no price",
-            "Tokens/s a user": _span(speed),
+            "Tokens/s a user": str(speed),
         },
     )
-
-
-def _span(figure: Ranged) -> str:
-    if figure.is_measured:
-        return units.figure(figure.value, 3)
-    return f"{units.rounded(figure.low)} to {units.rounded(figure.high)}"

@@ -20,15 +20,15 @@ from nodehour.scenario.training import MAX_UTILISATION
 from nodehour.training import desk
 from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_if_it_fits, gpus_that_cover
 from nodehour.training.run import Run, job_for, run_on
+from nodehour.training.setup import peak_at
 from nodehour.training.speed_lines import span_of
 
 _MORE_GPUS = (1.25, 1.5, 2)
 _AS_SURE_AS_CAN_BE_TOLD = 0.95
 _PAST_THE_RANGE = math.log(19) / math.log(9) - 1  # from odds of 9 to 1 at its cautious end to 19 to 1
-_METHOD = (
-    "Tried: the fewest whole nodes for each term, and up to twice the GPUs of the shortest. Safest is the cheapest "
-    "found with over a 95% chance of finishing in time, or else the likeliest to."
-)
+_TRIED = "Tried: the fewest whole nodes for each term, and up to twice the GPUs of the shortest."
+_SAFEST = "Safest is the cheapest found with over a 95% chance of finishing in time, or else the likeliest to."
+_SAFEST_UNPREDICTED = "Safest leaves the most time over."
 
 
 def training_options(
@@ -46,9 +46,7 @@ def training_options(
         pace_title="Days to finish",
         size_title="GPU-hours reserved",
         cost_title=f"Cost of the term, {prices.currency}",
-        method=_METHOD
-        if search.forecast(now)
-        else _METHOD.partition(" Safest")[0] + " Safest leaves the most time over.",
+        method=f"{_TRIED} {_SAFEST if search.forecast(now) else _SAFEST_UNPREDICTED}",
     )
 
 
@@ -66,7 +64,7 @@ class _Search:
     def on(self, chip: Chip, *, predicted: bool) -> Run | None:
         job = self.now.job
         peak = self.now.peak_tflops if chip is self.now.chip else chip.bf16_tflops
-        has_precision = getattr(chip, f"{job.inputs.precision}_tflops") or chip is self.now.chip
+        has_precision = peak_at(chip, job.inputs.precision) or chip is self.now.chip
         if not (peak and has_precision):
             return None
         run = run_on(replace(job, inputs=job.inputs.model_copy(update={"gpus": None, "term": None})), chip, peak)
@@ -74,7 +72,7 @@ class _Search:
         if not (cheapest and (forecast := self.forecast(cheapest.run))):
             return run
         most = 1 if job.inputs.precision == "bf16" else MAX_UTILISATION
-        share = max(0.001, min(most, float(f"{desk_utilisation(run, forecast.speed):.2g}")))
+        share = max(0.001, min(most, units.significant(desk_utilisation(run, forecast.speed), 2)))
         return run_on(job_for(changed(run.job.inputs, {"utilisation": share}), job.model, job.terms), chip, peak)
 
     def reservations(self, run: Run) -> Iterator[Reservation]:
@@ -188,9 +186,7 @@ def _outcome(held: Reservation, forecast: Forecast | None) -> str:
         return takes
     if forecast.is_measured:
         return f"{takes} At your measured speed, {units.duration(forecast.hours_at(forecast.speed))}."
-    chance = _chance(forecast, held.allowed_hours)
-    odds = "over 95%" if chance > 0.95 else "under 5%" if chance < 0.05 else f"{chance:.0%}"
-    return f"{takes} Chance of finishing in time: {odds}."
+    return f"{takes} Chance of finishing in time: {units.chance(forecast.chance_within(held.allowed_hours))}."
 
 
 def _speeds(run: Run, forecast: Forecast | None) -> dict[str, str]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from nodehour import units
 from nodehour.catalog.cells import is_known
 from nodehour.catalog.table import MAX_ROWS, open_table
-from nodehour.errors import InputError, quoted
+from nodehour.errors import InputError, check_size, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
 from nodehour.saved import json_fault, saved_text, strict_json
 from nodehour.scenario.engine import ENGINES, KV_CACHES
@@ -62,8 +62,7 @@ class _Row(BaseModel):
 
 def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
     """Every run in the file that produced tokens; there is at least one."""
-    if len(content) > MAX_BENCHMARK_BYTES:
-        raise InputError(name, f"it is too large; accepted: up to {MAX_BENCHMARK_BYTES:,} bytes")
+    check_size(content, name, MAX_BENCHMARK_BYTES)
     text = saved_text(content).rstrip()
     if text.lstrip().startswith(("{", "//", "/*")) or _OPENS_LIST.match(text) or '_throughput":' in text:
         found = list(
@@ -232,4 +231,4 @@ def _per(total: Any, count: float | None) -> float | None:
 
 def _rounded(number: float) -> float:
     """Six digits keep a link short."""
-    return float(f"{number:.6g}")
+    return units.significant(number, 6)

@@ -6,10 +6,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import permutations
-from statistics import median, quantiles
+from statistics import median
 
 from nodehour.catalog import builtin_catalog
-from nodehour.evidence.left_out import Point, left_out_points
+from nodehour.evidence.left_out import Point, left_out_points, p90
 from nodehour.evidence.serving_study import STUDY
 from nodehour.serving.speed import SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE
 
@@ -63,7 +63,7 @@ def _bandwidth(row: Mapping[str, str]) -> float:
 
 def _errors(ratios: list[float]) -> str:
     errors = [abs(ratio - 1) for ratio in ratios]
-    return f"{median(errors):.0%} / {quantiles(errors, n=10, method='inclusive')[-1]:.0%}"
+    return f"{median(errors):.0%} / {p90(errors):.0%}"
 
 
 if __name__ == "__main__":

@@ -96,5 +96,8 @@ def scores_by(points: Sequence[Point], attribute: str) -> dict[str, Score]:
 def _score(rows: int, errors: Sequence[float], coverage: float | None) -> Score:
     if not errors:
         return Score(rows, 0, None, None, None)
-    p90 = quantiles(errors, n=10, method="inclusive")[-1] if len(errors) > 1 else errors[0]
-    return Score(rows, len(errors), median(errors), p90, coverage)
+    return Score(rows, len(errors), median(errors), p90(errors), coverage)
+
+
+def p90(errors: Sequence[float]) -> float:
+    return quantiles(errors, n=10, method="inclusive")[-1] if len(errors) > 1 else errors[0]

@@ -1,10 +1,9 @@
 """The accuracy report, as Markdown tables that also line up in a terminal."""
 
-from collections.abc import Sequence
-
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.evidence import vllm_memory
 from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.markdown import markdown_table
 from nodehour.evidence.study import AnyStudy, studies
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
@@ -26,7 +25,7 @@ def accuracy_tables(study: AnyStudy) -> str:
     for attribute, title in _GROUPS.items():
         scores = [scores_by(each, attribute) for each in by_measure.values()]
         rows = [[name, *(_brief(each.get(name)) for each in scores)] for name in scores_by(points, attribute)]
-        tables.append(_table([title, *by_measure], rows))
+        tables.append(markdown_table([title, *by_measure], rows))
     legend = "Below: median error / 90th percentile, the share inside the range, and the rows."
     return "\n\n".join([tables[0], legend, *tables[1:]])
 
@@ -34,7 +33,7 @@ def accuracy_tables(study: AnyStudy) -> str:
 def constants_table(study: AnyStudy) -> str:
     fitted = fitted_speed(study.name).constants
     rows = [[f"`{each.name}`", f"{fitted[each.name]:.3g}", each.unit, each.meaning] for each in study.constants]
-    return _table(["Constant", "Value", "Unit", "Meaning"], rows, aligned=False)
+    return markdown_table(["Constant", "Value", "Unit", "Meaning"], rows, aligned=False)
 
 
 def _overall(by_measure: dict[str, list[Point]]) -> str:
@@ -46,7 +45,9 @@ def _overall(by_measure: dict[str, list[Point]]) -> str:
             if len(shared) < len(points):
                 rows.append(["", f"{peer}'s", "Nodehour", *_figures(score(shared))])
             rows.append(["", f"{peer}'s", peer, *_figures(peer_score(points, peer))])
-    return _table(["Quantity", "Rows", "Predicted by", "Answered", "Median", "90th percentile", "In range"], rows)
+    return markdown_table(
+        ["Quantity", "Rows", "Predicted by", "Answered", "Median", "90th percentile", "In range"], rows
+    )
 
 
 def _figures(each: Score) -> list[str]:
@@ -58,9 +59,3 @@ def _brief(each: Score | None) -> str:
     if each is None or not each.answered:
         return ""
     return f"{each.median_error:.0%} / {each.p90_error:.0%}, {each.coverage:.0%} of {each.answered:,}"
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], aligned: bool = True) -> str:
-    widths = [max(map(len, column)) if aligned else 3 for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

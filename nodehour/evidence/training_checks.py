@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
-from statistics import median, quantiles
+from statistics import median
 
 import numpy as np
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.chosen import choose_model
-from nodehour.evidence.left_out import left_out_points
+from nodehour.evidence.left_out import left_out_points, p90
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_rows import TrainingSettings, prepare
 from nodehour.paths import DATA
@@ -132,9 +132,8 @@ def carried() -> tuple[list[float], float]:
         for each in groups.values()
         for (here, _, _), (there, low, high) in permutations(each, 2)
     ]
-    return [ratio - 1 for ratio, _, _ in pairs], sum(low <= 1 / ratio <= high for ratio, low, high in pairs) / len(
-        pairs
-    )
+    in_range = sum(low <= 1 / ratio <= high for ratio, low, high in pairs)
+    return [ratio - 1 for ratio, _, _ in pairs], in_range / len(pairs)
 
 
 def whole_run_errors() -> list[float]:
@@ -146,8 +145,7 @@ def whole_run_errors() -> list[float]:
 
 def _error_row(name: str, signed: list[float]) -> str:
     sizes = list(map(abs, signed))
-    p90 = quantiles(sizes, n=10, method="inclusive")[-1]
-    return f"| {name} | {len(sizes):,} | {median(sizes):.1%} | {p90:.1%} | {median(signed):+.1%} |"
+    return f"| {name} | {len(sizes):,} | {median(sizes):.1%} | {p90(sizes):.1%} | {median(signed):+.1%} |"
 
 
 def report() -> str:

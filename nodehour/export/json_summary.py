@@ -1,14 +1,13 @@
 """The summary, and the scenario behind it, as JSON."""
 
-import json
 from typing import Any
 
-from nodehour.scenario.stored import sent_stamp
+from nodehour.scenario.stored import sent_stamp, write_json
 from nodehour.summary import Summary
 
 
 def summary_json(summary: Summary) -> bytes:
-    return _json(summary.to_dict())
+    return write_json(summary.to_dict())
 
 
 def stamped_scenario(summary: Summary) -> dict[str, Any]:
@@ -17,8 +16,4 @@ def stamped_scenario(summary: Summary) -> dict[str, Any]:
 
 
 def scenario_json(summary: Summary) -> bytes:
-    return _json(stamped_scenario(summary))
-
-
-def _json(content: dict[str, Any]) -> bytes:
-    return (json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    return write_json(stamped_scenario(summary))

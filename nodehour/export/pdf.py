@@ -21,7 +21,7 @@ from nodehour.charts.training import training_charts
 from nodehour.deal.explore import explore
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
-from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of
+from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of, plain_key
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
 _DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
@@ -167,7 +167,7 @@ def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
 def _with_plain_keys(sheet: Sheet) -> Sheet:
     """The charts look up a workload's lines without its name."""
     assumptions, results = (
-        {key.rpartition("/")[2]: line for key, line in lines.items()} for lines in (sheet.assumptions, sheet.results)
+        {plain_key(key): line for key, line in lines.items()} for lines in (sheet.assumptions, sheet.results)
     )
     return replace(sheet, assumptions=assumptions, results=results)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodehour.catalog import Chip
-from nodehour.rounding import round_up
+from nodehour.scenario.presets import INSTANT
 from nodehour.serving.memory import checkpoint_bytes
 from nodehour.serving.placement import Placement
 from nodehour.serving.sheet import Deployment
@@ -13,7 +13,6 @@ from nodehour.training.setup import machine_for
 from nodehour.training.sheet import Cluster
 from nodehour.units import GB
 
-INSTANT_TOKENS_PER_S = 30
 _BF16_BYTES = 2
 
 
@@ -57,9 +56,7 @@ class Demand:
 
     @property
     def machines(self) -> int:
-        """Packed, unless losing one would then cost more replicas than are spare."""
-        spread = round_up(self.placement.replicas / self.spare_replicas) if self.spare_replicas else 0
-        return max(self.placement.machines, spread)
+        return self.placement.machines_if_spread(self.spare_replicas)
 
 
 def spare_replicas(deployment: Deployment) -> int | None:
@@ -73,7 +70,7 @@ def spare_replicas(deployment: Deployment) -> int | None:
 def serving_demand(deployment: Deployment) -> Demand:
     service, plan, desk = deployment.service, deployment.plan, deployment.desk
     inputs, model, memory = service.inputs, service.model.architecture, plan and plan.memory
-    kv_bytes = model.kv_bytes(inputs.prompt_tokens + inputs.output_tokens) / (2 if service.kv_cache == "fp8" else 1)
+    kv_bytes = model.kv_bytes(inputs.context_tokens) / (2 if service.kv_cache == "fp8" else 1)
     return Demand(
         workload="serving",
         model_name=service.model.name,
@@ -92,7 +89,7 @@ def serving_demand(deployment: Deployment) -> Demand:
         users=(inputs.users or plan.users_that_fit) if plan else 0,
         users_per_replica=plan.users_per_replica if plan else 0,
         prompt_tokens=inputs.prompt_tokens,
-        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S,
+        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT["user_tokens_per_s"],
         kv_gb_per_request=(kv_bytes + model.state_bytes) / GB,
     )
 

@@ -12,7 +12,7 @@ from nodehour.host.pool import UNLISTED
 from nodehour.host.racks import Equipment, room_for
 from nodehour.host.site import Site
 from nodehour.rounding import round_up
-from nodehour.rules import Operand, Rule, as_written
+from nodehour.rules import Operand, Rule, summed
 from nodehour.scenario.fields import about
 from nodehour.scenario.host import Machines
 from nodehour.summary import Basis, State
@@ -223,7 +223,7 @@ def add_site(sheet: Worksheet, site: Site) -> None:
             (rules.ALL_MACHINES, [pool.machines for pool in site.pools]),
             (rules.ALL_GPUS, [pool.gpus_fitted for pool in site.pools]),
         ):
-            sheet.add(rule, sum(counts), each=" + ".join(map(as_written, counts)))
+            sheet.add(rule, sum(counts), each=summed(counts))
     if not site.equipment:
         return
     servers = [each for each in site.equipment if each.role == "Server"]

@@ -8,6 +8,7 @@ from nodehour.catalog.equipment import Part, Server
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import SOLD_GB, Fitted, fit_cpus, fit_drives, fit_ram
+from nodehour.host.power import estimated_kw
 from nodehour.host.shared_budgets import SharedBudgets, SharedDemand
 from nodehour.host.software import Stack
 from nodehour.rounding import round_up, within
@@ -16,10 +17,6 @@ from nodehour.serving.placement import Placement
 
 UNLISTED = "unlisted"
 USUAL_FABRIC_GBPS = 400
-# Fitted by eye to the four eight-GPU DGX systems, so that none of their published maxima is underestimated.
-KW_PER_GPU_KW = 1.6
-BASE_KW = 1.5
-_GPUS_ON_A_BOARD = 8
 
 
 @dataclass(frozen=True)
@@ -166,10 +163,6 @@ class Pool:
         return self.server.machines_per_system * estimated_kw(self.gpus_fitted_per_machine, self.chip.power_w)
 
 
-def estimated_kw(gpus: int, gpu_w: float) -> float:
-    return KW_PER_GPU_KW * gpus * gpu_w / 1_000 + BASE_KW
-
-
 @dataclass(frozen=True)
 class Need:
     """A workload with everything but its server settled."""
@@ -188,8 +181,7 @@ class Need:
         per_machine = min(slots, inputs.gpus_per_machine or demand.stated_gpus_per_machine or slots)
         placed = replace(demand, placement=replace(demand.placement, gpus_per_machine=per_machine))
         if server.build is None:
-            on_board = (demand.chip.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD
-            build = "fixed" if demand.chip.unified_memory else "board" if on_board else "cards"
+            build = "fixed" if demand.chip.unified_memory else "board" if demand.chip.comes_on_a_board else "cards"
             server = server.model_copy(update={"build": build})
         sized = (self.host, self.stack, max(inputs.machines or 1, placed.machines))
         budgets = SharedBudgets(placed, *sized) if isinstance(placed, SharedDemand) else Budgets(placed, *sized)

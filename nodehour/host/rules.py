@@ -3,6 +3,7 @@
 from functools import partial
 
 from nodehour.host import fabric
+from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.rules import Chapter
 
 LEFT_OUT = (
@@ -145,7 +146,7 @@ SERVER_KW = HOST.rule(
     "server_kw",
     "Power a server, estimated",
     "kW",
-    "{trays:machines in it} × (1.6 × {fitted:GPUs fitted} × {watts:W a GPU} ÷ 1,000 + 1.5)",
+    f"{{trays:machines in it}} × ({KW_PER_GPU_KW} × {{fitted:GPUs fitted}} × {{watts:W a GPU}} ÷ 1,000 + {BASE_KW})",
     note="Only where no maximum is published. The constants follow the eight-GPU DGX systems.",
 )
 PER_RACK = HOST.rule(

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nodehour.host.demand import spare_replicas
-from nodehour.rounding import round_up
 from nodehour.serving.placement import Placement
 from nodehour.serving.sheet import Deployment
 
@@ -19,8 +18,7 @@ class Tenant:
     @property
     def machines(self) -> int:
         """On its own."""
-        spread = round_up(self.placement.replicas / self.most_on_a_machine) if self.most_on_a_machine else 0
-        return max(self.placement.machines, spread)
+        return self.placement.machines_if_spread(self.most_on_a_machine)
 
 
 @dataclass(frozen=True)
@@ -39,20 +37,12 @@ class Group:
     tenants: tuple[Tenant, ...]
 
     @property
-    def gpus(self) -> int:
-        return sum(tenant.placement.gpus for tenant in self.tenants)
-
-    @property
     def gpus_per_machine(self) -> int:
         return self.tenants[0].placement.gpus_per_machine
 
     @property
     def machines(self) -> int:
         return machines_in(pack(self.tenants))
-
-    @property
-    def machines_apart(self) -> int:
-        return sum(tenant.machines for tenant in self.tenants)
 
 
 def groups_for(deployments: Mapping[str, Deployment], *, share: bool) -> list[Group]:

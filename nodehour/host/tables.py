@@ -61,7 +61,7 @@ def _budget_rows(pool: Pool) -> Rows:
             "unit": unit,
             "bar": bar,
             "amount": float(amount),
-            "text": units.show(float(f"{amount:.2g}") if amount < 1 else amount, unit)
+            "text": units.show(units.significant(amount, 2) if amount < 1 else amount, unit)
             + (as_sold if (budget, bar) == ("RAM", fitted_name) else ""),
             "kind": "fitted" if bar == fitted_name else "short" if fitted and not within(amount, fitted) else "needed",
         }

@@ -7,8 +7,7 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.rounding import round_up
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, field
-from nodehour.scenario.presets import HOURS_PER_MONTH
-from nodehour.units import SECONDS_PER_HOUR
+from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 MONTHLY_FIELDS = ("input_tokens_per_month", "output_tokens_per_month")
 BUSY_FIELDS = ("busy_active_share", "busy_requests_per_minute", "busy_peak_factor")

@@ -135,7 +135,7 @@ class About:
 def about(group: type[Inputs], name: str) -> About:
     info = group.model_fields[name]
     extra: Any = info.json_schema_extra
-    parts = [*info.metadata, *_parts(info.annotation)]
+    parts = [*info.metadata, *annotation_parts(info.annotation)]
     kinds = [part for part in parts if isinstance(part, str) and part in get_args(Kind)]
     kind: Any = "choice" if extra["choices"] else "other" if tuple in parts or not kinds else kinds[0]
     return About(
@@ -151,7 +151,7 @@ def about(group: type[Inputs], name: str) -> About:
     )
 
 
-def _parts(annotation: Any) -> Iterator[Any]:
+def annotation_parts(annotation: Any) -> Iterator[Any]:
     yield get_origin(annotation) or annotation
     for argument in get_args(annotation):
-        yield from _parts(argument)
+        yield from annotation_parts(argument)

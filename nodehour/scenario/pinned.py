@@ -1,6 +1,5 @@
 """A set of pinned scenarios as users keep it: a JSON file, or a word in the address."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import Inputs, Text, field
 from nodehour.scenario.messages import suggestion, validated
 from nodehour.scenario.spelling import respelt
-from nodehour.scenario.stored import read_file, read_json
+from nodehour.scenario.stored import read_file, read_json, write_json
 from nodehour.scenario.whole import Scenario, read_scenario
 
 SET_VERSION = 1
@@ -37,7 +36,7 @@ def set_content(pins: Sequence[Pinned]) -> dict[str, Any]:
 
 
 def set_json(pins: Sequence[Pinned]) -> bytes:
-    return (json.dumps(set_content(pins), indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    return write_json(set_content(pins))
 
 
 def read_set_or_scenario(content: bytes | str) -> tuple[Pinned, ...] | Scenario:

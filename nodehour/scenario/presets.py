@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 PresetName = Literal["chat", "rag", "coding", "long_documents"]
 INSTANT = {"first_token_s": 1.0, "user_tokens_per_s": 30.0}
-HOURS_PER_MONTH = 730
 # An embedder or a reranker: 0.6B parameters at 2 bytes, 2.2 GB for its process's context, and 0.6 GB for its batches.
 RETRIEVAL_MODEL_GB = 4
 

@@ -193,6 +193,10 @@ class Serving(Demand, Workload):
     start: Day | None = field(None, "Start", "The first day of the term.")
 
     @property
+    def context_tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+    @property
     def retrieval_gb(self) -> float:
         return (self.embedder_gb or 0) + (self.reranker_gb or 0)
 

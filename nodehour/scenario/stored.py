@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from nodehour.errors import InputError, quoted
+from nodehour.errors import InputError, check_size, quoted
 from nodehour.saved import json_fault, saved_text, strict_json
 from nodehour.scenario.spelling import respelt
 from nodehour.scenario.whole import Scenario, read_scenario
@@ -18,8 +18,7 @@ MAX_DEPTH = 40
 
 def read_json(content: bytes | str, what: str) -> Any:
     """JSON as editors save it: in any usual encoding, and perhaps with comments or trailing commas."""
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(what, f"it is too large; accepted: up to {MAX_FILE_BYTES:,} bytes")
+    check_size(content, what, MAX_FILE_BYTES)
     text = saved_text(content)
     if not text.strip():
         raise InputError(what, "got an empty file; accepted: JSON")
@@ -43,6 +42,10 @@ def read_json(content: bytes | str, what: str) -> Any:
         raise InputError(what, json_fault(error)) from None
     _check_depth(parsed, what)
     return parsed
+
+
+def write_json(content: Mapping[str, Any]) -> bytes:
+    return (json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
 def read_file(content: bytes | str) -> Scenario:

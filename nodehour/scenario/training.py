@@ -8,7 +8,6 @@ from nodehour import units
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout, Site
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
-from nodehour.scenario.presets import HOURS_PER_MONTH
 from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, Workload
 
 Method = Literal["full", "lora", "qlora"]
@@ -225,7 +224,7 @@ class Training(Workload):
 
     @property
     def allowed_hours(self) -> float | None:
-        return self.months * HOURS_PER_MONTH if self.months else self.weeks and self.weeks * units.HOURS_PER_WEEK
+        return self.months * units.HOURS_PER_MONTH if self.months else self.weeks and self.weeks * units.HOURS_PER_WEEK
 
     @model_validator(mode="after")
     def _one_measure_of_work(self) -> Self:

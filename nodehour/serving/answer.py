@@ -21,7 +21,7 @@ def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
 def plan_answer(plan: Plan) -> str:
     inputs, placement = plan.service.inputs, plan.placement
     gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
-    context = units.show(inputs.prompt_tokens + inputs.output_tokens, "tokens")
+    context = units.show(inputs.context_tokens, "tokens")
     if plan.problem:
         return f"{plan.shape} cannot run this model: {plan.problem}."
     if not plan.within_owned:
@@ -50,7 +50,7 @@ def plan_answer(plan: Plan) -> str:
     served = f"{serve} {users} {_at_speed(inputs)}" if plan.has_users_at_target else f"{hold} {users} at {context} each"
     if plan.meets_targets and plan.target_tokens_per_s:
         served += f" and can give {units.show(plan.target_tokens_per_s, 'tokens/s')} in all"
-    verdict = max(plan.verdicts.values(), default=Verdict.MET)
+    verdict = plan.worst_verdict
     caveat = {Verdict.MET: "", Verdict.MISSED: ", but not at the speed wanted"}.get(verdict, ", but may be too slow")
     return f"{gpus} {served}{shape}{caveat}."
 

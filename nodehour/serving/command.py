@@ -33,7 +33,7 @@ def serve_command(plan: Plan, memory: Memory) -> str:
         "--data-parallel-size" if shape.attention_dp else "--tensor-parallel-size": shape.tp,
         "--enable-expert-parallel": shape.attention_dp or _experts_split_badly(plan),
         "--pipeline-parallel-size": shape.pp > 1 and shape.pp,
-        "--max-model-len": service.inputs.prompt_tokens + service.inputs.output_tokens,
+        "--max-model-len": service.inputs.context_tokens,
         "--max-num-seqs": plan.users_per_cache,
         # vLLM refuses a batch of fewer tokens than sequences.
         "--max-num-batched-tokens": max(memory.runtime.batch_tokens, plan.users_per_cache),

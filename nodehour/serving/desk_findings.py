@@ -44,7 +44,7 @@ def _shortfalls(service: Service, desk: Desk, replica: Plan | None) -> dict[str,
         size = units.count(desk.placement.gpus_per_replica, "GPU")
         return found | {"shape_invalid": (Verdict.UNLIKELY, f"No replica of {size} suits this model and machine.")}
     if replica.full_estimate is None:
-        context = units.show(inputs.prompt_tokens + inputs.output_tokens, "tokens")
+        context = units.show(inputs.context_tokens, "tokens")
         return found | {"memory_short": (Verdict.MISSED, f"Such a replica cannot hold even one user at {context}.")}
     estimate = replica.full_estimate
     verdicts, working = latency_verdicts(inputs, estimate), replicas if found else left

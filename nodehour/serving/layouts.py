@@ -35,7 +35,7 @@ def widest_tp(service: Service, chip: Chip, gpus: int) -> Shape | None:
     return next((shape for shape in allowed if not model_problem(service.model.architecture, shape)), None)
 
 
-def other_shapes(service: Service, chip: Chip, usual: Shape) -> Iterator[Shape]:
+def other_shapes(service: Service, usual: Shape) -> Iterator[Shape]:
     """The splits of the same GPUs that can beat the widest TP.
 
     A cache that TP copies shrinks only with more stages. Stages make no reply faster, so a speed target may need TP

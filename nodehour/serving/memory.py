@@ -147,7 +147,7 @@ def memory_for(
 ) -> Memory:
     """`tokens` replaces the workload's prompt and output, to ask about another context length."""
     inputs, engine, model = service.inputs, service.inputs.engine, service.model.architecture
-    tokens = tokens or inputs.prompt_tokens + inputs.output_tokens
+    tokens = tokens or inputs.context_tokens
     blocks = round_up(tokens / engine.block_tokens)
     quantised_cache = service.kv_cache == "fp8"
     # Where engines differ, the budget takes the larger: MXFP4 padded to 256, and a whole vision tower on each GPU.

@@ -30,6 +30,10 @@ class Placement:
             return self.replicas * round_up(self.gpus_per_replica / self.gpus_per_machine)
         return round_up(self.replicas / (self.gpus_per_machine // self.gpus_per_replica))
 
+    def machines_if_spread(self, most_on_a_machine: int | None) -> int:
+        """Packed, unless that puts more replicas on one machine than may be lost with it."""
+        return max(self.machines, round_up(self.replicas / most_on_a_machine) if most_on_a_machine else 0)
+
 
 def replicas_held(gpus: int, gpus_per_replica: int, gpus_per_machine: int) -> int:
     """The replicas that `gpus` hold when they fill machines one after another."""

@@ -101,6 +101,10 @@ class Plan:
             verdicts["target_tokens_per_s"] = at_least(self.full_estimate.tokens_per_s, total / self.working_replicas)
         return verdicts
 
+    @property
+    def worst_verdict(self) -> Verdict:
+        return max(self.verdicts.values(), default=Verdict.MET)
+
     @cached_property
     def lone_verdicts(self) -> dict[str, Verdict]:
         """The best that this shape can do for each first-token or per-user target, however many replicas it has."""
@@ -181,7 +185,7 @@ def _other_plans(widest: list[Plan], calibration: Calibration | None, rival: Pla
         service, chip = each.service, each.chip
         # A split that cannot hold the weights is not mended by another of the same size.
         if each.memory and each.memory.total_bytes(0) < each.memory.capacity_bytes:
-            for shape in other_shapes(service, chip, each.shape):
+            for shape in other_shapes(service, each.shape):
                 if rival is None or _may_beat(rival, shape, calibration):
                     plan = _plan(service, chip, shape, calibration)
                     if plan.works:
@@ -205,8 +209,8 @@ def _may_beat(rival: Plan, shape: Shape, calibration: Calibration | None) -> boo
 
 def _rank(plan: Plan) -> tuple[object, ...]:
     """Least first. The last item only breaks ties."""
-    inputs, verdicts = plan.service.inputs, plan.verdicts.values()
-    shortfall = (not plan.has_spares, max(verdicts, default=Verdict.MET), sum(verdicts))
+    inputs = plan.service.inputs
+    shortfall = (not plan.has_spares, plan.worst_verdict, sum(plan.verdicts.values()))
     if not inputs.gpus:
         return *shortfall, plan.placement.gpus, (plan.shape.pp, -plan.most_users)
     if inputs.users:

@@ -7,6 +7,7 @@ from operator import mul, truediv
 from typing import NamedTuple
 
 from nodehour.catalog.fitted import Range, fitted_speed
+from nodehour.ranged import Ranged, exactly, over
 from nodehour.rounding import round_up
 from nodehour.scenario.serving import Measured
 from nodehour.serving.layouts import widest_tp
@@ -33,16 +34,6 @@ class Doubt(Enum):
     SLOW = auto()
 
 
-class Ranged(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    @property
-    def is_measured(self) -> bool:
-        return self.low == self.high
-
-
 class Estimate(NamedTuple):
     users: int
     first_token_s: Ranged
@@ -52,7 +43,7 @@ class Estimate(NamedTuple):
 
     @property
     def user_tokens_per_s(self) -> Ranged:
-        return Ranged(1 / self.token_s.value, 1 / self.token_s.high, 1 / self.token_s.low)
+        return over(1, self.token_s)
 
 
 @dataclass(frozen=True)
@@ -105,7 +96,7 @@ def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
         if not measured:
             return figure
         if estimate.users == known.users:
-            return Ranged(measured, measured, measured)
+            return exactly(measured)
         if estimate.users < known.users:
             return figure._replace(high=max(figure.value, min(figure.high, measured)))
         return figure._replace(low=min(figure.value, max(figure.low, measured)))

@@ -1,11 +1,12 @@
 """What the predicted speed means for a plan, in a buyer's words."""
 
 from nodehour import units
+from nodehour.ranged import Ranged
 from nodehour.scenario.serving import Serving
 from nodehour.serving.findings import describe_with_gpus
 from nodehour.serving.plan import Plan, speeds_of_any_shape, unconstrained, without_first_token_target
 from nodehour.serving.runs import shipped_evidence
-from nodehour.serving.speed import Calibration, Doubt, Estimate, Ranged, Speed
+from nodehour.serving.speed import Calibration, Doubt, Estimate, Speed
 from nodehour.serving.targets import Verdict, latency_verdicts
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet
@@ -21,10 +22,8 @@ _DOUBTS = {
 }
 
 
-def _span(figure: Ranged, unit: str, times: int = 1) -> str:
-    if figure.is_measured:
-        return f"a measured {units.figure(figure.value * times, 3)} {unit}"
-    return f"{units.rounded(figure.low * times)} to {units.rounded(figure.high * times)} {unit}"
+def _span(figure: Ranged, unit: str) -> str:
+    return f"a measured {figure} {unit}" if figure.is_measured else f"{figure} {unit}"
 
 
 def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:
@@ -120,7 +119,7 @@ def describe_miss(inputs: Serving, name: str, busiest: Estimate, full: Estimate,
             f"Each user gets {_span(busiest.user_tokens_per_s, 'tokens/s')}, and {wanted} are wanted.",
         )
     load = "At the speed wanted for each user" if inputs.first_token_s or inputs.user_tokens_per_s else "At full load"
-    total = _span(full.tokens_per_s, "tokens/s", replicas)
+    total = _span(full.tokens_per_s.times(replicas), "tokens/s")
     return "throughput_short", f"{load} the replicas give {total}, and {wanted} are wanted."
 
 

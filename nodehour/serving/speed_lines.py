@@ -1,9 +1,10 @@
 """The definitions of the predicted speed's lines, and the writing of them."""
 
 from nodehour import units
+from nodehour.ranged import Ranged
 from nodehour.rules import Chapter, Operand, Rule
 from nodehour.serving.plan import Plan
-from nodehour.serving.speed import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED, Estimate, Ranged, Speed
+from nodehour.serving.speed import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED, Estimate, Speed
 from nodehour.serving.timing import BENCHMARK_WAVES
 from nodehour.worksheet import Worksheet
 
@@ -79,7 +80,7 @@ def token_parts_ms(speed: Speed, users: int) -> dict[str, float]:
 
 def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
     scale, output = estimate.scale, speed.setup.output_tokens
-    token, first = _times(estimate.token_s, 1e3), estimate.first_token_s
+    token, first = estimate.token_s.times(1e3), estimate.first_token_s
     own_s = speed.replica.lone_prompt_s
     busy = estimate.tokens_per_s.value * (first.value + output * token.value / 1e3) / (estimate.users * output)
     waiting_s = first.value / scale.first_token_s - own_s
@@ -93,7 +94,7 @@ def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
 def add_capacity(sheet: Worksheet, plan: Plan) -> None:
     if plan.speed and plan.full_estimate:
         rate, replicas = plan.full_estimate.tokens_per_s, plan.working_replicas
-        _add(sheet, plan.speed, CAPACITY, _times(rate, replicas), replicas=replicas, rate=rate.value)
+        _add(sheet, plan.speed, CAPACITY, rate.times(replicas), replicas=replicas, rate=rate.value)
 
 
 def _add(sheet: Worksheet, speed: Speed, rule: Rule, figure: Ranged, /, **operands: Operand) -> None:
@@ -102,7 +103,3 @@ def _add(sheet: Worksheet, speed: Speed, rule: Rule, figure: Ranged, /, **operan
         sheet.add(rule, figure.value, "measured", f"Your benchmark on {hardware}", **operands)
     else:
         sheet.predict(rule, *figure, **operands)
-
-
-def _times(figure: Ranged, factor: float) -> Ranged:
-    return Ranged(*(each * factor for each in figure))

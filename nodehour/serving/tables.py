@@ -11,7 +11,6 @@ from nodehour.serving.memory_lines import parts_bytes
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan, plan_for
 from nodehour.serving.service import Service
-from nodehour.serving.targets import Verdict
 from nodehour.summary import Rows
 from nodehour.units import GB
 
@@ -49,7 +48,7 @@ def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
             "users_that_fit": plan.users_that_fit,
             "most_users": plan.most_users,
             "works": plan.works,
-            "targets": max(plan.verdicts.values(), default=Verdict.MET).name.lower(),
+            "targets": plan.worst_verdict.name.lower(),
             **speeds,
         }
 
@@ -100,7 +99,7 @@ def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bo
 def users_by_context(plan: Plan) -> Rows:
     """The plan's GPUs at other context lengths, in powers of two up to the model's limit."""
     inputs = plan.service.inputs
-    context = inputs.prompt_tokens + inputs.output_tokens
+    context = inputs.context_tokens
     longest = max(context, plan.service.model.architecture.max_context or _LONGEST_UNLIMITED_CONTEXT)
     # Below the shared prefix there would be nothing left of each user's own to cache.
     shortest = max(min(context, _SHORTEST_CONTEXT), min(context, 2 * inputs.shared_prefix_tokens))

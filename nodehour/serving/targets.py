@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Callable
 from enum import IntEnum
 
+from nodehour.ranged import Ranged
 from nodehour.rounding import within
 from nodehour.scenario.serving import Serving
-from nodehour.serving.speed import Estimate, Ranged, Speed
+from nodehour.serving.speed import Estimate, Speed
 
 
 class Verdict(IntEnum):

@@ -86,8 +86,8 @@ def _check_reading_of_weeks(sheet: Worksheet, run: Run) -> None:
 
 
 def _check_window(sheet: Worksheet, run: Run) -> None:
-    hours = run.job.window.hours
-    if hours and hours > 0 and not within(run.wall_clock_hours, hours):
+    hours = run.job.window.open_hours
+    if hours and not within(run.wall_clock_hours, hours):
         gpus = run.gpus_that_fit(run.gpus_within(hours))
         sheet.find(
             "misses_window",
@@ -110,7 +110,7 @@ def _check_term(sheet: Worksheet, run: Run) -> None:
             "or request a longer term.",
         )
     elif run.share_used(run.term) < desk.ON_DEMAND_BELOW_SHARE:
-        hours, allowed = run.gpu_hours / run.gpus_for_memory, run.job.window.hours
+        hours, allowed = run.on_demand_hours, run.job.window.hours
         late = ", which misses the window" if allowed and not within(hours, allowed) else ""
         fewest = f"the fewest GPUs that fit ({run.gpus_for_memory:,})"
         on_demand = f"On demand, {fewest} would take {units.show(hours, 'h')}{late}."

@@ -165,8 +165,7 @@ def _add_term(sheet: Worksheet, run: Run) -> None:
     sheet.add(rules.RESERVED, reserved, gpus=run.gpus, term_hours=term.hours)
     sheet.add(rules.SHARE_USED, run.share_used(term), gpu_hours=run.gpu_hours, reserved=reserved)
     if run.job.has_model and run.share_used(term) < desk.ON_DEMAND_BELOW_SHARE:
-        hours = run.gpu_hours / run.gpus_for_memory
-        sheet.add(rules.ON_DEMAND, hours, gpu_hours=run.gpu_hours, for_memory=run.gpus_for_memory)
+        sheet.add(rules.ON_DEMAND, run.on_demand_hours, gpu_hours=run.gpu_hours, for_memory=run.gpus_for_memory)
 
 
 def _add_dates(sheet: Worksheet, run: Run) -> None:

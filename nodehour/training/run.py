@@ -119,6 +119,11 @@ class Run:
         return self.gpu_hours / self.gpus
 
     @property
+    def on_demand_hours(self) -> float:
+        """On the fewest GPUs that hold it."""
+        return self.gpu_hours / self.gpus_for_memory
+
+    @property
     def term(self) -> Term | None:
         return desk.shortest_term(self.job.open_terms, self.wall_clock_hours)
 

@@ -41,7 +41,6 @@ class Search(NamedTuple):
     ranked: tuple[Split, ...] = ()
     too_large: tuple[Split, ...] = ()
     batch_too_large: tuple[Split, ...] = ()
-    tried: int = 0
 
 
 def plan_for(setup: Setup, split: Split) -> Plan:
@@ -87,7 +86,7 @@ def search(problem: Problem, gpus: int) -> Search:
     way = ((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep
     if not fits.any():
         too_large = _best_of_each_way(every, way, memory, _MOST_REJECTED)
-        return Search(plan_for(setup, too_large[0]), too_large=too_large, tried=memory.size)
+        return Search(plan_for(setup, too_large[0]), too_large=too_large)
 
     allowed = fits & suits_batch(problem, gpus, every, fits)
     split = every.where(allowed)
@@ -108,7 +107,6 @@ def search(problem: Problem, gpus: int) -> Search:
         ranked,
         rejected(never_fits, memory),
         rejected(never_allowed, every.global_batch + memory / memory.max()),
-        memory.size,
     )
 
 

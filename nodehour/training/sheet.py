@@ -27,7 +27,7 @@ from nodehour.training import (
     speed_lines,
     tables,
 )
-from nodehour.training.forecast import Measurement, forecast_for, measurement_for
+from nodehour.training.forecast import Measurement, forecast_if_it_fits, measurement_for
 from nodehour.training.run import Job, Run, job_for, run_on
 from nodehour.worksheet import Worksheet
 
@@ -99,8 +99,7 @@ def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> 
     cluster_lines.add_site(sheet, run)
     layout_findings.check_failures(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)
-    # A tender at peak is met by its hours, however fast the model trains.
-    forecast = forecast_for(run, plan, measurement) if plan and plan.fits and not run.job.inputs.at_peak else None
+    forecast = forecast_if_it_fits(run, measurement)
     if forecast:
         speed_lines.add_forecast(sheet, forecast)
         speed_findings.check_forecast(sheet, forecast)

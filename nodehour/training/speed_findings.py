@@ -63,16 +63,11 @@ def _finish(forecast: Forecast) -> str:
     else:
         when = f"That takes {span_of(*hours)}"
     limits = {name: hours for name, hours in zip(("window", "term"), limits_of(forecast), strict=True) if hours}
-    chances = {name: _chance(forecast.chance_within(hours)) for name, hours in limits.items()}
+    chances = {name: units.chance(forecast.chance_within(hours)) for name, hours in limits.items()}
     if len(chances) == 2 and chances["window"] == chances["term"]:
         chances = {"window and the term": chances["term"]}
     inside = " and ".join(f"the {name} is {chance}" for name, chance in chances.items())
     return f"{when}; at benchmark speeds, the chance of fitting {inside}." if inside else f"{when}."
-
-
-def _chance(share: float) -> str:
-    """The tails of the errors are too little known for more digits."""
-    return "over 95%" if share > 0.95 else "under 5%" if share < 0.05 else f"{share:.0%}"
 
 
 def _check_term(sheet: Worksheet, forecast: Forecast) -> None:

@@ -124,7 +124,7 @@ def attention_flops(forecast: Forecast) -> float:
 def limits_of(forecast: Forecast) -> tuple[float | None, float | None]:
     """The hours of the window and of the term."""
     window, term = forecast.run.job.window, forecast.run.term
-    return None if window.closes_before_start else window.hours, term.hours if term else None
+    return window.open_hours, term.hours if term else None
 
 
 def _add_finish(sheet: Worksheet, forecast: Forecast) -> None:

@@ -44,11 +44,10 @@ def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
 
 def wall_clock(run: Run) -> Rows:
     """Whole nodes, from about half of the answer to twice it."""
-    per_node, window = run.chip.gpus_per_node, run.job.window.hours
+    per_node, allowed = run.chip.gpus_per_node, run.job.window.open_hours
     marked = {run.gpus, run.gpus_for_window or run.gpus}
     first, last = max(1, min(marked) // per_node // 2), max(6, 2 * max(marked) // per_node)
     nodes = {first + (last - first) * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)}
-    allowed = window if window and window > 0 else None
     return [
         {
             "gpus": float(gpus),

@@ -25,6 +25,11 @@ class Window:
     def closes_before_start(self) -> bool:
         return self.hours is not None and self.hours <= 0
 
+    @property
+    def open_hours(self) -> float | None:
+        """None where there is no window, or none is left at the latest start."""
+        return None if self.closes_before_start else self.hours
+
 
 def window_for(training: Training) -> Window:
     """Sized from the latest start, which is the worst case. Of weeks and a deadline, the tighter one counts."""

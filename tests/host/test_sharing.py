@@ -59,5 +59,5 @@ def test_only_new_gpus_of_one_chip_in_machines_of_one_size_are_pooled():
     }
     shared = groups_for(deployments, share=True)
     assert [group.keys for group in shared] == [("a", "spread"), ("other chip",), ("owned",), ("smaller",)]
-    assert (shared[0].machines, shared[0].machines_apart) == (2, 3)
+    assert (shared[0].machines, sum(tenant.machines for tenant in shared[0].tenants)) == (2, 3)
     assert [group.machines for group in groups_for(deployments, share=False)] == [1, 1, 2, 1, 1]
