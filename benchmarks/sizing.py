@@ -21,13 +21,13 @@ from nodehour.paths import ROOT
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.memory import memory_for
-from nodehour.serving.plan import plan_for
+from nodehour.serving.search import plan_for
 from nodehour.serving.service import service_for
 from nodehour.serving.shape import Shape
 from nodehour.serving.speed import speed_for
 from nodehour.training.candidates import Problem
+from nodehour.training.cluster import train
 from nodehour.training.search import search
-from nodehour.training.sheet import train
 
 _SEARCH_GAIN = 100
 _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")

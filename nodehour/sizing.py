@@ -20,11 +20,12 @@ from nodehour.scenario.pricing import Rate
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.scenario.training import Training
-from nodehour.serving.sheet import SERVING_CHAPTERS, Deployment, deploy, serving_sheet
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.sheet import SERVING_CHAPTERS, serving_sheet
 from nodehour.summary import Sheet, Summary, plain_key
 
 if TYPE_CHECKING:
-    from nodehour.training.sheet import Cluster
+    from nodehour.training.cluster import Cluster
 
 Given = TypeVar("Given", bound=Inputs)
 Result = TypeVar("Result")
@@ -130,7 +131,8 @@ def work_out(
 
 
 def _trained(training: Training, catalog: Catalog) -> tuple["Cluster", Sheet]:
-    from nodehour.training.sheet import train, training_sheet
+    from nodehour.training.cluster import train
+    from nodehour.training.sheet import training_sheet
 
     cluster = train(training, catalog)
     return cluster, training_sheet(cluster, catalog)

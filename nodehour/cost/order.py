@@ -10,7 +10,7 @@ from nodehour.cost.traffic import gpus_paid_for, rent_per_month
 from nodehour.host.sharing import groups_for
 from nodehour.rounding import round_up
 from nodehour.scenario.servings import title_of
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.summary import Rows
 from nodehour.training.run import Run
 

@@ -14,7 +14,7 @@ from nodehour.ranged import Ranged, added, exactly, over
 from nodehour.rounding import round_up
 from nodehour.rules import as_written
 from nodehour.scenario.host import Host
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.summary import Basis, Rows, Sheet
 
 _PREFIX = rules.OWNING.prefix

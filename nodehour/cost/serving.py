@@ -6,7 +6,7 @@ from nodehour.cost.prices import Prices
 from nodehour.cost.traffic import Traffic
 from nodehour.ranged import added, over
 from nodehour.scenario.serving import Serving
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.summary import Basis, Sheet
 
 

@@ -14,7 +14,7 @@ from nodehour.cost.prices import Prices
 from nodehour.rules import summed
 from nodehour.scenario import Scenario
 from nodehour.scenario.host import Host
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.summary import Rows, Sheet
 from nodehour.training.run import Run
 

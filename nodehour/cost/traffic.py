@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nodehour.cost.prices import Prices
 from nodehour.ranged import Ranged, exactly
 from nodehour.scenario.serving import Serving
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 WORKING_HOURS_PER_MONTH = 176

@@ -8,8 +8,8 @@ from nodehour.cost.reservations import Reservation, cheapest_in_time, reservatio
 from nodehour.money import money
 from nodehour.rounding import within
 from nodehour.summary import Sheet
+from nodehour.training.cluster import Cluster
 from nodehour.training.run import Run
-from nodehour.training.sheet import Cluster
 
 
 def with_training_cost(sheet: Sheet, cluster: Cluster, prices: Prices) -> Sheet:

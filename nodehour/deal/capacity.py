@@ -9,7 +9,8 @@ from nodehour.deal.reverse import Answer
 from nodehour.errors import InputError
 from nodehour.scenario.serving import PRESET_FIELDS, Serving
 from nodehour.serving.answer import plan_answer
-from nodehour.serving.sheet import Deployment, deploy, serving_sheet
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.sheet import serving_sheet
 
 _QUESTION = "How many users can this hardware serve?"
 _FOR_USERS = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")

@@ -12,7 +12,7 @@ from nodehour.deal.changes import changed, more_demand
 from nodehour.errors import InputError
 from nodehour.money import money
 from nodehour.rounding import round_down, within
-from nodehour.serving.sheet import Deployment, deploy
+from nodehour.serving.deployment import Deployment, deploy
 from nodehour.training.run import Run, run_on
 
 NEAR_POINTS = 5

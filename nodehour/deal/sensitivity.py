@@ -13,10 +13,10 @@ from nodehour.deal.changes import Changes, changed
 from nodehour.errors import InputError
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
-from nodehour.serving.sheet import Deployment, deploy
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.training.cluster import train
 from nodehour.training.forecast import Forecast
 from nodehour.training.run import Run
-from nodehour.training.sheet import train
 
 
 class Outcome(NamedTuple):

@@ -12,9 +12,9 @@ from nodehour.deal.changes import changed
 from nodehour.deal.options import Option, Options
 from nodehour.model import WEIGHT_FORMATS
 from nodehour.money import short_money
+from nodehour.serving.deployment import Deployment, deploy
 from nodehour.serving.plan import Plan
 from nodehour.serving.shape import Shape, model_problem
-from nodehour.serving.sheet import Deployment, deploy
 from nodehour.serving.targets import Verdict
 
 _WIDTHS = (1, 2, 4, 8)

@@ -8,7 +8,7 @@ from nodehour.cost.traffic import rent_per_month
 from nodehour.deal.changes import changed, more_demand
 from nodehour.errors import InputError
 from nodehour.rounding import within
-from nodehour.serving.sheet import Deployment, deploy
+from nodehour.serving.deployment import Deployment, deploy
 from nodehour.summary import Rows
 
 _POINTS = 12

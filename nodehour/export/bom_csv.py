@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from nodehour.export.csv_summary import Cell, csv_bytes
-from nodehour.summary import BomRow, Summary, notice
+from nodehour.bill import BomRow
+from nodehour.spreadsheet import Cell, csv_bytes
+from nodehour.summary import Summary, notice
 
 COLUMNS = (
     "Group",

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from nodehour.deal.comparison import Comparison
-from nodehour.export.csv_summary import csv_bytes
-from nodehour.spreadsheet import without_formulas
+from nodehour.spreadsheet import csv_bytes, without_formulas
 from nodehour.summary import notice
 
 

@@ -1,11 +1,9 @@
 """The summary as CSV: the customer, the answer and the assumptions, then the working."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
-from nodehour.spreadsheet import without_formulas
+from nodehour.spreadsheet import Cell, csv_bytes
 from nodehour.summary import BASIS_WORDS, Line, Summary, notice
 
 COLUMNS = (
@@ -22,20 +20,10 @@ COLUMNS = (
     "Source",
     "Key",
 )
-Cell = str | float | None
 
 
 def summary_csv(summary: Summary) -> bytes:
     return csv_bytes(COLUMNS, summary_rows(summary))
-
-
-def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
-    """With the byte-order mark that makes Excel read UTF-8, and with text that stays text."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([*map(_cell, row), *[""] * (len(columns) - len(row))] for row in rows)
-    return text.getvalue().encode("utf-8-sig")
 
 
 def summary_rows(summary: Summary) -> Iterator[Sequence[Cell]]:
@@ -65,10 +53,3 @@ def summary_rows(summary: Summary) -> Iterator[Sequence[Cell]]:
 def _line(section: str, key: str, line: Line) -> Sequence[Cell]:
     figures = (str(line), line.value, line.unit, line.low, line.high)
     return (section, line.label, *figures, BASIS_WORDS[line.basis], line.formula, line.working, line.source, key)
-
-
-def _cell(cell: Cell) -> str:
-    if cell is None:
-        return ""
-    # Excel keeps 15 digits; more would only show floating-point dust.
-    return without_formulas(cell) if isinstance(cell, str) else f"{cell:.15g}"

@@ -2,34 +2,24 @@
 
 import json
 import re
-import subprocess
-import sys
-from dataclasses import replace
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from nodehour import units
+from nodehour.bill import Bom, BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.letterhead import Letterhead
-from nodehour.charts.chart import Chart
-from nodehour.charts.deal import ways_to_pay_charts
-from nodehour.charts.host import budget_charts, rack_chart, ram_charts
-from nodehour.charts.serving import serving_charts
-from nodehour.charts.training import training_charts
 from nodehour.deal.explore import explore
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
+from nodehour.export.pdf_charts import drawn_charts
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
-from nodehour.summary import BASIS_WORDS, Bom, BomRow, Line, Sheet, Summary, notice, part_of, plain_key
+from nodehour.summary import BASIS_WORDS, Line, Sheet, Summary, notice, part_of
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
-_DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
-_CHARTS = {"training": training_charts, "serving": serving_charts, "deal": ways_to_pay_charts}
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
 _IN_THE_HEADLINE = ("host_site.machines", "host_site.gpus")
-_HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
-_RACKS_IN_HALF_WIDTH = 2
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
 
 
@@ -43,7 +33,7 @@ def proposal_pdf(summary: Summary, letterhead: Letterhead, catalog: Catalog | No
         "font": text_family(),
         "font_warning": font_warning(summary, letterhead),
         "logo": list(letterhead.logo_png or b""),
-        "charts": _drawn_charts(summary),
+        "charts": drawn_charts(summary),
     }
     inputs = {"proposal": json.dumps(content)}
     compiler = typst.Compiler(_TEMPLATE, root=_TEMPLATE.parent, font_paths=installed_fonts(), sys_inputs=inputs)
@@ -142,60 +132,3 @@ def _bom_row(row: BomRow) -> dict[str, Any]:
         "discount": row.discount_text,
         "total": row.total_text,
     }
-
-
-def _drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]]:
-    by_sheet = {name: _charts_of(name, sheet) for name, sheet in summary.sheets.items()}
-    charts = [chart for each in by_sheet.values() for chart in each]
-    specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
-    drawings = json.loads(subprocess.check_output([sys.executable, "-P", _DRAW_CHARTS], input=specs))
-    for chart, svg in zip(charts, drawings, strict=True):
-        chart["svg"] = svg
-    return by_sheet
-
-
-def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
-    if name != "host":
-        charts = _CHARTS[part_of(name)](_with_plain_keys(sheet)) if part_of(name) in _CHARTS else []
-        return [_drawn(chart, wide=_has_legend(chart.spec)) for chart in charts]
-    drawn = [_drawn(chart, wide=False) for chart in (*budget_charts(sheet), *ram_charts(sheet))]
-    if racks := rack_chart(sheet):
-        drawn.append(_drawn(racks, wide=len({row["rack"] for row in racks.rows}) > _RACKS_IN_HALF_WIDTH))
-    return drawn
-
-
-def _with_plain_keys(sheet: Sheet) -> Sheet:
-    """The charts look up a workload's lines without its name."""
-    assumptions, results = (
-        {plain_key(key): line for key, line in lines.items()} for lines in (sheet.assumptions, sheet.results)
-    )
-    return replace(sheet, assumptions=assumptions, results=results)
-
-
-def _drawn(chart: Chart, *, wide: bool) -> dict[str, Any]:
-    return {"title": chart.title, "wide": wide, "spec": _spec(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
-
-
-def _has_legend(spec: Any) -> bool:
-    """Such a chart needs the page's whole width."""
-    if isinstance(spec, dict):
-        return bool(spec.get("legend")) or any(map(_has_legend, spec.values()))
-    return isinstance(spec, list) and any(map(_has_legend, spec))
-
-
-def _spec(chart: Chart, width: int) -> str:
-    quiet = {"labelColor": "#475569", "titleColor": "#475569", "labelFontSize": 11, "titleFontWeight": "normal"}
-    spec = {
-        **chart.spec,
-        "data": {"values": chart.rows},
-        "width": width,
-        "height": chart.height,
-        "autosize": {"type": "fit", "contains": "padding"},
-        "config": {
-            "font": f"{text_family()}, sans-serif",
-            "view": {"stroke": None},
-            "axis": {**quiet, "gridColor": "#E8EDF3", "domainColor": "#CBD5E1", "tickColor": "#CBD5E1"},
-            "legend": quiet,
-        },
-    }
-    return json.dumps(spec, default=str)

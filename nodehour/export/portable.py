@@ -9,7 +9,7 @@ from nodehour.scenario import read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
 from nodehour.scenario.fields import Inputs
-from nodehour.scenario.pricing import Pricing, Rate
+from nodehour.scenario.pricing import Pricing
 from nodehour.scenario.servings import key_of
 from nodehour.sizing import rates_used, size
 from nodehour.summary import Summary
@@ -20,7 +20,6 @@ CARRIED: Mapping[str, tuple[str, type[Inputs]]] = {
     "servers": ("custom_servers", CustomServer),
     "parts": ("custom_parts", CustomPart),
 }
-_PRICE_FIELDS = ("unit_price", "discount")
 
 
 def portable(summary: Summary, catalog: Catalog) -> Summary:
@@ -87,44 +86,3 @@ def _carrying(stated: Stated, catalog: Catalog, ids: Mapping[str, set[str]]) -> 
         if added:
             stated = {**stated, field: [*stated.get(field, ()), *added]}
     return stated
-
-
-def without_customer(stated: Stated) -> Stated:
-    """The reference goes too, since it often holds the name."""
-    kept = _without(stated, "customer", "proposal")
-    proposal = _without(stated.get("proposal", {}), "reference")
-    return {**kept, "proposal": proposal} if proposal else kept
-
-
-def with_used_prices(stated: Stated, summary: Summary, catalog: Catalog) -> Stated:
-    """Without the rates and purchase prices of chips and terms that the deal does not take."""
-    if "pricing" not in stated:
-        return stated
-    scenario, used = read_scenario(stated), rates_used(summary.sheets.values())
-    chip = catalog.including(scenario).find_chip
-    served = [chip(serving.chip) for serving in scenario.servings]
-    lists = {
-        "rates": [each for each in stated["pricing"].get("rates", ()) if Rate(**each) in used],
-        "card_rates": [each for each in stated["pricing"].get("card_rates", ()) if Rate(**each) in used],
-        "purchases": [each for each in stated["pricing"].get("purchases", ()) if chip(each["chip"]) in served],
-    }
-    pricing = _without(stated["pricing"], *lists) | {name: rows for name, rows in lists.items() if rows}
-    return {**stated, "pricing": pricing} if pricing else _without(stated, "pricing")
-
-
-def without_prices(stated: Stated) -> Stated:
-    """The budget and the API bill go too."""
-    kept = _without(stated, "custom_prices", "pricing")
-    if currency := stated.get("pricing", {}).get("currency"):
-        kept["pricing"] = {"currency": currency}
-    if "host" in kept:
-        host = kept["host"] = _without(kept["host"], "discount")
-        for name in ("overrides", "extra_rows"):
-            rows = (_without(row, *_PRICE_FIELDS) for row in host.pop(name, ()))
-            if left := [row for row in rows if row.keys() != {"row"}]:
-                host[name] = left
-    return kept
-
-
-def _without(fields: Mapping[str, Any], *names: str) -> Stated:
-    return {name: value for name, value in fields.items() if name not in names}

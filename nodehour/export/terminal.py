@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from nodehour.bill import Bom
 from nodehour.export.titles import in_order, sheet_title, state_of
-from nodehour.summary import BASIS_WORDS, Bom, Sheet, Summary, notice
+from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
 
 _STYLES = {"feasible": "green", "conditional": "yellow", "insufficient": "red"}
 

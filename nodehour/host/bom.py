@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
+from nodehour.bill import Bom, BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
 from nodehour.host.fabric import SOURCE
@@ -16,7 +17,6 @@ from nodehour.host.software import METRIC_WORDS, licences, resources
 from nodehour.rounding import round_up
 from nodehour.scenario.equipment import Price, listed, price_key
 from nodehour.scenario.quote import ExtraRow, Override
-from nodehour.summary import Bom, BomRow
 from nodehour.units import count, figure, percent
 
 _SPARED = ("dimm", "drive", "switch_optic", "node_optic", "fibre", "copper", "in_band_cable")

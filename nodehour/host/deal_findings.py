@@ -1,11 +1,11 @@
 """What bears on the host's state over all its machines: the software, the racks and the user's changes to the bill."""
 
+from nodehour.bill import Bom
 from nodehour.catalog.equipment import Software
 from nodehour.host.bom import comes_with, runs_on
 from nodehour.host.site import Site
 from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Machines
-from nodehour.summary import Bom
 from nodehour.units import count, show
 from nodehour.worksheet import Worksheet
 

@@ -5,12 +5,12 @@ from typing import Literal
 
 from nodehour.catalog import Chip
 from nodehour.scenario.presets import INSTANT
+from nodehour.serving.deployment import Deployment
 from nodehour.serving.memory import checkpoint_bytes
 from nodehour.serving.placement import Placement
-from nodehour.serving.sheet import Deployment
 from nodehour.serving.work import NETWORK_GB_S
+from nodehour.training.cluster import Cluster
 from nodehour.training.setup import machine_for
-from nodehour.training.sheet import Cluster
 from nodehour.units import GB
 
 _BF16_BYTES = 2

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from nodehour.catalog import Catalog
 from nodehour.errors import InputError, quoted
 from nodehour.host.demand import Demand, serving_demand, training_demand
+from nodehour.host.need import Need
 from nodehour.host.network import Network, network_for
-from nodehour.host.pool import Need, Pool
+from nodehour.host.pool import Pool
 from nodehour.host.shared_budgets import shared_demand
 from nodehour.host.sharing import Group, groups_for
 from nodehour.host.software import Stack
 from nodehour.scenario.host import Host, Machines
 from nodehour.scenario.servings import path_of, title_of
-from nodehour.serving.sheet import Deployment, deploy
-from nodehour.training.sheet import Cluster
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.training.cluster import Cluster
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nodehour.bill import BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Part
 from nodehour.host.fitting import preferred
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.rows import inside, row
 from nodehour.rounding import round_up
-from nodehour.summary import BomRow
 from nodehour.units import count, figure, show
 
 INBAND_GBPS = 100

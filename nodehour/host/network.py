@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from nodehour.bill import BomRow
 from nodehour.catalog.equipment import Part
 from nodehour.host.fabric import Fabric
 from nodehour.host.fitting import preferred
@@ -11,7 +12,6 @@ from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
 from nodehour.host.racks import Equipment
 from nodehour.host.rows import row
 from nodehour.rounding import round_up
-from nodehour.summary import BomRow
 from nodehour.units import count, figure
 
 # An allowance for a switch, an appliance or a management server whose own figures are not known.

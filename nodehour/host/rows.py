@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from nodehour.bill import BomRow
 from nodehour.catalog.equipment import Listed
 from nodehour.scenario.equipment import CODE_KINDS
-from nodehour.summary import BomRow
 
 
 def row(group: str, kind: str, quantity: int, reason: str, product: Listed | None, specification: str = "") -> BomRow:

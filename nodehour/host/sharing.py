@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nodehour.host.demand import spare_replicas
+from nodehour.serving.deployment import Deployment
 from nodehour.serving.placement import Placement
-from nodehour.serving.sheet import Deployment
 
 
 @dataclass(frozen=True)

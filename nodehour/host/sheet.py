@@ -14,9 +14,9 @@ from nodehour.host.shared_lines import add_shared_budgets, packing
 from nodehour.host.site import Site, site_for
 from nodehour.rounding import within
 from nodehour.scenario.host import Host
-from nodehour.serving.sheet import Deployment
+from nodehour.serving.deployment import Deployment
 from nodehour.summary import Sheet
-from nodehour.training.sheet import Cluster
+from nodehour.training.cluster import Cluster
 from nodehour.worksheet import Worksheet
 
 HOST_CHAPTERS = (rules.HOST, rules.FABRIC, rules.SITE)

@@ -12,8 +12,8 @@ from nodehour.host.pool import Pool
 from nodehour.host.racks import Equipment, Racks, fill_racks
 from nodehour.host.software import Stack, stack_for
 from nodehour.scenario.host import Host
-from nodehour.serving.sheet import Deployment
-from nodehour.training.sheet import Cluster
+from nodehour.serving.deployment import Deployment
+from nodehour.training.cluster import Cluster
 
 USUAL_SERVER_UNITS = 8
 

@@ -3,7 +3,9 @@
 from nodehour import units
 from nodehour.serving import findings, speed_findings
 from nodehour.serving.desk import Desk
-from nodehour.serving.plan import Plan, plan_for, with_spares_among
+from nodehour.serving.placement import with_spares_among
+from nodehour.serving.plan import Plan
+from nodehour.serving.search import plan_for
 from nodehour.serving.service import Service
 from nodehour.serving.speed import Doubt
 from nodehour.serving.targets import Verdict, at_least, latency_verdicts

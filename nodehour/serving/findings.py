@@ -9,7 +9,8 @@ from nodehour.serving.command import needs_other_checkpoint
 from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
 from nodehour.serving.memory import Memory
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan, cheaper_but_slower, nearest_working, plan_for, unconstrained
+from nodehour.serving.plan import Plan
+from nodehour.serving.search import cheaper_but_slower, nearest_working, plan_for, unconstrained
 from nodehour.serving.service import Service
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet

@@ -1,6 +1,6 @@
 """How replicas lie across machines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodehour.rounding import round_up
 from nodehour.units import count
@@ -41,3 +41,18 @@ def replicas_held(gpus: int, gpus_per_replica: int, gpus_per_machine: int) -> in
     if gpus_per_replica > gpus_per_machine:
         return full_machines // round_up(gpus_per_replica / gpus_per_machine)
     return full_machines * (gpus_per_machine // gpus_per_replica) + left_over // gpus_per_replica
+
+
+def with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, int]:
+    if redundancy == "server":
+        return stated, min(stated.replicas, max(1, stated.gpus_per_machine // stated.gpus_per_replica))
+    return stated, int(redundancy == "replica")
+
+
+def with_spares_added(needed: Placement, redundancy: str) -> tuple[Placement, int]:
+    if redundancy == "server" and not needed.spans_machines:
+        # Spread evenly over one more machine, the replicas leave fewer on any one than when packed.
+        each = round_up(needed.replicas / needed.machines)
+        return Placement(needed.replicas + each, needed.gpus_per_replica, each * needed.gpus_per_replica), each
+    spare = int(redundancy != "none")
+    return replace(needed, replicas=needed.replicas + spare), spare

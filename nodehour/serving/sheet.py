@@ -1,22 +1,21 @@
 """The serving part of a summary."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import record_chip, record_model
-from nodehour.scenario.serving import PRESET_FIELDS, Measured, Serving
+from nodehour.scenario.serving import PRESET_FIELDS, Measured
 from nodehour.serving import findings, lines, memory_rules, rules, speed_findings, speed_lines, speed_tables, tables
 from nodehour.serving.answer import desk_answer, plan_answer
 from nodehour.serving.command import bench_command, serve_command
 from nodehour.serving.demand_lines import DEMAND, add_demand, check_in_flight
-from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.deployment import Deployment
 from nodehour.serving.desk_findings import check_against_prediction
 from nodehour.serving.memory_lines import add_memory
-from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan, asks_for_plan, one_replica, plan_for
+from nodehour.serving.plan import Plan
 from nodehour.serving.retrieval import check_retrieval, left_out
-from nodehour.serving.service import Service, service_for
+from nodehour.serving.search import one_replica
+from nodehour.serving.service import Service
 from nodehour.serving.speed import Estimate, Speed
 from nodehour.summary import Sheet
 from nodehour.worksheet import Worksheet
@@ -26,28 +25,6 @@ _PLAN_INPUTS = ("preset", *PRESET_FIELDS, "response", "redundancy")
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
 _SPEED_HEADLINE = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key, speed_lines.REPLICA_RATE.key)
 _MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
-
-
-@dataclass(frozen=True)
-class Deployment:
-    """A service on a chip: by the rule of thumb always, and by the plan once users or hardware are stated."""
-
-    service: Service
-    desk: Desk
-    plan: Plan | None
-
-    @property
-    def chip(self) -> Chip:
-        return self.desk.chip
-
-    @property
-    def placement(self) -> Placement:
-        return (self.plan or self.desk).placement
-
-
-def deploy(serving: Serving, catalog: Catalog) -> Deployment:
-    service, chip = service_for(serving, catalog), catalog.chip(serving.chip, "serving.chip")
-    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(serving) else None)
 
 
 def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:

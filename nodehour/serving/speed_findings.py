@@ -4,8 +4,9 @@ from nodehour import units
 from nodehour.ranged import Ranged
 from nodehour.scenario.serving import Serving
 from nodehour.serving.findings import describe_with_gpus
-from nodehour.serving.plan import Plan, speeds_of_any_shape, unconstrained, without_first_token_target
+from nodehour.serving.plan import Plan
 from nodehour.serving.runs import shipped_evidence
+from nodehour.serving.search import speeds_of_any_shape, unconstrained, without_first_token_target
 from nodehour.serving.speed import Calibration, Doubt, Estimate, Speed
 from nodehour.serving.targets import Verdict, latency_verdicts
 from nodehour.summary import State

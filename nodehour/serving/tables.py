@@ -9,7 +9,8 @@ from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.memory_lines import parts_bytes
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan, plan_for
+from nodehour.serving.plan import Plan
+from nodehour.serving.search import plan_for
 from nodehour.serving.service import Service
 from nodehour.summary import Rows
 from nodehour.units import GB

@@ -1,14 +1,12 @@
 """The training part of a summary."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from nodehour import units
 from nodehour.catalog import Catalog, Chip
-from nodehour.catalog.chosen import choose_model, record_chip, record_model
+from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.catalog.terms import spoken
 from nodehour.rounding import within
-from nodehour.scenario.training import Training, check_tokens
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Sheet
 from nodehour.training import (
@@ -27,34 +25,13 @@ from nodehour.training import (
     speed_lines,
     tables,
 )
-from nodehour.training.forecast import Measurement, forecast_if_it_fits, measurement_for
-from nodehour.training.run import Job, Run, job_for, run_on
+from nodehour.training.cluster import Cluster
+from nodehour.training.forecast import Measurement, forecast_if_it_fits
+from nodehour.training.run import Job, Run
 from nodehour.worksheet import Worksheet
 
 TRAINING_CHAPTERS = (rules.DESK, compute.COMPUTE, memory_lines.MEMORY, cluster_rules.CLUSTER, speed_lines.SPEED)
 _HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SHARE_USED.key)
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """A job on its chip. There is no run while the chip's peak is unknown."""
-
-    job: Job
-    chip: Chip
-    run: Run | None
-    measurement: Measurement | None = None
-
-
-def train(training: Training, catalog: Catalog) -> Cluster:
-    chip = catalog.chip(training.chip, "training.chip")
-    terms = tuple(catalog.term(name, "training.terms") for name in training.terms or catalog.terms)
-    terms += (catalog.term(training.term, "training.term"),) if training.term else ()
-    job = job_for(training, choose_model(training, catalog, "training"), terms)
-    if training.flops and job.has_model:
-        check_tokens(job.tokens, "training.flops", f" on {job.model.name}")
-    peak_tflops = training.bf16_tflops or chip.bf16_tflops
-    run = run_on(job, chip, peak_tflops) if peak_tflops else None
-    return Cluster(job, chip, run, measurement_for(job, chip, catalog))
 
 
 def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:

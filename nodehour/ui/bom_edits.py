@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from nodehour.summary import BomRow
+from nodehour.bill import BomRow
 from nodehour.ui.deal import Deal
 
 

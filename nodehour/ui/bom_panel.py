@@ -9,12 +9,12 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.bill import Bom, BomRow
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.scenario.fields import about
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow
-from nodehour.summary import Bom, BomRow
 from nodehour.ui import markup, widgets
 from nodehour.ui.bom_edits import edit_rows
 from nodehour.ui.currency import currency_box

@@ -11,7 +11,7 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
-from nodehour.export.portable import with_used_prices, without_customer, without_prices
+from nodehour.export.withheld import with_used_prices, without_customer, without_prices
 from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, unpack_token, write_token
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note

@@ -13,7 +13,7 @@ from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.export.pdf import font_warning, proposal_pdf
-from nodehour.export.portable import with_used_prices, without_customer, without_prices
+from nodehour.export.withheld import with_used_prices, without_customer, without_prices
 from nodehour.paths import ROOT
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file

@@ -10,7 +10,7 @@ from nodehour.catalog.letterhead import MAX_LOGO_BYTES
 from nodehour.catalog.overlay import TABLES, named
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
-from nodehour.export.csv_summary import csv_bytes
+from nodehour.spreadsheet import csv_bytes
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from nodehour.catalog import builtin_catalog
 from nodehour.host.sharing import Tenant, groups_for, machines_in, pack
 from nodehour.scenario.serving import Serving
+from nodehour.serving.deployment import deploy
 from nodehour.serving.placement import Placement
-from nodehour.serving.sheet import deploy
 from tests.strategies import counts
 
 

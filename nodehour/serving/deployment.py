@@ -1,0 +1,33 @@
+"""One serving workload, worked out. Numbers only; its sheet is made from it afterwards."""
+
+from dataclasses import dataclass
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.scenario.serving import Serving
+from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.placement import Placement
+from nodehour.serving.plan import Plan
+from nodehour.serving.search import asks_for_plan, plan_for
+from nodehour.serving.service import Service, service_for
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """A service on a chip: by the rule of thumb always, and by the plan once users or hardware are stated."""
+
+    service: Service
+    desk: Desk
+    plan: Plan | None
+
+    @property
+    def chip(self) -> Chip:
+        return self.desk.chip
+
+    @property
+    def placement(self) -> Placement:
+        return (self.plan or self.desk).placement
+
+
+def deploy(serving: Serving, catalog: Catalog) -> Deployment:
+    service, chip = service_for(serving, catalog), catalog.chip(serving.chip, "serving.chip")
+    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(serving) else None)
