@@ -89,7 +89,7 @@ class Ledger(Worksheet):
     def ask_for_rate(self, chip: Chip) -> None:
         self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")
 
-    def after(self, sheet: Sheet) -> Sheet:
+    def appended_to(self, sheet: Sheet) -> Sheet:
         """A workload's sheet with these lines added."""
         costs = self.finish("", gpus=None, headline=(), left_out="")
         return replace(

@@ -52,6 +52,14 @@ class Order:
         rents = [lot.rent for lot in self.lots if lot.rent]
         return rents if len(rents) == len(self.lots) else []
 
+    @property
+    def rent(self) -> float | None:
+        return sum(self.rents) or None
+
+    @property
+    def serving_gpus(self) -> int:
+        return sum(lot.gpus for lot in self.lots)
+
 
 def order_for(
     run: Run | None, deployments: Mapping[str, Deployment], prices: Prices, pools: Rows, *, share: bool

@@ -29,7 +29,7 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
         if month:
             _add_cost_of_tokens(ledger, rent, month, basis)
         ledger.comparisons.append(f"The rent is {ledger.shown(rent)} a month at {prices.described(rate)}.")
-    return ledger.after(sheet)
+    return ledger.appended_to(sheet)
 
 
 def _add_load(ledger: Ledger, inputs: Serving, month: Traffic | None) -> None:

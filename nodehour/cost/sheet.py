@@ -7,15 +7,17 @@ from functools import partial
 from nodehour import units
 from nodehour.catalog.terms import spoken
 from nodehour.cost import rules
+from nodehour.cost.api import compare_with_api
+from nodehour.cost.buying import compare_with_buying
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Order, order_for
-from nodehour.cost.owning import add_ways_to_pay
 from nodehour.cost.prices import Prices
+from nodehour.cost.tables import order_rows, ways_to_pay_rows
 from nodehour.rules import summed
 from nodehour.scenario import Scenario
 from nodehour.scenario.host import Host
 from nodehour.serving.deployment import Deployment
-from nodehour.summary import Rows, Sheet
+from nodehour.summary import Sheet
 from nodehour.training.run import Run
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
@@ -48,9 +50,9 @@ def deal_sheet(
             "Until users or a benchmark are given, the serving GPUs are a starting shape, not a sizing."
         )
     if deployments:
-        add_ways_to_pay(ledger, order, deployments, scenario.host or Host(), sheets)
+        _add_ways_to_pay(ledger, order, deployments, scenario.host or Host(), sheets)
     _say_what_lacks_a_price(ledger, order)
-    ledger.tables["order"] = partial(_rows, order, ledger)
+    ledger.tables["order"] = partial(order_rows, order, ledger)
     falls_short = {each.code for sheet in sheets.values() for each in sheet.findings if each.state == "insufficient"}
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
     return ledger.finish(
@@ -59,7 +61,7 @@ def deal_sheet(
 
 
 def _add_totals(ledger: Ledger, order: Order) -> None:
-    cost, rent = order.training_cost, sum(order.rents)
+    cost, rent = order.training_cost, order.rent
     ledger.add(rules.GPUS, sum(order.gpus), each=summed(order.gpus))
     ledger.add(rules.NODES, sum(order.nodes), each=summed(order.nodes))
     if cost:
@@ -68,6 +70,16 @@ def _add_totals(ledger: Ledger, order: Order) -> None:
         ledger.add(rules.RENT, rent, each=summed(order.rents))
     if cost and rent:
         ledger.add(rules.FIRST_YEAR, cost + 12 * rent, training=cost, rent=rent)
+
+
+def _add_ways_to_pay(
+    ledger: Ledger, order: Order, deployments: Mapping[str, Deployment], host: Host, sheets: Mapping[str, Sheet]
+) -> None:
+    api, prices = compare_with_api(ledger, order, deployments, sheets), ledger.prices
+    buying = compare_with_buying(ledger, order, api, host, sheets.get("host"))
+    ways = {"Rent": order.rent and (0, order.rent), "Buy": buying, "API": api and (0, api.value)}
+    if len(known := {name: way for name, way in ways.items() if way}) > 1:
+        ledger.tables["ways_to_pay"] = partial(ways_to_pay_rows, known, 12 * prices.inputs.life_years, prices.currency)
 
 
 def _say_what_lacks_a_price(ledger: Ledger, order: Order) -> None:
@@ -93,7 +105,7 @@ def _answer(ledger: Ledger, order: Order, falls_short: set[str]) -> str:
         for lot in order.lots:
             by_chip[lot.chip.name] += lot.gpus
         gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
-        rent = f" at {ledger.shown(sum(order.rents))} a month" if order.rents else ""
+        rent = f" at {ledger.shown(order.rent)} a month" if order.rent else ""
         parts.append(f"serving takes {gpus}{rent}{_against_api(ledger)}")
     said = ", and ".join(parts)
     is_plain = falls_short <= _FAULTS.keys()
@@ -107,29 +119,3 @@ def _against_api(ledger: Ledger) -> str:
         return ""
     low, high = share.low or float(share.value), share.high or float(share.value)
     return f", {'less than' if high < 1 else 'more than' if low > 1 else 'about the same as'} the API"
-
-
-def _rows(order: Order, ledger: Ledger) -> Rows:
-    rows = [
-        {
-            "workload": " + ".join(lot.names),
-            "chip": lot.chip.name,
-            "gpus": lot.gpus,
-            "nodes": lot.nodes,
-            "cost": f"{ledger.shown(lot.rent)} a month" if lot.rent else "no price",
-        }
-        for lot in order.lots
-    ]
-    if run := order.run:
-        cost = ledger.shown(order.training_cost) if order.training_cost else "no price"
-        rows.insert(
-            0,
-            {
-                "workload": "Training",
-                "chip": run.chip.name,
-                "gpus": run.gpus,
-                "nodes": order.training_nodes,
-                "cost": cost,
-            },
-        )
-    return rows

@@ -29,7 +29,7 @@ def with_training_cost(sheet: Sheet, cluster: Cluster, prices: Prices) -> Sheet:
         ledger.ask_for_rate(run.chip)
     if better := sooner_and_cheaper(run, cluster.measurement, prices):
         ledger.remark("sooner_and_cheaper", _how_it_beats(better, held, prices.currency))
-    return ledger.after(sheet)
+    return ledger.appended_to(sheet)
 
 
 def _how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:

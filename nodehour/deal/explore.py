@@ -8,11 +8,13 @@ from typing import Any
 from nodehour.catalog import Catalog
 from nodehour.cost import rules as cost_rules
 from nodehour.cost.reservations import sooner_and_cheaper
-from nodehour.deal import reverse
-from nodehour.deal.capacity import users_served
 from nodehour.deal.cliffs import serving_cliffs, training_cliffs
 from nodehour.deal.options import Option, Options
 from nodehour.deal.questions import Asked, ranked_questions
+from nodehour.deal.reverse.answer import Answer
+from nodehour.deal.reverse.budget import budget_trains
+from nodehour.deal.reverse.capacity import users_served
+from nodehour.deal.reverse.schedule import last_start, utilisation_needed
 from nodehour.deal.sensitivity import Tornado, serving_tornado, training_tornado
 from nodehour.deal.serving_options import serving_options
 from nodehour.deal.training_options import option_for, training_options
@@ -158,7 +160,7 @@ class Exploration:
         swung = [(sheet, self.tornado(key) if key in self.workloads else None) for key, sheet in sheets.items()]
         return ranked_questions([*swung, (self.summary.sheets["deal"], None)], self.prices.currency)
 
-    def reverse(self, workload: str, gpus: int | None = None) -> list[reverse.Answer]:
+    def reverse(self, workload: str, gpus: int | None = None) -> list[Answer]:
         """For `gpus`, or else for the GPUs in the answer."""
         if deployment := self.sized.deployments.get(workload):
             owned = deployment.service.inputs.gpus
@@ -170,9 +172,9 @@ class Exploration:
         run = replace(self.run, gpus=gpus or self.run.gpus)
         forecast = self._forecast(run)
         return [
-            reverse.budget_trains(run, self._measurement, self.prices),
-            reverse.last_start(run, forecast, self.prices),
-            reverse.utilisation_needed(run, forecast, self.prices),
+            budget_trains(run, self._measurement, self.prices),
+            last_start(run, forecast, self.prices),
+            utilisation_needed(run, forecast, self.prices),
         ]
 
     @cached_property

@@ -1,11 +1,11 @@
-"""The serving plan turned round: from hardware to the demand that it carries."""
+"""From hardware to the serving demand that it carries."""
 
 import math
 
 from nodehour import units
 from nodehour.catalog import Catalog
 from nodehour.deal.changes import DEMAND, changed, more_demand
-from nodehour.deal.reverse import Answer
+from nodehour.deal.reverse.answer import Answer
 from nodehour.errors import InputError
 from nodehour.scenario.serving import PRESET_FIELDS, Serving
 from nodehour.serving.answer import plan_answer
