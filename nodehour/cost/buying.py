@@ -27,9 +27,12 @@ class _Bought(NamedTuple):
 def compare_with_buying(
     ledger: Ledger, order: Order, api: Ranged | None, host: Host, host_sheet: Sheet | None
 ) -> tuple[float, float] | None:
-    """Returns the purchase and the running cost a month, where there are prices for them."""
+    """Returns the purchase and the running cost a month, where there are prices for them.
+
+    `host_sheet` is given only if its bill is for serving alone.
+    """
     has_own_prices = all(ledger.prices.purchase(lot.chip) for lot in order.lots)
-    bought = _add_bill(ledger, host_sheet) if host_sheet and not order.run and not has_own_prices else None
+    bought = _add_bill(ledger, host_sheet) if host_sheet and not has_own_prices else None
     if not (bought := bought or _add_machines(ledger, order.lots, host)):
         return None
     running = _add_running(ledger, bought, host)

@@ -13,6 +13,7 @@ from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Order, order_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.tables import order_rows, ways_to_pay_rows
+from nodehour.ranged import Ranged
 from nodehour.rules import summed
 from nodehour.scenario import Scenario
 from nodehour.scenario.host import Host
@@ -43,14 +44,19 @@ def deal_sheet(
     if is_open:
         ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
     _add_totals(ledger, order)
-    if (ordered := sum(pool["gpus_ordered"] for pool in pools)) > sum(order.gpus):
+    # A run with no size may still have machines on the bill, which then holds more than the order does.
+    bill_trains = any("training" in pool["workloads"] for pool in pools)
+    ordered = sum(pool["gpus_ordered"] for pool in pools)
+    if ordered > sum(order.gpus) and not (is_open and bill_trains):
         ledger.comparisons.append(f"The bill of materials has {ordered:,} GPUs, since its machines come whole.")
     if any(not (each.plan or each.desk.is_sized) for each in deployments.values()):
         ledger.comparisons.append(
             "Until users or a benchmark are given, the serving GPUs are a starting shape, not a sizing."
         )
     if deployments:
-        _add_ways_to_pay(ledger, order, deployments, scenario.host or Host(), sheets)
+        api = compare_with_api(ledger, order, deployments, sheets)
+        buying = compare_with_buying(ledger, order, api, scenario.host or Host(), None if bill_trains else host)
+        _add_ways_to_pay(ledger, order.rent, buying, api)
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(order_rows, order, ledger)
     falls_short = {each.code for sheet in sheets.values() for each in sheet.findings if each.state == "insufficient"}
@@ -73,11 +79,10 @@ def _add_totals(ledger: Ledger, order: Order) -> None:
 
 
 def _add_ways_to_pay(
-    ledger: Ledger, order: Order, deployments: Mapping[str, Deployment], host: Host, sheets: Mapping[str, Sheet]
+    ledger: Ledger, rent: float | None, buying: tuple[float, float] | None, api: Ranged | None
 ) -> None:
-    api, prices = compare_with_api(ledger, order, deployments, sheets), ledger.prices
-    buying = compare_with_buying(ledger, order, api, host, sheets.get("host"))
-    ways = {"Rent": order.rent and (0, order.rent), "Buy": buying, "API": api and (0, api.value)}
+    prices = ledger.prices
+    ways = {"Rent": rent and (0, rent), "Buy": buying, "API": api and (0, api.value)}
     if len(known := {name: way for name, way in ways.items() if way}) > 1:
         ledger.tables["ways_to_pay"] = partial(ways_to_pay_rows, known, 12 * prices.inputs.life_years, prices.currency)
 

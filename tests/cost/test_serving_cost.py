@@ -110,3 +110,13 @@ def test_part_of_the_rent_never_passes_for_the_total():
 def test_the_order_counts_the_machines_that_the_host_has():
     found = values({**priced(EIGHT, purchases=[{"chip": "h200", "per_gpu": 30_000}]), "host": {"machines": 2}})
     assert (found["deal.nodes"], found["deal_owning.purchase"]) == (2, 16 * 30_000)
+
+
+def test_the_machines_of_a_run_with_no_size_are_not_bought_for_serving():
+    scenario = {**priced(MONTHLY), "training": {"parameters": 70e9, "method": "lora", "weeks": 2}, "host": {}}
+    rows = nodehour.size(scenario).bom.rows
+    assert any(row.id.startswith("training/") for row in rows)
+    summary = nodehour.size({**scenario, "host": {"overrides": [{"row": row.id, "unit_price": 1_000} for row in rows]}})
+    assert summary.bom.total and not summary.bom.unpriced_rows
+    assert "deal_owning.purchase" not in summary.lines
+    assert not any("machines come whole" in text for text in summary.sheets["deal"].comparisons)
