@@ -71,9 +71,10 @@ def _overlay(kind: str, content: bytes) -> list[Any]:
     return [row.model_dump() for key, row in rows if row is not getattr(before, kind).get(key)]
 
 
-def _sized_with(kind: str, content: bytes) -> dict[str, Any]:
+def _sized_with(kind: str, content: bytes, *, as_many_parts: bool = False) -> dict[str, Any]:
     """As on an upload, which is taken only if the deal can be sized with it."""
-    catalog = with_files(builtin_catalog(), {f"{kind}.csv": content})
+    parts = {"parts.csv": READERS["parts"].sample(content.count(b"\n") - 1)} if as_many_parts else {}
+    catalog = with_files(builtin_catalog(), {f"{kind}.csv": content, **parts})
     deal = {"serving": {"model": _LLAMA, "users": 64}, "host": {}, "pricing": {}}
     return portable(nodehour.size(deal, catalog=catalog), catalog).to_dict()
 
@@ -209,3 +210,6 @@ READERS |= {
     f"sized {kind}": Reader(partial(_sized_with, kind), READERS[kind].sample, 2_000)
     for kind in ("servers", "parts", "rates")
 }
+READERS["sized servers and parts"] = Reader(
+    partial(_sized_with, "servers", as_many_parts=True), READERS["servers"].sample, 2_000
+)

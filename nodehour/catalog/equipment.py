@@ -40,9 +40,7 @@ class Server(CustomServer, Listed):
 
 
 class Part(CustomPart, Listed):
-    def goes_in(self, server: Server) -> bool:
-        """A guide, not a support matrix."""
-        return not self.fits or not server.known_as.isdisjoint(listed(self.fits.lower()))
+    """A part that the catalogue holds. `Shelves` finds those that go in a server."""
 
 
 class Software(Listed):

@@ -11,6 +11,7 @@ from nodehour.catalog.chips import Chip
 from nodehour.catalog.equipment import Part, ReferencePrice, Server, Software
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.catalog.models import ModelRecord, builtin_models
+from nodehour.catalog.shelves import Shelves
 from nodehour.catalog.table import read_table
 from nodehour.catalog.terms import USUAL_TERMS, hours_in
 from nodehour.errors import InputError, quoted
@@ -109,6 +110,10 @@ class Catalog:
 
     def leading_chips(self, chosen: Chip) -> list[Chip]:
         return [chip for chip in self.chips.values() if chip.lead or chip is chosen]
+
+    @cached_property
+    def shelves(self) -> Shelves:
+        return Shelves(self.parts.values())
 
     @cached_property
     def _chips_by_any_name(self) -> dict[str, Chip]:

@@ -1,9 +1,10 @@
 """What goes into one machine: CPUs, balanced DIMMs and drives, within the server's limits."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass
 
 from nodehour.catalog.equipment import Part, Server
+from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
 from nodehour.rounding import round_up, within
 from nodehour.units import GB, GIB
@@ -40,17 +41,7 @@ class Fitted:
         return self.is_known and not within(needed, self.amount or 0)
 
 
-def preferred(parts: Iterable[Part], server: Server | None = None) -> Part | None:
-    """The user's own, then the server vendor's, then one with a part number."""
-    vendor = server.vendor if server else None
-    return min(
-        parts,
-        key=lambda part: (not part.own, not vendor or part.vendor != vendor, part.code_kind != "pn", part.id),
-        default=None,
-    )
-
-
-def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, parts: list[Part]) -> Fitted:
+def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, shelves: Shelves) -> Fitted:
     chip, most_sold = budgets.demand.chip, server.ram_max_gb or server.ram_shipped_gb
     if chip.unified_memory:
         pool_gb = chip.memory_gb * budgets.demand.placement.gpus_per_machine
@@ -61,18 +52,14 @@ def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, parts: li
         sold = shipped if shipped and within(stated_gb or budgets.ram_gb, shipped * SOLD_GB) else most_sold
         return Fitted(stated_gb or (sold and sold * SOLD_GB), limit, bool(stated_gb), size=sold or 0)
     wanted_sold = stated_gb or max(budgets.ram_gb, budgets.balanced_ram_gb) / SOLD_GB
-    sets = _balanced_sets(server, [part.size or 0 for part in parts if part.kind == "dimm"])
+    sets = _balanced_sets(server, shelves.sizes("dimm", server))
     enough = [each for each in sets if within(wanted_sold, each[0] * each[1])]
     if not enough and not (sets and most_sold and within(most_sold, sets[-1][0] * sets[-1][1])):
         # Slots are not known, or no usual DIMM reaches the amount: only the total can be given.
         sold = stated_gb or min(round_up(wanted_sold, 64), most_sold or wanted_sold + 64)
         return Fitted(stated_gb or sold * SOLD_GB, limit, bool(stated_gb), size=sold)
-    total = (enough[0] if enough else sets[-1])[0] * (enough[0] if enough else sets[-1])[1]
-    equals = [
-        (count, size, preferred((part for part in parts if (part.kind, part.size) == ("dimm", size)), server))
-        for count, size in sets
-        if count * size == total
-    ]
+    total = math.prod(enough[0] if enough else sets[-1])
+    equals = [(count, size, shelves.of_size("dimm", size, server)) for count, size in sets if count * size == total]
     count, size, part = min(equals, key=lambda each: (not (each[2] and each[2].own), each[2] is None, each[0]))
     return Fitted(stated_gb or total * SOLD_GB, limit, bool(stated_gb), count, size, part)
 
@@ -87,7 +74,7 @@ def _balanced_sets(server: Server, sizes: list[float]) -> list[tuple[int, float]
     return sorted(allowed, key=lambda each: each[0] * each[1])
 
 
-def fit_cpus(server: Server, budgets: Budgets, stated_cores: int | None, parts: list[Part]) -> Fitted:
+def fit_cpus(server: Server, budgets: Budgets, stated_cores: int | None, shelves: Shelves) -> Fitted:
     sockets, most_each = server.sockets or USUAL_SOCKETS, server.cores_per_socket
     limit = server.sockets * most_each if server.sockets and most_each else None
     if server.build == "fixed":
@@ -96,24 +83,22 @@ def fit_cpus(server: Server, budgets: Budgets, stated_cores: int | None, parts: 
     if not stated_cores:
         each = min(round_up(each, 8), most_each or each + 8)
     largest = each if stated_cores else most_each or 2 * each
-    cpus = [part for part in parts if part.kind == "cpu" and each <= (part.size or 0) <= largest]
-    smallest = min((part.size or 0 for part in cpus), default=each)
-    part = preferred((part for part in cpus if part.size == smallest), server)
+    sold = next((cores for cores in shelves.sizes("cpu", server) if each <= cores <= largest), None)
+    smallest, part = (sold, shelves.of_size("cpu", sold, server)) if sold else (each, None)
     return Fitted(stated_cores or sockets * smallest, limit, bool(stated_cores), sockets, smallest, part)
 
 
-def fit_drives(server: Server, budgets: Budgets, stated_gb: float | None, parts: list[Part]) -> Fitted:
+def fit_drives(server: Server, budgets: Budgets, stated_gb: float | None, shelves: Shelves) -> Fitted:
     """Software's data drives take bays of their own, and hold none of the budget."""
     if server.build == "fixed":
         shipped_gb = server.storage_shipped_tb and server.storage_shipped_tb * 1_000
         return Fitted(stated_gb or shipped_gb, shipped_gb, bool(stated_gb), size=server.storage_shipped_tb or 0)
-    drives = [part for part in parts if part.kind == "drive"]
-    sizes = sorted({*_USUAL_DRIVE_TB, *(part.size or 0 for part in drives)})
+    sizes = sorted({*_USUAL_DRIVE_TB, *shelves.sizes("drive", server)})
     bays = server.nvme_bays and max(1, server.nvme_bays - budgets.stack.data_disks)
     wanted_tb, least = (stated_gb or budgets.storage_gb) / 1_000, min(LEAST_DRIVES, bays or LEAST_DRIVES)
     size = next((size for size in sizes if within(wanted_tb, least * size)), sizes[-1])
     count = max(least, round_up(wanted_tb / size))
     count = min(count, bays or count)
-    part = preferred((part for part in drives if part.size == size), server)
+    part = shelves.of_size("drive", size, server)
     limit = bays and bays * sizes[-1] * 1_000
     return Fitted(stated_gb or count * size * 1_000, limit, bool(stated_gb), count, size, part)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from nodehour.bill import BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Part
-from nodehour.host.fitting import preferred
+from nodehour.catalog.shelves import preferred
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.rows import inside, row
 from nodehour.rounding import round_up
@@ -48,9 +48,8 @@ def _gpus(pool: Pool, group: str, catalog: Catalog) -> BomRow:
     in_use = f"{min(fitted, pool.placement.gpus):,} of {fitted:,} are in use."
     if not pool.takes_cards:
         return inside(group, "gpu", fitted, description, f"In the server; {in_use}")
-    cards = (part for part in pool.parts if part.kind == "gpu" and catalog.find_chip(part.chip or "") is chip)
     reason = f"Up to {pool.gpus_fitted_per_machine} in a machine; {in_use}"
-    return row(group, "gpu", fitted, reason, preferred(cards, pool.server), description)
+    return row(group, "gpu", fitted, reason, _for_its_chip("gpu", pool, catalog), description)
 
 
 def _bridges(pool: Pool, group: str, catalog: Catalog) -> Iterator[BomRow]:
@@ -59,9 +58,8 @@ def _bridges(pool: Pool, group: str, catalog: Catalog) -> Iterator[BomRow]:
     if not (pool.takes_cards and chip.link_gb_s):
         return
     name = chip.link_kind.removesuffix(" (optional)") if "bridge" in chip.link_kind else "GPU link bridge"
-    known = [part for part in pool.parts if part.kind == "gpu_bridge" and catalog.find_chip(part.chip or "") is chip]
     for cards, sets in _bridged_sets(pool).items():
-        part = preferred(known, pool.server) if cards == chip.link_domain_gpus else None
+        part = _for_its_chip("gpu_bridge", pool, catalog) if cards == chip.link_domain_gpus else None
         each = round_up(part.size or 1) if part else 1
         reason = f"{count(sets, 'set')} of {cards} cards. The predicted speeds assume that they are bridged."
         yield row(group, "gpu_bridge", sets * each, reason, part, f"{name} set for {cards} × {chip.name}")
@@ -123,7 +121,7 @@ def _options(pool: Pool, group: str) -> Iterator[BomRow]:
     gbps = ethernet_gbps(pool)
     purpose = "the API port" if pool.demand.workload == "serving" else "management and data"
     reason = f"One a machine, for {purpose} at {show(gbps, 'Gb/s')}."
-    nic = fast_enough(pool.parts, "nic", gbps, pool)
+    nic = pool.shelves.at_least("nic", gbps, pool.server)
     yield row(group, "nic", machines, reason, nic, f"Dual-port {figure(gbps)} Gb/s Ethernet adapter")
 
 
@@ -131,8 +129,6 @@ def ethernet_gbps(pool: Pool) -> float:
     return max(pool.budgets.host.port_gbps, INBAND_GBPS if pool.needs_fabric else 0)
 
 
-def fast_enough(parts: list[Part], kind: str, gbps: float, pool: Pool) -> Part | None:
-    """The slowest that will do."""
-    enough = [part for part in parts if part.kind == kind and (part.size or 0) >= gbps]
-    slowest = min((part.size or 0 for part in enough), default=0)
-    return preferred((part for part in enough if part.size == slowest), pool.server)
+def _for_its_chip(kind: str, pool: Pool, catalog: Catalog) -> Part | None:
+    parts = pool.shelves.of_kind(kind, pool.server)
+    return preferred((part for part in parts if catalog.find_chip(part.chip or "") is pool.chip), pool.server)

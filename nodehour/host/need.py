@@ -37,9 +37,7 @@ class Need:
             server = server.model_copy(update={"build": build})
         sized = (self.host, self.stack, max(inputs.machines or 1, placed.machines))
         budgets = SharedBudgets(placed, *sized) if isinstance(placed, SharedDemand) else Budgets(placed, *sized)
-        return Pool(
-            inputs, server, most, budgets, [part for part in self.catalog.parts.values() if part.goes_in(server)]
-        )
+        return Pool(inputs, server, most, budgets, self.catalog.shelves)
 
     @cached_property
     def options(self) -> list[Pool]:

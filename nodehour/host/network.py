@@ -6,8 +6,7 @@ from typing import Literal
 from nodehour.bill import BomRow
 from nodehour.catalog.equipment import Part
 from nodehour.host.fabric import Fabric
-from nodehour.host.fitting import preferred
-from nodehour.host.machine_rows import ethernet_gbps, fast_enough
+from nodehour.host.machine_rows import ethernet_gbps
 from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
 from nodehour.host.racks import Equipment
 from nodehour.host.rows import row
@@ -49,8 +48,7 @@ class Network:
         self.equipment.append(Equipment(name, role, quantity, height or 1, kw or SMALL_BOX_KW, kg, not watts))
 
     def part(self, kind: str, gbps: float) -> Part | None:
-        matching = (part for part in self.pool.parts if (part.kind, part.size) == (kind, gbps))
-        return preferred(matching, self.pool.server)
+        return self.pool.shelves.of_size(kind, gbps, self.pool.server)
 
 
 def network_for(pool: Pool) -> Network:
@@ -78,7 +76,7 @@ def _add_specification(network: Network) -> None:
 
 def _add_fabric(network: Network) -> None:
     pool, server, gbps = network.pool, network.pool.server, network.pool.fabric_gbps
-    switch = fast_enough(pool.parts, "fabric_switch", gbps, pool)
+    switch = pool.shelves.at_least("fabric_switch", gbps, pool.server)
     ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
     nodes, rails = pool.machines, pool.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
@@ -129,7 +127,7 @@ def _add_fabric(network: Network) -> None:
     network.management_servers = _SUPERPOD_SERVERS
     network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
     network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
-    storage_switch = fast_enough(pool.parts, "fabric_switch", USUAL_FABRIC_GBPS, pool)
+    storage_switch = pool.shelves.at_least("fabric_switch", USUAL_FABRIC_GBPS, pool.server)
     reason = (
         f"Storage fabric: {_STORAGE_SWITCHES} a unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
@@ -144,7 +142,7 @@ def _add_ethernet(network: Network) -> None:
         ("in_band_switch", gbps, 2, _INBAND_SWITCHES, "API, management and data traffic"),
         ("out_of_band_switch", 1, 1, _OUT_OF_BAND_SWITCHES, "Management controllers"),
     ):
-        switch = fast_enough(pool.parts, "ethernet_switch", speed, pool)
+        switch = pool.shelves.at_least("ethernet_switch", speed, pool.server)
         by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
         rule = f"{per_unit} a unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} a machine"
         specification = f"{figure(speed)} Gb/s Ethernet switch"

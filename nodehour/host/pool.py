@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.catalog import Chip
-from nodehour.catalog.equipment import Part, Server
+from nodehour.catalog.equipment import Server
+from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
@@ -25,7 +26,7 @@ class Pool:
     server: Server
     most_gpus: int | None  # None if the server is not offered with the chip
     budgets: Budgets
-    parts: list[Part]  # those that go in this server
+    shelves: Shelves
 
     @property
     def demand(self) -> Demand:
@@ -100,7 +101,7 @@ class Pool:
             return most or USUAL_FABRIC_GBPS
         assumed = demand.network_gbps or 0
         wanted = assumed if demand.network_is_stated else most or max(assumed, USUAL_FABRIC_GBPS)
-        sold = sorted(part.size for part in self.parts if part.kind == "fabric_nic" and part.size) or [wanted]
+        sold = self.shelves.sizes("fabric_nic", self.server) or [wanted]
         rate = next((each for each in sold if within(wanted, each)), sold[-1]) if wanted != most else wanted
         return min(rate, most or rate)
 
@@ -116,15 +117,15 @@ class Pool:
 
     @cached_property
     def ram(self) -> Fitted:
-        return fit_ram(self.server, self.budgets, self.inputs.ram_gb, self.parts)
+        return fit_ram(self.server, self.budgets, self.inputs.ram_gb, self.shelves)
 
     @cached_property
     def cpus(self) -> Fitted:
-        return fit_cpus(self.server, self.budgets, self.inputs.cores, self.parts)
+        return fit_cpus(self.server, self.budgets, self.inputs.cores, self.shelves)
 
     @cached_property
     def drives(self) -> Fitted:
-        return fit_drives(self.server, self.budgets, self.inputs.storage_gb, self.parts)
+        return fit_drives(self.server, self.budgets, self.inputs.storage_gb, self.shelves)
 
     @property
     def resources(self) -> dict[str, tuple[float, Fitted]]:
