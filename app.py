@@ -1,11 +1,15 @@
 """The page frame and navigation. Run with `streamlit run app.py`, or `nodehour`."""
 
+import gc
+
 import streamlit as st
 
 from nodehour.paths import ROOT
 from nodehour.ui.frame import run_in_frame
 
 PAGES = ROOT / "pages"
+# At Python's usual rate, full collections come often under load, and each stops every user for a tenth of a second.
+gc.set_threshold(20_000)
 
 
 def open_training() -> None:

@@ -13,6 +13,7 @@ from nodehour.ui.binding import apply_edits
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal, write_address
 from nodehour.ui.toolbar import toolbar
+from nodehour.ui.turns import taking_a_turn
 
 _HERE = Path(__file__).parent
 ICON = _HERE / "icon.svg"
@@ -20,6 +21,7 @@ _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
 _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 
 
+@taking_a_turn()
 def run_in_frame(page: st.Page) -> None:
     deal = current_deal()
     apply_edits()
