@@ -1,9 +1,9 @@
 """Fits the engine's runtime memory to vLLM's start-up logs, and scores serving memory against them.
 
-`python -m nodehour.evidence.vllm_memory` prints the table in docs/accuracy.md; with `--fit` it first refits.
+`python -m nodehour.evidence.vllm_memory` prints the table in docs/serving.md, and
+`python -m nodehour.evidence.refit memory` writes the fit.
 """
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.fitted import RUNTIME_FILE, RuntimeMemory, runtime_memory
+from nodehour.catalog.fitted import RuntimeMemory, runtime_memory
 from nodehour.catalog.table import read_table
 from nodehour.model import WEIGHT_FORMATS, Architecture
 from nodehour.scenario.serving import Serving
@@ -65,9 +65,7 @@ def fit(logs: Sequence[Log]) -> RuntimeMemory:
         activations = tokens * model.hidden_size
         sizes.append((sequences * model.vocab_size, activations, activations * active_experts(model)))
     taken = [(log.activation_gib or 0) * GIB for log in profiled]
-    per_logit, per_activation, per_routed = np.linalg.lstsq(np.array(sizes, dtype=float), np.array(taken), rcond=None)[
-        0
-    ]
+    (per_logit, per_activation, per_routed), *_ = np.linalg.lstsq(np.array(sizes, dtype=float), np.array(taken))
     context_gib = median(log.non_torch_gib for log in logs if log.non_torch_gib and log.tp == log.pp == 1)
     return RuntimeMemory(
         context_bytes=round(context_gib * GIB),
@@ -129,6 +127,4 @@ def report() -> str:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--fit"]:
-        RUNTIME_FILE.write_text(fit(servable(recent_logs())).model_dump_json(indent=2) + "\n", encoding="utf-8")
     print(report())
