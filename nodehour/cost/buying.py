@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nodehour import units
+from nodehour.catalog.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.cost import rules
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Lot, Order
 from nodehour.host import rules as host_rules
-from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.ranged import Ranged, exactly, over
 from nodehour.rounding import round_up
 from nodehour.rules import as_written

@@ -1,6 +1,6 @@
 """The definitions of the cost and order lines."""
 
-from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
+from nodehour.catalog.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.rules import Chapter
 from nodehour.units import SHARE
 

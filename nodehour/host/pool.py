@@ -5,11 +5,11 @@ from functools import cached_property
 
 from nodehour.catalog import Chip
 from nodehour.catalog.equipment import Server
+from nodehour.catalog.power import estimated_kw
 from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
-from nodehour.host.power import estimated_kw
 from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Machines
 from nodehour.serving.placement import Placement

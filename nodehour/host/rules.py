@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from nodehour.catalog.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.host import fabric
-from nodehour.host.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.rules import Chapter
 
 LEFT_OUT = (

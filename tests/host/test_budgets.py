@@ -5,7 +5,7 @@ from pytest import approx
 
 import nodehour
 from nodehour.catalog import builtin_catalog
-from nodehour.host.power import estimated_kw
+from nodehour.catalog.power import estimated_kw
 from tests.host.deals import SERVING, SMALL, cluster, found, ordered, row_of, served, sized, value
 
 OWN = {"id": "box", "name": "Box", "chips": "H100", "max_gpus": 4}
