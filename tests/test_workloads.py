@@ -20,8 +20,10 @@ def test_a_list_of_one_is_the_object():
 
 def test_each_workload_has_the_lines_that_it_has_alone():
     both, chat, code = (nodehour.size({"serving": each}) for each in ([CHAT, CODE], CHAT, CODE))
-    assert list(both.sheets) == ["serving", "Code 3.1/serving"]
-    assert both.lines == {**chat.lines, **{f"Code 3.1/{key}": line for key, line in code.lines.items()}}
+    assert list(both.sheets) == ["serving", "Code 3.1/serving", "deal"]
+    totals = {key: both.lines[key] for key in ("deal.gpus", "deal.nodes")}
+    assert both.lines == {**chat.lines, **{f"Code 3.1/{key}": line for key, line in code.lines.items()}, **totals}
+    assert totals["deal.gpus"].value == chat.sheets["serving"].gpus + code.sheets["serving"].gpus
     assert set(both.sheets["Code 3.1/serving"].headline) <= set(both.lines)
     assert chapter_title("Code 3.1/serving_desk.gpus") == chapter_title("serving_desk.gpus")
 
