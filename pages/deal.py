@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+import streamlit as st
+
 from nodehour.deal.explore import TRAINING
 from nodehour.ui import answer, widgets
 from nodehour.ui.compare import compare_panel
@@ -21,7 +23,8 @@ with right:
     answer.headline(sheet)
     if explored.better:
         said, better = explored.better
-        offer(said, "Adopt it", partial(options.adopt, explored, TRAINING, better), "feasible", "check")
+        with st.container(key="with-answer"):
+            offer(said, "Adopt it", partial(options.adopt, explored, TRAINING, better), "feasible", "check")
 
 with left:
     workload = workload_picker(explored)

@@ -27,7 +27,7 @@ from nodehour.summary import Rows, Sheet
 _HEIGHT = 250
 _WAYS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
 _FAR_DEARER = 2  # times the dearest named option; beyond that a point would only squash the rest
-_ROOM_FOR_LABELS = 0.4
+_ROOM_FOR_LABELS = alt.ExprRef(expr="min(150, 0.4 * width)")  # pixels
 PICKED = "picked"
 
 
@@ -146,7 +146,7 @@ def tornado_charts(tornado: Tornado, currency: str) -> list[Chart]:
 
 
 def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Callable[[Any], str]) -> Rows:
-    """Widest first. `left` and `right` leave room for the labels."""
+    """Widest first."""
     base, rows = figure(tornado.base), list[dict[str, Any]]()
     for swing in tornado.swings:
         tried = [
@@ -166,9 +166,7 @@ def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Calla
                 "tried": "; ".join(text for _, text in tried),
             }
         )
-    room = _ROOM_FOR_LABELS * (max(row["high"] for row in rows) - min(row["low"] for row in rows) or base)
-    rows.sort(key=lambda row: row["low"] - row["high"])
-    return [row | {"left": row["low"] - room * bool(row["low_text"]), "right": row["high"] + room} for row in rows]
+    return sorted(rows, key=lambda row: row["low"] - row["high"])
 
 
 @built_once
@@ -180,12 +178,13 @@ def _tornado(unit: str) -> Any:
 
     def at(field: str) -> alt.Chart:
         placed: alt.Chart = base.encode(
-            x=alt.X(f"{field}:Q", title=unit, scale=alt.Scale(zero=False, nice=False), axis=axis)
+            x=alt.X(
+                f"{field}:Q", title=unit, scale=alt.Scale(zero=False, nice=False, padding=_ROOM_FOR_LABELS), axis=axis
+            )
         )
         return placed
 
     return alt.layer(
-        at("left").encode(x2="right:Q").mark_bar(opacity=0, aria=False),
         at("low").encode(x2="base:Q").mark_bar(color=OTHER, height=16),
         at("high").encode(x2="base:Q").mark_bar(color=ANSWER, height=16),
         alt.Chart().mark_rule(color=INK, opacity=0.6).encode(x="min(base):Q"),

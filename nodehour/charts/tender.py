@@ -1,5 +1,7 @@
 """The chart that answers a tender: how many of each chip."""
 
+from typing import Any
+
 from nodehour import units
 from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import Chart
@@ -12,7 +14,12 @@ def gpus_by_chip(sheet: Sheet, *, every_chip: bool = False) -> Chart | None:
     if table is None:
         return None
     rows = [
-        {"name": row["chip"], "amount": row["gpus"], "text": units.figure(row["gpus"]), "chosen": row["chosen"]}
-        for row in table()
+        {"name": row["chip"], "amount": row["gpus"], "text": _text(row), "chosen": row["chosen"]} for row in table()
     ]
-    return named_bars("GPUs for the window, by chip", rows, "GPUs", room=1.25)
+    return named_bars("GPUs for the window, by chip", rows, "GPUs", room=1.4)
+
+
+def _text(row: dict[str, Any]) -> str:
+    months = row["shortest_months"]
+    sooner = f", or {units.figure(row['gpus_at_shortest'])} in {units.count(months, 'month')}" if months else ""
+    return units.figure(row["gpus"]) + sooner

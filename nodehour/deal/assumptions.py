@@ -34,7 +34,11 @@ def _tried(inputs: Training | Serving, name: str, question: str, *values: object
     field = about(type(inputs), name)
 
     def read(value: object) -> str:
-        return units.show(value, field.unit) if isinstance(value, int | float) else field.choices.get(value, str(value))
+        return (
+            units.show(value, field.unit).removesuffix(" tokens")
+            if isinstance(value, int | float)
+            else field.choices.get(value, str(value))
+        )
 
     trials: dict[str, Changes] = {read(value): {name: value} for value in values if value != getattr(inputs, name)}
     return Assumption(name, field.label, "" if inputs.stated(name) else question, trials)
@@ -70,7 +74,7 @@ def training_assumptions(run: Run, forecast: Forecast | None) -> Iterator[Assump
         yield _tried(inputs, "lora_fraction", "Has the team timed adapters against full training?", 0.5, 1)
     yield from (_scaled(inputs, name) for name in ("weeks", "months") if inputs.stated(name))
     if window.has_start_range and window.earliest_start:
-        trial = {f"by {units.day(window.earliest_start)}": {"latest_start": window.earliest_start}}
+        trial = {f"{window.earliest_start.day} {window.earliest_start:%b}": {"latest_start": window.earliest_start}}
         yield Assumption("latest_start", "Start", "Can the earliest start be made firm?", dict(trial))
         if inputs.allowed_hours:
             yield _tried(

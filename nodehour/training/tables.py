@@ -31,13 +31,23 @@ def by_chip(run: Run, catalog: Catalog) -> Rows:
 def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
     """The GPUs that the window takes on each chip with a known peak."""
     job = replace(run.job, inputs=run.job.inputs.model_copy(update={"gpus": None}))
+    months = job.inputs.shortest_months
     runs = (
         run_on(job, chip, peak)
         for chip in (catalog.chips.values() if every_chip else catalog.leading_chips(run.chip))
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
     )
     return [
-        {"chip": each.chip.name, "gpus": float(each.gpus), "gpu_hours": each.gpu_hours, "chosen": each.chip is run.chip}
+        {
+            "chip": each.chip.name,
+            "gpus": float(each.gpus),
+            "gpus_at_shortest": each.gpus_that_fit(each.gpus_within(months * units.HOURS_PER_MONTH))
+            if months
+            else None,
+            "shortest_months": months,
+            "gpu_hours": each.gpu_hours,
+            "chosen": each.chip is run.chip,
+        }
         for each in runs
     ]
 

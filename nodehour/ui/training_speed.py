@@ -27,7 +27,7 @@ _TYPED, _IMPORTED = "Type it", "Import a CSV"
 def actions(sheet: Sheet) -> None:
     """Adopt the predicted utilisation, or give a measurement."""
     deal, line = current_deal(), sheet.lines.get(UTILISATION.key)
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(key="with-answer", horizontal=True, vertical_alignment="center", gap="xsmall"):
         if line and sheet.gpus:
             most = 1 if deal.value("training.precision") == "bf16" else MAX_UTILISATION
             share = max(0.001, min(most, float(f"{line.value:.{3 if line.basis == 'measured' else 2}g}")))

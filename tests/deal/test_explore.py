@@ -1,6 +1,7 @@
 import pytest
 
 import nodehour
+from nodehour.charts.tender import gpus_by_chip
 from nodehour.deal.explore import explore
 from tests.deal.deals import CHAT, LLAMA, RUN, adopted, rate, values
 
@@ -56,6 +57,12 @@ def test_a_range_of_months_bounds_the_options():
     tender = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
     counts = [each.changes["gpus"] for each in explore({"training": tender}).options("training").ranked]
     assert (min(counts), max(counts)) == (1_208, 1_512)  # 8.80M hours over 7,300 and 5,840, in nodes of 8
+
+
+def test_the_chart_of_chips_gives_both_ends_of_a_tenders_range():
+    tender = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
+    rows = gpus_by_chip(nodehour.size({"training": tender}).sheets["training"]).rows
+    assert {row["name"]: row["text"] for row in rows}["B200"] == "536, or 664 in 8 months"  # 3.868M hours ÷ 5,840
 
 
 def test_serving_options_vary_precision_and_shape():
