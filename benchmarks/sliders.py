@@ -9,13 +9,13 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.results import Result, within
+from benchmarks.results import Result, duration, within
 from benchmarks.servers import APP, SLIDERS, serving
 
 _HERE = Path(__file__).parent
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _WARM_UP_MOVES, _MOVES = 3, 21
-_REFERENCE = "one slider"
+_REFERENCE, _PLAIN = "one slider", "six sliders"
 
 
 @dataclass
@@ -72,15 +72,22 @@ def sliders(port: int) -> Iterator[Result]:
     with (
         serving(APP, port) as app,
         serving(_HERE / "one_slider.py", port and port + 1) as bare,
+        serving(_HERE / "six_sliders.py", port and port + 2) as plain,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=chromium(), args=_FLAGS)
         moved = {_REFERENCE: open_slider(browser, bare.address, "value")}
+        moved[_PLAIN] = open_slider(browser, plain.address, "value")
         moved |= {route: open_slider(browser, f"{app.address}/{route}", path) for route, path in SLIDERS.items()}
         for turn in range(_WARM_UP_MOVES + _MOVES):
             for slider in (each for each in moved.values() if each.stops):
                 slider.move() if turn < _WARM_UP_MOVES else slider.record_move()
     reference_s = median(moved.pop(_REFERENCE).figure_s)
+    plain_s = median(moved.pop(_PLAIN).figure_s)
+    reference = f"{_REFERENCE}: {duration(reference_s)}"
+    yield Result(
+        "Six sliders and no sizing: new figure", duration(plain_s), reference, f"{plain_s / reference_s:.2f} ×"
+    )
     for route, slider in moved.items():
         for part, times, most in (("new figure", slider.figure_s, 2), ("charts and tables", slider.charts_s, 3)):
             if len(times) < _MOVES / 2:

@@ -23,10 +23,6 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     expect(page.get_by_text("Your CSV files")).to_be_visible()
     upload(page, FILES)
     expect(page.get_by_text("Laid over the catalogue: 2 chips, 2 servers, 3 parts, 3 prices")).to_be_visible()
-    page.get_by_text("The workload", exact=True).click()
-    # A list closes when its column scrolls, so the section must have finished opening.
-    expect(box(page, "Users at once, typed")).to_be_visible()
-    page.wait_for_function("document.getAnimations().every(each => each.playState != 'running')")
     page.get_by_role("combobox", name="Chip").scroll_into_view_if_needed()
     pick(page, "Chip", "Zed 9")
     expect(answer(page)).to_contain_text("1 Zed Box server")
@@ -80,7 +76,8 @@ def test_from_uploads_to_a_proposal(page, address, browser):
 
 def test_describing_a_server(page, address):
     page.goto(f"{address}/host?deal={write_token({'serving': {**SMALL, 'replicas': 7}})}")
-    press(page, "Own")
+    settle(page)
+    page.locator(".st-key-own-server button").locator("visible=true").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_role("textbox", name="Name").fill("Tower")
     dialog.get_by_role("textbox", name="Most GPUs").fill("3")
