@@ -6,6 +6,7 @@ import streamlit as st
 
 from nodehour.paths import ROOT
 from nodehour.ui.frame import run_in_frame
+from nodehour.ui.preview.route import PREVIEW_ROUTE
 
 PAGES = ROOT / "pages"
 # At Python's usual rate, full collections come often under load, and each stops every user for a tenth of a second.
@@ -37,4 +38,4 @@ def main() -> None:
 
 
 # With a callable, a deep link to a cold server still passes through main().
-app = st.App(main)
+app = st.App(main, routes=[PREVIEW_ROUTE])

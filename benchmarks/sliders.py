@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,8 @@ from benchmarks.servers import APP, SLIDERS, serving
 _HERE = Path(__file__).parent
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _WARM_UP_MOVES, _MOVES = 3, 21
-_REFERENCE, _PLAIN = "one slider", "six sliders"
+_REFERENCE = "one slider"
+_TARGETS = {"figure": ("new figure", 2), "charts": ("charts and tables", 3)}
 
 
 @dataclass
@@ -23,8 +25,7 @@ class Slider:
     page: Page
     selector: str
     stops: list[float]  # not yet visited, as shares of the track
-    figure_s: list[float] = field(default_factory=list)
-    charts_s: list[float] = field(default_factory=list)
+    times_s: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def move(self) -> dict[str, float]:
         """Drags the thumb to a stop that it has not been on, and gives the milliseconds from its release."""
@@ -34,18 +35,16 @@ class Slider:
         y = start["y"] + start["height"] / 2
         page.mouse.move(start["x"] + start["width"] / 2, y)
         page.mouse.down()
-        page.mouse.move(track["x"] + track["width"] * self.stops.pop(), y)
         page.wait_for_timeout(100)
-        page.mouse.up()
+        page.mouse.move(track["x"] + track["width"] * self.stops.pop(), y)
+        page.mouse.up()  # at once: a rest would give the preview a head start
         painted: dict[str, float] = page.evaluate("timesOfLastRelease()")
         return painted
 
     def record_move(self) -> None:
         """A move that leaves every headline figure as it was has no time to a new one."""
-        painted = self.move()
-        for part, times in (("figure", self.figure_s), ("charts", self.charts_s)):
-            if part in painted:
-                times.append(painted[part] / 1e3)
+        for part, milliseconds in self.move().items():
+            self.times_s[part].append(milliseconds / 1e3)
 
 
 def open_slider(browser: Browser, address: str, path: str) -> Slider:
@@ -72,24 +71,19 @@ def sliders(port: int) -> Iterator[Result]:
     with (
         serving(APP, port) as app,
         serving(_HERE / "one_slider.py", port and port + 1) as bare,
-        serving(_HERE / "six_sliders.py", port and port + 2) as plain,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=chromium(), args=_FLAGS)
         moved = {_REFERENCE: open_slider(browser, bare.address, "value")}
-        moved[_PLAIN] = open_slider(browser, plain.address, "value")
         moved |= {route: open_slider(browser, f"{app.address}/{route}", path) for route, path in SLIDERS.items()}
         for turn in range(_WARM_UP_MOVES + _MOVES):
             for slider in (each for each in moved.values() if each.stops):
                 slider.move() if turn < _WARM_UP_MOVES else slider.record_move()
-    reference_s = median(moved.pop(_REFERENCE).figure_s)
-    plain_s = median(moved.pop(_PLAIN).figure_s)
-    reference = f"{_REFERENCE}: {duration(reference_s)}"
-    yield Result(
-        "Six sliders and no sizing: new figure", duration(plain_s), reference, f"{plain_s / reference_s:.2f} ×"
-    )
+    reference_s = median(moved.pop(_REFERENCE).times_s["figure"])
     for route, slider in moved.items():
-        for part, times, most in (("new figure", slider.figure_s, 2), ("charts and tables", slider.charts_s, 3)):
-            if len(times) < _MOVES / 2:
-                raise RuntimeError(f"only {len(times)} moves on {route} changed its {part}")
-            yield within(f"Slider on {route.capitalize()}: {part}", median(times), _REFERENCE, reference_s, most)
+        work = f"Slider on {route.capitalize()}"
+        for part, (words, most) in _TARGETS.items():
+            if len(times := slider.times_s[part]) < _MOVES / 2:
+                raise RuntimeError(f"only {len(times)} moves on {route} changed its {words}")
+            yield within(f"{work}: {words}", median(times), _REFERENCE, reference_s, most)
+        yield Result(f"{work}: end of the rerun", duration(median(slider.times_s["rerun"])))

@@ -1,32 +1,44 @@
-// Times, from the release of the mouse, the last paint that changes a figure and the last that changes a chart or table.
+// Times, from the release of the mouse, the paint from which the figures, and the charts and tables, stay as they end.
 (() => {
-  const PARTS = { figure: '.nh-answer, [data-testid="stMetricValue"]', charts: '[data-testid="stVegaLiteChart"], .nh-table' };
+  const PARTS = {
+    figure: '.nh-answer, .nh-figure dd, [data-testid="stMetricValue"]',
+    charts: '[data-testid="stVegaLiteChart"] svg, .nh-table',
+    rerun: '[data-testid="stApp"]',
+  };
   const QUIET_MS = 350;
-  let released = null, lastChange = 0, painted = {};
-  const due = new Set();
+  let isTiming = false, released = 0, lastChange = 0, painted = {};
+  const seen = {}, due = new Set();
 
-  addEventListener("pointerup", (event) => { released = lastChange = event.timeStamp; painted = {}; }, true);
+  const state = (element) => element.dataset.testScriptState ?? element.innerHTML;
+  const look = (part) => [...document.querySelectorAll(PARTS[part])].map(state).join();
+
+  addEventListener("pointerdown", () => {
+    [isTiming, painted] = [true, {}];
+    for (const part in PARTS) seen[part] = look(part);
+  }, true);
+  addEventListener("pointerup", (event) => { released = lastChange = event.timeStamp; }, true);
 
   function afterPaint() {
-    // A message posted from an animation frame is handled once that frame has been painted.
-    const parts = [...due], channel = new MessageChannel();
+    const changed = [...due].filter((part) => seen[part] !== (seen[part] = look(part))), channel = new MessageChannel();
     due.clear();
-    channel.port1.onmessage = () => parts.forEach((part) => { painted[part] = performance.now() - released; });
+    // A message posted from an animation frame is handled once that frame has been painted.
+    channel.port1.onmessage = () => changed.forEach((part) => { painted[part] = performance.now(); });
     channel.port2.postMessage(null);
   }
 
-  function touches(change, selector) {
+  function touches(change, part) {
+    if (part === "rerun") return change.attributeName === "data-test-script-state";
+    if (change.target instanceof SVGElement) return part === "charts";
     const element = change.target.nodeType === Node.ELEMENT_NODE ? change.target : change.target.parentElement;
-    if (change.type === "attributes") return element.closest("svg") && element.closest(selector);
-    return element?.closest(selector)
-      || [...change.addedNodes].some((node) => node.matches?.(selector) || node.querySelector?.(selector));
+    return element?.closest(PARTS[part])
+      || [...change.addedNodes].some((node) => node.matches?.(PARTS[part]) || node.querySelector?.(PARTS[part]));
   }
 
   new MutationObserver((changes) => {
-    if (released === null) return;
+    if (!isTiming) return;
     lastChange = performance.now();
-    for (const [part, selector] of Object.entries(PARTS)) {
-      if (!due.has(part) && changes.some((change) => touches(change, selector))) {
+    for (const part in PARTS) {
+      if (!due.has(part) && changes.some((change) => touches(change, part))) {
         if (!due.size) requestAnimationFrame(afterPaint);
         due.add(part);
       }
@@ -34,10 +46,10 @@
   }).observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
 
   window.timesOfLastRelease = async () => {
-    const isRunning = () => document.querySelector('[data-testid="stApp"]').dataset.testScriptState !== "notRunning";
+    const isRunning = () => document.querySelector(PARTS.rerun).dataset.testScriptState !== "notRunning";
     do await new Promise((resume) => setTimeout(resume, QUIET_MS / 3));
     while (isRunning() || performance.now() - lastChange < QUIET_MS);
-    released = null;
-    return painted;
+    isTiming = false;
+    return Object.fromEntries(Object.entries(painted).map(([part, time]) => [part, Math.max(0, time - released)]));
   };
 })();

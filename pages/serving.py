@@ -1,7 +1,7 @@
 """Size a serving deployment."""
 
-from nodehour.charts.serving import capacity_charts, speed_charts, vram_chart
-from nodehour.ui import answer, serving_inputs, workloads
+from nodehour.charts.serving import capacity_charts, speed_charts, vram_charts
+from nodehour.ui import answer, preview, serving_inputs, workloads
 from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker
@@ -21,10 +21,9 @@ with left:
     serving_inputs.demand(sheet)
 
 with right:
-    answer.charts(speed_charts(sheet))
-    if vram := vram_chart(sheet):
-        answer.chart(vram)
+    answer.charts(preview.charts(sheet, speed_charts))
+    answer.stacked(preview.charts(sheet, vram_charts))
     chip_table(sheet)
-    answer.charts(capacity_charts(sheet))
+    answer.charts(preview.charts(sheet, capacity_charts))
     confirming(sheet)
     answer.questions_and_working(sheet)

@@ -1,11 +1,13 @@
 """Size a training run."""
 
+from functools import partial
+
 import streamlit as st
 
-from nodehour.charts.tender import gpus_by_chip
+from nodehour.charts.tender import tender_charts
 from nodehour.charts.training import desk_charts, memory_and_compute_charts
 from nodehour.training.cluster_view import layout_in_words
-from nodehour.ui import answer, training_speed, widgets
+from nodehour.ui import answer, preview, training_speed, widgets
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker, terms_picker
 from nodehour.ui.markup import note
@@ -55,15 +57,13 @@ def more_assumptions() -> None:
 
 def dates_panel() -> None:
     every_chip = st.session_state.get("every chip", False)
-    if by_chip := gpus_by_chip(sheet, every_chip=every_chip):
-        answer.chart(by_chip)
-    answer.charts(desk_charts(sheet, every_chip=every_chip))
+    answer.stacked(preview.charts(sheet, partial(tender_charts, every_chip=every_chip)))
+    answer.charts(preview.charts(sheet, partial(desk_charts, every_chip=every_chip)))
     st.toggle("Compare every chip", key="every chip")
 
 
 def memory_panel() -> None:
-    for chart in memory_and_compute_charts(sheet):
-        answer.chart(chart)
+    answer.stacked(preview.charts(sheet, memory_and_compute_charts))
     if "memory" in sheet.tables:
         note(f"The layout is {layout_in_words(sheet)} Change it under Memory and speed, or on the Cluster page.")
 

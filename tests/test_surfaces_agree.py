@@ -58,7 +58,7 @@ def read_page(app):
     table = r'<th scope="row">([^<]*)</th><td data-column="Value">([^<]*)</td><td data-column="Basis">'
     ((answer,),) = found(r'<h2 class="nh-answer">([^<]*)</h2>')
     (state,), *_ = found(r'class="nh-findings"><p><span class="nh-badge[^"]*">(\w+)<')
-    shown = {label: figure.partition(" :small[")[0] for label, figure in figures(app).items()}
+    shown = {label: figure.partition(" <small>")[0] for label, figure in figures(app).items()}
     return Page(answer, state.lower(), shown, found(table))
 
 

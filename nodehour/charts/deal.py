@@ -64,9 +64,10 @@ def frontier_chart(options: Options, search: str = "", picked: Option | None = N
 def _frontier(pace: str, amount: str) -> Any:
     scale = alt.Scale(zero=False, nice=False, padding=34)
     axis = alt.Axis(tickCount=5, labelExpr=SHORT_NUMBER)
+    steady = alt.Axis(tickCount=5, labelExpr=SHORT_NUMBER, minExtent=48)  # or the plot shifts under a slider
     base = alt.Chart().encode(
         x=alt.X("pace:Q", title=pace, scale=alt.Scale(zero=False, nice=False, padding=60), axis=axis),
-        y=alt.Y("amount:Q", title=amount, scale=scale, axis=axis),
+        y=alt.Y("amount:Q", title=amount, scale=scale, axis=steady),
         tooltip=[
             alt.Tooltip(f"{name}:N", title=title)
             for name, title in (("title", "Option"), ("amount_text", amount), ("outcome", "Speed"))

@@ -69,9 +69,9 @@ def _budget(unit: str) -> Any:
     )
 
 
-def rack_chart(sheet: Sheet) -> Chart | None:
+def rack_charts(sheet: Sheet) -> list[Chart]:
     rows = sheet.tables["racks"]() if sheet.tables else []
-    return Chart("Each kind of rack, with the power of one", _racks(), rows, _RACK_HEIGHT) if rows else None
+    return [Chart("Each kind of rack, with the power of one", _racks(), rows, _RACK_HEIGHT)] if rows else []
 
 
 @built_once

@@ -78,10 +78,10 @@ def _token_time() -> Any:
     )
 
 
-def vram_chart(sheet: Sheet) -> Chart | None:
+def vram_charts(sheet: Sheet) -> list[Chart]:
     if "vram" not in sheet.tables:
-        return None
-    return stack_chart("VRAM on each GPU, against its capacity", sheet.tables["vram"]())
+        return []
+    return [stack_chart("VRAM on each GPU, against its capacity", sheet.tables["vram"]())]
 
 
 def capacity_charts(sheet: Sheet) -> list[Chart]:
@@ -138,4 +138,4 @@ def _by_share() -> Any:
 
 
 def serving_charts(sheet: Sheet) -> list[Chart]:
-    return [*speed_charts(sheet), *filter(None, [vram_chart(sheet)]), *capacity_charts(sheet)]
+    return [*speed_charts(sheet), *vram_charts(sheet), *capacity_charts(sheet)]

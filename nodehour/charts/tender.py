@@ -8,15 +8,15 @@ from nodehour.charts.chart import Chart
 from nodehour.summary import Sheet
 
 
-def gpus_by_chip(sheet: Sheet, *, every_chip: bool = False) -> Chart | None:
-    """None unless the work is a tender with a window."""
+def tender_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
+    """Empty unless the work is a tender with a window."""
     table = sheet.tables.get("gpus_by_chip" if every_chip else "gpus_by_leading_chip")
     if table is None:
-        return None
+        return []
     rows = [
         {"name": row["chip"], "amount": row["gpus"], "text": _text(row), "chosen": row["chosen"]} for row in table()
     ]
-    return named_bars("GPUs for the window, by chip", rows, "GPUs", room=1.4)
+    return [named_bars("GPUs for the window, by chip", rows, "GPUs", room=1.4)]
 
 
 def _text(row: dict[str, Any]) -> str:

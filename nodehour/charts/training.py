@@ -24,7 +24,7 @@ from nodehour.charts.chart import (
 )
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
 from nodehour.charts.stack import stack_chart
-from nodehour.charts.tender import gpus_by_chip
+from nodehour.charts.tender import tender_charts
 from nodehour.summary import Rows, Sheet
 from nodehour.units import figure
 
@@ -34,7 +34,7 @@ _HEIGHT = 215
 def training_charts(sheet: Sheet) -> list[Chart]:
     """Every chart of a training run, as the PDF shows them."""
     groups = (desk_charts, memory_and_compute_charts, speed_charts, copy_charts, traffic_charts, failure_charts)
-    return [*filter(None, [gpus_by_chip(sheet)]), *(chart for group in groups for chart in group(sheet))]
+    return [chart for group in (tender_charts, *groups) for chart in group(sheet)]
 
 
 def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:

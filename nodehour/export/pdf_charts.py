@@ -9,7 +9,7 @@ from typing import Any
 
 from nodehour.charts.chart import Chart
 from nodehour.charts.deal import ways_to_pay_charts
-from nodehour.charts.host import budget_charts, rack_chart, ram_charts
+from nodehour.charts.host import budget_charts, rack_charts, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import text_family
@@ -36,7 +36,7 @@ def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
         charts = _CHARTS[part_of(name)](_with_plain_keys(sheet)) if part_of(name) in _CHARTS else []
         return [_placed(chart, wide=_has_legend(chart.spec)) for chart in charts]
     placed = [_placed(chart, wide=False) for chart in (*budget_charts(sheet), *ram_charts(sheet))]
-    if racks := rack_chart(sheet):
+    for racks in rack_charts(sheet):
         placed.append(_placed(racks, wide=len({row["rack"] for row in racks.rows}) > _RACKS_IN_HALF_WIDTH))
     return placed
 

@@ -1,6 +1,7 @@
 """The right-hand side of a sizing page: the sentence, the figures, the findings, the charts and the working."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,33 +11,34 @@ import streamlit as st
 from nodehour.charts.chart import Chart
 from nodehour.sizing import chapter_title
 from nodehour.summary import BASIS_WORDS, Finding, Line, Sheet
-from nodehour.ui import markup, widgets
+from nodehour.ui import markup, preview, widgets
 from nodehour.ui.markup import Html, tag
 
 _WORKING_COLUMNS = ("Line", "Value", "Basis", "Formula and working", "Source")
 
 
-def sentence_and_figures(sentence: str, figures: Mapping[str, str], help: Mapping[str, str] | None = None) -> None:
-    st.html(tag("h2", sentence, css="answer"))
-    if figures:
-        grid = st.grid(4, min_column_width=130, gap="xsmall")
-        for label, figure in figures.items():
-            grid.metric(label, figure, help=(help or {}).get(label), border=True)
+def sentence_and_figures(sentence: str, figures: Mapping[str, str]) -> None:
+    st.html(_headline(sentence, [markup.figure(label, value) for label, value in figures.items()]))
 
 
 def headline(sheet: Sheet) -> None:
-    lines = list(map(sheet.lines.__getitem__, sheet.headline))
-    workings = {line.label: f"{line.formula}  \n{line.working}" for line in lines}
-    sentence_and_figures(sheet.answer, {line.label: _with_caveat(line) for line in lines}, workings)
+    preview.html(preview.HEADLINE, sheet, _answer)
+
+
+def _headline(sentence: str, figures: Sequence[Html], *rest: Html) -> Html:
+    tiles = tag("dl", *figures, css="figures") if figures else ""
+    return tag("div", tag("h2", sentence, css="answer"), tiles, *rest, css="headline")
+
+
+def _answer(sheet: Sheet) -> Html:
+    lines = map(sheet.lines.__getitem__, sheet.headline)
+    figures = [markup.figure(line.label, line.headline, line.caveat, (line.formula, line.working)) for line in lines]
     findings = [finding for finding in sheet.findings if finding.state != "feasible"]
     remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
     context = " ".join(sheet.comparisons) or ("" if findings else "Nothing stands in the way.")
-    st.html(tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings"))
-
-
-def _with_caveat(line: Line) -> str:
-    return f"{line.headline} :small[:gray[{line.caveat}]]" if line.caveat else line.headline
+    state = tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings")
+    return _headline(sheet.answer, figures, state)
 
 
 def _finding(finding: Finding) -> Html:
@@ -63,14 +65,24 @@ def charts(drawn: Sequence[Chart]) -> None:
                 chart(each)
 
 
+def stacked(drawn: Sequence[Chart]) -> None:
+    for each in drawn:
+        chart(each)
+
+
 def questions_and_working(sheet: Sheet) -> None:
-    asked = tag("ol", *(tag("li", question.text) for question in sheet.questions), css="questions")
-    st.html(tag("div", tag("h3", "Open questions", css="heading"), asked if sheet.questions else tag("p", "None.")))
+    preview.html("questions", sheet, _questions)
     working(sheet)
 
 
+def _questions(sheet: Sheet) -> Html:
+    asked = tag("ol", *(tag("li", question.text) for question in sheet.questions), css="questions")
+    return tag("div", tag("h3", "Open questions", css="heading"), asked if sheet.questions else tag("p", "None."))
+
+
 def working(sheet: Sheet) -> None:
-    widgets.section("The working of every line", lambda: st.html(_working(sheet)), icon=":material/function:")
+    show = partial(preview.html, "working", sheet, _working)
+    widgets.section("The working of every line", show, icon=":material/function:")
     markup.note(sheet.left_out)
 
 

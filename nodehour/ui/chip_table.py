@@ -1,13 +1,14 @@
 """Chips side by side, for one serving workload."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from nodehour import units
 from nodehour.summary import Sheet
-from nodehour.ui import markup
-from nodehour.ui.markup import tag
+from nodehour.ui import markup, preview
+from nodehour.ui.markup import Html, tag
 from nodehour.units import rounded
 
 _DESK_COLUMNS = {
@@ -32,6 +33,10 @@ def chip_table(sheet: Sheet) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.html(tag("h3", "Chips, side by side", css="heading"), width="content")
         every = st.toggle("Every chip", key="every chip")
+    preview.html("chips", sheet, partial(_table, every=every))
+
+
+def _table(sheet: Sheet, *, every: bool) -> Html:
     rows = sheet.tables["chips" if every else "leading_chips"]()
     if "shape" in rows[0]:
         titles, caveat = _PLAN_COLUMNS, "Each chip gets its own plan, and its speed is predicted."
@@ -44,7 +49,7 @@ def chip_table(sheet: Sheet) -> None:
         for row in rows
     )
     advice = tag("p", f"{caveat} Confirm the replica count by a benchmark on the chip that is offered.", css="quiet")
-    st.html(tag("div", markup.table(columns, body, "numbers tall"), advice))
+    return tag("div", markup.table(columns, body, "numbers tall"), advice)
 
 
 def _cell(row: dict[str, Any], field: str) -> str:

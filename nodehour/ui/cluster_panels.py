@@ -1,6 +1,7 @@
 """The Cluster page's panels."""
 
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import Any
 
 import streamlit as st
@@ -11,27 +12,31 @@ from nodehour.summary import Sheet
 from nodehour.training.published import preset_in, presets
 from nodehour.training.speed import bubble_share
 from nodehour.training.traffic import ring_factor, ring_steps
-from nodehour.ui import answer, markup, widgets
-from nodehour.ui.markup import note, tag
+from nodehour.ui import answer, markup, preview, widgets
+from nodehour.ui.markup import Html, note, tag
 from nodehour.ui.session import current_deal
 
 _MOST_STAGES, _MOST_MICRO_BATCHES, _MOST_VIRTUAL_STAGES = 16, 64, 8
 _SITE_COUNTS = {"training.nodes": "server", "cluster.racks": "rack", "cluster.pods": "pod"}
 _OWN_RUN = "Back to your own run"
 _NO_LAYOUT = "There is no valid layout to show."
+_LAYOUT_COLUMNS = (
+    "Layouts that fit", "ZeRO", "Recompute", "Micro-batch", "Virtual stages", "Memory", "Idle", "On 6N", "Speed"
+)  # fmt: skip
+_ABOUT_LAYOUTS = (
+    "The fastest ways to split the GPUs, each at its best settings. A few per cent is within the model's error."
+)
 
 
-def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str, *, first_is_chosen: bool = False) -> None:
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str, *, first_is_chosen: bool = False) -> Html:
     marked = (
         markup.row(cells, columns, "chosen" if first_is_chosen and not at else "") for at, cells in enumerate(rows)
     )
-    st.html(markup.table(columns, marked, css))
+    return markup.table(columns, marked, css)
 
 
-def _figures(figures: dict[str, str]) -> None:
-    grid = st.grid(4, min_column_width=130, gap="xsmall")
-    for label, figure in figures.items():
-        grid.metric(label, figure)
+def _figures(figures: dict[str, str]) -> Html:
+    return tag("dl", *starmap(markup.figure, figures.items()), css="figures plain")
 
 
 def preset_picker() -> None:
@@ -78,7 +83,7 @@ def beside_published(sheet: Sheet) -> None:
         likely, low, high = (shown(row[name], row["unit"]) for name in ("checked", "low", "high"))
         return f"{likely}, by parts" if low == high else f"{likely} ({low.split()[0]} to {high.split()[0]})"
 
-    _table(
+    markup.show_table(
         (rows[0]["run"], "Published", "The desk", "Predicted", "Source"),
         (
             (
@@ -96,44 +101,34 @@ def beside_published(sheet: Sheet) -> None:
 
 
 def layouts(sheet: Sheet) -> None:
+    preview.html("layouts", sheet, _layouts)
+
+
+def _layouts(sheet: Sheet) -> Html:
     if "layouts" not in sheet.tables:
-        note(_NO_LAYOUT)
-        return
+        return tag("p", _NO_LAYOUT, css="quiet")
+    parts = []
     if ranked := sheet.tables["layouts"]():
-        _table(
-            (
-                "Layouts that fit",
-                "ZeRO",
-                "Recompute",
-                "Micro-batch",
-                "Virtual stages",
-                "Memory",
-                "Idle",
-                "On 6N",
-                "Speed",
-            ),
-            (
-                (
-                    row["layout"],
-                    *(str(row[name]) for name in ("zero_stage", "recompute", "micro_batch", "virtual_stages")),
-                    f"{row['memory_gb']:,.1f} GB",
-                    *(f"{row[name]:.0%}" for name in ("idle_share", "utilisation", "against_best")),
-                )
-                for row in ranked
-            ),
-            "numbers",
-            first_is_chosen=True,
-        )
-        note(
-            "The fastest ways to split the GPUs, each at its best settings. A few per cent is within the model's error."
-        )
+        parts += [
+            _table(_LAYOUT_COLUMNS, map(_layout_cells, ranked), "numbers", first_is_chosen=True),
+            tag("p", _ABOUT_LAYOUTS, css="quiet"),
+        ]
     if rejected := sheet.tables["rejected_layouts"]():
-        _table(("Ruled out", "Why"), ((row["layout"], row["reason"]) for row in rejected), "stacks")
+        parts.append(_table(("Ruled out", "Why"), ((row["layout"], row["reason"]) for row in rejected), "stacks"))
+    return tag("div", *parts, css="spaced")
+
+
+def _layout_cells(row: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        row["layout"],
+        *(str(row[name]) for name in ("zero_stage", "recompute", "micro_batch", "virtual_stages")),
+        f"{row['memory_gb']:,.1f} GB",
+        *(f"{row[name]:.0%}" for name in ("idle_share", "utilisation", "against_best")),
+    )
 
 
 def picture(sheet: Sheet) -> None:
-    for chart in (drawn := copy_charts(sheet)):
-        answer.chart(chart)
+    answer.stacked(drawn := preview.charts(sheet, copy_charts))
     if not drawn:
         note(_NO_LAYOUT)
         return
@@ -176,7 +171,7 @@ def pipeline_laboratory(sheet: Sheet) -> None:
 
 def traffic(sheet: Sheet) -> None:
     if flows := sheet.tables["traffic"]() if "traffic" in sheet.tables else []:
-        _table(
+        markup.show_table(
             ("Parallelism", "GPUs in a group", "Crosses", "Sent a step", "Rate", "On the link", "Not hidden"),
             (
                 (
@@ -192,7 +187,7 @@ def traffic(sheet: Sheet) -> None:
             "numbers",
         )
         note("For the busiest GPU, at nominal one-way rates. A ring pools the network cards of its GPUs in a server.")
-        answer.chart(*traffic_charts(sheet))
+        answer.stacked(preview.charts(sheet, traffic_charts))
     else:
         note("One GPU sends nothing." if "traffic" in sheet.tables else _NO_LAYOUT)
     _ring_calculator(sheet)
@@ -212,29 +207,30 @@ def _ring_calculator(sheet: Sheet) -> None:
     )
     sent_gb = buffer_gb * float(ring_factor(gpus))
     times = {"On the network": gbps / 8} | ({f"On {chip.link_kind}": chip.link_gb_s} if chip.link_gb_s else {})
-    _figures(
-        {"Each GPU sends": f"{units.figure(sent_gb, 3)} GB", "Steps": f"{ring_steps(gpus):,}"}
-        | {label: f"{units.figure(sent_gb / rate, 2)} s" for label, rate in times.items()}
-    )
+    sent = {"Each GPU sends": f"{units.figure(sent_gb, 3)} GB", "Steps": f"{ring_steps(gpus):,}"}
+    st.html(_figures(sent | {label: f"{units.figure(sent_gb / rate, 2)} s" for label, rate in times.items()}))
 
 
 def failures(sheet: Sheet) -> None:
-    lines = sheet.lines
     if "stops" not in sheet.tables:
         note("Failures are worked out once the run is sized.")
         return
-    stops, size, interval, spares, save, extra = (
-        float(lines[f"cluster.{name}"].value)
-        for name in (
-            "expected_stops",
-            "checkpoint_gb",
-            "checkpoint_interval_hours",
-            "spare_nodes",
-            "checkpoint_s",
-            "extra_time",
-        )
+    preview.html("failures", sheet, _failure_figures)
+    answer.charts(preview.charts(sheet, failure_charts))
+    save, extra = _cluster_values(sheet, "checkpoint_s", "extra_time")
+    note(
+        f"A save takes {units.figure(save, 2)} s. Saves, restarts and work redone add {units.percent(extra)} "
+        "to the time; that comes out of the margin. Spare nodes are not in the GPU count."
     )
-    _figures(
+
+
+def _failure_figures(sheet: Sheet) -> Html | None:
+    if "stops" not in sheet.tables:
+        return None
+    stops, size, interval, spares = _cluster_values(
+        sheet, "expected_stops", "checkpoint_gb", "checkpoint_interval_hours", "spare_nodes"
+    )
+    return _figures(
         {
             "Expected stops": units.figure(stops, 2),
             "Checkpoint": units.show(float(f"{size:.3g}"), "GB"),
@@ -242,8 +238,7 @@ def failures(sheet: Sheet) -> None:
             "Spare nodes": f"{spares:,.0f}",
         }
     )
-    answer.charts(failure_charts(sheet))
-    note(
-        f"A save takes {units.figure(save, 2)} s. Saves, restarts and work redone add {units.percent(extra)} "
-        "to the time; that comes out of the margin. Spare nodes are not in the GPU count."
-    )
+
+
+def _cluster_values(sheet: Sheet, *names: str) -> list[float]:
+    return [float(sheet.lines[f"cluster.{name}"].value) for name in names]

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -219,6 +220,13 @@ class Deal:
         """A widget's change. A bad one is kept and marked, and is tried again when another input changes."""
         with self._viewing(workload):
             self._edit(path, given, {path: given, **(also or {})})
+
+    def trying(self, path: str, given: Any) -> "Deal | None":
+        """The deal as that edit would leave it, or None if it would be refused. This one stays as it is."""
+        tried = copy(self)
+        tried.rejected = dict(self.rejected)
+        tried.edit(path, given)
+        return None if path in tried.rejected else tried
 
     def _edit(self, path: str, given: Any, changes: Mapping[str, Any]) -> None:
         waiting = {

@@ -9,8 +9,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from nodehour.summary import Sheet, notice
+from nodehour.ui import preview
 from nodehour.ui.binding import apply_edits
-from nodehour.ui.markup import note
+from nodehour.ui.deal import Deal
+from nodehour.ui.markup import note, tag
 from nodehour.ui.session import current_deal, write_address
 from nodehour.ui.toolbar import toolbar
 from nodehour.ui.turns import taking_a_turn
@@ -30,10 +32,12 @@ def run_in_frame(page: st.Page) -> None:
     st.logo(_LOGO)
     st.html(_STYLE)
     fits_address = write_address(deal)
-    page.run()
+    with preview.recording(deal) as token:
+        page.run()
     if not fits_address:
         note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
-    note(notice(deal.catalog.as_of))
+    footer = tag("p", notice(deal.catalog.as_of), css="quiet", **{"data-tab": token})
+    st.html(footer + preview.SCRIPT, unsafe_allow_javascript=True)
     _rerun_on_reconnect()
 
 
@@ -52,10 +56,14 @@ def sizing_page(
 
     `view` gives a second page on the same section a sentence and figures of its own.
     """
+
+    def sheet_of(deal: Deal) -> Sheet:
+        sheet = deal.summary(section).sheets[section]
+        return view(sheet) if view else sheet
+
     deal = current_deal()
-    summary = deal.summary(section)
-    if view:
-        summary = replace(summary, sheets={section: view(summary.sheets[section])})
+    summary = replace(deal.summary(section), sheets={section: sheet_of(deal)})
+    preview.sheet_from(sheet_of)
     left, right = st.columns([1, 2], gap="large")
     with right:
         toolbar(deal, section, page or section, summary)

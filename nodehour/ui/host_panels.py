@@ -1,13 +1,14 @@
 """The Host page's tabs for budgets, servers, software and racks."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from nodehour import units
-from nodehour.charts.host import budget_charts, rack_chart, ram_charts
-from nodehour.summary import BASIS_WORDS, Sheet
-from nodehour.ui import answer, markup
+from nodehour.charts.host import budget_charts, rack_charts, ram_charts
+from nodehour.summary import BASIS_WORDS, Sheet, plain_key
+from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 
 _SERVER_COLUMNS = ("Server", "GPUs a machine", "Machines", "Power each", "RAM, cores, drives")
@@ -26,18 +27,22 @@ def budgets(sheet: Sheet, workload: str) -> None:
             for pool in pools
         )
         markup.show_table(("Workloads", "Server", "Chip", *_POOL_COUNTS.values()), cells, "stacks")
-    answer.charts([*budget_charts(sheet, only), *ram_charts(sheet, only)])
+    answer.charts(preview.charts(sheet, lambda sheet: [*budget_charts(sheet, only), *ram_charts(sheet, only)]))
 
 
 def servers(sheet: Sheet, workload: str) -> None:
-    rows = [row for row in sheet.tables["servers"]() if row["workload"] == workload]
+    preview.html("servers", sheet, partial(_servers, workload=workload))
+
+
+def _servers(sheet: Sheet, workload: str) -> Html:
+    rows = [row for row in sheet.tables["servers"]() if row["workload"] == workload] if sheet.tables else []
     if not rows:
-        note("No server in the catalogue takes this chip. Describe one with Own, beside the list of servers.")
-        return
+        advice = "No server in the catalogue takes this chip. Describe one with Own, beside the list of servers."
+        return tag("p", advice, css="quiet")
     body = (markup.row(_server_cells(row), _SERVER_COLUMNS, "chosen" if row["chosen"] else "") for row in rows)
     chip = f"chip of {workload.partition('/')[0]}" if "/" in workload else f"{workload} chip"
     intro = f"Servers that take the {chip}, best suited first. Public prices differ in basis; none is billed."
-    st.html(tag("div", tag("p", intro, css="quiet"), markup.table(_SERVER_COLUMNS, body, "stacks")))
+    return tag("div", tag("p", intro, css="quiet"), markup.table(_SERVER_COLUMNS, body, "stacks"))
 
 
 def _server_cells(row: dict[str, Any]) -> tuple[str, ...]:
@@ -78,23 +83,20 @@ def _software_cells(program: dict[str, Any]) -> tuple[str, ...]:
 
 
 def racks(sheet: Sheet) -> None:
-    if drawing := rack_chart(sheet):
-        answer.chart(drawing)
+    answer.stacked(drawn := preview.charts(sheet, rack_charts))
+    preview.html("site", sheet, _site)
+    if not drawn:
+        note("Racks cannot be counted until the server's power is known.")
+    elif "host_site.weight_kg" not in sheet.results:
+        note("No weight is given, because the catalogue does not have the server's.")
+
+
+def _site(sheet: Sheet) -> Html | None:
     lines = [
         line
         for part in ("host_site.", "host_fabric.")
         for key, line in sheet.results.items()
-        if key.rpartition("/")[2].startswith(part)
+        if plain_key(key).startswith(part)
     ]
-    rows = [
-        markup.row(
-            (line.label, str(line), tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")), _SITE_COLUMNS
-        )
-        for line in lines
-    ]
-    if rows:
-        st.html(markup.table(_SITE_COLUMNS, rows))
-    if not drawing:
-        note("Racks cannot be counted until the server's power is known.")
-    elif "host_site.weight_kg" not in sheet.results:
-        note("No weight is given, because the catalogue does not have the server's.")
+    cells = ((line.label, str(line), tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")) for line in lines)
+    return markup.table(_SITE_COLUMNS, (markup.row(each, _SITE_COLUMNS) for each in cells)) if lines else None

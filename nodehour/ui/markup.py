@@ -56,6 +56,14 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str =
     st.html(table(columns, (row(cells, columns) for cells in rows), css))
 
 
+def figure(label: str, value: str, caveat: str = "", working: Sequence[str] = ()) -> Html:
+    """A tile for a `dl`. Its working appears under the pointer, or with the focus."""
+    how = tag("span", *(tag("span", step) for step in working), role="tooltip")
+    why = tag("span", how, css="how", tabindex="0", role="note") if working else ""
+    shown = tag("dd", value, *([" ", tag("small", caveat)] if caveat else []))
+    return tag("div", tag("dt", tag("span", label), why), shown, css="figure")
+
+
 def note(text: str, tone: str = "quiet") -> None:
     """Tones are quiet, error, and the three states."""
     st.html(tag("p", text, css=tone, role="alert") if tone == "error" else tag("p", text, css=tone))

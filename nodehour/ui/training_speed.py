@@ -14,7 +14,7 @@ from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.summary import Sheet
 from nodehour.training.forecast import AS_RUN
 from nodehour.training.speed_lines import UTILISATION
-from nodehour.ui import answer, markup, widgets
+from nodehour.ui import answer, markup, preview, widgets
 from nodehour.ui.forms import closing_dialog
 from nodehour.ui.markup import note, tag
 from nodehour.ui.session import current_deal
@@ -55,7 +55,7 @@ def speed_panel(sheet: Sheet) -> None:
         else:
             note("A speed is predicted once the run fits its GPUs.")
         return
-    answer.charts(speed_charts(sheet))
+    answer.charts(preview.charts(sheet, speed_charts))
     rows = (
         (
             f"{run['name']}, {run['publisher']}",

@@ -16,3 +16,14 @@ def taking_a_turn() -> Iterator[None]:
     finally:
         if has_turn:
             _turn.release()
+
+
+@contextmanager
+def spare_turn() -> Iterator[bool]:
+    """For work that can be dropped. It waits for nobody, so no rerun queues behind more than one."""
+    has_turn = _turn.acquire(blocking=False)
+    try:
+        yield has_turn
+    finally:
+        if has_turn:
+            _turn.release()

@@ -9,6 +9,7 @@ import streamlit as st
 from nodehour import units
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, Inputs, about
 from nodehour.scenario.whole import group_and_name
+from nodehour.ui import preview
 from nodehour.ui.binding import Edit as Edit
 from nodehour.ui.binding import bind as bind
 from nodehour.ui.deal import Deal
@@ -125,6 +126,7 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     # An input with no value rests on a stop of its own.
     names = [_NONE, *labels] if at is None else list(labels)
     bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
+    preview.slider(path, labels)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.select_slider(title(path, deal), names, as_typed(at, field) or _NONE, help=field.help, **bound)
         placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")

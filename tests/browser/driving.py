@@ -50,8 +50,7 @@ def settle(page):
 
 
 def figure(page, label):
-    metric = page.get_by_test_id("stMetric").filter(has=page.get_by_text(label, exact=True))
-    return metric.get_by_test_id("stMetricValue")
+    return page.locator(".nh-figure").filter(has=page.get_by_text(label, exact=True)).locator("dd")
 
 
 def box(page, label):

@@ -1,7 +1,7 @@
 import pytest
 
 import nodehour
-from nodehour.charts.tender import gpus_by_chip
+from nodehour.charts.tender import tender_charts
 from nodehour.deal.explore import explore
 from tests.deal.deals import CHAT, LLAMA, RUN, adopted, rate, values
 
@@ -61,7 +61,7 @@ def test_a_range_of_months_bounds_the_options():
 
 def test_the_chart_of_chips_gives_both_ends_of_a_tenders_range():
     tender = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
-    rows = gpus_by_chip(nodehour.size({"training": tender}).sheets["training"]).rows
+    rows = tender_charts(nodehour.size({"training": tender}).sheets["training"])[0].rows
     assert {row["name"]: row["text"] for row in rows}["B200"] == "536, or 664 in 8 months"  # 3.868M hours ÷ 5,840
 
 

@@ -36,11 +36,14 @@ def expand(app, label):
 
 
 def text_of(app):
-    return html.unescape(re.sub(r"<[^>]+>", " ", " ".join(element.value for element in app.html)))
+    return html.unescape(
+        re.sub(r"(?s)<script>.*?</script>|<[^>]+>", " ", " ".join(element.value for element in app.html))
+    )
 
 
 def figures(app):
-    return {metric.label: metric.value for metric in app.metric}
+    tiles = re.findall(r"<dt><span>(.*?)</span>.*?<dd>(.*?)</dd>", " ".join(each.value for each in app.html))
+    return {html.unescape(label): html.unescape(value) for label, value in tiles}
 
 
 def stated(app):

@@ -33,7 +33,7 @@ def click(app, label):
 def test_a_page_opens_on_a_labelled_example_with_its_working(page):
     app = expand(open_page(page), "The working of every line")
     assert any("Example" in badge.value for badge in app.markdown)
-    assert 0 < len(app.metric) <= 4
+    assert 0 < len(figures(app)) <= 4
     for line in app.session_state.deal.summary(page).sheets[page].results.values():
         assert line.working in text_of(app)
     assert "An estimate is not a quote" in text_of(app)
@@ -110,7 +110,7 @@ def test_changing_how_to_plan_loses_nothing():
 
 def test_a_fine_tune_with_no_tokens_leads_with_the_question():
     app = choose(type_in(open_page("training"), "Training tokens", ""), "Method", "lora")
-    assert not app.metric
+    assert not figures(app)
     assert "How many tokens will the fine-tune see?" in text_of(app)
 
 
@@ -121,7 +121,7 @@ def test_a_measurement_stays_with_the_chip_it_was_made_on():
     run(widget(app.selectbox, "Chip").select("b200"))
     kept = {"tokens_per_s": 400, "chip": "h200", "gpus": 2, "weights": "bf16", "prompt_tokens": 1_000}
     assert kept.items() <= stated(app)["serving"]["measured"].items()
-    assert figures(app)["GPUs"] == "6 :small[:gray[to confirm]]"
+    assert figures(app)["GPUs"] == "6 <small>to confirm</small>"
 
 
 def test_every_engine_setting_can_be_edited():

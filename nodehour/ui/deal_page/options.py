@@ -1,17 +1,22 @@
 """The Options tab: the named options, the frontier, and each chip's best."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
+from nodehour.charts.chart import Chart
 from nodehour.charts.deal import PICKED, frontier_chart
 from nodehour.deal.explore import TRAINING, Exploration
 from nodehour.deal.options import Option, Options
 from nodehour.scenario.host import Machines
 from nodehour.summary import part_of
-from nodehour.ui import answer, markup
-from nodehour.ui.markup import note, tag
+from nodehour.ui import answer, markup, preview
+from nodehour.ui.markup import Html, note, tag
 from nodehour.ui.session import current_deal
 
 _FLAT, _PREDICTED = "One utilisation", "Each chip's predicted speed"
+Search = Callable[[Exploration], Options | None]
 
 
 def adopt(explored: Exploration, workload: str, option: Option) -> None:
@@ -33,7 +38,10 @@ def options_panel(explored: Exploration, workload: str) -> None:
     state = st.session_state
     predicts = workload == TRAINING and bool(explored.run and explored.run.plan and not explored.run.job.inputs.at_peak)
     predicted = predicts and state.get("size options by") == _PREDICTED
-    options = explored.options(workload, every_chip=state.get("every chip", False), predicted=predicted)
+    search = partial(
+        Exploration.options, workload=workload, every_chip=state.get("every chip", False), predicted=predicted
+    )
+    options = search(explored)
     if options is None:
         lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens a month or GPUs are stated"
         note(f"Options are searched once {lacking}.")
@@ -45,13 +53,13 @@ def options_panel(explored: Exploration, workload: str) -> None:
         grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
         for name, option in options.named:
             with grid.container(border=True, height="stretch", gap="xsmall"):
-                _card(
-                    explored, workload, name, option, "Adopt this one" if " " in name else f"Adopt the {name.lower()}"
-                )
+                preview.html(f"option/{name}", explored, partial(_named_card, search, name))
+                action = "Adopt this one" if " " in name else f"Adopt the {name.lower()}"
+                _adopt_button(explored, workload, name, option, action)
     else:
         note(_why_none(options), "conditional")
     if options.ranked:
-        _frontier(explored, workload, options)
+        _frontier(explored, workload, options, search)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(tag("h3", "The cheapest on each chip", css="heading"), width="content")
         st.space("stretch")
@@ -65,7 +73,7 @@ def options_panel(explored: Exploration, workload: str) -> None:
                 label_visibility="collapsed",
             )
         st.toggle("Every chip", key="every chip")
-    _by_chip(options)
+    preview.html("by chip", explored, lambda explored: _by_chip(search(explored)))
 
 
 def _why_none(options: Options) -> str:
@@ -73,16 +81,22 @@ def _why_none(options: Options) -> str:
     return f"No option that was tried meets all that is stated. {f'The cheapest: {reasons}' if reasons else ''}".strip()
 
 
-def _card(explored: Exploration, workload: str, name: str, option: Option, action: str) -> None:
-    st.html(
-        tag(
-            "div",
-            tag("p", tag("span", name), tag("strong", option.amount_text), css="option-head"),
-            tag("p", option.title, css="option-title"),
-            tag("p", option.outcome, " ", option.price_note, css="quiet"),
-            tag("p", option.caveat, css="option-caveat") if option.caveat else "",
-        )
+def _named_card(search: Search, name: str, explored: Exploration) -> Html | None:
+    options = search(explored)
+    return _card(name, option) if options and (option := dict(options.named).get(name)) else None
+
+
+def _card(name: str, option: Option) -> Html:
+    return tag(
+        "div",
+        tag("p", tag("span", name), tag("strong", option.amount_text), css="option-head"),
+        tag("p", option.title, css="option-title"),
+        tag("p", option.outcome, " ", option.price_note, css="quiet"),
+        tag("p", option.caveat, css="option-caveat") if option.caveat else "",
     )
+
+
+def _adopt_button(explored: Exploration, workload: str, name: str, option: Option, action: str) -> None:
     st.button(
         "In use" if option.in_use else action,
         key=f"adopt/{name}",
@@ -93,15 +107,19 @@ def _card(explored: Exploration, workload: str, name: str, option: Option, actio
     )
 
 
-def _frontier(explored: Exploration, workload: str, options: Options) -> None:
-    # A point names its search, so that it is not read as a point of the next. A new key would build the chart afresh.
-    search, listed = str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed))), options.listed
-    key = f"option/{search}"
+def _name_of(options: Options) -> str:
+    """A point names its search, so that it is not read as a point of the next. A new key would rebuild the chart."""
+    return str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed)))
+
+
+def _frontier(explored: Exploration, workload: str, options: Options, search: Search) -> None:
+    name, listed = _name_of(options), options.listed
+    key = f"option/{name}"
 
     def show_clicked() -> None:
         for point in st.session_state.frontier.selection.get(PICKED) or ():
             clicked_in, _, place = point["option"].partition("/")
-            if clicked_in == search:
+            if clicked_in == name:
                 st.session_state[key] = int(place)
 
     with st.container(gap="xsmall"):
@@ -117,15 +135,21 @@ def _frontier(explored: Exploration, workload: str, options: Options) -> None:
         picked = None if place is None else listed[place]
         if picked:
             with st.container(border=True, gap="xsmall"):
-                _card(explored, workload, "Picked", picked, "Adopt the one picked")
-    answer.chart(frontier_chart(options, search, picked), key="frontier", on_select=show_clicked, selection_mode=PICKED)
+                st.html(_card("Picked", picked))
+                _adopt_button(explored, workload, "Picked", picked, "Adopt the one picked")
+
+    def frontier(explored: Exploration) -> list[Chart]:
+        found = search(explored)
+        return [frontier_chart(found, _name_of(found), picked)] if found and found.ranked else []
+
+    answer.chart(*preview.charts(explored, frontier), key="frontier", on_select=show_clicked, selection_mode=PICKED)
     ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
     note(f"Orange points fall short. {ranking}{options.method}")
 
 
-def _by_chip(options: Options) -> None:
-    if not options.by_chip:
-        return
+def _by_chip(options: Options | None) -> Html | None:
+    if not options or not options.by_chip:
+        return None
     columns = list(options.by_chip[0].cells)
     rows = (
         markup.row(
@@ -138,4 +162,4 @@ def _by_chip(options: Options) -> None:
         )
         for each in options.by_chip
     )
-    st.html(markup.table(columns, rows, "stacks"))
+    return markup.table(columns, rows, "stacks")

@@ -4,34 +4,45 @@ from collections.abc import Iterable
 
 import streamlit as st
 
+from nodehour.charts.chart import Chart
 from nodehour.charts.deal import tornado_charts, volume_charts, ways_to_pay_charts
 from nodehour.deal.assumptions import HOW_FAR
 from nodehour.deal.explore import Exploration
+from nodehour.deal.reverse.answer import Answer
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Line, Sheet
-from nodehour.ui import answer, markup
+from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 
 _ORDER_COLUMNS = ("The order", "Chip", "GPUs", "Nodes", "Cost")
 _LINE_COLUMNS = ("Line", "Value", "Working")
+_NO_PRICE = "Cost is shown only where there is a price. Type a rate, pick a public one, or upload your rate card."
 
 
 def cost_panel(explored: Exploration, sheet: Sheet) -> None:
     if "order" not in sheet.tables:
         note("There is no order until the run has a size.")
         return
-    currency = explored.prices.currency
-    answer.charts([*volume_charts(explored.by_volume, currency), *ways_to_pay_charts(sheet)])
+    answer.charts(preview.charts(explored, _cost_charts))
+    preview.html("order", explored, _order)
+
+
+def _cost_charts(explored: Exploration) -> list[Chart]:
+    by_volume = volume_charts(explored.by_volume, explored.prices.currency)
+    return [*by_volume, *ways_to_pay_charts(explored.summary.sheets["deal"])]
+
+
+def _order(explored: Exploration) -> Html | None:
+    sheet, currency = explored.summary.sheets["deal"], explored.prices.currency
+    if "order" not in sheet.tables:
+        return None
     cells = (
         (row["workload"], row["chip"], f"{row['gpus']:,}", f"{row['nodes']:,}", row["cost"])
         for row in sheet.tables["order"]()
     )
-    markup.show_table(_ORDER_COLUMNS, cells, "stacks")
+    order = markup.table(_ORDER_COLUMNS, (markup.row(each, _ORDER_COLUMNS) for each in cells), "stacks")
     costs = [line for key, line in sheet.results.items() if line.unit == currency and not key.startswith("deal.")]
-    if costs:
-        st.html(_worked(costs))
-    else:
-        note("Cost is shown only where there is a price. Type a rate, pick a public one, or upload your rate card.")
+    return tag("div", order, _worked(costs) if costs else tag("p", _NO_PRICE, css="quiet"), css="spaced")
 
 
 def _worked(lines: Iterable[Line]) -> Html:
@@ -54,19 +65,31 @@ def what_if_panel(explored: Exploration, workload: str) -> None:
         key=f"what if/{workload}",
         width=260,
     )
-    for each in explored.reverse(workload, gpus):
+    preview.html("reverse", explored, lambda explored: _answers(explored.reverse(workload, gpus)))
+
+
+def _answers(answers: Iterable[Answer]) -> Html:
+    def shown(each: Answer) -> Html:
         asked = tag("h3", each.question, css="heading")
-        st.html(tag("div", asked, tag("p", each.text), _worked(each.lines) if each.lines else "", css="reverse"))
+        return tag("div", asked, tag("p", each.text), _worked(each.lines) if each.lines else "", css="reverse")
+
+    return tag("div", *map(shown, answers), css="spaced")
+
+
+def _questions(explored: Exploration) -> Html:
+    if not explored.questions:
+        return tag("p", "No question is open.", css="quiet")
+    asked = (tag("li", each.text, " ", tag("strong", each.stake)) for each in explored.questions)
+    heading = tag("h3", "Open questions, the weightiest first", css="heading")
+    return tag("div", heading, tag("ol", *asked, css="questions"))
 
 
 def ask_next_panel(explored: Exploration, workload: str) -> None:
-    if explored.questions:
-        asked = (tag("li", each.text, " ", tag("strong", each.stake)) for each in explored.questions)
-        heading = tag("h3", "Open questions, the weightiest first", css="heading")
-        st.html(tag("div", heading, tag("ol", *asked, css="questions")))
-    else:
-        note("No question is open.")
+    def tornadoes(explored: Exploration) -> list[Chart]:
+        tornado = explored.tornado(workload)
+        return tornado_charts(tornado, explored.prices.currency) if tornado else []
+
+    preview.html("questions", explored, _questions)
+    answer.stacked(preview.charts(explored, tornadoes))
     if tornado := explored.tornado(workload):
-        for chart in tornado_charts(tornado, explored.prices.currency):
-            answer.chart(chart)
         note(f"{tornado.remark} {HOW_FAR}")

@@ -1,0 +1,166 @@
+// Shows the answer for the stop under a slider's thumb, from the first move until Streamlit's rerun has arrived.
+// Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
+window.nodehourFollows ??= (() => {
+  const RETRY_MS = 25;
+  const RERUN_STARTS_WITHIN_MS = 1000; // if none does, the thumb came back to where it was
+  const CHARTS_ARE_FED_WITHIN_MS = 100; // of a rerun's end
+  const RERUN_WAITS_AT_MOST_MS = 200;
+  const app = document.querySelector(".stApp");
+  const isRunning = () => app.dataset.testScriptState !== "notRunning";
+  const replaced = new Map(); // each part that shows a preview, and how to put the page's own back
+  let move = null; // the slider in use, until its rerun has finished
+
+  function begin(event) {
+    const holder = event.target.closest?.(".stSlider")?.closest("[class*='-slider-']");
+    const thumb = holder?.querySelector("input[type=range]");
+    if (!thumb) return;
+    const slider = holder.className.match(/st-key-(\S+)-slider-\d+/)[1];
+    move = { slider, thumb, isHeld: true, asked: move?.thumb === thumb ? move.asked : stopOf(thumb) };
+    thumbMoves.disconnect();
+    thumbMoves.observe(thumb, { attributeFilter: ["aria-valuetext"] });
+  }
+
+  function release() {
+    if (!move?.isHeld) return;
+    move.isHeld = false;
+    endIn(RERUN_STARTS_WITHIN_MS);
+  }
+
+  function onRunChange() {
+    if (!move || isRunning()) return;
+    if (!move.isHeld) return endIn(CHARTS_ARE_FED_WITHIN_MS);
+    move.asked = null; // an earlier rerun has drawn over the preview
+    ask();
+  }
+
+  function endIn(milliseconds) {
+    const ending = move;
+    setTimeout(() => {
+      if (move !== ending || isRunning()) return;
+      move = null;
+      thumbMoves.disconnect();
+      restore();
+    }, milliseconds);
+  }
+
+  const stopOf = (thumb) => thumb.getAttribute("aria-valuetext");
+
+  // One request at a time, always for the latest stop.
+  let isAsking = false;
+  async function ask() {
+    if (isAsking) return;
+    isAsking = true;
+    try {
+      while (move && move.asked !== stopOf(move.thumb)) {
+        move.asked = stopOf(move.thumb);
+        await follow(move.thumb, { slider: move.slider, stop: move.asked });
+      }
+    } catch {
+      restore(); // the rerun will bring the answer
+    } finally {
+      isAsking = false;
+      sendWaiting();
+    }
+  }
+
+  // A rerun keeps the browser busy for longer than a preview takes, so its request waits for the one in hand.
+  const send = WebSocket.prototype.send, waiting = [];
+  const sendWaiting = () => waiting.splice(0).forEach((each) => each());
+  WebSocket.prototype.send = function (message) {
+    if (!isAsking) return send.call(this, message);
+    if (waiting.push(() => send.call(this, message)) === 1) setTimeout(sendWaiting, RERUN_WAITS_AT_MOST_MS);
+  };
+
+  async function follow(thumb, at) {
+    const column = document.querySelector(".nh-follows").closest(".stColumn"), following = [];
+    for await (const { busy, texts, charts } of stages(at)) {
+      if (move?.thumb !== thumb) return;
+      if (busy) return retryIfHeld();
+      following.push(...(texts ? showTexts(column, texts) : await showCharts(column, charts)));
+      if (texts?.headline) await painted();
+    }
+    if (move?.thumb !== thumb) return;
+    if (!following.length) return restore();
+    markBehind([...column.querySelectorAll(".stElementContainer:not(.st-key-toolbar *)"), boxBeside(thumb)], following);
+    await painted();
+  }
+
+  async function* stages(at) {
+    const headers = { "Nodehour-Tab": document.querySelector("[data-tab]").dataset.tab };
+    const response = await fetch("_preview?" + new URLSearchParams(at), { headers, redirect: "error" });
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+      const lines = (rest + chunk.value).split("\n");
+      rest = lines.pop();
+      yield* lines.map((line) => JSON.parse(line));
+    }
+  }
+
+  async function retryIfHeld() {
+    if (!move.isHeld) return;
+    move.asked = null;
+    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+  }
+
+  function showTexts(column, texts) {
+    const parts = [...column.querySelectorAll(".nh-follows")].filter((part) => Object.hasOwn(texts, part.dataset.part));
+    parts.forEach((part) => showText(part, texts[part.dataset.part]));
+    return parts;
+  }
+
+  async function showCharts(column, rowsByTitle) {
+    const titleOf = (chart) => viewOf(chart)?.description();
+    const charts = [...column.querySelectorAll(".stVegaLiteChart")].filter((chart) => Object.hasOwn(rowsByTitle, titleOf(chart)));
+    await Promise.all(charts.map((chart) => showRows(viewOf(chart), rowsByTitle[titleOf(chart)])));
+    return charts;
+  }
+
+  function showText(part, markup) {
+    if (!replaced.has(part)) {
+      const own = [...part.childNodes];
+      replaced.set(part, { restore: () => part.replaceChildren(...own) });
+    }
+    const last = replaced.get(part);
+    if (last.markup !== markup) part.innerHTML = last.markup = markup;
+  }
+
+  // Streamlit does not hand out its Vega views, but each drawn item leads to its own.
+  const viewOf = (chart) => chart.querySelector("svg .root > g")?.__data__?.context?.dataflow;
+
+  function showRows(view, rows) {
+    const holds = (shown) => shown.length === view.data("source").length && shown[0] === view.data("source")[0];
+    const draw = (shown) => view.data("source", shown).resize().runAsync();
+    const last = replaced.get(view), isOurs = last && holds(last.rows), text = JSON.stringify(rows);
+    if (isOurs && last.text === text) return;
+    const own = isOurs ? last.own : [...view.data("source")];
+    replaced.set(view, { own, rows, text, restore: () => holds(rows) && draw(own) });
+    return draw(rows);
+  }
+
+  function restore() {
+    // A part that the rerun has replaced is off the page, and a chart that it has fed no longer holds our rows.
+    replaced.forEach((each) => each.restore());
+    replaced.clear();
+    markBehind([], []);
+  }
+
+  const boxBeside = (thumb) => thumb.closest(".stElementContainer").nextElementSibling;
+
+  function markBehind(elements, following) {
+    const behind = new Set(elements.filter((element) => !following.some((part) => element.contains(part))));
+    for (const element of new Set([...document.querySelectorAll("[data-behind]"), ...behind]))
+      element.toggleAttribute("data-behind", behind.has(element));
+  }
+
+  async function painted() {
+    await new Promise(requestAnimationFrame);
+    // Behind whatever else waits, such as the pointer's next move.
+    await (window.scheduler?.postTask(() => {}, { priority: "background" }) ?? new Promise((resume) => setTimeout(resume)));
+  }
+
+  const thumbMoves = new MutationObserver(ask);
+  new MutationObserver(onRunChange).observe(app, { attributeFilter: ["data-test-script-state"] });
+  for (const name of ["pointerdown", "keydown"]) addEventListener(name, begin, true);
+  for (const name of ["pointerup", "pointercancel", "keyup"]) addEventListener(name, release, true);
+  return true;
+})();

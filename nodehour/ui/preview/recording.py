@@ -1,0 +1,66 @@
+"""What a page calls as it draws a part that follows the sliders."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from nodehour.charts.chart import Chart
+from nodehour.deal.explore import Exploration
+from nodehour.summary import Sheet
+from nodehour.ui.deal import Deal
+from nodehour.ui.markup import Html, tag
+from nodehour.ui.preview.plan import Plan, Tab
+
+SCRIPT = Html(f"<script>{Path(__file__).with_name('follow.js').read_text(encoding='utf-8')}</script>")
+# What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
+Source = TypeVar("Source", Sheet, Exploration)
+Drawn = TypeVar("Drawn")
+_TAB = "preview"
+
+
+@contextmanager
+def recording(deal: Deal) -> Iterator[str]:
+    """Gives the tab's token. A rerun that is cut short leaves the last whole plan in use."""
+    if _TAB not in st.session_state:
+        st.session_state[_TAB] = Tab()
+    tab: Tab = st.session_state[_TAB]
+    tab.draft = Plan(deal)
+    yield tab.token
+    tab.plan = tab.draft
+
+
+def _draft() -> Plan:
+    draft: Plan = st.session_state[_TAB].draft
+    return draft
+
+
+def sheet_from(sheet_of: Callable[[Deal], Sheet]) -> None:
+    _draft().sheet_of = sheet_of
+
+
+def slider(path: str, stops: Mapping[str, float]) -> None:
+    # Under the name that Streamlit puts in the widget's CSS class.
+    _draft().sliders[path.replace(".", "-")] = (path, stops)
+
+
+def html(name: str, source: Source, draw: Callable[[Source], Html | None]) -> None:
+    """Shows the part. None means that there is nothing to show."""
+    if (content := draw(source)) is not None:
+        _draft().texts[name] = _on_trial(source, draw)
+        st.html(tag("div", content, css="follows", **{"data-part": name}))
+
+
+def charts(source: Source, draw: Callable[[Source], Sequence[Chart]]) -> Sequence[Chart]:
+    """The charts for the page to place."""
+    drawn, draft = draw(source), _draft()
+    draft.charts.append(_on_trial(source, draw))
+    draft.specs |= {chart.title: chart.spec for chart in drawn}
+    return drawn
+
+
+def _on_trial(source: object, draw: Callable[[Any], Drawn]) -> Callable[[Deal, Sheet], Drawn]:
+    is_sheet = isinstance(source, Sheet)
+    return lambda tried, sheet: draw(sheet if is_sheet else tried.exploration)

@@ -1,0 +1,41 @@
+"""The address that a page asks for its answer at another stop."""
+
+import json
+from collections.abc import Iterator
+from http import HTTPStatus
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from nodehour.ui.preview.plan import Parts, plan_of
+from nodehour.ui.turns import spare_turn
+
+# Neither compression nor a proxy's buffer may hold the first line back.
+_HEADERS = {"Cache-Control": "no-store", "Content-Encoding": "identity", "X-Accel-Buffering": "no"}
+_BUSY: Parts = {"busy": {}}
+
+
+async def _preview(request: Request) -> Response:
+    # In a header, the token stays out of logs, and another site cannot send it.
+    plan = plan_of(request.headers.get("Nodehour-Tab", ""))
+    if plan is None:
+        return Response(status_code=HTTPStatus.NOT_FOUND, headers=_HEADERS)
+    stages = plan.at(request.query_params.get("slider", ""), request.query_params.get("stop", ""))
+    return StreamingResponse(_lines(stages), headers=_HEADERS, media_type="application/jsonl")
+
+
+def _lines(stages: Iterator[Parts]) -> Iterator[str]:
+    """A line of JSON for each stage, each in a turn of its own."""
+    while True:
+        with spare_turn() as is_free:
+            line = next(stages, None) if is_free else _BUSY
+        if line is None:
+            return
+        yield json.dumps(line, allow_nan=False) + "\n"
+        if line is _BUSY:
+            return
+
+
+# Streamlit does not put an app's own routes under server.baseUrlPath, so any prefix is taken.
+PREVIEW_ROUTE = Route("/{prefix:path}_preview", _preview)

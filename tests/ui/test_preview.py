@@ -1,0 +1,147 @@
+"""A preview shows what the page will show once the slider is released, and changes nothing."""
+
+import asyncio
+import gc
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from urllib.parse import quote
+
+import pyarrow as pa
+import pytest
+from starlette.requests import Request
+
+from nodehour.ui.examples import EXAMPLES
+from nodehour.ui.preview.plan import Tab, plan_of
+from nodehour.ui.preview.route import PREVIEW_ROUTE
+from nodehour.ui.turns import taking_a_turn
+from tests.ui.driving import open_page, run, stated, type_in
+
+PRICED = {
+    "version": 1,
+    **EXAMPLES,
+    "serving": EXAMPLES["serving"] | {"name": "<b>chat</b>"},
+    "pricing": {"rates": [{"chip": "h100-sxm", "per_gpu_hour": 2.5}]},
+}
+VIEWS = {
+    "training": ("training topic", "GPUs and terms", "Memory and FLOPs", "Predicted speed"),
+    "serving": (None, None),
+    "host": ("host panel", "Budgets", "Servers", "Racks"),
+    "cluster": ("cluster topic", "Layouts", "Racks and power", "Traffic", "Failures"),
+    "deal": ("deal topic", "Options", "Cost", "What if", "Ask next"),
+}
+
+
+def ask(token, slider="training-tokens", stop="1T"):
+    async def lines():
+        headers, query = [(b"nodehour-tab", token.encode())], f"slider={slider}&stop={stop}".encode()
+        response = await PREVIEW_ROUTE.endpoint(Request({"type": "http", "headers": headers, "query_string": query}))
+        if response.status_code != 200:
+            return response.status_code
+        return [json.loads(line) async for line in response.body_iterator]
+
+    with ThreadPoolExecutor(1) as apart:  # Playwright may hold this thread's event loop
+        return apart.submit(asyncio.run, lines()).result()
+
+
+def token_of(app):
+    return re.search(r'data-tab="(.*?)"', " ".join(each.value for each in app.html))[1]
+
+
+def shown_texts(app):
+    parts = (re.fullmatch(r'(?s)<div data-part="(.*?)" class="nh-follows">(.*)</div>', each.value) for each in app.html)
+    return {part[1]: part[2] for part in parts if part}
+
+
+def shown_charts(app):
+    charts = [each.proto for each in app.get("vega_lite_chart")]
+    return {
+        json.loads(each.spec)["title"]["text"]: pa.ipc.open_stream(each.data.data).read_all().to_pylist()
+        for each in charts
+    }
+
+
+def without_blanks(rows):
+    return [{name: value for name, value in row.items() if value is not None} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("page", "key", "tab"), [(page, key, tab) for page, (key, *tabs) in VIEWS.items() for tab in tabs]
+)
+def test_a_preview_is_what_the_release_then_shows(page, key, tab):
+    app = open_page(page, PRICED)
+    app.session_state[f"{key}/first"] = tab
+    if key:
+        del app.session_state[key]
+    names = list(run(app).session_state.preview.plan.sliders)
+    assert not key or app.session_state[key] == tab
+    assert names
+    for turn, name in enumerate(names):
+        slider = next(each for each in app.select_slider if each.key.replace(".", "-").startswith(f"{name}/"))
+        stops = [each for each in slider.options if each not in (slider.value, "none")]
+        stop, before = stops[(len(stops) // 2, -1, 0)[turn % 3]], deepcopy(stated(app))
+        headline, charts, texts = ask(token_of(app), name, quote(stop))
+        assert stated(app) == before
+        run(slider.set_value(stop))
+        assert stated(app) != before
+        assert (headline["texts"] | texts["texts"]).items() <= shown_texts(app).items()
+        on_page = shown_charts(app)
+        assert all(without_blanks(rows) == without_blanks(on_page[title]) for title, rows in charts["charts"].items())
+        assert "<b>" not in headline["texts"]["headline"]
+
+
+@pytest.mark.parametrize(
+    ("page", "slider", "stop"),
+    [("training", "training-tokens", "1T"), ("serving", "serving-users", "80"), ("deal", "training-tokens", "400B")],
+)
+def test_every_chart_on_a_page_follows(page, slider, stop):
+    app = open_page(page)
+    assert ask(token_of(app), slider, stop)[1]["charts"].keys() == shown_charts(app).keys() != set()
+
+
+def test_the_figures_are_those_of_the_stop():
+    # 6 × 13e9 × 1e12 FLOPs ÷ (989e12 × 40%) ÷ 3,600 × 1.15
+    assert "<dd>62,984</dd>" in ask(token_of(open_page("training")))[0]["texts"]["headline"]
+
+
+def test_a_preview_leaves_an_example_out_of_the_deal_and_a_bad_entry_in_its_box():
+    app = type_in(open_page("training"), "Margin", "lots")
+    assert ask(token_of(app))
+    deal = app.session_state.deal
+    assert deal.is_example("training")
+    assert {path: entry.given for path, entry in deal.rejected.items()} == {"training.margin": "lots"}
+
+
+@pytest.mark.parametrize(("slider", "stop"), [("training-tokens", "123"), ("customer", "1T"), ("", "")])
+def test_only_the_pages_own_stops_are_tried(slider, stop):
+    assert ask(token_of(open_page("training")), slider, stop) == []
+
+
+def test_a_stop_that_the_deal_would_refuse_has_no_preview():
+    app = open_page("training", {"training": {"parameters": 100e9, "active_parameters": 50e9, "tokens": 1e9}})
+    assert ask(token_of(app), "training-parameters", "1B") == []
+    assert ask(token_of(app), "training-parameters", "200B")
+
+
+def test_each_tab_has_its_own_token_and_no_other_opens_it():
+    small, large = (open_page("training", {"training": {"parameters": size, "weeks": 6}}) for size in (13e9, 26e9))
+    assert "<dd>62,984</dd>" in ask(token_of(small))[0]["texts"]["headline"]
+    assert "<dd>125,969</dd>" in ask(token_of(large))[0]["texts"]["headline"]
+    assert ask("") == ask(token_of(small)[:-1]) == 404
+
+
+def test_a_closed_tab_is_forgotten():
+    tab = Tab(plan=open_page("training").session_state.preview.plan)
+    token = tab.token
+    assert plan_of(token)
+    del tab
+    gc.collect()
+    assert plan_of(token) is None
+
+
+def test_a_preview_gives_way_to_a_rerun():
+    token = token_of(open_page("training"))
+    with taking_a_turn():
+        assert ask(token) == [{"busy": {}}]
+    assert len(ask(token)) == 3
