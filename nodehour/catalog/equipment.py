@@ -68,7 +68,7 @@ class Software(Listed):
         return self.ram_gb * (GIB / GB if self.gib else 1)
 
 
-class ReferencePrice(BaseModel, frozen=True):
+class ReferencePrice(BaseModel, frozen=True, defer_build=True):
     """A dated public price of a whole server. Bases differ, so these are shown and never added up."""
 
     server: str

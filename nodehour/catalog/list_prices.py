@@ -9,7 +9,7 @@ from nodehour.catalog.table import read_table
 from nodehour.scenario.pricing import Rate, RateKind
 
 
-class ListPrice(BaseModel, frozen=True):
+class ListPrice(BaseModel, frozen=True, defer_build=True):
     chip: str
     provider: str
     kind: RateKind

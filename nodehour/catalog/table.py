@@ -37,6 +37,7 @@ MAX_BYTES = 5_000_000
 MAX_ROWS = 20_000
 MAX_COLUMNS = 500
 MAX_HEADER_ROW = 30
+_SURELY_A_HEADER = 5  # known columns, if they are also most of those known
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,8 @@ def _find_header(text: str, name: str, known: Mapping[str, Kind]) -> tuple[str, 
         try:
             for number, cells in islice(_lines(text, name, delimiter), MAX_HEADER_ROW):
                 named = len({heading(cell, known)[0] for cell in cells[:MAX_COLUMNS]}.intersection(known))
+                if named > max(_SURELY_A_HEADER, len(known) / 2):
+                    return delimiter, number
                 if named > best[0]:
                     best = (named, delimiter, number)
         except InputError:

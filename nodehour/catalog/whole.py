@@ -34,7 +34,6 @@ class Catalog:
     servers: Mapping[str, Server]
     parts: Mapping[str, Part]
     software: Mapping[str, Software]
-    reference_prices: tuple[ReferencePrice, ...]
     prices: Mapping[str, Price]
     rates: Mapping[str, Rate]  # the user's rate card
     letterhead: Letterhead
@@ -111,6 +110,10 @@ class Catalog:
     def leading_chips(self, chosen: Chip) -> list[Chip]:
         return [chip for chip in self.chips.values() if chip.lead or chip is chosen]
 
+    @property
+    def reference_prices(self) -> tuple[ReferencePrice, ...]:
+        return _reference_prices()
+
     @cached_property
     def shelves(self) -> Shelves:
         return Shelves(self.parts.values())
@@ -164,11 +167,15 @@ def builtin_catalog() -> Catalog:
         servers=_RowsById("servers.csv", Server),
         parts=_RowsById("parts.csv", Part),
         software=_RowsById("software.csv", Software),
-        reference_prices=read_table("server_prices.csv", ReferencePrice),
         prices={},
         rates={},
         letterhead=Letterhead(),
     )
+
+
+@cache
+def _reference_prices() -> tuple[ReferencePrice, ...]:
+    return read_table("server_prices.csv", ReferencePrice)
 
 
 def _named(name: str, rows: Iterable[Named]) -> Named | None:

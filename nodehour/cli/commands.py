@@ -2,13 +2,13 @@
 
 import io
 import os
+import shutil
 import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
@@ -18,7 +18,7 @@ from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import summary_json
 from nodehour.export.portable import portable
-from nodehour.export.terminal import print_summary
+from nodehour.export.terminal import summary_text
 from nodehour.paths import ROOT
 from nodehour.scenario.stored import MAX_FILE_BYTES, read_file
 from nodehour.sizing import size
@@ -81,8 +81,8 @@ def size_file(
     summary = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
     if not summary.sheets:
         raise InputError("scenario", "got nothing to size; accepted: training or serving")
-    if output is None and format is Format.TABLE:
-        print_summary(summary, Console(width=None if sys.stdout.isatty() else _FILE_WIDTH))
+    if output is None and format is Format.TABLE and sys.stdout.isatty():
+        typer.echo(summary_text(summary, shutil.get_terminal_size().columns, styled=not os.environ.get("NO_COLOR")))
         return
     if output is None and format in (Format.PDF, Format.XLSX) and sys.stdout.isatty():
         raise InputError("output", f"missing; a terminal cannot show {format.upper()}, so give -o FILE")
@@ -138,9 +138,7 @@ def _read(path: Path) -> bytes:
 
 
 def _table(summary: Summary) -> bytes:
-    text = io.StringIO()
-    print_summary(summary, Console(file=text, width=_FILE_WIDTH, color_system=None))
-    return text.getvalue().encode()
+    return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
 
 
 def run() -> None:

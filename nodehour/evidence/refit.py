@@ -9,6 +9,7 @@ between `<!-- constants -->` and `<!-- /constants -->`.
 
 import argparse
 import csv
+import json
 import math
 import re
 import sys
@@ -22,6 +23,7 @@ from nodehour.evidence.left_out import COLUMNS, left_out_file, left_out_points
 from nodehour.evidence.report import accuracy_tables, constants_table
 from nodehour.evidence.study import AnyStudy, read_cells, studies
 from nodehour.paths import ROOT
+from nodehour.serving.runs import EVIDENCE_FILE, counted_evidence, shipped_evidence
 
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02
@@ -98,6 +100,15 @@ def _memory_figures(fitted: RuntimeMemory) -> dict[str, float]:
     return fitted.model_dump(exclude={"source_url"})
 
 
+def _count_traits(*, check: bool) -> list[str]:
+    if check:
+        is_current = shipped_evidence() == counted_evidence()
+        return [] if is_current else [f"{EVIDENCE_FILE.name}: its counts are not those of the runs"]
+    EVIDENCE_FILE.write_text(json.dumps(counted_evidence().counts, indent=2, sort_keys=True) + "\n", encoding="utf-8")
+    shipped_evidence.cache_clear()
+    return []
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     names = [_MEMORY, *studies()]
     parser = argparse.ArgumentParser(prog="python -m nodehour.evidence.refit", description="Refit to data/measured/.")
@@ -108,6 +119,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"got {', '.join(sorted(unknown))}; accepted: {', '.join(names)}")
     problems: list[str] = []
     for name in options.studies or names:
+        if name == "serving":
+            problems += _count_traits(check=options.check)
         if name == _MEMORY:
             memory = vllm_memory.fit(vllm_memory.servable(vllm_memory.recent_logs()))
             if options.check:

@@ -1,59 +1,68 @@
 """The summary as tables for a terminal."""
 
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+from textwrap import wrap
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import typer
 
 from nodehour.bill import Bom
 from nodehour.export.titles import in_order, sheet_title, state_of
 from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
 
-_STYLES = {"feasible": "green", "conditional": "yellow", "insufficient": "red"}
+_COLOURS = {"feasible": "green", "conditional": "yellow", "insufficient": "red"}
+_GAP, _NARROWEST_COLUMN = "  ", 10
 
 
-def print_summary(summary: Summary, console: Console) -> None:
-    # Everything goes through Text, so that brackets in a user's words are never read as markup.
-    if customer := summary.scenario.get("customer"):
-        console.print(Text(f"Customer: {customer}\n"))
+def summary_text(summary: Summary, width: int, *, styled: bool = False) -> str:
+    parts = [f"Customer: {customer}"] if (customer := summary.scenario.get("customer")) else []
     for name, sheet in in_order(summary):
-        state = (f" ({sheet.state})", _STYLES[sheet.state]) if state_of(name, sheet) else ""
-        console.print(Text.assemble((f"{sheet_title(name, sheet)}: {sheet.answer}", "bold"), state))
-        notes = [
-            *sheet.comparisons,
-            *(f"{finding.text} {finding.fix}".rstrip() for finding in sheet.findings),
-            *(f"Ask: {question.text}" for question in sheet.questions),
-            sheet.left_out,
-        ]
-        console.print(Text("\n".join(f"- {note}" for note in notes if note)))
-        console.print(_table(sheet))
-        if sheet.command:
-            console.print(Text(sheet.command + "\n"), soft_wrap=True)
+        answer = f"{sheet_title(name, sheet)}: {sheet.answer}"
+        state = f" ({sheet.state})" if state_of(name, sheet) else ""
+        if styled:
+            answer, state = typer.style(answer, bold=True), typer.style(state, fg=_COLOURS[sheet.state])
+        notes = (f"- {note}" for note in _notes(sheet) if note)
+        parts += ["\n".join([answer + state, *notes]), _lines(sheet, width), sheet.command]
     if summary.bom.rows:
-        console.print(_bill(summary.bom))
-        console.print(Text(summary.bom.total_text))
-    console.print(Text(notice(summary.catalogue_date)))
+        parts += [_bill(summary.bom, width), summary.bom.total_text]
+    return "\n\n".join(filter(None, [*parts, notice(summary.catalogue_date)]))
 
 
-def _table(sheet: Sheet) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for column in ("Line", "Value", "Basis", "Working"):
-        table.add_column(column, overflow="fold")
-    for key, line in sheet.lines.items():
-        working = line.working if key in sheet.results else ""
-        table.add_row(*map(Text, (line.label, str(line), BASIS_WORDS[line.basis], working)))
-    return table
+def _notes(sheet: Sheet) -> Iterator[str]:
+    yield from sheet.comparisons
+    yield from (f"{finding.text} {finding.fix}".rstrip() for finding in sheet.findings)
+    yield from (f"Ask: {question.text}" for question in sheet.questions)
+    yield sheet.left_out
 
 
-def _bill(bom: Bom) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for column in ("Item", "Quantity", "Code", "Code status", "Total"):
-        table.add_column(column, overflow="fold")
-    for group, rows in groupby(bom.rows, lambda row: row.group):
-        table.add_row(Text(group, "bold"))
-        for row in rows:
+def _lines(sheet: Sheet, width: int) -> str:
+    rows = [
+        (line.label, str(line), BASIS_WORDS[line.basis], line.working if key in sheet.results else "")
+        for key, line in sheet.lines.items()
+    ]
+    return _table(("Line", "Value", "Basis", "Working"), rows, width)
+
+
+def _bill(bom: Bom, width: int) -> str:
+    rows = []
+    for group, members in groupby(bom.rows, lambda row: row.group):
+        rows.append((group, "", "", "", ""))
+        for row in members:
             description = f"Spare: {row.description}" if row.spare_of else row.description
-            table.add_row(*map(Text, (description, row.quantity_text, row.code or "", row.code_status, row.total_text)))
-    return table
+            rows.append((f"  {description}", row.quantity_text, row.code or "", row.code_status, row.total_text))
+    return _table(("Item", "Quantity", "Code", "Code status", "Total"), rows, width)
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> str:
+    """The widest columns are wrapped until the table fits. Rich would add a sixth to the command's time."""
+    needs = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
+    room = width - len(_GAP) * (len(columns) - 1)
+    fitting = (most for most in range(width, _NARROWEST_COLUMN, -1) if sum(min(need, most) for need in needs) <= room)
+    most = next(fitting, _NARROWEST_COLUMN)
+    widths = [min(need, most) for need in needs]
+    lines = (
+        _GAP.join(map(str.ljust, pieces, widths)).rstrip()
+        for row in (columns, ["-" * each for each in widths], *rows)
+        for pieces in zip_longest(*(wrap(cell, most) if len(cell) > most else [cell] for cell in row), fillvalue="")
+    )
+    return "\n".join(lines)

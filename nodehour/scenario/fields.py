@@ -20,7 +20,9 @@ Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", 
 class Inputs(BaseModel):
     """A frozen group of inputs that knows which of them were stated."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=(), defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """The shipped serving runs as the product uses them: how much evidence stands behind a case, and the nearest runs."""
 
 import csv
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ from nodehour.paths import DATA
 from nodehour.serving.shape import Shape
 from nodehour.serving.work import Setup
 
+EVIDENCE_FILE = DATA / "serving_runs_by_trait.json"
 _ENOUGH_RUNS = 10  # a trait with this many counts as half known
 _UNKNOWN_TRAIT_VARIANCE = 0.5  # added to that of a well-measured case
 _EXPERTS_SPREAD = 1.4  # experts' kernels vary far more between engines and versions than dense ones
@@ -77,7 +79,7 @@ def model_kind(model: Architecture) -> str:
 
 @cache
 def measured_runs() -> tuple[MeasuredRun, ...]:
-    """Read cell by cell, since the first answer on a page waits for it."""
+    """Read cell by cell, since a page waits for it."""
     catalog = builtin_catalog()
     with (DATA / "measured" / "serving_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["chip"] in catalog.chips and row["model"] in catalog.models]
@@ -94,6 +96,11 @@ def measured_runs() -> tuple[MeasuredRun, ...]:
 
 @cache
 def shipped_evidence() -> Evidence:
+    """`counted_evidence()` as the refit stored it, since reading every run would slow the first answer."""
+    return Evidence(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
+
+
+def counted_evidence() -> Evidence:
     return Evidence.of(run.setup for run in measured_runs())
 
 

@@ -57,7 +57,7 @@ def test_the_pdf_holds_the_screens_figures(scenario):
     for name, sheet in summary.sheets.items():
         assert squeezed(sheet.answer) in first
         for label, figure in figures(open_page(name, scenario)).items():
-            assert squeezed(label + re.sub(r":small|:gray|[][]", "", figure)) in first
+            assert squeezed(label + re.sub("</?small>", "", figure)) in first
         assert squeezed(sheet.left_out) in everything
     assert all(squeezed(text) in first for text in ("Northrack", ODD[0], "Q-7", "1 Mar 2027", summary.bom.total_text))
     assert len(reader.pages[0].images) == 1
@@ -100,7 +100,7 @@ def test_the_workbook_holds_the_bill_and_only_its_totals_are_formulas():
     cells = [cell for each in book for row in each.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value in ODD} == {"s"}
     assert all(cell.value.startswith("=IF(") for cell in cells if cell.data_type == "f")
-    on_screen = {figure.partition(" :small")[0] for figure in figures(open_page("host", BOTH)).values()}
+    on_screen = {figure.partition(" <small>")[0] for figure in figures(open_page("host", BOTH)).values()}
     assert on_screen - {"1", "127"} <= {str(cell.value) for cell in cells}
 
 

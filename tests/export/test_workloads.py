@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pypdf
 import pytest
-from rich.console import Console
 
 import nodehour
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.pdf import proposal_pdf
-from nodehour.export.terminal import print_summary
+from nodehour.export.terminal import summary_text
 from nodehour.summary import Finding
 from tests.host.deals import SERVING, SMALL
 
@@ -39,9 +38,7 @@ def test_the_csv(summary):
 
 
 def test_the_terminal(summary):
-    console = Console(file=io.StringIO(), width=300)
-    print_summary(summary, console)
-    text = console.file.getvalue()
+    text = summary_text(summary, 300)
     assert text.startswith("Deal: All of it.\n")
     assert f"Serving, {NAME}: {summary.sheets[f'{NAME}/serving'].answer}" in text
     assert f"{NAME} machines" in text
