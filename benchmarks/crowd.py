@@ -44,7 +44,10 @@ class User:
             self.stops = [stop for place, stop in enumerate(slider.options) if place != slider.default[0]]
             self.chance.shuffle(self.stops)
         stop = self.stops.pop()
-        self.waits_s.append(await self.tab.set(f"{path}/slider", string_array_value={"data": [stop]}))
+        start = perf_counter()
+        await self.tab.preview(path.replace(".", "-"), stop)
+        await self.tab.set(f"{path}/slider", string_array_value={"data": [stop]})
+        self.waits_s.append(perf_counter() - start)
         held: Any = unpack_token(dict(parse_qsl(self.tab.queries[-1]))["deal"])
         for name in path.split("."):
             held = (held or {}).get(name)

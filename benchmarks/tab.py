@@ -1,12 +1,12 @@
 """A browser tab with no browser: it speaks Streamlit's websocket protocol, and keeps all that it was sent."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookies import SimpleCookie
-from time import perf_counter
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 from urllib.request import Request
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -28,7 +28,7 @@ class Tab:
         self.queries = [query]  # every state of the address bar
         self.received: list[bytes] = []
         self.errors: list[str] = []
-        self._route = self._session = ""
+        self._route = self._session = self._token = ""
         self._widgets: dict[str, Any] = {}  # on the page, by id
         self._states: dict[str, WidgetState] = {}
 
@@ -40,11 +40,21 @@ class Tab:
         self._route = route
         await self._rerun()
 
-    async def set(self, key: str, **value: Any) -> float:
-        """The seconds until the rerun has finished."""
+    async def set(self, key: str, **value: Any) -> None:
         id = self.widget(key).id
         self._states[id] = WidgetState(id=id, **value)
-        return await self._rerun()
+        await self._rerun()
+
+    async def preview(self, slider: str, stop: str) -> None:
+        """As the page does for the stop under a thumb."""
+        query = urlencode({"slider": slider, "stop": stop})
+        request = Request(f"{self.address}/_preview?{query}", headers={"Nodehour-Tab": self._token})
+
+        def fetch() -> bytes:
+            with direct.open(request) as response:
+                return bytes(response.read())
+
+        self.received.append(await asyncio.to_thread(fetch))
 
     async def upload(self, key: str, name: str, content: bytes) -> None:
         request = BackMsg(
@@ -70,18 +80,17 @@ class Tab:
         body = head.encode() + content + b"\r\n--part--\r\n"
         direct.open(Request(urljoin(self.address, url), body, headers, method="PUT")).close()
 
-    async def _rerun(self) -> float:
+    async def _rerun(self) -> None:
         client = ClientState(query_string=self.queries[-1], page_name=self._route)
         client.widget_states.widgets.extend(state for id, state in self._states.items() if id in self._widgets)
         self._widgets = {}
-        start = perf_counter()
         await self.socket.send(BackMsg(rerun_script=client).SerializeToString())
         while True:
             message = await self._receive()
             if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 if message.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY:
                     self.errors.append("the script did not finish")
-                return perf_counter() - start
+                return
 
     async def _receive(self) -> ForwardMsg:
         raw = await asyncio.wait_for(self.socket.recv(decode=False), _PATIENCE_S)
@@ -105,6 +114,8 @@ class Tab:
             self.errors.append(holder.exception.message)
         elif kind == "html" and 'class="nh-error"' in holder.html.body:
             self.errors.append(holder.html.body)
+        elif kind == "html" and (token := re.search('data-tab="(.*?)"', holder.html.body)):
+            self._token = token[1]
         elif id := getattr(part, "id", ""):
             self._widgets[id] = part
 

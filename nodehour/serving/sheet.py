@@ -1,6 +1,6 @@
 """The serving part of a summary."""
 
-from functools import partial
+from functools import cache, partial
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import record_chip, record_model
@@ -89,7 +89,7 @@ def _fill_from_plan(sheet: Worksheet, plan: Plan, catalog: Catalog) -> None:
     findings.check_plan(sheet, plan)
     plans = tables.PlansByChip(plan)
     for name, chips in _chip_lists(catalog, plan.chip).items():
-        sheet.tables[name] = partial(tables.plan_chips, plans, chips)
+        sheet.tables[name] = cache(partial(tables.plan_chips, plans, chips))  # a search on each chip
     if plan.speed and plan.estimate and plan.holds_users:
         _fill_from_speed(sheet, plan, plan.speed, plan.estimate)
     if memory:

@@ -21,6 +21,7 @@ from nodehour.training.validity import gpus_in_unit
 
 _EP_CODES = 8_192  # a way to split is coded as one number, with EP in its last place
 _NEXT_STEPS = 12  # counts tried one by one, before the ladder takes longer strides
+_REMEMBERED = 4_096  # one search of a deal's options asks for dozens, and a team shares the cache
 _MOST_RANKED, _MOST_REJECTED = 8, 6
 
 
@@ -74,7 +75,7 @@ def suits_batch(problem: Problem, gpus: int, split: Split, among: NDArray[np.boo
     return np.asarray(batch <= most)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_REMEMBERED)
 def search(problem: Problem, gpus: int) -> Search:
     if gpus > MAX_GPUS:
         return Search(None)
@@ -121,7 +122,7 @@ def _best_of_each_way(split: Split, way: Numbers, score: Numbers, most: int) -> 
     return tuple(split.at(int(starts[group] + score[starts[group] : ends[group]].argmin())) for group in groups)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_REMEMBERED)
 def fewest_gpus(problem: Problem, at_least: int = 1) -> Split | None:
     """The leanest layout on the first count that has one that fits: 1, 2 or 4 GPUs of a node, then whole nodes."""
     setup = problem.setup

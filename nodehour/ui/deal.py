@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
@@ -16,10 +16,11 @@ from nodehour.export.portable import portable
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
-from nodehour.sizing import Remembered, Sized, size, work_out
+from nodehour.sizing import size
 from nodehour.summary import Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
+from nodehour.ui.sizings import Sizings
 from nodehour.ui.stated import WORKLOADS, Stated, needed_by, with_examples, without_section
 from nodehour.ui.stated_uploads import giving_way
 from nodehour.ui.stated_workloads import (
@@ -57,7 +58,7 @@ class Deal:
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.shared_catalog = catalog or builtin_catalog()
-        self.base_catalog = self.shared_catalog  # with this tab's own uploads
+        self._sizings = Sizings(self.shared_catalog)
         self.as_sent: Scenario | None = None
         self.replaced: Replaced | None = None
         self.opened_for = ""  # the buyer's question, where the deal began as one of the examples
@@ -65,7 +66,6 @@ class Deal:
         self.parked: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
         self.modes: dict[str, str] = {}
         self.rejected: dict[str, Rejected] = {}
-        self._remembered = Remembered()
         self._waiting: deque[Callable[[], None]] = deque()
         self._hold({"version": VERSION})
 
@@ -83,7 +83,7 @@ class Deal:
 
     @property
     def exploration(self) -> Exploration:
-        self._exploration = self._exploration or Exploration(self._sized(with_examples(self.stated, ["deal"])))
+        self._exploration = self._exploration or self._sizings.explored(with_examples(self.stated, ["deal"]))
         return self._exploration
 
     def value(self, path: str, *, workload: int | None = None) -> Any:
@@ -110,7 +110,7 @@ class Deal:
             return self.exploration.summary
         key = self._summary_key(section, workload)
         if key not in self._summaries:
-            self._summaries[key] = self._size_section(self.stated, *key)
+            self._summaries[key] = self._sizings.section(self.stated, *key)
         return self._summaries[key]
 
     def _summary_key(self, section: str, workload: int | None = None) -> tuple[str, int]:
@@ -118,7 +118,7 @@ class Deal:
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
-        self._whole = self._whole or portable(self._sized(self.stated).summary(), self.base_catalog)
+        self._whole = self._whole or portable(self._sizings.explored(self.stated).sized.summary(), self.base_catalog)
         return self._whole
 
     def portable(self) -> Stated:
@@ -135,20 +135,10 @@ class Deal:
         apart = len(self.hosted) > 1 or self.is_stated("host.training")
         return "host.training" if apart else "host"
 
-    def _sized(self, stated: Stated) -> Sized:
-        return work_out(stated, self.base_catalog, self._remembered)
-
-    def _size_section(self, stated: Stated, section: str, workload: int) -> Summary:
-        wanted = (section, *needed_by(section, stated))
-        part = {name: value for name, value in {**EXAMPLES, **stated}.items() if name in wanted or name not in EXAMPLES}
-        is_one_of_several = section == "serving" and len(servings_in(part)) > 1
-        if is_one_of_several:
-            part["serving"] = part["serving"][workload]
-        sized = self._sized(part)
-        sheet = sized.sheets[section]
-        if is_one_of_several:
-            sheet = replace(sheet, workload=title_of(read_scenario(part).servings[0]))
-        return Summary(sized.scenario.as_stated(), sized.catalog.as_of, {section: sheet})
+    @property
+    def base_catalog(self) -> Catalog:
+        """With this tab's own uploads."""
+        return self._sizings.catalog
 
     @property
     def has_uploads(self) -> bool:
@@ -159,7 +149,7 @@ class Deal:
         after = with_files(self.base_catalog, files)
         stated = giving_way(self.stated, self.base_catalog, after)
         portable(size(stated, catalog=after), after)
-        self.base_catalog = after
+        self._sizings = Sizings(after)
         self._hold(stated)
 
     def forget_uploads(self) -> None:
@@ -171,7 +161,7 @@ class Deal:
             stated = {
                 name: value for name, value in self.portable().items() if name != "custom_prices" or name in stated
             }
-        self.base_catalog, self.replaced = self.shared_catalog, None
+        self._sizings, self.replaced = Sizings(self.shared_catalog), None
         self._hold(stated)
 
     def change(self, changes: Mapping[str, Any], *, workload: int | None = None) -> None:
@@ -196,9 +186,9 @@ class Deal:
             stated = with_host_renamed(stated, old, new)
         touched = {path.partition(".")[0] for path in changes}
         # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
-        exploration = Exploration(self._sized(stated)) if touched == {"pricing"} else None
+        exploration = self._sizings.explored(stated) if touched == {"pricing"} else None
         sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
-        summaries = {key: self._size_section(stated, *key) for key in map(self._summary_key, sections)}
+        summaries = {key: self._sizings.section(stated, *key) for key in map(self._summary_key, sections)}
         self._hold(stated)
         self._summaries, self._exploration = summaries, exploration
         self.replaced = None

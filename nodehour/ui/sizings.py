@@ -1,0 +1,46 @@
+"""Sizing a tab's deal, whole or a page at a time."""
+
+from dataclasses import replace
+
+from nodehour.catalog import Catalog
+from nodehour.deal.explore import Exploration
+from nodehour.scenario import read_scenario
+from nodehour.scenario.servings import title_of
+from nodehour.sizing import Remembered, work_out
+from nodehour.summary import Summary
+from nodehour.ui.examples import EXAMPLES
+from nodehour.ui.stated import Stated, needed_by
+from nodehour.ui.stated_workloads import servings_in
+
+_KEPT = 2  # a page's own part, and the whole
+
+
+class Sizings:
+    """The last results are kept, so that the rerun after a preview sizes and searches nothing again."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._remembered = Remembered()
+        self._last: list[tuple[str, Exploration]] = []
+
+    def explored(self, stated: Stated) -> Exploration:
+        written = repr(stated)  # unlike ==, it tells 1 from True
+        found = dict(self._last).get(written)
+        if found is None:
+            found = Exploration(work_out(stated, self.catalog, self._remembered))
+            self._last = [(written, found), *self._last][:_KEPT]
+        return found
+
+    def section(self, stated: Stated, section: str, workload: int) -> Summary:
+        """With the example for what is not stated. A serving workload has plain keys."""
+        wanted = (section, *needed_by(section, stated))
+        filled = stated | {name: example for name, example in EXAMPLES.items() if name not in stated}
+        part = {name: value for name, value in filled.items() if name in wanted or name not in EXAMPLES}
+        is_one_of_several = section == "serving" and len(servings_in(part)) > 1
+        if is_one_of_several:
+            part["serving"] = part["serving"][workload]
+        sized = self.explored(part).sized
+        sheet = sized.sheets[section]
+        if is_one_of_several:
+            sheet = replace(sheet, workload=title_of(read_scenario(part).servings[0]))
+        return Summary(sized.scenario.as_stated(), sized.catalog.as_of, {section: sheet})
