@@ -38,7 +38,7 @@ class Sizings:
         part = {name: value for name, value in filled.items() if name in wanted or name not in EXAMPLES}
         is_one_of_several = section == "serving" and len(servings_in(part)) > 1
         if is_one_of_several:
-            part["serving"] = part["serving"][workload]
+            part["serving"] = servings_in(part)[workload]
         sized = self.explored(part).sized
         sheet = sized.sheets[section]
         if is_one_of_several:
