@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 from nodehour import units
 
@@ -13,8 +14,7 @@ _OPERAND = re.compile(r"\{(\w+)(?::([^{}]+))?\}")
 _ROUNDS = re.compile(r"ceil|floor|≥|−")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """How one line is worked out.
 
     `template` holds operands in braces: `{gpu_hours:GPU-hours} ÷ {window}` reads "GPU-hours ÷ window" as a formula and

@@ -5,9 +5,9 @@ the time that `nodehour size` takes for serving.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
@@ -31,8 +31,7 @@ Given = TypeVar("Given", bound=Inputs)
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Sized:
+class Sized(NamedTuple):
     """A scenario's sheets with the arithmetic behind them, from which a search can go on."""
 
     scenario: Scenario

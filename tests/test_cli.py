@@ -49,6 +49,10 @@ def test_json_is_the_summary_and_can_be_sized_again(cli, tmp_path):
         (["size", "deal.json", "-o", "nowhere/out.csv"], "nowhere"),
         (["size", "deal.json", "-o", "deal.json"], "own file"),
         (["--port", "x"], "port"),
+        (["--port", "65536"], "65535"),
+        (["size"], "scenario"),
+        (["size", "deal.json", "--form", "csv"], "--form"),
+        (["resize"], "predict"),
         (["predict", "deal.json"], "header"),
     ],
 )
@@ -56,6 +60,28 @@ def test_bad_input_is_one_line_and_status_2(cli, arguments, cause):
     status, out, err = cli(*arguments)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["size", "--help"], ["predict", "--help"], ["accuracy", "--help"]])
+def test_every_command_has_help(cli, arguments):
+    status, out, _ = cli(*arguments)
+    assert status == 0 and " ".join(["nodehour", *arguments[:-1]]) in out
+
+
+def test_the_version_and_a_format_in_capitals(cli):
+    assert cli("--version") == (0, f"{nodehour.__version__}\n", "")
+    assert cli("size", "--format=CSV", "deal.json") == cli("size", "deal.json", "--format", "csv")
+
+
+def test_a_catalogue_is_named_before_the_command_after_it_or_in_the_environment(cli, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/chips.csv").write_text("id,name,memory_gb,bandwidth_tb_s,bf16_tflops\nx1,Own X1,96,4,900\n")
+    (tmp_path / "x1.json").write_text('{"training": {"parameters": "13B", "chip": "x1", "weeks": 6}}')
+    assert cli("size", "x1.json")[0] == 2
+    assert "Own X1" in cli("--catalog", "own", "size", "x1.json")[1]
+    assert "Own X1" in cli("size", "x1.json", "--catalog", "own")[1]
+    monkeypatch.setenv("NODEHOUR_CATALOG", "own")
+    assert "Own X1" in cli("size", "x1.json")[1]
 
 
 def test_importing_loads_no_page_or_chart_library():
@@ -91,3 +117,11 @@ def test_accuracy_prints_every_study_beside_its_peers(cli):
     status, out, _ = cli("accuracy")
     assert status == 0
     assert all(words in out for words in ("aiconfigurator", "llm-analysis", "KV capacity", "slmtrainbench.csv"))
+
+
+@pytest.mark.parametrize(("name", "status", "words"), [("deal.json", 0, "not a quote"), ("bad.json", 2, "utilisation")])
+def test_the_installed_command_writes_everything_before_it_leaves(cli, name, status, words):
+    command = [sys.executable, "-E", "-c", "from nodehour.cli import main_and_leave; main_and_leave()", "size", name]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout, done.stderr) == cli("size", name)
+    assert done.returncode == status and words in done.stdout + done.stderr

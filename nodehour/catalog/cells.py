@@ -3,10 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -23,8 +22,7 @@ _NOT_KNOWN = {"", "n/a", "#n/a", "na", "-", "–", "—", "null"}
 _SUMS_UP = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|avg\.?|mean|median) ?([:(].*)?", re.I)
 
 
-@dataclass(frozen=True)
-class Habits:
+class Habits(NamedTuple):
     """How one file writes numbers and dates. None where it does not show."""
 
     decimal_mark: Mark | None

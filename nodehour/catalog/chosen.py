@@ -1,8 +1,8 @@
 """The model and chip that a workload names, looked up once and recorded as lines."""
 
 import json
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from nodehour import units
 from nodehour.catalog.chips import Chip
@@ -15,8 +15,7 @@ from nodehour.summary import Basis
 from nodehour.worksheet import Worksheet
 
 
-@dataclass(frozen=True)
-class ChosenModel:
+class ChosenModel(NamedTuple):
     name: str
     hub_id: str | None
     source: str

@@ -8,10 +8,9 @@ import dataclasses
 import json
 import string
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from nodehour.errors import InputError
 from nodehour.model import (
@@ -54,8 +53,7 @@ _NESTED: dict[str, type] = {
 }
 
 
-@dataclass(frozen=True)
-class ModelRecord:
+class ModelRecord(NamedTuple):
     id: str  # its Hugging Face id
     source_url: str  # where the config was read
     as_of: date

@@ -116,7 +116,7 @@ def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, A
     seen: dict[str, tuple[int, Any]] = {}
     for record in table.records:
         link = record.cells.get("link") or record.cells.get("source_url", "")
-        given = table.typed(replace(record, cells={**record.cells, "link": link}))
+        given = table.typed(record._replace(cells={**record.cells, "link": link}))
         try:
             row = _resolved(given, catalog, existing, items)
             key = catalog.rate_key(row) if isinstance(row, Rate) else row.key if isinstance(row, Price) else row.id

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -40,8 +40,7 @@ MAX_HEADER_ROW = 30
 _SURELY_A_HEADER = 5  # known columns, if they are also most of those known
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """One row as it was written. `cells` is keyed by column name, in lower case with underscores."""
 
     number: int  # as a spreadsheet counts rows

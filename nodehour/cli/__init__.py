@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 
 def main() -> None:
@@ -14,5 +15,18 @@ def main() -> None:
     from nodehour.cli.commands import run
 
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
     run()
+
+
+def main_and_leave() -> None:
+    """The installed command. It skips Python's freeing of every object, which takes a thirtieth of a short run."""
+    try:
+        main()
+    except SystemExit as leaving:
+        if not isinstance(leaving.code, int):
+            raise
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(leaving.code)

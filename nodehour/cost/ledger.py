@@ -26,7 +26,7 @@ class Ledger(Worksheet):
     def add(
         self, rule: Rule, value: Operand, /, basis: Basis = "calculated", source: str = "", **operands: Operand | None
     ) -> None:
-        in_currency = replace(rule, unit=self.prices.currency) if rule.unit == MONEY else rule
+        in_currency = rule._replace(unit=self.prices.currency) if rule.unit == MONEY else rule
         super().add(in_currency, value, basis, source, **operands)
 
     def ranged(self, rule: Rule, figure: Ranged, /, basis: Basis = "calculated", **operands: Operand | None) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from nodehour import units
 from nodehour.catalog import Catalog, Chip
@@ -12,8 +13,7 @@ from nodehour.rounding import within
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Purchase, Rate
 
 
-@dataclass(frozen=True)
-class _Offer:
+class _Offer(NamedTuple):
     rate: Rate
     least_hours: float
     is_own: bool  # typed or picked for this deal, and not from the rate card

@@ -1,6 +1,6 @@
 """The tokens that a deployment really handles in a month, and the rent that it pays. Numbers only."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodehour.cost.prices import Prices
 from nodehour.ranged import Ranged, exactly
@@ -11,8 +11,7 @@ from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 WORKING_HOURS_PER_MONTH = 176
 
 
-@dataclass(frozen=True)
-class Traffic:
+class Traffic(NamedTuple):
     """A month's tokens. `peak_tokens_per_s` is what they were worked out from, where they are not stated."""
 
     tokens_in: Ranged

@@ -4,23 +4,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from textwrap import wrap
 
-import typer
-
 from nodehour.bill import Bom
 from nodehour.export.titles import in_order, sheet_title, state_of
 from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
 
-_COLOURS = {"feasible": "green", "conditional": "yellow", "insufficient": "red"}
 _GAP, _NARROWEST_COLUMN = "  ", 10
 
 
-def summary_text(summary: Summary, width: int, *, styled: bool = False) -> str:
+def summary_text(summary: Summary, width: int) -> str:
     parts = [f"Customer: {customer}"] if (customer := summary.scenario.get("customer")) else []
     for name, sheet in in_order(summary):
         answer = f"{sheet_title(name, sheet)}: {sheet.answer}"
         state = f" ({sheet.state})" if state_of(name, sheet) else ""
-        if styled:
-            answer, state = typer.style(answer, bold=True), typer.style(state, fg=_COLOURS[sheet.state])
         notes = (f"- {note}" for note in _notes(sheet) if note)
         parts += ["\n".join([answer + state, *notes]), _lines(sheet, width), sheet.command]
     if summary.bom.rows:

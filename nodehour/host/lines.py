@@ -1,7 +1,7 @@
 """The host's lines, from the finished arithmetic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from nodehour.host import rules
 from nodehour.host.budgets import Budgets
@@ -42,7 +42,7 @@ class Section:
 
     def add(self, rule: Rule, value: float, basis: Basis = "calculated", /, **operands: Operand) -> None:
         self.sheet.add(
-            replace(rule, key=self.key(rule.key), label=self.label(rule.label)), value, basis, "", **operands
+            rule._replace(key=self.key(rule.key), label=self.label(rule.label)), value, basis, "", **operands
         )
 
     def find(self, code: str, state: State, text: str, fix: str = "") -> None:

@@ -31,7 +31,7 @@ class Need:
         most = server.max_gpus if server.id == UNLISTED else self.catalog.gpus_taken(server, demand.chip)
         slots = most or server.max_gpus
         per_machine = min(slots, inputs.gpus_per_machine or demand.stated_gpus_per_machine or slots)
-        placed = replace(demand, placement=replace(demand.placement, gpus_per_machine=per_machine))
+        placed = replace(demand, placement=demand.placement._replace(gpus_per_machine=per_machine))
         if server.build is None:
             build = "fixed" if demand.chip.unified_memory else "board" if demand.chip.comes_on_a_board else "cards"
             server = server.model_copy(update={"build": build})

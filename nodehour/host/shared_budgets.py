@@ -26,7 +26,7 @@ class SharedDemand(Demand):
     def placed(self) -> list[Demand]:
         """The members, on machines of this size."""
         size = self.placement.gpus_per_machine
-        return [replace(each, placement=replace(each.placement, gpus_per_machine=size)) for each in self.sharers]
+        return [replace(each, placement=each.placement._replace(gpus_per_machine=size)) for each in self.sharers]
 
     @cached_property
     def loads(self) -> list[Load]:

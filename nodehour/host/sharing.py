@@ -1,7 +1,7 @@
 """The machines that several serving workloads need, on their own or sharing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from nodehour.host.demand import spare_replicas
 from nodehour.serving.deployment import Deployment
@@ -55,7 +55,7 @@ def groups_for(deployments: Mapping[str, Deployment], *, share: bool) -> list[Gr
     for key, deployment in deployments.items():
         size = deployment.service.gpus_per_machine(deployment.chip)
         pooled = share and not deployment.service.inputs.gpus
-        tenant = Tenant(replace(deployment.placement, gpus_per_machine=size), spare_replicas(deployment))
+        tenant = Tenant(deployment.placement._replace(gpus_per_machine=size), spare_replicas(deployment))
         members.setdefault((deployment.chip.id, size) if pooled else key, {})[key] = tenant
     return [Group(tuple(group), tuple(group.values())) for group in members.values()]
 

@@ -1,14 +1,16 @@
 """A config.json becomes an `Architecture`, which gives parameters, FLOPs and cache sizes."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention, CompressedAttention, Indexer, LatentAttention
 from nodehour.model.feed_forward import Experts, FeedForward
 from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, WeightFormat
 from nodehour.model.layer import Flops, Layer, Quantisable
 from nodehour.model.matrix import Matrix
-from nodehour.model.reader import read_model
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
-from nodehour.model.shapes import shape_config, typical_dense
+from nodehour.model.shapes import typical_dense
 
 __all__ = [
     "WEIGHT_FORMATS",
@@ -30,6 +32,12 @@ __all__ = [
     "Quantisation",
     "WeightFormat",
     "read_model",
-    "shape_config",
     "typical_dense",
 ]
+
+
+def read_model(config: Mapping[str, Any]) -> Architecture:
+    """Read the contents of a Hugging Face config.json. Anything that cannot be read raises `InputError`."""
+    from nodehour.model.reader import read_config  # late, since a catalogue model needs none of the families
+
+    return read_config(config)

@@ -16,8 +16,7 @@ from nodehour.model.fields import Fields
 MAX_PARAMETERS = 10**14
 
 
-def read_model(config: Mapping[str, Any]) -> Architecture:
-    """Read the contents of a Hugging Face config.json. Anything that cannot be read raises `InputError`."""
+def read_config(config: Mapping[str, Any]) -> Architecture:
     outer = Fields(config, "config")
     if not outer.has("model_type"):
         raise InputError("config.model_type", "is missing, so this is not a model's config.json")

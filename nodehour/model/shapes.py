@@ -1,16 +1,14 @@
-"""Models that come with no config: a bare parameter count, or a shape typed by hand."""
+"""A model that is known only by its parameter count."""
 
 import math
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from nodehour.errors import InputError, quoted
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention
 from nodehour.model.feed_forward import FeedForward
 from nodehour.model.layer import Layer
-from nodehour.model.reader import read_model
 
 _FEWEST_PARAMETERS, _MOST_PARAMETERS = 1e6, 1e13
 _KV_HEADS, _VOCAB_SIZE = 8, 128_256  # Llama 3's, at every size
@@ -66,40 +64,3 @@ def _typical_dense(parameters: int) -> Architecture:
         extra_parameters=remainder,
         assumed=True,
     )
-
-
-def shape_config(
-    *,
-    layers: int,
-    hidden_size: int,
-    heads: int,
-    feed_forward_width: int,
-    vocab_size: int,
-    max_context: int,
-    kv_heads: int | None = None,
-    head_size: int | None = None,
-    tied: bool = False,
-    experts: int | None = None,
-    active_experts: int | None = None,
-) -> dict[str, Any]:
-    """A config for a Llama-like shape, or a Mixtral-like one, whose feed-forward width is that of one expert.
-
-    A shape that `read_model` would refuse raises `InputError` here.
-    """
-    config: dict[str, Any] = {
-        "model_type": "mixtral" if experts else "llama",
-        "num_hidden_layers": layers,
-        "hidden_size": hidden_size,
-        "num_attention_heads": heads,
-        "num_key_value_heads": heads if kv_heads is None else kv_heads,
-        "intermediate_size": feed_forward_width,
-        "vocab_size": vocab_size,
-        "max_position_embeddings": max_context,
-        "tie_word_embeddings": tied,
-    }
-    if head_size is not None:
-        config["head_dim"] = head_size
-    if experts:
-        config |= {"num_local_experts": experts, "num_experts_per_tok": active_experts}
-    read_model(config)
-    return config

@@ -1,13 +1,13 @@
 """How an input is declared. Its default, limits, unit, label and help stand once, here on the field."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, StrictBool, model_validator
+from pydantic_core import CoreSchema, core_schema
 
 from nodehour import units
 from nodehour.dates import read_date
@@ -20,6 +20,7 @@ Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", 
 class Inputs(BaseModel):
     """A frozen group of inputs that knows which of them were stated."""
 
+    # A group that every sizing validates on its own turns defer_build off, or Scenario would build it a second time.
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=(), defer_build=True
     )
@@ -36,6 +37,16 @@ class Inputs(BaseModel):
 
     def basis(self, name: str) -> Literal["stated", "default"]:
         return "stated" if self.stated(name) else "default"
+
+
+class _ReadBy:
+    """As pydantic's BeforeValidator, which would inspect its function anew for each of some 300 fields."""
+
+    def __init__(self, read: Callable[[Any], Any]) -> None:
+        self._read = read
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self._read, handler(source))
 
 
 def _number(given: Any) -> Any:
@@ -73,14 +84,14 @@ def _lower(given: Any) -> Any:
     return given.strip().lower() if isinstance(given, str) else given
 
 
-Quantity = Annotated[float, BeforeValidator(_number), "quantity"]
-Money = Annotated[float, BeforeValidator(_money), "quantity", "money"]
-Count = Annotated[int, BeforeValidator(_number), "count"]
-Share = Annotated[float, BeforeValidator(_share), "share"]
-Day = Annotated[date, BeforeValidator(_day), "day"]
-Text = Annotated[str, BeforeValidator(_text), "text"]
+Quantity = Annotated[float, _ReadBy(_number), "quantity"]
+Money = Annotated[float, _ReadBy(_money), "quantity", "money"]
+Count = Annotated[int, _ReadBy(_number), "count"]
+Share = Annotated[float, _ReadBy(_share), "share"]
+Day = Annotated[date, _ReadBy(_day), "day"]
+Text = Annotated[str, _ReadBy(_text), "text"]
 Switch = Annotated[StrictBool, "switch"]
-ANY_CASE = BeforeValidator(_lower)
+ANY_CASE = _ReadBy(_lower)
 
 
 def field(
@@ -102,8 +113,7 @@ def field(
     return Field(default, title=label, description=help, ge=low, le=high, json_schema_extra=extra, **size)
 
 
-@dataclass(frozen=True)
-class About:
+class About(NamedTuple):
     """A field's declaration, as widgets, messages and the Method page read it."""
 
     label: str

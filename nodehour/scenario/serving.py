@@ -62,7 +62,7 @@ class Measured(Inputs):
     )
 
 
-class Serving(Demand, Workload):
+class Serving(Demand, Workload, defer_build=False):
     name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,

@@ -1,15 +1,14 @@
 """The KV cache and recurrent state on the fullest GPU of a replica."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from nodehour.model import Architecture, Attention, Layer
 from nodehour.serving.shape import Shape, stages
 
 
-@dataclass(frozen=True)
-class Cache:
+class Cache(NamedTuple):
     bytes_per_token: int  # over every caching layer, with no window capped
     growing_bytes_per_token: int  # over the layers that keep the whole of this sequence
     window_bytes_per_sequence: int  # the layers that keep only its end; a shared prefix saves nothing there

@@ -1,6 +1,6 @@
 """One serving workload, worked out. Numbers only; its sheet is made from it afterwards."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.scenario.serving import Serving
@@ -11,8 +11,7 @@ from nodehour.serving.search import asks_for_plan, plan_for
 from nodehour.serving.service import Service, service_for
 
 
-@dataclass(frozen=True)
-class Deployment:
+class Deployment(NamedTuple):
     """A service on a chip: by the rule of thumb always, and by the plan once users or hardware are stated."""
 
     service: Service

@@ -1,6 +1,6 @@
 """The serving desk: a rule of thumb from the size of the weights and one benchmark."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.model import WEIGHT_FORMATS
@@ -13,8 +13,7 @@ REPLICA_SIZES = (1, 2, 4, 8)
 STARTING_NODES = 2
 
 
-@dataclass(frozen=True)
-class Desk:
+class Desk(NamedTuple):
     chip: Chip
     bytes_per_parameter: float
     weights_gb: float

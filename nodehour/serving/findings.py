@@ -105,9 +105,9 @@ def nearest_fix(plan: Plan) -> str:
 
 def _lower_precision_fix(plan: Plan) -> str:
     service = plan.service
-    lighter = {"an FP8 cache": replace(service, kv_cache="fp8")}
+    lighter = {"an FP8 cache": service._replace(kv_cache="fp8")}
     if service.weights == "bf16":
-        lighter["FP8 weights"] = replace(service, weights="fp8")
+        lighter["FP8 weights"] = service._replace(weights="fp8")
     change = next((change for change, each in lighter.items() if plan_for(each, plan.chip).works), None)
     return f"It would also fit as stated with {change}." if change else ""
 

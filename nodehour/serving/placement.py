@@ -1,13 +1,12 @@
 """How replicas lie across machines."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nodehour.rounding import round_up
 from nodehour.units import count
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     replicas: int
     gpus_per_replica: int
     gpus_per_machine: int
@@ -55,4 +54,4 @@ def with_spares_added(needed: Placement, redundancy: str) -> tuple[Placement, in
         each = round_up(needed.replicas / needed.machines)
         return Placement(needed.replicas + each, needed.gpus_per_replica, each * needed.gpus_per_replica), each
     spare = int(redundancy != "none")
-    return replace(needed, replicas=needed.replicas + spare), spare
+    return needed._replace(replicas=needed.replicas + spare), spare

@@ -5,7 +5,6 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from heapq import nsmallest
 from typing import NamedTuple
@@ -29,8 +28,7 @@ class MeasuredRun(NamedTuple):
     setup: Setup
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """How many runs have each trait."""
 
     counts: Counter[str]

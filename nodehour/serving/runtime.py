@@ -1,6 +1,6 @@
 """What the engine itself holds on each GPU, beside weights and cache."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.catalog.fitted import RuntimeMemory
@@ -11,8 +11,7 @@ from nodehour.units import GB, GIB, MIB
 _CONTEXT_BUDGET_GB = {"Ampere": 1.2, "Ada": 1.2, "Hopper": 2.2, "CDNA": 2.2, "Blackwell": 3.0}
 
 
-@dataclass(frozen=True)
-class Runtime:
+class Runtime(NamedTuple):
     context_bytes: float
     nccl_bytes: float
     batch_tokens: int

@@ -178,7 +178,7 @@ def _plan(service: Service, chip: Chip, shape: Shape, calibration: Calibration |
 
 
 def _with(service: Service, **changes: Any) -> Service:
-    return replace(service, inputs=service.inputs.model_copy(update=changes))
+    return service._replace(inputs=service.inputs.model_copy(update=changes))
 
 
 def _with_any_shape(service: Service) -> Service:

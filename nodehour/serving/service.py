@@ -1,7 +1,6 @@
 """What is to be served, with every name looked up, whatever the chip."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import ChosenModel, choose_model
@@ -9,8 +8,7 @@ from nodehour.model import FormatName
 from nodehour.scenario.serving import Measured, Serving
 
 
-@dataclass(frozen=True)
-class Service:
+class Service(NamedTuple):
     inputs: Serving
     model: ChosenModel
     weights: FormatName

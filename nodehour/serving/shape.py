@@ -1,16 +1,15 @@
 """How one replica is split over GPUs, and which splits can run."""
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from nodehour.model import Architecture, Layer
 
 Stage = tuple[tuple[Layer, int], ...]  # each kind of layer, and how many of it
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     tp: int
     pp: int
     attention_dp: bool = False  # the TP group then splits only the experts, and its users

@@ -1,7 +1,7 @@
 """The predicted speed of one replica, with its 80% range, rescaled by the user's measurement where there is one."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from operator import mul, truediv
 from typing import NamedTuple
@@ -46,8 +46,7 @@ class Estimate(NamedTuple):
         return over(1, self.token_s)
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(NamedTuple):
     measured: Measured
     setup: Setup
     users: int
@@ -171,7 +170,7 @@ def _as_measured(service: Service, measured: Measured) -> Service:
         "engine": inputs.engine.model_copy(update={"name": measured.engine or inputs.engine.name, "pp": None}),
     }
     weights, kv_cache = measured.weights or service.weights, measured.kv_cache or service.kv_cache
-    return replace(service, inputs=inputs.model_copy(update=workload), weights=weights, kv_cache=kv_cache)
+    return service._replace(inputs=inputs.model_copy(update=workload), weights=weights, kv_cache=kv_cache)
 
 
 def _setup(service: Service, memory: Memory) -> Setup:

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from nodehour.model import WEIGHT_FORMATS, Architecture, FormatName, Layer, Matrix, WeightFormat
 from nodehour.rounding import round_up
@@ -14,8 +15,7 @@ _BF16 = WEIGHT_FORMATS["bf16"]
 _MXFP4_WIDTH_STEP = 128
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     """Counts are for a whole pipeline stage, copies included, so that dividing by TP gives one GPU's."""
 
     parameters_by_format: tuple[tuple[WeightFormat, float], ...]

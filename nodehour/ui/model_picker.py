@@ -8,8 +8,9 @@ from nodehour import units
 from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.hub import fetch_config
 from nodehour.errors import InputError
-from nodehour.model import read_model, shape_config
+from nodehour.model import read_model
 from nodehour.model.schemes import with_sidecar
+from nodehour.model.typed_shape import shape_config
 from nodehour.scenario.messages import validated
 from nodehour.scenario.shape import TypedShape
 from nodehour.scenario.stored import MAX_FILE_BYTES, read_json

@@ -23,8 +23,3 @@ def test_a_narrow_table_fits_and_loses_no_character(summary, width):
     for wrapped, whole in zip(narrow, wide, strict=True):
         assert max(map(len, wrapped)) <= width
         assert sorted("".join("".join(wrapped[2:]).split())) == sorted("".join("".join(whole[2:]).split()))
-
-
-def test_colour_only_when_asked(summary):
-    assert "\x1b" not in summary_text(summary, 80)
-    assert "\x1b[32m (feasible)" in summary_text(summary, 80, styled=True)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from nodehour.catalog.models import builtin_models
 from nodehour.errors import InputError
-from nodehour.model import read_model, shape_config, typical_dense
+from nodehour.model import read_model, typical_dense
+from nodehour.model.typed_shape import shape_config
 from tests.model.small import TINY, TINY_NETWORK, TINY_PARAMETERS
 
 SHAPE: dict[str, Any] = {
