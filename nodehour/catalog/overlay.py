@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from nodehour.catalog.chips import Chip
 from nodehour.catalog.equipment import Part, Server
 from nodehour.catalog.letterhead import read_logo
-from nodehour.catalog.table import decoded, open_table, read_bytes
+from nodehour.catalog.table import Record, decoded, open_table, read_bytes
 from nodehour.catalog.whole import Catalog, builtin_catalog
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.custom import DetailedChip
@@ -36,6 +36,7 @@ _KINDS = "chip|server|part|price|(?<![a-z])rate"
 _NAME_FILE = "reseller.txt"
 _ACCEPTED = "chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo, or reseller.txt"
 # Columns of the built-in files, which a reseller may well have copied.
+_FAULTS_NAMED = 8
 _PROVENANCE = {"as_of", "source_url", "confirm_url", "checked", "note", "lead"}
 
 
@@ -114,7 +115,8 @@ def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, A
     items = _priceable(catalog) if kind == "prices" else set()
     rows: dict[str, Any] = {}
     seen: dict[str, tuple[int, Any]] = {}
-    for record in table.records:
+
+    def take(record: Record) -> None:
         link = record.cells.get("link") or record.cells.get("source_url", "")
         given = table.typed(record._replace(cells={**record.cells, "link": link}))
         try:
@@ -127,7 +129,26 @@ def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, A
             column = {"prices": "item", "rates": "chip"}.get(kind, "id")
             raise table.error(record, column, f"got {quoted(record.cells[column])}, which row {number} gives otherwise")
         rows[key] = row
+
+    _take_all(table.records, take)
     return rows
+
+
+def _take_all(records: Iterable[Record], take: Callable[[Record], None]) -> None:
+    """The first fault is explained, and the next few rows with one are named, so that one round of mending may do."""
+    faults: dict[int, InputError] = {}
+    for record in records:
+        try:
+            take(record)
+        except InputError as error:
+            faults[record.number] = error
+        if len(faults) > _FAULTS_NAMED:
+            break
+    if faults:
+        (_, first), *others = list(faults.items())[:_FAULTS_NAMED]
+        numbers = ", ".join(str(number) for number, _ in others) + " and more" * (len(faults) > _FAULTS_NAMED)
+        also = f"{'' if first.problem.endswith(('.', '?')) else '.'} Other rows with a fault: {numbers}"
+        raise InputError(first.field, first.problem + (also if others else ""))
 
 
 def _priceable(catalog: Catalog) -> set[str]:

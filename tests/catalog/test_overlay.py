@@ -113,3 +113,16 @@ def test_the_manuals_examples_work():
     assert nodehour.size(DEAL, catalog=with_files(builtin_catalog(), files)).bom.total == 27_000
     example = re.search(r"```json\n(.*?)```", (ROOT / "docs/host.md").read_text(encoding="utf-8"), re.DOTALL)[1]
     assert nodehour.size(json.loads(example)).bom.total == 128 * 120
+
+
+@pytest.mark.parametrize(
+    ("bad", "ending"),
+    [((3,), "fraction"), ((3, 5, 6), "fault: 5, 6"), (range(2, 30), "fault: 3, 4, 5, 6, 7, 8, 9 and more")],
+)
+def test_the_first_bad_row_is_explained_and_the_next_are_named(bad, ending):
+    rows = (f'c{row},C{row},"{"1,500" if row in bad else 96}",4,900' for row in range(2, 30))
+    content = "\n".join(["id,name,memory_gb,bandwidth_tb_s,bf16_tflops", *rows]).encode()
+    with pytest.raises(InputError) as refused:
+        with_files(builtin_catalog(), {"chips.csv": content})
+    assert refused.value.field == f"chips.csv, row {bad[0]}, column memory_gb"
+    assert refused.value.problem.endswith(ending)
