@@ -58,6 +58,11 @@ def _table(columns: Sequence[str], rows: Sequence[Sequence[str]], width: int) ->
     lines = (
         _GAP.join(map(str.ljust, pieces, widths)).rstrip()
         for row in (columns, ["-" * each for each in widths], *rows)
-        for pieces in zip_longest(*(wrap(cell, most) if len(cell) > most else [cell] for cell in row), fillvalue="")
+        for pieces in zip_longest(*(_wrapped(cell, most) for cell in row), fillvalue="")
     )
     return "\n".join(lines)
+
+
+def _wrapped(cell: str, width: int) -> list[str]:
+    indent = cell.removesuffix(cell.lstrip())
+    return wrap(cell, width, subsequent_indent=indent) if len(cell) > width else [cell]
