@@ -48,7 +48,7 @@ def read_set_or_scenario(content: bytes | str) -> tuple[Pinned, ...] | Scenario:
 def read_set(given: object) -> tuple[Pinned, ...]:
     # The version comes first, because a later format's new fields would otherwise be reported as misspellings.
     version = given.get("version", SET_VERSION) if isinstance(given, dict) else SET_VERSION
-    if isinstance(version, bool) or version != SET_VERSION:
+    if isinstance(version, bool) or version not in (SET_VERSION, str(SET_VERSION)):
         advice = ". Upgrade Nodehour to open this" if isinstance(version, int) and version > SET_VERSION else ""
         raise InputError("version", f"got {quoted(version)}; accepted: {SET_VERSION}{advice}")
     entries = _object(given, "set", ("version", "pins")).get("pins")

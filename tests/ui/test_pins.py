@@ -187,3 +187,7 @@ def test_damaged_pins_are_reported_and_the_deal_still_opens():
     assert "The pins in the address could not be opened: it is damaged" in text_of(app)
     assert stated(app)["training"] == TRAINING
     assert app.query_params["pins"] == damaged
+
+
+def test_a_sets_version_may_be_written_as_text_as_a_scenarios_may():
+    assert read_set({"version": "1", "pins": [GOOD]}) == read_set({"version": 1, "pins": [GOOD]})
