@@ -17,6 +17,8 @@ ANSWER = "#2B7BD6"
 OTHER = "#94A3B8"
 SHORT = "#D55E00"
 INK = "currentColor"  # limits and labels take the page's text colour
+# Unsorted, a chart that is fed new rows would keep its names in the order in which it first saw them.
+IN_ROW_ORDER = alt.EncodingSortField("rank", op="min")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Chart:
     spec: Spec
     rows: Rows
     height: int
+
+    @property
+    def data(self) -> Rows:
+        """The rows as the spec is fed them, with what `IN_ROW_ORDER` sorts by."""
+        return [{**row, "rank": rank} for rank, row in enumerate(self.rows)]
 
 
 def built_once(build: Callable[Options, Any]) -> Callable[Options, Spec]:
@@ -65,7 +72,9 @@ def room_for_labels(chart: alt.Chart, field: str, factor: float) -> alt.Chart:
 
 def categories(field: str) -> alt.Y:
     """A y axis of names, in the rows' own order."""
-    return alt.Y(f"{field}:N", sort=None, title=None, axis=alt.Axis(labelLimit=170, labelOverlap=False, ticks=False))
+    return alt.Y(
+        f"{field}:N", sort=IN_ROW_ORDER, title=None, axis=alt.Axis(labelLimit=170, labelOverlap=False, ticks=False)
+    )
 
 
 def amounts(field: str, title: str) -> alt.X:

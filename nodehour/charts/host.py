@@ -8,6 +8,7 @@ import altair as alt
 
 from nodehour.charts.chart import (
     ANSWER,
+    IN_ROW_ORDER,
     INK,
     SHORT,
     Chart,
@@ -86,7 +87,7 @@ def _racks() -> Any:
         labelFlush=False,
     )
     named = alt.Chart().transform_calculate(place="datum.rack + '|' + datum.kw + ' kW'")
-    base = named.encode(x=alt.X("place:N", sort=None, title=None, axis=names, scale=alt.Scale(padding=0)))
+    base = named.encode(x=alt.X("place:N", sort=IN_ROW_ORDER, title=None, axis=names, scale=alt.Scale(padding=0)))
     height = alt.Y("bottom:Q", title="Rack units", axis=alt.Axis(grid=False, tickCount=6), scale=alt.Scale(nice=False))
     frames = base.transform_filter("datum.bottom == 0")
     roles = alt.Scale(domain=list(_RACK_COLOURS), range=list(_RACK_COLOURS.values()))

@@ -6,6 +6,7 @@ import altair as alt
 
 from nodehour.charts.chart import (
     ANSWER,
+    IN_ROW_ORDER,
     OTHER,
     SHORT,
     Chart,
@@ -33,7 +34,7 @@ def _boundary() -> Any:
     cells = alt.Chart().encode(
         x=alt.X(
             "context:O",
-            sort=None,
+            sort=IN_ROW_ORDER,
             title="Context, tokens",
             axis=alt.Axis(labelAngle=0, ticks=False, labelOverlap=False, labelFontSize=11),
         ),

@@ -9,6 +9,7 @@ import altair as alt
 from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import (
     ANSWER,
+    IN_ROW_ORDER,
     INK,
     OTHER,
     SHORT,
@@ -165,7 +166,9 @@ def _calendar(dated: bool) -> Any:
         scale=alt.Scale(type="utc") if dated else alt.Scale(nice=False),
         axis=alt.Axis(tickCount=4, format="%-d %b %y") if dated else alt.Axis(tickCount=5),
     )
-    base = alt.Chart().encode(y=alt.Y("case:N", sort=None, axis=None), tooltip=alt.Tooltip("caption:N", title=" "))
+    base = alt.Chart().encode(
+        y=alt.Y("case:N", sort=IN_ROW_ORDER, axis=None), tooltip=alt.Tooltip("caption:N", title=" ")
+    )
     run, term = (base.transform_filter(f"datum.part == '{part}'") for part in ("run", "term"))
     due = run.transform_filter("datum.due_day != null").encode(x=f"due_day:{kind}")
     late = "datum.due_day != null && datum.end_day > datum.due_day"

@@ -64,7 +64,7 @@ def _spec(chart: Chart, width: int) -> str:
     quiet = {"labelColor": "#475569", "titleColor": "#475569", "labelFontSize": 11, "titleFontWeight": "normal"}
     spec = {
         **chart.spec,
-        "data": {"values": chart.rows},
+        "data": {"values": chart.data},
         "width": width,
         "height": chart.height,
         "autosize": {"type": "fit", "contains": "padding"},

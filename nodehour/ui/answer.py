@@ -49,7 +49,7 @@ def chart(drawn: Chart, **options: Any) -> Any:
     # The title is the chart's own, which keeps each one to a single element.
     title = {"text": drawn.title, "anchor": "start", "fontSize": 14, "fontWeight": 600, "offset": 8, "frame": "bounds"}
     return st.vega_lite_chart(
-        pa.Table.from_pylist(drawn.rows),
+        pa.Table.from_pylist(drawn.data),
         {**drawn.spec, "title": title, "padding": {"left": 2, "right": 6, "top": 2, "bottom": 4}},
         height=drawn.height + 26,
         width="stretch",

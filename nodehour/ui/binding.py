@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from random import randrange
 from typing import Any
 
 import streamlit as st
@@ -19,7 +20,8 @@ class _Shown:
     """What a widget shows. `serial` is part of its key."""
 
     value: Any
-    serial: int = 0
+    # After a restart, a browser would fill a widget of the same key with a value that the deal may never have had.
+    serial: int = field(default_factory=partial(randrange, 10**9))
 
 
 @dataclass

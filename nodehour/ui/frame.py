@@ -21,6 +21,11 @@ _HERE = Path(__file__).parent
 ICON = _HERE / "icon.svg"
 _LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
 _STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
+# Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
+_SCRIPTS = "".join(
+    f"<script>{(_HERE / name).read_text(encoding='utf-8')}</script>"
+    for name in ("preview/follow.js", "patient_clicks.js")
+)
 
 
 @taking_a_turn()
@@ -37,7 +42,7 @@ def run_in_frame(page: st.Page) -> None:
     if not fits_address:
         note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
     footer = tag("p", notice(deal.catalog.as_of), css="quiet", **{"data-tab": token})
-    st.html(footer + preview.SCRIPT, unsafe_allow_javascript=True)
+    st.html(footer + _SCRIPTS, unsafe_allow_javascript=True)
     _rerun_on_reconnect()
 
 

@@ -126,7 +126,8 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     # An input with no value rests on a stop of its own.
     names = [_NONE, *labels] if at is None else list(labels)
     bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
-    preview.slider(path, labels)
+    # Back on its own stop, a slider reports nothing, and so must not be shown as stating that value.
+    preview.slider(path, {name: stop for name, stop in labels.items() if name != as_typed(at, field)})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.select_slider(title(path, deal), names, as_typed(at, field) or _NONE, help=field.help, **bound)
         placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")

@@ -12,6 +12,7 @@ from nodehour.catalog.overlay import with_files
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.paths import ROOT
 from nodehour.scenario import read_scenario
+from nodehour.scenario.pinned import read_set
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, write_token
 from nodehour.ui import pins as pins_module
 from nodehour.ui.pins import Pins

@@ -113,8 +113,10 @@ def test_a_preview_leaves_an_example_out_of_the_deal_and_a_bad_entry_in_its_box(
     assert {path: entry.given for path, entry in deal.rejected.items()} == {"training.margin": "lots"}
 
 
-@pytest.mark.parametrize(("slider", "stop"), [("training-tokens", "123"), ("customer", "1T"), ("", "")])
-def test_only_the_pages_own_stops_are_tried(slider, stop):
+@pytest.mark.parametrize(
+    ("slider", "stop"), [("training-tokens", "123"), ("training-tokens", "300B"), ("customer", "1T"), ("", "")]
+)
+def test_only_the_pages_other_stops_are_tried(slider, stop):
     assert ask(token_of(open_page("training")), slider, stop) == []
 
 

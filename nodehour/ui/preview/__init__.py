@@ -6,6 +6,6 @@ the rerun has arrived. A preview changes nothing in the deal, and the page works
 """
 
 from nodehour.ui.preview.plan import HEADLINE
-from nodehour.ui.preview.recording import SCRIPT, charts, html, recording, sheet_from, slider
+from nodehour.ui.preview.recording import charts, html, recording, sheet_from, slider
 
-__all__ = ["HEADLINE", "SCRIPT", "charts", "html", "recording", "sheet_from", "slider"]
+__all__ = ["HEADLINE", "charts", "html", "recording", "sheet_from", "slider"]

@@ -1,7 +1,7 @@
 // Shows the answer for the stop under a slider's thumb, from the first move until Streamlit's rerun has arrived.
-// Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
 window.nodehourFollows ??= (() => {
   const RETRY_MS = 25;
+  const GIVE_UP_MS = 5000;
   const RERUN_STARTS_WITHIN_MS = 1000; // if none does, the thumb came back to where it was
   const CHARTS_ARE_FED_WITHIN_MS = 100; // of a rerun's end
   const RERUN_WAITS_AT_MOST_MS = 200;
@@ -13,15 +13,21 @@ window.nodehourFollows ??= (() => {
   function begin(event) {
     const holder = event.target.closest?.(".stSlider")?.closest("[class*='-slider-']");
     const thumb = holder?.querySelector("input[type=range]");
-    if (!thumb) return;
+    if (!thumb || (move?.isHeld && !move.byKey && event.type === "keydown")) return;
     const slider = holder.className.match(/st-key-(\S+)-slider-\d+/)[1];
-    move = { slider, thumb, isHeld: true, asked: move?.thumb === thumb ? move.asked : stopOf(thumb) };
+    move = {
+      slider,
+      thumb,
+      isHeld: true,
+      byKey: event.type === "keydown",
+      asked: move?.thumb === thumb ? move.asked : stopOf(thumb),
+    };
     thumbMoves.disconnect();
     thumbMoves.observe(thumb, { attributeFilter: ["aria-valuetext"] });
   }
 
-  function release() {
-    if (!move?.isHeld) return;
+  function release(event) {
+    if (!move?.isHeld || move.byKey !== (event.type === "keyup")) return;
     move.isHeld = false;
     endIn(RERUN_STARTS_WITHIN_MS);
   }
@@ -64,7 +70,8 @@ window.nodehourFollows ??= (() => {
   }
 
   // A rerun keeps the browser busy for longer than a preview takes, so its request waits for the one in hand.
-  const send = WebSocket.prototype.send, waiting = [];
+  const send = WebSocket.prototype.send,
+    waiting = [];
   const sendWaiting = () => waiting.splice(0).forEach((each) => each());
   WebSocket.prototype.send = function (message) {
     if (!isAsking) return send.call(this, message);
@@ -72,7 +79,8 @@ window.nodehourFollows ??= (() => {
   };
 
   async function follow(thumb, at) {
-    const column = document.querySelector(".nh-follows").closest(".stColumn"), following = [];
+    const column = document.querySelector(".nh-follows").closest(".stColumn"),
+      following = [];
     for await (const { busy, texts, charts } of stages(at)) {
       if (move?.thumb !== thumb) return;
       if (busy) return retryIfHeld();
@@ -87,9 +95,10 @@ window.nodehourFollows ??= (() => {
 
   async function* stages(at) {
     const headers = { "Nodehour-Tab": document.querySelector("[data-tab]").dataset.tab };
-    const response = await fetch("_preview?" + new URLSearchParams(at), { headers, redirect: "error" });
+    const signal = AbortSignal.timeout(GIVE_UP_MS);
+    const response = await fetch("_preview?" + new URLSearchParams(at), { headers, signal, redirect: "error" });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+    for (let rest = "", chunk; !(chunk = await reader.read()).done;) {
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop();
       yield* lines.map((line) => JSON.parse(line));
@@ -110,7 +119,9 @@ window.nodehourFollows ??= (() => {
 
   async function showCharts(column, rowsByTitle) {
     const titleOf = (chart) => viewOf(chart)?.description();
-    const charts = [...column.querySelectorAll(".stVegaLiteChart")].filter((chart) => Object.hasOwn(rowsByTitle, titleOf(chart)));
+    const charts = [...column.querySelectorAll(".stVegaLiteChart")].filter((chart) =>
+      Object.hasOwn(rowsByTitle, titleOf(chart)),
+    );
     await Promise.all(charts.map((chart) => showRows(viewOf(chart), rowsByTitle[titleOf(chart)])));
     return charts;
   }
@@ -130,7 +141,9 @@ window.nodehourFollows ??= (() => {
   function showRows(view, rows) {
     const holds = (shown) => shown.length === view.data("source").length && shown[0] === view.data("source")[0];
     const draw = (shown) => view.data("source", shown).resize().runAsync();
-    const last = replaced.get(view), isOurs = last && holds(last.rows), text = JSON.stringify(rows);
+    const last = replaced.get(view),
+      isOurs = last && holds(last.rows),
+      text = JSON.stringify(rows);
     if (isOurs && last.text === text) return;
     const own = isOurs ? last.own : [...view.data("source")];
     replaced.set(view, { own, rows, text, restore: () => holds(rows) && draw(own) });
@@ -155,7 +168,8 @@ window.nodehourFollows ??= (() => {
   async function painted() {
     await new Promise(requestAnimationFrame);
     // Behind whatever else waits, such as the pointer's next move.
-    await (window.scheduler?.postTask(() => {}, { priority: "background" }) ?? new Promise((resume) => setTimeout(resume)));
+    await (window.scheduler?.postTask(() => {}, { priority: "background" }) ??
+      new Promise((resume) => setTimeout(resume)));
   }
 
   const thumbMoves = new MutationObserver(ask);

@@ -32,7 +32,7 @@ class Plan:
         sheet = self.sheet_of(tried)
         yield {"texts": {HEADLINE: self.texts[HEADLINE](tried, sheet)}}
         drawn = (chart for draw in self.charts for chart in draw(tried, sheet))
-        yield {"charts": {chart.title: chart.rows for chart in drawn if self.specs.get(chart.title) == chart.spec}}
+        yield {"charts": {chart.title: chart.data for chart in drawn if self.specs.get(chart.title) == chart.spec}}
         texts = {name: draw(tried, sheet) for name, draw in self.texts.items() if name != HEADLINE}
         yield {"texts": {name: text for name, text in texts.items() if text is not None}}
 

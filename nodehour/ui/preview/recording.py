@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -14,7 +13,6 @@ from nodehour.ui.deal import Deal
 from nodehour.ui.markup import Html, tag
 from nodehour.ui.preview.plan import Plan, Tab
 
-SCRIPT = Html(f"<script>{Path(__file__).with_name('follow.js').read_text(encoding='utf-8')}</script>")
 # What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
 Source = TypeVar("Source", Sheet, Exploration)
 Drawn = TypeVar("Drawn")
