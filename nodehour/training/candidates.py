@@ -99,5 +99,7 @@ def candidates(problem: Problem, gpus: int, *, lean: bool = False) -> Split:
 
 
 def _crossed(split: Split, name: str, values: tuple[int, ...]) -> Split:
-    repeated = Split(*(np.repeat(column, len(values)) for column in split))
+    if len(values) == 1:
+        return split._replace(**{name: np.full(np.size(split.tp), float(values[0]))})
+    repeated = Split(*(np.asarray(column).repeat(len(values)) for column in split))
     return repeated._replace(**{name: np.tile(np.array(values, dtype=float), np.size(split.tp))})

@@ -9,7 +9,7 @@ from nodehour.training import topology
 from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
 from nodehour.training.forecast import desk_utilisation
 from nodehour.training.run import Run
-from nodehour.training.search import Plan, plans_for
+from nodehour.training.search import Plan, plans_for, rejected
 from nodehour.training.speed import bubble_share
 from nodehour.training.split import RECOMPUTES, Split
 from nodehour.training.traffic import traffic_of
@@ -57,7 +57,8 @@ def _layouts(run: Run) -> Rows:
 
 def _rejected(run: Run) -> Rows:
     setup, reasons = run.problem.setup, {}
-    for split, memory, *_ in plans_for(setup, run.layouts.too_large):
+    misses = rejected(run.problem, run.gpus)
+    for split, memory, *_ in plans_for(setup, misses.too_large):
         largest, size = max(memory._asdict().items(), key=lambda part: part[1])
         needed, short = (
             units.show(float(each) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
@@ -65,7 +66,7 @@ def _rejected(run: Run) -> Rows:
         reasons[str(split)] = (
             f"Needs {needed} at its leanest, {short} too much; {largest}: {units.show(size / GB, 'GB')}."
         )
-    for split in run.layouts.batch_too_large:
+    for split in misses.batch_too_large:
         tokens = units.compact(float(split.global_batch) * setup.recipe.sequence_length)
         reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens a step. State that batch to allow it."
     reasons |= ruled_out(run.problem, run.gpus)

@@ -1,7 +1,7 @@
 """The fastest layout that fits, and the fewest GPUs that have one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,8 +40,23 @@ class Search(NamedTuple):
 
     best: Plan | None  # the fastest that fits, or else the one that comes nearest to fitting
     ranked: tuple[Split, ...] = ()
+
+
+class Rejected(NamedTuple):
+    """The nearest misses among the ways to split the GPUs."""
+
     too_large: tuple[Split, ...] = ()
     batch_too_large: tuple[Split, ...] = ()
+
+
+class _Tried(NamedTuple):
+    """Every candidate, with an entry for each in the arrays."""
+
+    every: Split
+    way: NDArray[np.float64]
+    memory: Memory
+    fits: NDArray[np.bool]
+    allowed: NDArray[np.bool]
 
 
 def plan_for(setup: Setup, split: Split) -> Plan:
@@ -75,51 +90,62 @@ def suits_batch(problem: Problem, gpus: int, split: Split, among: NDArray[np.boo
     return np.asarray(batch <= most)
 
 
+def _tried(problem: Problem, gpus: int) -> _Tried | None:
+    if gpus > MAX_GPUS or not np.size((every := candidates(problem, gpus)).tp):
+        return None
+    memory = peak_memory(problem.setup, every)
+    fits = np.asarray(memory.total <= problem.setup.machine.memory_bytes)
+    way = np.asarray(((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep)
+    return _Tried(every, way, memory, fits, fits & suits_batch(problem, gpus, every, fits) if fits.any() else fits)
+
+
 @lru_cache(maxsize=_REMEMBERED)
 def search(problem: Problem, gpus: int) -> Search:
-    if gpus > MAX_GPUS:
+    setup, tried = problem.setup, _tried(problem, gpus)
+    if tried is None:
         return Search(None)
-    setup, every = problem.setup, candidates(problem, gpus)
-    if not np.size(every.tp):
-        return Search(None)
-    memory = np.asarray(peak_memory(setup, every).total)
-    fits = memory <= setup.machine.memory_bytes
-    way = ((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep
-    if not fits.any():
-        too_large = _best_of_each_way(every, way, memory, _MOST_REJECTED)
-        return Search(plan_for(setup, too_large[0]), too_large=too_large)
+    if not tried.fits.any():
+        return Search(plan_for(setup, tried.every.at(int(np.argmin(tried.memory.total)))))
+    places, split = np.flatnonzero(tried.allowed), tried.every.where(tried.allowed)
+    step = step_time(setup, split, fitted_speed("training").constants)
+    best = _best_of_each_way(tried.way[places], -tokens_per_s_per_gpu(setup, split, step), _MOST_RANKED)
+    memory = Memory(*_entries(tried.memory, places[best[0]]))
+    return Search(_plan(setup, split.at(best[0]), memory, Step(*_entries(step, best[0]))), tuple(map(split.at, best)))
 
-    allowed = fits & suits_batch(problem, gpus, every, fits)
-    split = every.where(allowed)
-    speed = tokens_per_s_per_gpu(setup, split, step_time(setup, split, fitted_speed("training").constants))
-    ranked = _best_of_each_way(split, np.asarray(way)[allowed], -speed, _MOST_RANKED)
 
-    def rejected(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
+def _entries(parts: Iterable[Numbers], place: int) -> list[float]:
+    """A part that is the same for every candidate may be one number."""
+    return [float(np.asarray(part)[place] if np.ndim(part) else part) for part in parts]
+
+
+def rejected(problem: Problem, gpus: int) -> Rejected:
+    if (tried := _tried(problem, gpus)) is None:
+        return Rejected()
+    every, way, memory = tried.every, tried.way, np.asarray(tried.memory.total)
+    if not tried.fits.any():
+        return Rejected(tuple(map(every.at, _best_of_each_way(way, memory, _MOST_REJECTED))))
+
+    def nearest(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
         """One EP stands for all those of a layout."""
         places = np.flatnonzero(chosen)
-        return _best_of_each_way(
-            every.where(places), np.asarray(way)[places] // _EP_CODES, np.asarray(score)[places], _MOST_REJECTED
-        )
+        best = _best_of_each_way(way[places] // _EP_CODES, np.asarray(score)[places], _MOST_REJECTED)
+        return tuple(every.at(places[each]) for each in best)
 
-    never_fits = ~np.isin(way, np.unique(np.asarray(way)[fits]))
-    never_allowed = fits & ~np.isin(way, np.unique(np.asarray(way)[allowed]))
-    return Search(
-        plan_for(setup, ranked[0]),
-        ranked,
-        rejected(never_fits, memory),
-        rejected(never_allowed, every.global_batch + memory / memory.max()),
+    never_fits, never_allowed = (~np.isin(way, np.unique(way[some])) for some in (tried.fits, tried.allowed))
+    return Rejected(
+        nearest(never_fits, memory), nearest(tried.fits & never_allowed, every.global_batch + memory / memory.max())
     )
 
 
-def _best_of_each_way(split: Split, way: Numbers, score: Numbers, most: int) -> tuple[Split, ...]:
-    """Lowest score first. Candidates come grouped by way."""
+def _best_of_each_way(way: Numbers, score: Numbers, most: int) -> list[int]:
+    """Their places, lowest score first. Candidates come grouped by way."""
     way, score = np.asarray(way), np.asarray(score)
     if not way.size:
-        return ()
+        return []
     starts = np.flatnonzero(np.diff(way, prepend=-1))
     ends = np.append(starts[1:], way.size)
     groups = np.argsort(np.minimum.reduceat(score, starts), kind="stable")[:most]
-    return tuple(split.at(int(starts[group] + score[starts[group] : ends[group]].argmin())) for group in groups)
+    return [int(starts[group] + score[starts[group] : ends[group]].argmin()) for group in groups]
 
 
 @lru_cache(maxsize=_REMEMBERED)
