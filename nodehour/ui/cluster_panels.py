@@ -1,6 +1,5 @@
 """The Cluster page's panels."""
 
-from collections.abc import Iterable, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -26,13 +25,6 @@ _LAYOUT_COLUMNS = (
 _ABOUT_LAYOUTS = (
     "The fastest ways to split the GPUs, each at its best settings. A few per cent is within the model's error."
 )
-
-
-def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str, *, first_is_chosen: bool = False) -> Html:
-    marked = (
-        markup.row(cells, columns, "chosen" if first_is_chosen and not at else "") for at, cells in enumerate(rows)
-    )
-    return markup.table(columns, marked, css)
 
 
 def _figures(figures: dict[str, str]) -> Html:
@@ -109,12 +101,13 @@ def _layouts(sheet: Sheet) -> Html:
         return tag("p", _NO_LAYOUT, css="quiet")
     parts = []
     if ranked := sheet.tables["layouts"]():
-        parts += [
-            _table(_LAYOUT_COLUMNS, map(_layout_cells, ranked), "numbers", first_is_chosen=True),
-            tag("p", _ABOUT_LAYOUTS, css="quiet"),
-        ]
+        rows = (
+            markup.row(_layout_cells(row), _LAYOUT_COLUMNS, "" if at else "chosen") for at, row in enumerate(ranked)
+        )
+        parts += [markup.table(_LAYOUT_COLUMNS, rows, "numbers"), tag("p", _ABOUT_LAYOUTS, css="quiet")]
     if rejected := sheet.tables["rejected_layouts"]():
-        parts.append(_table(("Ruled out", "Why"), ((row["layout"], row["reason"]) for row in rejected), "stacks"))
+        reasons = ((row["layout"], row["reason"]) for row in rejected)
+        parts.append(markup.table_of_cells(("Ruled out", "Why"), reasons, "stacks"))
     return tag("div", *parts, css="spaced")
 
 

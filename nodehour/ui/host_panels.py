@@ -99,4 +99,4 @@ def _site(sheet: Sheet) -> Html | None:
         if plain_key(key).startswith(part)
     ]
     cells = ((line.label, str(line), tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")) for line in lines)
-    return markup.table(_SITE_COLUMNS, (markup.row(each, _SITE_COLUMNS) for each in cells)) if lines else None
+    return markup.table_of_cells(_SITE_COLUMNS, cells) if lines else None

@@ -52,8 +52,12 @@ def table(columns: Sequence[str], rows: Iterable[Html], css: str = "") -> Html:
     return tag("div", tag("table", head, tag("tbody", *rows), css=f"table {css}"), css="scroll", tabindex="0")
 
 
+def table_of_cells(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> Html:
+    return table(columns, (row(cells, columns) for cells in rows), css)
+
+
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> None:
-    st.html(table(columns, (row(cells, columns) for cells in rows), css))
+    st.html(table_of_cells(columns, rows, css))
 
 
 def figure(label: str, value: str, caveat: str = "", working: Sequence[str] = ()) -> Html:

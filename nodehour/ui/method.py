@@ -81,4 +81,4 @@ def states_table() -> Html:
     intro = (
         "The worst finding sets the state. None of them certifies compatibility, availability or latency under load."
     )
-    return tag("div", tag("p", intro), markup.table(columns, (markup.row(pair, columns) for pair in _STATES.items())))
+    return tag("div", tag("p", intro), markup.table_of_cells(columns, _STATES.items()))

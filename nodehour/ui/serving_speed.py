@@ -31,8 +31,7 @@ def _commands(sheet: Sheet) -> None:
 
 
 def _nearest(sheet: Sheet) -> None:
-    rows = (markup.row(_run_cells(run), _RUN_COLUMNS) for run in sheet.tables["nearest_runs"]())
-    st.html(markup.table(_RUN_COLUMNS, rows, "stacks"))
+    markup.show_table(_RUN_COLUMNS, map(_run_cells, sheet.tables["nearest_runs"]()), "stacks")
 
 
 def _run_cells(run: dict[str, Any]) -> list[str]:

@@ -68,7 +68,7 @@ def speed_panel(sheet: Sheet) -> None:
         )
         for run in sheet.tables["nearest_runs"]()
     )
-    st.html(markup.table(_RUN_COLUMNS, (markup.row(cells, _RUN_COLUMNS) for cells in rows), "stacks"))
+    markup.show_table(_RUN_COLUMNS, rows, "stacks")
     note(
         "The range holds about 80% of benchmarks from publishers that the model was not fitted to, and the times "
         "include the margin. Whole published runs, many on older software, have mostly been slower than predicted."

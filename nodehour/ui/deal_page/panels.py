@@ -40,14 +40,14 @@ def _order(explored: Exploration) -> Html | None:
         (row["workload"], row["chip"], f"{row['gpus']:,}", f"{row['nodes']:,}", row["cost"])
         for row in sheet.tables["order"]()
     )
-    order = markup.table(_ORDER_COLUMNS, (markup.row(each, _ORDER_COLUMNS) for each in cells), "stacks")
+    order = markup.table_of_cells(_ORDER_COLUMNS, cells, "stacks")
     costs = [line for key, line in sheet.results.items() if line.unit == currency and not key.startswith("deal.")]
     return tag("div", order, _worked(costs) if costs else tag("p", _NO_PRICE, css="quiet"), css="spaced")
 
 
 def _worked(lines: Iterable[Line]) -> Html:
     cells = ((line.label, str(line), tag("span", line.formula, tag("code", line.working))) for line in lines)
-    return markup.table(_LINE_COLUMNS, (markup.row(each, _LINE_COLUMNS) for each in cells), "stacks worked")
+    return markup.table_of_cells(_LINE_COLUMNS, cells, "stacks worked")
 
 
 def what_if_panel(explored: Exploration, workload: str) -> None:
