@@ -171,6 +171,7 @@ def _calendar(dated: bool) -> Any:
     )
     run, term = (base.transform_filter(f"datum.part == '{part}'") for part in ("run", "term"))
     due = run.transform_filter("datum.due_day != null").encode(x=f"due_day:{kind}")
+    above_unless_by_caption = alt.ExprRef(expr="scale('x', datum.due_day) > 0.7 * width ? -22 : 0")
     late = "datum.due_day != null && datum.end_day > datum.due_day"
     return alt.layer(
         term.mark_bar(height=24, color=OTHER, opacity=0.35, cornerRadius=3).encode(x=start, x2=f"end_day:{kind}"),
@@ -178,7 +179,7 @@ def _calendar(dated: bool) -> Any:
             x=start, x2=f"end_day:{kind}", color=colour((late, SHORT), otherwise=ANSWER)
         ),
         due.mark_tick(size=30, thickness=2, color=INK, opacity=0.8, orient="vertical"),
-        label(due, "'Due'", align="right", dx=-5, fontSize=11),
+        label(due, "'Due'", align="right", dx=-5, dy=above_unless_by_caption, fontSize=11),
         label(run, "datum.caption", x=0, dx=0, dy=-22, fontWeight=600),
         label(term, "datum.caption", x=0, dx=0, dy=23),
     )
