@@ -56,6 +56,8 @@ def _readings(text: str) -> dict[Order | None, date]:
                 day = date(year, _MONTHS.get(parts["month"]) or int(parts["month"]), int(parts["day"]))
                 if year >= 1900:
                     readings[order] = day
+            if order is None:  # no other layout can match, and each takes a while to compile
+                break
     return readings
 
 

@@ -3,7 +3,6 @@
 import io
 import re
 import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,6 +53,7 @@ def read_logo(content: bytes, name: str) -> bytes:
 
 def _drawn_svg(text: str, name: str) -> bytes:
     import subprocess
+    import tempfile
 
     from defusedxml import ElementTree
 

@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from nodehour.cli.put_off import put_off
+
 
 def main() -> None:
     # No large matrix is multiplied here, so numpy's pool of threads would only slow the start.
@@ -12,7 +14,9 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports make many objects and little garbage. Searching them, as they load and at exit, slows a short run.
     gc.disable()
-    from nodehour.cli.commands import run
+    # pydantic imports these for the plugins and for its secret types, in a twelfth of a short run.
+    with put_off("importlib.metadata", "entry_points"), put_off("secrets"):
+        from nodehour.cli.commands import run
 
     gc.freeze()
     gc.set_threshold(20_000)

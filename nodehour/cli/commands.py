@@ -11,10 +11,6 @@ from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.cli.arguments import UsageError, parser
 from nodehour.errors import InputError
-from nodehour.export.bom_csv import bom_csv
-from nodehour.export.bom_xlsx import bom_xlsx
-from nodehour.export.csv_summary import summary_csv
-from nodehour.export.json_summary import summary_json
 from nodehour.export.portable import portable
 from nodehour.export.terminal import summary_text
 from nodehour.paths import ROOT
@@ -69,6 +65,13 @@ def accuracy() -> None:
 
 
 def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
+    if format == "table":
+        return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
+    from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
+    from nodehour.export.bom_xlsx import bom_xlsx
+    from nodehour.export.csv_summary import summary_csv
+    from nodehour.export.json_summary import summary_json
+
     if format == "pdf":
         from nodehour.export.pdf import font_warning, proposal_pdf  # its charts load Altair
 
@@ -80,7 +83,7 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'
         )
     writers = {"csv": summary_csv, "json": summary_json, "bom-csv": bom_csv, "xlsx": bom_xlsx}
-    return writers.get(format, _table)(summary)
+    return writers[format](summary)
 
 
 def _read(path: Path) -> bytes:
@@ -88,10 +91,6 @@ def _read(path: Path) -> bytes:
         return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     with path.open("rb") as file:
         return file.read(MAX_FILE_BYTES + 1)
-
-
-def _table(summary: Summary) -> bytes:
-    return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
 
 
 def _obey(given: Namespace) -> None:

@@ -79,7 +79,7 @@ class Prices:
 
 def prices_for(pricing: Pricing | None, currency: str, catalog: Catalog) -> Prices:
     """Raises InputError for a chip or term that is not known, even where the deal does not use it."""
-    prices = Prices(pricing or Pricing(), currency, catalog)
+    prices = Prices(pricing or Pricing.model_construct(), currency, catalog)
     if pricing:
         _ = prices._offers, prices._purchases
     return prices

@@ -4,9 +4,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, StrictBool, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    StrictBool,
+    model_validator,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from nodehour import units
@@ -20,7 +27,7 @@ Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", 
 class Inputs(BaseModel):
     """A frozen group of inputs that knows which of them were stated."""
 
-    # A group that every sizing validates on its own turns defer_build off, or Scenario would build it a second time.
+    # Serving, which is validated on its own too, turns defer_build off, or Scenario would build it a second time.
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=(), defer_build=True
     )
@@ -35,6 +42,9 @@ class Inputs(BaseModel):
     def stated(self, name: str) -> bool:
         return name in self.model_fields_set
 
+    def stated_json(self) -> str:
+        return self.model_dump_json(exclude_unset=True)
+
     def basis(self, name: str) -> Literal["stated", "default"]:
         return "stated" if self.stated(name) else "default"
 
@@ -47,6 +57,19 @@ class _ReadBy:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.no_info_before_validator_function(self._read, handler(source))
+
+
+class _BuiltWhenStated:
+    """For a group inside another: its own validator reads it, so a scenario that leaves it out never builds one."""
+
+    def __get_pydantic_core_schema__(self, group: type[Inputs], handler: GetCoreSchemaHandler) -> CoreSchema:
+        def json_schema(_: CoreSchema, describer: Any) -> Any:
+            group.model_rebuild()
+            return describer.generate_json_schema.generate_inner(group.__pydantic_core_schema__)
+
+        return core_schema.no_info_plain_validator_function(
+            group.model_validate, metadata={"pydantic_js_annotation_functions": [json_schema]}
+        )
 
 
 def _number(given: Any) -> Any:
@@ -92,6 +115,8 @@ Day = Annotated[date, _ReadBy(_day), "day"]
 Text = Annotated[str, _ReadBy(_text), "text"]
 Switch = Annotated[StrictBool, "switch"]
 ANY_CASE = _ReadBy(_lower)
+Group = TypeVar("Group", bound=Inputs)
+Apart = Annotated[Group, _BuiltWhenStated()]
 
 
 def field(

@@ -44,7 +44,7 @@ class Purchase(Inputs):
     source: Text | None = field(None, "Source", "Where and when the price was seen.")
 
 
-class Pricing(Inputs, defer_build=False):
+class Pricing(Inputs):
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
     rates: tuple[Rate, ...] = field((), "Rates", "The deal's own rates, by chip and term.", most=500)
     card_rates: tuple[Rate, ...] = field(

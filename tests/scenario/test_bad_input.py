@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour import InputError, Scenario
 from nodehour.scenario.fields import about
+from nodehour.scenario.training import Training
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 CHIP = {"id": "z", "name": "Z", "memory_gb": 80, "bandwidth_tb_s": 3}
@@ -105,3 +106,10 @@ def test_any_value_in_any_field_gives_a_summary_or_an_input_error(path, value):
         assert error.field
     else:
         assert json.dumps(exported, allow_nan=False)
+
+
+def test_the_json_schema_describes_the_groups_that_are_built_late():
+    schema = Scenario.model_json_schema()
+    assert schema["properties"]["training"]["anyOf"][0] == {"$ref": "#/$defs/Training"}
+    assert schema["$defs"]["Training"]["properties"].keys() == Training.model_fields.keys()
+    assert schema["$defs"]["Price"]["required"] == ["item", "unit_price"]
