@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from nodehour import units
@@ -31,12 +32,29 @@ class Rule(NamedTuple):
 
     @property
     def formula(self) -> str:
-        return _OPERAND.sub(lambda operand: operand[2] or operand[1].replace("_", " "), self.template)
+        return _parsed(self.template).formula
 
     def working(self, operands: Mapping[str, Operand | None]) -> str:
+        _, blanks, names, digits = _parsed(self.template)
+        return blanks % tuple([as_written(operands[name], digits) for name in names])
+
+
+class _Parsed(NamedTuple):
+    formula: str
+    blanks: str  # with %s for each operand
+    names: tuple[str, ...]
+    digits: int
+
+
+@lru_cache(maxsize=2_048)
+def _parsed(template: str) -> _Parsed:
+    return _Parsed(
+        formula=_OPERAND.sub(lambda operand: operand[2] or operand[1].replace("_", " "), template),
+        blanks=_OPERAND.sub("%s", template.replace("%", "%%")),
+        names=tuple(operand[1] for operand in _OPERAND.finditer(template)),
         # A rounded operand could land on the wrong side of a step or spoil a difference, so those keep more digits.
-        digits = 11 if _ROUNDS.search(self.template) else 6
-        return _OPERAND.sub(lambda operand: as_written(operands[operand[1]], digits), self.template)
+        digits=11 if _ROUNDS.search(template) else 6,
+    )
 
 
 @dataclass

@@ -4,18 +4,18 @@ Training, the host and the deal's totals are imported when a scenario has them. 
 the time that `nodehour size` takes for serving.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.cost.serving import with_serving_cost
 from nodehour.errors import InputError, quoted
+from nodehour.remembered import Remembered
 from nodehour.rules import Chapter
 from nodehour.scenario import Scenario, read_scenario
-from nodehour.scenario.fields import Inputs
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
@@ -27,8 +27,7 @@ from nodehour.summary import Sheet, Summary, plain_key
 if TYPE_CHECKING:
     from nodehour.training.cluster import Cluster
 
-Given = TypeVar("Given", bound=Inputs)
-Result = TypeVar("Result")
+_OWN_ROWS = {"custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
 
 
 class Sized(NamedTuple):
@@ -39,6 +38,7 @@ class Sized(NamedTuple):
     cluster: "Cluster | None"
     deployments: Mapping[str, Deployment]
     sheets: Mapping[str, Sheet]
+    earlier: Remembered
 
     @property
     def catalog(self) -> Catalog:
@@ -64,21 +64,6 @@ class Sized(NamedTuple):
         return Summary(scenario.as_stated(), self.catalog.as_of, {**self.sheets, **whole})
 
 
-class Remembered:
-    """The last result for each workload, for a caller that sizes one deal again and again as a part of it changes."""
-
-    def __init__(self) -> None:
-        self._last: dict[str, tuple[Catalog, object, Any]] = {}
-
-    def result(self, key: str, work: Callable[[Given, Catalog], Result], inputs: Given, catalog: Catalog) -> Result:
-        # Equal inputs may differ in what was stated, and equal catalogues hold other objects for the same chips.
-        stated, last = inputs.model_dump_json(exclude_unset=True), self._last.get(key)
-        if last is None or last[0] is not catalog or last[1] != stated:
-            last = self._last[key] = (catalog, stated, work(inputs, catalog))
-        result: Result = last[2]
-        return result
-
-
 def rates_used(sheets: Iterable[Sheet]) -> list[Rate]:
     rows = (row for sheet in sheets if "rate" in sheet.tables for row in sheet.tables["rate"]())
     return list(dict.fromkeys(Rate(**row) for row in rows))
@@ -101,7 +86,8 @@ def work_out(
             "catalog",
             f"got {quoted(catalog)}; accepted: what read_catalog(folder) returns, or None for the built-in one",
         )
-    catalog = (catalog or builtin_catalog()).including(scenario)
+    given, own_rows = catalog or builtin_catalog(), scenario.model_dump_json(include=_OWN_ROWS, exclude_unset=True)
+    catalog = earlier.result("catalog", partial(given.including, scenario), equal=own_rows, same=[given])
     if scenario.host and not (scenario.training or scenario.serving):
         raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
     prices, sheets = prices_for(scenario.pricing, scenario.currency, catalog), {}
@@ -109,13 +95,16 @@ def work_out(
     if scenario.training:
         from nodehour.cost.training import with_training_cost
 
-        cluster, sheet = earlier.result("training", _trained, scenario.training, catalog)
+        train = partial(_trained, scenario.training, catalog)
+        cluster, sheet = earlier.result("training", train, equal=scenario.training.stated_json(), same=[catalog])
         sheets["training"] = with_training_cost(sheet, cluster, prices)
     deployments: dict[str, Deployment] = {}
     for index, serving in enumerate(scenario.servings):
         key = key_of(index, serving)
         with errors_at(path_of(index, len(scenario.servings))):
-            deployments[key], sheet = earlier.result(f"serving {index}", _deployed, serving, catalog)
+            deployments[key], sheet = earlier.result(
+                f"serving {index}", partial(_deployed, serving, catalog), equal=serving.stated_json(), same=[catalog]
+            )
             sheets[key] = with_serving_cost(sheet, deployments[key], prices)
     if scenario.host:
         from nodehour.host.sheet import host_sheet
@@ -123,10 +112,12 @@ def work_out(
         host = scenario.host
         if host.currency != prices.currency:
             host = host.model_copy(update={"currency": prices.currency})
-        sheets["host"] = host_sheet(host, deployments, cluster, sheets, catalog, share=scenario.share_machines)
+        sheets["host"] = host_sheet(
+            host, deployments, cluster, sheets, catalog, share=scenario.share_machines, earlier=earlier
+        )
     for index, key in enumerate(deployments):
         sheets[key] = _among_workloads(sheets[key], index, scenario)
-    return Sized(scenario, prices, cluster, deployments, sheets)
+    return Sized(scenario, prices, cluster, deployments, sheets, earlier)
 
 
 def _trained(training: Training, catalog: Catalog) -> tuple["Cluster", Sheet]:

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import date
+from functools import lru_cache
 
 from nodehour.numerals import read_number, split_currency, usual_mark
 
@@ -56,6 +57,7 @@ def significant(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")
 
 
+@lru_cache(maxsize=8_192)  # most figures of a sheet outlast a change of one input
 def figure(number: float, digits: int = 6) -> str:
     """A number to so many significant digits: 18,895.3 or 2.34e22. Whole digits are never rounded away below 1e9."""
     if number == 0:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nodehour import units
+from nodehour.catalog import Catalog
 from nodehour.catalog.terms import spoken
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import reservation
@@ -47,21 +48,22 @@ def _step(now: Run, then: Run, prices: Prices) -> str | None:
     return " and ".join(steps) + dearer if steps else None
 
 
-def serving_cliffs(now: Deployment, prices: Prices) -> Iterator[str]:
+def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
     inputs, gpus = now.service.inputs, now.placement.gpus
     if not (now.plan and now.plan.works and inputs.users) or inputs.gpus or inputs.replicas:
-        return
+        return None
 
     def gpus_with(percent: int) -> int:
         try:
-            return deploy(changed(inputs, more_demand(inputs, 1 + percent / 100)), prices.catalog).placement.gpus
+            return deploy(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).placement.gpus
         except InputError:  # past the limit on users
             return gpus
 
     if gpus_with(NEAR_PERCENT) <= gpus:
-        return
+        return None
     percent = 1 + bisect_left(range(1, NEAR_PERCENT), True, key=lambda each: gpus_with(each) > gpus)
     if (more := gpus_with(percent)) > gpus * _A_STEP_IN_REPLICAS:
         added = more_demand(inputs, 1 + percent / 100).get("users")
         cause = units.count(added - inputs.users, "more user") if added else f"{percent}% more demand"
-        yield f"{cause} would add {units.count(more - gpus, 'GPU')}."
+        return f"{cause} would add {units.count(more - gpus, 'GPU')}."
+    return None

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.cost import rules as cost_rules
 from nodehour.cost.reservations import sooner_and_cheaper
-from nodehour.deal.cliffs import serving_cliffs, training_cliffs
+from nodehour.deal.cliffs import serving_cliff, training_cliffs
 from nodehour.deal.options import Option, Options
 from nodehour.deal.questions import Asked, ranked_questions
 from nodehour.deal.reverse.answer import Answer
@@ -111,8 +111,10 @@ class Exploration:
     def _cliffs(self) -> list[Finding]:
         sheets = self.sized.sheets
         found = [(TRAINING, text) for text in training_cliffs(self.run, self.prices)] if self.run else []
-        for key, deployment in self.sized.deployments.items():
-            found += [(key, text) for text in serving_cliffs(deployment, self.prices)]
+        for place, (key, deployment) in enumerate(self.sized.deployments.items()):
+            cliff = partial(serving_cliff, deployment, self.sized.catalog)
+            if text := self.sized.earlier.result(f"cliff {place}", cliff, same=[deployment]):
+                found.append((key, text))
         return [
             Finding(f"{part_of(key)}.cliff", "feasible", "Near a cliff:", sheets[key].named(text))
             for key, text in found

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.scenario import read_scenario
+from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
 from nodehour.scenario.fields import Inputs
@@ -32,9 +32,9 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
 
     scenario = read_scenario(summary.scenario)
     in_use, rows = catalog.including(scenario), summary.bom.rows
-    chips = {in_use.chip(name, "chip").id for name in _named(scenario, "chip")}
     items = {row.item for row in rows} | {in_use.server(name, "server").id for name in _named(scenario, "server")}
-    stated = _carrying(dict(summary.scenario), catalog, {"chips": chips, "servers": items, "parts": items})
+    stated = _with_chips_and_name(dict(summary.scenario), scenario, catalog)
+    stated = _carrying(stated, catalog, {"servers": items, "parts": items})
 
     workloads = {"training": scenario.training, **{key_of(*pair): pair[1] for pair in enumerate(scenario.servings)}}
     by_workload = {name: in_use.chip(each.chip, "chip").id for name, each in workloads.items() if each}
@@ -51,8 +51,6 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
             **stated.get("pricing", {}),
             "card_rates": list(dict.fromkeys([*pricing.card_rates, *carried])),
         }
-    if catalog.letterhead.name:
-        stated["proposal"] = {"reseller": catalog.letterhead.name, **stated.get("proposal", {})}
     # A built-in row that the reseller's file had put out of the running would come back elsewhere.
     replaced = {
         kind: {id for id, row in getattr(builtin, kind).items() if getattr(catalog, kind)[id] is not row}
@@ -61,6 +59,23 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
     if any(replaced.values()) and size(stated).bom != summary.bom:
         stated = _carrying(stated, catalog, replaced)
     return replace(summary, scenario=read_scenario(stated).as_stated())
+
+
+def portable_without_sizing(stated: Stated, catalog: Catalog) -> Stated | None:
+    """As `portable` gives it. None if the files hold equipment or prices, since only sizing tells which it uses."""
+    builtin = builtin_catalog()
+    if catalog is builtin or not stated.keys() & {"training", "serving"}:
+        return stated
+    if any(getattr(catalog, kind) is not getattr(builtin, kind) for kind in ("servers", "parts", "prices", "rates")):
+        return None
+    carrying = _with_chips_and_name(stated, read_scenario(stated), catalog)
+    return stated if carrying is stated else read_scenario(carrying).as_stated()
+
+
+def _with_chips_and_name(stated: Stated, scenario: Scenario, catalog: Catalog) -> Stated:
+    in_use, name = catalog.including(scenario), catalog.letterhead.name
+    stated = _carrying(stated, catalog, {"chips": {in_use.chip(each, "chip").id for each in _named(scenario, "chip")}})
+    return {**stated, "proposal": {"reseller": name, **stated.get("proposal", {})}} if name else stated
 
 
 def _named(inputs: Inputs, field: str) -> Iterator[str]:

@@ -31,7 +31,9 @@ def bom_for(site: Site, catalog: Catalog) -> Bom:
         chip = chips.get(owner_of(plain.id, chips) or "")
         price = listed_price(plain, chip, host.currency, catalog)
         discount = price.discount if price and price.discount is not None else host.discount
-        return replace(plain, unit_price=price.unit_price if price else None, discount=discount)
+        unit_price = price.unit_price if price else None
+        is_as_it_was = (unit_price, discount) == (plain.unit_price, plain.discount)
+        return plain if is_as_it_was else replace(plain, unit_price=unit_price, discount=discount)
 
     def finished(plain: BomRow) -> BomRow:
         return _changed(priced(plain), overrides.get(plain.id), priced)

@@ -12,6 +12,7 @@ from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.shared_budgets import SharedBudgets
 from nodehour.host.shared_lines import add_shared_budgets, packing
 from nodehour.host.site import Site, site_for
+from nodehour.remembered import Remembered
 from nodehour.rounding import within
 from nodehour.scenario.host import Host
 from nodehour.serving.deployment import Deployment
@@ -34,9 +35,10 @@ def host_sheet(
     catalog: Catalog,
     *,
     share: bool,
+    earlier: Remembered,
 ) -> Sheet:
     """`upstream` holds the workloads' own sheets."""
-    site, sheet = site_for(host, deployments, cluster, catalog, share=share), Worksheet("host")
+    site, sheet = site_for(host, deployments, cluster, catalog, share=share, earlier=earlier), Worksheet("host")
     if cluster and cluster.run is None:
         text = "The training run has no size yet, so it has no machines."
         sheet.find("training_short", "conditional", text, "Mend that first, under Training.")

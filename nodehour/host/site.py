@@ -11,6 +11,7 @@ from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW
 from nodehour.host.pool import Pool
 from nodehour.host.racks import Equipment, Racks, fill_racks
 from nodehour.host.software import Stack, stack_for
+from nodehour.remembered import Remembered
 from nodehour.scenario.host import Host
 from nodehour.serving.deployment import Deployment
 from nodehour.training.cluster import Cluster
@@ -86,12 +87,29 @@ class Site:
 
 
 def site_for(
-    host: Host, deployments: Mapping[str, Deployment], cluster: Cluster | None, catalog: Catalog, *, share: bool
+    host: Host,
+    deployments: Mapping[str, Deployment],
+    cluster: Cluster | None,
+    catalog: Catalog,
+    *,
+    share: bool,
+    earlier: Remembered,
 ) -> Site:
     stack = stack_for(host, catalog)
     for path, machines in (("host", host), ("host.training", host.training)):
         if machines and machines.server:
             catalog.server(machines.server, f"{path}.server")  # a misspelling is refused even where it goes unused
-    serving = serving_machines(host, deployments, stack, catalog, share=share)
-    training = training_machines(host, cluster, stack, catalog, serves=bool(serving)) if cluster else []
+    stated = host.stated_json()
+    serving = earlier.result(
+        "serving machines",
+        lambda: serving_machines(host, deployments, stack, catalog, share=share),
+        equal=(stated, share),
+        same=[catalog, *deployments.values()],
+    )
+    training = earlier.result(
+        "training machines",
+        lambda: training_machines(host, cluster, stack, catalog, serves=bool(serving)) if cluster else [],
+        equal=(stated, bool(serving)),
+        same=[catalog, cluster],
+    )
     return Site(host, stack, (*serving, *training))

@@ -1,6 +1,8 @@
 """Servers, parts and prices that a user defines: in a scenario, or as the columns of a reseller's files."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
@@ -44,6 +46,12 @@ def listed(names: str | None) -> list[str]:
     return [name.strip() for name in re.split("[|,;]", names or "") if name.strip()]
 
 
+@lru_cache(maxsize=1_024)  # every sizing of a host asks every server
+def _gpus_by_chip(chips: str, max_gpus: int) -> Mapping[str, int]:
+    entries = (re.fullmatch(r"(.*?)(?:\s*:\s*(\d{1,9}))?", entry) for entry in listed(chips))
+    return {entry[1]: int(entry[2] or max_gpus) for entry in entries if entry}
+
+
 class Product(Inputs):
     id: Text = field(..., "Id", "What scenarios and price lists call it.")
     name: Text = field(..., "Name", "What pages and exports call it.")
@@ -77,9 +85,8 @@ class DescribedServer(Product):
     weight_kg: Quantity | None = field(None, "Weight", "Fully fitted.", unit="kg", limits=(0.1, 10_000))
 
     @property
-    def gpus_by_chip(self) -> dict[str, int]:
-        entries = (re.fullmatch(r"(.*?)(?:\s*:\s*(\d{1,9}))?", entry) for entry in listed(self.chips))
-        return {entry[1]: int(entry[2] or self.max_gpus) for entry in entries if entry}
+    def gpus_by_chip(self) -> Mapping[str, int]:
+        return _gpus_by_chip(self.chips, self.max_gpus)
 
     @model_validator(mode="after")
     def _takes_a_chip(self) -> Self:

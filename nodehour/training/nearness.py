@@ -61,7 +61,8 @@ def traits_of(
 
 
 def steps_to(known: NDArray[np.float64], traits: Traits) -> NDArray[np.float64]:
-    return np.asarray(np.linalg.norm(known - np.array(traits), axis=1))
+    apart = known - np.array(traits)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
 
 
 def spread_among(known: NDArray[np.float64], traits: Traits, *, searched: bool) -> float:

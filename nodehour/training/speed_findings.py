@@ -1,6 +1,8 @@
 """The predicted speed set beside the buyer's assumption, the window and the term."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from nodehour import units
 from nodehour.catalog.terms import spoken
@@ -8,6 +10,7 @@ from nodehour.catalog.training_runs import training_runs
 from nodehour.dates import day_after
 from nodehour.model import Attention, LatentAttention
 from nodehour.rounding import within
+from nodehour.scenario.training import Stack
 from nodehour.training import desk
 from nodehour.training.forecast import Forecast, desk_utilisation, gpus_that_cover
 from nodehour.training.run import Run
@@ -98,23 +101,47 @@ def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
         sheet.find("speed_short", "insufficient", text, f"{fix}.")
 
 
+class _Evidence(NamedTuple):
+    """What the measured runs cover. Precisions and GPUs are of the runs on one stack."""
+
+    chips: set[str]
+    precisions: set[str]
+    most_gpus: int
+    active_parameters: tuple[float, float]
+    sequence_lengths: tuple[float, float]
+
+
+@cache
+def _evidence(stack: Stack) -> _Evidence:
+    runs = training_runs()
+    alike = [each for each in runs if each.stack == stack]
+    sizes, lengths = [each.active_parameters for each in runs], [each.sequence_length for each in runs]
+    return _Evidence(
+        chips={each.chip for each in runs},
+        precisions={each.precision for each in alike},
+        most_gpus=max(each.gpus for each in alike),
+        active_parameters=(min(sizes), max(sizes)),
+        sequence_lengths=(min(lengths), max(lengths)),
+    )
+
+
 def _beyond_evidence(run: Run) -> Iterator[str]:
-    inputs, runs, model = run.job.inputs, training_runs(), run.job.architecture
-    if run.chip.checked == "user" or all(each.chip != run.chip.id for each in runs):
+    inputs, model = run.job.inputs, run.job.architecture
+    evidence = _evidence(inputs.stack)
+    if run.chip.checked == "user" or run.chip.id not in evidence.chips:
         yield f"on {run.chip.name}"
     if inputs.method != "full":
         yield "with adapters"
     if not all(isinstance(layer.mixer, Attention | LatentAttention | None) for layer, _ in model.layer_kinds):
         yield "with this model's kind of attention"
-    alike = [each for each in runs if each.stack == inputs.stack]
-    if all(each.precision != inputs.precision for each in alike):
+    if inputs.precision not in evidence.precisions:
         yield f"in {inputs.precision.upper()} on {inputs.stack} software"
-    if run.gpus > (most := max(each.gpus for each in alike)):
-        yield f"on more than {units.count(most, 'GPU')} with {inputs.stack} software"
-    for value, known, noun in (
-        (run.job.active_parameters, [each.active_parameters for each in runs], "active parameters"),
-        (inputs.sequence_length, [each.sequence_length for each in runs], "tokens a sequence"),
+    if run.gpus > evidence.most_gpus:
+        yield f"on more than {units.count(evidence.most_gpus, 'GPU')} with {inputs.stack} software"
+    for value, (least, most), noun in (
+        (run.job.active_parameters, evidence.active_parameters, "active parameters"),
+        (inputs.sequence_length, evidence.sequence_lengths, "tokens a sequence"),
     ):
-        if not min(known) <= value <= max(known):
-            side, edge = ("below", min(known)) if value < min(known) else ("above", max(known))
+        if not least <= value <= most:
+            side, edge = ("below", least) if value < least else ("above", most)
             yield f"{side} {units.compact(edge)} {noun}"

@@ -12,7 +12,7 @@ from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import with_files
 from nodehour.deal.explore import Exploration
 from nodehour.errors import InputError
-from nodehour.export.portable import portable
+from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
@@ -122,7 +122,7 @@ class Deal:
         return self._whole
 
     def portable(self) -> Stated:
-        return self.stated if self.base_catalog is builtin_catalog() else dict(self.whole().scenario)
+        return portable_without_sizing(self.stated, self.base_catalog) or dict(self.whole().scenario)
 
     @property
     def hosted(self) -> list[str]:

@@ -12,15 +12,14 @@ from nodehour.summary import Sheet, notice
 from nodehour.ui import preview
 from nodehour.ui.binding import apply_edits
 from nodehour.ui.deal import Deal
-from nodehour.ui.markup import note, tag
-from nodehour.ui.session import current_deal, write_address
+from nodehour.ui.markup import Html, note, tag
+from nodehour.ui.session import current_deal, deal_at_hand, write_address
 from nodehour.ui.toolbar import toolbar
 from nodehour.ui.turns import taking_a_turn
 
 _HERE = Path(__file__).parent
-ICON = _HERE / "icon.svg"
-_LOGO = (_HERE / "logo.svg").read_text(encoding="utf-8")
-_STYLE = f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>"
+_ICON, _LOGO = ((_HERE / name).read_text(encoding="utf-8") for name in ("icon.svg", "logo.svg"))
+_STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>")
 # Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
 _SCRIPTS = "".join(
     f"<script>{(_HERE / name).read_text(encoding='utf-8')}</script>"
@@ -33,16 +32,16 @@ def run_in_frame(page: st.Page) -> None:
     deal = current_deal()
     apply_edits()
     deal.edits_are_done()
-    st.set_page_config(f"{page.title} · Nodehour", ICON, layout="wide")
+    st.set_page_config(f"{page.title} · Nodehour", _ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
     fits_address = write_address(deal)
-    with preview.recording(deal) as token:
+    with deal_at_hand(deal), preview.recording(deal) as token:
         page.run()
     if not fits_address:
         note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
     footer = tag("p", notice(deal.catalog.as_of), css="quiet", **{"data-tab": token})
-    st.html(footer + _SCRIPTS, unsafe_allow_javascript=True)
+    st.html(Html(footer + _SCRIPTS), unsafe_allow_javascript=True)
     _rerun_on_reconnect()
 
 

@@ -5,6 +5,7 @@ Streamlit's own text elements read Markdown, LaTeX, emoji codes and bare address
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from html import escape
 
 import streamlit as st
@@ -15,13 +16,24 @@ _ADDRESS = re.compile(r"(https://[^\s<>\"']+)")
 class Html(str):
     """Markup that is already safe."""
 
+    def _repr_html_(self) -> str:
+        """`st.html` takes this as it is. Plain text it would first search for indentation to remove."""
+        return self
+
 
 def tag(name: str, *content: str, css: str = "", **attributes: str) -> Html:
     """Content that is not Html is escaped."""
-    if css:
-        attributes["class"] = " ".join(f"nh-{word}" for word in css.split())
-    opening = name + "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
-    return Html(f"<{opening}>{''.join(part if isinstance(part, Html) else escape(part) for part in content)}</{name}>")
+    opening = name
+    for key, value in attributes.items():
+        opening += f' {key}="{escape(value)}"'
+    inner = "".join([part if isinstance(part, Html) else escape(part) for part in content])
+    return Html(f"<{opening}{_classes(css)}>{inner}</{name}>")
+
+
+@lru_cache(maxsize=256)
+def _classes(css: str) -> str:
+    names = " ".join(f"nh-{word}" for word in css.split())
+    return f' class="{escape(names)}"' if css else ""
 
 
 def with_links(source: str) -> Html:

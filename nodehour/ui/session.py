@@ -1,7 +1,9 @@
 """Keeps one tab's deal and pins in step with its address, so that a reload or a server restart loses nothing."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -21,6 +23,7 @@ PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
 # `sent` is the link as it was received, `deal` the state once that differs, and `aside` the values set aside.
 _SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
 _PINS = "pins"
+_at_hand: ContextVar[Deal | None] = ContextVar("deal", default=None)
 
 
 def _first_address() -> dict[str, str]:
@@ -29,8 +32,18 @@ def _first_address() -> dict[str, str]:
     return parameters
 
 
+@contextmanager
+def deal_at_hand(deal: Deal) -> Iterator[None]:
+    """A page asks for its deal a hundred times, and Streamlit's session state is slow to answer."""
+    before = _at_hand.set(deal)
+    try:
+        yield
+    finally:
+        _at_hand.reset(before)
+
+
 def current_deal() -> Deal:
-    deal: Deal | None = st.session_state.get("deal")
+    deal: Deal | None = _at_hand.get() or st.session_state.get("deal")
     if deal is None:
         deal = st.session_state["deal"] = _from_address()
     return deal

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from nodehour.catalog import Catalog
 from nodehour.deal.explore import Exploration
+from nodehour.remembered import Remembered
 from nodehour.scenario import read_scenario
 from nodehour.scenario.servings import title_of
-from nodehour.sizing import Remembered, work_out
+from nodehour.sizing import work_out
 from nodehour.summary import Summary
 from nodehour.ui.examples import EXAMPLES
 from nodehour.ui.stated import Stated, needed_by

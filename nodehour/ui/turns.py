@@ -27,3 +27,8 @@ def spare_turn() -> Iterator[bool]:
     finally:
         if has_turn:
             _turn.release()
+
+
+def is_taken() -> bool:
+    with spare_turn() as is_free:
+        return not is_free

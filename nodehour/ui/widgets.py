@@ -1,7 +1,7 @@
 """Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import streamlit as st
@@ -21,6 +21,7 @@ _BOX_WIDTH = 84
 _NONE = "none"
 
 
+@lru_cache(maxsize=1_024)
 def field_of(path: str) -> About:
     return about(*group_and_name(path))
 
@@ -121,15 +122,16 @@ def slider(path: str, *, assumed: float | None = None) -> None:
 
     edit = partial(deal.edit, path)
     at = position()
-    in_use = {} if at is None else {at: as_typed(at, field)}
+    resting = as_typed(at, field)
+    in_use = {} if at is None else {at: resting}
     labels = {name: stop for stop, name in sorted({**in_use, **stops}.items())}
     # An input with no value rests on a stop of its own.
     names = [_NONE, *labels] if at is None else list(labels)
     bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
     # Back on its own stop, a slider reports nothing, and so must not be shown as stating that value.
-    preview.slider(path, {name: stop for name, stop in labels.items() if name != as_typed(at, field)})
+    preview.slider(path, {name: stop for name, stop in labels.items() if name != resting})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.select_slider(title(path, deal), names, as_typed(at, field) or _NONE, help=field.help, **bound)
+        st.select_slider(title(path, deal), names, resting or _NONE, help=field.help, **bound)
         placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")
         _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
     show_problem(path)

@@ -12,7 +12,7 @@ from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
-from nodehour.export.portable import portable
+from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.export.withheld import without_prices
 from nodehour.paths import DATA, ROOT
 from tests.catalog.reseller import DEAL, FILES, folder_of, picture
@@ -66,6 +66,15 @@ def test_a_folder_that_is_missing_or_empty_is_refused(tmp_path):
     for folder in (tmp_path, tmp_path / "nowhere"):
         with pytest.raises(InputError, match=r"^catalog: "):
             nodehour.read_catalog(folder)
+
+
+@pytest.mark.parametrize("name", [{}, {"reseller.txt": b"Northrack"}])
+def test_chips_and_a_name_are_carried_without_sizing_as_they_are_with_it(name):
+    catalog = with_files(builtin_catalog(), {"chips.csv": FILES["chips.csv"], **name})
+    for deal in (DEAL, {"serving": SERVING}, {"customer": "Nobody yet"}):
+        summary = nodehour.size(deal, catalog=catalog)
+        assert portable_without_sizing(summary.scenario, catalog) == portable(summary, catalog).scenario
+    assert portable_without_sizing(DEAL, with_files(builtin_catalog(), FILES)) is None
 
 
 def test_a_scenario_carries_the_rows_that_it_uses_and_no_others():

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from nodehour import InputError, Scenario, size
+from nodehour.deal.explore import explore
 from nodehour.ui.deal import Deal
 
 
@@ -73,6 +74,7 @@ def test_one_deals_own_chip_is_not_anothers():
 def test_a_remembered_workload_gives_the_answer_of_a_fresh_sizing():
     deal = Deal()
     default_margin = deal.value("training.margin")
+    own_chip = {"id": "z9", "name": "Zed 9", "memory_gb": 96, "bandwidth_tb_s": 4, "bf16_tflops": 900}
     for changes in (
         {"training.tokens": "1T", "serving.users": 300, "host.pue": 1.3},
         {"host.ram_gb": 512},
@@ -80,6 +82,12 @@ def test_a_remembered_workload_gives_the_answer_of_a_fresh_sizing():
         {"serving.users": 900},
         {"pricing.rates": [{"chip": "h200", "per_gpu_hour": 3}]},
         {"pricing.rates": None},
+        {"training.tokens": "3T"},
+        {"host.software": ["nvaie"]},
+        {"custom_chips": [own_chip], "serving.chip": "z9"},
+        {"custom_chips": [own_chip | {"memory_gb": 48}]},
+        {"host.currency": "EUR"},
     ):
         deal.change(changes)
         assert deal.whole().to_dict() == size(deal.stated).to_dict()
+        assert deal.exploration.summary.to_dict() == explore(deal.stated).summary.to_dict()

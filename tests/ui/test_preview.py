@@ -11,6 +11,7 @@ from urllib.parse import quote
 import pyarrow as pa
 import pytest
 from starlette.requests import Request
+from starlette.responses import StreamingResponse
 
 from nodehour.ui.examples import EXAMPLES
 from nodehour.ui.preview.plan import Tab, plan_of
@@ -39,6 +40,8 @@ def ask(token, slider="training-tokens", stop="1T"):
         response = await PREVIEW_ROUTE.endpoint(Request({"type": "http", "headers": headers, "query_string": query}))
         if response.status_code != 200:
             return response.status_code
+        if not isinstance(response, StreamingResponse):
+            return [json.loads(response.body)]
         return [json.loads(line) async for line in response.body_iterator]
 
     with ThreadPoolExecutor(1) as apart:  # Playwright may hold this thread's event loop

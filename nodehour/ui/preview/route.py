@@ -9,11 +9,12 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from nodehour.ui.preview.plan import Parts, plan_of
-from nodehour.ui.turns import spare_turn
+from nodehour.ui.turns import is_taken, spare_turn
 
 # Neither compression nor a proxy's buffer may hold the first line back.
 _HEADERS = {"Cache-Control": "no-store", "Content-Encoding": "identity", "X-Accel-Buffering": "no"}
-_BUSY: Parts = {"busy": {}}
+_JSON_LINES = "application/jsonl"
+_BUSY = json.dumps({"busy": {}}) + "\n"
 
 
 async def _preview(request: Request) -> Response:
@@ -21,20 +22,22 @@ async def _preview(request: Request) -> Response:
     plan = plan_of(request.headers.get("Nodehour-Tab", ""))
     if plan is None:
         return Response(status_code=HTTPStatus.NOT_FOUND, headers=_HEADERS)
+    if is_taken():  # said here, it costs the crowded server no thread
+        return Response(_BUSY, headers=_HEADERS, media_type=_JSON_LINES)
     stages = plan.at(request.query_params.get("slider", ""), request.query_params.get("stop", ""))
-    return StreamingResponse(_lines(stages), headers=_HEADERS, media_type="application/jsonl")
+    return StreamingResponse(_lines(stages), headers=_HEADERS, media_type=_JSON_LINES)
 
 
 def _lines(stages: Iterator[Parts]) -> Iterator[str]:
     """A line of JSON for each stage, each in a turn of its own."""
     while True:
         with spare_turn() as is_free:
-            line = next(stages, None) if is_free else _BUSY
-        if line is None:
-            return
-        yield json.dumps(line, allow_nan=False) + "\n"
-        if line is _BUSY:
-            return
+            parts = next(stages, None) if is_free else None
+        if parts is None:
+            break
+        yield json.dumps(parts, allow_nan=False) + "\n"
+    if not is_free:
+        yield _BUSY
 
 
 # Streamlit does not put an app's own routes under server.baseUrlPath, so any prefix is taken.
