@@ -21,8 +21,7 @@ PLAN = Chapter(
     "that serves the users, or with none stated the one that serves most. With no per-user target, a split that is "
     "under half as fast as the widest TP is only named. Pipelines are tried only up to twice the smallest size "
     "that works. Each GPU needs an equal share of the query heads, and of the KV heads or a copy of one. Replicas "
-    "tile a "
-    f"machine or fill whole ones. {LEFT_OUT}",
+    f"tile a machine or fill whole ones. {LEFT_OUT}",
 )
 TERM = Chapter("serving", "Serving term", "What the deployment reserves over a term.")
 
