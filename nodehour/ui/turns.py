@@ -2,33 +2,60 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Semaphore
+from threading import Event, Lock
+from time import monotonic
 
-_LONGEST_WAIT_S = 0.5  # so that one tab's download or large upload holds up nobody else for long
-_turn = Semaphore()  # unlike a lock, it wakes its waiters in order
+# After this the next may start, so that one tab's download or large upload holds up nobody else for long. A limit on
+# the whole wait would instead set a long line running all at once, just when the server can least afford it.
+_LONGEST_TURN_S = 0.5
+
+
+class _Turn:
+    def __init__(self) -> None:
+        self._begun, self.ended = Event(), Event()
+        self._due = 0.0
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        self._due = monotonic() + _LONGEST_TURN_S
+        self._begun.set()
+        try:
+            yield
+        finally:
+            self.ended.set()
+
+    def wait_out(self) -> None:
+        self._begun.wait()
+        self.ended.wait(self._due - monotonic())
+
+
+_joining = Lock()
+_last: _Turn | None = None
 
 
 @contextmanager
 def taking_a_turn() -> Iterator[None]:
-    has_turn = _turn.acquire(timeout=_LONGEST_WAIT_S)
-    try:
+    global _last
+    own = _Turn()
+    with _joining:
+        ahead, _last = _last, own
+    if ahead:
+        ahead.wait_out()
+    with own.taken():
         yield
-    finally:
-        if has_turn:
-            _turn.release()
 
 
 @contextmanager
 def spare_turn() -> Iterator[bool]:
     """For work that can be dropped. It waits for nobody, so no rerun queues behind more than one."""
-    has_turn = _turn.acquire(blocking=False)
-    try:
-        yield has_turn
-    finally:
-        if has_turn:
-            _turn.release()
+    global _last
+    own = _Turn()
+    with _joining:
+        if is_free := not is_taken():
+            _last = own
+    with own.taken():
+        yield is_free
 
 
 def is_taken() -> bool:
-    with spare_turn() as is_free:
-        return not is_free
+    return _last is not None and not _last.ended.is_set()
