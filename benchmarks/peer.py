@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -38,14 +39,23 @@ def _program(name: str) -> str:
     return str(_ENVIRONMENT / "bin" / name)
 
 
-def timings(work: str) -> dict[str, float]:
-    """The seconds that `estimate` or `search` takes in each of the peer's modes, its default first."""
-    with TemporaryDirectory() as folder:
-        output, script = Path(folder) / "timings.json", Path(__file__).with_name("peer_timings.py")
-        command = [_program("python"), "-I", str(script), work, json.dumps(CASE), str(output)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder)
-        seconds: dict[str, float] = json.loads(output.read_text(encoding="utf-8"))
-    return seconds
+def rounds(work: str, count: int) -> Iterator[dict[str, float]]:
+    """The seconds that `estimate` or `search` takes in each of the peer's modes, its default first.
+
+    The peer rests between rounds, while the caller takes its own turn. One more comes first, to load its data.
+    """
+    command = [_program("python"), "-I", str(Path(__file__).with_name("peer_timings.py")), work, json.dumps(CASE)]
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=folder) as process,
+    ):
+        assert process.stdin and process.stdout
+        for number in range(count + 1):
+            print(file=process.stdin, flush=True)
+            if not (answer := process.stdout.readline()):
+                raise RuntimeError(f"the peer stopped with status {process.wait()}")
+            if number:
+                yield json.loads(answer)
 
 
 def estimate_commands() -> dict[str, list[str]]:

@@ -1,14 +1,15 @@
 """Times aiconfigurator in process. It runs in the peer's environment, so it imports nothing of Nodehour's.
 
-Arguments: `estimate` or `search`, the workload as JSON, and the file that receives the seconds of each mode.
+Arguments: `estimate` or `search`, and the workload as JSON. Each line of input asks for a round, and is answered by a
+line of JSON with the seconds of each mode.
 """
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
@@ -16,20 +17,17 @@ from typing import Any
 from aiconfigurator.cli import api  # type: ignore[import-not-found]
 
 _DATABASES = ("SILICON", "SOL")
+_ESTIMATES_A_ROUND = 5
+Prepare = Callable[[int], Callable[[], object]]  # given the number of the call, and not timed
 
 
-def _warm_median(prepare: Callable[[int], Callable[[], object]], repeats: int) -> float:
-    """The first call loads the peer's data, and is left out."""
-    times = []
-    for turn in range(repeats + 1):
-        work = prepare(turn)
-        start = perf_counter()
-        work()
-        times.append(perf_counter() - start)
-    return median(times[1:])
+def _seconds(work: Callable[[], object]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
 
 
-def estimates(case: dict[str, Any]) -> dict[str, float]:
+def estimates(case: dict[str, Any]) -> dict[str, Prepare]:
     def prepare(mode: str, database: str, turn: int) -> Callable[[], object]:
         return partial(
             api.cli_estimate,
@@ -46,13 +44,11 @@ def estimates(case: dict[str, Any]) -> dict[str, float]:
         )
 
     return {
-        f"{mode}, {database}": _warm_median(partial(prepare, mode, database), 40)
-        for mode in ("agg", "static")
-        for database in _DATABASES
+        f"{mode}, {database}": partial(prepare, mode, database) for mode in ("agg", "static") for database in _DATABASES
     }
 
 
-def searches(case: dict[str, Any]) -> dict[str, float]:
+def searches(case: dict[str, Any]) -> dict[str, Prepare]:
     def prepare(modes: tuple[str, ...], database: str, turn: int) -> Callable[[], object]:
         tasks = api.build_default_tasks(
             model_path=case["model"],
@@ -74,12 +70,22 @@ def searches(case: dict[str, Any]) -> dict[str, float]:
 
         return search
 
-    seconds = {f"agg, {database}": _warm_median(partial(prepare, ("agg",), database), 3) for database in _DATABASES}
-    return {"agg and disagg, SILICON": _warm_median(partial(prepare, ("agg", "disagg"), "SILICON"), 1), **seconds}
+    alone = {f"agg, {database}": partial(prepare, ("agg",), database) for database in _DATABASES}
+    return {"agg and disagg, SILICON": partial(prepare, ("agg", "disagg"), "SILICON"), **alone}
+
+
+def main(work: str, workload: str) -> None:
+    logging.disable(logging.WARNING)
+    # The peer prints too, so the answers keep the real output to themselves.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    modes_of, calls = {"estimate": (estimates, _ESTIMATES_A_ROUND), "search": (searches, 1)}[work]
+    modes = modes_of(json.loads(workload))
+    for number, _ in enumerate(sys.stdin):
+        turns = range(number * calls, (number + 1) * calls)
+        seconds = {mode: median(_seconds(prepare(turn)) for turn in turns) for mode, prepare in modes.items()}
+        print(json.dumps(seconds), file=answers, flush=True)
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)
-    work, workload, output = sys.argv[1:]
-    timings = {"estimate": estimates, "search": searches}[work](json.loads(workload))
-    Path(output).write_text(json.dumps(timings), encoding="utf-8")
+    main(*sys.argv[1:])

@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks import peer
 from benchmarks.peer import CASE
 from benchmarks.results import Result, duration, faster, within
-from nodehour.catalog import builtin_catalog
+from nodehour.catalog import Chip, builtin_catalog
 from nodehour.paths import ROOT
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
@@ -32,13 +32,12 @@ from nodehour.training.search import search
 _SEARCH_GAIN = 100
 _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")
 _COMMAND_RUNS = 7
-_peer_timings = cache(peer.timings)
 
 
 def _cold_median(work: Callable[[int], object], repeats: int) -> float:
     """Every cache of results is emptied before each call. Those with no limit hold the data files, and stay."""
     work(0)
-    wrappers = (each for each in gc.get_objects() if type(each) is type(_peer_timings))
+    wrappers = (each for each in gc.get_objects() if type(each) is type(_search_in_turns))
     caches = [each for each in wrappers if each.__module__.startswith("nodehour.") and each.cache_info().maxsize]
     times = []
     for turn in range(1, repeats + 1):
@@ -48,6 +47,13 @@ def _cold_median(work: Callable[[int], object], repeats: int) -> float:
         work(turn)
         times.append(perf_counter() - start)
     return median(times)
+
+
+def _in_turns(name: str, work: Callable[[int], object], rounds: int, repeats: int) -> tuple[float, dict[str, float]]:
+    """Our seconds and those of the peer's modes, so that a change in the machine's speed falls on both."""
+    both = [(_cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds)]
+    ours, theirs = zip(*both, strict=True)
+    return median(ours), {mode: median(each[mode] for each in theirs) for mode in theirs[0]}
 
 
 def _against_peer(work: str, seconds: float, modes: Mapping[str, float], times: float) -> Iterator[Result]:
@@ -71,25 +77,32 @@ def estimate() -> Iterator[Result]:
         memory = memory_for(service, catalog.chip(CASE["chip"], "chip"), shape)
         return speed_for(service, memory, None).at(CASE["users"])
 
-    modes = _peer_timings("estimate")
-    yield from _against_peer("One serving speed estimate", _cold_median(work, 1_000), modes, 20)
+    yield from _against_peer("One serving speed estimate", *_in_turns("estimate", work, 21, 100), 20)
 
 
-def serving_search() -> Iterator[Result]:
-    catalog = builtin_catalog()
-    chips = [chip for chip in catalog.chips.values() if chip.lead]
+def _main_chips() -> list[Chip]:
+    return [chip for chip in builtin_catalog().chips.values() if chip.lead]
+
+
+@cache
+def _search_in_turns() -> tuple[float, dict[str, float]]:
+    catalog, chips = builtin_catalog(), _main_chips()
 
     def work(turn: int) -> object:
         stated = _serving(turn, "first_token_s", "user_tokens_per_s") | {"users": 200}
         service = service_for(Serving.model_validate(stated), catalog)
         return [plan_for(service, chip).estimate for chip in chips]
 
-    modes = _peer_timings("search")
-    yield from _against_peer(f"Serving search, {len(chips)} chips", _cold_median(work, 60), modes, _SEARCH_GAIN)
+    return _in_turns("search", work, 3, 40)
+
+
+def serving_search() -> Iterator[Result]:
+    yield from _against_peer(f"Serving search, {len(_main_chips())} chips", *_search_in_turns(), _SEARCH_GAIN)
 
 
 def layout_search() -> Iterator[Result]:
-    budget_s = min(_peer_timings("search").values()) / _SEARCH_GAIN
+    _, modes = _search_in_turns()
+    budget_s = min(modes.values()) / _SEARCH_GAIN
     for model in _LAYOUT_MODELS:
         run = train(Training.model_validate({"model": model, "tokens": 15e12, "gpus": 16_384}), builtin_catalog()).run
         assert run
