@@ -106,11 +106,18 @@ def search(problem: Problem, gpus: int) -> Search:
         return Search(None)
     if not tried.fits.any():
         return Search(plan_for(setup, tried.every.at(int(np.argmin(tried.memory.total)))))
-    places, split = np.flatnonzero(tried.allowed), tried.every.where(tried.allowed)
+    worth_timing = _with_least_recompute(tried.allowed, np.asarray(tried.every.recompute))
+    places, split = np.flatnonzero(worth_timing), tried.every.where(worth_timing)
     step = step_time(setup, split, fitted_speed("training").constants)
     best = _best_of_each_way(tried.way[places], -tokens_per_s_per_gpu(setup, split, step), _MOST_RANKED)
     memory = Memory(*_entries(tried.memory, places[best[0]]))
     return Search(_plan(setup, split.at(best[0]), memory, Step(*_entries(step, best[0]))), tuple(map(split.at, best)))
+
+
+def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
+    """Recompute only adds time, and candidates that differ in nothing else come together, least first."""
+    follows_one_allowed = np.append(False, allowed[:-1] & (recompute[1:] > recompute[:-1]))
+    return allowed & ~follows_one_allowed
 
 
 def _entries(parts: Iterable[Numbers], place: int) -> list[float]:
