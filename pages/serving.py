@@ -1,7 +1,7 @@
 """Size a serving deployment."""
 
 from nodehour.charts.serving import capacity_charts, speed_charts, vram_charts
-from nodehour.ui import answer, preview, serving_inputs, workloads
+from nodehour.ui import answer, preview, serving_inputs, widgets, workloads
 from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker
@@ -24,6 +24,11 @@ with right:
     answer.charts(preview.charts(sheet, speed_charts))
     answer.stacked(preview.charts(sheet, vram_charts))
     chip_table(sheet)
-    answer.charts(preview.charts(sheet, capacity_charts))
+    if "users_by_context" in sheet.tables:
+        widgets.section(
+            "Users that fit, at other context lengths and shares of memory",
+            lambda: answer.charts(preview.charts(sheet, capacity_charts)),
+            icon=":material/groups:",
+        )
     confirming(sheet)
     answer.questions_and_working(sheet)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
@@ -48,3 +50,9 @@ def test_the_other_chips_are_searched_only_when_asked_for():
     app = open_page("serving")
     assert "Gaudi 3" not in text_of(app)
     assert "Gaudi 3" in text_of(run(widget(app.toggle, "Every chip").set_value(True)))
+
+
+def test_the_users_that_fit_are_charted_in_their_section():
+    app = expand(open_page("serving"), "Users that fit, at other context lengths and shares of memory")
+    titles = {json.loads(each.proto.spec)["title"]["text"] for each in app.get("vega_lite_chart")}
+    assert {"Users that fit, against context length", "Users that fit in a share of memory"} <= titles
