@@ -62,7 +62,7 @@ def _add_traffic(sheet: Worksheet, run: Run, split: Split) -> None:
         "expert_replicas": split.expert_replicas,
     }
     operands: dict[str, Any] = {name: float(figure) for name, figure in figures.items()}
-    for kind, flow in traffic_of(setup, split)._asdict().items():
+    for kind, flow in traffic_of(setup, split, held)._asdict().items():
         if flow.sent_bytes:
             sent, time = rules.TRAFFIC[kind]
             sheet.add(sent, float(flow.sent_bytes) / GB, **operands)

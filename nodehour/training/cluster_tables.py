@@ -8,6 +8,7 @@ from nodehour.summary import Rows
 from nodehour.training import topology
 from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
 from nodehour.training.forecast import desk_utilisation
+from nodehour.training.memory import held_by
 from nodehour.training.run import Run
 from nodehour.training.search import Plan, plans_for, rejected
 from nodehour.training.speed import bubble_share
@@ -92,7 +93,7 @@ def _traffic(run: Run, plan: Plan) -> Rows:
             "seconds": float(flow.seconds),
             "waited_s": getattr(plan.step, kind),
         }
-        for kind, flow in traffic_of(setup, split)._asdict().items()
+        for kind, flow in traffic_of(setup, split, held_by(setup, split))._asdict().items()
         if flow.sent_bytes
     ]
 

@@ -117,7 +117,7 @@ def search(problem: Problem, gpus: int) -> Search:
 def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
     """Recompute only adds time, and candidates that differ in nothing else come together, least first."""
     follows_one_allowed = np.append(False, allowed[:-1] & (recompute[1:] > recompute[:-1]))
-    return allowed & ~follows_one_allowed
+    return np.asarray(allowed & ~follows_one_allowed)
 
 
 def _entries(parts: Iterable[Numbers], place: int) -> list[float]:

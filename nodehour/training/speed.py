@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodehour.training.candidates import END_SLOTS
-from nodehour.training.memory import LOGIT_BYTES, held_by, layer_bytes_per_token, trained_share
+from nodehour.training.memory import LOGIT_BYTES, Held, held_by, layer_bytes_per_token, trained_share
 from nodehour.training.setup import STACKS, Setup
 from nodehour.training.shape import Numbers
 from nodehour.training.split import FULL, SELECTIVE, Split
@@ -56,17 +56,18 @@ def tokens_per_s_per_gpu(setup: Setup, split: Split, step: Step) -> Numbers:
 
 
 def step_time(setup: Setup, split: Split, constants: Constants) -> Step:
-    layer, head = _layer_seconds(setup, split, constants), _head_seconds(setup, split, constants)
+    held = held_by(setup, split)
+    layer, head = _layer_seconds(setup, split, held, constants), _head_seconds(setup, split, constants)
     layers, heads = _busiest_stage(setup, split, sum(layer[1:], layer[0]), head)
     matrices, attention, memory_bound, launch = (split.micro_batches * layers * part for part in layer)
     matrices = matrices + split.micro_batches * heads * head
     compute = matrices + attention + memory_bound + launch
 
-    flows = traffic_of(setup, split)
-    tensor, context, pipeline, expert, data = _exposed(setup, split, flows, compute, attention, constants)
+    flows = traffic_of(setup, split, held)
+    tensor, context, pipeline, expert, data = _exposed(setup, split, held, flows, compute, attention, constants)
     busy = compute + tensor + context + pipeline + expert
     idle = bubble_share(split.pp, split.micro_batches, split.virtual_stages)
-    optimiser = _optimiser_seconds(setup, split, constants)
+    optimiser = _optimiser_seconds(setup, split, held, constants)
     stragglers = constants["straggling"] * np.log2(split.gpus) * busy
     bubble = busy * idle / (1 - idle)
     return Step(
@@ -98,7 +99,9 @@ def _sustained_share(setup: Setup, constants: Constants) -> Numbers:
     return share
 
 
-def _layer_seconds(setup: Setup, split: Split, constants: Constants) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+def _layer_seconds(
+    setup: Setup, split: Split, held: Held, constants: Constants
+) -> tuple[Numbers, Numbers, Numbers, Numbers]:
     """One micro-batch through one layer, forward and back: matrices, attention, memory-bound work and launching."""
     shape, machine, recipe = setup
     tokens = split.micro_batch * recipe.sequence_length / split.cp
@@ -113,7 +116,6 @@ def _layer_seconds(setup: Setup, split: Split, constants: Constants) -> tuple[Nu
     tokens_per_expert = tokens * split.ep * np.maximum(1, shape.routes) / shape.experts
     expert_flops = shape.expert_flops_per_layer * (1 + constants["half_speed_tokens"] / tokens_per_expert)
     flops = tokens * (shape.dense_flops_per_layer + expert_flops) / split.tp
-    held = held_by(setup, split)
     weight_bytes = held.whole / held.layers * (2 + recipe.is_quantised * _DEQUANTISE_BYTES)
     weight_traffic = constants["weight_passes"] * weight_bytes / machine.memory_bytes_per_s
     matrices = passes * (flops * narrowness / (machine.bf16_flops * gain * sustained) + weight_traffic)
@@ -159,17 +161,18 @@ def _busiest_stage(setup: Setup, split: Split, layer: Numbers, head: Numbers) ->
 
 
 def _exposed(
-    setup: Setup, split: Split, flows: Traffic, compute: Numbers, attention: Numbers, constants: Constants
+    setup: Setup, split: Split, held: Held, flows: Traffic, compute: Numbers, attention: Numbers, constants: Constants
 ) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers]:
     """TP, EP and pipeline traffic lie on the critical path, in part. CP hides behind attention, DP behind compute."""
     tensor, context, pipeline, expert, data = (flow.seconds / constants["link_share"] for flow in flows)
     # However little it carries, a collective takes a time that grows with its group.
-    latency = constants["collective_latency"] * 1e-6 * held_by(setup, split).layers
+    latency = constants["collective_latency"] * 1e-6 * held.layers
     tensor = tensor + 4 * split.micro_batches * latency * np.log2(split.tp)
-    data = data + reductions(split) * np.where(split.zero_stage == 3, 3, 1) * latency * np.log2(split.replicas)
+    reduced = reductions(split)
+    data = data + reduced * np.where(split.zero_stage == 3, 3, 1) * latency * np.log2(split.replicas)
     exposed = _by_stack(setup, constants, "exposed")
     # A reduction can start only in the micro-batch that finishes its gradients.
-    cover = constants["data_cover"] * compute * reductions(split) / split.micro_batches
+    cover = constants["data_cover"] * compute * reduced / split.micro_batches
     return (
         exposed * tensor,
         _beyond(context, attention, constants),
@@ -185,8 +188,8 @@ def _beyond(traffic: Numbers, cover: Numbers, constants: Constants) -> Numbers:
     return added
 
 
-def _optimiser_seconds(setup: Setup, split: Split, constants: Constants) -> Numbers:
-    recipe, held = setup.recipe, held_by(setup, split)
+def _optimiser_seconds(setup: Setup, split: Split, held: Held, constants: Constants) -> Numbers:
+    recipe = setup.recipe
     updated = trained_share(setup) * np.where(split.zero_stage >= 1, held.shard, held.whole)
     width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
     seconds: Numbers = constants["optimiser_passes"] * updated * width / setup.machine.memory_bytes_per_s

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodehour.training.memory import held_by, trained_share
+from nodehour.training.memory import Held, trained_share
 from nodehour.training.setup import Machine, Setup
 from nodehour.training.shape import Numbers
 from nodehour.training.split import FULL, Split
@@ -55,9 +55,8 @@ def ring_rate(machine: Machine, members: Numbers, span_gpus: Numbers) -> Numbers
     return rate
 
 
-def traffic_of(setup: Setup, split: Split) -> Traffic:
+def traffic_of(setup: Setup, split: Split, held: Held) -> Traffic:
     shape, machine, recipe = setup
-    held = held_by(setup, split)
     tokens = split.micro_batches * split.micro_batch * recipe.sequence_length / split.cp
     hidden_bytes = 2 * tokens * shape.hidden
     passes = 2 + (split.recompute == FULL)
@@ -72,7 +71,7 @@ def traffic_of(setup: Setup, split: Split) -> Traffic:
         context=Flow(context, ring_rate(machine, split.cp, split.tp * split.cp)),
         pipeline=Flow(pipeline, _pair_rate(machine, split.copy_gpus)),
         expert=Flow(expert, _all_to_all_rate(machine, split.ep)),
-        data=_data_flow(setup, split),
+        data=_data_flow(setup, split, held),
     )
 
 
@@ -104,10 +103,12 @@ def data_bytes_per_parameter(setup: Setup, split: Split) -> Numbers:
     return sent
 
 
-def _data_flow(setup: Setup, split: Split) -> Flow:
-    machine, held, width = setup.machine, held_by(setup, split), data_bytes_per_parameter(setup, split)
+def _data_flow(setup: Setup, split: Split, held: Held) -> Flow:
+    machine, width, span = setup.machine, data_bytes_per_parameter(setup, split), split.replica_span
     dense = width * held.dense * ring_factor(split.replicas) / 2
+    dense_rate = ring_rate(machine, split.replicas, span)
+    if not np.any(setup.shape.expert_parameters):
+        return Flow(dense, dense_rate)
     experts = width * held.experts * ring_factor(split.expert_replicas) / 2
-    dense_rate = ring_rate(machine, split.replicas, split.replica_span)
-    seconds = dense / dense_rate + experts / ring_rate(machine, split.expert_replicas, split.replica_span)
+    seconds = dense / dense_rate + experts / ring_rate(machine, split.expert_replicas, span)
     return Flow(dense + experts, np.where(seconds > 0, (dense + experts) / np.maximum(seconds, 1e-30), dense_rate))
