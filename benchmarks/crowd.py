@@ -109,19 +109,20 @@ async def _work(user: User, start: float, duration_s: int) -> None:
         await user.change()
 
 
-async def _together(server: Server, duration_s: int) -> tuple[list[User], int]:
-    """The users once they have finished, and the most memory that the server held."""
+async def _together(server: Server, duration_s: int) -> tuple[list[User], int, float]:
+    """The users once they have finished, the most memory that the server held, and the processor time it took."""
     async with AsyncExitStack() as tabs:
         users = [await _arrive(tabs, server, number) for number in range(USERS)]
-        start, peak_bytes = perf_counter(), 0
+        before_s, start, peak_bytes = server.processor_s(), perf_counter(), 0
         working = asyncio.gather(*(_work(user, start, duration_s) for user in users))
         while not working.done():
             await asyncio.wait([working], timeout=1)
             peak_bytes = max(peak_bytes, await asyncio.to_thread(server.resident_bytes))
         await working
+        processor_s = server.processor_s() - before_s
         for user in users:
             await _look_at_chips(user)
-    return users, peak_bytes
+    return users, peak_bytes, processor_s
 
 
 def _seen_of_others(users: list[User]) -> int:
@@ -136,7 +137,7 @@ def _seen_of_others(users: list[User]) -> int:
 def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
     with serving(APP, port) as server:
         lone_s = asyncio.run(_alone(server))
-        users, peak_bytes = asyncio.run(_together(server, duration_s))
+        users, peak_bytes, processor_s = asyncio.run(_together(server, duration_s))
         errors = [error for user in users for error in user.tab.errors]
         errors += re.findall("Traceback.*", server.log.read_text(encoding="utf-8"))
     waits_s = [wait for user in users for wait in user.waits_s]
@@ -150,6 +151,8 @@ def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
         f"at most {_MOST_SLOWDOWN} ×",
         slowdown <= _MOST_SLOWDOWN,
     )
+    busy = f"{processor_s / duration_s:.0%} of a core"
+    yield Result(f"{USERS} users: processor time a change", duration(processor_s / len(waits_s)), busy)
     peak_mb, leaks = peak_bytes / 1e6, _seen_of_others(users)
     yield Result(
         f"{USERS} users: server's memory", f"{peak_mb:.0f} MB", target=f"under {_MOST_MB} MB", held=peak_mb < _MOST_MB

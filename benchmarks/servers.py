@@ -33,6 +33,10 @@ class Server:
     def resident_bytes(self) -> int:
         return 1_024 * int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)]))
 
+    def processor_s(self) -> float:
+        clock = subprocess.check_output(["ps", "-o", "time=", "-p", str(self.pid)], text=True)
+        return sum(float(part) * 60.0**place for place, part in enumerate(reversed(clock.split(":"))))
+
 
 @contextmanager
 def serving(script: Path, port: int = 0) -> Iterator[Server]:
