@@ -25,7 +25,7 @@ def drag(page, stop):
     page.mouse.move(x, y)
     if not thumb.get_attribute("data-dragging"):
         page.mouse.down()
-    page.mouse.move(x + stop * step, y, steps=abs(stop))
+    page.mouse.move(x + stop * step, y, steps=max(1, abs(stop)))
 
 
 def shows(page, gpu_hours):
@@ -140,3 +140,17 @@ def test_a_chart_that_is_fed_new_rows_orders_them_as_a_fresh_one_does(page, addr
     page.get_by_role("tab", name="Predicted speed").click()
     expect(page.get_by_text("Where a step's time goes")).to_be_visible()
     assert small != fed == names_from_the_top()
+
+
+@pytest.mark.parametrize(("stops", "tokens", "gpu_hours"), [(3, "600B", "37,791"), (0, "900B", "56,686")])
+def test_a_drag_takes_over_from_what_is_being_typed_and_a_mere_press_does_not(page, address, stops, tokens, gpu_hours):
+    open_training(page, address)
+    box(page, "Training tokens, typed").fill("900B")
+    drag(page, 0)
+    page.wait_for_timeout(1_000)  # time for a rerun to take the thumb away
+    drag(page, stops)
+    page.mouse.up()
+    expect(box(page, "Training tokens, typed")).to_have_value(tokens)
+    shows(page, gpu_hours)
+    page.reload()
+    shows(page, gpu_hours)
