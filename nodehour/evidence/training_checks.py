@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from statistics import median
@@ -73,10 +73,10 @@ def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
         yield row, *_row_memory(TrainingSettings.model_validate(given))
 
 
-def fine_tunes() -> Iterator[tuple[Cells, Plan]]:
-    """Each takes one micro-batch a step."""
+def planned(table: str) -> Iterator[tuple[Cells, Plan]]:
+    """The runs of a table of catalogue models. Each takes one micro-batch a step."""
     catalog = builtin_catalog()
-    for row in read_cells(_MEASURED / "finetune_memory.csv"):
+    for row in read_cells(_MEASURED / table):
         layout = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}
         layout |= dict.fromkeys(("tp", "cp", "pp", "ep"), "1")
         training = Training.model_validate(
@@ -88,6 +88,14 @@ def fine_tunes() -> Iterator[tuple[Cells, Plan]]:
         plan = search(problem_for(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
         assert plan
         yield row, plan
+
+
+def _errors_by_table(column: str, predict: Callable[[Plan], float]) -> dict[str, list[float]]:
+    """A run that ran out of memory has no figure."""
+    return {
+        table: [predict(plan) / float(row[column]) - 1 for row, plan in planned(table) if row[column]]
+        for table in ("finetune_memory.csv", "pytorch_memory.csv")
+    }
 
 
 def errors() -> dict[str, list[float]]:
@@ -107,9 +115,7 @@ def errors() -> dict[str, list[float]]:
         "slmtrainbench.csv": [
             gb / float(row["peak_allocated_gb"]) - 1 for row, gb, _ in _slmtrainbench() if row["status"] == "complete"
         ],
-        "finetune_memory.csv": [
-            float(plan.memory.tensors) / GB / float(row["peak_memory_gb"]) - 1 for row, plan in fine_tunes()
-        ],
+        **_errors_by_table("peak_memory_gb", lambda plan: float(plan.memory.tensors) / GB),
     }
 
 
@@ -150,13 +156,13 @@ def _error_row(name: str, signed: list[float]) -> str:
 
 def report() -> str:
     called, (carried_errors, carried_in_range) = calls(), carried()
-    speeds = [plan.tokens_per_s_per_gpu / float(row["tokens_per_s_per_gpu"]) - 1 for row, plan in fine_tunes()]
+    speeds = _errors_by_table("tokens_per_s_per_gpu", lambda plan: plan.tokens_per_s_per_gpu)
     return "\n".join(
         [
             "| Measured in | Rows | Median error | 90th percentile | Median bias |",
             "| --- | --- | --- | --- | --- |",
             *(_error_row(f"Memory: {name}", signed) for name, signed in errors().items()),
-            _error_row("Speed: finetune_memory.csv", speeds),
+            *(_error_row(f"Speed: {name}", signed) for name, signed in speeds.items()),
             _error_row("Speed: a measurement carried to another run", carried_errors),
             _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
             "",

@@ -74,7 +74,11 @@ def _check_room(sheet: Worksheet, run: Run) -> None:
         used = float(peak_memory(run.problem.setup, run.leanest).total) / run.chip.visible_bytes
         if used > _TIGHT_SHARE:
             text = f"Even at its leanest the run takes {units.percent(used)} of each GPU's memory."
-            sheet.remark("memory_tight", text, "Frameworks differ by more than that leaves, so try a few steps first.")
+            fix = (
+                "Frameworks differ by more than that leaves, so try a few steps first, "
+                "with PyTorch's expandable segments turned on."
+            )
+            sheet.remark("memory_tight", text, fix)
 
 
 def _check_settings(sheet: Worksheet, run: Run) -> None:

@@ -21,9 +21,9 @@ _SCORE_BYTES = 5  # a head and pair of tokens, without flash attention (arXiv 22
 _SELECTIVE_SHARE = 0.5  # every second matrix product is kept
 _BACKWARD_LAYERS = 1.5  # the layer being differentiated, and gradients of half its size
 _GATHERED_LAYERS = 2  # ZeRO-3 holds the layer in use and fetches the next
-CONTEXT_BYTES = 0.7 * GB
+CONTEXT_BYTES = 0.8 * GB  # as in pytorch_memory.csv
 NCCL_BYTES = 2 * GB
-ALLOCATOR_SLACK = 0.02
+ALLOCATOR_SLACK = 0.02  # with expandable segments; the default allocator can strand ten times as much
 
 
 class Held(NamedTuple):

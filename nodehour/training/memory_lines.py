@@ -85,6 +85,7 @@ _RUNTIME = MEMORY.rule(
     "Runtime",
     "GB",
     "{context} + {nccl:NCCL} + {slack:allocator's slack} × {tensors:the other parts}",
+    note="The slack assumes PYTORCH_ALLOC_CONF=expandable_segments:True. Without it, a run can need over 20% more.",
 )
 _PEAK = MEMORY.rule(
     "peak_gb",

@@ -17,6 +17,7 @@ from nodehour.evidence.training_import import read_own_runs
 from nodehour.evidence.training_rows import TrainingSettings, architecture_of
 from nodehour.evidence.training_study import SPEED, STUDY
 from nodehour.paths import DATA, ROOT
+from nodehour.training.memory import CONTEXT_BYTES
 from tests.reference import SHARED, needs_shared
 from tests.training.scenarios import LLAMA_70B, values
 
@@ -42,6 +43,21 @@ def test_memory_meets_its_aims():
     assert calls.fits + calls.out_of_memory == 308
     assert calls.fits_right >= 0.9 * calls.fits
     assert calls.out_of_memory_right >= 0.9 * calls.out_of_memory
+
+
+def test_memory_holds_against_our_own_pytorch_runs():
+    errors = training_checks.errors()["pytorch_memory.csv"]
+    assert len(errors) == 33
+    assert median(map(abs, errors)) <= 0.1
+    offered = builtin_catalog().chips["h200"].visible_bytes
+    for row, plan in training_checks.planned("pytorch_memory.csv"):
+        assert (plan.memory.total <= offered) == (row["status"] == "complete")
+
+
+def test_the_context_is_the_measured_one():
+    rows = read_cells(DATA / "measured/pytorch_memory.csv")
+    measured = median(float(row["context_gb"]) for row in rows if row["context_gb"])
+    assert pytest.approx(measured * 1e9, rel=0.02) == CONTEXT_BYTES
 
 
 def test_the_published_checks_are_current():
