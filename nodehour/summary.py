@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from nodehour import units
 from nodehour.bill import Bom
@@ -77,6 +77,13 @@ class Line:
         return BASIS_WORDS[self.basis] if self.basis in ("to_confirm", "measured") else ""
 
 
+class Fix(NamedTuple):
+    """A change of inputs that may mend a finding, and the sentence that offers it."""
+
+    text: str
+    changes: Mapping[str, Any]  # by dotted field, such as `training.gpus`; None unsets one
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """Something that bears on a state. One whose state is `feasible` is a remark."""
@@ -85,6 +92,7 @@ class Finding:
     state: State
     text: str
     fix: str
+    candidates: tuple[Fix, ...] = field(default=(), compare=False, repr=False)  # nearest first, and not yet sized
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -191,7 +199,9 @@ class Summary:
             },
             "lines": {key: asdict(line) for key, line in self.lines.items()},
             "states": dict(self.states),
-            "findings": [asdict(finding) for finding in self.findings],
+            "findings": [
+                {"code": each.code, "state": each.state, "text": each.text, "fix": each.fix} for each in self.findings
+            ],
             "questions": [asdict(question) for question in self.questions],
             "services": host.tables["services"]() if host and host.tables else [],
             "bom": [asdict(row) for row in bom.rows],

@@ -6,7 +6,7 @@ from datetime import date
 
 from nodehour.rules import OWN_METHOD, Operand, Rule, as_written
 from nodehour.scenario.fields import Inputs, about
-from nodehour.summary import Basis, Finding, Line, Question, Rows, Sheet, State, worst_first
+from nodehour.summary import Basis, Finding, Fix, Line, Question, Rows, Sheet, State, worst_first
 
 
 class Worksheet:
@@ -57,11 +57,12 @@ class Worksheet:
         self.add(rule, value, "predicted", "", **operands)
         self._results[rule.key] = replace(self._results[rule.key], low=low, high=high)
 
-    def find(self, code: str, state: State, text: str, fix: str = "") -> None:
-        self._findings.append(Finding(f"{self.name}.{code}", state, text, fix))
+    def find(self, code: str, state: State, text: str, advice: str = "", *candidates: Fix) -> None:
+        """Record a finding. `advice` stands where none of the candidate fixes holds."""
+        self._findings.append(Finding(f"{self.name}.{code}", state, text, advice, candidates))
 
-    def remark(self, code: str, text: str, fix: str = "") -> None:
-        self.find(code, "feasible", text, fix)
+    def remark(self, code: str, text: str, advice: str = "", *candidates: Fix) -> None:
+        self.find(code, "feasible", text, advice, *candidates)
 
     def ask(self, field: str, text: str) -> None:
         self._questions.append(Question(field, text))
