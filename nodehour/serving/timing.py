@@ -104,10 +104,10 @@ class Replica:
         )
         self._layers_s = layers_us * _MICROSECOND * dated * c.amd_layers**work.amd
         self._sequence_s = c.sequence_us * _MICROSECOND * host / work.caches
-        self._request_s = c.request_ms * _MILLISECOND * host
+        self.request_s = c.request_ms * _MILLISECOND * host
         # A step that holds a prompt runs outside the captured graph, so the CPU launches every kernel.
         self._launch_s = c.uncaptured_launch * layers_us * _MICROSECOND
-        self.lone_prompt_s = self._prompt_step_s(0, work.prompt_tokens)
+        self.lone_prompt_s = self.prompt_step_s(0, work.prompt_tokens)
         self._bulk_prompt_s = sum(self.step(0, _CHUNK_TOKENS)) * work.prompt_tokens / _CHUNK_TOKENS
 
     def step(self, sequences: float, prompt_tokens: float) -> Step:
@@ -133,7 +133,7 @@ class Replica:
         others, beside = running - 1, self.mean_batch(users, seats, requests) - 1
         # Some of the opening prompts are read before a reply starts, and so do not stall it.
         after_opening = 1 - c.opening_wait * running / requests
-        token_s = self._mean_step_s(1 + beside, beside * after_opening) + self._request_s * beside / output
+        token_s = self.mean_step_s(1 + beside, beside * after_opening) + self.request_s * beside / output
         opening_s = c.opening_wait * others * self._bulk_prompt_s / self.work.stages * users / requests
         queue_s = (users / running - 1) * (self.lone_prompt_s + output * token_s)
         turn_s = c.steps_waited * token_s * others / running
@@ -154,21 +154,21 @@ class Replica:
         output, first_share = self.work.output_tokens, _least(requests, seats) / requests
         waves = 1 / first_share + (1 - first_share) / 2  # the last is half full, on average
         running = requests / waves
-        token_s = first_share * sum(self.step(running, 0)) + (1 - first_share) * self._mean_step_s(running, running)
+        token_s = first_share * sum(self.step(running, 0)) + (1 - first_share) * self.mean_step_s(running, running)
         prompts_s = first_share * (requests * self._bulk_prompt_s / self.work.stages + self._launch_s)
-        total_s = prompts_s + waves * output * token_s + requests * self._request_s
+        total_s = prompts_s + waves * output * token_s + requests * self.request_s
         first_token_s = self.lone_prompt_s + (total_s - output * token_s) / 2 * (1 - 1 / requests)
         return Timing(first_token_s, token_s, requests * output / total_s)
 
-    def _mean_step_s(self, sequences: float, arrivals: float) -> float:
+    def mean_step_s(self, sequences: float, arrivals: float) -> float:
         """`arrivals` prompts come at random during one reply, and stall the steps that they join."""
         prompt = self.work.prompt_tokens
         prompt_tokens = arrivals * prompt / self.work.output_tokens
         stalled: float = 1 - math.e ** (-prompt_tokens / _least(prompt, _CHUNK_TOKENS)) + _TINY
         clear_s = sum(self.step(sequences, 0))
-        return clear_s + stalled * (self._prompt_step_s(sequences, prompt_tokens / stalled) - clear_s)
+        return clear_s + stalled * (self.prompt_step_s(sequences, prompt_tokens / stalled) - clear_s)
 
-    def _prompt_step_s(self, sequences: float, prompt_tokens: float) -> float:
+    def prompt_step_s(self, sequences: float, prompt_tokens: float) -> float:
         return _overlapped(self._launch_s, sum(self.step(sequences, prompt_tokens)), 2)
 
 
