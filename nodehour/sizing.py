@@ -13,6 +13,7 @@ from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.cost.serving import with_serving_cost
 from nodehour.errors import InputError, quoted
+from nodehour.fixes import Fixes
 from nodehour.remembered import Remembered
 from nodehour.rules import Chapter
 from nodehour.scenario import Scenario, read_scenario
@@ -80,7 +81,17 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
 def work_out(
     scenario: Scenario | Mapping[str, Any], catalog: Catalog | None, earlier: Remembered | None = None
 ) -> Sized:
+    """The sized scenario, whose findings size their fixes when they are asked for them."""
     scenario, earlier = read_scenario(scenario), earlier or Remembered()
+    sized, fixes = _without_fixes(scenario, catalog, earlier), fixes_for(scenario, catalog, earlier)
+    return sized._replace(sheets={key: fixes.offered_on(sheet, key) for key, sheet in sized.sheets.items()})
+
+
+def fixes_for(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None, earlier: Remembered) -> Fixes:
+    return Fixes(scenario, lambda changed, fields: _without_fixes(changed, catalog, earlier.branch(fields)).sheets)
+
+
+def _without_fixes(scenario: Scenario, catalog: Catalog | None, earlier: Remembered) -> Sized:
     if not isinstance(catalog, Catalog | None):
         raise InputError(
             "catalog",

@@ -91,8 +91,22 @@ class Finding:
     code: str
     state: State
     text: str
-    fix: str
+    advice: str  # stands where no candidate holds
     candidates: tuple[Fix, ...] = field(default=(), compare=False, repr=False)  # nearest first, and not yet sized
+    # The candidate that holds. It takes a sizing or more, so it is worked out only when a surface asks.
+    sized_fix: Callable[[], Fix | None] = field(default=lambda: None, compare=False, repr=False)
+
+    @property
+    def fix(self) -> str:
+        """The sentence that offers `changes`, or else the advice."""
+        sized = self.sized_fix()
+        return sized.text if sized else self.advice
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """New values by dotted field, after which this finding is gone and nothing is insufficient. May be empty."""
+        sized = self.sized_fix()
+        return dict(sized.changes) if sized else {}
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -184,9 +198,8 @@ class Summary:
     def bom(self) -> Bom:
         return self.sheets["host"].bom if "host" in self.sheets else Bom()
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON export."""
-        bom, host = self.bom, self.sheets.get("host")
+    def head(self) -> dict[str, Any]:
+        """The start of the JSON export, as far as the answers."""
         return {
             "version": self.scenario["version"],
             "release": __version__,
@@ -197,10 +210,18 @@ class Summary:
                 name: {"text": sheet.answer, "gpus": sheet.gpus, "command": sheet.command or None}
                 for name, sheet in self.sheets.items()
             },
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON export."""
+        bom, host = self.bom, self.sheets.get("host")
+        return {
+            **self.head(),
             "lines": {key: asdict(line) for key, line in self.lines.items()},
             "states": dict(self.states),
             "findings": [
-                {"code": each.code, "state": each.state, "text": each.text, "fix": each.fix} for each in self.findings
+                {"code": each.code, "state": each.state, "text": each.text, "fix": each.fix, "changes": each.changes}
+                for each in self.findings
             ],
             "questions": [asdict(question) for question in self.questions],
             "services": host.tables["services"]() if host and host.tables else [],

@@ -85,7 +85,9 @@ class Exploration:
         further = dict(list(further.items())[: 4 - len(sheet.headline)])
         mended = _MENDED_BY_MORE_GPUS if self.better and self.better[1].will_do else ()  # the page offers it once
         findings = [
-            replace(each, text=part.named(each.text), fix="" if each.code in mended else each.fix)
+            Finding(each.code, each.state, part.named(each.text), "")
+            if each.code in mended
+            else replace(each, text=part.named(each.text))
             for part in parts
             for each in part.findings
             if each.state != "feasible" or each.code.partition(".")[2].startswith(_CARRIED_REMARKS)

@@ -5,12 +5,11 @@ from dataclasses import replace
 from nodehour.catalog import Catalog
 from nodehour.deal.explore import Exploration
 from nodehour.remembered import Remembered
-from nodehour.scenario import read_scenario
-from nodehour.scenario.servings import title_of
-from nodehour.sizing import work_out
+from nodehour.scenario.servings import key_of, title_of
+from nodehour.sizing import fixes_for, work_out
 from nodehour.summary import Summary
 from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.stated import Stated, needed_by
+from nodehour.ui.stated import Stated, needed_by, with_examples
 from nodehour.ui.stated_workloads import servings_in
 
 _KEPT = 2  # a page's own part, and the whole
@@ -41,7 +40,11 @@ class Sizings:
         if is_one_of_several:
             part["serving"] = servings_in(part)[workload]
         sized = self.explored(part).sized
-        sheet = sized.sheets[section]
+        sheet, key = sized.sheets[section], section
         if is_one_of_several:
-            sheet = replace(sheet, workload=title_of(read_scenario(part).servings[0]))
+            serving = sized.scenario.servings[0]
+            sheet, key = replace(sheet, workload=title_of(serving)), key_of(workload, serving)
+        # A fix must hold for the whole deal that applying it would leave, and not for this page alone.
+        if (whole := with_examples(stated, [section])) != part:
+            sheet = fixes_for(whole, self.catalog, self._remembered).offered_on(sheet, key)
         return Summary(sized.scenario.as_stated(), sized.catalog.as_of, {section: sheet})

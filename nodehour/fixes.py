@@ -1,0 +1,154 @@
+"""Sizes a finding's candidate fixes, so that the one that is offered leaves nothing insufficient."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
+
+from nodehour.errors import InputError
+from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.dotted import value_at, with_changes
+from nodehour.scenario.servings import key_of, moved, path_of
+from nodehour.summary import STATES, Finding, Fix, Sheet
+
+MAX_STEPS = 8  # candidates chained into one fix
+MAX_TRIALS = 24  # sizings for one finding
+
+# Sizes a changed scenario. The second argument names the changed fields, so that like trials can share their parts.
+SizeTrial = Callable[[Scenario, str], Mapping[str, Sheet]]
+
+
+class _Trial(NamedTuple):
+    stated: Mapping[str, Any]
+    sheets: Mapping[str, Sheet]
+
+
+class _Step(NamedTuple):
+    """One candidate in a chain, with its fields as the whole scenario names them."""
+
+    sheet_key: str
+    title: str
+    fix: Fix
+
+
+@dataclass
+class _Search:
+    """The finding that is being mended, and how many more sizings it may take."""
+
+    sheet_key: str
+    sheet: Sheet
+    finding: Finding
+    trials_left: int = MAX_TRIALS
+
+
+class Fixes:
+    """The fixes for one scenario. Nothing is sized until a finding's `fix` or `changes` is read."""
+
+    def __init__(self, scenario: Scenario | Mapping[str, Any], size_trial: SizeTrial) -> None:
+        self._given, self._size_trial = scenario, size_trial
+        self._trials: dict[str, _Trial | None] = {}
+
+    def offered_on(self, sheet: Sheet, sheet_key: str) -> Sheet:
+        """The sheet with findings that can size their own fixes. `sheet_key` is its key in the whole scenario."""
+        if not any(finding.candidates for finding in sheet.findings):
+            return sheet
+        findings = (
+            replace(each, sized_fix=cache(partial(self._fix, sheet_key, sheet, each))) if each.candidates else each
+            for each in sheet.findings
+        )
+        return replace(sheet, findings=tuple(findings))
+
+    @cached_property
+    def _stated(self) -> Mapping[str, Any]:
+        return read_scenario(self._given).as_stated()
+
+    @cached_property
+    def _serving_paths(self) -> Mapping[str, str]:
+        servings = read_scenario(self._given).servings
+        return {key_of(index, each): path_of(index, len(servings)) for index, each in enumerate(servings)}
+
+    def _fix(self, sheet_key: str, sheet: Sheet, finding: Finding) -> Fix | None:
+        search = _Search(sheet_key, sheet, finding)
+        return next(self._chains(search, (), self._stated, sheet_key, sheet, [finding]), None)
+
+    def _chains(
+        self,
+        search: _Search,
+        steps: Sequence[_Step],
+        stated: Mapping[str, Any],
+        sheet_key: str,
+        sheet: Sheet,
+        findings: Sequence[Finding],
+    ) -> Iterator[Fix]:
+        """Every fix that holds and goes on from `steps` by mending one of `findings`, nearest first."""
+        for finding, candidate in ((each, candidate) for each in findings for candidate in each.candidates):
+            step = self._step(sheet_key, sheet, candidate)
+            if not search.trials_left or any(_contradicts(step, earlier) for earlier in steps):
+                continue
+            search.trials_left -= 1
+            chain = (*steps, step)
+            trial = self._trial(stated, chain)
+            if trial is None or _remains(finding, sheet, trial.sheets[sheet_key]):
+                continue
+            # Workloads come before the host, which is short whenever one of them is.
+            short_key = next((key for key, each in trial.sheets.items() if each.state == "insufficient"), None)
+            if short_key is None:
+                if not _remains(search.finding, search.sheet, trial.sheets[search.sheet_key]):
+                    yield self._merged(chain, trial, search.sheet_key)
+            elif len(chain) < MAX_STEPS:
+                short = trial.sheets[short_key]
+                shortfalls = [each for each in short.findings if each.state == "insufficient"]
+                yield from self._chains(search, chain, trial.stated, short_key, short, shortfalls)
+
+    def _step(self, sheet_key: str, sheet: Sheet, candidate: Fix) -> _Step:
+        path = self._serving_paths.get(sheet_key, "serving")
+        changes = {moved(field, path): value for field, value in candidate.changes.items()}
+        return _Step(sheet_key, sheet.workload or sheet_key.capitalize(), Fix(candidate.text, changes))
+
+    def _trial(self, stated: Mapping[str, Any], chain: Sequence[_Step]) -> _Trial | None:
+        """The scenario after the chain's last step, sized. None if it is refused."""
+        key = repr([step.fix.changes for step in chain])
+        if key not in self._trials:
+            try:
+                scenario = read_scenario(with_changes(stated, chain[-1].fix.changes))
+                sheets = self._size_trial(scenario, " ".join(chain[-1].fix.changes))
+                self._trials[key] = _Trial(scenario.as_stated(), sheets)
+            except InputError:
+                self._trials[key] = None
+        return self._trials[key]
+
+    def _merged(self, chain: Sequence[_Step], trial: _Trial, sheet_key: str) -> Fix:
+        """One fix for the chain. Its values are read back from the trial, so they are as an export writes them."""
+        fields = dict.fromkeys(field for step in chain for field in step.fix.changes)
+        outermost = (field for field in fields if not any(field.startswith(f"{other}.") for other in fields))
+        changes = {
+            field: value
+            for field in outermost
+            if (value := value_at(trial.stated, field)) != value_at(self._stated, field)
+        }
+        sentences = []
+        for place, step in enumerate(chain):
+            if not any(_replaces(later, step) for later in chain[place + 1 :]):
+                sentences.append(step.fix.text if step.sheet_key == sheet_key else f"{step.title}: {step.fix.text}")
+                sheet_key = step.sheet_key
+        return Fix(" ".join(sentences), changes)
+
+
+def _remains(finding: Finding, before: Sheet, after: Sheet) -> bool:
+    """Whether it is still there. They are counted, since the host may find the same of several workloads."""
+
+    def alike(sheet: Sheet) -> int:
+        as_bad = STATES[STATES.index(finding.state) :]
+        return sum(each.code == finding.code and each.state in as_bad for each in sheet.findings)
+
+    return alike(after) >= alike(before)
+
+
+def _replaces(later: _Step, earlier: _Step) -> bool:
+    return earlier.fix.changes.keys() <= later.fix.changes.keys()
+
+
+def _contradicts(later: _Step, earlier: _Step) -> bool:
+    """Whether it takes back only a part of the earlier step, whose sentence would then be half true."""
+    differs = any(later.fix.changes.get(field, value) != value for field, value in earlier.fix.changes.items())
+    return differs and not _replaces(later, earlier)

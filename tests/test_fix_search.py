@@ -1,0 +1,101 @@
+"""The step that sizes candidate fixes, on sheets made up from a few rules."""
+
+from nodehour.errors import InputError
+from nodehour.fixes import MAX_TRIALS, Fixes
+from nodehour.remembered import Remembered
+from nodehour.scenario import read_scenario
+from nodehour.scenario.servings import key_of
+from nodehour.summary import Fix
+from nodehour.worksheet import Worksheet
+
+SERVING = {"parameters": 8e9, "users": 100}
+
+
+def users(count):
+    return Fix(f"Serve {count} users.", {"serving.users": count})
+
+
+class Desk:
+    """Over 50 users do not fit and 13 are refused. The host needs 10 GB for each user short of 100."""
+
+    def __init__(self, *candidates, host_has_a_fix=True):
+        self.candidates, self.host_has_a_fix, self.trials = candidates, host_has_a_fix, 0
+
+    def sheets(self, scenario):
+        sheets = {}
+        for index, serving in enumerate(scenario.servings):
+            if serving.users == 13:
+                raise InputError("serving.users", "refused")
+            sheet = sheets[key_of(index, serving)] = Worksheet("serving")
+            if serving.users > 50:
+                sheet.find("crowded", "insufficient", "Too many.", "Serve fewer.", *self.candidates)
+            elif serving.users > 40:
+                sheet.find("tight", "insufficient", "Still too many.", "", users(40))
+        if scenario.host:
+            sheet, need = sheets.setdefault("host", Worksheet("host")), 10 * (100 - scenario.servings[0].users)
+            if scenario.host.ram_gb < need:
+                fixes = [Fix(f"Fit {need} GB.", {"host.ram_gb": need})] * self.host_has_a_fix
+                sheet.find("ram", "insufficient", "Short.", "", *fixes)
+        return {key: sheet.finish("", gpus=1, headline=(), left_out="") for key, sheet in sheets.items()}
+
+    def trial(self, scenario, _):
+        self.trials += 1
+        return self.sheets(scenario)
+
+    def finding(self, stated, key="serving"):
+        scenario = read_scenario(stated)
+        return Fixes(scenario, self.trial).offered_on(self.sheets(scenario)[key], key).findings[0]
+
+
+def test_the_first_candidate_that_holds_is_offered():
+    finding = Desk(users(60), users(13), users(-1), users(30), users(20)).finding({"serving": SERVING})
+    assert (finding.fix, finding.changes) == ("Serve 30 users.", {"serving.users": 30})
+
+
+def test_the_advice_stands_where_none_holds():
+    finding = Desk(users(60)).finding({"serving": SERVING})
+    assert (finding.fix, finding.changes) == ("Serve fewer.", {})
+
+
+def test_nothing_is_sized_until_the_fix_is_read_and_then_once():
+    desk = Desk(users(30))
+    finding = desk.finding({"serving": SERVING})
+    assert (finding.state, desk.trials) == ("insufficient", 0)
+    assert (finding.fix, bool(finding.changes), desk.trials) == ("Serve 30 users.", True, 1)
+
+
+def test_a_fix_that_makes_the_host_short_mends_that_too_or_is_not_offered():
+    stated = {"serving": SERVING, "host": {"ram_gb": 64}}
+    finding = Desk(users(30)).finding(stated)
+    assert finding.fix == "Serve 30 users. Host: Fit 700 GB."
+    assert finding.changes == {"serving.users": 30, "host.ram_gb": 700}
+    assert Desk(users(30), host_has_a_fix=False).finding(stated).changes == {}
+
+
+def test_a_step_that_a_later_one_replaces_is_not_said():
+    finding = Desk(users(45)).finding({"serving": SERVING})
+    assert (finding.fix, finding.changes) == ("Serve 40 users.", {"serving.users": 40})
+
+
+def test_a_fix_names_its_own_workload():
+    stated = {"serving": [{**SERVING, "users": 10}, {**SERVING, "name": "Code"}]}
+    assert Desk(users(30)).finding(stated, "Code/serving").changes == {"serving.1.users": 30}
+
+
+def test_changes_leave_out_what_is_already_so():
+    candidate = Fix("Serve 30.", {"serving.users": "30", "serving.engine.tp": None, "serving.parameters": 8e9})
+    assert Desk(candidate).finding({"serving": SERVING}).changes == {"serving.users": 30}
+
+
+def test_the_sizings_for_one_finding_are_bounded():
+    desk = Desk(*map(users, range(51, 200)))
+    assert (desk.finding({"serving": SERVING}).changes, desk.trials) == ({}, MAX_TRIALS)
+
+
+def test_a_trial_uses_remembered_parts_and_leaves_them_in_place():
+    earlier = Remembered()
+    kept = earlier.result("part", object, equal=1, same=[])
+    assert earlier.branch("trial").result("part", object, equal=1, same=[]) is kept
+    tried = earlier.branch("trial").result("part", object, equal=2, same=[])
+    assert earlier.branch("trial").result("part", object, equal=2, same=[]) is tried is not kept
+    assert earlier.result("part", object, equal=1, same=[]) is kept
