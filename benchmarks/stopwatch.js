@@ -16,7 +16,8 @@
     [isTiming, painted] = [true, {}];
     for (const part in PARTS) seen[part] = look(part);
   }, true);
-  addEventListener("pointerup", (event) => { released = lastChange = event.timeStamp; }, true);
+  // The page may replay a release, and the clock starts at the real one.
+  addEventListener("pointerup", (event) => { if (event.isTrusted) released = lastChange = event.timeStamp; }, true);
 
   function afterPaint() {
     const changed = [...due].filter((part) => seen[part] !== (seen[part] = look(part))), channel = new MessageChannel();

@@ -69,6 +69,16 @@ def test_a_slider_works_while_previews_never_answer(page, address):
     shows(page, "37,791")
 
 
+def test_a_release_that_waits_for_a_preview_leaves_the_thumb_where_it_was_let_go(page, address):
+    page.route("**/_preview?*", lambda route: None)
+    open_training(page, address)
+    drag(page, 3)
+    page.mouse.up()
+    page.mouse.move(1_000, 500)
+    expect(box(page, "Training tokens, typed")).to_have_value("600B")
+    expect(page.locator("[data-dragging]")).to_have_count(0)
+
+
 def test_a_figures_working_opens_from_the_keyboard(page, address):
     open_training(page, address)
     page.locator(".nh-how").nth(1).focus()

@@ -4,7 +4,7 @@ window.nodehourFollows ??= (() => {
   const GIVE_UP_MS = 5000;
   const RERUN_STARTS_WITHIN_MS = 1000; // if none does, the thumb came back to where it was
   const CHARTS_ARE_FED_WITHIN_MS = 100; // of a rerun's end
-  const RERUN_WAITS_AT_MOST_MS = 200;
+  const RELEASE_WAITS_AT_MOST_MS = 200;
   const app = document.querySelector(".stApp");
   const isRunning = () => app.dataset.testScriptState !== "notRunning";
   const replaced = new Map(); // each part that shows a preview, and how to put the page's own back
@@ -65,18 +65,25 @@ window.nodehourFollows ??= (() => {
       restore(); // the rerun will bring the answer
     } finally {
       isAsking = false;
-      sendWaiting();
+      passRelease();
     }
   }
 
-  // A rerun keeps the browser busy for longer than a preview takes, so its request waits for the one in hand.
-  const send = WebSocket.prototype.send,
-    waiting = [];
-  const sendWaiting = () => waiting.splice(0).forEach((each) => each());
-  WebSocket.prototype.send = function (message) {
-    if (!isAsking) return send.call(this, message);
-    if (waiting.push(() => send.call(this, message)) === 1) setTimeout(sendWaiting, RERUN_WAITS_AT_MOST_MS);
-  };
+  // A rerun keeps the browser busy for longer than a preview takes, so the slider hears of its release only once the
+  // preview in hand is painted. The thumb stays put meanwhile, and a new press ends the wait.
+  let lateRelease = null;
+  function holdRelease(event) {
+    if (!isAsking || lateRelease || !move?.isHeld || move.byKey || !event.isTrusted) return;
+    event.stopImmediatePropagation();
+    lateRelease = event;
+    setTimeout(() => lateRelease === event && passRelease(), RELEASE_WAITS_AT_MOST_MS);
+  }
+
+  function passRelease() {
+    const event = lateRelease;
+    lateRelease = null;
+    if (event) (event.target.isConnected ? event.target : app).dispatchEvent(new PointerEvent(event.type, event));
+  }
 
   async function follow(thumb, at) {
     const column = document.querySelector(".nh-follows").closest(".stColumn"),
@@ -174,6 +181,9 @@ window.nodehourFollows ??= (() => {
 
   const thumbMoves = new MutationObserver(ask);
   new MutationObserver(onRunChange).observe(app, { attributeFilter: ["data-test-script-state"] });
+  addEventListener("pointerup", holdRelease, true);
+  addEventListener("pointermove", (event) => lateRelease && event.stopImmediatePropagation(), true);
+  for (const name of ["pointerdown", "keydown"]) addEventListener(name, passRelease, true);
   for (const name of ["pointerdown", "keydown"]) addEventListener(name, begin, true);
   for (const name of ["pointerup", "pointercancel", "keyup"]) addEventListener(name, release, true);
   return true;
