@@ -1,13 +1,12 @@
 """How an input is declared. Its default, limits, unit, label and help stand once, here on the field."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, StrictBool, model_validator
-from pydantic_core import CoreSchema, core_schema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from nodehour import units
 from nodehour.dates import read_date
@@ -40,29 +39,6 @@ class Inputs(BaseModel):
 
     def basis(self, name: str) -> Literal["stated", "default"]:
         return "stated" if self.stated(name) else "default"
-
-
-class _ReadBy:
-    """As pydantic's BeforeValidator, which would inspect its function anew for each of some 300 fields."""
-
-    def __init__(self, read: Callable[[Any], Any]) -> None:
-        self._read = read
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_before_validator_function(self._read, handler(source))
-
-
-class _BuiltWhenStated:
-    """For a group inside another: its own validator reads it, so a scenario that leaves it out never builds one."""
-
-    def __get_pydantic_core_schema__(self, group: type[Inputs], handler: GetCoreSchemaHandler) -> CoreSchema:
-        def json_schema(_: CoreSchema, describer: Any) -> Any:
-            group.model_rebuild()
-            return describer.generate_json_schema.generate_inner(group.__pydantic_core_schema__)
-
-        return core_schema.no_info_plain_validator_function(
-            group.model_validate, metadata={"pydantic_js_annotation_functions": [json_schema]}
-        )
 
 
 def _number(given: Any) -> Any:
@@ -100,16 +76,14 @@ def _lower(given: Any) -> Any:
     return given.strip().lower() if isinstance(given, str) else given
 
 
-Quantity = Annotated[float, _ReadBy(_number), "quantity"]
-Money = Annotated[float, _ReadBy(_money), "quantity", "money"]
-Count = Annotated[int, _ReadBy(_number), "count"]
-Share = Annotated[float, _ReadBy(_share), "share"]
-Day = Annotated[date, _ReadBy(_day), "day"]
-Text = Annotated[str, _ReadBy(_text), "text"]
+Quantity = Annotated[float, BeforeValidator(_number), "quantity"]
+Money = Annotated[float, BeforeValidator(_money), "quantity", "money"]
+Count = Annotated[int, BeforeValidator(_number), "count"]
+Share = Annotated[float, BeforeValidator(_share), "share"]
+Day = Annotated[date, BeforeValidator(_day), "day"]
+Text = Annotated[str, BeforeValidator(_text), "text"]
 Switch = Annotated[StrictBool, "switch"]
-ANY_CASE = _ReadBy(_lower)
-Group = TypeVar("Group", bound=Inputs)
-Apart = Annotated[Group, _BuiltWhenStated()]
+ANY_CASE = BeforeValidator(_lower)
 
 
 def field(

@@ -9,7 +9,7 @@ from pydantic import ValidationError, field_validator, model_validator
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.custom import DetailedChip, Term
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
-from nodehour.scenario.fields import Apart, Count, Day, Inputs, Switch, Text, about, field
+from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, about, field
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
 from nodehour.scenario.pricing import Pricing, check_signs
@@ -43,7 +43,7 @@ class Scenario(Inputs):
 
     version: Count = field(VERSION, "Version", "The format of this scenario.", limits=(1, VERSION))
     customer: Text | None = field(None, "Customer", "Printed on exports, and left out of links unless you tick it.")
-    training: Apart[Training] | None = field(None, "Training", "A training run.")
+    training: Training | None = field(None, "Training", "A training run.")
     serving: Serving | tuple[Serving, ...] | None = field(
         None, "Serving", f"A serving deployment, or a list of up to {MAX_WORKLOADS}, named from the second on."
     )
@@ -52,21 +52,15 @@ class Scenario(Inputs):
         "Share machines",
         "Serving workloads on the same chip may run in the same machines, each on its own GPUs.",
     )
-    host: Apart[Host] | None = field(None, "Host", "The machines behind it.")
-    pricing: Apart[Pricing] | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
-    custom_chips: tuple[Apart[DetailedChip], ...] = field(
-        (), "Your chips", "Chips that are not in the catalogue.", most=50
-    )
-    custom_terms: tuple[Apart[Term], ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
-    custom_servers: tuple[Apart[CustomServer], ...] = field(
-        (), "Your servers", "Servers beyond the catalogue's.", most=200
-    )
-    custom_parts: tuple[Apart[CustomPart], ...] = field((), "Your parts", "Parts beyond the catalogue's.", most=500)
-    custom_prices: tuple[Apart[Price], ...] = field(
-        (), "Your prices", "Prices of servers, parts and licences.", most=500
-    )
-    proposal: Apart[Proposal] | None = field(None, "Proposal", "What the PDF says about itself.")
-    sent: Apart[Sent] | None = field(None, "As sent", "What a saved file or link answered when it was made.")
+    host: Host | None = field(None, "Host", "The machines behind it.")
+    pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
+    custom_chips: tuple[DetailedChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
+    custom_terms: tuple[Term, ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
+    custom_servers: tuple[CustomServer, ...] = field((), "Your servers", "Servers beyond the catalogue's.", most=200)
+    custom_parts: tuple[CustomPart, ...] = field((), "Your parts", "Parts beyond the catalogue's.", most=500)
+    custom_prices: tuple[Price, ...] = field((), "Your prices", "Prices of servers, parts and licences.", most=500)
+    proposal: Proposal | None = field(None, "Proposal", "What the PDF says about itself.")
+    sent: Sent | None = field(None, "As sent", "What a saved file or link answered when it was made.")
 
     def __init__(self, /, **given: Any) -> None:
         version = given.get("version")

@@ -108,7 +108,7 @@ def test_any_value_in_any_field_gives_a_summary_or_an_input_error(path, value):
         assert json.dumps(exported, allow_nan=False)
 
 
-def test_the_json_schema_describes_the_groups_that_are_built_late():
+def test_the_json_schema_describes_every_group():
     schema = Scenario.model_json_schema()
     assert schema["properties"]["training"]["anyOf"][0] == {"$ref": "#/$defs/Training"}
     assert schema["$defs"]["Training"]["properties"].keys() == Training.model_fields.keys()
