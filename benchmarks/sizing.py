@@ -133,7 +133,7 @@ def command() -> Iterator[Result]:
         rounds = [{name: _seconds(each, folder) for name, each in commands.items()} for _ in range(_COMMAND_RUNS + 1)]
     seconds = {name: median(each[name] for each in rounds[1:]) for name in commands}
     serving_s, deal_s = seconds.pop("serving"), seconds.pop("deal")
-    yield from _against_peer("`nodehour size`, whole process", serving_s, seconds, 8)
+    yield from _against_peer("`nodehour size`, whole process", serving_s, seconds, 5)
     yield Result("`nodehour size`, with training and a host too", duration(deal_s))
 
 

@@ -7,7 +7,6 @@ import pytest
 
 import nodehour
 from nodehour.cli import main
-from nodehour.cli.put_off import put_off
 from nodehour.paths import DATA
 
 SCENARIO = {"customer": "[red]Acme[/blue]", "training": {"parameters": "13B", "tokens": "300B", "weeks": 6}}
@@ -121,19 +120,8 @@ def test_accuracy_prints_every_study_beside_its_peers(cli):
 
 
 @pytest.mark.parametrize(("name", "status", "words"), [("deal.json", 0, "not a quote"), ("bad.json", 2, "utilisation")])
-def test_the_installed_command_writes_everything_before_it_leaves(cli, name, status, words):
-    command = [sys.executable, "-E", "-c", "from nodehour.cli import main_and_leave; main_and_leave()", "size", name]
+def test_a_whole_process_writes_everything_before_it_ends(cli, name, status, words):
+    command = [sys.executable, "-c", "from nodehour.cli import main; main()", "size", name]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout, done.stderr) == cli("size", name)
     assert done.returncode == status and words in done.stdout + done.stderr
-
-
-def test_a_module_that_is_put_off_loads_when_it_is_used(tmp_path, monkeypatch):
-    (tmp_path / "slow_to_load.py").write_text("LOADS = []\ndef twice(x): return 2 * x\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    with put_off("slow_to_load", "twice"):
-        import slow_to_load
-        from slow_to_load import twice
-    assert "slow_to_load" not in sys.modules
-    assert twice(21) == 42
-    assert slow_to_load.LOADS is sys.modules.pop("slow_to_load").LOADS
