@@ -39,3 +39,6 @@ def main() -> None:
 
 # With a callable, a deep link to a cold server still passes through main().
 app = st.App(main, routes=[PREVIEW_ROUTE])
+
+if __name__ == "__main__":
+    app.run()

@@ -2,6 +2,7 @@
 
 import io
 import os
+import runpy
 import shutil
 import sys
 from argparse import Namespace
@@ -25,10 +26,10 @@ def open_app(port: int | None, address: str | None, folder: Path | None) -> None
     if folder:
         read_catalog(folder)  # a bad row stops the start, and not the first visitor
         os.environ[CATALOG_VARIABLE] = str(folder.resolve())
-    from streamlit.web import cli  # slow to import, and the other commands have no need of it
-
-    flags = [f"--server.{name}={value}" for name, value in (("port", port), ("address", address)) if value]
-    cli.main(["run", str(ROOT / "app.py"), *flags], prog_name="streamlit")
+    settings = {"STREAMLIT_SERVER_PORT": port, "STREAMLIT_SERVER_ADDRESS": address}
+    os.environ.update({name: str(value) for name, value in settings.items() if value})
+    # As `python app.py`, because Streamlit looks for .streamlit/config.toml beside the script that was started.
+    runpy.run_path(str(ROOT / "app.py"), run_name="__main__")
 
 
 def size_file(scenario: Path, format: str, output: Path | None, folder: Path | None) -> None:
