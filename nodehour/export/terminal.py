@@ -1,14 +1,19 @@
 """The summary as tables for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
-from textwrap import wrap
+from io import StringIO
+from itertools import groupby
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Column, Table
 
 from nodehour.bill import Bom
 from nodehour.export.titles import in_order, sheet_title, state_of
 from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
 
-_GAP, _NARROWEST_COLUMN = "  ", 10
+_NARROWEST_TABLE = 60
 
 
 def summary_text(summary: Summary, width: int) -> str:
@@ -39,30 +44,23 @@ def _lines(sheet: Sheet, width: int) -> str:
 
 
 def _bill(bom: Bom, width: int) -> str:
-    rows = []
+    rows: list[Sequence[str | Padding]] = []
     for group, members in groupby(bom.rows, lambda row: row.group):
         rows.append((group, "", "", "", ""))
         for row in members:
             description = f"Spare: {row.description}" if row.spare_of else row.description
-            rows.append((f"  {description}", row.quantity_text, row.code or "", row.code_status, row.total_text))
+            item = Padding.indent(description, 2)
+            rows.append((item, row.quantity_text, row.code or "", row.code_status, row.total_text))
     return _table(("Item", "Quantity", "Code", "Code status", "Total"), rows, width)
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> str:
-    """The widest columns are wrapped until the table fits. Rich would add a sixth to the command's time."""
-    needs = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
-    room = width - len(_GAP) * (len(columns) - 1)
-    fitting = (most for most in range(width, _NARROWEST_COLUMN, -1) if sum(min(need, most) for need in needs) <= room)
-    most = next(fitting, _NARROWEST_COLUMN)
-    widths = [min(need, most) for need in needs]
-    lines = (
-        _GAP.join(map(str.ljust, pieces, widths)).rstrip()
-        for row in (columns, ["-" * each for each in widths], *rows)
-        for pieces in zip_longest(*(_wrapped(cell, most) for cell in row), fillvalue="")
-    )
-    return "\n".join(lines)
-
-
-def _wrapped(cell: str, width: int) -> list[str]:
-    indent = cell.removesuffix(cell.lstrip())
-    return wrap(cell, width, subsequent_indent=indent) if len(cell) > width else [cell]
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str | Padding]], width: int) -> str:
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    text, size = StringIO(), max(width, _NARROWEST_TABLE)
+    # Users' text stays text, so markup and emoji codes are off. With no height, a dumb terminal would set the width.
+    console = Console(file=text, width=size, height=1, color_system=None, markup=False, emoji=False, highlight=False)
+    console.print(table)
+    return "\n".join(map(str.rstrip, text.getvalue().splitlines()))
