@@ -23,6 +23,7 @@ def test_the_examples_run_and_every_key_of_the_export_is_described():
     ("study", "column", "kind"),
     [
         ("serving", "output_tokens_per_s", None),
+        ("serving", "tpot_ms", None),
         ("serving", "ttft_ms", None),
         ("training", None, "dense"),
         ("training", None, "experts"),
@@ -30,7 +31,8 @@ def test_the_examples_run_and_every_key_of_the_export_is_described():
 )
 def test_the_readmes_headline_errors_are_current(study, column, kind):
     scored = score([point for point in left_out_points(study) if column == point.measure.column or kind == point.kind])
-    row = f"| {scored.rows:,} | {scored.median_error:.0%} | {scored.p90_error:.0%} | {scored.coverage:.0%} |"
+    shares = " | ".join(f"{share:.0%}" for share in (scored.median_error, scored.p90_error, scored.coverage))
+    row = f"| {scored.rows:,} | {scored.publishers} | {shares} |"
     assert row in (ROOT / "README.md").read_text(encoding="utf-8")
 
 

@@ -24,7 +24,7 @@ def runtime_memory() -> RuntimeMemory:
 
 
 class Range(BaseModel, frozen=True):
-    """Measured ÷ predicted at the 10th and 90th percentiles, on publishers left out of the fit."""
+    """The ends of an 80% range of measured ÷ predicted, from the errors on publishers left out of the fit."""
 
     low: float
     high: float

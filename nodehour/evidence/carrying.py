@@ -4,13 +4,13 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
-from statistics import median
 
 from nodehour.catalog import builtin_catalog
-from nodehour.evidence.left_out import Point, left_out_points, p90
+from nodehour.evidence.left_out import Point, left_out_points
 from nodehour.evidence.serving_study import STUDY
+from nodehour.evidence.weighing import weighted_quantile, weights_of
 from nodehour.serving.speed import SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE
 
 _ALWAYS_SAME = ("publisher", "year", "name", "engine", "weights", "kv_cache", "load")
@@ -31,9 +31,11 @@ def report() -> str:
             known.measured * _bandwidth(rows[wanted.id]) / _bandwidth(rows[known.id]) / wanted.measured
             for known, wanted in pairs
         ]
-        held = sum(low <= 1 <= high for _, low, high in carried) / len(pairs)
-        rule = _errors(by_rule) if differing is _HARDWARE else ""
-        lines.append(f"| {title} | {len(pairs):,} | {_errors([each[0] for each in carried])} | {held:.0%} | {rule} |")
+        targets = [wanted for _, wanted in pairs]
+        held = weights_of(targets) @ [low <= 1 <= high for _, low, high in carried]
+        own = _errors([each[0] for each in carried], targets)
+        rule = _errors(by_rule, targets) if differing is _HARDWARE else ""
+        lines.append(f"| {title} | {len(pairs):,} | {own} | {held:.0%} | {rule} |")
     return "\n".join(lines)
 
 
@@ -61,9 +63,9 @@ def _bandwidth(row: Mapping[str, str]) -> float:
     return int(row["gpus"]) * builtin_catalog().chips[row["chip"]].bandwidth_tb_s
 
 
-def _errors(ratios: list[float]) -> str:
-    errors = [abs(ratio - 1) for ratio in ratios]
-    return f"{median(errors):.0%} / {p90(errors):.0%}"
+def _errors(ratios: Sequence[float], targets: Sequence[Point]) -> str:
+    errors, weights = [abs(ratio - 1) for ratio in ratios], weights_of(targets)
+    return " / ".join(f"{weighted_quantile(errors, weights, share):.0%}" for share in (0.5, 0.9))
 
 
 if __name__ == "__main__":

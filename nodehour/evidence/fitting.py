@@ -1,7 +1,6 @@
 """Fits a study's constants, with each publisher left out in turn, and draws 80% ranges from the errors that leaves."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 
 from nodehour.catalog.fitted import FittedSpeed, Range
 from nodehour.evidence.study import AnyStudy, Batch, Run, Values
+from nodehour.evidence.weighing import weighted_quantile, weights_of
 
 # Errors beyond about 10% count by their size, not its square, so that a badly tuned run cannot drag the fit.
 _SOFT_ERROR = 0.1
 _OUTLYING_ERROR = 0.2
-_PRIOR_WEIGHT = 0.1
+_PRIOR_WEIGHT = 1e-3  # of each constant's start, against all the runs of one measure
 _TAIL = 0.1  # on each side of an 80% range
 
 
@@ -24,6 +24,7 @@ class Fit:
     fitted: FittedSpeed  # to every publisher
     # By run id and column: the prediction, low and high, from constants and ranges that never saw its publisher's runs.
     left_out: Mapping[tuple[str, str], tuple[float, float, float]]
+    left_out_constants: Mapping[str, Mapping[str, float]]  # by the publisher that they never saw
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class _Miss:
 def fit_study(study: AnyStudy) -> Fit:
     runs = [run for run in study.runs if run.case is not None]
     publishers = sorted({run.publisher for run in runs})
-    misses = [miss for publisher in publishers for miss in _left_out(study, runs, publisher)]
+    without = {each: fit_constants(study, [run for run in runs if run.publisher != each]) for each in publishers}
+    misses = [miss for each, constants in without.items() for miss in _left_out(study, runs, each, constants)]
     left_out = {}
     for publisher in publishers:
         ranges = _ranges([miss for miss in misses if miss.run.publisher != publisher])
@@ -49,8 +51,7 @@ def fit_study(study: AnyStudy) -> Fit:
             if miss.run.publisher == publisher and miss.column in ranges:
                 low, high = ranges[miss.column].around(miss.predicted, miss.spread)
                 left_out[miss.run.cells["id"], miss.column] = miss.predicted, low, high
-    constants = {name: float(f"{value:.4g}") for name, value in fit_constants(study, runs).items()}
-    return Fit(FittedSpeed(constants=constants, ranges=_ranges(misses)), left_out)
+    return Fit(FittedSpeed(constants=fit_constants(study, runs), ranges=_ranges(misses)), left_out, without)
 
 
 def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]:
@@ -66,7 +67,7 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
     for measure in study.measures:
         measured = np.array([run.figure(measure.column) or math.nan for run in runs])
         known = np.flatnonzero(np.isfinite(measured * at_start[measure.column]))
-        weights = measure.weight * _weights([runs[index].publisher for index in known.tolist()])
+        weights = measure.weight * weights_of([runs[index] for index in known.tolist()])
         columns.append((measure.column, known, measured[known], weights))
 
     soften = _discounted if study.has_outliers else _softened
@@ -80,7 +81,7 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
         return np.concatenate([*parts, (logarithms - start) / doubt * math.sqrt(_PRIOR_WEIGHT)])
 
     found = least_squares(residuals, start, bounds=(low, high), ftol=1e-7, xtol=1e-7, max_nfev=200)
-    return dict(zip(names, np.exp(found.x).tolist(), strict=True))
+    return {name: float(f"{value:.4g}") for name, value in zip(names, np.exp(found.x), strict=True)}
 
 
 def _softened(errors: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -91,13 +92,6 @@ def _softened(errors: NDArray[np.float64]) -> NDArray[np.float64]:
 def _discounted(errors: NDArray[np.float64]) -> NDArray[np.float64]:
     """Squared, this is the Cauchy loss."""
     return np.asarray(np.sign(errors) * _OUTLYING_ERROR * np.sqrt(np.log1p((errors / _OUTLYING_ERROR) ** 2)))
-
-
-def _weights(publishers: Sequence[str]) -> NDArray[np.float64]:
-    """One publisher's runs share their tuning, so n of them count as √n. The mean weight is 1."""
-    counts = Counter(publishers)
-    weights = np.array([counts[publisher] ** -0.5 for publisher in publishers])
-    return weights / weights.mean() if publishers else weights
 
 
 def _one_by_one(study: AnyStudy) -> Any:
@@ -111,9 +105,8 @@ def _one_by_one(study: AnyStudy) -> Any:
     return batch
 
 
-def _left_out(study: AnyStudy, runs: Sequence[Run[Any]], publisher: str) -> list[_Miss]:
-    others = [run for run in runs if run.publisher != publisher]
-    constants, spread = fit_constants(study, others), study.spread([run.case for run in others])
+def _left_out(study: AnyStudy, runs: Sequence[Run[Any]], publisher: str, constants: Values) -> list[_Miss]:
+    spread = study.spread_given([run for run in runs if run.publisher != publisher])
     return [
         _Miss(run, column, predicted, spread(run.case))
         for run in runs
@@ -127,9 +120,9 @@ def _ranges(misses: Sequence[_Miss]) -> dict[str, Range]:
     ranges = {}
     for column in dict.fromkeys(miss.column for miss in misses):
         own = [miss for miss in misses if miss.column == column]
-        errors = np.array([miss.scaled_error for miss in own])
-        order = np.argsort(errors)
-        weights = _weights([miss.run.publisher for miss in own])[order]
-        low, high = np.interp((_TAIL, 1 - _TAIL), (np.cumsum(weights) - weights / 2) / weights.sum(), errors[order])
+        errors, weights = [miss.scaled_error for miss in own], weights_of([miss.run for miss in own])
+        # A few publishers understate how far the next may lie; this is about Student's allowance for a small sample.
+        allowance = 1 + 1 / len({miss.run.publisher for miss in own})
+        low, high = (allowance * weighted_quantile(errors, weights, share) for share in (_TAIL, 1 - _TAIL))
         ranges[column] = Range(low=round(math.exp(min(low, 0)), 3), high=round(math.exp(max(high, 0)), 3))
     return ranges

@@ -1,12 +1,14 @@
 """Every shipped measurement beside what was predicted for it with its publisher left out of the fit."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import quantiles
 
 from nodehour.evidence.study import Measure, read_cells, studies
+from nodehour.evidence.weighing import weighted_quantile, weights_of
 from nodehour.paths import DATA
 
 COLUMNS = ("id", "column", "kind", "predicted", "low", "high")
@@ -19,6 +21,7 @@ class Point:
     id: str
     measure: Measure
     publisher: str
+    set_up: tuple[str, ...]
     model: str
     chip: str  # its catalogue id
     kind: str  # of model
@@ -43,17 +46,27 @@ class Point:
 
 @dataclass(frozen=True)
 class Score:
-    """Errors are absolute, over the rows answered; None where there are none."""
+    """Errors are absolute, over the rows answered, with publishers and set-ups weighed alike; None where none is."""
 
     rows: int
     answered: int
+    publishers: int  # of the rows answered
     median_error: float | None
     p90_error: float | None
-    coverage: float | None  # the share of answered rows inside their range; None for a peer, which gives no range
+    coverage: float | None  # the share inside their range; None for a peer, which gives no range
 
 
 def left_out_file(study_name: str) -> Path:
     return DATA / f"left_out_{study_name}.csv"
+
+
+def left_out_constants_file(study_name: str) -> Path:
+    return DATA / f"left_out_{study_name}_constants.json"
+
+
+def left_out_constants(study_name: str) -> dict[str, dict[str, float]]:
+    """By publisher, the constants that were fitted without its runs."""
+    return dict(json.loads(left_out_constants_file(study_name).read_bytes()))
 
 
 @cache
@@ -67,7 +80,7 @@ def left_out_points(study_name: str) -> tuple[Point, ...]:
             if row := stored.get((cells["id"], measure.column)):
                 predicted, low, high = (float(row[name]) if row[name] else None for name in COLUMNS[3:])
                 peers = {peer: float(cells[column]) for peer, column in measure.peers.items() if cells[column]}
-                run = cells["publisher"], cells["name"], cells["chip"], row["kind"], settings
+                run = cells["publisher"], study.set_up_of(cells), cells["name"], cells["chip"], row["kind"], settings
                 source = cells["source_url"], cells["licence"]
                 measured = float(cells[measure.column])
                 points.append(Point(cells["id"], measure, *run, *source, measured, predicted, low, high, peers))
@@ -75,14 +88,15 @@ def left_out_points(study_name: str) -> tuple[Point, ...]:
 
 
 def score(points: Sequence[Point]) -> Score:
-    errors = [abs(point.error) for point in points if point.error is not None]
-    coverage = sum(point.in_range for point in points) / len(errors) if errors else None
-    return _score(len(points), errors, coverage)
+    answered = [point for point in points if point.predicted is not None]
+    errors = [point.error for point in points if point.error is not None]
+    coverage = float(weights_of(answered) @ [point.in_range for point in answered]) if answered else None
+    return _score(len(points), answered, errors, coverage)
 
 
 def peer_score(points: Sequence[Point], peer: str) -> Score:
-    errors = [abs(point.peers[peer] / point.measured - 1) for point in points if peer in point.peers]
-    return _score(len(points), errors, None)
+    answered = [point for point in points if peer in point.peers]
+    return _score(len(points), answered, [point.peers[peer] / point.measured - 1 for point in answered], None)
 
 
 def scores_by(points: Sequence[Point], attribute: str) -> dict[str, Score]:
@@ -93,10 +107,12 @@ def scores_by(points: Sequence[Point], attribute: str) -> dict[str, Score]:
     return {name: score(group) for name, group in sorted(groups.items(), key=lambda pair: (-len(pair[1]), pair[0]))}
 
 
-def _score(rows: int, errors: Sequence[float], coverage: float | None) -> Score:
-    if not errors:
-        return Score(rows, 0, None, None, None)
-    return Score(rows, len(errors), median(errors), p90(errors), coverage)
+def _score(rows: int, answered: Sequence[Point], errors: Sequence[float], coverage: float | None) -> Score:
+    if not answered:
+        return Score(rows, 0, 0, None, None, None)
+    sizes, weights = [abs(error) for error in errors], weights_of(answered)
+    median, ninetieth = (weighted_quantile(sizes, weights, share) for share in (0.5, 0.9))
+    return Score(rows, len(answered), len({point.publisher for point in answered}), median, ninetieth, coverage)
 
 
 def p90(errors: Sequence[float]) -> float:

@@ -47,7 +47,7 @@ def _any_run() -> type[BaseModel]:
 
 def _answers(study: AnyStudy, table: Table[Any]) -> Iterator[dict[str, str]]:
     fitted = fitted_speed(study.name)
-    spread = study.spread([run.case for run in study.runs if run.case is not None])
+    spread = study.spread_given(study.runs)
     for record in table.records:
         try:
             case = study.prepare(table.typed(record))

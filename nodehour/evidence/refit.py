@@ -19,11 +19,18 @@ from pathlib import Path
 from nodehour.catalog.fitted import RUNTIME_FILE, FittedSpeed, RuntimeMemory, fitted_speed, runtime_memory, speed_file
 from nodehour.evidence import vllm_memory
 from nodehour.evidence.fitting import Fit, fit_study
-from nodehour.evidence.left_out import COLUMNS, left_out_file, left_out_points
+from nodehour.evidence.left_out import (
+    COLUMNS,
+    left_out_constants,
+    left_out_constants_file,
+    left_out_file,
+    left_out_points,
+)
 from nodehour.evidence.report import accuracy_tables, constants_table
+from nodehour.evidence.serving_study import counted_evidence
 from nodehour.evidence.study import AnyStudy, read_cells, studies
 from nodehour.paths import ROOT
-from nodehour.serving.runs import EVIDENCE_FILE, counted_evidence, shipped_evidence
+from nodehour.serving.runs import EVIDENCE_FILE, shipped_evidence
 
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02
@@ -35,6 +42,8 @@ def write(study: AnyStudy) -> None:
     speed_file(study.name).write_text(fit.fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
     with left_out_file(study.name).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([COLUMNS, *_left_out_rows(study, fit)])
+    by_publisher = json.dumps(fit.left_out_constants, indent=2)
+    left_out_constants_file(study.name).write_text(by_publisher + "\n", encoding="utf-8")
     fitted_speed.cache_clear()
     left_out_points.cache_clear()
     if _page(study).exists():
@@ -46,6 +55,8 @@ def out_of_date(study: AnyStudy) -> Iterator[str]:
     yield from _differences(speed_file(study.name), _flat(fitted_speed(study.name)), _flat(fit.fitted))
     stored = [[row[column] for column in COLUMNS] for row in read_cells(left_out_file(study.name))]
     yield from _differences(left_out_file(study.name), _by_cell(stored), _by_cell(_left_out_rows(study, fit)))
+    both = map(_by_constant, (left_out_constants(study.name), fit.left_out_constants))
+    yield from _differences(left_out_constants_file(study.name), *both)
     if not _page(study).exists() or _page(study).read_text(encoding="utf-8") != current_page(study):
         yield f"{_page(study).name}: its tables are not those of data/"
 
@@ -78,6 +89,10 @@ def _left_out_rows(study: AnyStudy, fit: Fit) -> list[list[str]]:
 
 def _by_cell(rows: Sequence[Sequence[str]]) -> dict[str, float]:
     return {" ".join([*row[:3], COLUMNS[at]]): float(row[at] or 0) for row in rows for at in range(3, len(COLUMNS))}
+
+
+def _by_constant(constants: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+    return {f"{name} without {who}": value for who, each in constants.items() for name, value in each.items()}
 
 
 def _flat(fitted: FittedSpeed) -> dict[str, float]:

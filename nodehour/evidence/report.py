@@ -8,8 +8,10 @@ from nodehour.evidence.study import AnyStudy, studies
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
 _INTRODUCTION = (
-    "Absolute error against public measurements. Each publisher's runs are predicted by constants\n"
-    "fitted without them, and their 80% range comes from the other publishers' errors alone."
+    "Absolute error against public measurements, as a new team would meet it. Each publisher's runs are\n"
+    "predicted by constants fitted without them, and their 80% range comes from the other publishers'\n"
+    "errors alone. Each publisher counts alike, and so does each of its set-ups, however many rows it\n"
+    "has. The peers are scored in the same way."
 )
 
 
@@ -46,13 +48,14 @@ def _overall(by_measure: dict[str, list[Point]]) -> str:
                 rows.append(["", f"{peer}'s", "Nodehour", *_figures(score(shared))])
             rows.append(["", f"{peer}'s", peer, *_figures(peer_score(points, peer))])
     return markdown_table(
-        ["Quantity", "Rows", "Predicted by", "Answered", "Median", "90th percentile", "In range"], rows
+        ["Quantity", "Rows", "Predicted by", "Answered", "Publishers", "Median", "90th percentile", "In range"], rows
     )
 
 
 def _figures(each: Score) -> list[str]:
     shares = (each.median_error, each.p90_error, each.coverage)
-    return [f"{each.answered:,} of {each.rows:,}", *("" if share is None else f"{share:.1%}" for share in shares)]
+    counts = f"{each.answered:,} of {each.rows:,}", str(each.publishers)
+    return [*counts, *("" if share is None else f"{share:.1%}" for share in shares)]
 
 
 def _brief(each: Score | None) -> str:

@@ -14,7 +14,7 @@ from nodehour.errors import InputError
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.model import FormatName
 from nodehour.scenario.spelling import squeezed
-from nodehour.serving.runs import Evidence, model_kind
+from nodehour.serving.runs import Evidence, Load, model_kind
 from nodehour.serving.runtime import default_batch
 from nodehour.serving.shape import Shape
 from nodehour.serving.timing import BENCHMARK_WAVES, Constants, Replica, Timing
@@ -99,12 +99,13 @@ class ServingSettings(BaseModel, frozen=True):
     kv_cache: str = ""
     prompt_tokens: _Amount
     output_tokens: _Amount
-    load: Literal["closed_loop", "static_batch", "saturated"] | None = None
+    load: Load | None = None
     concurrency: _Amount | None = None
     requests: _Amount | None = None
+    latency_statistic: Literal["mean", "median", "not stated"] = "mean"
 
     @property
-    def kind_of_load(self) -> str:
+    def kind_of_load(self) -> Load:
         return self.load or ("closed_loop" if self.concurrency else "saturated")
 
     @property
@@ -118,7 +119,8 @@ class ServingSettings(BaseModel, frozen=True):
 class ServingCase:
     setup: Setup
     work: Work
-    closed_loop: bool
+    load: Load
+    median: bool  # of the latencies, in place of their mean
     # For each copy
     users: float
     seats: float
@@ -154,9 +156,8 @@ def prepare(run: ServingSettings) -> ServingCase:
     users = (load != "saturated" and run.concurrency) or run.requests or _LONG_RUN_REQUESTS
     requests = max(users, run.requests or BENCHMARK_WAVES * users) if load == "closed_loop" else users
     busy = min(copies, users)
-    return ServingCase(
-        setup, work_for(setup), load == "closed_loop", users / busy, _seats(setup), requests / busy, busy
-    )
+    median = run.latency_statistic == "median"
+    return ServingCase(setup, work_for(setup), load, median, users / busy, _seats(setup), requests / busy, busy)
 
 
 def _seats(setup: Setup) -> float:
@@ -184,8 +185,8 @@ def _seats(setup: Setup) -> float:
 
 def predict(case: ServingCase, constants: Values) -> Values:
     replica = Replica(case.work, Constants(**constants))
-    if case.closed_loop:
-        return _columns(replica.closed_loop(case.users, case.seats, case.requests), case.copies)
+    if case.load == "closed_loop":
+        return _columns(replica.closed_loop(case.users, case.seats, case.requests, median=case.median), case.copies)
     return _columns(replica.all_at_once(case.requests, case.seats), case.copies)
 
 
@@ -196,20 +197,30 @@ def _columns(timing: Timing, copies: Any) -> dict[str, Any]:
 
 def batch(cases: Sequence[ServingCase]) -> Batch:
     work = Work(*np.array([case.work for case in cases], dtype=float).T.copy())
-    loads = [(case.closed_loop, case.users, case.seats, case.requests, case.copies) for case in cases]
-    closed, users, seats, requests, copies = np.array(loads).T.copy()
+    loads = [
+        (case.load == "closed_loop", case.median, case.users, case.seats, case.requests, case.copies) for case in cases
+    ]
+    closed, median, users, seats, requests, copies = np.array(loads).T.copy()
 
     def predict_all(constants: Values) -> dict[str, Any]:
         replica = Replica(work, Constants(**constants))
-        either = replica.closed_loop(users, seats, requests), replica.all_at_once(requests, seats)
+        either = replica.closed_loop(users, seats, requests, median=median), replica.all_at_once(requests, seats)
         return _columns(Timing(*np.where(closed, *either)), copies)
 
     return predict_all
 
 
-def spread(known: Sequence[ServingCase]) -> Callable[[ServingCase], float]:
-    evidence = Evidence.of(case.setup for case in known)
-    return lambda case: evidence.spread(case.setup)
+def _evidence(known: Sequence[tuple[str, ServingCase]]) -> Evidence:
+    return Evidence.of((publisher, case.setup, case.load) for publisher, case in known)
+
+
+def counted_evidence() -> Evidence:
+    return _evidence([(run.publisher, run.case) for run in STUDY.runs if run.case])
+
+
+def spread(known: Sequence[tuple[str, ServingCase]]) -> Callable[[ServingCase], float]:
+    evidence = _evidence(known)
+    return lambda case: evidence.spread(case.setup, case.load)
 
 
 def describe(run: ServingSettings) -> str:
@@ -238,6 +249,7 @@ STUDY = Study(
     predict=predict,
     kind=lambda case: model_kind(case.setup.model),
     describe=describe,
+    set_up=("name", "chip", "engine", "engine_version", "weights", "kv_cache", "tp", "pp", "attention_dp"),
     spread=spread,
     has_outliers=True,
     batch=batch,

@@ -1,7 +1,8 @@
 """A study: a table of measured runs, and the physical model that is fitted to it and scored against it.
 
 A module of this package named `NAME_study.py` that holds `STUDY = Study(name="NAME", ...)` is found by `studies()`.
-Its files are data/measured/NAME_runs.csv, data/fitted_NAME.json, data/left_out_NAME.csv and docs/NAME-accuracy.md.
+Its files are data/measured/NAME_runs.csv, data/fitted_NAME.json, data/left_out_NAME.csv,
+data/left_out_NAME_constants.json and docs/NAME-accuracy.md.
 """
 
 import csv
@@ -25,7 +26,7 @@ Case = TypeVar("Case")
 Values = Mapping[str, float]
 Batch = Callable[[Values], Mapping[str, NDArray[np.float64]]]
 
-_NEVER_READ = {"id", "source", "publisher", "note", "source_url", "licence"}
+_NEVER_READ = {"id", "source", "publisher", "note", "source_url", "licence", "doubt"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Run(Generic[Case]):
     cells: Mapping[str, str]
     case: Case | None
     reason: str
+    set_up: tuple[str, ...]
 
     @property
     def publisher(self) -> str:
@@ -83,8 +85,9 @@ class Study(Generic[Settings, Case]):
     predict: Callable[[Case, Values], Values]
     kind: Callable[[Case], str]  # of model, such as "dense"
     describe: Callable[[Settings], str]  # the run's settings, in a line
-    # How many times wider than usual (in logarithms) the range is, given the cases that were fitted.
-    spread: Callable[[Sequence[Case]], Callable[[Case], float]] = lambda known: lambda case: 1.0
+    set_up: tuple[str, ...]  # the columns that tell one of a publisher's set-ups from another
+    # How many times wider than usual (in logarithms) the range is, given each fitted case and its publisher.
+    spread: Callable[[Sequence[tuple[str, Case]]], Callable[[Case], float]] = lambda known: lambda case: 1.0
     # Whether a few runs are so badly tuned that errors beyond about 20% should count less and less in the fit.
     has_outliers: bool = False
     # A quicker `predict` for the fit, over many cases at once.
@@ -105,11 +108,17 @@ class Study(Generic[Settings, Case]):
             problem = "missing" if error["type"] == "missing" else f"got {quoted(error['input'])}; {error['msg']}"
             raise InputError(str(error["loc"][0]) if error["loc"] else "row", problem) from None
 
+    def set_up_of(self, cells: Mapping[str, str]) -> tuple[str, ...]:
+        return tuple(cells.get(column, "") for column in self.set_up)
+
+    def spread_given(self, runs: Sequence[Run[Case]]) -> Callable[[Case], float]:
+        return self.spread([(run.publisher, run.case) for run in runs if run.case is not None])
+
     def run(self, cells: Mapping[str, str]) -> Run[Case]:
         try:
-            return Run(cells, self.prepare(self.read_settings(cells)), "")
+            return Run(cells, self.prepare(self.read_settings(cells)), "", self.set_up_of(cells))
         except InputError as refusal:
-            return Run(cells, None, str(refusal))
+            return Run(cells, None, str(refusal), self.set_up_of(cells))
 
     @cached_property
     def rows(self) -> list[dict[str, str]]:

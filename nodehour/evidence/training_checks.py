@@ -16,6 +16,7 @@ from nodehour.catalog.chosen import choose_model
 from nodehour.evidence.left_out import left_out_points, p90
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_rows import TrainingSettings, prepare
+from nodehour.evidence.weighing import weighted_quantile, weights_of
 from nodehour.paths import DATA
 from nodehour.scenario.training import Training
 from nodehour.sizing import size
@@ -125,21 +126,26 @@ def calls() -> Calls:
     return Calls(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
 
 
-def carried() -> tuple[list[float], float]:
-    """The errors, and the share in range, of each run predicted from each other run of its source as if measured."""
+def carried() -> str:
+    """The error and the share in range, of each run predicted from each other run of its source as if measured."""
     sources = {row["id"]: row["source"] for row in read_cells(_MEASURED / "training_runs.csv")}
     groups = defaultdict(list)
     for point in left_out_points("training"):
         assert point.predicted and point.low and point.high
         low, high = ((end / point.predicted) ** WIDER_IF_CARRIED for end in (point.low, point.high))
-        groups[sources[point.id]].append((point.predicted / point.measured, low, high))
+        groups[sources[point.id]].append((point.predicted / point.measured, low, high, point))
     pairs = [
-        (there / here, low, high)
+        (there / here, low, high, point)
         for each in groups.values()
-        for (here, _, _), (there, low, high) in permutations(each, 2)
+        for (here, *_), (there, low, high, point) in permutations(each, 2)
     ]
-    in_range = sum(low <= 1 / ratio <= high for ratio, low, high in pairs)
-    return [ratio - 1 for ratio, _, _ in pairs], in_range / len(pairs)
+    errors, weights = [abs(ratio - 1) for ratio, *_ in pairs], weights_of([point for *_, point in pairs])
+    held = weights @ [low <= 1 / ratio <= high for ratio, low, high, _ in pairs]
+    middle, tail = (weighted_quantile(errors, weights, share) for share in (0.5, 0.9))
+    return (
+        f"A measurement carried to another run ({len(pairs):,} pairs) has a median error of {middle:.1%} and a 90th "
+        f"percentile of {tail:.1%}, and its range holds {held:.0%}."
+    )
 
 
 def whole_run_errors() -> list[float]:
@@ -155,7 +161,7 @@ def _error_row(name: str, signed: list[float]) -> str:
 
 
 def report() -> str:
-    called, (carried_errors, carried_in_range) = calls(), carried()
+    called = calls()
     speeds = _errors_by_table("tokens_per_s_per_gpu", lambda plan: plan.tokens_per_s_per_gpu)
     return "\n".join(
         [
@@ -163,13 +169,12 @@ def report() -> str:
             "| --- | --- | --- | --- | --- |",
             *(_error_row(f"Memory: {name}", signed) for name, signed in errors().items()),
             *(_error_row(f"Speed: {name}", signed) for name, signed in speeds.items()),
-            _error_row("Speed: a measurement carried to another run", carried_errors),
             _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
             "",
             f"In slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
             f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
             f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.",
-            f"The range holds {carried_in_range:.0%} of the carried measurements.",
+            carried(),
         ]
     )
 

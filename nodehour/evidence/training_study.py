@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.evidence.training_rows import TrainingCase, TrainingSettings, prepare
-from nodehour.training.nearness import spread_among
+from nodehour.training.nearness import Measured, spread_among
 from nodehour.training.setup import STACKS, Machine, Recipe, Setup
 from nodehour.training.shape import Shape
 from nodehour.training.speed import step_time, tokens_per_s_per_gpu
@@ -77,9 +77,9 @@ def _batch(cases: Sequence[TrainingCase]) -> Batch:
     return lambda constants: {SPEED: np.maximum.reduceat(_speeds(setup, splits, constants), starts)}
 
 
-def _spread(known: Sequence[TrainingCase]) -> Callable[[TrainingCase], float]:
-    traits = np.array([case.traits for case in known])
-    return lambda case: spread_among(traits, case.traits, searched=case.searched)
+def _spread(known: Sequence[tuple[str, TrainingCase]]) -> Callable[[TrainingCase], float]:
+    measured = Measured.of((publisher, case.traits) for publisher, case in known)
+    return lambda case: spread_among(measured, case.traits, searched=case.searched)
 
 
 def _describe(row: TrainingSettings) -> str:
@@ -104,6 +104,7 @@ STUDY = Study(
     predict=lambda case, constants: {SPEED: float(_speeds(case.setup, case.splits, constants).max())},
     kind=lambda case: "experts" if case.traits.experts else "dense",
     describe=_describe,
+    set_up=("source", "name", "chip", "framework", "precision", "tp", "pp", "cp", "ep"),
     spread=_spread,
     batch=_batch,
 )

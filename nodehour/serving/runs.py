@@ -7,20 +7,24 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 from heapq import nsmallest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nodehour.catalog import builtin_catalog
 from nodehour.model import Architecture, Attention, CompressedAttention, LatentAttention
 from nodehour.paths import DATA
+from nodehour.scenario.engine import ENGINES
 from nodehour.serving.shape import Shape
 from nodehour.serving.work import Setup
 
-EVIDENCE_FILE = DATA / "serving_runs_by_trait.json"
-_ENOUGH_RUNS = 10  # a trait with this many counts as half known
-_UNKNOWN_TRAIT_VARIANCE = 0.5  # added to that of a well-measured case
+EVIDENCE_FILE = DATA / "serving_publishers_by_trait.json"
+_ENOUGH_PUBLISHERS = 2  # a trait with fewer gets a remark
+_UNKNOWN_TRAIT_VARIANCE = 0.5  # added to that of a well-measured case; n publishers leave 1 ÷ (1 + n) of it
 _EXPERTS_SPREAD = 1.4  # experts' kernels vary far more between engines and versions than dense ones
 _LONG_PROMPT, _VERY_LONG_PROMPT = 10_000, 40_000
 _SMALL_MODEL = 5e9
+
+Load = Literal["closed_loop", "static_batch", "saturated"]
+_LOADS = {"closed_loop": "a fixed number of users", "static_batch": "static batches", "saturated": "saturating load"}
 
 
 class MeasuredRun(NamedTuple):
@@ -29,28 +33,32 @@ class MeasuredRun(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """How many runs have each trait."""
+    """How many publishers have measured each trait. Rows do not count, since one publisher's share their tuning."""
 
     counts: Counter[str]
 
     @classmethod
-    def of(cls, setups: Iterable[Setup]) -> "Evidence":
-        return cls(Counter(trait for setup in setups for trait in traits(setup)))
+    def of(cls, runs: Iterable[tuple[str, Setup, Load]]) -> "Evidence":
+        """From each run's publisher, setup and load."""
+        seen = {(publisher, trait) for publisher, setup, load in runs for trait in traits(setup, load)}
+        return cls(Counter(trait for _, trait in seen))
 
-    def spread(self, setup: Setup) -> float:
-        """How many times wider, in logarithms, than the range of a well-measured dense model."""
-        unknown = sum(1 / (1 + self.counts[trait] / _ENOUGH_RUNS) for trait in traits(setup))
+    def spread(self, setup: Setup, load: Load = "closed_loop") -> float:
+        """How many times wider, in logarithms, than the range of a dense model that everyone has measured."""
+        unknown = sum(1 / (1 + self.counts[trait]) for trait in traits(setup, load))
         return math.sqrt(1 + _UNKNOWN_TRAIT_VARIANCE * unknown) * (_EXPERTS_SPREAD if setup.model.experts else 1)
 
-    def gaps(self, setup: Setup) -> list[str]:
-        return [trait for trait in traits(setup) if self.counts[trait] < _ENOUGH_RUNS]
+    def gaps(self, setup: Setup, load: Load = "closed_loop") -> list[str]:
+        return [trait for trait in traits(setup, load) if self.counts[trait] < _ENOUGH_PUBLISHERS]
 
 
-def traits(setup: Setup) -> list[str]:
-    """What could make a case behave unlike the others, each worded to follow "few runs or none with"."""
+def traits(setup: Setup, load: Load) -> list[str]:
+    """What could make a case behave unlike the others, each worded to follow "few measured runs or none have"."""
     model, shape = setup.model, setup.shape
     has = {
         f"the {setup.chip.name}": True,
+        f"the {ENGINES.get(setup.engine, setup.engine)} engine": True,
+        _LOADS[load]: True,
         f"{setup.weights.upper()} weights": True,
         f"{model_kind(model)} models": True,
         "models under 5B parameters": model.parameters < _SMALL_MODEL,
@@ -77,7 +85,7 @@ def model_kind(model: Architecture) -> str:
 
 @cache
 def measured_runs() -> tuple[MeasuredRun, ...]:
-    """Read cell by cell, since a page waits for it."""
+    """The runs of one replica that nobody has doubted. They are read cell by cell, since a page waits for them."""
     catalog = builtin_catalog()
     with (DATA / "measured" / "serving_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["chip"] in catalog.chips and row["model"] in catalog.models]
@@ -89,17 +97,14 @@ def measured_runs() -> tuple[MeasuredRun, ...]:
         lengths = int(row["prompt_tokens"]), int(row["output_tokens"])
         return Setup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_node, *lengths)  # type: ignore[arg-type]
 
-    return tuple(MeasuredRun(row, setup(row)) for row in rows)
+    runs = (MeasuredRun(row, setup(row)) for row in rows if not row["doubt"])
+    return tuple(run for run in runs if int(run.cells["gpus"]) == run.setup.shape.gpus)
 
 
 @cache
 def shipped_evidence() -> Evidence:
-    """`counted_evidence()` as the refit stored it, since reading every run would slow the first answer."""
+    """The counts that the refit stored, since reading every run would slow the first answer."""
     return Evidence(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
-
-
-def counted_evidence() -> Evidence:
-    return Evidence.of(run.setup for run in measured_runs())
 
 
 def nearest_runs(setup: Setup, users: int, count: int = 5) -> list[MeasuredRun]:

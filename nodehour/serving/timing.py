@@ -126,8 +126,11 @@ class Replica:
             overhead_s=self._layers_s + sequences * self._sequence_s,
         )
 
-    def closed_loop(self, users: float, seats: float, requests: float) -> Timing:
-        """All users start at once, and each sends a new request as its last ends. `seats` run; the rest queue."""
+    def closed_loop(self, users: float, seats: float, requests: float, median: bool = False) -> Timing:
+        """All users start at once, and each sends a new request as its last ends. `seats` run; the rest queue.
+
+        The times are means. The `median` request comes after the opening rush, and its first token leaves that out.
+        """
         c, output = self.constants, self.work.output_tokens
         running = _least(users, seats)
         others, beside = running - 1, self.mean_batch(users, seats, requests) - 1
@@ -139,7 +142,8 @@ class Replica:
         turn_s = c.steps_waited * token_s * others / running
         first_token_s = c.api_ms * _MILLISECOND + self.lone_prompt_s + turn_s + opening_s + queue_s
         busy_users = users * self._busy_share(users, requests)
-        return Timing(first_token_s, token_s, busy_users * output / (first_token_s + output * token_s))
+        tokens_per_s = busy_users * output / (first_token_s + output * token_s)
+        return Timing(first_token_s - median * opening_s, token_s, tokens_per_s)
 
     def mean_batch(self, users: float, seats: float, requests: float) -> float:
         """As a request in a closed loop sees it."""

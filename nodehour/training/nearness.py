@@ -1,7 +1,7 @@
 """How near a run lies to the measured ones. The further it is, the wider its range."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -13,11 +13,12 @@ from nodehour.catalog.training_runs import TrainingRun, training_runs
 from nodehour.scenario.training import Stack
 from nodehour.training.setup import STACKS
 
-_WIDER_FOR_EACH_STEP = 0.15
-_WIDER_IF_SEARCHED = 1.4  # a team may not find the best layout
-_WIDER_FOR_EXPERTS = 2.2  # their speed hangs on routing kernels, which differ far more than matrix products do
+_WIDER_FOR_EACH_STEP = 0.3
+_WIDER_IF_SEARCHED = 1.2  # a team may not find the best layout
+_WIDER_FOR_EXPERTS = 1.5  # their speed hangs on routing kernels, which differ far more than matrix products do
 WIDER_IF_CARRIED = 1.2  # from a measurement of another run: the errors of both runs count
 _MOST_STEPS = 8
+_ENOUGH_PUBLISHERS = 3
 
 
 class Traits(NamedTuple):
@@ -65,36 +66,52 @@ def steps_to(known: NDArray[np.float64], traits: Traits) -> NDArray[np.float64]:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
 
 
-def spread_among(known: NDArray[np.float64], traits: Traits, *, searched: bool) -> float:
-    """How many times wider than usual the range is, in logarithms."""
-    steps = min(_MOST_STEPS, float(steps_to(known, traits).min()))
+class Measured(NamedTuple):
+    """Runs' traits, a row each and grouped by publisher, with the row at which each publisher starts."""
+
+    traits: NDArray[np.float64]
+    starts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, runs: Iterable[tuple[str, Traits]]) -> "Measured":
+        publishers, traits = zip(*sorted(set(runs)), strict=True)
+        return cls(np.array(traits), np.unique(publishers, return_index=True)[1])
+
+
+def spread_among(known: Measured, traits: Traits, *, searched: bool) -> float:
+    """How many times wider than usual the range is, in logarithms. One publisher, however near, is not enough."""
+    by_publisher = np.minimum.reduceat(steps_to(known.traits, traits), known.starts)
+    steps = min(_MOST_STEPS, float(np.sort(by_publisher)[:_ENOUGH_PUBLISHERS].mean()))
     distance = 1 + _WIDER_FOR_EACH_STEP * steps
     return distance * (_WIDER_IF_SEARCHED if searched else 1) * (_WIDER_FOR_EXPERTS if traits.experts else 1)
 
 
 @cache
-def measured_traits() -> NDArray[np.float64]:
+def measured_traits() -> Measured:
+    return Measured.of(zip((run.publisher for run in training_runs()), _traits_by_run(), strict=True))
+
+
+@cache
+def _traits_by_run() -> tuple[Traits, ...]:
     chips = builtin_catalog().chips
-    return np.array(
-        [
-            traits_of(
-                chips[run.chip],
-                run.gpus,
-                run.active_parameters,
-                run.sequence_length,
-                run.precision,
-                run.stack,
-                has_experts=bool(run.experts),
-            )
-            for run in training_runs()
-        ]
+    return tuple(
+        traits_of(
+            chips[run.chip],
+            run.gpus,
+            run.active_parameters,
+            run.sequence_length,
+            run.precision,
+            run.stack,
+            has_experts=bool(run.experts),
+        )
+        for run in training_runs()
     )
 
 
 def nearest_runs(traits: Traits, most: int) -> Sequence[TrainingRun]:
     """Each model once for a publisher and chip, so that one sweep does not fill the list."""
     runs, found = training_runs(), dict[tuple[str, str, str], TrainingRun]()
-    for place in np.argsort(steps_to(measured_traits(), traits), kind="stable"):
+    for place in np.argsort(steps_to(np.array(_traits_by_run()), traits), kind="stable"):
         run = runs[place]
         found.setdefault((run.publisher, run.name, run.chip), run)
         if len(found) == most:

@@ -1,7 +1,9 @@
 import csv
 import io
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +15,10 @@ from nodehour.evidence.left_out import left_out_points, peer_score, score
 from nodehour.evidence.predict import predict_runs
 from nodehour.evidence.refit import current_page
 from nodehour.evidence.serving_study import STUDY
+from nodehour.evidence.study import read_cells
 from nodehour.paths import DATA, ROOT
+from nodehour.serving.runs import Evidence, nearest_runs
+from tests.reference import SHARED, needs_shared
 from tests.strategies import counts
 
 COLUMNS = [measure.column for measure in STUDY.measures]
@@ -45,10 +50,42 @@ def test_left_out_errors_meet_the_projects_targets_and_beat_the_peer(column, med
     points = [point for point in left_out_points("serving") if point.measure.column == column]
     own = score(points)
     assert own.answered == own.rows == sum(bool(row[column]) for row in STUDY.rows)
-    assert own.median_error <= median and own.p90_error <= p90
+    by_row = [abs(point.error) for point in points]
+    assert np.median(by_row) <= median and np.quantile(by_row, 0.9) <= p90
     assert 0.75 <= own.coverage <= 0.9
     shared = [point for point in points if point.peers]
     assert score(shared).median_error < peer_score(shared, "aiconfigurator").median_error
+
+
+@needs_shared
+def test_every_plain_run_ships_as_it_was_published():
+    theirs = [row for name in ("runs", "modern") for row in read_cells(SHARED / f"measured/serving_{name}.csv")]
+    kept = ["id", "publisher", "source_url", "model", "chip", "gpus", "tp", "concurrency", *COLUMNS]
+    plain = [[row[column] for column in kept] for row in theirs if row.get("technique", "plain") == "plain"]
+    assert [[row[column] for column in kept] for row in STUDY.rows] == plain
+
+
+def test_more_publishers_narrow_a_range_and_more_rows_do_not():
+    setup = STUDY.runs[0].case.setup
+    one, many_rows, three = (
+        Evidence.of((who, setup, "closed_loop") for who in each) for each in ("A", "A" * 50, "ABC")
+    )
+    assert one.spread(setup) == many_rows.spread(setup) > three.spread(setup)
+    assert three.spread(replace(setup, engine="sglang")) > three.spread(setup) < three.spread(setup, "saturated")
+    assert "the H200" in many_rows.gaps(setup)
+    assert (three.gaps(setup), three.gaps(setup, "saturated")) == ([], ["saturating load"])
+
+
+def test_the_nearest_runs_are_of_one_replica_and_undoubted():
+    doubted = next(run for run in STUDY.runs if run.cells["doubt"])
+    for cells, setup in nearest_runs(doubted.case.setup, 32):
+        assert int(cells["gpus"]) == setup.shape.gpus and not cells["doubt"]
+
+
+def test_the_median_request_misses_the_opening_rush():
+    mean, median = predicted(*(RUN | {"concurrency": 128, "latency_statistic": each} for each in ("mean", "median")))
+    assert float(median["predicted_ttft_ms"]) < 0.7 * float(mean["predicted_ttft_ms"])
+    assert median["predicted_output_tokens_per_s"] == mean["predicted_output_tokens_per_s"]
 
 
 def test_the_published_tables_are_current():

@@ -39,6 +39,7 @@ def made_up(bias: float = 1, settings: type[BaseModel] = Settings) -> Study:
         prepare=prepare,
         predict=lambda size, constants: {"speed": constants["rate"] * size},
         kind=lambda size: "large" if size > 20 else "small",
+        set_up=("name",),
         describe=lambda settings: f"size {settings.size:g}",
     )
     noise, rows = random.Random(1), []
@@ -70,14 +71,30 @@ def written(tmp_path: Path, monkeypatch: pytest.MonkeyPatch):
 def test_the_fit_finds_the_constant_and_its_range() -> None:
     found = fit_study(made_up()).fitted
     assert found.constants["rate"] == pytest.approx(TRUE_RATE, rel=0.03)
-    # The 10th and 90th percentiles of a normal distribution lie 1.28 deviations out.
-    assert (found.ranges["speed"].low, found.ranges["speed"].high) == pytest.approx((0.88, 1.137), abs=0.04)
+    # The 10th and 90th percentiles of a normal distribution lie 1.28 deviations out; six publishers add a sixth.
+    assert (found.ranges["speed"].low, found.ranges["speed"].high) == pytest.approx((0.861, 1.161), abs=0.04)
 
 
 def test_a_publishers_own_runs_move_neither_its_prediction_nor_its_range() -> None:
     plain, biased = (fit_study(made_up(bias)).left_out["A10", "speed"] for bias in (1, 3))
     assert biased[0] == plain[0]
     assert biased[2] < 1.3 * biased[0]
+
+
+def test_repeating_a_publishers_rows_moves_neither_the_fit_nor_the_range() -> None:
+    once, repeated = made_up(2), made_up(2)
+    repeated.rows.extend([row for row in once.rows if row["publisher"] == "A"] * 20)
+    first, second = fit_study(once).fitted, fit_study(repeated).fitted
+    assert second.constants == pytest.approx(first.constants, rel=1e-3)
+    assert dict(second.ranges["speed"]) == pytest.approx(dict(first.ranges["speed"]), rel=0.02)
+
+
+def test_the_stored_constants_give_the_left_out_predictions(written: Path) -> None:
+    constants = left_out.left_out_constants("toy")
+    tens = [point for point in left_out.left_out_points("toy") if point.settings == "size 10"]
+    assert {point.publisher: point.predicted / 10 for point in tens} == pytest.approx(
+        {publisher: each["rate"] for publisher, each in constants.items()}
+    )
 
 
 def test_a_prediction_cannot_read_a_measurement() -> None:
@@ -108,6 +125,7 @@ def test_scores_count_the_unanswered_row_and_the_peers_rows(written: Path) -> No
     [
         ("fitted_toy.json", '"rate": ', '"rate": 1'),
         ("left_out_toy.csv", "A1,speed,small,", "A1,speed,small,1"),
+        ("left_out_toy_constants.json", '"rate": ', '"rate": 1'),
         ("docs/toy-accuracy.md", "239 of", "240 of"),
     ],
 )

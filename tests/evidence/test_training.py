@@ -18,6 +18,7 @@ from nodehour.evidence.training_rows import TrainingSettings, architecture_of
 from nodehour.evidence.training_study import SPEED, STUDY
 from nodehour.paths import DATA, ROOT
 from nodehour.training.memory import CONTEXT_BYTES
+from nodehour.training.nearness import Measured, spread_among
 from tests.reference import SHARED, needs_shared
 from tests.training.scenarios import LLAMA_70B, values
 
@@ -34,6 +35,16 @@ def test_speed_meets_its_aims_on_left_out_publishers():
     assert kinds["dense"].p90_error <= 0.45
     assert kinds["experts"].median_error <= 0.35
     assert 0.75 <= score(points).coverage <= 0.9
+
+
+def test_a_range_narrows_with_the_publishers_near_it_and_not_with_their_rows():
+    here = STUDY.runs[0].case.traits
+    far = [(publisher, here._replace(size=here.size + 2)) for publisher in "XYZ"]
+    one, many_rows, three = (
+        spread_among(Measured.of([*far, *((who, here) for who in near)]), here, searched=False)
+        for near in ("A", "A" * 50, "ABC")
+    )
+    assert one == many_rows > three == 1
 
 
 def test_memory_meets_its_aims():

@@ -105,9 +105,10 @@ def test_instant_is_one_second_and_thirty_tokens_unless_stated():
 
 
 def test_a_first_token_target_that_doubles_the_gpus_is_priced():
-    demand = {"users": 300, "preset": "rag", "weights": "bf16"}
+    demand = {"users": 300, "preset": "rag", "weights": "bf16", "prompt_tokens": 3_000}
     relaxed = plan(sized(**demand, user_tokens_per_s=30), "gpus")
-    assert f"{relaxed} GPUs would do" in codes(sized(**demand, response="instant"))["first_token_costly"].text
+    hurried = sized(**demand, response="instant", first_token_s=0.5)
+    assert f"{relaxed} GPUs would do" in codes(hurried)["first_token_costly"].text
 
 
 def test_a_target_out_of_reach_is_a_result_and_buys_no_gpus():
@@ -124,7 +125,7 @@ def test_owned_gpus_answer_in_users_at_the_target_speed():
     assert most < plan(owned, "users_that_fit")
     states = [sized(gpus=8, response="instant", users=users).states["serving"] for users in (most, most + 1)]
     assert states == ["feasible", "conditional"]
-    assert f"only {most} of the 400 users" in sized(gpus=8, response="instant", users=400).sheets["serving"].answer
+    assert f"only {most} of the 1,000 users" in sized(gpus=8, response="instant", users=1000).sheets["serving"].answer
 
 
 @pytest.mark.parametrize("users", [10, 200, 1_000])

@@ -1,4 +1,6 @@
 import csv
+import math
+from collections import defaultdict
 from statistics import median
 
 import pytest
@@ -24,11 +26,14 @@ def test_a_filter_scores_only_its_runs():
     app = show(open_page("evidence"), "Training speed")
     widget(app.multiselect, "Publisher").select("MosaicML")
     predicted = by_id("left_out_training.csv")
-    errors = [
-        abs(float(predicted[id]["predicted"]) / float(row["tokens_per_s_per_gpu"]) - 1)
-        for id, row in by_id("measured/training_runs.csv").items()
-        if row["publisher"] == "MosaicML"
-    ]
+    set_ups = defaultdict(list)
+    for id, row in by_id("measured/training_runs.csv").items():
+        if row["publisher"] == "MosaicML":
+            error = abs(float(predicted[id]["predicted"]) / float(row["tokens_per_s_per_gpu"]) - 1)
+            set_ups[row["name"], row["chip"], row["precision"]].append(error)
+    # Repeated until every set-up has as many as any other, the errors need no weights.
+    each = math.lcm(*map(len, set_ups.values()))
+    errors = [error for own in set_ups.values() for error in own * (each // len(own))]
     shown = figures(show(app, "Training speed"))
     assert (shown["Runs answered"], shown["Median error"]) == ("216", f"{median(errors):.0%}")
     widget(app.multiselect, "Chip").select("mi300x")

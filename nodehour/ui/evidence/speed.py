@@ -15,7 +15,7 @@ from nodehour.ui.evidence.scatter import linked_scatter
 from nodehour.ui.markup import note, tag
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
-_SCORE_COLUMNS = ("Runs answered", "Median error", "90th percentile", "Inside the range")
+_SCORE_COLUMNS = ("Runs answered", "Publishers", "Median error", "90th percentile", "Inside the range")
 _WORST = 10
 
 
@@ -26,7 +26,8 @@ def speed_evidence(name: str) -> None:
         points = _filtered(name, [point for point in left_out_points(name) if point.measure is measure])
         note(
             "Each run is predicted by constants fitted without its publisher, and its 80% range comes from the other "
-            "publishers' errors. The form of the model was chosen with all of these runs in view."
+            "publishers' errors. Each publisher counts alike, and so does each of its set-ups, however many runs it "
+            "has. The form of the model was chosen with all of these runs in view."
         )
     with right:
         scored = score(points)
@@ -64,15 +65,15 @@ def _filtered(name: str, points: list[Point]) -> list[Point]:
 
 
 def _headline(measure: Measure, scored: Score) -> None:
-    runs, median, p90, coverage = _score_cells(scored)
-    sentence = f"{measure.label}: half of the predictions are within {median}."
-    answer.sentence_and_figures(sentence, dict(zip(_SCORE_COLUMNS, (runs, median, p90, coverage), strict=True)))
+    figures = dict(zip(_SCORE_COLUMNS, _score_cells(scored), strict=True))
+    sentence = f"{measure.label}: for a new publisher, half of the predictions are within {figures['Median error']}."
+    answer.sentence_and_figures(sentence, figures)
 
 
 def _score_cells(scored: Score) -> list[str]:
     runs = f"{scored.rows:,}" if scored.answered == scored.rows else f"{scored.answered:,} of {scored.rows:,}"
     shares = (scored.median_error, scored.p90_error, scored.coverage)
-    return [runs, *("none" if share is None else f"{share:.0%}" for share in shares)]
+    return [runs, str(scored.publishers), *("none" if share is None else f"{share:.0%}" for share in shares)]
 
 
 def _run(point: Point) -> str:
