@@ -1,8 +1,15 @@
 """Text and JSON as editors, spreadsheets and chat windows save them."""
 
 import json
+import math
 import re
 
+from charset_normalizer import from_bytes
+
+from nodehour.errors import InputError
+
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]
 _FENCED = re.compile(r"(\s*+)```[a-z]*+[ \t]*+(?=[\r\n])", re.IGNORECASE)
 # A string is matched whole, so that nothing inside it is taken for a comment or a comma.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -10,19 +17,25 @@ _COMMENTS = re.compile(rf"{_STRING}|//[^\r\n]*+|/\*.*?(?:\*/|\Z)|[\u00a0\u200b]"
 _LAST_COMMAS = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
 
 
-def saved_text(content: bytes | str) -> str:
+def saved_text(content: bytes | str, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252, without byte-order marks or a Markdown fence. Lines keep their numbers."""
-    text = (content if isinstance(content, str) else _decoded(content)).replace("\ufeff", "").removesuffix("\x1a")
+    text = content if isinstance(content, str) else _decoded(content, name)
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
     if (fence := _FENCED.match(text)) and text.rstrip().endswith("```"):
         return fence[1] + text.rstrip()[fence.end() : -3]
     return text
 
 
-def _decoded(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))  # by its mark, or by where the zero bytes fall
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")  # what Excel and older editors write on Windows
+def _decoded(content: bytes, name: str) -> str:
+    # Scores misread short files: "€2,50" in UTF-8 as Windows-1252, and "Zoë" as Chinese. A sample of one character ties
+    # them, so the first encoding that fits wins. Only UTF-16 without a mark, known by its zero byte, has to be scored.
+    encodings, sample = (_UNMARKED_UTF_16, 512) if 0 in content[:2] else (_USUAL_ENCODINGS, 1)
+    match = from_bytes(
+        content, steps=1, chunk_size=sample, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(name, "this is not text; accepted: UTF-8, UTF-16 or Windows-1252")
+    return str(match)
 
 
 def strict_json(text: str) -> str:

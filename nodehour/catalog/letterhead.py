@@ -30,7 +30,10 @@ def read_logo(content: bytes, name: str) -> bytes:
     from PIL import Image, ImageOps  # slow to import, and most sizing has no logo
 
     check_size(content, name, MAX_LOGO_BYTES)
-    if (text := saved_text(content).lstrip()).startswith("<"):
+    text = ""
+    with suppress(InputError):  # a PNG or a JPEG is not text
+        text = saved_text(content, name).lstrip()
+    if text.startswith("<"):
         content = _drawn_svg(text, name)
     too_large = InputError(name, f"it has too many pixels; accepted: up to {_MAX_PIXELS:,}")
     try:

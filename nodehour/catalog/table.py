@@ -162,7 +162,7 @@ def decoded(content: bytes, name: str) -> str:
     check_size(content, name, MAX_BYTES)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(name, "got a workbook or an archive; accepted: CSV. Save the sheet as CSV")
-    text = saved_text(content).replace("\u200b", "").replace("\u00a0", " ")
+    text = saved_text(content, name).replace("\u200b", "").replace("\u00a0", " ")
     if "\0" in text:
         raise InputError(name, "this is not text; accepted: a CSV file")
     if not text.strip():

@@ -63,7 +63,7 @@ class _Row(BaseModel):
 def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
     """Every run in the file that produced tokens; there is at least one."""
     check_size(content, name, MAX_BENCHMARK_BYTES)
-    text = saved_text(content).rstrip()
+    text = saved_text(content, name).rstrip()
     if text.lstrip().startswith(("{", "//", "/*")) or _OPENS_LIST.match(text) or '_throughput":' in text:
         found = list(
             islice((run for each in _json_objects(text, name) for run in _from_json(each, name)), MAX_ROWS + 1)

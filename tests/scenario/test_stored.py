@@ -59,7 +59,7 @@ def test_a_configs_own_keys_keep_their_spelling():
         (b'{"Version": 99, "novelty": 1}', "Upgrade"),
         (b'{"training": {"parameters": 1e9, "deadline": "04/01/2027"}}', "write 2027-01-04 or 2027-04-01"),
         (b'{"training": {', "line 1, column 15"),
-        (b"\x89PNG\x81\x8d", "not JSON"),
+        (b"\x89PNG\x81\x8d", "not text; accepted: UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         (b"[" * 60 + b"]" * 60, "nested"),
         (b" " * 5_000_001, "too large"),
