@@ -1,20 +1,21 @@
 """Text and JSON as editors, spreadsheets and chat windows save them."""
 
-import json
 import math
 import re
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
 
+import rapidjson
 from charset_normalizer import from_bytes
 
-from nodehour.errors import InputError
+from nodehour.errors import InputError, quoted
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]
 _FENCED = re.compile(r"(\s*+)```[a-z]*+[ \t]*+(?=[\r\n])", re.IGNORECASE)
-# A string is matched whole, so that nothing inside it is taken for a comment or a comma.
-_STRING = r'"(?:[^"\\]++|\\.)*+"?'
-_COMMENTS = re.compile(rf"{_STRING}|//[^\r\n]*+|/\*.*?(?:\*/|\Z)|[\u00a0\u200b]", re.DOTALL)
-_LAST_COMMAS = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
+_EDITED_BY_HAND = rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS
+_JSON_ERROR = re.compile(r"Parse error at offset (\d+): (.)(.*?)[.!]?")
 
 
 def saved_text(content: bytes | str, name: str) -> str:
@@ -38,19 +39,62 @@ def _decoded(content: bytes, name: str) -> str:
     return str(match)
 
 
-def strict_json(text: str) -> str:
-    """With comments, trailing commas and no-break spaces blanked, so that a fault keeps its line and column."""
-    for pattern in (_COMMENTS, _LAST_COMMAS):
-        text = pattern.sub(lambda found: found[0] if found[0][0] == '"' else re.sub(r"[^\r\n]", " ", found[0]), text)
-    return text
+def json_value(text: str, name: str) -> Any:
+    """The one value in the text, which may have comments and trailing commas, but no field with two values."""
+
+    class WithoutRepeats(rapidjson.Decoder):
+        def start_object(self) -> list[tuple[str, Any]]:
+            return []
+
+        def end_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            fields = dict(pairs)
+            for key, value in pairs:
+                if value is not fields[key] and value != fields[key]:
+                    raise InputError(name, f"got two different values for {quoted(key)}; accepted: each field once")
+            return fields
+
+    content = _json_bytes(text)
+    try:
+        return WithoutRepeats(parse_mode=_EDITED_BY_HAND)(content)
+    except (ValueError, RecursionError) as error:
+        raise _json_error(error, content, 0, name) from None
 
 
-def json_fault(error: ValueError | RecursionError) -> str:
-    """Why Python's JSON reader gave up, for a user."""
+def json_values(text: str, name: str) -> Iterator[Any]:
+    """Each of the values that stand one after another in the text."""
+    decode, content, start = rapidjson.Decoder(parse_mode=_EDITED_BY_HAND), _json_bytes(text), 0
+    stream = BytesIO(content)
+    while True:
+        stream.seek(start)
+        try:
+            yield decode(stream, chunk_size=4_096)
+            return
+        except (ValueError, RecursionError) as error:
+            # The parser tells where a value ends only by refusing the next one.
+            if not (found := _JSON_ERROR.fullmatch(str(error))) or "followed by other values" not in found[3]:
+                raise _json_error(error, content, start, name) from None
+        end = start + int(found[1])
+        yield decode(content[start:end])
+        start = end
+
+
+def _json_bytes(text: str) -> bytes:
+    """With plain line ends, at which a comment stops, and plain spaces."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ").encode(errors="replace")
+
+
+def _json_error(error: ValueError | RecursionError, content: bytes, start: int, name: str) -> InputError:
+    """The parser's complaint about the value at `start`, with a line and a column in place of its offset."""
     if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    if not isinstance(error, json.JSONDecodeError):
-        return "it holds a number of thousands of digits"
-    is_quote = error.doc[error.pos : error.pos + 1] in tuple("'“”„\u2018’")
-    cause = 'JSON takes only straight double quotes, "' if is_quote else error.msg.removesuffix(" at")
-    return f"this is not JSON at line {error.lineno}, column {error.colno} ({cause})"
+        return InputError(name, "it is nested too deeply")
+    if not (found := _JSON_ERROR.fullmatch(str(error))):
+        return error if isinstance(error, InputError) else InputError(name, f"this is not JSON ({error})")
+    offset, cause = start + int(found[1]), found[2].lower() + found[3]
+    lines, rest = content[:offset].decode(errors="replace").split("\n"), content[offset:].decode(errors="replace")
+    if not isinstance(error, rapidjson.JSONDecodeError):
+        cause = "a number of thousands of digits"
+    elif not rest:
+        cause = "it ends too soon"
+    elif rest[0] in "'“”„\u2018’":
+        cause = 'JSON takes only straight double quotes, "'
+    return InputError(name, f"this is not JSON at line {len(lines)}, column {len(lines[-1]) + 1} ({cause})")

@@ -1,6 +1,5 @@
 """Reads a user's own serving benchmarks: the results of vLLM, SGLang, GuideLLM and AIPerf, or a CSV of runs."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,17 +14,15 @@ from nodehour.catalog.cells import is_known
 from nodehour.catalog.table import MAX_ROWS, open_table
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
-from nodehour.saved import json_fault, saved_text, strict_json
+from nodehour.saved import json_values, saved_text
 from nodehour.scenario.engine import ENGINES, KV_CACHES
 from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Measured
-from nodehour.scenario.stored import MAX_FILE_BYTES
 
 MAX_BENCHMARK_BYTES = 50_000_000  # GuideLLM keeps every request
 _ACCEPTED = "accepted: a result of vllm bench serve, SGLang's bench_serving, GuideLLM or AIPerf, or a CSV of runs"
 _MS_IN = {"ms": 1, "s": 1e3, "sec": 1e3, "us": 1e-3, "ns": 1e-6}
 _OPENS_LIST = re.compile(r"\s*+\[\s*+[\[\]{]")  # and not a title such as "[Draft] runs"
-_NOT_SPACE = re.compile(r"\S")
 _COUNTS = ("gpus", "users", "prompt_tokens", "output_tokens")
 
 
@@ -79,16 +76,8 @@ def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
 
 def _json_objects(text: str, name: str) -> Iterator[Any]:
     """vLLM appends one object straight after another, and SGLang writes one a line."""
-    decoder, end, is_tidied = json.JSONDecoder(), 0, False
-    while start := _NOT_SPACE.search(text, end):
-        try:
-            parsed, end = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
-            if is_tidied or len(text) > MAX_FILE_BYTES:  # nobody edits a larger file by hand
-                raise InputError(name, json_fault(error)) from None
-            text, is_tidied = strict_json(text), True
-        else:
-            yield from parsed if isinstance(parsed, list) else [parsed]
+    for parsed in json_values(text, name):
+        yield from parsed if isinstance(parsed, list) else [parsed]
 
 
 def _from_json(result: Any, name: str) -> Iterable[Benchmark]:

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from nodehour.errors import InputError, check_size, quoted
-from nodehour.saved import json_fault, saved_text, strict_json
+from nodehour.errors import InputError, check_size
+from nodehour.saved import json_value, saved_text
 from nodehour.scenario.spelling import respelt
 from nodehour.scenario.whole import Scenario, read_scenario
 
@@ -22,24 +22,7 @@ def read_json(content: bytes | str, what: str) -> Any:
     text = saved_text(content, what)
     if not text.strip():
         raise InputError(what, "got an empty file; accepted: JSON")
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        fields: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in fields and fields[name] != value:
-                raise InputError(what, f"got two different values for {quoted(name)}; accepted: each field once")
-            fields[name] = value
-        return fields
-
-    try:
-        try:
-            parsed = json.loads(text, object_pairs_hook=without_repeats)
-        except json.JSONDecodeError:
-            parsed = json.loads(strict_json(text), object_pairs_hook=without_repeats)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(what, json_fault(error)) from None
+    parsed = json_value(text, what)
     _check_depth(parsed, what)
     return parsed
 
