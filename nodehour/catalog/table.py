@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ MAX_BYTES = 5_000_000
 MAX_ROWS = 20_000
 MAX_COLUMNS = 500
 MAX_HEADER_ROW = 30
+_DELIMITERS = ",;\t|"
 _SURELY_A_HEADER = 5  # known columns, if they are also most of those known
 
 
@@ -172,16 +174,14 @@ def decoded(content: bytes, name: str) -> str:
 
 def _lines(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     number = 0
-    # A line after the end shows whether the last quote was closed: an open one swallows it.
-    reader = csv.reader(io.StringIO(text + "\n\x1a", newline=""), delimiter=delimiter, skipinitialspace=True)
+    unpadded = re.sub(rf'" ++(?=[{delimiter}\r\n]|\Z)', '"', text)  # columns that were lined up by hand
+    reader = csv.reader(io.StringIO(unpadded, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for number, cells in enumerate(reader, 1):
-            if cells and cells[-1].endswith("\n\x1a"):
-                raise InputError(f"{name}, row {number}", "a quote opens here and is never closed")
-            if cells != ["\x1a"]:
-                yield number, list(map(_composed, cells))
+            yield number, list(map(_composed, cells))
     except csv.Error as error:
-        raise InputError(f"{name}, row {number + 1}", f"this is not CSV that can be read ({error})") from None
+        problem = f"a quote opens here and does not close at the end of its cell, or the cell is too long ({error})"
+        raise InputError(f"{name}, row {number + 1}", problem) from None
 
 
 def _composed(cell: str) -> str:
@@ -191,8 +191,8 @@ def _composed(cell: str) -> str:
 
 def _find_header(text: str, name: str, known: Mapping[str, Kind]) -> tuple[str, int]:
     """The delimiter and the row that name the most known columns."""
-    best = (0, ",", 0)
-    for delimiter in ",;\t|":
+    best, faults = (0, ",", 0), []
+    for delimiter in _DELIMITERS:
         try:
             for number, cells in islice(_lines(text, name, delimiter), MAX_HEADER_ROW):
                 named = len({heading(cell, known)[0] for cell in cells[:MAX_COLUMNS]}.intersection(known))
@@ -200,8 +200,10 @@ def _find_header(text: str, name: str, known: Mapping[str, Kind]) -> tuple[str, 
                     return delimiter, number
                 if named > best[0]:
                     best = (named, delimiter, number)
-        except InputError:
-            continue  # with the right delimiter, the same fault is reported when the rows are read
+        except InputError as fault:
+            faults.append(fault)  # below a header, it is met again when the rows are read
+    if not best[0] and len(faults) == len(_DELIMITERS):
+        raise faults[0]
     if not best[0]:
         raise InputError(
             name, f"it has no header row among its first {MAX_HEADER_ROW}; accepted: columns named " + ", ".join(known)
