@@ -8,12 +8,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import TypeVar
 
 from nodehour.errors import InputError
 
 Result = TypeVar("Result")
-_HEADERS = {"User-Agent": "nodehour", "Accept-Encoding": "identity"}  # uncompressed, so the size limit holds
+_HEADERS = {"User-Agent": "nodehour"}
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,6 @@ class Subject:
     name: str
     instead: str  # what the user can do when it cannot be had
 
-    def refusal(self, status: int, code: str | None) -> InputError:
-        name, instead = self.name, self.instead
-        if code == "GatedRepo":
-            problem = f"{name} is gated: accept its terms on Hugging Face, then {instead}"
-        elif status == 401:  # the Hub does not tell an anonymous caller which
-            problem = f"{name} was not found on Hugging Face, or is private; check the id"
-        elif status == 403:
-            problem = f"access to {name} was refused: it may be gated or blocked here; {instead}"
-        else:
-            problem = f"Hugging Face answered with status {status} for {name}; try again, or {instead}"
-        return InputError(self.field, problem)
-
 
 @dataclass(frozen=True)
 class Download:
@@ -43,19 +32,29 @@ class Download:
     deadline: float
 
     def get(self, url: str, filename: str, max_bytes: int) -> bytes | None:
-        """None if there is no such file."""
-        from huggingface_hub import get_session  # slow to import, and seldom needed
+        """The file, or None if there is no such file. The size limit counts its bytes once decompressed."""
+        from huggingface_hub import errors, get_session, hf_raise_for_status  # slow to import, and seldom needed
 
-        body = bytearray()
+        name, instead, body = self.subject.name, self.subject.instead, bytearray()
         with get_session().stream("GET", url, headers=_HEADERS, timeout=self._seconds_left()) as response:
-            if response.status_code == 404:
-                return None
-            if response.status_code != 200:
-                raise self.subject.refusal(response.status_code, response.headers.get("X-Error-Code"))
-            for chunk in response.iter_raw():
+            try:
+                hf_raise_for_status(response)
+            except errors.HfHubHTTPError as error:
+                if (status := response.status_code) == HTTPStatus.NOT_FOUND:
+                    return None
+                if isinstance(error, errors.GatedRepoError):
+                    problem = f"{name} is gated: accept its terms on Hugging Face, then {instead}"
+                elif isinstance(error, errors.RepositoryNotFoundError):  # an anonymous caller is not told which
+                    problem = f"{name} was not found on Hugging Face, or is private; check the id"
+                elif status == HTTPStatus.FORBIDDEN:
+                    problem = f"access to {name} was refused: it may be gated or blocked here; {instead}"
+                else:
+                    problem = f"Hugging Face answered with status {status} for {name}; try again, or {instead}"
+                raise InputError(self.subject.field, problem) from None
+            for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > max_bytes:
-                    problem = f"the {filename} of {self.subject.name} is over the limit of {max_bytes / 1e6:g} MB"
+                    problem = f"the {filename} of {name} is over the limit of {max_bytes / 1e6:g} MB"
                     raise InputError(self.subject.field, problem)
                 self._seconds_left()
         return bytes(body)

@@ -1,5 +1,7 @@
 """Downloads, against a stand-in for the Hub on loopback."""
 
+import gzip
+import json
 import socket
 import subprocess
 import sys
@@ -34,6 +36,11 @@ def test_a_redirect_is_followed(hub: Hub) -> None:
     assert hub.fetch() == TINY
 
 
+def test_a_compressed_reply_is_read(hub: Hub) -> None:
+    hub.files[CONFIG] = (200, {"Content-Encoding": "gzip"}, gzip.compress(json.dumps(TINY).encode()))
+    assert hub.fetch() == TINY
+
+
 def test_a_sidecar_is_folded_in(hub: Hub) -> None:
     hub.serve(CONFIG, TINY)
     hub.serve(SIDECAR, {"quantization": {"quant_algo": "NVFP4"}})
@@ -63,7 +70,8 @@ def test_infinity_becomes_null(hub: Hub) -> None:
     [
         (401, {"X-Error-Code": "GatedRepo"}, b"", "is gated"),
         (403, {}, b"", "may be gated"),
-        (401, {}, b"", "not found"),
+        (401, {"X-Error-Code": "RepoNotFound"}, b"", "not found.*or is private"),
+        (401, {}, b"", "status 401"),
         (404, {}, b"", "not found"),
         (429, {}, b"", "status 429"),
         (200, {}, b"<html>", "not a JSON object"),
@@ -71,6 +79,7 @@ def test_infinity_becomes_null(hub: Hub) -> None:
         (200, {}, b"\xff\xfe\xfd", "not a JSON object"),
         (200, {}, b"[" * 100_000, "not a JSON object"),
         (200, {}, b" " * (MAX_BYTES + 1), "over the limit"),
+        (200, {"Content-Encoding": "gzip"}, gzip.compress(b" " * (MAX_BYTES + 1)), "over the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
