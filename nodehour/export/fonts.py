@@ -1,7 +1,5 @@
 """The fonts that a PDF can use on this computer, and the characters that none of them has."""
 
-import json
-import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,8 +8,6 @@ if TYPE_CHECKING:
 
 # The first three share their metrics with the font that charts are measured in. The last comes inside Typst.
 _FAMILIES = ("Arial", "Liberation Sans", "Helvetica", "Noto Sans", "DejaVu Sans", "Libertinus Serif")
-_PROBE = b"#for character in json(bytes(sys.inputs.characters)) [#character ]"
-_UNDRAWN = re.compile(r'the text `"(.+?)"` could not be displayed')
 
 
 @cache
@@ -27,8 +23,7 @@ def text_family() -> str:
 
 
 def missing_font_warning(text: str) -> str | None:
-    characters = "".join(sorted({character for character in text if not character.isascii()}))
-    missing = _missing(characters, installed_fonts()) if characters else ""
+    missing = [each for each in sorted(set(text)) if not (each.isascii() or _is_drawn(each, installed_fonts()))]
     if not missing:
         return None
     codes = ", ".join(f"U+{ord(character):04X}" for character in missing[:8])
@@ -39,15 +34,17 @@ def missing_font_warning(text: str) -> str | None:
     )
 
 
-@lru_cache(maxsize=64)
-def _missing(characters: str, fonts: "typst.Fonts") -> str:
-    """Typst draws a box and says nothing, except in an archival PDF, where it names each character that it lacks."""
+@lru_cache(maxsize=4_096)
+def _is_drawn(character: str, fonts: "typst.Fonts") -> bool:
+    """Whether some font has the character. Typst refuses to make an archival PDF of one that it cannot draw.
+
+    fontTools cannot tell, because the fonts that come inside Typst have no files.
+    """
     import typst
 
-    probe = typst.Compiler(_PROBE, font_paths=fonts, sys_inputs={"characters": json.dumps(list(characters))})
+    probe = typst.Compiler(b"#sys.inputs.character", font_paths=fonts, sys_inputs={"character": character})
     try:
         probe.compile(format="pdf", pdf_standards=["a-2b"], timestamp=0)
-    except typst.TypstError as error:
-        named = " ".join(_UNDRAWN.findall(error.diagnostic))
-        return "".join(each for each in characters if each in named or f"\\u{{{ord(each):x}}}" in named)
-    return ""
+    except typst.TypstError:
+        return False
+    return True
