@@ -23,14 +23,6 @@ class _Trial(NamedTuple):
     sheets: Mapping[str, Sheet]
 
 
-class _Step(NamedTuple):
-    """One candidate in a chain, with its fields as the whole scenario names them."""
-
-    sheet_key: str
-    title: str
-    fix: Fix
-
-
 @dataclass
 class _Search:
     """The finding that is being mended, and how many more sizings it may take."""
@@ -74,7 +66,7 @@ class Fixes:
     def _chains(
         self,
         search: _Search,
-        steps: Sequence[_Step],
+        steps: Sequence[Fix],
         stated: Mapping[str, Any],
         sheet_key: str,
         sheet: Sheet,
@@ -94,43 +86,44 @@ class Fixes:
             short_key = next((key for key, each in trial.sheets.items() if each.state == "insufficient"), None)
             if short_key is None:
                 if not _remains(search.finding, search.sheet, trial.sheets[search.sheet_key]):
-                    yield self._merged(chain, trial, search.sheet_key)
+                    yield self._merged(chain, trial)
             elif len(chain) < MAX_STEPS:
                 short = trial.sheets[short_key]
                 shortfalls = [each for each in short.findings if each.state == "insufficient"]
                 yield from self._chains(search, chain, trial.stated, short_key, short, shortfalls)
 
-    def _step(self, sheet_key: str, sheet: Sheet, candidate: Fix) -> _Step:
+    def _step(self, sheet_key: str, sheet: Sheet, candidate: Fix) -> Fix:
+        """The candidate, with its fields and its subject as the whole scenario names them."""
         path = self._serving_paths.get(sheet_key, "serving")
         changes = {moved(field, path): value for field, value in candidate.changes.items()}
-        return _Step(sheet_key, sheet.workload or sheet_key.capitalize(), Fix(candidate.text, changes))
+        return Fix(candidate.text, changes, candidate.whose or sheet.workload or sheet_key.capitalize())
 
-    def _trial(self, stated: Mapping[str, Any], chain: Sequence[_Step]) -> _Trial | None:
+    def _trial(self, stated: Mapping[str, Any], chain: Sequence[Fix]) -> _Trial | None:
         """The scenario after the chain's last step, sized. None if it is refused."""
-        key = repr([step.fix.changes for step in chain])
+        key = repr([step.changes for step in chain])
         if key not in self._trials:
             try:
-                scenario = read_scenario(with_changes(stated, chain[-1].fix.changes))
-                sheets = self._size_trial(scenario, " ".join(chain[-1].fix.changes))
+                scenario = read_scenario(with_changes(stated, chain[-1].changes))
+                sheets = self._size_trial(scenario, " ".join(chain[-1].changes))
                 self._trials[key] = _Trial(scenario.as_stated(), sheets)
             except InputError:
                 self._trials[key] = None
         return self._trials[key]
 
-    def _merged(self, chain: Sequence[_Step], trial: _Trial, sheet_key: str) -> Fix:
+    def _merged(self, chain: Sequence[Fix], trial: _Trial) -> Fix:
         """One fix for the chain. Its values are read back from the trial, so they are as an export writes them."""
-        fields = dict.fromkeys(field for step in chain for field in step.fix.changes)
+        fields = dict.fromkeys(field for step in chain for field in step.changes)
         outermost = (field for field in fields if not any(field.startswith(f"{other}.") for other in fields))
         changes = {
             field: value
             for field in outermost
             if (value := value_at(trial.stated, field)) != value_at(self._stated, field)
         }
-        sentences = []
+        sentences, subject = [], chain[0].whose
         for place, step in enumerate(chain):
             if not any(_replaces(later, step) for later in chain[place + 1 :]):
-                sentences.append(step.fix.text if step.sheet_key == sheet_key else f"{step.title}: {step.fix.text}")
-                sheet_key = step.sheet_key
+                sentences.append(step.text if step.whose == subject else f"{step.whose}: {step.text}")
+                subject = step.whose
         return Fix(" ".join(sentences), changes)
 
 
@@ -144,11 +137,11 @@ def _remains(finding: Finding, before: Sheet, after: Sheet) -> bool:
     return alike(after) >= alike(before)
 
 
-def _replaces(later: _Step, earlier: _Step) -> bool:
-    return earlier.fix.changes.keys() <= later.fix.changes.keys()
+def _replaces(later: Fix, earlier: Fix) -> bool:
+    return earlier.changes.keys() <= later.changes.keys()
 
 
-def _contradicts(later: _Step, earlier: _Step) -> bool:
+def _contradicts(later: Fix, earlier: Fix) -> bool:
     """Whether it takes back only a part of the earlier step, whose sentence would then be half true."""
-    differs = any(later.fix.changes.get(field, value) != value for field, value in earlier.fix.changes.items())
+    differs = any(later.changes.get(field, value) != value for field, value in earlier.changes.items())
     return differs and not _replaces(later, earlier)

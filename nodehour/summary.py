@@ -82,6 +82,7 @@ class Fix(NamedTuple):
 
     text: str
     changes: Mapping[str, Any]  # by dotted field, such as `training.gpus`; None unsets one
+    whose: str = ""  # what the sentence is about, where its sheet has several such things
 
 
 @dataclass(frozen=True, slots=True)

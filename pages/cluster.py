@@ -42,7 +42,7 @@ def batch_and_memory() -> None:
 
 
 with right:
-    answer.headline(sheet)
+    answer.headline(sheet, "training")
 
 with left:
     cluster_panels.preset_picker()

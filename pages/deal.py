@@ -20,7 +20,7 @@ sheet, left, right = sizing_page("deal")
 explored = deal.exploration
 
 with right:
-    answer.headline(sheet)
+    answer.headline(sheet, "deal")
     if explored.better:
         said, better = explored.better
         with st.container(key="with-answer"):

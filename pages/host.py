@@ -10,7 +10,7 @@ from nodehour.ui.hardware import chip_picker
 sheet, left, right = sizing_page("host")
 
 with right:
-    answer.headline(sheet)
+    answer.headline(sheet, "host")
 
 with left:
     workload = host_inputs.workload_picker()

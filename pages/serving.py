@@ -11,7 +11,7 @@ from nodehour.ui.serving_speed import confirming
 sheet, left, right = sizing_page("serving")
 
 with right:
-    answer.headline(sheet)
+    answer.headline(sheet, "serving")
 
 with left:
     workloads.workload_bar()

@@ -69,7 +69,7 @@ def memory_panel() -> None:
 
 
 with right:
-    answer.headline(sheet)
+    answer.headline(sheet, "training")
 
 with left:
     model_picker("training")

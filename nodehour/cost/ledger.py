@@ -12,7 +12,7 @@ from nodehour.ranged import Ranged
 from nodehour.rules import Operand, Rule
 from nodehour.scenario.fields import about
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
-from nodehour.summary import Basis, Line, Sheet, worst_first
+from nodehour.summary import Basis, Fix, Line, Sheet, worst_first
 from nodehour.worksheet import Worksheet
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
@@ -74,14 +74,19 @@ class Ledger(Worksheet):
             text += " reservation." if term_hours else " service that runs round the clock."
             self.find("price_not_reserved", "conditional", f"{text} {_RISKS[rate.kind]}.", "Ask for a reserved rate.")
         if rate.term and term_hours is None:
-            self.remark("price_needs_term", f"This rate takes a term of {rate.term} or more, and none is stated.")
+            text = f"This rate takes a term of {rate.term} or more, and none is stated."
+            self.remark("price_needs_term", text, "", self._taking_term(rate.term))
+
+    def _taking_term(self, term: str) -> Fix:
+        return Fix(f"Take a term of {term}.", {f"{self.name}.term": term})
 
     def _explain_absence(self, chip: Chip) -> None:
         rates, currency = self.prices.rates_of(chip), self.prices.currency
         if usable := [rate for rate in rates if rate.currency in (None, currency)]:
-            terms = " or ".join(dict.fromkeys(str(rate.term) for rate in usable))
-            text = f"There is no cost: the price for {chip.name} takes a term of {terms}."
-            self.remark("price_needs_term", text, "Take that term, or give a rate for this one.")
+            terms = list(dict.fromkeys(str(rate.term) for rate in usable))
+            text = f"There is no cost: the price for {chip.name} takes a term of {' or '.join(terms)}."
+            advice = "Take that term, or give a rate for this one."
+            self.remark("price_needs_term", text, advice, *map(self._taking_term, terms))
         elif rates:
             text = f"There is no cost: the price for {chip.name} is in {rates[0].currency}, and the deal in {currency}."
             self.remark("price_in_other_currency", text, f"Type a rate in {currency}; nothing is converted.")

@@ -3,9 +3,12 @@
 from nodehour.bill import Bom
 from nodehour.catalog.equipment import Software
 from nodehour.host.bom import comes_with, runs_on
+from nodehour.host.candidates import other_editions, other_servers, stating, without_program
+from nodehour.host.pool import Pool
 from nodehour.host.site import Site
 from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Machines
+from nodehour.summary import Fix
 from nodehour.units import count, show
 from nodehour.worksheet import Worksheet
 
@@ -14,7 +17,7 @@ def check_software(sheet: Worksheet, site: Site) -> None:
     host, stack = site.host, site.stack
     for second, first in stack.passed_over:
         text = f"{second.name} is another edition of {first.name}, so it is not counted."
-        sheet.find("software_twice", "conditional", text, "Keep one of them.")
+        sheet.find("software_twice", "conditional", text, "Keep one of them.", without_program(site, second))
     for program in stack.programs:
         _check_program(sheet, program, site)
     unsized = [program.name for program in stack.programs if program.unpublished]
@@ -23,29 +26,47 @@ def check_software(sheet: Worksheet, site: Site) -> None:
         text = f"No CPU or RAM minimum is published for {names}."
         sheet.find("software_unsized", "conditional", text, "State the further CPUs and RAM to reserve.")
         sheet.ask("host.software_ram_gb", f"How many logical CPUs and how much RAM should be kept for {names}?")
-    for pool in site.pools:
-        if pool.server.nvme_bays and pool.server.nvme_bays <= stack.data_disks:
-            text = f"{pool.server.name} has no bay left for the storage software's data drive."
-            sheet.find("bays_short", "insufficient", text, "Choose a server with more bays, or external storage.")
+    for hosted in site.workloads:
+        if not _has_a_spare_bay(hosted.pool):
+            text = f"{hosted.pool.server.name} has no bay left for the storage software's data drive."
+            storing = next(program for program in stack.programs if program.data_disks)
+            fixes = [
+                *other_servers(hosted, _has_a_spare_bay),
+                *other_editions(site, storing, lambda edition: not edition.data_disks),
+            ]
+            advice = "Choose a server with more bays, or external storage."
+            sheet.find("bays_short", "insufficient", text, advice, *fixes)
+
+
+def _has_a_spare_bay(pool: Pool) -> bool:
+    return not pool.server.nvme_bays or pool.server.nvme_bays > pool.budgets.stack.data_disks
 
 
 def _check_program(sheet: Worksheet, program: Software, site: Site) -> None:
-    machines, name = site.machines, program.name
+    machines, name, first = site.machines, program.name, site.workloads[0]
     if program.kind != "management" and machines < program.min_nodes:
         text = f"{name} needs {program.min_nodes} nodes, and the deal has {machines}."
-        sheet.find("nodes_short", "insufficient", text, f"Add {count(program.min_nodes - machines, 'machine')}.")
+        lacking_nodes = program.min_nodes - machines
+        whose = f" for {first.pool.demand.title}" * (len(site.workloads) > 1)
+        said = f"Add {count(lacking_nodes, 'machine')}{whose}."
+        fix = stating(first, said, machines=first.pool.machines + lacking_nodes)
+        sheet.find("nodes_short", "insufficient", text, "Add machines, or choose an edition for fewer.", fix)
     if program.max_nodes and machines > program.max_nodes:
         text = f"{name} is for up to {count(program.max_nodes, 'machine')}, and the deal has {machines:,}."
-        sheet.find("nodes_over_limit", "insufficient", text, "Choose a larger edition.")
+        larger = other_editions(site, program, lambda edition: machines <= (edition.max_nodes or machines))
+        advice = "Choose a larger edition."
+        sheet.find("nodes_over_limit", "insufficient", text, advice, *larger, without_program(site, program))
     if program.condition:
         sheet.find("software_condition", "conditional", f"{name}: {program.condition}", "Confirm this.")
     suited = [pool for pool in site.pools if runs_on(program, pool)]
     if not suited:
         text = f"{name} is for {program.chip_vendor} GPUs, and the deal has none."
-        sheet.find("software_wrong_chip", "insufficient", text, "Remove it, or change the chip.")
+        advice = "Remove it, or change the chip."
+        sheet.find("software_wrong_chip", "insufficient", text, advice, without_program(site, program))
     if program.metric == "included" and (lacking := [pool for pool in suited if not comes_with(program, pool)]):
         text = f"No NVIDIA AI Enterprise licence comes with {lacking[0].chip.name}."
-        sheet.find("licence_not_included", "insufficient", text, "Choose the paid edition.")
+        paid = other_editions(site, program, lambda edition: edition.metric != "included")
+        sheet.find("licence_not_included", "insufficient", text, "Choose the paid edition.", *paid)
 
 
 def check_site(sheet: Worksheet, site: Site) -> None:
@@ -55,9 +76,13 @@ def check_site(sheet: Worksheet, site: Site) -> None:
     for each in site.equipment:
         if each.role != "Server" and not (within(each.kw, host.rack_kw) and each.rack_units <= host.rack_units):
             text = f"One {each.name} takes {show(each.kw, 'kW')} and {each.rack_units}U, more than a rack has."
-            sheet.find(
-                "rack_too_small", "insufficient", text, f"Provide {round_up(each.kw)} kW and {each.rack_units}U."
-            )
+            fix = Fix(f"Provide racks of {each.rack_units}U.", {"host.rack_units": each.rack_units})
+            if each.rack_units <= host.rack_units:
+                fix = Fix(f"Provide {round_up(each.kw):,} kW a rack.", {"host.rack_kw": round_up(each.kw)})
+            elif not within(each.kw, host.rack_kw):
+                said = f"Provide racks of {each.rack_units}U and {round_up(each.kw):,} kW."
+                fix = Fix(said, {**fix.changes, "host.rack_kw": round_up(each.kw)})
+            sheet.find("rack_too_small", "insufficient", text, "Provide racks with more power or height.", fix)
     used = {hosted.path for hosted in site.workloads}
     if host.training and "host.training" not in used:
         sheet.remark("unused_inputs", "Training machines are described, but there is no training run to put on them.")
@@ -70,7 +95,10 @@ def check_bom(sheet: Worksheet, site: Site, bom: Bom) -> None:
         # Racks, storage and spares may be the site's own affair; a server or its parts may not.
         if row.quantity < (row.sized_quantity or 0) and row.kind not in ("rack", "storage", "spare", "management_node"):
             text = f"The bill orders {row.quantity:,} of {row.description}, and sizing gives {row.sized_quantity:,}."
-            sheet.find("quantity_below_sized", "conditional", text, "Confirm that the rest is already there.")
+            place = [override.row for override in site.host.overrides].index(row.id)
+            said = f"Order {row.sized_quantity:,}, unless the rest is already there."
+            fix = Fix(said, {f"host.overrides.{place}.quantity": None})
+            sheet.find("quantity_below_sized", "conditional", text, "Confirm that the rest is already there.", fix)
     if not site.equipment and (uncounted := [each for each in site.host.extra_rows if each.per == "rack"]):
         text = (
             f"Racks are not counted, so the bill orders nothing for {count(len(uncounted), 'row')} added for each rack."

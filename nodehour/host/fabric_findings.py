@@ -1,8 +1,11 @@
 """What bears on the state of one workload's compute fabric."""
 
+from nodehour.host.candidates import other_servers, sized_afresh
 from nodehour.host.findings import named
 from nodehour.host.lines import Section
-from nodehour.host.pool import USUAL_FABRIC_GBPS
+from nodehour.host.network import network_for
+from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
+from nodehour.summary import Fix
 from nodehour.units import show
 
 
@@ -25,7 +28,9 @@ def check_fabric(section: Section) -> None:
         section.find("fabric_design", "conditional", text, f"Confirm it against {pool.chip.vendor}'s own.")
     if fabric.exceeds_three_tiers:
         text = f"Three tiers of {fabric.switch_ports}-port switches cannot join {fabric.node_cables:,} ports."
-        section.find("fabric_too_large", "insufficient", text, "Split the cluster, or have the fabric designed for it.")
+        fixes = [*other_servers(section.hosted, _has_a_fabric_design), *sized_afresh(section.hosted)]
+        advice = "Split the cluster, or have the fabric designed for it."
+        section.find("fabric_too_large", "insufficient", text, advice, *fixes)
     elif not fabric.is_published:
         text = "No counts are published for a fabric of this size and shape; these follow the same rules."
         section.find("fabric_unpublished", "feasible", text)
@@ -34,14 +39,22 @@ def check_fabric(section: Section) -> None:
         section.find("no_manager_port", "feasible", text, "The reference design gives it one node's place.")
 
 
+def _has_a_fabric_design(pool: Pool) -> bool:
+    fabric = network_for(pool).fabric
+    return fabric is not None and not fabric.exceeds_three_tiers
+
+
 def _check_rate(section: Section) -> None:
     pool = section.hosted.pool
     if pool.fabric_is_slow:
         billed, assumed = show(pool.fabric_gbps_per_gpu, "Gb/s"), show(pool.demand.network_gbps or 0, "Gb/s")
         text = f"The predicted speed assumes {assumed} a GPU between machines, and the bill's fabric gives {billed}."
         trains = pool.demand.workload == "training"
-        fix = f"State {billed} a GPU under Training" if trains else "Keep each TP group in one machine"
-        section.find("fabric_slower", "conditional", text, f"{fix}, or choose a server with faster ports.")
+        advice = "State the fabric's speed under Training" if trains else "Keep each TP group in one machine"
+        changes = {"training.site.network_gbps": pool.fabric_gbps_per_gpu}
+        fixes = [Fix(f"State {billed} a GPU under Training.", changes)] if trains else []
+        fixes += other_servers(section.hosted, lambda other: other.has_known_ports and not other.fabric_is_slow)
+        section.find("fabric_slower", "conditional", text, f"{advice}, or choose a server with faster ports.", *fixes)
     if pool.server.fabric_gbps is None and pool.fabric_gbps > USUAL_FABRIC_GBPS:
         rate = show(pool.fabric_gbps, "Gb/s")
         text = f"The bill follows the prediction with {rate} adapters, which {named(pool)} is not known to take."

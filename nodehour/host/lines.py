@@ -15,7 +15,7 @@ from nodehour.rounding import round_up
 from nodehour.rules import Operand, Rule, summed
 from nodehour.scenario.fields import about
 from nodehour.scenario.host import Machines
-from nodehour.summary import Basis, State
+from nodehour.summary import Basis, Fix, State
 from nodehour.worksheet import Worksheet
 
 _API_INPUTS = ("port_gbps", "bytes_per_token", "payload_bytes", "arrival_window_s")
@@ -45,8 +45,10 @@ class Section:
             rule._replace(key=self.key(rule.key), label=self.label(rule.label)), value, basis, "", **operands
         )
 
-    def find(self, code: str, state: State, text: str, fix: str = "") -> None:
-        self.sheet.find("training." * (self.hosted.prefix == "host.training") + code, state, self.named(text), fix)
+    def find(self, code: str, state: State, text: str, advice: str = "", *candidates: Fix) -> None:
+        code = "training." * (self.hosted.prefix == "host.training") + code
+        whose = "" if self.is_alone else f"{self.hosted.pool.demand.title} machines"
+        self.sheet.find(code, state, self.named(text), advice, *(fix._replace(whose=whose) for fix in candidates))
 
     def ask(self, name: str, text: str) -> None:
         self.sheet.ask(f"{self.hosted.path}.{name}", self.named(text))

@@ -30,6 +30,10 @@ class Site:
         return [hosted.pool for hosted in self.workloads]
 
     @property
+    def catalog(self) -> Catalog:
+        return self.workloads[0].need.catalog
+
+    @property
     def machines(self) -> int:
         return sum(pool.machines for pool in self.pools)
 

@@ -10,8 +10,9 @@ import streamlit as st
 
 from nodehour.charts.chart import Chart
 from nodehour.sizing import chapter_title
-from nodehour.summary import BASIS_WORDS, Finding, Line, Sheet
+from nodehour.summary import BASIS_WORDS, Line, Sheet
 from nodehour.ui import markup, preview, widgets
+from nodehour.ui.findings import findings
 from nodehour.ui.markup import Html, tag
 
 _WORKING_COLUMNS = ("Line", "Value", "Basis", "Formula and working", "Source")
@@ -21,28 +22,21 @@ def sentence_and_figures(sentence: str, figures: Mapping[str, str]) -> None:
     st.html(_headline(sentence, [markup.figure(label, value) for label, value in figures.items()]))
 
 
-def headline(sheet: Sheet) -> None:
+def headline(sheet: Sheet, section: str) -> None:
+    """The sentence and the figures, then the findings. Those follow a slider later, since their fixes take sizing."""
     preview.html(preview.HEADLINE, sheet, _answer)
+    findings(sheet, section)
 
 
-def _headline(sentence: str, figures: Sequence[Html], *rest: Html) -> Html:
+def _headline(sentence: str, figures: Sequence[Html]) -> Html:
     tiles = tag("dl", *figures, css="figures") if figures else ""
-    return tag("div", tag("h2", sentence, css="answer"), tiles, *rest, css="headline")
+    return tag("div", tag("h2", sentence, css="answer"), tiles, css="headline")
 
 
 def _answer(sheet: Sheet) -> Html:
     lines = map(sheet.lines.__getitem__, sheet.headline)
     figures = [markup.figure(line.label, line.headline, line.caveat, (line.formula, line.working)) for line in lines]
-    findings = [finding for finding in sheet.findings if finding.state != "feasible"]
-    remarks = [finding for finding in sheet.findings if finding.state == "feasible"]
-    badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
-    context = " ".join(sheet.comparisons) or ("" if findings else "Nothing stands in the way.")
-    state = tag("div", tag("p", badge, context), tag("ul", *map(_finding, findings + remarks)), css="findings")
-    return _headline(sheet.answer, figures, state)
-
-
-def _finding(finding: Finding) -> Html:
-    return tag("li", finding.text, " ", tag("strong", finding.fix), css=finding.state)
+    return _headline(sheet.answer, figures)
 
 
 def chart(drawn: Chart, **options: Any) -> Any:

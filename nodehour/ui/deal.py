@@ -14,10 +14,11 @@ from nodehour.deal.explore import Exploration
 from nodehour.errors import InputError
 from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
-from nodehour.summary import Summary
+from nodehour.summary import Finding, Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
 from nodehour.ui.sizings import Sizings
@@ -200,6 +201,18 @@ class Deal:
         self.change(changes, workload=workload)
         self.replaced = before
 
+    def apply_fix(self, section: str, finding: Finding) -> None:
+        """Makes the changes of a finding on this section's page. Like `replace_inputs`, it can be undone."""
+        before = Replaced(f"Applied: {finding.fix}", self.stated, self.parked, self.as_sent)
+        last_good = {key: self._last_good(key) for key in self.rejected}
+        self._hold(read_scenario(with_changes(with_examples(self.stated, [section]), finding.changes)).as_stated())
+        self.rejected = {key: entry for key, entry in self.rejected.items() if self._last_good(key) == last_good[key]}
+        self.replaced, self.modes = before, {}  # modes are read afresh from what is stated
+
+    def _last_good(self, rejected_key: str) -> Any:
+        workload, _, path = rejected_key.rpartition("/")
+        return self.value(path, workload=int(workload) if workload else None)
+
     def discard_rejected(self) -> None:
         self.rejected = {path: entry for path, entry in self.rejected.items() if out_of_view.holds(path)}
         self.generation += 1
@@ -289,7 +302,7 @@ class Deal:
         self.replaced = before
 
     def after_edits(self, act: Callable[[], None]) -> None:
-        """For what brings another workload into view: an edit that came with it is meant for the one before."""
+        """For what must wait for an edit that came with it, such as bringing another workload into view."""
         self._waiting.append(act)
 
     def edits_are_done(self) -> None:

@@ -23,7 +23,7 @@ _STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</styl
 # Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
 _SCRIPTS = "".join(
     f"<script>{(_HERE / name).read_text(encoding='utf-8')}</script>"
-    for name in ("preview/follow.js", "patient_clicks.js", "drag_over_typing.js")
+    for name in ("preview/follow.js", "patient_clicks.js", "apply_clicks.js", "drag_over_typing.js")
 )
 
 
