@@ -226,15 +226,18 @@ class Training(Workload):
     def allowed_hours(self) -> float | None:
         return self.months * units.HOURS_PER_MONTH if self.months else self.weeks and self.weeks * units.HOURS_PER_WEEK
 
+    @property
+    def given_tokens(self) -> float:
+        """The tokens that were stated, or those of the stated text. Zero if neither was."""
+        return self.text_gb * units.GB / self.bytes_per_token * self.epochs if self.text_gb else self.tokens or 0
+
     @model_validator(mode="after")
     def _one_measure_of_work(self) -> Self:
         given = [name for name in ("tokens", "text_gb", "flops") if self.stated(name)]
         if len(given) > 1:
             raise InputError(given[-1], f"got {' and '.join(given)}; accepted: just one of tokens, text_gb, flops")
         if self.text_gb:
-            tokens = self.text_gb * units.GB / self.bytes_per_token * self.epochs
-            check_tokens(tokens, "text_gb")
-            self.__dict__["tokens"] = tokens  # past pydantic's bookkeeping, so that it stays "not stated"
+            check_tokens(self.given_tokens, "text_gb")
         elif given and self.epochs != 1:
             problem = f"got it beside {given[0]}, which count every pass already; accepted only beside text_gb"
             raise InputError("epochs", problem)

@@ -19,7 +19,7 @@ def check_job(sheet: Worksheet, job: Job) -> None:
         sheet.remark("epochs_unused", "The passes are not used, as no text is stated.", "State the GB of text.")
     if inputs.text_gb and not inputs.stated("bytes_per_token"):
         sheet.ask("training.bytes_per_token", "How many bytes make a token in a sample of the text? 4 suits English.")
-    if not (inputs.tokens or inputs.flops):
+    if not (inputs.given_tokens or inputs.flops):
         assumed = f"The tokens are not stated, so {units.compact(job.tokens)} stands in: 20 for each parameter"
         if inputs.method == "full":
             sheet.find("tokens_assumed", "conditional", f"{assumed}.", "State the tokens.")

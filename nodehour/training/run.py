@@ -142,7 +142,7 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
         flops = training.flops * (training.utilisation / (1 + training.margin) if training.at_peak else 1)
         tokens = flops / desk.compute_flops(active, 1, fraction) if training.has_model else 0
     else:
-        tokens = training.tokens or desk.TOKENS_PER_PARAMETER * active
+        tokens = training.given_tokens or desk.TOKENS_PER_PARAMETER * active
         flops = desk.compute_flops(active, tokens, fraction)
     return Job(
         inputs=training,

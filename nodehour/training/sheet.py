@@ -48,7 +48,7 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
     readings.add_readings(sheet, run)
     if run.job.has_model:
         _add_checks(sheet, run, cluster.measurement)
-    if not (training.tokens or training.flops) and training.method != "full":
+    if not (training.given_tokens or training.flops) and training.method != "full":
         sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     sheet.tables |= {
