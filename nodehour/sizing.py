@@ -26,6 +26,7 @@ from nodehour.serving.sheet import SERVING_CHAPTERS, serving_sheet
 from nodehour.summary import Sheet, Summary, plain_key
 
 if TYPE_CHECKING:
+    from nodehour.host.site import Site
     from nodehour.training.cluster import Cluster
 
 _OWN_ROWS = {"custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
@@ -38,6 +39,7 @@ class Sized(NamedTuple):
     prices: Prices
     cluster: "Cluster | None"
     deployments: Mapping[str, Deployment]
+    site: "Site | None"  # None where no host is stated
     sheets: Mapping[str, Sheet]
     earlier: Remembered
 
@@ -53,9 +55,12 @@ class Sized(NamedTuple):
 
     def deal_sheet(self) -> Sheet:
         from nodehour.cost.sheet import deal_sheet
+        from nodehour.host.site import site_of_usual_nodes
 
-        run = self.cluster.run if self.cluster else None
-        return deal_sheet(self.scenario, run, self.deployments, self.sheets, self.prices)
+        site = self.site or site_of_usual_nodes(
+            self.deployments, self.cluster, self.catalog, share=self.scenario.share_machines, earlier=self.earlier
+        )
+        return deal_sheet(site, self.cluster.run if self.cluster else None, self.deployments, self.sheets, self.prices)
 
     def summary(self) -> Summary:
         """The deal gets a sheet of its own once there is something to add up or to compare."""
@@ -102,33 +107,45 @@ def _without_fixes(scenario: Scenario, catalog: Catalog | None, earlier: Remembe
     if scenario.host and not (scenario.training or scenario.serving):
         raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
     prices, sheets = prices_for(scenario.pricing, scenario.currency, catalog), {}
-    cluster = None
+    cluster, site = None, None
     if scenario.training:
-        from nodehour.cost.training import with_training_cost
-
-        train = partial(_trained, scenario.training, catalog)
-        cluster, sheet = earlier.result("training", train, equal=scenario.training.stated_json(), same=[catalog])
-        sheets["training"] = with_training_cost(sheet, cluster, prices)
+        train, stated = partial(_trained, scenario.training, catalog), scenario.training.stated_json()
+        cluster, sheets["training"] = earlier.result("training", train, equal=stated, same=[catalog])
     deployments: dict[str, Deployment] = {}
     for index, serving in enumerate(scenario.servings):
         key = key_of(index, serving)
         with errors_at(path_of(index, len(scenario.servings))):
-            deployments[key], sheet = earlier.result(
+            deployments[key], sheets[key] = earlier.result(
                 f"serving {index}", partial(_deployed, serving, catalog), equal=serving.stated_json(), same=[catalog]
             )
-            sheets[key] = with_serving_cost(sheet, deployments[key], prices)
     if scenario.host:
         from nodehour.host.sheet import host_sheet
+        from nodehour.host.site import site_for
 
         host = scenario.host
         if host.currency != prices.currency:
             host = host.model_copy(update={"currency": prices.currency})
-        sheets["host"] = host_sheet(
-            host, deployments, cluster, sheets, catalog, share=scenario.share_machines, earlier=earlier
-        )
-    for index, key in enumerate(deployments):
-        sheets[key] = _among_workloads(sheets[key], index, scenario)
-    return Sized(scenario, prices, cluster, deployments, sheets, earlier)
+        site = site_for(host, deployments, cluster, catalog, share=scenario.share_machines, earlier=earlier)
+        sheets["host"] = host_sheet(site, cluster, sheets, catalog)
+    sized = Sized(scenario, prices, cluster, deployments, site, sheets, earlier)
+    return sized._replace(sheets={**sheets, **_with_costs(sized)})
+
+
+def _with_costs(sized: Sized) -> dict[str, Sheet]:
+    """The sheets that gain costs, once the workloads and the site are settled."""
+    sheets, prices, costed = sized.sheets, sized.prices, {}
+    if sized.cluster:
+        from nodehour.cost.training import with_training_cost
+
+        costed["training"] = with_training_cost(sheets["training"], sized.cluster, prices)
+    for index, (key, deployment) in enumerate(sized.deployments.items()):
+        with errors_at(path_of(index, len(sized.deployments))):
+            costed[key] = _among_workloads(with_serving_cost(sheets[key], deployment, prices), index, sized.scenario)
+    if sized.site and prices.inputs.purchases:
+        from nodehour.cost.buying import with_price_check
+
+        costed["host"] = with_price_check(sheets["host"], sized.site, prices)
+    return costed
 
 
 def _trained(training: Training, catalog: Catalog) -> tuple["Cluster", Sheet]:

@@ -1,86 +1,128 @@
-"""What the serving GPUs would cost to buy and to run, and when that pays back."""
+"""What the site would cost to buy and to run, and when that pays back."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nodehour import units
-from nodehour.catalog.power import BASE_KW, KW_PER_GPU_KW
+from nodehour.bill import Bom
 from nodehour.cost import rules
 from nodehour.cost.ledger import Ledger
-from nodehour.cost.order import Lot, Order
-from nodehour.host import rules as host_rules
+from nodehour.cost.order import Order
+from nodehour.cost.prices import Prices
+from nodehour.host.bom import gpus_billed
+from nodehour.host.site import Site
 from nodehour.ranged import Ranged, exactly, over
-from nodehour.rounding import round_up
 from nodehour.rules import as_written
-from nodehour.scenario.host import Host
 from nodehour.summary import Basis, Sheet
 
 _DOLLAR_DEFAULTS = ("per_kwh", "rack_per_month")
+_PRICES_AGREE_WITHIN = 0.01
 
 
-class _Bought(NamedTuple):
+class Buying(NamedTuple):
     purchase: float
-    kw: float
-    racks: float
+    running_per_month: float
+    training_saved: float  # the run's reservation, where the purchase includes its machines
 
 
-def compare_with_buying(
-    ledger: Ledger, order: Order, api: Ranged | None, host: Host, host_sheet: Sheet | None
-) -> tuple[float, float] | None:
-    """Returns the purchase and the running cost a month, where there are prices for them.
-
-    `host_sheet` is given only if its bill is for serving alone.
-    """
-    has_own_prices = all(ledger.prices.purchase(lot.chip) for lot in order.lots)
-    bought = _add_bill(ledger, host_sheet) if host_sheet and not has_own_prices else None
-    if not (bought := bought or _add_machines(ledger, order.lots, host)):
+def compare_with_buying(ledger: Ledger, order: Order, api: Ranged | None, bom: Bom) -> Buying | None:
+    """What buying costs, where there are prices for it. `bom` is empty for a deal with no host."""
+    site = _site_bought(order, ledger.prices, bom)
+    by_bill = site is order.site and _is_priced(bom)
+    if obstacle := _obstacle(site, ledger.prices, bom, by_bill=by_bill):
+        if by_bill or _other_currency(ledger.prices) or any(ledger.prices.purchase(pool.chip) for pool in site.pools):
+            ledger.comparisons.append(f"Buying is not compared: {obstacle}.")
         return None
-    running = _add_running(ledger, bought, host)
-    _add_paybacks(ledger, order, bought.purchase, running, api)
-    return bought.purchase, running
+    gpus = sum(gpus_billed(pool, bom) if by_bill else pool.gpus_fitted for pool in site.pools)
+    purchase = _add_bill(ledger, bom) if by_bill else _add_prices_a_gpu(ledger, site)
+    is_estimated = any(each.estimated for each in site.equipment)
+    ledger.add(rules.POWER, site.kw, "to_confirm" if is_estimated else "calculated", kw=site.kw)
+    ledger.add(rules.RACKS, site.rack_count, racks=site.rack_count)
+    running = _add_running(ledger, purchase, site)
 
-
-def _add_bill(ledger: Ledger, host_sheet: Sheet) -> _Bought | None:
-    """From a bill of materials that lacks no price."""
-    bom, results = host_sheet.bom, host_sheet.results
-    kw, racks = results.get(host_rules.POWER.key), results.get(host_rules.RACKS.key)
-    if not (bom.total and kw and racks) or bom.unpriced_rows:
+    trains = bool(order.run) and site is order.site
+    bought = f"Buying {_gpus_bought(gpus, order, trains=trains)} for {ledger.shown(purchase)}"
+    if trains and not order.training_cost:
+        ledger.comparisons.append(f"{bought} is not set against renting, since the training run has no cost.")
         return None
-    ledger.add(rules.PURCHASE_OF_BILL, bom.total, total=bom.total)
-    ledger.add(rules.POWER_OF_SITE, kw.value, kw.basis, kw=kw.value)
-    ledger.add(rules.RACKS_OF_SITE, racks.value, racks=racks.value)
-    return _Bought(bom.total, float(kw.value), float(racks.value))
+    buying = Buying(purchase, running, (order.training_cost or 0) if trains else 0)
+    if verdicts := _add_paybacks(ledger, order, buying, api):
+        ledger.comparisons.append(f"{bought} {' and '.join(verdicts)}.")
+    return buying
 
 
-def _add_machines(ledger: Ledger, lots: Sequence[Lot], host: Host) -> _Bought | None:
-    """From a price a GPU for each chip."""
-    priced = [(lot, price) for lot in lots if (price := ledger.prices.purchase(lot.chip))]
-    if not priced:
-        if foreign := {each.currency for each in ledger.prices.inputs.purchases} - {None, ledger.prices.currency}:
-            ledger.comparisons.append(f"Buying is not compared: the purchase price is in {foreign.pop()}.")
-        return None
-    if lacking := [lot.chip.name for lot in lots if not (ledger.prices.purchase(lot.chip) and lot.chip.power_w)]:
-        ledger.comparisons.append(f"Buying is not compared: {lacking[0]} lacks a purchase price or its power.")
-        return None
-    for lot, price in priced:
-        key = f"{rules.OWNING.prefix}.per_gpu.{lot.chip.id.replace('/', ' ')}"
-        label = f"Purchase price, each {lot.chip.name}"
+def with_price_check(host_sheet: Sheet, site: Site, prices: Prices) -> Sheet:
+    """The host's sheet, with a remark where prices a GPU disagree with its fully priced bill."""
+    total, each = host_sheet.bom.total, _by_prices_a_gpu(site, prices)
+    if not (total and each and _is_priced(host_sheet.bom)) or abs(each - total) <= _PRICES_AGREE_WITHIN * total:
+        return host_sheet
+    ledger = Ledger("host", prices)
+    text = f"The purchase price a GPU comes to {ledger.shown(each)}, and the bill to {ledger.shown(total)}."
+    ledger.remark("price_a_gpu_differs", text, "The bill's total is the one that counts.")
+    return ledger.appended_to(host_sheet)
+
+
+def _is_priced(bom: Bom) -> bool:
+    return bool(bom.total) and not bom.unpriced_rows
+
+
+def _by_prices_a_gpu(site: Site, prices: Prices) -> float | None:
+    """None unless every chip has a price."""
+    amounts = [pool.gpus_fitted * price.per_gpu for pool in site.pools if (price := prices.purchase(pool.chip))]
+    return sum(amounts) if len(amounts) == len(site.pools) else None
+
+
+def _site_bought(order: Order, prices: Prices, bom: Bom) -> Site:
+    """All of it, or its serving machines alone where the training's have no price or the run has no size."""
+    serving = tuple(hosted for hosted in order.site.workloads if hosted.pool.demand.workload == "serving")
+    takes_training = order.run and (_is_priced(bom) or prices.purchase(order.run.chip))
+    return (
+        order.site
+        if takes_training or len(serving) == len(order.site.workloads)
+        else replace(order.site, workloads=serving)
+    )
+
+
+def _other_currency(prices: Prices) -> str | None:
+    return next(
+        (each.currency for each in prices.inputs.purchases if each.currency not in (None, prices.currency)), None
+    )
+
+
+def _obstacle(site: Site, prices: Prices, bom: Bom, *, by_bill: bool) -> str | None:
+    """Why buying this site cannot be compared, if it cannot."""
+    if not by_bill and (lacking := [pool.chip.name for pool in site.pools if not prices.purchase(pool.chip)]):
+        currency = _other_currency(prices)
+        return f"the purchase price is in {currency}" if currency else f"{lacking[0]} lacks a purchase price"
+    if unpowered := [pool.chip.name for pool in site.pools if pool.system_kw is None]:
+        return f"the power of {unpowered[0]} is not known"
+    for pool in site.pools:
+        if (billed := gpus_billed(pool, bom)) < pool.gpus_fitted:
+            return f"the bill was changed to order {billed:,} of the {pool.gpus_fitted:,} {pool.chip.name} GPUs"
+    return None
+
+
+def _add_bill(ledger: Ledger, bom: Bom) -> float:
+    total = bom.total or 0
+    ledger.add(rules.PURCHASE_OF_BILL, total, total=total)
+    return total
+
+
+def _add_prices_a_gpu(ledger: Ledger, site: Site) -> float:
+    priced = [(pool, price) for pool in site.pools if (price := ledger.prices.purchase(pool.chip))]
+    for pool, price in priced:
+        key = f"{rules.OWNING.prefix}.per_gpu.{pool.chip.id.replace('/', ' ')}"
+        label = f"Purchase price, each {pool.chip.name}"
         source = f"Your choice: {price.source}" if price.source else "Your price"
         ledger.assume(key, label, price.per_gpu, ledger.prices.currency, "stated", source)
-    purchase = sum(lot.gpus_to_buy * price.per_gpu for lot, price in priced)
-    gpu_kw = sum(lot.gpus_to_buy * (lot.chip.power_w or 0) for lot in lots) / 1_000
-    nodes = sum(lot.nodes for lot in lots)
-    kw = KW_PER_GPU_KW * gpu_kw + BASE_KW * nodes
-    racks = round_up(kw / host.rack_kw)
-    each = " + ".join(f"{lot.gpus_to_buy:,} × {as_written(price.per_gpu)}" for lot, price in priced)
+    purchase = _by_prices_a_gpu(site, ledger.prices) or 0
+    each = " + ".join(f"{pool.gpus_fitted:,} × {as_written(price.per_gpu)}" for pool, price in priced)
     ledger.add(rules.PURCHASE, purchase, each=each)
-    ledger.add(rules.POWER, kw, "to_confirm", gpu_kw=gpu_kw, nodes=nodes)
-    ledger.add(rules.RACKS, racks, kw=kw, rack_kw=host.rack_kw)
-    return _Bought(purchase, kw, racks)
+    return purchase
 
 
-def _add_running(ledger: Ledger, bought: _Bought, host: Host) -> float:
-    purchase, kw, racks = bought
+def _add_running(ledger: Ledger, purchase: float, site: Site) -> float:
+    host, kw, racks = site.host, site.kw, site.rack_count
     inputs, currency = ledger.prices.inputs, ledger.prices.currency
     for name in ("life_years", "maintenance", *_DOLLAR_DEFAULTS):
         ledger.echo_price(rules.OWNING.prefix, name, rules.OWNING_SOURCE)
@@ -98,21 +140,30 @@ def _add_running(ledger: Ledger, bought: _Bought, host: Host) -> float:
     return running
 
 
-def _add_paybacks(ledger: Ledger, order: Order, purchase: float, running: float, api: Ranged | None) -> None:
-    life = 12 * ledger.prices.inputs.life_years
+def _add_paybacks(ledger: Ledger, order: Order, buying: Buying, api: Ranged | None) -> list[str]:
+    """How buying compares with each other way to pay, in words."""
+    (purchase, running, training), life = buying, 12 * ledger.prices.inputs.life_years
+    if purchase <= training:
+        return ["costs no more than renting the training run"]
+    on_rent, on_api = rules.PAYBACKS_WITH_TRAINING if training else (rules.PAYBACK_RENT, rules.PAYBACK_API)
     verdicts = []
     for rule, name, other in (
-        (rules.PAYBACK_RENT, "renting", exactly(order.rent) if order.rent else None),
-        (rules.PAYBACK_API, "the API", api),
+        (on_rent, "renting", exactly(order.rent) if order.rent else None),
+        (on_api, "the API", api),
     ):
         if other and other.low > running:
-            months = over(purchase, Ranged(*(each - running for each in other)))
-            ledger.ranged(rule, months, purchase=purchase, other=other.value, running=running)
+            months = over(purchase - training, Ranged(*(each - running for each in other)))
+            ledger.ranged(rule, months, purchase=purchase, training=training, other=other.value, running=running)
             late = ", past its useful life" if months.value > life else ""
             verdicts.append(f"beats {name} after {units.count(units.significant(months.value, 2), 'month')}{late}")
         elif other:
             verdicts.append(f"{'may never beat' if other.high > running else 'never beats'} {name}")
-    if verdicts:
-        bought, used = sum(lot.gpus_to_buy for lot in order.lots), order.serving_gpus
-        gpus = units.count(bought, "GPU") + (f" (whole machines, for the {used:,} in use)" if bought > used else "")
-        ledger.comparisons.append(f"Buying {gpus} for {ledger.shown(purchase)} {' and '.join(verdicts)}.")
+    return verdicts
+
+
+def _gpus_bought(gpus: int, order: Order, *, trains: bool) -> str:
+    used = sum(order.gpus) if trains else order.serving_gpus
+    notes = ["training's included" if trains else "serving's alone"] if order.run else []
+    notes += [f"whole machines, for the {used:,} in use"] if gpus > used else []
+    notes += [f"against the {used:,} that the rent is for"] if gpus < used else []
+    return units.count(gpus, "GPU") + (f" ({'; '.join(notes)})" if notes else "")

@@ -7,11 +7,10 @@ from nodehour.catalog import Chip
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import Reservation, reservation
 from nodehour.cost.traffic import gpus_paid_for, rent_per_month
-from nodehour.host.sharing import groups_for
-from nodehour.rounding import round_up
+from nodehour.host.pool import Pool
+from nodehour.host.site import Site
 from nodehour.scenario.servings import title_of
 from nodehour.serving.deployment import Deployment
-from nodehour.summary import Rows
 from nodehour.training.run import Run
 
 
@@ -23,12 +22,12 @@ class Lot:
     chip: Chip
     gpus: int
     nodes: int
-    gpus_to_buy: int
     rent: float | None
 
 
 @dataclass(frozen=True)
 class Order:
+    site: Site
     run: Run | None
     held: Reservation | None  # None also where no term covers the run
     training_nodes: int
@@ -61,27 +60,20 @@ class Order:
         return sum(lot.gpus for lot in self.lots)
 
 
-def order_for(
-    run: Run | None, deployments: Mapping[str, Deployment], prices: Prices, pools: Rows, *, share: bool
-) -> Order:
-    """`pools` are the host's sets of machines. Where it has picked a server, its counts stand."""
-    hosted, lots = {tuple(pool["workloads"]): pool for pool in pools}, []
-    for group in groups_for(deployments, share=share):
-        members = [deployments[key] for key in group.keys]
-        gpus, rents = sum(map(gpus_paid_for, members)), [rent_per_month(each, prices) for each in members]
-        chip, nodes = members[0].chip, max(group.machines, round_up(gpus / group.gpus_per_machine))
-        to_buy = nodes * group.gpus_per_machine if chip.comes_on_a_board else gpus
-        if pool := hosted.get(group.keys):
-            nodes, to_buy = pool["machines"], max(gpus, pool["gpus_ordered"])
-        lots.append(
-            Lot(
-                names=tuple(title_of(each.service.inputs) for each in members),
-                chip=chip,
-                gpus=gpus,
-                nodes=nodes,
-                gpus_to_buy=to_buy,
-                rent=sum(filter(None, rents)) if all(rents) else None,
-            )
-        )
-    nodes = hosted[("training",)]["machines"] if ("training",) in hosted else run.nodes if run else 0
-    return Order(run, reservation(run, run.term, prices) if run and run.term else None, nodes, tuple(lots))
+def order_for(site: Site, run: Run | None, deployments: Mapping[str, Deployment], prices: Prices) -> Order:
+    """The order for a site's machines. `run` is None where the training is left out."""
+    lots = tuple(_lot(pool, deployments, prices) for pool in site.pools if pool.demand.workload == "serving")
+    nodes = sum(pool.machines for pool in site.pools if pool.demand.workload == "training") if run else 0
+    return Order(site, run, reservation(run, run.term, prices) if run and run.term else None, nodes, lots)
+
+
+def _lot(pool: Pool, deployments: Mapping[str, Deployment], prices: Prices) -> Lot:
+    members = [deployments[member.key] for member in pool.demand.members]
+    rents = [rent_per_month(each, prices) for each in members]
+    return Lot(
+        names=tuple(title_of(each.service.inputs) for each in members),
+        chip=pool.chip,
+        gpus=sum(map(gpus_paid_for, members)),
+        nodes=pool.machines,
+        rent=sum(filter(None, rents)) if all(rents) else None,
+    )

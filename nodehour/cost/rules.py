@@ -1,6 +1,5 @@
 """The definitions of the cost and order lines."""
 
-from nodehour.catalog.power import BASE_KW, KW_PER_GPU_KW
 from nodehour.rules import Chapter
 from nodehour.units import SHARE
 
@@ -119,19 +118,15 @@ PURCHASE = OWNING.rule(
     "{each:GPUs bought × the price a GPU, over each chip}",
     note="GPUs that come on a board are bought in whole nodes.",
 )
-PURCHASE_OF_BILL = OWNING.variant(
-    PURCHASE, "{total:the bill of materials}", when="the deal only serves, and every row of its bill has a price"
-)
+PURCHASE_OF_BILL = OWNING.variant(PURCHASE, "{total:the bill of materials}", when="every row of the bill has a price")
 POWER = OWNING.rule(
     "power_kw",
     "Power of the machines",
     "kW",
-    f"{KW_PER_GPU_KW} × {{gpu_kw:the GPUs' kW}} + {BASE_KW} × {{nodes}}",
-    note="The most that they draw, as the Host page estimates it, taken for every hour.",
+    "{kw:the site's power}",
+    note="The most that they draw, with their switches, as the Host page counts it. It is taken for every hour.",
 )
-POWER_OF_SITE = OWNING.variant(POWER, "{kw:the host's power}", when="the bill of materials is the purchase")
-RACKS = OWNING.rule("racks", "Racks rented", "racks", "ceil({kw:power} ÷ {rack_kw:kW a rack})")
-RACKS_OF_SITE = OWNING.variant(RACKS, "{racks:the host's racks}", when="the bill of materials is the purchase")
+RACKS = OWNING.rule("racks", "Racks rented", "racks", "{racks:the site's racks}")
 RUNNING = OWNING.rule(
     "running_per_month",
     "Running cost a month",
@@ -146,4 +141,12 @@ _IF_LOWER = "running them costs less than that"
 PAYBACK_RENT = OWNING.rule("payback_on_rent", "Buying beats rent after", "months", _PAYBACK % "rent", when=_IF_LOWER)
 PAYBACK_API = OWNING.rule(
     "payback_on_api", "Buying beats the API after", "months", _PAYBACK % "API bill", when=_IF_LOWER
+)
+PAYBACKS_WITH_TRAINING = tuple(
+    OWNING.variant(
+        rule,
+        f"({{purchase}} − {{training:training cost}}) ÷ ({{other:{other}}} − {{running:running cost}})",
+        when="the purchase includes the training machines",
+    )
+    for rule, other in ((PAYBACK_RENT, "rent"), (PAYBACK_API, "API bill"))
 )

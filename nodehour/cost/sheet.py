@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from functools import partial
 
 from nodehour import units
+from nodehour.bill import Bom
 from nodehour.catalog.terms import spoken
 from nodehour.cost import rules
 from nodehour.cost.api import compare_with_api
-from nodehour.cost.buying import compare_with_buying
+from nodehour.cost.buying import Buying, compare_with_buying
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.order import Order, order_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.tables import order_rows, ways_to_pay_rows
+from nodehour.host.bom import gpus_billed
+from nodehour.host.site import Site
 from nodehour.ranged import Ranged
 from nodehour.rules import summed
-from nodehour.scenario import Scenario
-from nodehour.scenario.host import Host
 from nodehour.serving.deployment import Deployment
 from nodehour.summary import Sheet
 from nodehour.training.run import Run
@@ -27,27 +28,23 @@ _HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNE
 
 
 def deal_sheet(
-    scenario: Scenario,
-    run: Run | None,
-    deployments: Mapping[str, Deployment],
-    sheets: Mapping[str, Sheet],
-    prices: Prices,
+    site: Site, run: Run | None, deployments: Mapping[str, Deployment], sheets: Mapping[str, Sheet], prices: Prices
 ) -> Sheet:
     """It has no state of its own: whatever falls short is a finding of one of `sheets`."""
     ledger = Ledger("deal", prices)
     is_open = "training" in sheets and sheets["training"].gpus is None
-    host = sheets.get("host")
-    pools = host.tables["pools"]() if host and host.tables else []
-    order = order_for(None if is_open else run, deployments, prices, pools, share=scenario.share_machines)
+    bom = sheets["host"].bom if "host" in sheets else Bom()
+    order = order_for(site, None if is_open else run, deployments, prices)
     if not order.gpus:
         return ledger.finish(sheets["training"].answer, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     if is_open:
         ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
     _add_totals(ledger, order)
     # A run with no size may still have machines on the bill, which then holds more than the order does.
-    bill_trains = any("training" in pool["workloads"] for pool in pools)
-    ordered = sum(pool["gpus_ordered"] for pool in pools)
-    if ordered > sum(order.gpus) and not (is_open and bill_trains):
+    bill_trains = any(pool.demand.workload == "training" for pool in site.pools)
+    ordered = sum(pool.gpus_fitted for pool in site.pools)
+    is_as_sized = bom.rows and ordered == sum(gpus_billed(pool, bom) for pool in site.pools)
+    if is_as_sized and ordered > sum(order.gpus) and not (is_open and bill_trains):
         ledger.comparisons.append(f"The bill of materials has {ordered:,} GPUs, since its machines come whole.")
     if any(not (each.plan or each.desk.is_sized) for each in deployments.values()):
         ledger.comparisons.append(
@@ -55,7 +52,7 @@ def deal_sheet(
         )
     if deployments:
         api = compare_with_api(ledger, order, deployments, sheets)
-        buying = compare_with_buying(ledger, order, api, scenario.host or Host(), None if bill_trains else host)
+        buying = compare_with_buying(ledger, order, api, bom)
         _add_ways_to_pay(ledger, order.rent, buying, api)
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(order_rows, order, ledger)
@@ -78,11 +75,13 @@ def _add_totals(ledger: Ledger, order: Order) -> None:
         ledger.add(rules.FIRST_YEAR, cost + 12 * rent, training=cost, rent=rent)
 
 
-def _add_ways_to_pay(
-    ledger: Ledger, rent: float | None, buying: tuple[float, float] | None, api: Ranged | None
-) -> None:
-    prices = ledger.prices
-    ways = {"Rent": rent and (0, rent), "Buy": buying, "API": api and (0, api.value)}
+def _add_ways_to_pay(ledger: Ledger, rent: float | None, buying: Buying | None, api: Ranged | None) -> None:
+    prices, training = ledger.prices, buying.training_saved if buying else 0
+    ways = {
+        "Rent": rent and (training, rent),
+        "Buy": buying and (buying.purchase, buying.running_per_month),
+        "API": api and (training, api.value),
+    }
     if len(known := {name: way for name, way in ways.items() if way}) > 1:
         ledger.tables["ways_to_pay"] = partial(ways_to_pay_rows, known, 12 * prices.inputs.life_years, prices.currency)
 

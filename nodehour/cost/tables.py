@@ -42,6 +42,7 @@ def ways_to_pay_rows(ways: dict[str, tuple[float, float]], months: float, curren
     rows = [row for way in ways for row in (point(way, 0.0), point(way, months, way))]
     purchase, running = ways.get("Buy", (0, 0))
     rival = min((way for way in ways if way != "Buy"), key=lambda way: ways[way][1])
-    if purchase and ways[rival][1] > running and (even := purchase / (ways[rival][1] - running)) <= months:
+    further, saved = purchase - ways[rival][0], ways[rival][1] - running
+    if further > 0 and saved > 0 and (even := further / saved) <= months:
         rows.append(point(rival, even, f"Even at {units.count(units.significant(even, 2), 'month')}", is_even=True))
     return rows

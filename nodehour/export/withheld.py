@@ -26,11 +26,11 @@ def with_used_prices(stated: Stated, summary: Summary, catalog: Catalog) -> Stat
         return stated
     scenario, used = read_scenario(stated), rates_used(summary.sheets.values())
     chip = catalog.including(scenario).find_chip
-    served = [chip(serving.chip) for serving in scenario.servings]
+    in_use = [chip(workload.chip) for workload in (scenario.training, *scenario.servings) if workload]
     lists = {
         "rates": [each for each in stated["pricing"].get("rates", ()) if Rate(**each) in used],
         "card_rates": [each for each in stated["pricing"].get("card_rates", ()) if Rate(**each) in used],
-        "purchases": [each for each in stated["pricing"].get("purchases", ()) if chip(each["chip"]) in served],
+        "purchases": [each for each in stated["pricing"].get("purchases", ()) if chip(each["chip"]) in in_use],
     }
     pricing = _without(stated["pricing"], *lists) | {name: rows for name, rows in lists.items() if rows}
     return {**stated, "pricing": pricing} if pricing else _without(stated, "pricing")

@@ -75,6 +75,14 @@ def _sized_rows(site: Site, catalog: Catalog) -> Iterator[BomRow]:
         yield from _licence_rows(program, site)
 
 
+def gpus_billed(pool: Pool, bom: Bom) -> int:
+    """The GPUs that the bill orders for these machines, after the user's changes to its servers or cards."""
+    rows = [each for each in bom.rows if each.id.startswith((f"{pool.demand.key}/server/", f"{pool.demand.key}/gpu/"))]
+    kind = "gpu" if pool.takes_cards and pool.most_gpus else "server"
+    counted = next((each for each in rows if each.kind == kind and each.sized_quantity), None)
+    return pool.gpus_fitted * counted.quantity // (counted.sized_quantity or 1) if counted else pool.gpus_fitted
+
+
 def _confirmed_at(of: BomRow, link: str | None) -> BomRow:
     return replace(of, link=link, link_kind="confirm here") if link and of.quantity and not of.link else of
 

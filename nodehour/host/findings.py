@@ -82,7 +82,9 @@ def compare_with_cluster(section: Section, training: Sheet, site: Site) -> None:
         here = max(1, room_for(servers, site.host.rack_kw, site.host.rack_units))
         if here != assumed.value:
             text = f"The cluster layout assumes {count(float(assumed.value), 'server')} a rack; this site takes {here}."
-            section.find("racks_differ", "feasible", text, "The racks counted here are the ones to order.")
+            advice = "The racks counted here are the ones to order."
+            fix = Fix(f"{advice} Lay the run out on {here} a rack.", {"training.site.servers_per_rack": here})
+            section.find("racks_differ", "feasible", text, advice, fix)
     if (spare := lines.get("cluster.spare_nodes")) and not pool.inputs.machines:
         _advise_spares(section, int(spare.value))
 

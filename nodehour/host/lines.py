@@ -239,7 +239,8 @@ def add_site(sheet: Worksheet, site: Site) -> None:
     of_servers = sum(racks.count for racks in site.racks if racks.contents[0].role == "Server")
     sheet.add(rules.RACKS, site.rack_count, power_basis, servers=of_servers, others=site.rack_count - of_servers)
     add_sum(rules.RACK_UNITS, lambda each: each.rack_units, _basis(all(pool.server.rack_units for pool in site.pools)))
-    add_sum(rules.POWER, lambda each: each.kw, power_basis)
+    servers_kw = sum(each.count * each.kw for each in servers)
+    sheet.add(rules.POWER, site.kw, power_basis, servers=servers_kw, others=site.kw - servers_kw)
     sheet.add(rules.FACILITY_POWER, site.kw * site.host.pue, power_basis, power=site.kw, pue=site.host.pue)
     if all(each.kg for each in servers):
         add_sum(rules.WEIGHT, lambda each: each.kg or 0, _basis(all(each.kg for each in others)))

@@ -30,7 +30,10 @@ class Need:
         demand, inputs = self.demand, self.inputs
         most = server.max_gpus if server.id == UNLISTED else self.catalog.gpus_taken(server, demand.chip)
         slots = most or server.max_gpus
-        per_machine = min(slots, inputs.gpus_per_machine or demand.stated_gpus_per_machine or slots)
+        # A replica or a job that spans machines was laid out for the plan's own, and keeps that layout in larger ones.
+        spans = max(member.placement.gpus_per_replica for member in demand.members) > slots
+        usual = demand.placement.gpus_per_machine if spans else slots
+        per_machine = min(slots, inputs.gpus_per_machine or demand.stated_gpus_per_machine or usual)
         placed = replace(demand, placement=demand.placement._replace(gpus_per_machine=per_machine))
         if server.build is None:
             build = "fixed" if demand.chip.unified_memory else "board" if demand.chip.comes_on_a_board else "cards"

@@ -11,11 +11,8 @@ from nodehour.host.bom import bom_for
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.shared_budgets import SharedBudgets
 from nodehour.host.shared_lines import add_shared_budgets, packing
-from nodehour.host.site import Site, site_for
-from nodehour.remembered import Remembered
+from nodehour.host.site import Site
 from nodehour.rounding import within
-from nodehour.scenario.host import Host
-from nodehour.serving.deployment import Deployment
 from nodehour.summary import Sheet
 from nodehour.training.cluster import Cluster
 from nodehour.worksheet import Worksheet
@@ -27,18 +24,9 @@ _HEADLINE_OF_SEVERAL = (rules.ALL_MACHINES.key, rules.ALL_GPUS.key, rules.RACKS.
 _KINDS_NAMED = 3
 
 
-def host_sheet(
-    host: Host,
-    deployments: Mapping[str, Deployment],
-    cluster: Cluster | None,
-    upstream: Mapping[str, Sheet],
-    catalog: Catalog,
-    *,
-    share: bool,
-    earlier: Remembered,
-) -> Sheet:
+def host_sheet(site: Site, cluster: Cluster | None, upstream: Mapping[str, Sheet], catalog: Catalog) -> Sheet:
     """`upstream` holds the workloads' own sheets."""
-    site, sheet = site_for(host, deployments, cluster, catalog, share=share, earlier=earlier), Worksheet("host")
+    sheet = Worksheet("host")
     if cluster and cluster.run is None:
         text = "The training run has no size yet, so it has no machines."
         sheet.find("training_short", "conditional", text, "Mend that first, under Training.")

@@ -1,7 +1,7 @@
 """Everything that is installed: each workload's machines and network, the management nodes, and the racks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nodehour.catalog import Catalog
@@ -117,3 +117,16 @@ def site_for(
         same=[catalog, cluster],
     )
     return Site(host, stack, (*serving, *training))
+
+
+def site_of_usual_nodes(
+    deployments: Mapping[str, Deployment],
+    cluster: Cluster | None,
+    catalog: Catalog,
+    *,
+    share: bool,
+    earlier: Remembered,
+) -> Site:
+    """The site of a deal that states no host: no server is chosen, so each chip stands in its usual node."""
+    bare = earlier.result("catalog without servers", lambda: replace(catalog, servers={}), same=[catalog])
+    return site_for(Host(), deployments, cluster, bare, share=share, earlier=earlier)

@@ -38,8 +38,9 @@ def price_inputs(explored: Exploration, workload: str) -> None:
         if not serving.service.inputs.is_monthly:
             _duty_cycle(explored, workload)
     widgets.section("Other chips and your rate card", partial(_other_chips, chip))
-    if serving:
+    if explored.sized.deployments:
         widgets.section("Buying instead", partial(_buying, chip))
+    if serving:
         widgets.section("An API's price a token", _api)
 
 

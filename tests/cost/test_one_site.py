@@ -1,0 +1,107 @@
+"""The order takes its machines, GPUs, racks, power and price from the site, so no two parts of a summary differ."""
+
+import re
+
+import pytest
+
+import nodehour
+from tests.deals_at_random import CHIPS, deal_at_random
+from tests.working import check_summary
+
+L8, L70 = "meta-llama/Llama-3.1-8B-Instruct", "meta-llama/Llama-3.3-70B-Instruct"
+PRICING = {
+    "rates": [{"chip": chip, "per_gpu_hour": 3} for chip in sorted(set(CHIPS))],
+    "purchases": [{"chip": chip, "per_gpu": 30_000} for chip in sorted(set(CHIPS))],
+}
+THREE_SERVERS = {"model": L70, "chip": "h200", "replicas": 6, "engine": {"tp": 4}}
+RUN = {"parameters": 7e9, "tokens": 1e11, "gpus": 16, "chip": "h200"}
+
+
+def sized(**scenario):
+    summary = nodehour.size({"host": {}, "pricing": PRICING, **scenario})
+    check_summary(summary)
+    return summary, {key: line.value for key, line in summary.lines.items()}
+
+
+def with_priced_bill(scenario, **server):
+    rows = [row for row in nodehour.size(scenario).bom.rows if row.quantity]
+    overrides = [{"row": row.id, "unit_price": 1_000, **(server if row.kind == "server" else {})} for row in rows]
+    return {**scenario, "host": {**scenario["host"], "overrides": overrides}}
+
+
+def said(summary):
+    return " ".join(summary.sheets["deal"].comparisons)
+
+
+def test_machines_gpus_racks_power_and_price_are_equal_wherever_they_appear():
+    compared = 0
+    for seed in range(40):
+        scenario = {"host": {}, **deal_at_random(seed), "pricing": PRICING}
+        summary, found = sized(**(with_priced_bill(scenario) if seed % 2 else scenario))
+        pools = summary.sheets["host"].tables["pools"]()
+        machines, gpus = (sum(pool[name] for pool in pools) for name in ("machines", "gpus_ordered"))
+        assert found["deal.nodes"] == machines == found.get("host_site.machines", machines), seed
+        assert sum(row["nodes"] for row in summary.sheets["deal"].tables["order"]()) == machines
+        if not any(each.code in ("host.replanned", "host.replica_too_large") for each in summary.findings):
+            for pool in pools:
+                assert pool["gpus_in_use"] == sum(summary.sheets[key].gpus for key in pool["workloads"]), seed
+        if "deal_owning.purchase" in found:
+            compared += 1
+            assert found["deal_owning.power_kw"] == found["host_site.power_kw"], seed
+            assert found["deal_owning.racks"] == found["host_site.racks"], seed
+            assert found["deal_owning.purchase"] == (summary.bom.total if seed % 2 else 30_000 * gpus), seed
+            assert re.search(rf"Buying {gpus:,} GPUs?\b", said(summary)), seed
+    assert compared >= 25
+
+
+def test_racks_of_trays_are_charged_as_the_host_counts_them():
+    _, found = sized(serving={"model": L70, "chip": "gb200", "replicas": 30, "engine": {"tp": 2}})
+    assert (found["deal_owning.racks"], found["deal_owning.power_kw"]) == (2, found["host_site.power_kw"])
+    assert found["deal_owning.purchase"] == 72 * 30_000
+
+
+def test_a_run_keeps_its_nodes_in_servers_with_more_slots():
+    _, found = sized(training={"model": L8, "chip": "l40s", "tokens": 1e11, "gpus": 256})
+    assert found["host.machines"] == found["training.nodes"] == found["deal.nodes"] == 32
+
+
+def test_replicas_that_span_machines_keep_their_gpus_in_servers_with_more_slots():
+    summary, found = sized(
+        serving={"parameters": 2.2e11, "chip": "a100-80-pcie", "users": 190, "prompt_tokens": 55_000}
+    )
+    assert sum(row.quantity for row in summary.bom.rows if row.kind == "gpu") == found["deal.gpus"]
+
+
+def test_a_priced_bill_is_the_purchase_and_a_price_a_gpu_that_differs_is_remarked_on():
+    summary, found = sized(**with_priced_bill({"serving": THREE_SERVERS, "host": {}}))
+    assert found["deal_owning.purchase"] == summary.bom.total
+    (remark,) = [each for each in summary.findings if each.code == "host.price_a_gpu_differs"]
+    assert "720,000" in remark.text
+    agreeing = {"purchases": [{"chip": "h200", "per_gpu": summary.bom.total / 24}]}
+    summary, _ = sized(**with_priced_bill({"serving": THREE_SERVERS, "host": {}}), pricing=agreeing)
+    assert "host.price_a_gpu_differs" not in [each.code for each in summary.findings]
+
+
+@pytest.mark.parametrize("host", [{}, None])
+def test_the_purchase_includes_the_training_machines_and_saves_their_rent(host):
+    summary, found = sized(serving=THREE_SERVERS, training=RUN, host=host)
+    assert found["deal_owning.purchase"] == 40 * 30_000
+    months = (40 * 30_000 - found["deal.training_cost"]) / (24 * 730 * 3 - found["deal_owning.running_per_month"])
+    assert found["deal_owning.payback_on_rent"] == pytest.approx(months)
+    (even,) = [row for row in summary.sheets["deal"].tables["ways_to_pay"]() if row["is_even"]]
+    assert even["x"] == pytest.approx(months)
+
+
+def test_serving_is_bought_alone_where_the_training_chip_has_no_price():
+    pricing = {**PRICING, "purchases": [{"chip": "h200", "per_gpu": 30_000}]}
+    summary, found = sized(serving=THREE_SERVERS, training={**RUN, "chip": "b200"}, pricing=pricing)
+    assert "Buying 24 GPUs (serving's alone)" in said(summary)
+    assert found["deal_owning.power_kw"] == sized(serving=THREE_SERVERS)[1]["host_site.power_kw"]
+
+
+def test_a_changed_bill_buys_the_gpus_that_it_orders():
+    scenario = {"serving": THREE_SERVERS, "host": {}}
+    fewer, found = sized(**with_priced_bill(scenario, quantity=1))
+    assert "deal_owning.purchase" not in found
+    assert "the bill was changed to order 8 of the 24 H200 GPUs" in said(fewer)
+    assert "Buying 32 GPUs" in said(sized(**with_priced_bill(scenario, quantity=4))[0])
