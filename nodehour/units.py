@@ -112,6 +112,11 @@ def duration(hours: float) -> str:
     return f"{figure(days, 2)} days" if days < 1_000 else f"{compact(days / 365, 2)} years"
 
 
+def duration_span(low_hours: float, high_hours: float) -> str:
+    low, high = duration(low_hours), duration(high_hours)
+    return f"{low.removesuffix(' ' + high.split()[-1])} to {high}"
+
+
 def count(number: float, noun: str) -> str:
     return f"{figure(number)} {noun}{'' if number == 1 else 's'}"
 

@@ -48,6 +48,8 @@ def dates_and_terms(mode: str) -> None:
 def more_assumptions() -> None:
     if at_peak:
         widgets.inputs("training", "utilisation", "margin")
+    elif has_model or deal.is_stated("training.speed"):
+        widgets.segments("training.speed")
     if deal.is_stated("training.text_gb"):
         widgets.box("training.bytes_per_token")
     if deal.is_stated("training.parameters"):
@@ -89,7 +91,8 @@ with left:
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
     if not at_peak:
-        widgets.inputs("training", "utilisation", "margin")
+        assumes = not (has_model and deal.value("training.speed") == "predicted")
+        widgets.inputs("training", *(["utilisation"] if assumes else []), "margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     if has_model:
         widgets.section("Memory and speed", memory_and_speed)

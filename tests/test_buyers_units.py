@@ -146,9 +146,10 @@ def test_a_tender_with_no_basis_is_asked_about_and_shown_both_ways():
 
 @pytest.mark.parametrize("basis", ["peak", "achieved"])
 def test_a_model_turns_a_tender_into_tokens_that_take_the_same_hours(basis):
-    sheet = training(**TENDER, flops_basis=basis, parameters="70B")
+    sheet = training(**TENDER, flops_basis=basis, parameters="70B", speed="assumed")
     tokens, hours = values(sheet, "training", "tokens", "gpu_hours")
-    assert values(training(parameters="70B", tokens=tokens), "training", "gpu_hours") == [pytest.approx(hours)]
+    by_tokens = training(parameters="70B", tokens=tokens, speed="assumed")
+    assert values(by_tokens, "training", "gpu_hours") == [pytest.approx(hours)]
 
 
 @pytest.mark.parametrize(

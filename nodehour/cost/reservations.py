@@ -1,7 +1,7 @@
 """Ways to reserve GPUs for one run: so many GPUs for one term."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from nodehour import units
 from nodehour.catalog.terms import spoken
@@ -9,7 +9,8 @@ from nodehour.cost.prices import Prices
 from nodehour.rounding import within
 from nodehour.scenario.custom import Term
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.training.forecast import Measurement, forecast_if_it_fits
+from nodehour.training import desk
+from nodehour.training.count import gpus_that_do, round_count
 from nodehour.training.run import Run
 
 
@@ -37,6 +38,25 @@ class Reservation:
         allowed = self.run.job.window.hours
         return allowed is None or within(self.run.wall_clock_hours, allowed)
 
+    @property
+    def is_too_slow(self) -> bool:
+        """Whether even the quick end of the predicted range misses the window, or the longest term."""
+        forecast, job = self.run.forecast, self.run.job
+        return bool(forecast and not within(forecast.hours_at(forecast.fast), job.hours_allowed(job.window.open_hours)))
+
+    def changes_from(self, now: Run) -> dict[str, object]:
+        """The inputs of `training` that turn `now` into this. None makes one not stated."""
+        run = self.run
+        changes: dict[str, object] = {"gpus": run.gpus}
+        if run.chip is not now.chip:
+            changes |= {"chip": run.chip.id, "bf16_tflops": None}
+        if run.job.inputs.speed != now.job.inputs.speed:
+            changes |= {"speed": run.job.inputs.speed, "utilisation": None}
+        shortest = desk.shortest_term(run.job.terms, run.wall_clock_hours)
+        if self.term != shortest or now.job.inputs.term:
+            changes["term"] = self.term.name if self.term != shortest else None
+        return changes
+
     def __str__(self) -> str:
         return f"{units.count(self.run.gpus, f'{self.run.chip.name} GPU')} for a {spoken(self.term)} term"
 
@@ -53,17 +73,20 @@ def cheapest_for(run: Run, prices: Prices) -> Reservation | None:
     return min(priced, key=lambda each: each.cost or 0) if priced else next(iter(covering), None)
 
 
+def hours_in_each_term(run: Run) -> set[float]:
+    return {min(term.hours, run.job.window.open_hours or math.inf) for term in run.job.terms}
+
+
 def fewest_for_each_term(run: Run) -> set[int]:
     """The counts that just finish inside each term and the window."""
-    window = run.job.window.open_hours
-    counts = {run.gpus_within(min(term.hours, window or term.hours)) for term in run.job.terms}
-    return {run.gpus_that_fit(count) for count in counts if count <= most_gpus(run)}
+    counts, most = (gpus_that_do(run, hours) for hours in hours_in_each_term(run)), most_gpus(run)
+    return {gpus for gpus in counts if gpus and gpus <= most}
 
 
 def most_gpus(run: Run) -> int:
     """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
     shortest = run.job.inputs.shortest_months
-    return run.gpus_within(shortest * units.HOURS_PER_MONTH) if shortest else MAX_GPUS
+    return (gpus_that_do(run, shortest * units.HOURS_PER_MONTH) if shortest else None) or MAX_GPUS
 
 
 def fits(run: Run) -> bool:
@@ -72,12 +95,12 @@ def fits(run: Run) -> bool:
 
 def cheapest_in_time(run: Run, prices: Prices) -> Reservation | None:
     """On this chip."""
-    found = filter(None, (cheapest_for(replace(run, gpus=gpus), prices) for gpus in fewest_for_each_term(run)))
+    found = filter(None, (cheapest_for(run.on(gpus), prices) for gpus in fewest_for_each_term(run)))
     ranked = sorted(found, key=lambda each: each.rank)
     return next((each for each in ranked if each.in_time and fits(each.run)), None)
 
 
-def sooner_and_cheaper(run: Run, measurement: Measurement | None, prices: Prices) -> Reservation | None:
+def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
     """More GPUs can drop a run into a shorter term, and so cost less. It must also hold at the predicted speed."""
     if run.term is None or run.job.window.closes_before_start:
         return None
@@ -87,15 +110,18 @@ def sooner_and_cheaper(run: Run, measurement: Measurement | None, prices: Prices
         return (each.cost or math.inf) if now.cost else each.gpu_hours
 
     def saves(each: Reservation) -> bool:
-        return run.gpus < each.run.gpus <= most_gpus(run) and not within(amount(now), amount(each))
+        return run.gpus < each.run.gpus and not within(amount(now), amount(each)) and each.run.gpus <= most_gpus(run)
 
-    # This runs with every sizing, so a layout is searched only for a count that the desk finds cheaper.
-    by_desk = (
-        reservation(replace(run, gpus=run.gpus_within(min(term.hours, run.job.window.hours or math.inf))), term, prices)
-        for term in run.job.terms
-    )
-    for each in sorted(filter(saves, by_desk), key=amount):
-        forecast = forecast_if_it_fits(each.run, measurement)
-        if fits(each.run) and (not forecast or within(forecast.hours_at(forecast.speed), each.allowed_hours)):
+    def at_this_speed(term: Term) -> Reservation:
+        hours = min(term.hours, run.job.window.hours or math.inf)
+        gpus = desk.gpus_within(hours, run.gpu_hours, run.chip.gpus_per_node)
+        return reservation(run.on(round_count(run, gpus) if run.sized_on else gpus), term, prices)
+
+    # This runs with every sizing, so only one count is laid out for a term, and only if it would be cheaper.
+    for each in sorted(filter(saves, map(at_this_speed, run.job.terms)), key=amount):
+        forecast = each.run.forecast
+        hours = max(each.run.wall_clock_hours, forecast.hours_at(forecast.speed) if forecast else 0)
+        is_sooner = not within(run.wall_clock_hours, each.run.wall_clock_hours)
+        if fits(each.run) and is_sooner and within(hours, each.allowed_hours):
             return each
     return None

@@ -1,14 +1,18 @@
 """What a training run costs, and whether the budget covers it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from nodehour import units
 from nodehour.cost import rules
 from nodehour.cost.ledger import Ledger
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import Reservation, cheapest_in_time, reservation, sooner_and_cheaper
 from nodehour.money import money
-from nodehour.rounding import within
-from nodehour.summary import Sheet
+from nodehour.rounding import round_up, within
+from nodehour.summary import Fix, Sheet
 from nodehour.training.cluster import Cluster
+from nodehour.training.headline import headline
 from nodehour.training.run import Run
 
 
@@ -23,11 +27,13 @@ def with_training_cost(sheet: Sheet, cluster: Cluster, prices: Prices) -> Sheet:
         _add_cost(ledger, held, held.cost, rate.per_gpu_hour)
         ledger.comparisons.append(f"The term costs {ledger.shown(held.cost)} at {prices.described(rate)}.")
         _check_budget(ledger, run, held.cost)
+        if not within(held.cost, prices.inputs.budget or held.cost):
+            sheet = replace(sheet, answer=headline(run, over_budget=True))
     elif prices.inputs.budget:
         text = f"The budget cannot be checked without a price for {run.chip.name}."
         ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
         ledger.ask_for_rate(run.chip)
-    if better := sooner_and_cheaper(run, cluster.measurement, prices):
+    if better := sooner_and_cheaper(run, prices):
         ledger.remark("sooner_and_cheaper", _how_it_beats(better, held, prices.currency))
     return ledger.appended_to(sheet)
 
@@ -56,12 +62,24 @@ def _check_budget(ledger: Ledger, run: Run, cost: float) -> None:
     ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
     if within(cost, budget):
         return
-    best = cheapest_in_time(run, ledger.prices)
-    if not (best and best.cost and best.cost < cost):
-        fix = f"Nothing on {run.chip.name} costs less in the time: raise the budget, train less, or try another chip."
-    elif within(best.cost, budget):
-        fix = f"{best} would cost {ledger.shown(best.cost)} and take {units.duration(best.run.wall_clock_hours)}."
-    else:
-        fix = f"The least is {ledger.shown(best.cost)}, with {best}."
     text = f"The reservation costs {ledger.shown(cost)}, which is {ledger.shown(cost - budget)} over the budget."
-    ledger.find("over_budget", "insufficient", text, fix)
+    advice = "Raise the budget, train less, or try another chip."
+    ledger.find("over_budget", "insufficient", text, advice, *_within_budget(ledger, run, cost, budget))
+
+
+def _within_budget(ledger: Ledger, run: Run, cost: float, budget: float) -> Iterator[Fix]:
+    """The cheapest reservation in time, with a larger budget if even that is over; or else this one's own cost."""
+    best = cheapest_in_time(run, ledger.prices)
+    if best and best.cost and best.cost < cost:
+        changes = {f"training.{name}": value for name, value in best.changes_from(run).items()}
+        takes = f"{best} would cost {ledger.shown(best.cost)} and take {units.duration(best.run.wall_clock_hours)}."
+        if within(best.cost, budget):
+            yield Fix(takes, changes)
+        else:
+            least = f"The least is {ledger.shown(best.cost)}, with {best}: take those, and raise the budget to that."
+            yield Fix(least, changes | _budget(best.cost))
+    yield Fix(f"Raise the budget to {money(round_up(cost), ledger.prices.currency)}.", _budget(cost))
+
+
+def _budget(cost: float) -> dict[str, object]:
+    return {"pricing.budget": round_up(cost)}

@@ -12,7 +12,7 @@ from nodehour.scenario.training import Training
 from nodehour.serving.plan import Plan
 from nodehour.serving.service import Service
 from nodehour.serving.speed import Estimate
-from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.forecast import desk_utilisation
 from nodehour.training.run import Run
 
 IF_STATED, IF_NOT_STATED = (0.75, 1.25), (0.5, 2)
@@ -52,7 +52,7 @@ def _scaled(inputs: Training | Serving, name: str, question: str = "", value: fl
     return _tried(inputs, name, question, *(min(most, max(least, each)) for each in values))
 
 
-def training_assumptions(run: Run, forecast: Forecast | None) -> Iterator[Assumption]:
+def training_assumptions(run: Run) -> Iterator[Assumption]:
     inputs, window = run.job.inputs, run.job.window
     if inputs.flops:
         yield _tried(inputs, "flops_basis", "Are the FLOPs counted at peak, or achieved?", "peak", "achieved")
@@ -64,13 +64,15 @@ def training_assumptions(run: Run, forecast: Forecast | None) -> Iterator[Assump
         yield _scaled(inputs, "tokens", "How many tokens will the run see?", run.job.tokens)
     if not inputs.at_peak:
         asked = "What utilisation has the team reached on a like chip?"
-        if forecast:
+        if forecast := run.forecast:
             shares = (round(desk_utilisation(run, speed), 2) or 0.01 for speed in (forecast.slow, forecast.fast))
-            yield _tried(inputs, "utilisation", asked, *shares)
+            trials = {units.percent(share, 3): {"utilisation": share, "speed": None} for share in shares}
+            question = "" if inputs.stated("utilisation") else asked
+            yield Assumption("utilisation", about(Training, "utilisation").label, question, dict(trials))
         else:
             yield _tried(inputs, "utilisation", asked, *(inputs.utilisation * each for each in IF_STATED))
         yield _scaled(inputs, "margin", "How much time went on restarts, checkpoints and evaluations in past runs?")
-    if inputs.method != "full" and not inputs.flops:
+    if inputs.method != "full" and not (inputs.flops or run.sized_on):
         yield _tried(inputs, "lora_fraction", "Has the team timed adapters against full training?", 0.5, 1)
     yield from (_scaled(inputs, name) for name in ("weeks", "months") if inputs.stated(name))
     if window.has_start_range and window.earliest_start:

@@ -14,7 +14,8 @@ from nodehour.errors import InputError
 from nodehour.money import money
 from nodehour.rounding import round_down, within
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.training.run import Run, run_on
+from nodehour.training.count import run_on
+from nodehour.training.run import Run
 
 NEAR_POINTS = 5
 NEAR_PERCENT = 10
@@ -26,8 +27,8 @@ def training_cliffs(run: Run, prices: Prices) -> Iterator[str]:
     inputs, window = run.job.inputs, run.job.window.hours
     if inputs.at_peak or run.term is None or (window is not None and not within(run.wall_clock_hours, window)):
         return
-    for points in range(1, min(NEAR_POINTS, round_down(50 * inputs.utilisation)) + 1):
-        lower = inputs.model_copy(update={"utilisation": inputs.utilisation - points / 100})
+    for points in range(1, min(NEAR_POINTS, round_down(50 * run.utilisation)) + 1):
+        lower = inputs.model_copy(update={"utilisation": run.utilisation - points / 100, "speed": "assumed"})
         if step := _step(run, run_on(replace(run.job, inputs=lower), run.chip, run.peak_tflops), prices):
             yield f"{units.count(points, 'point')} less utilisation {step}."
             return

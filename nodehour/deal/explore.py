@@ -23,7 +23,6 @@ from nodehour.scenario import Scenario
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.sizing import Sized, work_out
 from nodehour.summary import Finding, Line, Rows, Summary, part_of, plain_key, worst_first
-from nodehour.training.forecast import Forecast, Measurement, forecast_if_it_fits
 from nodehour.training.run import Run
 
 TRAINING = "training"
@@ -58,13 +57,6 @@ class Exploration:
         """None while the training has no size."""
         cluster = self.sized.cluster
         return cluster.run if cluster and self.sized.sheets[TRAINING].gpus else None
-
-    def _forecast(self, run: Run) -> Forecast | None:
-        return forecast_if_it_fits(run, self._measurement)
-
-    @property
-    def _measurement(self) -> Measurement | None:
-        return self.sized.cluster.measurement if self.sized.cluster else None
 
     @cached_property
     def summary(self) -> Summary:
@@ -125,10 +117,10 @@ class Exploration:
     @cached_property
     def better(self) -> tuple[str, Option] | None:
         """A reservation that is both sooner and cheaper than the one in use, and the sentence that says so."""
-        if not (self.run and (held := sooner_and_cheaper(self.run, self._measurement, self.prices))):
+        if not (self.run and (held := sooner_and_cheaper(self.run, self.prices))):
             return None
         said = next(each for each in self.sized.sheets[TRAINING].findings if each.code.endswith("sooner_and_cheaper"))
-        return said.text, option_for(held, self.run, self._measurement, self.prices)
+        return said.text, option_for(held, self.run, self.prices)
 
     def options(self, workload: str, *, every_chip: bool = False, predicted: bool = False) -> Options | None:
         """None for a run with no size, and for serving by the rule of thumb, which predicts no speed."""
@@ -147,7 +139,7 @@ class Exploration:
         if deployment := sized.deployments.get(workload):
             return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None
         if self.run:
-            return training_options(self.run, self._measurement, self.prices, chips, predicted=predicted)
+            return training_options(self.run, self.prices, chips, predicted=predicted)
         return None
 
     def tornado(self, workload: str) -> Tornado | None:
@@ -155,7 +147,7 @@ class Exploration:
             if deployment := self.sized.deployments.get(workload):
                 self._tornadoes[workload] = serving_tornado(deployment, self.prices)
             elif self.run:
-                self._tornadoes[workload] = training_tornado(self.run, self._forecast(self.run), self.prices)
+                self._tornadoes[workload] = training_tornado(self.run, self.prices)
         return self._tornadoes.get(workload)
 
     @cached_property
@@ -173,12 +165,11 @@ class Exploration:
             ]
         if self.run is None:
             return []
-        run = replace(self.run, gpus=gpus or self.run.gpus)
-        forecast = self._forecast(run)
+        run = self.run.on(gpus or self.run.gpus)
         return [
-            budget_trains(run, self._measurement, self.prices),
-            last_start(run, forecast, self.prices),
-            utilisation_needed(run, forecast, self.prices),
+            budget_trains(run, self.prices),
+            last_start(run, self.prices),
+            utilisation_needed(run, self.prices),
         ]
 
     @cached_property

@@ -15,7 +15,6 @@ from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment, deploy
 from nodehour.training.cluster import train
-from nodehour.training.forecast import Forecast
 from nodehour.training.run import Run
 
 
@@ -50,7 +49,7 @@ class Tornado:
     is_monthly: bool = False
 
 
-def training_tornado(run: Run, forecast: Forecast | None, prices: Prices) -> Tornado | None:
+def training_tornado(run: Run, prices: Prices) -> Tornado | None:
     """Fixed GPUs would hide every swing, so where there is a window they are sized afresh for it."""
     inputs = changed(run.job.inputs, {"gpus": None, "term": None}) if run.job.window.hours else run.job.inputs
 
@@ -61,7 +60,7 @@ def training_tornado(run: Run, forecast: Forecast | None, prices: Prices) -> Tor
         cost = reservation(there, there.term, prices).cost if there.term else None
         return Outcome(there.gpus, cost, there.gpu_hours / max(1, there.job.window.hours or 1))
 
-    found = _tornado("GPU", lambda changes: outcome(changed(inputs, changes)), training_assumptions(run, forecast))
+    found = _tornado("GPU", lambda changes: outcome(changed(inputs, changes)), training_assumptions(run))
     resized = (
         f"Your {run.gpus:,} GPUs are set aside here, and sized afresh. " if inputs.gpus != run.job.inputs.gpus else ""
     )

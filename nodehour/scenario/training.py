@@ -130,6 +130,13 @@ class Training(Workload):
         limits=(0.001, MAX_UTILISATION),
         slider=(0.05, 0.8),
     )
+    speed: Annotated[Literal["assumed", "predicted"], ANY_CASE] | None = field(
+        None,
+        "Size on",
+        "The utilisation that is assumed, or the predicted speed. If neither this nor a utilisation is stated, "
+        "40% stands unless it lies above the whole predicted range.",
+        choices={"assumed": "Assumed", "predicted": "Predicted"},
+    )
     margin: Share = field(
         0.15,
         "Margin",
@@ -221,6 +228,11 @@ class Training(Workload):
     def at_peak(self) -> bool:
         """Whether the GPU-hours take no utilisation and no margin."""
         return self.flops is not None and self.flops_basis == "peak"
+
+    @property
+    def assumes_speed(self) -> bool:
+        """Whether the user chose the desk's utilisation, which no prediction then replaces."""
+        return self.speed == "assumed" or (self.speed is None and self.stated("utilisation"))
 
     @property
     def allowed_hours(self) -> float | None:

@@ -1,5 +1,7 @@
 """The valid layouts that agree with what was stated."""
 
+import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from nodehour.model import Architecture
 from nodehour.scenario.cluster import Layout
+from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.setup import Setup
 from nodehour.training.split import FULL, RECOMPUTES, Split
 
@@ -41,21 +44,42 @@ def _tensor_ways(model: Architecture, most: int) -> tuple[int, ...]:
     return tuple(tp for tp in range(1, most + 1) if model.tp_problem(tp) is None)
 
 
-def _ways(problem: Problem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
-    """TP, CP, PP, DP and EP."""
-    model, (shape, machine, recipe), stated = problem.model, problem.setup, problem.stated
-    length, experts = recipe.sequence_length, int(shape.experts)
-    tps = (stated.tp,) if stated.tp else _tensor_ways(model, min(machine.domain_gpus, _MOST_TP))
+def _widths(problem: Problem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+    """The TP, CP and PP to choose from, whatever the GPUs."""
+    (shape, machine, recipe), stated = problem.setup, problem.stated
+    length = recipe.sequence_length
+    tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(machine.domain_gpus, _MOST_TP))
     cps = (
         [stated.cp] if stated.cp else [cp for cp in _CONTEXT_WAYS if cp == 1 or length >= cp * _FEWEST_TOKENS_UNDER_CP]
     )
     pps = [stated.pp] if stated.pp else range(1, min(int(shape.layers), _MOST_PP) + 1)
+    return tps, [cp for cp in cps if length % cp == 0], pps
+
+
+def counts_that_share_batch(problem: Problem, unit: int) -> list[int]:
+    """The multiples of `unit` on which some DP divides the stated global batch, least first."""
+    micro_batches, spare = divmod(problem.stated.global_batch or 0, problem.stated.micro_batch or 1)
+    if spare:
+        return []
+    small = np.arange(1, math.isqrt(micro_batches) + 1)
+    small = small[micro_batches % small == 0]
+    counts = np.append(small, micro_batches // small)
+    for widths in _widths(problem):
+        counts = np.unique(np.outer(counts, widths))
+        counts = counts[counts <= MAX_GPUS]
+    return [int(count) for count in counts[counts % unit == 0]]
+
+
+def _ways(problem: Problem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
+    """TP, CP, PP, DP and EP."""
+    machine, stated, experts = problem.setup.machine, problem.stated, int(problem.setup.shape.experts)
+    tps, cps, pps = _widths(problem)
     eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024) + 1)
     pps = [pp for pp in pps if gpus % pp == 0]
     eps = [ep for ep in eps if experts % ep == 0 and gpus % ep == 0]
     found = []
     for tp in (tp for tp in tps if gpus % tp == 0):
-        for cp in (cp for cp in cps if length % cp == 0):
+        for cp in cps:
             for pp in (pp for pp in pps if gpus % (tp * cp * pp) == 0):
                 fitting = [ep for ep in eps if gpus // pp % ep == 0]
                 # The widest hold the least, and the widest inside the link domain is the cheapest to reach.

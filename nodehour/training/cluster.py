@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import choose_model
 from nodehour.scenario.training import Training, check_tokens
-from nodehour.training.forecast import Measurement, measurement_for
-from nodehour.training.run import Job, Run, job_for, run_on
+from nodehour.training.count import run_on
+from nodehour.training.measurement import measurement_for
+from nodehour.training.run import Job, Run, job_for
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,6 @@ class Cluster:
     job: Job
     chip: Chip
     run: Run | None
-    measurement: Measurement | None = None
 
 
 def train(training: Training, catalog: Catalog) -> Cluster:
@@ -27,5 +27,5 @@ def train(training: Training, catalog: Catalog) -> Cluster:
     if training.flops and job.has_model:
         check_tokens(job.tokens, "training.flops", f" on {job.model.name}")
     peak_tflops = training.bf16_tflops or chip.bf16_tflops
-    run = run_on(job, chip, peak_tflops) if peak_tflops else None
-    return Cluster(job, chip, run, measurement_for(job, chip, catalog))
+    measurement = measurement_for(job, chip, catalog)
+    return Cluster(job, chip, run_on(job, chip, peak_tflops, measurement) if peak_tflops else None)

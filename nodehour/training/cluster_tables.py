@@ -62,11 +62,10 @@ def _rejected(run: Run) -> Rows:
     for split, memory, *_ in plans_for(setup, misses.too_large):
         largest, size = max(memory._asdict().items(), key=lambda part: part[1])
         needed, short = (
-            units.show(float(each) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
+            units.show(abs(float(each)) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
         )
-        reasons[str(split)] = (
-            f"Needs {needed} at its leanest, {short} too much; {largest}: {units.show(size / GB, 'GB')}."
-        )
+        fault = f"{short} too much" if memory.total > run.chip.visible_bytes else "which leaves the allocator no room"
+        reasons[str(split)] = f"Needs {needed} at its leanest, {fault}; {largest}: {units.show(size / GB, 'GB')}."
     for split in misses.batch_too_large:
         tokens = units.compact(float(split.global_batch) * setup.recipe.sequence_length)
         reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens a step. State that batch to allow it."

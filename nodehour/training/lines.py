@@ -5,19 +5,23 @@ from statistics import median
 from nodehour import units
 from nodehour.catalog.adapter_timings import adapter_timings
 from nodehour.dates import day_after
-from nodehour.rounding import round_up
-from nodehour.rules import OWN_METHOD
+from nodehour.rounding import round_up, within
+from nodehour.rules import OWN_METHOD, Operand, Rule
+from nodehour.scenario.fields import about
+from nodehour.scenario.training import Training
 from nodehour.training import desk, rules
+from nodehour.training.count import gpus_within
 from nodehour.training.run import Job, Run
 from nodehour.worksheet import Worksheet
 
 
-def add_job(sheet: Worksheet, job: Job) -> None:
+def add_job(sheet: Worksheet, job: Job, *, on_prediction: bool) -> None:
     inputs = job.inputs
     if job.has_model:
         _add_tokens(sheet, job)
         sheet.echo(inputs, "method")
-    sheet.echo(inputs, "utilisation", "margin", "weeks", "months", "shortest_months")
+    _add_speed(sheet, job, on_prediction)
+    sheet.echo(inputs, "margin", "weeks", "months", "shortest_months")
     sheet.echo(inputs, "earliest_start", "latest_start", "deadline", "gpus")
     if inputs.allowed_hours and job.window.has_start_range:
         sheet.echo(inputs, "weeks_from")
@@ -37,6 +41,18 @@ def add_job(sheet: Worksheet, job: Job) -> None:
         sheet.echo(inputs, "lora_fraction")
         _add_measured_fraction(sheet, job)
     _add_window(sheet, job)
+
+
+def _add_speed(sheet: Worksheet, job: Job, on_prediction: bool) -> None:
+    inputs, field = job.inputs, about(Training, "speed")
+    if job.has_model and not inputs.at_peak:
+        used = field.choices["predicted" if on_prediction else "assumed"]
+        sheet.assume("training.speed", field.label, used, "", inputs.basis("speed"))
+    if on_prediction:
+        label = "The desk's utilisation, for comparison"
+        sheet.assume("training.desk_utilisation", label, inputs.utilisation, units.SHARE, inputs.basis("utilisation"))
+    else:
+        sheet.echo(inputs, "utilisation")
 
 
 def _add_tokens(sheet: Worksheet, job: Job) -> None:
@@ -78,7 +94,7 @@ def _add_measured_fraction(sheet: Worksheet, job: Job) -> None:
         pairs=", ".join(f"{pair.full_tokens_per_s:g} ÷ {pair.adapter_tokens_per_s:g}" for pair in pairs),
     )
     sheet.comparisons.append(
-        f"The sizing takes {units.percent(job.inputs.lora_fraction)} of full training's time. "
+        f"The desk takes {units.percent(job.inputs.lora_fraction)} of full training's time. "
         f"{len(pairs)} published pairs of runs took {units.percent(fraction)} at the median."
     )
 
@@ -105,21 +121,40 @@ def _add_window(sheet: Worksheet, job: Job) -> None:
 
 
 def add_run(sheet: Worksheet, run: Run) -> None:
-    inputs = run.job.inputs
+    job, inputs, peak = run.job, run.job.inputs, run.peak_tflops * units.TERA
+    if forecast := run.sized_on:
+        per_token = job.flops / job.tokens
+        _add_paced(sheet, run, rules.UTILISATION, run.utilisation, 1, flops=per_token, speed=forecast.speed, peak=peak)
     if not inputs.at_peak:
-        sheet.add(rules.EFFECTIVE_RATE, run.effective_tflops, peak=run.peak_tflops, utilisation=inputs.utilisation)
-    sheet.add(
+        rate = {"peak": run.peak_tflops, "utilisation": run.utilisation}
+        _add_paced(sheet, run, rules.EFFECTIVE_RATE, run.effective_tflops, 1, **rate)
+    _add_paced(
+        sheet,
+        run,
         rules.GPU_HOURS_AT_PEAK if inputs.at_peak else rules.GPU_HOURS,
         run.gpu_hours,
-        compute=inputs.flops or run.job.flops,
-        peak=run.peak_tflops * units.TERA,
+        -1,
+        compute=inputs.flops or job.flops,
+        peak=peak,
         effective_rate=run.effective_tflops * units.TERA,
         margin=inputs.margin,
     )
     _add_gpus(sheet, run)
-    sheet.add(rules.WALL_CLOCK, run.wall_clock_hours, gpu_hours=run.gpu_hours, gpus=run.gpus)
+    _add_paced(sheet, run, rules.WALL_CLOCK, run.wall_clock_hours, -1, gpu_hours=run.gpu_hours, gpus=run.gpus)
     _add_term(sheet, run)
     _add_dates(sheet, run)
+
+
+def _add_paced(sheet: Worksheet, run: Run, rule: Rule, value: float, power: int, /, **operands: Operand) -> None:
+    """A figure that goes as the speed to this power. On the prediction, it has the prediction's range."""
+    forecast = run.sized_on
+    if forecast is None:
+        sheet.add(rule, value, "calculated", "", **operands)
+    elif forecast.is_measured:
+        sheet.add(rule, value, "measured", "Your measurement", **operands)
+    else:
+        low, high = sorted(value * (end / forecast.speed) ** power for end in (forecast.slow, forecast.fast))
+        sheet.predict(rule, value, low, high, **operands)
 
 
 def _add_gpus(sheet: Worksheet, run: Run) -> None:
@@ -132,26 +167,39 @@ def _add_gpus(sheet: Worksheet, run: Run) -> None:
         ]
     for rule, hours in readings:
         if hours is not None and hours > 0:
-            sheet.add(rule, run.gpus_within(hours), gpu_hours=run.gpu_hours, window=hours, per_node=per_node)
-    if job.has_model:
-        _add_gpus_that_fit(sheet, run)
-    elif job.inputs.gpus is None:
-        sheet.add(rules.GPUS_WITHOUT_MODEL, run.gpus, for_window=run.gpus_for_window or 0, per_node=per_node)
+            _add_gpus_within(sheet, run, rule, hours)
+    if run.leanest:
+        sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.leanest.ways)
+    elif job.has_model:
+        sheet.add(rules.GPUS_FOR_STATE, run.gpus_for_memory, state=job.state_bytes, memory=run.chip.visible_bytes)
+    if job.inputs.gpus is None:
+        _add_chosen_gpus(sheet, run)
     sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=per_node)
 
 
-def _add_gpus_that_fit(sheet: Worksheet, run: Run) -> None:
-    job, per_node = run.job, run.chip.gpus_per_node
-    if run.leanest:
-        sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.leanest.ways)
+def _add_gpus_within(sheet: Worksheet, run: Run, rule: Rule, hours: float) -> None:
+    is_own = run.job.inputs.gpus is None and hours == run.job.hours_to_meet(run.job.window.hours_to_size)
+    gpus = run.gpus if is_own else gpus_within(run, hours)
+    if gpus and (forecast := run.on(gpus).sized_on) and within(forecast.run.wall_clock_hours, hours):
+        sheet.add(rules.SEARCHED[rule], gpus, **forecast.plan.split.ways)
     else:
-        sheet.add(rules.GPUS_FOR_STATE, run.gpus_for_memory, state=job.state_bytes, memory=run.chip.visible_bytes)
-    if job.inputs.gpus is None:
-        if run.plan and run.gpus > max(run.gpus_for_window or 0, round_up(run.gpus_for_memory, per_node)):
-            sheet.add(rules.GPUS_FOR_LAYOUT, run.gpus, **run.plan.split.ways)
-        else:
-            rule = rules.GPUS if run.gpus_for_window else rules.GPUS_WITHOUT_WINDOW
-            sheet.add(rule, run.gpus, for_window=run.gpus_for_window, for_memory=run.gpus_for_memory, per_node=per_node)
+        desks = {"gpu_hours": run.desk_gpu_hours, "window": hours, "per_node": run.chip.gpus_per_node}
+        sheet.add(rule, run.desk_gpus_within(hours), "calculated", "", **desks)
+
+
+def _add_chosen_gpus(sheet: Worksheet, run: Run) -> None:
+    job, per_node, hours = run.job, run.chip.gpus_per_node, run.job.window.hours_to_size
+    for_window = run.desk_gpus_within(hours) if hours else 0
+    is_raised = run.gpus > max(for_window, round_up(run.gpus_for_memory, per_node))
+    if run.plan and (is_raised or run.sized_on):
+        sheet.add(rules.GPUS_SEARCHED, run.gpus, **run.plan.split.ways)
+    elif is_raised:
+        sheet.add(rules.GPUS_FOR_TERM, run.gpus, gpu_hours=run.gpu_hours, window=job.terms[-1].hours, per_node=per_node)
+    elif job.has_model:
+        rule = rules.GPUS if for_window else rules.GPUS_WITHOUT_WINDOW
+        sheet.add(rule, run.gpus, for_window=for_window, for_memory=run.gpus_for_memory, per_node=per_node)
+    else:
+        sheet.add(rules.GPUS_WITHOUT_MODEL, run.gpus, for_window=for_window, per_node=per_node)
 
 
 def _add_term(sheet: Worksheet, run: Run) -> None:
@@ -165,7 +213,8 @@ def _add_term(sheet: Worksheet, run: Run) -> None:
     sheet.add(rules.RESERVED, reserved, gpus=run.gpus, term_hours=term.hours)
     sheet.add(rules.SHARE_USED, run.share_used(term), gpu_hours=run.gpu_hours, reserved=reserved)
     if run.job.has_model and run.share_used(term) < desk.ON_DEMAND_BELOW_SHARE:
-        sheet.add(rules.ON_DEMAND, run.on_demand_hours, gpu_hours=run.gpu_hours, for_memory=run.gpus_for_memory)
+        fewest = run.on_demand
+        sheet.add(rules.ON_DEMAND, fewest.wall_clock_hours, gpu_hours=fewest.gpu_hours, for_memory=fewest.gpus)
 
 
 def _add_dates(sheet: Worksheet, run: Run) -> None:

@@ -24,6 +24,7 @@ _GATHERED_LAYERS = 2  # ZeRO-3 holds the layer in use and fetches the next
 CONTEXT_BYTES = 0.8 * GB  # as in pytorch_memory.csv
 NCCL_BYTES = 2 * GB
 ALLOCATOR_SLACK = 0.02  # with expandable segments; the default allocator can strand ten times as much
+MOST_SHARE_FILLED = 0.85  # of a GPU; the rest is room for what an allocator strands
 
 
 class Held(NamedTuple):

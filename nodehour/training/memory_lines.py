@@ -93,7 +93,7 @@ _PEAK = MEMORY.rule(
     "GB",
     "{weights} + {gradients} + {optimiser} + {activations} + {logits} + {runtime}",
 )
-USED = MEMORY.rule("share_used", "Memory used", SHARE, "{peak} ÷ {capacity}")
+USED = MEMORY.rule("share_used", "Memory used", SHARE, "{peak} ÷ {capacity}", note="Above 85%, the run is conditional.")
 
 
 def add_state(sheet: Worksheet, run: Run) -> None:

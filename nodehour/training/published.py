@@ -98,10 +98,15 @@ def beside_published(run: Run, forecast: Forecast | None) -> Rows:
         "tflops": (
             "Rate a GPU",
             "TFLOPS",
-            run.effective_tflops * per_token * job.tokens / job.flops,
+            run.peak_tflops * job.inputs.utilisation * per_token * job.tokens / job.flops,
             [per_token * speed / units.TERA for speed in speeds],
         ),
-        "gpu_hours": ("GPU-hours", "GPU-h", run.gpu_hours, [forecast.hours_at(speed) * run.gpus for speed in speeds]),
+        "gpu_hours": (
+            "GPU-hours",
+            "GPU-h",
+            run.desk_gpu_hours,
+            [forecast.hours_at(speed) * run.gpus for speed in speeds],
+        ),
     }
     rows = []
     for quantity, (published, source) in preset.figures.items():

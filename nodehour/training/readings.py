@@ -1,12 +1,14 @@
-"""The same run read another way, as lines of comparison: a tender's other basis, a shorter window, other methods."""
+"""The same run read another way, as lines of comparison: a tender's other basis, other windows and methods."""
 
 from typing import Any
 
 from nodehour import units
+from nodehour.rounding import within
 from nodehour.rules import Rule
 from nodehour.scenario.training import METHODS
-from nodehour.training import rules
-from nodehour.training.run import Run, job_for, run_on
+from nodehour.training import desk, rules
+from nodehour.training.count import run_on
+from nodehour.training.run import Run, job_for
 from nodehour.worksheet import Worksheet
 
 _BASES = {"peak": "at peak", "achieved": "as achieved"}
@@ -14,6 +16,8 @@ _BASES = {"peak": "at peak", "achieved": "as achieved"}
 
 def add_readings(sheet: Worksheet, run: Run) -> None:
     inputs = run.job.inputs
+    if run.sized_on:
+        _add_desk(sheet, run)
     if inputs.shortest_months:
         _add_shortest(sheet, run)
     if inputs.flops:
@@ -26,17 +30,35 @@ def _with(run: Run, **changes: Any) -> Run:
     """Sized for its window, whatever GPUs were stated."""
     job = run.job
     inputs = job.inputs.model_copy(update={"gpus": None, **changes})
-    return run_on(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops)
+    return run_on(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops, run.measurement)
 
 
 def _add_gpus(sheet: Worksheet, rule: Rule, run: Run) -> bool:
-    """False where there is no window to size for, or no layout that fits."""
-    window = run.job.window
-    if not window.hours or window.closes_before_start or (run.job.has_model and not run.leanest):
+    """False where there is no window to size for, or no count that holds the run and meets it."""
+    hours, per_node = run.job.window.open_hours, run.chip.gpus_per_node
+    if not hours or (run.job.has_model and not run.leanest) or not within(run.wall_clock_hours, hours):
         return False
-    fit = run.gpus if run.gpus != run.gpus_for_window else run.gpus_for_memory
-    sheet.add(rule, run.gpus, gpu_hours=run.gpu_hours, window=window.hours, per_node=run.chip.gpus_per_node, fit=fit)
+    fit = run.gpus if run.gpus != desk.gpus_within(hours, run.gpu_hours, per_node) else run.gpus_for_memory
+    sheet.add(rule, run.gpus, gpu_hours=run.gpu_hours, window=hours, per_node=per_node, fit=fit)
     return True
+
+
+def _add_desk(sheet: Worksheet, run: Run) -> None:
+    """The desk's answer, beside a run that is sized on the prediction."""
+    inputs = run.job.inputs
+    other = _with(run, speed="assumed", gpus=inputs.gpus)
+    sheet.add(
+        rules.DESK_GPU_HOURS,
+        other.gpu_hours,
+        compute=run.job.flops,
+        peak=run.peak_tflops * units.TERA,
+        utilisation=inputs.utilisation,
+        margin=inputs.margin,
+    )
+    if inputs.gpus is None:
+        _add_gpus(sheet, rules.DESK_GPUS, other)
+    takes = f"{units.count(other.gpus, 'GPU')} for {units.duration(other.wall_clock_hours)}"
+    sheet.comparisons.append(f"For comparison, the desk's {units.percent(inputs.utilisation)} gives {takes}.")
 
 
 def _add_shortest(sheet: Worksheet, run: Run) -> None:
@@ -52,19 +74,22 @@ def _add_shortest(sheet: Worksheet, run: Run) -> None:
 
 def _add_bases(sheet: Worksheet, run: Run) -> None:
     inputs, said = run.job.inputs, {}
+    readings = {basis: _with(run, flops_basis=basis) for basis in _BASES}
     for basis, words in _BASES.items():
-        other = _with(run, flops_basis=basis)
+        other = readings[basis]
         sheet.add(
             rules.GPU_HOURS_IF[basis],
             other.gpu_hours,
             compute=inputs.flops,
             peak=run.peak_tflops * units.TERA,
-            utilisation=inputs.utilisation,
+            utilisation=other.utilisation,
             margin=inputs.margin,
         )
         gpus = f" on {units.count(other.gpus, 'GPU')}" if _add_gpus(sheet, rules.GPUS_IF[basis], other) else ""
         said[basis] = f"{words}, {units.compact(other.gpu_hours)} GPU-hours{gpus}"
-    assumed = f"{units.percent(inputs.utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
+    assumed = (
+        f"{units.percent(readings['achieved'].utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
+    )
     sheet.comparisons.append(f"Counted {said['peak']}; {said['achieved']}, with {assumed}.")
     if not inputs.stated("flops_basis"):
         text = "The FLOPs are read as achieved, since the tender's basis is not stated."

@@ -11,6 +11,7 @@ DESK = Chapter(
     "training",
     "Training desk",
     "From a model and a token count to GPU-hours, GPUs, dates and a term, on the buyer's own utilisation and margin. "
+    "If no utilisation is stated and 40% lies above the whole predicted range, the predicted one takes its place. "
     "Chip utilisation is how hard each GPU works; the share of a term used is how much of the reservation the run "
     f"fills. {LEFT_OUT}",
 )
@@ -53,6 +54,15 @@ MEASURED_FRACTION = DESK.rule(
     "median({pairs:full tokens/s ÷ adapter tokens/s, in each matched pair of runs})",
     note="All the pairs ran on A100s with full recompute. Shown beside the buyer's fraction, never in its place.",
 )
+_ON_PREDICTION = "sized on the prediction"
+UTILISATION = DESK.rule(
+    "utilisation",
+    "Chip utilisation",
+    SHARE,
+    "{flops:the desk's FLOPs a token} × {speed:predicted tokens/s a GPU} ÷ {peak:dense BF16 peak}",
+    when=_ON_PREDICTION,
+    note="On the run's own GPUs. It takes the place of the assumed figure in every line that follows.",
+)
 EFFECTIVE_RATE = DESK.rule("effective_tflops", "Effective rate", "TFLOPS", "{peak:dense BF16 peak} × {utilisation}")
 GPU_HOURS = DESK.rule(
     "gpu_hours",
@@ -65,6 +75,13 @@ GPU_HOURS = DESK.rule(
 _AT_PEAK = "{compute} ÷ {peak:dense BF16 peak} ÷ 3,600"
 GPU_HOURS_AT_PEAK = DESK.variant(
     GPU_HOURS, _AT_PEAK, when="a tender's FLOPs at peak", note="No utilisation and no margin."
+)
+DESK_GPU_HOURS = DESK.rule(
+    "desk_gpu_hours",
+    "GPU-hours at the desk's utilisation",
+    "GPU-h",
+    _AT_PEAK + " ÷ {utilisation} × (1 + {margin})",
+    when=_ON_PREDICTION,
 )
 GPU_HOURS_IF = {
     "peak": DESK.rule("gpu_hours_if_peak", "GPU-hours, if at peak", "GPU-h", _AT_PEAK, when="a tender"),
@@ -106,6 +123,7 @@ GPUS_IF_ACTUAL_START = DESK.rule("gpus_if_actual_start", "GPUs, weeks from the a
 _SIZED = f"max({_WHOLE_NODES}, {{fit:GPUs that fit, as searched}})"
 GPUS_IF_SHORTEST = DESK.rule("gpus_if_shortest", "GPUs, in the fewest months", "GPUs", _SIZED, when="a range of months")
 GPUS_IF_LONGEST = DESK.rule("gpus_if_longest", "GPUs, in the most months", "GPUs", _SIZED, when="a range of months")
+DESK_GPUS = DESK.rule("desk_gpus", "GPUs at the desk's utilisation", "GPUs", _SIZED, when=_ON_PREDICTION)
 GPUS_IF = {
     name: DESK.rule(f"gpus_if_{name}", f"GPUs, if {words}", "GPUs", _SIZED, when=when)
     for name, words, when in (
@@ -117,12 +135,17 @@ GPUS_IF = {
     )
 }
 _LAYOUT = "{tp:TP} × {cp:CP} × {pp:PP} × {dp:DP}"
+SEARCHED = {
+    rule: DESK.variant(rule, _LAYOUT, when=_ON_PREDICTION, note="Searched: each count has a speed of its own.")
+    for rule in (GPUS_FOR_WINDOW, GPUS_IF_FIXED_DATE, GPUS_IF_ACTUAL_START)
+}
 GPUS_FOR_MEMORY = DESK.rule(
     "gpus_for_memory",
     "Fewest GPUs that fit",
     "GPUs",
     _LAYOUT,
-    note="The first of 1, 2 or 4 GPUs, and then whole nodes, on which a layout fits. "
+    note="The first of 1, 2 or 4 GPUs, and then whole nodes, on which a layout fits in 85% of the memory. "
+    "A fuller count stands only where twice the GPUs would not cut its memory by 15%. "
     "What is not stated is taken at its leanest: ZeRO-3, full recompute and one sequence at a time.",
 )
 GPUS_FOR_STATE = DESK.variant(
@@ -131,7 +154,15 @@ GPUS_FOR_STATE = DESK.variant(
 _MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
 GPUS = DESK.rule("gpus", "GPUs", "GPUs", f"max({{for_window:GPUs for the window}}, {_MEMORY_NODES})", when="not stated")
 GPUS_WITHOUT_WINDOW = DESK.variant(GPUS, _MEMORY_NODES, when="no window")
-GPUS_FOR_LAYOUT = DESK.variant(GPUS, _LAYOUT, when="no layout fits that count", note="The next count that has one.")
+GPUS_SEARCHED = DESK.variant(
+    GPUS,
+    _LAYOUT,
+    when="searched",
+    note="The fewest whole nodes that have a layout that fits, and finish in time at the speed that they are sized on.",
+)
+GPUS_FOR_TERM = DESK.variant(
+    GPUS, _WHOLE_NODES.replace("{window}", "{window:the longest term}"), when="the longest term sets it"
+)
 GPUS_WITHOUT_MODEL = DESK.variant(
     GPUS, "max({for_window:GPUs for the window}, {per_node:GPUs a node})", when="no model"
 )
@@ -151,7 +182,7 @@ ON_DEMAND = DESK.rule(
     "on_demand_hours",
     "On demand instead, on the fewest GPUs",
     "h",
-    "{gpu_hours:GPU-hours} ÷ {for_memory:GPUs for memory}",
+    "{gpu_hours:GPU-hours on those GPUs} ÷ {for_memory:GPUs for memory}",
     when="under 25% of the term is used",
 )
 _LATER = "{start} + floor({hours:%s} ÷ 24)"

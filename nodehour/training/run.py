@@ -1,7 +1,8 @@
-"""One training run, worked through the desk. Numbers only; lines and findings are made from it afterwards."""
+"""One training run on so many GPUs. Numbers only; lines and findings are made from it afterwards."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from nodehour.catalog import Chip
 from nodehour.catalog.chosen import ChosenModel
@@ -11,11 +12,14 @@ from nodehour.scenario.custom import Term
 from nodehour.scenario.training import Training
 from nodehour.training import desk
 from nodehour.training.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem
-from nodehour.training.search import Plan, Search, fewest_gpus, search
+from nodehour.training.fit import fewest_gpus, leanest_on
+from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
+from nodehour.training.search import Plan, Search, search
 from nodehour.training.setup import Recipe, Setup, machine_for, recipe_for, state_bytes
 from nodehour.training.shape import Shape, shape_of, typical_mixture
 from nodehour.training.split import Split
 from nodehour.training.window import Window, window_for
+from nodehour.units import SECONDS_PER_HOUR
 
 _FEWEST_STEPS = 1_000
 
@@ -49,6 +53,17 @@ class Job:
             return desk.gpu_hours(inputs.flops, peak_tflops, 0)
         return desk.gpu_hours(self.flops, peak_tflops * inputs.utilisation, inputs.margin)
 
+    def gpu_hours_at_speed(self, tokens_per_s_per_gpu: float) -> float:
+        return self.tokens / tokens_per_s_per_gpu / SECONDS_PER_HOUR * (1 + self.inputs.margin)
+
+    def hours_allowed(self, window_hours: float | None) -> float:
+        """The window, or the longest term if that is shorter."""
+        return min(window_hours or math.inf, self.terms[-1].hours)
+
+    def hours_to_meet(self, window_hours: float | None) -> float:
+        """What the count is sized for. Requested terms that all end inside a window are reported, and not sized for."""
+        return window_hours if window_hours and self.inputs.terms else self.hours_allowed(window_hours)
+
     @property
     def architecture(self) -> Architecture:
         assert self.has_model, "a tender with no model has no shape"
@@ -78,18 +93,17 @@ class Job:
 
 @dataclass(frozen=True)
 class Run:
-    """A job on one chip."""
+    """A job on so many GPUs of one chip. Its hours follow from the count, as the predicted speed does."""
 
     job: Job
     chip: Chip
     peak_tflops: float
-    effective_tflops: float
-    gpu_hours: float
-    gpus_for_window: int | None
-    gpus_for_memory: int
     gpus: int
     posed: Problem | None  # None with no model
-    leanest: Split | None  # on the GPUs for memory; None where no count has a layout that fits
+    measurement: Measurement | None
+
+    def on(self, gpus: int) -> "Run":
+        return self if gpus == self.gpus else replace(self, gpus=gpus)
 
     @property
     def problem(self) -> Problem:
@@ -100,15 +114,64 @@ class Run:
     def layouts(self) -> Search:
         return search(self.problem, self.gpus)
 
-    @property
+    @cached_property
     def plan(self) -> Plan | None:
         """None where no layout is valid, or there is no model."""
         return self.layouts.best if self.posed else None
 
-    def gpus_that_fit(self, at_least: int) -> int:
-        if self.posed is None:
-            return round_up(max(at_least, 1), self.chip.gpus_per_node)
-        return _gpus_that_fit(self.problem, max(at_least, self.gpus_for_memory))
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        """None where no layout fits. FLOPs at peak take the same hours at any speed, so they have none either."""
+        plan = None if self.job.inputs.at_peak else self.plan
+        return forecast_for(self, plan, self.measurement) if plan and plan.fits else None
+
+    @property
+    def sized_on(self) -> Forecast | None:
+        """The forecast that gives the run its hours. None where the desk's utilisation does."""
+        forecast = None if self.job.inputs.assumes_speed else self.forecast
+        return forecast if forecast and self._follows(forecast) else None
+
+    def _follows(self, forecast: Forecast) -> bool:
+        inputs = self.job.inputs
+        return inputs.speed == "predicted" or (not inputs.assumes_speed and forecast.is_below_assumption)
+
+    def gpu_hours_by(self, forecast: Forecast) -> float:
+        """Were this the forecast."""
+        return self.job.gpu_hours_at_speed(forecast.speed) if self._follows(forecast) else self.desk_gpu_hours
+
+    @cached_property
+    def gpu_hours(self) -> float:
+        return self.gpu_hours_by(forecast) if (forecast := self.sized_on) else self.desk_gpu_hours
+
+    @property
+    def utilisation(self) -> float:
+        """The one that the run is sized on, in the desk's convention."""
+        return desk_utilisation(self, forecast.speed) if (forecast := self.sized_on) else self.job.inputs.utilisation
+
+    @property
+    def effective_tflops(self) -> float:
+        return self.peak_tflops * (1 if self.job.inputs.at_peak else self.utilisation)
+
+    @property
+    def desk_gpu_hours(self) -> float:
+        return self.job.gpu_hours_at(self.peak_tflops)
+
+    def desk_gpus_within(self, hours: float) -> int:
+        """By the desk's arithmetic alone, whether or not they hold the run."""
+        return desk.gpus_within(hours, self.desk_gpu_hours, self.chip.gpus_per_node)
+
+    @cached_property
+    def leanest(self) -> Split | None:
+        """On the fewest GPUs that hold the run. None where no count does, or there is no model."""
+        gpus = fewest_gpus(self.posed) if self.posed else None
+        found = leanest_on(self.problem, gpus) if gpus else None
+        return found.split if found else None
+
+    @property
+    def gpus_for_memory(self) -> int:
+        return (
+            int(self.leanest.gpus) if self.leanest else max(1, round_up(self.job.state_bytes / self.chip.visible_bytes))
+        )
 
     @property
     def nodes(self) -> int:
@@ -119,9 +182,9 @@ class Run:
         return self.gpu_hours / self.gpus
 
     @property
-    def on_demand_hours(self) -> float:
+    def on_demand(self) -> "Run":
         """On the fewest GPUs that hold it."""
-        return self.gpu_hours / self.gpus_for_memory
+        return self.on(self.gpus_for_memory)
 
     @property
     def term(self) -> Term | None:
@@ -129,9 +192,6 @@ class Run:
 
     def share_used(self, term: Term) -> float:
         return desk.share_used(self.gpu_hours, self.gpus, term)
-
-    def gpus_within(self, hours: float) -> int:
-        return desk.gpus_within(hours, self.gpu_hours, self.chip.gpus_per_node)
 
 
 def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> Job:
@@ -155,34 +215,24 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
     )
 
 
-def run_on(job: Job, chip: Chip, peak_tflops: float) -> Run:
-    effective_tflops = peak_tflops * (1 if job.inputs.at_peak else job.inputs.utilisation)
-    gpu_hours = job.gpu_hours_at(peak_tflops)
-    # A window that closes before the latest start is sized as its nearest fix: weeks from the actual start.
-    hours = job.window.hours_if_actual_start if job.window.closes_before_start else job.window.hours
-    for_window = desk.gpus_within(hours, gpu_hours, chip.gpus_per_node) if hours else None
-    if not job.has_model:
-        gpus = job.inputs.gpus or for_window or chip.gpus_per_node
-        return Run(job, chip, peak_tflops, effective_tflops, gpu_hours, for_window, 1, gpus, None, None)
-    problem = problem_for(job, chip, peak_tflops)
-    leanest = fewest_gpus(problem)
-    for_memory = int(leanest.gpus) if leanest else round_up(job.state_bytes / chip.visible_bytes)
-    gpus = job.inputs.gpus or _gpus_that_fit(problem, max(for_window or 0, for_memory))
-    return Run(job, chip, peak_tflops, effective_tflops, gpu_hours, for_window, for_memory, gpus, problem, leanest)
-
-
-def _gpus_that_fit(problem: Problem, at_least: int) -> int:
-    """In whole nodes. Where no count has a layout that fits, the least stands."""
-    least = round_up(at_least, problem.setup.machine.gpus_per_node)
-    fitting = fewest_gpus(problem, least) if fewest_gpus(problem) else None
-    return int(fitting.gpus) if fitting else least
-
-
 def problem_for(job: Job, chip: Chip, peak_tflops: float) -> Problem:
     inputs = job.inputs
     setup = Setup(job.shape, machine_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
     if inputs.method != "full":
         return Problem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
-    # A short run is a fine-tune, and needs more steps than 4M tokens each would give it.
-    step_tokens = min(STEP_TOKENS, max(ADAPTER_STEP_TOKENS, 2 ** int(math.log2(job.tokens / _FEWEST_STEPS))))
-    return Problem(job.architecture, setup, inputs.layout, step_tokens, STEP_TOKENS_PER_GPU)
+    return Problem(job.architecture, setup, inputs.layout, _step_tokens(job), STEP_TOKENS_PER_GPU)
+
+
+def _step_tokens(job: Job) -> int:
+    """A short run is a fine-tune, and needs more steps than 4M tokens each would give it."""
+    step_tokens: int = 2 ** int(math.log2(job.tokens / _FEWEST_STEPS))
+    return min(STEP_TOKENS, max(ADAPTER_STEP_TOKENS, step_tokens))
+
+
+def next_batch_job(job: Job) -> Job | None:
+    """The shortest job like this one that takes a larger batch. None where the batch does not follow the tokens."""
+    inputs = job.inputs
+    if not job.has_model or inputs.method != "full" or inputs.layout.global_batch or _step_tokens(job) == STEP_TOKENS:
+        return None
+    tokens = 2 * _step_tokens(job) * _FEWEST_STEPS
+    return replace(job, tokens=tokens, flops=job.flops * tokens / job.tokens)

@@ -1,7 +1,6 @@
-"""The fastest layout that fits, and the fewest GPUs that have one."""
+"""The fastest layout that fits so many GPUs and leaves the allocator room."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,19 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodehour.catalog.fitted import fitted_speed
-from nodehour.rounding import round_up
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.candidates import BATCH_TOLERANCE, Problem, candidates
-from nodehour.training.memory import Memory, peak_memory
-from nodehour.training.setup import Setup, state_bytes
+from nodehour.training.memory import MOST_SHARE_FILLED, Memory, peak_memory
+from nodehour.training.setup import Setup
 from nodehour.training.shape import Numbers
 from nodehour.training.speed import Step, step_time, tokens_per_s_per_gpu
 from nodehour.training.split import Split
-from nodehour.training.validity import gpus_in_unit
 
 _EP_CODES = 8_192  # a way to split is coded as one number, with EP in its last place
-_NEXT_STEPS = 12  # counts tried one by one, before the ladder takes longer strides
-_REMEMBERED = 4_096  # one search of a deal's options asks for dozens, and a team shares the cache
+REMEMBERED = 4_096  # one search of a deal's options asks for dozens, and a team shares the cache
 _MOST_RANKED, _MOST_REJECTED = 8, 6
 
 
@@ -38,8 +34,9 @@ class Plan(NamedTuple):
 class Search(NamedTuple):
     """The best settings for each way to split the GPUs. `best` is None where no layout is valid."""
 
-    best: Plan | None  # the fastest that fits, or else the one that comes nearest to fitting
+    best: Plan | None  # the fastest that leaves room, or else the one that takes the least memory
     ranked: tuple[Split, ...] = ()
+    has_swollen_batch: bool = False  # the layouts with the usual batch do not fit, so the best takes a larger one
 
 
 class Rejected(NamedTuple):
@@ -55,7 +52,7 @@ class _Tried(NamedTuple):
     every: Split
     way: NDArray[np.float64]
     memory: Memory
-    fits: NDArray[np.bool]
+    fits: NDArray[np.bool]  # with room; where none leaves room, the leanest that fit at all
     allowed: NDArray[np.bool]
 
 
@@ -94,12 +91,13 @@ def _tried(problem: Problem, gpus: int) -> _Tried | None:
     if gpus > MAX_GPUS or not np.size((every := candidates(problem, gpus)).tp):
         return None
     memory = peak_memory(problem.setup, every)
-    fits = np.asarray(memory.total <= problem.setup.machine.memory_bytes)
+    peak, capacity = np.asarray(memory.total), problem.setup.machine.memory_bytes
+    fits = np.asarray(peak <= min(capacity, max(MOST_SHARE_FILLED * capacity, peak.min())))
     way = np.asarray(((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep)
     return _Tried(every, way, memory, fits, fits & suits_batch(problem, gpus, every, fits) if fits.any() else fits)
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=REMEMBERED)
 def search(problem: Problem, gpus: int) -> Search:
     setup, tried = problem.setup, _tried(problem, gpus)
     if tried is None:
@@ -111,7 +109,9 @@ def search(problem: Problem, gpus: int) -> Search:
     step = step_time(setup, split, fitted_speed("training").constants)
     best = _best_of_each_way(tried.way[places], -tokens_per_s_per_gpu(setup, split, step), _MOST_RANKED)
     memory = Memory(*_entries(tried.memory, places[best[0]]))
-    return Search(_plan(setup, split.at(best[0]), memory, Step(*_entries(step, best[0]))), tuple(map(split.at, best)))
+    plan = _plan(setup, split.at(best[0]), memory, Step(*_entries(step, best[0])))
+    is_usual = suits_batch(problem, gpus, tried.every, np.ones_like(tried.fits))[places[best[0]]]
+    return Search(plan, tuple(map(split.at, best)), not is_usual)
 
 
 def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
@@ -153,29 +153,3 @@ def _best_of_each_way(way: Numbers, score: Numbers, most: int) -> list[int]:
     ends = np.append(starts[1:], way.size)
     groups = np.argsort(np.minimum.reduceat(score, starts), kind="stable")[:most]
     return [int(starts[group] + score[starts[group] : ends[group]].argmin()) for group in groups]
-
-
-@lru_cache(maxsize=_REMEMBERED)
-def fewest_gpus(problem: Problem, at_least: int = 1) -> Split | None:
-    """The leanest layout on the first count that has one that fits: 1, 2 or 4 GPUs of a node, then whole nodes."""
-    setup = problem.setup
-    floor = round_up(state_bytes(setup.shape, setup.recipe) / setup.machine.memory_bytes)
-    for gpus in _counts(problem, max(at_least, floor)):
-        lean = candidates(problem, gpus, lean=True)
-        memory = np.asarray(peak_memory(setup, lean).total)
-        if memory.size and memory.min() <= setup.machine.memory_bytes:
-            return lean.at(int(memory.argmin()))
-    return None
-
-
-def _counts(problem: Problem, least: int) -> Iterator[int]:
-    stated, per_node = problem.stated, problem.setup.machine.gpus_per_node
-    yield from (2**power for power in range(per_node.bit_length()) if least <= 2**power < per_node)
-    unit = math.lcm(gpus_in_unit(stated), per_node)
-    first = round_up(least / unit)
-    yield from range(first * unit, min((first + _NEXT_STEPS) * unit, MAX_GPUS + 1), unit)
-    # Then the round numbers, which have the most ways to be split.
-    for power in range((first + _NEXT_STEPS).bit_length() - 2, MAX_GPUS.bit_length()):
-        for units in (2 * 2**power, 3 * 2**power):
-            if units >= first + _NEXT_STEPS and units * unit <= MAX_GPUS:
-                yield units * unit

@@ -2,12 +2,8 @@
 
 from functools import partial
 
-from nodehour import units
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import record_chip, record_model
-from nodehour.catalog.terms import spoken
-from nodehour.rounding import within
-from nodehour.scenario.workload import MAX_GPUS
 from nodehour.summary import Sheet
 from nodehour.training import (
     cluster_lines,
@@ -26,7 +22,7 @@ from nodehour.training import (
     tables,
 )
 from nodehour.training.cluster import Cluster
-from nodehour.training.forecast import Measurement, forecast_if_it_fits
+from nodehour.training.headline import headline
 from nodehour.training.run import Job, Run
 from nodehour.worksheet import Worksheet
 
@@ -36,7 +32,7 @@ _HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SH
 
 def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
     training, chip, run = cluster.job.inputs, cluster.chip, cluster.run
-    sheet = _begin(cluster.job, chip)
+    sheet = _begin(cluster.job, chip, on_prediction=bool(run and run.sized_on))
     if run is None:
         question = f"What dense BF16 peak does {chip.name} reach?"
         sheet.find("no_peak", "conditional", f"No BF16 peak is known for {chip.name}.", "State one, in TFLOPS.")
@@ -47,7 +43,7 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
     findings.check_run(sheet, run)
     readings.add_readings(sheet, run)
     if run.job.has_model:
-        _add_checks(sheet, run, cluster.measurement)
+        _add_checks(sheet, run)
     if not (training.given_tokens or training.flops) and training.method != "full":
         sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
@@ -57,13 +53,13 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
         "terms": partial(tables.terms, run),
         "calendar": partial(tables.calendar, run),
     }
-    if training.flops and run.gpus_for_window:
+    if training.flops and run.job.window.hours_to_size:
         sheet.tables["gpus_by_leading_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=False)
         sheet.tables["gpus_by_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=True)
-    return sheet.finish(_answer(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
+    return sheet.finish(headline(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
 
-def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> None:
+def _add_checks(sheet: Worksheet, run: Run) -> None:
     """The desk's answer, tested against the model's real shape, the GPUs' memory and measured runs."""
     compute.add_compute(sheet, run.job)
     memory_lines.add_state(sheet, run)
@@ -76,39 +72,18 @@ def _add_checks(sheet: Worksheet, run: Run, measurement: Measurement | None) -> 
     cluster_lines.add_site(sheet, run)
     layout_findings.check_failures(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)
-    forecast = forecast_if_it_fits(run, measurement)
-    if forecast:
+    if forecast := run.forecast:
         speed_lines.add_forecast(sheet, forecast)
         speed_findings.check_forecast(sheet, forecast)
     sheet.tables["published"] = partial(published.beside_published, run, forecast)
 
 
-def _begin(job: Job, chip: Chip) -> Worksheet:
+def _begin(job: Job, chip: Chip, *, on_prediction: bool) -> Worksheet:
     sheet = Worksheet("training")
     if job.has_model:
         record_model(sheet, job.model)
     record_chip(sheet, job.inputs, chip, "bf16_tflops", "per_node")
     sheet.echo(job.inputs, "bf16_tflops")
-    lines.add_job(sheet, job)
+    lines.add_job(sheet, job, on_prediction=on_prediction)
     findings.check_job(sheet, job)
     return sheet
-
-
-def _answer(run: Run) -> str:
-    gpus = units.count(run.gpus, f"{run.chip.name} GPU")
-    s = "s" if run.gpus == 1 else ""
-    time, window = units.duration(run.wall_clock_hours), run.job.window
-    if run.plan and not run.plan.fits:
-        needs = f"; it needs at least {run.gpus_for_memory:,}" if run.gpus < run.gpus_for_memory else " as it is set up"
-        return f"{gpus} cannot hold this run{needs}."
-    if run.job.has_model and not run.plan and run.gpus <= MAX_GPUS:
-        return f"The stated layout does not work on {gpus}."
-    if window.closes_before_start:
-        return f"The window closes before the latest start. Counted from the actual start, {gpus} take{s} {time}."
-    if window.hours and not within(run.wall_clock_hours, window.hours):
-        late = units.duration(run.wall_clock_hours - window.hours)
-        return f"{gpus} take{s} {time}, which misses the window by {late}."
-    if run.term is None:
-        return f"{gpus} take{s} {time}, longer than any requested term."
-    share = units.percent(run.share_used(run.term))
-    return f"{gpus} finish{s and 'es'} in {time} and use{s} {share} of a {spoken(run.term)} term."

@@ -11,12 +11,16 @@ from nodehour.dates import day_after
 from nodehour.model import Attention, LatentAttention
 from nodehour.rounding import within
 from nodehour.scenario.training import Stack
-from nodehour.training import desk
-from nodehour.training.forecast import Forecast, desk_utilisation, gpus_that_cover
+from nodehour.summary import Fix
+from nodehour.training import desk, remedies
+from nodehour.training.count import gpus_that_cover
+from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.headline import speed_in_words
 from nodehour.training.run import Run
-from nodehour.training.speed_lines import limits_of, span_of
+from nodehour.training.speed_lines import limits_of
 from nodehour.worksheet import Worksheet
 
+ON_PREDICTION = {"training.speed": "predicted", "training.utilisation": None}
 _PLAUSIBLE_SCALES = (0.25, 2.5)
 
 
@@ -42,15 +46,18 @@ def check_forecast(sheet: Worksheet, forecast: Forecast) -> None:
 
 
 def _beside_assumption(forecast: Forecast) -> str:
-    run = forecast.run
-    assumed = f"{'You assumed' if run.job.inputs.stated('utilisation') else 'The desk assumes'}"
-    assumed += f" {units.percent(run.job.inputs.utilisation)} utilisation"
+    run, inputs = forecast.run, forecast.run.job.inputs
     speeds = (forecast.speed, forecast.slow, forecast.fast)
     likely, low, high = (units.percent(desk_utilisation(run, speed)) for speed in speeds)
-    if forecast.is_measured:
-        return f"{assumed}; you measured {likely}."
     reach = "your measurement points to" if forecast.measurement else "runs like this reach"
-    return f"{assumed}; {reach} {likely} ({low.removesuffix('%')} to {high})."
+    reached = (
+        f"you measured {likely}" if forecast.is_measured else f"{reach} {likely} ({low.removesuffix('%')} to {high})"
+    )
+    assumed = f"{units.percent(inputs.utilisation)} utilisation"
+    if not run.sized_on:
+        return f"{'You assumed' if inputs.stated('utilisation') else 'The desk assumes'} {assumed}; {reached}."
+    why = "" if inputs.speed else f", since the desk's {assumed} is out of reach"
+    return f"Sized on {speed_in_words(forecast)}{why}: {reached}."
 
 
 def _finish(forecast: Forecast) -> str:
@@ -64,7 +71,7 @@ def _finish(forecast: Forecast) -> str:
     if first and last and first != last:
         when = f"That finishes between {units.day(first)} and {units.day(last)}"
     else:
-        when = f"That takes {span_of(*hours)}"
+        when = f"That takes {units.duration_span(*hours)}"
     limits = {name: hours for name, hours in zip(("window", "term"), limits_of(forecast), strict=True) if hours}
     chances = {name: units.chance(forecast.chance_within(hours)) for name, hours in limits.items()}
     if len(chances) == 2 and chances["window"] == chances["term"]:
@@ -75,30 +82,45 @@ def _finish(forecast: Forecast) -> str:
 
 def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
     term, hours = forecast.run.term, forecast.hours_at(forecast.speed)
-    longer = desk.shortest_term(forecast.run.job.terms, forecast.hours_at(forecast.slow))
+    terms = forecast.run.job.terms
+    longer = desk.shortest_term(terms, forecast.hours_at(forecast.slow)) or desk.shortest_term(terms, hours)
     if term and longer and not within(hours, term.hours):
         speed = "measured" if forecast.is_measured else "predicted"
         text = f"At the {speed} speed the run outlasts its {spoken(term)} term by {units.duration(hours - term.hours)}."
-        sheet.find("term_at_risk", "conditional", text, f"Adopt that utilisation, or take a {spoken(longer)} term.")
+        take = Fix(f"Take a {spoken(longer)} term.", {"training.term": longer.name})
+        sheet.find("term_at_risk", "conditional", text, "Take a longer term, or more GPUs.", take)
 
 
 def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
-    """The range against the window, or the longest requested term. What the desk misses is not said twice."""
+    """The range against the window, or the longest requested term. What the sized time misses is not said twice."""
     run, (window, _) = forecast.run, limits_of(forecast)
-    longest = run.job.terms[-1].hours
-    name, allowed = ("window", window) if window and window <= longest else ("longest requested term", longest)
+    allowed = run.job.hours_allowed(window)
+    name = "window" if allowed == window else "longest requested term"
     quickest, slowest = forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow)
     if within(slowest, allowed) or not within(run.wall_clock_hours, allowed) or run.job.window.closes_before_start:
         return
-    gpus = gpus_that_cover(forecast, allowed)
-    fix = f"{units.count(gpus, 'GPU')} would cover it" if gpus else "More GPUs gain little here: allow more time"
     if within(quickest, allowed):
         text = f"At the cautious end of the range the run misses the {name} by {units.duration(slowest - allowed)}."
-        sheet.find("speed_at_risk", "conditional", text, f"{fix}; or measure a trial run.")
+        sheet.find("speed_at_risk", "conditional", text, "Measure a trial run.", *_to_cover(forecast, allowed))
     else:
         speed = "the measured speed" if forecast.is_measured else "even the quick end of the predicted range"
         text = f"At {speed} the run misses the {name} by {units.duration(quickest - allowed)}."
-        sheet.find("speed_short", "insufficient", text, f"{fix}.")
+        advice = "Allow more time, train on fewer tokens, or take a quicker chip."
+        sheet.find("speed_short", "insufficient", text, advice, *_to_catch_up(forecast))
+
+
+def _to_cover(forecast: Forecast, allowed_hours: float) -> Iterator[Fix]:
+    if gpus := gpus_that_cover(forecast.run, allowed_hours):
+        text = f"Use {units.count(gpus, 'GPU')} to cover it, unless a trial run shows the speed."
+        yield Fix(text, {"training.gpus": gpus})
+    yield from remedies.more_time(forecast.run, forecast.hours_at(forecast.slow))
+
+
+def _to_catch_up(forecast: Forecast) -> Iterator[Fix]:
+    """Only an assumption of the user's own can be this far out."""
+    if forecast.run.job.inputs.gpus is None:
+        yield Fix(f"Size on {speed_in_words(forecast)}.", ON_PREDICTION)
+    yield from remedies.to_finish_in_time(forecast.run, forecast.hours_at(forecast.speed))
 
 
 class _Evidence(NamedTuple):

@@ -20,8 +20,9 @@ SPEED = Chapter(
     "training_speed",
     "Predicted training speed",
     "One physical model of a step, with constants fitted to published runs. Ranges hold 80% of runs from publishers "
-    "left out of the fit, and widen where the evidence is thin. The prediction stands beside the buyer's utilisation "
-    "and never replaces it. A measurement of your own rescales it.",
+    "left out of the fit, and widen where the evidence is thin. The prediction stands beside a utilisation that the "
+    "buyer stated, and replaces the default only where that lies above the whole range. "
+    "A measurement of your own rescales it.",
 )
 STEP_PARTS = {
     "matrices": "Matrix products",
@@ -154,8 +155,9 @@ def _step_rows(forecast: Forecast) -> Rows:
 def _finish_rows(forecast: Forecast) -> Rows:
     run, (window, term) = forecast.run, limits_of(forecast)
     speeds = (forecast.speed, forecast.fast, forecast.slow)
+    whose = "your" if run.job.inputs.assumes_speed else "the desk's"
     readings = {
-        f"At your {units.percent(run.job.inputs.utilisation)}": [run.wall_clock_hours] * 3,
+        f"At {whose} {units.percent(run.job.inputs.utilisation)}": [run.desk_gpu_hours / run.gpus] * 3,
         "Measured" if forecast.is_measured else "Predicted": list(map(forecast.hours_at, speeds)),
     }
     limits = {"Window": window, "Term": term}
@@ -164,16 +166,11 @@ def _finish_rows(forecast: Forecast) -> Rows:
         {
             "name": name,
             **dict(zip(("days", "low", "high"), (each / units.HOURS_PER_DAY for each in hours), strict=True)),
-            "text": units.duration(hours[0]) if hours[1] == hours[2] else span_of(hours[1], hours[2]),
+            "text": units.duration(hours[0]) if hours[1] == hours[2] else units.duration_span(hours[1], hours[2]),
             "is_limit": name in limits,
         }
         for name, hours in readings.items()
     ]
-
-
-def span_of(low_hours: float, high_hours: float) -> str:
-    low, high = units.duration(low_hours), units.duration(high_hours)
-    return f"{low.removesuffix(' ' + high.split()[-1])} to {high}"
 
 
 def _nearest_rows(forecast: Forecast) -> Rows:

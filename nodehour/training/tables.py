@@ -6,12 +6,16 @@ from nodehour import units
 from nodehour.catalog import Catalog
 from nodehour.catalog.terms import with_hours
 from nodehour.dates import day_after
-from nodehour.rounding import within
+from nodehour.rounding import round_up, within
 from nodehour.summary import Rows
-from nodehour.training.run import Run, run_on
+from nodehour.training.count import gpus_within, run_on
+from nodehour.training.fit import holds
+from nodehour.training.ladder import ladder_for
+from nodehour.training.run import Run
 from nodehour.units import HOURS_PER_DAY
 
 _CURVE_POINTS = 16
+_SEARCHED_POINTS = 6  # each costs a layout search
 
 
 def by_chip(run: Run, catalog: Catalog) -> Rows:
@@ -19,7 +23,7 @@ def by_chip(run: Run, catalog: Catalog) -> Rows:
     return [
         {
             "chip": chip.name,
-            "gpu_hours": run.job.gpu_hours_at(peak),
+            "gpu_hours": run.gpu_hours * run.peak_tflops / peak,
             "chosen": chip is run.chip,
             "lead": chip.lead or chip is run.chip,
         }
@@ -33,7 +37,7 @@ def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
     job = replace(run.job, inputs=run.job.inputs.model_copy(update={"gpus": None}))
     months = job.inputs.shortest_months
     runs = (
-        run_on(job, chip, peak)
+        run_on(job, chip, peak, run.measurement)
         for chip in (catalog.chips.values() if every_chip else catalog.leading_chips(run.chip))
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
     )
@@ -41,9 +45,7 @@ def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
         {
             "chip": each.chip.name,
             "gpus": float(each.gpus),
-            "gpus_at_shortest": each.gpus_that_fit(each.gpus_within(months * units.HOURS_PER_MONTH))
-            if months
-            else None,
+            "gpus_at_shortest": gpus_within(each, months * units.HOURS_PER_MONTH) if months else None,
             "shortest_months": months,
             "gpu_hours": each.gpu_hours,
             "chosen": each.chip is run.chip,
@@ -55,20 +57,30 @@ def gpus_by_chip(run: Run, catalog: Catalog, *, every_chip: bool) -> Rows:
 def wall_clock(run: Run) -> Rows:
     """Whole nodes, from about half of the answer to twice it."""
     per_node, allowed = run.chip.gpus_per_node, run.job.window.open_hours
-    marked = {run.gpus, run.gpus_for_window or run.gpus}
-    first, last = max(1, min(marked) // per_node // 2), max(6, 2 * max(marked) // per_node)
-    nodes = {first + (last - first) * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)}
+    for_window = round_up(run.gpu_hours / allowed, per_node) if allowed else run.gpus
+    first, last = max(1, min(run.gpus, for_window) // per_node // 2), max(6, 2 * max(run.gpus, for_window) // per_node)
+    if run.sized_on:
+        hours = {gpus: run.on(gpus).wall_clock_hours for gpus in _round_counts(run, first * per_node, last * per_node)}
+    else:
+        nodes = {first + (last - first) * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)}
+        hours = {gpus: run.gpu_hours / gpus for gpus in {for_window, *(count * per_node for count in nodes)}}
     return [
         {
             "gpus": float(gpus),
             "nodes": gpus / per_node,
-            "days": run.gpu_hours / gpus / HOURS_PER_DAY,
+            "days": taken / HOURS_PER_DAY,
             "window_days": allowed / HOURS_PER_DAY if allowed else None,
-            "in_time": allowed is None or within(run.gpu_hours / gpus, allowed),
+            "in_time": allowed is None or within(taken, allowed),
             "chosen": gpus == run.gpus,
         }
-        for gpus in sorted({count * per_node for count in nodes} | marked)
+        for gpus, taken in sorted((hours | {run.gpus: run.wall_clock_hours}).items())
     ]
+
+
+def _round_counts(run: Run, least: int, most: int) -> list[int]:
+    """A few that hold the run. The search for the count has timed most of them already."""
+    counts = [gpus for gpus in ladder_for(run.problem).landings if least <= gpus <= most and holds(run.problem, gpus)]
+    return counts[:: max(1, len(counts) // _SEARCHED_POINTS)]
 
 
 def terms(run: Run) -> Rows:

@@ -22,6 +22,11 @@ class Window:
         return self.earliest_start != self.latest_start
 
     @property
+    def slip_hours(self) -> float:
+        """From the earliest start to the latest."""
+        return hours_between(self.earliest_start, self.latest_start) if self.earliest_start and self.latest_start else 0
+
+    @property
     def closes_before_start(self) -> bool:
         return self.hours is not None and self.hours <= 0
 
@@ -29,6 +34,11 @@ class Window:
     def open_hours(self) -> float | None:
         """None where there is no window, or none is left at the latest start."""
         return None if self.closes_before_start else self.hours
+
+    @property
+    def hours_to_size(self) -> float | None:
+        """A window that closes before the latest start is sized as its nearest fix: weeks from the actual start."""
+        return self.hours_if_actual_start if self.closes_before_start else self.hours
 
 
 def window_for(training: Training) -> Window:

@@ -9,10 +9,11 @@ from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.training import speed_charts
 from nodehour.errors import InputError
 from nodehour.evidence.training_import import read_own_runs
-from nodehour.scenario.training import MAX_UTILISATION, MeasuredRun, Training
+from nodehour.scenario.training import MeasuredRun, Training
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.summary import Sheet
-from nodehour.training.forecast import AS_RUN
+from nodehour.training.measurement import AS_RUN
+from nodehour.training.speed_findings import ON_PREDICTION
 from nodehour.training.speed_lines import UTILISATION
 from nodehour.ui import answer, markup, preview, widgets
 from nodehour.ui.forms import closing_dialog
@@ -25,18 +26,18 @@ _TYPED, _IMPORTED = "Type it", "Import a CSV"
 
 
 def actions(sheet: Sheet) -> None:
-    """Adopt the predicted utilisation, or give a measurement."""
+    """Size the run on the predicted speed or go back from it, or give a measurement."""
     deal, line = current_deal(), sheet.lines.get(UTILISATION.key)
     with st.container(key="with-answer", horizontal=True, vertical_alignment="center", gap="xsmall"):
-        if line and sheet.gpus:
-            most = 1 if deal.value("training.precision") == "bf16" else MAX_UTILISATION
-            share = max(0.001, min(most, float(f"{line.value:.{3 if line.basis == 'measured' else 2}g}")))
+        if deal.value("training.speed") == "predicted":
+            back = ({"training.speed": "assumed"}, "The run is now sized on an assumed utilisation.")
+            st.button("Assume a utilisation", on_click=deal.replace_inputs, args=back, size="small")
+        elif line and sheet.gpus and "training.desk_utilisation" not in sheet.lines:
             st.button(
-                f"Adopt {units.percent(share, 3)}",
-                help="Size the run at this utilisation instead.",
-                on_click=deal.edit,
-                args=("training.utilisation", share),
-                disabled=share == deal.value("training.utilisation"),
+                f"Adopt the {'measured' if line.basis == 'measured' else 'predicted'} speed",
+                help="Size the run on this speed, in place of an assumed utilisation.",
+                on_click=deal.replace_inputs,
+                args=(ON_PREDICTION, f"The run is now sized on the {line.basis} speed."),
                 type="primary",
                 size="small",
             )

@@ -14,7 +14,6 @@ def test_a_typed_measurement_is_adopted_and_carried_to_another_chip(page, addres
     box(page, "Tokens/s a GPU").fill("3,804")  # 30% of an H100's peak, for 13B
     press(page, "Use it")
     expect(page.get_by_text("you measured 30%")).to_be_visible()
-    press(page, "Adopt 30%")
     expect(figure(page, "GPUs")).to_have_text("32")
     pick(page, "Chip", "H200")
     page.reload()

@@ -42,15 +42,37 @@ def test_predicted_speed_sizes_each_chip_at_its_own_utilisation():
     options = explore({"training": RUN}).options("training", predicted=True)
     for option in options.by_chip:
         found = values(adopted({"training": RUN}, "training", option.changes))
-        assert found["training.utilisation"] == pytest.approx(found["training_speed.utilisation"], abs=0.03)
-    assert len({option.changes.get("utilisation") for option in options.by_chip}) > 3
+        assert found["training.utilisation"] == pytest.approx(found["training_speed.utilisation"])
+        assert found["training.wall_clock_hours"] == pytest.approx(option.slowness)
+    assert len({option.cells["As sized"].split()[-1] for option in options.by_chip}) > 3
 
 
 def test_the_safest_run_finishes_at_the_cautious_speed():
     scenario = {"training": {**RUN, "utilisation": 0.55}}
-    picks = explore(scenario).options("training").picks
-    states = {name: nodehour.size(adopted(scenario, "training", pick.changes)).states for name, pick in picks.items()}
-    assert (states["Cheapest"], states["Safest"]) == ({"training": "conditional"}, {"training": "feasible"})
+    safest = explore(scenario).options("training").picks["Safest"]
+    assert nodehour.size(scenario).states == {"training": "conditional"}
+    assert nodehour.size(adopted(scenario, "training", safest.changes)).states == {"training": "feasible"}
+
+
+@pytest.mark.parametrize(
+    "training",
+    [
+        {**RUN, "utilisation": 0.55},
+        {"model": "Qwen/Qwen3-30B-A3B", "tokens": 4e11, "sequence_length": 8_192, "weeks": 12},
+        {"parameters": 7e10, "tokens": 3e11, "weeks": 8, "speed": "predicted"},
+    ],
+)
+def test_the_cheapest_is_the_least_that_is_80_percent_likely_to_finish_in_time(training):
+    def likely(changes):
+        found = values(adopted({"training": training}, "training", changes))
+        chances = [found.get(f"training_speed.chance_in_{limit}", 0) for limit in ("term", "window")]
+        return found["training.reserved_gpu_hours"] if min(chances) >= 0.8 else None
+
+    cheapest = explore({"training": training}).options("training").picks["Cheapest"]
+    assert likely(cheapest.changes) == cheapest.size
+    for term, hours in {"1m": 720, "6w": 1_008, "2m": 1_440, "3m": 2_160}.items():
+        fewer = range(8, int((cheapest.size - 1) / hours) + 1, 8)[-3:]
+        assert all((likely({"gpus": gpus, "term": term}) or cheapest.size) >= cheapest.size for gpus in fewer)
 
 
 def test_a_range_of_months_bounds_the_options():

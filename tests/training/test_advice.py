@@ -1,7 +1,5 @@
 """Advice must work when it is followed, and a range must stay within what a chip can do."""
 
-import re
-
 import pytest
 
 import nodehour
@@ -19,17 +17,20 @@ def findings(training):
         DEEPSEEK | {"chip": "gb200", "precision": "fp8"},
         {"parameters": 1e12, "tokens": 2e13, "weeks": 12, "chip": "b200"},
         {"model": "meta-llama/Llama-3.3-70B-Instruct", "tokens": 1e12, "weeks": 8},
+        DEEPSEEK | {"tokens": 2e12, "chip": "b200", "weeks": 2},
     ],
 )
 def test_the_gpus_that_would_cover_the_window_do(training):
     found = findings(training)
-    advice = (found.get("speed_at_risk") or found["speed_short"]).fix
-    gpus = int(re.match(r"[\d,]+", advice)[0].replace(",", ""))
-    assert not {"speed_at_risk", "speed_short"} & set(findings(training | {"gpus": gpus}))
+    gpus = found["speed_at_risk"].changes["training.gpus"]
+    assert f"{gpus:,} GPUs" in found["speed_at_risk"].fix
+    assert not {"speed_at_risk", "speed_short", "misses_window"} & set(findings(training | {"gpus": gpus}))
 
 
 def test_a_risk_to_the_window_does_not_hide_a_term_that_is_too_short():
-    assert {"speed_at_risk", "term_at_risk"} <= set(findings(DEEPSEEK | {"gpus": 4096}))
+    run = DEEPSEEK | {"gpus": 4096, "utilisation": 0.9}
+    hours = nodehour.size({"training": run}).lines["training_speed.wall_clock_hours"].value
+    assert {"speed_at_risk", "term_at_risk"} <= set(findings(run | {"weeks": hours / 168}))
 
 
 def test_a_wide_range_stays_under_the_peak():

@@ -60,7 +60,9 @@ def test_the_nearest_layout_named_is_valid(training):
     run = run_of(**training)
     if run.plan is None and run.gpus <= 1e7:
         nearest = nearest_valid(run.problem, run.gpus)
-        assert str(nearest) in findings(**training)["layout_invalid"].fix
+        named = [each.text for each in findings(**training)["layout_invalid"].candidates if "nearest" in each.text]
+        assert all(str(nearest) in text for text in named)
+        assert named or all(getattr(run.problem.stated, name) in (None, n) for name, n in settings_of(nearest).items())
         assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(nearest)}).plan.split == nearest
 
 
@@ -73,7 +75,8 @@ def test_the_search_finds_what_trying_every_layout_finds():
         )
         for dp in [64 // (tp * pp)]
     ]
-    assert run.plan.tokens_per_s_per_gpu == max(plan.tokens_per_s_per_gpu for plan in plans if plan.fits)
+    roomy = [plan for plan in plans if plan.memory.total <= 0.85 * run.chip.visible_bytes]
+    assert run.plan.tokens_per_s_per_gpu == max(plan.tokens_per_s_per_gpu for plan in roomy)
 
 
 def test_43_nodes_have_a_layout_near_the_usual_batch():
@@ -101,7 +104,7 @@ def test_an_invalid_layout_names_its_fault_and_the_nearest_valid_one(change, lay
 
 
 def test_unstated_gpus_rise_to_suit_a_stated_layout():
-    job = {"model": LLAMA_8B, "tokens": 5e11, "weeks": 6, "layout": {"tp": 8, "pp": 2}}
+    job = {"model": LLAMA_8B, "tokens": 5e11, "weeks": 6, "layout": {"tp": 8, "pp": 2}, "speed": "assumed"}
     assert "from 24 for the window to 32" in findings(**job)["layout_sets_gpus"].text
 
 

@@ -78,10 +78,14 @@ def test_the_nearest_runs_are_on_the_same_chip_where_there_is_one():
 MEASURED = {"tokens_per_s_per_gpu": 7_000, "chip": "h100", "gpus": 16}
 
 
-def test_a_measurement_of_this_run_wins_but_leaves_the_desk_alone():
+def test_a_measurement_of_this_run_wins_over_the_default_but_not_over_a_stated_utilisation():
     line = speed(measured=MEASURED)
     assert (line.value, line.basis, line.low) == (7_000, "measured", None)
-    assert values(**JOB, measured=MEASURED)["training.gpu_hours"] == values(**JOB)["training.gpu_hours"]
+    hours = sheet_of(**JOB, measured=MEASURED).lines["training.gpu_hours"]
+    assert (hours.value, hours.basis) == (pytest.approx(3e11 / 7_000 / 3_600 * 1.15), "measured")
+    assert (
+        values(**JOB, measured=MEASURED, utilisation=0.4)["training.gpu_hours"] == values(**JOB)["training.gpu_hours"]
+    )
 
 
 @pytest.mark.parametrize(

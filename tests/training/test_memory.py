@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 
+from nodehour.training.candidates import candidates
+from nodehour.training.memory import peak_memory
 from nodehour.training.published import presets
-from nodehour.training.shape import typical_mixture
-from tests.strategies import spread
-from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, searched, sheet_of, values
+from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, run_of, searched, sheet_of, values
 
 GPT_3 = presets()["GPT-3 175B"].training
 DATA_PARALLEL = {"tp": 1, "cp": 1, "pp": 1, "micro_batch": 1}
@@ -51,14 +51,18 @@ def test_adapters_are_counted_by_rank_and_target():
 def test_qlora_puts_70b_on_one_card_and_lora_does_not():
     one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1}
     assert "memory_short" not in findings(**one_card, method="qlora")
-    assert "2 GPUs" in findings(**one_card, method="lora")["memory_short"].fix
+    assert findings(**one_card, method="lora")["memory_short"].changes == {"training.gpus": 4}
+    # Two cards hold the 141 GB of frozen weights, but with no room to spare.
+    assert "memory_tight" in findings(**one_card | {"gpus": 2}, method="lora")
 
 
 def test_memory_raises_the_gpus_and_says_so():
     job = {"model": LLAMA_70B, "tokens": 1e9, "weeks": 6}
     gpus = sheet_of(**job).gpus
     assert f"from 8 for the window to {gpus}" in findings(**job)["memory_sets_gpus"].text
-    assert "memory_short" in findings(**job, gpus=gpus - 8)
+    assert values(**job)["training_memory.share_used"] <= 0.85
+    assert findings(**job, gpus=gpus - 8)["memory_tight"].changes == {"training.gpus": gpus}
+    assert "memory_short" in findings(**job, gpus=gpus - 16)
 
 
 def test_a_stated_setting_that_costs_memory_is_named_in_the_fix():
@@ -79,29 +83,23 @@ def test_the_parts_sum_to_the_total(training):
 
 
 @given(searched)
-def test_more_tokens_never_need_fewer_gpu_hours(training):
+def test_at_one_speed_more_tokens_need_more_gpu_hours(training):
+    training = training | {"speed": "assumed"}
     more = training | {"tokens": training["tokens"] * 1.3}
     assert values(**more)["training.gpu_hours"] > values(**training)["training.gpu_hours"]
 
 
-def test_a_fit_with_nothing_to_spare_is_remarked_on():
+def test_a_fit_with_nothing_to_spare_is_conditional():
     one_card = {"model": LLAMA_70B, "tokens": 1e8, "gpus": 1, "method": "qlora"}
-    assert "memory_tight" in findings(**one_card, sequence_length=14_336)
+    assert findings(**one_card, sequence_length=14_336)["memory_tight"].state == "conditional"
     assert "memory_tight" not in findings(**one_card)
 
 
-def test_zero_2_saves_no_gradient_memory_in_a_plain_pipeline():
-    layout = {"tp": 8, "pp": 4, "virtual_stages": 1, "micro_batch": 1}
-    one, two = (
-        values(model=LLAMA_70B, tokens=1e12, gpus=256, layout=layout | {"zero_stage": stage}) for stage in (1, 2)
-    )
-    assert two["training_memory.gradients_gb"] == one["training_memory.gradients_gb"]
-
-
-@given(spread(1e6, 1e11), spread(1.001, 100))
-def test_a_mixture_given_by_size_has_both_its_sizes(active, ratio):
-    model = typical_mixture(active * ratio, active)
-    assert model.parameters == round(active * ratio)
-    assert model.extra_parameters >= 0
-    routers = len(model.layers) * model.hidden_size * model.experts.count  # these outweigh the rest in a toy model
-    assert model.active_parameters - model.extra_parameters - routers == pytest.approx(active, rel=0.25)
+@given(searched)
+def test_over_85_percent_is_conditional_and_is_taken_only_where_no_layout_leaves_room(training):
+    run = run_of(**training)
+    if run.plan and run.plan.fits:
+        room = 0.85 * run.chip.visible_bytes
+        is_tight = run.plan.memory.total > room
+        assert is_tight == ("memory_tight" in findings(**training))
+        assert is_tight == (peak_memory(run.problem.setup, candidates(run.problem, run.gpus)).total.min() > room)

@@ -37,13 +37,16 @@ def test_every_panel_opens_whatever_the_answer(page, training, says):
         assert says in text_of(topic(app, page, title))
 
 
-def test_one_click_adopts_the_predicted_utilisation():
-    app = open_page("training")
-    button, before = widget(app.button, "Adopt"), figures(app)["GPU-hours"]
-    offered = int(button.label.removeprefix("Adopt ").removesuffix("%")) / 100
-    run(button.click())
-    assert stated(app)["training"]["utilisation"] == offered
-    assert figures(app)["GPU-hours"] != before
+def test_one_click_adopts_the_prediction_and_leaves_nothing_more_to_adopt():
+    run_405b = {"parameters": 405e9, "tokens": 700e9, "weeks": 6}
+    app = open_page("training", {"version": 1, "training": run_405b | {"utilisation": 0.5}})
+    before = figures(app)["GPUs"]
+    run(widget(app.button, "Adopt the predicted speed").click())
+    assert stated(app)["training"] == run_405b | {"speed": "predicted"}
+    assert figures(app)["GPUs"] != before
+    assert not [button for button in app.button if button.label.startswith("Adopt")]
+    run(widget(app.button, "Undo").click())
+    assert figures(app)["GPUs"] == before
 
 
 def test_a_preset_loads_stands_beside_its_figures_and_can_be_undone():

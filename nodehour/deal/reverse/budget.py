@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 from nodehour import units
 from nodehour.cost.ledger import Ledger
@@ -14,14 +13,15 @@ from nodehour.money import money
 from nodehour.rounding import round_down
 from nodehour.scenario.custom import Term
 from nodehour.scenario.workload import MAX_GPUS
+from nodehour.training.count import gpus_that_fit
 from nodehour.training.desk import TOKENS_PER_PARAMETER
-from nodehour.training.forecast import Forecast, Measurement, forecast_if_it_fits
+from nodehour.training.forecast import Forecast
 from nodehour.training.run import Run
 
 _QUESTION = "What can this budget train by this date?"
 
 
-def budget_trains(run: Run, measurement: Measurement | None, prices: Prices) -> Answer:
+def budget_trains(run: Run, prices: Prices) -> Answer:
     budget, rates = prices.inputs.budget, _rates_by_term(run, prices)
     if not (budget and rates):
         return Answer(_QUESTION, f"Give a price for {run.chip.name} and a training budget.")
@@ -29,11 +29,11 @@ def budget_trains(run: Run, measurement: Measurement | None, prices: Prices) -> 
         return Answer(_QUESTION, "Nothing: the window closes before the latest start.")
     per_node = run.chip.gpus_per_node
     bought = {term: round_down(budget / rate / term.hours / per_node) * per_node for term, rate in rates.items()}
-    if best := _most_gpu_hours(run, bought, prices):
-        return _what_it_trains(run, best, rates[best.term], measurement, prices)
+    if best := _most_work(run, bought, prices):
+        return _what_it_trains(run, best, rates[best.term], prices)
     if max(bought.values()) > MAX_GPUS:
         return Answer(_QUESTION, f"It buys more than {MAX_GPUS:,} GPUs, which is beyond this desk.")
-    least = min(run.gpus_that_fit(1) * term.hours * rate for term, rate in rates.items())
+    least = min(gpus_that_fit(run, 1) * term.hours * rate for term, rate in rates.items())
     return Answer(_QUESTION, f"Not this model: the least that holds it costs {money(least, prices.currency)}.")
 
 
@@ -45,23 +45,17 @@ def _rates_by_term(run: Run, prices: Prices) -> dict[Term, float]:
     return {term: rate.per_gpu_hour for term in terms if (rate := prices.rate(run.chip, term.hours))}
 
 
-def _most_gpu_hours(run: Run, gpus_by_term: Mapping[Term, int], prices: Prices) -> Reservation | None:
-    """Inside the window, on GPUs that hold the model."""
-    trials = (
-        reservation(replace(run, gpus=gpus), term, prices)
-        for term, gpus in gpus_by_term.items()
-        if 0 < gpus <= MAX_GPUS
-    )
-    ranked = sorted(trials, key=lambda each: -each.run.gpus * each.allowed_hours)
-    return next((each for each in ranked if fits(each.run)), None)
+def _most_work(run: Run, gpus_by_term: Mapping[Term, int], prices: Prices) -> Reservation | None:
+    """The reservation that does the most of the run inside the window, on GPUs that hold the model."""
+    trials = (reservation(run.on(gpus), term, prices) for term, gpus in gpus_by_term.items() if 0 < gpus <= MAX_GPUS)
+    holding = (each for each in trials if fits(each.run))
+    return max(holding, key=lambda each: each.allowed_hours / each.run.wall_clock_hours, default=None)
 
 
-def _what_it_trains(
-    run: Run, best: Reservation, rate: float, measurement: Measurement | None, prices: Prices
-) -> Answer:
+def _what_it_trains(run: Run, best: Reservation, rate: float, prices: Prices) -> Answer:
     job, gpus, hours = run.job, best.run.gpus, best.allowed_hours
-    share, flops = gpus * hours / run.gpu_hours, job.inputs.flops or job.flops
-    ledger, ratio = Ledger("deal", prices), {"usable": gpus * hours, "needed": run.gpu_hours}
+    share, flops = gpus * hours / best.run.gpu_hours, job.inputs.flops or job.flops
+    ledger, ratio = Ledger("deal", prices), {"usable": gpus * hours, "needed": best.run.gpu_hours}
     budget, per_node = prices.inputs.budget, run.chip.gpus_per_node
     ledger.add(rules.BOUGHT, gpus, budget=budget, rate=rate, hours=best.term.hours, per_node=per_node)
     ledger.add(rules.USABLE, gpus * hours, gpus=gpus, hours=hours)
@@ -73,7 +67,7 @@ def _what_it_trains(
 
     gives = f"{units.compact(job.tokens * share)} tokens on this model" if job.has_model else units.flops(flops * share)
     text = f"{gives}, which is {units.percent(share, 3)} of the run, with {best} at {ledger.shown(best.cost or 0)}."
-    if forecast := forecast_if_it_fits(best.run, measurement):
+    if forecast := best.run.forecast:
         text += _at_forecast_speed(forecast, hours)
     return Answer(_QUESTION, text, tuple(ledger.lines.values()))
 

@@ -11,7 +11,7 @@ BOUGHT = REVERSE.rule(
     "GPUs that the budget buys",
     "GPUs",
     "floor({budget} ÷ {rate} ÷ {hours:term hours} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}",
-    note="On the term that gives the most GPU-hours inside the window.",
+    note="On the term that does the most of the run inside the window.",
 )
 USABLE = REVERSE.rule(
     "gpu_hours", "GPU-hours in time", "GPU-h", "{gpus:GPUs} × {hours:hours of the term in the window}"

@@ -10,12 +10,12 @@ from nodehour.dates import day_after
 from nodehour.deal.reverse import rules
 from nodehour.deal.reverse.answer import Answer
 from nodehour.rounding import round_up
-from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.forecast import desk_utilisation
 from nodehour.training.run import Run
 
 
-def last_start(run: Run, forecast: Forecast | None, prices: Prices) -> Answer:
-    question, due = "What is the last safe start date?", _due(run)
+def last_start(run: Run, prices: Prices) -> Answer:
+    question, due, forecast = "What is the last safe start date?", _due(run), run.forecast
     if due is None:
         return Answer(question, "State a deadline on the Training page.")
     ledger, gpus = Ledger("deal", prices), units.count(run.gpus, "GPU")
@@ -46,8 +46,8 @@ def _before(due: date, hours: float) -> date | None:
     return due - timedelta(days) if days < (due - date(1900, 1, 1)).days else None
 
 
-def utilisation_needed(run: Run, forecast: Forecast | None, prices: Prices) -> Answer:
-    question, job = "What utilisation would these GPUs need?", run.job
+def utilisation_needed(run: Run, prices: Prices) -> Answer:
+    question, job, forecast = "What utilisation would these GPUs need?", run.job, run.forecast
     gpus = units.count(run.gpus, "GPU")
     if job.inputs.at_peak:
         return Answer(question, "None: FLOPs that are counted at peak ask only for hours.")
@@ -56,8 +56,8 @@ def utilisation_needed(run: Run, forecast: Forecast | None, prices: Prices) -> A
     hours = job.window.hours or (run.term or job.terms[-1]).hours
     if hours <= 0:
         return Answer(question, "No utilisation will do: the window closes before the latest start.")
-    ledger, needed = Ledger("deal", prices), job.inputs.utilisation * run.wall_clock_hours / hours
-    ledger.add(rules.NEEDED, needed, utilisation=job.inputs.utilisation, wall_clock=run.wall_clock_hours, hours=hours)
+    ledger, needed = Ledger("deal", prices), run.utilisation * run.wall_clock_hours / hours
+    ledger.add(rules.NEEDED, needed, utilisation=run.utilisation, wall_clock=run.wall_clock_hours, hours=hours)
     limit = "the window" if job.window.hours else "the term"
     text = f"{units.percent(needed, 3)} for {gpus} to finish inside {limit}, {units.duration(hours)}."
     if needed > 1 and job.inputs.precision == "bf16":

@@ -15,7 +15,7 @@ from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 from nodehour.ui.session import current_deal
 
-_FLAT, _PREDICTED = "One utilisation", "Each chip's predicted speed"
+_FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
 Search = Callable[[Exploration], Options | None]
 
 
@@ -36,7 +36,8 @@ def adopt(explored: Exploration, workload: str, option: Option) -> None:
 
 def options_panel(explored: Exploration, workload: str) -> None:
     state = st.session_state
-    predicts = workload == TRAINING and bool(explored.run and explored.run.plan and not explored.run.job.inputs.at_peak)
+    run = explored.run if workload == TRAINING else None
+    predicts = bool(run and run.forecast and run.job.inputs.speed != "predicted")
     predicted = predicts and state.get("size options by") == _PREDICTED
     search = partial(
         Exploration.options, workload=workload, every_chip=state.get("every chip", False), predicted=predicted

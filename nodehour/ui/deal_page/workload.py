@@ -18,7 +18,7 @@ _MAIN = {
     "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
 _FIXED = {
-    "training": ("training.gpus", "training.term"),
+    "training": ("training.gpus", "training.term", "training.speed"),
     "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp"),
 }
 _ON_SERVING = "deal page is on serving"
@@ -58,7 +58,7 @@ def main_inputs(workload: str) -> None:
     for name in _MAIN[section]:
         if deal.is_stated(f"{section}.{name}"):
             widgets.inputs(section, name)
-    if workload == TRAINING and not deal.value("training.at_peak"):
+    if workload == TRAINING and not deal.value("training.at_peak") and deal.value("training.speed") != "predicted":
         widgets.slider("training.utilisation")
     fixed_out_of_sight(_FIXED[section])
     label = f"All its inputs, on the {section.capitalize()} page"

@@ -1,0 +1,34 @@
+"""A speed that the user measured, set beside the model's for the run that it came from."""
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import choose_model
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.cluster import Layout
+from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.training.forecast import Measurement, speed_at_peak
+from nodehour.training.run import Job, job_for, problem_for
+from nodehour.training.search import search
+
+AS_RUN = ("method", "sequence_length", "precision", "stack", "layout")
+
+
+def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measurement | None:
+    measured = job.inputs.measured
+    if measured is None or not job.has_model:
+        return None
+    chip = catalog.chip(measured.chip, "training.measured.chip")
+    peak_tflops = (job.inputs.bf16_tflops if chip is planned_chip else None) or chip.bf16_tflops
+    if peak_tflops is None:
+        problem = f"got {quoted(measured.chip)}; accepted: a chip whose BF16 peak is known"
+        raise InputError("training.measured.chip", problem)
+    names = [name for name in AS_RUN if measured.stated(name)]
+    if any(map(measured.stated, MODEL_FIELDS)):
+        names += [*MODEL_FIELDS, "active_parameters"]
+    inputs = job.inputs.model_copy(update={name: getattr(measured, name) for name in names})
+    as_run = job_for(inputs, choose_model(inputs, catalog, "training.measured"), job.terms)
+    posed = problem_for(as_run, chip, peak_tflops)
+    # The scenario's layout may not suit the measured GPUs; a search always finds one that does.
+    plan = search(posed, measured.gpus).best or search(posed._replace(stated=Layout()), measured.gpus).best
+    assert plan
+    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, posed.setup)
+    return Measurement(measured.tokens_per_s_per_gpu, chip, posed.setup, plan, share)
