@@ -65,11 +65,18 @@ def other_editions(site: Site, program: Software, suits: Callable[[Software], ob
 
 
 def without_program(site: Site, program: Software) -> Fix:
-    """A dependency goes only with the program that brought it."""
+    """Its removal, in every edition. A dependency goes only with the program that brought it."""
     while program.id in site.stack.brought_by:
         program = site.stack.brought_by[program.id]
     return Fix(f"Remove {program.name}.", {"host.software": _names_without(site, program) or None})
 
 
+def without_edition(site: Site, edition: Software) -> Fix:
+    kept = [name for name in site.host.software if site.catalog.program(name, "host.software") is not edition]
+    return Fix(f"Remove {edition.name}.", {"host.software": kept})
+
+
 def _names_without(site: Site, program: Software) -> list[str]:
-    return [name for name in site.host.software if site.catalog.program(name, "host.software") is not program]
+    """The stated software, less every edition of this program."""
+    stated = ((name, site.catalog.program(name, "host.software")) for name in site.host.software)
+    return [name for name, each in stated if (each.family or each.id) != (program.family or program.id)]

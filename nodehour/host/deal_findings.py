@@ -3,7 +3,7 @@
 from nodehour.bill import Bom
 from nodehour.catalog.equipment import Software
 from nodehour.host.bom import comes_with, runs_on
-from nodehour.host.candidates import other_editions, other_servers, stating, without_program
+from nodehour.host.candidates import other_editions, other_servers, stating, without_edition, without_program
 from nodehour.host.pool import Pool
 from nodehour.host.site import Site
 from nodehour.rounding import round_up, within
@@ -17,7 +17,7 @@ def check_software(sheet: Worksheet, site: Site) -> None:
     host, stack = site.host, site.stack
     for second, first in stack.passed_over:
         text = f"{second.name} is another edition of {first.name}, so it is not counted."
-        sheet.find("software_twice", "conditional", text, "Keep one of them.", without_program(site, second))
+        sheet.find("software_twice", "conditional", text, "Keep one of them.", without_edition(site, second))
     for program in stack.programs:
         _check_program(sheet, program, site)
     unsized = [program.name for program in stack.programs if program.unpublished]
