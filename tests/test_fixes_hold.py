@@ -27,19 +27,25 @@ def applied(scenario, changes):
     return scenario
 
 
+def how_many_like(finding, findings):
+    """With its code and at least as bad. A serving workload's findings start with its name, if it is one of several."""
+    name = finding["text"].partition(": ")[0]
+    start = f"{name}: " if finding["code"].startswith("serving.") and name in ("Serving", "Code", "Mail") else ""
+    return sum(
+        code == finding["code"] and SEVERITY[state] >= SEVERITY[finding["state"]] and text.startswith(start)
+        for code, state, text in findings
+    )
+
+
 def faults(export):
     """The fixes in it that do not hold."""
+    before = [(each["code"], each["state"], each["text"]) for each in export["findings"]]
     for finding in export["findings"]:
         if finding["changes"]:
-            after = nodehour.size(applied(export["scenario"], finding["changes"]))
-            alike = [
-                sum(code == finding["code"] and SEVERITY[state] >= SEVERITY[finding["state"]] for code, state in found)
-                for found in (
-                    [(each["code"], each["state"]) for each in export["findings"]],
-                    [(each.code, each.state) for each in after.findings],
-                )
-            ]
-            if "insufficient" in after.states.values() or alike[1] >= alike[0] or not finding["fix"]:
+            summary = nodehour.size(applied(export["scenario"], finding["changes"]))
+            after = [(each.code, each.state, each.text) for each in summary.findings]
+            remains = how_many_like(finding, after) >= how_many_like(finding, before)
+            if remains or "insufficient" in summary.states.values() or not finding["fix"]:
                 yield finding
 
 
