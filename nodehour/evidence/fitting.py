@@ -3,20 +3,23 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodehour.catalog.fitted import FittedSpeed, Range
-from nodehour.evidence.study import AnyStudy, Batch, Run, Values
+from nodehour.evidence.study import AnyStudy, Batch, Measure, Run, Values
 from nodehour.evidence.weighing import weighted_quantile, weights_of
 
 # Errors beyond about 10% count by their size, not its square, so that a badly tuned run cannot drag the fit.
 _SOFT_ERROR = 0.1
 _OUTLYING_ERROR = 0.2
-_PRIOR_WEIGHT = 1e-3  # of each constant's start, against all the runs of one measure
+_PRIOR_WEIGHT = 2e-3  # of each constant's start, against all the runs of one measure
+# How a publisher's runs differ from one another shows the physics without its tuning, so that counts again.
+_CONTRAST_WEIGHT = 2
 _TAIL = 0.1  # on each side of an 80% range
+_LEAN_DISBELIEVED = 1 / 3  # which way the errors lean rests on one or two publishers
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,16 @@ class _Miss:
     @property
     def scaled_error(self) -> float:
         return math.log((self.run.figure(self.column) or math.nan) / self.predicted) / self.spread
+
+
+class _Target(NamedTuple):
+    """The runs that have one measured column."""
+
+    column: str
+    rows: NDArray[np.intp]
+    measured: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    publishers: NDArray[np.intp]
 
 
 def fit_study(study: AnyStudy) -> Fit:
@@ -63,25 +76,29 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
     start, low, high = np.log([(each.start, each.low, each.high) for each in study.constants]).T
     doubt = np.array([constant.doubt for constant in study.constants])
     at_start = predict(dict(zip(names, np.exp(start).tolist(), strict=True)))
-    columns = []
-    for measure in study.measures:
-        measured = np.array([run.figure(measure.column) or math.nan for run in runs])
-        known = np.flatnonzero(np.isfinite(measured * at_start[measure.column]))
-        weights = measure.weight * weights_of([runs[index] for index in known.tolist()])
-        columns.append((measure.column, known, measured[known], weights))
-
+    targets = [_target(measure, runs, at_start[measure.column]) for measure in study.measures]
     soften = _discounted if study.has_outliers else _softened
 
     def residuals(logarithms: NDArray[np.float64]) -> NDArray[np.float64]:
         predicted = predict(dict(zip(names, np.exp(logarithms).tolist(), strict=True)))
-        parts = [
-            soften(np.log(predicted[column][known] / measured)) * np.sqrt(weights)
-            for column, known, measured, weights in columns
-        ]
-        return np.concatenate([*parts, (logarithms - start) / doubt * math.sqrt(_PRIOR_WEIGHT)])
+        parts = [(logarithms - start) / doubt * math.sqrt(_PRIOR_WEIGHT)]
+        for column, rows, measured, weights, publishers in targets:
+            errors = np.log(predicted[column][rows] / measured)
+            usual = np.bincount(publishers, weights * errors) / np.bincount(publishers, weights)
+            parts.append(soften(errors) * np.sqrt(weights))
+            parts.append(soften(errors - usual[publishers]) * np.sqrt(_CONTRAST_WEIGHT * weights))
+        return np.concatenate(parts)
 
     found = least_squares(residuals, start, bounds=(low, high), ftol=1e-7, xtol=1e-7, max_nfev=200)
     return {name: float(f"{value:.4g}") for name, value in zip(names, np.exp(found.x), strict=True)}
+
+
+def _target(measure: Measure, runs: Sequence[Run[Any]], predicted: NDArray[np.float64]) -> _Target:
+    measured = np.array([run.figure(measure.column) or math.nan for run in runs])
+    rows = np.flatnonzero(np.isfinite(measured * predicted))
+    known = [runs[row] for row in rows.tolist()]
+    publishers = np.unique([run.publisher for run in known], return_inverse=True)[1]
+    return _Target(measure.column, rows, measured[rows], measure.weight * weights_of(known), publishers)
 
 
 def _softened(errors: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -124,5 +141,7 @@ def _ranges(misses: Sequence[_Miss]) -> dict[str, Range]:
         # A few publishers understate how far the next may lie; this is about Student's allowance for a small sample.
         allowance = 1 + 1 / len({miss.run.publisher for miss in own})
         low, high = (allowance * weighted_quantile(errors, weights, share) for share in (_TAIL, 1 - _TAIL))
+        shift = _LEAN_DISBELIEVED * (low + high) / 2
+        low, high = low - shift, high - shift
         ranges[column] = Range(low=round(math.exp(min(low, 0)), 3), high=round(math.exp(max(high, 0)), 3))
     return ranges

@@ -48,12 +48,21 @@ CONSTANTS = (
     Constant("unpacked_bandwidth", _TIMES, "Reading weights in a format that the chip must unpack", 0.9, 0.3, 1, 0.15),
     Constant("unpacked_efficiency", _TIMES, "Multiplying by such weights", 0.8, 0.2, 1, 0.2),
     Constant("expert_efficiency", _TIMES, "Multiplying in experts, against dense matrices", 0.7, 0.2, 1, 0.25),
+    Constant("unpacked_experts", _TIMES, "That again, for experts that the chip must unpack", 0.6, 0.1, 1, 0.4),
+    Constant(
+        "half_speed_width", "hidden units", "The width on one GPU that halves a product's speed", 200, 5, 5e3, 0.7
+    ),
+    Constant("tile_tokens", "tokens", "The most by which a batch is padded to fill a product's tiles", 64, 1, 2e3, 0.7),
     Constant("activation_passes", "passes", "Trips of each activation through memory", 2, 0.2, 10, 0.35),
     Constant("routing_passes", "passes", "Trips of a token through memory for each expert it visits", 8, 1, 60, 0.5),
     Constant("layer_us", _US, "Small kernels in each layer of a step", 40, 5, 300, 0.25),
     Constant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
     Constant("fine_expert_layer_us", _US, "More again where a token visits over four experts", 30, 1, 300, 0.35),
     Constant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
+    Constant("indexer_us", _US, "More in a layer that chooses the tokens it attends to", 60, 1, 500, 0.5),
+    Constant(
+        "small_kernel_gain", "exponent", "How the small kernels quicken with memory bandwidth", 0.15, 0.001, 1, 0.7
+    ),
     Constant("all_reduce_us", _US, "Latency of an all-reduce between two GPUs", 8, 1, 60, 0.25),
     Constant(
         "uncaptured_launch", _TIMES, "The small kernels when the CPU launches each, for a prompt", 10, 1, 80, 0.35
@@ -68,8 +77,10 @@ CONSTANTS = (
     Constant("amd_matrices", _TIMES, "Multiplying on AMD, against NVIDIA", 0.7, 0.2, 1.2, 0.25),
     Constant("amd_layers", _TIMES, "The time of small kernels on AMD, against NVIDIA", 1.2, 0.5, 4, 0.25),
     Constant("compiled_matrices", _TIMES, "Multiplying in TensorRT-LLM, against other engines", 1.1, 0.7, 1.6, 0.15),
+    Constant("compiled_layers", _TIMES, "The time of small kernels in TensorRT-LLM, likewise", 0.85, 0.3, 2, 0.2),
     Constant("compiled_host", _TIMES, "CPU time in TensorRT-LLM, against other engines", 0.5, 0.05, 2, 0.5),
     Constant("yearly_gain", "× a year", "Overheads, and AMD's kernels, for each year before 2025", 2, 1, 5, 0.25),
+    Constant("dated_launch", "exponent", "How much of that applies to launching a prompt's kernels", 0.3, 0.01, 1, 0.7),
 )
 
 

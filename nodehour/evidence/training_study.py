@@ -29,18 +29,23 @@ def _for_each_stack(
 CONSTANTS = (
     Constant("matrix_share", "share of peak", "What a large BF16 matrix product sustains on an A100", 0.8, 0.5, 1, 0.1),
     Constant("power_exponent", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.2, 0.01, 1, 0.4),
-    Constant("other_vendor", "ratio", "Kernels on other vendors' chips against NVIDIA's", 0.75, 0.3, 1.2, 0.3),
+    Constant("matrix_lag", "exponent", "How it trails faster chips, unless the stack is tuned", 0.05, 0.002, 0.3, 0.8),
+    Constant("other_vendor", "ratio", "Stock kernels on other vendors' chips against NVIDIA's", 0.75, 0.3, 1.2, 0.4),
+    Constant("other_vendor_tuned", "ratio", "The same for tuned kernels", 0.75, 0.3, 1.2, 0.4),
     Constant("half_speed_width", "hidden units", "The width that halves a 1 PFLOPS chip's speed", 200, 10, 3e3, 0.7),
     Constant("half_speed_tokens", "tokens", "Those an expert gets when it runs at half speed", 256, 10, 5e3, 0.5),
     Constant("half_speed_sequence", "tokens", "The sequence at which attention runs at half speed", 512, 10, 5e3, 0.5),
     Constant("quantising_passes", "passes", "Over the activations, to cast them to FP8 or FP4", 1.5, 0.1, 10, 0.4),
     Constant("weight_passes", "passes", "Over a layer's weights in memory, for each matrix product", 1, 0.1, 10, 0.5),
-    Constant("attention_share", "ratio", "Flash attention's rate against a large matrix product's", 0.75, 0.2, 1, 0.2),
+    *_for_each_stack(
+        "attention_share", "ratio", "Flash attention's rate to a large product's", (0.75,) * 3, 0.2, 1, 0.35
+    ),
     *_for_each_stack("attention_lag", "exponent", "How attention trails faster chips", (0.3, 0.3, 0.05), 0.001, 1, 0.5),
     *_for_each_stack("low_precision", "exponent", "Of FP8's or FP4's nominal gain", (0.4, 0.55, 0.8), 0.05, 1, 0.25),
     *_for_each_stack("activation_passes", "passes", "Over the activations in memory", (12, 8, 4), 0.5, 60, 0.4),
     *_for_each_stack("routing_passes", "passes", "Over the tokens sent to experts", (80, 40, 15), 1, 500, 0.7),
     *_for_each_stack("launch", "ms", "CPU time to launch a layer's kernels", (2, 1.5, 0.7), 0.02, 20, 0.5),
+    Constant("kernel_gaps", "share", "Of that time, which the GPU loses even when it is busy", 0.1, 0.005, 0.5, 0.6),
     Constant("expert_kernels", "ratio", "A layer of experts' extra launches against a dense layer's", 2, 0.1, 20, 0.7),
     Constant("link_share", "share", "Of a link's nominal rate that a collective reaches", 0.7, 0.2, 1, 0.2),
     *_for_each_stack(

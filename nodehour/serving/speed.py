@@ -20,7 +20,7 @@ from nodehour.serving.timing import BENCHMARK_WAVES, Constants, Replica, Timing
 from nodehour.serving.work import Setup, work_for
 
 # How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
-SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.6, 1.0
+SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.8, 1.0
 _UNSCALED = Timing(1, 1, 1)
 # This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
 # or its users is only assumed to be of this workload, so it is believed less far.

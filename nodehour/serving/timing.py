@@ -28,12 +28,17 @@ class Constants(NamedTuple):
     unpacked_bandwidth: float
     unpacked_efficiency: float
     expert_efficiency: float
+    unpacked_experts: float
+    half_speed_width: float
+    tile_tokens: float
     activation_passes: float
     routing_passes: float
     layer_us: float
     expert_layer_us: float
     fine_expert_layer_us: float
     fp8_expert_layer_us: float
+    indexer_us: float
+    small_kernel_gain: float
     all_reduce_us: float
     uncaptured_launch: float
     sequence_us: float
@@ -46,8 +51,10 @@ class Constants(NamedTuple):
     amd_matrices: float
     amd_layers: float
     compiled_matrices: float
+    compiled_layers: float
     compiled_host: float
     yearly_gain: float
+    dated_launch: float
 
 
 class Step(NamedTuple):
@@ -85,9 +92,11 @@ class Replica:
 
         self._dense_read_s = work.dense_read_s / bandwidth / c.unpacked_bandwidth**work.dense_unpacked
         self._experts_read_s = work.experts_read_s / bandwidth / c.unpacked_bandwidth**work.experts_unpacked
-        self._dense_s = multiplying(work.dense_multiply_s, work.dense_speed_up, work.dense_unpacked)
+        narrowness = 1 + c.half_speed_width / work.width
+        self._dense_s = multiplying(work.dense_multiply_s, work.dense_speed_up, work.dense_unpacked) * narrowness
+        in_experts = c.expert_efficiency * c.unpacked_experts**work.experts_unpacked
         self._experts_s = (
-            multiplying(work.experts_multiply_s, work.experts_speed_up, work.experts_unpacked) / c.expert_efficiency
+            multiplying(work.experts_multiply_s, work.experts_speed_up, work.experts_unpacked) / in_experts
         )
         self._head_s = work.head_multiply_s / matrices
         cache_s = _overlapped(work.cache_read_s / c.cache_bandwidth, work.attend_s / c.attention_efficiency, c.overlap)
@@ -101,30 +110,32 @@ class Replica:
             + work.fine_expert_layers * c.fine_expert_layer_us
             + work.expert_layers * c.expert_layer_us
             + work.fp8_expert_layers * c.fp8_expert_layer_us
+            + work.sparse_layers * c.indexer_us
         )
-        self._layers_s = layers_us * _MICROSECOND * dated * c.amd_layers**work.amd
+        software = dated * c.amd_layers**work.amd * c.compiled_layers**work.compiled
+        self._layers_s = layers_us * _MICROSECOND * software / work.bandwidth**c.small_kernel_gain
         self._sequence_s = c.sequence_us * _MICROSECOND * host / work.caches
         self.request_s = c.request_ms * _MILLISECOND * host
         # A step that holds a prompt runs outside the captured graph, so the CPU launches every kernel.
-        self._launch_s = c.uncaptured_launch * layers_us * _MICROSECOND
+        self._launch_s = c.uncaptured_launch * layers_us * _MICROSECOND * dated**c.dated_launch
         self.lone_prompt_s = self.prompt_step_s(0, work.prompt_tokens)
         self._bulk_prompt_s = sum(self.step(0, _CHUNK_TOKENS)) * work.prompt_tokens / _CHUNK_TOKENS
 
     def step(self, sequences: float, prompt_tokens: float) -> Step:
         """One token for each of `sequences`, with `prompt_tokens` read alongside."""
-        work, overlap = self.work, self.constants.overlap
+        work, overlap, tile = self.work, self.constants.overlap, self.constants.tile_tokens
         micro_batches = _least(work.stages, _most(sequences, 1))
         decoded, prompted = sequences / micro_batches, prompt_tokens / micro_batches
         tokens = decoded + prompted
+        # Products are made a tile at a time, so a small batch pays for tokens that it does not have.
+        padded = tokens + tile * tokens / (tile + tokens)
         experts_used = 1 - work.expert_skipped ** _most(tokens, 1)
-        dense_s = _overlapped(self._dense_read_s, tokens * self._dense_s + decoded * self._head_s, overlap)
+        dense_s = _overlapped(self._dense_read_s, padded * self._dense_s + decoded * self._head_s, overlap)
         experts_s = _overlapped(experts_used * self._experts_read_s, tokens * self._experts_s, overlap)
-        return Step(
-            weights_s=dense_s + experts_s + tokens * self._activations_s + work.offload_read_s,
-            cache_s=decoded * self._cache_s + prompted * self._prompt_attend_s,
-            links_s=self._hops_s + tokens * self._link_s,
-            overhead_s=self._layers_s + sequences * self._sequence_s,
-        )
+        weights_s = dense_s + experts_s + tokens * self._activations_s + work.offload_read_s
+        cache_s = decoded * self._cache_s + prompted * self._prompt_attend_s
+        links_s, overhead_s = self._hops_s + tokens * self._link_s, self._layers_s + sequences * self._sequence_s
+        return Step(weights_s, cache_s, links_s, overhead_s)
 
     def closed_loop(self, users: float, seats: float, requests: float, median: bool = False) -> Timing:
         """All users start at once, and each sends a new request as its last ends. `seats` run; the rest queue.

@@ -28,6 +28,7 @@ _SLOW_LINK_LATENCY = 3  # a hop over PCIe or a network, in hops over NVLink
 _FLOPS_PER_BYTE = 295
 _TFLOPS_PER_WATT = 1.41
 _MEMORY_TO_LINK = 7.4
+_H100_TB_S = 3.35
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Work(NamedTuple):
     expert_layers: float
     fp8_expert_layers: float
     fine_expert_layers: float
+    sparse_layers: float  # those that choose which tokens to attend to
+    width: float  # of the hidden state, over the GPUs that split its matrices
     expert_skipped: float  # the chance that a token passes a given expert by
     dense_speed_up: float  # of the format's peak over the BF16 one
     experts_speed_up: float
@@ -81,6 +84,7 @@ class Work(NamedTuple):
     link_hops: float
     stages: float
     caches: float
+    bandwidth: float  # of memory, in H100s
     peak_per_watt: float  # in H100s
     amd: float
     compiled: float  # TensorRT-LLM
@@ -126,6 +130,8 @@ def work_for(setup: Setup) -> Work:
         expert_layers=expert_layers,
         fp8_expert_layers=expert_layers if setup.weights == "fp8" else 0,
         fine_expert_layers=expert_layers if routed > _FEW_EXPERTS else 0,
+        sparse_layers=sum(n for mixer, n in mixers if getattr(mixer, "top_tokens", None)),
+        width=model.hidden_size / shape.attention_tp,
         expert_skipped=1 - routed / model.experts.count if model.experts else 1,
         dense_speed_up=dense.speed_up(chip),
         experts_speed_up=experts.speed_up(chip),
@@ -134,6 +140,7 @@ def work_for(setup: Setup) -> Work:
         link_hops=halves * link_latency * math.sqrt(math.log2(shape.tp)),
         stages=shape.pp,
         caches=shape.caches,
+        bandwidth=chip.bandwidth_tb_s / _H100_TB_S,
         peak_per_watt=peak / TERA / chip.power_w / _TFLOPS_PER_WATT if chip.power_w else 1,
         amd=chip.vendor == "AMD",
         compiled=setup.engine == "trtllm",

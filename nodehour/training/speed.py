@@ -16,6 +16,7 @@ Constants = Mapping[str, float]
 _A100_TFLOPS_PER_WATT = 312 / 400
 _A100_FLOPS = 312e12
 _PETA = 1e15
+_TUNED = STACKS.index("tuned")
 _ATTENTION_BACKWARD = 2.5  # forward passes: flash attention works the scores out again
 _SELECTIVE_MATRIX_SHARE = 1 / 3  # of a forward pass: the matrix products whose results were not kept
 _SCORE_TRAFFIC_BYTES = 14  # a head and pair of tokens in each pass without flash attention: product, softmax, dropout
@@ -95,7 +96,11 @@ def _sustained_share(setup: Setup, constants: Constants) -> Numbers:
     """Of the peak, in a large matrix product. A chip that promises more for each watt throttles further below it."""
     machine = setup.machine
     throttled = np.maximum(1, machine.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
-    share: Numbers = constants["matrix_share"] * throttled * np.where(machine.is_nvidia, 1, constants["other_vendor"])
+    # Stock kernels lag behind each new chip, and further on other vendors'; tuned ones are written for it.
+    is_tuned = setup.recipe.stack == _TUNED
+    lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** (constants["matrix_lag"] * (is_tuned - 1))
+    vendor = np.where(is_tuned, constants["other_vendor_tuned"], constants["other_vendor"])
+    share: Numbers = constants["matrix_share"] * throttled * lag * np.where(machine.is_nvidia, 1, vendor)
     return share
 
 
@@ -120,11 +125,11 @@ def _layer_seconds(
     weight_traffic = constants["weight_passes"] * weight_bytes / machine.memory_bytes_per_s
     matrices = passes * (flops * narrowness / (machine.bf16_flops * gain * sustained) + weight_traffic)
 
-    # Stock attention kernels lag behind each new chip's peak; tuned ones are written for it.
+    # Attention kernels lag further still.
     lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** -_by_stack(setup, constants, "attention_lag")
     attention_passes = 1 + _ATTENTION_BACKWARD + full + selective * (1 - recipe.flash_attention)
     shortness = 1 + constants["half_speed_sequence"] / recipe.sequence_length
-    rate = machine.bf16_flops * sustained * constants["attention_share"] * lag / shortness
+    rate = machine.bf16_flops * sustained * _by_stack(setup, constants, "attention_share") * lag / shortness
     scores = (1 - recipe.flash_attention) * _SCORE_TRAFFIC_BYTES * shape.heads * recipe.sequence_length
     attention_per_token = shape.attention_flops_per_layer / rate + scores / machine.memory_bytes_per_s
     attention = attention_passes * tokens / split.tp * attention_per_token
@@ -134,11 +139,11 @@ def _layer_seconds(
     routed = _by_stack(setup, constants, "routing_passes") * 2 * shape.routes * shape.hidden
     memory_bound = (1 + full / 3) * tokens / split.tp * (moved + routed) / machine.memory_bytes_per_s
 
-    # The CPU launches kernels ahead of the GPU, so it shows only when it is the slower of the two.
+    # The CPU launches kernels ahead of the GPU, so, bar small gaps, it shows only when it is the slower of the two.
     kernels = 1 + constants["expert_kernels"] * shape.expert_layers / shape.layers
     on_cpu = _by_stack(setup, constants, "launch") * 1e-3 * kernels * (1 + full / 3)
     on_gpu = matrices + attention + memory_bound
-    return matrices, attention, memory_bound, np.hypot(on_cpu, on_gpu) - on_gpu
+    return matrices, attention, memory_bound, np.hypot(on_cpu, on_gpu) - on_gpu + constants["kernel_gaps"] * on_cpu
 
 
 def _head_seconds(setup: Setup, split: Split, constants: Constants) -> Numbers:

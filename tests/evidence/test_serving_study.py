@@ -18,6 +18,8 @@ from nodehour.evidence.serving_study import STUDY
 from nodehour.evidence.study import read_cells
 from nodehour.paths import DATA, ROOT
 from nodehour.serving.runs import Evidence, nearest_runs
+from nodehour.serving.timing import Constants, Replica
+from nodehour.serving.work import work_for
 from tests.reference import SHARED, needs_shared
 from tests.strategies import counts
 
@@ -86,6 +88,15 @@ def test_the_median_request_misses_the_opening_rush():
     mean, median = predicted(*(RUN | {"concurrency": 128, "latency_statistic": each} for each in ("mean", "median")))
     assert float(median["predicted_ttft_ms"]) < 0.7 * float(mean["predicted_ttft_ms"])
     assert median["predicted_output_tokens_per_s"] == mean["predicted_output_tokens_per_s"]
+
+
+@pytest.mark.parametrize("run", STUDY.runs[::60], ids=lambda run: run.cells["id"])
+def test_steady_times_never_fall_with_more_users_or_a_longer_prompt(run):
+    constants, setup = Constants(**fitted_speed("serving").constants), run.case.setup
+    replicas = (Replica(work_for(replace(setup, prompt_tokens=round(n))), constants) for n in np.geomspace(10, 1e5, 12))
+    times = np.array([[each.closed_loop(n, 300, math.inf)[:2] for n in np.geomspace(1, 600, 25)] for each in replicas])
+    assert np.isfinite(times).all()
+    assert all((np.diff(times, axis=axis) >= 0).all() for axis in (0, 1))
 
 
 def test_the_published_tables_are_current():

@@ -109,7 +109,7 @@ def test_a_target_that_may_be_met_ranks_above_one_that_is_missed():
 
 
 def test_the_answer_opens_with_a_target_that_the_count_does_not_secure():
-    met, likely, missed = (sized(users=200, user_tokens_per_s=target) for target in (50, 80, 200))
+    met, likely, missed = (sized(users=200, user_tokens_per_s=target) for target in (54, 80, 200))
     assert "chip_suits_target_badly" in codes(met)
     assert "chip_suits_target_badly" not in codes(sized(users=200, user_tokens_per_s=30))
     assert likely.sheets["serving"].answer.startswith("H100 SXM is not sure to give 80 tokens/s a user")

@@ -125,7 +125,7 @@ def test_owned_gpus_answer_in_users_at_the_target_speed():
     assert most < plan(owned, "users_that_fit")
     states = [sized(gpus=8, response="instant", users=users).states["serving"] for users in (most, most + 1)]
     assert states == ["feasible", "conditional"]
-    assert f"only {most} of the 1,000 users" in sized(gpus=8, response="instant", users=1000).sheets["serving"].answer
+    assert f"only {most} of the 400 users" in sized(gpus=8, response="instant", users=400).sheets["serving"].answer
 
 
 @pytest.mark.parametrize("users", [10, 200, 1_000])

@@ -66,7 +66,9 @@ def _filtered(name: str, points: list[Point]) -> list[Point]:
 
 def _headline(measure: Measure, scored: Score) -> None:
     figures = dict(zip(_SCORE_COLUMNS, _score_cells(scored), strict=True))
-    sentence = f"{measure.label}: for a new publisher, half of the predictions are within {figures['Median error']}."
+    publishers = units.count(scored.publishers, "publisher")
+    del figures["Publishers"]
+    sentence = f"{measure.label}: half of the predictions for {publishers} are within {figures['Median error']}."
     answer.sentence_and_figures(sentence, figures)
 
 
