@@ -28,7 +28,7 @@ with right:
 
 with left:
     workload = workload_picker(explored)
-    main_inputs(workload)
+    main_inputs(explored, workload)
     price_inputs(explored, workload)
 
 with right:

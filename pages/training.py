@@ -15,7 +15,7 @@ from nodehour.ui.model_picker import model_picker
 from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
-from nodehour.ui.training_inputs import memory_and_speed, work
+from nodehour.ui.training_inputs import memory_and_speed, utilisation, work
 
 deal = current_deal()
 sheet, left, right = sizing_page("training")
@@ -91,8 +91,8 @@ with left:
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
     if not at_peak:
-        assumes = not (has_model and deal.value("training.speed") == "predicted")
-        widgets.inputs("training", *(["utilisation"] if assumes else []), "margin")
+        utilisation(sheet)
+        widgets.slider("training.margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     if has_model:
         widgets.section("Memory and speed", memory_and_speed)

@@ -20,6 +20,7 @@ from nodehour.ranged import Ranged
 from nodehour.rules import summed
 from nodehour.serving.deployment import Deployment
 from nodehour.summary import Sheet
+from nodehour.training.headline import speed_in_words
 from nodehour.training.run import Run
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
@@ -39,6 +40,9 @@ def deal_sheet(
         return ledger.finish(sheets["training"].answer, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     if is_open:
         ledger.comparisons.append("The training run has no size yet, so the order leaves it out.")
+    elif run and (forecast := run.sized_on):
+        share = units.percent(run.utilisation)
+        ledger.comparisons.append(f"Training is sized on {speed_in_words(forecast)}, a utilisation of {share}.")
     _add_totals(ledger, order)
     # A run with no size may still have machines on the bill, which then holds more than the order does.
     bill_trains = any(pool.demand.workload == "training" for pool in site.pools)

@@ -140,7 +140,7 @@ def _check_term(sheet: Worksheet, run: Run) -> None:
     elif run.share_used(run.term) < desk.ON_DEMAND_BELOW_SHARE:
         hours, allowed = run.on_demand.wall_clock_hours, run.job.window.hours
         late = ", which misses the window" if allowed and not within(hours, allowed) else ""
-        fewest = f"the fewest GPUs that fit ({run.gpus_for_memory:,})"
+        fewest = f"the fewest GPUs that fit ({run.on_demand.gpus:,})"
         on_demand = f"On demand, {fewest} would take {units.show(hours, 'h')}{late}."
         sheet.remark(
             "term_mostly_idle",

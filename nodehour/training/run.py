@@ -184,7 +184,8 @@ class Run:
     @property
     def on_demand(self) -> "Run":
         """On the fewest GPUs that hold it."""
-        return self.on(self.gpus_for_memory)
+        is_tighter = self.gpus < self.gpus_for_memory and self.plan and self.plan.fits
+        return self if is_tighter else self.on(self.gpus_for_memory)
 
     @property
     def term(self) -> Term | None:

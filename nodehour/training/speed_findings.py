@@ -87,8 +87,10 @@ def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
     if term and longer and not within(hours, term.hours):
         speed = "measured" if forecast.is_measured else "predicted"
         text = f"At the {speed} speed the run outlasts its {spoken(term)} term by {units.duration(hours - term.hours)}."
-        take = Fix(f"Take a {spoken(longer)} term.", {"training.term": longer.name})
-        sheet.find("term_at_risk", "conditional", text, "Take a longer term, or more GPUs.", take)
+        fixes = [Fix(f"Take a {spoken(longer)} term.", {"training.term": longer.name})]
+        if forecast.is_below_assumption:
+            fixes.insert(0, Fix(f"Size on {speed_in_words(forecast)}.", ON_PREDICTION))
+        sheet.find("term_at_risk", "conditional", text, "Take a longer term, or more GPUs.", *fixes)
 
 
 def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:

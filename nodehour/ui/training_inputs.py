@@ -53,6 +53,13 @@ def work(sheet: Sheet) -> None:
         widgets.segments("training.flops_basis", blank_until_stated=True)
 
 
+def utilisation(sheet: Sheet) -> None:
+    """Its slider rests on the predicted figure where that sizes the run, and is left out once that was asked for."""
+    deal, in_use = current_deal(), sheet.lines.get("training.utilisation")
+    if in_use and not (deal.value("training.has_model") and deal.value("training.speed") == "predicted"):
+        widgets.slider("training.utilisation", assumed=units.significant(float(in_use.value), 2))
+
+
 def memory_and_speed(*, with_batch: bool = True) -> None:
     deal = current_deal()
     if with_batch:

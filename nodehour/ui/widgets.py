@@ -111,14 +111,14 @@ def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
 def slider(path: str, *, assumed: float | None = None) -> None:
     """A slider, logarithmic where the range spans decades, with a box beside it for any value.
 
-    `assumed` is what the sizing uses while the input has no value of its own.
+    `assumed` is what the sizing uses while the input is not stated.
     """
     deal, field = current_deal(), field_of(path)
     stops = _named_stops(*group_and_name(path))
 
     def position() -> float | None:
-        value = deal.value(path)
-        return value if value is not None else assumed or None
+        value: float | None = assumed if assumed and not deal.is_stated(path) else deal.value(path)
+        return value
 
     edit = partial(deal.edit, path)
     at = position()
@@ -132,7 +132,7 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     preview.slider(path, {name: stop for name, stop in labels.items() if name != resting})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.select_slider(title(path, deal), names, resting or _NONE, help=field.help, **bound)
-        placeholder = as_typed(deal.value(path), field) or (units.compact(assumed) if assumed else "")
+        placeholder = units.compact(assumed) if assumed and deal.value(path) is None else resting
         _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
     show_problem(path)
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.browser.driving import answer, box, figure, pick, press, settle, type_in
 
 
-def test_a_typed_measurement_is_adopted_and_carried_to_another_chip(page, address):
+def test_a_typed_measurement_sizes_the_run_and_is_carried_to_another_chip(page, address):
     page.goto(f"{address}/training")
     press(page, "Use a measurement")
     box(page, "Tokens/s a GPU").fill("quick")
@@ -13,7 +13,7 @@ def test_a_typed_measurement_is_adopted_and_carried_to_another_chip(page, addres
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Tokens/s a GPU: got 'quick'")
     box(page, "Tokens/s a GPU").fill("3,804")  # 30% of an H100's peak, for 13B
     press(page, "Use it")
-    expect(page.get_by_text("you measured 30%")).to_be_visible()
+    expect(page.get_by_text("your measurement points to 30%")).to_be_visible()
     expect(figure(page, "GPUs")).to_have_text("32")
     pick(page, "Chip", "H200")
     page.reload()

@@ -2,6 +2,7 @@
 
 import pytest
 
+import nodehour
 from tests.training.scenarios import LLAMA_70B
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 
@@ -47,6 +48,17 @@ def test_one_click_adopts_the_prediction_and_leaves_nothing_more_to_adopt():
     assert not [button for button in app.button if button.label.startswith("Adopt")]
     run(widget(app.button, "Undo").click())
     assert figures(app)["GPUs"] == before
+
+
+@pytest.mark.parametrize("page", ["training", "deal"])
+def test_the_utilisation_slider_rests_on_the_figure_that_sizes_the_run(page):
+    experts = {"model": "Qwen/Qwen3-30B-A3B", "tokens": 4e11, "sequence_length": 8_192, "weeks": 12}
+    predicted = nodehour.size({"training": experts}).lines["training_speed.utilisation"].value
+    app = open_page(page, {"version": 1, "training": experts})
+    assert float(widget(app.select_slider, "Chip utilisation").value.rstrip("%")) == pytest.approx(
+        100 * predicted, abs=0.5
+    )
+    assert "predicted speed" in text_of(app) and "utilisation" not in stated(app)["training"]
 
 
 def test_a_preset_loads_stands_beside_its_figures_and_can_be_undone():

@@ -11,6 +11,7 @@ from nodehour.ui import widgets
 from nodehour.ui.hardware import chip_select
 from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
+from nodehour.ui.training_inputs import utilisation
 from nodehour.ui.workloads import share_switch
 
 _MAIN = {
@@ -51,15 +52,15 @@ def workload_picker(explored: Exploration) -> str:
     return picked()
 
 
-def main_inputs(workload: str) -> None:
+def main_inputs(explored: Exploration, workload: str) -> None:
     """The few that move a deal most. The rest stay on the workload's own page."""
     deal, section = current_deal(), part_of(workload)
     chip_select(f"{section}.chip")
     for name in _MAIN[section]:
         if deal.is_stated(f"{section}.{name}"):
             widgets.inputs(section, name)
-    if workload == TRAINING and not deal.value("training.at_peak") and deal.value("training.speed") != "predicted":
-        widgets.slider("training.utilisation")
+    if workload == TRAINING and not deal.value("training.at_peak"):
+        utilisation(explored.sized.sheets[TRAINING])
     fixed_out_of_sight(_FIXED[section])
     label = f"All its inputs, on the {section.capitalize()} page"
     st.page_link(ROOT / "pages" / f"{section}.py", label=label, icon=":material/tune:")
