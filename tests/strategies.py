@@ -56,6 +56,7 @@ trainings = merged(
         method=one_of("full", "lora", "qlora"),
         lora_fraction=spread(0.01, 2),
         utilisation=spread(0.001, 1),
+        speed=one_of("assumed", "predicted"),
         margin=st.floats(0, 5),
         weeks=spread(0.01, 520),
         weeks_from=one_of("earliest_start", "actual_start"),

@@ -60,7 +60,16 @@ searched = merged(
         lora_targets=one_of("attention", "all"),
     ),
 )
-stated = merged(searched, group(layout=layouts, site=sites, measured=measurements, earliest_start=one_of("2027-01-04")))
+stated = merged(
+    searched,
+    group(
+        speed=one_of("assumed", "predicted"),
+        layout=layouts,
+        site=sites,
+        measured=measurements,
+        earliest_start=one_of("2027-01-04"),
+    ),
+)
 
 
 def sheet_of(**training):
