@@ -73,6 +73,7 @@ class Fixes:
         findings: Sequence[Finding],
     ) -> Iterator[Fix]:
         """Every fix that holds and goes on from `steps` by mending one of `findings`, nearest first."""
+        half_way = []
         for finding, candidate in ((each, candidate) for each in findings for candidate in each.candidates):
             step = self._step(sheet_key, sheet, candidate)
             if not search.trials_left or any(_contradicts(step, earlier) for earlier in steps):
@@ -80,17 +81,25 @@ class Fixes:
             search.trials_left -= 1
             chain = (*steps, step)
             trial = self._trial(stated, chain)
-            if trial is None or _remains(finding, sheet, trial.sheets[sheet_key]):
-                continue
-            # Workloads come before the host, which is short whenever one of them is.
-            short_key = next((key for key, each in trial.sheets.items() if each.state == "insufficient"), None)
-            if short_key is None:
-                if not _remains(search.finding, search.sheet, trial.sheets[search.sheet_key]):
-                    yield self._merged(chain, trial)
-            elif len(chain) < MAX_STEPS:
-                short = trial.sheets[short_key]
-                shortfalls = [each for each in short.findings if each.state == "insufficient"]
-                yield from self._chains(search, chain, trial.stated, short_key, short, shortfalls)
+            if trial and not _remains(finding, sheet, trial.sheets[sheet_key]):
+                yield from self._completed(search, chain, trial)
+            elif trial and not steps:
+                half_way.append((chain, trial))
+        # Last come those that leave the finding in place, perhaps for another cause that has a fix of its own.
+        for chain, trial in half_way:
+            yield from self._completed(search, chain, trial)
+
+    def _completed(self, search: _Search, chain: Sequence[Fix], trial: _Trial) -> Iterator[Fix]:
+        """The chain itself if it holds, or else those that go on to mend what it leaves insufficient."""
+        # Workloads come before the host, whose machines follow from them.
+        short_key = next((key for key, each in trial.sheets.items() if each.state == "insufficient"), None)
+        if short_key is None:
+            if not _remains(search.finding, search.sheet, trial.sheets[search.sheet_key]):
+                yield self._merged(chain, trial)
+        elif len(chain) < MAX_STEPS:
+            short = trial.sheets[short_key]
+            shortfalls = [each for each in short.findings if each.state == "insufficient"]
+            yield from self._chains(search, chain, trial.stated, short_key, short, shortfalls)
 
     def _step(self, sheet_key: str, sheet: Sheet, candidate: Fix) -> Fix:
         """The candidate, with its fields and its subject as the whole scenario names them."""

@@ -77,6 +77,20 @@ def test_a_step_that_a_later_one_replaces_is_not_said():
     assert (finding.fix, finding.changes) == ("Serve 40 users.", {"serving.users": 40})
 
 
+def test_a_candidate_that_leaves_its_finding_for_another_cause_goes_on_to_that_one():
+    def sheets(scenario, _=""):
+        sheet, serving = Worksheet("serving"), scenario.serving
+        if serving.users > 50:
+            sheet.find("slow", "insufficient", "Too many.", "", users(30))
+        elif not serving.replicas:
+            sheet.find("slow", "insufficient", "Too few.", "", Fix("Use 2 replicas.", {"serving.replicas": 2}))
+        return {"serving": sheet.finish("", gpus=1, headline=(), left_out="")}
+
+    scenario = read_scenario({"serving": SERVING})
+    (finding,) = Fixes(scenario, sheets).offered_on(sheets(scenario)["serving"], "serving").findings
+    assert finding.changes == {"serving.users": 30, "serving.replicas": 2}
+
+
 def test_a_fix_names_its_own_workload():
     stated = {"serving": [{**SERVING, "users": 10}, {**SERVING, "name": "Code"}]}
     assert Desk(users(30)).finding(stated, "Code/serving").changes == {"serving.1.users": 30}
