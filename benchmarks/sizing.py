@@ -21,10 +21,10 @@ from nodehour.paths import ROOT
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.memory import memory_for
-from nodehour.serving.search import plan_for
+from nodehour.serving.plan import plan_for
 from nodehour.serving.service import service_for
 from nodehour.serving.shape import Shape
-from nodehour.serving.speed import speed_for
+from nodehour.serving.speed import Speed
 from nodehour.training.candidates import Problem
 from nodehour.training.cluster import train
 from nodehour.training.search import search
@@ -75,7 +75,7 @@ def estimate() -> Iterator[Result]:
     def work(turn: int) -> object:
         service = service_for(Serving.model_validate(_serving(turn)), catalog)
         memory = memory_for(service, catalog.chip(CASE["chip"], "chip"), shape)
-        return speed_for(service, memory, None).at(CASE["users"])
+        return Speed(service, memory, None).at(CASE["users"])
 
     yield from _against_peer("One serving speed estimate", *_in_turns("estimate", work, 21, 100), 20)
 

@@ -61,7 +61,7 @@ class Line:
             return short_money(self.value if self.low is None else units.significant(self.value, 2), self.unit)
         if self.unit == "h":
             return units.duration(self.value)
-        if self.low is not None:
+        if self.low is not None and self.unit != "GPUs":  # they are bought by the one, so every digit counts
             return units.rounded(self.value) + ("" if units.is_named_in(self.unit, self.label) else f" {self.unit}")
         if self.unit == units.SHARE:
             return units.percent(self.value)
@@ -73,7 +73,8 @@ class Line:
     def caveat(self) -> str:
         """What stands in small type beside the large figure: its range, or how sure it is."""
         if self.low is not None and self.high is not None:
-            return (units.duration_span if self.unit == "h" else units.span)(self.low, self.high)
+            spans: dict[str, Callable[[float, float], str]] = {"h": units.duration_span, "GPUs": "{:,} to {:,}".format}
+            return spans.get(self.unit, units.span)(self.low, self.high)
         return BASIS_WORDS[self.basis] if self.basis in ("to_confirm", "measured") else ""
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from nodehour.evidence.study import studies
 from nodehour.ui import widgets
+from nodehour.ui.evidence.count import count_evidence
 from nodehour.ui.evidence.credits import credits
 from nodehour.ui.evidence.slmtrainbench import explorer
 from nodehour.ui.evidence.speed import speed_evidence
@@ -13,4 +14,8 @@ from nodehour.ui.evidence.whole_runs import whole_runs_evidence
 topics: dict[str, Callable[[], None]] = {
     f"{name.capitalize()} speed": partial(speed_evidence, name) for name in studies()
 }
-widgets.tabs("evidence", topics | {"Whole runs": whole_runs_evidence, "SLMTrainBench": explorer, "Credits": credits})
+widgets.tabs(
+    "evidence",
+    topics
+    | {"GPU count": count_evidence, "Whole runs": whole_runs_evidence, "SLMTrainBench": explorer, "Credits": credits},
+)

@@ -1,6 +1,8 @@
 """Size a serving deployment."""
 
-from nodehour.charts.serving import capacity_charts, speed_charts, vram_charts
+import streamlit as st
+
+from nodehour.charts.serving import capacity_charts, knee_charts, speed_charts, vram_charts
 from nodehour.ui import answer, preview, serving_inputs, widgets, workloads
 from nodehour.ui.chip_table import chip_table
 from nodehour.ui.frame import sizing_page
@@ -21,6 +23,8 @@ with left:
     serving_inputs.demand(sheet)
 
 with right:
+    with st.container():  # always there, so that the charts below keep their place
+        answer.stacked(preview.charts(sheet, knee_charts))
     answer.charts(preview.charts(sheet, speed_charts))
     answer.stacked(preview.charts(sheet, vram_charts))
     chip_table(sheet)

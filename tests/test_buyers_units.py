@@ -41,27 +41,55 @@ def codes(sheet):
     return {finding.code.partition(".")[2] for finding in sheet.findings}
 
 
-@pytest.mark.parametrize(("rule", "users"), [({}, 300), ({"staff_rule": "light"}, 20)])
-def test_2000_staff_are_300_or_20_users(rule, users):
-    sheet = serving(staff=2_000, response="instant", **rule)
-    assert values(sheet, "serving_demand", "request_s", "busy_users", "light_users", "users") == [18, 300, 20, users]
-    assert sheet.gpus == serving(users=users, response="instant").gpus
+@pytest.mark.parametrize(
+    ("stated", "rate"),
+    [
+        ({}, 2_000 * 0.35 * 10 * 0.15 / 3_600 * 1.5),
+        ({"preset": "rag"}, 2_000 * 0.25 * 6 * 0.15 / 3_600 * 1.5),
+        ({"preset": "rag", "usage": "heavy"}, 2_000 * 0.6 * 20 * 0.15 / 3_600 * 1.5),
+        ({"preset": "completion", "usage": "light", "daily_active_share": 1}, 2_000 * 50 * 0.15 / 3_600 * 2),
+        ({"preset": "coding"}, 2_000 * 0.6 * 150 * 0.13 / 3_600 * 1.5),
+        ({"staff_rule": "busy"}, 2_000 * 0.2 * 2.5 / 60),
+        ({"busy_active_share": 0.1}, 2_000 * 0.1 * 2.5 / 60),
+    ],
+)
+def test_2000_staff_are_a_rate(stated, rate):
+    sheet = serving(staff=2_000, **stated)
+    assert values(sheet, "serving_demand", "requests_per_s") == [pytest.approx(rate)]
+    assert sheet.gpus == serving(requests_per_s=rate, preset=stated.get("preset")).gpus
+
+
+@pytest.mark.parametrize("named", [{"staff_rule": "light"}, {"light_active_share": 0.1}])
+def test_the_light_rule_gives_users_at_once(named):
+    sheet = serving(staff=2_000, response="instant", **named)
+    assert values(sheet, "serving_demand", "users") == [20]
+    assert sheet.gpus == serving(users=20, response="instant").gpus
+
+
+def test_light_and_heavy_use_are_in_the_answer_until_the_usage_is_stated():
+    assistant = {"staff": 12_000, "preset": "rag", "chip": "h200"}
+    light, heavy = (serving(**assistant, usage=usage) for usage in ("light", "heavy"))
+    said = f"1.5 requests a day per employee; light use takes {light.gpus} GPUs, and heavy use {heavy.gpus}."
+    assert serving(**assistant).answer.endswith(said) and light.gpus < heavy.gpus
+    assert "light use" not in heavy.answer and "12 requests a day per employee" in " ".join(heavy.comparisons)
 
 
 def test_every_step_from_staff_can_be_changed():
     busy = {"busy_active_share": 0.5, "busy_requests_per_minute": 0.2, "busy_peak_factor": 3, "request_s": 40}
     sheet = serving(staff=600, **busy, light_active_share=0.3, light_waiting_share=0.05)
-    assert values(sheet, "serving_demand", "busy_users", "light_users") == [120, 9]
+    assert values(sheet, "serving_demand", "busy_users", "light_users", "users") == [120, 9, 120]
 
 
-def test_a_request_takes_what_the_targets_allow():
-    assert values(serving(staff=60, first_token_s=3, user_tokens_per_s=10), "serving_demand", "request_s") == [53]
+def test_users_at_once_do_not_follow_from_the_targets():
+    replicas = {"requests_per_s": 2, "replicas": 2, "engine": {"tp": 8}}
+    loose, tight = (serving(**replicas, first_token_s=3, user_tokens_per_s=speed) for speed in (1, 20))
+    assert values(loose, "serving_demand", "users") == values(tight, "serving_demand", "users")
 
 
 def test_stated_users_win_over_staff():
     sheet = serving(staff=2_000, users=7)
     assert sheet.gpus == serving(users=7).gpus
-    assert "the 7 stated are used instead" in sheet.comparisons[0]
+    assert "The 7 users stated are used instead" in sheet.comparisons[0]
 
 
 def test_what_follows_from_staff_reaches_the_host_and_is_not_stated():
@@ -74,8 +102,8 @@ def test_what_follows_from_staff_reaches_the_host_and_is_not_stated():
 def test_30b_in_and_3b_out():
     sheet = serving(**MONTH)
     peak = 3e9 / (730 * 3_600) * 4
-    found = values(sheet, "serving_demand", "prompt_tokens", "peak_tokens_per_s", "users")
-    assert found == [5_000, pytest.approx(peak), math.ceil(peak / 500 * 18)]
+    found = values(sheet, "serving_demand", "prompt_tokens", "peak_tokens_per_s", "requests_per_s")
+    assert found == [5_000, pytest.approx(peak), pytest.approx(peak / 500)]
     assert sheet.gpus > serving(**MONTH | {"input_tokens_per_month": "3B"}).gpus  # reading the prompts counts
 
 
@@ -87,7 +115,7 @@ def test_stated_lengths_still_carry_both_totals():
 
 
 @pytest.mark.parametrize("chip", ["h100-sxm", "l40s", "b200"])
-@pytest.mark.parametrize("demand", [MONTH, {"staff": 2_000}, {"staff": 2_000, "response": "instant"}])
+@pytest.mark.parametrize("demand", [MONTH, {"staff": 20_000}, {"requests_per_s": 9, "response": "comfortable"}])
 def test_the_plan_keeps_up_with_the_requests(chip, demand):
     """Little's law at the predicted speed: the users that the replicas are set up for cover those in flight."""
     sheet = serving(chip=chip, **demand)
@@ -95,12 +123,13 @@ def test_the_plan_keeps_up_with_the_requests(chip, demand):
     first_s, token_ms = values(sheet, "serving_speed", "first_token_s", "token_ms")
     arriving = sheet.lines["serving_demand.peak_tokens_per_s"].value / 500
     assert arriving * (first_s + 500 * token_ms / 1e3) <= replicas * each
-    assert f"--max-num-seqs {each} " in sheet.command
+    assert values(sheet, "serving_demand", "users") == [math.ceil(arriving * (first_s + 500 * token_ms / 1e3))]
+    assert int(re.search(r"--max-num-seqs (\d+)", sheet.command)[1]) >= each
 
 
 def test_too_little_for_the_peak_is_a_finding():
-    assert "throughput_short" in codes(serving(**MONTH, gpus=16))
-    assert "target_below_peak" in codes(serving(**MONTH, target_tokens_per_s=100))
+    assert "throughput_short" in codes(serving(**MONTH, gpus=8))
+    assert serving(**MONTH, target_tokens_per_s=100).gpus == serving(**MONTH).gpus
 
 
 def test_retrieval_models_take_memory_only_when_chosen():
@@ -164,7 +193,9 @@ def test_a_model_turns_a_tender_into_tokens_that_take_the_same_hours(basis):
         ("training", {"shortest_months": 8}, "shortest_months"),
         ("training", {"months": 6, "shortest_months": 8}, "shortest_months"),
         ("serving", {"staff": 10, **MONTH}, "staff"),
-        ("serving", {"staff": "10M", "request_s": 1e6}, "staff"),
+        ("serving", {"staff": 10, "requests_per_s": 1}, "staff"),
+        ("serving", {"input_tokens_per_day": 1e6, "output_tokens_per_month": 1e6}, "input_tokens_per_day"),
+        ("serving", {"preset": "coding", "longest_context_tokens": 32_768}, "longest_context_tokens"),
         ("serving", {"input_tokens_per_month": 1e15, "output_tokens_per_month": 1e3}, "input_tokens_per_month"),
     ],
 )
@@ -192,14 +223,18 @@ servings = merged(
     models,
     some(
         {"staff": st.integers(1, 10**6)},
-        staff_rule=st.just("light"),
+        staff_rule=st.sampled_from(["light", "busy"]),
+        usage=st.just("heavy"),
+        daily_active_share=shares,
         busy_active_share=shares,
         light_waiting_share=shares,
     )
     | some(
         {"input_tokens_per_month": decades(3, 13)}, output_tokens_per_month=decades(3, 12), peak_factor=decades(0, 2)
     )
-    | some({"output_tokens_per_month": decades(3, 12)}),
+    | some({"output_tokens_per_month": decades(3, 12)})
+    | some({"input_tokens_per_day": decades(3, 12)}, output_tokens_per_day=decades(3, 11))
+    | some({"requests_per_s": decades(-3, 4)}),
     some(
         {"chip": chips},
         preset=st.just("rag"),

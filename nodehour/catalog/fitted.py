@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from nodehour.paths import DATA
 
 RUNTIME_FILE = DATA / "fitted_runtime_memory.json"
+COUNT_RANGE_FILE = DATA / "fitted_count_range.json"
 
 
 class RuntimeMemory(BaseModel, frozen=True):
@@ -46,3 +47,9 @@ def speed_file(study_name: str) -> Path:
 @cache
 def fitted_speed(study_name: str) -> FittedSpeed:
     return FittedSpeed.model_validate_json(speed_file(study_name).read_bytes())
+
+
+@cache
+def count_range() -> Range:
+    """The GPUs that measured deployments took ÷ the GPUs planned for them."""
+    return Range.model_validate_json(COUNT_RANGE_FILE.read_bytes())

@@ -24,6 +24,37 @@ from nodehour.summary import Sheet
 _HEIGHT = 200
 
 
+def knee_charts(sheet: Sheet) -> list[Chart]:
+    rows = sheet.tables["knee"]() if "knee" in sheet.tables else []
+    if len(rows) < 2:
+        return []
+    if rows[0]["is_first_token"]:
+        return [Chart("GPUs, against the first-token target", _knee("First token within, s"), rows, _HEIGHT)]
+    return [Chart("GPUs, against the target speed", _knee("Tokens/s per user"), rows, _HEIGHT)]
+
+
+@built_once
+def _knee(target_title: str) -> Any:
+    curve = alt.Chart().encode(
+        x=alt.X("target:Q", title=target_title, scale=alt.Scale(zero=False, padding=18), axis=alt.Axis(tickCount=5)),
+        y=alt.Y("gpus:Q", title="GPUs", axis=alt.Axis(tickCount=4, tickMinStep=1, labelExpr=SHORT_NUMBER)),
+        tooltip=[alt.Tooltip("target:Q", title=target_title), alt.Tooltip("gpus:Q", title="GPUs", format=",")],
+    )
+    chosen = curve.transform_filter("datum.chosen")
+    return alt.layer(
+        curve.mark_line(color=OTHER),
+        curve.mark_circle(size=45, opacity=1, color=OTHER),
+        chosen.mark_circle(size=170, opacity=1, color=ANSWER),
+        label(
+            chosen,
+            "format(datum.gpus, ',') + (datum.gpus == 1 ? ' GPU' : ' GPUs')",
+            dx=10,
+            dy=-11,
+            fontWeight=600,
+        ),
+    )
+
+
 def speed_charts(sheet: Sheet) -> list[Chart]:
     if "load_curve" not in sheet.tables:
         return []
@@ -138,4 +169,4 @@ def _by_share() -> Any:
 
 
 def serving_charts(sheet: Sheet) -> list[Chart]:
-    return [*speed_charts(sheet), *vram_charts(sheet), *capacity_charts(sheet)]
+    return [*knee_charts(sheet), *speed_charts(sheet), *vram_charts(sheet), *capacity_charts(sheet)]

@@ -32,8 +32,7 @@ def compare_with_api(
 
 
 def _carries_its_demand(deployment: Deployment, sheet: Sheet) -> bool:
-    inputs = deployment.service.inputs
-    is_sized = bool(inputs.users or inputs.target_tokens_per_s) if deployment.plan else deployment.desk.is_sized
+    is_sized = deployment.service.load.is_stated if deployment.plan else deployment.desk.is_sized
     return is_sized and sheet.state != "insufficient"
 
 

@@ -5,6 +5,7 @@ from nodehour.cost.ledger import Ledger
 from nodehour.cost.prices import Prices
 from nodehour.cost.traffic import Traffic
 from nodehour.ranged import added, over
+from nodehour.scenario.demand import WORKING_HOURS_PER_MONTH
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
 from nodehour.summary import Basis, Sheet
@@ -34,14 +35,14 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
 
 def _add_load(ledger: Ledger, inputs: Serving, month: Traffic | None) -> None:
     duty = traffic.duty_cycle(inputs)
-    if inputs.is_monthly:
+    if inputs.token_fields:
         ledger.add(rules.DUTY, duty, peak_factor=inputs.peak_factor)
     elif inputs.staff and not inputs.stated("duty_cycle"):
         peak = traffic.staff_peak_factor(inputs)
-        ledger.add(rules.STAFF_DUTY, duty, "default", hours=traffic.WORKING_HOURS_PER_MONTH, peak_factor=peak)
+        ledger.add(rules.STAFF_DUTY, duty, "default", hours=WORKING_HOURS_PER_MONTH, peak_factor=peak)
     else:
         ledger.echo(inputs, "duty_cycle", prefix=rules.SERVING.prefix)
-    if not (inputs.is_monthly or inputs.stated("duty_cycle")):
+    if not (inputs.token_fields or inputs.stated("duty_cycle")):
         ledger.ask("serving.duty_cycle", "For how much of the month is it busy? That sets the cost of a token.")
     if month and month.peak_tokens_per_s:
         lengths = {"prompt": inputs.prompt_tokens, "output": inputs.output_tokens}

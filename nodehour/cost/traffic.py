@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from nodehour.cost.prices import Prices
 from nodehour.ranged import Ranged, exactly
+from nodehour.scenario.demand import WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH
+from nodehour.scenario.presets import INSTANT_FIRST_TOKEN_S, INSTANT_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
 from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
-
-WORKING_HOURS_PER_MONTH = 176
 
 
 class Traffic(NamedTuple):
@@ -20,11 +20,14 @@ class Traffic(NamedTuple):
 
 
 def staff_peak_factor(inputs: Serving) -> float:
+    """The busiest moment's requests, as a multiple of the working day's."""
+    if inputs.staff_rule == "daily":
+        return WORKING_HOURS_PER_DAY * inputs.busy_hour_share * inputs.burst_factor
     return inputs.busy_peak_factor if inputs.staff_rule == "busy" else 1
 
 
 def duty_cycle(inputs: Serving) -> float:
-    if inputs.is_monthly:
+    if inputs.token_fields:
         return 1 / inputs.peak_factor
     if inputs.staff and not inputs.stated("duty_cycle"):
         return WORKING_HOURS_PER_MONTH / HOURS_PER_MONTH / staff_peak_factor(inputs)
@@ -37,14 +40,16 @@ def traffic_of(deployment: Deployment) -> Traffic | None:
     if plan and not plan.works:
         return None
     ratio = inputs.prompt_tokens / inputs.output_tokens
-    if inputs.is_monthly:
-        tokens_out = inputs.output_tokens_per_month or (inputs.input_tokens_per_month or 0) / ratio
-        return Traffic(exactly(inputs.input_tokens_per_month or tokens_out * ratio), exactly(tokens_out))
-    if inputs.target_tokens_per_s:
-        peak = exactly(inputs.target_tokens_per_s)
+    if inputs.token_fields:
+        tokens_in, tokens_out = inputs.tokens_per_month
+        return Traffic(exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio))
+    if wanted := deployment.service.wanted_tokens_per_s:
+        peak = exactly(wanted)
     elif plan and plan.estimate:
         # Faster replies do not make people ask more, but slower ones hold them up.
-        users, (first_token_s, tokens_per_s) = inputs.users or plan.most_users, inputs.pace
+        users = plan.users or plan.most_users
+        first_token_s = inputs.first_token_s or INSTANT_FIRST_TOKEN_S
+        tokens_per_s = inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S
         asked = users * inputs.output_tokens / (first_token_s + inputs.output_tokens / tokens_per_s)
         peak = Ranged(*(min(asked, each * users / plan.users_per_replica) for each in plan.estimate.tokens_per_s))
     else:

@@ -7,11 +7,13 @@ from nodehour import units
 from nodehour.deal.changes import DEMAND, Changes, more_demand
 from nodehour.rounding import round_up
 from nodehour.scenario.fields import about
-from nodehour.scenario.serving import PRESET_FIELDS, Serving
+from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
+from nodehour.serving.calibration import benchmark_of
 from nodehour.serving.plan import Plan
 from nodehour.serving.service import Service
-from nodehour.serving.speed import Estimate
+from nodehour.serving.speed import Speed
+from nodehour.serving.usage import is_usage_open
 from nodehour.training.forecast import desk_utilisation
 from nodehour.training.run import Run
 
@@ -84,39 +86,48 @@ def training_assumptions(run: Run) -> Iterator[Assumption]:
             )
 
 
-def _benchmark(plan: Plan, estimate: Estimate) -> Assumption:
+def _benchmark(plan: Plan, speed: Speed) -> Assumption:
     """What the plan would become if one replica were measured at either end of its predicted range."""
-    inputs, speed = plan.service.inputs, estimate.tokens_per_s
-    run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": estimate.users}
-    run |= {name: getattr(inputs, name) for name in PRESET_FIELDS}
-    ends = {"slow end": speed.low, "quick end": speed.high}
+    users = plan.users_per_replica
+    run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_of(plan.service.inputs)}
+    predicted = speed.with_users(users).tokens_per_s
+    ends = {"slow end": predicted.low, "quick end": predicted.high}
     trials: dict[str, Changes] = {end: {"measured": {**run, "tokens_per_s": rate}} for end, rate in ends.items()}
     return Assumption("measured", "A benchmark", "", trials)
+
+
+def _usage(inputs: Serving) -> Assumption:
+    if is_usage_open(inputs):
+        return _tried(inputs, "usage", "How many requests will an employee make in a day?", "light", "heavy")
+    return _scaled(inputs, f"{inputs.staff_rule}_active_share", "What share of the staff will really use it?")
 
 
 def serving_assumptions(service: Service, plan: Plan | None) -> Iterator[Assumption]:
     inputs = service.inputs
     if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
-        label = "Tokens a month" if inputs.is_monthly else about(Serving, stated[0]).label
+        label = "Tokens" if inputs.token_fields else about(Serving, stated[0]).label
         yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": more_demand(inputs, each) for each in IF_STATED})
     if inputs.staff and not inputs.stated("users"):
-        yield _tried(inputs, "staff_rule", "Will people work in it all day, or ask now and then?", "busy", "light")
-        yield _scaled(inputs, f"{inputs.staff_rule}_active_share", "What share of the staff will really use it?")
-    if inputs.is_monthly:
-        yield _scaled(inputs, "peak_factor", "How far above the month's mean is the busiest hour?")
+        yield _usage(inputs)
+    if inputs.token_fields:
+        yield _scaled(inputs, "peak_factor", "How far above the mean is the busiest hour?")
     narrower = {"bf16": "fp8", "fp8": "int4", "int8": "int4"}.get(service.weights)
     if narrower:
         yield _tried(inputs, "weights", f"Would {narrower.upper()} weights be good enough?", narrower)
     if not plan:
         yield _scaled(inputs, "headroom", "How much memory do the cache and the runtime need?")
         return
-    if plan.estimate and plan.works and not inputs.measured:
-        yield _benchmark(plan, plan.estimate)
+    if plan.speed and plan.works and not inputs.measured:
+        yield _benchmark(plan, plan.speed)
     if inputs.length_from_ratio != "prompt_tokens":
         yield _scaled(inputs, "prompt_tokens", "How long is a typical prompt, with its history and documents?")
     if inputs.length_from_ratio != "output_tokens":
         yield _scaled(inputs, "output_tokens", "How long is a typical reply, with any reasoning?")
     yield from (_scaled(inputs, name) for name in ("first_token_s", "user_tokens_per_s") if inputs.stated(name))
+    if inputs.cache_hit_rate:
+        yield _scaled(inputs, "cache_hit_rate", "How much of each prompt repeats an earlier one?")
+    if plan.targets.names:
+        yield _tried(inputs, "percentile", "Must the targets hold for 95 requests in 100?", "mean", "p95")
     yield _tried(inputs, "response", "Must replies feel instant?", "any", "instant")
     yield _tried(inputs, "redundancy", "Must it keep going when a server fails?", "none", "server")
     if service.kv_cache != "fp8":

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from nodehour.rounding import round_up
+from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
 from nodehour.scenario.messages import validated
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
@@ -11,7 +12,7 @@ from nodehour.scenario.training import Training
 Changes = Mapping[str, Any]  # by dotted path within the workload; None means not stated
 Changed = TypeVar("Changed", Training, Serving)
 _COUNTED_DEMAND = ("users", "staff")
-DEMAND = (*_COUNTED_DEMAND, "input_tokens_per_month", "output_tokens_per_month", "target_tokens_per_s")
+DEMAND = (*_COUNTED_DEMAND, "requests_per_s", *TOKENS_A_DAY, *TOKENS_A_MONTH, "target_tokens_per_s")
 
 
 def changed(inputs: Changed, changes: Changes) -> Changed:

@@ -51,7 +51,7 @@ def _step(now: Run, then: Run, prices: Prices) -> str | None:
 
 def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
     inputs, gpus = now.service.inputs, now.placement.gpus
-    if not (now.plan and now.plan.works and inputs.users) or inputs.gpus or inputs.replicas:
+    if not (now.plan and now.plan.meets_targets and now.plan.users) or inputs.gpus or inputs.replicas:
         return None
 
     def gpus_with(percent: int) -> int:
@@ -65,6 +65,6 @@ def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
     percent = 1 + bisect_left(range(1, NEAR_PERCENT), True, key=lambda each: gpus_with(each) > gpus)
     if (more := gpus_with(percent)) > gpus * _A_STEP_IN_REPLICAS:
         added = more_demand(inputs, 1 + percent / 100).get("users")
-        cause = units.count(added - inputs.users, "more user") if added else f"{percent}% more demand"
+        cause = units.count(added - (inputs.users or 0), "more user") if added else f"{percent}% more demand"
         return f"{cause} would add {units.count(more - gpus, 'GPU')}."
     return None

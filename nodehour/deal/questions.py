@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nodehour import units
 from nodehour.deal.sensitivity import Swing, Tornado
 from nodehour.money import short_money
-from nodehour.scenario.presets import INSTANT
+from nodehour.scenario.presets import SpeedTargets
 from nodehour.summary import Sheet
 
 
@@ -40,7 +40,7 @@ def ranked_questions(workloads: Sequence[tuple[Sheet, Tornado | None]], currency
 def _swung_by(field: str) -> str:
     """The assumption that a question about this input would settle."""
     name = re.sub(r"^\w+\.(\d+\.)?", "", field).removesuffix(".tokens_per_s")
-    return "response" if name in INSTANT else name
+    return "response" if name in SpeedTargets._fields else name
 
 
 def _stake(swing: Swing, tornado: Tornado, currency: str) -> str:

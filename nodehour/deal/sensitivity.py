@@ -69,17 +69,23 @@ def training_tornado(run: Run, prices: Prices) -> Tornado | None:
 
 def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
     inputs = now.service.inputs
-    free = changed(inputs, {"replicas": None}) if inputs.users else inputs
+    free = changed(inputs, {"replicas": None}) if now.service.load.is_stated else inputs
     counts_users = bool(inputs.gpus or free.replicas)
 
     def outcome(trial: Serving) -> Outcome | None:
         there = deploy(trial, prices.catalog)
         plan, gpus = there.plan, gpus_paid_for(there)
         if counts_users:
-            return Outcome(plan.most_users, None, plan.most_users) if plan and plan.within_owned else None
-        if plan and not plan.works:
+            return (
+                Outcome(plan.most_users, None, plan.most_users)
+                if plan and plan.within_owned and not plan.out_of_reach
+                else None
+            )
+        if plan and not plan.meets_targets:
             return None
-        filled = (trial.users or plan.most_users) / plan.most_users if plan else 1
+        filled = (
+            1 / plan.choice.times_carried(plan.load, plan.targets, "expected") if plan and plan.load.is_stated else 1
+        )
         return Outcome(gpus, rent_per_month(there, prices), gpus * filled)
 
     assumptions = serving_assumptions(now.service, now.plan)

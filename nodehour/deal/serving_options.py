@@ -1,7 +1,6 @@
 """The search over chip, precision and shape for a serving workload."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from nodehour import units
@@ -12,18 +11,19 @@ from nodehour.deal.changes import changed
 from nodehour.deal.options import Option, Options
 from nodehour.model import WEIGHT_FORMATS
 from nodehour.money import short_money
+from nodehour.scenario.presets import READING_TOKENS_PER_S
+from nodehour.serving.comparing import best_weights, native_four_bits, speed_floor
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.serving.plan import Plan
+from nodehour.serving.plan import Plan, Verdict
 from nodehour.serving.shape import Shape, model_problem
-from nodehour.serving.targets import Verdict
 
 _WIDTHS = (1, 2, 4, 8)
 _FREE = {"engine.tp": None, "engine.pp": None, "replicas": None}
-_MAY_MISS = "May miss the speed target."
 _METHOD = (
-    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. Fastest costs at "
-    "most three times the cheapest. Safest keeps your precision, meets the targets at the cautious end of the range, "
-    "and can lose a replica."
+    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. All are held to the "
+    f"same speed per user: your target, or else {READING_TOKENS_PER_S} tokens/s unless the work is batch. Fastest "
+    "costs at most three times the cheapest. Safest keeps your precision, takes the cautious count, and can lose a "
+    "replica."
 )
 
 
@@ -37,7 +37,7 @@ def serving_options(now: Deployment, plan: Plan, prices: Prices, chips: Iterable
             if there.works and _identity(there) not in found:
                 found[_identity(there)] = _option(trial, there, now, changes, prices)
     return Options(
-        found=_held_to_the_best(list(found.values())),
+        found=list(found.values()),
         chip=now.chip,
         pace_title="Tokens/s a user, predicted",
         size_title="GPUs for each 100 users" if owned else "GPUs",
@@ -47,39 +47,40 @@ def serving_options(now: Deployment, plan: Plan, prices: Prices, chips: Iterable
     )
 
 
-def _held_to_the_best(found: list[Option]) -> list[Option]:
-    """One that may miss a target will do only on a chip where none is sure to meet it."""
-    sure = {each.chip.id for each in found if each.will_do and _MAY_MISS not in each.caveat}
-    return [
-        replace(each, will_do=False) if _MAY_MISS in each.caveat and each.chip.id in sure else each for each in found
-    ]
-
-
 def _trials(
     now: Deployment, chip: Chip, prices: Prices, *, is_rival: bool
 ) -> Iterator[tuple[Deployment, Plan, dict[str, Any]]]:
-    """A chip that cannot be ranked against the one in use is tried only at the present precision."""
+    """A chip that cannot be ranked against the one in use is tried only at the present precision and its own best."""
     service, inputs = now.service, now.service.inputs
     on_chip: dict[str, Any] = {**_FREE, **({} if chip is now.chip else {"chip": chip.id, "gpus_per_machine": None})}
-    tries = [on_chip]
+    # A benchmark that names no precision is of the scenario's, and must not follow it to another.
+    kept = {"measured.weights": service.weights} if inputs.measured and not inputs.measured.weights else {}
+    precisions = dict.fromkeys([*(_precisions(now, chip) if is_rival else ()), best_weights(service, chip)])
+    tries = [on_chip, *({**on_chip, **kept, "weights": each} for each in precisions if each != service.weights)]
     if is_rival:
-        # A benchmark that names no precision is of the scenario's, and must not follow it to another.
-        kept = {"measured.weights": service.weights} if inputs.measured and not inputs.measured.weights else {}
-        tries += [{**on_chip, **kept, "weights": each} for each in _precisions(now, chip) if each != service.weights]
         widths = [tp for tp in _WIDTHS if not model_problem(service.model.architecture, Shape(tp, 1))]
         tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_node]
-        tries += [{**on_chip, "redundancy": "replica"}] if inputs.redundancy == "none" else []
+        spare = {"redundancy": "replica"} if inputs.redundancy == "none" else {}
+        tries.append({**on_chip, **spare, "confidence": "cautious"})
     for changes in tries:
         trial = deploy(changed(inputs, changes), prices.catalog)
+        if trial.plan and _is_too_slow_to_read(trial.plan):
+            changes = {**changes, "user_tokens_per_s": speed_floor(inputs)}
+            trial = deploy(changed(inputs, changes), prices.catalog)
         if trial.plan:
             yield trial, trial.plan, changes
 
 
+def _is_too_slow_to_read(plan: Plan) -> bool:
+    floor = speed_floor(plan.service.inputs)
+    return bool(floor and plan.estimate and plan.estimate.held_user_tokens_per_s.value < floor)
+
+
 def _precisions(now: Deployment, chip: Chip) -> list[str]:
     """No wider than the checkpoint, since widening brings nothing back."""
-    four_bits = "nvfp4" if chip.fp4_tflops and chip.vendor == "NVIDIA" else "int4"
     widest = now.service.model.architecture.quantisation.weights.bits
-    return [name for name, bits in (("bf16", 16), ("fp8", 8), (four_bits, 4)) if bits <= widest]
+    formats = (("bf16", 16), ("fp8", 8), (native_four_bits(chip) or "int4", 4))
+    return [name for name, bits in formats if bits <= widest]
 
 
 def _identity(plan: Plan) -> tuple[object, ...]:
@@ -89,7 +90,7 @@ def _identity(plan: Plan) -> tuple[object, ...]:
 def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
     assert plan.estimate, "a plan that works has a speed"
     owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, gpus_paid_for(trial)
-    worst, speed = plan.worst_verdict, plan.estimate.user_tokens_per_s
+    is_slow, speed = _is_too_slow_to_read(plan), plan.estimate.user_tokens_per_s
     rent = None if owned else rent_per_month(trial, prices)
     cost = f"{short_money(rent, prices.currency)} a month" if rent else ""
     is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
@@ -97,18 +98,20 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         f", {plan.spare_replicas} spare" if plan.spare_replicas else ""
     )
     caveats = {
-        "Misses the speed target." if worst == Verdict.MISSED else _MAY_MISS: worst != Verdict.MET,
+        "Misses the speed target.": plan.verdict == Verdict.MISSED,
+        "May miss the speed target.": plan.verdict == Verdict.UNLIKELY,
+        f"Under {READING_TOKENS_PER_S} tokens/s per user.": is_slow,
         "Fewer bits can change the answers: evaluate first.": is_narrower,
     }
     keeps_pace = not now.plan or speed.high >= now.plan.user_tokens_per_s
-    marks = (worst == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares), keeps_pace)
+    marks = (plan.verdict == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares), keeps_pace)
     return Option(
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
         outcome=(
             f"{speed} tokens/s a user, and a first token in {plan.estimate.first_token_s} s."
             # Requests that come at a set rate run out of speed long before they run out of room.
-            + ("" if plan.service.inputs.target_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
+            + ("" if plan.service.wanted_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
         ),
         caveat=" ".join(text for text, holds in caveats.items() if holds),
         size=100 * gpus / plan.most_users if owned else gpus,
@@ -118,7 +121,7 @@ def _option(trial: Deployment, plan: Plan, now: Deployment, changes: dict[str, A
         pace=speed.value,
         slowness=1 / speed.value,
         safety=sum(mark / 2**place for place, mark in enumerate(marks, 1)),  # each outweighs all that follow it
-        will_do=worst <= Verdict.LIKELY and plan.has_spares,
+        will_do=plan.meets_targets and plan.has_spares and not is_slow,
         in_use=trial is now,
         changes=changes,
         cells={

@@ -16,8 +16,17 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from nodehour.catalog.fitted import RUNTIME_FILE, FittedSpeed, RuntimeMemory, fitted_speed, runtime_memory, speed_file
-from nodehour.evidence import vllm_memory
+from nodehour.catalog.fitted import (
+    COUNT_RANGE_FILE,
+    RUNTIME_FILE,
+    FittedSpeed,
+    RuntimeMemory,
+    count_range,
+    fitted_speed,
+    runtime_memory,
+    speed_file,
+)
+from nodehour.evidence import orders, vllm_memory
 from nodehour.evidence.fitting import Fit, fit_study
 from nodehour.evidence.left_out import (
     COLUMNS,
@@ -34,7 +43,9 @@ from nodehour.serving.runs import EVIDENCE_FILE, shipped_evidence
 
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02
-_MEMORY = "memory"
+_MEMORY, _ORDERS = "memory", "orders"
+_ORDERS_PAGE = ROOT / "docs" / "count-accuracy.md"
+_ORDERS_THAT_MAY_DIFFER = 0.01  # a count is a step, and so may flip with the last digit of a platform's arithmetic
 
 
 def write(study: AnyStudy) -> None:
@@ -63,11 +74,15 @@ def out_of_date(study: AnyStudy) -> Iterator[str]:
 
 def current_page(study: AnyStudy) -> str:
     """The study's page of the docs, with the tables that data/ gives."""
-    text = _page(study).read_text(encoding="utf-8")
-    for mark, table in (("accuracy", accuracy_tables(study)), ("constants", constants_table(study))):
+    return _with_tables(_page(study), accuracy=accuracy_tables(study), constants=constants_table(study))
+
+
+def _with_tables(page: Path, **tables: str) -> str:
+    text = page.read_text(encoding="utf-8")
+    for mark, table in tables.items():
         found = re.search(f"<!-- {mark} -->(.*)<!-- /{mark} -->", text, re.DOTALL)
         if found is None:
-            raise ValueError(f"{_page(study).name} has no <!-- {mark} --> and <!-- /{mark} --> to hold its table")
+            raise ValueError(f"{page.name} has no <!-- {mark} --> and <!-- /{mark} --> to hold its table")
         text = f"{text[: found.start(1)]}\n\n{table}\n\n{text[found.end(1) :]}"
     return text
 
@@ -124,8 +139,26 @@ def _count_traits(*, check: bool) -> list[str]:
     return []
 
 
+def _score_orders(*, check: bool) -> list[str]:
+    """It follows the serving study, whose left-out constants it plans with."""
+    planned = orders.plan_orders()
+    if not check:
+        orders.write_orders(planned)
+        COUNT_RANGE_FILE.write_text(orders.count_range_from(planned).model_dump_json(indent=2) + "\n", encoding="utf-8")
+        count_range.cache_clear()
+        _ORDERS_PAGE.write_text(_with_tables(_ORDERS_PAGE, orders=orders.orders_table()), encoding="utf-8")
+        return []
+    stored, page = orders.stored_orders(), _ORDERS_PAGE.read_text(encoding="utf-8")
+    is_current = {
+        orders.ORDERS_FILE: sum(each not in stored for each in planned) <= _ORDERS_THAT_MAY_DIFFER * len(planned),
+        COUNT_RANGE_FILE: count_range() == orders.count_range_from(stored),
+        _ORDERS_PAGE: page == _with_tables(_ORDERS_PAGE, orders=orders.orders_table()),
+    }
+    return [f"{path.name}: it is not what the runs give" for path, holds in is_current.items() if not holds]
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    names = [_MEMORY, *studies()]
+    names = [_MEMORY, *studies(), _ORDERS]
     parser = argparse.ArgumentParser(prog="python -m nodehour.evidence.refit", description="Refit to data/measured/.")
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if anything is out of date")
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(names)}; all of them by default")
@@ -136,7 +169,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in options.studies or names:
         if name == "serving":
             problems += _count_traits(check=options.check)
-        if name == _MEMORY:
+        if name == _ORDERS:
+            problems += _score_orders(check=options.check)
+        elif name == _MEMORY:
             memory = vllm_memory.fit(vllm_memory.servable(vllm_memory.recent_logs()))
             if options.check:
                 problems += _differences(RUNTIME_FILE, _memory_figures(runtime_memory()), _memory_figures(memory))

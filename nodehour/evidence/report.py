@@ -4,6 +4,7 @@ from nodehour.catalog.fitted import fitted_speed
 from nodehour.evidence import vllm_memory
 from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
 from nodehour.evidence.markdown import markdown_table
+from nodehour.evidence.orders import orders_table
 from nodehour.evidence.study import AnyStudy, studies
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
@@ -13,11 +14,16 @@ _INTRODUCTION = (
     "errors alone. Each publisher counts alike, and so does each of its set-ups, however many rows it\n"
     "has. The peers are scored in the same way."
 )
+_ORDERS = (
+    "Our count ÷ the GPUs of a measured deployment, asked for ten times its users at speeds 10% looser.\n"
+    "A deployment whose speeds were thought out of reach counts as over 2 ×."
+)
 
 
 def accuracy_report() -> str:
     sections = [f"## {name.capitalize()} speed\n\n{accuracy_tables(study)}" for name, study in studies().items()]
-    return "\n\n".join([_INTRODUCTION, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
+    count = f"## The GPU count for serving\n\n{_ORDERS}\n\n{orders_table()}"
+    return "\n\n".join([_INTRODUCTION, count, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
 
 
 def accuracy_tables(study: AnyStudy) -> str:

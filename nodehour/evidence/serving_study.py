@@ -59,6 +59,7 @@ CONSTANTS = (
     Constant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
     Constant("fine_expert_layer_us", _US, "More again where a token visits over four experts", 30, 1, 300, 0.35),
     Constant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
+    Constant("fp4_layer_us", _US, "More to cast the inputs of a layer's four products to FP4", 16, 1, 100, 0.35),
     Constant("indexer_us", _US, "More in a layer that chooses the tokens it attends to", 60, 1, 500, 0.5),
     Constant(
         "small_kernel_gain", "exponent", "How the small kernels quicken with memory bandwidth", 0.15, 0.001, 1, 0.7

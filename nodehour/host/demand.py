@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodehour.catalog import Chip
-from nodehour.scenario.presets import INSTANT
+from nodehour.scenario.presets import INSTANT_TOKENS_PER_S
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.memory import checkpoint_bytes
 from nodehour.serving.placement import Placement
@@ -86,10 +86,10 @@ def serving_demand(deployment: Deployment) -> Demand:
         stated_gpus_per_machine=inputs.gpus_per_machine,
         spare_replicas=spare_replicas(deployment),
         network_gbps=8 * NETWORK_GB_S if plan and plan.shape.tp > plan.placement.gpus_per_machine else None,
-        users=(inputs.users or plan.users_that_fit) if plan else 0,
+        users=(plan.users or plan.users_that_fit) if plan else 0,
         users_per_replica=plan.users_per_replica if plan else 0,
         prompt_tokens=inputs.prompt_tokens,
-        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT["user_tokens_per_s"],
+        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S,
         kv_gb_per_request=(kv_bytes + model.state_bytes) / GB,
     )
 

@@ -1,4 +1,4 @@
-"""Demand in a buyer's own units, staff or tokens a month, and the steps from them to users at once."""
+"""Demand in a buyer's own units: requests a second, staff, or tokens a day or a month."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,15 +7,34 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.rounding import round_up
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, field
-from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
+from nodehour.scenario.presets import CHAT_DAY, Usage, UsageName
+from nodehour.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
 
-MONTHLY_FIELDS = ("input_tokens_per_month", "output_tokens_per_month")
+StaffRule = Literal["daily", "busy", "light"]
+TOKENS_A_MONTH = ("input_tokens_per_month", "output_tokens_per_month")
+TOKENS_A_DAY = ("input_tokens_per_day", "output_tokens_per_day")
+DAILY_FIELDS = (*Usage._fields, "busy_hour_share", "burst_factor")
 BUSY_FIELDS = ("busy_active_share", "busy_requests_per_minute", "busy_peak_factor")
 LIGHT_FIELDS = ("light_active_share", "light_waiting_share")
+FIELDS_OF_RULE: dict[StaffRule, tuple[str, ...]] = {
+    "daily": ("usage", *DAILY_FIELDS),
+    "busy": BUSY_FIELDS,
+    "light": LIGHT_FIELDS,
+}
+DEMAND_UNITS = (("staff",), ("requests_per_s",), TOKENS_A_DAY, TOKENS_A_MONTH)
+DAYS_PER_MONTH = HOURS_PER_MONTH / HOURS_PER_DAY
+WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH = 8, 176
 _SHARE = (0.0001, 1)
 
 
 class Demand(Inputs):
+    requests_per_s: Quantity | None = field(
+        None,
+        "Requests per second",
+        "The rate at the busiest time. Requests arrive at random, however slow the replies are.",
+        limits=(1e-6, 1e7),
+        slider=(1, 10_000),
+    )
     staff: Count | None = field(
         None,
         "Staff",
@@ -24,11 +43,36 @@ class Demand(Inputs):
         limits=(1, 10_000_000),
         slider=(10, 200_000),
     )
-    staff_rule: Annotated[Literal["busy", "light"], ANY_CASE] = field(
-        "busy",
-        "Use",
-        "Busy is a tool that people work in all day. Light is one that they ask now and then.",
-        choices={"busy": "Busy", "light": "Light"},
+    usage: Annotated[UsageName, ANY_CASE] = field(
+        "typical",
+        "Usage",
+        "How many of the staff use it on a working day, and how often. The figures follow the use case.",
+        choices={"light": "Light", "typical": "Typical", "heavy": "Heavy"},
+    )
+    staff_rule: Annotated[StaffRule, ANY_CASE] = field(
+        "daily",
+        "Count staff",
+        "By the day is the usual rule. Busy is a stress case, of 96 requests a day from everyone. Light gives a "
+        "share of them waiting at once.",
+        choices={"daily": "By the day", "busy": "Busy", "light": "Light"},
+    )
+    daily_active_share: Share = field(
+        CHAT_DAY.usage["typical"].daily_active_share,
+        "Active each day",
+        "The share of staff who use it on a working day.",
+        limits=_SHARE,
+    )
+    requests_per_person_per_day: Quantity = field(
+        CHAT_DAY.usage["typical"].requests_per_person_per_day,
+        "Requests per active person",
+        "Calls to the model in a day, from someone who uses it that day.",
+        limits=(0.01, 100_000),
+    )
+    busy_hour_share: Share = field(
+        CHAT_DAY.busy_hour_share, "Busiest hour", "Its share of the day's requests.", limits=(0.01, 1)
+    )
+    burst_factor: Quantity = field(
+        CHAT_DAY.burst_factor, "Burst", "The busiest minute's rate, as a multiple of that hour's.", limits=(1, 100)
     )
     busy_active_share: Share = field(0.2, "Active, if busy", "The share of staff who are using it.", limits=_SHARE)
     busy_requests_per_minute: Quantity = field(
@@ -57,6 +101,22 @@ class Demand(Inputs):
         limits=(1e3, 1e16),
         slider=(1e6, 1e12),
     )
+    input_tokens_per_day: Quantity | None = field(
+        None,
+        "Tokens in, a day",
+        "Prompt tokens on a mean day of the month, such as 1B.",
+        unit="tokens",
+        limits=(1e2, 1e15),
+        slider=(1e6, 1e12),
+    )
+    output_tokens_per_day: Quantity | None = field(
+        None,
+        "Tokens out, a day",
+        "Output tokens on a mean day of the month, reasoning included, such as 100M.",
+        unit="tokens",
+        limits=(1e2, 1e15),
+        slider=(1e5, 1e11),
+    )
     peak_factor: Quantity = field(
         4,
         "Peak factor",
@@ -67,20 +127,44 @@ class Demand(Inputs):
     request_s: Quantity | None = field(
         None,
         "A request takes",
-        "From asking to the reply's last token. If not stated, it follows from the speed targets, or from Instant's.",
+        "From asking to the reply's last token. It is predicted unless you state it, which fixes the users at once.",
         unit="s",
         limits=(0.01, 1e6),
     )
 
     @model_validator(mode="after")
     def _one_unit(self) -> Self:
-        if self.staff and self.is_monthly:
-            raise InputError("staff", "got it beside tokens a month; accepted: one or the other")
+        given = [stated[0] for names in DEMAND_UNITS if (stated := list(filter(self.stated, names)))]
+        if len(given) > 1:
+            accepted = "just one of staff, requests a second, tokens a day or tokens a month"
+            raise InputError(given[0], f"got it beside {given[1]}; accepted: {accepted}")
         return self
 
     @property
-    def is_monthly(self) -> bool:
-        return bool(self.input_tokens_per_month or self.output_tokens_per_month)
+    def token_fields(self) -> tuple[str, ...]:
+        """The names of the totals of tokens in and out, for the period in which they are stated; else none."""
+        return next((names for names in (TOKENS_A_DAY, TOKENS_A_MONTH) if any(map(self.stated, names))), ())
+
+    @property
+    def token_period(self) -> str:
+        return "day" if self.token_fields == TOKENS_A_DAY else "month"
+
+    @property
+    def tokens_per_month(self) -> tuple[float, float]:
+        """Tokens in and out. A total that is not stated is 0."""
+        return (
+            self.input_tokens_per_month or (self.input_tokens_per_day or 0) * DAYS_PER_MONTH,
+            self.output_tokens_per_month or (self.output_tokens_per_day or 0) * DAYS_PER_MONTH,
+        )
+
+    def daily_requests_per_s(self, usage: Usage) -> float:
+        """The staff's rate in the busiest minute of a working day."""
+        requests = (self.staff or 0) * usage.daily_active_share * usage.requests_per_person_per_day
+        return requests * self.busy_hour_share / SECONDS_PER_HOUR * self.burst_factor
+
+    @property
+    def daily_usage(self) -> Usage:
+        return Usage(self.daily_active_share, self.requests_per_person_per_day)
 
     @property
     def busy_staff(self) -> float:
@@ -98,15 +182,7 @@ class Demand(Inputs):
     def light_users(self) -> int:
         return round_up(self.light_staff * self.light_waiting_share)
 
-    def in_flight(self, requests_per_s: float) -> int:
-        """Little's law."""
-        return round_up(requests_per_s * (self.request_s or 0))
-
     def requests_per_month(self, prompt_tokens: int, output_tokens: int) -> float:
         """Enough to carry both totals, where the lengths are not in their ratio."""
-        tokens_in, tokens_out = self.input_tokens_per_month or 0, self.output_tokens_per_month or 0
+        tokens_in, tokens_out = self.tokens_per_month
         return max(tokens_in / prompt_tokens, tokens_out / output_tokens)
-
-    def at_peak(self, per_month: float) -> float:
-        """A second."""
-        return per_month / HOURS_PER_MONTH / SECONDS_PER_HOUR * self.peak_factor

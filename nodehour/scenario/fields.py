@@ -1,10 +1,10 @@
 """How an input is declared. Its default, limits, unit, label and help stand once, here on the field."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
@@ -33,6 +33,11 @@ class Inputs(BaseModel):
 
     def stated(self, name: str) -> bool:
         return name in self.model_fields_set
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """A copy with other values for fields that stay not stated."""
+        construct: Callable[..., Self] = super().model_construct
+        return construct(self.model_fields_set, **{**dict(self), **defaults}) if defaults else self
 
     def stated_json(self) -> str:
         return self.model_dump_json(exclude_unset=True)

@@ -1,21 +1,32 @@
 """The inputs of a serving deployment."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
 from nodehour import units
 from nodehour.errors import InputError
 from nodehour.rounding import round_up
-from nodehour.scenario.demand import MONTHLY_FIELDS, Demand
+from nodehour.scenario.demand import FIELDS_OF_RULE, Demand
 from nodehour.scenario.engine import ENGINES, KV_CACHES, Engine, EngineName, KvCache
-from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, about, field
-from nodehour.scenario.presets import INSTANT, PRESETS, PresetName
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
+from nodehour.scenario.presets import (
+    CHAT_DAY,
+    NO_TARGETS,
+    PRESETS,
+    RESPONSES,
+    PresetName,
+    ResponseName,
+    Usage,
+    UsageName,
+    WorkingDay,
+)
 from nodehour.scenario.workload import MAX_GPUS, Workload
 
 Weights = Literal["bf16", "fp8", "int8", "int4", "nvfp4", "mxfp4"]
 _WEIGHTS = {"bf16": "BF16", "fp8": "FP8", "int8": "INT8", "int4": "INT4", "nvfp4": "NVFP4", "mxfp4": "MXFP4"}
-PRESET_FIELDS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
+PRESET_FIELDS = ("prompt_tokens", "output_tokens", "cache_hit_rate", "prompt_spread")
+PERCENTILES = {"mean": None, "p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99}
 RETRIEVAL_FIELDS = ("embedder_gb", "reranker_gb")
 _MAX_CONTEXT = 100_000_000
 
@@ -96,8 +107,8 @@ class Serving(Demand, Workload, defer_build=False):
     )
     preset: Annotated[PresetName, ANY_CASE] | None = field(
         None,
-        "Workload",
-        "Typical lengths for the prompt, output and shared prefix. Any that you state win.",
+        "Use case",
+        "Typical lengths, cache hits, speed targets and daily use. Any that you state win.",
         choices={name: preset.label for name, preset in PRESETS.items()},
     )
     prompt_tokens: Count = field(
@@ -123,16 +134,48 @@ class Serving(Demand, Workload, defer_build=False):
         unit="tokens",
         limits=(0, _MAX_CONTEXT),
     )
-    response: Annotated[Literal["any", "instant"], ANY_CASE] = field(
+    cache_hit_rate: Share = field(
+        0,
+        "Cache hits",
+        "The share of prompt tokens found in the cache from an earlier request, and so not read again.",
+        limits=(0, 1),
+    )
+    prompt_spread: Share = field(
+        0.5,
+        "Prompt spread",
+        "How far prompts' lengths vary: their standard deviation, as a share of the mean. It lengthens queues.",
+        limits=(0, 3),
+    )
+    longest_context_tokens: Count | None = field(
+        None,
+        "Longest request",
+        "Its prompt and output together. It must fit a replica, and sets the engine's length limit.",
+        unit="tokens",
+        limits=(2, 2 * _MAX_CONTEXT),
+    )
+    response: Annotated[ResponseName, ANY_CASE] = field(
         "any",
         "Speed target",
-        "Instant is a first token within 1 s, then 30 tokens/s for each user. Any target that you state wins.",
-        choices={"any": "None", "instant": "Instant"},
+        "Comfortable is a first token within 2 s, then 20 tokens/s per user. Instant is 1 s and 30 tokens/s. If not "
+        "stated, the use case's own targets hold. Any target that you state wins.",
+        choices={"any": "None", "comfortable": "Comfortable", "instant": "Instant"},
+    )
+    percentile: Annotated[Literal["mean", "p50", "p90", "p95", "p99"], ANY_CASE] = field(
+        "mean",
+        "Targets hold at",
+        "At p95, 95 requests in 100 must meet the targets. At the mean, some are a good deal slower.",
+        choices={name: name.replace("mean", "Mean") for name in PERCENTILES},
+    )
+    confidence: Annotated[Literal["expected", "cautious"], ANY_CASE] = field(
+        "expected",
+        "Buy",
+        "The expected count is as likely too high as too low. The cautious one is the top of its 80% range.",
+        choices={"expected": "Expected count", "cautious": "Cautious count"},
     )
     first_token_s: Quantity | None = field(
         None,
         "First token within",
-        "The mean wait for a reply to begin. The slowest requests wait longer.",
+        "The wait for a reply to begin (TTFT), at the chosen percentile.",
         unit="s",
         limits=(0.001, 100_000),
     )
@@ -197,75 +240,89 @@ class Serving(Demand, Workload, defer_build=False):
         return self.prompt_tokens + self.output_tokens
 
     @property
+    def longest_tokens(self) -> int:
+        """The request that a replica must be able to hold."""
+        return self.longest_context_tokens or self.context_tokens
+
+    @property
+    def cached_tokens(self) -> int:
+        """The part of a prompt that skips prefill. Its last token never does."""
+        return min(
+            max(self.shared_prefix_tokens, round(self.cache_hit_rate * self.prompt_tokens)), self.prompt_tokens - 1
+        )
+
+    @property
     def retrieval_gb(self) -> float:
         return (self.embedder_gb or 0) + (self.reranker_gb or 0)
 
     @property
     def length_from_ratio(self) -> str | None:
-        """The length that follows from the month's tokens in and out."""
+        """The length that follows from the totals of tokens in and out."""
         free = (name for name in ("prompt_tokens", "output_tokens") if not self.stated(name))
-        return next(free, None) if self.input_tokens_per_month and self.output_tokens_per_month else None
+        return next(free, None) if all(self.tokens_per_month) else None
 
     @property
-    def pace(self) -> tuple[float, float]:
-        """The wait for a first token, and the tokens a second after it, that turn requests into users at once."""
-        return self.first_token_s or INSTANT["first_token_s"], self.user_tokens_per_s or INSTANT["user_tokens_per_s"]
+    def working_day(self) -> WorkingDay:
+        return PRESETS[self.preset].day if self.preset else CHAT_DAY
+
+    def usage_at(self, level: UsageName) -> Usage:
+        """The workload's figures for that level of use, with any that are stated in their place."""
+        stated = {name: getattr(self, name) for name in Usage._fields if self.stated(name)}
+        return self.working_day.usage[level]._replace(**stated)
 
     @property
     def peak_requests_per_s(self) -> float | None:
-        """Where the demand is a rate of requests, which keep coming however slow the replies are."""
-        if self.is_monthly:
-            return self.at_peak(self.requests_per_month(self.prompt_tokens, self.output_tokens))
-        busy = self.staff and self.staff_rule == "busy" and not self.stated("users")
-        return self.busy_requests_per_s if busy else None
-
-    def _imply(self, name: str, value: float) -> None:
-        """Written past pydantic's bookkeeping, so that it stays "not stated"."""
-        if self.stated(name):
-            return
-        field = about(Serving, name)
-        if field.limits and value > field.limits[1]:
-            cause = next(each for each in ("staff", *MONTHLY_FIELDS) if self.stated(each))
-            comes_to = f"{units.compact(value)} {field.unit} for {name}"
-            raise InputError(cause, f"it comes to {comes_to}; accepted: up to {units.compact(field.limits[1])}")
-        self.__dict__[name] = value
+        """The rate at the busiest time, where the demand is one."""
+        if self.token_fields:
+            requests = self.requests_per_month(self.prompt_tokens, self.output_tokens)
+            return requests / units.HOURS_PER_MONTH / units.SECONDS_PER_HOUR * self.peak_factor
+        if self.staff and self.staff_rule != "light" and not self.users:
+            is_daily = self.staff_rule == "daily"
+            return self.daily_requests_per_s(self.daily_usage) if is_daily else self.busy_requests_per_s
+        return self.requests_per_s
 
     @model_validator(mode="after")
-    def _lengths_follow_preset_and_month(self) -> Self:
-        if self.preset:
-            for name in PRESET_FIELDS:
-                self._imply(name, getattr(PRESETS[self.preset], name))
-        if self.input_tokens_per_month and self.output_tokens_per_month:
-            ratio = self.input_tokens_per_month / self.output_tokens_per_month
+    def _with_implied_defaults(self) -> Self:
+        """A copy whose defaults follow from what was stated, and are still "not stated"."""
+        implied = {name: value for name, value in self._implied_defaults().items() if not self.stated(name)}
+        filled = self.with_defaults(implied)
+        filled._check_lengths()
+        return filled
+
+    def _implied_defaults(self) -> dict[str, Any]:
+        preset = PRESETS[self.preset] if self.preset else None
+        implied = {name: getattr(preset, name) for name in PRESET_FIELDS} if preset else {}
+        targets = RESPONSES[self.response] if self.stated("response") else preset.targets if preset else NO_TARGETS
+        implied |= {name: target for name, target in targets._asdict().items() if target}
+        if self.preset == "batch":
+            implied |= {"peak_factor": 1, "duty_cycle": 1}
+        if self.staff:
+            named = (rule for rule, names in FIELDS_OF_RULE.items() if any(map(self.stated, names)))
+            day = self.working_day
+            implied |= {"busy_hour_share": day.busy_hour_share, "burst_factor": day.burst_factor}
+            implied |= {"staff_rule": next(named, "daily"), **self.usage_at(self.usage)._asdict()}
+        if self.length_from_ratio:
+            tokens_in, tokens_out = self.tokens_per_month
             if self.stated("prompt_tokens"):
-                self._imply("output_tokens", round_up(self.prompt_tokens / ratio))
+                implied["output_tokens"] = round_up(self.prompt_tokens * tokens_out / tokens_in)
             else:
-                self._imply("prompt_tokens", round_up(self.output_tokens * ratio))
-        self._imply("shared_prefix_tokens", min(self.shared_prefix_tokens, self.prompt_tokens // 2))
-        return self
+                output = self.output_tokens if self.stated("output_tokens") or not preset else preset.output_tokens
+                implied["prompt_tokens"] = round_up(output * tokens_in / tokens_out)
+        return implied
 
-    @model_validator(mode="after")
-    def _instant_gives_targets(self) -> Self:
-        if self.response == "instant":
-            self.__dict__.update({name: target for name, target in INSTANT.items() if not self.stated(name)})
-        return self
-
-    @model_validator(mode="after")
-    def _demand_gives_users(self) -> Self:
-        if self.staff or self.is_monthly:
-            first_token_s, tokens_per_s = self.pace
-            self._imply("request_s", round_up(first_token_s + self.output_tokens / tokens_per_s))
-            rate = self.peak_requests_per_s
-            self._imply("users", self.in_flight(rate) if rate else self.light_users)
-            if rate:
-                self._imply("target_tokens_per_s", rate * self.output_tokens)
-        return self
-
-    @model_validator(mode="after")
-    def _prefix_within_prompt(self) -> Self:
+    def _check_lengths(self) -> None:
+        if (name := self.length_from_ratio) and getattr(self, name) > _MAX_CONTEXT:
+            comes_to = f"{units.compact(getattr(self, name))} tokens for {name}"
+            raise InputError(
+                self.token_fields[0], f"it comes to {comes_to}; accepted: up to {units.compact(_MAX_CONTEXT)}"
+            )
         if self.shared_prefix_tokens > self.prompt_tokens:
             raise InputError(
                 "shared_prefix_tokens",
                 f"got {self.shared_prefix_tokens:,}; accepted: up to the prompt's {self.prompt_tokens:,} tokens",
             )
-        return self
+        if self.longest_tokens < self.context_tokens:
+            raise InputError(
+                "longest_context_tokens",
+                f"got {self.longest_tokens:,}; accepted: at least the mean prompt and output, {self.context_tokens:,}",
+            )

@@ -3,9 +3,11 @@
 from nodehour import units
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk
-from nodehour.serving.plan import Plan
+from nodehour.serving.plan import Plan, Verdict
 from nodehour.serving.service import Service
-from nodehour.serving.targets import Verdict
+from nodehour.serving.speed_findings import best_figure
+from nodehour.serving.targets import Targets
+from nodehour.serving.usage import OtherUsage, requests_per_employee
 
 
 def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
@@ -18,67 +20,112 @@ def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
     return f"Start with {gpus}, as {placement}: a starting shape, not a sizing."
 
 
-def plan_answer(plan: Plan) -> str:
+def plan_answer(plan: Plan, usage: OtherUsage | None = None) -> str:
     inputs, placement = plan.service.inputs, plan.placement
     gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
-    context = units.show(inputs.context_tokens, "tokens")
     if plan.problem:
         return f"{plan.shape} cannot run this model: {plan.problem}."
     if not plan.within_owned:
         return f"This shape takes {gpus}, more than the {inputs.gpus:,} owned."
     if inputs.gpus and inputs.gpus > placement.gpus:
         gpus = f"{placement.gpus:,} of the {units.count(inputs.gpus, f'{plan.chip.name} GPU')}"
-    if not plan.users_that_fit and inputs.engine.tp:
-        return f"A replica of {plan.shape} on {plan.chip.name} cannot hold this model with even one user at {context}."
-    if not plan.users_that_fit:
-        return f"{gpus} cannot hold this model with even one user at {context}."
-    hold = "holds" if placement.gpus == 1 else "hold"
-    shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
     if not plan.holds_users:
-        return f"{gpus} {hold} only {plan.users_that_fit:,} of the {inputs.users:,} users at {context} each."
+        return _does_not_fit(plan, gpus)
+    if plan.out_of_reach:
+        return _out_of_reach(plan, gpus)
+    if not plan.meets_targets:
+        return _falls_short(plan, gpus)
+    return f"{_carries(plan, gpus)}{_shape(plan)}.{_usage(inputs, usage)}"
+
+
+def _verb(plan: Plan, verb: str) -> str:
+    return verb + "s" * (plan.placement.gpus == 1)
+
+
+def _does_not_fit(plan: Plan, gpus: str) -> str:
+    inputs = plan.service.inputs
+    if plan.users_that_fit:
+        context = units.show(inputs.context_tokens, "tokens")
+        return (
+            f"{gpus} {_verb(plan, 'hold')} only {plan.users_that_fit:,} of the {plan.users:,} users at {context} each."
+        )
+    subject = f"A replica of {plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus
+    return f"{subject} cannot hold this model with even one user at {units.show(inputs.longest_tokens, 'tokens')}."
+
+
+def _out_of_reach(plan: Plan, gpus: str) -> str:
+    """It names the best that the chip can do, and the count for a target a little short of that."""
+    inputs, names = plan.service.inputs, plan.out_of_reach
+    subject = f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus if inputs.gpus else plan.chip.name
+    wanted, best = " or ".join(map(Targets.of(inputs).wanted, names)), (best_figure(plan, name) for name in names)
+    opening = f"{subject} cannot give {wanted}: the best is {' and '.join(best)}."
+    if plan.is_on_stated_hardware:
+        return opening
+    return f"{opening} For {' and '.join(map(plan.targets.figure, names))}, it takes {gpus}."
+
+
+def _falls_short(plan: Plan, gpus: str) -> str:
+    share = plan.choice.times_carried(plan.load, plan.targets, "expected")
+    only = "only about" if plan.verdict == Verdict.MISSED else "perhaps only"
+    if plan.load.users and plan.most_users < plan.load.users:
+        served = f"{plan.most_users:,} of the {plan.load.users:,} users"
+    else:
+        served = f"{units.percent(share)} of {demand_in_words(plan.service)}"
+    return f"{gpus} {_verb(plan, 'serve')} {only} {served}{_at_speed(plan)}."
+
+
+def _carries(plan: Plan, gpus: str) -> str:
+    inputs, load = plan.service.inputs, plan.load
+    if load.is_rate or (load.users and not inputs.users):
+        return f"{gpus} {_verb(plan, 'serve')} {demand_in_words(plan.service)}{_at_speed(plan)}"
+    users = units.count(load.users if load.users and not inputs.gpus else plan.most_users, "user")
+    if plan.targets.names:
+        served = f"{_verb(plan, 'serve')} {users}{_at_speed(plan)}"
+    else:
+        served = f"{_verb(plan, 'hold')} {users} at {units.show(inputs.context_tokens, 'tokens')} each"
+    total = f" and can give {units.show(load.tokens_per_s, 'tokens/s')} in all" if load.tokens_per_s else ""
+    return f"{gpus} {served}{total}"
+
+
+def demand_in_words(service: Service, times: float | None = None) -> str:
+    """The demand in the buyer's own units. Scaled so many times, it keeps only two digits."""
+    inputs = service.inputs
+
+    def amount(name: str) -> float:
+        stated: float = getattr(inputs, name)
+        return stated if times is None else units.significant(times * stated, 2)
+
+    if inputs.staff and not inputs.users:
+        return f"{round(amount('staff')):,} staff"
+    if inputs.token_fields:
+        totals = zip(inputs.token_fields, ("in", "out"), strict=True)
+        tokens = [f"{units.compact(amount(name))} tokens {way}" for name, way in totals if inputs.stated(name)]
+        return f"{' and '.join(tokens)} a {inputs.token_period}"
+    if inputs.requests_per_s:
+        return f"{units.count(amount('requests_per_s'), 'request')} a second"
+    return units.show(service.load.tokens_per_s or 0, "tokens/s")
+
+
+def _at_speed(plan: Plan) -> str:
+    targets, percentile = plan.targets, plan.service.inputs.percentile
+    at = "" if percentile == "mean" else f" ({percentile})"
+    if targets.user_tokens_per_s:
+        return f" at {targets.figure('user_tokens_per_s')} or more{at}"
+    return f" with {targets.wanted('first_token_s')}{at}" if targets.first_token_s else ""
+
+
+def _shape(plan: Plan) -> str:
+    placement = plan.placement
+    shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
     if plan.spare_replicas and plan.has_spares:
-        machines = f" on {placement.machines:,} machines" if inputs.redundancy == "server" else ""
+        machines = f" on {placement.machines:,} machines" if plan.service.inputs.redundancy == "server" else ""
         shape += f"{machines} with {plan.spare_replicas:,} spare"
-    serve = "serves" if placement.gpus == 1 else "serve"
-    if any(plan.lone_verdicts.values()):
-        users = units.count(inputs.users or plan.most_users, "user")
-        return f"{_out_of_reach(plan)}, {gpus} {hold} {users} at {context} each{shape}."
-    if plan.has_users_at_target and plan.most_users < (inputs.users or 0):
-        return f"{gpus} {serve} only {plan.most_users:,} of the {inputs.users:,} users {_at_speed(inputs)}."
-    to_spare = inputs.gpus and plan.meets_targets
-    users = units.count(inputs.users if inputs.users and not to_spare else plan.most_users, "user")
-    served = f"{serve} {users} {_at_speed(inputs)}" if plan.has_users_at_target else f"{hold} {users} at {context} each"
-    if plan.meets_targets and plan.target_tokens_per_s:
-        served += f" and can give {units.show(plan.target_tokens_per_s, 'tokens/s')} in all"
-    verdict = plan.worst_verdict
-    caveat = {Verdict.MET: "", Verdict.MISSED: ", but not at the speed wanted"}.get(verdict, ", but may be too slow")
-    return f"{gpus} {served}{shape}{caveat}."
+    return shape
 
 
-def _out_of_reach(plan: Plan) -> str:
-    """Opens the answer where even a lone user is not sure of a target, and says what the count then stands for."""
-    inputs, worst = plan.service.inputs, max(plan.lone_verdicts.values())
-    wanted = {
-        "first_token_s": f"a first token within {units.show(inputs.first_token_s or 0, 's')}",
-        "user_tokens_per_s": f"{units.show(inputs.user_tokens_per_s or 0, 'tokens/s')} a user",
-    }
-    # Every target that was set aside is named; failing those, the ones held only at the predicted speed.
-    missed = [wanted[name] for name, each in plan.lone_verdicts.items() if each >= min(worst, Verdict.UNLIKELY)]
-    cannot = {Verdict.LIKELY: "is not sure to", Verdict.UNLIKELY: "is unlikely to"}.get(worst, "cannot")
-    subject = (
-        f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp or inputs.engine.pp or inputs.gpus else plan.chip.name
-    )
-    opening = f"{subject} {cannot} give {' or '.join(missed)}"
-    if inputs.gpus or inputs.replicas:
-        return f"{opening}; speed aside"
-    if worst == Verdict.LIKELY:
-        return f"{opening}; sized with no margin on the predicted speed"
-    if kept := [wanted[name] for name in plan.lone_verdicts if wanted[name] not in missed]:
-        return f"{opening}; sized only for {kept[0]}"
-    return f"{opening}; sized without {'that target' if len(missed) == 1 else 'those targets'}"
-
-
-def _at_speed(inputs: Serving) -> str:
-    if inputs.user_tokens_per_s:
-        return f"at {units.show(inputs.user_tokens_per_s, 'tokens/s')} or more"
-    return f"with a first token within {units.show(inputs.first_token_s or 0, 's')}"
+def _usage(inputs: Serving, usage: OtherUsage | None) -> str:
+    if usage is None:
+        return ""
+    assumed = units.count(units.significant(requests_per_employee(inputs), 2), "request")
+    light, heavy = units.count(usage.light.gpus, "GPU"), usage.heavy.gpus
+    return f" That assumes {assumed} a day per employee; light use takes {light}, and heavy use {heavy:,}."

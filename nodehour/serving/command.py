@@ -2,15 +2,19 @@
 
 import re
 import shlex
+from bisect import bisect_left
 
 from nodehour.rounding import round_up
-from nodehour.serving.memory import Memory
+from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.plan import Plan
 from nodehour.serving.timing import BENCHMARK_WAVES
 from nodehour.units import GIB
 
 # Requests of one length would move in step, and wait far longer for a first token than real ones do.
 _LENGTHS_VARY_BY = 0.1
+_LIMIT_OVER_MEAN = 4  # the traces behind the presets have a p99 of 2 to 7 times the mean prompt
+_SWING = 2  # requests that arrive at random reach about this many times their mean number
+_FEWEST_REQUESTS = 200
 MODEL_PLACEHOLDER = "YOUR_MODEL"
 # Anything else could be read as a flag, or is a path on its author's machine.
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -20,6 +24,29 @@ def needs_other_checkpoint(plan: Plan) -> bool:
     """vLLM can quantise 16-bit weights to FP8 as it loads; any other change of format needs a checkpoint made in it."""
     stored, chosen = plan.service.model.architecture.quantisation.weights.name, plan.service.weights
     return chosen != stored and (stored, chosen) != ("bf16", "fp8")
+
+
+def length_limit(plan: Plan) -> int:
+    """The longest request, or else several times the mean, within the model's limit and what a replica holds."""
+    inputs = plan.service.inputs
+    if inputs.longest_context_tokens:
+        return inputs.longest_context_tokens
+    mean = inputs.context_tokens
+    wanted = max(
+        mean, min(_LIMIT_OVER_MEAN * mean, plan.service.model.architecture.max_context or _LIMIT_OVER_MEAN * mean)
+    )
+
+    def is_too_long(tokens: int) -> bool:
+        return not memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit
+
+    return mean + bisect_left(range(mean + 1, wanted + 1), True, key=is_too_long) if is_too_long(wanted) else wanted
+
+
+def _sequence_limit(plan: Plan, memory: Memory) -> int:
+    if not plan.load.is_rate:
+        return plan.users_per_cache
+    seats = memory.users_that_fit // plan.shape.caches
+    return min(seats, max(memory.runtime.batch_sequences, _SWING * plan.users_per_cache))
 
 
 def serve_command(plan: Plan, memory: Memory) -> str:
@@ -33,10 +60,10 @@ def serve_command(plan: Plan, memory: Memory) -> str:
         "--data-parallel-size" if shape.attention_dp else "--tensor-parallel-size": shape.tp,
         "--enable-expert-parallel": shape.attention_dp or _experts_split_badly(plan),
         "--pipeline-parallel-size": shape.pp > 1 and shape.pp,
-        "--max-model-len": service.inputs.context_tokens,
-        "--max-num-seqs": plan.users_per_cache,
+        "--max-model-len": length_limit(plan),
+        "--max-num-seqs": (sequences := _sequence_limit(plan, memory)),
         # vLLM refuses a batch of fewer tokens than sequences.
-        "--max-num-batched-tokens": max(memory.runtime.batch_tokens, plan.users_per_cache),
+        "--max-num-batched-tokens": max(memory.runtime.batch_tokens, sequences),
         "--gpu-memory-utilization": f"{engines_share:.4g}",
         "--block-size": engine.block_tokens,
         "--quantization": at_load and "fp8",
@@ -47,13 +74,14 @@ def serve_command(plan: Plan, memory: Memory) -> str:
 
 
 def bench_command(plan: Plan) -> str:
-    """The load that the prediction is for. Its metadata tell the importer what the result would not say."""
+    """The plan's load, within the limits of `serve_command`. Its metadata are for the importer."""
     service, inputs, users = plan.service, plan.service.inputs, plan.users_per_replica
-    prefix = min(inputs.shared_prefix_tokens, inputs.prompt_tokens - 1)
+    prefix = inputs.cached_tokens  # one prefix that every prompt shares stands for the hits
     longest = prefix + sum(
         round_up(tokens * (1 + _LENGTHS_VARY_BY)) for tokens in (inputs.prompt_tokens - prefix, inputs.output_tokens)
     )
-    varies = longest <= (service.model.architecture.max_context or longest)
+    varies = longest <= length_limit(plan)
+    rate = plan.load.is_rate and plan.estimate is not None and f"{plan.estimate.load:.4g}"
     flags: dict[str, object] = {
         "--model": _served_model(plan),
         "--dataset-name": "random",
@@ -62,14 +90,15 @@ def bench_command(plan: Plan) -> str:
         "--random-output-len": inputs.output_tokens,
         "--random-range-ratio": varies and _LENGTHS_VARY_BY,
         "--ignore-eos": True,
-        "--max-concurrency": users,
-        "--num-prompts": BENCHMARK_WAVES * users,
+        "--request-rate": rate,
+        "--max-concurrency": not rate and users,
+        "--num-prompts": max(BENCHMARK_WAVES * users, _FEWEST_REQUESTS if rate else 1),
+        "--metric-percentiles": inputs.percentile != "mean" and inputs.percentile.removeprefix("p"),
         "--save-result": True,
     }
     known = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "weights": service.weights, "kv_cache": service.kv_cache}
     metadata = [f"{name}={value}" for name, value in {**known, "shared_prefix_tokens": prefix}.items()]
-    command = _lines([["vllm", "bench", "serve"], *_words(flags), ["--metadata", *metadata]])
-    return command + (f"\n# Lengths vary, so launch the replica with --max-model-len {longest}" if varies else "")
+    return _lines([["vllm", "bench", "serve"], *_words(flags), ["--metadata", *metadata]])
 
 
 def _served_model(plan: Plan) -> str:

@@ -6,8 +6,7 @@ from nodehour.catalog import Catalog, Chip
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan
-from nodehour.serving.search import asks_for_plan, plan_for
+from nodehour.serving.plan import Plan, asks_for_plan, plan_for
 from nodehour.serving.service import Service, service_for
 
 
@@ -29,4 +28,4 @@ class Deployment(NamedTuple):
 
 def deploy(serving: Serving, catalog: Catalog) -> Deployment:
     service, chip = service_for(serving, catalog), catalog.chip(serving.chip, "serving.chip")
-    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(serving) else None)
+    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(service) else None)

@@ -44,7 +44,7 @@ def is_measured(service: Service, chip: Chip, gpus: int) -> bool:
 
 
 def desk_for(service: Service, chip: Chip) -> Desk:
-    per_node, target = service.gpus_per_machine(chip), service.inputs.target_tokens_per_s
+    per_node, target = service.gpus_per_machine(chip), service.wanted_tokens_per_s
     bytes_per_parameter = WEIGHT_FORMATS[service.weights].bits / 8
     weights_gb = service.model.parameters * bytes_per_parameter / GB
     memory_gb = weights_gb * (1 + service.inputs.headroom)

@@ -1,15 +1,16 @@
 """The rule of thumb held against what it leaves out: lengths, speed targets and spares."""
 
 from nodehour import units
+from nodehour.rounding import within
 from nodehour.serving import findings, speed_findings
+from nodehour.serving.capacity import HARDEST_FIRST
 from nodehour.serving.desk import Desk
 from nodehour.serving.placement import with_spares_among
-from nodehour.serving.plan import Plan
-from nodehour.serving.search import plan_for
+from nodehour.serving.plan import Plan, Verdict, plan_for
+from nodehour.serving.remedies import describe_with_gpus, eased_targets_fix, fix
 from nodehour.serving.service import Service
 from nodehour.serving.speed import Doubt
-from nodehour.serving.targets import Verdict, at_least, latency_verdicts
-from nodehour.summary import State
+from nodehour.summary import Fix, State
 from nodehour.worksheet import Worksheet
 
 
@@ -23,7 +24,7 @@ def check_against_prediction(sheet: Worksheet, service: Service, desk: Desk, rep
         for code, (verdict, text) in shortfalls.items():
             # A starting shape claims nothing, so it is never insufficient.
             state: State = "insufficient" if verdict == Verdict.MISSED and desk.is_sized else "conditional"
-            sheet.find(code, state, text, _fix(plan))
+            sheet.find(code, state, text, "State users at once for a full plan.", *_fixes(plan))
     if replica and replica.memory:
         findings.check_offload(sheet, replica.memory)
     known = replica.speed.calibration if replica and replica.speed else None
@@ -45,23 +46,27 @@ def _shortfalls(service: Service, desk: Desk, replica: Plan | None) -> dict[str,
     if replica is None or replica.problem:
         size = units.count(desk.placement.gpus_per_replica, "GPU")
         return found | {"shape_invalid": (Verdict.UNLIKELY, f"No replica of {size} suits this model and machine.")}
-    if replica.full_estimate is None:
-        context = units.show(inputs.context_tokens, "tokens")
+    if not replica.holds_users:
+        context = units.show(inputs.longest_tokens, "tokens")
         return found | {"memory_short": (Verdict.MISSED, f"Such a replica cannot hold even one user at {context}.")}
-    estimate = replica.full_estimate
-    verdicts, working = latency_verdicts(inputs, estimate), replicas if found else left
+    for name in replica.out_of_reach:
+        found[speed_findings.CODES[name]] = Verdict.MISSED, speed_findings.describe_best(replica, name)
+    working = replicas if found else left
     if target:
-        verdicts["target_tokens_per_s"] = at_least(estimate.tokens_per_s, target / working)
-    for name, verdict in verdicts.items():
-        if verdict:
-            code, text = speed_findings.describe_miss(inputs, name, estimate, estimate, working)
-            found[code] = verdict, text
+        ends_missed = sum(not within(target, working * replica.most_tokens_per_s(end)) for end in HARDEST_FIRST)
+        if ends_missed:
+            text = speed_findings.describe_throughput(replica, target, copies=working)
+            found["throughput_short"] = Verdict(ends_missed), text
     return found
 
 
-def _fix(plan: Plan) -> str:
+def _fixes(plan: Plan) -> list[Fix]:
+    """The plan for what is stated. Stating its shape makes it the answer."""
     if not plan.works:
-        return findings.nearest_fix(plan)
-    if not plan.meets_targets:
-        return f"No plan on {plan.chip.name} is sure to meet every target: ease them, or change the chip."
-    return f"What is stated takes {findings.describe_with_gpus(plan)}. State users at once for a full plan."
+        return []
+    placement, shape = plan.placement, plan.shape
+    sized = fix(f"Use {describe_with_gpus(plan)}.", engine__tp=shape.tp, engine__pp=shape.pp)
+    if not plan.out_of_reach:
+        return [sized]
+    eased = eased_targets_fix(plan, plan.targets, placement.gpus)
+    return [Fix(eased.text, {**sized.changes, **eased.changes})]

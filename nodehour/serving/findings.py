@@ -10,7 +10,7 @@ from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
 from nodehour.serving.memory import Memory
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan
-from nodehour.serving.search import cheaper_but_slower, nearest_working, plan_for, unconstrained
+from nodehour.serving.remedies import describe, fix, hardware_fixes
 from nodehour.serving.service import Service
 from nodehour.summary import State
 from nodehour.worksheet import Worksheet
@@ -22,16 +22,6 @@ _LAST_VLLM = {"mllama": "0.10.2", "minimax_text_01": "0.23.0", "mpt": "0.28.0", 
 
 def _gb(size_bytes: float) -> str:
     return units.show(size_bytes / units.GB, "GB")
-
-
-def describe(plan: Plan) -> str:
-    spread = plan.service.inputs.redundancy == "server" and plan.has_spares
-    machines = f" on {units.count(plan.placement.machines, 'machine')}" if spread else ""
-    return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}{machines}"
-
-
-def describe_with_gpus(plan: Plan) -> str:
-    return f"{describe(plan)}, {units.count(plan.placement.gpus, 'GPU')} in all"
 
 
 def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
@@ -50,13 +40,19 @@ def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
 def check_plan(sheet: Worksheet, plan: Plan) -> None:
     inputs, placement = plan.service.inputs, plan.placement
     if plan.memory is None:
-        sheet.find("shape_invalid", "insufficient", f"{plan.shape} cannot run: {plan.problem}.", nearest_fix(plan))
+        sheet.find(
+            "shape_invalid",
+            "insufficient",
+            f"{plan.shape} cannot run: {plan.problem}.",
+            "Choose another shape.",
+            *hardware_fixes(plan),
+        )
     else:
         _check_memory(sheet, plan, plan.memory)
         _check_engine(sheet, plan, plan.memory)
     if inputs.gpus:
         _check_owned(sheet, plan, inputs.gpus)
-    elif inputs.users is None:
+    elif not (plan.load.users or plan.load.is_rate):
         sheet.find(
             "no_users", "conditional", "No users are stated, so this is what the shape holds.", "State users at once."
         )
@@ -68,22 +64,25 @@ def check_plan(sheet: Worksheet, plan: Plan) -> None:
     _check_model(sheet, plan)
     if not plan.has_spares:
         lost = "its only replica" if placement.replicas == 1 else "the one machine that holds every replica"
-        fix = f"{describe(unconstrained(plan))} would survive it."
-        sheet.find("no_spare", "insufficient", f"Nothing is left after losing {lost}.", fix)
+        sheet.find(
+            "no_spare", "insufficient", f"Nothing is left after losing {lost}.", "Add a spare.", *hardware_fixes(plan)
+        )
     if plan.holds_users:
-        _check_cheaper(sheet, plan)
         _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
 
 
 def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
     if not plan.holds_users:
-        total = memory.total_bytes(plan.users_per_cache)
+        candidate, total, cause = plan.choice.candidate, memory.total_bytes(plan.users_per_cache), "Each GPU"
+        if memory.users_that_fit and candidate.longest_request_memory and not candidate.holds_longest_request:
+            total, cause = candidate.longest_request_memory.total_bytes(1), "For the longest request, each GPU"
         sheet.find(
             "memory_short",
             "insufficient",
-            f"Each GPU needs {_gb(total)} and offers {_gb(memory.capacity_bytes)}: "
+            f"{cause} needs {_gb(total)} and offers {_gb(memory.capacity_bytes)}: "
             f"{_gb(total - memory.capacity_bytes)} short.",
-            f"{nearest_fix(plan)} {_lower_precision_fix(plan)}".rstrip(),
+            "Shorten the context, or take a larger chip.",
+            *hardware_fixes(plan),
         )
     elif memory.has_capped_layers and memory.caps_windows:
         uncapped = replace(memory, engine=memory.engine.model_copy(update={"windows": "uncapped"}))
@@ -93,29 +92,20 @@ def _check_memory(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
                 "This counts on the engine freeing the cache outside each window. If it does not, a replica holds "
                 f"{units.count(uncapped.users_that_fit, 'user')}, not {memory.users_that_fit:,}.",
                 "Set windowed layers to uncapped for the safe bound.",
+                fix("Size for the safe bound.", engine__windows="uncapped"),
             )
-
-
-def nearest_fix(plan: Plan) -> str:
-    nearest = nearest_working(plan)
-    if nearest is None:
-        return f"No replica of {plan.chip.name} holds it: shorten the context, or take a larger chip."
-    return f"The nearest shape that runs is {describe_with_gpus(nearest)}."
-
-
-def _lower_precision_fix(plan: Plan) -> str:
-    service = plan.service
-    lighter = {"an FP8 cache": service._replace(kv_cache="fp8")}
-    if service.weights == "bf16":
-        lighter["FP8 weights"] = service._replace(weights="fp8")
-    change = next((change for change, each in lighter.items() if plan_for(each, plan.chip).works), None)
-    return f"It would also fit as stated with {change}." if change else ""
 
 
 def check_offload(sheet: Worksheet, memory: Memory) -> None:
     if memory.offload_bytes:
         text = f"Each GPU reads {_gb(memory.offload_bytes)} of weights from host RAM, which slows decoding."
-        sheet.find("offload", "conditional", text, "Benchmark it, or add GPUs.")
+        sheet.find(
+            "offload",
+            "conditional",
+            text,
+            "Benchmark it, or add GPUs.",
+            fix("Keep all the weights on the GPUs.", engine__offload_gb=None),
+        )
 
 
 def _check_engine(sheet: Worksheet, plan: Plan, memory: Memory) -> None:
@@ -135,21 +125,10 @@ def _check_owned(sheet: Worksheet, plan: Plan, owned: int) -> None:
     gpus = plan.placement.gpus
     if not plan.within_owned:
         text = f"It takes {gpus:,} GPUs to run {describe(plan)}, and {owned:,} are owned."
-        sheet.find("gpus_short", "insufficient", text, nearest_fix(plan))
+        sheet.find("gpus_short", "insufficient", text, "Add GPUs.", *hardware_fixes(plan))
     elif plan.holds_users and gpus < owned:
         idle = f"Card {owned:,} stays" if gpus + 1 == owned else f"Cards {gpus + 1:,} to {owned:,} stay"
         sheet.remark("idle_gpus", f"{idle} idle: a replica takes {units.count(plan.shape.gpus, 'GPU')}.")
-
-
-def _check_cheaper(sheet: Worksheet, plan: Plan) -> None:
-    cheaper = cheaper_but_slower(plan)
-    if cheaper:
-        sheet.remark(
-            "cheaper_but_slower",
-            f"The users also fit {describe_with_gpus(cheaper)}, but each gets about "
-            f"{units.rounded(cheaper.user_tokens_per_s)} tokens/s, against {units.rounded(plan.user_tokens_per_s)}.",
-            "State that shape, or the speed for each user that would do.",
-        )
 
 
 def _check_vllm_serves(sheet: Worksheet, service: Service) -> None:
@@ -171,12 +150,13 @@ def _check_model(sheet: Worksheet, plan: Plan) -> None:
 
 
 def check_context(sheet: Worksheet, service: Service) -> None:
-    model, context = service.model.architecture, service.inputs.prompt_tokens + service.inputs.output_tokens
+    model, context = service.model.architecture, service.inputs.longest_tokens
+    request = "The longest request comes" if service.inputs.longest_context_tokens else "Prompt and output come"
     if not model.assumed and model.max_context and context > model.max_context:
         sheet.find(
             "context_over_limit",
             "conditional",
-            f"Prompt and output come to {context:,} tokens, {context - model.max_context:,} over the model's limit of "
+            f"{request} to {context:,} tokens, {context - model.max_context:,} over the model's limit of "
             f"{model.max_context:,}.",
             "Shorten them, or confirm that the model's context can be extended.",
         )
@@ -234,6 +214,10 @@ def explain_difference(sheet: Worksheet, plan: Plan, desk: Desk) -> None:
         follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the demand"
         rules = "follow the target" if desk.is_sized else "fill two nodes"
         reasons.append(f"its replicas {follows}, while the rule's {rules}")
-    if plan.most_users_per_replica < plan.memory.users_that_fit and not (inputs.replicas or inputs.gpus):
+    if (
+        plan.targets.names
+        and plan.most_users_per_replica < plan.memory.users_that_fit
+        and not plan.is_on_stated_hardware
+    ):
         reasons = ["it is sized for the speed that each user gets, which the rule leaves out"]
     sheet.remark("differs_from_desk", f"The plan differs from the rule of thumb: {'; and '.join(reasons)}.")

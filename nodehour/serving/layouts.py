@@ -1,4 +1,7 @@
-"""The sizes and shapes of replica that a chip's machines allow."""
+"""The shapes of replica that a model and a chip's machines allow.
+
+They depend on neither the demand, the targets nor the memory, so that asking for more can never find a cheaper shape.
+"""
 
 from collections.abc import Iterator
 
@@ -7,15 +10,28 @@ from nodehour.model import Architecture
 from nodehour.serving.service import Service
 from nodehour.serving.shape import Shape, fills_machines, model_problem
 
-_MOST_MACHINES_PER_REPLICA = 64
+_MACHINES_PER_REPLICA = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _WIDEST_TP_ACROSS_MACHINES = 8
+_MOST_STAGES_FOR_NARROW_TP = 8
 
 
-def replica_sizes(service: Service, chip: Chip) -> list[int]:
-    per_machine, owned = service.gpus_per_machine(chip), service.inputs.gpus
-    sizes = [gpus for gpus in range(1, per_machine) if suits_machines(service, chip, gpus)]
-    sizes += [machines * per_machine for machines in range(1, _MOST_MACHINES_PER_REPLICA + 1)]
-    return [gpus for gpus in sizes if not owned or gpus <= owned]
+def shapes_for(service: Service, chip: Chip) -> Iterator[Shape]:
+    """The smallest first, and within a size the widest TP that the fast links allow. A stated TP is the only one."""
+    engine = service.inputs.engine
+    if engine.tp:
+        yield Shape(engine.tp, engine.pp or 1, engine.attention_dp)
+        return
+    for gpus in _replica_sizes(service, chip):
+        if usual := widest_tp(service, chip, gpus):
+            yield usual
+            yield from () if engine.pp else _other_splits(service.model.architecture, usual)
+
+
+def _replica_sizes(service: Service, chip: Chip) -> list[int]:
+    per_machine, stages = service.gpus_per_machine(chip), service.inputs.engine.pp
+    machines = range(1, _MACHINES_PER_REPLICA[-1] + 1) if stages else _MACHINES_PER_REPLICA
+    within_one = (gpus for gpus in range(1, per_machine) if suits_machines(service, chip, gpus))
+    return [*within_one, *(each * per_machine for each in machines)]
 
 
 def suits_machines(service: Service, chip: Chip, gpus: int) -> bool:
@@ -35,19 +51,18 @@ def widest_tp(service: Service, chip: Chip, gpus: int) -> Shape | None:
     return next((shape for shape in allowed if not model_problem(service.model.architecture, shape)), None)
 
 
-def other_shapes(service: Service, usual: Shape) -> Iterator[Shape]:
-    """The splits of the same GPUs that can beat the widest TP.
+def _other_splits(model: Architecture, usual: Shape) -> Iterator[Shape]:
+    """The splits of the same GPUs that can beat the usual one.
 
     A cache that TP copies shrinks only with more stages. Stages make no reply faster, so a speed target may need TP
     across small machines.
     """
-    inputs, model, gpus = service.inputs, service.model.architecture, usual.gpus
-    if inputs.engine.pp:
-        return
-    widest = _WIDEST_TP_ACROSS_MACHINES if inputs.first_token_s or inputs.user_tokens_per_s else 0
-    for tp in range(min(gpus, max(widest, usual.tp)), 0, -1):
+    gpus = usual.gpus
+    for tp in range(min(gpus, max(_WIDEST_TP_ACROSS_MACHINES, usual.tp)), 0, -1):
+        if tp == usual.tp or gpus % tp or gpus // tp > _MOST_STAGES_FOR_NARROW_TP:
+            continue
         shape = Shape(tp, gpus // tp, usual.attention_dp)
-        if tp == usual.tp or gpus % tp or model_problem(model, shape):
+        if model_problem(model, shape):
             continue
         if tp > usual.tp or _cache_copies(model, shape) < _cache_copies(model, usual):
             yield shape

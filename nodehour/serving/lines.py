@@ -11,6 +11,7 @@ from nodehour.serving.desk import REPLICA_SIZES, Desk, is_measured
 from nodehour.serving.placement import Placement
 from nodehour.serving.plan import Plan
 from nodehour.serving.service import Service
+from nodehour.serving.speed import MOST_UTILISATION
 from nodehour.summary import Basis
 from nodehour.worksheet import Worksheet
 
@@ -28,7 +29,7 @@ def add_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
         rules.DESK_REPLICAS if desk.is_sized else rules.STARTING_REPLICAS,
         placement.replicas,
         basis,
-        target=inputs.target_tokens_per_s,
+        target=service.wanted_tokens_per_s,
         rate=rate,
         per_node=per_node,
         gpus=gpus,
@@ -45,19 +46,44 @@ def add_plan(sheet: Worksheet, plan: Plan) -> None:
     if inputs.engine.pp is None:
         sheet.add(rules.PP, shape.pp, gpus=shape.gpus, tp=shape.tp)
     sheet.add(rules.PLAN_GPUS_PER_REPLICA, shape.gpus, tp=shape.tp, pp=shape.pp)
-    fit, most = plan.memory.users_that_fit if plan.memory else 0, plan.most_users_per_replica
-    working = plan.working_replicas
-    sheet.add(rules.MOST_USERS_PER_REPLICA, most, fit=fit, fast=most)
+    fit, working = plan.choice.candidate.seats, plan.working_replicas
+    (_add_rate_capacity if plan.load.is_rate else _add_user_capacity)(sheet, plan, fit)
     _add_replicas(sheet, plan)
     _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")
-    if inputs.users:
-        rule = rules.USERS_PER_REPLICA_AT_PEAK if plan.users_for_peak else rules.USERS_PER_REPLICA
-        sheet.add(rule, plan.users_per_replica, users=inputs.users, replicas=working, for_peak=plan.users_for_peak)
+    if counts := plan.counts:
+        gpus = (counts.expected.gpus, counts.hopeful.gpus, counts.cautious.gpus)
+        sheet.predict(rules.EXPECTED_GPUS, *gpus, **_replicas_and_gpus(counts.expected.placement))
+        sheet.add(rules.CAUTIOUS_GPUS, gpus[-1], "calculated", "", **_replicas_and_gpus(counts.cautious.placement))
     sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
-    if plan.has_users_at_target:
-        sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=most)
+    if plan.targets.names and plan.most_users:
+        sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=plan.most_users_per_replica)
     if inputs.gpus:
         sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - placement.gpus), owned=inputs.gpus, gpus=placement.gpus)
+
+
+def _replicas_and_gpus(placement: Placement) -> dict[str, int]:
+    return {"replicas": placement.replicas, "gpus": placement.gpus_per_replica}
+
+
+def _add_user_capacity(sheet: Worksheet, plan: Plan, fit: int) -> None:
+    most, users = plan.most_users_per_replica, plan.load.users
+    sheet.add(rules.MOST_USERS_PER_REPLICA, most, fit=fit, fast=most)
+    if users:
+        sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=users, replicas=plan.working_replicas)
+
+
+def _add_rate_capacity(sheet: Worksheet, plan: Plan, fit: int) -> None:
+    speed, busiest, most = plan.speed, plan.estimate, plan.capacity()
+    if not (speed and busiest and most):
+        sheet.add(rules.MOST_USERS_PER_REPLICA, 0, fit=fit, fast=0)
+        return
+    sustained, full = MOST_UTILISATION * speed.sustained_requests_per_s(fit), speed.at(most)
+    sheet.add(rules.MOST_REQUESTS_PER_REPLICA, most, sustained=sustained, fast=most)
+    for rule, users, estimate in (
+        (rules.MOST_USERS_AT_RATE, plan.most_users_per_replica, full),
+        (rules.USERS_PER_REPLICA_AT_RATE, plan.users_per_replica, busiest),
+    ):
+        sheet.add(rule, users, fit=fit, rate=estimate.load, seconds=estimate.users / estimate.load)
 
 
 def _add_replicas(sheet: Worksheet, plan: Plan) -> None:
@@ -69,20 +95,24 @@ def _add_replicas(sheet: Worksheet, plan: Plan) -> None:
         if spare:
             sheet.add(rules.WORKING_OF_STATED, plan.working_replicas, replicas=replicas, spare=spare)
         return
-    users, target, full = inputs.users or 1, plan.target_tokens_per_s, plan.full_estimate
-    for_users, for_both = (
-        (rules.WORKING, rules.WORKING_FOR_BOTH) if spare else (rules.PLAN_REPLICAS, rules.REPLICAS_FOR_BOTH)
-    )
+    load, working, most = plan.load, plan.working_replicas, plan.capacity()
+    if load.is_rate:
+        rule = rules.WORKING_FOR_RATE if spare else rules.REPLICAS_FOR_RATE
+    elif load.tokens_per_s and most:
+        rule = rules.WORKING_FOR_BOTH if spare else rules.REPLICAS_FOR_BOTH
+    else:
+        rule = rules.WORKING if spare else rules.PLAN_REPLICAS
     sheet.add(
-        for_both if target and full else for_users,
-        plan.working_replicas,
-        users=users,
-        most=plan.most_users_per_replica or users,  # where not one user fits, more replicas would not help
-        target=target,
-        rate=full.tokens_per_s.low if full else None,
+        rule,
+        working,
+        users=load.size,
+        requests=load.size,
+        most=most or load.size,  # where not one request fits, more replicas would not help
+        target=load.tokens_per_s,
+        rate=plan.most_tokens_per_s(inputs.confidence) / working,
     )
     if spare:
-        sheet.add(rules.REPLICAS_WITH_SPARES, replicas, working=plan.working_replicas, spare=spare)
+        sheet.add(rules.REPLICAS_WITH_SPARES, replicas, working=working, spare=spare)
 
 
 def _add_rate(sheet: Worksheet, service: Service, chip: Chip, gpus: int, rate: float | None) -> None:

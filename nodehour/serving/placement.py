@@ -50,8 +50,13 @@ def with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, in
 
 def with_spares_added(needed: Placement, redundancy: str) -> tuple[Placement, int]:
     if redundancy == "server" and not needed.spans_machines:
-        # Spread evenly over one more machine, the replicas leave fewer on any one than when packed.
-        each = round_up(needed.replicas / needed.machines)
-        return Placement(needed.replicas + each, needed.gpus_per_replica, each * needed.gpus_per_replica), each
+        # Spread evenly over one more machine, the replicas leave fewer on any one than when packed. They never come to
+        # fewer than the machines before that one could hold, or one replica more would make the count fall.
+        machines, on_a_full_one = needed.machines, needed.gpus_per_machine // needed.gpus_per_replica
+        replicas = max(
+            needed.replicas + round_up(needed.replicas / machines), on_a_full_one * machines * (machines > 1)
+        )
+        each = round_up(replicas / (machines + 1))
+        return Placement(replicas, needed.gpus_per_replica, each * needed.gpus_per_replica), replicas - needed.replicas
     spare = int(redundancy != "none")
     return needed._replace(replicas=needed.replicas + spare), spare

@@ -1,136 +1,236 @@
-"""A serving plan: one shape of replica on one chip, and the users that its replicas can serve."""
+"""A serving plan: replicas of one shape on one chip, the load that they carry, and the range of their count."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from nodehour.catalog import Chip
-from nodehour.rounding import round_up
+from nodehour.rounding import round_down, round_up
+from nodehour.scenario.serving import Serving
+from nodehour.serving.capacity import HARDEST_FIRST, End
+from nodehour.serving.layouts import widest_tp
+from nodehour.serving.load import Load
 from nodehour.serving.memory import Memory
 from nodehour.serving.placement import Placement, replicas_held
+from nodehour.serving.search import Choice, Search
 from nodehour.serving.service import Service
 from nodehour.serving.shape import Shape
 from nodehour.serving.speed import Estimate, Speed
-from nodehour.serving.targets import (
-    Verdict,
-    at_least,
-    latency_verdicts,
-    throughput_to_hold,
-    users_to_give,
-)
+from nodehour.serving.targets import Targets
+
+
+class Verdict(IntEnum):
+    """Where the GPUs lie in the range of those that the load needs."""
+
+    MET = 0  # at the cautious count or above
+    LIKELY = 1  # at the expected count or above
+    UNLIKELY = 2  # within the range
+    MISSED = 3
+
+
+class Counts(NamedTuple):
+    """The fewest GPUs that carry the load, at each end of the range."""
+
+    hopeful: Choice
+    expected: Choice
+    cautious: Choice
 
 
 @dataclass(frozen=True)
 class Plan:
-    service: Service
-    chip: Chip
-    shape: Shape
-    placement: Placement  # spares included
-    problem: str | None  # why the shape cannot run
-    memory: Memory | None  # None exactly when there is a problem
-    speed: Speed | None  # None where not one user fits
-    most_users_per_replica: int  # within memory, and within the speed targets that can be met at all
-    spare_replicas: int
-    passed_over: "Plan | None" = None  # on fewer GPUs, but too slow for the search to choose it
+    search: Search
+    choice: Choice
+    targets: Targets  # those that it is sized for: the stated ones, eased where they are out of reach
+
+    @property
+    def service(self) -> Service:
+        return self.search.service
+
+    @property
+    def chip(self) -> Chip:
+        return self.search.chip
+
+    @property
+    def load(self) -> Load:
+        return self.service.load
+
+    @property
+    def shape(self) -> Shape:
+        return self.choice.candidate.shape
+
+    @property
+    def placement(self) -> Placement:
+        return self.choice.placement
 
     @property
     def working_replicas(self) -> int:
-        """Those left after the failure that the plan must survive."""
-        return max(1, self.placement.replicas - self.spare_replicas)
+        return self.choice.working_replicas
+
+    @property
+    def spare_replicas(self) -> int:
+        return self.choice.spare_replicas
+
+    @property
+    def has_spares(self) -> bool:
+        return self.choice.has_spares
+
+    @property
+    def problem(self) -> str | None:
+        """Why the shape cannot run."""
+        return self.choice.candidate.problem
+
+    @property
+    def memory(self) -> Memory | None:
+        """None exactly when there is a problem."""
+        return self.choice.candidate.memory
+
+    @property
+    def speed(self) -> Speed | None:
+        """None where not one request fits."""
+        return self.choice.candidate.speed
+
+    @property
+    def is_on_stated_hardware(self) -> bool:
+        return _states_hardware(self.service.inputs)
+
+    @property
+    def out_of_reach(self) -> list[str]:
+        """The names of the targets that not even a lone user gets."""
+        stated = Targets.of(self.service.inputs)
+        return [name for name in stated.names if getattr(stated, name) != getattr(self.targets, name)]
+
+    def capacity(self, end: End | None = None) -> float:
+        """The users, or requests a second, that one replica takes. By default, at the confidence that is bought."""
+        return self.choice.candidate.capacity(self.targets, end or self.service.inputs.confidence).load
+
+    def most_tokens_per_s(self, end: End) -> float:
+        return self.working_replicas * self.choice.candidate.tokens_per_s(self.targets, end)
 
     @property
     def users_that_fit(self) -> int:
-        return self.working_replicas * self.memory.users_that_fit if self.memory else 0
+        return self.working_replicas * self.choice.candidate.seats
+
+    @cached_property
+    def most_users_per_replica(self) -> int:
+        if not (self.load.is_rate and self.speed and self.capacity()):
+            return int(self.capacity())
+        return min(self.speed.seats, max(1, round_down(self.speed.at(self.capacity()).users)))
 
     @property
     def most_users(self) -> int:
         return self.working_replicas * self.most_users_per_replica
 
     @property
-    def users_per_replica(self) -> int:
-        """On the busiest replica. Where no users are stated, as many as it can take."""
-        users = self.service.inputs.users
-        if not users:
-            return max(1, self.most_users_per_replica)
-        return max(round_up(users / self.working_replicas), self.users_for_peak)
+    def load_per_replica(self) -> float:
+        """The load on the busiest replica. With no users stated, it is as many as one can take."""
+        if self.load.requests_per_s:
+            return self.load.requests_per_s / self.working_replicas
+        return round_up(self.load.users / self.working_replicas) if self.load.users else max(1, self.capacity())
 
     @cached_property
-    def users_for_peak(self) -> int:
-        """On a replica. Requests that come at a set rate pile up until it answers them as fast; 0 with no such rate."""
-        inputs = self.service.inputs
-        if not (self.speed and inputs.peak_requests_per_s and self.target_tokens_per_s):
-            return 0
-        each = inputs.peak_requests_per_s * inputs.output_tokens / self.working_replicas
-        return users_to_give(self.speed, each, self.most_users_per_replica)
+    def estimate(self) -> Estimate | None:
+        """The speed of the busiest replica."""
+        return self.speed.at(self.load_per_replica) if self.speed else None
+
+    @property
+    def users_per_replica(self) -> int:
+        if not self.load.is_rate:
+            return int(self.load_per_replica)
+        return min(self.speed.seats, round_up(self.estimate.users) or 1) if self.speed and self.estimate else 1
+
+    @property
+    def users(self) -> int | None:
+        """Users at once: as stated, or for a rate by Little's law on the predicted time of a request."""
+        if self.load.is_rate and self.estimate:
+            return max(1, round_up(self.load.size * self.estimate.users / self.estimate.load))
+        return self.load.users
 
     @property
     def users_per_cache(self) -> int:
         return round_up(self.users_per_replica / self.shape.caches)
 
-    @cached_property
-    def estimate(self) -> Estimate | None:
-        """Of the busiest replica."""
-        return self.speed.at(self.users_per_replica) if self.speed else None
-
-    @cached_property
-    def full_estimate(self) -> Estimate | None:
-        """Of a replica with all the users that it can take."""
-        return self.speed.at(self.most_users_per_replica) if self.speed else None
-
     @property
     def replica_tokens_per_s(self) -> float | None:
         return self.estimate.tokens_per_s.value if self.estimate else None
-
-    @cached_property
-    def target_tokens_per_s(self) -> float | None:
-        return throughput_to_hold(self.service.inputs, self.speed)
-
-    @cached_property
-    def verdicts(self) -> dict[str, Verdict]:
-        """For each target that is set, by the name of its input."""
-        if self.estimate is None or self.full_estimate is None:
-            return {}
-        verdicts, total = latency_verdicts(self.service.inputs, self.estimate), self.target_tokens_per_s
-        if total:
-            verdicts["target_tokens_per_s"] = at_least(self.full_estimate.tokens_per_s, total / self.working_replicas)
-        return verdicts
-
-    @property
-    def worst_verdict(self) -> Verdict:
-        return max(self.verdicts.values(), default=Verdict.MET)
-
-    @cached_property
-    def lone_verdicts(self) -> dict[str, Verdict]:
-        """The best that this shape can do for each first-token or per-user target, however many replicas it has."""
-        return latency_verdicts(self.service.inputs, self.speed.at(1)) if self.speed else {}
 
     @property
     def user_tokens_per_s(self) -> float:
         return self.estimate.user_tokens_per_s.value if self.estimate else 0
 
-    @property
-    def meets_targets(self) -> bool:
-        return not any(self.verdicts.values())
+    @cached_property
+    def free_search(self) -> Search:
+        """The search with no GPUs or replicas stated."""
+        if self.is_on_stated_hardware:
+            return Search(self.service.stating(gpus=None, replicas=None), self.chip)
+        return self.search
+
+    @cached_property
+    def counts(self) -> Counts | None:
+        """None where there is no load to size for, or no shape holds it."""
+        if not self.load.is_stated:
+            return None
+        cautious, expected, hopeful = (self.free_search.fewest(self.load, self.targets, end) for end in HARDEST_FIRST)
+        return Counts(hopeful, expected, cautious) if hopeful and expected and cautious else None
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if self.out_of_reach or not self.works:
+            return Verdict.MISSED
+        if not self.load.is_stated:
+            return Verdict.MET if self.capacity() == self.capacity("cautious") else Verdict.LIKELY
+        carried = (
+            place for place, end in enumerate(HARDEST_FIRST) if self.choice.carries(self.load, self.targets, end)
+        )
+        return Verdict(next(carried, Verdict.MISSED))
 
     @property
-    def has_users_at_target(self) -> bool:
-        """Whether a first-token or per-user target is set, and `most_users` get it."""
-        verdicts = latency_verdicts(self.service.inputs, self.full_estimate) if self.full_estimate else {}
-        return bool(verdicts) and not any(verdicts.values())
+    def meets_targets(self) -> bool:
+        """On the central prediction."""
+        if self.out_of_reach or not self.works:
+            return False
+        return self.choice.carries(self.load, self.targets, "expected")
 
     @property
     def holds_users(self) -> bool:
-        return self.users_that_fit >= (self.service.inputs.users or 1)
-
-    @property
-    def has_spares(self) -> bool:
-        return self.placement.replicas > self.spare_replicas
+        return self.users_that_fit >= (self.load.users or 1)
 
     @property
     def within_owned(self) -> bool:
         owned, placement = self.service.inputs.gpus, self.placement
-        return not owned or placement.replicas <= replicas_held(owned, self.shape.gpus, placement.gpus_per_machine)
+        return not owned or placement.replicas <= replicas_held(owned, self.shape.gpus, self.search.per_machine)
 
     @property
     def works(self) -> bool:
         """In memory, whatever its speed."""
         return self.holds_users and self.within_owned
+
+
+def asks_for_plan(service: Service) -> bool:
+    inputs = service.inputs
+    return any((service.load.users, service.load.is_rate, _states_hardware(inputs), inputs.engine.tp, inputs.engine.pp))
+
+
+def _states_hardware(inputs: Serving) -> bool:
+    return bool(inputs.gpus or inputs.replicas)
+
+
+def plan_for(service: Service, chip: Chip) -> Plan:
+    """What is stated stands, even where it fails; the rest is searched."""
+    search, inputs = Search(service, chip), service.inputs
+    choose = search.on_stated_hardware if _states_hardware(inputs) else search.fewest
+    targets = Targets.of(inputs)
+    choice = choose(service.load, targets, inputs.confidence)
+    if choice is None:
+        targets = search.within_reach(targets)
+        choice = choose(service.load, targets, inputs.confidence) or search.nearest_miss()
+    return Plan(search, choice, targets)
+
+
+def one_replica(service: Service, chip: Chip, gpus: int) -> Plan | None:
+    """A replica of this size with all the users that it can take."""
+    shape = widest_tp(service, chip, gpus)
+    if shape is None:
+        return None
+    engine = service.inputs.engine.model_copy(update={"tp": shape.tp, "pp": shape.pp})
+    return plan_for(service.stating(replicas=1, redundancy="none", engine=engine)._replace(load=Load()), chip)

@@ -14,14 +14,14 @@ DESK = Chapter(
 PLAN = Chapter(
     "serving_plan",
     "Serving plan",
-    "Once users or hardware are stated, the plan heads the page. For each replica size it takes the widest TP that "
-    "the heads and one machine allow, with pipeline stages for the rest; also narrower TP where TP copies the cache, "
-    "and TP up to 8 across machines where a speed target is set. It keeps the shape that needs the fewest GPUs to hold "
-    "the users and meet the targets at the cautious end of the predicted range. On owned GPUs it keeps the fastest "
-    "that serves the users, or with none stated the one that serves most. With no per-user target, a split that is "
-    "under half as fast as the widest TP is only named. Pipelines are tried only up to twice the smallest size "
-    "that works. Each GPU needs an equal share of the query heads, and of the KV heads or a copy of one. Replicas "
-    f"tile a machine or fill whole ones. {LEFT_OUT}",
+    "Once a demand or hardware is stated, the plan heads the page. A replica's capacity is the highest load at which "
+    "it holds its requests and meets the targets in steady traffic, on the central prediction. The count is the "
+    "least, over shapes, of the demand ÷ that capacity, in whole replicas, plus spares. The shapes follow from the "
+    "model and the machine alone: for each size the widest TP, with pipeline stages for the rest; narrower TP where "
+    "TP copies the cache; and TP up to 8 across small machines. At most two thirds of a pipeline's memory is counted "
+    "as cache, so that it is not chosen for a little more room. On owned GPUs the plan keeps the simplest shape that "
+    "serves the demand, or with none stated the one that serves most. Each GPU needs an equal share of the query "
+    f"heads, and of the KV heads or a copy of one. Replicas tile a machine or fill whole ones. {LEFT_OUT}",
 )
 TERM = Chapter("serving", "Serving term", "What the deployment reserves over a term.")
 
@@ -73,13 +73,28 @@ MOST_USERS_PER_REPLICA = PLAN.rule(
     "Users a replica can take",
     "users",
     "min({fit:users that fit a replica}, {fast:users within the speed targets, as searched})",
-    note="Within the first-token and per-user targets at the cautious end of the range. If even one user misses "
-    "there, at the predicted speed; a target that one user misses at that too is set aside, with a finding.",
+    note="At the confidence that is bought. For a pipeline that the search chose, within two thirds of its memory.",
+)
+MOST_USERS_AT_RATE = PLAN.variant(
+    MOST_USERS_PER_REPLICA,
+    "min({fit:users that fit a replica}, max(1, floor({rate:requests a second a replica can take} × "
+    "{seconds:seconds a request then takes})))",
+    when="a rate",
+)
+MOST_REQUESTS_PER_REPLICA = PLAN.rule(
+    "most_requests_per_replica",
+    "Requests per second a replica can take",
+    "",
+    "min({sustained:95% of the highest stable rate}, {fast:the rate within the speed targets, as searched})",
+    when="a rate",
+    note="At the highest stable rate every seat in the cache is taken, and the queue has no end.",
 )
 _FOR_USERS = "ceil({users} ÷ {most:users a replica can take})"
-_FOR_BOTH = f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:cautious tokens/s of a full replica}}))"
+_FOR_BOTH = f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:tokens/s of a full replica}}))"
+_FOR_RATE = "max(1, ceil({requests:requests a second} ÷ {most:requests a second a replica can take}))"
 PLAN_REPLICAS = PLAN.rule("replicas", "Replicas", "replicas", _FOR_USERS)
 REPLICAS_FOR_BOTH = PLAN.variant(PLAN_REPLICAS, _FOR_BOTH, when="a target throughput")
+REPLICAS_FOR_RATE = PLAN.variant(PLAN_REPLICAS, _FOR_RATE, when="a rate")
 REPLICAS_OWNED = PLAN.variant(
     PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs a replica}))", when="GPUs owned"
 )
@@ -96,17 +111,34 @@ REPLICAS_WITH_SPARES = PLAN.variant(
 )
 WORKING = PLAN.rule("working_replicas", "Working replicas", "replicas", _FOR_USERS, when="there are spares")
 WORKING_FOR_BOTH = PLAN.variant(WORKING, _FOR_BOTH, when="there are spares and a target throughput")
+WORKING_FOR_RATE = PLAN.variant(WORKING, _FOR_RATE, when="there are spares and a rate")
 WORKING_OF_STATED = PLAN.variant(
     WORKING, "max(1, {replicas} − {spare:replicas lost in a failure})", when="spares among stated replicas or GPUs"
 )
 USERS_PER_REPLICA = PLAN.rule(
     "users_per_replica", "Users on the busiest replica", "users", "ceil({users} ÷ {replicas:working replicas})"
 )
-USERS_PER_REPLICA_AT_PEAK = PLAN.variant(
+USERS_PER_REPLICA_AT_RATE = PLAN.variant(
     USERS_PER_REPLICA,
-    "max(ceil({users} ÷ {replicas:working replicas}), {for_peak:users it takes to give the peak, as searched})",
-    when="busy staff, or tokens a month",
-    note="Replies that are slower than was assumed leave more requests in flight.",
+    "min({fit:users that fit a replica}, max(1, ceil({rate:its requests a second} × {seconds:seconds for each})))",
+    when="a rate",
+    note="The mean number in flight, by Little's law.",
+)
+EXPECTED_GPUS = PLAN.rule(
+    "expected_gpus",
+    "GPUs, expected",
+    "GPUs",
+    "{replicas:replicas needed, with spares} × {gpus:GPUs a replica}",
+    source="Nodehour's model, scored against measured deployments",
+    note="The range holds 8 in 10 deployments by publishers left out of the fit. It is one factor on the load that "
+    "speed allows a replica, so a count that memory sets has no range. Your own measurement narrows it.",
+)
+CAUTIOUS_GPUS = PLAN.rule(
+    "cautious_gpus",
+    "GPUs, cautious",
+    "GPUs",
+    "{replicas:replicas needed at the cautious capacity, with spares} × {gpus:GPUs a replica}",
+    note="The top of the expected count's range. Its shape may differ.",
 )
 USERS_THAT_FIT = PLAN.rule(
     "users_that_fit", "Users that fit", "users", "{replicas:working replicas} × {fit:users that fit a replica}"

@@ -1,11 +1,14 @@
 """What is to be served, with every name looked up, whatever the chip."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import ChosenModel, choose_model
 from nodehour.model import FormatName
-from nodehour.scenario.serving import Measured, Serving
+from nodehour.scenario.serving import PERCENTILES, Measured, Serving
+from nodehour.serving.load import Load, load_of
+from nodehour.serving.steady import Traffic
+from nodehour.serving.timing import Constants
 
 
 class Service(NamedTuple):
@@ -15,9 +18,25 @@ class Service(NamedTuple):
     kv_cache: Literal["bf16", "fp8"]
     measured: Measured | None  # None also where the measurement is of another model
     measured_chip: Chip | None
+    load: Load
+    constants: Constants | None = None  # in place of the shipped ones, to score a fit that left a publisher out
+
+    @property
+    def traffic(self) -> Traffic:
+        return Traffic(self.load.is_rate, self.inputs.prompt_spread, PERCENTILES[self.inputs.percentile])
+
+    @property
+    def wanted_tokens_per_s(self) -> float | None:
+        """The throughput that the load asks for, if any."""
+        rate = self.load.requests_per_s
+        return rate * self.inputs.output_tokens if rate else self.load.tokens_per_s
 
     def gpus_per_machine(self, chip: Chip) -> int:
         return self.inputs.gpus_per_machine or chip.gpus_per_node
+
+    def stating(self, **changes: Any) -> "Service":
+        """The same service with other inputs, for those that no default follows from."""
+        return self._replace(inputs=self.inputs.model_copy(update=changes))
 
 
 def service_for(serving: Serving, catalog: Catalog) -> Service:
@@ -34,4 +53,5 @@ def service_for(serving: Serving, catalog: Catalog) -> Service:
         kv_cache=serving.engine.kv_cache or checkpoint.kv_cache,
         measured=measured,
         measured_chip=measured_chip,
+        load=load_of(serving),
     )

@@ -8,22 +8,33 @@ from nodehour.scenario.serving import PRESET_FIELDS, Measured
 from nodehour.serving import findings, lines, memory_rules, rules, speed_findings, speed_lines, speed_tables, tables
 from nodehour.serving.answer import desk_answer, plan_answer
 from nodehour.serving.command import bench_command, serve_command
-from nodehour.serving.demand_lines import DEMAND, add_demand, check_in_flight
+from nodehour.serving.count_findings import check_count
+from nodehour.serving.demand_lines import DEMAND, add_demand
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.desk_findings import check_against_prediction
 from nodehour.serving.memory_lines import add_memory
-from nodehour.serving.plan import Plan
+from nodehour.serving.plan import Plan, one_replica
 from nodehour.serving.retrieval import check_retrieval, left_out
-from nodehour.serving.search import one_replica
 from nodehour.serving.service import Service
 from nodehour.serving.speed import Estimate, Speed
+from nodehour.serving.usage import other_usage
 from nodehour.summary import Sheet
 from nodehour.worksheet import Worksheet
 
 SERVING_CHAPTERS = (DEMAND, rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
-_PLAN_INPUTS = ("preset", *PRESET_FIELDS, "response", "redundancy")
+_PLAN_INPUTS = (
+    "preset",
+    *PRESET_FIELDS,
+    "shared_prefix_tokens",
+    "longest_context_tokens",
+    "response",
+    "percentile",
+    "confidence",
+    "redundancy",
+)
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
-_SPEED_HEADLINE = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key, speed_lines.REPLICA_RATE.key)
+_MEAN_SPEEDS = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key)
+_HELD_SPEEDS = (speed_lines.HELD_FIRST_TOKEN.key, speed_lines.HELD_USER_RATE.key)
 _MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
 
 
@@ -32,9 +43,11 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     sheet = Worksheet("serving")
     _record_inputs(sheet, service, chip)
     if plan:
+        usage = other_usage(plan)
+        add_demand(sheet, plan, usage)
         _fill_from_plan(sheet, plan, catalog)
         findings.explain_difference(sheet, plan, desk)
-        answer = plan_answer(plan)
+        answer = plan_answer(plan, usage)
     else:
         findings.check_desk(sheet, service, desk)
         sheet.echo(service.inputs, *filter(service.inputs.stated, _PLAN_INPUTS))
@@ -49,13 +62,26 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     gpus = deployment.placement.gpus
     if service.inputs.term:
         lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
-    return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=left_out(service.inputs))
+    # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.
+    has_count = not (plan and plan.out_of_reach and not plan.is_on_stated_hardware)
+    return sheet.finish(
+        answer, gpus=gpus if has_count else None, headline=_headline(plan), left_out=left_out(service.inputs)
+    )
 
 
 def _headline(plan: Plan | None) -> tuple[str, ...]:
     if plan is None:
         return _DESK_HEADLINE
-    return ("serving_plan.gpus", *_SPEED_HEADLINE) if plan.holds_users else _MEMORY_HEADLINE
+    if not plan.holds_users:
+        return _MEMORY_HEADLINE
+    inputs, counts = plan.service.inputs, plan.counts
+    has_range = counts and counts.hopeful.gpus < counts.cautious.gpus
+    is_expected = has_range and inputs.confidence == "expected" and not plan.is_on_stated_hardware
+    return (
+        rules.EXPECTED_GPUS.key if is_expected else "serving_plan.gpus",
+        *(_MEAN_SPEEDS if inputs.percentile == "mean" else _HELD_SPEEDS),
+        "serving_demand.users" if plan.load.is_rate else speed_lines.REPLICA_RATE.key,
+    )
 
 
 def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
@@ -63,10 +89,13 @@ def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
 
 
 def _predict_for_desk(sheet: Worksheet, replica: Plan | None) -> None:
-    if replica and replica.speed and replica.estimate:
-        speed_lines.add_speed(sheet, replica.speed, replica.estimate)
+    if replica and replica.memory and replica.speed and replica.estimate:
+        memory = replica.memory
+        speed_lines.add_speed(sheet, replica.speed, replica.estimate, replica.service.inputs.percentile)
         speed_findings.compare_with_desk(sheet, replica.speed, replica.estimate)
-        sheet.tables["benchmark"] = lambda: [{"command": bench_command(replica)}]
+        sheet.tables["benchmark"] = lambda: [
+            {"serve": serve_command(replica, memory), "command": bench_command(replica)}
+        ]
 
 
 def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
@@ -76,7 +105,6 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
     sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
     sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
-    add_demand(sheet, inputs)
     sheet.echo(inputs, "gpus", "gpus_per_machine")
     if inputs.measured:
         sheet.echo(inputs.measured, *Measured.model_fields, prefix="serving.measured")
@@ -102,11 +130,11 @@ def _fill_from_plan(sheet: Worksheet, plan: Plan, catalog: Catalog) -> None:
 
 def _fill_from_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:
     sheet.echo(plan.service.inputs.engine, "name", prefix="serving.engine")
-    speed_lines.add_speed(sheet, speed, estimate)
+    speed_lines.add_speed(sheet, speed, estimate, plan.service.inputs.percentile)
     speed_lines.add_capacity(sheet, plan)
+    check_count(sheet, plan, estimate)
     speed_findings.check_speed(sheet, plan, speed, estimate)
-    check_in_flight(sheet, plan)
     sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
     sheet.tables["token_time"] = partial(speed_tables.token_time, speed, estimate)
     sheet.tables["nearest_runs"] = partial(speed_tables.nearest, speed, estimate)
-    sheet.tables["benchmark"] = lambda: [{"command": bench_command(plan)}]
+    sheet.tables["benchmark"] = lambda: [{"serve": sheet.command, "command": bench_command(plan)}]

@@ -1,30 +1,28 @@
-"""The predicted speed of one replica, with its 80% range, rescaled by the user's measurement where there is one."""
+"""The predicted speed of one replica in steady traffic, with its 80% range, rescaled by any measurement."""
 
 import math
-from dataclasses import dataclass, field
+from bisect import bisect_left
 from enum import Enum, auto
-from operator import mul, truediv
+from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog.fitted import Range, fitted_speed
 from nodehour.ranged import Ranged, exactly, over
-from nodehour.rounding import round_up
 from nodehour.scenario.serving import Measured
-from nodehour.serving.layouts import widest_tp
-from nodehour.serving.limits import beats, held_to, physical_limit
-from nodehour.serving.memory import Memory, memory_for
+from nodehour.serving.limits import physical_limit
+from nodehour.serving.load import Load
+from nodehour.serving.memory import Memory
 from nodehour.serving.runs import shipped_evidence
 from nodehour.serving.service import Service
-from nodehour.serving.shape import Shape, model_problem
-from nodehour.serving.timing import BENCHMARK_WAVES, Constants, Replica, Timing
+from nodehour.serving.steady import Steady, SteadyReplica, Times
+from nodehour.serving.timing import Constants, Replica, Timing
 from nodehour.serving.work import Setup, work_for
 
 # How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
 SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.8, 1.0
-_UNSCALED = Timing(1, 1, 1)
-# This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
-# or its users is only assumed to be of this workload, so it is believed less far.
-SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED = 3, 1.5
+UNSCALED = Timing(1, 1, 1)
+MOST_UTILISATION = 0.95  # of the highest stable rate, at which the queue has no end
+_LEAST_OTHERS, _RATE_STEPS = 1e-12, 2**16
 
 
 class Doubt(Enum):
@@ -32,18 +30,6 @@ class Doubt(Enum):
     NO_ROOM = auto()  # in memory, as the benchmark is described
     FAST = auto()  # followed only up to the suspect gain
     SLOW = auto()
-
-
-class Estimate(NamedTuple):
-    users: int
-    first_token_s: Ranged
-    token_s: Ranged
-    tokens_per_s: Ranged
-    scale: Timing  # what a measurement has made of the prediction
-
-    @property
-    def user_tokens_per_s(self) -> Ranged:
-        return over(1, self.token_s)
 
 
 class Calibration(NamedTuple):
@@ -55,41 +41,141 @@ class Calibration(NamedTuple):
     is_followed: bool  # in full
 
 
-@dataclass(frozen=True)
+class Estimate(NamedTuple):
+    """A replica at one load. The times are means, but for the two at the percentile where the targets must hold."""
+
+    load: float  # users at once, or requests a second
+    others: float
+    users: float  # in flight, on average
+    first_token_s: Ranged
+    token_s: Ranged
+    held_first_token_s: Ranged
+    held_token_s: Ranged
+    tokens_per_s: Ranged
+
+    @property
+    def user_tokens_per_s(self) -> Ranged:
+        return over(1, self.token_s)
+
+    @property
+    def held_user_tokens_per_s(self) -> Ranged:
+        return over(1, self.held_token_s)
+
+    @property
+    def held(self) -> Times:
+        return Times(self.held_first_token_s.value, self.held_token_s.value)
+
+    @property
+    def held_at_worst(self) -> Times:
+        """The slow ends of the ranges."""
+        return Times(self.held_first_token_s.high, self.held_token_s.high)
+
+
 class Speed:
-    setup: Setup
-    replica: Replica
-    seats: int
-    spread: float
-    calibration: Calibration | None
-    _estimates: dict[int, Estimate] = field(default_factory=dict, init=False, repr=False, compare=False)
+    def __init__(self, service: Service, memory: Memory, calibration: Calibration | None) -> None:
+        self.setup, self.seats, self.calibration = setup_for(service, memory), memory.users_that_fit, calibration
+        self.replica, self.traffic = replica_for(service, self.setup), service.traffic
+        self._service, self._memory = service, memory
+        self.unscaled = SteadyReplica(self.replica, self.seats, self.traffic)
+        self.scale = calibration.scale if calibration else UNSCALED
+        self._steady: dict[float, Steady] = {}
 
-    def at(self, users: int) -> Estimate:
-        """Remembered, since a search and its findings ask for the same few loads many times."""
-        if users not in self._estimates:
-            self._estimates[users] = self._estimate(users)
-        return self._estimates[users]
+    def steady(self, others: float) -> Steady:
+        """The central prediction. It is remembered, since searches for nearby targets try the same loads."""
+        if others not in self._steady:
+            predicted = self.unscaled.at(others)
+            self._steady[others] = self._rescaled(predicted, others) if self.calibration else predicted
+        return self._steady[others]
 
-    def _estimate(self, users: int) -> Estimate:
-        known, ranges = self.calibration, fitted_speed("serving").ranges
-        predicted, limit = _under_benchmark(self.replica, users, self.seats), _limit(self.replica, users, self.seats)
-        value = held_to(Timing(*map(mul, predicted, known.scale)) if known else predicted, limit)
-        estimate = Estimate(
-            users,
-            self._ranged(value.first_token_s, ranges["ttft_ms"], least=limit.first_token_s),
-            self._ranged(value.token_s, ranges["tpot_ms"], least=limit.token_s),
-            self._ranged(value.tokens_per_s, ranges["output_tokens_per_s"], most=limit.tokens_per_s),
-            Timing(*map(truediv, value, predicted)),
+    def _rescaled(self, predicted: Steady, others: float) -> Steady:
+        scale, limit = self.scale, self._limit(others)
+
+        def times(each: Times) -> Times:
+            first_token_s, token_s = each.first_token_s * scale.first_token_s, each.token_s * scale.token_s
+            return Times(max(first_token_s, limit.first_token_s), max(token_s, limit.token_s))
+
+        return Steady(
+            self._rescaled_rate(predicted.requests_per_s, others), times(predicted.mean), times(predicted.held)
         )
-        return _bounded(estimate, known) if known and known.is_followed and known.setup == self.setup else estimate
+
+    def _rescaled_rate(self, requests_per_s: float, others: float) -> float:
+        if not self.calibration:
+            return requests_per_s
+        return min(
+            requests_per_s * self.scale.tokens_per_s, self._limit(others).tokens_per_s / self.setup.output_tokens
+        )
+
+    def _limit(self, others: float) -> Timing:
+        return physical_limit(self.replica.work, 1 + others)
+
+    def sustained_requests_per_s(self, under_way: float) -> float:
+        """The rate at which so many replies are under way. With every seat taken, it is the highest stable rate."""
+        return self._rescaled_rate(self.unscaled.rate_at(under_way), under_way)
+
+    @property
+    def is_of_measured_setup(self) -> bool:
+        return bool(self.calibration and self.calibration.is_followed and self.calibration.setup == self.setup)
+
+    @cached_property
+    def spread(self) -> float:
+        """How many times wider than usual, in logarithms, the ranges are."""
+        spread, known, setup = shipped_evidence().spread(self.setup), self.calibration, self.setup
+        if known and known.is_followed:
+            same = (known.setup.chip, known.setup.shape, known.setup.weights) == (
+                setup.chip,
+                setup.shape,
+                setup.weights,
+            )
+            spread *= SPREAD_AT_OTHER_LOAD if same else SPREAD_ON_OTHER_HARDWARE
+        return spread
+
+    def at(self, load: float) -> Estimate:
+        """The estimate for so many users, or requests a second. One beyond what the replica sustains is cut to that."""
+        if self.traffic.is_rate:
+            load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.seats))
+            others = self._others_at(load)
+        else:
+            load = min(load, self.seats)
+            others = load - 1
+        (rate, mean, held), limit = self.steady(others), self._limit(others)
+        output, ranges = self.setup.output_tokens, fitted_speed("serving").ranges
+
+        def ranged(times: Times) -> tuple[Ranged, Ranged]:
+            first_token = self._ranged(times.first_token_s, ranges["ttft_ms"], least=limit.first_token_s)
+            return first_token, self._ranged(times.token_s, ranges["tpot_ms"], least=limit.token_s)
+
+        if self.traffic.is_rate:
+            users = load * (mean.first_token_s + output * mean.token_s)
+            return Estimate(load, others, users, *ranged(mean), *ranged(held), exactly(load * output))
+        tokens_per_s = self._ranged(rate * output, ranges["output_tokens_per_s"], most=limit.tokens_per_s)
+        estimate = Estimate(load, others, load, *ranged(mean), *ranged(held), tokens_per_s)
+        return _bounded(estimate, self.calibration) if self.calibration and self.is_of_measured_setup else estimate
+
+    def with_users(self, users: int) -> Estimate:
+        """The estimate for users at once, whatever the workload's own kind of load."""
+        return Speed(self._service._replace(load=Load(users)), self._memory, self.calibration).at(users)
+
+    def _others_at(self, requests_per_s: float) -> float:
+        """The load that answers requests as fast as they come, found on a fine logarithmic grid."""
+
+        def others_at(step: int) -> float:
+            return float(_LEAST_OTHERS * (self.seats / _LEAST_OTHERS) ** (step / _RATE_STEPS))
+
+        def rate_at(step: int) -> float:
+            return self.sustained_requests_per_s(others_at(step))
+
+        return others_at(max(0, bisect_left(range(_RATE_STEPS), requests_per_s, key=rate_at) - 1))
 
     def _ranged(self, value: float, errors: Range, least: float = 0, most: float = math.inf) -> Ranged:
         low, high = errors.around(value, self.spread)
-        return Ranged(value, max(low, least), min(high, most))
+        return Ranged(value, min(value, max(low, least)), max(value, min(high, most)))
 
 
 def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
-    """On the very setup that was measured, each figure only grows with the users, so the measurement bounds it."""
+    """On the very setup that was measured, each figure only grows with the users, so the measurement bounds it.
+
+    The first token is left out, since a benchmark's includes its opening rush.
+    """
 
     def bound(figure: Ranged, measured: float | None) -> Ranged:
         if not measured:
@@ -100,80 +186,15 @@ def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
             return figure._replace(high=max(figure.value, min(figure.high, measured)))
         return figure._replace(low=min(figure.value, max(figure.low, measured)))
 
-    measured = known.measured
-    return Estimate(
-        estimate.users,
-        bound(estimate.first_token_s, (measured.first_token_ms or 0) / 1e3),
-        bound(estimate.token_s, (measured.token_ms or 0) / 1e3),
-        bound(estimate.tokens_per_s, measured.tokens_per_s),
-        estimate.scale,
+    token_s = bound(estimate.token_s, (known.measured.token_ms or 0) / 1e3)
+    return estimate._replace(
+        token_s=token_s,
+        held_token_s=token_s if estimate.held_token_s == estimate.token_s else estimate.held_token_s,
+        tokens_per_s=bound(estimate.tokens_per_s, known.measured.tokens_per_s),
     )
 
 
-def speed_for(service: Service, memory: Memory, calibration: Calibration | None) -> Speed:
-    setup = _setup(service, memory)
-    spread = shipped_evidence().spread(setup)
-    if calibration and calibration.is_followed:
-        there = calibration.setup
-        same = (there.chip, there.shape, there.weights) == (setup.chip, setup.shape, setup.weights)
-        spread *= SPREAD_AT_OTHER_LOAD if same else SPREAD_ON_OTHER_HARDWARE
-    return Speed(setup, _replica(setup), memory.users_that_fit, spread, calibration)
-
-
-def calibration_for(service: Service) -> Calibration | None:
-    """Predicts the benchmark itself, to see how far this engine and machine lie from the model."""
-    measured, chip, inputs = service.measured, service.measured_chip, service.inputs
-    if measured is None or chip is None:
-        return None
-    there = _as_measured(service, measured)
-    stated = Shape(inputs.engine.tp or 1, inputs.engine.pp or 1, inputs.engine.attention_dp)
-    can_run = stated.gpus == measured.gpus and not model_problem(service.model.architecture, stated)
-    shape = stated if can_run else widest_tp(there, chip, measured.gpus) or Shape(measured.gpus, 1)
-    memory = memory_for(there, chip, shape)
-    fit, wanted = memory.users_that_fit, round_up((inputs.users or 0) / (inputs.replicas or 1))
-    users = measured.users or min(filter(None, (wanted, fit)), default=1)
-    setup = _setup(there, memory)
-    replica = _replica(setup)
-    predicted = _under_benchmark(replica, users, fit or users)
-    gain = measured.tokens_per_s / predicted.tokens_per_s
-    scale = Timing(
-        measured.first_token_ms / 1e3 / predicted.first_token_s if measured.first_token_ms else 1 / gain,
-        measured.token_ms / 1e3 / predicted.token_s if measured.token_ms else 1 / gain,
-        gain,
-    )
-    first_token_s, token_s = ((ms or math.inf) / 1e3 for ms in (measured.first_token_ms, measured.token_ms))
-    if beats(Timing(first_token_s, token_s, measured.tokens_per_s), _limit(replica, users, fit or users)):
-        return Calibration(measured, setup, users, _UNSCALED, Doubt.IMPOSSIBLE, is_followed=False)
-    believed = held_to(scale, _best_scale(measured))
-    doubts = {Doubt.NO_ROOM: not fit, Doubt.FAST: believed != scale, Doubt.SLOW: gain < 1 / SUSPECT_GAIN}
-    doubt = next((doubt for doubt, holds in doubts.items() if holds), None)
-    return Calibration(measured, setup, users, believed, doubt, is_followed=believed == scale)
-
-
-def _best_scale(measured: Measured) -> Timing:
-    gain = SUSPECT_GAIN if measured.prompt_tokens and measured.users else SUSPECT_GAIN_IF_ASSUMED
-    if not measured.first_token_ms:
-        return Timing(1 / gain, 1 / gain, gain)
-    # A paced run has no opening rush, so its first token may come far sooner than predicted.
-    return Timing(0 if measured.prompt_tokens else 1 / SUSPECT_GAIN, 1 / gain, gain)
-
-
-def _as_measured(service: Service, measured: Measured) -> Service:
-    inputs = service.inputs
-    prefix = measured.shared_prefix_tokens
-    workload = {
-        "prompt_tokens": measured.prompt_tokens or inputs.prompt_tokens,
-        "output_tokens": measured.output_tokens or inputs.output_tokens,
-        "shared_prefix_tokens": inputs.shared_prefix_tokens
-        if prefix is measured.prompt_tokens is None
-        else prefix or 0,
-        "engine": inputs.engine.model_copy(update={"name": measured.engine or inputs.engine.name, "pp": None}),
-    }
-    weights, kv_cache = measured.weights or service.weights, measured.kv_cache or service.kv_cache
-    return service._replace(inputs=inputs.model_copy(update=workload), weights=weights, kv_cache=kv_cache)
-
-
-def _setup(service: Service, memory: Memory) -> Setup:
+def setup_for(service: Service, memory: Memory) -> Setup:
     inputs = service.inputs
     return Setup(
         model=service.model.architecture,
@@ -185,20 +206,10 @@ def _setup(service: Service, memory: Memory) -> Setup:
         prompt_tokens=inputs.prompt_tokens,
         output_tokens=inputs.output_tokens,
         engine=inputs.engine.name,
-        cached_tokens=min(inputs.shared_prefix_tokens, inputs.prompt_tokens - 1),
+        cached_tokens=inputs.cached_tokens,
         offload_bytes=memory.offload_bytes,
     )
 
 
-def _replica(setup: Setup) -> Replica:
-    return Replica(work_for(setup), Constants(**fitted_speed("serving").constants))
-
-
-def _limit(replica: Replica, users: int, seats: int) -> Timing:
-    """A reply's time is of the mean batch, which thins as a run ends; the throughput may be that of a full one."""
-    mean = physical_limit(replica.work, replica.mean_batch(users, seats, BENCHMARK_WAVES * users))
-    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, seats)).tokens_per_s)
-
-
-def _under_benchmark(replica: Replica, users: int, seats: int) -> Timing:
-    return replica.closed_loop(users, seats, BENCHMARK_WAVES * users)
+def replica_for(service: Service, setup: Setup) -> Replica:
+    return Replica(work_for(setup), service.constants or Constants(**fitted_speed("serving").constants))

@@ -2,19 +2,17 @@
 
 from nodehour import units
 from nodehour.ranged import Ranged
-from nodehour.scenario.serving import Serving
-from nodehour.serving.findings import describe_with_gpus
+from nodehour.scenario.presets import READING_TOKENS_PER_S
 from nodehour.serving.plan import Plan
+from nodehour.serving.remedies import fix
 from nodehour.serving.runs import shipped_evidence
-from nodehour.serving.search import speeds_of_any_shape, unconstrained, without_first_token_target
 from nodehour.serving.speed import Calibration, Doubt, Estimate, Speed
-from nodehour.serving.targets import Verdict, latency_verdicts
-from nodehour.summary import State
+from nodehour.serving.targets import Targets
 from nodehour.worksheet import Worksheet
 
-# With no target, a plan slower than this gets a remark: it is about the pace of reading.
-_SLOW_TOKENS_PER_S, _SLOW_FIRST_TOKEN_S = 10, 10
-_HANDFUL_OF_USERS, _SEATS_UNUSED = 8, 10  # a replica held to so few, with room for this many times more, is wasted
+CODES = {"first_token_s": "first_token_slow", "user_tokens_per_s": "user_speed_short"}
+_SLOW_FIRST_TOKEN_S, _A_LITTLE_MORE = 10, 1.03
+_NEXT_TURN_S = 30  # a planning figure for the time until a conversation's next request
 _DOUBTS = {
     Doubt.IMPOSSIBLE: "it is faster than those GPUs' peak arithmetic and bandwidth allow, so predictions set it aside",
     Doubt.NO_ROOM: "the model would not fit the GPUs measured",
@@ -28,51 +26,48 @@ def _span(figure: Ranged, unit: str) -> str:
 
 
 def check_speed(sheet: Worksheet, plan: Plan, speed: Speed, estimate: Estimate) -> None:
-    load = f"Speeds are for {units.count(estimate.users, 'user')} on a replica; a range holds 8 runs in 10."
-    sheet.comparisons.append(f"{load} {_limit(plan, speed)}")
+    inputs = plan.service.inputs
+    sheet.comparisons.append(_limit(plan, speed))
     if speed.calibration and speed.calibration.is_followed:
         gain = speed.calibration.scale.tokens_per_s
         gap = f"is {abs(gain - 1):.0%} {'above' if gain > 1 else 'below'}" if round(gain, 2) != 1 else "matches"
-        sheet.comparisons.append(f"They follow your measurement, which {gap} its prediction.")
-    for name, verdict in plan.verdicts.items():
-        if verdict:
-            _report_miss(sheet, plan, estimate, name, "insufficient" if verdict == Verdict.MISSED else "conditional")
-    inputs, verdicts = plan.service.inputs, plan.verdicts.values()
-    if not (inputs.first_token_s or inputs.user_tokens_per_s):
-        sizes = "memory and throughput size" if inputs.target_tokens_per_s else "memory sizes"
+        sheet.comparisons.append(f"Speeds follow your measurement, which {gap} its prediction.")
+        if speed.calibration.measured.first_token_ms:
+            sheet.comparisons.append("The first token here leaves out any opening rush that it had.")
+    if not plan.targets.names and inputs.preset != "batch":
+        sizes = "memory and throughput size" if plan.service.wanted_tokens_per_s else "memory sizes"
         sheet.ask("serving.user_tokens_per_s", f"How fast must replies be? With no target, only {sizes} the plan.")
-        if estimate.user_tokens_per_s.value < _SLOW_TOKENS_PER_S or estimate.first_token_s.value > _SLOW_FIRST_TOKEN_S:
-            sheet.remark("slow", "Replies would feel slow to people who wait for them.", "Set a speed target.")
-    elif inputs.first_token_s and not (inputs.gpus or inputs.replicas or Verdict.MISSED in verdicts):
-        _price_first_token(sheet, plan)
-    _check_suits_target(sheet, plan, speed)
+        if (
+            estimate.user_tokens_per_s.value < READING_TOKENS_PER_S
+            or estimate.first_token_s.value > _SLOW_FIRST_TOKEN_S
+        ):
+            sheet.remark(
+                "slow",
+                "Replies would feel slow to people who wait for them.",
+                "Set a speed target.",
+                fix("Size for a comfortable speed.", response="comfortable"),
+            )
+    _check_cache_hits(sheet, plan, estimate)
     _check_evidence(sheet, speed)
     check_measurement(sheet, speed.calibration)
 
 
-def _price_first_token(sheet: Worksheet, plan: Plan) -> None:
-    """Near what a lone user gets, a target takes many more GPUs for a little less waiting."""
-    relaxed = without_first_token_target(plan)
-    if plan.service.inputs.user_tokens_per_s and relaxed.estimate and 2 * relaxed.placement.gpus <= plan.placement.gpus:
+def _check_cache_hits(sheet: Worksheet, plan: Plan, estimate: Estimate) -> None:
+    """A hit needs an earlier request's cache to outlast the new ones that push it out."""
+    inputs = plan.service.inputs
+    if inputs.cached_tokens <= inputs.shared_prefix_tokens or not plan.speed:
+        return
+    spare_tokens = (plan.speed.seats - plan.users_per_replica) * (inputs.context_tokens - inputs.shared_prefix_tokens)
+    new_tokens_per_s = (
+        estimate.tokens_per_s.value / inputs.output_tokens * (inputs.context_tokens - inputs.cached_tokens)
+    )
+    # Users at once send their next request as the last ends, so nothing has time to be pushed out.
+    if plan.load.is_rate and (kept_s := spare_tokens / new_tokens_per_s) < _NEXT_TURN_S:
         sheet.remark(
-            "first_token_costly",
-            f"The first-token target is costly: without it, {units.count(relaxed.placement.gpus, 'GPU')} would do, "
-            f"with a first token in {_span(relaxed.estimate.first_token_s, 's')}.",
-        )
-
-
-def _check_suits_target(sheet: Worksheet, plan: Plan, speed: Speed) -> None:
-    most = plan.most_users_per_replica
-    if (
-        most <= _HANDFUL_OF_USERS
-        and most * _SEATS_UNUSED <= speed.seats
-        and most < (plan.service.inputs.users or speed.seats)
-    ):
-        sheet.remark(
-            "chip_suits_target_badly",
-            f"{plan.chip.name} suits this target badly: it holds a replica to {units.count(most, 'user')}, where "
-            f"memory has room for {speed.seats:,}.",
-            "Compare the other chips, take lighter weights or ease the target.",
+            "cache_too_small_for_hits",
+            f"The cache left over keeps a finished request for about {units.rounded(kept_s)} s, which may be too short "
+            f"for {units.percent(inputs.cache_hit_rate)} hits.",
+            "Confirm the hit rate, or state a lower one.",
         )
 
 
@@ -97,54 +92,52 @@ def compare_with_desk(sheet: Worksheet, speed: Speed, estimate: Estimate) -> Non
 
 
 def _limit(plan: Plan, speed: Speed) -> str:
-    most = plan.most_users_per_replica
-    cause = "Memory"
-    if most < speed.seats:
-        now, beyond = (latency_verdicts(plan.service.inputs, speed.at(users)) for users in (most, most + 1))
-        first_token = beyond.get("first_token_s") != now.get("first_token_s")
-        cause = "The first-token target" if first_token else "The per-user target"
-    return f"{cause} limits a replica to {units.count(most, 'user')}."
+    """What stops a replica from taking more."""
+    most = plan.capacity("expected")
+    beyond = speed.at(_A_LITTLE_MORE * most if plan.load.is_rate else most + 1)
+    missed = plan.targets.missed_by(beyond.held) if beyond.load > most else []
+    causes = {"first_token_s": "The first-token target", "user_tokens_per_s": "The per-user target"}
+    if plan.load.is_rate:
+        cause = causes[missed[0]] if missed else "Throughput"
+        return f"{cause} limits a replica to {units.rounded(most)} requests a second."
+    return f"{causes[missed[0]] if missed else 'Memory'} limits a replica to {units.count(most, 'user')}."
 
 
-def describe_miss(inputs: Serving, name: str, busiest: Estimate, full: Estimate, replicas: int) -> tuple[str, str]:
-    """The code and the text of the finding for a target, by the name of its input."""
-    wanted = units.figure(getattr(inputs, name), 6 if inputs.stated(name) else 4)
+def _at_percentile(plan: Plan) -> str:
+    percentile = plan.service.inputs.percentile
+    return "" if percentile == "mean" else f" at {percentile}"
+
+
+def describe_miss(plan: Plan, estimate: Estimate, name: str) -> str:
+    """How the busiest replica falls short of a target."""
+    wanted, at = Targets.of(plan.service.inputs).figure(name), _at_percentile(plan)
     if name == "first_token_s":
-        return (
-            "first_token_slow",
-            f"The first token takes {_span(busiest.first_token_s, 's')}, and {wanted} s is wanted.",
-        )
-    if name == "user_tokens_per_s":
-        return (
-            "user_speed_short",
-            f"Each user gets {_span(busiest.user_tokens_per_s, 'tokens/s')}, and {wanted} are wanted.",
-        )
-    load = "At the speed wanted for each user" if inputs.first_token_s or inputs.user_tokens_per_s else "At full load"
-    total = _span(full.tokens_per_s.times(replicas), "tokens/s")
-    return "throughput_short", f"{load} the replicas give {total}, and {wanted} are wanted."
+        return f"The first token takes {_span(estimate.held_first_token_s, 's')}{at}, and {wanted} is wanted."
+    return f"Each user gets {_span(estimate.held_user_tokens_per_s, 'tokens/s')}{at}, and {wanted} are wanted."
 
 
-def _report_miss(sheet: Worksheet, plan: Plan, estimate: Estimate, name: str, state: State) -> None:
-    code, text = describe_miss(
-        plan.service.inputs, name, estimate, plan.full_estimate or estimate, plan.working_replicas
+def best_figure(plan: Plan, name: str) -> str:
+    """What a lone user gets on the quickest shape, for a target that is out of reach."""
+    quickest = plan.search.quickest(Targets.of(plan.service.inputs))
+    assert quickest and quickest.lone_times, "a target is eased only from a shape that holds a request"
+    first_token_s, token_s = quickest.lone_times
+    figure = (
+        f"{units.rounded(first_token_s)} s" if name == "first_token_s" else f"{units.rounded(1 / token_s)} tokens/s"
     )
-    free = unconstrained(plan)
-    if free.works and not free.verdicts.get(name):
-        fix = f"It is met by {describe_with_gpus(free)}."
-    else:
-        fix = "Add replicas." if name == "target_tokens_per_s" else _best_possible(plan, name)
-    sheet.find(code, state, text, fix)
+    return f"{figure}{_at_percentile(plan)} on {quickest.shape}"
 
 
-def _best_possible(plan: Plan, name: str) -> str:
-    alone = {speed.setup.shape: speed.at(1) for speed in speeds_of_any_shape(plan)}
+def describe_best(plan: Plan, name: str) -> str:
+    wanted, best = Targets.of(plan.service.inputs).figure(name), best_figure(plan, name)
     if name == "first_token_s":
-        shape = min(alone, key=lambda each: alone[each].first_token_s)
-        best = f"waits {_span(alone[shape].first_token_s, 's')}: shorten the prompt"
-    else:
-        shape = min(alone, key=lambda each: alone[each].token_s)
-        best = f"gets {_span(alone[shape].user_tokens_per_s, 'tokens/s')}: take lighter weights"
-    return f"At best, a lone user on {shape} {best}, change the chip or ease the target."
+        return f"Even a lone user waits {best} for a first token, and {wanted} is wanted."
+    return f"Even a lone user gets only {best}, and {wanted} are wanted."
+
+
+def describe_throughput(plan: Plan, wanted: float, copies: int = 1) -> str:
+    load = "At the speed wanted for each user" if plan.targets.names else "At full load"
+    total = Ranged(*(copies * plan.most_tokens_per_s(end) for end in ("expected", "cautious", "hopeful")))
+    return f"{load} the replicas give {total} tokens/s, and {units.figure(wanted, 4)} are wanted."
 
 
 def _check_evidence(sheet: Worksheet, speed: Speed) -> None:

@@ -3,16 +3,17 @@
 from nodehour import units
 from nodehour.ranged import Ranged
 from nodehour.rules import Chapter, Operand, Rule
+from nodehour.serving.calibration import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED
+from nodehour.serving.capacity import HARDEST_FIRST
 from nodehour.serving.plan import Plan
-from nodehour.serving.speed import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED, Estimate, Speed
-from nodehour.serving.timing import BENCHMARK_WAVES
+from nodehour.serving.speed import Estimate, Speed
 from nodehour.worksheet import Worksheet
 
 SPEED = Chapter(
     "serving_speed",
     "Serving speed",
-    "A physical model of one engine step, with constants fitted to public measurements. Figures are means over a "
-    f"benchmark in which all users start together and each sends {BENCHMARK_WAVES} requests in turn. A range holds 8 "
+    "A physical model of one engine step, with constants fitted to public measurements. Figures are means in "
+    "steady traffic, with no opening rush, unless they name a percentile. A range holds 8 "
     "in 10 runs by publishers left out of the fit, and is wider for experts and where runs are few. Your own "
     "measurement rescales the prediction by measured ÷ predicted for that benchmark, and so carries to other chips. "
     f"It may raise a speed {SUSPECT_GAIN}-fold at most, or {SUSPECT_GAIN_IF_ASSUMED}-fold if it does not state "
@@ -36,7 +37,8 @@ FIRST_TOKEN = SPEED.rule(
     "s",
     f"({{own:own prompt}} + {{waiting:waiting for the API and other users}}) × {_SCALE}",
     source=_FITTED,
-    note="A shared prefix is taken from the cache.",
+    note="Cache hits and a shared prefix are not read again. A request waits for the steps under way, for the "
+    "prompts ahead of it (Pollaczek and Khinchine's formula) and, at a rate, for room in the cache.",
 )
 USER_RATE = SPEED.rule(
     "user_tokens_per_s", "Tokens/s a user", "tokens/s", "1,000 ÷ {token:time per output token}", source=_FITTED
@@ -46,9 +48,31 @@ REPLICA_RATE = SPEED.rule(
     "Tokens/s a replica",
     "tokens/s",
     "{users} × {output} ÷ ({first:first token} + {output} × {token:time per output token} ÷ 1,000) × "
-    "{busy:share of users busy}",
+    "{overlap:correction}",
     source=_FITTED,
-    note="Some users stand idle as a benchmark ends. With a measurement, the share is the one that it shows.",
+    note="A user who queues for a first token stalls nobody, which the correction allows for. With a measurement, it "
+    "is the one that the measurement shows.",
+)
+REPLICA_RATE_OF_REQUESTS = SPEED.variant(
+    REPLICA_RATE, "{rate:requests a second on a replica} × {output}", when="a rate"
+)
+_TAIL = "{mean:the mean} × {tail:the percentile ÷ the mean}"
+HELD_FIRST_TOKEN = SPEED.rule(
+    "first_token_at_percentile_s",
+    "First token, at the percentile",
+    "s",
+    _TAIL,
+    source=_FITTED,
+    note="A gamma distribution with the variance of the prompts' lengths and of the queue for prefill, plus the "
+    "exponential tail of the wait for room in the cache.",
+)
+HELD_USER_RATE = SPEED.rule(
+    "user_tokens_per_s_at_percentile",
+    "Tokens/s per user, at the percentile",
+    "tokens/s",
+    _TAIL,
+    source=_FITTED,
+    note="A gamma distribution with the variance of the stalls in one reply and of the batch about its mean.",
 )
 CAPACITY = SPEED.rule(
     "most_tokens_per_s",
@@ -67,34 +91,42 @@ TOKEN_PARTS = {
 }
 
 
-def token_parts_ms(speed: Speed, users: int) -> dict[str, float]:
-    """Before any measurement's scale, keyed as TOKEN_PARTS."""
-    requests = BENCHMARK_WAVES * users
-    weights, cache, links, overhead = step = speed.replica.step(
-        speed.replica.mean_batch(users, speed.seats, requests), 0
-    )
-    token_s = speed.replica.closed_loop(users, speed.seats, requests).token_s
+def token_parts_ms(speed: Speed, estimate: Estimate) -> dict[str, float]:
+    """The parts of the time per output token before any measurement's scale, keyed as TOKEN_PARTS."""
+    steady = speed.unscaled
+    weights, cache, links, overhead = step = speed.replica.step(steady.batch(estimate.others), 0)
     parts = {"weights": weights, "cache": cache, "links": links, "overhead": overhead}
-    return {name: 1e3 * seconds for name, seconds in {**parts, "prompts": max(0, token_s - sum(step))}.items()}
+    stalls_s = max(0, steady.at(estimate.others).mean.token_s - sum(step))
+    return {name: 1e3 * seconds for name, seconds in {**parts, "prompts": stalls_s}.items()}
 
 
-def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
-    scale, output = estimate.scale, speed.setup.output_tokens
-    token, first = estimate.token_s.times(1e3), estimate.first_token_s
-    own_s = speed.replica.lone_prompt_s
-    busy = estimate.tokens_per_s.value * (first.value + output * token.value / 1e3) / (estimate.users * output)
-    waiting_s = first.value / scale.first_token_s - own_s
-    _add(sheet, speed, FIRST_TOKEN, first, own=own_s, waiting=waiting_s, scale=scale.first_token_s)
-    _add(sheet, speed, TOKEN, token, **token_parts_ms(speed, estimate.users), scale=scale.token_s)
+def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate, percentile: str) -> None:
+    token, first, output = estimate.token_s.times(1e3), estimate.first_token_s, speed.setup.output_tokens
+    own_s, unscaled_s = speed.replica.lone_prompt_s, speed.unscaled.at(estimate.others).mean.first_token_s
+    parts = token_parts_ms(speed, estimate)
+    _add(sheet, speed, FIRST_TOKEN, first, own=own_s, waiting=unscaled_s - own_s, scale=first.value / unscaled_s)
+    _add(sheet, speed, TOKEN, token, **parts, scale=token.value / sum(parts.values()))
     _add(sheet, speed, USER_RATE, estimate.user_tokens_per_s, token=token.value)
-    times = {"first": first.value, "token": token.value}
-    _add(sheet, speed, REPLICA_RATE, estimate.tokens_per_s, users=estimate.users, output=output, busy=busy, **times)
+    if speed.traffic.percentile:
+        for rule, held, mean in (
+            (HELD_FIRST_TOKEN, estimate.held_first_token_s, first),
+            (HELD_USER_RATE, estimate.held_user_tokens_per_s, estimate.user_tokens_per_s),
+        ):
+            named = rule._replace(label=rule.label.replace("at the percentile", percentile))
+            sheet.predict(named, *held, mean=mean.value, tail=held.value / mean.value)
+    total = estimate.tokens_per_s
+    if speed.traffic.is_rate:
+        sheet.add(REPLICA_RATE_OF_REQUESTS, total.value, rate=estimate.load, output=output)
+    else:
+        overlap = total.value * (first.value + output * token.value / 1e3) / (estimate.users * output)
+        times = {"first": first.value, "token": token.value}
+        _add(sheet, speed, REPLICA_RATE, total, users=estimate.users, output=output, overlap=overlap, **times)
 
 
 def add_capacity(sheet: Worksheet, plan: Plan) -> None:
-    if plan.speed and plan.full_estimate:
-        rate, replicas = plan.full_estimate.tokens_per_s, plan.working_replicas
-        _add(sheet, plan.speed, CAPACITY, rate.times(replicas), replicas=replicas, rate=rate.value)
+    cautious, expected, hopeful = map(plan.most_tokens_per_s, HARDEST_FIRST)
+    replicas = plan.working_replicas
+    sheet.predict(CAPACITY, expected, cautious, hopeful, replicas=replicas, rate=expected / replicas)
 
 
 def _add(sheet: Worksheet, speed: Speed, rule: Rule, figure: Ranged, /, **operands: Operand) -> None:

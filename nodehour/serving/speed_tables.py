@@ -1,43 +1,49 @@
 """The rows behind the speed charts and the table of nearest measured runs."""
 
+from nodehour.rounding import round_up
 from nodehour.scenario.engine import ENGINES
 from nodehour.serving.plan import Plan
 from nodehour.serving.runs import nearest_runs
-from nodehour.serving.speed import Estimate, Speed
+from nodehour.serving.speed import MOST_UTILISATION, Estimate, Speed
 from nodehour.serving.speed_lines import TOKEN_PARTS, token_parts_ms
-from nodehour.serving.targets import latency_verdicts
+from nodehour.serving.targets import Targets
 from nodehour.summary import Rows
 
-_CURVE_POINTS = 16
+_CURVE_POINTS, _LIGHTEST_LOAD = 16, 0.01
 
 
 def load_curve(plan: Plan, speed: Speed) -> Rows:
-    """One replica, from a single user to all that its memory holds."""
-    inputs = plan.service.inputs
-    loads = {round(speed.seats ** (point / _CURVE_POINTS)) for point in range(_CURVE_POINTS + 1)}
+    """One replica, from a single user to all that it can hold or sustain."""
+    targets, chosen = Targets.of(plan.service.inputs), plan.estimate
+    steps = [point / _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
+    if plan.load.is_rate:
+        most = MOST_UTILISATION * speed.sustained_requests_per_s(speed.seats)
+        estimates = [speed.at(most * max(step, _LIGHTEST_LOAD)) for step in steps]
+    else:
+        estimates = [speed.at(round(speed.seats**step)) for step in steps]
+    by_load = {each.load: each for each in (*estimates, chosen) if each}
     return [
         {
-            "users": estimate.users,
+            "users": round_up(estimate.users),
             "tokens_per_s": estimate.tokens_per_s.value,
-            "user_tokens_per_s": estimate.user_tokens_per_s.value,
-            "user_low": estimate.user_tokens_per_s.low,
-            "user_high": estimate.user_tokens_per_s.high,
-            "first_token_s": estimate.first_token_s.value,
-            "target": inputs.user_tokens_per_s,
-            "meets_targets": not any(latency_verdicts(inputs, estimate).values()),
-            "chosen": estimate.users == plan.users_per_replica,
+            "user_tokens_per_s": estimate.held_user_tokens_per_s.value,
+            "user_low": estimate.held_user_tokens_per_s.low,
+            "user_high": estimate.held_user_tokens_per_s.high,
+            "first_token_s": estimate.held_first_token_s.value,
+            "target": targets.user_tokens_per_s,
+            "meets_targets": targets.are_met_by(estimate.held),
+            "chosen": estimate is chosen,
         }
-        for estimate in map(speed.at, sorted({*loads, plan.users_per_replica}))
+        for _, estimate in sorted(by_load.items())
     ]
 
 
 def token_time(speed: Speed, estimate: Estimate) -> Rows:
     """The longest part first: it is what limits each user's speed."""
-    parts = sorted(token_parts_ms(speed, estimate.users).items(), key=lambda part: -part[1])
+    parts = sorted(token_parts_ms(speed, estimate).items(), key=lambda part: -part[1])
+    scale = 1e3 * estimate.token_s.value / sum(ms for _, ms in parts)
     return [
-        {"part": TOKEN_PARTS[name], "ms": ms * estimate.scale.token_s, "longest": name == parts[0][0]}
-        for name, ms in parts
-        if ms > 1e-6
+        {"part": TOKEN_PARTS[name], "ms": ms * scale, "longest": name == parts[0][0]} for name, ms in parts if ms > 1e-6
     ]
 
 
@@ -57,5 +63,5 @@ def nearest(speed: Speed, estimate: Estimate) -> Rows:
             "publisher": cells["publisher"],
             "source_url": cells["source_url"],
         }
-        for cells, setup in nearest_runs(speed.setup, estimate.users)
+        for cells, setup in nearest_runs(speed.setup, round_up(estimate.users) or 1)
     ]

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from nodehour.catalog import Catalog, Chip
+from nodehour.model import FormatName
 from nodehour.serving import memory_rules
+from nodehour.serving.comparing import at_comparable_speed, best_weights
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.memory import Memory, memory_for
 from nodehour.serving.memory_lines import parts_bytes
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan
-from nodehour.serving.search import plan_for
+from nodehour.serving.plan import Plan, plan_for
 from nodehour.serving.service import Service
+from nodehour.serving.targets import Targets
 from nodehour.summary import Rows
 from nodehour.units import GB
 
@@ -25,31 +27,44 @@ def desk_chips(service: Service, chosen: Chip, chips: Iterable[Chip]) -> Rows:
 
 
 class PlansByChip:
-    """The same demand on other chips. Each is searched once, when a table first asks for it."""
+    """The same demand on other chips, at the same speed per user. Each is searched once, when a table first asks."""
 
     def __init__(self, chosen: Plan) -> None:
-        self.chosen = chosen
-        self._plans = {chosen.chip.id: chosen}
+        self.chosen, self.service = chosen, at_comparable_speed(chosen.service)
+        self._plans: dict[tuple[str, str], Plan] = {}
+        if self.service is chosen.service or (
+            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.held)
+        ):
+            self._plans[chosen.chip.id, chosen.service.weights] = chosen
 
-    def on(self, chip: Chip) -> Plan:
-        if chip.id not in self._plans:
-            self._plans[chip.id] = plan_for(self.chosen.service, chip)
-        return self._plans[chip.id]
+    def on(self, chip: Chip, weights: FormatName | None = None) -> Plan:
+        key = chip.id, weights or self.service.weights
+        if key not in self._plans:
+            self._plans[key] = plan_for(self.service._replace(weights=weights or self.service.weights), chip)
+        return self._plans[key]
 
 
 def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
     def row(plan: Plan) -> dict[str, Any]:
         speeds = {
-            name + end: getattr(plan.estimate, name)[place] if plan.estimate else None
+            name + end: getattr(plan.estimate, f"held_{name}")[place] if plan.estimate else None
             for name in ("first_token_s", "user_tokens_per_s")
             for place, end in enumerate(("", "_low", "_high"))
         }
+        best = plans.on(plan.chip, best_weights(plan.service, plan.chip))
         return _chip_row(plan.chip, plans.chosen.chip, plan.placement, plan.replica_tokens_per_s) | {
             "shape": str(plan.shape),
+            "weights": plan.service.weights.upper(),
+            "is_owned": bool(plan.service.inputs.gpus),
+            "held_to_tokens_per_s": plan.service.inputs.user_tokens_per_s,
             "users_that_fit": plan.users_that_fit,
             "most_users": plan.most_users,
             "works": plan.works,
-            "targets": plan.worst_verdict.name.lower(),
+            "meets_targets": plan.meets_targets,
+            "is_within_reach": not plan.out_of_reach,
+            "best_weights": best.service.weights.upper(),
+            "best_gpus": best.placement.gpus if best.meets_targets else None,
+            "best_most_users": 0 if best.out_of_reach else best.most_users,
             **speeds,
         }
 
@@ -86,10 +101,14 @@ def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
             return []
         parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
         parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
-        name = f"{plan.chip.name} × {plan.placement.gpus:,}{'' if plan.meets_targets else ', slow'}"
+        name = plan.chip.name + (", too slow" if plan.out_of_reach else f" × {plan.placement.gpus:,}")
         return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
 
-    return [row for chip in catalog.leading_chips(chosen) for row in rows(plans.on(chip))]
+    return [
+        row
+        for chip in catalog.leading_chips(chosen)
+        for row in rows(plans.chosen if chip is chosen else plans.on(chip))
+    ]
 
 
 def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bool) -> Rows:
@@ -110,7 +129,7 @@ def users_by_context(plan: Plan) -> Rows:
             "context_tokens": tokens,
             "users": plan.working_replicas
             * memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit,
-            "wanted": inputs.users,
+            "wanted": plan.users,
             "chosen": tokens == context,
         }
         for tokens in sorted(lengths)
@@ -122,7 +141,7 @@ def users_by_share(plan: Plan, memory: Memory) -> Rows:
         {
             "share": f"{share:.0%} of VRAM",
             "users": plan.working_replicas * memory.users_at(share),
-            "wanted": plan.service.inputs.users,
+            "wanted": plan.users,
         }
         for share in memory_rules.VRAM_SHARES
     ]

@@ -1,68 +1,61 @@
-"""Speed targets: whether an estimate meets them, and how many users a replica can take within them."""
+"""Speed targets, and whether a replica's times meet them."""
 
-from bisect import bisect_left
-from collections.abc import Callable
-from enum import IntEnum
+import math
+from typing import NamedTuple
 
-from nodehour.ranged import Ranged
-from nodehour.rounding import within
+from nodehour import units
+from nodehour.rounding import round_down, round_up, within
 from nodehour.scenario.serving import Serving
-from nodehour.serving.speed import Estimate, Speed
+from nodehour.serving.steady import Times
 
 
-class Verdict(IntEnum):
-    MET = 0  # even at the cautious end of the range
-    LIKELY = 1  # at the predicted figure
-    UNLIKELY = 2  # only at the hopeful end
-    MISSED = 3
+class Targets(NamedTuple):
+    """The fields are named as their inputs are."""
+
+    first_token_s: float | None = None
+    user_tokens_per_s: float | None = None
+
+    @classmethod
+    def of(cls, inputs: Serving) -> "Targets":
+        return cls(inputs.first_token_s, inputs.user_tokens_per_s)
+
+    @property
+    def names(self) -> list[str]:
+        """Those that are set."""
+        return [name for name, target in zip(self._fields, self, strict=True) if target]
+
+    def overshoots(self, times: Times) -> dict[str, float]:
+        """The time taken over the time allowed, for each target that is set."""
+        shares = times.first_token_s / (self.first_token_s or math.inf), times.token_s * (self.user_tokens_per_s or 0)
+        return {name: share for name, share in zip(self._fields, shares, strict=True) if share}
+
+    def missed_by(self, times: Times) -> list[str]:
+        return [name for name, share in self.overshoots(times).items() if not within(share, 1)]
+
+    def are_met_by(self, times: Times) -> bool:
+        return within(times.first_token_s, self.first_token_s or math.inf) and within(
+            times.token_s * (self.user_tokens_per_s or 0), 1
+        )
+
+    def eased(self, name: str, times_longer: float, *, tidy: bool = True) -> "Targets":
+        """With one target allowing so many times longer. A tidy one has two digits, and is rounded to be no harder."""
+        if name == "first_token_s":
+            seconds = (self.first_token_s or 0) * times_longer
+            return self._replace(first_token_s=_two_digits(seconds, up=True) if tidy else seconds)
+        speed = (self.user_tokens_per_s or 0) / times_longer
+        return self._replace(user_tokens_per_s=_two_digits(speed, up=False) if tidy else speed)
+
+    def figure(self, name: str) -> str:
+        """One target's figure, with its unit."""
+        return units.show(getattr(self, name), "s" if name == "first_token_s" else "tokens/s")
+
+    def wanted(self, name: str) -> str:
+        """One target, as a sentence names it."""
+        figure = self.figure(name)
+        return f"a first token within {figure}" if name == "first_token_s" else f"{figure} per user"
 
 
-def at_least(figure: Ranged, target: float) -> Verdict:
-    return Verdict(sum(not within(target, each) for each in figure))
-
-
-def at_most(figure: Ranged, target: float) -> Verdict:
-    return Verdict(sum(not within(each, target) for each in figure))
-
-
-def latency_verdicts(inputs: Serving, estimate: Estimate) -> dict[str, Verdict]:
-    """For each target that is set, by the name of its input."""
-    verdicts = {}
-    if inputs.first_token_s:
-        verdicts["first_token_s"] = at_most(estimate.first_token_s, inputs.first_token_s)
-    if inputs.user_tokens_per_s:
-        verdicts["user_tokens_per_s"] = at_least(estimate.user_tokens_per_s, inputs.user_tokens_per_s)
-    return verdicts
-
-
-def users_within_targets(speed: Speed, inputs: Serving) -> int:
-    """Each target is held as well as it is for one user alone; one that a lone user is unlikely to get is set aside."""
-    if not (inputs.first_token_s or inputs.user_tokens_per_s):
-        return speed.seats
-    alone = {name: best for name, best in latency_verdicts(inputs, speed.at(1)).items() if best <= Verdict.LIKELY}
-
-    def too_slow(users: int) -> bool:
-        verdicts = latency_verdicts(inputs, speed.at(users))
-        return any(verdicts[name] > best for name, best in alone.items())
-
-    return _last_before(too_slow, speed.seats) if too_slow(speed.seats) else speed.seats
-
-
-def throughput_to_hold(inputs: Serving, speed: Speed | None) -> float | None:
-    """None where speed targets that can be met already keep requests as short as the users at once assume."""
-    first_token_s, tokens_per_s = inputs.first_token_s, inputs.user_tokens_per_s
-    implied = inputs.peak_requests_per_s and not (inputs.stated("target_tokens_per_s") or inputs.stated("users"))
-    if implied and speed and first_token_s and tokens_per_s:
-        short_enough = within(first_token_s + inputs.output_tokens / tokens_per_s, inputs.request_s or 0)
-        if short_enough and max(latency_verdicts(inputs, speed.at(1)).values()) <= Verdict.LIKELY:
-            return None
-    return inputs.target_tokens_per_s
-
-
-def users_to_give(speed: Speed, tokens_per_s: float, most: int) -> int:
-    """The fewest users at once with which a replica is predicted to give a throughput; `most` if it cannot."""
-    return min(most, 1 + _last_before(lambda users: within(tokens_per_s, speed.at(users).tokens_per_s.value), most))
-
-
-def _last_before(fails: Callable[[int], bool], most: int) -> int:
-    return bisect_left(range(1, most + 1), True, key=fails)
+def _two_digits(figure: float, *, up: bool) -> float:
+    power = math.floor(math.log10(figure)) - 1
+    steps = figure / 10.0**power
+    return float(f"{round_up(steps) if up else round_down(steps)}e{power}")

@@ -37,6 +37,7 @@ class Constants(NamedTuple):
     expert_layer_us: float
     fine_expert_layer_us: float
     fp8_expert_layer_us: float
+    fp4_layer_us: float
     indexer_us: float
     small_kernel_gain: float
     all_reduce_us: float
@@ -110,6 +111,7 @@ class Replica:
             + work.fine_expert_layers * c.fine_expert_layer_us
             + work.expert_layers * c.expert_layer_us
             + work.fp8_expert_layers * c.fp8_expert_layer_us
+            + work.fp4_layers * c.fp4_layer_us
             + work.sparse_layers * c.indexer_us
         )
         software = dated * c.amd_layers**work.amd * c.compiled_layers**work.compiled
@@ -181,7 +183,9 @@ class Replica:
         prompt_tokens = arrivals * prompt / self.work.output_tokens
         stalled: float = 1 - math.e ** (-prompt_tokens / _least(prompt, _CHUNK_TOKENS)) + _TINY
         clear_s = sum(self.step(sequences, 0))
-        return clear_s + stalled * (self.prompt_step_s(sequences, prompt_tokens / stalled) - clear_s)
+        # Where prompts have steps of their own, the replies wait for the whole of one.
+        mixed = self.work.mixes_prompts
+        return clear_s + stalled * (self.prompt_step_s(mixed * sequences, prompt_tokens / stalled) - mixed * clear_s)
 
     def prompt_step_s(self, sequences: float, prompt_tokens: float) -> float:
         return _overlapped(self._launch_s, sum(self.step(sequences, prompt_tokens)), 2)

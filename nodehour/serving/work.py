@@ -72,6 +72,7 @@ class Work(NamedTuple):
     layers: float
     expert_layers: float
     fp8_expert_layers: float
+    fp4_layers: float  # whose dense products are made in FP4, and so need their inputs cast to blocks of it
     fine_expert_layers: float
     sparse_layers: float  # those that choose which tokens to attend to
     width: float  # of the hidden state, over the GPUs that split its matrices
@@ -88,6 +89,7 @@ class Work(NamedTuple):
     peak_per_watt: float  # in H100s
     amd: float
     compiled: float  # TensorRT-LLM
+    mixes_prompts: float  # with replies in one step, as all but SGLang do by default
     age_years: float
     # The requests
     prompt_tokens: float  # not found in the prefix cache
@@ -129,6 +131,7 @@ def work_for(setup: Setup) -> Work:
         layers=halves / 2,
         expert_layers=expert_layers,
         fp8_expert_layers=expert_layers if setup.weights == "fp8" else 0,
+        fp4_layers=halves / 2 * dense.native_fp4_share(chip),
         fine_expert_layers=expert_layers if routed > _FEW_EXPERTS else 0,
         sparse_layers=sum(n for mixer, n in mixers if getattr(mixer, "top_tokens", None)),
         width=model.hidden_size / shape.attention_tp,
@@ -144,6 +147,7 @@ def work_for(setup: Setup) -> Work:
         peak_per_watt=peak / TERA / chip.power_w / _TFLOPS_PER_WATT if chip.power_w else 1,
         amd=chip.vendor == "AMD",
         compiled=setup.engine == "trtllm",
+        mixes_prompts=setup.engine != "sglang",
         age_years=setup.engine_age_years,
         prompt_tokens=fresh,
         output_tokens=setup.output_tokens,
@@ -175,6 +179,10 @@ class _Matrices(NamedTuple):
     def speed_up(self, chip: Chip) -> float:
         left = sum(flops / (_native_speed_up(chip, stored) or 1) for stored, flops in self.flops_by_format.items())
         return self.flops / left if left else 1
+
+    def native_fp4_share(self, chip: Chip) -> float:
+        fp4 = sum(self.flops_by_format.get(stored, 0) for stored in ("nvfp4", "mxfp4"))
+        return fp4 / self.flops if fp4 and chip.fp4_tflops else 0
 
     def unpacked_share(self, chip: Chip) -> float:
         unpacked = sum(flops for stored, flops in self.flops_by_format.items() if not _native_speed_up(chip, stored))

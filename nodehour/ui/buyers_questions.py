@@ -94,7 +94,7 @@ def buyers_questions() -> list[BuyersQuestion]:
             "Six L40S already owned. How many people can use a 70B? And DeepSeek-V3?",
             "Pick DeepSeek-V3 as the model for the second answer. Users are people waiting at the same moment.",
             "serving",
-            {"serving": {"model": _LLAMA, "chip": "l40s", "gpus": 6, "preset": "chat"}},
+            {"serving": {"model": _LLAMA, "chip": "l40s", "gpus": 6, "preset": "chat", "response": "any"}},
         ),
         BuyersQuestion(
             "Fine-tune, then host",

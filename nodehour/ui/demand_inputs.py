@@ -1,12 +1,12 @@
-"""The Serving page's inputs in a buyer's units: staff, tokens a month, and the models that RAG runs beside its own."""
+"""The Serving page's inputs in a buyer's units: staff, totals of tokens, and the models that RAG also runs."""
 
-from functools import partial
+from collections.abc import Sequence
 
 import streamlit as st
 
 from nodehour import units
-from nodehour.scenario.demand import BUSY_FIELDS, LIGHT_FIELDS, MONTHLY_FIELDS
-from nodehour.scenario.presets import RETRIEVAL_MODEL_GB
+from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
+from nodehour.scenario.presets import RETRIEVAL_MODEL_GB, Usage
 from nodehour.scenario.serving import RETRIEVAL_FIELDS, Serving
 from nodehour.summary import Sheet
 from nodehour.ui import widgets
@@ -16,46 +16,64 @@ from nodehour.ui.session import current_deal
 _RETRIEVAL = tuple(f"serving.{name}" for name in RETRIEVAL_FIELDS)
 
 
-def staff(sheet: Sheet) -> None:
+_STEPS = {"daily": (*DAILY_FIELDS, "request_s"), "busy": (*BUSY_FIELDS, "request_s"), "light": LIGHT_FIELDS}
+
+
+def staff() -> None:
     inputs: Serving = current_deal().value("serving")
-    is_busy = inputs.staff_rule == "busy"
     widgets.slider("serving.staff")
-    widgets.segments("serving.staff_rule")
+    if inputs.staff_rule == "daily":
+        _usage_picker()
     if inputs.staff:
-        steps = _busy_steps(inputs) if is_busy else _light_steps(inputs)
-        users = _value(sheet, f"{inputs.staff_rule}_users")
-        note(f"{inputs.staff:,} staff × {' × '.join(steps)} = {units.count(users, 'user')} at once.")
-    names = (*BUSY_FIELDS, "request_s") if is_busy else LIGHT_FIELDS
-    widgets.section("Change these steps", partial(widgets.inputs, "serving", *names))
+        note(f"{inputs.staff:,} staff × {_steps_in_words(inputs)}.")
+    widgets.section("Change these steps", _steps)
 
 
-def _value(sheet: Sheet, name: str) -> float:
-    return float(sheet.lines[f"serving_demand.{name}"].value)
+def _usage_picker() -> None:
+    deal = current_deal()
+    own = [path for name in Usage._fields if deal.is_stated(path := f"serving.{name}")]
+
+    def adopt(usage: str | None) -> None:
+        if own and usage:
+            deal.replace_inputs({"serving.usage": usage, **dict.fromkeys(own)}, "That usage replaced your figures.")
+        else:
+            deal.edit("serving.usage", usage)
+
+    widgets.segments("serving.usage", edit=adopt, blank_until_stated=True)
 
 
-def _busy_steps(inputs: Serving) -> list[str]:
-    return [
-        f"{units.percent(inputs.busy_active_share, 4)} active",
-        f"{units.count(inputs.busy_requests_per_minute, 'request')} every 60 s",
-        f"{units.figure(inputs.busy_peak_factor)} at peak",
-        f"{units.figure(inputs.request_s or 0)} s a request",
-    ]
+def _steps() -> None:
+    widgets.segments("serving.staff_rule")
+    widgets.inputs("serving", *_STEPS[current_deal().value("serving.staff_rule")])
 
 
-def _light_steps(inputs: Serving) -> list[str]:
-    active, waiting = (units.percent(getattr(inputs, name), 4) for name in LIGHT_FIELDS)
-    return [f"{active} active", f"{waiting} of those waiting"]
+def _steps_in_words(inputs: Serving) -> str:
+    if inputs.staff_rule == "light":
+        active, waiting = (units.percent(getattr(inputs, name), 4) for name in LIGHT_FIELDS)
+        return f"{active} active × {waiting} of those waiting = {units.count(inputs.light_users, 'user')} at once"
+    if inputs.staff_rule == "busy":
+        rate = inputs.busy_requests_per_s
+        steps = [
+            f"{units.percent(inputs.busy_active_share, 4)} active",
+            f"{units.count(inputs.busy_requests_per_minute, 'request')} every 60 s",
+            f"{units.figure(inputs.busy_peak_factor)} at peak",
+        ]
+    else:
+        rate = inputs.daily_requests_per_s(inputs.daily_usage)
+        steps = [
+            f"{units.percent(inputs.daily_active_share, 4)} active",
+            f"{units.count(inputs.requests_per_person_per_day, 'request')} a day",
+            f"{units.percent(inputs.busy_hour_share, 4)} in the busiest hour",
+            f"{units.figure(inputs.burst_factor)} for bursts",
+        ]
+    return f"{' × '.join(steps)} = {units.figure(rate, 3)} requests a second"
 
 
-def tokens_a_month(sheet: Sheet) -> None:
-    inputs: Serving = current_deal().value("serving")
-    widgets.two_to_a_row([f"serving.{name}" for name in (*MONTHLY_FIELDS, "peak_factor", "request_s")])
-    if "serving_demand.users" in sheet.lines and inputs.is_monthly:
-        requests, rate, users = (_value(sheet, name) for name in ("requests_per_month", "peak_requests_per_s", "users"))
-        note(
-            f"{units.compact(requests)} requests a month → {units.figure(rate, 3)} a second at peak "
-            f"× {units.figure(inputs.request_s or 0)} s = {units.count(users, 'user')} at once."
-        )
+def token_totals(sheet: Sheet, names: Sequence[str]) -> None:
+    widgets.two_to_a_row([f"serving.{name}" for name in (*names, "peak_factor", "request_s")])
+    if rate := sheet.lines.get("serving_demand.peak_requests_per_s"):
+        requests = float(sheet.lines["serving_demand.requests_per_month"].value)
+        note(f"{units.compact(requests)} requests a month, and {units.figure(float(rate.value), 3)} a second at peak.")
 
 
 def retrieval() -> None:

@@ -7,7 +7,8 @@ import streamlit as st
 from nodehour.errors import InputError
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks
 from nodehour.scenario.fields import about
-from nodehour.scenario.serving import PRESET_FIELDS, Measured
+from nodehour.scenario.serving import Measured, Serving
+from nodehour.serving.calibration import benchmark_of
 from nodehour.serving.service import service_for
 from nodehour.summary import Sheet
 from nodehour.ui import widgets
@@ -18,6 +19,7 @@ from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal
 
 _PATH = "serving.measured"
+_LENGTHS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
 
 
 def measurement_inputs(sheet: Sheet) -> None:
@@ -40,7 +42,7 @@ def measurement_inputs(sheet: Sheet) -> None:
 
 
 def _details() -> None:
-    widgets.inputs(_PATH, "users", *PRESET_FIELDS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine")
+    widgets.inputs(_PATH, "users", *_LENGTHS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine")
     model = current_deal().value(f"{_PATH}.model") or "the chosen model"
     note(f"Measured with {model}. Empty the speed to remove the measurement.")
 
@@ -50,7 +52,8 @@ def _on_screen(deal: Deal, sheet: Sheet) -> dict[str, Any]:
     users = sheet.lines.get("serving_plan.users_per_replica")
     return {
         **_served(deal),
-        **{name: deal.value(f"serving.{name}") for name in ("chip", *PRESET_FIELDS)},
+        **benchmark_of(deal.value("serving")),
+        "chip": deal.value("serving.chip"),
         "gpus": replica.value,
         "users": users and users.value,
     }
@@ -108,7 +111,7 @@ def _confirm(run: Benchmark, key: str) -> None:
     if st.button("Use this measurement", type="primary", disabled=None in answers.values()):
         lengths = {name: deal.value(f"serving.{name}") for name in ("prompt_tokens", "output_tokens")}
         measured = {**served, **lengths, **run.known, **answers, "model": other or served["model"]}
-        changes = {_PATH: measured, **(_as_inputs(measured) if adopt else {})}
+        changes = {_PATH: measured, **(_as_inputs(measured, deal.value("serving")) if adopt else {})}
         if other:
             changes |= {"serving.model": other, "serving.config": None, "serving.parameters": None}
         with closing_dialog(Measured):
@@ -137,7 +140,11 @@ def _ask_what_is_missing(deal: Deal, run: Benchmark, served: dict[str, Any], key
     return answers
 
 
-def _as_inputs(measured: dict[str, Any]) -> dict[str, Any]:
-    changes = {f"serving.{name}": measured.get(name, 0) for name in ("chip", "weights", *PRESET_FIELDS)}
+def _as_inputs(measured: dict[str, Any], now: Serving) -> dict[str, Any]:
+    """The workload's targets and daily use stay. So do its cache hits, where the run's prefix stood for them."""
+    changes = {f"serving.{name}": measured.get(name, 0) for name in ("chip", "weights", *_LENGTHS)}
+    if now.cache_hit_rate:
+        is_for_hits = measured.get("shared_prefix_tokens") == now.cached_tokens
+        changes |= {"serving.shared_prefix_tokens": None} if is_for_hits else {"serving.cache_hit_rate": 0}
     engine = {"serving.engine.kv_cache": measured["kv_cache"], "serving.engine.name": measured["engine"]}
-    return {**changes, **engine, "serving.preset": None}
+    return {**changes, **engine}

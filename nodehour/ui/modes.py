@@ -51,10 +51,13 @@ def switch_mode(deal: Deal, label: str, modes: Mapping[str, Mode], name: str) ->
     deal.modes[label] = name
 
 
-def mode_picker(label: str, modes: Mapping[str, Mode], help: str) -> str:
+def mode_picker(label: str, modes: Mapping[str, Mode], help: str, *, as_list: bool = False) -> str:
     deal = current_deal()
     bound = bind(label, lambda: mode_in_use(deal, label, modes), lambda name: switch_mode(deal, label, modes, name))
     in_use = mode_in_use(deal, label, modes)
+    if as_list:
+        st.selectbox(label, list(modes), list(modes).index(in_use), help=help, filter_mode=None, **bound)
+        return in_use
     st.segmented_control(
         label,
         list(modes),

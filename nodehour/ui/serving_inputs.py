@@ -1,11 +1,15 @@
-"""The Serving page's inputs, which follow what the buyer knows: users, staff, tokens or hardware."""
+"""The Serving page's inputs, which follow what the buyer knows: users, staff, a rate or hardware."""
 
 from collections.abc import Callable
 from functools import partial
 
+import streamlit as st
+
 from nodehour import units
-from nodehour.scenario.presets import INSTANT, PRESETS
+from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
+from nodehour.scenario.presets import PRESETS
 from nodehour.scenario.serving import PRESET_FIELDS
+from nodehour.serving.targets import Targets
 from nodehour.summary import Sheet
 from nodehour.ui import demand_inputs, widgets
 from nodehour.ui.hardware import term_picker
@@ -15,18 +19,26 @@ from nodehour.ui.modes import Mode, mode_picker
 from nodehour.ui.notices import fixed_out_of_sight
 from nodehour.ui.session import current_deal
 
-_PLAN_INPUTS = tuple(f"serving.{name}" for name in ("users", "gpus", "replicas", "engine.tp", "engine.pp"))
-_STAFF, _TOKENS_IN, _TOKENS_OUT = "serving.staff", "serving.input_tokens_per_month", "serving.output_tokens_per_month"
+_USERS, _OWNED, _STAFF, _RATE = (f"serving.{name}" for name in ("users", "gpus", "staff", "requests_per_s"))
+_A_DAY, _A_MONTH = ([f"serving.{name}" for name in names] for names in (TOKENS_A_DAY, TOKENS_A_MONTH))
+_SHAPE = tuple(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
+_DEMANDS = (_USERS, _OWNED, _STAFF, _RATE, *_A_DAY, *_A_MONTH)
+_NO_PRESET = "none"
+
+
+def _demand_mode(firsts: dict[str, float]) -> Mode:
+    (lead, first_value), *companions = firsts.items()
+    return Mode(lead, first_value, tuple(path for path in _DEMANDS if path not in firsts), dict(companions))
+
+
 _MODES = {
-    "Users": Mode("serving.users", 100, excludes=("serving.gpus", _STAFF, _TOKENS_IN, _TOKENS_OUT)),
-    "Staff": Mode(_STAFF, 1_000, excludes=("serving.users", "serving.gpus", _TOKENS_IN, _TOKENS_OUT)),
-    "Tokens a month": Mode(
-        _TOKENS_IN, 10e9, ("serving.users", "serving.gpus", _STAFF), {_TOKENS_OUT: 2e9}, short_name="Monthly"
-    ),
-    "Throughput": Mode(
-        "serving.target_tokens_per_s", 2_000, (*_PLAN_INPUTS, _STAFF, _TOKENS_IN, _TOKENS_OUT), short_name="Tokens/s"
-    ),
-    "GPUs owned": Mode("serving.gpus", 8, short_name="Owned"),
+    "Users at once": _demand_mode({_USERS: 100}),
+    "Staff": _demand_mode({_STAFF: 1_000}),
+    "Requests per second": _demand_mode({_RATE: 10}),
+    "Tokens a day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
+    "Tokens a month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
+    "GPUs owned": Mode(_OWNED, 8),
+    "Throughput": Mode("serving.target_tokens_per_s", 2_000, (*_DEMANDS, *_SHAPE)),
 }
 
 
@@ -35,24 +47,31 @@ def precision(sheet: Sheet) -> None:
 
 
 def demand(sheet: Sheet) -> None:
-    help = (
-        "Users at once, staff with access, tokens a month and GPUs owned are checked for memory and speed. "
-        "Tokens/s uses the rule of thumb and a benchmark."
-    )
-    mode = mode_picker("Size by", _MODES, help)
-    if mode not in ("Staff", "Tokens a month"):
-        widgets.slider(_MODES[mode].lead)
-    # A file may state these beside users or owned GPUs.
-    if mode == "Staff" or current_deal().is_stated(_STAFF):
-        demand_inputs.staff(sheet)
-    if mode == "Tokens a month" or current_deal().value("serving.is_monthly"):
-        demand_inputs.tokens_a_month(sheet)
-    fixed_out_of_sight(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
+    deal = current_deal()
+    help = "What the buyer knows. Throughput uses the rule of thumb and a benchmark; the others get a full plan."
+    grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
+    with grid.cell():
+        mode = mode_picker("Size by", _MODES, help, as_list=True)
+    with grid.cell():
+        _workload_picker()
+    # A file may state a demand beside users or owned GPUs, so each is shown wherever it is stated.
+    for path in dict.fromkeys((_MODES[mode].lead, _RATE)):
+        if path not in (_STAFF, *_A_DAY, *_A_MONTH) and (path == _MODES[mode].lead or deal.is_stated(path)):
+            widgets.slider(path)
+    if mode == "Staff" or deal.is_stated(_STAFF):
+        demand_inputs.staff()
+    if totals := deal.value("serving.token_fields") or {
+        "Tokens a day": TOKENS_A_DAY,
+        "Tokens a month": TOKENS_A_MONTH,
+    }.get(mode):
+        demand_inputs.token_totals(sheet, totals)
+    fixed_out_of_sight(_SHAPE)
     if mode == "GPUs owned":
-        widgets.box("serving.users", placeholder=_users_placeholder())
+        widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
         _speed_target()
-        _workload()
+        _lengths()
+        widgets.section("Cache hits and the longest request", _request_details)
         widgets.section("Targets and spares", partial(_demand_details, mode))
         widgets.section("Your benchmark", partial(measurement_inputs, sheet))
         widgets.section("Shape and engine", partial(_engine, sheet))
@@ -67,43 +86,57 @@ def _users_placeholder() -> str:
     return "As many as fit" + (f"; {aside:,} set aside" if isinstance(aside, int) else "")
 
 
-def _workload() -> None:
+def _workload_picker() -> None:
     deal = current_deal()
 
-    def adopt(preset: str | None) -> None:
+    def adopt(choice: str | None) -> None:
         # Picking a preset means taking its lengths; dropping it leaves any that were stated.
+        preset = None if choice == _NO_PRESET else choice
         typed = [path for name in PRESET_FIELDS if preset and deal.is_stated(path := f"serving.{name}")]
         if typed:
             deal.replace_inputs({"serving.preset": preset, **dict.fromkeys(typed)}, "The preset replaced your lengths.")
         else:
             deal.edit("serving.preset", preset)
 
-    widgets.segments("serving.preset", edit=adopt)
-    preset, prefix = deal.value("serving.preset"), deal.value("serving.shared_prefix_tokens")
-    assumes = PRESETS[preset].assumes if preset else ""
-    if length := deal.value("serving.length_from_ratio"):
-        assumes = f"The {length.removesuffix('_tokens')} follows from the month's tokens in and out."
-    note(f"{assumes} Shared prefix: {prefix:,} tokens.")
-    demand_inputs.retrieval()
+    options = {**widgets.field_of("serving.preset").choices, _NO_PRESET: "None of these"}
+    widgets.select("serving.preset", options, partial(deal.value, "serving.preset"), edit=adopt)
+
+
+def _lengths() -> None:
+    deal = current_deal()
     widgets.inputs("serving", "prompt_tokens", "output_tokens")
+    preset, hits = deal.value("serving.preset"), deal.value("serving.cache_hit_rate")
+    sentences = [PRESETS[preset].assumes] if preset else []
+    if length := deal.value("serving.length_from_ratio"):
+        sentences = [f"The {length.removesuffix('_tokens')} follows from the tokens in and out."]
+    if hits:
+        sentences.append(f"Cache hits: {units.percent(hits)}.")
+    if sentences:
+        note(" ".join(sentences))
+    demand_inputs.retrieval()
+
+
+def _request_details() -> None:
+    widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
 
 
 def _speed_target() -> None:
     deal = current_deal()
-    own = [f"serving.{name}" for name in INSTANT if deal.is_stated(f"serving.{name}")]
-    # Picking one means taking its targets; while the user's own stand, neither is shown as chosen.
+    targets = Targets.of(deal.value("serving"))
+    own = [f"serving.{name}" for name in targets.names if deal.is_stated(f"serving.{name}")]
+    # Picking one means taking its targets; while the user's or the workload's stand, none is shown as chosen.
     widgets.segments(
         "serving.response",
         edit=lambda response: deal.edit("serving.response", response, dict.fromkeys(own if response else ())),
-        blank_until_stated=bool(own),
+        blank_until_stated=bool(targets.names),
     )
-    if own:
-        fields = {path: widgets.field_of(path) for path in own}
-        note(" ".join(f"{each.label}: {units.show(deal.value(path), each.unit)}." for path, each in fields.items()))
+    if targets.names:
+        whose = "Targets" if own or deal.is_stated("serving.response") else "For this use case"
+        note(f"{whose}: {' and '.join(map(targets.wanted, targets.names))}.")
 
 
 def _demand_details(mode: str) -> None:
-    widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "shared_prefix_tokens")
+    widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "percentile", "confidence")
     if mode != "Throughput":
         widgets.box("serving.target_tokens_per_s")
     widgets.segments("serving.redundancy")

@@ -24,10 +24,10 @@ def confirming(sheet: Sheet) -> None:
 
 
 def _commands(sheet: Sheet) -> None:
-    if sheet.command:
-        st.code(sheet.command, language="bash")
+    (commands,) = sheet.tables["benchmark"]()
+    st.code(commands["serve"], language="bash")
     note("With the replica running, this saves a result file. Import it, and the prediction is rescaled to match.")
-    st.code(sheet.tables["benchmark"]()[0]["command"], language="bash", wrap_lines=True)
+    st.code(commands["command"], language="bash", wrap_lines=True)
 
 
 def _nearest(sheet: Sheet) -> None:

@@ -28,22 +28,28 @@ def test_the_duty_cycle_sets_the_cost_of_a_token_and_not_the_rent():
 
 
 def test_staff_work_office_hours():
-    # 400 active people ask once a minute for 176 hours, and each reply has 500 tokens.
-    found = values(priced({"model": LLAMA, "chip": "h200", "staff": 2_000}))
-    assert found["serving_cost.output_tokens_per_month"] == pytest.approx(400 * 60 * 176 * 500)
+    # 700 active people ask 10 times on each of 22 days; by the busy rule, 400 ask once a minute for 176 hours.
+    for rule, requests in (("daily", 700 * 10 * 22), ("busy", 400 * 60 * 176)):
+        found = values(priced({"model": LLAMA, "chip": "h200", "staff": 2_000, "staff_rule": rule}))
+        assert found["serving_cost.output_tokens_per_month"] == pytest.approx(requests * 500)
+
+
+def test_tokens_a_day_cost_what_the_same_tokens_a_month_do():
+    day = {**EIGHT, "input_tokens_per_day": 10e9 * 24 / 730, "output_tokens_per_day": 1e9 * 24 / 730}
+    assert values(priced(day))["serving_cost.per_million_tokens"] == pytest.approx(RENT / 11_000)
 
 
 def test_a_cost_that_rests_on_a_predicted_speed_has_a_range():
-    line = nodehour.size(priced(CHAT)).lines["serving_cost.per_million_output_tokens"]
+    line = nodehour.size(priced({**CHAT, "response": "any"})).lines["serving_cost.per_million_output_tokens"]
     assert line.basis == "predicted" and line.low < line.value < line.high
 
 
 def test_a_faster_chip_invents_no_traffic():
-    # Five users each take 1 + 500 ÷ 30 seconds over a reply, for a quarter of the month.
+    # Five users each take the targets' 1 + 350 ÷ 20 seconds over a reply, for a quarter of the month.
     for chip in ("h200", "b200"):
         few = {**CHAT, "users": 5, "chip": chip, "engine": {"tp": 8}}
         found = values(priced(few, api_per_million_in=0, api_per_million_out=1))
-        assert found["deal_owning.api_per_month"] == pytest.approx(5 * 500 / (1 + 500 / 30) * 730 * 900 / 1e6)
+        assert found["deal_owning.api_per_month"] == pytest.approx(5 * 350 / (1 + 350 / 20) * 730 * 900 / 1e6)
 
 
 @pytest.mark.parametrize("serving", [{**MONTHLY, "replicas": 1, "engine": {"tp": 2}}, {"model": LLAMA, "chip": "h200"}])

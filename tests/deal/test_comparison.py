@@ -54,7 +54,7 @@ def test_two_spellings_are_no_difference_and_two_near_values_are():
 
 def test_the_defaults_that_a_preset_moves_are_shown():
     rows = texts(compared({"serving": SERVING}, {"serving": SERVING | {"preset": "rag"}}).differing)
-    assert rows["Serving", "Prompt"] == ["1,000 tokens (not stated)", "6,000 tokens (not stated)"]
+    assert rows["Serving", "Prompt"] == ["1,000 tokens (not stated)", "5,000 tokens (not stated)"]
 
 
 def test_a_config_is_compared_and_named_but_not_dumped():
@@ -102,7 +102,8 @@ def test_a_group_is_never_split_and_a_deal_equals_itself():
 
 def test_the_automatic_name_gives_each_workloads_gpus():
     assert automatic_name(nodehour.size({"training": TRAINING})) == "24 H100 SXM"
-    assert automatic_name(nodehour.size(EVERYTHING)) == "20 Z9 + 4 H200"
+    both = nodehour.size(EVERYTHING)
+    assert automatic_name(both) == f"20 Z9 + {both.lines['serving_plan.gpus'].value} H200"
     several = [SERVING | {"replicas": 1, "engine": {"tp": tp}, "name": f"w{tp}"} for tp in (2, 4)]
     assert automatic_name(nodehour.size({"serving": several})) == "2 H200 + 4 H200"
 

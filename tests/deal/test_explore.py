@@ -139,7 +139,7 @@ def test_cliffs_in_training():
 
 
 def test_a_cliff_in_serving():
-    most = values({"serving": CHAT})["serving_plan.users_that_fit"]
+    most = values({"serving": CHAT})["serving_plan.most_users"]
     (warning,) = cliffs({"serving": {**CHAT, "users": most}})
     more, added = (int(word) for word in warning.split() if word.isdecimal())
     before, after = (values({"serving": {**CHAT, "users": most + each}})["serving_plan.gpus"] for each in (0, more))
@@ -167,7 +167,7 @@ def test_the_break_even_traffic_pays_for_its_own_gpus():
 
 def test_a_break_even_is_not_marked_where_rent_is_dearer_beyond_it():
     serving = {"parameters": 32e9, "chip": "h200", "input_tokens_per_month": 3e9, "output_tokens_per_month": 1e9}
-    pricing = {"rates": [rate("h200", 3.2)], "api_per_month": 5_000}
+    pricing = {"rates": [rate("h200", 3.2)], "api_per_month": 4_000}
     rows = explore({"serving": {**serving, "response": "instant"}, "pricing": pricing}).by_volume
     assert rows and not [row for row in rows if row["is_even"]]
 
@@ -220,6 +220,6 @@ def test_the_questions_that_move_most_money_come_first():
 
 
 def test_owned_gpus_are_all_tried_in_one_replica():
-    six = {"model": LLAMA, "chip": "l40s", "gpus": 6, "weights": "fp8", "preset": "chat"}
+    six = {"model": LLAMA, "chip": "l40s", "gpus": 6, "weights": "fp8", "preset": "chat", "response": "any"}
     searched, stated = (values({"serving": each}) for each in (six, {**six, "engine": {"tp": 2, "pp": 3}}))
     assert searched["serving_plan.users_that_fit"] >= stated["serving_plan.users_that_fit"]

@@ -113,7 +113,7 @@ def test_the_command_states_the_plan():
     assert dict(zip(words[3::2], words[4::2], strict=True)) == {
         "--tensor-parallel-size": "4",
         "--pipeline-parallel-size": "2",
-        "--max-model-len": "3500",
+        "--max-model-len": "14000",
         "--max-num-seqs": "32",
         "--max-num-batched-tokens": "8192",
         "--gpu-memory-utilization": "0.9",

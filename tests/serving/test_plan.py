@@ -91,6 +91,6 @@ def test_the_sentence_blames_a_stated_shape_and_not_the_cards():
     assert sized(chip="l40s", gpus=6, engine={"tp": 2}).sheets["serving"].answer.startswith("A replica of TP 2 on L40S")
 
 
-def test_the_sentence_names_the_target_that_still_sets_the_count():
+def test_the_sentence_names_the_target_that_is_out_of_reach():
     answer = sized(users=500, first_token_s=2, user_tokens_per_s=500).sheets["serving"].answer
-    assert "cannot give 500 tokens/s a user; sized only for a first token within 2 s" in answer
+    assert answer.startswith("H100 SXM cannot give 500 tokens/s per user: the best is") and "first token" not in answer

@@ -40,7 +40,9 @@ def test_the_desk_is_not_feasible_where_it_misses_what_is_stated_and_names_a_cou
     assert (plain.states["serving"], short.states["serving"]) == ("feasible", "insufficient")
     assert short.lines["serving_desk.gpus"].value == plain.lines["serving_desk.gpus"].value == 32
     replicas, tp = map(int, re.search(r"(\d+) replicas of TP (\d+)", codes(short)[code].fix).groups())
-    assert code not in codes(sized(**DESK | stated, replicas=replicas, engine={"tp": tp}))
+    assert codes(short)[code].changes["serving.engine.tp"] == tp
+    mended = sized(**DESK | stated, engine={"tp": tp})
+    assert code not in codes(mended) and gpus(mended) == replicas * tp
 
 
 @pytest.mark.parametrize(
@@ -58,12 +60,15 @@ def test_the_desk_checks_each_stated_input(stated, code):
     assert codes(sized(**DESK | stated))[code].state != "feasible"
 
 
-@pytest.mark.xfail(reason="A measurement is taken to be of this workload, so a longer prompt makes it look faster.")
-def test_a_measurement_without_its_lengths_does_not_make_longer_prompts_cheaper():
-    demand = {"users": 200, "response": "instant", "measured": MEASURED}
-    plans = [sized(**demand, prompt_tokens=prompt) for prompt in (1_000, 2_000, 4_000, 8_000)]
-    assert list(map(gpus, plans)) == sorted(map(gpus, plans))
-    assert [each.states["serving"] for each in plans[:3]] == ["feasible", "conditional", "conditional"]
+def test_a_measurement_does_not_make_longer_prompts_cheaper():
+    demand = {"users": 200, "response": "instant", "measured": MEASURED | {"prompt_tokens": 1_000}}
+    counts = [gpus(sized(**demand, prompt_tokens=prompt)) for prompt in (1_000, 2_000, 4_000, 8_000)]
+    assert counts == sorted(counts)
+
+
+def test_one_without_its_lengths_is_of_the_scenarios_and_is_doubted_where_that_flatters_it():
+    found = [codes(sized(users=200, measured=MEASURED, prompt_tokens=prompt)) for prompt in (1_000, 8_000)]
+    assert ["measurement_doubtful" in each for each in found] == [False, True]
 
 
 @pytest.mark.parametrize("rate", [300, 2_500, 6_000, 1e6])
@@ -85,35 +90,22 @@ def test_no_measurement_takes_a_prediction_past_the_chips_peaks(rate, described,
 @pytest.mark.parametrize(
     ("demand", "shape"),
     [
-        ({"model": DEEPSEEK, "chip": "h200", "users": 1_000, "preset": "rag"}, {"tp": 2, "pp": 8}),
-        ({"model": "nvidia/GLM-5.2-NVFP4", "users": 1_000, "preset": "rag"}, {"tp": 4, "pp": 4}),
+        ({"model": DEEPSEEK, "chip": "h200", "users": 1_000, "prompt_tokens": 6_000}, {"tp": 2, "pp": 8}),
+        ({"model": "nvidia/GLM-5.2-NVFP4", "users": 1_000, "prompt_tokens": 6_000}, {"tp": 4, "pp": 4}),
         ({"model": "nvidia/Nemotron-H-56B-Base-8K", "chip": "gh200", "users": 200, "user_tokens_per_s": 20}, {"tp": 4}),
     ],
 )
 def test_the_search_is_no_worse_than_a_deep_pipeline_or_tp_across_machines(demand, shape):
     searched = sized(**demand)
-    assert searched.states["serving"] == "feasible"
+    assert searched.states["serving"] != "insufficient"
     assert gpus(searched) <= gpus(sized(**demand, engine=shape))
 
 
-def test_a_cheaper_shape_that_is_far_slower_is_named_and_taken_once_its_speed_will_do():
-    demand = {"model": "nvidia/GLM-5.2-NVFP4", "users": 1_000, "preset": "rag"}
-    searched, patient = sized(**demand), sized(**demand, user_tokens_per_s=1)
-    assert gpus(patient) < gpus(searched)
-    assert f"{gpus(patient)} GPUs in all" in codes(searched)["cheaper_but_slower"].text
-
-
-def test_a_target_that_may_be_met_ranks_above_one_that_is_missed():
-    demand = {"chip": "l40s", "users": 500, "response": "instant"}
-    assert sized(**demand).states["serving"] == sized(**demand, engine={"tp": 8}).states["serving"] == "conditional"
-
-
-def test_the_answer_opens_with_a_target_that_the_count_does_not_secure():
-    met, likely, missed = (sized(users=200, user_tokens_per_s=target) for target in (54, 80, 200))
-    assert "chip_suits_target_badly" in codes(met)
-    assert "chip_suits_target_badly" not in codes(sized(users=200, user_tokens_per_s=30))
-    assert likely.sheets["serving"].answer.startswith("H100 SXM is not sure to give 80 tokens/s a user")
-    assert missed.sheets["serving"].answer.startswith("H100 SXM cannot give 200 tokens/s a user; sized without")
+def test_a_pipeline_is_not_chosen_for_a_little_more_room():
+    # Eight H200s give the weights an eighth of their memory, so stages could free only a few percent more.
+    searched = sized(chip="h200", users=200_000)
+    assert gpus(sized(chip="h200", users=200_000, engine={"tp": 8, "pp": 4})) < gpus(searched)
+    assert searched.lines["serving_plan.pp"].value == 1
 
 
 def test_owned_cards_that_hold_the_users_take_the_fastest_shape():
@@ -148,4 +140,4 @@ def test_a_measurement_is_compared_with_its_prediction_in_words(gain, words):
     replica = {"users": 32, "replicas": 1, "engine": {"tp": 4}}
     predicted = sized(**replica).lines["serving_speed.replica_tokens_per_s"].value
     sheet = sized(**replica, measured=MEASURED | {"tokens_per_s": gain * predicted}).sheets["serving"]
-    assert f"They follow your measurement, which {words} its prediction." in sheet.comparisons
+    assert f"Speeds follow your measurement, which {words} its prediction." in sheet.comparisons

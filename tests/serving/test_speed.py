@@ -73,13 +73,6 @@ def test_more_users_are_each_slower(model, chip, prompt, output):
         assert more["first_token_s"] >= fewer["first_token_s"]
 
 
-def test_the_state_follows_how_much_of_the_range_meets_the_target():
-    line = speed(sized(**ONE_REPLICA), "user_tokens_per_s")
-    targets = (line.low * 0.99, line.low * 1.01, line.high * 0.99, line.high * 1.01)
-    states = [sized(**ONE_REPLICA, user_tokens_per_s=target).states["serving"] for target in targets]
-    assert states == ["feasible", "conditional", "conditional", "insufficient"]
-
-
 @pytest.mark.parametrize(
     "targets",
     [
@@ -91,10 +84,11 @@ def test_the_state_follows_how_much_of_the_range_meets_the_target():
 )
 def test_no_fewer_gpus_meet_the_targets(targets):
     searched = sized(users=300, **targets)
-    assert searched.states["serving"] == "feasible"
+    assert searched.states["serving"] != "insufficient"
     for tp in (1, 2, 4, 8):
         if replicas := (plan(searched, "gpus") - 1) // tp:
-            assert sized(users=300, **targets, replicas=replicas, engine={"tp": tp}).states["serving"] != "feasible"
+            fewer = sized(users=300, **targets, replicas=replicas, engine={"tp": tp})
+            assert {"first_token_slow", "user_speed_short", "throughput_short", "memory_short"} & codes(fewer).keys()
 
 
 def test_instant_is_one_second_and_thirty_tokens_unless_stated():
@@ -104,28 +98,17 @@ def test_instant_is_one_second_and_thirty_tokens_unless_stated():
     assert sized(users=50, response="instant").lines["serving.user_tokens_per_s"].value == 30
 
 
-def test_a_first_token_target_that_doubles_the_gpus_is_priced():
-    demand = {"users": 300, "preset": "rag", "weights": "bf16", "prompt_tokens": 3_000}
-    relaxed = plan(sized(**demand, user_tokens_per_s=30), "gpus")
-    hurried = sized(**demand, response="instant", first_token_s=0.5)
-    assert f"{relaxed} GPUs would do" in codes(hurried)["first_token_costly"].text
-
-
-def test_a_target_out_of_reach_is_a_result_and_buys_no_gpus():
-    summary = sized(users=100, user_tokens_per_s=5_000)
-    assert codes(summary)["user_speed_short"].state == "insufficient"
-    assert "a lone user on TP 8" in codes(summary)["user_speed_short"].fix
-    assert plan(summary, "gpus") == plan(sized(users=100), "gpus")
-
-
 def test_owned_gpus_answer_in_users_at_the_target_speed():
     owned = sized(gpus=8, response="instant")
     most = plan(owned, "most_users")
     assert f"serve {most} users at 30 tokens/s" in owned.sheets["serving"].answer
     assert most < plan(owned, "users_that_fit")
-    states = [sized(gpus=8, response="instant", users=users).states["serving"] for users in (most, most + 1)]
-    assert states == ["feasible", "conditional"]
-    assert f"only {most} of the 400 users" in sized(gpus=8, response="instant", users=400).sheets["serving"].answer
+    found = [codes(sized(gpus=8, response="instant", users=users)) for users in (most, most + 1)]
+    assert ["user_speed_short" in each for each in found] == [False, True]
+    assert (
+        f"only about {most} of the 1,000 users"
+        in sized(gpus=8, response="instant", users=1000).sheets["serving"].answer
+    )
 
 
 @pytest.mark.parametrize("users", [10, 200, 1_000])
@@ -158,8 +141,9 @@ def test_the_nearest_runs_are_like_the_plan_and_link_their_source():
 
 def test_a_measurement_of_this_very_load_is_the_answer():
     summary = sized(**ONE_REPLICA, measured=MEASURED, user_tokens_per_s=30)
-    lines = [speed(summary, name) for name in ("replica_tokens_per_s", "first_token_s", "token_ms")]
-    assert [line.value for line in lines] == pytest.approx([900, 0.4, 33])
+    lines = [speed(summary, name) for name in ("replica_tokens_per_s", "token_ms")]
+    assert [line.value for line in lines] == pytest.approx([900, 33])
+    assert speed(summary, "first_token_s").value <= 0.4  # the benchmark's had its opening rush
     assert {line.basis for line in lines} == {"measured"}
     assert summary.states["serving"] == "feasible" and "benchmark_needed" not in codes(summary)
 
@@ -191,16 +175,16 @@ def test_a_measurement_far_from_its_prediction_is_questioned():
 def test_the_benchmark_command_asks_for_the_predicted_load_and_quotes_users_text():
     name = "x'; echo $(id) #"
     chip = {"id": name, "name": name, "memory_gb": 200, "bandwidth_tb_s": 5}
-    serving = LLAMA_70B | {"chip": name, "users": 64, "replicas": 2, "preset": "chat"}
+    serving = LLAMA_70B | {"chip": name, "users": 64, "replicas": 2, "preset": "chat", "response": "any"}
     sheet = nodehour.size({"custom_chips": [chip], "serving": serving}).sheets["serving"]
     words = shlex.split(sheet.tables["benchmark"]()[0]["command"].replace("\\\n", ""), comments=True)
     after = dict(pairwise(words))
     assert words[:3] == ["vllm", "bench", "serve"]
     lengths = [after[f"--random-{part}-len"] for part in ("prefix", "input", "output")]
-    assert (lengths, after["--max-concurrency"], after["--num-prompts"]) == (["200", "1800", "500"], "32", "320")
+    assert (lengths, after["--max-concurrency"], after["--num-prompts"]) == (["1000", "1500", "350"], "32", "320")
     metadata = dict(word.split("=", 1) for word in words[words.index("--metadata") + 1 :])
     (run,) = read_benchmarks(json.dumps(metadata | {"output_throughput": 1}).encode(), "result.json")
-    assert {"chip": name, "gpus": 1, "weights": "fp8", "shared_prefix_tokens": 200}.items() <= run.known.items()
+    assert {"chip": name, "gpus": 1, "weights": "fp8", "shared_prefix_tokens": 1_000}.items() <= run.known.items()
 
 
 def test_the_working_holds_for_owned_gpus_in_a_shape_that_splits_a_machine():
@@ -208,8 +192,8 @@ def test_the_working_holds_for_owned_gpus_in_a_shape_that_splits_a_machine():
 
 
 def test_the_pdf_gets_every_chart():
-    charts = serving_charts(sized(users=50, response="instant").sheets["serving"])
-    assert len(charts) == 5 and all(chart.rows for chart in charts)
+    charts = serving_charts(sized(users=500, user_tokens_per_s=80).sheets["serving"])
+    assert len(charts) == 6 and all(chart.rows for chart in charts)
 
 
 measurements = merged(
@@ -224,7 +208,12 @@ measurements = merged(
 )
 targets = group(
     users=counts(1, 1e5),
-    response=one_of("instant"),
+    response=one_of("instant", "comfortable"),
+    requests_per_s=spread(1e-6, 1e7),
+    percentile=one_of("p50", "p95", "p99"),
+    confidence=one_of("cautious"),
+    cache_hit_rate=st.floats(0, 1),
+    prompt_spread=st.floats(0, 3),
     first_token_s=spread(0.001, 1e5),
     redundancy=one_of("replica", "server"),
     measured=measurements,

@@ -48,3 +48,8 @@ def figures(app):
 
 def stated(app):
     return app.session_state.deal.stated
+
+
+def choose(app, label, option):
+    """Picks from a row of buttons or, where there is none with that label, from a list."""
+    return run(widget([*app.segmented_control, *app.selectbox], label).set_value(option))

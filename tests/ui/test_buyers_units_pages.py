@@ -4,13 +4,9 @@ from itertools import permutations
 
 import pytest
 
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
 
 TENDER = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
-
-
-def choose(app, label, option):
-    return run(widget(app.segmented_control, label).set_value(option))
 
 
 def test_a_tender_from_the_example_and_back():
@@ -47,17 +43,21 @@ def test_text_and_its_passes_come_and_go_together():
 
 def test_the_steps_from_staff_are_in_view_and_can_be_changed():
     app = type_in(choose(open_page("serving"), "Size by", "Staff"), "Staff, typed", "2000")
-    assert "18 s a request = 300 users at once" in text_of(app)
-    assert "10% of those waiting = 20 users at once" in text_of(choose(app, "Use", "light"))
+    assert "35% active × 10 requests a day × 15% in the busiest hour × 1.5 for bursts = 0.438 requests" in text_of(app)
+    assert "light use takes" in text_of(app)
+    assert "70% active × 30 requests a day" in text_of(choose(app, "Usage", "heavy"))
+    assert "light use takes" not in text_of(app)
+    choose(expand(app, "Change these steps"), "Count staff", "light")
     assert "= 50 users at once" in text_of(type_in(expand(app, "Change these steps"), "Waiting", "25"))
 
 
 def test_any_change_of_what_sizes_it_loses_nothing():
     month = {"input_tokens_per_month": 30e9, "output_tokens_per_month": 3e9}
     app = open_page("serving", {"serving": {"parameters": 8e9, **month}})
-    assert "= 165 users at once" in text_of(app)
+    assert "6M requests a month, and 9.13 a second at peak" in text_of(app)
     own = {"Tokens a month": month, "Staff": {"staff": 1_000}, "Throughput": {"target_tokens_per_s": 2_000}}
-    own |= {"Users": {"users": 100}, "GPUs owned": {"gpus": 8}}
+    own |= {"Tokens a day": {"input_tokens_per_day": 5e8, "output_tokens_per_day": 1e8}}
+    own |= {"Requests per second": {"requests_per_s": 10}, "Users at once": {"users": 100}, "GPUs owned": {"gpus": 8}}
     for mode in [*own, *(mode for pair in permutations(list(own)[:3], 2) for mode in pair)]:
         assert stated(choose(app, "Size by", mode))["serving"] == {"parameters": 8e9, **own[mode]}
 
@@ -65,7 +65,7 @@ def test_any_change_of_what_sizes_it_loses_nothing():
 def test_rag_offers_its_reservations_and_keeps_their_sizes():
     app = open_page("serving")
     assert not [toggle for toggle in app.toggle if toggle.label.startswith("Reserve")]
-    assert "embedder_gb" not in stated(choose(app, "Workload", "rag"))["serving"]
+    assert "embedder_gb" not in stated(choose(app, "Use case", "rag"))["serving"]
     type_in(run(widget(app.toggle, "Reserve").set_value(True)), "Reranker", "9")
     assert "reranker_gb" not in stated(run(widget(app.toggle, "Reserve").set_value(False)))["serving"]
     assert "13 GB a GPU is kept" in text_of(run(widget(app.toggle, "Reserve").set_value(True)))

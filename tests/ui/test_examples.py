@@ -56,13 +56,13 @@ def test_a_tender():
 
 def test_two_thousand_staff():
     app = opened("Chat for 2,000 staff")
-    # 2,000 × 20% × 2.5 ÷ 60 requests a second, each of 1 + 400 ÷ 30 seconds, which is 15 in whole seconds.
-    assert "serve 250 users at 30 tokens/s or more" in text_of(app) and "vector store" in text_of(app)
-    busy = int(figures(app)["GPUs"])
+    assert "2,000 staff at 30 tokens/s or more" in text_of(app) and "vector store" in text_of(app)
+    assert "1.5 requests a day per employee" in text_of(app)
+    typical = app.session_state.deal.whole().sheets["serving"].gpus
     app = go_to(app, "deal")
-    assert f"to {busy} GPUs" in text_of(on_tab(app, "Ask next"))
+    assert "How many requests will an employee make" in text_of(on_tab(app, "Ask next"))
     press(on_tab(app, "Options"), "Adopt the safest")
-    assert stated(app)["serving"]["redundancy"] == "replica" and int(figures(app)["GPUs in all"]) > busy
+    assert stated(app)["serving"]["redundancy"] == "replica" and int(figures(app)["GPUs in all"]) > typical
 
 
 def test_long_contracts_on_one_card():

@@ -30,7 +30,7 @@ def test_a_fixed_count_or_layout_is_in_view_and_can_be_released():
 def test_values_set_aside_survive_a_reload():
     app = choose(open_page("serving", {"serving": SERVING}), "Size by", "Throughput")
     reloaded = open_page("serving", **dict(app.query_params))
-    assert stated(choose(reloaded, "Size by", "Users"))["serving"]["users"] == 500
+    assert stated(choose(reloaded, "Size by", "Users at once"))["serving"]["users"] == 500
 
 
 @pytest.mark.parametrize("aside", ["x", write_token([1]), write_token({"training.config": 5, "training.deadline": []})])
@@ -54,7 +54,7 @@ def test_the_users_own_run_outlasts_published_ones():
 
 
 def test_a_preset_over_typed_lengths_can_be_undone():
-    app = choose(open_page("serving", {"serving": SERVING | {"prompt_tokens": 7777}}), "Workload", "rag")
+    app = choose(open_page("serving", {"serving": SERVING | {"prompt_tokens": 7777}}), "Use case", "rag")
     assert stated(click(app, "Undo"))["serving"]["prompt_tokens"] == 7777
 
 

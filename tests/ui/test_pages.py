@@ -7,7 +7,7 @@ from nodehour.scenario.engine import Engine
 from nodehour.scenario.fields import about
 from nodehour.scenario.stored import read_token, write_token
 from nodehour.sizing import chapters
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 SMALL_LLAMA = {
@@ -19,10 +19,6 @@ SMALL_LLAMA = {
     "Vocabulary": "128256",
     "Context": "8192",
 }
-
-
-def choose(app, label, option):
-    return run(widget(app.segmented_control, label).set_value(option))
 
 
 def click(app, label):
@@ -137,10 +133,10 @@ def test_every_engine_setting_can_be_edited():
 
 
 def test_a_preset_sets_lengths_that_stay_not_stated():
-    app = choose(type_in(open_page("serving"), "Prompt", "300"), "Workload", "rag")
+    app = choose(type_in(open_page("serving"), "Prompt", "300"), "Use case", "rag")
     line = app.session_state.deal.whole().lines["serving.prompt_tokens"]
-    assert (line.value, line.basis) == (6000, "default")
-    assert "ten retrieved passages" in text_of(app)
+    assert (line.value, line.basis) == (5000, "default")
+    assert "retrieved passages" in text_of(app)
 
 
 def test_a_typed_shape_becomes_the_model_and_survives_a_look_at_another():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
 
 SECTIONS = (
     "Targets and spares",
@@ -12,11 +12,7 @@ SECTIONS = (
 )
 
 
-def choose(app, label, option):
-    return run(widget(app.segmented_control, label).set_value(option))
-
-
-@pytest.mark.parametrize("mode", ["Users", "Throughput", "GPUs owned"])
+@pytest.mark.parametrize("mode", ["Users at once", "Staff", "Tokens a day", "Throughput", "GPUs owned"])
 def test_every_way_of_sizing_opens_with_its_sections_and_a_benchmark_command(mode):
     app = choose(open_page("serving"), "Size by", mode)
     for section in SECTIONS:
@@ -28,7 +24,7 @@ def test_instant_takes_more_gpus_and_every_speed_shows_its_range():
     app = open_page("serving", {"serving": {"model": "meta-llama/Llama-3.1-70B-Instruct", "users": 100}})
     before = int(figures(app)["GPUs"])
     shown = figures(choose(app, "Speed target", "instant"))
-    assert int(shown.pop("GPUs")) > before
+    assert int(shown.pop("GPUs, expected").split()[0]) > before
     assert len(shown) == 3 and all(" to " in figure for figure in shown.values())
 
 
@@ -39,7 +35,9 @@ def test_picking_a_speed_target_replaces_the_users_own():
 
 
 def test_a_typed_measurement_keeps_the_load_on_screen():
-    app = type_in(expand(open_page("serving"), "Your benchmark"), "Measured speed", "1200")
+    replica = {"model": "meta-llama/Llama-3.1-70B-Instruct", "users": 100, "replicas": 1, "engine": {"tp": 4}}
+    app = open_page("serving", {"serving": replica | {"chip": "h200", "preset": "chat"}})
+    type_in(expand(app, "Your benchmark"), "Measured speed", "2000")
     app.session_state["section/Your benchmark"] = True
     expand(app, "Its workload and latency")
     assert widget(app.text_input, "Users measured").value == "100"

@@ -55,16 +55,16 @@ def test_an_edit_that_arrives_with_a_change_of_view_stays_with_its_workload():
 
 def test_modes_and_values_set_aside_or_refused_stay_with_their_workload():
     app = open_page("serving", {"serving": [CHAT, CODE]})
-    run(widget(app.button_group, "Size by").set_value("Throughput"))
+    run(widget(app.selectbox, "Size by").set_value("Throughput"))
     type_in(app, "Target throughput", "lots")
     run(widget(app.selectbox, "Workload").set_value(1))
-    assert widget(app.button_group, "Size by").value == "Users"
+    assert widget(app.selectbox, "Size by").value == "Users at once"
     assert "Not accepted" not in text_of(app)
-    for mode in ("Throughput", "Users"):
-        run(widget(app.button_group, "Size by").set_value(mode))
+    for mode in ("Throughput", "Users at once"):
+        run(widget(app.selectbox, "Size by").set_value(mode))
     run(widget(app.selectbox, "Workload").set_value(0))
     assert "Target throughput: got 'lots'" in text_of(app)
-    run(widget(app.button_group, "Size by").set_value("Users"))
+    run(widget(app.selectbox, "Size by").set_value("Users at once"))
     assert stated(app)["serving"] == [CHAT, CODE]
 
 

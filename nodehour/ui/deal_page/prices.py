@@ -35,7 +35,7 @@ def price_inputs(explored: Exploration, workload: str) -> None:
         widgets.box("pricing.budget")
     if serving:
         widgets.box("pricing.api_per_month")
-        if not serving.service.inputs.is_monthly:
+        if not serving.service.inputs.token_fields:
             _duty_cycle(explored, workload)
     widgets.section("Other chips and your rate card", partial(_other_chips, chip))
     if explored.sized.deployments:

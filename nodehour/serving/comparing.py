@@ -1,0 +1,32 @@
+"""What makes a comparison of chips fair: one speed for each user, and the best weights that each chip can compute."""
+
+from nodehour.catalog import Chip
+from nodehour.model import WEIGHT_FORMATS, FormatName
+from nodehour.scenario.presets import READING_TOKENS_PER_S
+from nodehour.scenario.serving import Serving
+from nodehour.serving.service import Service
+
+
+def speed_floor(inputs: Serving) -> float | None:
+    """The speed per user that stands in for a target. Without one, the slowest chip would look cheapest."""
+    return None if inputs.user_tokens_per_s or inputs.preset == "batch" else READING_TOKENS_PER_S
+
+
+def at_comparable_speed(service: Service) -> Service:
+    floor = speed_floor(service.inputs)
+    return service.stating(user_tokens_per_s=floor) if floor and not service.inputs.gpus else service
+
+
+def native_four_bits(chip: Chip) -> FormatName | None:
+    """The 4-bit format that the chip multiplies in, if any."""
+    if not chip.fp4_tflops:
+        return None
+    return "nvfp4" if chip.vendor == "NVIDIA" else "mxfp4"
+
+
+def best_weights(service: Service, chip: Chip) -> FormatName:
+    """The narrowest format that the chip multiplies in, unless the weights are already as narrow and suit it."""
+    now, native = service.weights, native_four_bits(chip) or ("fp8" if chip.fp8_tflops else "bf16")
+    # NVIDIA's FP4 chips multiply in MXFP4 too.
+    suits_chip = now == "mxfp4" or WEIGHT_FORMATS[now].bits < WEIGHT_FORMATS[native].bits
+    return now if suits_chip else native

@@ -1,0 +1,54 @@
+"""The GPU count for serving, against deployments that were measured."""
+
+import streamlit as st
+
+from nodehour.charts.evidence import against_measured_chart
+from nodehour.evidence.orders import CLOSE, SCORE_TITLES, ScoredOrder, order_scores, stored_orders
+from nodehour.evidence.serving_study import STUDY
+from nodehour.ui import answer, markup
+from nodehour.ui.evidence.scatter import linked_scatter
+from nodehour.ui.markup import note
+
+
+def count_evidence() -> None:
+    scores = order_scores()
+    whole = scores["All"]
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        note(
+            "Each measured run shows that so many GPUs carried so many users at certain speeds. The plan is asked for "
+            "ten times those users at speeds 10% looser, with constants fitted without that run's publisher, and may "
+            "choose any shape. The ratio is its count ÷ ten times the run's GPUs."
+        )
+        note(
+            "A better shape can come out somewhat under 1. A run whose speeds were thought out of reach counts as "
+            "over 2 ×, and has no point. “Like a plan” leaves out old engines, and runs whose users queued for memory. "
+            "The core runs are those of one replica each, mostly from 2025."
+        )
+    with right:
+        answer.sentence_and_figures(
+            f"The count is within 1.5 × of {whole.close:.0%} of {whole.runs:,} measured deployments.",
+            {
+                "Median ratio": f"{whole.median:.2f}",
+                "Over twice too many": f"{whole.far_over:.0%}",
+                "Under half": f"{whole.far_under:.0%}",
+                "Inside the 80% range": f"{whole.in_range:.0%}",
+            },
+        )
+        rows = [_point(each) for each in stored_orders() if each.gpus]
+        axes = "Measured, GPUs", "Planned, GPUs"
+        linked_scatter(against_measured_chart("Our count against measured deployments", rows, *axes, "1.5 ×"))
+        markup.show_table(
+            ("Deployments", *SCORE_TITLES), ([name, *each.cells] for name, each in scores.items()), "numbers"
+        )
+
+
+def _point(order: ScoredOrder) -> dict[str, object]:
+    return {
+        "measured": order.measured_gpus,
+        "predicted": order.gpus,
+        "inside": 1 / CLOSE <= order.ratio <= CLOSE,
+        "run": f"{order.cells['name']} on {order.cells['chip']}",
+        "detail": f"{order.publisher}: {STUDY.describe(STUDY.read_settings(order.cells))}",
+        "source_url": order.cells["source_url"],
+    }
