@@ -110,7 +110,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         BuyersQuestion(
             "Rent, or stay on an API?",
             "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
-            "The 70B model at FP8 and the public price are guesses. The Cost tab draws the break-even.",
+            "The 70B model at FP8, its speed and the public price are guesses. The Cost tab draws the break-even.",
             "deal",
             {
                 "serving": {
@@ -119,6 +119,7 @@ def buyers_questions() -> list[BuyersQuestion]:
                     "weights": "fp8",
                     "input_tokens_per_month": 30e9,
                     "output_tokens_per_month": 3e9,
+                    "response": "comfortable",
                 },
                 "pricing": {"api_per_month": 42_000, "rates": [_listed("h200", "Crusoe")]},
             },
