@@ -4,7 +4,7 @@ import gc
 
 import streamlit as st
 
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 from nodehour.ui.frame import run_in_frame
 from nodehour.ui.preview.route import PREVIEW_ROUTE
 

@@ -17,7 +17,7 @@ import typer
 
 from benchmarks import crowd, peer, sizing, sliders
 from benchmarks.results import Result, results_table
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 
 _PAGE = ROOT / "docs/speed.md"
 _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)

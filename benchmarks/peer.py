@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 
 REQUIREMENT = "aiconfigurator==0.12.0"
 CASE: dict[str, Any] = {

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, build_opener
 
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 
 APP = ROOT / "app.py"
 SLIDERS = {

@@ -17,17 +17,17 @@ from benchmarks import peer
 from benchmarks.peer import CASE
 from benchmarks.results import Result, duration, faster, within
 from nodehour.catalog import Chip, builtin_catalog
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
-from nodehour.serving.memory import memory_for
 from nodehour.serving.plan import plan_for
-from nodehour.serving.service import service_for
-from nodehour.serving.shape import Shape
-from nodehour.serving.speed import Speed
-from nodehour.training.candidates import Problem
+from nodehour.serving.replica.memory import memory_for
+from nodehour.serving.replica.service import service_for
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.speed import Speed
 from nodehour.training.cluster import train
-from nodehour.training.search import search
+from nodehour.training.layout.candidates import Problem
+from nodehour.training.layout.search import search
 
 _SEARCH_GAIN = 100
 _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")
@@ -70,7 +70,7 @@ def _serving(turn: int, *names: str) -> dict[str, Any]:
 
 
 def estimate() -> Iterator[Result]:
-    catalog, shape = builtin_catalog(), Shape(CASE["tp"], 1)
+    catalog, shape = builtin_catalog(), ReplicaShape(CASE["tp"], 1)
 
     def work(turn: int) -> object:
         service = service_for(Serving.model_validate(_serving(turn)), catalog)

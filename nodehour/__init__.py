@@ -12,7 +12,7 @@ __all__ = ["Architecture", "InputError", "Scenario", "Summary", "__version__", "
 _HOMES = {
     "Architecture": "model",
     "Scenario": "scenario",
-    "Summary": "summary",
+    "Summary": "result.summary",
     "read_catalog": "catalog.overlay",
     "read_model": "model",
     "size": "sizing",
@@ -21,9 +21,9 @@ _HOMES = {
 if TYPE_CHECKING:
     from nodehour.catalog.overlay import read_catalog
     from nodehour.model import Architecture, read_model
+    from nodehour.result.summary import Summary
     from nodehour.scenario import Scenario
     from nodehour.sizing import size
-    from nodehour.summary import Summary
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodehour.catalog import Catalog, Chip, builtin_catalog
 from nodehour.cost.prices import Prices, prices_for
-from nodehour.cost.serving import with_serving_cost
+from nodehour.cost.report.serving import with_serving_cost
 from nodehour.errors import InputError, quoted
-from nodehour.fixes import Fixes
 from nodehour.remembered import Remembered
-from nodehour.rules import Chapter
+from nodehour.result.fixes import Fixes
+from nodehour.result.rules import Chapter
+from nodehour.result.summary import Sheet, Summary, plain_key
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import errors_at, key_of, moved, path_of, prefix_of, title_of
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.serving.sheet import SERVING_CHAPTERS, serving_sheet
-from nodehour.summary import Sheet, Summary, plain_key
+from nodehour.serving.report.sheet import SERVING_CHAPTERS, serving_sheet
 
 if TYPE_CHECKING:
     from nodehour.host.site import Site
@@ -54,7 +54,7 @@ class Sized(NamedTuple):
         return next(iter(rates_used([self.sheets[workload]])), None)
 
     def deal_sheet(self) -> Sheet:
-        from nodehour.cost.sheet import deal_sheet
+        from nodehour.cost.report.sheet import deal_sheet
         from nodehour.host.site import site_of_usual_nodes
 
         site = self.site or site_of_usual_nodes(
@@ -119,7 +119,7 @@ def _without_fixes(scenario: Scenario, catalog: Catalog | None, earlier: Remembe
                 f"serving {index}", partial(_deployed, serving, catalog), equal=serving.stated_json(), same=[catalog]
             )
     if scenario.host:
-        from nodehour.host.sheet import host_sheet
+        from nodehour.host.report.sheet import host_sheet
         from nodehour.host.site import site_for
 
         host = scenario.host
@@ -135,14 +135,14 @@ def _with_costs(sized: Sized) -> dict[str, Sheet]:
     """The sheets that gain costs, once the workloads and the site are settled."""
     sheets, prices, costed = sized.sheets, sized.prices, {}
     if sized.cluster:
-        from nodehour.cost.training import with_training_cost
+        from nodehour.cost.report.training import with_training_cost
 
         costed["training"] = with_training_cost(sheets["training"], sized.cluster, prices)
     for index, (key, deployment) in enumerate(sized.deployments.items()):
         with errors_at(path_of(index, len(sized.deployments))):
             costed[key] = _among_workloads(with_serving_cost(sheets[key], deployment, prices), index, sized.scenario)
     if sized.site and prices.inputs.purchases:
-        from nodehour.cost.buying import with_price_check
+        from nodehour.cost.report.buying import with_price_check
 
         costed["host"] = with_price_check(sheets["host"], sized.site, prices)
     return costed
@@ -150,7 +150,7 @@ def _with_costs(sized: Sized) -> dict[str, Sheet]:
 
 def _trained(training: Training, catalog: Catalog) -> tuple["Cluster", Sheet]:
     from nodehour.training.cluster import train
-    from nodehour.training.sheet import training_sheet
+    from nodehour.training.report.sheet import training_sheet
 
     cluster = train(training, catalog)
     return cluster, training_sheet(cluster, catalog)
@@ -179,9 +179,9 @@ def _among_workloads(sheet: Sheet, index: int, scenario: Scenario) -> Sheet:
 
 @cache
 def chapters() -> tuple[Chapter, ...]:
-    from nodehour.cost.sheet import COST_CHAPTERS
-    from nodehour.host.sheet import HOST_CHAPTERS
-    from nodehour.training.sheet import TRAINING_CHAPTERS
+    from nodehour.cost.report.sheet import COST_CHAPTERS
+    from nodehour.host.report.sheet import HOST_CHAPTERS
+    from nodehour.training.report.sheet import TRAINING_CHAPTERS
 
     return (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
 

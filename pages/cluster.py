@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour import units
-from nodehour.training.cluster_rules import BATCH, SEARCHED
-from nodehour.training.cluster_view import cluster_view
+from nodehour.text import units
+from nodehour.training.report.cluster_rules import BATCH, SEARCHED
+from nodehour.training.report.cluster_view import cluster_view
 from nodehour.ui import answer, cluster_panels, widgets
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker

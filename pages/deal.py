@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour.deal.explore import TRAINING
+from nodehour.explore.exploration import TRAINING
 from nodehour.ui import answer, widgets
 from nodehour.ui.compare import compare_panel
 from nodehour.ui.deal_page import options, panels

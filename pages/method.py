@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour.deal.reverse.rules import REVERSE
+from nodehour.explore.reverse.rules import REVERSE
 from nodehour.scenario import Scenario
 from nodehour.sizing import chapters
 from nodehour.ui import method

@@ -6,7 +6,7 @@ import streamlit as st
 
 from nodehour.charts.tender import tender_charts
 from nodehour.charts.training import desk_charts, memory_and_compute_charts
-from nodehour.training.cluster_view import layout_in_words
+from nodehour.training.report.cluster_view import layout_in_words
 from nodehour.ui import answer, preview, training_speed, widgets
 from nodehour.ui.frame import sizing_page
 from nodehour.ui.hardware import chip_picker, terms_picker

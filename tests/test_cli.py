@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import nodehour
+from nodehour.catalog.paths import DATA
 from nodehour.cli import main
-from nodehour.paths import DATA
 
 SCENARIO = {"customer": "[red]Acme[/blue]", "training": {"parameters": "13B", "tokens": "300B", "weeks": 6}}
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodehour.dates import read_date
+from nodehour.text.dates import read_date
 
 LAYOUTS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y", "%Y-%m-%dT09:30:00Z", "%Y-%m-%d 9:30"),

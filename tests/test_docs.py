@@ -4,8 +4,8 @@ import re
 import pytest
 
 import nodehour
+from nodehour.catalog.paths import ROOT
 from nodehour.evidence.left_out import left_out_points, score
-from nodehour.paths import ROOT
 
 FORMATS = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
 

@@ -1,12 +1,12 @@
 """The step that sizes candidate fixes, on sheets made up from a few rules."""
 
 from nodehour.errors import InputError
-from nodehour.fixes import MAX_TRIALS, Fixes
 from nodehour.remembered import Remembered
+from nodehour.result.fixes import MAX_TRIALS, Fixes
+from nodehour.result.summary import Fix
+from nodehour.result.worksheet import Worksheet
 from nodehour.scenario import read_scenario
 from nodehour.scenario.servings import key_of
-from nodehour.summary import Fix
-from nodehour.worksheet import Worksheet
 
 SERVING = {"parameters": 8e9, "users": 100}
 

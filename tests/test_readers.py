@@ -6,9 +6,9 @@ from nodehour import InputError
 from nodehour.catalog import table
 from nodehour.catalog.cells import kinds_of
 from nodehour.catalog.letterhead import MAX_DRAWING_SECONDS, MAX_LOGO_BYTES
+from nodehour.catalog.paths import ROOT
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES
 from nodehour.evidence.slmtrainbench.runs import MAX_DISTINCT
-from nodehour.paths import ROOT
 from nodehour.scenario import stored
 from tools.readers import READERS
 

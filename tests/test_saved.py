@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodehour import InputError
-from nodehour.saved import json_values, saved_text
+from nodehour.text.saved import json_values, saved_text
 
 WORDS = ("é", "ü", "Zoë", "€", "€2,50", "£60,000", "ÉÈÀÜÖÄ", "“Câble” – 25 °C")
 FILES = ('{"customer":"%s"}', "name\n%s", "name;unit_price\r\n%s;2,50\r\n", "a,b\n" * 2_000 + "%s")

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodehour import InputError, units
-from nodehour.rounding import round_down, round_up
+from nodehour import InputError
 from nodehour.scenario import Scenario
+from nodehour.text import units
+from nodehour.text.rounding import round_down, round_up
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from nodehour.catalog.models import ModelRecord, record_entry
+from nodehour.catalog.paths import DATA
 from nodehour.model import read_model
 from nodehour.model.schemes import with_sidecar
-from nodehour.paths import DATA
 
 
 def load_config(folder: Path, file: str) -> dict[str, Any]:

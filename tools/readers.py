@@ -14,7 +14,6 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 import nodehour
-from nodehour import units
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
@@ -27,6 +26,7 @@ from nodehour.export.portable import portable
 from nodehour.scenario.fields import Count, Day, Money, Quantity, Share, Switch, Text
 from nodehour.scenario.pinned import read_set_or_scenario, set_content
 from nodehour.scenario.stored import read_file, read_json, read_token, write_token
+from nodehour.text import units
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
-from nodehour.dates import Order, order_shown, read_date
-from nodehour.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
 from nodehour.scenario.fields import Inputs, annotation_parts
 from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spellings, squeezed
+from nodehour.text.dates import Order, order_shown, read_date
+from nodehour.text.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
 
 Kind = Literal["number", "whole", "money", "share", "date", "other"]
 

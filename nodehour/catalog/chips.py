@@ -4,7 +4,7 @@ from datetime import date
 from typing import Literal
 
 from nodehour.scenario.custom import CustomChip
-from nodehour.units import GB, GIB
+from nodehour.text.units import GB, GIB
 
 _GPUS_ON_A_BOARD = 8
 

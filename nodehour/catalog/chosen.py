@@ -4,15 +4,15 @@ import json
 from functools import lru_cache
 from typing import NamedTuple
 
-from nodehour import units
 from nodehour.catalog.chips import Chip
 from nodehour.catalog.whole import Catalog
 from nodehour.errors import InputError
 from nodehour.model import Architecture, read_model, typical_dense
+from nodehour.result.summary import Basis
+from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import about
 from nodehour.scenario.workload import Workload
-from nodehour.summary import Basis
-from nodehour.worksheet import Worksheet
+from nodehour.text import units
 
 
 class ChosenModel(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, listed
-from nodehour.units import GB, GIB
+from nodehour.text.units import GB, GIB
 
 
 class Listed(Orderable):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nodehour.paths import DATA
+from nodehour.catalog.paths import DATA
 
 RUNTIME_FILE = DATA / "fitted_runtime_memory.json"
 COUNT_RANGE_FILE = DATA / "fitted_count_range.json"

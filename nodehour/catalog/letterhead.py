@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nodehour.errors import InputError, check_size
-from nodehour.saved import saved_text
+from nodehour.text.saved import saved_text
 
 MAX_LOGO_BYTES = 2_000_000
 MAX_DRAWING_SECONDS = 15

@@ -12,6 +12,7 @@ from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
+from nodehour.catalog.paths import DATA
 from nodehour.errors import InputError
 from nodehour.model import (
     Architecture,
@@ -29,7 +30,6 @@ from nodehour.model import (
     WeightFormat,
 )
 from nodehour.model.formats import Quantised
-from nodehour.paths import DATA
 
 _MIXERS: dict[str, type] = {
     "attention": Attention,

@@ -26,11 +26,11 @@ from nodehour.catalog.cells import (
     sums_up,
     with_sign,
 )
+from nodehour.catalog.paths import DATA
 from nodehour.errors import InputError, check_size, quoted
-from nodehour.numerals import split_currency
-from nodehour.paths import DATA
-from nodehour.saved import saved_text
 from nodehour.scenario.fields import Inputs, about
+from nodehour.text.numerals import split_currency
+from nodehour.text.saved import saved_text
 
 Row = TypeVar("Row", bound=BaseModel)
 

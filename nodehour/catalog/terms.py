@@ -2,8 +2,8 @@
 
 import re
 
-from nodehour import units
 from nodehour.scenario.custom import Term
+from nodehour.text import units
 
 _USUAL = {
     "1m": (720, "1-month"),

@@ -5,8 +5,8 @@ from functools import cache
 
 from pydantic import BaseModel
 
+from nodehour.catalog.paths import DATA
 from nodehour.catalog.table import read_table
-from nodehour.paths import DATA
 from nodehour.scenario.training import Stack
 
 

@@ -15,7 +15,7 @@ from nodehour.charts.chart import (
     label,
     room_for_labels,
 )
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
 
 
 def named_bars(title: str, rows: Rows, axis_title: str, *, shares: bool = False, room: float = 1.4) -> Chart:

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 
 import altair as alt
 
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
 
 Spec = dict[str, Any]
 Options = ParamSpec("Options")

@@ -6,8 +6,8 @@ import altair as alt
 
 from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import ANSWER, INK, OTHER, SHORT, Chart, bars_height, built_once, colour, label
-from nodehour.summary import Rows, Sheet
-from nodehour.training.pipeline import schedule
+from nodehour.result.summary import Rows, Sheet
+from nodehour.training.layout.pipeline import schedule
 from nodehour.training.topology import MOST_CELLS
 
 _BACKWARD = "#E69F00"

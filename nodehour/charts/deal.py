@@ -19,10 +19,10 @@ from nodehour.charts.chart import (
     colour,
     label,
 )
-from nodehour.deal.options import Option, Options
-from nodehour.deal.sensitivity import Outcome, Tornado
-from nodehour.money import short_money
-from nodehour.summary import Rows, Sheet
+from nodehour.explore.options import Option, Options
+from nodehour.explore.sensitivity import Outcome, Tornado
+from nodehour.result.summary import Rows, Sheet
+from nodehour.text.money import short_money
 
 _HEIGHT = 250
 _WAYS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 
 from nodehour.charts.chart import ANSWER, INK, SHORT, SHORT_NUMBER, Chart, built_once, label
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
 
 PICKED = "picked"  # the selection that holds the clicked point's row number
 _INSIDE, _OUTSIDE = "inside", "outside"

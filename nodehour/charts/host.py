@@ -20,7 +20,7 @@ from nodehour.charts.chart import (
     label,
     room_for_labels,
 )
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
 
 _HEIGHT = 135
 _RACK_HEIGHT = 400

@@ -19,7 +19,7 @@ from nodehour.charts.chart import (
     room_for_labels,
 )
 from nodehour.charts.stack import stack_chart
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
 
 _HEIGHT = 200
 

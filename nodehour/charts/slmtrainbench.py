@@ -18,7 +18,7 @@ from nodehour.charts.chart import (
     room_for_labels,
 )
 from nodehour.charts.evidence import log_axis
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
 
 
 def boundary_chart(title: str, rows: Rows) -> Chart:

@@ -17,7 +17,7 @@ from nodehour.charts.chart import (
     label,
     room_for_labels,
 )
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
 
 # Blues are weights, ambers grow with the load, and purples and greys are the runtime. Neighbours differ in lightness.
 _PART_COLOURS = {

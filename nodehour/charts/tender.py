@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from nodehour import units
 from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import Chart
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
+from nodehour.text import units
 
 
 def tender_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:

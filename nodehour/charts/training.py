@@ -26,8 +26,8 @@ from nodehour.charts.chart import (
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
 from nodehour.charts.stack import stack_chart
 from nodehour.charts.tender import tender_charts
-from nodehour.summary import Rows, Sheet
-from nodehour.units import figure
+from nodehour.result.summary import Rows, Sheet
+from nodehour.text.units import figure
 
 _HEIGHT = 215
 

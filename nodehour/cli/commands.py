@@ -10,14 +10,14 @@ from pathlib import Path
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
+from nodehour.catalog.paths import ROOT
 from nodehour.cli.arguments import UsageError, parser
 from nodehour.errors import InputError
 from nodehour.export.portable import portable
 from nodehour.export.terminal import summary_text
-from nodehour.paths import ROOT
+from nodehour.result.summary import Summary
 from nodehour.scenario.stored import MAX_FILE_BYTES, read_file
 from nodehour.sizing import size
-from nodehour.summary import Summary
 
 _FILE_WIDTH = 140
 

@@ -11,7 +11,7 @@ from nodehour.host.pool import Pool
 from nodehour.host.site import Site
 from nodehour.scenario.servings import title_of
 from nodehour.serving.deployment import Deployment
-from nodehour.training.run import Run
+from nodehour.training.run import TrainingRun
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Lot:
 @dataclass(frozen=True)
 class Order:
     site: Site
-    run: Run | None
+    run: TrainingRun | None
     held: Reservation | None  # None also where no term covers the run
     training_nodes: int
     lots: tuple[Lot, ...]
@@ -60,7 +60,7 @@ class Order:
         return sum(lot.gpus for lot in self.lots)
 
 
-def order_for(site: Site, run: Run | None, deployments: Mapping[str, Deployment], prices: Prices) -> Order:
+def order_for(site: Site, run: TrainingRun | None, deployments: Mapping[str, Deployment], prices: Prices) -> Order:
     """The order for a site's machines. `run` is None where the training is left out."""
     lots = tuple(_lot(pool, deployments, prices) for pool in site.pools if pool.demand.workload == "serving")
     nodes = sum(pool.machines for pool in site.pools if pool.demand.workload == "training") if run else 0

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from nodehour import units
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.list_prices import list_prices
 from nodehour.errors import InputError, quoted
-from nodehour.money import money
-from nodehour.rounding import within
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Purchase, Rate
+from nodehour.text import units
+from nodehour.text.money import money
+from nodehour.text.rounding import within
 
 
 class _Offer(NamedTuple):

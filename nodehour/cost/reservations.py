@@ -3,20 +3,20 @@
 import math
 from dataclasses import dataclass
 
-from nodehour import units
 from nodehour.catalog.terms import spoken
 from nodehour.cost.prices import Prices
-from nodehour.rounding import within
 from nodehour.scenario.custom import Term
 from nodehour.scenario.workload import MAX_GPUS
+from nodehour.text import units
+from nodehour.text.rounding import within
 from nodehour.training import desk
 from nodehour.training.count import gpus_that_do, round_count
-from nodehour.training.run import Run
+from nodehour.training.run import TrainingRun
 
 
 @dataclass(frozen=True)
 class Reservation:
-    run: Run
+    run: TrainingRun
     term: Term
     cost: float | None
 
@@ -44,7 +44,7 @@ class Reservation:
         forecast, job = self.run.forecast, self.run.job
         return bool(forecast and not within(forecast.hours_at(forecast.fast), job.hours_allowed(job.window.open_hours)))
 
-    def changes_from(self, now: Run) -> dict[str, object]:
+    def changes_from(self, now: TrainingRun) -> dict[str, object]:
         """The inputs of `training` that turn `now` into this. None makes one not stated."""
         run = self.run
         changes: dict[str, object] = {"gpus": run.gpus}
@@ -61,46 +61,46 @@ class Reservation:
         return f"{units.count(self.run.gpus, f'{self.run.chip.name} GPU')} for a {spoken(self.term)} term"
 
 
-def reservation(run: Run, term: Term, prices: Prices) -> Reservation:
+def reservation(run: TrainingRun, term: Term, prices: Prices) -> Reservation:
     rate = prices.rate(run.chip, term.hours)
     return Reservation(run, term, run.gpus * term.hours * rate.per_gpu_hour if rate else None)
 
 
-def cheapest_for(run: Run, prices: Prices) -> Reservation | None:
+def cheapest_for(run: TrainingRun, prices: Prices) -> Reservation | None:
     """On the term that costs least for these GPUs: the shortest, unless a longer one earns a far better rate."""
     covering = [reservation(run, term, prices) for term in run.job.terms if within(run.wall_clock_hours, term.hours)]
     priced = [each for each in covering if each.cost]
     return min(priced, key=lambda each: each.cost or 0) if priced else next(iter(covering), None)
 
 
-def hours_in_each_term(run: Run) -> set[float]:
+def hours_in_each_term(run: TrainingRun) -> set[float]:
     return {min(term.hours, run.job.window.open_hours or math.inf) for term in run.job.terms}
 
 
-def fewest_for_each_term(run: Run) -> set[int]:
+def fewest_for_each_term(run: TrainingRun) -> set[int]:
     """The counts that just finish inside each term and the window."""
     counts, most = (gpus_that_do(run, hours) for hours in hours_in_each_term(run)), most_gpus(run)
     return {gpus for gpus in counts if gpus and gpus <= most}
 
 
-def most_gpus(run: Run) -> int:
+def most_gpus(run: TrainingRun) -> int:
     """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
     shortest = run.job.inputs.shortest_months
     return (gpus_that_do(run, shortest * units.HOURS_PER_MONTH) if shortest else None) or MAX_GPUS
 
 
-def fits(run: Run) -> bool:
+def fits(run: TrainingRun) -> bool:
     return run.gpus <= MAX_GPUS and (not run.job.has_model or bool(run.plan and run.plan.fits))
 
 
-def cheapest_in_time(run: Run, prices: Prices) -> Reservation | None:
+def cheapest_in_time(run: TrainingRun, prices: Prices) -> Reservation | None:
     """On this chip."""
     found = filter(None, (cheapest_for(run.on(gpus), prices) for gpus in fewest_for_each_term(run)))
     ranked = sorted(found, key=lambda each: each.rank)
     return next((each for each in ranked if each.in_time and fits(each.run)), None)
 
 
-def sooner_and_cheaper(run: Run, prices: Prices) -> Reservation | None:
+def sooner_and_cheaper(run: TrainingRun, prices: Prices) -> Reservation | None:
     """More GPUs can drop a run into a shorter term, and so cost less. It must also hold at the predicted speed."""
     if run.term is None or run.job.window.closes_before_start:
         return None

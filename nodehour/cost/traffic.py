@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from nodehour.cost.prices import Prices
-from nodehour.ranged import Ranged, exactly
+from nodehour.result.ranged import Ranged, exactly
 from nodehour.scenario.demand import WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH
 from nodehour.scenario.presets import INSTANT_FIRST_TOKEN_S, INSTANT_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
-from nodehour.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
+from nodehour.text.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 
-class Traffic(NamedTuple):
+class MonthlyTokens(NamedTuple):
     """A month's tokens. `peak_tokens_per_s` is what they were worked out from, where they are not stated."""
 
     tokens_in: Ranged
@@ -34,7 +34,7 @@ def duty_cycle(inputs: Serving) -> float:
     return inputs.duty_cycle
 
 
-def traffic_of(deployment: Deployment) -> Traffic | None:
+def traffic_of(deployment: Deployment) -> MonthlyTokens | None:
     """None where the demand is not known, or the GPUs cannot hold it."""
     inputs, plan = deployment.service.inputs, deployment.plan
     if plan and not plan.works:
@@ -42,7 +42,7 @@ def traffic_of(deployment: Deployment) -> Traffic | None:
     ratio = inputs.prompt_tokens / inputs.output_tokens
     if inputs.token_fields:
         tokens_in, tokens_out = inputs.tokens_per_month
-        return Traffic(exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio))
+        return MonthlyTokens(exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio))
     if wanted := deployment.service.wanted_tokens_per_s:
         peak = exactly(wanted)
     elif plan and plan.estimate:
@@ -55,7 +55,7 @@ def traffic_of(deployment: Deployment) -> Traffic | None:
     else:
         return None
     month = peak.times(duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
-    return Traffic(month.times(ratio), month, peak)
+    return MonthlyTokens(month.times(ratio), month, peak)
 
 
 def gpus_paid_for(deployment: Deployment) -> int:

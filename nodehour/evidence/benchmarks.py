@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from nodehour import units
 from nodehour.catalog.cells import is_known
 from nodehour.catalog.table import MAX_ROWS, open_table
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
-from nodehour.saved import json_values, saved_text
 from nodehour.scenario.engine import ENGINES, KV_CACHES
 from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Measured
+from nodehour.text import units
+from nodehour.text.saved import json_values, saved_text
 
 MAX_BENCHMARK_BYTES = 50_000_000  # GuideLLM keeps every request
 _ACCEPTED = "accepted: a result of vllm bench serve, SGLang's bench_serving, GuideLLM or AIPerf, or a CSV of runs"

@@ -11,7 +11,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.evidence.left_out import Point, left_out_points
 from nodehour.evidence.serving_study import STUDY
 from nodehour.evidence.weighing import weighted_quantile, weights_of
-from nodehour.serving.speed import SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE
+from nodehour.serving.replica.speed import SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE
 
 _ALWAYS_SAME = ("publisher", "year", "name", "engine", "weights", "kv_cache", "load")
 _HARDWARE = ("chip", "gpus", "tp", "pp")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodehour.catalog.fitted import FittedSpeed, Range
-from nodehour.evidence.study import AnyStudy, Batch, Measure, Run, Values
+from nodehour.evidence.study import AnyStudy, Batch, Measure, StudyRow, Values
 from nodehour.evidence.weighing import weighted_quantile, weights_of
 
 # Errors beyond about 10% count by their size, not its square, so that a badly tuned run cannot drag the fit.
@@ -32,7 +32,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Miss:
-    run: Run[Any]
+    run: StudyRow[Any]
     column: str
     predicted: float
     spread: float
@@ -67,7 +67,7 @@ def fit_study(study: AnyStudy) -> Fit:
     return Fit(FittedSpeed(constants=fit_constants(study, runs), ranges=_ranges(misses)), left_out, without)
 
 
-def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]:
+def fit_constants(study: AnyStudy, runs: Sequence[StudyRow[Any]]) -> dict[str, float]:
     """Always from the declared starts, so that nothing learnt from a left-out publisher leaks in."""
     from scipy.optimize import least_squares  # a development dependency
 
@@ -93,7 +93,7 @@ def fit_constants(study: AnyStudy, runs: Sequence[Run[Any]]) -> dict[str, float]
     return {name: float(f"{value:.4g}") for name, value in zip(names, np.exp(found.x), strict=True)}
 
 
-def _target(measure: Measure, runs: Sequence[Run[Any]], predicted: NDArray[np.float64]) -> _Target:
+def _target(measure: Measure, runs: Sequence[StudyRow[Any]], predicted: NDArray[np.float64]) -> _Target:
     measured = np.array([run.figure(measure.column) or math.nan for run in runs])
     rows = np.flatnonzero(np.isfinite(measured * predicted))
     known = [runs[row] for row in rows.tolist()]
@@ -122,7 +122,7 @@ def _one_by_one(study: AnyStudy) -> Any:
     return batch
 
 
-def _left_out(study: AnyStudy, runs: Sequence[Run[Any]], publisher: str, constants: Values) -> list[_Miss]:
+def _left_out(study: AnyStudy, runs: Sequence[StudyRow[Any]], publisher: str, constants: Values) -> list[_Miss]:
     spread = study.spread_given([run for run in runs if run.publisher != publisher])
     return [
         _Miss(run, column, predicted, spread(run.case))

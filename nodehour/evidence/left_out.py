@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from statistics import quantiles
 
+from nodehour.catalog.paths import DATA
 from nodehour.evidence.study import Measure, read_cells, studies
 from nodehour.evidence.weighing import weighted_quantile, weights_of
-from nodehour.paths import DATA
 
 COLUMNS = ("id", "column", "kind", "predicted", "low", "high")
 

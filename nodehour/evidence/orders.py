@@ -16,17 +16,17 @@ import numpy as np
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import Range
+from nodehour.catalog.paths import DATA
 from nodehour.evidence.left_out import left_out_constants
 from nodehour.evidence.markdown import markdown_table
 from nodehour.evidence.serving_study import STUDY, weight_name
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.weighing import weighted_quantile, weights_of
-from nodehour.paths import DATA
 from nodehour.scenario.engine import ENGINES
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import plan_for
-from nodehour.serving.service import service_for
-from nodehour.serving.timing import Constants
+from nodehour.serving.replica.service import service_for
+from nodehour.serving.replica.timing import Constants
 
 ORDERS_FILE = DATA / "left_out_orders.csv"
 COPIES, SLACK, FEWEST_USERS = 10, 1.1, 16

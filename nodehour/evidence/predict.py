@@ -12,7 +12,7 @@ from nodehour.catalog.fitted import fitted_speed
 from nodehour.catalog.table import Table, open_table
 from nodehour.errors import InputError
 from nodehour.evidence.study import AnyStudy, studies
-from nodehour.spreadsheet import without_formulas
+from nodehour.text.spreadsheet import without_formulas
 
 _PARTS = ("predicted", "low", "high")
 

@@ -26,6 +26,7 @@ from nodehour.catalog.fitted import (
     runtime_memory,
     speed_file,
 )
+from nodehour.catalog.paths import ROOT
 from nodehour.evidence import orders, vllm_memory
 from nodehour.evidence.fitting import Fit, fit_study
 from nodehour.evidence.left_out import (
@@ -38,8 +39,7 @@ from nodehour.evidence.left_out import (
 from nodehour.evidence.report import accuracy_tables, constants_table
 from nodehour.evidence.serving_study import counted_evidence
 from nodehour.evidence.study import AnyStudy, read_cells, studies
-from nodehour.paths import ROOT
-from nodehour.serving.runs import EVIDENCE_FILE, shipped_evidence
+from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_evidence
 
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02

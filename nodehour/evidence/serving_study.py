@@ -8,18 +8,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field
 
-from nodehour import units
 from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.model import FormatName
 from nodehour.scenario.spelling import squeezed
-from nodehour.serving.runs import Evidence, Load, model_kind
-from nodehour.serving.runtime import default_batch
-from nodehour.serving.shape import Shape
-from nodehour.serving.timing import BENCHMARK_WAVES, Constants, Replica, Timing
-from nodehour.serving.weights import weights_for
-from nodehour.serving.work import Setup, Work, work_for
+from nodehour.serving.replica.runs import Evidence, Load, model_kind
+from nodehour.serving.replica.runtime import default_batch
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.timing import BENCHMARK_WAVES, Constants, Replica, Timing
+from nodehour.serving.replica.weights import weights_for
+from nodehour.serving.replica.work import ReplicaSetup, Work, work_for
+from nodehour.text import units
 
 _PRESENT_YEAR, _OLDEST_YEAR = 2025, 2023
 _VLLM_REWRITTEN = (0, 8)  # its second engine became the default; the first is one of 2024, whenever it is run
@@ -129,7 +129,7 @@ class ServingSettings(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class ServingCase:
-    setup: Setup
+    setup: ReplicaSetup
     work: Work
     load: Load
     median: bool  # of the latencies, in place of their mean
@@ -151,12 +151,12 @@ def prepare(run: ServingSettings) -> ServingCase:
     copies, left_over = divmod(run.gpus or tp * run.pp, tp * run.pp)
     if left_over:
         raise InputError("gpus", f"got {run.gpus}; accepted: a multiple of tp × pp, which is {tp * run.pp}")
-    setup = Setup(
+    setup = ReplicaSetup(
         model=model,
         weights=run.weights or model.quantisation.weights.name,
         kv_cache="fp8" if run.kv_cache.lower().startswith("fp8") else "bf16",
         chip=chip,
-        shape=Shape(tp, run.pp, run.attention_dp and model.experts is not None),
+        shape=ReplicaShape(tp, run.pp, run.attention_dp and model.experts is not None),
         gpus_per_machine=chip.per_node or tp * run.pp,
         prompt_tokens=round(run.prompt_tokens),
         output_tokens=round(run.output_tokens),
@@ -172,7 +172,7 @@ def prepare(run: ServingSettings) -> ServingCase:
     return ServingCase(setup, work_for(setup), load, median, users / busy, _seats(setup), requests / busy, busy)
 
 
-def _seats(setup: Setup) -> float:
+def _seats(setup: ReplicaSetup) -> float:
     """The sequences that run at once: what the cache holds, up to the engine's own limit."""
     model, chip, shape = setup.model, setup.chip, setup.shape
     weights = weights_for(model, setup.weights, shape)

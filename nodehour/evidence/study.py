@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
+from nodehour.catalog.paths import DATA
 from nodehour.errors import InputError, quoted
-from nodehour.paths import DATA
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Case = TypeVar("Case")
@@ -54,7 +54,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Run(Generic[Case]):
+class StudyRow(Generic[Case]):
     """A shipped row. `case` is None where the model cannot take it, and `reason` then says why."""
 
     cells: Mapping[str, str]
@@ -111,21 +111,21 @@ class Study(Generic[Settings, Case]):
     def set_up_of(self, cells: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(cells.get(column, "") for column in self.set_up)
 
-    def spread_given(self, runs: Sequence[Run[Case]]) -> Callable[[Case], float]:
+    def spread_given(self, runs: Sequence[StudyRow[Case]]) -> Callable[[Case], float]:
         return self.spread([(run.publisher, run.case) for run in runs if run.case is not None])
 
-    def run(self, cells: Mapping[str, str]) -> Run[Case]:
+    def run(self, cells: Mapping[str, str]) -> StudyRow[Case]:
         try:
-            return Run(cells, self.prepare(self.read_settings(cells)), "", self.set_up_of(cells))
+            return StudyRow(cells, self.prepare(self.read_settings(cells)), "", self.set_up_of(cells))
         except InputError as refusal:
-            return Run(cells, None, str(refusal), self.set_up_of(cells))
+            return StudyRow(cells, None, str(refusal), self.set_up_of(cells))
 
     @cached_property
     def rows(self) -> list[dict[str, str]]:
         return read_cells(DATA / "measured" / f"{self.name}_runs.csv")
 
     @cached_property
-    def runs(self) -> list[Run[Case]]:
+    def runs(self) -> list[StudyRow[Case]]:
         return [self.run(cells) for cells in self.rows]
 
 

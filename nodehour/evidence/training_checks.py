@@ -13,19 +13,19 @@ import numpy as np
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.chosen import choose_model
+from nodehour.catalog.paths import DATA
 from nodehour.evidence.left_out import left_out_points, p90
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_rows import TrainingSettings, prepare
 from nodehour.evidence.weighing import weighted_quantile, weights_of
-from nodehour.paths import DATA
 from nodehour.scenario.training import Training
 from nodehour.sizing import size
-from nodehour.training.memory import peak_memory
-from nodehour.training.nearness import WIDER_IF_CARRIED
-from nodehour.training.published import presets
+from nodehour.text.units import GB
+from nodehour.training.layout.memory import peak_memory
+from nodehour.training.layout.nearness import WIDER_IF_CARRIED
+from nodehour.training.layout.search import LayoutChoice, search
+from nodehour.training.report.published import presets
 from nodehour.training.run import job_for, problem_for
-from nodehour.training.search import Plan, search
-from nodehour.units import GB
 
 Cells = Mapping[str, str]
 _MEASURED = DATA / "measured"
@@ -74,7 +74,7 @@ def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
         yield row, *_row_memory(TrainingSettings.model_validate(given))
 
 
-def planned(table: str) -> Iterator[tuple[Cells, Plan]]:
+def planned(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
     """The runs of a table of catalogue models. Each takes one micro-batch a step."""
     catalog = builtin_catalog()
     for row in read_cells(_MEASURED / table):
@@ -91,7 +91,7 @@ def planned(table: str) -> Iterator[tuple[Cells, Plan]]:
         yield row, plan
 
 
-def _errors_by_table(column: str, predict: Callable[[Plan], float]) -> dict[str, list[float]]:
+def _errors_by_table(column: str, predict: Callable[[LayoutChoice], float]) -> dict[str, list[float]]:
     """A run that ran out of memory has no figure."""
     return {
         table: [predict(plan) / float(row[column]) - 1 for row, plan in planned(table) if row[column]]

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from nodehour import units
 from nodehour.catalog import Catalog
 from nodehour.catalog.table import open_table
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.messages import validated
 from nodehour.scenario.training import MeasuredRun
+from nodehour.text import units
 
 
 class _Row(BaseModel, allow_inf_nan=False):

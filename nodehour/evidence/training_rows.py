@@ -11,17 +11,17 @@ from pydantic import BaseModel, Field
 from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError, quoted
 from nodehour.model import Architecture, Attention, Experts, FeedForward, Layer, typical_dense
-from nodehour.scenario.cluster import Layout, Recompute, Site
+from nodehour.scenario.cluster import Layout, Recompute, Topology
 from nodehour.scenario.messages import validated
 from nodehour.scenario.training import Precision, Stack
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.training.candidates import STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem, candidates
-from nodehour.training.memory import peak_memory
-from nodehour.training.nearness import Traits, traits_of
-from nodehour.training.search import suits_batch
-from nodehour.training.setup import Setup, machine_for, recipe_for
-from nodehour.training.shape import shape_of, typical_mixture
-from nodehour.training.split import Split
+from nodehour.training.layout.candidates import STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem, candidates
+from nodehour.training.layout.memory import peak_memory
+from nodehour.training.layout.nearness import Traits, traits_of
+from nodehour.training.layout.search import suits_batch
+from nodehour.training.layout.setup import RunSetup, machine_for, recipe_for
+from nodehour.training.layout.shape import shape_of, typical_mixture
+from nodehour.training.layout.split import Split
 
 _FIRST_YEAR_OF_FLASH_ATTENTION = 2023  # in the training frameworks; the paper is of mid-2022
 _USUAL_HEAD_SIZE, _USUAL_VOCABULARY = 128, 50_000
@@ -64,7 +64,7 @@ class TrainingSettings(BaseModel, frozen=True, allow_inf_nan=False):
 
 @dataclass(frozen=True)
 class TrainingCase:
-    setup: Setup
+    setup: RunSetup
     splits: Split  # those that the row leaves open; the fastest is taken
     traits: Traits
     searched: bool
@@ -84,7 +84,7 @@ def prepare(row: TrainingSettings) -> TrainingCase:
     )
     if row.year and row.year < _FIRST_YEAR_OF_FLASH_ATTENTION:
         recipe = recipe._replace(flash_attention=False)
-    setup = Setup(shape, machine_for(chip, chip.bf16_tflops, precision, Site()), recipe)
+    setup = RunSetup(shape, machine_for(chip, chip.bf16_tflops, precision, Topology()), recipe)
     traits = traits_of(
         chip,
         row.gpus,
@@ -97,7 +97,7 @@ def prepare(row: TrainingSettings) -> TrainingCase:
     return TrainingCase(setup, _open_splits(row, model, setup), traits, row.gpus > 1 and not (row.tp or row.pp))
 
 
-def _open_splits(row: TrainingSettings, model: Architecture, setup: Setup) -> Split:
+def _open_splits(row: TrainingSettings, model: Architecture, setup: RunSetup) -> Split:
     """The run did fit, so where the memory model says that nothing does, the leanest layouts stand."""
     stated = validated(Layout, row.model_dump(include=set(Layout.model_fields)))
     step_tokens = row.global_batch * row.sequence_length if row.global_batch else STEP_TOKENS

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.evidence.training_rows import TrainingCase, TrainingSettings, prepare
-from nodehour.training.nearness import Measured, spread_among
-from nodehour.training.setup import STACKS, Machine, Recipe, Setup
-from nodehour.training.shape import Shape
-from nodehour.training.speed import step_time, tokens_per_s_per_gpu
-from nodehour.training.split import Split
+from nodehour.training.layout.nearness import MeasuredTraining, spread_among
+from nodehour.training.layout.setup import STACKS, Machine, Recipe, RunSetup
+from nodehour.training.layout.shape import ModelShape
+from nodehour.training.layout.speed import step_time, tokens_per_s_per_gpu
+from nodehour.training.layout.split import Split
 
 SPEED = "tokens_per_s_per_gpu"
 _MOST_SPLITS = 4  # of a row's open layouts, the fastest at the starting constants
@@ -61,7 +61,7 @@ CONSTANTS = (
 _STARTS = {constant.name: constant.start for constant in CONSTANTS}
 
 
-def _speeds(setup: Setup, splits: Split, constants: Values) -> NDArray[np.float64]:
+def _speeds(setup: RunSetup, splits: Split, constants: Values) -> NDArray[np.float64]:
     return np.asarray(tokens_per_s_per_gpu(setup, splits, step_time(setup, splits, constants)))
 
 
@@ -78,12 +78,15 @@ def _batch(cases: Sequence[TrainingCase]) -> Batch:
     def columns(part: int) -> list[Any]:
         return [np.repeat(column, counts) for column in zip(*(case.setup[part] for case in cases), strict=True)]
 
-    setup, starts = Setup(Shape(*columns(0)), Machine(*columns(1)), Recipe(*columns(2))), np.cumsum(counts) - counts
+    setup, starts = (
+        RunSetup(ModelShape(*columns(0)), Machine(*columns(1)), Recipe(*columns(2))),
+        np.cumsum(counts) - counts,
+    )
     return lambda constants: {SPEED: np.maximum.reduceat(_speeds(setup, splits, constants), starts)}
 
 
 def _spread(known: Sequence[tuple[str, TrainingCase]]) -> Callable[[TrainingCase], float]:
-    measured = Measured.of((publisher, case.traits) for publisher, case in known)
+    measured = MeasuredTraining.of((publisher, case.traits) for publisher, case in known)
     return lambda case: spread_among(measured, case.traits, searched=case.searched)
 
 

@@ -16,11 +16,11 @@ from nodehour.catalog.fitted import RuntimeMemory, runtime_memory
 from nodehour.catalog.table import read_table
 from nodehour.model import WEIGHT_FORMATS, Architecture
 from nodehour.scenario.serving import Serving
-from nodehour.serving.memory import Memory, memory_for
-from nodehour.serving.runtime import active_experts, default_batch
-from nodehour.serving.service import service_for
-from nodehour.serving.shape import Shape
-from nodehour.units import GIB
+from nodehour.serving.replica.memory import ReplicaMemory, memory_for
+from nodehour.serving.replica.runtime import active_experts, default_batch
+from nodehour.serving.replica.service import service_for
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.text.units import GIB
 
 # Earlier versions profiled a far larger batch, and took 3 to 5 GiB more for it.
 _FIRST_VERSION = (0, 17)
@@ -76,11 +76,13 @@ def fit(logs: Sequence[Log]) -> RuntimeMemory:
     )
 
 
-def predict(log: Log, runtime: str, fitted: RuntimeMemory) -> Memory:
+def predict(log: Log, runtime: str, fitted: RuntimeMemory) -> ReplicaMemory:
     engine = {"kv_cache": log.kv_cache, "memory_utilisation": log.memory_utilisation, "runtime": runtime}
     serving = Serving.model_validate({"model": log.model, "weights": log.weights, "engine": engine})
     catalog = builtin_catalog()
-    return memory_for(service_for(serving, catalog), catalog.chips[log.chip], Shape(log.tp, log.pp), fitted=fitted)
+    return memory_for(
+        service_for(serving, catalog), catalog.chips[log.chip], ReplicaShape(log.tp, log.pp), fitted=fitted
+    )
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from nodehour.bill import BomRow
-from nodehour.spreadsheet import Cell, csv_bytes
-from nodehour.summary import Summary, notice
+from nodehour.result.bill import BomRow
+from nodehour.result.summary import Summary, notice
+from nodehour.text.spreadsheet import Cell, csv_bytes
 
 COLUMNS = (
     "Group",

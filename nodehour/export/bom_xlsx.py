@@ -7,8 +7,8 @@ from typing import Any
 from nodehour.export.bom_csv import COLUMNS, cells
 from nodehour.export.csv_summary import COLUMNS as SUMMARY_COLUMNS
 from nodehour.export.csv_summary import summary_rows
-from nodehour.spreadsheet import Cell
-from nodehour.summary import Summary, notice
+from nodehour.result.summary import Summary, notice
+from nodehour.text.spreadsheet import Cell
 
 _WIDTHS = (20, 44, 10, 10, 24, 13, 10, 20, 14, 10, 17, 10, 62, 40, 13, 34)
 _SUMMARY_WIDTHS = (24, 34, 60, 14, 12, 12, 12, 12, 50, 50, 40, 34)

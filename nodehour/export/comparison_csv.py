@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from nodehour.deal.comparison import Comparison
-from nodehour.spreadsheet import csv_bytes, without_formulas
-from nodehour.summary import notice
+from nodehour.explore.comparison import Comparison
+from nodehour.result.summary import notice
+from nodehour.text.spreadsheet import csv_bytes, without_formulas
 
 
 def comparison_csv(comparison: Comparison, catalogue_date: date) -> bytes:

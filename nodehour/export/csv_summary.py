@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
-from nodehour.spreadsheet import Cell, csv_bytes
-from nodehour.summary import BASIS_WORDS, Line, Summary, notice
+from nodehour.result.summary import BASIS_WORDS, Line, Summary, notice
+from nodehour.text.spreadsheet import Cell, csv_bytes
 
 COLUMNS = (
     "Section",

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from nodehour.result.summary import Summary
 from nodehour.scenario.stored import sent_stamp, write_json
-from nodehour.summary import Summary
 
 
 def summary_json(summary: Summary) -> bytes:

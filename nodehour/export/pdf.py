@@ -7,15 +7,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from nodehour import units
-from nodehour.bill import Bom, BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.letterhead import Letterhead
-from nodehour.deal.explore import explore
+from nodehour.explore.exploration import explore
 from nodehour.export.fonts import installed_fonts, missing_font_warning, text_family
 from nodehour.export.pdf_charts import drawn_charts
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
-from nodehour.summary import BASIS_WORDS, Line, Sheet, Summary, notice, part_of
+from nodehour.result.bill import Bom, BomRow
+from nodehour.result.summary import BASIS_WORDS, Line, Sheet, Summary, notice, part_of
+from nodehour.text import units
 
 _TEMPLATE = Path(__file__).with_name("proposal") / "main.typ"
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}

@@ -13,7 +13,7 @@ from nodehour.charts.host import budget_charts, rack_charts, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import text_family
-from nodehour.summary import Sheet, Summary, part_of, plain_key
+from nodehour.result.summary import Sheet, Summary, part_of, plain_key
 
 _DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
 _CHARTS = {"training": training_charts, "serving": serving_charts, "deal": ways_to_pay_charts}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.result.summary import Summary
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
@@ -12,7 +13,6 @@ from nodehour.scenario.fields import Inputs
 from nodehour.scenario.pricing import Pricing
 from nodehour.scenario.servings import key_of
 from nodehour.sizing import rates_used, size
-from nodehour.summary import Summary
 
 Stated = dict[str, Any]
 CARRIED: Mapping[str, tuple[str, type[Inputs]]] = {

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Column, Table
 
-from nodehour.bill import Bom
 from nodehour.export.titles import in_order, sheet_title, state_of
-from nodehour.summary import BASIS_WORDS, Sheet, Summary, notice
+from nodehour.result.bill import Bom
+from nodehour.result.summary import BASIS_WORDS, Sheet, Summary, notice
 
 _NARROWEST_TABLE = 60
 

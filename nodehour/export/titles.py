@@ -1,7 +1,7 @@
 """What a summary's sheets are called, and their order, in every export."""
 
+from nodehour.result.summary import PARTS_WITH_A_STATE, Sheet, State, Summary, part_of
 from nodehour.sizing import chapter_title
-from nodehour.summary import PARTS_WITH_A_STATE, Sheet, State, Summary, part_of
 
 
 def in_order(summary: Summary) -> list[tuple[str, Sheet]]:

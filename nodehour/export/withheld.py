@@ -5,10 +5,10 @@ from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.export.portable import Stated
+from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pricing import Rate
 from nodehour.sizing import rates_used
-from nodehour.summary import Summary
 
 _PRICE_FIELDS = ("unit_price", "discount")
 

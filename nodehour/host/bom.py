@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from nodehour.bill import Bom, BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
 from nodehour.host.fabric import SOURCE
@@ -14,10 +13,11 @@ from nodehour.host.pool import Pool
 from nodehour.host.rows import inside, of_workload, owner_of, row, with_product
 from nodehour.host.site import Site
 from nodehour.host.software import METRIC_WORDS, licences, resources
-from nodehour.rounding import round_up
+from nodehour.result.bill import Bom, BomRow
 from nodehour.scenario.equipment import Price, listed, price_key
 from nodehour.scenario.quote import ExtraRow, Override
-from nodehour.units import count, figure, percent
+from nodehour.text.rounding import round_up
+from nodehour.text.units import count, figure, percent
 
 _SPARED = ("dimm", "drive", "switch_optic", "node_optic", "fibre", "copper", "in_band_cable")
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from nodehour.host.demand import Demand
 from nodehour.host.software import Stack
-from nodehour.rounding import round_up
 from nodehour.scenario.host import Host
-from nodehour.units import GB
+from nodehour.text.rounding import round_up
+from nodehour.text.units import GB
 
 OS_RAM_GB = 32
 RAM_GB_PER_GPU = 2

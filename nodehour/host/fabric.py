@@ -6,7 +6,7 @@ to its BasePOD lists, and reproduce them. Other sizes and other port counts foll
 
 from dataclasses import dataclass
 
-from nodehour.rounding import round_up
+from nodehour.text.rounding import round_up
 
 SOURCE = "https://docs.nvidia.com/dgx-superpod/reference-architecture-scalable-infrastructure-h100/latest/index.html"
 LEAF_ONLY_NODES = 8

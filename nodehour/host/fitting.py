@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from nodehour.catalog.equipment import Part, Server
 from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
-from nodehour.rounding import round_up, within
-from nodehour.units import GB, GIB
+from nodehour.text.rounding import round_up, within
+from nodehour.text.units import GB, GIB
 
 SOLD_GB = GIB / GB  # memory is sold in binary gigabytes
 CORES_PER_GPU = 8  # the least that is suggested, since the core budget is a floor

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nodehour.bill import BomRow
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Part
 from nodehour.catalog.shelves import preferred
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.rows import inside, row
-from nodehour.rounding import round_up
-from nodehour.units import count, figure, show
+from nodehour.result.bill import BomRow
+from nodehour.text.rounding import round_up
+from nodehour.text.units import count, figure, show
 
 INBAND_GBPS = 100
 

@@ -11,8 +11,8 @@ from nodehour.host.fitting import SOLD_GB
 from nodehour.host.pool import UNLISTED, Pool
 from nodehour.host.shared_budgets import SharedBudgets, SharedDemand
 from nodehour.host.software import Stack
-from nodehour.rounding import round_up
 from nodehour.scenario.host import Host, Machines
+from nodehour.text.rounding import round_up
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nodehour.bill import BomRow
 from nodehour.catalog.equipment import Part
 from nodehour.host.fabric import Fabric
 from nodehour.host.machine_rows import ethernet_gbps
 from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
 from nodehour.host.racks import Equipment
 from nodehour.host.rows import row
-from nodehour.rounding import round_up
-from nodehour.units import count, figure
+from nodehour.result.bill import BomRow
+from nodehour.text.rounding import round_up
+from nodehour.text.units import count, figure
 
 # An allowance for a switch, an appliance or a management server whose own figures are not known.
 SMALL_BOX_KW = 0.8

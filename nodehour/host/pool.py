@@ -10,9 +10,9 @@ from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
-from nodehour.rounding import round_up, within
 from nodehour.scenario.host import Machines
 from nodehour.serving.placement import Placement
+from nodehour.text.rounding import round_up, within
 
 UNLISTED = "unlisted"
 USUAL_FABRIC_GBPS = 400

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from nodehour.rounding import round_down, within
+from nodehour.text.rounding import round_down, within
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nodehour.bill import BomRow
 from nodehour.catalog.equipment import Listed
+from nodehour.result.bill import BomRow
 from nodehour.scenario.equipment import CODE_KINDS
 
 

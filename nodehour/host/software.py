@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
-from nodehour.rounding import round_up
 from nodehour.scenario.equipment import listed
 from nodehour.scenario.host import Host
+from nodehour.text.rounding import round_up
 
 CORES_PER_SOCKET_PAIR = 128  # Red Hat's bare-metal subscription stacks beyond this
 KIND_WORDS = {

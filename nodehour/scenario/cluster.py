@@ -42,7 +42,7 @@ class Layout(Inputs):
     )
 
 
-class Site(Inputs):
+class Topology(Inputs):
     network_gbps: Quantity | None = field(
         None,
         "Network a GPU",

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from nodehour.errors import InputError
-from nodehour.rounding import round_up
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, field
 from nodehour.scenario.presets import CHAT_DAY, Usage, UsageName
-from nodehour.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
+from nodehour.text.rounding import round_up
+from nodehour.text.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 StaffRule = Literal["daily", "busy", "light"]
 TOKENS_A_MONTH = ("input_tokens_per_month", "output_tokens_per_month")
@@ -27,7 +27,7 @@ WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH = 8, 176
 _SHARE = (0.0001, 1)
 
 
-class Demand(Inputs):
+class DemandInputs(Inputs):
     requests_per_s: Quantity | None = field(
         None,
         "Requests per second",

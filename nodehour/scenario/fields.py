@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_orig
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
-from nodehour import units
-from nodehour.dates import read_date
+from nodehour.text import units
+from nodehour.text.dates import read_date
 
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 12, 31)
 MAX_TEXT = 200

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.errors import InputError, quoted
-from nodehour.numerals import split_currency
 from nodehour.scenario.equipment import Currency
 from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Text, field
 from nodehour.scenario.quote import MAX_PRICE
+from nodehour.text.numerals import split_currency
 
 _MAX_SPEND = 1e15
 _WORDS = ("chip", "term", "provider", "source")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Share, Text, field
-from nodehour.units import without_unit
+from nodehour.text.units import without_unit
 
 MAX_PRICE = 1e10
 

@@ -4,10 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from nodehour import units
 from nodehour.errors import InputError
-from nodehour.rounding import round_up
-from nodehour.scenario.demand import FIELDS_OF_RULE, Demand
+from nodehour.scenario.demand import FIELDS_OF_RULE, DemandInputs
 from nodehour.scenario.engine import ENGINES, KV_CACHES, Engine, EngineName, KvCache
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
 from nodehour.scenario.presets import (
@@ -22,6 +20,8 @@ from nodehour.scenario.presets import (
     WorkingDay,
 )
 from nodehour.scenario.workload import MAX_GPUS, Workload
+from nodehour.text import units
+from nodehour.text.rounding import round_up
 
 Weights = Literal["bf16", "fp8", "int8", "int4", "nvfp4", "mxfp4"]
 _WEIGHTS = {"bf16": "BF16", "fp8": "FP8", "int8": "INT8", "int4": "INT4", "nvfp4": "NVFP4", "mxfp4": "MXFP4"}
@@ -73,7 +73,7 @@ class Measured(Inputs):
     )
 
 
-class Serving(Demand, Workload, defer_build=False):
+class Serving(DemandInputs, Workload, defer_build=False):
     name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from nodehour import units
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import MAX_TEXT, About, Inputs, about
+from nodehour.text import units
 
 SWITCH_WORDS = {
     **dict.fromkeys(("yes", "y", "true", "on", "1"), True),

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from nodehour.errors import InputError, check_size
-from nodehour.saved import json_value, saved_text
 from nodehour.scenario.spelling import respelt
 from nodehour.scenario.whole import Scenario, read_scenario
+from nodehour.text.saved import json_value, saved_text
 
 MAX_FILE_BYTES = 5_000_000
 MAX_LINK_CHARACTERS = 30_000

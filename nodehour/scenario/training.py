@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from nodehour import units
 from nodehour.errors import InputError
-from nodehour.scenario.cluster import Layout, Site
+from nodehour.scenario.cluster import Layout, Topology
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
 from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, Workload
+from nodehour.text import units
 
 Method = Literal["full", "lora", "qlora"]
 Precision = Literal["bf16", "fp8", "fp4"]
@@ -217,7 +217,7 @@ class Training(Workload):
         choices={"attention": "Attention", "all": "All matrices"},
     )
     layout: Layout = field(Layout(), "Layout", "How the run is split over its GPUs. What is not stated is searched.")
-    site: Site = field(Site(), "Site", "The cluster's network, racks and failures.")
+    site: Topology = field(Topology(), "Site", "The cluster's network, racks and failures.")
     measured: MeasuredRun | None = field(None, "Your measurement", "A speed that you measured.")
 
     @property

@@ -4,11 +4,11 @@ import re
 import shlex
 from bisect import bisect_left
 
-from nodehour.rounding import round_up
-from nodehour.serving.memory import Memory, memory_for
-from nodehour.serving.plan import Plan
-from nodehour.serving.timing import BENCHMARK_WAVES
-from nodehour.units import GIB
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.memory import ReplicaMemory, memory_for
+from nodehour.serving.replica.timing import BENCHMARK_WAVES
+from nodehour.text.rounding import round_up
+from nodehour.text.units import GIB
 
 # Requests of one length would move in step, and wait far longer for a first token than real ones do.
 _LENGTHS_VARY_BY = 0.1
@@ -20,13 +20,13 @@ MODEL_PLACEHOLDER = "YOUR_MODEL"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
-def needs_other_checkpoint(plan: Plan) -> bool:
+def needs_other_checkpoint(plan: ServingPlan) -> bool:
     """vLLM can quantise 16-bit weights to FP8 as it loads; any other change of format needs a checkpoint made in it."""
     stored, chosen = plan.service.model.architecture.quantisation.weights.name, plan.service.weights
     return chosen != stored and (stored, chosen) != ("bf16", "fp8")
 
 
-def length_limit(plan: Plan) -> int:
+def length_limit(plan: ServingPlan) -> int:
     """The longest request, or else several times the mean, within the model's limit and what a replica holds."""
     inputs = plan.service.inputs
     if inputs.longest_context_tokens:
@@ -42,14 +42,14 @@ def length_limit(plan: Plan) -> int:
     return mean + bisect_left(range(mean + 1, wanted + 1), True, key=is_too_long) if is_too_long(wanted) else wanted
 
 
-def _sequence_limit(plan: Plan, memory: Memory) -> int:
+def _sequence_limit(plan: ServingPlan, memory: ReplicaMemory) -> int:
     if not plan.load.is_rate:
         return plan.users_per_cache
     seats = memory.users_that_fit // plan.shape.caches
     return min(seats, max(memory.runtime.batch_sequences, _SWING * plan.users_per_cache))
 
 
-def serve_command(plan: Plan, memory: Memory) -> str:
+def serve_command(plan: ServingPlan, memory: ReplicaMemory) -> str:
     """For a POSIX shell. Settings that vLLM's versions default differently are always spelled out."""
     service, shape, engine = plan.service, plan.shape, memory.engine
     checkpoint = service.model.architecture.quantisation
@@ -73,7 +73,7 @@ def serve_command(plan: Plan, memory: Memory) -> str:
     return _lines([["vllm", "serve", _served_model(plan)], *_words(flags)])
 
 
-def bench_command(plan: Plan) -> str:
+def bench_command(plan: ServingPlan) -> str:
     """The plan's load, within the limits of `serve_command`. Its metadata are for the importer."""
     service, inputs, users = plan.service, plan.service.inputs, plan.users_per_replica
     prefix = inputs.cached_tokens  # one prefix that every prompt shares stands for the hits
@@ -101,7 +101,7 @@ def bench_command(plan: Plan) -> str:
     return _lines([["vllm", "bench", "serve"], *_words(flags), ["--metadata", *metadata]])
 
 
-def _served_model(plan: Plan) -> str:
+def _served_model(plan: ServingPlan) -> str:
     hub_id = plan.service.model.hub_id
     if needs_other_checkpoint(plan):
         return f"YOUR_{plan.service.weights.upper()}_CHECKPOINT"
@@ -116,7 +116,7 @@ def _lines(words: list[list[str]]) -> str:
     return " \\\n  ".join(map(shlex.join, words))
 
 
-def _experts_split_badly(plan: Plan) -> bool:
+def _experts_split_badly(plan: ServingPlan) -> bool:
     """Block-FP8 shards must be multiples of 128 wide; Qwen3-235B-FP8 at TP 8 gives 192."""
     model, tp = plan.service.model.architecture, plan.shape.tp
     block_fp8 = plan.service.weights == model.quantisation.weights.name == "fp8"

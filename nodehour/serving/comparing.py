@@ -4,7 +4,7 @@ from nodehour.catalog import Chip
 from nodehour.model import WEIGHT_FORMATS, FormatName
 from nodehour.scenario.presets import READING_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
-from nodehour.serving.service import Service
+from nodehour.serving.replica.service import Service
 
 
 def speed_floor(inputs: Serving) -> float | None:

@@ -6,8 +6,8 @@ from nodehour.catalog import Catalog, Chip
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.placement import Placement
-from nodehour.serving.plan import Plan, asks_for_plan, plan_for
-from nodehour.serving.service import Service, service_for
+from nodehour.serving.plan import ServingPlan, asks_for_plan, plan_for
+from nodehour.serving.replica.service import Service, service_for
 
 
 class Deployment(NamedTuple):
@@ -15,7 +15,7 @@ class Deployment(NamedTuple):
 
     service: Service
     desk: Desk
-    plan: Plan | None
+    plan: ServingPlan | None
 
     @property
     def chip(self) -> Chip:

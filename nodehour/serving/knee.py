@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from nodehour.serving.plan import Plan
-from nodehour.serving.targets import Targets
-from nodehour.summary import Rows
+from nodehour.result.summary import Rows
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.targets import Targets
 
 EASED_BY, _GPUS_SAVED = 1.5, 1 / 3
 _NEAR_FLOOR = 3
@@ -17,7 +17,7 @@ class Knee(NamedTuple):
     gpus: int  # for the eased target
 
 
-def knee_of(plan: Plan) -> Knee | None:
+def knee_of(plan: ServingPlan) -> Knee | None:
     """The target that saves most when it allows half as long again, if that is a third of the GPUs or more."""
     if plan.is_on_stated_hardware or not plan.load.is_stated:
         return None
@@ -30,14 +30,14 @@ def knee_of(plan: Plan) -> Knee | None:
     return min(knees, key=lambda knee: knee.gpus, default=None)
 
 
-def is_near_floor(plan: Plan, name: str) -> bool:
+def is_near_floor(plan: ServingPlan, name: str) -> bool:
     """Whether the target allows less than three times what a lone user takes on the quickest shape."""
     quickest = plan.search.quickest(plan.targets)
     times = quickest and quickest.lone_times
     return bool(times and plan.targets.overshoots(times)[name] * _NEAR_FLOOR > 1)
 
 
-def knee_rows(plan: Plan, name: str) -> Rows:
+def knee_rows(plan: ServingPlan, name: str) -> Rows:
     """The GPUs against one target, with the other as it is. Targets that are out of reach have no row."""
     tried = dict.fromkeys(plan.targets if each == 1 else plan.targets.eased(name, each) for each in _TRIED)
     return [
@@ -52,6 +52,6 @@ def knee_rows(plan: Plan, name: str) -> Rows:
     ]
 
 
-def _gpus(plan: Plan, targets: Targets) -> int | None:
+def _gpus(plan: ServingPlan, targets: Targets) -> int | None:
     choice = plan.search.fewest(plan.load, targets, plan.service.inputs.confidence)
     return choice and choice.gpus

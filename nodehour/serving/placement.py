@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from nodehour.rounding import round_up
-from nodehour.units import count
+from nodehour.text.rounding import round_up
+from nodehour.text.units import count
 
 
 class Placement(NamedTuple):

@@ -6,18 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
-from nodehour.rounding import round_down, round_up
 from nodehour.scenario.serving import Serving
-from nodehour.serving.capacity import HARDEST_FIRST, End
-from nodehour.serving.layouts import widest_tp
-from nodehour.serving.load import Load
-from nodehour.serving.memory import Memory
 from nodehour.serving.placement import Placement, replicas_held
-from nodehour.serving.search import Choice, Search
-from nodehour.serving.service import Service
-from nodehour.serving.shape import Shape
-from nodehour.serving.speed import Estimate, Speed
-from nodehour.serving.targets import Targets
+from nodehour.serving.replica.capacity import HARDEST_FIRST, End
+from nodehour.serving.replica.layouts import widest_tp
+from nodehour.serving.replica.load import Load
+from nodehour.serving.replica.memory import ReplicaMemory
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.speed import Estimate, Speed
+from nodehour.serving.replica.targets import Targets
+from nodehour.serving.search import Choice, ShapeSearch
+from nodehour.text.rounding import round_down, round_up
 
 
 class Verdict(IntEnum):
@@ -38,8 +38,8 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    search: Search
+class ServingPlan:
+    search: ShapeSearch
     choice: Choice
     targets: Targets  # those that it is sized for: the stated ones, eased where they are out of reach
 
@@ -56,7 +56,7 @@ class Plan:
         return self.service.load
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> ReplicaShape:
         return self.choice.candidate.shape
 
     @property
@@ -81,7 +81,7 @@ class Plan:
         return self.choice.candidate.problem
 
     @property
-    def memory(self) -> Memory | None:
+    def memory(self) -> ReplicaMemory | None:
         """None exactly when there is a problem."""
         return self.choice.candidate.memory
 
@@ -159,10 +159,10 @@ class Plan:
         return self.estimate.user_tokens_per_s.value if self.estimate else 0
 
     @cached_property
-    def free_search(self) -> Search:
+    def free_search(self) -> ShapeSearch:
         """The search with no GPUs or replicas stated."""
         if self.is_on_stated_hardware:
-            return Search(self.service.stating(gpus=None, replicas=None), self.chip)
+            return ShapeSearch(self.service.stating(gpus=None, replicas=None), self.chip)
         return self.search
 
     @cached_property
@@ -215,19 +215,19 @@ def _states_hardware(inputs: Serving) -> bool:
     return bool(inputs.gpus or inputs.replicas)
 
 
-def plan_for(service: Service, chip: Chip) -> Plan:
+def plan_for(service: Service, chip: Chip) -> ServingPlan:
     """What is stated stands, even where it fails; the rest is searched."""
-    search, inputs = Search(service, chip), service.inputs
+    search, inputs = ShapeSearch(service, chip), service.inputs
     choose = search.on_stated_hardware if _states_hardware(inputs) else search.fewest
     targets = Targets.of(inputs)
     choice = choose(service.load, targets, inputs.confidence)
     if choice is None:
         targets = search.within_reach(targets)
         choice = choose(service.load, targets, inputs.confidence) or search.nearest_miss()
-    return Plan(search, choice, targets)
+    return ServingPlan(search, choice, targets)
 
 
-def one_replica(service: Service, chip: Chip, gpus: int) -> Plan | None:
+def one_replica(service: Service, chip: Chip, gpus: int) -> ServingPlan | None:
     """A replica of this size with all the users that it can take."""
     shape = widest_tp(service, chip, gpus)
     if shape is None:

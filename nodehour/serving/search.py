@@ -5,15 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
-from nodehour.rounding import round_up
-from nodehour.serving.calibration import calibration_for
-from nodehour.serving.capacity import HARDEST_FIRST, Candidate, End
-from nodehour.serving.layouts import shapes_for
-from nodehour.serving.load import Load
 from nodehour.serving.placement import Placement, replicas_held, with_spares_added, with_spares_among
-from nodehour.serving.service import Service
-from nodehour.serving.shape import Shape
-from nodehour.serving.targets import Targets
+from nodehour.serving.replica.calibration import calibration_for
+from nodehour.serving.replica.capacity import HARDEST_FIRST, Candidate, End
+from nodehour.serving.replica.layouts import shapes_for
+from nodehour.serving.replica.load import Load
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.targets import Targets
+from nodehour.text.rounding import round_up
 
 _ROOM_ABOVE_BEST = 1.25  # a target that only a lone user gets would give every user a replica
 _PIPELINE_HANDICAP = 0.8  # on owned GPUs, a pipeline must serve a quarter more to be chosen
@@ -67,21 +67,21 @@ class _StatedRank(NamedTuple):
     gpus_used: int
 
 
-class Search:
+class ShapeSearch:
     """The shapes for one service on one chip. Each is worked out once, whatever loads and targets are then tried."""
 
     def __init__(self, service: Service, chip: Chip) -> None:
         self.service, self.chip, self.per_machine = service, chip, service.gpus_per_machine(chip)
         self._calibration = calibration_for(service)
-        self._candidates: dict[Shape, Candidate] = {}
+        self._candidates: dict[ReplicaShape, Candidate] = {}
 
     @cached_property
-    def shapes(self) -> list[Shape]:
+    def shapes(self) -> list[ReplicaShape]:
         """Where no shape can run, the one that is stated, so that its fault can be named."""
         engine = self.service.inputs.engine
-        return list(shapes_for(self.service, self.chip)) or [Shape(1, engine.pp or 1, engine.attention_dp)]
+        return list(shapes_for(self.service, self.chip)) or [ReplicaShape(1, engine.pp or 1, engine.attention_dp)]
 
-    def candidate(self, shape: Shape) -> Candidate:
+    def candidate(self, shape: ReplicaShape) -> Candidate:
         if shape not in self._candidates:
             self._candidates[shape] = Candidate(self.service, self.chip, shape, self._calibration)
         return self._candidates[shape]
@@ -132,7 +132,7 @@ class Search:
     def _stated_choices(self) -> Iterator[Choice]:
         """With replicas alone, shapes grow only until one has room to spare: beyond that, pipelines gain little."""
         owned = self.service.inputs.gpus
-        roomy: list[Shape] = []
+        roomy: list[ReplicaShape] = []
         for shape in self.shapes:
             choice = self.placed(shape)
             if owned and choice.placement.replicas > replicas_held(owned, shape.gpus, self.per_machine):
@@ -142,7 +142,7 @@ class Search:
                 if choice.candidate.seats >= max(choice.candidate.pipeline_seats, self.service.load.users or 1):
                     roomy.append(shape)
 
-    def placed(self, shape: Shape) -> Choice:
+    def placed(self, shape: ReplicaShape) -> Choice:
         """The shape on the hardware that is stated, or else alone."""
         inputs, candidate = self.service.inputs, self.candidate(shape)
         if not (inputs.replicas or inputs.gpus):
@@ -152,7 +152,7 @@ class Search:
             candidate, *with_spares_among(Placement(replicas, shape.gpus, self.per_machine), inputs.redundancy)
         )
 
-    def _shapes_within_owned(self) -> list[Shape]:
+    def _shapes_within_owned(self) -> list[ReplicaShape]:
         inputs = self.service.inputs
         return [each for each in self.shapes if not inputs.gpus or each.gpus * (inputs.replicas or 1) <= inputs.gpus]
 
@@ -181,7 +181,7 @@ class Search:
         return eased
 
 
-def _outdoes(smaller: Candidate, shape: Shape, targets: Targets, end: End) -> bool:
+def _outdoes(smaller: Candidate, shape: ReplicaShape, targets: Targets, end: End) -> bool:
     """Whether copies of `smaller` carry at least as much as `shape`, a pipeline of them. Stages only add room."""
     if smaller.shape.tp != shape.tp or shape.pp % smaller.shape.pp or not smaller.seats:
         return False

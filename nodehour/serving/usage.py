@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from nodehour.scenario.presets import Usage, UsageName
 from nodehour.scenario.serving import Serving
-from nodehour.serving.load import load_of
-from nodehour.serving.plan import Plan
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.load import load_of
 from nodehour.serving.search import Choice
 
 
@@ -25,7 +25,7 @@ def is_usage_open(inputs: Serving) -> bool:
     return is_by_the_day and not inputs.stated("usage") and not all(map(inputs.stated, Usage._fields))
 
 
-def other_usage(plan: Plan) -> OtherUsage | None:
+def other_usage(plan: ServingPlan) -> OtherUsage | None:
     inputs = plan.service.inputs
     if not is_usage_open(inputs):
         return None

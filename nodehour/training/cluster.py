@@ -7,7 +7,7 @@ from nodehour.catalog.chosen import choose_model
 from nodehour.scenario.training import Training, check_tokens
 from nodehour.training.count import run_on
 from nodehour.training.measurement import measurement_for
-from nodehour.training.run import Job, Run, job_for
+from nodehour.training.run import Job, TrainingRun, job_for
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Cluster:
 
     job: Job
     chip: Chip
-    run: Run | None
+    run: TrainingRun | None
 
 
 def train(training: Training, catalog: Catalog) -> Cluster:

@@ -6,30 +6,30 @@ from dataclasses import replace
 from functools import cache, partial
 
 from nodehour.catalog import Chip
-from nodehour.rounding import round_up, within
 from nodehour.scenario.workload import MAX_GPUS
+from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
-from nodehour.training.fit import fewest_gpus, holds
 from nodehour.training.forecast import Forecast, Measurement, speed_at_peak
-from nodehour.training.ladder import Ladder, first_that_does, ladder_for
-from nodehour.training.run import Job, Run, next_batch_job, problem_for
+from nodehour.training.layout.fit import fewest_gpus, holds
+from nodehour.training.layout.ladder import Ladder, first_that_does, ladder_for
+from nodehour.training.run import Job, TrainingRun, next_batch_job, problem_for
 
 Hours = Callable[[Forecast], float]
 # A count is passed over untried where it would be late even this much quicker than the round counts beside it.
 _LUCKY_LAYOUT = 1.1
 
 
-def run_on(job: Job, chip: Chip, peak_tflops: float, measurement: Measurement | None = None) -> Run:
+def run_on(job: Job, chip: Chip, peak_tflops: float, measurement: Measurement | None = None) -> TrainingRun:
     """The job on its stated GPUs, or else on the fewest that finish in time."""
     problem = problem_for(job, chip, peak_tflops) if job.has_model else None
-    run = Run(job, chip, peak_tflops, job.inputs.gpus or chip.gpus_per_node, problem, measurement)
+    run = TrainingRun(job, chip, peak_tflops, job.inputs.gpus or chip.gpus_per_node, problem, measurement)
     hours = job.hours_to_meet(job.window.hours_to_size)
     if not job.inputs.gpus:
         run = run.on(gpus_within(run, hours) or gpus_that_fit(run, run.desk_gpus_within(hours)))
     return _on_larger_batch(run, hours) or run
 
 
-def _on_larger_batch(run: Run, hours: float) -> Run | None:
+def _on_larger_batch(run: TrainingRun, hours: float) -> TrainingRun | None:
     """The run with a longer run's batch, where that longer run would need fewer GPUs, or be in time when this is not.
 
     A short run's batch shrinks in steps, and a smaller batch is slower, so fewer tokens could otherwise need more GPUs.
@@ -46,18 +46,18 @@ def _on_larger_batch(run: Run, hours: float) -> Run | None:
     return replace(other, job=run.job) if does_better else None
 
 
-def gpus_that_fit(run: Run, at_least: int) -> int:
+def gpus_that_fit(run: TrainingRun, at_least: int) -> int:
     """In whole nodes. Where no count holds the run, the least stands."""
     least = round_up(max(at_least, run.gpus_for_memory), run.chip.gpus_per_node)
     return (fewest_gpus(run.problem, least) if run.leanest else None) or least
 
 
-def round_count(run: Run, at_least: int) -> int:
+def round_count(run: TrainingRun, at_least: int) -> int:
     """The next count that can be split in many ways, which adds under an eighth."""
     return next((gpus for gpus in ladder_for(run.problem).round_counts if gpus >= at_least), at_least)
 
 
-def gpus_within(run: Run, hours: float, also: Hours | None = None, *, roughly: bool = False) -> int | None:
+def gpus_within(run: TrainingRun, hours: float, also: Hours | None = None, *, roughly: bool = False) -> int | None:
     """The fewest whole nodes that hold the run and finish in these hours, each at the speed that it would be sized on.
 
     `also` reads another time from a count's forecast, which must be inside the hours too. `roughly` tries only the
@@ -73,7 +73,7 @@ def gpus_within(run: Run, hours: float, also: Hours | None = None, *, roughly: b
     return search(any_batch=False) or search(any_batch=True)
 
 
-def _fewest(run: Run, ladder: Ladder, hours: float, also: Hours | None, *, any_batch: bool) -> int | None:
+def _fewest(run: TrainingRun, ladder: Ladder, hours: float, also: Hours | None, *, any_batch: bool) -> int | None:
     inputs = run.job.inputs
     on, is_flat = cache(run.on), inputs.at_peak or (inputs.assumes_speed and also is None)
 
@@ -97,7 +97,7 @@ def _fewest(run: Run, ladder: Ladder, hours: float, also: Hours | None, *, any_b
     )
 
 
-def _floor(run: Run, hours: float) -> int:
+def _floor(run: TrainingRun, hours: float) -> int:
     """No fewer GPUs can do. Unless it was asked for, the prediction takes over only where it is the slower."""
     if run.job.inputs.speed != "predicted" or run.job.inputs.at_peak:
         return run.desk_gpus_within(hours)
@@ -105,7 +105,7 @@ def _floor(run: Run, hours: float) -> int:
     return desk.gpus_within(hours, run.job.gpu_hours_at_speed(speed), run.chip.gpus_per_node)
 
 
-def gpus_that_do(run: Run, hours: float) -> int | None:
+def gpus_that_do(run: TrainingRun, hours: float) -> int | None:
     """As `gpus_within`, for advice: where the assumed speed is out of a count's reach, its prediction must do too."""
 
     def if_out_of_reach(forecast: Forecast) -> float:
@@ -115,7 +115,7 @@ def gpus_that_do(run: Run, hours: float) -> int | None:
     return gpus if gpus and gpus <= MAX_GPUS else None
 
 
-def gpus_that_cover(run: Run, hours: float) -> int | None:
+def gpus_that_cover(run: TrainingRun, hours: float) -> int | None:
     """A count that finishes in these hours at the cautious end of its own range. None if no count does.
 
     Most sizings ask for this, so it strides over the round counts, and searches in full only if those all fail.
@@ -130,5 +130,5 @@ def gpus_that_cover(run: Run, hours: float) -> int | None:
     return gpus_within(run, hours, lambda forecast: forecast.hours_at(forecast.slow))
 
 
-def _cautious_gpu_hours(run: Run) -> float:
+def _cautious_gpu_hours(run: TrainingRun) -> float:
     return max(run.gpu_hours, run.job.gpu_hours_at_speed(run.forecast.slow) if run.forecast else 0)

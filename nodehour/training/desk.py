@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from nodehour.rounding import round_up, within
 from nodehour.scenario.custom import Term
-from nodehour.units import SECONDS_PER_HOUR, TERA
+from nodehour.text.rounding import round_up, within
+from nodehour.text.units import SECONDS_PER_HOUR, TERA
 
 TOKENS_PER_PARAMETER = 20  # arXiv 2203.15556; a pre-training figure
 ON_DEMAND_BELOW_SHARE = 0.25

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from nodehour.rounding import round_down
-from nodehour.scenario.cluster import Site
-from nodehour.training.setup import Setup, trained_parameters
-from nodehour.units import GB, HOURS_PER_DAY, SECONDS_PER_HOUR
+from nodehour.scenario.cluster import Topology
+from nodehour.text.rounding import round_down
+from nodehour.text.units import GB, HOURS_PER_DAY, SECONDS_PER_HOUR
+from nodehour.training.layout.setup import RunSetup, trained_parameters
 
 # Llama 3's 419 unplanned stops (arXiv 2407.21783).
 STOPS_BY_CAUSE = {"GPU": 148, "HBM": 72, "Software": 54, "Network": 35, "Maintenance": 32, "Other": 78}
@@ -55,7 +55,7 @@ class Failures:
         return round_down(self.nodes_in_repair + _SPARE_DEVIATIONS * math.sqrt(self.nodes_in_repair) + 0.5)
 
 
-def failures_of(setup: Setup, gpus: int, site: Site) -> Failures:
+def failures_of(setup: RunSetup, gpus: int, site: Topology) -> Failures:
     nodes, recipe = gpus / GPUS_IN_A_RATED_NODE, setup.recipe
     return Failures(
         hours_between=1_000 * HOURS_PER_DAY / (site.stops_per_1000_node_days * nodes),

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from nodehour.catalog import Chip
 from nodehour.catalog.fitted import fitted_speed
-from nodehour.rounding import within
-from nodehour.training.nearness import WIDER_IF_CARRIED, Traits, measured_traits, spread_among, traits_of
-from nodehour.training.search import Plan
-from nodehour.training.setup import Setup
-from nodehour.units import TERA
+from nodehour.text.rounding import within
+from nodehour.text.units import TERA
+from nodehour.training.layout.nearness import WIDER_IF_CARRIED, Traits, measured_traits, spread_among, traits_of
+from nodehour.training.layout.search import LayoutChoice
+from nodehour.training.layout.setup import RunSetup
 
 if TYPE_CHECKING:
-    from nodehour.training.run import Job, Run
+    from nodehour.training.run import Job, TrainingRun
 
 _LEAST_UPSIDE = 1.05
 MOST_ODDS_RATIO = 100  # keeps the powers below finite
@@ -25,8 +25,8 @@ class Measurement:
 
     tokens_per_s_per_gpu: float
     chip: Chip
-    setup: Setup
-    plan: Plan
+    setup: RunSetup
+    plan: LayoutChoice
     share_of_peak: float
 
     @property
@@ -38,8 +38,8 @@ class Measurement:
 class Forecast:
     """Speeds are tokens a second on each GPU."""
 
-    run: "Run"
-    plan: Plan
+    run: "TrainingRun"
+    plan: LayoutChoice
     traits: Traits
     measurement: Measurement | None
     is_measured: bool  # the measurement is of this very run, so there is no range
@@ -78,17 +78,17 @@ class Forecast:
         return 1 - 1 / (1 + math.pow(ratio, self.steepness(allowed_hours)))
 
 
-def desk_utilisation(run: "Run", tokens_per_s_per_gpu: float) -> float:
+def desk_utilisation(run: "TrainingRun", tokens_per_s_per_gpu: float) -> float:
     """The utilisation at which the desk's arithmetic gives this speed."""
     return run.job.flops / run.job.tokens * tokens_per_s_per_gpu / (run.peak_tflops * TERA)
 
 
-def speed_at_peak(job: "Job", setup: Setup) -> float:
+def speed_at_peak(job: "Job", setup: RunSetup) -> float:
     passes = 3 if job.inputs.method == "full" else 2
     return setup.machine.matrix_flops / (2 * passes * job.active_parameters)
 
 
-def forecast_for(run: "Run", plan: Plan, measurement: Measurement | None) -> Forecast:
+def forecast_for(run: "TrainingRun", plan: LayoutChoice, measurement: Measurement | None) -> Forecast:
     inputs = run.job.inputs
     traits = traits_of(
         run.chip,

@@ -6,8 +6,8 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.training.forecast import Measurement, speed_at_peak
+from nodehour.training.layout.search import search
 from nodehour.training.run import Job, job_for, problem_for
-from nodehour.training.search import search
 
 AS_RUN = ("method", "sequence_length", "precision", "stack", "layout")
 

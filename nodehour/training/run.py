@@ -7,19 +7,19 @@ from functools import cached_property
 from nodehour.catalog import Chip
 from nodehour.catalog.chosen import ChosenModel
 from nodehour.model import Architecture
-from nodehour.rounding import round_up
 from nodehour.scenario.custom import Term
 from nodehour.scenario.training import Training
+from nodehour.text.rounding import round_up
+from nodehour.text.units import SECONDS_PER_HOUR
 from nodehour.training import desk
-from nodehour.training.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem
-from nodehour.training.fit import fewest_gpus, leanest_on
 from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
-from nodehour.training.search import Plan, Search, search
-from nodehour.training.setup import Recipe, Setup, machine_for, recipe_for, state_bytes
-from nodehour.training.shape import Shape, shape_of, typical_mixture
-from nodehour.training.split import Split
+from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem
+from nodehour.training.layout.fit import fewest_gpus, leanest_on
+from nodehour.training.layout.search import LayoutChoice, LayoutSearch, search
+from nodehour.training.layout.setup import Recipe, RunSetup, machine_for, recipe_for, state_bytes
+from nodehour.training.layout.shape import ModelShape, shape_of, typical_mixture
+from nodehour.training.layout.split import Split
 from nodehour.training.window import Window, window_for
-from nodehour.units import SECONDS_PER_HOUR
 
 _FEWEST_STEPS = 1_000
 
@@ -72,7 +72,7 @@ class Job:
         return self.model.architecture
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> ModelShape:
         return shape_of(self.architecture, self.inputs.sequence_length, self.inputs.lora_targets)
 
     @property
@@ -92,7 +92,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """A job on so many GPUs of one chip. Its hours follow from the count, as the predicted speed does."""
 
     job: Job
@@ -102,7 +102,7 @@ class Run:
     posed: Problem | None  # None with no model
     measurement: Measurement | None
 
-    def on(self, gpus: int) -> "Run":
+    def on(self, gpus: int) -> "TrainingRun":
         return self if gpus == self.gpus else replace(self, gpus=gpus)
 
     @property
@@ -111,11 +111,11 @@ class Run:
         return self.posed
 
     @property
-    def layouts(self) -> Search:
+    def layouts(self) -> LayoutSearch:
         return search(self.problem, self.gpus)
 
     @cached_property
-    def plan(self) -> Plan | None:
+    def plan(self) -> LayoutChoice | None:
         """None where no layout is valid, or there is no model."""
         return self.layouts.best if self.posed else None
 
@@ -182,7 +182,7 @@ class Run:
         return self.gpu_hours / self.gpus
 
     @property
-    def on_demand(self) -> "Run":
+    def on_demand(self) -> "TrainingRun":
         """On the fewest GPUs that hold it."""
         is_tighter = self.gpus < self.gpus_for_memory and self.plan and self.plan.fits
         return self if is_tighter else self.on(self.gpus_for_memory)
@@ -218,7 +218,7 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
 
 def problem_for(job: Job, chip: Chip, peak_tflops: float) -> Problem:
     inputs = job.inputs
-    setup = Setup(job.shape, machine_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
+    setup = RunSetup(job.shape, machine_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
     if inputs.method != "full":
         return Problem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
     return Problem(job.architecture, setup, inputs.layout, _step_tokens(job), STEP_TOKENS_PER_GPU)

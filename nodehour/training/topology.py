@@ -1,11 +1,11 @@
 """Where a run's GPUs stand: in servers, racks and pods."""
 
-from nodehour import units
-from nodehour.rounding import round_up
-from nodehour.summary import Rows
-from nodehour.training.run import Run
-from nodehour.training.setup import Machine
-from nodehour.training.split import Split
+from nodehour.result.summary import Rows
+from nodehour.text import units
+from nodehour.text.rounding import round_up
+from nodehour.training.layout.setup import Machine
+from nodehour.training.layout.split import Split
+from nodehour.training.run import TrainingRun
 
 MOST_CELLS = 1_024
 _FEWEST_GPUS_DRAWN = 64  # a small copy is drawn among its neighbours
@@ -27,7 +27,7 @@ def link_name(machine: Machine, span_gpus: float) -> str:
     return "Network" if span_gpus <= machine.pod_gpus else "Between pods"
 
 
-def copy_rows(run: Run, split: Split) -> Rows:
+def copy_rows(run: TrainingRun, split: Split) -> Rows:
     """The racks of the first copy of the model: a cell for each GPU, or for each server in a large copy."""
     machine = run.problem.setup.machine
     per_node, copy, per_stage = machine.gpus_per_node, int(split.copy_gpus), int(split.stage_gpus)
@@ -54,7 +54,7 @@ def copy_rows(run: Run, split: Split) -> Rows:
     return rows
 
 
-def pod_rows(run: Run, split: Split) -> Rows:
+def pod_rows(run: TrainingRun, split: Split) -> Rows:
     """One copy, a rack, each pod and the whole, with the servers' power where the chip's is known."""
     machine = run.problem.setup.machine
     full_pods, rest = divmod(run.gpus, machine.pod_gpus)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import date
 
-from nodehour.dates import hours_between
 from nodehour.scenario.training import Training
+from nodehour.text.dates import hours_between
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import streamlit as st
 
 from nodehour.charts.chart import Chart
+from nodehour.result.summary import BASIS_WORDS, Line, Sheet
 from nodehour.sizing import chapter_title
-from nodehour.summary import BASIS_WORDS, Line, Sheet
 from nodehour.ui import markup, preview, widgets
 from nodehour.ui.findings import findings
 from nodehour.ui.markup import Html, tag

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from nodehour.bill import BomRow
+from nodehour.result.bill import BomRow
 from nodehour.ui.deal import Deal
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour.bill import Bom, BomRow
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
+from nodehour.result.bill import Bom, BomRow
 from nodehour.scenario.fields import about
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow

@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
+from nodehour.text import units
+from nodehour.text.units import rounded
 from nodehour.ui import markup, preview
 from nodehour.ui.markup import Html, tag
-from nodehour.units import rounded
 
 _DESK_COLUMNS = {
     "memory_gb": "Memory, GB",

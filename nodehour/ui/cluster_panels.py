@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.charts.cluster import copy_charts, failure_charts, schedule_chart, traffic_charts
-from nodehour.summary import Sheet
-from nodehour.training.published import preset_in, presets
-from nodehour.training.speed import bubble_share
-from nodehour.training.traffic import ring_factor, ring_steps
+from nodehour.result.summary import Sheet
+from nodehour.text import units
+from nodehour.training.layout.speed import bubble_share
+from nodehour.training.layout.traffic import ring_factor, ring_steps
+from nodehour.training.report.published import preset_in, presets
 from nodehour.ui import answer, markup, preview, widgets
 from nodehour.ui.markup import Html, note, tag
 from nodehour.ui.session import current_deal

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import streamlit as st
 
-from nodehour.deal.comparison import Cell, Column, Comparison, Row, compare
 from nodehour.errors import InputError
+from nodehour.explore.comparison import Cell, Column, Comparison, Row, compare
 from nodehour.export.comparison_csv import comparison_csv
 from nodehour.scenario import read_scenario
 from nodehour.scenario.fields import MAX_TEXT

@@ -10,15 +10,15 @@ from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.catalog.overlay import with_files
-from nodehour.deal.explore import Exploration
 from nodehour.errors import InputError
+from nodehour.explore.exploration import Exploration
 from nodehour.export.portable import portable, portable_without_sizing
+from nodehour.result.summary import Finding, Summary
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.servings import title_of
 from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
-from nodehour.summary import Finding, Summary
 from nodehour.ui import out_of_view
 from nodehour.ui.examples import EXAMPLES
 from nodehour.ui.sizings import Sizings

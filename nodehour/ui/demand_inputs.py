@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from nodehour import units
+from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
 from nodehour.scenario.presets import RETRIEVAL_MODEL_GB, Usage
 from nodehour.scenario.serving import RETRIEVAL_FIELDS, Serving
-from nodehour.summary import Sheet
+from nodehour.text import units
 from nodehour.ui import widgets
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal

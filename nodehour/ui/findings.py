@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import streamlit as st
 
-from nodehour.summary import Finding, Sheet
+from nodehour.result.summary import Finding, Sheet
 from nodehour.ui import preview
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import Html, tag

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.errors import InputError
 from nodehour.scenario.fields import Inputs, about
+from nodehour.text import units
 from nodehour.ui.markup import note
 from nodehour.ui.widgets import as_typed, from_box
 

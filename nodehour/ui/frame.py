@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from nodehour.summary import Sheet, notice
+from nodehour.result.summary import Sheet, notice
 from nodehour.ui import preview
 from nodehour.ui.binding import apply_edits
 from nodehour.ui.deal import Deal

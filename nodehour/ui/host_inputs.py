@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.host.software import KIND_WORDS
+from nodehour.result.summary import Sheet
 from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
 from nodehour.scenario.servings import key_of
-from nodehour.summary import Sheet
+from nodehour.text import units
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.forms import closing_dialog, form

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.charts.host import budget_charts, rack_charts, ram_charts
-from nodehour.summary import BASIS_WORDS, Sheet, plain_key
+from nodehour.result.summary import BASIS_WORDS, Sheet, plain_key
+from nodehour.text import units
 from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 

@@ -6,11 +6,11 @@ import streamlit as st
 
 from nodehour.errors import InputError
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks
+from nodehour.result.summary import Sheet
 from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Measured, Serving
-from nodehour.serving.calibration import benchmark_of
-from nodehour.serving.service import service_for
-from nodehour.summary import Sheet
+from nodehour.serving.replica.calibration import benchmark_of
+from nodehour.serving.replica.service import service_for
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.forms import closing_dialog

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from nodehour import units
 from nodehour.catalog import Catalog
-from nodehour.rules import Chapter, Rule
+from nodehour.result.rules import Chapter, Rule
 from nodehour.scenario.fields import Inputs, about
+from nodehour.text import units
 from nodehour.ui import markup
 from nodehour.ui.markup import Html, tag
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.hub import fetch_config
 from nodehour.errors import InputError
@@ -15,6 +14,7 @@ from nodehour.scenario.messages import validated
 from nodehour.scenario.shape import TypedShape
 from nodehour.scenario.stored import MAX_FILE_BYTES, read_json
 from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.text import units
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.forms import closing_dialog, form

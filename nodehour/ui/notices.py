@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.scenario.whole import Scenario, Sent
+from nodehour.text import units
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.examples import EXAMPLES

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from nodehour import units
 from nodehour.catalog import Catalog
-from nodehour.deal.comparison import Column, automatic_name
 from nodehour.errors import InputError
+from nodehour.explore.comparison import Column, automatic_name
 from nodehour.export.json_summary import stamped_scenario
 from nodehour.export.portable import portable
 from nodehour.scenario import Scenario, read_scenario
@@ -25,6 +24,7 @@ from nodehour.scenario.pinned import (
 from nodehour.scenario.stored import unpack_token, write_token
 from nodehour.scenario.whole import Sent
 from nodehour.sizing import size
+from nodehour.text import units
 from nodehour.ui.stated import Stated
 
 NOW = "The deal now"

@@ -5,12 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour import units
+from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
 from nodehour.scenario.presets import PRESETS
 from nodehour.scenario.serving import PRESET_FIELDS
-from nodehour.serving.targets import Targets
-from nodehour.summary import Sheet
+from nodehour.serving.replica.targets import Targets
+from nodehour.text import units
 from nodehour.ui import demand_inputs, widgets
 from nodehour.ui.hardware import term_picker
 from nodehour.ui.markup import note

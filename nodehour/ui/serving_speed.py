@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
+from nodehour.text import units
 from nodehour.ui import markup, widgets
 from nodehour.ui.markup import note, tag
 from nodehour.ui.measurement import import_button

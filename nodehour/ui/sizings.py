@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
-from nodehour.deal.explore import Exploration
+from nodehour.explore.exploration import Exploration
 from nodehour.remembered import Remembered
+from nodehour.result.summary import Summary
 from nodehour.scenario.servings import key_of, title_of
 from nodehour.sizing import fixes_for, work_out
-from nodehour.summary import Summary
 from nodehour.ui.examples import EXAMPLES
 from nodehour.ui.stated import Stated, needed_by, with_examples
 from nodehour.ui.stated_workloads import servings_in

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.catalog.paths import ROOT
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
@@ -14,10 +15,9 @@ from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.export.pdf import font_warning, proposal_pdf
 from nodehour.export.withheld import with_used_prices, without_customer, without_prices
-from nodehour.paths import ROOT
+from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
-from nodehour.summary import Summary
 from nodehour.ui import session, uploads, widgets, workloads
 from nodehour.ui.buyers_questions import buyers_questions
 from nodehour.ui.compare import pin_button

@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
+from nodehour.result.summary import Sheet
 from nodehour.scenario.workload import MODEL_FIELDS
-from nodehour.summary import Sheet
+from nodehour.text import units
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import note

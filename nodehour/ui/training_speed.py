@@ -4,17 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.training import speed_charts
 from nodehour.errors import InputError
 from nodehour.evidence.training_import import read_own_runs
+from nodehour.result.summary import Sheet
 from nodehour.scenario.training import MeasuredRun, Training
 from nodehour.scenario.workload import MODEL_FIELDS
-from nodehour.summary import Sheet
+from nodehour.text import units
 from nodehour.training.measurement import AS_RUN
-from nodehour.training.speed_findings import ON_PREDICTION
-from nodehour.training.speed_lines import UTILISATION
+from nodehour.training.report.speed_findings import ON_PREDICTION
+from nodehour.training.report.speed_lines import UTILISATION
 from nodehour.ui import answer, markup, preview, widgets
 from nodehour.ui.forms import closing_dialog
 from nodehour.ui.markup import note, tag

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import MAX_LOGO_BYTES
 from nodehour.catalog.overlay import TABLES, named
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
-from nodehour.spreadsheet import csv_bytes
+from nodehour.text import units
+from nodehour.text.spreadsheet import csv_bytes
 from nodehour.ui.markup import note
 from nodehour.ui.session import current_deal
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, Inputs, about
 from nodehour.scenario.whole import group_and_name
+from nodehour.text import units
 from nodehour.ui import preview
 from nodehour.ui.binding import Edit as Edit
 from nodehour.ui.binding import bind as bind

@@ -44,7 +44,9 @@ def test_an_installed_copy(source, tmp_path, page, monkeypatch):
     (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
-    assert str(home) in run(scripts / "python", "-c", "import nodehour.paths as p; print(p.DATA)", cwd=elsewhere)
+    assert str(home) in run(
+        scripts / "python", "-c", "import nodehour.catalog.paths as p; print(p.DATA)", cwd=elsewhere
+    )
 
     (elsewhere / "app.py").write_text("raise SystemExit('this is some other project')")
     (elsewhere / "deal.json").write_text('{"training": {"parameters": "13B", "tokens": "300B", "weeks": 6}}')

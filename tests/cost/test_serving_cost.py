@@ -1,7 +1,7 @@
 import pytest
 
 import nodehour
-from tests.deal.deals import CHAT, LLAMA, RUN, rate, values
+from tests.explore.deals import CHAT, LLAMA, RUN, rate, values
 
 EIGHT = {"model": LLAMA, "chip": "h200", "replicas": 2, "engine": {"tp": 4}}
 MONTHLY = {**EIGHT, "input_tokens_per_month": 10e9, "output_tokens_per_month": 1e9, "peak_factor": 2}

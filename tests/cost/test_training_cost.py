@@ -5,7 +5,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.catalog.overlay import named, with_files
 from nodehour.export.portable import portable
 from nodehour.export.withheld import with_used_prices, without_prices
-from tests.deal.deals import RUN, codes, rate, values
+from tests.explore.deals import RUN, codes, rate, values
 
 CARD = b"""Our rates, Q1
 Chip;Term;Per GPU hour

@@ -4,9 +4,9 @@ import pytest
 
 import nodehour
 from nodehour.catalog.fitted import fitted_speed
+from nodehour.catalog.paths import ROOT
 from nodehour.evidence import orders
 from nodehour.evidence.report import accuracy_report
-from nodehour.paths import ROOT
 
 
 def test_the_count_meets_its_targets_with_publishers_left_out():

@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import fitted_speed
+from nodehour.catalog.paths import DATA, ROOT
 from nodehour.evidence import carrying
 from nodehour.evidence.left_out import left_out_points, peer_score, score
 from nodehour.evidence.predict import predict_runs
 from nodehour.evidence.refit import current_page
 from nodehour.evidence.serving_study import STUDY
 from nodehour.evidence.study import read_cells
-from nodehour.paths import DATA, ROOT
-from nodehour.serving.runs import Evidence, nearest_runs
-from nodehour.serving.timing import Constants, Replica
-from nodehour.serving.work import work_for
+from nodehour.serving.replica.runs import Evidence, nearest_runs
+from nodehour.serving.replica.timing import Constants, Replica
+from nodehour.serving.replica.work import work_for
 from tests.reference import SHARED, needs_shared
 from tests.strategies import counts
 

@@ -3,8 +3,8 @@ from statistics import median
 import pytest
 
 from nodehour.catalog.fitted import runtime_memory
+from nodehour.catalog.paths import ROOT
 from nodehour.evidence.vllm_memory import fit, recent_logs, report, score, servable
-from nodehour.paths import ROOT
 
 LOGS = servable(recent_logs())
 

@@ -14,10 +14,10 @@ import typst
 
 import nodehour
 from nodehour.catalog.letterhead import Letterhead
+from nodehour.catalog.paths import ROOT
 from nodehour.export import fonts, pdf
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
-from nodehour.paths import ROOT
 from tests.catalog.reseller import DEAL, folder_of, picture
 from tests.host.deals import SERVING, cluster
 from tests.ui.driving import figures, open_page

@@ -12,7 +12,7 @@ from nodehour.catalog.letterhead import Letterhead
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.pdf import proposal_pdf
 from nodehour.export.terminal import summary_text
-from nodehour.summary import Finding
+from nodehour.result.summary import Finding
 from tests.host.deals import SERVING, SMALL
 
 NAME = '=A1 #read("x") [red]*b* $y$'

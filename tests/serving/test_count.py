@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodehour
-from nodehour.deal.explore import explore
+from nodehour.explore.exploration import explore
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import plan_for
-from nodehour.serving.service import service_for
+from nodehour.serving.replica.service import service_for
 from tests import strategies
 from tests.reference import SHARED, needs_shared
 from tests.strategies import CATALOG, counts, group, merged, one_of, spread

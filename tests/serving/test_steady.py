@@ -6,10 +6,10 @@ import pytest
 
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.serving import Serving
-from nodehour.serving.memory import memory_for
-from nodehour.serving.service import service_for
-from nodehour.serving.shape import Shape
-from nodehour.serving.speed import Speed
+from nodehour.serving.replica.memory import memory_for
+from nodehour.serving.replica.service import service_for
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.speed import Speed
 from tests.serving.simulation import simulate
 
 LLAMA_70B = {"model": "meta-llama/Llama-3.3-70B-Instruct", "chip": "h200", "weights": "fp8"}
@@ -24,7 +24,7 @@ REPLICAS = {
 def speed_of(name, **stated):
     inputs, tp = REPLICAS[name]
     service = service_for(Serving.model_validate(inputs | stated | {"percentile": "p95"}), builtin_catalog())
-    return Speed(service, memory_for(service, builtin_catalog().chips[inputs["chip"]], Shape(tp, 1)), None)
+    return Speed(service, memory_for(service, builtin_catalog().chips[inputs["chip"]], ReplicaShape(tp, 1)), None)
 
 
 def check(estimate, simulated):

@@ -10,18 +10,18 @@ import pytest
 from hypothesis import assume, given, settings
 
 import nodehour
+from nodehour.catalog.paths import ROOT
 from nodehour.charts.cluster import schedule_chart
 from nodehour.charts.training import training_charts
-from nodehour.paths import ROOT
-from nodehour.training.cluster_tables import settings_of
-from nodehour.training.cluster_view import cluster_view
 from nodehour.training.failures import Failures
-from nodehour.training.pipeline import schedule
-from nodehour.training.published import presets
-from nodehour.training.search import plan_for
-from nodehour.training.speed import bubble_share
-from nodehour.training.split import Split
-from nodehour.training.validity import nearest_valid
+from nodehour.training.layout.pipeline import schedule
+from nodehour.training.layout.search import plan_for
+from nodehour.training.layout.speed import bubble_share
+from nodehour.training.layout.split import Split
+from nodehour.training.layout.validity import nearest_valid
+from nodehour.training.report.cluster_tables import settings_of
+from nodehour.training.report.cluster_view import cluster_view
+from nodehour.training.report.published import presets
 from tests.test_every_scenario import check
 from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, run_of, searched, sheet_of, stated, values
 

@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import given
 
-from nodehour.training.candidates import candidates
-from nodehour.training.memory import peak_memory
-from nodehour.training.published import presets
+from nodehour.training.layout.candidates import candidates
+from nodehour.training.layout.memory import peak_memory
+from nodehour.training.report.published import presets
 from tests.training.scenarios import LLAMA_8B, LLAMA_70B, findings, run_of, searched, sheet_of, values
 
 GPT_3 = presets()["GPT-3 175B"].training

@@ -5,7 +5,7 @@ import re
 
 from streamlit.testing.v1 import AppTest
 
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 from nodehour.scenario.stored import write_token
 
 

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from nodehour import InputError, Scenario, size
-from nodehour.deal.explore import explore
+from nodehour.explore.exploration import explore
 from nodehour.ui.deal import Deal
 
 

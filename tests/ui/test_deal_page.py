@@ -1,6 +1,6 @@
 from nodehour.scenario.stored import read_token
 from nodehour.ui.buyers_questions import buyers_questions
-from tests.deal.deals import CHAT, RUN, rate
+from tests.explore.deals import CHAT, RUN, rate
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 from tests.ui.test_examples import go_to, on_tab, pick, press
 

@@ -5,9 +5,9 @@ from statistics import median
 
 import pytest
 
+from nodehour.catalog.paths import DATA
 from nodehour.evidence.study import studies
 from nodehour.evidence.whole_runs import against_desk
-from nodehour.paths import DATA
 from tests.evidence.test_slmtrainbench import MADE_UP
 from tests.ui.driving import figures, open_page, run, text_of, widget
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodehour.paths import ROOT
+from nodehour.catalog.paths import ROOT
 from nodehour.ui.buyers_questions import buyers_questions
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 

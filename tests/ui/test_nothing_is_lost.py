@@ -2,8 +2,8 @@
 
 import pytest
 
-from nodehour import units
 from nodehour.scenario.stored import write_token
+from nodehour.text import units
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 from tests.ui.test_pages import TRAINING, choose, click
 

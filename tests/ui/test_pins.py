@@ -9,8 +9,8 @@ from streamlit.testing.v1 import AppTest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.overlay import with_files
+from nodehour.catalog.paths import ROOT
 from nodehour.export.json_summary import scenario_json, summary_json
-from nodehour.paths import ROOT
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pinned import read_set
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, write_token

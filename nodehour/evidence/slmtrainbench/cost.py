@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodehour.evidence.slmtrainbench.grid import Grid
-from nodehour.evidence.slmtrainbench.runs import Price
-from nodehour.units import SECONDS_PER_HOUR
+from nodehour.evidence.slmtrainbench.runs import BenchPrice
+from nodehour.text.units import SECONDS_PER_HOUR
 
 
 @dataclass(frozen=True)
 class Offer:
-    price: Price
+    price: BenchPrice
     hours_per_billion: float
 
     @property
@@ -23,7 +23,7 @@ class Offer:
         return not self.price.provider.startswith("RunPod")
 
 
-def offers(grid: Grid, prices: Sequence[Price], parameters: float, context: int) -> list[Offer]:
+def offers(grid: Grid, prices: Sequence[BenchPrice], parameters: float, context: int) -> list[Offer]:
     """Cheapest first."""
     speeds = {gpu: grid.at(gpu, parameters, context) for gpu in grid.gpus}
     found = (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from nodehour.evidence.slmtrainbench.runs import Run
+from nodehour.evidence.slmtrainbench.runs import BenchRun
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     best: Figures | None
     largest_fitting_batch: int | None
     smallest_failing_batch: int | None
@@ -30,11 +30,11 @@ class Cell:
 
 
 class Grid:
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[BenchRun]) -> None:
         self.rows = len(runs)
         sizes = {run.model_label: run.actual_unique_parameters for run in runs if run.actual_unique_parameters}
         self.models = dict(sorted(sizes.items(), key=lambda pair: pair[1]))
-        groups: defaultdict[tuple[str, str, int], list[Run]] = defaultdict(list)
+        groups: defaultdict[tuple[str, str, int], list[BenchRun]] = defaultdict(list)
         for run in runs:
             if run.model_label in self.models and run.sequence_length:
                 groups[run.gpu_name, run.model_label, run.sequence_length].append(run)
@@ -76,9 +76,9 @@ def _neighbours(measured: Iterable[float], wanted: float) -> list[tuple[float, f
     return [(below, 1 - weight), (above, weight)]
 
 
-def _cell(runs: list[Run]) -> Cell:
+def _cell(runs: list[BenchRun]) -> GridCell:
     complete = [run for run in runs if run.status == "complete"]
-    by_batch: defaultdict[int | None, list[Run]] = defaultdict(list)
+    by_batch: defaultdict[int | None, list[BenchRun]] = defaultdict(list)
     for run in [run for run in complete if run.stable] or complete:
         by_batch[run.batch_size].append(run)
     # Seeds are timing repeats, so a batch's figure is their median.
@@ -91,7 +91,7 @@ def _cell(runs: list[Run]) -> Cell:
         )
         for batch, seeds in by_batch.items()
     )
-    return Cell(
+    return GridCell(
         best=max(batches, key=lambda figures: figures.tokens_per_s, default=None),
         largest_fitting_batch=max((run.batch_size or 1 for run in complete), default=None),
         # A model that could not be built has no batch, and fails at any.

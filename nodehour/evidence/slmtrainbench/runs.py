@@ -20,7 +20,7 @@ MAX_DISTINCT = 100  # GPUs, models or contexts: the page works out, and draws, t
 _Positive = Annotated[float, Field(ge=1e-3, le=1e15)]
 
 
-class Run(BaseModel, frozen=True):
+class BenchRun(BaseModel, frozen=True):
     gpu_name: str
     status: Literal["complete", "oom", "oom_during_model_build"]
     model_label: str = ""
@@ -34,13 +34,13 @@ class Run(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _a_complete_run_has_its_figures(self) -> Self:
-        for name in Run.model_fields if self.status == "complete" else ():
+        for name in BenchRun.model_fields if self.status == "complete" else ():
             if name != "stable" and not getattr(self, name):
                 raise InputError(name, "it is blank, and a complete run needs it")
         return self
 
 
-class Price(BaseModel, frozen=True):
+class BenchPrice(BaseModel, frozen=True):
     provider: str
     gpu_name: str
     usd_per_gpu_hour: float
@@ -50,17 +50,17 @@ class Price(BaseModel, frozen=True):
 
 
 @cache
-def extract() -> tuple[Run, ...]:
-    return read_table("measured/slmtrainbench.csv", Run)
+def extract() -> tuple[BenchRun, ...]:
+    return read_table("measured/slmtrainbench.csv", BenchRun)
 
 
 @cache
-def prices() -> tuple[Price, ...]:
-    return read_table("measured/slmtrainbench_prices.csv", Price)
+def prices() -> tuple[BenchPrice, ...]:
+    return read_table("measured/slmtrainbench_prices.csv", BenchPrice)
 
 
-def read_runs(content: bytes, name: str) -> tuple[Run, ...]:
-    runs = open_table(content, name, Run).rows()
+def read_runs(content: bytes, name: str) -> tuple[BenchRun, ...]:
+    runs = open_table(content, name, BenchRun).rows()
     if not any(run.status == "complete" for run in runs):
         raise InputError(name, "it has no complete run; accepted: SLMTrainBench's benchmark_catalog.csv")
     for column in ("gpu_name", "model_label", "sequence_length"):
@@ -69,7 +69,7 @@ def read_runs(content: bytes, name: str) -> tuple[Run, ...]:
     return runs
 
 
-def download_runs(*, timeout_s: float = 30, endpoint: str | None = None) -> tuple[Run, ...]:
+def download_runs(*, timeout_s: float = 30, endpoint: str | None = None) -> tuple[BenchRun, ...]:
     def fetch(hub: Download) -> bytes:
         from huggingface_hub import constants, hf_hub_url  # slow to import, and seldom needed
 

@@ -7,10 +7,10 @@ import streamlit as st
 
 from nodehour.charts.chart import Chart
 from nodehour.charts.deal import PICKED, frontier_chart
-from nodehour.deal.explore import TRAINING, Exploration
-from nodehour.deal.options import Option, Options
+from nodehour.explore.exploration import TRAINING, Exploration
+from nodehour.explore.options import Option, Options
+from nodehour.result.summary import part_of
 from nodehour.scenario.host import Machines
-from nodehour.summary import part_of
 from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 from nodehour.ui.session import current_deal

@@ -6,11 +6,11 @@ import streamlit as st
 
 from nodehour.charts.chart import Chart
 from nodehour.charts.deal import tornado_charts, volume_charts, ways_to_pay_charts
-from nodehour.deal.assumptions import HOW_FAR
-from nodehour.deal.explore import Exploration
-from nodehour.deal.reverse.answer import Answer
+from nodehour.explore.assumptions import HOW_FAR
+from nodehour.explore.exploration import Exploration
+from nodehour.explore.reverse.answer import Answer
+from nodehour.result.summary import Line, Sheet
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.summary import Line, Sheet
 from nodehour.ui import answer, markup, preview
 from nodehour.ui.markup import Html, note, tag
 

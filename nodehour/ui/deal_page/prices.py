@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import ListPrice, list_prices
 from nodehour.cost.prices import origin
-from nodehour.deal.explore import TRAINING, Exploration
-from nodehour.money import money
+from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
+from nodehour.text import units
+from nodehour.text.money import money
 from nodehour.ui import markup, uploads, widgets
 from nodehour.ui.currency import currency_box
 from nodehour.ui.markup import note, tag

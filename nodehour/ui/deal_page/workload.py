@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour.deal.explore import TRAINING, Exploration
-from nodehour.paths import ROOT
-from nodehour.summary import part_of
+from nodehour.catalog.paths import ROOT
+from nodehour.explore.exploration import TRAINING, Exploration
+from nodehour.result.summary import part_of
 from nodehour.ui import widgets
 from nodehour.ui.hardware import chip_select
 from nodehour.ui.notices import fixed_out_of_sight

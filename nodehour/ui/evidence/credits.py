@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import streamlit as st
 
+from nodehour.catalog.paths import DATA
 from nodehour.evidence.slmtrainbench.runs import CREDIT
 from nodehour.evidence.study import read_cells, studies
-from nodehour.paths import DATA
 from nodehour.ui import markup
 from nodehour.ui.markup import note
 

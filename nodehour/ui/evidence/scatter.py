@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.charts.chart import Chart
 from nodehour.charts.evidence import PICKED
+from nodehour.text import units
 from nodehour.ui import answer
 from nodehour.ui.markup import note, tag, with_links
 

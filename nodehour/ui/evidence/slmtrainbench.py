@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.bars import named_bars
 from nodehour.charts.slmtrainbench import boundary_chart, frontier_chart
 from nodehour.errors import InputError
 from nodehour.evidence.slmtrainbench import runs
 from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
-from nodehour.evidence.slmtrainbench.grid import Cell, Figures, Grid
-from nodehour.summary import Rows
+from nodehour.evidence.slmtrainbench.grid import Figures, Grid, GridCell
+from nodehour.result.summary import Rows
+from nodehour.text import units
 from nodehour.ui import answer, markup
 from nodehour.ui.markup import note, tag
 
@@ -139,7 +139,7 @@ def _by_gpu_rows(grid: Grid, chosen: str, parameters: float, context: int, view:
 
 def _boundary_rows(grid: Grid, gpu: str, view: _View) -> Rows:
     cells = {
-        (model, context): grid.cells.get((gpu, model, context), Cell(None, None, None))
+        (model, context): grid.cells.get((gpu, model, context), GridCell(None, None, None))
         for model in grid.models
         for context in grid.contexts
     }

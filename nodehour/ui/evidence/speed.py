@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.catalog import builtin_catalog
 from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
 from nodehour.evidence.study import Measure, studies
+from nodehour.text import units
 from nodehour.ui import answer, markup, widgets
 from nodehour.ui.evidence.scatter import linked_scatter
 from nodehour.ui.markup import note, tag

@@ -4,9 +4,9 @@ from statistics import median
 
 import streamlit as st
 
-from nodehour import units
 from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.whole_runs import AgainstDesk, against_desk
+from nodehour.text import units
 from nodehour.ui import answer, markup
 from nodehour.ui.evidence.scatter import linked_scatter
 from nodehour.ui.markup import note, tag

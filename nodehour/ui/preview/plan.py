@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from nodehour.charts.chart import Chart, Spec
-from nodehour.summary import Sheet
+from nodehour.result.summary import Sheet
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import Html
 
@@ -16,7 +16,7 @@ HEADLINE = "headline"  # sent first, since other parts may need a search
 
 
 @dataclass
-class Plan:
+class DrawnPage:
     deal: Deal
     sheet_of: Callable[[Deal], Sheet] | None = None
     sliders: dict[str, tuple[str, Mapping[str, float]]] = field(default_factory=dict)  # an input's path and its stops
@@ -42,8 +42,8 @@ class Tab:
     """Only the tab's own page holds its token, and the tab is forgotten with its Streamlit session."""
 
     token: str = field(default_factory=secrets.token_urlsafe)
-    plan: Plan | None = None
-    draft: Plan | None = None  # of the rerun in progress
+    plan: DrawnPage | None = None
+    draft: DrawnPage | None = None  # of the rerun in progress
 
     def __post_init__(self) -> None:
         _tabs[self.token] = self
@@ -52,5 +52,5 @@ class Tab:
 _tabs: WeakValueDictionary[str, Tab] = WeakValueDictionary()
 
 
-def plan_of(token: str) -> Plan | None:
+def plan_of(token: str) -> DrawnPage | None:
     return tab.plan if (tab := _tabs.get(token)) else None

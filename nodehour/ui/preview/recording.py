@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from nodehour.charts.chart import Chart
-from nodehour.deal.explore import Exploration
-from nodehour.summary import Sheet
+from nodehour.explore.exploration import Exploration
+from nodehour.result.summary import Sheet
 from nodehour.ui.deal import Deal
 from nodehour.ui.markup import Html, tag
-from nodehour.ui.preview.plan import Plan, Tab
+from nodehour.ui.preview.plan import DrawnPage, Tab
 
 # What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
 Source = TypeVar("Source", Sheet, Exploration)
@@ -25,13 +25,13 @@ def recording(deal: Deal) -> Iterator[str]:
     if _TAB not in st.session_state:
         st.session_state[_TAB] = Tab()
     tab: Tab = st.session_state[_TAB]
-    tab.draft = Plan(deal)
+    tab.draft = DrawnPage(deal)
     yield tab.token
     tab.plan = tab.draft
 
 
-def _draft() -> Plan:
-    draft: Plan = st.session_state[_TAB].draft
+def _draft() -> DrawnPage:
+    draft: DrawnPage = st.session_state[_TAB].draft
     return draft
 
 

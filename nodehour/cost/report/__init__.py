@@ -1,0 +1,1 @@
+"""An order, put into lines, findings and tables."""

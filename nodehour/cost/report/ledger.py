@@ -1,0 +1,108 @@
+"""A worksheet that knows the deal's prices, and what training and serving say alike about a rate."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from nodehour.catalog import Chip
+from nodehour.catalog.list_prices import list_prices
+from nodehour.cost.prices import Prices, origin
+from nodehour.cost.report.rules import MONEY
+from nodehour.result.ranged import Ranged
+from nodehour.result.rules import Operand, Rule
+from nodehour.result.summary import Basis, Fix, Line, Sheet, worst_first
+from nodehour.result.worksheet import Worksheet
+from nodehour.scenario.fields import about
+from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
+from nodehour.text.money import worked_money
+
+_RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
+
+
+class Ledger(Worksheet):
+    def __init__(self, name: str, prices: Prices) -> None:
+        super().__init__(name)
+        self.prices = prices
+
+    def add(
+        self, rule: Rule, value: Operand, /, basis: Basis = "calculated", source: str = "", **operands: Operand | None
+    ) -> None:
+        in_currency = rule._replace(unit=self.prices.currency) if rule.unit == MONEY else rule
+        super().add(in_currency, value, basis, source, **operands)
+
+    def ranged(self, rule: Rule, figure: Ranged, /, basis: Basis = "calculated", **operands: Operand | None) -> None:
+        """A prediction if the figure has a range."""
+        if figure.is_measured:
+            self.add(rule, figure.value, basis, "", **operands)
+        else:
+            self.predict(rule, *figure, **operands)
+
+    @property
+    def lines(self) -> Mapping[str, Line]:
+        return {**self._assumptions, **self._results}
+
+    def shown(self, amount: float) -> str:
+        return worked_money(amount, self.prices.currency)
+
+    def echo_price(self, prefix: str, name: str, source: str = "") -> None:
+        """An input of `pricing`. `source` is where its default comes from."""
+        inputs, field = self.prices.inputs, about(Pricing, name)
+        if (value := getattr(inputs, name)) is not None:
+            unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
+            self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)
+
+    def rate_for(self, chip: Chip, gpus: int, term_hours: float | None) -> Rate | None:
+        """Records the rate that holds and what is doubtful about it, or why none does."""
+        prices = self.prices
+        rate = prices.rate(chip, term_hours)
+        if rate is None:
+            self._explain_absence(chip)
+            return None
+        listed, prefix = list_prices().get(rate), f"{self.name}_cost"
+        source = listed.source if listed else "Your rate"
+        self.assume(f"{prefix}.rate", "Price a GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
+        self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
+        self.tables["rate"] = lambda: [rate.model_dump(mode="json", exclude_unset=True)]
+        self._flag(rate, term_hours)
+        if listed and listed.instance_gpus and gpus % listed.instance_gpus:
+            text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
+            self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
+        return rate
+
+    def _flag(self, rate: Rate, term_hours: float | None) -> None:
+        if rate.kind in _RISKS:
+            text = f"{'An' if rate.kind == 'on_demand' else 'A'} {RATE_KINDS[rate.kind]} price is applied to a"
+            text += " reservation." if term_hours else " service that runs round the clock."
+            self.find("price_not_reserved", "conditional", f"{text} {_RISKS[rate.kind]}.", "Ask for a reserved rate.")
+        if rate.term and term_hours is None:
+            text = f"This rate takes a term of {rate.term} or more, and none is stated."
+            self.remark("price_needs_term", text, "", self._taking_term(rate.term))
+
+    def _taking_term(self, term: str) -> Fix:
+        return Fix(f"Take a term of {term}.", {f"{self.name}.term": term})
+
+    def _explain_absence(self, chip: Chip) -> None:
+        rates, currency = self.prices.rates_of(chip), self.prices.currency
+        if usable := [rate for rate in rates if rate.currency in (None, currency)]:
+            terms = list(dict.fromkeys(str(rate.term) for rate in usable))
+            text = f"There is no cost: the price for {chip.name} takes a term of {' or '.join(terms)}."
+            advice = "Take that term, or give a rate for this one."
+            self.remark("price_needs_term", text, advice, *map(self._taking_term, terms))
+        elif rates:
+            text = f"There is no cost: the price for {chip.name} is in {rates[0].currency}, and the deal in {currency}."
+            self.remark("price_in_other_currency", text, f"Type a rate in {currency}; nothing is converted.")
+
+    def ask_for_rate(self, chip: Chip) -> None:
+        self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")
+
+    def appended_to(self, sheet: Sheet) -> Sheet:
+        """A workload's sheet with these lines added."""
+        costs = self.finish("", gpus=None, headline=(), left_out="")
+        return replace(
+            sheet,
+            comparisons=(*sheet.comparisons, *costs.comparisons),
+            assumptions={**sheet.assumptions, **costs.assumptions},
+            results={**sheet.results, **costs.results},
+            findings=worst_first((*sheet.findings, *costs.findings)),
+            questions=(*sheet.questions, *costs.questions),
+            tables={**sheet.tables, **costs.tables},
+        )

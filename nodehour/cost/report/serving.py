@@ -1,0 +1,64 @@
+"""What a serving workload costs a month, and for each million tokens."""
+
+from nodehour.cost import traffic
+from nodehour.cost.prices import Prices
+from nodehour.cost.report import rules
+from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.traffic import MonthlyTokens
+from nodehour.result.ranged import added, over
+from nodehour.result.summary import Basis, Sheet
+from nodehour.scenario.demand import WORKING_HOURS_PER_MONTH
+from nodehour.scenario.serving import Serving
+from nodehour.serving.deployment import Deployment
+
+
+def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> Sheet:
+    ledger, inputs = Ledger("serving", prices), deployment.service.inputs
+    gpus, hours = traffic.gpus_paid_for(deployment), traffic.term_hours(deployment, prices)
+    rate, rent = ledger.rate_for(deployment.chip, gpus, hours), traffic.rent_per_month(deployment, prices)
+    month = traffic.traffic_of(deployment)
+    if rent or prices.inputs.has_api_prices:
+        _add_load(ledger, inputs, month)
+    if rate and rent:
+        basis: Basis = "calculated" if deployment.plan or deployment.desk.is_sized else "to_confirm"
+        duty = traffic.duty_cycle(inputs)
+        ledger.add(rules.MONTHLY, rent, basis, gpus=gpus, rate=rate.per_gpu_hour)
+        if hours:
+            cost = gpus * hours * rate.per_gpu_hour
+            ledger.add(rules.OVER_TERM, cost, basis, gpus=gpus, hours=hours, rate=rate.per_gpu_hour)
+        ledger.add(rules.MONTHLY_USED, rent * duty, basis, rent=rent, duty_cycle=duty)
+        ledger.add(rules.MONTHLY_IDLE, rent * (1 - duty), basis, rent=rent, duty_cycle=duty)
+        if month:
+            _add_cost_of_tokens(ledger, rent, month, basis)
+        ledger.comparisons.append(f"The rent is {ledger.shown(rent)} a month at {prices.described(rate)}.")
+    return ledger.appended_to(sheet)
+
+
+def _add_load(ledger: Ledger, inputs: Serving, month: MonthlyTokens | None) -> None:
+    duty = traffic.duty_cycle(inputs)
+    if inputs.token_fields:
+        ledger.add(rules.DUTY, duty, peak_factor=inputs.peak_factor)
+    elif inputs.staff and not inputs.stated("duty_cycle"):
+        peak = traffic.staff_peak_factor(inputs)
+        ledger.add(rules.STAFF_DUTY, duty, "default", hours=WORKING_HOURS_PER_MONTH, peak_factor=peak)
+    else:
+        ledger.echo(inputs, "duty_cycle", prefix=rules.SERVING.prefix)
+    if not (inputs.token_fields or inputs.stated("duty_cycle")):
+        ledger.ask("serving.duty_cycle", "For how much of the month is it busy? That sets the cost of a token.")
+    if month and month.peak_tokens_per_s:
+        lengths = {"prompt": inputs.prompt_tokens, "output": inputs.output_tokens}
+        ledger.ranged(rules.OUTPUT, month.tokens_out, rate=month.peak_tokens_per_s.value, duty_cycle=duty)
+        ledger.ranged(rules.INPUT, month.tokens_in, "calculated", tokens=month.tokens_out.value, **lengths)
+
+
+def _add_cost_of_tokens(ledger: Ledger, rent: float, month: MonthlyTokens, basis: Basis) -> None:
+    tokens_in, tokens_out = month.tokens_in, month.tokens_out
+    ledger.ranged(rules.PER_OUTPUT, over(rent * 1e6, tokens_out), basis, rent=rent, tokens=tokens_out.value)
+    ledger.ranged(
+        rules.PER_TOKEN,
+        over(rent * 1e6, added(tokens_in, tokens_out)),
+        basis,
+        rent=rent,
+        tokens_in=tokens_in.value,
+        tokens_out=tokens_out.value,
+    )

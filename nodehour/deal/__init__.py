@@ -1,1 +1,0 @@
-"""The deal as a whole: its options, what it rests on, and comparisons."""

@@ -1,0 +1,1 @@
+"""What lies round a sized deal: options, sensitivity, reverse questions and comparisons."""

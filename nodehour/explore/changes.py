@@ -1,0 +1,33 @@
+"""A workload's inputs with some of them changed, checked as a user's edit would be."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
+from nodehour.scenario.messages import validated
+from nodehour.scenario.serving import Serving
+from nodehour.scenario.training import Training
+from nodehour.text.rounding import round_up
+
+Changes = Mapping[str, Any]  # by dotted path within the workload; None means not stated
+Changed = TypeVar("Changed", Training, Serving)
+_COUNTED_DEMAND = ("users", "staff")
+DEMAND = (*_COUNTED_DEMAND, "requests_per_s", *TOKENS_A_DAY, *TOKENS_A_MONTH, "target_tokens_per_s")
+
+
+def changed(inputs: Changed, changes: Changes) -> Changed:
+    """Raises InputError past a limit."""
+    stated = inputs.model_dump(exclude_unset=True)
+    for path, value in changes.items():
+        *parents, name = path.split(".")
+        group = stated
+        for parent in parents:
+            group = group.setdefault(parent, {})
+        group[name] = value
+    return validated(type(inputs), stated)
+
+
+def more_demand(inputs: Serving, factor: float) -> dict[str, float]:
+    """Scales the demand in whichever units it was stated."""
+    scaled = {name: getattr(inputs, name) * factor for name in DEMAND if inputs.stated(name)}
+    return {name: round_up(value) if name in _COUNTED_DEMAND else value for name, value in scaled.items()}

@@ -1,0 +1,50 @@
+"""From hardware to the serving demand that it carries."""
+
+from nodehour.catalog import Catalog
+from nodehour.explore.changes import DEMAND, changed
+from nodehour.explore.reverse.answer import Answer
+from nodehour.scenario.serving import Serving
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.plan import plan_for
+from nodehour.serving.replica.load import Load
+from nodehour.serving.replica.service import service_for
+from nodehour.serving.report.answer import demand_in_words, plan_answer
+from nodehour.serving.report.sheet import serving_sheet
+from nodehour.text import units
+
+_QUESTION = "How many users can this hardware serve?"
+_BEYOND_ANY_HARDWARE = 1e15  # requests a second
+_FOR_USERS = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")
+_FOR_A_RATE = ("serving_plan.replicas", "serving_plan.most_requests_per_replica", "serving_speed.most_tokens_per_s")
+
+
+def users_served(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
+    """What these GPUs carry, with the model, lengths and speed targets as they stand."""
+    inputs = changed(now.service.inputs, {"gpus": gpus, "replicas": None})
+    if now.service.load.is_rate:
+        return _rate_carried(inputs, catalog)
+    lengths = {"prompt_tokens": inputs.prompt_tokens, "output_tokens": inputs.output_tokens}
+    there = deploy(changed(inputs, {**lengths, **dict.fromkeys(DEMAND)}), catalog)
+    assert there.plan, "stated GPUs ask for a plan"
+    text, users = plan_answer(there.plan), now.service.load.users
+    if inputs.staff and users and there.plan.meets_targets and not inputs.users:
+        text += f" That is about {units.rounded(inputs.staff * there.plan.most_users / users)} staff, at the same use."
+    return _answer(text, there, _FOR_USERS, catalog)
+
+
+def _rate_carried(inputs: Serving, catalog: Catalog) -> Answer:
+    service, chip = service_for(inputs, catalog), catalog.chip(inputs.chip, "serving.chip")
+    gpus = units.count(inputs.gpus or 0, f"{chip.name} GPU")
+    # Asked for more than any shape carries, the plan takes the one that carries most.
+    most = plan_for(service._replace(load=Load(requests_per_s=_BEYOND_ANY_HARDWARE)), chip)
+    if most.out_of_reach or not (most.works and most.has_spares):
+        return Answer(_QUESTION, f"None: {gpus} cannot hold this model and meet all that is stated.")
+    times = most.choice.times_carried(service.load, most.targets, inputs.confidence)
+    text = f"About {demand_in_words(service, times)} on {gpus}, which is {units.percent(times)} of the stated demand."
+    shaped = changed(inputs, {"engine.tp": most.shape.tp, "engine.pp": most.shape.pp})
+    return _answer(text, deploy(shaped, catalog), _FOR_A_RATE, catalog)
+
+
+def _answer(text: str, there: Deployment, keys: tuple[str, ...], catalog: Catalog) -> Answer:
+    lines = serving_sheet(there, catalog).lines
+    return Answer(_QUESTION, text, tuple(lines[key] for key in keys if key in lines))

@@ -1,0 +1,111 @@
+"""How far each assumption moves a workload's GPUs and cost."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from nodehour.cost.prices import Prices
+from nodehour.cost.reservations import fits, reservation
+from nodehour.cost.traffic import gpus_paid_for, rent_per_month
+from nodehour.errors import InputError
+from nodehour.explore.assumptions import Assumption, serving_assumptions, training_assumptions
+from nodehour.explore.changes import Changes, changed
+from nodehour.scenario.serving import Serving
+from nodehour.scenario.training import Training
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.training.cluster import train
+from nodehour.training.run import TrainingRun
+
+
+class Outcome(NamedTuple):
+    number: int  # GPUs, or the users that owned GPUs serve
+    cost: float | None
+    load: float  # the need before it is rounded to whole nodes or replicas, which only breaks ties
+
+
+@dataclass(frozen=True)
+class Swing:
+    assumption: Assumption
+    base: Outcome
+    outcomes: dict[str, Outcome]  # by how the tried value reads
+
+    @property
+    def reach(self) -> tuple[float, ...]:
+        """The span of the number, the cost and the load, each as a share of today's."""
+        spans = []
+        for base, *others in zip(self.base, *self.outcomes.values(), strict=True):
+            known = [each for each in (base, *others) if each]
+            spans.append((max(known) - min(known)) / base if base else 0)
+        return tuple(spans)
+
+
+@dataclass(frozen=True)
+class Tornado:
+    noun: str  # what an outcome counts
+    base: Outcome
+    swings: list[Swing]  # widest first
+    remark: str = ""
+    is_monthly: bool = False
+
+
+def training_tornado(run: TrainingRun, prices: Prices) -> Tornado | None:
+    """Fixed GPUs would hide every swing, so where there is a window they are sized afresh for it."""
+    inputs = changed(run.job.inputs, {"gpus": None, "term": None}) if run.job.window.hours else run.job.inputs
+
+    def outcome(trial: Training) -> Outcome | None:
+        there = train(trial, prices.catalog).run
+        if there is None or not fits(there):
+            return None
+        cost = reservation(there, there.term, prices).cost if there.term else None
+        return Outcome(there.gpus, cost, there.gpu_hours / max(1, there.job.window.hours or 1))
+
+    found = _tornado("GPU", lambda changes: outcome(changed(inputs, changes)), training_assumptions(run))
+    resized = (
+        f"Your {run.gpus:,} GPUs are set aside here, and sized afresh. " if inputs.gpus != run.job.inputs.gpus else ""
+    )
+    return found and replace(found, remark=f"{resized}Fewer GPUs can cost more, where they need a longer term.")
+
+
+def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
+    inputs = now.service.inputs
+    free = changed(inputs, {"replicas": None}) if now.service.load.is_stated else inputs
+    counts_users = bool(inputs.gpus or free.replicas)
+
+    def outcome(trial: Serving) -> Outcome | None:
+        there = deploy(trial, prices.catalog)
+        plan, gpus = there.plan, gpus_paid_for(there)
+        if counts_users:
+            return (
+                Outcome(plan.most_users, None, plan.most_users)
+                if plan and plan.within_owned and not plan.out_of_reach
+                else None
+            )
+        if plan and not plan.meets_targets:
+            return None
+        filled = (
+            1 / plan.choice.times_carried(plan.load, plan.targets, "expected") if plan and plan.load.is_stated else 1
+        )
+        return Outcome(gpus, rent_per_month(there, prices), gpus * filled)
+
+    assumptions = serving_assumptions(now.service, now.plan)
+    found = _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
+    return found and replace(found, is_monthly=True)
+
+
+def _tornado(
+    noun: str, outcome_of: Callable[[Changes], Outcome | None], assumptions: Iterable[Assumption]
+) -> Tornado | None:
+    base = outcome_of({})
+    if not (base and base.number):
+        return None
+    swings = []
+    for assumption in assumptions:
+        outcomes = {}
+        for reading, changes in assumption.trials.items():
+            with suppress(InputError):  # a value past an input's limit
+                if outcome := outcome_of(changes):
+                    outcomes[reading] = outcome
+        if outcomes:
+            swings.append(Swing(assumption, base, outcomes))
+    return Tornado(noun, base, sorted(swings, key=lambda swing: swing.reach, reverse=True))

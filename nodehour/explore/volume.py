@@ -1,0 +1,58 @@
+"""Rent against an API's bill as the traffic grows or shrinks, with the GPUs sized afresh at each volume."""
+
+from collections.abc import Sequence
+
+from nodehour.cost.prices import Prices
+from nodehour.cost.traffic import rent_per_month
+from nodehour.errors import InputError
+from nodehour.explore.changes import changed, more_demand
+from nodehour.result.summary import Rows
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.text import units
+from nodehour.text.rounding import within
+
+_POINTS = 12
+_LEAST, _USUAL_MOST, _MOST = 0.001, 1.5, 20  # times today's traffic
+_TRIES = 12
+
+
+def rent_against_api(deployments: Sequence[Deployment], api_per_month: float, prices: Prices) -> Rows:
+    """Empty where the GPUs are fixed, or do not follow from a stated demand."""
+    servings = [each.service.inputs for each in deployments]
+    if any(each.gpus or each.replicas or not more_demand(each, 1) for each in servings):
+        return []
+
+    def rent_at(traffic: float) -> float:
+        trials = (deploy(changed(each, more_demand(each, traffic)), prices.catalog) for each in servings)
+        return sum(rent_per_month(each, prices) or 0 for each in trials)
+
+    def break_even(traffic: float) -> float | None:
+        """The least traffic from there up at which the API costs as much as the GPUs for that traffic."""
+        for _ in range(_TRIES):
+            paid_for = rent_at(traffic) / api_per_month
+            if within(paid_for, traffic):
+                return traffic
+            if (traffic := paid_for) > _MOST:
+                break
+        return None
+
+    try:
+        most = max(_USUAL_MOST, _USUAL_MOST * (break_even(_LEAST) or 0))
+        volumes = sorted({_LEAST, 1, *(most * point / _POINTS for point in range(1, _POINTS + 1))})
+        rents = [(each, rent_at(each)) for each in volumes]
+        # Rent rises in steps and may cross the API's line many times; only the last crossing is a break-even.
+        dearer = max((each for each, rent in rents if not within(rent, each * api_per_month)), default=_LEAST)
+        even = break_even(dearer) if dearer < volumes[-1] else None
+        if even and even <= most:
+            rents = sorted([*rents, (even, rent_at(even))])
+    except InputError:  # the scaled demand is past an input's limit
+        return []
+    rows = [_point("Rent", *rent, "Rent" if rent is rents[-1] else "") for rent in rents]
+    rows += [_point("API", 0, 0, ""), _point("API", most, most * api_per_month, "API")]
+    if even and even <= most:
+        rows.append(_point("API", even, even * api_per_month, f"Even at {units.percent(even)}") | {"is_even": True})
+    return rows
+
+
+def _point(way: str, traffic: float, monthly: float, text: str) -> dict[str, object]:
+    return {"way": way, "x": float(traffic), "y": float(monthly), "text": text, "is_even": False}

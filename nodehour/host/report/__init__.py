@@ -1,0 +1,1 @@
+"""A site, put into lines, findings and tables."""

@@ -1,0 +1,61 @@
+"""What bears on the state of one workload's compute fabric."""
+
+from nodehour.host.network import network_for
+from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
+from nodehour.host.report.findings import named
+from nodehour.host.report.lines import Section
+from nodehour.host.report.remedies import other_servers, sized_afresh
+from nodehour.result.summary import Fix
+from nodehour.text.units import show
+
+
+def check_fabric(section: Section) -> None:
+    pool, fabric = section.hosted.pool, section.hosted.network.fabric
+    if pool.needs_fabric and not pool.has_known_ports:
+        text = f"The ports of {named(pool)} are not known, so the link between machines is only specified."
+        section.find(
+            "fabric_ports_unknown", "conditional", text, "Confirm the link with the vendor, or describe the server."
+        )
+    if fabric is None:
+        return
+    _check_rate(section)
+    server = pool.server
+    if server.fabric_ports is None:
+        text = f"The catalogue does not know the fabric ports of {named(pool)}; the bill counts one for each GPU."
+        section.find("fabric_ports_unknown", "conditional", text, "Confirm that the adapters fit beside the GPUs.")
+    if pool.chip.vendor not in ("", "NVIDIA"):
+        text = "The fabric follows NVIDIA's InfiniBand design."
+        section.find("fabric_design", "conditional", text, f"Confirm it against {pool.chip.vendor}'s own.")
+    if fabric.exceeds_three_tiers:
+        text = f"Three tiers of {fabric.switch_ports}-port switches cannot join {fabric.node_cables:,} ports."
+        fixes = [*other_servers(section.hosted, _has_a_fabric_design), *sized_afresh(section.hosted)]
+        advice = "Split the cluster, or have the fabric designed for it."
+        section.find("fabric_too_large", "insufficient", text, advice, *fixes)
+    elif not fabric.is_published:
+        text = "No counts are published for a fabric of this size and shape; these follow the same rules."
+        section.find("fabric_unpublished", "feasible", text)
+    if not fabric.is_leaf_only and not fabric.manager_cables:
+        text = "Every unit is full, which leaves no port for the fabric manager."
+        section.find("no_manager_port", "feasible", text, "The reference design gives it one node's place.")
+
+
+def _has_a_fabric_design(pool: Pool) -> bool:
+    fabric = network_for(pool).fabric
+    return fabric is not None and not fabric.exceeds_three_tiers
+
+
+def _check_rate(section: Section) -> None:
+    pool = section.hosted.pool
+    if pool.fabric_is_slow:
+        billed, assumed = show(pool.fabric_gbps_per_gpu, "Gb/s"), show(pool.demand.network_gbps or 0, "Gb/s")
+        text = f"The predicted speed assumes {assumed} a GPU between machines, and the bill's fabric gives {billed}."
+        trains = pool.demand.workload == "training"
+        advice = "State the fabric's speed under Training" if trains else "Keep each TP group in one machine"
+        changes = {"training.site.network_gbps": pool.fabric_gbps_per_gpu}
+        fixes = [Fix(f"State {billed} a GPU under Training.", changes)] if trains else []
+        fixes += other_servers(section.hosted, lambda other: other.has_known_ports and not other.fabric_is_slow)
+        section.find("fabric_slower", "conditional", text, f"{advice}, or choose a server with faster ports.", *fixes)
+    if pool.server.fabric_gbps is None and pool.fabric_gbps > USUAL_FABRIC_GBPS:
+        rate = show(pool.fabric_gbps, "Gb/s")
+        text = f"The bill follows the prediction with {rate} adapters, which {named(pool)} is not known to take."
+        section.find("fabric_rate_unknown", "conditional", text, f"Confirm that its slots carry {rate}.")

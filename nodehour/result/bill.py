@@ -1,0 +1,87 @@
+"""The bill of materials, as every page and export prints it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodehour.text import units
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BomRow:
+    """One row of the bill of materials. `quantity` is what to order; `included` come inside another row."""
+
+    id: str
+    group: str
+    kind: str
+    description: str
+    quantity: int
+    reason: str
+    included: int = 0
+    sized_quantity: int | None = None  # before the user's override; None for a row of their own
+    item: str = ""  # the catalogue's id
+    code: str | None = None
+    code_kind: str | None = None
+    feature_code: str | None = None
+    verified: bool = False
+    link: str | None = None
+    link_kind: Literal["source", "confirm here"] | None = None
+    spare_of: str | None = None
+    unit_price: float | None = None
+    discount: float = 0
+    total: float | None = None
+
+    @property
+    def code_status(self) -> str:
+        if self.code is None:
+            return "no code known; order by specification" if self.quantity and self.sized_quantity is not None else ""
+        return "verified" if self.verified else "not verified"
+
+    @property
+    def lacks_price(self) -> bool:
+        return self.quantity > 0 and self.unit_price is None
+
+    @property
+    def quantity_text(self) -> str:
+        return f"{self.included:,} included" if self.included else f"{self.quantity:,}"
+
+    @property
+    def code_kind_text(self) -> str:
+        return (self.code_kind or "") + (f", feature code {self.feature_code}" if self.feature_code else "")
+
+    @property
+    def price_text(self) -> str:
+        return "" if self.unit_price is None else f"{self.unit_price:,.2f}"
+
+    @property
+    def discount_text(self) -> str:
+        return f"less {units.percent(self.discount, 4)}" if self.discount and self.unit_price is not None else ""
+
+    @property
+    def total_text(self) -> str:
+        return "no price" if self.lacks_price else "" if self.total is None else f"{self.total:,.2f}"
+
+
+@dataclass(frozen=True)
+class Bom:
+    rows: tuple[BomRow, ...] = ()
+    currency: str = "USD"
+
+    @property
+    def total(self) -> float | None:
+        """Of the rows that have a price."""
+        totals = [row.total for row in self.rows if row.total is not None]
+        return round(sum(totals), 2) if totals else None
+
+    @property
+    def unpriced_rows(self) -> int:
+        return sum(row.lacks_price for row in self.rows)
+
+    @property
+    def total_text(self) -> str:
+        if self.total is None:
+            return "No total: no row has a price."
+        amount = f"{self.currency} {self.total:,.2f}"
+        if not self.unpriced_rows:
+            return f"Total: {amount}."
+        lacking = "1 row has" if self.unpriced_rows == 1 else f"{self.unpriced_rows} rows have"
+        return f"Incomplete total: {amount}. {lacking} no price."

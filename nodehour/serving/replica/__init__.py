@@ -1,0 +1,1 @@
+"""One replica and what it serves: its shape, memory, speed and capacity."""

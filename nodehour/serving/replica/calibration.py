@@ -1,0 +1,87 @@
+"""What a user's benchmark says of the model: how far this engine and machine lie from its prediction."""
+
+import math
+from statistics import median
+
+from nodehour.scenario.serving import Measured, Serving
+from nodehour.serving.replica.layouts import widest_tp
+from nodehour.serving.replica.limits import beats, held_to, physical_limit
+from nodehour.serving.replica.memory import memory_for
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.shape import ReplicaShape, model_problem
+from nodehour.serving.replica.speed import UNSCALED, Calibration, Doubt, replica_for, setup_for
+from nodehour.serving.replica.steady import Arrivals, SteadyReplica
+from nodehour.serving.replica.timing import BENCHMARK_WAVES, Replica, Timing
+from nodehour.text.rounding import round_up
+
+# This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
+# or its users is only assumed to be of this workload, so it is believed less far.
+SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED = 3, 1.5
+
+
+def benchmark_of(inputs: Serving) -> dict[str, int]:
+    """The lengths of a benchmark of this workload, as a measurement states them. One prefix stands for all the hits."""
+    lengths = {"prompt_tokens": inputs.prompt_tokens, "output_tokens": inputs.output_tokens}
+    return {**lengths, "shared_prefix_tokens": inputs.cached_tokens}
+
+
+def calibration_for(service: Service) -> Calibration | None:
+    measured, chip, inputs = service.measured, service.measured_chip, service.inputs
+    if measured is None or chip is None:
+        return None
+    there = _as_measured(service, measured)
+    stated = ReplicaShape(inputs.engine.tp or 1, inputs.engine.pp or 1, inputs.engine.attention_dp)
+    can_run = stated.gpus == measured.gpus and not model_problem(service.model.architecture, stated)
+    shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
+    memory = memory_for(there, chip, shape)
+    # A benchmark that names no load is taken to have filled the replica, unless the replicas are stated as well.
+    fit, each = memory.users_that_fit, round_up((inputs.users or 0) / inputs.replicas) if inputs.replicas else 0
+    users = measured.users or min(filter(None, (each, fit)), default=1)
+    setup = setup_for(there, memory)
+    replica, seats = replica_for(service, setup), fit or users
+    first_token_s, token_s = ((ms or math.inf) / 1e3 for ms in (measured.first_token_ms, measured.token_ms))
+    if beats(Timing(first_token_s, token_s, measured.tokens_per_s), _limit(replica, users, seats)):
+        return Calibration(measured, setup, users, UNSCALED, Doubt.IMPOSSIBLE, is_followed=False)
+    scale = _scale(measured, replica, users, seats)
+    believed = held_to(scale, _best_scale(measured))
+    doubts = {Doubt.NO_ROOM: not fit, Doubt.FAST: believed != scale, Doubt.SLOW: scale.tokens_per_s < 1 / SUSPECT_GAIN}
+    doubt = next((doubt for doubt, holds in doubts.items() if holds), None)
+    return Calibration(measured, setup, users, believed, doubt, is_followed=believed == scale)
+
+
+def _scale(measured: Measured, replica: Replica, users: int, seats: int) -> Timing:
+    """Measured ÷ predicted."""
+    steady = SteadyReplica(replica, seats, Arrivals(False, 0, None)).at(min(users, seats) - 1)
+    gain = measured.tokens_per_s / (steady.requests_per_s * replica.work.output_tokens)
+    token = measured.token_ms / 1e3 / steady.mean.token_s if measured.token_ms else 1 / gain
+    if not measured.first_token_ms:
+        return Timing(1 / gain, token, gain)
+    # A result does not say how much of an opening rush it had. So its first token is read as lying between a run with
+    # none and a run with all of it, and as near as that allows to the scale of the other figures.
+    rushed = replica.closed_loop(users, seats, BENCHMARK_WAVES * users)
+    readings = (measured.first_token_ms / 1e3 / each.first_token_s for each in (steady.mean, rushed))
+    return Timing(median([1 / gain, *readings]), token, gain)
+
+
+def _best_scale(measured: Measured) -> Timing:
+    gain = SUSPECT_GAIN if measured.prompt_tokens and measured.users else SUSPECT_GAIN_IF_ASSUMED
+    first_token = 0 if measured.first_token_ms and measured.prompt_tokens else 1 / SUSPECT_GAIN
+    return Timing(first_token if measured.first_token_ms else 1 / gain, 1 / gain, gain)
+
+
+def _as_measured(service: Service, measured: Measured) -> Service:
+    inputs = service.inputs
+    has_own_prompt = measured.prompt_tokens is not None or measured.shared_prefix_tokens is not None
+    cached = {"shared_prefix_tokens": measured.shared_prefix_tokens or 0, "cache_hit_rate": 0} if has_own_prompt else {}
+    return service.stating(
+        prompt_tokens=measured.prompt_tokens or inputs.prompt_tokens,
+        output_tokens=measured.output_tokens or inputs.output_tokens,
+        engine=inputs.engine.model_copy(update={"name": measured.engine or inputs.engine.name, "pp": None}),
+        **cached,
+    )._replace(weights=measured.weights or service.weights, kv_cache=measured.kv_cache or service.kv_cache)
+
+
+def _limit(replica: Replica, users: int, seats: int) -> Timing:
+    """A reply's time is of the mean batch, which thins as a run ends; the throughput may be that of a full one."""
+    mean = physical_limit(replica.work, replica.mean_batch(users, seats, BENCHMARK_WAVES * users))
+    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, seats)).tokens_per_s)

@@ -1,0 +1,38 @@
+"""The load on a deployment: users at once, or a rate of arrivals."""
+
+from typing import NamedTuple
+
+from nodehour.scenario.serving import Serving
+from nodehour.text.rounding import round_up
+
+
+class Load(NamedTuple):
+    """Users at once may also be held to a throughput. A rate implies its own, and users at once are then a result."""
+
+    users: int | None = None
+    tokens_per_s: float | None = None
+    requests_per_s: float | None = None
+
+    @property
+    def is_rate(self) -> bool:
+        return self.requests_per_s is not None
+
+    @property
+    def is_stated(self) -> bool:
+        return any(self)
+
+    @property
+    def size(self) -> float:
+        """Requests a second for a rate, and otherwise users at once. A replica's capacity is in the same unit."""
+        return self.requests_per_s or self.users or 1
+
+
+def load_of(inputs: Serving, rate: float | None = None) -> Load:
+    """The load that the inputs state. `rate` replaces theirs, to ask about lighter or heavier use."""
+    rate, target = rate or inputs.peak_requests_per_s, inputs.target_tokens_per_s
+    if not rate:
+        return Load(inputs.users or inputs.light_users or None, target)
+    tokens_per_s = max(rate * inputs.output_tokens, target or 0)
+    if inputs.users or inputs.request_s:
+        return Load(inputs.users or round_up(rate * (inputs.request_s or 0)), tokens_per_s)
+    return Load(requests_per_s=max(rate, (target or 0) / inputs.output_tokens))

@@ -1,0 +1,128 @@
+"""The shipped serving runs as the product uses them: how much evidence stands behind a case, and the nearest runs."""
+
+import csv
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
+from heapq import nsmallest
+from typing import Literal, NamedTuple
+
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.paths import DATA
+from nodehour.model import Architecture, Attention, CompressedAttention, LatentAttention
+from nodehour.scenario.engine import ENGINES
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.work import ReplicaSetup
+
+EVIDENCE_FILE = DATA / "serving_publishers_by_trait.json"
+_ENOUGH_PUBLISHERS = 2  # a trait with fewer gets a remark
+_UNKNOWN_TRAIT_VARIANCE = 0.5  # added to that of a well-measured case; n publishers leave 1 ÷ (1 + n) of it
+_EXPERTS_SPREAD = 1.4  # experts' kernels vary far more between engines and versions than dense ones
+_LONG_PROMPT, _VERY_LONG_PROMPT = 10_000, 40_000
+_SMALL_MODEL = 5e9
+
+Load = Literal["closed_loop", "static_batch", "saturated"]
+_LOADS = {"closed_loop": "a fixed number of users", "static_batch": "static batches", "saturated": "saturating load"}
+
+
+class PublishedServing(NamedTuple):
+    cells: Mapping[str, str]
+    setup: ReplicaSetup
+
+
+class Evidence(NamedTuple):
+    """How many publishers have measured each trait. Rows do not count, since one publisher's share their tuning."""
+
+    counts: Counter[str]
+
+    @classmethod
+    def of(cls, runs: Iterable[tuple[str, ReplicaSetup, Load]]) -> "Evidence":
+        """From each run's publisher, setup and load."""
+        seen = {(publisher, trait) for publisher, setup, load in runs for trait in traits(setup, load)}
+        return cls(Counter(trait for _, trait in seen))
+
+    def spread(self, setup: ReplicaSetup, load: Load = "closed_loop") -> float:
+        """How many times wider, in logarithms, than the range of a dense model that everyone has measured."""
+        unknown = sum(1 / (1 + self.counts[trait]) for trait in traits(setup, load))
+        return math.sqrt(1 + _UNKNOWN_TRAIT_VARIANCE * unknown) * (_EXPERTS_SPREAD if setup.model.experts else 1)
+
+    def gaps(self, setup: ReplicaSetup, load: Load = "closed_loop") -> list[str]:
+        return [trait for trait in traits(setup, load) if self.counts[trait] < _ENOUGH_PUBLISHERS]
+
+
+def traits(setup: ReplicaSetup, load: Load) -> list[str]:
+    """What could make a case behave unlike the others, each worded to follow "few measured runs or none have"."""
+    model, shape = setup.model, setup.shape
+    has = {
+        f"the {setup.chip.name}": True,
+        f"the {ENGINES.get(setup.engine, setup.engine)} engine": True,
+        _LOADS[load]: True,
+        f"{setup.weights.upper()} weights": True,
+        f"{model_kind(model)} models": True,
+        "models under 5B parameters": model.parameters < _SMALL_MODEL,
+        f"prompts over {_LONG_PROMPT:,} tokens": _LONG_PROMPT < setup.prompt_tokens <= _VERY_LONG_PROMPT,
+        f"prompts over {_VERY_LONG_PROMPT:,} tokens": setup.prompt_tokens > _VERY_LONG_PROMPT,
+        "pipeline stages": shape.pp > 1,
+        "a replica across machines": shape.gpus > setup.gpus_per_machine,
+        "offloaded weights": setup.offload_bytes > 0,
+        f"{setup.chip.vendor} engines from before 2025": setup.engine_age_years > 0,
+    }
+    return [trait for trait, held in has.items() if held]
+
+
+def model_kind(model: Architecture) -> str:
+    mixers = [layer.mixer for layer, _ in model.layer_kinds if layer.mixer]
+    if any(not isinstance(mixer, Attention | LatentAttention | CompressedAttention) for mixer in mixers):
+        return "linear-attention"
+    if any(getattr(mixer, "top_tokens", None) for mixer in mixers):
+        return "sparse-attention"
+    if any(isinstance(mixer, LatentAttention) for mixer in mixers):
+        return "latent-attention"
+    return "expert" if model.experts else "dense"
+
+
+@cache
+def measured_runs() -> tuple[PublishedServing, ...]:
+    """The runs of one replica that nobody has doubted. They are read cell by cell, since a page waits for them."""
+    catalog = builtin_catalog()
+    with (DATA / "measured" / "serving_runs.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["chip"] in catalog.chips and row["model"] in catalog.models]
+
+    def setup(row: Mapping[str, str]) -> ReplicaSetup:
+        chip, model = catalog.chips[row["chip"]], catalog.models[row["model"]].architecture
+        weights = row["weights"].replace("fp16", "bf16")
+        shape = ReplicaShape(int(row["tp"]), int(row["pp"]), row["attention_dp"] == "yes")
+        lengths = int(row["prompt_tokens"]), int(row["output_tokens"])
+        return ReplicaSetup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_node, *lengths)  # type: ignore[arg-type]
+
+    runs = (PublishedServing(row, setup(row)) for row in rows if not row["doubt"])
+    return tuple(run for run in runs if int(run.cells["gpus"]) == run.setup.shape.gpus)
+
+
+@cache
+def shipped_evidence() -> Evidence:
+    """The counts that the refit stored, since reading every run would slow the first answer."""
+    return Evidence(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
+
+
+def nearest_runs(setup: ReplicaSetup, users: int, count: int = 5) -> list[PublishedServing]:
+    """Among runs that give a throughput; a factor of e in one of the sizes counts about as much as another chip."""
+
+    def distance(run: PublishedServing) -> float:
+        other, cells = run.setup, run.cells
+        ratios = (
+            (1, other.model.active_parameters / setup.model.active_parameters),
+            (0.5, other.model.parameters / setup.model.parameters),
+            (0.7, other.shape.gpus / setup.shape.gpus),
+            (0.5, other.chip.bandwidth_tb_s / setup.chip.bandwidth_tb_s),
+            (0.3, other.prompt_tokens / setup.prompt_tokens),
+            (0.2, other.output_tokens / setup.output_tokens),
+            (0.4, int(cells["concurrency"] or users) / users),
+        )
+        unlike = (other.chip.id != setup.chip.id) + 0.5 * (other.weights != setup.weights)
+        unlike += 0.6 * (cells["load"] != "closed_loop") + 0.3 * (cells["engine"] != setup.engine)
+        return unlike + sum(weight * abs(math.log(ratio)) for weight, ratio in ratios)
+
+    return nsmallest(count, (run for run in measured_runs() if run.cells["output_tokens_per_s"]), key=distance)

@@ -1,0 +1,57 @@
+"""What is to be served, with every name looked up, whatever the chip."""
+
+from typing import Any, Literal, NamedTuple
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import ChosenModel, choose_model
+from nodehour.model import FormatName
+from nodehour.scenario.serving import PERCENTILES, Measured, Serving
+from nodehour.serving.replica.load import Load, load_of
+from nodehour.serving.replica.steady import Arrivals
+from nodehour.serving.replica.timing import Constants
+
+
+class Service(NamedTuple):
+    inputs: Serving
+    model: ChosenModel
+    weights: FormatName
+    kv_cache: Literal["bf16", "fp8"]
+    measured: Measured | None  # None also where the measurement is of another model
+    measured_chip: Chip | None
+    load: Load
+    constants: Constants | None = None  # in place of the shipped ones, to score a fit that left a publisher out
+
+    @property
+    def traffic(self) -> Arrivals:
+        return Arrivals(self.load.is_rate, self.inputs.prompt_spread, PERCENTILES[self.inputs.percentile])
+
+    @property
+    def wanted_tokens_per_s(self) -> float | None:
+        """The throughput that the load asks for, if any."""
+        rate = self.load.requests_per_s
+        return rate * self.inputs.output_tokens if rate else self.load.tokens_per_s
+
+    def gpus_per_machine(self, chip: Chip) -> int:
+        return self.inputs.gpus_per_machine or chip.gpus_per_node
+
+    def stating(self, **changes: Any) -> "Service":
+        """The same service with other inputs, for those that no default follows from."""
+        return self._replace(inputs=self.inputs.model_copy(update=changes))
+
+
+def service_for(serving: Serving, catalog: Catalog) -> Service:
+    model = choose_model(serving, catalog, "serving")
+    checkpoint = model.architecture.quantisation
+    measured = serving.measured
+    measured_chip = catalog.chip(measured.chip, "serving.measured.chip") if measured else None
+    if measured and (measured.model or model.name).lower() != model.name.lower():
+        measured = measured_chip = None
+    return Service(
+        inputs=serving,
+        model=model,
+        weights=serving.weights or checkpoint.weights.name,
+        kv_cache=serving.engine.kv_cache or checkpoint.kv_cache,
+        measured=measured,
+        measured_chip=measured_chip,
+        load=load_of(serving),
+    )

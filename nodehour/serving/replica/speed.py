@@ -1,0 +1,215 @@
+"""The predicted speed of one replica in steady traffic, with its 80% range, rescaled by any measurement."""
+
+import math
+from bisect import bisect_left
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from nodehour.catalog.fitted import Range, fitted_speed
+from nodehour.result.ranged import Ranged, exactly, over
+from nodehour.scenario.serving import Measured
+from nodehour.serving.replica.limits import physical_limit
+from nodehour.serving.replica.load import Load
+from nodehour.serving.replica.memory import ReplicaMemory
+from nodehour.serving.replica.runs import shipped_evidence
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.steady import Steady, SteadyReplica, Times
+from nodehour.serving.replica.timing import Constants, Replica, Timing
+from nodehour.serving.replica.work import ReplicaSetup, work_for
+
+# How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
+SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.8, 1.0
+UNSCALED = Timing(1, 1, 1)
+MOST_UTILISATION = 0.95  # of the highest stable rate, at which the queue has no end
+_LEAST_OTHERS, _RATE_STEPS = 1e-12, 2**16
+
+
+class Doubt(Enum):
+    IMPOSSIBLE = auto()  # beyond the chips' peaks, and so set aside
+    NO_ROOM = auto()  # in memory, as the benchmark is described
+    FAST = auto()  # followed only up to the suspect gain
+    SLOW = auto()
+
+
+class Calibration(NamedTuple):
+    measured: Measured
+    setup: ReplicaSetup
+    users: int
+    scale: Timing  # measured ÷ predicted, as far as it is believed
+    doubt: Doubt | None
+    is_followed: bool  # in full
+
+
+class Estimate(NamedTuple):
+    """A replica at one load. The times are means, but for the two at the percentile where the targets must hold."""
+
+    load: float  # users at once, or requests a second
+    others: float
+    users: float  # in flight, on average
+    first_token_s: Ranged
+    token_s: Ranged
+    held_first_token_s: Ranged
+    held_token_s: Ranged
+    tokens_per_s: Ranged
+
+    @property
+    def user_tokens_per_s(self) -> Ranged:
+        return over(1, self.token_s)
+
+    @property
+    def held_user_tokens_per_s(self) -> Ranged:
+        return over(1, self.held_token_s)
+
+    @property
+    def held(self) -> Times:
+        return Times(self.held_first_token_s.value, self.held_token_s.value)
+
+    @property
+    def held_at_worst(self) -> Times:
+        """The slow ends of the ranges."""
+        return Times(self.held_first_token_s.high, self.held_token_s.high)
+
+
+class Speed:
+    def __init__(self, service: Service, memory: ReplicaMemory, calibration: Calibration | None) -> None:
+        self.setup, self.seats, self.calibration = setup_for(service, memory), memory.users_that_fit, calibration
+        self.replica, self.traffic = replica_for(service, self.setup), service.traffic
+        self._service, self._memory = service, memory
+        self.unscaled = SteadyReplica(self.replica, self.seats, self.traffic)
+        self.scale = calibration.scale if calibration else UNSCALED
+        self._steady: dict[float, Steady] = {}
+
+    def steady(self, others: float) -> Steady:
+        """The central prediction. It is remembered, since searches for nearby targets try the same loads."""
+        if others not in self._steady:
+            predicted = self.unscaled.at(others)
+            self._steady[others] = self._rescaled(predicted, others) if self.calibration else predicted
+        return self._steady[others]
+
+    def _rescaled(self, predicted: Steady, others: float) -> Steady:
+        scale, limit = self.scale, self._limit(others)
+
+        def times(each: Times) -> Times:
+            first_token_s, token_s = each.first_token_s * scale.first_token_s, each.token_s * scale.token_s
+            return Times(max(first_token_s, limit.first_token_s), max(token_s, limit.token_s))
+
+        return Steady(
+            self._rescaled_rate(predicted.requests_per_s, others), times(predicted.mean), times(predicted.held)
+        )
+
+    def _rescaled_rate(self, requests_per_s: float, others: float) -> float:
+        if not self.calibration:
+            return requests_per_s
+        return min(
+            requests_per_s * self.scale.tokens_per_s, self._limit(others).tokens_per_s / self.setup.output_tokens
+        )
+
+    def _limit(self, others: float) -> Timing:
+        return physical_limit(self.replica.work, 1 + others)
+
+    def sustained_requests_per_s(self, under_way: float) -> float:
+        """The rate at which so many replies are under way. With every seat taken, it is the highest stable rate."""
+        return self._rescaled_rate(self.unscaled.rate_at(under_way), under_way)
+
+    @property
+    def is_of_measured_setup(self) -> bool:
+        return bool(self.calibration and self.calibration.is_followed and self.calibration.setup == self.setup)
+
+    @cached_property
+    def spread(self) -> float:
+        """How many times wider than usual, in logarithms, the ranges are."""
+        spread, known, setup = shipped_evidence().spread(self.setup), self.calibration, self.setup
+        if known and known.is_followed:
+            same = (known.setup.chip, known.setup.shape, known.setup.weights) == (
+                setup.chip,
+                setup.shape,
+                setup.weights,
+            )
+            spread *= SPREAD_AT_OTHER_LOAD if same else SPREAD_ON_OTHER_HARDWARE
+        return spread
+
+    def at(self, load: float) -> Estimate:
+        """The estimate for so many users, or requests a second. One beyond what the replica sustains is cut to that."""
+        if self.traffic.is_rate:
+            load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.seats))
+            others = self._others_at(load)
+        else:
+            load = min(load, self.seats)
+            others = load - 1
+        (rate, mean, held), limit = self.steady(others), self._limit(others)
+        output, ranges = self.setup.output_tokens, fitted_speed("serving").ranges
+
+        def ranged(times: Times) -> tuple[Ranged, Ranged]:
+            first_token = self._ranged(times.first_token_s, ranges["ttft_ms"], least=limit.first_token_s)
+            return first_token, self._ranged(times.token_s, ranges["tpot_ms"], least=limit.token_s)
+
+        if self.traffic.is_rate:
+            users = load * (mean.first_token_s + output * mean.token_s)
+            return Estimate(load, others, users, *ranged(mean), *ranged(held), exactly(load * output))
+        tokens_per_s = self._ranged(rate * output, ranges["output_tokens_per_s"], most=limit.tokens_per_s)
+        estimate = Estimate(load, others, load, *ranged(mean), *ranged(held), tokens_per_s)
+        return _bounded(estimate, self.calibration) if self.calibration and self.is_of_measured_setup else estimate
+
+    def with_users(self, users: int) -> Estimate:
+        """The estimate for users at once, whatever the workload's own kind of load."""
+        return Speed(self._service._replace(load=Load(users)), self._memory, self.calibration).at(users)
+
+    def _others_at(self, requests_per_s: float) -> float:
+        """The load that answers requests as fast as they come, found on a fine logarithmic grid."""
+
+        def others_at(step: int) -> float:
+            return float(_LEAST_OTHERS * (self.seats / _LEAST_OTHERS) ** (step / _RATE_STEPS))
+
+        def rate_at(step: int) -> float:
+            return self.sustained_requests_per_s(others_at(step))
+
+        return others_at(max(0, bisect_left(range(_RATE_STEPS), requests_per_s, key=rate_at) - 1))
+
+    def _ranged(self, value: float, errors: Range, least: float = 0, most: float = math.inf) -> Ranged:
+        low, high = errors.around(value, self.spread)
+        return Ranged(value, min(value, max(low, least)), max(value, min(high, most)))
+
+
+def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
+    """On the very setup that was measured, each figure only grows with the users, so the measurement bounds it.
+
+    The first token is left out, since a benchmark's includes its opening rush.
+    """
+
+    def bound(figure: Ranged, measured: float | None) -> Ranged:
+        if not measured:
+            return figure
+        if estimate.users == known.users:
+            return exactly(measured)
+        if estimate.users < known.users:
+            return figure._replace(high=max(figure.value, min(figure.high, measured)))
+        return figure._replace(low=min(figure.value, max(figure.low, measured)))
+
+    token_s = bound(estimate.token_s, (known.measured.token_ms or 0) / 1e3)
+    return estimate._replace(
+        token_s=token_s,
+        held_token_s=token_s if estimate.held_token_s == estimate.token_s else estimate.held_token_s,
+        tokens_per_s=bound(estimate.tokens_per_s, known.measured.tokens_per_s),
+    )
+
+
+def setup_for(service: Service, memory: ReplicaMemory) -> ReplicaSetup:
+    inputs = service.inputs
+    return ReplicaSetup(
+        model=service.model.architecture,
+        weights=service.weights,
+        kv_cache=service.kv_cache,
+        chip=memory.chip,
+        shape=memory.shape,
+        gpus_per_machine=service.gpus_per_machine(memory.chip),
+        prompt_tokens=inputs.prompt_tokens,
+        output_tokens=inputs.output_tokens,
+        engine=inputs.engine.name,
+        cached_tokens=inputs.cached_tokens,
+        offload_bytes=memory.offload_bytes,
+    )
+
+
+def replica_for(service: Service, setup: ReplicaSetup) -> Replica:
+    return Replica(work_for(setup), service.constants or Constants(**fitted_speed("serving").constants))

@@ -1,0 +1,1 @@
+"""A sized serving workload, put into lines, findings and tables."""

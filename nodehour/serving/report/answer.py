@@ -1,0 +1,131 @@
+"""The one sentence that heads the Serving page."""
+
+from nodehour.scenario.serving import Serving
+from nodehour.serving.desk import Desk
+from nodehour.serving.plan import ServingPlan, Verdict
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.targets import Targets
+from nodehour.serving.report.speed_findings import best_figure
+from nodehour.serving.usage import OtherUsage, requests_per_employee
+from nodehour.text import units
+
+
+def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
+    placement, target = desk.placement, service.inputs.target_tokens_per_s
+    gpus = units.count(placement.gpus, f"{desk.chip.name} GPU")
+    if desk.is_sized and falls_short:
+        return f"The rule of thumb gives {gpus}, as {placement}, but that may not meet all that is stated."
+    if desk.is_sized and target:
+        return f"Serving {units.show(target, 'tokens/s')} takes {gpus}, as {placement}."
+    return f"Start with {gpus}, as {placement}: a starting shape, not a sizing."
+
+
+def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
+    inputs, placement = plan.service.inputs, plan.placement
+    gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
+    if plan.problem:
+        return f"{plan.shape} cannot run this model: {plan.problem}."
+    if not plan.within_owned:
+        return f"This shape takes {gpus}, more than the {inputs.gpus:,} owned."
+    if inputs.gpus and inputs.gpus > placement.gpus:
+        gpus = f"{placement.gpus:,} of the {units.count(inputs.gpus, f'{plan.chip.name} GPU')}"
+    if not plan.holds_users:
+        return _does_not_fit(plan, gpus)
+    if plan.out_of_reach:
+        return _out_of_reach(plan, gpus)
+    if not plan.meets_targets:
+        return _falls_short(plan, gpus)
+    return f"{_carries(plan, gpus)}{_shape(plan)}.{_usage(inputs, usage)}"
+
+
+def _verb(plan: ServingPlan, verb: str) -> str:
+    return verb + "s" * (plan.placement.gpus == 1)
+
+
+def _does_not_fit(plan: ServingPlan, gpus: str) -> str:
+    inputs = plan.service.inputs
+    if plan.users_that_fit:
+        context = units.show(inputs.context_tokens, "tokens")
+        return (
+            f"{gpus} {_verb(plan, 'hold')} only {plan.users_that_fit:,} of the {plan.users:,} users at {context} each."
+        )
+    subject = f"A replica of {plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus
+    return f"{subject} cannot hold this model with even one user at {units.show(inputs.longest_tokens, 'tokens')}."
+
+
+def _out_of_reach(plan: ServingPlan, gpus: str) -> str:
+    """It names the best that the chip can do, and the count for a target a little short of that."""
+    inputs, names = plan.service.inputs, plan.out_of_reach
+    subject = f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus if inputs.gpus else plan.chip.name
+    wanted, best = " or ".join(map(Targets.of(inputs).wanted, names)), (best_figure(plan, name) for name in names)
+    opening = f"{subject} cannot give {wanted}: the best is {' and '.join(best)}."
+    if plan.is_on_stated_hardware:
+        return opening
+    return f"{opening} For {' and '.join(map(plan.targets.figure, names))}, it takes {gpus}."
+
+
+def _falls_short(plan: ServingPlan, gpus: str) -> str:
+    share = plan.choice.times_carried(plan.load, plan.targets, "expected")
+    only = "only about" if plan.verdict == Verdict.MISSED else "perhaps only"
+    if plan.load.users and plan.most_users < plan.load.users:
+        served = f"{plan.most_users:,} of the {plan.load.users:,} users"
+    else:
+        served = f"{units.percent(share)} of {demand_in_words(plan.service)}"
+    return f"{gpus} {_verb(plan, 'serve')} {only} {served}{_at_speed(plan)}."
+
+
+def _carries(plan: ServingPlan, gpus: str) -> str:
+    inputs, load = plan.service.inputs, plan.load
+    if load.is_rate or (load.users and not inputs.users):
+        return f"{gpus} {_verb(plan, 'serve')} {demand_in_words(plan.service)}{_at_speed(plan)}"
+    users = units.count(load.users if load.users and not inputs.gpus else plan.most_users, "user")
+    if plan.targets.names:
+        served = f"{_verb(plan, 'serve')} {users}{_at_speed(plan)}"
+    else:
+        served = f"{_verb(plan, 'hold')} {users} at {units.show(inputs.context_tokens, 'tokens')} each"
+    total = f" and can give {units.show(load.tokens_per_s, 'tokens/s')} in all" if load.tokens_per_s else ""
+    return f"{gpus} {served}{total}"
+
+
+def demand_in_words(service: Service, times: float | None = None) -> str:
+    """The demand in the buyer's own units. Scaled so many times, it keeps only two digits."""
+    inputs = service.inputs
+
+    def amount(name: str) -> float:
+        stated: float = getattr(inputs, name)
+        return stated if times is None else units.significant(times * stated, 2)
+
+    if inputs.staff and not inputs.users:
+        return f"{round(amount('staff')):,} staff"
+    if inputs.token_fields:
+        totals = zip(inputs.token_fields, ("in", "out"), strict=True)
+        tokens = [f"{units.compact(amount(name))} tokens {way}" for name, way in totals if inputs.stated(name)]
+        return f"{' and '.join(tokens)} a {inputs.token_period}"
+    if inputs.requests_per_s:
+        return f"{units.count(amount('requests_per_s'), 'request')} a second"
+    return units.show(service.load.tokens_per_s or 0, "tokens/s")
+
+
+def _at_speed(plan: ServingPlan) -> str:
+    targets, percentile = plan.targets, plan.service.inputs.percentile
+    at = "" if percentile == "mean" else f" ({percentile})"
+    if targets.user_tokens_per_s:
+        return f" at {targets.figure('user_tokens_per_s')} or more{at}"
+    return f" with {targets.wanted('first_token_s')}{at}" if targets.first_token_s else ""
+
+
+def _shape(plan: ServingPlan) -> str:
+    placement = plan.placement
+    shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
+    if plan.spare_replicas and plan.has_spares:
+        machines = f" on {placement.machines:,} machines" if plan.service.inputs.redundancy == "server" else ""
+        shape += f"{machines} with {plan.spare_replicas:,} spare"
+    return shape
+
+
+def _usage(inputs: Serving, usage: OtherUsage | None) -> str:
+    if usage is None:
+        return ""
+    assumed = units.count(units.significant(requests_per_employee(inputs), 2), "request")
+    light, heavy = units.count(usage.light.gpus, "GPU"), usage.heavy.gpus
+    return f" That assumes {assumed} a day per employee; light use takes {light}, and heavy use {heavy:,}."

@@ -1,0 +1,67 @@
+"""The rows behind the speed charts and the table of nearest measured runs."""
+
+from nodehour.result.summary import Rows
+from nodehour.scenario.engine import ENGINES
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.runs import nearest_runs
+from nodehour.serving.replica.speed import MOST_UTILISATION, Estimate, Speed
+from nodehour.serving.replica.targets import Targets
+from nodehour.serving.report.speed_lines import TOKEN_PARTS, token_parts_ms
+from nodehour.text.rounding import round_up
+
+_CURVE_POINTS, _LIGHTEST_LOAD = 16, 0.01
+
+
+def load_curve(plan: ServingPlan, speed: Speed) -> Rows:
+    """One replica, from a single user to all that it can hold or sustain."""
+    targets, chosen = Targets.of(plan.service.inputs), plan.estimate
+    steps = [point / _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
+    if plan.load.is_rate:
+        most = MOST_UTILISATION * speed.sustained_requests_per_s(speed.seats)
+        estimates = [speed.at(most * max(step, _LIGHTEST_LOAD)) for step in steps]
+    else:
+        estimates = [speed.at(round(speed.seats**step)) for step in steps]
+    by_load = {each.load: each for each in (*estimates, chosen) if each}
+    return [
+        {
+            "users": round_up(estimate.users),
+            "tokens_per_s": estimate.tokens_per_s.value,
+            "user_tokens_per_s": estimate.held_user_tokens_per_s.value,
+            "user_low": estimate.held_user_tokens_per_s.low,
+            "user_high": estimate.held_user_tokens_per_s.high,
+            "first_token_s": estimate.held_first_token_s.value,
+            "target": targets.user_tokens_per_s,
+            "meets_targets": targets.are_met_by(estimate.held),
+            "chosen": estimate is chosen,
+        }
+        for _, estimate in sorted(by_load.items())
+    ]
+
+
+def token_time(speed: Speed, estimate: Estimate) -> Rows:
+    """The longest part first: it is what limits each user's speed."""
+    parts = sorted(token_parts_ms(speed, estimate).items(), key=lambda part: -part[1])
+    scale = 1e3 * estimate.token_s.value / sum(ms for _, ms in parts)
+    return [
+        {"part": TOKEN_PARTS[name], "ms": ms * scale, "longest": name == parts[0][0]} for name, ms in parts if ms > 1e-6
+    ]
+
+
+def nearest(speed: Speed, estimate: Estimate) -> Rows:
+    return [
+        {
+            "model": cells["name"].rpartition("/")[2],
+            "chip": setup.chip.name,
+            "gpus": setup.shape.gpus,
+            "weights": cells["weights"].upper(),
+            "engine": ENGINES.get(cells["engine"], cells["engine"].upper()),
+            "prompt_tokens": setup.prompt_tokens,
+            "output_tokens": setup.output_tokens,
+            "users": int(cells["concurrency"]) if cells["concurrency"] else None,
+            "tokens_per_s": float(cells["output_tokens_per_s"]),
+            "user_tokens_per_s": 1e3 / float(cells["tpot_ms"]) if cells["tpot_ms"] else None,
+            "publisher": cells["publisher"],
+            "source_url": cells["source_url"],
+        }
+        for cells, setup in nearest_runs(speed.setup, round_up(estimate.users) or 1)
+    ]

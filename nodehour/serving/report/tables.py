@@ -1,0 +1,147 @@
+"""The rows behind the serving charts and the table of chips."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.model import FormatName
+from nodehour.result.summary import Rows
+from nodehour.serving.comparing import at_comparable_speed, best_weights
+from nodehour.serving.desk import Desk, desk_for
+from nodehour.serving.placement import Placement
+from nodehour.serving.plan import ServingPlan, plan_for
+from nodehour.serving.replica.memory import ReplicaMemory, memory_for
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.targets import Targets
+from nodehour.serving.report import memory_rules
+from nodehour.serving.report.memory_lines import parts_bytes
+from nodehour.text.units import GB
+
+_SHORTEST_CONTEXT = 1_024
+_LONGEST_UNLIMITED_CONTEXT = 131_072
+
+
+def desk_chips(service: Service, chosen: Chip, chips: Iterable[Chip]) -> Rows:
+    desks = (desk_for(service, chip) for chip in chips)
+    return [_chip_row(desk.chip, chosen, desk.placement, desk.replica_tokens_per_s) for desk in desks]
+
+
+class PlansByChip:
+    """The same demand on other chips, at the same speed per user. Each is searched once, when a table first asks."""
+
+    def __init__(self, chosen: ServingPlan) -> None:
+        self.chosen, self.service = chosen, at_comparable_speed(chosen.service)
+        self._plans: dict[tuple[str, str], ServingPlan] = {}
+        if self.service is chosen.service or (
+            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.held)
+        ):
+            self._plans[chosen.chip.id, chosen.service.weights] = chosen
+
+    def on(self, chip: Chip, weights: FormatName | None = None) -> ServingPlan:
+        key = chip.id, weights or self.service.weights
+        if key not in self._plans:
+            self._plans[key] = plan_for(self.service._replace(weights=weights or self.service.weights), chip)
+        return self._plans[key]
+
+
+def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
+    def row(plan: ServingPlan) -> dict[str, Any]:
+        speeds = {
+            name + end: getattr(plan.estimate, f"held_{name}")[place] if plan.estimate else None
+            for name in ("first_token_s", "user_tokens_per_s")
+            for place, end in enumerate(("", "_low", "_high"))
+        }
+        best = plans.on(plan.chip, best_weights(plan.service, plan.chip))
+        return _chip_row(plan.chip, plans.chosen.chip, plan.placement, plan.replica_tokens_per_s) | {
+            "shape": str(plan.shape),
+            "weights": plan.service.weights.upper(),
+            "is_owned": bool(plan.service.inputs.gpus),
+            "held_to_tokens_per_s": plan.service.inputs.user_tokens_per_s,
+            "users_that_fit": plan.users_that_fit,
+            "most_users": plan.most_users,
+            "works": plan.works,
+            "meets_targets": plan.meets_targets,
+            "is_within_reach": not plan.out_of_reach,
+            "best_weights": best.service.weights.upper(),
+            "best_gpus": best.placement.gpus if best.meets_targets else None,
+            "best_most_users": 0 if best.out_of_reach else best.most_users,
+            **speeds,
+        }
+
+    return [row(plans.on(chip)) for chip in chips]
+
+
+def _chip_row(chip: Chip, chosen: Chip, placement: Placement, tokens_per_s: float | None) -> dict[str, Any]:
+    return {
+        "chip": chip.name,
+        "chosen": chip is chosen,
+        "memory_gb": chip.memory_gb,
+        "gpus_per_replica": placement.gpus_per_replica,
+        "replicas": placement.replicas,
+        "gpus": placement.gpus,
+        "nodes": placement.machines,
+        "replica_tokens_per_s": tokens_per_s,
+    }
+
+
+def desk_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
+    def rows(desk: Desk) -> Rows:
+        gpus = desk.placement.gpus_per_replica
+        parts = {"Weights": desk.weights_gb / gpus, "Headroom": (desk.replica_memory_gb - desk.weights_gb) / gpus}
+        return _stack(f"{desk.chip.name} × {gpus}", parts, desk.chip.memory_gb, desk.chip is chosen)
+
+    return [row for chip in catalog.leading_chips(chosen) for row in rows(desk_for(service, chip))]
+
+
+def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
+    chosen = plans.chosen.chip
+
+    def rows(plan: ServingPlan) -> Rows:
+        if plan.memory is None:
+            return []
+        parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
+        parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
+        name = plan.chip.name + (", too slow" if plan.out_of_reach else f" × {plan.placement.gpus:,}")
+        return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
+
+    return [
+        row
+        for chip in catalog.leading_chips(chosen)
+        for row in rows(plans.chosen if chip is chosen else plans.on(chip))
+    ]
+
+
+def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bool) -> Rows:
+    shared = {"bar": name, "total_gb": sum(parts_gb.values()), "capacity_gb": capacity_gb, "chosen": chosen}
+    return [{"part": part, "gb": gb, "order": order, **shared} for order, (part, gb) in enumerate(parts_gb.items())]
+
+
+def users_by_context(plan: ServingPlan) -> Rows:
+    """The plan's GPUs at other context lengths, in powers of two up to the model's limit."""
+    inputs = plan.service.inputs
+    context = inputs.context_tokens
+    longest = max(context, plan.service.model.architecture.max_context or _LONGEST_UNLIMITED_CONTEXT)
+    # Below the shared prefix there would be nothing left of each user's own to cache.
+    shortest = max(min(context, _SHORTEST_CONTEXT), min(context, 2 * inputs.shared_prefix_tokens))
+    lengths = {2**power for power in range(longest.bit_length()) if 2**power >= shortest} | {context, longest}
+    return [
+        {
+            "context_tokens": tokens,
+            "users": plan.working_replicas
+            * memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit,
+            "wanted": plan.users,
+            "chosen": tokens == context,
+        }
+        for tokens in sorted(lengths)
+    ]
+
+
+def users_by_share(plan: ServingPlan, memory: ReplicaMemory) -> Rows:
+    return [
+        {
+            "share": f"{share:.0%} of VRAM",
+            "users": plan.working_replicas * memory.users_at(share),
+            "wanted": plan.users,
+        }
+        for share in memory_rules.VRAM_SHARES
+    ]

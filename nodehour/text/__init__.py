@@ -1,0 +1,1 @@
+"""Reading and printing numbers, units, dates, money and saved files."""

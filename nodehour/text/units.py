@@ -1,0 +1,157 @@
+"""Reading quantities as people type them, and printing them as people read them."""
+
+import math
+import re
+from datetime import date
+from functools import lru_cache
+
+from nodehour.text.numerals import read_number, split_currency, usual_mark
+
+GB = 1e9
+GIB = 2**30
+MIB = 2**20
+TERA = 1e12
+SECONDS_PER_HOUR = 3_600
+HOURS_PER_DAY = 24
+HOURS_PER_WEEK = 168
+HOURS_PER_MONTH = 730  # a twelfth of a year
+SHARE = "share"
+DATE = "date"
+
+_PLURALS = "GPUs nodes replicas machines cores users weeks days tokens blocks bytes racks servers cables stops"
+_SINGULAR = {plural: plural[:-1] for plural in _PLURALS.split()} | {"switches": "switch"}
+
+
+def read_quantity(text: str) -> float:
+    """A number from "13B", "300 billion", "1.5T", "3e11", "128k" or "4,096". A k is 1,000."""
+    # "1,500B" is 1.5 billion in half the world, so a lone comma groups thousands only as the pages print it: bare.
+    return read_number(text, None if "," in text and text.strip()[-1].isalpha() else ".")
+
+
+def read_money(text: str) -> float:
+    """An amount from "$2.50", "USD 60,000", "60k" or "€2,50". The currency is only a label."""
+    amount, currencies = split_currency(text)
+    # Prices run from cents to millions, so "1,500" and "€1.500" could be either. Nobody writes 60 as "60,000".
+    is_plain = "," not in amount if not currencies else usual_mark(currencies) == "."
+    return read_quantity(amount) if is_plain or amount.strip().endswith(",000") else read_number(amount, None)
+
+
+def without_unit(text: str, unit: str) -> str:
+    """A number as typed in a box with the box's unit, made ready to read: "512 GB", "2 TB", "6 weeks"."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        return text.replace(",", "")  # as the box itself prints thousands
+    if unit == "GB":
+        text = re.sub(r"(?i)(?<=[\d\s])tb$", "k", text)
+    names = "|".join(map(re.escape, (unit, _SINGULAR.get(unit, unit))))
+    return re.sub(rf"(?i)(?<=[\d\skmbt])(?:{names})$", "", text).strip() or text
+
+
+def read_share(text: str) -> float:
+    """A fraction from "40%" or "0.4"."""
+    if text.strip()[-1:].isalpha():
+        raise ValueError("that is not a share")
+    return read_number(text, None if "," in text else ".", percent_is=0.01)
+
+
+def significant(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}")
+
+
+@lru_cache(maxsize=8_192)  # most figures of a sheet outlast a change of one input
+def figure(number: float, digits: int = 6) -> str:
+    """A number to so many significant digits: 18,895.3 or 2.34e22. Whole digits are never rounded away below 1e9."""
+    if number == 0:
+        return "0"
+    if not 1e-4 <= abs(number) < 1e9:
+        mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
+        return f"{_trimmed(mantissa)}e{int(exponent)}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
+    return _trimmed(f"{number:,.{decimals}f}")
+
+
+def compact(number: float, digits: int = 3) -> str:
+    """A count in a buyer's shorthand: 13B, 1.5T, 128k, 4,096."""
+    for suffix, scale in (("T", 1e12), ("B", 1e9), ("M", 1e6)):
+        if abs(number) >= scale:
+            return _trimmed(f"{float(figure(number / scale, digits).replace(',', '')):.{digits}f}") + suffix
+    if abs(number) >= 10_000 and number % 1_000 == 0:
+        return f"{number / 1_000:.0f}k"
+    return figure(number, digits)
+
+
+def rounded(number: float) -> str:
+    """Two digits, which is all that a prediction has."""
+    return figure(significant(number, 2), 2)
+
+
+def span(low: float, high: float) -> str:
+    """The two ends of a prediction's range."""
+    return f"{rounded(low)} to {rounded(high)}"
+
+
+def chance(share: float) -> str:
+    """The tails of a prediction's errors are too little known for more digits."""
+    return "over 95%" if share > 0.95 else "under 5%" if share < 0.05 else f"{share:.0%}"
+
+
+def percent(share: float, digits: int = 2) -> str:
+    if 0 < share < 1e-4:
+        return "under 0.01%"
+    # Never print a near miss as 100%.
+    return figure(share * 100, digits + 2 if 0.995 <= share <= 1.005 else digits) + "%"
+
+
+def duration(hours: float) -> str:
+    if hours < 1 / 60:
+        return "under a minute"
+    if hours < 1:
+        return count(significant(hours * 60, 2), "minute")
+    if hours < 2 * HOURS_PER_DAY:
+        return count(significant(hours, 2), "hour")
+    days = hours / HOURS_PER_DAY
+    return f"{figure(days, 2)} days" if days < 1_000 else f"{compact(days / 365, 2)} years"
+
+
+def duration_span(low_hours: float, high_hours: float) -> str:
+    low, high = duration(low_hours), duration(high_hours)
+    return f"{low.removesuffix(' ' + high.split()[-1])} to {high}"
+
+
+def count(number: float, noun: str) -> str:
+    return f"{figure(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
+def flops(number: float) -> str:
+    for prefix, scale in (("Z", 1e21), ("E", 1e18), ("P", 1e15), ("T", 1e12), ("G", 1e9)):
+        if number >= scale:
+            return f"{figure(number / scale, 3)} {prefix}FLOPs"
+    return f"{figure(number, 3)} FLOPs"
+
+
+def show(value: float | str, unit: str) -> str:
+    """A value with its unit, as pages and exports print it."""
+    if isinstance(value, str):
+        return day(date.fromisoformat(value)) if unit == DATE else value
+    if unit == SHARE:
+        return percent(value, 3)
+    if unit == "FLOPs":
+        return flops(value)
+    if unit == "Gb/s" and 0 < value < 0.1:
+        return f"{figure(value * 1_000, 3)} Mb/s"
+    if unit == "GB" and 0 < value < 0.01:
+        return f"{figure(value * 1_000, 3)} MB"
+    number = compact(value, 4) if unit in ("tokens", "parameters") else figure(value, 4)
+    return f"{number} {_SINGULAR.get(unit, unit) if value == 1 else unit}".rstrip()
+
+
+def is_named_in(unit: str, label: str) -> bool:
+    """Whether a label already says the unit, as "GPU-hours" and "Users that fit" do."""
+    return not unit or {"GPU-h": "gpu-hours"}.get(unit, unit.lower()) in re.split(r"[ ,]", label.lower())
+
+
+def _trimmed(number: str) -> str:
+    return number.rstrip("0").rstrip(".") if "." in number else number

@@ -1,0 +1,129 @@
+"""The valid layouts that agree with what was stated."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from nodehour.model import Architecture
+from nodehour.scenario.cluster import Layout
+from nodehour.scenario.workload import MAX_GPUS
+from nodehour.training.layout.setup import RunSetup
+from nodehour.training.layout.split import FULL, RECOMPUTES, Split
+
+STEP_TOKENS = 2**22
+ADAPTER_STEP_TOKENS = 2**17
+STEP_TOKENS_PER_GPU = 1_024  # Llama 3 took 16M tokens a step on 16,384 GPUs
+END_SLOTS = 2  # the embedding and the head each take a layer's place in a pipeline
+BATCH_TOLERANCE = 1.5  # how far an unstated batch may grow to suit DP
+_MOST_TP, _MOST_PP = 16, 128
+_CONTEXT_WAYS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+_FEWEST_TOKENS_UNDER_CP = 4_096
+_VIRTUAL_STAGES = (1, 2, 4, 8)
+_MICRO_BATCHES = (1, 2, 4, 8, 16, 32)
+_MOST_EP_CHOICES = 5
+
+
+class Problem(NamedTuple):
+    """All that a search depends on, but for the number of GPUs."""
+
+    model: Architecture
+    setup: RunSetup
+    stated: Layout
+    step_tokens: float  # the usual batch, where none is stated
+    step_tokens_per_gpu: float  # and the least, on a large cluster
+
+    def usual_batch(self, gpus: int) -> float:
+        return max(1, max(self.step_tokens, gpus * self.step_tokens_per_gpu) / self.setup.recipe.sequence_length)
+
+
+@lru_cache(maxsize=256)
+def _tensor_ways(model: Architecture, most: int) -> tuple[int, ...]:
+    return tuple(tp for tp in range(1, most + 1) if model.tp_problem(tp) is None)
+
+
+def _widths(problem: Problem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+    """The TP, CP and PP to choose from, whatever the GPUs."""
+    (shape, machine, recipe), stated = problem.setup, problem.stated
+    length = recipe.sequence_length
+    tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(machine.domain_gpus, _MOST_TP))
+    cps = (
+        [stated.cp] if stated.cp else [cp for cp in _CONTEXT_WAYS if cp == 1 or length >= cp * _FEWEST_TOKENS_UNDER_CP]
+    )
+    pps = [stated.pp] if stated.pp else range(1, min(int(shape.layers), _MOST_PP) + 1)
+    return tps, [cp for cp in cps if length % cp == 0], pps
+
+
+def counts_that_share_batch(problem: Problem, unit: int) -> list[int]:
+    """The multiples of `unit` on which some DP divides the stated global batch, least first."""
+    micro_batches, spare = divmod(problem.stated.global_batch or 0, problem.stated.micro_batch or 1)
+    if spare:
+        return []
+    small = np.arange(1, math.isqrt(micro_batches) + 1)
+    small = small[micro_batches % small == 0]
+    counts = np.append(small, micro_batches // small)
+    for widths in _widths(problem):
+        counts = np.unique(np.outer(counts, widths))
+        counts = counts[counts <= MAX_GPUS]
+    return [int(count) for count in counts[counts % unit == 0]]
+
+
+def _ways(problem: Problem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
+    """TP, CP, PP, DP and EP."""
+    machine, stated, experts = problem.setup.machine, problem.stated, int(problem.setup.shape.experts)
+    tps, cps, pps = _widths(problem)
+    eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024) + 1)
+    pps = [pp for pp in pps if gpus % pp == 0]
+    eps = [ep for ep in eps if experts % ep == 0 and gpus % ep == 0]
+    found = []
+    for tp in (tp for tp in tps if gpus % tp == 0):
+        for cp in cps:
+            for pp in (pp for pp in pps if gpus % (tp * cp * pp) == 0):
+                fitting = [ep for ep in eps if gpus // pp % ep == 0]
+                # The widest hold the least, and the widest inside the link domain is the cheapest to reach.
+                near = [ep for ep in fitting if ep <= machine.domain_gpus][-1:]
+                chosen = fitting[-1:] if lean else sorted({*near, *fitting[1 - _MOST_EP_CHOICES :]})
+                found += [(tp, cp, pp, gpus // (tp * cp * pp), ep) for ep in chosen]
+    return found
+
+
+def candidates(problem: Problem, gpus: int, *, lean: bool = False) -> Split:
+    """With `lean`, only the settings that take the least memory. The arrays are empty if no layout is valid."""
+    stated, layers = problem.stated, problem.setup.shape.layers
+
+    def options(given: int | None, usual: tuple[int, ...], leanest: int) -> tuple[int, ...]:
+        return (given,) if given is not None else (leanest,) if lean else usual
+
+    ways = [] if stated.tp and problem.model.tp_problem(stated.tp) else _ways(problem, gpus, lean)
+    split = Split(*np.array(ways, dtype=float).reshape(-1, 5).T, *np.ones((5, len(ways))))
+
+    split = _crossed(split, "micro_batch", options(stated.micro_batch, _MICRO_BATCHES, 1))
+    at_once = split.dp * split.micro_batch
+    if stated.global_batch:
+        split = split._replace(micro_batches=stated.global_batch / at_once).where(stated.global_batch % at_once == 0)
+    else:
+        batch = problem.usual_batch(gpus)
+        split = split._replace(micro_batches=np.maximum(1, np.round(batch / at_once)))
+        split = split.where((at_once <= BATCH_TOLERANCE * batch) | (split.micro_batch == (stated.micro_batch or 1)))
+
+    split = _crossed(split, "virtual_stages", options(stated.virtual_stages, _VIRTUAL_STAGES, 1))
+    interleaves = (split.pp > 1) & (split.micro_batches >= split.pp)
+    is_wanted = (split.virtual_stages == 1) | interleaves | (stated.virtual_stages is not None)
+    split = split.where(is_wanted & (split.pp * split.virtual_stages <= layers + END_SLOTS))
+
+    # Stage 1 sends no more than stage 0 and holds less, so stage 0 is only for a model with one copy.
+    split = _crossed(split, "zero_stage", options(stated.zero_stage, (1, 2, 3), 3))
+    if stated.zero_stage is None:
+        split = split.where((split.replicas > 1) | (split.zero_stage == 3))
+        split = split._replace(zero_stage=split.zero_stage * (split.replicas > 1))
+    recompute = RECOMPUTES.index(stated.recompute) if stated.recompute else None
+    return _crossed(split, "recompute", options(recompute, tuple(range(len(RECOMPUTES))), FULL))
+
+
+def _crossed(split: Split, name: str, values: tuple[int, ...]) -> Split:
+    if len(values) == 1:
+        return split._replace(**{name: np.full(np.size(split.tp), float(values[0]))})
+    repeated = Split(*(np.asarray(column).repeat(len(values)) for column in split))
+    return repeated._replace(**{name: np.tile(np.array(values, dtype=float), np.size(split.tp))})

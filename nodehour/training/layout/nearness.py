@@ -1,0 +1,119 @@
+"""How near a run lies to the measured ones. The further it is, the wider its range."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodehour.catalog import Chip, builtin_catalog
+from nodehour.catalog.training_runs import TrainingRun, training_runs
+from nodehour.scenario.training import Stack
+from nodehour.training.layout.setup import STACKS
+
+_WIDER_FOR_EACH_STEP = 0.3
+_WIDER_IF_SEARCHED = 1.2  # a team may not find the best layout
+_WIDER_FOR_EXPERTS = 1.5  # their speed hangs on routing kernels, which differ far more than matrix products do
+WIDER_IF_CARRIED = 1.2  # from a measurement of another run: the errors of both runs count
+_MOST_STEPS = 8
+_ENOUGH_PUBLISHERS = 3
+
+
+class Traits(NamedTuple):
+    """Scaled so that 1 is one step away: ten times the model, a hundred times the GPUs, or another precision."""
+
+    size: float
+    gpus: float
+    sequence: float
+    peak: float
+    bandwidth: float
+    vendor: float
+    experts: float
+    stack: float
+    precision: float
+    adapters: float
+
+
+def traits_of(
+    chip: Chip,
+    gpus: int,
+    active_parameters: float,
+    sequence_length: int,
+    precision: str,
+    stack: Stack,
+    *,
+    has_experts: bool,
+    has_adapters: bool = False,
+) -> Traits:
+    return Traits(
+        size=math.log10(active_parameters),
+        gpus=math.log10(gpus) / 2,
+        sequence=math.log(sequence_length, 8),
+        peak=math.log(chip.bf16_tflops or 1_000, 3),
+        bandwidth=math.log(chip.bandwidth_tb_s, 3),
+        vendor=2 * {"NVIDIA": 0, "AMD": 1}.get(chip.vendor, -1),
+        experts=2 * has_experts,
+        stack=STACKS.index(stack),
+        precision={"fp8": 1, "fp4": 2}.get(precision, 0),
+        adapters=2 * has_adapters,
+    )
+
+
+def steps_to(known: NDArray[np.float64], traits: Traits) -> NDArray[np.float64]:
+    apart = known - np.array(traits)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
+
+
+class MeasuredTraining(NamedTuple):
+    """Runs' traits, a row each and grouped by publisher, with the row at which each publisher starts."""
+
+    traits: NDArray[np.float64]
+    starts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, runs: Iterable[tuple[str, Traits]]) -> "MeasuredTraining":
+        publishers, traits = zip(*sorted(set(runs)), strict=True)
+        return cls(np.array(traits), np.unique(publishers, return_index=True)[1])
+
+
+def spread_among(known: MeasuredTraining, traits: Traits, *, searched: bool) -> float:
+    """How many times wider than usual the range is, in logarithms. One publisher, however near, is not enough."""
+    by_publisher = np.minimum.reduceat(steps_to(known.traits, traits), known.starts)
+    steps = min(_MOST_STEPS, float(np.sort(by_publisher)[:_ENOUGH_PUBLISHERS].mean()))
+    distance = 1 + _WIDER_FOR_EACH_STEP * steps
+    return distance * (_WIDER_IF_SEARCHED if searched else 1) * (_WIDER_FOR_EXPERTS if traits.experts else 1)
+
+
+@cache
+def measured_traits() -> MeasuredTraining:
+    return MeasuredTraining.of(zip((run.publisher for run in training_runs()), _traits_by_run(), strict=True))
+
+
+@cache
+def _traits_by_run() -> tuple[Traits, ...]:
+    chips = builtin_catalog().chips
+    return tuple(
+        traits_of(
+            chips[run.chip],
+            run.gpus,
+            run.active_parameters,
+            run.sequence_length,
+            run.precision,
+            run.stack,
+            has_experts=bool(run.experts),
+        )
+        for run in training_runs()
+    )
+
+
+def nearest_runs(traits: Traits, most: int) -> Sequence[TrainingRun]:
+    """Each model once for a publisher and chip, so that one sweep does not fill the list."""
+    runs, found = training_runs(), dict[tuple[str, str, str], TrainingRun]()
+    for place in np.argsort(steps_to(np.array(_traits_by_run()), traits), kind="stable"):
+        run = runs[place]
+        found.setdefault((run.publisher, run.name, run.chip), run)
+        if len(found) == most:
+            break
+    return list(found.values())

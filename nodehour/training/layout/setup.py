@@ -1,0 +1,130 @@
+"""Everything but the layout that memory and speed depend on, as plain numbers that can key a cache."""
+
+from typing import NamedTuple, get_args
+
+from nodehour.catalog import Chip
+from nodehour.scenario.cluster import Topology
+from nodehour.scenario.training import Method, Precision, Stack, StateFormat
+from nodehour.text.units import GB, TERA
+from nodehour.training.layout.shape import ModelShape
+
+STACKS: tuple[Stack, ...] = get_args(Stack)
+EAGER, STANDARD, TUNED = range(3)
+# Weights, gradients and optimiser, in bytes a trained parameter (arXiv 1910.02054).
+STATE_BYTES: dict[StateFormat, tuple[float, float, float]] = {
+    "mixed": (2, 2, 12),
+    "autocast": (4, 4, 8),
+    "bf16": (2, 2, 4),
+    "8bit": (2, 2, 2),
+}
+NF4_BYTES = 0.5 + 0.127 / 8  # four bits, and the doubly quantised scales
+_NETWORK_GBPS_BY_PCIE = {3: 100, 4: 200, 5: 400, 6: 800}
+_PCIE_5_GB_S = 64
+_POD_GPUS = 3_072  # Llama 3's cluster (arXiv 2407.21783)
+_SERVERS_PER_RACK = 2
+_H100_TFLOPS_PER_WATT = 989 / 700  # stands in for a chip whose power is not known
+
+
+class Machine(NamedTuple):
+    """Rates are a GPU, a second and one way."""
+
+    bf16_flops: float
+    matrix_flops: float  # at the run's precision
+    tflops_per_watt: float
+    memory_bytes: float
+    memory_bytes_per_s: float
+    is_nvidia: bool
+    link_bytes_per_s: float
+    link_is_mesh: bool
+    domain_gpus: int
+    network_bytes_per_s: float
+    gpus_per_node: int
+    servers_per_rack: int
+    racks_per_pod: int
+    oversubscription: float
+
+    @property
+    def pod_gpus(self) -> int:
+        return self.gpus_per_node * self.servers_per_rack * self.racks_per_pod
+
+
+class Recipe(NamedTuple):
+    sequence_length: int
+    stack: int  # a place in STACKS
+    trains_all: bool
+    adapter_parameters: float
+    frozen_bytes: float  # a parameter, averaged over the quantised and the rest
+    is_quantised: bool
+    weight_bytes: float
+    gradient_bytes: float
+    optimiser_bytes: float
+    autocast: bool
+    flash_attention: bool = True  # false only for measured runs from before it existed
+
+
+class RunSetup(NamedTuple):
+    shape: ModelShape
+    machine: Machine
+    recipe: Recipe
+
+
+def peak_at(chip: Chip, precision: Precision) -> float | None:
+    return {"bf16": chip.bf16_tflops, "fp8": chip.fp8_tflops, "fp4": chip.fp4_tflops}[precision]
+
+
+def machine_for(chip: Chip, peak_tflops: float, precision: Precision, site: Topology) -> Machine:
+    """A precision that the chip lacks runs at the BF16 rate."""
+    gain = (peak_at(chip, precision) or 0) / (chip.bf16_tflops or peak_tflops) if precision != "bf16" else 1
+    domain = chip.link_domain_gpus or chip.gpus_per_node
+    servers = site.servers_per_rack or max(_SERVERS_PER_RACK, domain // chip.gpus_per_node)
+    return Machine(
+        bf16_flops=peak_tflops * TERA,
+        matrix_flops=peak_tflops * TERA * max(1, gain),
+        tflops_per_watt=(chip.bf16_tflops or peak_tflops) / chip.power_w if chip.power_w else _H100_TFLOPS_PER_WATT,
+        memory_bytes=chip.visible_bytes,
+        memory_bytes_per_s=chip.bandwidth_tb_s * TERA,
+        is_nvidia=chip.vendor in ("NVIDIA", ""),
+        link_bytes_per_s=(chip.link_gb_s or _PCIE_5_GB_S) * GB,
+        link_is_mesh="mesh" in chip.link_kind,
+        domain_gpus=domain,
+        network_bytes_per_s=(site.network_gbps or _NETWORK_GBPS_BY_PCIE.get(chip.pcie_gen or 5, 800)) * GB / 8,
+        gpus_per_node=chip.gpus_per_node,
+        servers_per_rack=servers,
+        racks_per_pod=site.racks_per_pod or max(1, _POD_GPUS // (servers * chip.gpus_per_node)),
+        oversubscription=site.oversubscription,
+    )
+
+
+def recipe_for(
+    shape: ModelShape,
+    *,
+    sequence_length: int,
+    stack: Stack,
+    state_format: StateFormat,
+    method: Method = "full",
+    lora_rank: int = 16,
+) -> Recipe:
+    quantised_share = min(1, shape.quantisable_parameters / shape.parameters) if method == "qlora" else 0
+    weights, gradients, optimiser = STATE_BYTES[state_format]
+    return Recipe(
+        sequence_length=sequence_length,
+        stack=STACKS.index(stack),
+        trains_all=method == "full",
+        adapter_parameters=0 if method == "full" else lora_rank * shape.adapter_parameters_per_rank,
+        frozen_bytes=0 if method == "full" else 2 - quantised_share * (2 - NF4_BYTES),
+        is_quantised=method == "qlora",
+        weight_bytes=weights,
+        gradient_bytes=gradients,
+        optimiser_bytes=optimiser,
+        autocast=state_format == "autocast" and method == "full",
+    )
+
+
+def trained_parameters(shape: ModelShape, recipe: Recipe) -> float:
+    return shape.parameters * recipe.trains_all + recipe.adapter_parameters
+
+
+def state_bytes(shape: ModelShape, recipe: Recipe) -> float:
+    """One copy of the weights, gradients and optimiser."""
+    width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
+    return trained_parameters(shape, recipe) * width + shape.parameters * recipe.frozen_bytes

@@ -1,0 +1,207 @@
+"""The time of one training step. Its constants are fitted to measured runs: see evidence/training_study.py."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from nodehour.training.layout.candidates import END_SLOTS
+from nodehour.training.layout.memory import LOGIT_BYTES, Held, held_by, layer_bytes_per_token, trained_share
+from nodehour.training.layout.setup import STACKS, RunSetup
+from nodehour.training.layout.shape import Numbers
+from nodehour.training.layout.split import FULL, SELECTIVE, Split
+from nodehour.training.layout.traffic import LinkTraffic, reductions, traffic_of
+
+Constants = Mapping[str, float]
+_A100_TFLOPS_PER_WATT = 312 / 400
+_A100_FLOPS = 312e12
+_PETA = 1e15
+_TUNED = STACKS.index("tuned")
+_ATTENTION_BACKWARD = 2.5  # forward passes: flash attention works the scores out again
+_SELECTIVE_MATRIX_SHARE = 1 / 3  # of a forward pass: the matrix products whose results were not kept
+_SCORE_TRAFFIC_BYTES = 14  # a head and pair of tokens in each pass without flash attention: product, softmax, dropout
+_LOGIT_PASSES = 2  # each tensor of the loss is written and read
+_DEQUANTISE_BYTES = 2.5  # a parameter in each pass: four bits read and sixteen written
+
+
+class TrainingStep(NamedTuple):
+    """Seconds on the busiest GPU. Traffic counts only where compute does not hide it."""
+
+    matrices: Numbers
+    attention: Numbers
+    memory_bound: Numbers
+    launch: Numbers
+    tensor: Numbers
+    context: Numbers
+    expert: Numbers
+    pipeline: Numbers
+    data: Numbers
+    bubble: Numbers
+    optimiser: Numbers
+    stragglers: Numbers
+
+    @property
+    def seconds(self) -> Numbers:
+        return sum(self[1:], self[0])
+
+
+def bubble_share(stages: Numbers, micro_batches: Numbers, virtual_stages: Numbers) -> Numbers:
+    """(p − 1) ÷ (V m + p − 1) (arXiv 2104.04473). With fewer micro-batches than stages, interleaving cannot keep up."""
+    busy = virtual_stages * micro_batches
+    slots: Numbers = np.maximum(busy + stages - 1, virtual_stages * stages + micro_batches - 1)
+    return 1 - busy / slots
+
+
+def tokens_per_s_per_gpu(setup: RunSetup, split: Split, step: TrainingStep) -> Numbers:
+    return split.global_batch * setup.recipe.sequence_length / (split.gpus * step.seconds)
+
+
+def step_time(setup: RunSetup, split: Split, constants: Constants) -> TrainingStep:
+    held = held_by(setup, split)
+    layer, head = _layer_seconds(setup, split, held, constants), _head_seconds(setup, split, constants)
+    layers, heads = _busiest_stage(setup, split, sum(layer[1:], layer[0]), head)
+    matrices, attention, memory_bound, launch = (split.micro_batches * layers * part for part in layer)
+    matrices = matrices + split.micro_batches * heads * head
+    compute = matrices + attention + memory_bound + launch
+
+    flows = traffic_of(setup, split, held)
+    tensor, context, pipeline, expert, data = _exposed(setup, split, held, flows, compute, attention, constants)
+    busy = compute + tensor + context + pipeline + expert
+    idle = bubble_share(split.pp, split.micro_batches, split.virtual_stages)
+    optimiser = _optimiser_seconds(setup, split, held, constants)
+    stragglers = constants["straggling"] * np.log2(split.gpus) * busy
+    bubble = busy * idle / (1 - idle)
+    return TrainingStep(
+        matrices,
+        attention,
+        memory_bound,
+        launch,
+        tensor,
+        context,
+        expert,
+        pipeline,
+        data,
+        bubble,
+        optimiser,
+        stragglers,
+    )
+
+
+def _by_stack(setup: RunSetup, constants: Constants, name: str) -> Numbers:
+    chosen: Numbers = np.array([constants[f"{name}_{stack}"] for stack in STACKS])[setup.recipe.stack]
+    return chosen
+
+
+def _sustained_share(setup: RunSetup, constants: Constants) -> Numbers:
+    """Of the peak, in a large matrix product. A chip that promises more for each watt throttles further below it."""
+    machine = setup.machine
+    throttled = np.maximum(1, machine.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
+    # Stock kernels lag behind each new chip, and further on other vendors'; tuned ones are written for it.
+    is_tuned = setup.recipe.stack == _TUNED
+    lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** (constants["matrix_lag"] * (is_tuned - 1))
+    vendor = np.where(is_tuned, constants["other_vendor_tuned"], constants["other_vendor"])
+    share: Numbers = constants["matrix_share"] * throttled * lag * np.where(machine.is_nvidia, 1, vendor)
+    return share
+
+
+def _layer_seconds(
+    setup: RunSetup, split: Split, held: Held, constants: Constants
+) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """One micro-batch through one layer, forward and back: matrices, attention, memory-bound work and launching."""
+    shape, machine, recipe = setup
+    tokens = split.micro_batch * recipe.sequence_length / split.cp
+    full, selective = split.recompute == FULL, split.recompute == SELECTIVE
+    # Frozen weights need no gradient of their own, which saves one pass of the three.
+    passes = 2 + recipe.trains_all + full + selective * recipe.flash_attention * _SELECTIVE_MATRIX_SHARE
+    sustained = _sustained_share(setup, constants)
+
+    gain = (machine.matrix_flops / machine.bf16_flops) ** _by_stack(setup, constants, "low_precision")
+    # A product runs at full speed only if it fills the chip: a faster chip needs a larger one, and TP cuts it up.
+    narrowness = 1 + constants["half_speed_width"] * np.sqrt(split.tp * machine.matrix_flops / _PETA) / shape.hidden
+    tokens_per_expert = tokens * split.ep * np.maximum(1, shape.routes) / shape.experts
+    expert_flops = shape.expert_flops_per_layer * (1 + constants["half_speed_tokens"] / tokens_per_expert)
+    flops = tokens * (shape.dense_flops_per_layer + expert_flops) / split.tp
+    weight_bytes = held.whole / held.layers * (2 + recipe.is_quantised * _DEQUANTISE_BYTES)
+    weight_traffic = constants["weight_passes"] * weight_bytes / machine.memory_bytes_per_s
+    matrices = passes * (flops * narrowness / (machine.bf16_flops * gain * sustained) + weight_traffic)
+
+    # Attention kernels lag further still.
+    lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** -_by_stack(setup, constants, "attention_lag")
+    attention_passes = 1 + _ATTENTION_BACKWARD + full + selective * (1 - recipe.flash_attention)
+    shortness = 1 + constants["half_speed_sequence"] / recipe.sequence_length
+    rate = machine.bf16_flops * sustained * _by_stack(setup, constants, "attention_share") * lag / shortness
+    scores = (1 - recipe.flash_attention) * _SCORE_TRAFFIC_BYTES * shape.heads * recipe.sequence_length
+    attention_per_token = shape.attention_flops_per_layer / rate + scores / machine.memory_bytes_per_s
+    attention = attention_passes * tokens / split.tp * attention_per_token
+
+    quantising = (machine.matrix_flops > machine.bf16_flops) * constants["quantising_passes"]
+    moved = (_by_stack(setup, constants, "activation_passes") + quantising) * layer_bytes_per_token(setup)
+    routed = _by_stack(setup, constants, "routing_passes") * 2 * shape.routes * shape.hidden
+    memory_bound = (1 + full / 3) * tokens / split.tp * (moved + routed) / machine.memory_bytes_per_s
+
+    # The CPU launches kernels ahead of the GPU, so, bar small gaps, it shows only when it is the slower of the two.
+    kernels = 1 + constants["expert_kernels"] * shape.expert_layers / shape.layers
+    on_cpu = _by_stack(setup, constants, "launch") * 1e-3 * kernels * (1 + full / 3)
+    on_gpu = matrices + attention + memory_bound
+    return matrices, attention, memory_bound, np.hypot(on_cpu, on_gpu) - on_gpu + constants["kernel_gaps"] * on_cpu
+
+
+def _head_seconds(setup: RunSetup, split: Split, constants: Constants) -> Numbers:
+    """The head stays in BF16."""
+    shape, machine, recipe = setup
+    flops = (2 + recipe.trains_all) * 2 * shape.embedding_parameters
+    moved = _LOGIT_PASSES * LOGIT_BYTES[recipe.stack] * shape.vocabulary
+    per_token = flops / (machine.bf16_flops * _sustained_share(setup, constants)) + moved / machine.memory_bytes_per_s
+    seconds: Numbers = split.micro_batch * recipe.sequence_length / (split.cp * split.tp) * per_token
+    return seconds
+
+
+def _busiest_stage(setup: RunSetup, split: Split, layer: Numbers, head: Numbers) -> tuple[Numbers, Numbers]:
+    """Its layers, and 1 if it has the head. The head rides on an even split, or takes a layer's place if quicker."""
+    even = np.ceil(setup.shape.layers / split.pp)
+    slots = np.ceil((setup.shape.layers + END_SLOTS) / split.pp)
+    takes_place = (split.pp > 1) & (slots == even)
+    layer_is_slower = takes_place & (layer > head)
+    return even - (takes_place & (layer <= head)), 1 - layer_is_slower
+
+
+def _exposed(
+    setup: RunSetup,
+    split: Split,
+    held: Held,
+    flows: LinkTraffic,
+    compute: Numbers,
+    attention: Numbers,
+    constants: Constants,
+) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers]:
+    """TP, EP and pipeline traffic lie on the critical path, in part. CP hides behind attention, DP behind compute."""
+    tensor, context, pipeline, expert, data = (flow.seconds / constants["link_share"] for flow in flows)
+    # However little it carries, a collective takes a time that grows with its group.
+    latency = constants["collective_latency"] * 1e-6 * held.layers
+    tensor = tensor + 4 * split.micro_batches * latency * np.log2(split.tp)
+    reduced = reductions(split)
+    data = data + reduced * np.where(split.zero_stage == 3, 3, 1) * latency * np.log2(split.replicas)
+    exposed = _by_stack(setup, constants, "exposed")
+    # A reduction can start only in the micro-batch that finishes its gradients.
+    cover = constants["data_cover"] * compute * reduced / split.micro_batches
+    return (
+        exposed * tensor,
+        _beyond(context, attention, constants),
+        exposed * pipeline,
+        constants["expert_exposed"] * exposed * expert,
+        _beyond(data, cover, constants),
+    )
+
+
+def _beyond(traffic: Numbers, cover: Numbers, constants: Constants) -> Numbers:
+    """What traffic adds to the compute that runs beside it. Even hidden, it takes cores and bandwidth from it."""
+    added: Numbers = np.hypot(traffic, cover) - cover + constants["overlap_cost"] * traffic
+    return added
+
+
+def _optimiser_seconds(setup: RunSetup, split: Split, held: Held, constants: Constants) -> Numbers:
+    recipe = setup.recipe
+    updated = trained_share(setup) * np.where(split.zero_stage >= 1, held.shard, held.whole)
+    width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
+    seconds: Numbers = constants["optimiser_passes"] * updated * width / setup.machine.memory_bytes_per_s
+    return seconds

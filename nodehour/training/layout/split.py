@@ -1,0 +1,79 @@
+"""A layout with every setting fixed: one, or many at once as arrays."""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from nodehour.scenario.cluster import Recompute
+from nodehour.training.layout.shape import Numbers
+
+RECOMPUTES: tuple[Recompute, ...] = get_args(Recompute)
+NONE, SELECTIVE, FULL = range(3)
+
+
+class Split(NamedTuple):
+    """GPUs = TP × CP × PP × DP, innermost first. EP divides the GPUs of one stage."""
+
+    tp: Numbers
+    cp: Numbers
+    pp: Numbers
+    dp: Numbers
+    ep: Numbers
+    virtual_stages: Numbers
+    micro_batch: Numbers
+    micro_batches: Numbers
+    zero_stage: Numbers
+    recompute: Numbers  # a place in RECOMPUTES
+
+    @property
+    def gpus(self) -> Numbers:
+        return self.tp * self.cp * self.pp * self.dp
+
+    @property
+    def stage_gpus(self) -> Numbers:
+        """Those that hold one stage of one copy. Under EP, several data-parallel ranks share a set of experts."""
+        gpus: Numbers = np.maximum(self.tp * self.cp, self.expert_ways)
+        return gpus
+
+    @property
+    def copy_gpus(self) -> Numbers:
+        return self.stage_gpus * self.pp
+
+    @property
+    def global_batch(self) -> Numbers:
+        return self.dp * self.micro_batch * self.micro_batches
+
+    @property
+    def replicas(self) -> Numbers:
+        """The GPUs that hold the same weights, among which ZeRO shards."""
+        return self.dp * self.cp
+
+    @property
+    def expert_ways(self) -> Numbers:
+        """How many ways a layer's experts are split, between them and inside each."""
+        ways: Numbers = np.minimum(self.ep * self.tp, self.tp * self.replicas)
+        return ways
+
+    @property
+    def expert_replicas(self) -> Numbers:
+        return self.tp * self.replicas / self.expert_ways
+
+    @property
+    def replica_span(self) -> Numbers:
+        """The run of neighbouring GPUs over which the replicas lie."""
+        return np.where(self.dp > 1, self.gpus, self.tp * self.cp)
+
+    @property
+    def ways(self) -> dict[str, Any]:
+        """As operands of a rule."""
+        return {"tp": self.tp, "cp": self.cp, "pp": self.pp, "dp": self.dp}
+
+    def where(self, chosen: Numbers) -> "Split":
+        return Split(*(np.asarray(column)[np.asarray(chosen)] for column in self))
+
+    def at(self, place: int) -> "Split":
+        return Split(*(int(np.asarray(column)[place]) for column in self))
+
+    def __str__(self) -> str:
+        experts = f", EP {self.ep:,}" if self.ep > 1 else ""
+        return f"TP {self.tp:,} × CP {self.cp:,} × PP {self.pp:,} × DP {self.dp:,}{experts}"

@@ -1,0 +1,84 @@
+"""Why a layout does not work, and the nearest one that does."""
+
+import math
+
+import numpy as np
+
+from nodehour.scenario.cluster import Layout
+from nodehour.training.layout.candidates import END_SLOTS, Problem, candidates
+from nodehour.training.layout.memory import peak_memory
+from nodehour.training.layout.split import Split
+
+_MOVABLE = ("tp", "cp", "pp", "ep", "virtual_stages", "micro_batch", "global_batch")
+
+
+def fault_in(problem: Problem, gpus: int) -> str:
+    """For a stated layout that has no valid form on these GPUs."""
+    (shape, _, recipe), stated = problem.setup, problem.stated
+    tp, cp, pp, ep, virtual = (getattr(stated, name) or 1 for name in _MOVABLE[:5])
+    copy, layers = tp * cp * pp, int(shape.layers)
+    if reason := problem.model.tp_problem(tp):
+        return f"TP {tp:,} does not suit {'the assumed shape' if problem.model.assumed else 'the model'}: {reason}."
+    if recipe.sequence_length % cp:
+        return f"CP {cp:,} does not divide the sequence of {recipe.sequence_length:,} tokens."
+    if pp * virtual > layers + END_SLOTS:
+        return f"PP {pp:,} × {virtual:,} virtual stages is more than the {layers:,} layers, the embedding and the head."
+    if shape.experts % ep:
+        return (
+            f"EP {ep:,} does not divide the {shape.experts:,} experts." if shape.routes else "The model has no experts."
+        )
+    if gpus % copy:
+        return f"TP {tp:,} × CP {cp:,} × PP {pp:,} = {copy:,} does not divide {gpus:,} GPUs."
+    if gpus // pp % ep:
+        return f"EP {ep:,} does not divide the {gpus // pp:,} GPUs of a stage."
+    micro = stated.micro_batch or 1
+    ways = f"DP {gpus // copy:,}" if stated.tp and stated.cp and stated.pp else f"any DP that {gpus:,} GPUs allow"
+    return f"A global batch of {stated.global_batch:,} does not divide by {ways} × micro-batch {micro:,}."
+
+
+def nearest_valid(problem: Problem, gpus: int) -> Split:
+    """On the same GPUs, with the stated figures changed by the least ratio; one that fits, if any does."""
+    stated, length = problem.stated, problem.setup.recipe.sequence_length
+    freed = problem._replace(stated=stated.model_copy(update=dict.fromkeys(_MOVABLE)))
+    if stated.global_batch:
+        freed = freed._replace(step_tokens=stated.global_batch * length, step_tokens_per_gpu=0)
+    every = candidates(freed, gpus)
+    distance = np.zeros(np.size(every.tp))
+    for name in _MOVABLE:
+        if wanted := getattr(stated, name):
+            distance += np.abs(np.log(getattr(every, name) / wanted))
+    memory = np.asarray(peak_memory(problem.setup, every).total)
+    order = np.lexsort(
+        (memory, np.asarray(every.copy_gpus), distance.round(9), memory > problem.setup.machine.memory_bytes)
+    )
+    return every.at(int(order[0]))
+
+
+def nearest_gpus(problem: Problem, gpus: int) -> int | None:
+    """The nearest count, in whole nodes, on which the stated layout is valid as it stands."""
+    stated = problem.stated
+    unit = math.lcm(gpus_in_unit(stated), problem.setup.machine.gpus_per_node)
+    counts = {max(1, gpus // unit + step) * unit for step in range(-2, 4)}
+    counts |= {unit * 2 ** max(0, (gpus // unit).bit_length() - step) for step in (0, 1)}
+    by_distance = sorted(counts, key=lambda count: (abs(count - gpus), -count))
+    return next((count for count in by_distance if np.size(candidates(problem, count, lean=True).tp)), None)
+
+
+def gpus_in_unit(stated: Layout) -> int:
+    """Any count that suits the stated layout is a multiple of this."""
+    return math.lcm((stated.tp or 1) * (stated.cp or 1), stated.ep or 1) * (stated.pp or 1)
+
+
+def ruled_out(problem: Problem, gpus: int) -> dict[str, str]:
+    """The usual ways to split that the search never tried, each with its reason."""
+    machine, stated = problem.setup.machine, problem.stated
+    reasons = {}
+    if not stated.tp:
+        for tp in (tp for tp in (2, 4, 8) if tp <= min(gpus, machine.domain_gpus)):
+            if reason := problem.model.tp_problem(tp) or (f"it does not divide {gpus:,} GPUs" if gpus % tp else ""):
+                reasons[f"TP {tp}"] = f"Not valid: {reason}."
+        if gpus > machine.domain_gpus:
+            reasons[f"TP above {machine.domain_gpus}"] = "It would leave the fast link domain."
+    if not stated.pp and gpus > problem.setup.shape.layers:
+        reasons[f"PP above {problem.setup.shape.layers}"] = "A stage would have no layer."
+    return reasons

@@ -1,0 +1,1 @@
+"""A sized training run, put into lines, findings and tables."""

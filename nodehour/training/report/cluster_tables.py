@@ -1,0 +1,118 @@
+"""The rows behind the cluster's tables and charts."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nodehour.result.summary import Rows
+from nodehour.text import units
+from nodehour.text.units import GB
+from nodehour.training import topology
+from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
+from nodehour.training.forecast import desk_utilisation
+from nodehour.training.layout.memory import held_by
+from nodehour.training.layout.search import LayoutChoice, plans_for, rejected
+from nodehour.training.layout.speed import bubble_share
+from nodehour.training.layout.split import RECOMPUTES, Split
+from nodehour.training.layout.traffic import traffic_of
+from nodehour.training.layout.validity import ruled_out
+from nodehour.training.run import TrainingRun
+
+Tables = dict[str, Callable[[], Rows]]
+_CLUSTER_SIZES = tuple(2**power for power in range(3, 18))
+
+
+def layout_tables(run: TrainingRun, plan: LayoutChoice) -> Tables:
+    return {
+        "layouts": partial(_layouts, run),
+        "rejected_layouts": partial(_rejected, run),
+        "traffic": partial(_traffic, run, plan),
+        "one_copy": partial(topology.copy_rows, run, plan.split),
+        "pods": partial(topology.pod_rows, run, plan.split),
+    }
+
+
+def site_tables(run: TrainingRun) -> Tables:
+    return {"stops": partial(_stops, run), "effective_time": partial(_effective_time, run)}
+
+
+def settings_of(split: Split) -> dict[str, int | str]:
+    """As the fields of a stated layout."""
+    counts = {name: int(value) for name, value in split._asdict().items() if name not in ("dp", "micro_batches")}
+    return {**counts, "global_batch": int(split.global_batch), "recompute": RECOMPUTES[int(split.recompute)]}
+
+
+def _layouts(run: TrainingRun) -> Rows:
+    plans = plans_for(run.problem.setup, run.layouts.ranked)
+    return [
+        {
+            "layout": str(plan.split),
+            **settings_of(plan.split),
+            "memory_gb": plan.memory.total / GB,
+            "idle_share": float(bubble_share(plan.split.pp, plan.split.micro_batches, plan.split.virtual_stages)),
+            "utilisation": desk_utilisation(run, plan.tokens_per_s_per_gpu),
+            "against_best": plan.tokens_per_s_per_gpu / plans[0].tokens_per_s_per_gpu,
+        }
+        for plan in plans
+    ]
+
+
+def _rejected(run: TrainingRun) -> Rows:
+    setup, reasons = run.problem.setup, {}
+    misses = rejected(run.problem, run.gpus)
+    for split, memory, *_ in plans_for(setup, misses.too_large):
+        largest, size = max(memory._asdict().items(), key=lambda part: part[1])
+        needed, short = (
+            units.show(abs(float(each)) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
+        )
+        fault = f"{short} too much" if memory.total > run.chip.visible_bytes else "which leaves the allocator no room"
+        reasons[str(split)] = f"Needs {needed} at its leanest, {fault}; {largest}: {units.show(size / GB, 'GB')}."
+    for split in misses.batch_too_large:
+        tokens = units.compact(float(split.global_batch) * setup.recipe.sequence_length)
+        reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens a step. State that batch to allow it."
+    reasons |= ruled_out(run.problem, run.gpus)
+    return [{"layout": layout, "reason": reason} for layout, reason in reasons.items()]
+
+
+def _traffic(run: TrainingRun, plan: LayoutChoice) -> Rows:
+    setup, split = run.problem.setup, plan.split
+    groups = {
+        "tensor": (split.tp, split.tp),
+        "context": (split.cp, split.tp * split.cp),
+        "pipeline": (split.pp, split.copy_gpus),
+        "expert": (split.ep, split.ep),
+        "data": (split.replicas, split.replica_span),
+    }
+    return [
+        {
+            "kind": kind.capitalize(),
+            "gpus": int(groups[kind][0]),
+            "link": topology.link_name(setup.machine, float(groups[kind][1])),
+            "gb": float(flow.sent_bytes) / GB,
+            "gb_per_s": float(flow.bytes_per_s) / GB,
+            "seconds": float(flow.seconds),
+            "waited_s": getattr(plan.step, kind),
+        }
+        for kind, flow in traffic_of(setup, split, held_by(setup, split))._asdict().items()
+        if flow.sent_bytes
+    ]
+
+
+def _stops(run: TrainingRun) -> Rows:
+    stops = run.wall_clock_hours / failures_of(run.problem.setup, run.gpus, run.job.inputs.site).hours_between
+    amounts = {cause: stops * count / sum(STOPS_BY_CAUSE.values()) for cause, count in STOPS_BY_CAUSE.items()}
+    return [
+        {"name": cause, "amount": amount, "text": units.figure(amount, 2), "chosen": True}
+        for cause, amount in amounts.items()
+    ]
+
+
+def _effective_time(run: TrainingRun) -> Rows:
+    return [
+        {
+            "gpus": float(gpus),
+            "effective_share": failures_of(run.problem.setup, gpus, run.job.inputs.site).effective_share,
+            "margin_covers": 1 / (1 + run.job.inputs.margin),
+            "chosen": gpus == run.gpus,
+        }
+        for gpus in sorted({run.gpus, *(size for size in _CLUSTER_SIZES if size >= run.gpus_for_memory)})
+    ]

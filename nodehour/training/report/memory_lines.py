@@ -1,0 +1,165 @@
+"""Training memory, written down as lines."""
+
+from dataclasses import replace
+from functools import partial
+
+from nodehour.result.rules import Chapter
+from nodehour.result.summary import Basis, Rows
+from nodehour.result.worksheet import Worksheet
+from nodehour.scenario.fields import about
+from nodehour.scenario.training import Training
+from nodehour.text.units import GB, SHARE
+from nodehour.training.layout import memory
+from nodehour.training.layout.search import LayoutChoice
+from nodehour.training.layout.setup import trained_parameters
+from nodehour.training.run import TrainingRun, problem_for
+
+MEMORY = Chapter(
+    "training_memory",
+    "Training memory",
+    "The peak on the busiest GPU. ZeRO stages 1, 2 and 3 share out the optimiser, then the gradients, then the "
+    "weights among the GPUs that hold the same part of the model. Attention is flash attention, and TP splits the "
+    "sequence too. In a pipeline, the first stage's activations and the last stage's logits both count, to be safe.",
+)
+_ZERO, _KORTHIKANTI = "https://arxiv.org/abs/1910.02054", "https://arxiv.org/abs/2205.05198"
+_ADAPTERS = MEMORY.rule(
+    "adapter_parameters", "Adapter parameters", "parameters", "{rank} × {widths:inputs and outputs of their matrices}"
+)
+_STATE = MEMORY.rule(
+    "state_total_gb",
+    "Training state, one copy",
+    "GB",
+    "{trained:parameters} × ({weights} + {gradients} + {optimiser:optimiser bytes}) ÷ 1e9",
+    source=_ZERO,
+)
+_ADAPTER_STATE = MEMORY.variant(
+    _STATE,
+    "({parameters} × {frozen:frozen bytes}"
+    " + {trained:adapter parameters} × ({weights} + {gradients} + {optimiser})) ÷ 1e9",
+    when="LoRA or QLoRA",
+    note="Frozen weights take 2 bytes; QLoRA holds the layers' matrices in 0.516, scales included.",
+)
+_WEIGHTS = MEMORY.rule(
+    "weights_gb",
+    "Weights",
+    "GB",
+    "({weight_parameters:parameters held} × {weight_bytes:bytes each} + {gathered_bytes:gathered layers}) ÷ 1e9",
+    source=_ZERO,
+    note="Under ZeRO-3 the layer in use and the next are gathered whole.",
+)
+_OPTIMISER = MEMORY.rule(
+    "optimiser_gb",
+    "Optimiser",
+    "GB",
+    "{optimiser_parameters:parameters held} × {optimiser:bytes each} ÷ 1e9",
+    source=_ZERO,
+)
+_LOGITS = MEMORY.rule(
+    "logits_gb",
+    "Logits",
+    "GB",
+    "{tokens:tokens a GPU} × {vocabulary} × {logit_bytes:bytes a logit} ÷ 1e9",
+    note="14 bytes for eager software, 10 for standard and 4 for tuned, over all the copies that the loss makes.",
+)
+_ACTIVATIONS = MEMORY.rule(
+    "activations_gb",
+    "Activations",
+    "GB",
+    "({tokens:tokens a GPU} × {layers_in_flight} × {kept_bytes:bytes kept a layer}"
+    " + {cast_bytes:autocast's BF16 weights}) ÷ 1e9"
+    " + max(0, {tokens:tokens a GPU} × {backward_bytes:bytes to differentiate one layer} ÷ 1e9 − {logits})",
+    source=_KORTHIKANTI,
+    note="Selective recompute keeps half of a layer's activations, and full recompute only its input.",
+)
+_GRADIENTS = MEMORY.rule(
+    "gradients_gb",
+    "Gradients",
+    "GB",
+    "max({accumulated:gradients accumulated},"
+    " {all_gradients} + {scratch:the step's scratch} − {activations} − {logits})",
+    source=_ZERO,
+    note="With one micro-batch a step nothing is accumulated, so the gradients take the room that activations free.",
+)
+_RUNTIME = MEMORY.rule(
+    "runtime_gb",
+    "Runtime",
+    "GB",
+    "{context} + {nccl:NCCL} + {slack:allocator's slack} × {tensors:the other parts}",
+    note="The slack assumes PYTORCH_ALLOC_CONF=expandable_segments:True. Without it, a run can need over 20% more.",
+)
+_PEAK = MEMORY.rule(
+    "peak_gb",
+    "Peak a GPU",
+    "GB",
+    "{weights} + {gradients} + {optimiser} + {activations} + {logits} + {runtime}",
+)
+USED = MEMORY.rule("share_used", "Memory used", SHARE, "{peak} ÷ {capacity}", note="Above 85%, the run is conditional.")
+
+
+def add_state(sheet: Worksheet, run: TrainingRun) -> None:
+    inputs, setup = run.job.inputs, run.problem.setup
+    shape, _, recipe = setup
+    sheet.echo(inputs, "state_format", "precision", "stack")
+    if not recipe.trains_all:
+        sheet.echo(inputs, "lora_rank", "lora_targets")
+        sheet.add(_ADAPTERS, recipe.adapter_parameters, rank=inputs.lora_rank, widths=shape.adapter_parameters_per_rank)
+    sheet.add(
+        _STATE if recipe.trains_all else _ADAPTER_STATE,
+        run.job.state_bytes / GB,
+        parameters=shape.parameters,
+        frozen=recipe.frozen_bytes,
+        trained=trained_parameters(shape, recipe),
+        weights=recipe.weight_bytes,
+        gradients=recipe.gradient_bytes,
+        optimiser=recipe.optimiser_bytes,
+    )
+
+
+def add_memory(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
+    shape, machine, recipe = setup = run.problem.setup
+    terms = {name: float(term) for name, term in memory.memory_terms(setup, plan.split)._asdict().items()}
+    gb = {name: float(part) / GB for name, part in plan.memory._asdict().items()}
+    peak, capacity = float(plan.memory.total) / GB, machine.memory_bytes / GB
+    gradients = terms["gradient_parameters"] * recipe.gradient_bytes / GB
+    working = terms | {
+        "optimiser": recipe.optimiser_bytes,
+        "vocabulary": shape.vocabulary,
+        "logits": gb["logits"],
+        "activations": gb["activations"],
+        "accumulated": gradients if plan.split.micro_batches > 1 else 0,
+        "all_gradients": gradients,
+        "scratch": terms["step_bytes"] / GB,
+        "context": memory.CONTEXT_BYTES / GB,
+        "nccl": memory.NCCL_BYTES / GB if run.gpus > 1 else 0,
+        "slack": memory.ALLOCATOR_SLACK,
+        "tensors": float(plan.memory.tensors) / GB,
+    }
+    rules = (_WEIGHTS, _GRADIENTS, _OPTIMISER, _ACTIVATIONS, _LOGITS, _RUNTIME)
+    for rule, part in zip(rules, gb.values(), strict=True):
+        sheet.add(rule, part, "calculated", "", **working)
+    sheet.add(_PEAK, peak, "calculated", "", **gb)
+    basis: Basis = "stated" if run.chip.checked == "user" else "default"
+    sheet.look_up("training_memory.capacity_gb", "Memory a GPU offers", capacity, "GB", run.chip.source, basis)
+    sheet.add(USED, peak / capacity, peak=peak, capacity=capacity)
+    sheet.tables["memory"] = partial(_memory_rows, run, plan)
+
+
+def _memory_rows(run: TrainingRun, plan: LayoutChoice) -> Rows:
+    """Each method on the same layout, so that only the method differs."""
+    rows, inputs = [], run.job.inputs
+    for method, name in about(Training, "method").choices.items():
+        job = replace(run.job, inputs=inputs.model_copy(update={"method": method}))
+        parts = memory.peak_memory(problem_for(job, run.chip, run.peak_tflops).setup, plan.split)
+        rows += [
+            {
+                "bar": name,
+                "part": part.capitalize(),
+                "order": order,
+                "gb": float(size) / GB,
+                "total_gb": float(parts.total) / GB,
+                "capacity_gb": run.chip.visible_bytes / GB,
+                "chosen": method == inputs.method,
+            }
+            for order, (part, size) in enumerate(parts._asdict().items())
+        ]
+    return rows

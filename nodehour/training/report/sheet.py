@@ -1,0 +1,89 @@
+"""The training part of a summary."""
+
+from functools import partial
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import record_chip, record_model
+from nodehour.result.summary import Sheet
+from nodehour.result.worksheet import Worksheet
+from nodehour.training.cluster import Cluster
+from nodehour.training.report import (
+    cluster_lines,
+    cluster_rules,
+    cluster_tables,
+    compute,
+    findings,
+    layout_findings,
+    lines,
+    memory_lines,
+    published,
+    readings,
+    rules,
+    speed_findings,
+    speed_lines,
+    tables,
+)
+from nodehour.training.report.headline import headline
+from nodehour.training.run import Job, TrainingRun
+
+TRAINING_CHAPTERS = (rules.DESK, compute.COMPUTE, memory_lines.MEMORY, cluster_rules.CLUSTER, speed_lines.SPEED)
+_HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SHARE_USED.key)
+
+
+def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
+    training, chip, run = cluster.job.inputs, cluster.chip, cluster.run
+    sheet = _begin(cluster.job, chip, on_prediction=bool(run and run.sized_on))
+    if run is None:
+        question = f"What dense BF16 peak does {chip.name} reach?"
+        sheet.find("no_peak", "conditional", f"No BF16 peak is known for {chip.name}.", "State one, in TFLOPS.")
+        sheet.ask("training.bf16_tflops", question)
+        return sheet.finish(question, gpus=None, headline=(), left_out=rules.LEFT_OUT)
+
+    lines.add_run(sheet, run)
+    findings.check_run(sheet, run)
+    readings.add_readings(sheet, run)
+    if run.job.has_model:
+        _add_checks(sheet, run)
+    if not (training.given_tokens or training.flops) and training.method != "full":
+        sheet.tables.clear()
+        return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
+    sheet.tables |= {
+        "by_chip": partial(tables.by_chip, run, catalog),
+        "wall_clock": partial(tables.wall_clock, run),
+        "terms": partial(tables.terms, run),
+        "calendar": partial(tables.calendar, run),
+    }
+    if training.flops and run.job.window.hours_to_size:
+        sheet.tables["gpus_by_leading_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=False)
+        sheet.tables["gpus_by_chip"] = partial(tables.gpus_by_chip, run, catalog, every_chip=True)
+    return sheet.finish(headline(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
+
+
+def _add_checks(sheet: Worksheet, run: TrainingRun) -> None:
+    """The desk's answer, tested against the model's real shape, the GPUs' memory and measured runs."""
+    compute.add_compute(sheet, run.job)
+    memory_lines.add_state(sheet, run)
+    layout_findings.check_layout(sheet, run)
+    plan = run.plan
+    if plan:
+        memory_lines.add_memory(sheet, run, plan)
+        cluster_lines.add_layout(sheet, run, plan)
+        sheet.tables |= cluster_tables.layout_tables(run, plan)
+    cluster_lines.add_site(sheet, run)
+    layout_findings.check_failures(sheet, run)
+    sheet.tables |= cluster_tables.site_tables(run)
+    if forecast := run.forecast:
+        speed_lines.add_forecast(sheet, forecast)
+        speed_findings.check_forecast(sheet, forecast)
+    sheet.tables["published"] = partial(published.beside_published, run, forecast)
+
+
+def _begin(job: Job, chip: Chip, *, on_prediction: bool) -> Worksheet:
+    sheet = Worksheet("training")
+    if job.has_model:
+        record_model(sheet, job.model)
+    record_chip(sheet, job.inputs, chip, "bf16_tflops", "per_node")
+    sheet.echo(job.inputs, "bf16_tflops")
+    lines.add_job(sheet, job, on_prediction=on_prediction)
+    findings.check_job(sheet, job)
+    return sheet

@@ -1,0 +1,182 @@
+"""The predicted speed and finish, written down as lines."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from nodehour.catalog import builtin_catalog
+from nodehour.result.rules import Chapter, Rule
+from nodehour.result.summary import Rows
+from nodehour.result.worksheet import Worksheet
+from nodehour.text import units
+from nodehour.text.dates import day_after
+from nodehour.text.units import DATE, SHARE, TERA
+from nodehour.training.forecast import MOST_ODDS_RATIO, Forecast
+from nodehour.training.layout.nearness import nearest_runs
+
+SPEED = Chapter(
+    "training_speed",
+    "Predicted training speed",
+    "One physical model of a step, with constants fitted to published runs. Ranges hold 80% of runs from publishers "
+    "left out of the fit, and widen where the evidence is thin. The prediction stands beside a utilisation that the "
+    "buyer stated, and replaces the default only where that lies above the whole range. "
+    "A measurement of your own rescales it.",
+)
+STEP_PARTS = {
+    "matrices": "Matrix products",
+    "attention": "Attention",
+    "memory_bound": "Memory-bound work",
+    "launch": "Launching kernels",
+    "tensor": "TP traffic",
+    "context": "CP traffic",
+    "expert": "EP traffic",
+    "pipeline": "PP traffic",
+    "data": "DP traffic",
+    "bubble": "Pipeline idle",
+    "optimiser": "Optimiser step",
+    "stragglers": "Slowest GPU",
+}
+_SUM = " + ".join(f"{{{name}:{label if label[1].isupper() else label.lower()}}}" for name, label in STEP_PARTS.items())
+_SCALE = SPEED.rule(
+    "scale",
+    "Your measurement against the model",
+    "",
+    "{measured:measured tokens/s} ÷ {modelled:the model's, for that run}",
+)
+STEP = SPEED.rule("step_s", "A step", "s", _SUM, note="Traffic counts only where compute does not hide it.")
+_SCALED_STEP = SPEED.variant(STEP, f"({_SUM}) ÷ {{scale:your measurement against the model}}", when="measured")
+_RATE = SPEED.rule(
+    "tokens_per_s_per_gpu", "Tokens/s a GPU", "tokens/s", "{tokens:tokens a step} ÷ {step} ÷ {gpus:GPUs}"
+)
+UTILISATION = SPEED.rule(
+    "utilisation",
+    "Chip utilisation reached, on 6N",
+    SHARE,
+    "{flops:the desk's FLOPs a token} × {speed:tokens/s a GPU} ÷ {peak:dense BF16 peak}",
+    note="The desk's convention, so it can replace the assumed figure. FP8 and FP4 can take it past 100%.",
+)
+_WITH_ATTENTION = "({flops:the desk's FLOPs a token} + %s) × {speed:tokens/s a GPU} ÷ {peak:dense BF16 peak}"
+_CAUSAL = SPEED.rule(
+    "utilisation_causal", "The same on 6N + 6 L h s (causal)", SHARE, _WITH_ATTENTION % "{attention} ÷ 2"
+)
+_PALM = SPEED.rule("utilisation_palm", "The same on 6N + 12 L h s (PaLM)", SHARE, _WITH_ATTENTION % "{attention}")
+WALL_CLOCK = SPEED.rule(
+    "wall_clock_hours",
+    "Wall-clock at that speed",
+    "h",
+    "{tokens} ÷ ({speed:tokens/s a GPU} × {gpus:GPUs}) ÷ 3,600 × (1 + {margin})",
+)
+_LATER = "{start} + floor({hours:%s} ÷ 24)"
+_FINISH = SPEED.rule("finish_date", "Finish at that speed", DATE, _LATER % "wall-clock", note="From the latest start.")
+_SOONEST = SPEED.rule("finish_date_low", "Finish, quick end of the range", DATE, _LATER % "shortest wall-clock")
+_LATEST = SPEED.rule("finish_date_high", "Finish, cautious end of the range", DATE, _LATER % "longest wall-clock")
+_CHANCE = f"1 − 1 ÷ (1 + min({MOST_ODDS_RATIO}, {{allowed:%s}} ÷ {{hours:wall-clock}})^{{steepness}})"
+_CHANCE_NOTE = "The steepness gives 10% and 90% at the two ends of the range. The margin is taken as used in full."
+_IN_WINDOW = SPEED.rule("chance_in_window", "Chance inside the window", SHARE, _CHANCE % "window", note=_CHANCE_NOTE)
+_IN_TERM = SPEED.rule("chance_in_term", "Chance inside the term", SHARE, _CHANCE % "term hours")
+_NEAREST_RUNS = 5
+_LEAST_SHARE_DRAWN = 0.0005
+
+
+def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
+    run, plan, inputs = forecast.run, forecast.plan, forecast.run.job.inputs
+
+    def record(rule: Rule, at_speed: Callable[[float], float], **operands: Any) -> None:
+        if forecast.is_measured:
+            sheet.add(rule, at_speed(forecast.speed), "measured", "Your measurement", **operands)
+        else:
+            low, high = sorted(map(at_speed, (forecast.slow, forecast.fast)))
+            sheet.predict(rule, at_speed(forecast.speed), low, high, **operands)
+
+    measurement, step_tokens = forecast.measurement, float(plan.split.global_batch) * inputs.sequence_length
+    if measurement:
+        figure, where = measurement.tokens_per_s_per_gpu, units.count(int(measurement.plan.split.gpus), "GPU")
+        source = f"Your measurement on {measurement.chip.name}, {where}"
+        sheet.assume("training_speed.measured", "Measured tokens/s a GPU", figure, "tokens/s", "measured", source)
+        sheet.add(_SCALE, measurement.scale, measured=figure, modelled=measurement.plan.tokens_per_s_per_gpu)
+    parts = plan.step._asdict() | {"scale": measurement.scale if measurement else 1}
+    record(_SCALED_STEP if measurement else STEP, lambda speed: step_tokens / speed / run.gpus, **parts)
+    record(_RATE, float, tokens=step_tokens, step=step_tokens / forecast.speed / run.gpus, gpus=run.gpus)
+
+    flops, peak, attention = run.job.flops / run.job.tokens, run.peak_tflops * TERA, attention_flops(forecast)
+    for rule, extra in ((UTILISATION, 0), (_CAUSAL, attention / 2), (_PALM, attention)):
+        share = partial(operator.mul, (flops + extra) / peak)
+        record(rule, share, flops=flops, attention=attention, speed=forecast.speed, peak=peak)
+    record(
+        WALL_CLOCK, forecast.hours_at, tokens=run.job.tokens, speed=forecast.speed, gpus=run.gpus, margin=inputs.margin
+    )
+    _add_finish(sheet, forecast)
+    sheet.tables |= {
+        "step": partial(_step_rows, forecast),
+        "finish": partial(_finish_rows, forecast),
+        "nearest_runs": partial(_nearest_rows, forecast),
+    }
+
+
+def attention_flops(forecast: Forecast) -> float:
+    """A trained token's, with no saving for the mask: 12 L h s in a classic model."""
+    job = forecast.run.job
+    forward = job.architecture.forward_flops_per_token(job.inputs.sequence_length)
+    return 3 * (forward.attention_scores + forward.attention_sum)
+
+
+def limits_of(forecast: Forecast) -> tuple[float | None, float | None]:
+    """The hours of the window and of the term."""
+    window, term = forecast.run.job.window, forecast.run.term
+    return window.open_hours, term.hours if term else None
+
+
+def _add_finish(sheet: Worksheet, forecast: Forecast) -> None:
+    start = forecast.run.job.window.latest_start
+    ends = {_FINISH: forecast.speed} | (
+        {} if forecast.is_measured else {_SOONEST: forecast.fast, _LATEST: forecast.slow}
+    )
+    for rule, speed in ends.items():
+        if start and (end := day_after(start, forecast.hours_at(speed))):
+            sheet.add(rule, end, start=start, hours=forecast.hours_at(speed))
+    for rule, allowed in zip((_IN_WINDOW, _IN_TERM), limits_of(forecast), strict=True):
+        if allowed and not forecast.is_measured:
+            hours, steepness = forecast.hours_at(forecast.speed), forecast.steepness(allowed)
+            sheet.add(rule, forecast.chance_within(allowed), allowed=allowed, hours=hours, steepness=steepness)
+
+
+def _step_rows(forecast: Forecast) -> Rows:
+    step = forecast.plan.step
+    shares = {STEP_PARTS[name]: seconds / step.seconds for name, seconds in step._asdict().items()}
+    return [
+        {"name": name, "amount": share, "text": f"{share:.1%}", "chosen": name in ("Matrix products", "Attention")}
+        for name, share in shares.items()
+        if share >= _LEAST_SHARE_DRAWN
+    ]
+
+
+def _finish_rows(forecast: Forecast) -> Rows:
+    run, (window, term) = forecast.run, limits_of(forecast)
+    speeds = (forecast.speed, forecast.fast, forecast.slow)
+    whose = "your" if run.job.inputs.assumes_speed else "the desk's"
+    readings = {
+        f"At {whose} {units.percent(run.job.inputs.utilisation)}": [run.desk_gpu_hours / run.gpus] * 3,
+        "Measured" if forecast.is_measured else "Predicted": list(map(forecast.hours_at, speeds)),
+    }
+    limits = {"Window": window, "Term": term}
+    readings |= {name: [hours] * 3 for name, hours in limits.items() if hours}
+    return [
+        {
+            "name": name,
+            **dict(zip(("days", "low", "high"), (each / units.HOURS_PER_DAY for each in hours), strict=True)),
+            "text": units.duration(hours[0]) if hours[1] == hours[2] else units.duration_span(hours[1], hours[2]),
+            "is_limit": name in limits,
+        }
+        for name, hours in readings.items()
+    ]
+
+
+def _nearest_rows(forecast: Forecast) -> Rows:
+    rows = []
+    for run in nearest_runs(forecast.traits, _NEAREST_RUNS):
+        chip = builtin_catalog().chips[run.chip]
+        share = 6 * run.active_parameters * run.tokens_per_s_per_gpu / ((chip.bf16_tflops or math.inf) * TERA)
+        rows.append(run.model_dump() | {"chip": chip.name, "utilisation": share})
+    return rows
