@@ -26,7 +26,7 @@ from nodehour.scenario.engine import ENGINES
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.service import service_for
-from nodehour.serving.replica.timing import Constants
+from nodehour.serving.replica.timing import SpeedConstants
 
 ORDERS_FILE = DATA / "left_out_orders.csv"
 COPIES, SLACK, FEWEST_USERS = 10, 1.1, 16
@@ -98,7 +98,9 @@ def plan_orders() -> list[ScoredOrder]:
     catalog, constants = builtin_catalog(), left_out_constants(STUDY.name)
 
     def planned(cells: Mapping[str, str]) -> ScoredOrder:
-        service = service_for(_request(cells), catalog)._replace(constants=Constants(**constants[cells["publisher"]]))
+        service = service_for(_request(cells), catalog)._replace(
+            constants=SpeedConstants(**constants[cells["publisher"]])
+        )
         plan = plan_for(service, catalog.chip(cells["chip"], "chip"))
         case = STUDY.run(cells).case
         is_like_a_plan = bool(case and case.users <= case.seats and case.setup.engine_age_years <= 0)

@@ -39,7 +39,7 @@ from nodehour.evidence.left_out import (
 from nodehour.evidence.report import accuracy_tables, constants_table
 from nodehour.evidence.serving_study import counted_evidence
 from nodehour.evidence.study import AnyStudy, read_cells, studies
-from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_evidence
+from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_publisher_counts
 
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02
@@ -132,10 +132,10 @@ def _memory_figures(fitted: RuntimeMemory) -> dict[str, float]:
 
 def _count_traits(*, check: bool) -> list[str]:
     if check:
-        is_current = shipped_evidence() == counted_evidence()
+        is_current = shipped_publisher_counts() == counted_evidence()
         return [] if is_current else [f"{EVIDENCE_FILE.name}: its counts are not those of the runs"]
     EVIDENCE_FILE.write_text(json.dumps(counted_evidence().counts, indent=2, sort_keys=True) + "\n", encoding="utf-8")
-    shipped_evidence.cache_clear()
+    shipped_publisher_counts.cache_clear()
     return []
 
 

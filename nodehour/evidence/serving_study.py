@@ -13,12 +13,12 @@ from nodehour.errors import InputError
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.model import FormatName
 from nodehour.scenario.spelling import squeezed
-from nodehour.serving.replica.runs import Evidence, Load, model_kind
+from nodehour.serving.replica.runs import BenchmarkKind, PublisherCounts, model_kind
 from nodehour.serving.replica.runtime import default_batch
 from nodehour.serving.replica.shape import ReplicaShape
-from nodehour.serving.replica.timing import BENCHMARK_WAVES, Constants, Replica, Timing
+from nodehour.serving.replica.timing import BENCHMARK_WAVES, SpeedConstants, TimedReplica, Timing
 from nodehour.serving.replica.weights import weights_for
-from nodehour.serving.replica.work import ReplicaSetup, Work, work_for
+from nodehour.serving.replica.work import ReplicaSetup, ReplicaWork, work_for
 from nodehour.text import units
 
 _PRESENT_YEAR, _OLDEST_YEAR = 2025, 2023
@@ -111,13 +111,13 @@ class ServingSettings(BaseModel, frozen=True):
     kv_cache: str = ""
     prompt_tokens: _Amount
     output_tokens: _Amount
-    load: Load | None = None
+    load: BenchmarkKind | None = None
     concurrency: _Amount | None = None
     requests: _Amount | None = None
     latency_statistic: Literal["mean", "median", "not stated"] = "mean"
 
     @property
-    def kind_of_load(self) -> Load:
+    def kind_of_load(self) -> BenchmarkKind:
         return self.load or ("closed_loop" if self.concurrency else "saturated")
 
     @property
@@ -130,8 +130,8 @@ class ServingSettings(BaseModel, frozen=True):
 @dataclass(frozen=True)
 class ServingCase:
     setup: ReplicaSetup
-    work: Work
-    load: Load
+    work: ReplicaWork
+    load: BenchmarkKind
     median: bool  # of the latencies, in place of their mean
     # For each copy
     users: float
@@ -196,7 +196,7 @@ def _seats(setup: ReplicaSetup) -> float:
 
 
 def predict(case: ServingCase, constants: Values) -> Values:
-    replica = Replica(case.work, Constants(**constants))
+    replica = TimedReplica(case.work, SpeedConstants(**constants))
     if case.load == "closed_loop":
         return _columns(replica.closed_loop(case.users, case.seats, case.requests, median=case.median), case.copies)
     return _columns(replica.all_at_once(case.requests, case.seats), case.copies)
@@ -208,25 +208,25 @@ def _columns(timing: Timing, copies: Any) -> dict[str, Any]:
 
 
 def batch(cases: Sequence[ServingCase]) -> Batch:
-    work = Work(*np.array([case.work for case in cases], dtype=float).T.copy())
+    work = ReplicaWork(*np.array([case.work for case in cases], dtype=float).T.copy())
     loads = [
         (case.load == "closed_loop", case.median, case.users, case.seats, case.requests, case.copies) for case in cases
     ]
     closed, median, users, seats, requests, copies = np.array(loads).T.copy()
 
     def predict_all(constants: Values) -> dict[str, Any]:
-        replica = Replica(work, Constants(**constants))
+        replica = TimedReplica(work, SpeedConstants(**constants))
         either = replica.closed_loop(users, seats, requests, median=median), replica.all_at_once(requests, seats)
         return _columns(Timing(*np.where(closed, *either)), copies)
 
     return predict_all
 
 
-def _evidence(known: Sequence[tuple[str, ServingCase]]) -> Evidence:
-    return Evidence.of((publisher, case.setup, case.load) for publisher, case in known)
+def _evidence(known: Sequence[tuple[str, ServingCase]]) -> PublisherCounts:
+    return PublisherCounts.of((publisher, case.setup, case.load) for publisher, case in known)
 
 
-def counted_evidence() -> Evidence:
+def counted_evidence() -> PublisherCounts:
     return _evidence([(run.publisher, run.case) for run in STUDY.runs if run.case])
 
 

@@ -26,7 +26,7 @@ from nodehour.text.units import GIB
 _FIRST_VERSION = (0, 17)
 
 
-class Log(BaseModel, frozen=True):
+class StartupLog(BaseModel, frozen=True):
     model: str
     chip: str
     tp: int
@@ -46,17 +46,17 @@ class Log(BaseModel, frozen=True):
         return builtin_catalog().models[self.model].architecture
 
 
-def recent_logs() -> list[Log]:
-    logs = read_table("measured/vllm_memory.csv", Log)
+def recent_logs() -> list[StartupLog]:
+    logs = read_table("measured/vllm_memory.csv", StartupLog)
     return [log for log in logs if tuple(map(int, log.vllm_version.split("."))) >= _FIRST_VERSION]
 
 
-def servable(logs: Sequence[Log]) -> list[Log]:
-    """A scenario cannot state FP32 weights."""
+def servable(logs: Sequence[StartupLog]) -> list[StartupLog]:
+    """Returns the logs whose weights a scenario can state, which FP32 is not."""
     return [log for log in logs if log.weights in WEIGHT_FORMATS]
 
 
-def fit(logs: Sequence[Log]) -> RuntimeMemory:
+def fit(logs: Sequence[StartupLog]) -> RuntimeMemory:
     profiled = [log for log in logs if log.activation_gib]
     sizes = []
     for log in profiled:
@@ -76,7 +76,7 @@ def fit(logs: Sequence[Log]) -> RuntimeMemory:
     )
 
 
-def predict(log: Log, runtime: str, fitted: RuntimeMemory) -> ReplicaMemory:
+def predict(log: StartupLog, runtime: str, fitted: RuntimeMemory) -> ReplicaMemory:
     engine = {"kv_cache": log.kv_cache, "memory_utilisation": log.memory_utilisation, "runtime": runtime}
     serving = Serving.model_validate({"model": log.model, "weights": log.weights, "engine": engine})
     catalog = builtin_catalog()
@@ -87,7 +87,7 @@ def predict(log: Log, runtime: str, fitted: RuntimeMemory) -> ReplicaMemory:
 
 @dataclass(frozen=True)
 class Errors:
-    """Predicted ÷ logged − 1, for each log."""
+    """These are predicted ÷ logged − 1, for each log."""
 
     weights: list[float]
     kv_measured: list[float]
@@ -95,13 +95,13 @@ class Errors:
     kv_budget: list[float]
 
 
-def score(logs: Sequence[Log]) -> Errors:
-    def weights_error(log: Log, logged_gib: float) -> float:
+def score(logs: Sequence[StartupLog]) -> Errors:
+    def weights_error(log: StartupLog, logged_gib: float) -> float:
         memory = predict(log, "measured", runtime_memory())
         predicted = memory.weights.bytes_per_gpu + memory.metadata_bytes + memory.weights.padding_bytes_per_gpu
         return predicted / GIB / logged_gib - 1
 
-    def kv_error(log: Log, runtime: str, fitted: RuntimeMemory) -> float:
+    def kv_error(log: StartupLog, runtime: str, fitted: RuntimeMemory) -> float:
         return predict(log, runtime, fitted).kv_pool_bytes(users=1) / GIB / log.kv_gib - 1
 
     return Errors(

@@ -8,10 +8,10 @@ from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.replica.calibration import benchmark_of
+from nodehour.serving.replica.calibration import benchmark_lengths
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import Speed
-from nodehour.serving.usage import is_usage_open
+from nodehour.serving.usage import is_usage_assumed
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.training.forecast import desk_utilisation
@@ -89,7 +89,7 @@ def training_assumptions(run: TrainingRun) -> Iterator[Assumption]:
 def _benchmark(plan: ServingPlan, speed: Speed) -> Assumption:
     """What the plan would become if one replica were measured at either end of its predicted range."""
     users = plan.users_per_replica
-    run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_of(plan.service.inputs)}
+    run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_lengths(plan.service.inputs)}
     predicted = speed.with_users(users).tokens_per_s
     ends = {"slow end": predicted.low, "quick end": predicted.high}
     trials: dict[str, Changes] = {end: {"measured": {**run, "tokens_per_s": rate}} for end, rate in ends.items()}
@@ -97,7 +97,7 @@ def _benchmark(plan: ServingPlan, speed: Speed) -> Assumption:
 
 
 def _usage(inputs: Serving) -> Assumption:
-    if is_usage_open(inputs):
+    if is_usage_assumed(inputs):
         return _tried(inputs, "usage", "How many requests will an employee make in a day?", "light", "heavy")
     return _scaled(inputs, f"{inputs.staff_rule}_active_share", "What share of the staff will really use it?")
 

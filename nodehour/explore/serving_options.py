@@ -73,7 +73,7 @@ def _trials(
 
 def _is_too_slow_to_read(plan: ServingPlan) -> bool:
     floor = speed_floor(plan.service.inputs)
-    return bool(floor and plan.estimate and plan.estimate.held_user_tokens_per_s.value < floor)
+    return bool(floor and plan.estimate and plan.estimate.percentile_user_tokens_per_s.value < floor)
 
 
 def _precisions(now: Deployment, chip: Chip) -> list[str]:

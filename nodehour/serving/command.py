@@ -45,8 +45,8 @@ def length_limit(plan: ServingPlan) -> int:
 def _sequence_limit(plan: ServingPlan, memory: ReplicaMemory) -> int:
     if not plan.load.is_rate:
         return plan.users_per_cache
-    seats = memory.users_that_fit // plan.shape.caches
-    return min(seats, max(memory.runtime.batch_sequences, _SWING * plan.users_per_cache))
+    slots = memory.users_that_fit // plan.shape.caches
+    return min(slots, max(memory.runtime.batch_sequences, _SWING * plan.users_per_cache))
 
 
 def serve_command(plan: ServingPlan, memory: ReplicaMemory) -> str:

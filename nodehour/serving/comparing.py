@@ -14,7 +14,7 @@ def speed_floor(inputs: Serving) -> float | None:
 
 def at_comparable_speed(service: Service) -> Service:
     floor = speed_floor(service.inputs)
-    return service.stating(user_tokens_per_s=floor) if floor and not service.inputs.gpus else service
+    return service.with_inputs(user_tokens_per_s=floor) if floor and not service.inputs.gpus else service
 
 
 def native_four_bits(chip: Chip) -> FormatName | None:

@@ -29,7 +29,7 @@ def gpus_per_replica(replica_memory_gb: float, chip_memory_gb: float, gpus_per_n
 
 
 def replica_tokens_per_s(service: Service, chip: Chip, gpus: int) -> float | None:
-    """The measurement, carried to other GPUs by total memory bandwidth, which is what bounds decoding."""
+    """Returns the measurement carried to other GPUs by total memory bandwidth, which is what bounds decoding."""
     measured, there = service.measured, service.measured_chip
     if measured is None or there is None:
         return None

@@ -18,7 +18,7 @@ class Knee(NamedTuple):
 
 
 def knee_of(plan: ServingPlan) -> Knee | None:
-    """The target that saves most when it allows half as long again, if that is a third of the GPUs or more."""
+    """Returns the target that saves most GPUs by allowing half as long again, if that saves a third or more."""
     if plan.is_on_stated_hardware or not plan.load.is_stated:
         return None
     knees = []
@@ -31,14 +31,14 @@ def knee_of(plan: ServingPlan) -> Knee | None:
 
 
 def is_near_floor(plan: ServingPlan, name: str) -> bool:
-    """Whether the target allows less than three times what a lone user takes on the quickest shape."""
+    """Returns whether the target allows less than three times what a lone user takes on the quickest shape."""
     quickest = plan.search.quickest(plan.targets)
-    times = quickest and quickest.lone_times
+    times = quickest and quickest.lone_latency
     return bool(times and plan.targets.overshoots(times)[name] * _NEAR_FLOOR > 1)
 
 
 def knee_rows(plan: ServingPlan, name: str) -> Rows:
-    """The GPUs against one target, with the other as it is. Targets that are out of reach have no row."""
+    """Returns the GPUs against one target, with the other as it is. Targets that are out of reach have no row."""
     tried = dict.fromkeys(plan.targets if each == 1 else plan.targets.eased(name, each) for each in _TRIED)
     return [
         {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nodehour.catalog import Chip
 from nodehour.scenario.serving import Serving
 from nodehour.serving.placement import Placement, replicas_held
-from nodehour.serving.replica.capacity import HARDEST_FIRST, End
+from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, RangeEnd
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory
@@ -16,12 +16,12 @@ from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.replica.targets import Targets
-from nodehour.serving.search import Choice, ShapeSearch
+from nodehour.serving.search import ShapeChoice, ShapeSearch
 from nodehour.text.rounding import round_down, round_up
 
 
 class Verdict(IntEnum):
-    """Where the GPUs lie in the range of those that the load needs."""
+    """A verdict says where the GPUs lie in the range of those that the load needs."""
 
     MET = 0  # at the cautious count or above
     LIKELY = 1  # at the expected count or above
@@ -29,18 +29,18 @@ class Verdict(IntEnum):
     MISSED = 3
 
 
-class Counts(NamedTuple):
-    """The fewest GPUs that carry the load, at each end of the range."""
+class CountRange(NamedTuple):
+    """These are the fewest GPUs that carry the load, at each end of the range."""
 
-    hopeful: Choice
-    expected: Choice
-    cautious: Choice
+    hopeful: ShapeChoice
+    expected: ShapeChoice
+    cautious: ShapeChoice
 
 
 @dataclass(frozen=True)
 class ServingPlan:
     search: ShapeSearch
-    choice: Choice
+    choice: ShapeChoice
     targets: Targets  # those that it is sized for: the stated ones, eased where they are out of reach
 
     @property
@@ -77,17 +77,17 @@ class ServingPlan:
 
     @property
     def problem(self) -> str | None:
-        """Why the shape cannot run."""
+        """Returns why the shape cannot run, or None if it can."""
         return self.choice.candidate.problem
 
     @property
     def memory(self) -> ReplicaMemory | None:
-        """None exactly when there is a problem."""
+        """Returns the memory of a GPU, or None exactly when there is a problem."""
         return self.choice.candidate.memory
 
     @property
     def speed(self) -> Speed | None:
-        """None where not one request fits."""
+        """Returns the speed model, or None where not one request fits."""
         return self.choice.candidate.speed
 
     @property
@@ -96,26 +96,26 @@ class ServingPlan:
 
     @property
     def out_of_reach(self) -> list[str]:
-        """The names of the targets that not even a lone user gets."""
+        """Returns the names of the targets that not even a lone user gets."""
         stated = Targets.of(self.service.inputs)
         return [name for name in stated.names if getattr(stated, name) != getattr(self.targets, name)]
 
-    def capacity(self, end: End | None = None) -> float:
-        """The users, or requests a second, that one replica takes. By default, at the confidence that is bought."""
+    def capacity(self, end: RangeEnd | None = None) -> float:
+        """Returns the users, or requests a second, that one replica takes, by default at the stated confidence."""
         return self.choice.candidate.capacity(self.targets, end or self.service.inputs.confidence).load
 
-    def most_tokens_per_s(self, end: End) -> float:
+    def most_tokens_per_s(self, end: RangeEnd) -> float:
         return self.working_replicas * self.choice.candidate.tokens_per_s(self.targets, end)
 
     @property
     def users_that_fit(self) -> int:
-        return self.working_replicas * self.choice.candidate.seats
+        return self.working_replicas * self.choice.candidate.slots
 
     @cached_property
     def most_users_per_replica(self) -> int:
         if not (self.load.is_rate and self.speed and self.capacity()):
             return int(self.capacity())
-        return min(self.speed.seats, max(1, round_down(self.speed.at(self.capacity()).users)))
+        return min(self.speed.slots, max(1, round_down(self.speed.at(self.capacity()).users)))
 
     @property
     def most_users(self) -> int:
@@ -123,25 +123,25 @@ class ServingPlan:
 
     @property
     def load_per_replica(self) -> float:
-        """The load on the busiest replica. With no users stated, it is as many as one can take."""
+        """Returns the load on the busiest replica. With no users stated, it is as many as one can take."""
         if self.load.requests_per_s:
             return self.load.requests_per_s / self.working_replicas
         return round_up(self.load.users / self.working_replicas) if self.load.users else max(1, self.capacity())
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        """The speed of the busiest replica."""
+        """Returns the speed of the busiest replica."""
         return self.speed.at(self.load_per_replica) if self.speed else None
 
     @property
     def users_per_replica(self) -> int:
         if not self.load.is_rate:
             return int(self.load_per_replica)
-        return min(self.speed.seats, round_up(self.estimate.users) or 1) if self.speed and self.estimate else 1
+        return min(self.speed.slots, round_up(self.estimate.users) or 1) if self.speed and self.estimate else 1
 
     @property
     def users(self) -> int | None:
-        """Users at once: as stated, or for a rate by Little's law on the predicted time of a request."""
+        """Returns the users at once: as stated, or for a rate by Little's law on the predicted time of a request."""
         if self.load.is_rate and self.estimate:
             return max(1, round_up(self.load.size * self.estimate.users / self.estimate.load))
         return self.load.users
@@ -159,19 +159,21 @@ class ServingPlan:
         return self.estimate.user_tokens_per_s.value if self.estimate else 0
 
     @cached_property
-    def free_search(self) -> ShapeSearch:
-        """The search with no GPUs or replicas stated."""
+    def search_without_hardware(self) -> ShapeSearch:
+        """Returns the search with no GPUs or replicas stated."""
         if self.is_on_stated_hardware:
-            return ShapeSearch(self.service.stating(gpus=None, replicas=None), self.chip)
+            return ShapeSearch(self.service.with_inputs(gpus=None, replicas=None), self.chip)
         return self.search
 
     @cached_property
-    def counts(self) -> Counts | None:
-        """None where there is no load to size for, or no shape holds it."""
+    def counts(self) -> CountRange | None:
+        """Returns the range of the count, or None where there is no load to size for or no shape holds it."""
         if not self.load.is_stated:
             return None
-        cautious, expected, hopeful = (self.free_search.fewest(self.load, self.targets, end) for end in HARDEST_FIRST)
-        return Counts(hopeful, expected, cautious) if hopeful and expected and cautious else None
+        cautious, expected, hopeful = (
+            self.search_without_hardware.fewest(self.load, self.targets, end) for end in CAUTIOUS_FIRST
+        )
+        return CountRange(hopeful, expected, cautious) if hopeful and expected and cautious else None
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -180,13 +182,13 @@ class ServingPlan:
         if not self.load.is_stated:
             return Verdict.MET if self.capacity() == self.capacity("cautious") else Verdict.LIKELY
         carried = (
-            place for place, end in enumerate(HARDEST_FIRST) if self.choice.carries(self.load, self.targets, end)
+            place for place, end in enumerate(CAUTIOUS_FIRST) if self.choice.carries(self.load, self.targets, end)
         )
         return Verdict(next(carried, Verdict.MISSED))
 
     @property
     def meets_targets(self) -> bool:
-        """On the central prediction."""
+        """Returns whether the central prediction meets the targets."""
         if self.out_of_reach or not self.works:
             return False
         return self.choice.carries(self.load, self.targets, "expected")
@@ -202,7 +204,7 @@ class ServingPlan:
 
     @property
     def works(self) -> bool:
-        """In memory, whatever its speed."""
+        """Returns whether the plan fits in memory and on the GPUs owned, whatever its speed."""
         return self.holds_users and self.within_owned
 
 
@@ -216,7 +218,7 @@ def _states_hardware(inputs: Serving) -> bool:
 
 
 def plan_for(service: Service, chip: Chip) -> ServingPlan:
-    """What is stated stands, even where it fails; the rest is searched."""
+    """Returns the plan on a chip. What is stated stands, even where it fails, and the rest is searched."""
     search, inputs = ShapeSearch(service, chip), service.inputs
     choose = search.on_stated_hardware if _states_hardware(inputs) else search.fewest
     targets = Targets.of(inputs)
@@ -228,9 +230,9 @@ def plan_for(service: Service, chip: Chip) -> ServingPlan:
 
 
 def one_replica(service: Service, chip: Chip, gpus: int) -> ServingPlan | None:
-    """A replica of this size with all the users that it can take."""
+    """Returns the plan of one replica of this size with all the users that it can take, or None if no shape has it."""
     shape = widest_tp(service, chip, gpus)
     if shape is None:
         return None
     engine = service.inputs.engine.model_copy(update={"tp": shape.tp, "pp": shape.pp})
-    return plan_for(service.stating(replicas=1, redundancy="none", engine=engine)._replace(load=Load()), chip)
+    return plan_for(service.with_inputs(replicas=1, redundancy="none", engine=engine)._replace(load=Load()), chip)

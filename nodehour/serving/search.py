@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nodehour.catalog import Chip
 from nodehour.serving.placement import Placement, replicas_held, with_spares_added, with_spares_among
 from nodehour.serving.replica.calibration import calibration_for
-from nodehour.serving.replica.capacity import HARDEST_FIRST, Candidate, End
+from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, Candidate, RangeEnd
 from nodehour.serving.replica.layouts import shapes_for
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.service import Service
@@ -19,7 +19,7 @@ _ROOM_ABOVE_BEST = 1.25  # a target that only a lone user gets would give every 
 _PIPELINE_HANDICAP = 0.8  # on owned GPUs, a pipeline must serve a quarter more to be chosen
 
 
-class Choice(NamedTuple):
+class ShapeChoice(NamedTuple):
     candidate: Candidate
     placement: Placement  # spares included
     spare_replicas: int
@@ -30,19 +30,19 @@ class Choice(NamedTuple):
 
     @property
     def working_replicas(self) -> int:
-        """Those left after the failure that the plan must survive."""
+        """Returns the replicas left after the failure that the plan must survive."""
         return max(1, self.placement.replicas - self.spare_replicas)
 
     @property
     def has_spares(self) -> bool:
         return self.placement.replicas > self.spare_replicas
 
-    def carries(self, load: Load, targets: Targets, end: End) -> bool:
+    def carries(self, load: Load, targets: Targets, end: RangeEnd) -> bool:
         needed = self.candidate.replicas_for(load, targets, end)
         return needed is not None and needed <= self.working_replicas
 
-    def times_carried(self, load: Load, targets: Targets, end: End) -> float:
-        """How many times over the working replicas carry the load."""
+    def times_carried(self, load: Load, targets: Targets, end: RangeEnd) -> float:
+        """Returns how many times over the working replicas carry the load."""
         each = self.candidate.capacity(targets, end).load / load.size
         if load.tokens_per_s:
             each = min(each, self.candidate.tokens_per_s(targets, end) / load.tokens_per_s)
@@ -56,7 +56,7 @@ class _SearchedRank(NamedTuple):
 
 
 class _StatedRank(NamedTuple):
-    """False and less come first."""
+    """This ranks the shapes for stated hardware. False and less come first."""
 
     lacks_spares: bool
     ends_missed: int  # of the range
@@ -68,7 +68,7 @@ class _StatedRank(NamedTuple):
 
 
 class ShapeSearch:
-    """The shapes for one service on one chip. Each is worked out once, whatever loads and targets are then tried."""
+    """This searches the shapes for one service on one chip. Each is worked out once, whatever loads are then tried."""
 
     def __init__(self, service: Service, chip: Chip) -> None:
         self.service, self.chip, self.per_machine = service, chip, service.gpus_per_machine(chip)
@@ -77,7 +77,7 @@ class ShapeSearch:
 
     @cached_property
     def shapes(self) -> list[ReplicaShape]:
-        """Where no shape can run, the one that is stated, so that its fault can be named."""
+        """Returns the shapes to try. Where none can run, it is the stated one, so that its fault can be named."""
         engine = self.service.inputs.engine
         return list(shapes_for(self.service, self.chip)) or [ReplicaShape(1, engine.pp or 1, engine.attention_dp)]
 
@@ -86,34 +86,34 @@ class ShapeSearch:
             self._candidates[shape] = Candidate(self.service, self.chip, shape, self._calibration)
         return self._candidates[shape]
 
-    def fewest(self, load: Load, targets: Targets, end: End = "expected") -> Choice | None:
-        """The least, over shapes, of the replicas needed times their GPUs. None where no shape meets the targets."""
-        best: tuple[_SearchedRank, Choice] | None = None
+    def fewest(self, load: Load, targets: Targets, end: RangeEnd = "expected") -> ShapeChoice | None:
+        """Returns the shape and replicas that carry the load on the fewest GPUs, or None if none meets the targets."""
+        best: tuple[_SearchedRank, ShapeChoice] | None = None
         tried: list[Candidate] = []
         for shape in self.shapes:
             if best and shape.gpus > best[0].gpus:
                 break
-            if any(_outdoes(each, shape, targets, end) for each in tried):
+            if any(_copies_serve_as_well(each, shape, targets, end) for each in tried):
                 continue
             tried.append(candidate := self.candidate(shape))
-            if best and not _has_seats_to_match(candidate, load, best[0].gpus):
+            if best and not _has_slots_to_match(candidate, load, best[0].gpus):
                 continue
             if replicas := candidate.replicas_for(load, targets, end):
                 needed = Placement(replicas, shape.gpus, self.per_machine)
-                choice = Choice(candidate, *with_spares_added(needed, self.service.inputs.redundancy))
+                choice = ShapeChoice(candidate, *with_spares_added(needed, self.service.inputs.redundancy))
                 rank = _SearchedRank(choice.gpus, shape.pp, -replicas * candidate.capacity(targets, end).load)
                 if best is None or rank < best[0]:
                     best = rank, choice
         return best and best[1]
 
-    def on_stated_hardware(self, load: Load, targets: Targets, end: End) -> Choice | None:
-        """The best shape for the stated GPUs or replicas. None where no shape on them meets the targets at any load."""
+    def on_stated_hardware(self, load: Load, targets: Targets, end: RangeEnd) -> ShapeChoice | None:
+        """Returns the best shape for the stated GPUs or replicas, or None if none meets the targets at any load."""
         inputs = self.service.inputs
 
         # More certainty than is asked for is taken where the GPUs are there anyway.
-        ends = HARDEST_FIRST if inputs.gpus else HARDEST_FIRST[HARDEST_FIRST.index(end) :]
+        ends = CAUTIOUS_FIRST if inputs.gpus else CAUTIOUS_FIRST[CAUTIOUS_FIRST.index(end) :]
 
-        def rank(choice: Choice) -> _StatedRank:
+        def rank(choice: ShapeChoice) -> _StatedRank:
             is_enough = choice.carries(load, targets, end) if load.is_stated else not inputs.gpus
             handicap = _PIPELINE_HANDICAP if choice.candidate.shape.pp > 1 else 1
             return _StatedRank(
@@ -129,8 +129,8 @@ class ShapeSearch:
         able = (choice for choice in self._stated_choices() if choice.candidate.capacity(targets).load)
         return min(able, key=rank, default=None)
 
-    def _stated_choices(self) -> Iterator[Choice]:
-        """With replicas alone, shapes grow only until one has room to spare: beyond that, pipelines gain little."""
+    def _stated_choices(self) -> Iterator[ShapeChoice]:
+        """Yields the shapes on the stated hardware. With replicas alone, they grow only until one has room to spare."""
         owned = self.service.inputs.gpus
         roomy: list[ReplicaShape] = []
         for shape in self.shapes:
@@ -139,16 +139,18 @@ class ShapeSearch:
                 continue
             if owned or not any(each.tp == shape.tp for each in roomy):
                 yield choice
-                if choice.candidate.seats >= max(choice.candidate.pipeline_seats, self.service.load.users or 1):
+                if choice.candidate.slots >= max(choice.candidate.pipeline_slots, self.service.load.users or 1):
                     roomy.append(shape)
 
-    def placed(self, shape: ReplicaShape) -> Choice:
-        """The shape on the hardware that is stated, or else alone."""
+    def placed(self, shape: ReplicaShape) -> ShapeChoice:
+        """Returns the shape on the hardware that is stated, or else alone."""
         inputs, candidate = self.service.inputs, self.candidate(shape)
         if not (inputs.replicas or inputs.gpus):
-            return Choice(candidate, *with_spares_added(Placement(1, shape.gpus, self.per_machine), inputs.redundancy))
+            return ShapeChoice(
+                candidate, *with_spares_added(Placement(1, shape.gpus, self.per_machine), inputs.redundancy)
+            )
         replicas = inputs.replicas or max(1, replicas_held(inputs.gpus or 0, shape.gpus, self.per_machine))
-        return Choice(
+        return ShapeChoice(
             candidate, *with_spares_among(Placement(replicas, shape.gpus, self.per_machine), inputs.redundancy)
         )
 
@@ -156,45 +158,45 @@ class ShapeSearch:
         inputs = self.service.inputs
         return [each for each in self.shapes if not inputs.gpus or each.gpus * (inputs.replicas or 1) <= inputs.gpus]
 
-    def nearest_miss(self) -> Choice:
-        """The shape to show where none holds a request: the largest that is allowed."""
+    def nearest_miss(self) -> ShapeChoice:
+        """Returns the shape to show where none holds a request: the largest that is allowed."""
         allowed = self._shapes_within_owned()
         if allowed:
             return self.placed(max(allowed, key=lambda each: each.gpus))
-        return self.placed(next((each for each in self.shapes if self.candidate(each).seats), self.shapes[0]))
+        return self.placed(next((each for each in self.shapes if self.candidate(each).slots), self.shapes[0]))
 
     def quickest(self, targets: Targets) -> Candidate | None:
-        """The shape whose lone user comes nearest to the targets."""
+        """Returns the shape whose lone user comes nearest to the targets."""
         by_tp: dict[int, tuple[float, Candidate]] = {}
         for shape in self._shapes_within_owned():
-            if shape.tp not in by_tp and (times := self.candidate(shape).lone_times):
+            if shape.tp not in by_tp and (times := self.candidate(shape).lone_latency):
                 by_tp[shape.tp] = max(targets.overshoots(times).values(), default=0), self.candidate(shape)
         return min(by_tp.values(), key=lambda each: each[0])[1] if by_tp else None
 
     def within_reach(self, targets: Targets) -> Targets:
-        """The targets, with those that no lone user gets eased to a little short of the best that one does."""
+        """Returns the targets, with any that no lone user gets eased to a little short of the best that one does."""
         quickest = self.quickest(targets)
         eased = targets
-        if quickest and (times := quickest.lone_times):
+        if quickest and (times := quickest.lone_latency):
             for name in targets.missed_by(times):
                 eased = eased.eased(name, targets.overshoots(times)[name] * _ROOM_ABOVE_BEST)
         return eased
 
 
-def _outdoes(smaller: Candidate, shape: ReplicaShape, targets: Targets, end: End) -> bool:
-    """Whether copies of `smaller` carry at least as much as `shape`, a pipeline of them. Stages only add room."""
-    if smaller.shape.tp != shape.tp or shape.pp % smaller.shape.pp or not smaller.seats:
+def _copies_serve_as_well(smaller: Candidate, shape: ReplicaShape, targets: Targets, end: RangeEnd) -> bool:
+    """Returns whether copies of `smaller` carry as much as `shape`, a pipeline of them, whose stages only add room."""
+    if smaller.shape.tp != shape.tp or shape.pp % smaller.shape.pp or not smaller.slots:
         return False
     if smaller.service.inputs.engine.pp:
         return False
-    is_roomy = smaller.seats_counted >= smaller.pipeline_seats
+    is_roomy = smaller.slots_counted >= smaller.pipeline_slots
     return is_roomy or not smaller.capacity(targets, end).is_memory_bound
 
 
-def _has_seats_to_match(candidate: Candidate, load: Load, gpus: int) -> bool:
-    return candidate.seats_counted >= round_up((load.users or 1) / (gpus // candidate.shape.gpus))
+def _has_slots_to_match(candidate: Candidate, load: Load, gpus: int) -> bool:
+    return candidate.slots_counted >= round_up((load.users or 1) / (gpus // candidate.shape.gpus))
 
 
-def _token_s(choice: Choice, load: Load) -> float:
+def _token_s(choice: ShapeChoice, load: Load) -> float:
     speed, each = choice.candidate.speed, load.size / choice.working_replicas
     return speed.at(each if load.is_rate else round_up(each)).token_s.value if speed else 0

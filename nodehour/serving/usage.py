@@ -6,32 +6,32 @@ from nodehour.scenario.presets import Usage, UsageName
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.load import load_of
-from nodehour.serving.search import Choice
+from nodehour.serving.search import ShapeChoice
 
 
 class OtherUsage(NamedTuple):
-    light: Choice
-    heavy: Choice
+    light: ShapeChoice
+    heavy: ShapeChoice
 
 
 def requests_per_employee(inputs: Serving, level: UsageName | None = None) -> float:
-    """A working day's requests over all the staff, active or not."""
+    """Returns a working day's requests over all the staff, active or not."""
     usage = inputs.usage_at(level or inputs.usage)
     return usage.daily_active_share * usage.requests_per_person_per_day
 
 
-def is_usage_open(inputs: Serving) -> bool:
+def is_usage_assumed(inputs: Serving) -> bool:
     is_by_the_day = bool(inputs.staff) and inputs.staff_rule == "daily" and not inputs.users
     return is_by_the_day and not inputs.stated("usage") and not all(map(inputs.stated, Usage._fields))
 
 
 def other_usage(plan: ServingPlan) -> OtherUsage | None:
     inputs = plan.service.inputs
-    if not is_usage_open(inputs):
+    if not is_usage_assumed(inputs):
         return None
-    search = plan.free_search
+    search = plan.search_without_hardware
 
-    def fewest(level: UsageName) -> Choice | None:
+    def fewest(level: UsageName) -> ShapeChoice | None:
         load = load_of(inputs, inputs.daily_requests_per_s(inputs.usage_at(level)))
         return search.fewest(load, plan.targets, inputs.confidence)
 

@@ -9,7 +9,7 @@ from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_be
 from nodehour.result.summary import Sheet
 from nodehour.scenario.fields import about
 from nodehour.scenario.serving import Measured, Serving
-from nodehour.serving.replica.calibration import benchmark_of
+from nodehour.serving.replica.calibration import benchmark_lengths
 from nodehour.serving.replica.service import service_for
 from nodehour.ui import widgets
 from nodehour.ui.deal import Deal
@@ -52,7 +52,7 @@ def _on_screen(deal: Deal, sheet: Sheet) -> dict[str, Any]:
     users = sheet.lines.get("serving_plan.users_per_replica")
     return {
         **_served(deal),
-        **benchmark_of(deal.value("serving")),
+        **benchmark_lengths(deal.value("serving")),
         "chip": deal.value("serving.chip"),
         "gpus": replica.value,
         "users": users and users.value,

@@ -17,8 +17,8 @@ from nodehour.evidence.predict import predict_runs
 from nodehour.evidence.refit import current_page
 from nodehour.evidence.serving_study import STUDY
 from nodehour.evidence.study import read_cells
-from nodehour.serving.replica.runs import Evidence, nearest_runs
-from nodehour.serving.replica.timing import Constants, Replica
+from nodehour.serving.replica.runs import PublisherCounts, nearest_runs
+from nodehour.serving.replica.timing import SpeedConstants, TimedReplica
 from nodehour.serving.replica.work import work_for
 from tests.reference import SHARED, needs_shared
 from tests.strategies import counts
@@ -70,7 +70,7 @@ def test_every_plain_run_ships_as_it_was_published():
 def test_more_publishers_narrow_a_range_and_more_rows_do_not():
     setup = STUDY.runs[0].case.setup
     one, many_rows, three = (
-        Evidence.of((who, setup, "closed_loop") for who in each) for each in ("A", "A" * 50, "ABC")
+        PublisherCounts.of((who, setup, "closed_loop") for who in each) for each in ("A", "A" * 50, "ABC")
     )
     assert one.spread(setup) == many_rows.spread(setup) > three.spread(setup)
     assert three.spread(replace(setup, engine="sglang")) > three.spread(setup) < three.spread(setup, "saturated")
@@ -92,8 +92,10 @@ def test_the_median_request_misses_the_opening_rush():
 
 @pytest.mark.parametrize("run", STUDY.runs[::60], ids=lambda run: run.cells["id"])
 def test_steady_times_never_fall_with_more_users_or_a_longer_prompt(run):
-    constants, setup = Constants(**fitted_speed("serving").constants), run.case.setup
-    replicas = (Replica(work_for(replace(setup, prompt_tokens=round(n))), constants) for n in np.geomspace(10, 1e5, 12))
+    constants, setup = SpeedConstants(**fitted_speed("serving").constants), run.case.setup
+    replicas = (
+        TimedReplica(work_for(replace(setup, prompt_tokens=round(n))), constants) for n in np.geomspace(10, 1e5, 12)
+    )
     times = np.array([[each.closed_loop(n, 300, math.inf)[:2] for n in np.geomspace(1, 600, 25)] for each in replicas])
     assert np.isfinite(times).all()
     assert all((np.diff(times, axis=axis) >= 0).all() for axis in (0, 1))

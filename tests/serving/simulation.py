@@ -8,7 +8,7 @@ from itertools import count
 STEP_TOKENS = 8_192
 
 
-def simulate(replica, seats, spread, *, rate=None, users=None, requests=4_000, seed=1):
+def simulate(replica, slots, spread, *, rate=None, users=None, requests=4_000, seed=1):
     """Each request's first-token time and time per output token, once the opening fifth of the run is over."""
     chance, output, sigma = random.Random(seed), int(replica.work.output_tokens), math.sqrt(math.log1p(spread**2))
     waiting, reading, ending, times = deque(), deque(), {}, []
@@ -27,7 +27,7 @@ def simulate(replica, seats, spread, *, rate=None, users=None, requests=4_000, s
         while arrival <= now:
             waiting.append(request(arrival, output))
             arrival += chance.expovariate(rate)
-        while waiting and running + len(reading) < seats:
+        while waiting and running + len(reading) < slots:
             reading.append(waiting.popleft())
         room, read = STEP_TOKENS, []
         while reading and room:

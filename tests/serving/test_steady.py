@@ -31,16 +31,16 @@ def check(estimate, simulated):
     first_token_s, token_s = simulated
     assert estimate.first_token_s.value == pytest.approx(fmean(first_token_s), rel=0.25)
     assert estimate.token_s.value == pytest.approx(fmean(token_s), rel=0.25)
-    assert estimate.held_first_token_s.value == pytest.approx(quantiles(first_token_s, n=20)[-1], rel=0.25)
-    assert estimate.held_token_s.value == pytest.approx(quantiles(token_s, n=20)[-1], rel=0.25)
+    assert estimate.percentile_first_token_s.value == pytest.approx(quantiles(first_token_s, n=20)[-1], rel=0.25)
+    assert estimate.percentile_token_s.value == pytest.approx(quantiles(token_s, n=20)[-1], rel=0.25)
 
 
 @pytest.mark.parametrize("name", REPLICAS)
 @pytest.mark.parametrize(("utilisation", "requests"), [(0.25, 1_500), (0.6, 4_000), (0.85, 20_000)])
 def test_a_rate_is_within_a_quarter_at_the_mean_and_at_p95(name, utilisation, requests):
     speed = speed_of(name, requests_per_s=1)
-    rate = utilisation * speed.sustained_requests_per_s(speed.seats)
-    simulated = simulate(speed.replica, speed.seats, speed.traffic.prompt_spread, rate=rate, requests=requests)
+    rate = utilisation * speed.sustained_requests_per_s(speed.slots)
+    simulated = simulate(speed.replica, speed.slots, speed.arrivals.prompt_spread, rate=rate, requests=requests)
     check(speed.at(rate), simulated)
 
 
@@ -49,13 +49,13 @@ def test_a_rate_is_within_a_quarter_at_the_mean_and_at_p95(name, utilisation, re
 def test_so_are_users_at_once(name, users):
     speed = speed_of(name, users=users)
     check(
-        speed.at(users), simulate(speed.replica, speed.seats, speed.traffic.prompt_spread, users=users, requests=1_500)
+        speed.at(users), simulate(speed.replica, speed.slots, speed.arrivals.prompt_spread, users=users, requests=1_500)
     )
 
 
 @pytest.mark.parametrize("name", REPLICAS)
 def test_the_queue_has_no_end_beyond_the_highest_stable_rate(name):
     speed = speed_of(name, requests_per_s=1)
-    rate = 1.15 * speed.sustained_requests_per_s(speed.seats)
-    waits, _ = simulate(speed.replica, speed.seats, speed.traffic.prompt_spread, rate=rate, requests=10_000)
+    rate = 1.15 * speed.sustained_requests_per_s(speed.slots)
+    waits, _ = simulate(speed.replica, speed.slots, speed.arrivals.prompt_spread, rate=rate, requests=10_000)
     assert fmean(waits[-1_000:]) > 2 * fmean(waits[:1_000])

@@ -5,13 +5,13 @@ from statistics import median
 
 from nodehour.scenario.serving import Measured, Serving
 from nodehour.serving.replica.layouts import widest_tp
-from nodehour.serving.replica.limits import beats, held_to, physical_limit
+from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
 from nodehour.serving.replica.memory import memory_for
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape, model_problem
-from nodehour.serving.replica.speed import UNSCALED, Calibration, Doubt, replica_for, setup_for
+from nodehour.serving.replica.speed import UNSCALED, Calibration, MeasurementDoubt, replica_for, setup_for
 from nodehour.serving.replica.steady import Arrivals, SteadyReplica
-from nodehour.serving.replica.timing import BENCHMARK_WAVES, Replica, Timing
+from nodehour.serving.replica.timing import BENCHMARK_WAVES, TimedReplica, Timing
 from nodehour.text.rounding import round_up
 
 # This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
@@ -19,8 +19,8 @@ from nodehour.text.rounding import round_up
 SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED = 3, 1.5
 
 
-def benchmark_of(inputs: Serving) -> dict[str, int]:
-    """The lengths of a benchmark of this workload, as a measurement states them. One prefix stands for all the hits."""
+def benchmark_lengths(inputs: Serving) -> dict[str, int]:
+    """Returns the lengths of a benchmark of this workload, with one shared prefix standing for all the cache hits."""
     lengths = {"prompt_tokens": inputs.prompt_tokens, "output_tokens": inputs.output_tokens}
     return {**lengths, "shared_prefix_tokens": inputs.cached_tokens}
 
@@ -38,27 +38,31 @@ def calibration_for(service: Service) -> Calibration | None:
     fit, each = memory.users_that_fit, round_up((inputs.users or 0) / inputs.replicas) if inputs.replicas else 0
     users = measured.users or min(filter(None, (each, fit)), default=1)
     setup = setup_for(there, memory)
-    replica, seats = replica_for(service, setup), fit or users
+    replica, slots = replica_for(service, setup), fit or users
     first_token_s, token_s = ((ms or math.inf) / 1e3 for ms in (measured.first_token_ms, measured.token_ms))
-    if beats(Timing(first_token_s, token_s, measured.tokens_per_s), _limit(replica, users, seats)):
-        return Calibration(measured, setup, users, UNSCALED, Doubt.IMPOSSIBLE, is_followed=False)
-    scale = _scale(measured, replica, users, seats)
-    believed = held_to(scale, _best_scale(measured))
-    doubts = {Doubt.NO_ROOM: not fit, Doubt.FAST: believed != scale, Doubt.SLOW: scale.tokens_per_s < 1 / SUSPECT_GAIN}
+    if beats(Timing(first_token_s, token_s, measured.tokens_per_s), _limit(replica, users, slots)):
+        return Calibration(measured, setup, users, UNSCALED, MeasurementDoubt.IMPOSSIBLE, is_followed=False)
+    scale = _scale(measured, replica, users, slots)
+    believed = clamped_to(scale, _best_scale(measured))
+    doubts = {
+        MeasurementDoubt.NO_ROOM: not fit,
+        MeasurementDoubt.FAST: believed != scale,
+        MeasurementDoubt.SLOW: scale.tokens_per_s < 1 / SUSPECT_GAIN,
+    }
     doubt = next((doubt for doubt, holds in doubts.items() if holds), None)
     return Calibration(measured, setup, users, believed, doubt, is_followed=believed == scale)
 
 
-def _scale(measured: Measured, replica: Replica, users: int, seats: int) -> Timing:
-    """Measured ÷ predicted."""
-    steady = SteadyReplica(replica, seats, Arrivals(False, 0, None)).at(min(users, seats) - 1)
+def _scale(measured: Measured, replica: TimedReplica, users: int, slots: int) -> Timing:
+    """Returns measured ÷ predicted, for each figure."""
+    steady = SteadyReplica(replica, slots, Arrivals(False, 0, None)).at(min(users, slots) - 1)
     gain = measured.tokens_per_s / (steady.requests_per_s * replica.work.output_tokens)
     token = measured.token_ms / 1e3 / steady.mean.token_s if measured.token_ms else 1 / gain
     if not measured.first_token_ms:
         return Timing(1 / gain, token, gain)
     # A result does not say how much of an opening rush it had. So its first token is read as lying between a run with
     # none and a run with all of it, and as near as that allows to the scale of the other figures.
-    rushed = replica.closed_loop(users, seats, BENCHMARK_WAVES * users)
+    rushed = replica.closed_loop(users, slots, BENCHMARK_WAVES * users)
     readings = (measured.first_token_ms / 1e3 / each.first_token_s for each in (steady.mean, rushed))
     return Timing(median([1 / gain, *readings]), token, gain)
 
@@ -73,7 +77,7 @@ def _as_measured(service: Service, measured: Measured) -> Service:
     inputs = service.inputs
     has_own_prompt = measured.prompt_tokens is not None or measured.shared_prefix_tokens is not None
     cached = {"shared_prefix_tokens": measured.shared_prefix_tokens or 0, "cache_hit_rate": 0} if has_own_prompt else {}
-    return service.stating(
+    return service.with_inputs(
         prompt_tokens=measured.prompt_tokens or inputs.prompt_tokens,
         output_tokens=measured.output_tokens or inputs.output_tokens,
         engine=inputs.engine.model_copy(update={"name": measured.engine or inputs.engine.name, "pp": None}),
@@ -81,7 +85,7 @@ def _as_measured(service: Service, measured: Measured) -> Service:
     )._replace(weights=measured.weights or service.weights, kv_cache=measured.kv_cache or service.kv_cache)
 
 
-def _limit(replica: Replica, users: int, seats: int) -> Timing:
-    """A reply's time is of the mean batch, which thins as a run ends; the throughput may be that of a full one."""
-    mean = physical_limit(replica.work, replica.mean_batch(users, seats, BENCHMARK_WAVES * users))
-    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, seats)).tokens_per_s)
+def _limit(replica: TimedReplica, users: int, slots: int) -> Timing:
+    """Returns the benchmark's physical limit. Times are for the mean batch, and the throughput is for a full one."""
+    mean = physical_limit(replica.work, replica.mean_batch(users, slots, BENCHMARK_WAVES * users))
+    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, slots)).tokens_per_s)

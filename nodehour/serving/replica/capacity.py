@@ -15,17 +15,17 @@ from nodehour.catalog.fitted import Range, count_range, fitted_speed
 from nodehour.serving.replica.layouts import suits_machines
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
-from nodehour.serving.replica.runs import shipped_evidence
+from nodehour.serving.replica.runs import shipped_publisher_counts
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape, model_problem
 from nodehour.serving.replica.speed import MOST_UTILISATION, SPREAD_AT_OTHER_LOAD, Calibration, Speed
-from nodehour.serving.replica.steady import Times
+from nodehour.serving.replica.steady import Latency
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.replica.work import ReplicaSetup
 from nodehour.text.rounding import round_down, round_up
 
-End = Literal["hopeful", "expected", "cautious"]
-HARDEST_FIRST: tuple[End, ...] = ("cautious", "expected", "hopeful")
+RangeEnd = Literal["hopeful", "expected", "cautious"]
+CAUTIOUS_FIRST: tuple[RangeEnd, ...] = ("cautious", "expected", "hopeful")
 # Any pipeline frees a little memory, at a cost in speed and in the engine's support. Counting no more than this share
 # of one's memory as cache keeps the search from choosing it for a few percent more room.
 PIPELINE_CACHE_SHARE = 2 / 3
@@ -39,7 +39,7 @@ class Capacity(NamedTuple):
 
 
 class Candidate:
-    """One shape of replica for a service on a chip."""
+    """A candidate is one shape of replica for a service on a chip."""
 
     def __init__(self, service: Service, chip: Chip, shape: ReplicaShape, calibration: Calibration | None) -> None:
         self.service, self.chip, self.shape, self._calibration = service, chip, shape, calibration
@@ -48,8 +48,8 @@ class Candidate:
             per_machine = service.gpus_per_machine(chip)
             self.problem = f"{shape.gpus} GPUs neither divide a machine of {per_machine} nor fill whole machines"
         self.memory = None if self.problem else memory_for(service, chip, shape)
-        self.seats = self.memory.users_that_fit if self.memory and self.holds_longest_request else 0
-        self._capacities: dict[tuple[Targets, End], Capacity] = {}
+        self.slots = self.memory.users_that_fit if self.memory and self.holds_longest_request else 0
+        self._capacities: dict[tuple[Targets, RangeEnd], Capacity] = {}
 
     @cached_property
     def longest_request_memory(self) -> ReplicaMemory | None:
@@ -64,42 +64,42 @@ class Candidate:
 
     @cached_property
     def speed(self) -> Speed | None:
-        """None where not one request fits."""
-        return Speed(self.service, self.memory, self._calibration) if self.memory and self.seats else None
+        """Returns the speed model, or None where not one request fits."""
+        return Speed(self.service, self.memory, self._calibration) if self.memory and self.slots else None
 
     @property
-    def pipeline_seats(self) -> float:
-        """The users whose caches would take the share of memory that is counted for a pipeline."""
+    def pipeline_slots(self) -> float:
+        """Returns the users whose caches would take the share of memory that is counted for a pipeline."""
         memory = self.memory
         return PIPELINE_CACHE_SHARE * memory.capacity_bytes / memory.bytes_per_user * self.shape.caches if memory else 0
 
     @cached_property
-    def seats_counted(self) -> int:
-        """The seats that count towards a number of replicas that is searched."""
+    def slots_counted(self) -> int:
+        """Returns the slots that count towards a number of replicas that is searched."""
         inputs = self.service.inputs
         is_chosen_pipeline = self.shape.pp > 1 and not (inputs.engine.pp or inputs.gpus or inputs.replicas)
-        return min(self.seats, max(1, round_down(self.pipeline_seats))) if is_chosen_pipeline else self.seats
+        return min(self.slots, max(1, round_down(self.pipeline_slots))) if is_chosen_pipeline else self.slots
 
     @property
-    def lone_times(self) -> Times | None:
-        """The best that it can do, however many replicas there are."""
+    def lone_latency(self) -> Latency | None:
+        """Returns the latency of a lone user, which no number of replicas can beat."""
         if self.speed is None:
             return None
-        return self.speed.steady(self._others_at(0) if self.speed.traffic.is_rate else 0).held
+        return self.speed.steady(self._others_at(0) if self.speed.arrivals.is_rate else 0).at_percentile
 
-    def capacity(self, targets: Targets, end: End = "expected") -> Capacity:
+    def capacity(self, targets: Targets, end: RangeEnd = "expected") -> Capacity:
         if (targets, end) not in self._capacities:
             work = self._rate_capacity if self.service.load.is_rate else self._user_capacity
             self._capacities[targets, end] = work(self.speed, targets, end) if self.speed else Capacity(0, True)
         return self._capacities[targets, end]
 
-    def tokens_per_s(self, targets: Targets, end: End) -> float:
-        """The throughput with all the load that it can take."""
+    def tokens_per_s(self, targets: Targets, end: RangeEnd) -> float:
+        """Returns the throughput with all the load that it can take."""
         speed, expected = self.speed, self.capacity(targets).load
         if not (speed and expected):
             return 0
         output, load = self.service.inputs.output_tokens, self.capacity(targets, end).load
-        if speed.traffic.is_rate:
+        if speed.arrivals.is_rate:
             return load * output
         at_expected, at_end = (speed.steady(users - 1).requests_per_s * output for users in (expected, load))
         if end == "expected" or (end == "cautious" and self._is_confirmed_at(load) and load == expected):
@@ -107,43 +107,43 @@ class Candidate:
         by_range = at_expected * self._factor(fitted_speed("serving").ranges["output_tokens_per_s"], end)
         return min(at_end, by_range) if end == "cautious" else max(at_end, by_range)
 
-    def replicas_for(self, load: Load, targets: Targets, end: End = "expected") -> int | None:
-        """The working replicas that carry the load; None where no number would."""
+    def replicas_for(self, load: Load, targets: Targets, end: RangeEnd = "expected") -> int | None:
+        """Returns the working replicas that carry the load, or None where no number would."""
         capacity = self.capacity(targets, end).load
         if not capacity:
             return None
         for_throughput = load.tokens_per_s / self.tokens_per_s(targets, end) if load.tokens_per_s else 0
         return max(1, round_up(max(load.size / capacity, for_throughput)))
 
-    def _user_capacity(self, speed: Speed, targets: Targets, end: End) -> Capacity:
-        seats, factor = self.seats_counted, self._count_factor(end)
+    def _user_capacity(self, speed: Speed, targets: Targets, end: RangeEnd) -> Capacity:
+        slots, factor = self.slots_counted, self._count_factor(end)
 
         def is_too_slow(users: int) -> bool:
-            return not targets.are_met_by(speed.steady(users - 1).held)
+            return not targets.are_met_by(speed.steady(users - 1).at_percentile)
 
-        # Speed is tried beyond the seats, to tell whether it would bind at the cautious end.
+        # Speed is tried beyond the slots, to tell whether it would bind at the cautious end.
         stages = self.shape.pp
-        most = stages * round_up(round_up(seats / stages) / min(1, factor))
+        most = stages * round_up(round_up(slots / stages) / min(1, factor))
         if not (targets.names and is_too_slow(most)):
-            return Capacity(seats, True)
+            return Capacity(slots, True)
         fast = bisect_left(range(1, most), True, key=is_too_slow)
         # A pipeline's micro-batches hold whole requests, and the fullest sets the pace.
         micro_batches = min(stages, fast)
         at_end = micro_batches * max(1, round_down(fast // micro_batches * factor)) if fast else 0
         if end == "cautious" and speed.calibration and speed.is_of_measured_setup and speed.calibration.users <= fast:
             at_end = max(at_end, speed.calibration.users)
-        return Capacity(min(seats, at_end), at_end >= seats)
+        return Capacity(min(slots, at_end), at_end >= slots)
 
-    def _rate_capacity(self, speed: Speed, targets: Targets, end: End) -> Capacity:
-        seats = self.seats_counted
-        sustained = MOST_UTILISATION * speed.sustained_requests_per_s(seats)
+    def _rate_capacity(self, speed: Speed, targets: Targets, end: RangeEnd) -> Capacity:
+        slots = self.slots_counted
+        sustained = MOST_UTILISATION * speed.sustained_requests_per_s(slots)
         at_end = sustained * self._factor(fitted_speed("serving").ranges["output_tokens_per_s"], end)
-        others: float = seats
+        others: float = slots
         if targets.names:
 
             def is_too_slow(step: int) -> bool:
                 there = self._others_at(step)
-                return there >= speed.seats or not targets.are_met_by(speed.steady(there).held)
+                return there >= speed.slots or not targets.are_met_by(speed.steady(there).at_percentile)
 
             steps = bisect_left(range(_STEPS_PER_DOUBLING * _DOUBLINGS), True, key=is_too_slow)
             if not steps:
@@ -152,8 +152,8 @@ class Candidate:
             at_end = min(at_end, speed.steady(others).requests_per_s * self._count_factor(end))
         if end == "cautious" and speed.calibration and speed.is_of_measured_setup and speed.calibration.users <= others:
             at_end = max(at_end, min(sustained, speed.sustained_requests_per_s(speed.calibration.users)))
-        # Well before the seats are all taken, requests that bunch begin to wait for one.
-        return Capacity(at_end, 4 * others + 8 * self.shape.pp > seats)
+        # Well before the slots are all taken, requests that bunch begin to wait for one.
+        return Capacity(at_end, 4 * others + 8 * self.shape.pp > slots)
 
     def _others_at(self, step: int) -> float:
         return float(self.shape.pp * _LEAST_OTHERS * 2 ** (step / _STEPS_PER_DOUBLING))
@@ -162,28 +162,30 @@ class Candidate:
         speed = self.speed
         return bool(speed and speed.calibration and speed.is_of_measured_setup and speed.calibration.users == users)
 
-    def _count_factor(self, end: End) -> float:
-        """More GPUs at one end of the count's range mean less load on a replica."""
+    def _count_factor(self, end: RangeEnd) -> float:
+        """Returns the factor on a replica's load at one end of the count's range, where more GPUs mean less load."""
         if end == "expected":
             return 1
         counts = count_range()
         return self._factor(Range(low=1 / counts.high, high=1 / counts.low), end)
 
-    def _factor(self, errors: Range, end: End) -> float:
+    def _factor(self, errors: Range, end: RangeEnd) -> float:
         return 1 if end == "expected" else errors.around(1, self.spread)[end == "hopeful"]
 
     @cached_property
     def spread(self) -> float:
-        """How many times wider than usual the count's range is. It follows the model, chip and engine alone."""
+        """Returns how many times wider than usual the count's range is, from the model, chip and engine alone."""
         if self.speed is None:
             return math.nan
         setup, known = self.speed.setup, self._calibration
         is_measured_here = (
             known and known.is_followed and (known.setup.chip, known.setup.weights) == (setup.chip, setup.weights)
         )
-        return shipped_evidence().spread(typical_of(setup)) * (SPREAD_AT_OTHER_LOAD if is_measured_here else 1)
+        return shipped_publisher_counts().spread(_typical_setup(setup)) * (
+            SPREAD_AT_OTHER_LOAD if is_measured_here else 1
+        )
 
 
-def typical_of(setup: ReplicaSetup) -> ReplicaSetup:
-    """The setup with a plain shape and usual lengths, so that the demand does not change the width of the range."""
+def _typical_setup(setup: ReplicaSetup) -> ReplicaSetup:
+    """Returns the setup with a plain shape and usual lengths, so that the demand does not widen the range."""
     return replace(setup, shape=ReplicaShape(1, 1), cached_tokens=0, prompt_tokens=1_000, output_tokens=500)

@@ -16,7 +16,7 @@ _MOST_STAGES_FOR_NARROW_TP = 8
 
 
 def shapes_for(service: Service, chip: Chip) -> Iterator[ReplicaShape]:
-    """The smallest first, and within a size the widest TP that the fast links allow. A stated TP is the only one."""
+    """Yields the shapes to try, smallest first and then by widest TP. A stated TP is the only one."""
     engine = service.inputs.engine
     if engine.tp:
         yield ReplicaShape(engine.tp, engine.pp or 1, engine.attention_dp)
@@ -35,14 +35,14 @@ def _replica_sizes(service: Service, chip: Chip) -> list[int]:
 
 
 def suits_machines(service: Service, chip: Chip, gpus: int) -> bool:
-    """Owned GPUs that fall short of a node may also be a machine of their own: six cards can form one replica."""
+    """Returns whether replicas of this size tile the machines. A few owned GPUs may be a machine of their own."""
     inputs = service.inputs
     own_machine = inputs.gpus if not inputs.gpus_per_machine and (inputs.gpus or 0) < chip.gpus_per_node else None
     return fills_machines(gpus, service.gpus_per_machine(chip)) or bool(own_machine and own_machine % gpus == 0)
 
 
 def widest_tp(service: Service, chip: Chip, gpus: int) -> ReplicaShape | None:
-    """TP as wide as the heads and the fast links allow, and pipeline stages for the rest."""
+    """Returns the shape with TP as wide as the heads and the fast links allow, and pipeline stages for the rest."""
     engine, widest = service.inputs.engine, service.gpus_per_machine(chip)
     if (chip.link_domain_gpus or 0) > chip.gpus_per_node:
         widest = max(widest, _WIDEST_TP_ACROSS_MACHINES)
@@ -54,7 +54,7 @@ def widest_tp(service: Service, chip: Chip, gpus: int) -> ReplicaShape | None:
 
 
 def _other_splits(model: Architecture, usual: ReplicaShape) -> Iterator[ReplicaShape]:
-    """The splits of the same GPUs that can beat the usual one.
+    """Yields the splits of the same GPUs that can beat the usual one.
 
     A cache that TP copies shrinks only with more stages. Stages make no reply faster, so a speed target may need TP
     across small machines.
@@ -71,6 +71,6 @@ def _other_splits(model: Architecture, usual: ReplicaShape) -> Iterator[ReplicaS
 
 
 def _cache_copies(model: Architecture, shape: ReplicaShape) -> float:
-    """How many times over a TP group holds each user's cache."""
+    """Returns how many times over a TP group holds each user's cache."""
     whole, tp = model.kv_bytes(1, 1, 2), shape.attention_tp
     return model.kv_bytes(1, tp, 2) * tp / whole if whole else 1

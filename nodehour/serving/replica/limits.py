@@ -1,11 +1,11 @@
 """The speed that no engine can beat: a replica's work at its chips' labelled peaks, with nothing else in the way."""
 
 from nodehour.serving.replica.timing import Timing
-from nodehour.serving.replica.work import Work
+from nodehour.serving.replica.work import ReplicaWork
 
 
-def physical_limit(work: Work, batch: float) -> Timing:
-    """The shortest times and the highest throughput, with `batch` replies under way and one token a step for each."""
+def physical_limit(work: ReplicaWork, batch: float) -> Timing:
+    """Returns the shortest times and the highest throughput, with `batch` replies gaining one token a step."""
     multiply_s = work.dense_multiply_s / work.dense_speed_up + work.experts_multiply_s / work.experts_speed_up
     read_s = work.dense_read_s + (1 - work.expert_skipped) * work.experts_read_s + work.offload_read_s
     prompt_s = work.prompt_tokens * (multiply_s + work.prompt_attend_s) / work.stages
@@ -16,10 +16,10 @@ def physical_limit(work: Work, batch: float) -> Timing:
 
 
 def beats(timing: Timing, limit: Timing) -> bool:
-    return timing != held_to(timing, limit)
+    return timing != clamped_to(timing, limit)
 
 
-def held_to(timing: Timing, limit: Timing) -> Timing:
+def clamped_to(timing: Timing, limit: Timing) -> Timing:
     return Timing(
         max(timing.first_token_s, limit.first_token_s),
         max(timing.token_s, limit.token_s),

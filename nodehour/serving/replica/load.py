@@ -7,7 +7,7 @@ from nodehour.text.rounding import round_up
 
 
 class Load(NamedTuple):
-    """Users at once may also be held to a throughput. A rate implies its own, and users at once are then a result."""
+    """A load is users at once, perhaps with a least throughput, or a rate of arrivals, which implies its own."""
 
     users: int | None = None
     tokens_per_s: float | None = None
@@ -23,12 +23,12 @@ class Load(NamedTuple):
 
     @property
     def size(self) -> float:
-        """Requests a second for a rate, and otherwise users at once. A replica's capacity is in the same unit."""
+        """Returns requests a second for a rate, and otherwise users at once, which is also the unit of capacity."""
         return self.requests_per_s or self.users or 1
 
 
 def load_of(inputs: Serving, rate: float | None = None) -> Load:
-    """The load that the inputs state. `rate` replaces theirs, to ask about lighter or heavier use."""
+    """Returns the load that the inputs state. `rate` replaces theirs, to ask about lighter or heavier use."""
     rate, target = rate or inputs.peak_requests_per_s, inputs.target_tokens_per_s
     if not rate:
         return Load(inputs.users or inputs.light_users or None, target)

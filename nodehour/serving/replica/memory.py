@@ -19,7 +19,7 @@ KV_SCALE_BYTES = 4
 
 @dataclass(frozen=True)
 class ReplicaMemory:
-    """Methods that take `users` mean those in this GPU's cache: the replica's, unless attention is data-parallel."""
+    """This is one GPU's memory. `users` are those in its cache: the replica's, unless attention is data-parallel."""
 
     chip: Chip
     engine: Engine
@@ -69,7 +69,7 @@ class ReplicaMemory:
 
     @property
     def scaled_tensors(self) -> int:
-        """The layers or heads that keep one scale for keys and one for values."""
+        """Returns the layers or heads that keep one scale for keys and one for values."""
         by_kind = {"tensor": self.cache.layers, "head": self.cache.heads, "group": 0}
         return by_kind[self.engine.kv_scales] if self.quantised_cache else 0
 
@@ -101,7 +101,7 @@ class ReplicaMemory:
 
     @cached_property
     def resident_bytes(self) -> float:
-        """What is there before any batch runs."""
+        """Returns the bytes that are held before any batch runs."""
         weights = (
             self.weights.bytes_per_gpu
             + self.metadata_bytes
@@ -126,12 +126,12 @@ class ReplicaMemory:
         return self.cache_bytes(1) - self._empty_cache_bytes
 
     def free_bytes(self, share_of_vram: float) -> float:
-        """Left for users' caches and the logits."""
+        """Returns the bytes that are left for users' caches and the logits."""
         fixed = self.resident_bytes + self.runtime.activation_bytes + self._empty_cache_bytes
         return self.chip.visible_bytes * share_of_vram - fixed
 
     def users_at(self, share_of_vram: float) -> int:
-        """For the whole replica. The logits buffer is there for a default batch, and grows with users beyond it."""
+        """Returns the users that the replica holds. The logits buffer is for a default batch, and grows beyond it."""
         free, logits = self.free_bytes(share_of_vram), self.runtime.logits_bytes_per_sequence
         within_batch = (free - self.runtime.batch_sequences * logits) / self.bytes_per_user
         beyond_batch = free / (self.bytes_per_user + logits)
@@ -145,7 +145,7 @@ class ReplicaMemory:
 def memory_for(
     service: Service, chip: Chip, shape: ReplicaShape, *, tokens: int | None = None, fitted: RuntimeMemory | None = None
 ) -> ReplicaMemory:
-    """`tokens` replaces the workload's prompt and output, to ask about another context length."""
+    """Returns the memory of the fullest GPU. `tokens` replaces the workload's context, to ask about another length."""
     inputs, engine, model = service.inputs, service.inputs.engine, service.model.architecture
     tokens = tokens or inputs.context_tokens
     blocks = round_up(tokens / engine.block_tokens)
@@ -170,6 +170,6 @@ def memory_for(
 
 
 def checkpoint_bytes(service: Service) -> float:
-    """One copy of the weights, as it lies on disk."""
+    """Returns the size of one copy of the weights on disk."""
     weights = weights_for(service.model.architecture, service.weights, ReplicaShape(1, 1))
     return weights.bytes_per_gpu + weights.metadata_bytes_per_gpu(service.inputs.engine)

@@ -23,8 +23,12 @@ _EXPERTS_SPREAD = 1.4  # experts' kernels vary far more between engines and vers
 _LONG_PROMPT, _VERY_LONG_PROMPT = 10_000, 40_000
 _SMALL_MODEL = 5e9
 
-Load = Literal["closed_loop", "static_batch", "saturated"]
-_LOADS = {"closed_loop": "a fixed number of users", "static_batch": "static batches", "saturated": "saturating load"}
+BenchmarkKind = Literal["closed_loop", "static_batch", "saturated"]
+_BENCHMARK_KINDS = {
+    "closed_loop": "a fixed number of users",
+    "static_batch": "static batches",
+    "saturated": "saturating load",
+}
 
 
 class PublishedServing(NamedTuple):
@@ -32,33 +36,33 @@ class PublishedServing(NamedTuple):
     setup: ReplicaSetup
 
 
-class Evidence(NamedTuple):
-    """How many publishers have measured each trait. Rows do not count, since one publisher's share their tuning."""
+class PublisherCounts(NamedTuple):
+    """This counts the publishers who measured each trait, and not the runs, which share their publisher's tuning."""
 
     counts: Counter[str]
 
     @classmethod
-    def of(cls, runs: Iterable[tuple[str, ReplicaSetup, Load]]) -> "Evidence":
-        """From each run's publisher, setup and load."""
+    def of(cls, runs: Iterable[tuple[str, ReplicaSetup, BenchmarkKind]]) -> "PublisherCounts":
+        """Returns the counts for runs given as publisher, setup and kind of benchmark."""
         seen = {(publisher, trait) for publisher, setup, load in runs for trait in traits(setup, load)}
         return cls(Counter(trait for _, trait in seen))
 
-    def spread(self, setup: ReplicaSetup, load: Load = "closed_loop") -> float:
-        """How many times wider, in logarithms, than the range of a dense model that everyone has measured."""
+    def spread(self, setup: ReplicaSetup, load: BenchmarkKind = "closed_loop") -> float:
+        """Returns how many times wider the range is, in logarithms, than that of a well-measured dense model."""
         unknown = sum(1 / (1 + self.counts[trait]) for trait in traits(setup, load))
         return math.sqrt(1 + _UNKNOWN_TRAIT_VARIANCE * unknown) * (_EXPERTS_SPREAD if setup.model.experts else 1)
 
-    def gaps(self, setup: ReplicaSetup, load: Load = "closed_loop") -> list[str]:
+    def gaps(self, setup: ReplicaSetup, load: BenchmarkKind = "closed_loop") -> list[str]:
         return [trait for trait in traits(setup, load) if self.counts[trait] < _ENOUGH_PUBLISHERS]
 
 
-def traits(setup: ReplicaSetup, load: Load) -> list[str]:
-    """What could make a case behave unlike the others, each worded to follow "few measured runs or none have"."""
+def traits(setup: ReplicaSetup, load: BenchmarkKind) -> list[str]:
+    """Returns what could make a case unlike the others, each worded to follow "few measured runs or none have"."""
     model, shape = setup.model, setup.shape
     has = {
         f"the {setup.chip.name}": True,
         f"the {ENGINES.get(setup.engine, setup.engine)} engine": True,
-        _LOADS[load]: True,
+        _BENCHMARK_KINDS[load]: True,
         f"{setup.weights.upper()} weights": True,
         f"{model_kind(model)} models": True,
         "models under 5B parameters": model.parameters < _SMALL_MODEL,
@@ -69,7 +73,7 @@ def traits(setup: ReplicaSetup, load: Load) -> list[str]:
         "offloaded weights": setup.offload_bytes > 0,
         f"{setup.chip.vendor} engines from before 2025": setup.engine_age_years > 0,
     }
-    return [trait for trait, held in has.items() if held]
+    return [trait for trait, at_percentile in has.items() if at_percentile]
 
 
 def model_kind(model: Architecture) -> str:
@@ -85,7 +89,7 @@ def model_kind(model: Architecture) -> str:
 
 @cache
 def measured_runs() -> tuple[PublishedServing, ...]:
-    """The runs of one replica that nobody has doubted. They are read cell by cell, since a page waits for them."""
+    """Returns the undoubted runs of one replica. They are read cell by cell, since a page waits for them."""
     catalog = builtin_catalog()
     with (DATA / "measured" / "serving_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["chip"] in catalog.chips and row["model"] in catalog.models]
@@ -102,13 +106,13 @@ def measured_runs() -> tuple[PublishedServing, ...]:
 
 
 @cache
-def shipped_evidence() -> Evidence:
-    """The counts that the refit stored, since reading every run would slow the first answer."""
-    return Evidence(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
+def shipped_publisher_counts() -> PublisherCounts:
+    """Returns the counts that the refit stored, since reading every run would slow the first answer."""
+    return PublisherCounts(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
 
 
 def nearest_runs(setup: ReplicaSetup, users: int, count: int = 5) -> list[PublishedServing]:
-    """Among runs that give a throughput; a factor of e in one of the sizes counts about as much as another chip."""
+    """Returns the nearest runs that give a throughput. A factor of e in one size counts about as another chip does."""
 
     def distance(run: PublishedServing) -> float:
         other, cells = run.setup, run.cells

@@ -25,12 +25,12 @@ class Runtime(NamedTuple):
 
 
 def context_budget_gb(chip: Chip) -> float:
-    """A planning budget, not a measurement. A chip of another family gets the largest."""
+    """Returns a planning budget for the context, not a measurement. A chip of another family gets the largest."""
     return _CONTEXT_BUDGET_GB.get(chip.architecture.partition(" ")[0], max(_CONTEXT_BUDGET_GB.values()))
 
 
 def default_batch(chip: Chip) -> tuple[int, int]:
-    """The tokens and sequences in vLLM 0.35's largest batch (`get_batch_defaults` in engine/arg_utils.py)."""
+    """Returns the tokens and sequences in vLLM's largest batch (`get_batch_defaults` in engine/arg_utils.py)."""
     if chip.visible_bytes >= 160 * GIB:
         return 16_384, 1_024
     if chip.visible_bytes >= 70 * GIB and chip.architecture != "Ampere":

@@ -8,7 +8,7 @@ from nodehour.model import FormatName
 from nodehour.scenario.serving import PERCENTILES, Measured, Serving
 from nodehour.serving.replica.load import Load, load_of
 from nodehour.serving.replica.steady import Arrivals
-from nodehour.serving.replica.timing import Constants
+from nodehour.serving.replica.timing import SpeedConstants
 
 
 class Service(NamedTuple):
@@ -19,23 +19,23 @@ class Service(NamedTuple):
     measured: Measured | None  # None also where the measurement is of another model
     measured_chip: Chip | None
     load: Load
-    constants: Constants | None = None  # in place of the shipped ones, to score a fit that left a publisher out
+    constants: SpeedConstants | None = None  # in place of the shipped ones, to score a fit that left a publisher out
 
     @property
-    def traffic(self) -> Arrivals:
+    def arrivals(self) -> Arrivals:
         return Arrivals(self.load.is_rate, self.inputs.prompt_spread, PERCENTILES[self.inputs.percentile])
 
     @property
     def wanted_tokens_per_s(self) -> float | None:
-        """The throughput that the load asks for, if any."""
+        """Returns the throughput that the load asks for, if any."""
         rate = self.load.requests_per_s
         return rate * self.inputs.output_tokens if rate else self.load.tokens_per_s
 
     def gpus_per_machine(self, chip: Chip) -> int:
         return self.inputs.gpus_per_machine or chip.gpus_per_node
 
-    def stating(self, **changes: Any) -> "Service":
-        """The same service with other inputs, for those that no default follows from."""
+    def with_inputs(self, **changes: Any) -> "Service":
+        """Returns the same service with other inputs. Defaults that follow from them are not worked out again."""
         return self._replace(inputs=self.inputs.model_copy(update=changes))
 
 

@@ -24,7 +24,7 @@ class ReplicaShape(NamedTuple):
 
     @property
     def caches(self) -> int:
-        """How many separate KV caches the replica's users are shared among."""
+        """Returns how many separate KV caches the replica's users are shared among."""
         return self.tp if self.attention_dp else 1
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class ReplicaShape(NamedTuple):
 
 
 def model_problem(model: Architecture, shape: ReplicaShape) -> str | None:
-    """Why the model cannot be split this way; None if it can."""
+    """Returns why the model cannot be split this way, or None if it can."""
     if shape.pp > len(model.layers):
         return f"{len(model.layers)} layers do not fill {shape.pp} pipeline stages"
     if not shape.attention_dp:
@@ -47,7 +47,7 @@ def fills_machines(gpus: int, gpus_per_machine: int) -> bool:
 
 
 def stages(model: Architecture, pp: int) -> list[Stage]:
-    """Layers by stage as vLLM deals them: the remainder goes backwards from the last stage but one."""
+    """Returns the layers of each stage. As in vLLM, the remainder goes backwards from the last stage but one."""
     if pp == 1:
         return [model.layer_kinds]
     each, remainder = divmod(len(model.layers), pp)

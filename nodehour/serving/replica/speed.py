@@ -12,10 +12,10 @@ from nodehour.scenario.serving import Measured
 from nodehour.serving.replica.limits import physical_limit
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory
-from nodehour.serving.replica.runs import shipped_evidence
+from nodehour.serving.replica.runs import shipped_publisher_counts
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.steady import Steady, SteadyReplica, Times
-from nodehour.serving.replica.timing import Constants, Replica, Timing
+from nodehour.serving.replica.steady import Latency, SteadyReplica, SteadyState
+from nodehour.serving.replica.timing import SpeedConstants, TimedReplica, Timing
 from nodehour.serving.replica.work import ReplicaSetup, work_for
 
 # How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
@@ -25,7 +25,7 @@ MOST_UTILISATION = 0.95  # of the highest stable rate, at which the queue has no
 _LEAST_OTHERS, _RATE_STEPS = 1e-12, 2**16
 
 
-class Doubt(Enum):
+class MeasurementDoubt(Enum):
     IMPOSSIBLE = auto()  # beyond the chips' peaks, and so set aside
     NO_ROOM = auto()  # in memory, as the benchmark is described
     FAST = auto()  # followed only up to the suspect gain
@@ -37,20 +37,20 @@ class Calibration(NamedTuple):
     setup: ReplicaSetup
     users: int
     scale: Timing  # measured ÷ predicted, as far as it is believed
-    doubt: Doubt | None
+    doubt: MeasurementDoubt | None
     is_followed: bool  # in full
 
 
 class Estimate(NamedTuple):
-    """A replica at one load. The times are means, but for the two at the percentile where the targets must hold."""
+    """An estimate is a replica's speed at one load. Times are means, unless their names say percentile."""
 
     load: float  # users at once, or requests a second
     others: float
     users: float  # in flight, on average
     first_token_s: Ranged
     token_s: Ranged
-    held_first_token_s: Ranged
-    held_token_s: Ranged
+    percentile_first_token_s: Ranged
+    percentile_token_s: Ranged
     tokens_per_s: Ranged
 
     @property
@@ -58,44 +58,44 @@ class Estimate(NamedTuple):
         return over(1, self.token_s)
 
     @property
-    def held_user_tokens_per_s(self) -> Ranged:
-        return over(1, self.held_token_s)
+    def percentile_user_tokens_per_s(self) -> Ranged:
+        return over(1, self.percentile_token_s)
 
     @property
-    def held(self) -> Times:
-        return Times(self.held_first_token_s.value, self.held_token_s.value)
+    def at_percentile(self) -> Latency:
+        return Latency(self.percentile_first_token_s.value, self.percentile_token_s.value)
 
     @property
-    def held_at_worst(self) -> Times:
-        """The slow ends of the ranges."""
-        return Times(self.held_first_token_s.high, self.held_token_s.high)
+    def slowest_at_percentile(self) -> Latency:
+        """Returns the slow ends of the ranges, at the percentile."""
+        return Latency(self.percentile_first_token_s.high, self.percentile_token_s.high)
 
 
 class Speed:
     def __init__(self, service: Service, memory: ReplicaMemory, calibration: Calibration | None) -> None:
-        self.setup, self.seats, self.calibration = setup_for(service, memory), memory.users_that_fit, calibration
-        self.replica, self.traffic = replica_for(service, self.setup), service.traffic
+        self.setup, self.slots, self.calibration = setup_for(service, memory), memory.users_that_fit, calibration
+        self.replica, self.arrivals = replica_for(service, self.setup), service.arrivals
         self._service, self._memory = service, memory
-        self.unscaled = SteadyReplica(self.replica, self.seats, self.traffic)
+        self.unscaled = SteadyReplica(self.replica, self.slots, self.arrivals)
         self.scale = calibration.scale if calibration else UNSCALED
-        self._steady: dict[float, Steady] = {}
+        self._steady: dict[float, SteadyState] = {}
 
-    def steady(self, others: float) -> Steady:
-        """The central prediction. It is remembered, since searches for nearby targets try the same loads."""
+    def steady(self, others: float) -> SteadyState:
+        """Returns the central prediction. It is remembered, since searches for nearby targets try the same loads."""
         if others not in self._steady:
             predicted = self.unscaled.at(others)
             self._steady[others] = self._rescaled(predicted, others) if self.calibration else predicted
         return self._steady[others]
 
-    def _rescaled(self, predicted: Steady, others: float) -> Steady:
+    def _rescaled(self, predicted: SteadyState, others: float) -> SteadyState:
         scale, limit = self.scale, self._limit(others)
 
-        def times(each: Times) -> Times:
+        def times(each: Latency) -> Latency:
             first_token_s, token_s = each.first_token_s * scale.first_token_s, each.token_s * scale.token_s
-            return Times(max(first_token_s, limit.first_token_s), max(token_s, limit.token_s))
+            return Latency(max(first_token_s, limit.first_token_s), max(token_s, limit.token_s))
 
-        return Steady(
-            self._rescaled_rate(predicted.requests_per_s, others), times(predicted.mean), times(predicted.held)
+        return SteadyState(
+            self._rescaled_rate(predicted.requests_per_s, others), times(predicted.mean), times(predicted.at_percentile)
         )
 
     def _rescaled_rate(self, requests_per_s: float, others: float) -> float:
@@ -109,7 +109,7 @@ class Speed:
         return physical_limit(self.replica.work, 1 + others)
 
     def sustained_requests_per_s(self, under_way: float) -> float:
-        """The rate at which so many replies are under way. With every seat taken, it is the highest stable rate."""
+        """Returns the rate at which so many replies are under way. With all slots taken, it is the most sustained."""
         return self._rescaled_rate(self.unscaled.rate_at(under_way), under_way)
 
     @property
@@ -118,8 +118,8 @@ class Speed:
 
     @cached_property
     def spread(self) -> float:
-        """How many times wider than usual, in logarithms, the ranges are."""
-        spread, known, setup = shipped_evidence().spread(self.setup), self.calibration, self.setup
+        """Returns how many times wider than usual, in logarithms, the ranges are."""
+        spread, known, setup = shipped_publisher_counts().spread(self.setup), self.calibration, self.setup
         if known and known.is_followed:
             same = (known.setup.chip, known.setup.shape, known.setup.weights) == (
                 setup.chip,
@@ -130,36 +130,36 @@ class Speed:
         return spread
 
     def at(self, load: float) -> Estimate:
-        """The estimate for so many users, or requests a second. One beyond what the replica sustains is cut to that."""
-        if self.traffic.is_rate:
-            load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.seats))
+        """Returns the estimate for so many users, or requests a second, cut to what the replica sustains."""
+        if self.arrivals.is_rate:
+            load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.slots))
             others = self._others_at(load)
         else:
-            load = min(load, self.seats)
+            load = min(load, self.slots)
             others = load - 1
-        (rate, mean, held), limit = self.steady(others), self._limit(others)
+        (rate, mean, at_percentile), limit = self.steady(others), self._limit(others)
         output, ranges = self.setup.output_tokens, fitted_speed("serving").ranges
 
-        def ranged(times: Times) -> tuple[Ranged, Ranged]:
+        def ranged(times: Latency) -> tuple[Ranged, Ranged]:
             first_token = self._ranged(times.first_token_s, ranges["ttft_ms"], least=limit.first_token_s)
             return first_token, self._ranged(times.token_s, ranges["tpot_ms"], least=limit.token_s)
 
-        if self.traffic.is_rate:
+        if self.arrivals.is_rate:
             users = load * (mean.first_token_s + output * mean.token_s)
-            return Estimate(load, others, users, *ranged(mean), *ranged(held), exactly(load * output))
+            return Estimate(load, others, users, *ranged(mean), *ranged(at_percentile), exactly(load * output))
         tokens_per_s = self._ranged(rate * output, ranges["output_tokens_per_s"], most=limit.tokens_per_s)
-        estimate = Estimate(load, others, load, *ranged(mean), *ranged(held), tokens_per_s)
+        estimate = Estimate(load, others, load, *ranged(mean), *ranged(at_percentile), tokens_per_s)
         return _bounded(estimate, self.calibration) if self.calibration and self.is_of_measured_setup else estimate
 
     def with_users(self, users: int) -> Estimate:
-        """The estimate for users at once, whatever the workload's own kind of load."""
+        """Returns the estimate for users at once, whatever the workload's own kind of load."""
         return Speed(self._service._replace(load=Load(users)), self._memory, self.calibration).at(users)
 
     def _others_at(self, requests_per_s: float) -> float:
-        """The load that answers requests as fast as they come, found on a fine logarithmic grid."""
+        """Returns the load that answers requests as fast as they come, found on a fine logarithmic grid."""
 
         def others_at(step: int) -> float:
-            return float(_LEAST_OTHERS * (self.seats / _LEAST_OTHERS) ** (step / _RATE_STEPS))
+            return float(_LEAST_OTHERS * (self.slots / _LEAST_OTHERS) ** (step / _RATE_STEPS))
 
         def rate_at(step: int) -> float:
             return self.sustained_requests_per_s(others_at(step))
@@ -172,7 +172,7 @@ class Speed:
 
 
 def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
-    """On the very setup that was measured, each figure only grows with the users, so the measurement bounds it.
+    """Returns the estimate bounded by a measurement of the very same setup, as each figure grows with the users.
 
     The first token is left out, since a benchmark's includes its opening rush.
     """
@@ -189,7 +189,7 @@ def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
     token_s = bound(estimate.token_s, (known.measured.token_ms or 0) / 1e3)
     return estimate._replace(
         token_s=token_s,
-        held_token_s=token_s if estimate.held_token_s == estimate.token_s else estimate.held_token_s,
+        percentile_token_s=token_s if estimate.percentile_token_s == estimate.token_s else estimate.percentile_token_s,
         tokens_per_s=bound(estimate.tokens_per_s, known.measured.tokens_per_s),
     )
 
@@ -211,5 +211,5 @@ def setup_for(service: Service, memory: ReplicaMemory) -> ReplicaSetup:
     )
 
 
-def replica_for(service: Service, setup: ReplicaSetup) -> Replica:
-    return Replica(work_for(setup), service.constants or Constants(**fitted_speed("serving").constants))
+def replica_for(service: Service, setup: ReplicaSetup) -> TimedReplica:
+    return TimedReplica(work_for(setup), service.constants or SpeedConstants(**fitted_speed("serving").constants))

@@ -9,7 +9,7 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-from nodehour.serving.replica.timing import Replica
+from nodehour.serving.replica.timing import TimedReplica
 
 _MILLISECOND = 1e-3
 _STEP_TOKENS = 8_192
@@ -23,22 +23,22 @@ _NUDGE = 1.1  # the step over which the growth of the time per token is measured
 
 
 class Arrivals(NamedTuple):
-    """How requests come, whatever their number."""
+    """This says how requests arrive, whatever their number."""
 
     is_rate: bool  # they arrive at random, whatever the replica does; otherwise each user waits for a reply
     prompt_spread: float  # the standard deviation of the prompts' lengths, over their mean
     percentile: float | None  # the share of requests that must meet the targets; None for the mean
 
 
-class Times(NamedTuple):
+class Latency(NamedTuple):
     first_token_s: float
     token_s: float
 
 
-class Steady(NamedTuple):
+class SteadyState(NamedTuple):
     requests_per_s: float
-    mean: Times
-    held: Times  # at the percentile where the targets must hold
+    mean: Latency
+    at_percentile: Latency  # at the percentile where the targets must hold
 
 
 class _Delay(NamedTuple):
@@ -46,7 +46,7 @@ class _Delay(NamedTuple):
     variance: float
 
     def quantile_s(self, percentile: float) -> float:
-        """Wilson and Hilferty's form for a gamma distribution."""
+        """Returns a quantile, by Wilson and Hilferty's form for a gamma distribution."""
         if not self.mean_s:
             return 0
         z, spread = NormalDist().inv_cdf(percentile), math.sqrt(self.variance) / self.mean_s / 3
@@ -55,8 +55,8 @@ class _Delay(NamedTuple):
         return self.mean_s * (1 - spread**2 + z * spread) ** 3
 
 
-class _SeatQueue(NamedTuple):
-    """The wait for room in the cache. A share of the requests have one, and for those it is exponential."""
+class _SlotQueue(NamedTuple):
+    """This is the wait for room in the cache. A share of the requests have one, and for those it is exponential."""
 
     share: float
     mean_s: float  # over all requests
@@ -67,59 +67,59 @@ class _SeatQueue(NamedTuple):
 
 
 class SteadyReplica:
-    def __init__(self, replica: Replica, seats: int, traffic: Arrivals) -> None:
-        self.replica, self.seats, self.traffic = replica, seats, traffic
+    def __init__(self, replica: TimedReplica, slots: int, arrivals: Arrivals) -> None:
+        self.replica, self.slots, self.arrivals = replica, slots, arrivals
         self._output, self._stages = replica.work.output_tokens, replica.work.stages
         # A prompt stalls only the micro-batch that it joins, which is timed as a replica with one stage would be.
-        self._stage = replica if self._stages == 1 else Replica(replica.work._replace(stages=1), replica.constants)
+        self._stage = replica if self._stages == 1 else TimedReplica(replica.work._replace(stages=1), replica.constants)
         # Part of a prompt's time is fixed, so that time varies less than the prompt's length does.
         longer_s = replica.prompt_step_s(0, _NUDGE * replica.work.prompt_tokens)
-        self._prompt_spread_s = (longer_s - replica.lone_prompt_s) / (_NUDGE - 1) * traffic.prompt_spread
-        self._lone_token_s = self.clear_step_s(0)
-        self._second_moment = 1 + traffic.prompt_spread**2  # of a prompt's length, over its mean squared
-        varying = 1 + min(traffic.prompt_spread, self._prompt_spread_s / replica.lone_prompt_s) ** 2
+        self._prompt_spread_s = (longer_s - replica.lone_prompt_s) / (_NUDGE - 1) * arrivals.prompt_spread
+        self._lone_token_s = self.decode_step_s(0)
+        self._second_moment = 1 + arrivals.prompt_spread**2  # of a prompt's length, over its mean squared
+        varying = 1 + min(arrivals.prompt_spread, self._prompt_spread_s / replica.lone_prompt_s) ** 2
         self._third_moment = self._second_moment * varying**2  # of a prompt's time, if lengths are lognormal
-        self.most_requests_per_s = self.rate_at(seats) if traffic.is_rate else math.inf
+        self.most_requests_per_s = self.rate_at(slots) if arrivals.is_rate else math.inf
 
-    def at(self, others: float) -> Steady:
-        """A rate needs `others` above zero and below the seats. Users at once are timed as if each had a seat."""
-        constants, own_s, percentile = self.replica.constants, self.replica.lone_prompt_s, self.traffic.percentile
+    def at(self, others: float) -> SteadyState:
+        """Returns the steady state. A rate needs `others` between zero and the slots; users at once each get a slot."""
+        constants, own_s, percentile = self.replica.constants, self.replica.lone_prompt_s, self.arrivals.percentile
         token_s, on_a_stage = self._even_token_s(others), others / self._stages
-        prefill_share = min(1 - _NEARLY_NONE, max(0, 1 - self.clear_step_s(others) / token_s))
+        prefill_share = min(1 - _NEARLY_NONE, max(0, 1 - self.decode_step_s(others) / token_s))
         stall_s = prefill_share * token_s * self._output / on_a_stage if others else 0  # what one prompt adds
         api_s = constants.api_ms * _MILLISECOND
-        if self.traffic.is_rate:
+        if self.arrivals.is_rate:
             rate, queue = others / (self._output * token_s), self._open_queue(prefill_share, stall_s)
             token = self._token_among_bursts(others, token_s, prefill_share, stall_s + queue.mean_s)
-            seats = self._seat_queue(rate, rate * (stall_s + queue.mean_s + self._output * token.mean_s))
+            slots = self._slot_queue(rate, rate * (stall_s + queue.mean_s + self._output * token.mean_s))
         else:
             rate = (1 + others) / (api_s + own_s + self._output * token_s)
-            queue, seats = self._closed_queue(on_a_stage, stall_s), _SeatQueue(0, 0)
+            queue, slots = self._closed_queue(on_a_stage, stall_s), _SlotQueue(0, 0)
             stalls = prefill_share * (self._second_moment - prefill_share) * token_s * stall_s / self._output
             token = _Delay(token_s, stalls)
         turn_s = STEPS_WAITED * token.mean_s * on_a_stage / (1 + on_a_stage)
-        mean = Times(api_s + turn_s + own_s + queue.mean_s + seats.mean_s, token.mean_s)
+        mean = Latency(api_s + turn_s + own_s + queue.mean_s + slots.mean_s, token.mean_s)
         if percentile is None:
-            return Steady(rate, mean, mean)
+            return SteadyState(rate, mean, mean)
         # The steps that a request waits are long just when the queue is.
         waiting_spread_s = math.sqrt(queue.variance) + turn_s * math.sqrt(token.variance) / token.mean_s
         reading = _Delay(turn_s + own_s + queue.mean_s, self._prompt_spread_s**2 + waiting_spread_s**2)
-        # Requests that wait for a seat take up to half of the tail that the percentile allows.
-        beyond = (1 - percentile) / (1 + min(1, seats.share / (1 - percentile)))
-        first_token_s = api_s + reading.quantile_s(1 - beyond) + seats.quantile_s(percentile)
+        # Requests that wait for a slot take up to half of the tail that the percentile allows.
+        beyond = (1 - percentile) / (1 + min(1, slots.share / (1 - percentile)))
+        first_token_s = api_s + reading.quantile_s(1 - beyond) + slots.quantile_s(percentile)
         slowing = _Delay(max(0, token.mean_s - self._lone_token_s), token.variance)
-        return Steady(rate, mean, Times(first_token_s, self._lone_token_s + slowing.quantile_s(percentile)))
+        return SteadyState(rate, mean, Latency(first_token_s, self._lone_token_s + slowing.quantile_s(percentile)))
 
     def rate_at(self, others: float) -> float:
-        """The requests a second that keep `others` under way, by Little's law."""
+        """Returns the requests a second that keep `others` under way, by Little's law."""
         return others / (self._output * self._even_token_s(others))
 
     def batch(self, others: float) -> float:
-        """A request that arrives at random finds as many others in its own micro-batch as there are in any."""
-        return others + (self._stages if self.traffic.is_rate else 1)
+        """Returns the batch that a request sees. A random arrival finds as many others in its micro-batch as in any."""
+        return others + (self._stages if self.arrivals.is_rate else 1)
 
-    def clear_step_s(self, others: float) -> float:
-        """A step in which no prompt is read."""
+    def decode_step_s(self, others: float) -> float:
+        """Returns the time of a step in which no prompt is read."""
         return sum(self.replica.step(self.batch(others), 0))
 
     def _even_token_s(self, others: float) -> float:
@@ -128,10 +128,10 @@ class SteadyReplica:
             return float(self.replica.mean_step_s(batch, others) + admitting_s)
         micro_batch = max(1, batch / self._stages)
         stalls_s = self._stage.mean_step_s(micro_batch, others / self._stages) - sum(self._stage.step(micro_batch, 0))
-        return float(self.clear_step_s(others) + stalls_s + admitting_s)
+        return float(self.decode_step_s(others) + stalls_s + admitting_s)
 
     def _open_queue(self, prefill_share: float, stall_s: float) -> _Delay:
-        """The wait behind other prompts, by Pollaczek and Khinchine's formulas for lognormal lengths."""
+        """Returns the wait behind other prompts, by Pollaczek and Khinchine's formulas for lognormal lengths."""
         backlog = prefill_share / (1 - prefill_share)
         wait_s = backlog * stall_s * self._second_moment / 2
         # Prompts that share a step all wait for its end.
@@ -139,14 +139,14 @@ class SteadyReplica:
         return _Delay(shared * wait_s, shared**2 * (wait_s**2 + backlog * stall_s**2 * self._third_moment / 3))
 
     def _closed_queue(self, on_a_stage: float, stall_s: float) -> _Delay:
-        """The same wait for users at once. Their replies end only as steps do, so they queue by the step."""
+        """Returns the same wait for users at once. Their replies end only as steps do, so they queue by the step."""
         per_step, steps = on_a_stage / self._output, self.replica.work.prompt_tokens / _STEP_TOKENS
         found = per_step * steps * self._second_moment / 2 / max(_NEARLY_NONE, 1 - per_step * steps)
         wait_s = min(found, on_a_stage) * stall_s
         return _Delay(wait_s, wait_s**2 + (wait_s + min(1, per_step) * stall_s) * stall_s * self._second_moment)
 
     def _token_among_bursts(self, others: float, token_s: float, prefill_share: float, reading_s: float) -> _Delay:
-        """The time per token where arrivals bunch by chance.
+        """Returns the time per token where arrivals bunch by chance.
 
         The prompts that arrive while a request's own is waiting or being read then stall its reply. Every stall and
         every further reply slows the steps, which lets still more arrive: `growth` is the strength of that feedback.
@@ -161,11 +161,11 @@ class SteadyReplica:
             mean_s, mean_s * token_s * swing * self._stages / others / (1 - growth) ** _FEEDBACK + followers_s**2
         )
 
-    def _seat_queue(self, rate: float, running: float) -> _SeatQueue:
-        """Sakasegawa's approximation gives the chance that every seat is taken."""
+    def _slot_queue(self, rate: float, running: float) -> _SlotQueue:
+        """Returns the wait for a slot. Sakasegawa's approximation gives the chance that every slot is taken."""
         load = min(1 - _NEARLY_NONE, rate / self.most_requests_per_s)
-        taken = min(load, running / self.seats)
-        # Replies slow down as the batch grows, so it swings as that of fewer seats with a fixed speed would.
+        taken = min(load, running / self.slots)
+        # Replies slow down as the batch grows, so it swings as that of fewer slots with a fixed speed would.
         steadiness = math.log(load) / math.log(taken)
-        share = taken ** (math.sqrt(2 * (max(1, self.seats * steadiness) + 1)) - 1)
-        return _SeatQueue(share, share * (1 - steadiness / 2) / (self.most_requests_per_s * (1 - load)))
+        share = taken ** (math.sqrt(2 * (max(1, self.slots * steadiness) + 1)) - 1)
+        return _SlotQueue(share, share * (1 - steadiness / 2) / (self.most_requests_per_s * (1 - load)))

@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 from nodehour.scenario.serving import Serving
-from nodehour.serving.replica.steady import Times
+from nodehour.serving.replica.steady import Latency
 from nodehour.text import units
 from nodehour.text.rounding import round_down, round_up, within
 
 
 class Targets(NamedTuple):
-    """The fields are named as their inputs are."""
+    """These are the speed targets, with fields named as their inputs are."""
 
     first_token_s: float | None = None
     user_tokens_per_s: float | None = None
@@ -21,24 +21,24 @@ class Targets(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """Those that are set."""
+        """Returns the names of the targets that are set."""
         return [name for name, target in zip(self._fields, self, strict=True) if target]
 
-    def overshoots(self, times: Times) -> dict[str, float]:
-        """The time taken over the time allowed, for each target that is set."""
+    def overshoots(self, times: Latency) -> dict[str, float]:
+        """Returns the time taken over the time allowed, for each target that is set."""
         shares = times.first_token_s / (self.first_token_s or math.inf), times.token_s * (self.user_tokens_per_s or 0)
         return {name: share for name, share in zip(self._fields, shares, strict=True) if share}
 
-    def missed_by(self, times: Times) -> list[str]:
+    def missed_by(self, times: Latency) -> list[str]:
         return [name for name, share in self.overshoots(times).items() if not within(share, 1)]
 
-    def are_met_by(self, times: Times) -> bool:
+    def are_met_by(self, times: Latency) -> bool:
         return within(times.first_token_s, self.first_token_s or math.inf) and within(
             times.token_s * (self.user_tokens_per_s or 0), 1
         )
 
     def eased(self, name: str, times_longer: float, *, tidy: bool = True) -> "Targets":
-        """With one target allowing so many times longer. A tidy one has two digits, and is rounded to be no harder."""
+        """Returns the targets with one allowing so many times longer. A tidy one has two digits, and is no harder."""
         if name == "first_token_s":
             seconds = (self.first_token_s or 0) * times_longer
             return self._replace(first_token_s=_two_digits(seconds, up=True) if tidy else seconds)
@@ -46,11 +46,11 @@ class Targets(NamedTuple):
         return self._replace(user_tokens_per_s=_two_digits(speed, up=False) if tidy else speed)
 
     def figure(self, name: str) -> str:
-        """One target's figure, with its unit."""
+        """Returns one target's figure, with its unit."""
         return units.show(getattr(self, name), "s" if name == "first_token_s" else "tokens/s")
 
     def wanted(self, name: str) -> str:
-        """One target, as a sentence names it."""
+        """Returns one target, as a sentence names it."""
         figure = self.figure(name)
         return f"a first token within {figure}" if name == "first_token_s" else f"{figure} per user"
 

@@ -6,7 +6,7 @@ It uses arithmetic operators and no branch, so the fit runs this same code on ar
 import math
 from typing import NamedTuple
 
-from nodehour.serving.replica.work import Work
+from nodehour.serving.replica.work import ReplicaWork
 
 BENCHMARK_WAVES = 10  # requests for each user, where a closed loop does not say
 _CHUNK_TOKENS = 8_192  # of prompts in one step
@@ -14,8 +14,8 @@ _MICROSECOND, _MILLISECOND = 1e-6, 1e-3
 _TINY = 1e-12
 
 
-class Constants(NamedTuple):
-    """evidence/serving_study.py gives the unit and meaning of each."""
+class SpeedConstants(NamedTuple):
+    """These are the fitted constants. evidence/serving_study.py gives the unit and meaning of each."""
 
     weight_bandwidth: float
     cache_bandwidth: float
@@ -59,7 +59,7 @@ class Constants(NamedTuple):
 
 
 class EngineStep(NamedTuple):
-    """The parts of one step, in seconds."""
+    """These are the parts of one step, in seconds."""
 
     weights_s: float  # reading the weights and multiplying by them
     cache_s: float  # attention
@@ -73,10 +73,10 @@ class Timing(NamedTuple):
     tokens_per_s: float
 
 
-class Replica:
-    """A replica's work, slowed from the labelled peaks to what engines reach."""
+class TimedReplica:
+    """This times a replica's work, slowed from the labelled peaks to what engines reach."""
 
-    def __init__(self, work: Work, c: Constants) -> None:
+    def __init__(self, work: ReplicaWork, c: SpeedConstants) -> None:
         self.work, self.constants = work, c
         # Older engines spend longer outside the large kernels, and on AMD inside them too. A compiled one never did.
         dated = c.yearly_gain ** (work.age_years * (1 - work.compiled))
@@ -124,7 +124,7 @@ class Replica:
         self._bulk_prompt_s = sum(self.step(0, _CHUNK_TOKENS)) * work.prompt_tokens / _CHUNK_TOKENS
 
     def step(self, sequences: float, prompt_tokens: float) -> EngineStep:
-        """One token for each of `sequences`, with `prompt_tokens` read alongside."""
+        """Returns the step that makes one token for each of `sequences`, with `prompt_tokens` read alongside."""
         work, overlap, tile = self.work, self.constants.overlap, self.constants.tile_tokens
         micro_batches = _least(work.stages, _most(sequences, 1))
         decoded, prompted = sequences / micro_batches, prompt_tokens / micro_batches
@@ -139,14 +139,14 @@ class Replica:
         links_s, overhead_s = self._hops_s + tokens * self._link_s, self._layers_s + sequences * self._sequence_s
         return EngineStep(weights_s, cache_s, links_s, overhead_s)
 
-    def closed_loop(self, users: float, seats: float, requests: float, median: bool = False) -> Timing:
-        """All users start at once, and each sends a new request as its last ends. `seats` run; the rest queue.
+    def closed_loop(self, users: float, slots: float, requests: float, median: bool = False) -> Timing:
+        """Returns the timing when all users start at once and each asks again as a reply ends. Only `slots` run.
 
         The times are means. The `median` request comes after the opening rush, and its first token leaves that out.
         """
         c, output = self.constants, self.work.output_tokens
-        running = _least(users, seats)
-        others, beside = running - 1, self.mean_batch(users, seats, requests) - 1
+        running = _least(users, slots)
+        others, beside = running - 1, self.mean_batch(users, slots, requests) - 1
         # Some of the opening prompts are read before a reply starts, and so do not stall it.
         after_opening = 1 - c.opening_wait * running / requests
         token_s = self.mean_step_s(1 + beside, beside * after_opening) + self.request_s * beside / output
@@ -158,17 +158,17 @@ class Replica:
         tokens_per_s = busy_users * output / (first_token_s + output * token_s)
         return Timing(first_token_s - median * opening_s, token_s, tokens_per_s)
 
-    def mean_batch(self, users: float, seats: float, requests: float) -> float:
-        """As a request in a closed loop sees it."""
-        return 1 + (_least(users, seats) - 1) * self._busy_share(users, requests)
+    def mean_batch(self, users: float, slots: float, requests: float) -> float:
+        """Returns the mean batch that a request in a closed loop sees."""
+        return 1 + (_least(users, slots) - 1) * self._busy_share(users, requests)
 
     def _busy_share(self, users: float, requests: float) -> float:
-        """The batch thins out as a run ends."""
+        """Returns the share of users who are busy on average, since the batch thins out as a run ends."""
         return 1 / (1 + self.constants.closing_idle * (users - 1) / requests)
 
-    def all_at_once(self, requests: float, seats: float) -> Timing:
-        """A static batch, or a saturated run. The first wave's prompts are read before any reply; later ones mix in."""
-        output, first_share = self.work.output_tokens, _least(requests, seats) / requests
+    def all_at_once(self, requests: float, slots: float) -> Timing:
+        """Returns the timing of a static batch or a saturated run. The first wave's prompts are all read first."""
+        output, first_share = self.work.output_tokens, _least(requests, slots) / requests
         waves = 1 / first_share + (1 - first_share) / 2  # the last is half full, on average
         running = requests / waves
         token_s = first_share * sum(self.step(running, 0)) + (1 - first_share) * self.mean_step_s(running, running)
@@ -178,7 +178,7 @@ class Replica:
         return Timing(first_token_s, token_s, requests * output / total_s)
 
     def mean_step_s(self, sequences: float, arrivals: float) -> float:
-        """`arrivals` prompts come at random during one reply, and stall the steps that they join."""
+        """Returns the mean step, when `arrivals` prompts come at random during one reply and stall its steps."""
         prompt = self.work.prompt_tokens
         prompt_tokens = arrivals * prompt / self.work.output_tokens
         stalled: float = 1 - math.e ** (-prompt_tokens / _least(prompt, _CHUNK_TOKENS)) + _TINY
@@ -192,7 +192,7 @@ class Replica:
 
 
 def _overlapped(first_s: float, second_s: float, power: float) -> float:
-    """Their sum at a power of 1, and ever nearer the longer of the two as the power grows."""
+    """Returns the sum of two times at a power of 1, and ever nearer the longer one as the power grows."""
     return (first_s**power + second_s**power) ** (1 / power)  # type: ignore[no-any-return]
 
 

@@ -33,7 +33,7 @@ _H100_TB_S = 3.35
 
 @dataclass(frozen=True)
 class ReplicaSetup:
-    """One replica and its requests."""
+    """A setup is one replica and the lengths of its requests."""
 
     model: Architecture
     weights: FormatName
@@ -49,8 +49,8 @@ class ReplicaSetup:
     offload_bytes: float = 0  # on each GPU
 
 
-class Work(NamedTuple):
-    """Times are in seconds, through every layer and pipeline stage. Switches are 0 or 1, so that they can be powers."""
+class ReplicaWork(NamedTuple):
+    """This is a replica's work, in seconds over all layers and stages. Switches are 0 or 1, to serve as powers."""
 
     # For each step
     dense_read_s: float
@@ -96,7 +96,7 @@ class Work(NamedTuple):
     output_tokens: float
 
 
-def work_for(setup: ReplicaSetup) -> Work:
+def work_for(setup: ReplicaSetup) -> ReplicaWork:
     model, chip, shape = setup.model, setup.chip, setup.shape
     bandwidth, peak = chip.bandwidth_tb_s * TERA, bf16_flops_per_s(chip)
     dense, experts = (_matrices(model, setup.weights, shape, routed) for routed in (False, True))
@@ -115,7 +115,7 @@ def work_for(setup: ReplicaSetup) -> Work:
     token_bytes = model.hidden_size * _ACTIVATION_BYTES
     sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp / (2 if shape.attention_dp else 1)
     link_gb_s, link_latency = _link(chip, shape.tp, setup.gpus_per_machine)
-    return Work(
+    return ReplicaWork(
         dense_read_s=(dense.stored_bytes + 2 * model.embedding_parameters / shape.attention_tp) / bandwidth,
         experts_read_s=experts.stored_bytes / bandwidth,
         offload_read_s=setup.offload_bytes * shape.pp / (_pcie_gb_s(chip) * GB),
@@ -155,18 +155,18 @@ def work_for(setup: ReplicaSetup) -> Work:
 
 
 def bf16_flops_per_s(chip: Chip) -> float:
-    """Where no BF16 peak is given: a quarter of the FP4 one, or else in the H100's proportion to bandwidth."""
+    """Returns the BF16 peak: as given, or a quarter of the FP4 one, or else in the H100's proportion to bandwidth."""
     return (chip.bf16_tflops or (chip.fp4_tflops or 0) / 4 or chip.bandwidth_tb_s * _FLOPS_PER_BYTE) * TERA
 
 
 def _native_speed_up(chip: Chip, stored: FormatName) -> float | None:
-    """None where the chip has no arithmetic in the format. Integer formats are taken to be weights only."""
+    """Returns the format's peak over the BF16 one, or None where the chip must unpack it, as it does integers."""
     tflops = {"fp8": chip.fp8_tflops, "nvfp4": chip.fp4_tflops, "mxfp4": chip.fp4_tflops}.get(stored)
     return 1 if stored == "bf16" else tflops * TERA / bf16_flops_per_s(chip) if tflops else None
 
 
 class _Matrices(NamedTuple):
-    """On one GPU; FLOPs and activations are for one token."""
+    """These are the matrices on one GPU. FLOPs and activations are for one token."""
 
     stored_bytes: float
     activation_bytes: float
@@ -215,7 +215,7 @@ def _stored_as(model: Architecture, chosen: FormatName, layer: Layer, matrix: Ma
 
 
 def _cache_bytes_read(mixer: Mixer, context: int, tp: int, element_bytes: int) -> float:
-    """Sparse attention reads its whole index but few entries; a recurrent state is read and written back."""
+    """Returns the bytes that a step reads. Sparse attention reads its index and few entries; a state is rewritten."""
     read = mixer.kv_bytes(context, tp, element_bytes)
     if isinstance(mixer, LatentAttention) and mixer.top_tokens and context > mixer.top_tokens:
         index_bytes = mixer.indexer.entry_bytes if mixer.indexer else 0
@@ -224,7 +224,7 @@ def _cache_bytes_read(mixer: Mixer, context: int, tp: int, element_bytes: int) -
 
 
 def _decode_flops(mixer: Mixer, context: int) -> float:
-    """Latent attention decodes on the latent vector itself, which is wider than a head."""
+    """Returns the FLOPs for one token. Latent attention decodes on the latent vector, which is wider than a head."""
     if isinstance(mixer, LatentAttention) and not mixer.expanded_cache:
         seen = min(context, mixer.top_tokens or context)
         wider = 2 * mixer.kv_rank - mixer.plain_size - mixer.value_size
@@ -233,7 +233,7 @@ def _decode_flops(mixer: Mixer, context: int) -> float:
 
 
 def _link(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
-    """The GB/s between the GPUs of a TP group, and its latency in hops over NVLink."""
+    """Returns the GB/s between the GPUs of a TP group, and its latency in hops over NVLink."""
     domain = chip.link_domain_gpus or 1
     if chip.link_gb_s and 1 < tp <= domain and (tp <= gpus_per_machine or domain > chip.gpus_per_node):
         # In a mesh each pair has its own link, so a smaller group leaves some unused.
@@ -246,5 +246,5 @@ def _link(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
 
 
 def _pcie_gb_s(chip: Chip) -> float:
-    """Sixteen lanes, one way."""
+    """Returns the speed of sixteen lanes, one way."""
     return 2.0 ** ((chip.pcie_gen or 5) + 1)

@@ -54,7 +54,7 @@ def _does_not_fit(plan: ServingPlan, gpus: str) -> str:
 
 
 def _out_of_reach(plan: ServingPlan, gpus: str) -> str:
-    """It names the best that the chip can do, and the count for a target a little short of that."""
+    """Returns a sentence with the best that the chip can do, and the count for a target a little short of that."""
     inputs, names = plan.service.inputs, plan.out_of_reach
     subject = f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus if inputs.gpus else plan.chip.name
     wanted, best = " or ".join(map(Targets.of(inputs).wanted, names)), (best_figure(plan, name) for name in names)
@@ -88,7 +88,7 @@ def _carries(plan: ServingPlan, gpus: str) -> str:
 
 
 def demand_in_words(service: Service, times: float | None = None) -> str:
-    """The demand in the buyer's own units. Scaled so many times, it keeps only two digits."""
+    """Returns the demand in the buyer's own units. Scaled so many times, it keeps only two digits."""
     inputs = service.inputs
 
     def amount(name: str) -> float:

@@ -7,7 +7,7 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.serving.knee import is_near_floor, knee_of, knee_rows
 from nodehour.serving.plan import ServingPlan, Verdict
 from nodehour.serving.replica.speed import Estimate
-from nodehour.serving.report.remedies import eased_targets_fix, fix, hardware_fixes
+from nodehour.serving.report.fixes import eased_targets_fix, fix, hardware_fixes
 from nodehour.serving.report.speed_findings import CODES, describe_best, describe_miss, describe_throughput
 from nodehour.text import units
 
@@ -15,7 +15,7 @@ _BENCHMARK = "Confirm it with a benchmark."
 
 
 def check_count(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) -> None:
-    """For a plan whose replicas hold its users."""
+    """Records how sure the count is and what falls short, for a plan whose replicas hold its users."""
     if plan.out_of_reach:
         _report_out_of_reach(sheet, plan)
         return
@@ -58,7 +58,7 @@ def _report_out_of_reach(sheet: Worksheet, plan: ServingPlan) -> None:
 
 def _report_shortfall(sheet: Worksheet, plan: ServingPlan, estimate: Estimate, state: State) -> None:
     keeps_up = not plan.load.is_rate or estimate.load >= plan.load_per_replica
-    missed = plan.targets.missed_by(estimate.held) if keeps_up else []
+    missed = plan.targets.missed_by(estimate.at_percentile) if keeps_up else []
     found = {CODES[name]: describe_miss(plan, estimate, name) for name in missed}
     wanted, fixes = plan.service.wanted_tokens_per_s, hardware_fixes(plan)
     if not found:
@@ -88,5 +88,5 @@ def _check_certainty(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) ->
     elif inputs.confidence == "expected" and not plan.is_on_stated_hardware and plan.speed:
         # A few replicas have load to spare, and yet the speed itself may be lower than predicted.
         is_confirmed = plan.speed.is_of_measured_setup
-        for name in () if is_confirmed else plan.targets.missed_by(estimate.held_at_worst):
+        for name in () if is_confirmed else plan.targets.missed_by(estimate.slowest_at_percentile):
             sheet.find(CODES[name], "conditional", describe_miss(plan, estimate, name), _BENCHMARK)

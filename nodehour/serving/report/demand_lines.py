@@ -6,7 +6,7 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS, WORKING_HOURS_PER_DAY
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.usage import OtherUsage, is_usage_open, requests_per_employee
+from nodehour.serving.usage import OtherUsage, is_usage_assumed, requests_per_employee
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 
@@ -141,7 +141,7 @@ def _add_working_day(sheet: Worksheet, inputs: Serving, usage: OtherUsage | None
     sheet.add(DAILY_RATE, rate, staff=inputs.staff, each=each, hour=inputs.busy_hour_share, burst=inputs.burst_factor)
     for rule, choice in zip((GPUS_IF_LIGHT, GPUS_IF_HEAVY), usage or (), strict=False):
         sheet.add(rule, choice.gpus, replicas=choice.placement.replicas, gpus=choice.placement.gpus_per_replica)
-    if is_usage_open(inputs):
+    if is_usage_assumed(inputs):
         light, heavy = (units.figure(requests_per_employee(inputs, level), 2) for level in ("light", "heavy"))
         sheet.ask(
             "serving.usage",

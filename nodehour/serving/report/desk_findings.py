@@ -5,17 +5,17 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.serving.desk import Desk
 from nodehour.serving.placement import with_spares_among
 from nodehour.serving.plan import ServingPlan, Verdict, plan_for
-from nodehour.serving.replica.capacity import HARDEST_FIRST
+from nodehour.serving.replica.capacity import CAUTIOUS_FIRST
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.speed import Doubt
+from nodehour.serving.replica.speed import MeasurementDoubt
 from nodehour.serving.report import findings, speed_findings
-from nodehour.serving.report.remedies import describe_with_gpus, eased_targets_fix, fix
+from nodehour.serving.report.fixes import describe_with_gpus, eased_targets_fix, fix
 from nodehour.text import units
 from nodehour.text.rounding import within
 
 
 def check_against_prediction(sheet: Worksheet, service: Service, desk: Desk, replica: ServingPlan | None) -> bool:
-    """`replica` is one of the desk's, with all the users it can take. Returns whether the desk falls short."""
+    """Returns whether the desk falls short, and records how. `replica` is one of the desk's, at full load."""
     inputs = service.inputs
     findings.check_context(sheet, service)
     shortfalls = _shortfalls(service, desk, replica)
@@ -29,7 +29,7 @@ def check_against_prediction(sheet: Worksheet, service: Service, desk: Desk, rep
         findings.check_offload(sheet, replica.memory)
     known = replica.speed.calibration if replica and replica.speed else None
     # A low figure from an unstated number of users is a lightly loaded run, and only adds replicas.
-    light_load = known and known.doubt == Doubt.SLOW and not known.measured.users
+    light_load = known and known.doubt == MeasurementDoubt.SLOW and not known.measured.users
     if not light_load or inputs.first_token_s or inputs.user_tokens_per_s:
         speed_findings.check_measurement(sheet, known)
     return bool(shortfalls)
@@ -53,7 +53,7 @@ def _shortfalls(service: Service, desk: Desk, replica: ServingPlan | None) -> di
         found[speed_findings.CODES[name]] = Verdict.MISSED, speed_findings.describe_best(replica, name)
     working = replicas if found else left
     if target:
-        ends_missed = sum(not within(target, working * replica.most_tokens_per_s(end)) for end in HARDEST_FIRST)
+        ends_missed = sum(not within(target, working * replica.most_tokens_per_s(end)) for end in CAUTIOUS_FIRST)
         if ends_missed:
             text = speed_findings.describe_throughput(replica, target, copies=working)
             found["throughput_short"] = Verdict(ends_missed), text
@@ -61,7 +61,7 @@ def _shortfalls(service: Service, desk: Desk, replica: ServingPlan | None) -> di
 
 
 def _fixes(plan: ServingPlan) -> list[Fix]:
-    """The plan for what is stated. Stating its shape makes it the answer."""
+    """Returns fixes that adopt the plan for what is stated. Stating its shape makes it the answer."""
     if not plan.works:
         return []
     placement, shape = plan.placement, plan.shape

@@ -11,7 +11,7 @@ from nodehour.serving.placement import Placement
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.service import Service
-from nodehour.serving.report.remedies import describe, fix, hardware_fixes
+from nodehour.serving.report.fixes import describe, fix, hardware_fixes
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 
@@ -25,7 +25,7 @@ def _gb(size_bytes: float) -> str:
 
 
 def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
-    """Only where the desk is the answer; beside a plan its caveats set no state."""
+    """Records the desk's caveats. It is called only where the desk is the answer."""
     inputs, placement = service.inputs, desk.placement
     if inputs.target_tokens_per_s is None:
         sheet.find("no_target", "conditional", "No demand is stated.", "State a target throughput, or users at once.")

@@ -46,7 +46,7 @@ def add_plan(sheet: Worksheet, plan: ServingPlan) -> None:
     if inputs.engine.pp is None:
         sheet.add(rules.PP, shape.pp, gpus=shape.gpus, tp=shape.tp)
     sheet.add(rules.PLAN_GPUS_PER_REPLICA, shape.gpus, tp=shape.tp, pp=shape.pp)
-    fit, working = plan.choice.candidate.seats, plan.working_replicas
+    fit, working = plan.choice.candidate.slots, plan.working_replicas
     (_add_rate_capacity if plan.load.is_rate else _add_user_capacity)(sheet, plan, fit)
     _add_replicas(sheet, plan)
     _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")

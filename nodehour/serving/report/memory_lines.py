@@ -16,7 +16,7 @@ _SHOWN_ELSEWHERE = ("tp", "pp", "kv_cache")
 
 
 def parts_bytes(memory: ReplicaMemory, users: int) -> dict[Rule, float]:
-    """The parts that add up to a GPU's load, once any offload is taken off."""
+    """Returns the parts that add up to a GPU's load, once any offload is taken off."""
     return {
         rules.WEIGHTS: memory.weights.bytes_per_gpu,
         rules.METADATA: memory.metadata_bytes,

@@ -87,7 +87,7 @@ MOST_REQUESTS_PER_REPLICA = PLAN.rule(
     "",
     "min({sustained:95% of the highest stable rate}, {fast:the rate within the speed targets, as searched})",
     when="a rate",
-    note="At the highest stable rate every seat in the cache is taken, and the queue has no end.",
+    note="At the highest stable rate every slot in the cache is taken, and the queue has no end.",
 )
 _FOR_USERS = "ceil({users} ÷ {most:users a replica can take})"
 _FOR_BOTH = f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:tokens/s of a full replica}}))"

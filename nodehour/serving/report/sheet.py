@@ -43,7 +43,7 @@ _PLAN_INPUTS = (
 )
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
 _MEAN_SPEEDS = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key)
-_HELD_SPEEDS = (speed_lines.HELD_FIRST_TOKEN.key, speed_lines.HELD_USER_RATE.key)
+_PERCENTILE_SPEEDS = (speed_lines.PERCENTILE_FIRST_TOKEN.key, speed_lines.PERCENTILE_USER_RATE.key)
 _MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
 
 
@@ -88,7 +88,7 @@ def _headline(plan: ServingPlan | None) -> tuple[str, ...]:
     is_expected = has_range and inputs.confidence == "expected" and not plan.is_on_stated_hardware
     return (
         rules.EXPECTED_GPUS.key if is_expected else "serving_plan.gpus",
-        *(_MEAN_SPEEDS if inputs.percentile == "mean" else _HELD_SPEEDS),
+        *(_MEAN_SPEEDS if inputs.percentile == "mean" else _PERCENTILE_SPEEDS),
         "serving_demand.users" if plan.load.is_rate else speed_lines.REPLICA_RATE.key,
     )
 

@@ -4,20 +4,21 @@ from nodehour.result.ranged import Ranged
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.presets import READING_TOKENS_PER_S
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.replica.runs import shipped_evidence
-from nodehour.serving.replica.speed import Calibration, Doubt, Estimate, Speed
+from nodehour.serving.replica.runs import shipped_publisher_counts
+from nodehour.serving.replica.speed import Calibration, Estimate, MeasurementDoubt, Speed
 from nodehour.serving.replica.targets import Targets
-from nodehour.serving.report.remedies import fix
+from nodehour.serving.report.fixes import fix
 from nodehour.text import units
 
 CODES = {"first_token_s": "first_token_slow", "user_tokens_per_s": "user_speed_short"}
 _SLOW_FIRST_TOKEN_S, _A_LITTLE_MORE = 10, 1.03
 _NEXT_TURN_S = 30  # a planning figure for the time until a conversation's next request
 _DOUBTS = {
-    Doubt.IMPOSSIBLE: "it is faster than those GPUs' peak arithmetic and bandwidth allow, so predictions set it aside",
-    Doubt.NO_ROOM: "the model would not fit the GPUs measured",
-    Doubt.FAST: "it lies far above its prediction, so predictions follow it only in part",
-    Doubt.SLOW: "it lies far below its prediction",
+    MeasurementDoubt.IMPOSSIBLE: "it is faster than those GPUs' peak arithmetic and bandwidth allow, "
+    "so predictions set it aside",
+    MeasurementDoubt.NO_ROOM: "the model would not fit the GPUs measured",
+    MeasurementDoubt.FAST: "it lies far above its prediction, so predictions follow it only in part",
+    MeasurementDoubt.SLOW: "it lies far below its prediction",
 }
 
 
@@ -53,11 +54,11 @@ def check_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Est
 
 
 def _check_cache_hits(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) -> None:
-    """A hit needs an earlier request's cache to outlast the new ones that push it out."""
+    """Remarks on a cache too small for the hits, which need an earlier request's cache to outlast the new ones."""
     inputs = plan.service.inputs
     if inputs.cached_tokens <= inputs.shared_prefix_tokens or not plan.speed:
         return
-    spare_tokens = (plan.speed.seats - plan.users_per_replica) * (inputs.context_tokens - inputs.shared_prefix_tokens)
+    spare_tokens = (plan.speed.slots - plan.users_per_replica) * (inputs.context_tokens - inputs.shared_prefix_tokens)
     new_tokens_per_s = (
         estimate.tokens_per_s.value / inputs.output_tokens * (inputs.context_tokens - inputs.cached_tokens)
     )
@@ -82,7 +83,7 @@ def check_measurement(sheet: Worksheet, known: Calibration | None) -> None:
 
 def compare_with_desk(sheet: Worksheet, speed: Speed, estimate: Estimate) -> None:
     if not estimate.tokens_per_s.is_measured:
-        rescaled = speed.calibration and speed.calibration.doubt != Doubt.IMPOSSIBLE
+        rescaled = speed.calibration and speed.calibration.doubt != MeasurementDoubt.IMPOSSIBLE
         basis = "Rescaled by your measurement, the prediction for" if rescaled else "The prediction for"
         sheet.comparisons.append(
             f"{basis} a replica is {_span(estimate.tokens_per_s, 'tokens/s')}, with "
@@ -92,10 +93,10 @@ def compare_with_desk(sheet: Worksheet, speed: Speed, estimate: Estimate) -> Non
 
 
 def _limit(plan: ServingPlan, speed: Speed) -> str:
-    """What stops a replica from taking more."""
+    """Returns a sentence on what stops a replica from taking more."""
     most = plan.capacity("expected")
     beyond = speed.at(_A_LITTLE_MORE * most if plan.load.is_rate else most + 1)
-    missed = plan.targets.missed_by(beyond.held) if beyond.load > most else []
+    missed = plan.targets.missed_by(beyond.at_percentile) if beyond.load > most else []
     causes = {"first_token_s": "The first-token target", "user_tokens_per_s": "The per-user target"}
     if plan.load.is_rate:
         cause = causes[missed[0]] if missed else "Throughput"
@@ -109,18 +110,18 @@ def _at_percentile(plan: ServingPlan) -> str:
 
 
 def describe_miss(plan: ServingPlan, estimate: Estimate, name: str) -> str:
-    """How the busiest replica falls short of a target."""
+    """Returns a sentence on how the busiest replica falls short of a target."""
     wanted, at = Targets.of(plan.service.inputs).figure(name), _at_percentile(plan)
     if name == "first_token_s":
-        return f"The first token takes {_span(estimate.held_first_token_s, 's')}{at}, and {wanted} is wanted."
-    return f"Each user gets {_span(estimate.held_user_tokens_per_s, 'tokens/s')}{at}, and {wanted} are wanted."
+        return f"The first token takes {_span(estimate.percentile_first_token_s, 's')}{at}, and {wanted} is wanted."
+    return f"Each user gets {_span(estimate.percentile_user_tokens_per_s, 'tokens/s')}{at}, and {wanted} are wanted."
 
 
 def best_figure(plan: ServingPlan, name: str) -> str:
-    """What a lone user gets on the quickest shape, for a target that is out of reach."""
+    """Returns what a lone user gets on the quickest shape, for a target that is out of reach."""
     quickest = plan.search.quickest(Targets.of(plan.service.inputs))
-    assert quickest and quickest.lone_times, "a target is eased only from a shape that holds a request"
-    first_token_s, token_s = quickest.lone_times
+    assert quickest and quickest.lone_latency, "a target is eased only from a shape that holds a request"
+    first_token_s, token_s = quickest.lone_latency
     figure = (
         f"{units.rounded(first_token_s)} s" if name == "first_token_s" else f"{units.rounded(1 / token_s)} tokens/s"
     )
@@ -142,7 +143,7 @@ def describe_throughput(plan: ServingPlan, wanted: float, copies: int = 1) -> st
 
 def _check_evidence(sheet: Worksheet, speed: Speed) -> None:
     chip = speed.setup.chip
-    gaps = shipped_evidence().gaps(speed.setup)
+    gaps = shipped_publisher_counts().gaps(speed.setup)
     if gaps:
         assumed = "" if chip.bf16_tflops else " The chip gives no BF16 peak, so one is assumed."
         text = f"Few measured runs or none have {', or '.join(gaps)}, so the range is wider.{assumed}"

@@ -5,7 +5,7 @@ from nodehour.result.rules import Chapter, Operand, Rule
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.calibration import SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED
-from nodehour.serving.replica.capacity import HARDEST_FIRST
+from nodehour.serving.replica.capacity import CAUTIOUS_FIRST
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.text import units
 
@@ -57,7 +57,7 @@ REPLICA_RATE_OF_REQUESTS = SPEED.variant(
     REPLICA_RATE, "{rate:requests a second on a replica} × {output}", when="a rate"
 )
 _TAIL = "{mean:the mean} × {tail:the percentile ÷ the mean}"
-HELD_FIRST_TOKEN = SPEED.rule(
+PERCENTILE_FIRST_TOKEN = SPEED.rule(
     "first_token_at_percentile_s",
     "First token, at the percentile",
     "s",
@@ -66,7 +66,7 @@ HELD_FIRST_TOKEN = SPEED.rule(
     note="A gamma distribution with the variance of the prompts' lengths and of the queue for prefill, plus the "
     "exponential tail of the wait for room in the cache.",
 )
-HELD_USER_RATE = SPEED.rule(
+PERCENTILE_USER_RATE = SPEED.rule(
     "user_tokens_per_s_at_percentile",
     "Tokens/s per user, at the percentile",
     "tokens/s",
@@ -92,7 +92,7 @@ TOKEN_PARTS = {
 
 
 def token_parts_ms(speed: Speed, estimate: Estimate) -> dict[str, float]:
-    """The parts of the time per output token before any measurement's scale, keyed as TOKEN_PARTS."""
+    """Returns the parts of the time per output token before any measurement's scale, keyed as TOKEN_PARTS."""
     steady = speed.unscaled
     weights, cache, links, overhead = step = speed.replica.step(steady.batch(estimate.others), 0)
     parts = {"weights": weights, "cache": cache, "links": links, "overhead": overhead}
@@ -107,15 +107,15 @@ def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate, percentile: st
     _add(sheet, speed, FIRST_TOKEN, first, own=own_s, waiting=unscaled_s - own_s, scale=first.value / unscaled_s)
     _add(sheet, speed, TOKEN, token, **parts, scale=token.value / sum(parts.values()))
     _add(sheet, speed, USER_RATE, estimate.user_tokens_per_s, token=token.value)
-    if speed.traffic.percentile:
-        for rule, held, mean in (
-            (HELD_FIRST_TOKEN, estimate.held_first_token_s, first),
-            (HELD_USER_RATE, estimate.held_user_tokens_per_s, estimate.user_tokens_per_s),
+    if speed.arrivals.percentile:
+        for rule, at_percentile, mean in (
+            (PERCENTILE_FIRST_TOKEN, estimate.percentile_first_token_s, first),
+            (PERCENTILE_USER_RATE, estimate.percentile_user_tokens_per_s, estimate.user_tokens_per_s),
         ):
             named = rule._replace(label=rule.label.replace("at the percentile", percentile))
-            sheet.predict(named, *held, mean=mean.value, tail=held.value / mean.value)
+            sheet.predict(named, *at_percentile, mean=mean.value, tail=at_percentile.value / mean.value)
     total = estimate.tokens_per_s
-    if speed.traffic.is_rate:
+    if speed.arrivals.is_rate:
         sheet.add(REPLICA_RATE_OF_REQUESTS, total.value, rate=estimate.load, output=output)
     else:
         overlap = total.value * (first.value + output * token.value / 1e3) / (estimate.users * output)
@@ -124,7 +124,7 @@ def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate, percentile: st
 
 
 def add_capacity(sheet: Worksheet, plan: ServingPlan) -> None:
-    cautious, expected, hopeful = map(plan.most_tokens_per_s, HARDEST_FIRST)
+    cautious, expected, hopeful = map(plan.most_tokens_per_s, CAUTIOUS_FIRST)
     replicas = plan.working_replicas
     sheet.predict(CAPACITY, expected, cautious, hopeful, replicas=replicas, rate=expected / replicas)
 

@@ -13,25 +13,25 @@ _CURVE_POINTS, _LIGHTEST_LOAD = 16, 0.01
 
 
 def load_curve(plan: ServingPlan, speed: Speed) -> Rows:
-    """One replica, from a single user to all that it can hold or sustain."""
+    """Returns the speeds of one replica, from a single user to all that it can hold or sustain."""
     targets, chosen = Targets.of(plan.service.inputs), plan.estimate
     steps = [point / _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
     if plan.load.is_rate:
-        most = MOST_UTILISATION * speed.sustained_requests_per_s(speed.seats)
+        most = MOST_UTILISATION * speed.sustained_requests_per_s(speed.slots)
         estimates = [speed.at(most * max(step, _LIGHTEST_LOAD)) for step in steps]
     else:
-        estimates = [speed.at(round(speed.seats**step)) for step in steps]
+        estimates = [speed.at(round(speed.slots**step)) for step in steps]
     by_load = {each.load: each for each in (*estimates, chosen) if each}
     return [
         {
             "users": round_up(estimate.users),
             "tokens_per_s": estimate.tokens_per_s.value,
-            "user_tokens_per_s": estimate.held_user_tokens_per_s.value,
-            "user_low": estimate.held_user_tokens_per_s.low,
-            "user_high": estimate.held_user_tokens_per_s.high,
-            "first_token_s": estimate.held_first_token_s.value,
+            "user_tokens_per_s": estimate.percentile_user_tokens_per_s.value,
+            "user_low": estimate.percentile_user_tokens_per_s.low,
+            "user_high": estimate.percentile_user_tokens_per_s.high,
+            "first_token_s": estimate.percentile_first_token_s.value,
             "target": targets.user_tokens_per_s,
-            "meets_targets": targets.are_met_by(estimate.held),
+            "meets_targets": targets.are_met_by(estimate.at_percentile),
             "chosen": estimate is chosen,
         }
         for _, estimate in sorted(by_load.items())
@@ -39,7 +39,7 @@ def load_curve(plan: ServingPlan, speed: Speed) -> Rows:
 
 
 def token_time(speed: Speed, estimate: Estimate) -> Rows:
-    """The longest part first: it is what limits each user's speed."""
+    """Returns the parts of a token's time, longest first, since that one limits each user's speed."""
     parts = sorted(token_parts_ms(speed, estimate).items(), key=lambda part: -part[1])
     scale = 1e3 * estimate.token_s.value / sum(ms for _, ms in parts)
     return [

@@ -27,13 +27,13 @@ def desk_chips(service: Service, chosen: Chip, chips: Iterable[Chip]) -> Rows:
 
 
 class PlansByChip:
-    """The same demand on other chips, at the same speed per user. Each is searched once, when a table first asks."""
+    """This sizes the same demand on other chips at the same speed per user, each when a table first asks."""
 
     def __init__(self, chosen: ServingPlan) -> None:
         self.chosen, self.service = chosen, at_comparable_speed(chosen.service)
         self._plans: dict[tuple[str, str], ServingPlan] = {}
         if self.service is chosen.service or (
-            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.held)
+            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.at_percentile)
         ):
             self._plans[chosen.chip.id, chosen.service.weights] = chosen
 
@@ -47,7 +47,7 @@ class PlansByChip:
 def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
     def row(plan: ServingPlan) -> dict[str, Any]:
         speeds = {
-            name + end: getattr(plan.estimate, f"held_{name}")[place] if plan.estimate else None
+            name + end: getattr(plan.estimate, f"percentile_{name}")[place] if plan.estimate else None
             for name in ("first_token_s", "user_tokens_per_s")
             for place, end in enumerate(("", "_low", "_high"))
         }
@@ -117,7 +117,7 @@ def _stack(name: str, parts_gb: dict[str, float], capacity_gb: float, chosen: bo
 
 
 def users_by_context(plan: ServingPlan) -> Rows:
-    """The plan's GPUs at other context lengths, in powers of two up to the model's limit."""
+    """Returns the users that the plan's GPUs hold at other contexts, in powers of two up to the model's limit."""
     inputs = plan.service.inputs
     context = inputs.context_tokens
     longest = max(context, plan.service.model.architecture.max_context or _LONGEST_UNLIMITED_CONTEXT)

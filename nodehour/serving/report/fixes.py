@@ -23,7 +23,7 @@ def describe_with_gpus(plan: ServingPlan) -> str:
 
 
 def fix(text: str, **changes: Any) -> Fix:
-    """A fix of this workload's inputs. A double underscore in a name stands for a dot."""
+    """Returns a fix of this workload's inputs. A double underscore in a name stands for a dot."""
     return Fix(text, {f"serving.{name.replace('__', '.')}": value for name, value in changes.items()})
 
 
@@ -35,18 +35,18 @@ def eased_targets_fix(plan: ServingPlan, targets: Targets, gpus: int | None) -> 
 
 
 def hardware_fixes(plan: ServingPlan) -> list[Fix]:
-    """The nearest first: another shape on the same hardware, then more hardware, then fewer bits."""
+    """Returns fixes, nearest first: another shape on the same hardware, then more hardware, then fewer bits."""
     return [*_nearest_valid_shape(plan), *_other_hardware(plan), *_fewer_bits(plan)]
 
 
-def _will_do(plan: ServingPlan) -> bool:
+def _is_enough(plan: ServingPlan) -> bool:
     return plan.meets_targets and plan.has_spares
 
 
 def _with_shape(service: Service, tp: int | None, pp: int | None) -> Service:
     engine = service.inputs.engine
     attention_dp = engine.attention_dp and service.model.architecture.experts is not None
-    return service.stating(engine=engine.model_copy(update={"tp": tp, "pp": pp, "attention_dp": attention_dp}))
+    return service.with_inputs(engine=engine.model_copy(update={"tp": tp, "pp": pp, "attention_dp": attention_dp}))
 
 
 def _attention_changes(plan: ServingPlan, other: Service) -> dict[str, Any]:
@@ -54,17 +54,17 @@ def _attention_changes(plan: ServingPlan, other: Service) -> dict[str, Any]:
 
 
 def _nearest_valid_shape(plan: ServingPlan) -> Iterator[Fix]:
-    """For a shape that cannot run: the one closest to it in size, with no stages that it does not need."""
+    """Yields the working shape nearest in size to one that cannot run, with no stages that it does not need."""
     if not plan.problem:
         return
     search = ShapeSearch(_with_shape(plan.service, None, None), plan.chip)
     fewest_stages: dict[int, ReplicaShape] = {}
     for shape in search.shapes:
-        if shape.tp not in fewest_stages and search.candidate(shape).seats:
+        if shape.tp not in fewest_stages and search.candidate(shape).slots:
             fewest_stages[shape.tp] = shape
     for shape in sorted(fewest_stages.values(), key=lambda each: (abs(each.gpus - plan.shape.gpus), each.pp))[:1]:
         other = plan_for(_with_shape(plan.service, shape.tp, shape.pp), plan.chip)
-        if _will_do(other):
+        if _is_enough(other):
             changes = {"engine__tp": shape.tp, "engine__pp": shape.pp, **_attention_changes(plan, other.service)}
             yield fix(f"Use {describe_with_gpus(other)}.", **changes)
 
@@ -78,19 +78,19 @@ def _other_hardware(plan: ServingPlan) -> Iterator[Fix]:
     if plan.is_on_stated_hardware:
         for each, changes in [(service, {}), *tries]:
             hardware = _hardware_needed(each, plan)
-            tries.append((each.stating(**hardware), changes | hardware))
+            tries.append((each.with_inputs(**hardware), changes | hardware))
     sized = [(plan_for(each, plan.chip), changes) for each, changes in tries]
     owned = service.inputs.gpus or 0
     for other, changes in sorted(sized, key=lambda each: max(owned, each[0].placement.gpus)):
-        if _will_do(other):
+        if _is_enough(other):
             is_open = not (other.load.is_stated or other.is_on_stated_hardware)  # the shape alone asked for a plan
             shape = {"engine__tp": other.shape.tp, "engine__pp": other.shape.pp} if is_open else {}
             yield fix(f"Use {describe_with_gpus(other)}.", **changes | shape)
 
 
 def _hardware_needed(service: Service, plan: ServingPlan) -> dict[str, int]:
-    """The GPUs or replicas, whichever are stated, that the load needs."""
-    inputs, needed = service.inputs, plan_for(service.stating(replicas=None, gpus=None), plan.chip)
+    """Returns the GPUs or replicas, whichever are stated, that the load needs."""
+    inputs, needed = service.inputs, plan_for(service.with_inputs(replicas=None, gpus=None), plan.chip)
     each, per_machine = needed.shape.gpus, needed.search.per_machine
     # Stated hardware fills one machine after another, and so a whole one is lost.
     spare = max(1, per_machine // each) if inputs.redundancy == "server" else needed.spare_replicas
@@ -106,5 +106,5 @@ def _fewer_bits(plan: ServingPlan) -> Iterator[Fix]:
     if service.weights == "bf16":
         lighter.append(("FP8 weights", service._replace(weights="fp8"), {"weights": "fp8"}))
     for name, other, changes in lighter:
-        if _will_do(sized := plan_for(other, plan.chip)):
+        if _is_enough(sized := plan_for(other, plan.chip)):
             yield fix(f"Use {name}, on {describe_with_gpus(sized)}.", **changes)
