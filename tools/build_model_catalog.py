@@ -14,13 +14,13 @@ from typing import Any
 from nodehour.catalog.models import ModelRecord, record_entry
 from nodehour.catalog.paths import DATA
 from nodehour.model import read_model
-from nodehour.model.schemes import with_sidecar
+from nodehour.model.schemes import with_hf_quant_config
 
 
 def load_config(folder: Path, file: str) -> dict[str, Any]:
     config: dict[str, Any] = json.loads((folder / "configs" / file).read_bytes())
     sidecar = folder / "hf_quant_config" / file
-    return with_sidecar(config, json.loads(sidecar.read_bytes())) if sidecar.is_file() else config
+    return with_hf_quant_config(config, json.loads(sidecar.read_bytes())) if sidecar.is_file() else config
 
 
 def read_folder(folder: Path, as_of: date) -> list[ModelRecord]:

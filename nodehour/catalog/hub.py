@@ -7,7 +7,7 @@ from typing import Any
 
 from nodehour.catalog.download import Download, Subject, download
 from nodehour.errors import InputError, quoted
-from nodehour.model.schemes import declares_quantisation, with_sidecar
+from nodehour.model.schemes import declares_quantisation, with_hf_quant_config
 
 MAX_BYTES = 4_000_000
 
@@ -36,7 +36,7 @@ def _config(model_id: str, endpoint: str | None, hub: Download) -> dict[str, Any
     if declares_quantisation(config):
         return config
     sidecar = _json_file(model_id, "hf_quant_config.json", endpoint, hub)
-    return with_sidecar(config, sidecar) if sidecar else config
+    return with_hf_quant_config(config, sidecar) if sidecar else config
 
 
 def _json_file(model_id: str, filename: str, endpoint: str | None, hub: Download) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, Wei
 from nodehour.model.layer import Flops, Layer, Quantisable
 from nodehour.model.matrix import Matrix
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
-from nodehour.model.shapes import typical_dense
+from nodehour.model.typical import typical_dense
 
 __all__ = [
     "WEIGHT_FORMATS",
@@ -37,7 +37,7 @@ __all__ = [
 
 
 def read_model(config: Mapping[str, Any]) -> Architecture:
-    """Read the contents of a Hugging Face config.json. Anything that cannot be read raises `InputError`."""
+    """The `Architecture` that a model's config describes. A config that cannot be read raises `InputError`."""
     from nodehour.model.reader import read_config  # late, since a catalogue model needs none of the families
 
     return read_config(config)

@@ -7,20 +7,20 @@ from functools import cached_property, lru_cache
 from types import MappingProxyType
 
 from nodehour.model.attention import Attention, CompressedAttention, LatentAttention
-from nodehour.model.feed_forward import Experts, FeedForward
+from nodehour.model.feed_forward import Experts
 from nodehour.model.formats import BF16, Quantisation, WeightFormat
 from nodehour.model.layer import Flops, Layer, Quantisable
 
 
 @lru_cache(maxsize=4096)
-def _interned(layer: Layer) -> Layer:
-    """Equal layers become one object, so they share cached counts and two architectures compare quickly."""
+def _shared_instance(layer: Layer) -> Layer:
+    """The one instance of all equal layers, so that they share cached counts and compare quickly."""
     return layer
 
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """Frozen, and cheap to hash and compare, so that it can key a cache.
+    """A model's shape. It is frozen, and cheap to hash and compare, so that it can key a cache.
 
     `tp` is the tensor-parallel size, and `element_bytes` the width of the KV cache: 2, or 1 for FP8.
     """
@@ -40,7 +40,7 @@ class Architecture:
     to_confirm: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "layers", tuple(map(_interned, self.layers)))
+        object.__setattr__(self, "layers", tuple(map(_shared_instance, self.layers)))
 
     def __hash__(self) -> int:
         return self._hash
@@ -52,7 +52,7 @@ class Architecture:
 
     @cached_property
     def layer_kinds(self) -> tuple[tuple[Layer, int], ...]:
-        """Each distinct layer and how often it occurs, commonest first: the quick way to sum over layers."""
+        """Each distinct layer with its count, commonest first. Sums over these are quicker than over all layers."""
         return tuple(Counter(self.layers).most_common())
 
     @cached_property
@@ -62,38 +62,33 @@ class Architecture:
         return next((m for m in mixers if isinstance(m, Attention | LatentAttention | CompressedAttention)), None)
 
     @cached_property
-    def feed_forward(self) -> FeedForward | None:
-        """The commonest dense feed-forward network."""
-        return next((layer.feed_forward for layer, _ in self.layer_kinds if layer.feed_forward), None)
-
-    @cached_property
     def experts(self) -> Experts | None:
         """The commonest set of experts; None in a dense model."""
         return next((layer.experts for layer, _ in self.layer_kinds if layer.experts), None)
 
     @property
     def embedding_parameters(self) -> int:
-        """The input token table alone."""
+        """The parameters of the input token table."""
         return self.vocab_size * (self.embedding_size or self.hidden_size)
 
     @property
     def head_parameters(self) -> int:
-        """Zero when the head is tied to the embedding."""
+        """The parameters of the output head, which has none of its own when it is tied to the embedding."""
         return 0 if self.tied else self.embedding_parameters
 
     @cached_property
     def parameters(self) -> int:
-        """All that loads. Multi-token-prediction layers do not."""
+        """The parameters that an engine loads. It does not load multi-token-prediction layers."""
         return self.language_parameters + self.non_language_parameters
 
     @cached_property
     def language_parameters(self) -> int:
-        return self._outside_layers + sum(n * layer.parameters for layer, n in self.layer_kinds)
+        return self._parameters_outside_layers + sum(n * layer.parameters for layer, n in self.layer_kinds)
 
     @cached_property
     def active_parameters(self) -> int:
         """The language parameters less the experts that a token skips. Embeddings are included."""
-        return self._outside_layers + sum(n * layer.active_parameters for layer, n in self.layer_kinds)
+        return self._parameters_outside_layers + sum(n * layer.active_parameters for layer, n in self.layer_kinds)
 
     @cached_property
     def norm_parameters(self) -> int:
@@ -107,31 +102,31 @@ class Architecture:
 
     @property
     def quantised_parameters(self) -> Mapping[WeightFormat, int]:
-        """What the checkpoint really stores below 16 bits, by format, once its exclusions are applied."""
+        """The parameters that the checkpoint stores below 16 bits, by format, once its exclusions are applied."""
         return MappingProxyType(self._quantised_parameters)
 
     def copied_parameters_per_gpu(self, tp: int) -> float:
-        """What each GPU holds beyond parameters ÷ TP: K and V past the KV heads, latent down-projections, routers."""
+        """The parameters that each GPU holds beyond an even share, because TP copies some matrices."""
         return sum(n * layer.copied_parameters_per_gpu(tp) for layer, n in self.layer_kinds)
 
     def checkpoint_bytes_per_gpu(self, tp: int = 1) -> float:
-        """The weights as the checkpoint stores them, with scales, zero points and copies, but no kernel's padding."""
+        """The bytes of weights on each GPU, with scales, zero points and copies, but no kernel's padding."""
         head_bytes = self.head_parameters * self.quantisation.head.bytes_per_parameter
-        rest_bytes = 2 * (self._outside_layers - self.head_parameters + self.non_language_parameters)
+        rest_bytes = 2 * (self._parameters_outside_layers - self.head_parameters + self.non_language_parameters)
         layer_bytes = sum(n * layer.checkpoint_bytes_per_gpu(tp) for layer, n in self.layer_kinds)
         return layer_bytes + (head_bytes + rest_bytes) / tp
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
-        """On each GPU, with no window capped."""
+        """The cache bytes that one token adds on each GPU, as if no layer had a window."""
         return sum(n * layer.kv_bytes_per_token(tp, element_bytes) for layer, n in self.layer_kinds)
 
     def kv_bytes(self, tokens: int, tp: int = 1, element_bytes: int = 2) -> int:
-        """For one sequence on each GPU, with windows and chunks capped."""
+        """The cache bytes of one sequence on each GPU. A layer with a window or a chunk keeps only that much."""
         return sum(n * layer.kv_bytes(tokens, tp, element_bytes) for layer, n in self.layer_kinds)
 
     @cached_property
     def state_bytes(self) -> int:
-        """The fixed state of one sequence in Mamba and linear layers, unpadded."""
+        """The bytes of fixed state that one sequence holds in recurrent layers, without an engine's padding."""
         return self.state_bytes_per_gpu(1)
 
     def state_bytes_per_gpu(self, tp: int) -> int:
@@ -144,12 +139,12 @@ class Architecture:
         return next(filter(None, (layer.tp_problem(tp) for layer, _ in self.layer_kinds)), None)
 
     def forward_flops_per_token(self, sequence_length: int) -> Flops:
-        """By part, with no saving taken for the causal mask. Training costs three times this."""
+        """The forward FLOPs of one token, by part, with no saving for the causal mask. Training takes three times."""
         by_kind = ([n * f for f in layer.forward_flops_per_token(sequence_length)] for layer, n in self.layer_kinds)
         return Flops(*map(sum, zip(*by_kind, strict=True)))._replace(head=2 * self.embedding_parameters)
 
     @property
-    def _outside_layers(self) -> int:
+    def _parameters_outside_layers(self) -> int:
         final_norms = self.final_norm_vectors * self.hidden_size
         return self.embedding_parameters + self.head_parameters + final_norms + self.extra_parameters
 

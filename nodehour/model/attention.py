@@ -85,7 +85,7 @@ class Indexer:
 
     @property
     def entry_bytes(self) -> int:
-        """Its keys are FP8 whatever the main cache is."""
+        """The bytes of one cached key. Keys are FP8 whatever the main cache is."""
         return _scaled_fp8_bytes(self.head_size)
 
     def query_matrices(self, hidden_size: int, query_inputs: int) -> tuple[Matrix, ...]:
@@ -204,7 +204,7 @@ class CompressedAttention(Mixer):
         return 2 * seen * self.heads * self.head_size + choosing, 2 * seen * self.heads * self.head_size
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
-        """The compressed entries alone: only they grow with the sequence."""
+        """The bytes that one token adds to the compressed entries, which alone grow with the sequence."""
         return -(-self._compressed_bytes(element_bytes) // self.ratio) if self.ratio else 0
 
     def kv_bytes(self, tokens: int, tp: int = 1, element_bytes: int = 2) -> int:
@@ -222,7 +222,7 @@ class CompressedAttention(Mixer):
 
     @property
     def _overlap(self) -> int:
-        """The layers with an indexer compress overlapping spans, which doubles the compressors' width."""
+        """The multiple of the compressors' width: 2 in layers with an indexer, which compress overlapping spans."""
         return 2 if self.indexer else 1
 
     def _entry_bytes(self, element_bytes: int) -> int:

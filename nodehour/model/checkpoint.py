@@ -5,26 +5,28 @@ from dataclasses import replace
 
 from nodehour.errors import InputError, quoted
 from nodehour.model.architecture import Architecture
-from nodehour.model.families.family import Naming
-from nodehour.model.fields import Fields
+from nodehour.model.bounded_regex import TooCostlyError
+from nodehour.model.config import Config
+from nodehour.model.families.family import ModuleNames
 from nodehour.model.formats import BF16, Quantisation, Quantised, WeightFormat
 from nodehour.model.layer import Layer
 from nodehour.model.matrix import Matrix
-from nodehour.model.regex import TooCostlyError
+from nodehour.model.module_paths import ModulePaths
 from nodehour.model.schemes import Scheme, read_scheme
-from nodehour.model.selection import Modules
 
 
-def quantise(model: Architecture, outer: Fields, text: Fields, naming: Naming) -> Architecture:
+def quantise(model: Architecture, outer: Config, text: Config, names: ModuleNames) -> Architecture:
     holder = outer if outer.get("quantization_config") else text  # Kimi K2.5 declares it in text_config
     if not holder.get("quantization_config"):
         return model
     declared = holder.child("quantization_config")
     scheme = read_scheme(declared, text)
 
-    places = [(i, matrix) for i, layer in enumerate(model.layers) for matrix in layer.matrices if _eligible(matrix)]
-    paths = [naming.module(index, model.layers[index], matrix) for index, matrix in places]
-    modules = Modules([*paths, "lm_head"], naming.prefixes)
+    places = [
+        (i, matrix) for i, layer in enumerate(model.layers) for matrix in layer.matrices if _can_be_quantised(matrix)
+    ]
+    paths = [names.module(index, model.layers[index], matrix) for index, matrix in places]
+    modules = ModulePaths([*paths, "lm_head"], names.prefixes)
     try:
         *formats, head = _formats(scheme, modules, len(paths), with_head=declared.flag("lm_head"))
     except TooCostlyError:
@@ -44,15 +46,17 @@ def quantise(model: Architecture, outer: Fields, text: Fields, naming: Naming) -
         kv_cache="fp8" if scheme.fp8_cache else model.quantisation.kv_cache,
         head=model.quantisation.head,
     )
-    return replace(model, quantisation=quantisation, to_confirm=(*model.to_confirm, *_doubts(model, scheme, modules)))
+    return replace(
+        model, quantisation=quantisation, to_confirm=(*model.to_confirm, *_reasons_to_confirm(model, scheme, modules))
+    )
 
 
-def _eligible(matrix: Matrix) -> bool:
+def _can_be_quantised(matrix: Matrix) -> bool:
     # DeepSeek's compressors and indexer weights stay at 16 bits without being listed.
     return matrix.role != "router" and "compressor." not in matrix.name and matrix.name != "indexer.weights_proj"
 
 
-def _formats(scheme: Scheme, modules: Modules, count: int, *, with_head: bool) -> list[WeightFormat]:
+def _formats(scheme: Scheme, modules: ModulePaths, count: int, *, with_head: bool) -> list[WeightFormat]:
     """The format of each of `count` matrices, then of the head, which is quantised only when that is asked for."""
     formats = [BF16] * (count + 1)
     for stored, targets in scheme.rules:
@@ -67,17 +71,19 @@ def _with_formats(layer: Layer, groups: dict[WeightFormat, list[str]]) -> Layer:
     return replace(layer, quantised=tuple(Quantised(stored, tuple(names)) for stored, names in groups.items()))
 
 
-def _doubts(model: Architecture, scheme: Scheme, modules: Modules) -> list[str]:
-    doubts = list(scheme.to_confirm)
+def _reasons_to_confirm(model: Architecture, scheme: Scheme, modules: ModulePaths) -> list[str]:
+    reasons = list(scheme.to_confirm)
     if modules.unread:
-        doubts.append(f"The pattern {quoted(modules.unread[0])} could not be applied, so the weights' size may be off.")
+        reasons.append(
+            f"The pattern {quoted(modules.unread[0])} could not be applied, so the weights' size may be off."
+        )
     if scheme.rules and not model.quantised_parameters:
-        doubts.append("The checkpoint's quantisation covers none of the matrices known here; 16 bits are assumed.")
+        reasons.append("The checkpoint's quantisation covers none of the matrices known here; 16 bits are assumed.")
     # A copy of Llama 3.1 405B FP8's config excludes the attention of layer 0 alone, and so comes out too small.
     attention = {m.format for layer, _ in model.layer_kinds for m in layer.matrices if m.role == "attention"}
     if scheme.method == "fbgemm_fp8" and len(attention) > 1:
-        doubts.append(
+        reasons.append(
             "The checkpoint keeps attention at 16 bits in some layers only. Its list of exclusions may have been cut "
             "short, in which case the weights are larger than shown."
         )
-    return doubts
+    return reasons

@@ -7,7 +7,7 @@ from nodehour.model.matrix import Matrix
 
 @dataclass(frozen=True, kw_only=True)
 class FeedForward:
-    """Three matrices when gated, two when plain."""
+    """A dense network. It has three matrices when gated, and two when plain."""
 
     width: int
     gated: bool = True
@@ -23,7 +23,7 @@ class FeedForward:
 
 @dataclass(frozen=True, kw_only=True)
 class Experts:
-    """`count` networks of which a token passes through `active`, and shared ones that every token passes through."""
+    """A mixture of experts. A token passes through `active` of the `count` networks, and every shared one."""
 
     count: int
     active: int

@@ -25,7 +25,7 @@ class WeightFormat:
 
     @property
     def bytes_per_parameter(self) -> float:
-        """The weight and its share of the group's scale and zero point."""
+        """The bytes of one weight, with its share of the group's scale and zero point."""
         metadata_bytes = (self.scale_bytes + self.zero_point_bits / 8) / self.group_size if self.group_size else 0
         return self.bits / 8 + metadata_bytes
 

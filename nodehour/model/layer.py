@@ -1,4 +1,4 @@
-"""One block of a model, and its counts."""
+"""One layer of a model, and its counts."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from nodehour.model.mixer import Mixer, uneven_split
 
 
 class Quantisable(NamedTuple):
-    """Parameters in the blocks' linear and expert matrices. Shared experts count as feed-forward."""
+    """The parameters in the layers' linear and expert matrices. Shared experts count as feed-forward."""
 
     attention: int
     feed_forward: int
@@ -23,7 +23,7 @@ class Quantisable(NamedTuple):
 
 
 class Flops(NamedTuple):
-    """Forward FLOPs a token, at two for a multiply-add."""
+    """The forward FLOPs of one token. A multiply-add counts as two."""
 
     projections: int
     attention_scores: int
@@ -38,7 +38,7 @@ class Flops(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Layer:
-    """Any of the three parts may be absent: Nemotron-H gives each a layer of its own."""
+    """One layer: a mixer, a dense network and experts. Any may be absent, as Nemotron-H has one in each layer."""
 
     hidden_size: int
     mixer: Mixer | None = None
@@ -50,7 +50,7 @@ class Layer:
 
     @cached_property
     def matrices(self) -> tuple[Matrix, ...]:
-        """Each with the format that the checkpoint stores it in."""
+        """The layer's weight matrices, each with the format that the checkpoint stores it in."""
         formats = {name: group.format for group in self.quantised for name in group.matrices}
         return tuple(
             replace(matrix, format=formats[matrix.name]) if matrix.name in formats else matrix
@@ -65,11 +65,13 @@ class Layer:
 
     @cached_property
     def parameters(self) -> int:
-        return self._loose_parameters + sum((m.inputs + m.bias) * m.outputs * m.count for m in self.matrices)
+        return self._parameters_outside_matrices + sum((m.inputs + m.bias) * m.outputs * m.count for m in self.matrices)
 
     @cached_property
     def active_parameters(self) -> int:
-        return self._loose_parameters + sum((m.inputs + m.bias) * m.outputs * m.active_count for m in self.matrices)
+        return self._parameters_outside_matrices + sum(
+            (m.inputs + m.bias) * m.outputs * m.active_count for m in self.matrices
+        )
 
     @cached_property
     def quantisable(self) -> Quantisable:
@@ -79,11 +81,11 @@ class Layer:
         return Quantisable(of("attention"), of("feed_forward"), of("experts"))
 
     def copied_parameters_per_gpu(self, tp: int) -> float:
-        """What each GPU holds beyond an even share, since some matrices are copied rather than split."""
+        """The parameters that each GPU holds beyond an even share, because TP copies some matrices."""
         return sum(m.parameters_per_gpu(tp) - m.parameters / tp for m in self.matrices if m.max_shards)
 
     def checkpoint_bytes_per_gpu(self, tp: int = 1) -> float:
-        """The weights as the checkpoint stores them, with their scales and zero points."""
+        """The bytes of weights on each GPU, as the checkpoint stores them, with their scales and zero points."""
         in_matrices = sum(m.parameters_per_gpu(tp) * m.format.bytes_per_parameter for m in self.matrices)
         return in_matrices + 2 * (self.parameters - sum(m.parameters for m in self.matrices)) / tp
 
@@ -110,5 +112,5 @@ class Layer:
         return 2 * sum(matrix.active_parameters for matrix in self.matrices if matrix.role != "attention")
 
     @property
-    def _loose_parameters(self) -> int:
+    def _parameters_outside_matrices(self) -> int:
         return self.norm_parameters + self.extra_parameters + (self.mixer.other_parameters if self.mixer else 0)

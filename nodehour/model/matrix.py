@@ -24,7 +24,7 @@ class Matrix:
 
     @property
     def parameters(self) -> int:
-        """Without the bias, which stays at 16 bits."""
+        """The matrix's parameters without its bias, which stays at 16 bits."""
         return self.inputs * self.outputs * self.count
 
     @property

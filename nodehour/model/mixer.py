@@ -1,4 +1,4 @@
-"""What every kind of attention or recurrence can be asked. A kind overrides the answers that are not zero."""
+"""The base class of attention and recurrent layers. Each overrides the counts that are not zero for it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Mixer(ABC):
 
     @abstractmethod
     def mixing_flops(self, sequence_length: int) -> tuple[int, int]:
-        """Forward FLOPs a token for the scores, and for the weighted sum. No saving is taken for the causal mask."""
+        """One token's forward FLOPs for the scores and for the weighted sum, with no saving for the causal mask."""
 
     @abstractmethod
     def tp_problem(self, tp: int) -> str | None:
@@ -27,19 +27,19 @@ class Mixer(ABC):
 
     @property
     def other_parameters(self) -> int:
-        """Convolutions, sinks and the like: neither a matrix, its bias nor a norm."""
+        """The parameters that are not in a matrix, a bias or a norm, such as convolutions and sinks."""
         return 0
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
-        """On each GPU, ignoring any window."""
+        """The cache bytes that one token adds on each GPU, as if the layer had no window."""
         return 0
 
     def kv_bytes(self, tokens: int, tp: int = 1, element_bytes: int = 2) -> int:
-        """For one sequence on each GPU, capped at any window."""
+        """The cache bytes of one sequence on each GPU. A layer with a window keeps only that much."""
         return tokens * self.kv_bytes_per_token(tp, element_bytes)
 
     def state_bytes_per_gpu(self, tp: int = 1) -> int:
-        """What one sequence holds whatever its length."""
+        """The bytes that one sequence holds on each GPU, whatever its length."""
         return 0
 
 

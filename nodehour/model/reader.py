@@ -8,27 +8,27 @@ from typing import Any
 from nodehour.errors import InputError, quoted
 from nodehour.model.architecture import Architecture
 from nodehour.model.checkpoint import quantise
+from nodehour.model.config import Config
 from nodehour.model.families import FAMILIES
-from nodehour.model.families.disputed import disputed_settings
-from nodehour.model.families.multimodal import WRAPPERS
-from nodehour.model.fields import Fields
+from nodehour.model.families.engine_differences import engine_differences
+from nodehour.model.families.multimodal import MULTIMODAL
 
 MAX_PARAMETERS = 10**14
 
 
 def read_config(config: Mapping[str, Any]) -> Architecture:
-    outer = Fields(config, "config")
+    outer = Config(config, "config")
     if not outer.has("model_type"):
         raise InputError("config.model_type", "is missing, so this is not a model's config.json")
     model_type = outer.model_type()
-    wrapper = WRAPPERS.get(model_type)
+    multimodal = MULTIMODAL.get(model_type)
 
     text, text_type = outer, model_type
-    if wrapper and (outer.has("text_config") or not outer.has("hidden_size")):
+    if multimodal and (outer.has("text_config") or not outer.has("hidden_size")):
         text = outer.child("text_config")
-        text_type = text.model_type(wrapper.text_family)
-    if wrapper and text_type == model_type:  # Qwen2.5-VL keeps its language model at the top level
-        text_type = wrapper.text_family
+        text_type = text.model_type(multimodal.text_family)
+    if multimodal and text_type == model_type:  # Qwen2.5-VL keeps its language model at the top level
+        text_type = multimodal.text_family
     if text_type not in FAMILIES:
         raise _unknown_family(text, text_type)
     if text.get("per_layer_config") and text_type != "gemma4_text":
@@ -36,16 +36,16 @@ def read_config(config: Mapping[str, Any]) -> Architecture:
 
     family = FAMILIES[text_type]
     model = family.read(text.with_defaults(**family.defaults, model_type=text_type))
-    model = replace(model, to_confirm=(*model.to_confirm, *disputed_settings(text, model)))
-    if wrapper:
+    model = replace(model, to_confirm=(*model.to_confirm, *engine_differences(text, model)))
+    if multimodal:
         model = _with_towers(replace(model, family=model_type), outer, text)
     if model.parameters > MAX_PARAMETERS:
         problem = f"its sizes make {model.parameters:.2g} parameters; expected at most {MAX_PARAMETERS:.0e}"
         raise InputError("config", problem)
-    return quantise(model, outer, text, family.naming)
+    return quantise(model, outer, text, family.module_names)
 
 
-def _with_towers(model: Architecture, outer: Fields, text: Fields) -> Architecture:
+def _with_towers(model: Architecture, outer: Config, text: Config) -> Architecture:
     # Mistral Small 3.1 states no tie and ships its own head, so the language model's default is the one that counts.
     # Llama 3.2 Vision's table is longer than its head, so the two are never tied.
     if outer.has("tie_word_embeddings") and model.family != "mllama":
@@ -53,12 +53,12 @@ def _with_towers(model: Architecture, outer: Fields, text: Fields) -> Architectu
     if not outer.has("vision_config"):
         reason = "The config has no vision_config, so only the language model is counted."
         return replace(model, to_confirm=(*model.to_confirm, reason))
-    towers = WRAPPERS[model.family].towers(outer, outer.child("vision_config"), model.hidden_size)
+    towers = MULTIMODAL[model.family].towers(outer, outer.child("vision_config"), model.hidden_size)
     return replace(model, non_language_parameters=towers)
 
 
-def _unknown_family(config: Fields, model_type: str) -> InputError:
-    nearest = difflib.get_close_matches(model_type[:40], [*FAMILIES, *WRAPPERS], n=3)
+def _unknown_family(config: Config, model_type: str) -> InputError:
+    nearest = difflib.get_close_matches(model_type[:40], [*FAMILIES, *MULTIMODAL], n=3)
     known = ", ".join(nearest or ["llama", "mixtral", "deepseek_v3"])
     problem = f"got the unknown family {quoted(model_type)}; expected one such as {known}, or a shape typed by hand"
     return InputError(f"{config.path}.model_type", problem)

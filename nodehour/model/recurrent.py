@@ -9,7 +9,7 @@ from nodehour.model.mixer import Mixer, uneven_split
 
 @dataclass(frozen=True, kw_only=True)
 class Recurrent(Mixer):
-    """A short convolution, whose last inputs are kept at 16 bits, and a recurrent state."""
+    """A mixer with a short convolution, whose last inputs are kept at 16 bits, and a recurrent state."""
 
     kernel: int
     state_element_bytes: int = 2
@@ -26,13 +26,13 @@ class Recurrent(Mixer):
         return convolution_bytes + self._state_elements * self.state_element_bytes // tp
 
     def mixing_flops(self, sequence_length: int) -> tuple[int, int]:
-        """A multiply-add for each element to update the state, and one to read it."""
+        """The FLOPs to update the state and to read it. Each takes one multiply-add per element."""
         return 2 * self._state_elements, 2 * self._state_elements
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mamba(Recurrent):
-    """Mamba, with the three inner norms that Jamba adds."""
+    """A Mamba layer, with the three inner norms that Jamba adds."""
 
     width: int
     state_size: int
@@ -54,7 +54,7 @@ class Mamba(Recurrent):
 
     @property
     def other_parameters(self) -> int:
-        """The convolution, A and D."""
+        """The parameters of the convolution, A and D."""
         return self.width * (self.kernel + self.convolution_bias + self.state_size + 1)
 
     def tp_problem(self, tp: int) -> str | None:
@@ -70,7 +70,7 @@ class Mamba(Recurrent):
 
 @dataclass(frozen=True, kw_only=True)
 class Mamba2(Recurrent):
-    """Mamba-2."""
+    """A Mamba-2 layer."""
 
     heads: int
     head_size: int
@@ -92,7 +92,7 @@ class Mamba2(Recurrent):
 
     @property
     def other_parameters(self) -> int:
-        """The convolution, and A, D and the step's bias for each head."""
+        """The parameters of the convolution, and of each head's A, D and step bias."""
         return self._channels_per_gpu(1) * (self.kernel + self.convolution_bias) + 3 * self.heads
 
     def tp_problem(self, tp: int) -> str | None:
@@ -144,7 +144,7 @@ class LinearAttention(Recurrent):
 
     @property
     def other_parameters(self) -> int:
-        """The convolution, A and the decay's bias."""
+        """The parameters of the convolution, A and the decay's bias."""
         return self._channels_per_gpu(1) * self.kernel + self.value_heads + self._decays
 
     def tp_problem(self, tp: int) -> str | None:

@@ -1,15 +1,15 @@
-"""The many spellings of a quantization_config, read into one `Scheme`."""
+"""Every layout of a quantization_config, read into one `Scheme`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from nodehour.errors import quoted
-from nodehour.model.fields import Fields
+from nodehour.model.config import Config
 from nodehour.model.formats import BF16, WEIGHT_FORMATS, FormatName, WeightFormat
 
 # A format, and the modules that take it: None for every linear and expert matrix.
-Rule = tuple[WeightFormat, list[str] | None]
+FormatRule = tuple[WeightFormat, list[str] | None]
 
 _MAX_GROUPS = 32
 _EXCLUSION_KEYS = (
@@ -25,21 +25,21 @@ _EXPERTS = ["experts"]
 @dataclass(frozen=True)
 class Scheme:
     method: str
-    rules: list[Rule]  # where two cover a module, the later wins
+    rules: list[FormatRule]  # where two cover a module, the later wins
     excluded: list[str]
     fp8_cache: bool
     to_confirm: tuple[str, ...]
 
 
 class _UnknownFormatError(Exception):
-    """Its text says what was declared."""
+    """A checkpoint declares a format that is not read here. The error's text names it."""
 
 
-def with_sidecar(config: Mapping[str, Any], hf_quant_config: object) -> dict[str, Any]:
+def with_hf_quant_config(config: Mapping[str, Any], hf_quant_config: object) -> dict[str, Any]:
     """The config with an older ModelOpt checkpoint's hf_quant_config.json folded in, unless it declares its own."""
     if declares_quantisation(config):
         return dict(config)
-    declared = Fields(hf_quant_config, "hf_quant_config").get("quantization")
+    declared = Config(hf_quant_config, "hf_quant_config").get("quantization")
     return {**config, "quantization_config": {"quant_method": "modelopt", "quantization": declared or hf_quant_config}}
 
 
@@ -48,7 +48,7 @@ def declares_quantisation(config: Mapping[str, Any]) -> bool:
     return any(isinstance(level, Mapping) and level.get("quantization_config") for level in levels)
 
 
-def read_scheme(declared: Fields, text: Fields) -> Scheme:
+def read_scheme(declared: Config, text: Config) -> Scheme:
     method = declared.text("quant_method", "").lower()
     if declared.has("quantization"):  # the layout of hf_quant_config.json
         declared = declared.child("quantization")
@@ -73,55 +73,55 @@ def read_scheme(declared: Fields, text: Fields) -> Scheme:
     return Scheme(method, rules, excluded, _declares_fp8_cache(declared), tuple(to_confirm))
 
 
-def _declares_fp8_cache(declared: Fields) -> bool:
+def _declares_fp8_cache(declared: Config) -> bool:
     if isinstance(declared.get("kv_cache_scheme"), dict):
         scheme = declared.child("kv_cache_scheme")
         return scheme.get("num_bits") == 8 and scheme.get("type") == "float"
-    return declared.text(declared.spelling("kv_cache_quant_algo", "kv_cache_scheme"), "").upper() == "FP8"
+    return declared.text(declared.key_used("kv_cache_quant_algo", "kv_cache_scheme"), "").upper() == "FP8"
 
 
-def _group_size(fields: Fields, fallback: int) -> int | None:
+def _group_size(fields: Config, fallback: int) -> int | None:
     size = fields.size("group_size", fallback, least=-1)  # GPTQ writes -1 for a scale a channel
     return size if size > 0 else None
 
 
-def _integer(bits: int, group_size: int | None, *, zero_points: bool) -> WeightFormat:
+def _integer_format(bits: int, group_size: int | None, *, zero_points: bool) -> WeightFormat:
     if bits not in (4, 8):
         raise _UnknownFormatError(f"{bits}-bit integers")
     name: FormatName = "int4" if bits == 4 else "int8"
     return WeightFormat(name, group_size, 2, bits if zero_points else 0) if group_size else WeightFormat(name)
 
 
-def _grouped(declared: Fields) -> list[Rule]:
-    """AWQ and GPTQ. vLLM allocates GPTQ's zero points even when they are symmetric."""
-    bits = declared.size(declared.spelling("bits", "w_bit"), 4)
-    return [(_integer(bits, _group_size(declared, 128), zero_points=True), None)]
+def _awq_or_gptq(declared: Config) -> list[FormatRule]:
+    """The rule of an AWQ or GPTQ checkpoint. vLLM allocates GPTQ's zero points even when they are symmetric."""
+    bits = declared.size(declared.key_used("bits", "w_bit"), 4)
+    return [(_integer_format(bits, _group_size(declared, 128), zero_points=True), None)]
 
 
-def _bitsandbytes(declared: Fields) -> list[Rule]:
+def _bitsandbytes(declared: Config) -> list[FormatRule]:
     if not declared.flag("load_in_4bit"):
         return [(WEIGHT_FORMATS["int8"], None)]
     # An FP32 scale for each 64 weights, or one byte once the scales are quantised too.
     return [(WeightFormat("int4", 64, 1 if declared.flag("bnb_4bit_use_double_quant") else 4), None)]
 
 
-def _compressed_tensors(declared: Fields) -> list[Rule]:
+def _compressed_tensors(declared: Config) -> list[FormatRule]:
     groups = declared.children("config_groups") if declared.has("config_groups") else {}
     if len(groups) > _MAX_GROUPS:
         raise declared.error("config_groups", f"at most {_MAX_GROUPS} groups")
-    rules: list[Rule] = []
+    rules: list[FormatRule] = []
     for group in groups.values():
         targets = group.items("targets", str)
-        stored = _described(group.child("weights")) if group.has("weights") else BF16
+        stored = _compressed_tensors_format(group.child("weights")) if group.has("weights") else BF16
         rules.append((stored, None if "Linear" in targets else targets))
     return sorted(rules, key=lambda rule: rule[1] is not None)  # a name outranks "Linear"
 
 
-def _described(weights: Fields) -> WeightFormat:
+def _compressed_tensors_format(weights: Config) -> WeightFormat:
     bits, group_size = weights.size("num_bits"), _group_size(weights, -1)
     if weights.text("type", "int") == "int":
         symmetric = weights.with_defaults(symmetric=True).flag("symmetric")
-        return _integer(bits, group_size, zero_points=not symmetric)
+        return _integer_format(bits, group_size, zero_points=not symmetric)
     if bits == 8:
         return WeightFormat("fp8", group_size, 1 if group_size else 0)
     if bits == 4 and group_size in (16, 32):
@@ -129,20 +129,20 @@ def _described(weights: Fields) -> WeightFormat:
     raise _UnknownFormatError(f"{bits}-bit floating point")
 
 
-def _modelopt(declared: Fields) -> list[Rule]:
+def _modelopt(declared: Config) -> list[FormatRule]:
     if declared.has("quantized_layers"):  # Qwen3.6 NVFP4 mixes FP8 attention with FP4 networks
         modules: dict[WeightFormat, list[str]] = {}
         for name, entry in declared.children("quantized_layers").items():
-            modules.setdefault(_algorithm(entry), []).append(name)
+            modules.setdefault(_modelopt_format(entry), []).append(name)
         if len(modules) > _MAX_GROUPS:
             raise declared.error("quantized_layers", f"at most {_MAX_GROUPS} formats")
         return list(modules.items())
     if declared.text("quant_algo", "MIXED_PRECISION") == "MIXED_PRECISION":
         return _compressed_tensors(declared)
-    return [(_algorithm(declared), None)]
+    return [(_modelopt_format(declared), None)]
 
 
-def _algorithm(declared: Fields) -> WeightFormat:
+def _modelopt_format(declared: Config) -> WeightFormat:
     algorithm = declared.text("quant_algo").upper()
     if "NVFP4" in algorithm:
         return replace(WEIGHT_FORMATS["nvfp4"], group_size=_group_size(declared, 16))
@@ -153,12 +153,12 @@ def _algorithm(declared: Fields) -> WeightFormat:
     raise _UnknownFormatError(f"the algorithm {quoted(algorithm)}")
 
 
-_METHODS: dict[str, Callable[[Fields], list[Rule]]] = {
+_METHODS: dict[str, Callable[[Config], list[FormatRule]]] = {
     "fp8": lambda declared: [(WEIGHT_FORMATS["fp8"], None)],
     "fbgemm_fp8": lambda declared: [(WEIGHT_FORMATS["fp8"], None)],
     "mxfp4": lambda declared: [(WEIGHT_FORMATS["mxfp4"], _EXPERTS)],  # gpt-oss
-    "awq": _grouped,
-    "gptq": _grouped,
+    "awq": _awq_or_gptq,
+    "gptq": _awq_or_gptq,
     "bitsandbytes": _bitsandbytes,
     "compressed-tensors": _compressed_tensors,
     "modelopt": _modelopt,

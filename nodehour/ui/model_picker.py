@@ -8,7 +8,7 @@ from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.hub import fetch_config
 from nodehour.errors import InputError
 from nodehour.model import read_model
-from nodehour.model.schemes import with_sidecar
+from nodehour.model.schemes import with_hf_quant_config
 from nodehour.model.typed_shape import shape_config
 from nodehour.scenario.messages import validated
 from nodehour.scenario.shape import TypedShape
@@ -132,7 +132,7 @@ def _from_files(files: dict[str, bytes]) -> Any:
             "config", f"got {', '.join(files)}; accepted: one config.json, and one hf_quant_config.json at most"
         )
     both_objects = sidecars and isinstance(configs[0], dict) and isinstance(sidecars[0], dict)
-    return with_sidecar(configs[0], sidecars[0]) if both_objects else configs[0]
+    return with_hf_quant_config(configs[0], sidecars[0]) if both_objects else configs[0]
 
 
 def _use_config(deal: Deal, section: str, config: Any) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nodehour.model.families import FAMILIES
-from nodehour.model.families.multimodal import WRAPPERS
+from nodehour.model.families.multimodal import MULTIMODAL
 
 TINY: dict[str, Any] = {
     "model_type": "llama",
@@ -36,10 +36,10 @@ _OWN: dict[str, dict[str, Any]] = {
 
 
 def small(model_type: str, **changes: Any) -> dict[str, Any]:
-    if model_type in WRAPPERS:
-        text = small(WRAPPERS[model_type].text_family, **changes)
+    if model_type in MULTIMODAL:
+        text = small(MULTIMODAL[model_type].text_family, **changes)
         return {"model_type": model_type, "text_config": text, "vision_config": {"hidden_size": 32}}
     return TINY | _EXPERTS | _OWN.get(model_type, {}) | {"model_type": model_type} | changes
 
 
-MODEL_TYPES = [*FAMILIES, *WRAPPERS]
+MODEL_TYPES = [*FAMILIES, *MULTIMODAL]

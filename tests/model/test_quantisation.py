@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from nodehour.errors import InputError
 from nodehour.model import WEIGHT_FORMATS, Architecture, WeightFormat, read_model
-from nodehour.model.regex import Matcher, UnsupportedPatternError
-from nodehour.model.schemes import with_sidecar
+from nodehour.model.bounded_regex import Matcher, UnsupportedPatternError
+from nodehour.model.schemes import with_hf_quant_config
 from tests.model.small import TINY, TINY_ATTENTION, TINY_NETWORK, TINY_PARAMETERS, small
 
 FP8, NVFP4, MXFP4 = (WEIGHT_FORMATS[name] for name in ("fp8", "nvfp4", "mxfp4"))
@@ -89,10 +89,10 @@ def test_mixed_precision_and_a_quantised_head() -> None:
 
 def test_a_sidecar_counts_only_when_the_config_is_silent() -> None:
     sidecar = {"quantization": {"quant_algo": "NVFP4", "kv_cache_quant_algo": "FP8", "exclude_modules": ["mlp"]}}
-    model = read_model(with_sidecar(TINY, sidecar))
+    model = read_model(with_hf_quant_config(TINY, sidecar))
     assert model.quantised_parameters == {NVFP4: 4 * TINY_ATTENTION}
     assert model.quantisation.kv_cache == "fp8"
-    own = read_model(with_sidecar(TINY | {"quantization_config": {"quant_method": "fp8"}}, sidecar))
+    own = read_model(with_hf_quant_config(TINY | {"quantization_config": {"quant_method": "fp8"}}, sidecar))
     assert (own.quantisation.weights, own.quantisation.kv_cache) == (FP8, "bf16")
 
 

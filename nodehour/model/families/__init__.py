@@ -1,13 +1,13 @@
 """Every `model_type` that can be read, and how."""
 
-from nodehour.model.families import classic, dense, gemma, hybrid, latent, sparse
+from nodehour.model.families import classic, dense, gemma, hybrid, latent, mixtures
 from nodehour.model.families.family import Family
 
 FAMILIES: dict[str, Family] = {
     **classic.FAMILIES,
     **dense.FAMILIES,
     **gemma.FAMILIES,
-    **sparse.FAMILIES,
+    **mixtures.FAMILIES,
     **latent.FAMILIES,
     **hybrid.FAMILIES,
 }

@@ -5,26 +5,26 @@ from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention
+from nodehour.model.config import MAX_CONTEXT, Config
 from nodehour.model.families import parts
-from nodehour.model.families.family import Naming, family
+from nodehour.model.families.family import ModuleNames, family
 from nodehour.model.feed_forward import FeedForward
-from nodehour.model.fields import MAX_CONTEXT, Fields
 from nodehour.model.layer import Layer
 
 
-def _dense(config: Fields, mixers: list[Attention], *, bias: bool = False, norm_vectors: int = 2) -> Architecture:
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config, bias=bias), norm_vectors))
+def _dense(config: Config, mixers: list[Attention], *, bias: bool = False, norm_vectors: int = 2) -> Architecture:
+    return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config, bias=bias), norm_vectors))
 
 
-def _llama(config: Fields) -> Architecture:
+def _llama(config: Config) -> Architecture:
     return _dense(config, parts.windowed(config, parts.attention(config), parts.never), bias=config.flag("mlp_bias"))
 
 
-def _mistral(config: Fields) -> Architecture:
+def _mistral(config: Config) -> Architecture:
     return _dense(config, parts.windowed(config, parts.attention(config, bias=False), parts.always))
 
 
-def _qwen_windows(config: Fields, attention: Attention) -> list[Attention]:
+def _qwen_windows(config: Config, attention: Attention) -> list[Attention]:
     # Qwen2.5 states a sliding_window and leaves it switched off.
     if not config.flag("use_sliding_window"):
         return [attention for _ in parts.sliding_layers(config, parts.never)]
@@ -32,50 +32,50 @@ def _qwen_windows(config: Fields, attention: Attention) -> list[Attention]:
     return parts.windowed(config, attention, lambda index: index >= first)
 
 
-def _qwen2(config: Fields) -> Architecture:
+def _qwen2(config: Config) -> Architecture:
     return _dense(config, _qwen_windows(config, replace(parts.attention(config, bias=False), qkv_bias=True)))
 
 
-def _qwen3(config: Fields) -> Architecture:
+def _qwen3(config: Config) -> Architecture:
     return _dense(config, _qwen_windows(config, parts.attention(config, "head")))
 
 
-def _olmo2(config: Fields) -> Architecture:
+def _olmo2(config: Config) -> Architecture:
     return _dense(config, parts.windowed(config, parts.attention(config, "full"), parts.never))
 
 
-def _olmo3(config: Fields) -> Architecture:
+def _olmo3(config: Config) -> Architecture:
     return _dense(config, parts.windowed(config, parts.attention(config, "full"), parts.all_but_every(4)))
 
 
-def _muse_glimmer(config: Fields) -> Architecture:
+def _muse_glimmer(config: Config) -> Architecture:
     last = parts.layer_count(config) - 1
     attention = replace(parts.attention(config), output_gate=True)
     return _dense(config, parts.windowed(config, attention, lambda index: (last - index) % 4 != 0), norm_vectors=4)
 
 
-def _mllama(config: Fields) -> Architecture:
-    """Llama 3.2 Vision: some layers attend to the image, behind two scalar gates. Its table has 8 more tokens."""
+def _mllama(config: Config) -> Architecture:
+    """Llama 3.2 Vision, in which some layers attend to the image behind two gates. Its table has 8 more tokens."""
     parts.refuse_other_layer_kinds(config)
     text = parts.attention(config, bias=False)
     image = replace(text, source="image", qk_norm="head")
     crossing = set(config.items("cross_attention_layers", int))
     mixers = [image if index in crossing else text for index in range(parts.layer_count(config))]
-    layers = parts.blocks(config, mixers, parts.feed_forward(config))
+    layers = parts.layers(config, mixers, parts.feed_forward(config))
     layers = [replace(layer, extra_parameters=2) if layer.mixer == image else layer for layer in layers]
-    return replace(parts.model(config, layers, extra=8 * parts.hidden_size(config)), tied=False)
+    return replace(parts.architecture(config, layers, extra=8 * parts.hidden_size(config)), tied=False)
 
 
-def _nemotron_nas(config: Fields) -> Architecture:
-    """Llama-Nemotron: an architecture search gave each layer its own widths, and removed some halves."""
+def _nemotron_nas(config: Config) -> Architecture:
+    """Llama-Nemotron, in which each layer has its own widths, and some lack attention or a network."""
     parts.refuse_other_layer_kinds(config)
     blocks = config.children("block_configs").values()
     if len(blocks) != parts.layer_count(config):
         raise config.error("block_configs", f"an entry for each of {parts.layer_count(config)} layers")
-    return parts.model(config, [_searched_layer(config, block) for block in blocks])
+    return parts.architecture(config, [_nemotron_nas_layer(config, block) for block in blocks])
 
 
-def _searched_layer(config: Fields, block: Fields) -> Layer:
+def _nemotron_nas_layer(config: Config, block: Config) -> Layer:
     hidden = parts.hidden_size(config)
     attention, network = block.child("attention"), block.child("ffn")
     for half in (attention, network):
@@ -94,7 +94,7 @@ def _searched_layer(config: Fields, block: Fields) -> Layer:
     return Layer(hidden_size=hidden, mixer=mixer, feed_forward=feed_forward, norm_vectors=norms)
 
 
-_PHI3 = Naming(
+_PHI3 = ModuleNames(
     renamed=dict.fromkeys(("q_proj", "k_proj", "v_proj"), "qkv_proj")
     | dict.fromkeys(("gate_proj", "up_proj"), "gate_up_proj")
 )
@@ -123,7 +123,7 @@ FAMILIES = {
     "olmo3": family(_olmo3, max_position_embeddings=2048, sliding_window=4096),
     "muse_glimmer_text": family(
         _muse_glimmer,
-        Naming(renamed={"output_gate": "gate_proj"}),
+        ModuleNames(renamed={"output_gate": "gate_proj"}),
         num_key_value_heads=2,
         head_dim=128,
         max_position_embeddings=131072,

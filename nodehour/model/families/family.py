@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from nodehour.model.architecture import Architecture
-from nodehour.model.fields import Fields
+from nodehour.model.config import Config
 from nodehour.model.layer import Layer
 from nodehour.model.matrix import Matrix
 from nodehour.model.recurrent import Recurrent
 
 
 @dataclass(frozen=True, kw_only=True)
-class Naming:
+class ModuleNames:
     """What a checkpoint calls its modules. Only a quantisation's lists of targets and exclusions need this."""
 
     # Multimodal checkpoints put the language model under either of the last two.
@@ -41,16 +41,16 @@ class Naming:
 
 @dataclass(frozen=True)
 class Family:
-    read: Callable[[Fields], Architecture]
+    read: Callable[[Config], Architecture]
     defaults: Mapping[str, object]  # what transformers assumes for a key that a file leaves out
-    naming: Naming = field(default_factory=Naming)
+    module_names: ModuleNames = field(default_factory=ModuleNames)
 
 
-def family(read: Callable[[Fields], Architecture], naming: Naming | None = None, **defaults: object) -> Family:
-    return Family(read, defaults, naming or Naming())
+def family(read: Callable[[Config], Architecture], names: ModuleNames | None = None, **defaults: object) -> Family:
+    return Family(read, defaults, names or ModuleNames())
 
 
-MIXTRAL_NAMING = Naming(
+MIXTRAL_NAMES = ModuleNames(
     experts="block_sparse_moe",
     shared="block_sparse_moe.shared_experts",
     renamed={"experts.gate_proj": "w1", "experts.down_proj": "w2", "experts.up_proj": "w3"},

@@ -4,30 +4,30 @@ from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention
+from nodehour.model.config import Config
 from nodehour.model.families import parts
-from nodehour.model.families.family import Naming, family
+from nodehour.model.families.family import ModuleNames, family
 from nodehour.model.feed_forward import FeedForward
-from nodehour.model.fields import Fields
 from nodehour.model.layer import Layer
 
 
-def _gemma(config: Fields) -> Architecture:
+def _gemma(config: Config) -> Architecture:
     mixers = parts.windowed(config, parts.attention(config), parts.never)
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config)))
+    return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config)))
 
 
-def _gemma2(config: Fields) -> Architecture:
+def _gemma2(config: Config) -> Architecture:
     mixers = parts.windowed(config, parts.attention(config), parts.all_but_every(2))
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config), norm_vectors=4))
+    return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config), norm_vectors=4))
 
 
-def _gemma3(config: Fields) -> Architecture:
+def _gemma3(config: Config) -> Architecture:
     pattern = parts.all_but_every(config.size("sliding_window_pattern", 6))
     mixers = parts.windowed(config, parts.attention(config, "head"), pattern)
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config), norm_vectors=4))
+    return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config), norm_vectors=4))
 
 
-def _gemma4(config: Fields) -> Architecture:
+def _gemma4(config: Config) -> Architecture:
     hidden, width = parts.hidden_size(config), config.size("intermediate_size")
     # Gemma 4 E2B and E4B feed each layer from a second embedding table, through two thin matrices and a norm.
     side = config.optional_size("hidden_size_per_layer_input") or 0
@@ -47,10 +47,10 @@ def _gemma4(config: Fields) -> Architecture:
         for mixer in _gemma4_attention(config)
     ]
     side_table = len(layers) * side * (config.size("vocab_size_per_layer_input", least=0) + hidden) + side
-    return parts.model(config, layers, extra=side_table)
+    return parts.architecture(config, layers, extra=side_table)
 
 
-def _gemma4_attention(config: Fields) -> list[Attention]:
+def _gemma4_attention(config: Config) -> list[Attention]:
     base = parts.attention(config, "head")
     sliding = replace(base, window=parts.window(config))
     full = replace(base, keys_are_values=config.flag("attention_k_eq_v"))
@@ -71,7 +71,7 @@ def _gemma4_attention(config: Fields) -> list[Attention]:
     return mixers
 
 
-def _resized(attention: Attention, config: Fields, size_key: str, kv_heads_key: str | None) -> Attention:
+def _resized(attention: Attention, config: Config, size_key: str, kv_heads_key: str | None) -> Attention:
     size, kv_heads = config.size(size_key, attention.head_size), attention.kv_heads
     if kv_heads_key:
         kv_heads = parts.kv_head_count(config, kv_heads_key, attention.heads, fallback=kv_heads)
@@ -96,7 +96,7 @@ FAMILIES = {
     ),
     "gemma4_text": family(
         _gemma4,
-        Naming(experts=""),
+        ModuleNames(experts=""),
         **_ALL,
         num_key_value_heads=4,
         global_head_dim=512,

@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
+from nodehour.model.config import Config
 from nodehour.model.families import parts
-from nodehour.model.families.family import MIXTRAL_NAMING, Naming, family
+from nodehour.model.families.family import MIXTRAL_NAMES, ModuleNames, family
 from nodehour.model.families.latent import LATENT_DEFAULTS, latent_attention
-from nodehour.model.families.sparse import QWEN_NAMING, deepseek_networks, qwen_networks
+from nodehour.model.families.mixtures import QWEN_NAMES, deepseek_networks, qwen_networks
 from nodehour.model.feed_forward import Experts, FeedForward
-from nodehour.model.fields import Fields
 from nodehour.model.layer import Layer
 from nodehour.model.mixer import Mixer
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
@@ -19,7 +19,7 @@ _STATE_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "auto": 2}
 _ATTENDS = {"attention": True, "mamba": False, "full_attention": True, "linear_attention": False}
 
 
-def _qwen_mixers(config: Fields, state_element_bytes: int) -> list[Mixer]:
+def _qwen_mixers(config: Config, state_element_bytes: int) -> list[Mixer]:
     full = replace(parts.attention(config, "head"), output_gate=config.flag("attn_output_gate"))
     linear = LinearAttention(
         key_heads=config.size("linear_num_key_heads", 16),
@@ -34,21 +34,21 @@ def _qwen_mixers(config: Fields, state_element_bytes: int) -> list[Mixer]:
     return [full if each else linear for each in attends or [(i + 1) % period == 0 for i in range(layers)]]
 
 
-def _qwen3_5(config: Fields) -> Architecture:
+def _qwen3_5(config: Config) -> Architecture:
     mixers = _qwen_mixers(config, config.choice("mamba_ssm_dtype", _STATE_BYTES))
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config)))
+    return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config)))
 
 
-def _qwen3_5_moe(config: Fields) -> Architecture:
+def _qwen3_5_moe(config: Config) -> Architecture:
     mixers = _qwen_mixers(config, config.choice("mamba_ssm_dtype", _STATE_BYTES))
-    return parts.model(config, parts.blocks(config, mixers, qwen_networks(config, shared=True)))
+    return parts.architecture(config, parts.layers(config, mixers, qwen_networks(config, shared=True)))
 
 
-def _qwen3_next(config: Fields) -> Architecture:
-    return parts.model(config, parts.blocks(config, _qwen_mixers(config, 2), qwen_networks(config, shared=True)))
+def _qwen3_next(config: Config) -> Architecture:
+    return parts.architecture(config, parts.layers(config, _qwen_mixers(config, 2), qwen_networks(config, shared=True)))
 
 
-def _jamba(config: Fields) -> Architecture:
+def _jamba(config: Config) -> Architecture:
     hidden = parts.hidden_size(config)
     automatic_rank = config.get("mamba_dt_rank") in (None, "auto")
     mamba = Mamba(
@@ -70,10 +70,12 @@ def _jamba(config: Fields) -> Architecture:
     routed = parts.experts(config, "num_experts", "intermediate_size") if config.size("num_experts") > 1 else dense
     attends = config.per_layer("layer_types", parts.layer_count(config), _ATTENDS) or periodic("attn")
     mixers = [attention if each else mamba for each in attends]
-    return parts.model(config, parts.blocks(config, mixers, [routed if each else dense for each in periodic("expert")]))
+    return parts.architecture(
+        config, parts.layers(config, mixers, [routed if each else dense for each in periodic("expert")])
+    )
 
 
-def _granite_hybrid(config: Fields) -> Architecture:
+def _granite_hybrid(config: Config) -> Architecture:
     layers, heads = parts.layer_count(config), config.size("mamba_n_heads", 128)
     width = config.size("mamba_expand", 2) * parts.hidden_size(config)
     if width % heads:
@@ -88,20 +90,20 @@ def _granite_hybrid(config: Fields) -> Architecture:
         convolution_bias=config.flag("mamba_conv_bias"),
     )
     attention = parts.attention(config)
-    attends = config.per_layer(config.spelling("layer_types", "layers_block_type"), layers, _ATTENDS)
+    attends = config.per_layer(config.key_used("layer_types", "layers_block_type"), layers, _ATTENDS)
     shared_width = config.size("shared_intermediate_size", 1024)
     network: FeedForward | Experts = FeedForward(width=shared_width)  # Granite 4.0 Micro has no routed experts
     if config.optional_size("num_local_experts"):
         network = parts.experts(config, "num_local_experts", "intermediate_size", shared_width)
     mixers = [attention if each else mamba for each in attends or [False] * layers]
-    return parts.model(config, parts.blocks(config, mixers, network))
+    return parts.architecture(config, parts.layers(config, mixers, network))
 
 
-def _nemotron_h(config: Fields) -> Architecture:
-    """Each layer is one thing alone. The pattern sets their number: Nemotron 3 Ultra states none."""
+def _nemotron_h(config: Config) -> Architecture:
+    """Nemotron-H, whose layers each hold one part. Its pattern sets the depth, as Nemotron 3 Ultra states none."""
     names = {"M": "mamba", "*": "attention", "-": "mlp", "E": "moe"}
     names |= {name: name for name in names.values()} | {"linear_attention": "mamba", "full_attention": "attention"}
-    key = config.spelling("layers_block_type", "layer_types", "hybrid_override_pattern")
+    key = config.key_used("layers_block_type", "layer_types", "hybrid_override_pattern")
     kinds = config.per_layer(key, None, names)
     if kinds is None:
         raise config.error("hybrid_override_pattern", "a letter for each layer, or a list in layers_block_type")
@@ -109,10 +111,10 @@ def _nemotron_h(config: Fields) -> Architecture:
         raise config.error("num_hidden_layers", f"{len(kinds)}, the length of {key}")
     layers = {kind: _nemotron_layer(config, kind) for kind in dict.fromkeys(kinds)}
     # Neither transformers nor vLLM ties this family's head, whatever the config says.
-    return replace(parts.model(config, [layers[kind] for kind in kinds]), tied=False)
+    return replace(parts.architecture(config, [layers[kind] for kind in kinds]), tied=False)
 
 
-def _nemotron_layer(config: Fields, kind: str) -> Layer:
+def _nemotron_layer(config: Config, kind: str) -> Layer:
     empty = Layer(hidden_size=parts.hidden_size(config), norm_vectors=1)
     if kind == "attention":
         return replace(empty, mixer=parts.attention(config, bias=False))
@@ -128,16 +130,16 @@ def _nemotron_layer(config: Fields, kind: str) -> Layer:
         heads=config.size("mamba_num_heads", 128),
         head_size=config.size("mamba_head_dim", 64),
         state_size=config.size("ssm_state_size", 128),
-        groups=config.size(config.spelling("mamba_n_groups", "n_groups"), 8),
-        kernel=config.size(config.spelling("mamba_d_conv", "conv_kernel"), 4),
+        groups=config.size(config.key_used("mamba_n_groups", "n_groups"), 8),
+        kernel=config.size(config.key_used("mamba_d_conv", "conv_kernel"), 4),
         bias=config.flag("use_bias"),
-        convolution_bias=config.flag(config.spelling("use_conv_bias", "mamba_conv_bias")),
+        convolution_bias=config.flag(config.key_used("use_conv_bias", "mamba_conv_bias")),
         state_element_bytes=config.choice("mamba_ssm_cache_dtype", _STATE_BYTES),
     )
     return replace(empty, mixer=mamba)
 
 
-def _kimi_linear(config: Fields) -> Architecture:
+def _kimi_linear(config: Config) -> Architecture:
     """Kimi Linear, and Kimi K3, which adds output gates, narrow experts and attention over earlier layers."""
     hidden, shape = parts.hidden_size(config), config.child("linear_attn_config")
     heads, size = shape.size("num_heads"), shape.size("head_dim")
@@ -167,23 +169,23 @@ def _kimi_linear(config: Fields) -> Architecture:
     residual = 1 if config.optional_size("attn_res_block_size") else 0
     layers = [
         replace(layer, extra_parameters=2 * residual * hidden + (latent_norm if layer.experts else 0))
-        for layer in parts.blocks(config, [by_number[number] for number in numbers], networks, 2 + 2 * residual)
+        for layer in parts.layers(config, [by_number[number] for number in numbers], networks, 2 + 2 * residual)
     ]
-    return parts.model(config, layers, final_norm_vectors=1 + residual, extra=residual * hidden)
+    return parts.architecture(config, layers, final_norm_vectors=1 + residual, extra=residual * hidden)
 
 
 _QWEN = {"head_dim": 256, "attn_output_gate": True, "max_position_embeddings": 32768, "mamba_ssm_dtype": "auto"}
 _QWEN_MOE = {**_QWEN, "num_key_value_heads": 2, "moe_intermediate_size": 512, "shared_expert_intermediate_size": 512}
 _NEXT_FUSED = dict.fromkeys(("in_proj_qkv", "in_proj_z"), "in_proj_qkvz")
 _NEXT_FUSED |= dict.fromkeys(("in_proj_a", "in_proj_b"), "in_proj_ba")
-_GRANITE = Naming(
+_GRANITE = ModuleNames(
     recurrent="mamba",
     feed_forward="shared_mlp",
     experts="block_sparse_moe",
     shared="shared_mlp",
     renamed={"gate_proj": "input_linear", "up_proj": "input_linear", "down_proj": "output_linear"},
 )
-_NEMOTRON = Naming(
+_NEMOTRON = ModuleNames(
     prefixes=("backbone.", "model."),
     attention="mixer",
     recurrent="mixer",
@@ -197,16 +199,16 @@ _KIMI_LATENT = {"latent_down": "routed_expert_down_proj", "latent_up": "routed_e
 FAMILIES = {
     "qwen3_next": family(
         _qwen3_next,
-        replace(QWEN_NAMING, renamed={**QWEN_NAMING.renamed, **_NEXT_FUSED}),
+        replace(QWEN_NAMES, renamed={**QWEN_NAMES.renamed, **_NEXT_FUSED}),
         **_QWEN_MOE,
         num_experts=512,
         num_experts_per_tok=10,
     ),
-    "qwen3_5_text": family(_qwen3_5, QWEN_NAMING, **_QWEN, num_key_value_heads=4),
-    "qwen3_5_moe_text": family(_qwen3_5_moe, QWEN_NAMING, **_QWEN_MOE, num_experts=256, num_experts_per_tok=8),
+    "qwen3_5_text": family(_qwen3_5, QWEN_NAMES, **_QWEN, num_key_value_heads=4),
+    "qwen3_5_moe_text": family(_qwen3_5_moe, QWEN_NAMES, **_QWEN_MOE, num_experts=256, num_experts_per_tok=8),
     "jamba": family(
         _jamba,
-        Naming(recurrent="mamba", feed_forward="feed_forward", experts="feed_forward"),
+        ModuleNames(recurrent="mamba", feed_forward="feed_forward", experts="feed_forward"),
         num_key_value_heads=8,
         max_position_embeddings=262144,
         num_experts=16,
@@ -239,7 +241,7 @@ FAMILIES = {
     ),
     "kimi_linear": family(
         _kimi_linear,
-        replace(MIXTRAL_NAMING, recurrent="self_attn", renamed={**MIXTRAL_NAMING.renamed, **_KIMI_LATENT}),
+        replace(MIXTRAL_NAMES, recurrent="self_attn", renamed={**MIXTRAL_NAMES.renamed, **_KIMI_LATENT}),
         **LATENT_DEFAULTS,
         first_k_dense_replace=1,
         n_shared_experts=1,

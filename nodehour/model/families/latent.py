@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import CompressedAttention, Indexer, LatentAttention
+from nodehour.model.config import MAX_CONTEXT, Config
 from nodehour.model.families import parts
-from nodehour.model.families.family import Naming, family
-from nodehour.model.families.sparse import deepseek_experts, deepseek_networks
-from nodehour.model.fields import MAX_CONTEXT, Fields
+from nodehour.model.families.family import ModuleNames, family
+from nodehour.model.families.mixtures import deepseek_experts, deepseek_networks
 from nodehour.model.formats import Quantisation
 
 _FP8_CACHE = Quantisation(kv_cache="fp8")  # vLLM's default for DeepSeek V3.2 and V4, whatever the weights are
 
 
-def latent_attention(config: Fields) -> LatentAttention:
+def latent_attention(config: Config) -> LatentAttention:
     heads = parts.head_count(config)
     return LatentAttention(
         heads=heads,
@@ -26,47 +26,49 @@ def latent_attention(config: Fields) -> LatentAttention:
     )
 
 
-def _everywhere(config: Fields, attention: LatentAttention, *kinds: str) -> list[LatentAttention]:
+def _in_every_layer(config: Config, attention: LatentAttention, *kinds: str) -> list[LatentAttention]:
     layers = parts.layer_count(config)
     return config.per_layer("layer_types", layers, dict.fromkeys(kinds, attention)) or [attention] * layers
 
 
-def _indexer(config: Fields) -> Indexer:
+def _indexer(config: Config) -> Indexer:
     return Indexer(heads=config.size("index_n_heads"), head_size=config.size("index_head_dim"))
 
 
-def _deepseek(config: Fields) -> Architecture:
-    mixers = _everywhere(config, latent_attention(config), "full_attention")
-    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+def _deepseek(config: Config) -> Architecture:
+    mixers = _in_every_layer(config, latent_attention(config), "full_attention")
+    return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
 
 
-def _minicpm3(config: Fields) -> Architecture:
-    mixers = _everywhere(config, replace(latent_attention(config), expanded_cache=True), "full_attention")
-    return parts.model(config, parts.blocks(config, mixers, parts.feed_forward(config, bias=config.flag("mlp_bias"))))
+def _minicpm3(config: Config) -> Architecture:
+    mixers = _in_every_layer(config, replace(latent_attention(config), expanded_cache=True), "full_attention")
+    return parts.architecture(
+        config, parts.layers(config, mixers, parts.feed_forward(config, bias=config.flag("mlp_bias")))
+    )
 
 
-def _sparse_latent(config: Fields) -> Architecture:
+def _sparse_latent(config: Config) -> Architecture:
     attention = replace(latent_attention(config), top_tokens=config.size("index_topk"), indexer=_indexer(config))
-    mixers = _everywhere(config, attention, "deepseek_sparse_attention", "indexed_attention")
+    mixers = _in_every_layer(config, attention, "deepseek_sparse_attention", "indexed_attention")
     reusing = replace(attention, indexer=None)
     mixers = [mixer if owns else reusing for mixer, owns in zip(mixers, _owns_indexer(config), strict=True)]
-    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+    return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
 
 
-def _owns_indexer(config: Fields) -> list[bool]:
-    """GLM-5.2 runs an indexer in one layer of four, and has three ways to say so."""
+def _owns_indexer(config: Config) -> list[bool]:
+    """Whether each layer runs its own indexer. In GLM-5.2 one in four does, and there are three ways to say so."""
     layers, meanings = parts.layer_count(config), {"full": True, "shared": False, "F": True, "S": False}
-    stated = config.per_layer(config.spelling("indexer_types", "index_topk_pattern"), layers, meanings)
+    stated = config.per_layer(config.key_used("indexer_types", "index_topk_pattern"), layers, meanings)
     period, offset = config.optional_size("index_topk_freq") or 1, config.size("index_skip_topk_offset", 2, least=0)
     return stated or [index < offset or (index + 1 - offset) % period == 0 for index in range(layers)]
 
 
-def _deepseek_v32(config: Fields) -> Architecture:
+def _deepseek_v32(config: Config) -> Architecture:
     return replace(_sparse_latent(config), quantisation=_FP8_CACHE)
 
 
-def _deepseek_v4(config: Fields) -> Architecture:
-    layers = parts.blocks(config, _compressed_attention(config), deepseek_experts(config))
+def _deepseek_v4(config: Config) -> Architecture:
+    layers = parts.layers(config, _compressed_attention(config), deepseek_experts(config))
     # Hyper-connections: the residual is several streams, mixed before each half of a layer and before the head.
     streams = config.size("hc_mult", most=64)
     inputs = streams * parts.hidden_size(config) + 1
@@ -75,11 +77,11 @@ def _deepseek_v4(config: Fields) -> Architecture:
         "DeepSeek V4's KV cache is worked out from its window and compression ratios, leaves out the compressors' "
         "running state, and has not been checked against an engine."
     )
-    model = parts.model(config, layers, extra=streams * inputs + 1)
+    model = parts.architecture(config, layers, extra=streams * inputs + 1)
     return replace(model, quantisation=_FP8_CACHE, to_confirm=(reason,))
 
 
-def _compressed_attention(config: Fields) -> list[CompressedAttention]:
+def _compressed_attention(config: Config) -> list[CompressedAttention]:
     heads, layers = parts.head_count(config), parts.layer_count(config)
     local = CompressedAttention(
         heads=heads,
@@ -124,7 +126,7 @@ FAMILIES = {
     "glm_moe_dsa": family(_sparse_latent, None, **_GLM, max_position_embeddings=202752),
     "deepseek_v4": family(
         _deepseek_v4,
-        Naming(attention="attn", experts="ffn", shared="ffn.shared_experts"),
+        ModuleNames(attention="attn", experts="ffn", shared="ffn.shared_experts"),
         **{**_EXPERTS, **_INDEXED, "num_experts_per_tok": 6, "index_topk": 512},
         head_dim=512,
         qk_rope_head_dim=64,

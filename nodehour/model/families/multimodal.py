@@ -6,53 +6,53 @@ Only the towers' matrices and position tables are counted: their biases and norm
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nodehour.model.fields import MAX_LAYERS, Fields
+from nodehour.model.config import MAX_LAYERS, Config
 
 
 @dataclass(frozen=True)
-class Wrapper:
+class Multimodal:
     text_family: str  # where text_config names none
-    towers: Callable[[Fields, Fields, int], int]  # the whole config, vision_config and the language model's width
+    towers: Callable[[Config, Config, int], int]  # the whole config, vision_config and the language model's width
 
 
-def _encoder(vision: Fields, layers: int, hidden: int, width: int, *, gated: bool = False, patch: int = 14) -> int:
-    """A vision transformer and its patch embedding. `layers` and `width` are defaults."""
-    layers = vision.size(vision.spelling("num_hidden_layers", "depth", "vt_num_hidden_layers"), layers, most=MAX_LAYERS)
-    width = vision.size(vision.spelling("intermediate_size", "vt_intermediate_size"), width)
-    frames = vision.size(vision.spelling("temporal_patch_size", "patch_temporal"), 1)
+def _encoder(vision: Config, layers: int, hidden: int, width: int, *, gated: bool = False, patch: int = 14) -> int:
+    """The parameters of a vision transformer and its patch embedding. `layers` and `width` are defaults."""
+    layers = vision.size(vision.key_used("num_hidden_layers", "depth", "vt_num_hidden_layers"), layers, most=MAX_LAYERS)
+    width = vision.size(vision.key_used("intermediate_size", "vt_intermediate_size"), width)
+    frames = vision.size(vision.key_used("temporal_patch_size", "patch_temporal"), 1)
     attention = 4 * hidden * vision.size("qkv_hidden_size", hidden)  # Kimi K3's is wider than its hidden size
     patches = 3 * frames * vision.size("patch_size", patch) ** 2 * hidden
     return layers * (attention + (3 if gated else 2) * hidden * width) + patches
 
 
-def _positions(vision: Fields, image: int, patch: int) -> int:
+def _positions(vision: Config, image: int, patch: int) -> int:
     return (vision.size("image_size", image) // vision.size("patch_size", patch)) ** 2
 
 
-def _qwen_merger(vision: Fields, hidden: int) -> int:
+def _qwen_merger(vision: Config, hidden: int) -> int:
     merged = hidden * vision.size("spatial_merge_size", 2) ** 2
     return merged * (merged + vision.size("out_hidden_size", 3584))
 
 
-def _qwen2_5(config: Fields, vision: Fields, text_size: int) -> int:
+def _qwen2_5(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 3584)
     encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 32, hidden, 3420, gated=True)
     return encoder + _qwen_merger(vision, hidden)
 
 
-def _qwen3_5(config: Fields, vision: Fields, text_size: int) -> int:
+def _qwen3_5(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 1152)
     encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 27, hidden, 4304, patch=16)
     return encoder + vision.size("num_position_embeddings", 2304) * hidden + _qwen_merger(vision, hidden)
 
 
-def _qwen3(config: Fields, vision: Fields, text_size: int) -> int:
-    """Qwen3-VL taps some layers of the tower, each through a merger of its own."""
+def _qwen3(config: Config, vision: Config, text_size: int) -> int:
+    """The parameters of Qwen3-VL's tower, some of whose layers feed the language model through their own mergers."""
     taps = vision.with_defaults(deepstack_visual_indexes=[8, 16, 24]).items("deepstack_visual_indexes", int)
     return _qwen3_5(config, vision, text_size) + len(taps) * _qwen_merger(vision, vision.size("hidden_size", 1152))
 
 
-def _gemma3(config: Fields, vision: Fields, text_size: int) -> int:
+def _gemma3(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 768)
     pools = vision.with_defaults(vision_use_head=True).flag("vision_use_head")
     pooling_head = hidden * (4 * hidden + 2 * vision.size("intermediate_size", 3072)) if pools else 0
@@ -60,7 +60,7 @@ def _gemma3(config: Fields, vision: Fields, text_size: int) -> int:
     return encoder + pooling_head + hidden * (_positions(vision, 224, 16) + text_size)
 
 
-def _gemma4(config: Fields, vision: Fields, text_size: int) -> int:
+def _gemma4(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 768)
     positions = 2 * vision.size("position_embedding_size", 10240)
     total = _encoder(vision, 16, hidden, 3072, gated=True, patch=16) + hidden * (positions + text_size)
@@ -73,14 +73,14 @@ def _gemma4(config: Fields, vision: Fields, text_size: int) -> int:
     return total
 
 
-def _llama4(config: Fields, vision: Fields, text_size: int) -> int:
+def _llama4(config: Config, vision: Config, text_size: int) -> int:
     hidden, inner = vision.size("hidden_size", 768), vision.size("projector_input_dim", 4096)
     adapter = vision.size("intermediate_size", 5632) * inner + vision.size("projector_output_dim", 4096) ** 2
     projector = vision.size("vision_output_dim", 7680) * text_size
     return _encoder(vision, 34, hidden, 5632) + hidden * _positions(vision, 448, 14) + adapter + projector
 
 
-def _mllama(config: Fields, vision: Fields, text_size: int) -> int:
+def _mllama(config: Config, vision: Config, text_size: int) -> int:
     hidden, width = vision.size("hidden_size", 1280), vision.size("intermediate_size", 5120)
     global_layers = vision.size("num_global_layers", 8, most=MAX_LAYERS) * hidden * (4 * hidden + 2 * width)
     ratios = vision.get("supported_aspect_ratios")
@@ -90,38 +90,38 @@ def _mllama(config: Fields, vision: Fields, text_size: int) -> int:
     return _encoder(vision, 32, hidden, width) + global_layers + positions + projector
 
 
-def _mistral3(config: Fields, vision: Fields, text_size: int) -> int:
+def _mistral3(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 1024)
     projector = (hidden * config.size("spatial_merge_size", 2)) ** 2 + text_size * (hidden + text_size)
     return _encoder(vision, 24, hidden, 4096, gated=True, patch=16) + projector
 
 
-def _muse_glimmer(config: Fields, vision: Fields, text_size: int) -> int:
+def _muse_glimmer(config: Config, vision: Config, text_size: int) -> int:
     hidden, inner = vision.size("hidden_size", 1536), config.size("projector_hidden_size", 4096)
     positions = vision.size("pos_emb_height", 32) * vision.size("pos_emb_width", 32) * hidden
     projector = inner * (config.size("out_hidden_size", 6144) + inner + text_size)
     return _encoder(vision.with_defaults(temporal_patch_size=2), 50, hidden, 8960) + positions + projector
 
 
-def _kimi(config: Fields, vision: Fields, text_size: int) -> int:
-    hidden = vision.size(vision.spelling("vt_hidden_size", "hidden_size"), 1152)
+def _kimi(config: Config, vision: Config, text_size: int) -> int:
+    hidden = vision.size(vision.key_used("vt_hidden_size", "hidden_size"), 1152)
     positions = vision.size("init_pos_emb_height", 64) * vision.size("init_pos_emb_width", 64) * hidden
     merged = 4 * hidden  # two patches by two
     return _encoder(vision, 27, hidden, 4304) + positions + merged * (merged + text_size)
 
 
-WRAPPERS = {
-    "qwen2_5_vl": Wrapper("qwen2_5_vl_text", _qwen2_5),
-    "qwen3_vl": Wrapper("qwen3_vl_text", _qwen3),
-    "qwen3_vl_moe": Wrapper("qwen3_vl_moe_text", _qwen3),
-    "qwen3_5": Wrapper("qwen3_5_text", _qwen3_5),
-    "qwen3_5_moe": Wrapper("qwen3_5_moe_text", _qwen3_5),
-    "gemma3": Wrapper("gemma3_text", _gemma3),
-    "gemma4": Wrapper("gemma4_text", _gemma4),
-    "llama4": Wrapper("llama4_text", _llama4),
-    "mllama": Wrapper("mllama_text_model", _mllama),
-    "mistral3": Wrapper("mistral", _mistral3),
-    "muse_glimmer": Wrapper("muse_glimmer_text", _muse_glimmer),
-    "kimi_k25": Wrapper("kimi_k2", _kimi),
-    "kimi_k3": Wrapper("kimi_linear", _kimi),
+MULTIMODAL = {
+    "qwen2_5_vl": Multimodal("qwen2_5_vl_text", _qwen2_5),
+    "qwen3_vl": Multimodal("qwen3_vl_text", _qwen3),
+    "qwen3_vl_moe": Multimodal("qwen3_vl_moe_text", _qwen3),
+    "qwen3_5": Multimodal("qwen3_5_text", _qwen3_5),
+    "qwen3_5_moe": Multimodal("qwen3_5_moe_text", _qwen3_5),
+    "gemma3": Multimodal("gemma3_text", _gemma3),
+    "gemma4": Multimodal("gemma4_text", _gemma4),
+    "llama4": Multimodal("llama4_text", _llama4),
+    "mllama": Multimodal("mllama_text_model", _mllama),
+    "mistral3": Multimodal("mistral", _mistral3),
+    "muse_glimmer": Multimodal("muse_glimmer_text", _muse_glimmer),
+    "kimi_k25": Multimodal("kimi_k2", _kimi),
+    "kimi_k3": Multimodal("kimi_linear", _kimi),
 }

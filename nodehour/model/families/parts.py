@@ -6,37 +6,37 @@ from typing import Literal
 
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention
+from nodehour.model.config import MAX_CONTEXT, MAX_LAYERS, Config
 from nodehour.model.feed_forward import Experts, FeedForward
-from nodehour.model.fields import MAX_CONTEXT, MAX_LAYERS, Fields
 from nodehour.model.layer import Layer
 from nodehour.model.mixer import Mixer
 
 
-def hidden_size(config: Fields) -> int:
+def hidden_size(config: Config) -> int:
     # GPT-2 says n_embd; BLOOM says n_embed.
-    return config.size(config.spelling("hidden_size", "n_embd", "n_embed"))
+    return config.size(config.key_used("hidden_size", "n_embd", "n_embed"))
 
 
-def layer_count(config: Fields) -> int:
-    return config.size(config.spelling("num_hidden_layers", "n_layer"), most=MAX_LAYERS)
+def layer_count(config: Config) -> int:
+    return config.size(config.key_used("num_hidden_layers", "n_layer"), most=MAX_LAYERS)
 
 
-def head_count(config: Fields) -> int:
-    return config.size(config.spelling("num_attention_heads", "n_head"))
+def head_count(config: Config) -> int:
+    return config.size(config.key_used("num_attention_heads", "n_head"))
 
 
-def kv_head_count(config: Fields, key: str, heads: int, fallback: int) -> int:
+def kv_head_count(config: Config, key: str, heads: int, fallback: int) -> int:
     kv_heads = config.size(key, fallback)
     if heads % kv_heads:
         raise config.error(key, f"a number that divides the {heads} query heads")
     return kv_heads
 
 
-def attention(config: Fields, qk_norm: Literal["head", "full"] | None = None, *, bias: bool | None = None) -> Attention:
-    """`bias` is for a family that pays no heed to attention_bias."""
+def attention(config: Config, qk_norm: Literal["head", "full"] | None = None, *, bias: bool | None = None) -> Attention:
+    """Full attention of the config's sizes. `bias` overrides attention_bias, for a family that ignores that key."""
     hidden, heads = hidden_size(config), head_count(config)
     if not config.has("head_dim") and hidden % heads:
-        key = config.spelling("num_attention_heads", "n_head")
+        key = config.key_used("num_attention_heads", "n_head")
         raise config.error(key, f"a number that divides the hidden size of {hidden:,}, or a head_dim")
     head_size = config.size("head_dim", hidden // heads)
     bias = config.flag("attention_bias") if bias is None else bias
@@ -51,24 +51,24 @@ def attention(config: Fields, qk_norm: Literal["head", "full"] | None = None, *,
     )
 
 
-def window(config: Fields) -> int | None:
+def window(config: Config) -> int | None:
     return config.optional_size("sliding_window", most=MAX_CONTEXT)
 
 
-def sliding_layers(config: Fields, usually: Callable[[int], bool]) -> list[bool]:
+def sliding_layers(config: Config, usually: Callable[[int], bool]) -> list[bool]:
     """Whether each layer slides: by layer_types, or else by the family's usual pattern."""
-    layers = layer_count(config)
-    stated = config.per_layer("layer_types", layers, {"full_attention": False, "sliding_attention": True})
-    return stated or [usually(index) for index in range(layers)]
+    count = layer_count(config)
+    stated = config.per_layer("layer_types", count, {"full_attention": False, "sliding_attention": True})
+    return stated or [usually(index) for index in range(count)]
 
 
-def windowed(config: Fields, full: Attention, usually: Callable[[int], bool]) -> list[Attention]:
+def windowed(config: Config, full: Attention, usually: Callable[[int], bool]) -> list[Attention]:
     sliding = replace(full, window=window(config))
     return [sliding if slides else full for slides in sliding_layers(config, usually)]
 
 
-def refuse_other_layer_kinds(config: Fields) -> None:
-    """For a family that lays out its layers by other keys, and would otherwise pass over layer_types."""
+def refuse_other_layer_kinds(config: Config) -> None:
+    """This raises `InputError` if layer_types lists other than full attention, for families that ignore that key."""
     config.per_layer("layer_types", layer_count(config), {"full_attention": True})
 
 
@@ -84,20 +84,20 @@ def never(index: int) -> bool:
     return False
 
 
-def feed_forward(config: Fields, *, bias: bool = False) -> FeedForward:
+def feed_forward(config: Config, *, bias: bool = False) -> FeedForward:
     return FeedForward(width=config.size("intermediate_size"), bias=bias)
 
 
-def experts(config: Fields, count_key: str, width_key: str, shared_width: int = 0) -> Experts:
+def experts(config: Config, count_key: str, width_key: str, shared_width: int = 0) -> Experts:
     # transformers takes any of these names for the count, and saves some families under another than it read.
-    count = config.size(config.spelling(count_key, "num_local_experts", "num_experts", "n_routed_experts"))
-    active_key = config.spelling("num_experts_per_tok", "num_experts_per_token", "top_k_experts")
+    count = config.size(config.key_used(count_key, "num_local_experts", "num_experts", "n_routed_experts"))
+    active_key = config.key_used("num_experts_per_tok", "num_experts_per_token", "top_k_experts")
     active = config.size(active_key, most=count)
     return Experts(count=count, active=active, width=config.size(width_key), shared_width=shared_width)
 
 
-def blocks(
-    config: Fields,
+def layers(
+    config: Config,
     mixers: Iterable[Mixer | None],
     networks: FeedForward | Experts | list[FeedForward | Experts],
     norm_vectors: int = 2,
@@ -117,8 +117,8 @@ def blocks(
     ]
 
 
-def model(config: Fields, layers: list[Layer], *, final_norm_vectors: int = 1, extra: int = 0) -> Architecture:
-    context_key = config.spelling("max_position_embeddings", "n_positions", "model_max_length")
+def architecture(config: Config, layers: list[Layer], *, final_norm_vectors: int = 1, extra: int = 0) -> Architecture:
+    context_key = config.key_used("max_position_embeddings", "n_positions", "model_max_length")
     return Architecture(
         family=config.model_type(),
         hidden_size=hidden_size(config),

@@ -2,18 +2,18 @@
 
 from nodehour.model.architecture import Architecture
 from nodehour.model.attention import Attention
-from nodehour.model.fields import Fields
+from nodehour.model.config import Config
 
 
-def disputed_settings(config: Fields, model: Architecture) -> tuple[str, ...]:
+def engine_differences(config: Config, model: Architecture) -> tuple[str, ...]:
     return tuple(
         f"vLLM and transformers build this model differently, given its {key}; the counts follow vLLM."
-        for key, disputed in _disputes(config, model).items()
-        if disputed
+        for key, differs in _differing_settings(config, model).items()
+        if differs
     )
 
 
-def _disputes(config: Fields, model: Architecture) -> dict[str, bool]:
+def _differing_settings(config: Config, model: Architecture) -> dict[str, bool]:
     period, experts = config.get("moe_layer_freq"), model.experts
     shared_differs = experts is not None and experts.shared_width != experts.width
     return {
@@ -25,6 +25,6 @@ def _disputes(config: Fields, model: Architecture) -> dict[str, bool]:
 
 
 def _windowed_sizes_differ(model: Architecture) -> bool:
-    """transformers gives MiMo-V2-Flash's windowed layers the full layers' sizes, with twice the KV heads."""
+    """Whether MiMo-V2-Flash's windowed layers differ from transformers': the full ones with twice the KV heads."""
     mixers = [layer.mixer for layer, _ in model.layer_kinds if isinstance(layer.mixer, Attention)]
     return len({(m.heads, m.head_size, m.value_size, m.kv_heads * (1 if m.window else 2)) for m in mixers}) > 1

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
+from nodehour.model.config import MAX_CONTEXT, Config
 from nodehour.model.families import parts
-from nodehour.model.families.family import MIXTRAL_NAMING, Naming, family
+from nodehour.model.families.family import MIXTRAL_NAMES, ModuleNames, family
 from nodehour.model.feed_forward import Experts, FeedForward
-from nodehour.model.fields import MAX_CONTEXT, Fields
 
 
-def qwen_networks(config: Fields, *, shared: bool) -> list[FeedForward | Experts]:
+def qwen_networks(config: Config, *, shared: bool) -> list[FeedForward | Experts]:
     shared_width = config.size("shared_expert_intermediate_size", least=0) if shared else 0
     experts = replace(parts.experts(config, "num_experts", "moe_intermediate_size", shared_width), shared_gate=shared)
     dense, step = set(config.items("mlp_only_layers", int)), config.size("decoder_sparse_step", 1)
@@ -19,14 +19,14 @@ def qwen_networks(config: Fields, *, shared: bool) -> list[FeedForward | Experts
     ]
 
 
-def deepseek_experts(config: Fields) -> Experts:
-    shared = config.optional_size(config.spelling("n_shared_experts", "num_shared_experts")) or 0
+def deepseek_experts(config: Config) -> Experts:
+    shared = config.optional_size(config.key_used("n_shared_experts", "num_shared_experts")) or 0
     experts = parts.experts(config, "n_routed_experts", "moe_intermediate_size")
     return replace(experts, shared_width=shared * experts.width)
 
 
-def deepseek_networks(config: Fields) -> list[FeedForward | Experts]:
-    """Dense layers first, then experts, unless a list says otherwise."""
+def deepseek_networks(config: Config) -> list[FeedForward | Experts]:
+    """Each layer's network: dense in the first layers and then experts, unless a list says otherwise."""
     layers = parts.layer_count(config)
     routed = config.per_layer("mlp_layer_types", layers, {"dense": False, "sparse": True})
     if routed is None and isinstance(config.get("moe_layer_freq"), list):  # MiMo-V2-Flash lists a 0 or 1 a layer
@@ -37,55 +37,55 @@ def deepseek_networks(config: Fields) -> list[FeedForward | Experts]:
     return [deepseek_experts(config) if has_experts else parts.feed_forward(config) for has_experts in routed]
 
 
-def _local_experts(config: Fields) -> Experts:
+def _local_experts(config: Config) -> Experts:
     return parts.experts(config, "num_local_experts", "intermediate_size")
 
 
-def _mixtral(config: Fields) -> Architecture:
+def _mixtral(config: Config) -> Architecture:
     mixers = parts.windowed(config, parts.attention(config, bias=False), parts.always)
-    return parts.model(config, parts.blocks(config, mixers, _local_experts(config)))
+    return parts.architecture(config, parts.layers(config, mixers, _local_experts(config)))
 
 
-def _phimoe(config: Fields) -> Architecture:
+def _phimoe(config: Config) -> Architecture:
     mixers = parts.windowed(config, parts.attention(config), parts.always)
-    layers = parts.blocks(config, mixers, _local_experts(config), norm_vectors=4)
+    layers = parts.layers(config, mixers, _local_experts(config), norm_vectors=4)
     head_bias = config.size("vocab_size") if config.flag("lm_head_bias") else 0
-    return parts.model(config, layers, final_norm_vectors=2, extra=head_bias)
+    return parts.architecture(config, layers, final_norm_vectors=2, extra=head_bias)
 
 
-def _minimax_m2(config: Fields) -> Architecture:
+def _minimax_m2(config: Config) -> Architecture:
     # MiniMax-M2 keeps its predecessor's list, in which a 0 would be lightning attention.
     config.per_layer("attn_type_list", None, {1: "full"})
     mixers = parts.windowed(config, parts.attention(config, "full", bias=False), parts.never)
-    return parts.model(config, parts.blocks(config, mixers, _local_experts(config)))
+    return parts.architecture(config, parts.layers(config, mixers, _local_experts(config)))
 
 
-def _gpt_oss(config: Fields) -> Architecture:
+def _gpt_oss(config: Config) -> Architecture:
     mixers = parts.windowed(config, replace(parts.attention(config), sinks=True), parts.all_but_every(2))
     experts = replace(_local_experts(config), bias=True, router_bias=True)
-    return parts.model(config, parts.blocks(config, mixers, experts))
+    return parts.architecture(config, parts.layers(config, mixers, experts))
 
 
-def _qwen2_moe(config: Fields) -> Architecture:
+def _qwen2_moe(config: Config) -> Architecture:
     attention = replace(parts.attention(config, bias=False), qkv_bias=config.flag("qkv_bias"))
     last = config.size("max_window_layers", least=0) if config.flag("use_sliding_window") else 0
     mixers = parts.windowed(config, attention, lambda index: index % 2 == 0 and index < last)
-    return parts.model(config, parts.blocks(config, mixers, qwen_networks(config, shared=True)))
+    return parts.architecture(config, parts.layers(config, mixers, qwen_networks(config, shared=True)))
 
 
-def _qwen3_moe(config: Fields) -> Architecture:
+def _qwen3_moe(config: Config) -> Architecture:
     pattern = parts.always if config.flag("use_sliding_window") else parts.never
     mixers = parts.windowed(config, parts.attention(config, "head"), pattern)
-    return parts.model(config, parts.blocks(config, mixers, qwen_networks(config, shared=False)))
+    return parts.architecture(config, parts.layers(config, mixers, qwen_networks(config, shared=False)))
 
 
-def _glm4_moe(config: Fields) -> Architecture:
+def _glm4_moe(config: Config) -> Architecture:
     attention = replace(parts.attention(config, "head" if config.flag("use_qk_norm") else None), output_bias=False)
     mixers = parts.windowed(config, attention, parts.never)
-    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+    return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
 
 
-def _llama4(config: Fields) -> Architecture:
+def _llama4(config: Config) -> Architecture:
     layers, full = parts.layer_count(config), parts.attention(config)
     chunk = config.optional_size("attention_chunk_size", most=MAX_CONTEXT)
     chunked = replace(full, window=chunk, chunked=chunk is not None)
@@ -99,11 +99,13 @@ def _llama4(config: Fields) -> Architecture:
     routed = set(config.items("moe_layers", int) if config.has("moe_layers") else range(step - 1, layers, step))
     experts = replace(_local_experts(config), shared_width=config.size("intermediate_size"))
     dense = FeedForward(width=config.size("intermediate_size_mlp", 16384))
-    return parts.model(config, parts.blocks(config, mixers, [experts if i in routed else dense for i in range(layers)]))
+    return parts.architecture(
+        config, parts.layers(config, mixers, [experts if i in routed else dense for i in range(layers)])
+    )
 
 
-def _mimo_v2_flash(config: Fields) -> Architecture:
-    """Values are narrower than keys, and the windowed layers have sizes of their own."""
+def _mimo_v2_flash(config: Config) -> Architecture:
+    """MiMo-V2-Flash, whose values are narrower than its keys, and whose windowed layers have sizes of their own."""
     base = replace(parts.attention(config), value_size=config.size("v_head_dim"), output_bias=False)
     full = replace(base, sinks=config.flag("add_full_attention_sink_bias"))
     heads = config.size("swa_num_attention_heads", base.heads)
@@ -113,25 +115,25 @@ def _mimo_v2_flash(config: Fields) -> Architecture:
         kv_heads=parts.kv_head_count(config, "swa_num_key_value_heads", heads, fallback=2 * base.kv_heads),
         head_size=config.size("swa_head_dim", base.head_size),
         value_size=config.size("swa_v_head_dim", base.value_size),
-        window=config.size(config.spelling("sliding_window_size", "sliding_window"), 128, most=MAX_CONTEXT),
+        window=config.size(config.key_used("sliding_window_size", "sliding_window"), 128, most=MAX_CONTEXT),
         sinks=config.flag("add_swa_attention_sink_bias"),
     )
     slides = config.per_layer("hybrid_layer_pattern", parts.layer_count(config), {0: False, 1: True})
     slides = slides or parts.sliding_layers(config, lambda index: index > 0 and (index + 1) % 6 != 0)
     mixers = [sliding if layer_slides else full for layer_slides in slides]
-    return parts.model(config, parts.blocks(config, mixers, deepseek_networks(config)))
+    return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
 
 
-QWEN_NAMING = Naming(shared="mlp.shared_expert", renamed={"output_gate": "q_proj"})
-_LLAMA4 = Naming(feed_forward="feed_forward", experts="feed_forward", shared="feed_forward.shared_expert")
+QWEN_NAMES = ModuleNames(shared="mlp.shared_expert", renamed={"output_gate": "q_proj"})
+_LLAMA4 = ModuleNames(feed_forward="feed_forward", experts="feed_forward", shared="feed_forward.shared_expert")
 _GROUPED = {"num_key_value_heads": 8, "max_position_embeddings": 131072}
 
 FAMILIES = {
-    "mixtral": family(_mixtral, MIXTRAL_NAMING, **_GROUPED, num_local_experts=8, num_experts_per_tok=2),
-    "phimoe": family(_phimoe, MIXTRAL_NAMING, **_GROUPED, num_local_experts=16, num_experts_per_tok=2),
+    "mixtral": family(_mixtral, MIXTRAL_NAMES, **_GROUPED, num_local_experts=8, num_experts_per_tok=2),
+    "phimoe": family(_phimoe, MIXTRAL_NAMES, **_GROUPED, num_local_experts=16, num_experts_per_tok=2),
     "minimax_m2": family(
         _minimax_m2,
-        MIXTRAL_NAMING,
+        MIXTRAL_NAMES,
         num_key_value_heads=8,
         head_dim=128,
         max_position_embeddings=196608,
@@ -150,7 +152,7 @@ FAMILIES = {
     ),
     "qwen2_moe": family(
         _qwen2_moe,
-        QWEN_NAMING,
+        QWEN_NAMES,
         num_key_value_heads=16,
         qkv_bias=True,
         max_position_embeddings=32768,

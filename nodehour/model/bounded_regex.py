@@ -1,4 +1,4 @@
-"""Regular expressions from a stranger's file, matched in bounded time.
+"""Regular expressions from an untrusted file, matched in bounded time.
 
 Python's own engine backtracks, so a few characters can hold it for hours. RE2 does not.
 """
@@ -22,7 +22,7 @@ class TooCostlyError(Exception):
 
 
 class Matcher:
-    """Matches patterns against one list of names, from each name's start, as `re.match` does."""
+    """A list of names that patterns are matched against, from each name's start, as `re.match` does."""
 
     def __init__(self, names: Sequence[str]) -> None:
         lines = [name.encode() for name in names]

@@ -15,7 +15,7 @@ _KV_HEADS, _VOCAB_SIZE = 8, 128_256  # Llama 3's, at every size
 _MOST_IN_EMBEDDINGS = 0.3  # a small model gets a smaller vocabulary
 
 # Parameters, hidden size, query heads and feed-forward width. Rows with no model named continue the trend.
-_RUNGS = (
+_TYPICAL_SIZES = (
     (1e6, 128, 8, 384),
     (1e7, 256, 8, 768),
     (6e7, 512, 8, 1536),
@@ -43,8 +43,8 @@ def typical_dense(parameters: float) -> Architecture:
 
 @lru_cache(maxsize=256)
 def _typical_dense(parameters: int) -> Architecture:
-    """The nearest rung sets the width; then depth, feed-forward width and vocabulary each take up what is left."""
-    _, hidden, heads, width = min(_RUNGS, key=lambda rung: abs(math.log(rung[0] / parameters)))
+    """A model as wide as the nearest typical size, whose depth, network and vocabulary make up the exact count."""
+    _, hidden, heads, width = min(_TYPICAL_SIZES, key=lambda row: abs(math.log(row[0] / parameters)))
     attention = Attention(heads=heads, kv_heads=_KV_HEADS, head_size=hidden // heads, value_size=hidden // heads)
     layer = Layer(hidden_size=hidden, mixer=attention, feed_forward=FeedForward(width=width))
 

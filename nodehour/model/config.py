@@ -14,8 +14,8 @@ MAX_CONTEXT = 2**32
 MAX_ENTRIES = 200_000
 
 
-class Fields:
-    """An absent key takes the family's default; a null stays null, as it does in transformers."""
+class Config:
+    """One object of a config.json. An absent key takes the family's default; a null stays null, as in transformers."""
 
     def __init__(self, values: object, path: str, defaults: Mapping[str, object] | None = None) -> None:
         if not isinstance(values, dict):
@@ -24,8 +24,8 @@ class Fields:
         self._defaults = defaults or {}
         self.path = path
 
-    def with_defaults(self, **defaults: object) -> "Fields":
-        return Fields(self._values, self.path, {**self._defaults, **defaults})
+    def with_defaults(self, **defaults: object) -> "Config":
+        return Config(self._values, self.path, {**self._defaults, **defaults})
 
     def get(self, key: str) -> object:
         return self._values.get(key, self._defaults.get(key))
@@ -33,8 +33,8 @@ class Fields:
     def has(self, key: str) -> bool:
         return self.get(key) is not None
 
-    def spelling(self, *keys: str) -> str:
-        """Which of a field's several names the file uses; the first, if none."""
+    def key_used(self, *keys: str) -> str:
+        """The first of these keys that the file states, or the first of all if it states none."""
         return next((key for key in keys if self._values.get(key) is not None), keys[0])
 
     def error(self, key: str, accepted: str) -> InputError:
@@ -50,7 +50,7 @@ class Fields:
         return value
 
     def optional_size(self, key: str, *, most: int = MAX_SIZE) -> int | None:
-        """None for null or zero, which configs both use for "off"."""
+        """A whole number, or None for null or zero, which configs both use for "off"."""
         return self.size(key, 0, least=0, most=most) or None
 
     def number(self, key: str, *, most: float) -> float:
@@ -80,12 +80,12 @@ class Fields:
             raise self.error(key, f"one of {', '.join(meanings)}")
         return meanings[value]
 
-    def child(self, key: str) -> "Fields":
+    def child(self, key: str) -> "Config":
         if not self.has(key):
             raise self.error(key, "a JSON object")
-        return Fields(self.get(key), f"{self.path}.{key}")
+        return Config(self.get(key), f"{self.path}.{key}")
 
-    def children(self, key: str) -> dict[str, "Fields"]:
+    def children(self, key: str) -> dict[str, "Config"]:
         """The objects in a list, by index, or in an object, by key."""
         value = self.get(key)
         if not isinstance(value, list | dict) or len(value) > MAX_ENTRIES:
@@ -94,10 +94,10 @@ class Fields:
             value = {str(index): item for index, item in enumerate(value)}
         if not all(isinstance(name, str) and name.isprintable() for name in value):
             raise self.error(key, "keys that are printable text")
-        return {name: Fields(item, f"{self.path}.{key}.{name[:80]}") for name, item in value.items()}
+        return {name: Config(item, f"{self.path}.{key}.{name[:80]}") for name, item in value.items()}
 
     def items(self, key: str, kind: type[T]) -> list[T]:
-        """A list of text or of whole numbers; empty if it is absent."""
+        """The list of text or of whole numbers under a key. It is empty if the key is absent."""
         value = self.get(key) if self.has(key) else []
         if not isinstance(value, list) or len(value) > MAX_ENTRIES or any(type(item) is not kind for item in value):
             raise self.error(key, f"a list of up to {MAX_ENTRIES:,} {'names' if kind is str else 'whole numbers'}")

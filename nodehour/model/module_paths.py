@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from nodehour.model.regex import Matcher, UnsupportedPatternError
+from nodehour.model.bounded_regex import Matcher, UnsupportedPatternError
 
 # Where the stack of layers hangs. Lists and checkpoints disagree about it, so names are compared without it.
 _PREFIX = re.compile(r"(?:(?:model|language_model|backbone|transformer|gpt_neox|decoder)(?:\.|$|(?=\*))){0,4}")
 _GLOB_PIECE = re.compile(r"\[[^\[\]]{1,80}\]|.", re.DOTALL)
 
 
-class Modules:
+class ModulePaths:
     """A model's module paths, such as "layers.3.mlp.up_proj", and the prefixes that they may go by."""
 
     def __init__(self, paths: Sequence[str], prefixes: Sequence[str]) -> None:
@@ -47,7 +47,7 @@ class Modules:
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
-        """Each run of whole parts of a path. MiniMax-M2's "gate" is its router, and must not catch gate_proj."""
+        """The indices of the paths that hold each name. Parts match whole: MiniMax-M2's "gate" is not gate_proj."""
         found = defaultdict(list)
         for index, path in enumerate(self._paths):
             pieces = path.split(".")
