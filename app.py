@@ -5,8 +5,8 @@ import gc
 import streamlit as st
 
 from nodehour.catalog.paths import ROOT
-from nodehour.ui.frame import run_in_frame
-from nodehour.ui.preview.route import PREVIEW_ROUTE
+from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
+from nodehour.ui.shell.frame import run_in_frame
 
 PAGES = ROOT / "pages"
 # At Python's usual rate, full collections come often under load, and each stops every user for a tenth of a second.

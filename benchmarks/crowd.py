@@ -15,9 +15,9 @@ from urllib.parse import parse_qsl
 from benchmarks.results import Result, duration
 from benchmarks.servers import APP, SLIDERS, Server, serving
 from benchmarks.tab import Tab, open_tab
+from nodehour.draft.examples import EXAMPLES
 from nodehour.scenario.stored import unpack_token, write_token
-from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.widgets import as_typed, field_of
+from nodehour.ui.kit.widgets import as_typed, field_of
 
 USERS, PERIOD_S, DURATION_S = 20, 2, 120
 _UPLOADS_EVERY = 3  # users

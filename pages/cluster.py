@@ -7,15 +7,16 @@ import streamlit as st
 from nodehour.text import units
 from nodehour.training.report.cluster_rules import BATCH, SEARCHED
 from nodehour.training.report.cluster_view import cluster_view
-from nodehour.ui import answer, cluster_panels, widgets
-from nodehour.ui.frame import sizing_page
-from nodehour.ui.hardware import chip_picker
-from nodehour.ui.markup import note
-from nodehour.ui.model_picker import model_picker
-from nodehour.ui.session import current_deal
-from nodehour.ui.training_inputs import memory_and_speed
+from nodehour.ui.cluster import panels
+from nodehour.ui.kit import answer, widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.hardware import chip_picker
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.shell.frame import sizing_page
+from nodehour.ui.training.inputs import memory_and_speed
 
-deal = current_deal()
+draft = current_draft()
 sheet, left, right = sizing_page("training", "cluster", cluster_view)
 lines = sheet.lines
 
@@ -45,11 +46,11 @@ with right:
     answer.headline(sheet, "training")
 
 with left:
-    cluster_panels.preset_picker()
+    panels.preset_picker()
     model_picker("training")
     chip_picker("training")
     boxes("training", {"gpus": "training.gpus", "sequence_length": "training.sequence_length"})
-    has_experts = SEARCHED["ep"].key in lines or deal.is_stated("training.layout.ep")
+    has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
     layout("tp", "cp", "pp", *(["ep"] if has_experts else []))
     note("Grey figures are not stated; a layout is searched for whatever you leave.")
     widgets.section("Batch, memory and speed", batch_and_memory)
@@ -61,16 +62,16 @@ with left:
     )
 
 with right:
-    cluster_panels.beside_published(sheet)
-    panels = {
-        "Layouts": cluster_panels.layouts,
-        "Racks and power": cluster_panels.picture,
-        "Pipeline laboratory": cluster_panels.pipeline_laboratory,
-        "Traffic": cluster_panels.traffic,
-        "Failures": cluster_panels.failures,
+    panels.beside_published(sheet)
+    topics = {
+        "Layouts": panels.layouts,
+        "Racks and power": panels.picture,
+        "Pipeline laboratory": panels.pipeline_laboratory,
+        "Traffic": panels.traffic,
+        "Failures": panels.failures,
     }
-    if deal.value("training.has_model"):
-        widgets.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in panels.items()})
+    if draft.value("training.has_model"):
+        widgets.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in topics.items()})
     else:
         note("Layouts, traffic and failures follow from a model. Pick one, or see the Host page for racks and power.")
     answer.questions_and_working(sheet)

@@ -6,18 +6,18 @@ from functools import partial
 import streamlit as st
 
 from nodehour.explore.exploration import TRAINING
-from nodehour.ui import answer, widgets
-from nodehour.ui.compare import compare_panel
-from nodehour.ui.deal_page import options, panels
-from nodehour.ui.deal_page.prices import price_inputs
-from nodehour.ui.deal_page.workload import main_inputs, workload_picker
-from nodehour.ui.frame import sizing_page
-from nodehour.ui.notices import offer
-from nodehour.ui.session import current_deal
+from nodehour.ui.deal import options, panels
+from nodehour.ui.deal.compare import compare_panel
+from nodehour.ui.deal.prices import price_inputs
+from nodehour.ui.deal.workload import main_inputs, workload_picker
+from nodehour.ui.kit import answer, widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.offers import offer
+from nodehour.ui.shell.frame import sizing_page
 
-deal = current_deal()
+draft = current_draft()
 sheet, left, right = sizing_page("deal")
-explored = deal.exploration
+explored = draft.exploration
 
 with right:
     answer.headline(sheet, "deal")

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from nodehour.evidence.study import studies
-from nodehour.ui import widgets
 from nodehour.ui.evidence.count import count_evidence
 from nodehour.ui.evidence.credits import credits
 from nodehour.ui.evidence.slmtrainbench import explorer
 from nodehour.ui.evidence.speed import speed_evidence
 from nodehour.ui.evidence.whole_runs import whole_runs_evidence
+from nodehour.ui.kit import widgets
 
 topics: dict[str, Callable[[], None]] = {
     f"{name.capitalize()} speed": partial(speed_evidence, name) for name in studies()

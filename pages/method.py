@@ -8,15 +8,15 @@ import streamlit as st
 from nodehour.explore.reverse.rules import REVERSE
 from nodehour.scenario import Scenario
 from nodehour.sizing import chapters
-from nodehour.ui import method
-from nodehour.ui.session import current_deal
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.method import tables
 
 topics: dict[str, Callable[[], str]] = {
-    chapter.title: partial(method.rules_table, chapter) for chapter in (*chapters(), REVERSE)
+    chapter.title: partial(tables.rules_table, chapter) for chapter in (*chapters(), REVERSE)
 }
-topics["Inputs"] = partial(method.inputs_table, Scenario)
-topics["Chips"] = partial(method.chips_table, current_deal().catalog)
-topics["States"] = method.states_table
+topics["Inputs"] = partial(tables.inputs_table, Scenario)
+topics["Chips"] = partial(tables.chips_table, current_draft().catalog)
+topics["States"] = tables.states_table
 
 st.subheader("How each figure is worked out", anchor=False)
 st.caption("Generated from the definitions that the other pages calculate with. GB is decimal, and peaks are dense.")

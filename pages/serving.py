@@ -3,12 +3,13 @@
 import streamlit as st
 
 from nodehour.charts.serving import capacity_charts, knee_charts, speed_charts, vram_charts
-from nodehour.ui import answer, preview, serving_inputs, widgets, workloads
-from nodehour.ui.chip_table import chip_table
-from nodehour.ui.frame import sizing_page
-from nodehour.ui.hardware import chip_picker
-from nodehour.ui.model_picker import model_picker
-from nodehour.ui.serving_speed import confirming
+from nodehour.ui.kit import answer, preview, widgets, workloads
+from nodehour.ui.kit.hardware import chip_picker
+from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.serving import inputs
+from nodehour.ui.serving.chip_table import chip_table
+from nodehour.ui.serving.speed import confirming
+from nodehour.ui.shell.frame import sizing_page
 
 sheet, left, right = sizing_page("serving")
 
@@ -19,8 +20,8 @@ with left:
     workloads.workload_bar()
     model_picker("serving")
     chip_picker("serving")
-    serving_inputs.precision(sheet)
-    serving_inputs.demand(sheet)
+    inputs.precision(sheet)
+    inputs.demand(sheet)
 
 with right:
     with st.container():  # always there, so that the charts below keep their place

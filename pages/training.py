@@ -6,20 +6,22 @@ import streamlit as st
 
 from nodehour.charts.tender import tender_charts
 from nodehour.charts.training import desk_charts, memory_and_compute_charts
+from nodehour.draft.modes import Mode
 from nodehour.training.report.cluster_view import layout_in_words
-from nodehour.ui import answer, preview, training_speed, widgets
-from nodehour.ui.frame import sizing_page
-from nodehour.ui.hardware import chip_picker, terms_picker
-from nodehour.ui.markup import note
-from nodehour.ui.model_picker import model_picker
-from nodehour.ui.modes import Mode, mode_picker
-from nodehour.ui.notices import fixed_out_of_sight
-from nodehour.ui.session import current_deal
-from nodehour.ui.training_inputs import memory_and_speed, utilisation, work
+from nodehour.ui.kit import answer, preview, widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.hardware import chip_picker, terms_picker
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.mode_picker import mode_picker
+from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.kit.offers import fixed_out_of_sight
+from nodehour.ui.shell.frame import sizing_page
+from nodehour.ui.training import speed
+from nodehour.ui.training.inputs import memory_and_speed, utilisation, work
 
-deal = current_deal()
+draft = current_draft()
 sheet, left, right = sizing_page("training")
-has_model, at_peak = deal.value("training.has_model"), deal.value("training.at_peak")
+has_model, at_peak = draft.value("training.has_model"), draft.value("training.at_peak")
 weeks, deadline, months, shortest = (f"training.{name}" for name in ("weeks", "deadline", "months", "shortest_months"))
 modes = {
     "Weeks": Mode(weeks, 6, excludes=(deadline, months, shortest)),
@@ -30,13 +32,13 @@ modes = {
 
 
 def dates_in_view(mode: str) -> bool:
-    return mode == "Deadline" or (mode == "Fixed GPUs" and (deal.is_stated(deadline) or deadline in deal.rejected))
+    return mode == "Deadline" or (mode == "Fixed GPUs" and (draft.is_stated(deadline) or deadline in draft.rejected))
 
 
 def dates_and_terms(mode: str) -> None:
     if not dates_in_view(mode):
         widgets.inputs("training", "earliest_start", "latest_start")
-    if not dates_in_view(mode) and deal.is_stated(deadline):
+    if not dates_in_view(mode) and draft.is_stated(deadline):
         widgets.day("training.deadline")
     if "training.weeks_from" in sheet.lines:
         widgets.segments("training.weeks_from", blank_until_stated=True)
@@ -48,11 +50,11 @@ def dates_and_terms(mode: str) -> None:
 def more_assumptions() -> None:
     if at_peak:
         widgets.inputs("training", "utilisation", "margin")
-    elif has_model or deal.is_stated("training.speed"):
+    elif has_model or draft.is_stated("training.speed"):
         widgets.segments("training.speed")
-    if deal.is_stated("training.text_gb"):
+    if draft.is_stated("training.text_gb"):
         widgets.box("training.bytes_per_token")
-    if deal.is_stated("training.parameters"):
+    if draft.is_stated("training.parameters"):
         widgets.box("training.active_parameters", placeholder="All of them")
     widgets.box("training.bf16_tflops", placeholder="The catalogue's")
 
@@ -79,7 +81,7 @@ with left:
     chip_picker("training")
     if has_model:
         widgets.segments("training.method")
-    if has_model and deal.value("training.method") != "full":
+    if has_model and draft.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
     mode = mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
     if mode == "Months":
@@ -103,11 +105,11 @@ with right:
         dates_panel()
     elif sheet.tables:
         if not at_peak:
-            training_speed.actions(sheet)
+            speed.actions(sheet)
         panels = {
             "GPUs and terms": dates_panel,
             "Memory and FLOPs": memory_panel,
-            "Predicted speed": lambda: training_speed.speed_panel(sheet),
+            "Predicted speed": lambda: speed.speed_panel(sheet),
         }
         widgets.tabs("training topic", panels)
     answer.questions_and_working(sheet)

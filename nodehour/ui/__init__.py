@@ -1,1 +1,1 @@
-"""State, widgets and the panels that pages share."""
+"""The pages' parts: `kit` has the widgets, `shell` the frame around them, and each page has a folder."""

@@ -13,8 +13,8 @@ from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
 from nodehour.catalog.paths import DATA, ROOT
+from nodehour.draft.withheld import without_prices
 from nodehour.export.portable import portable, portable_without_sizing
-from nodehour.export.withheld import without_prices
 from tests.catalog.reseller import DEAL, FILES, folder_of, picture
 from tests.host.deals import SERVING, row_of
 

@@ -3,8 +3,8 @@ import pytest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.overlay import named, with_files
+from nodehour.draft.withheld import with_used_prices, without_prices
 from nodehour.export.portable import portable
-from nodehour.export.withheld import with_used_prices, without_prices
 from tests.explore.deals import RUN, codes, rate, values
 
 CARD = b"""Our rates, Q1

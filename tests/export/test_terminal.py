@@ -3,8 +3,8 @@
 import pytest
 
 import nodehour
+from nodehour.draft.examples import EXAMPLES
 from nodehour.export.terminal import summary_text
-from nodehour.ui.examples import EXAMPLES
 
 
 @pytest.fixture(scope="module")

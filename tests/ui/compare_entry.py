@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from nodehour.ui import widgets
-from nodehour.ui.compare import compare_panel, pin_button
-from nodehour.ui.frame import run_in_frame
+from nodehour.ui.deal.compare import compare_panel
+from nodehour.ui.kit import widgets
+from nodehour.ui.shell.frame import run_in_frame
+from nodehour.ui.shell.pin_button import pin_button
 
 
 def page():

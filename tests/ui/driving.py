@@ -47,7 +47,7 @@ def figures(app):
 
 
 def stated(app):
-    return app.session_state.deal.stated
+    return app.session_state.draft.stated
 
 
 def choose(app, label, option):

@@ -43,10 +43,10 @@ def test_a_fix_on_one_page_mends_the_host_that_the_page_does_not_show():
 def test_a_fix_changes_the_workload_in_view_and_no_other():
     scenario = {"serving": [SMALL, {**SERVING, "name": "Code"}], "pricing": RATE}
     app = open_page("serving", scenario)
-    app.session_state.deal.view(1)
+    app.session_state.draft.view(1)
     apply(run(app), "Take a term of 1y.")
     assert [each.get("term") for each in stated(app)["serving"]] == [None, "1y"]
-    assert app.session_state.deal.in_view == 1
+    assert app.session_state.draft.in_view == 1
 
 
 def test_a_fix_takes_an_example_into_the_deal_and_undo_takes_it_out():
@@ -59,16 +59,16 @@ def test_a_fix_takes_an_example_into_the_deal_and_undo_takes_it_out():
 def test_a_fix_that_an_edit_outdates_in_the_same_rerun_is_not_applied():
     app = open_page("host", SHORT_OF_RAM)
     button_beside(app, "Fit at least 191 GB of RAM.").click()
-    app.session_state.deal.change({"host.software_ram_gb": 100})
+    app.session_state.draft.change({"host.software_ram_gb": 100})
     assert stated(run(app))["host"] == {"ram_gb": 128, "software_ram_gb": 100}
     assert stated(apply(app, "Fit at least 291 GB of RAM."))["host"]["ram_gb"] == 291
 
 
 def test_a_fix_clears_a_bad_entry_in_the_box_that_it_sets_and_keeps_the_others():
     app = type_in(type_in(open_page("host", SHORT_OF_RAM), "RAM fitted", "lots"), "PUE", "low")
-    app.session_state.deal.parked["serving.staff"] = 500
-    deal = apply(app, "Fit at least 191 GB of RAM.").session_state.deal
-    assert (list(deal.rejected), deal.parked) == (["host.pue"], {"serving.staff": 500})
+    app.session_state.draft.set_aside["serving.staff"] = 500
+    draft = apply(app, "Fit at least 191 GB of RAM.").session_state.draft
+    assert (list(draft.rejected), draft.set_aside) == (["host.pue"], {"serving.staff": 500})
     assert widget(app.text_input, "RAM fitted").value.startswith("191")
 
 

@@ -44,7 +44,7 @@ def test_the_currency_is_one_input_wherever_it_was_stated():
     both = {"serving": CHAT, "host": {"currency": "EUR"}, "pricing": {"currency": "EUR", "rates": [rate("h200", 3)]}}
     app = type_in(open_page("deal", both), "Currency", "gbp")
     assert (
-        figures(app)["Serving rent a month"].startswith("GBP") and app.session_state.deal.whole().bom.currency == "GBP"
+        figures(app)["Serving rent a month"].startswith("GBP") and app.session_state.draft.whole().bom.currency == "GBP"
     )
 
 

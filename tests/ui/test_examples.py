@@ -58,7 +58,7 @@ def test_two_thousand_staff():
     app = opened("Chat for 2,000 staff")
     assert "2,000 staff at 30 tokens/s or more" in text_of(app) and "vector store" in text_of(app)
     assert "1.5 requests a day per employee" in text_of(app)
-    typical = app.session_state.deal.whole().sheets["serving"].gpus
+    typical = app.session_state.draft.whole().sheets["serving"].gpus
     app = go_to(app, "deal")
     assert "How many requests will an employee make" in text_of(on_tab(app, "Ask next"))
     press(on_tab(app, "Options"), "Adopt the safest")
@@ -101,7 +101,7 @@ def test_two_servers_in_small_racks():
     app = opened("Two servers in 8 kW racks")
     assert "but one draws about 10.46 kW, and a rack has 8 kW" in text_of(app) and "7DHCCTO1WW" in text_of(app)
     assert "more than a rack is given" in text_of(app) and "Provide 11 kW a rack" in text_of(app)
-    rows = {row.kind: row for row in app.session_state.deal.whole().bom.rows}
+    rows = {row.kind: row for row in app.session_state.draft.whole().bom.rows}
     assert (rows["server"].quantity, rows["licence"].quantity) == (2, 16) and rows["server"].code
     assert "more than a rack is given" not in text_of(type_in(app, "Power a rack", "11"))
 

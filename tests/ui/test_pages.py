@@ -30,7 +30,7 @@ def test_a_page_opens_on_a_labelled_example_with_its_working(page):
     app = expand(open_page(page), "The working of every line")
     assert any("Example" in badge.value for badge in app.markdown)
     assert 0 < len(figures(app)) <= 4
-    for line in app.session_state.deal.summary(page).sheets[page].results.values():
+    for line in app.session_state.draft.summary(page).sheets[page].results.values():
         assert line.working in text_of(app)
     assert "An estimate is not a quote" in text_of(app)
     assert not app.query_params
@@ -134,7 +134,7 @@ def test_every_engine_setting_can_be_edited():
 
 def test_a_preset_sets_lengths_that_stay_not_stated():
     app = choose(type_in(open_page("serving"), "Prompt", "300"), "Use case", "rag")
-    line = app.session_state.deal.whole().lines["serving.prompt_tokens"]
+    line = app.session_state.draft.whole().lines["serving.prompt_tokens"]
     assert (line.value, line.basis) == (5000, "default")
     assert "retrieved passages" in text_of(app)
 

@@ -10,12 +10,12 @@ import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.overlay import with_files
 from nodehour.catalog.paths import ROOT
+from nodehour.draft import pins as pins_module
+from nodehour.draft.pins import Pins
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pinned import read_set
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, write_token
-from nodehour.ui import pins as pins_module
-from nodehour.ui.pins import Pins
 from tests.ui.driving import open_page, run, stated, text_of, type_in, widget
 
 CATALOG = builtin_catalog()
@@ -153,12 +153,12 @@ def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
     assert "<b>$5</b>" in text_of(app)
 
     assert stated(press(app, "Open"))["training"]["tokens"] == 300e9
-    app.session_state.deal.undo_replacement()
+    app.session_state.draft.undo_replacement()
     assert stated(app)["training"]["tokens"] == 600e9
 
     assert "pins" not in press(app, "Remove").query_params
     elsewhere = press(open_page("serving", **press(app, "Undo").query_params), "Include in the deal")
-    elsewhere.session_state.deal.start_again()
+    elsewhere.session_state.draft.start_again()
     assert names(open_panel(**run(elsewhere).query_params).session_state.pins) == ["<b>$5</b>"]
 
 

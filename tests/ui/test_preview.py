@@ -13,10 +13,10 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from nodehour.ui.examples import EXAMPLES
-from nodehour.ui.preview.plan import Tab, plan_of
-from nodehour.ui.preview.route import PREVIEW_ROUTE
-from nodehour.ui.turns import taking_a_turn
+from nodehour.draft.examples import EXAMPLES
+from nodehour.ui.kit.preview.plan import Tab, plan_of
+from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
+from nodehour.ui.kit.rerun_queue import queued
 from tests.ui.driving import open_page, run, stated, type_in
 
 PRICED = {
@@ -111,9 +111,9 @@ def test_the_figures_are_those_of_the_stop():
 def test_a_preview_leaves_an_example_out_of_the_deal_and_a_bad_entry_in_its_box():
     app = type_in(open_page("training"), "Margin", "lots")
     assert ask(token_of(app))
-    deal = app.session_state.deal
-    assert deal.is_example("training")
-    assert {path: entry.given for path, entry in deal.rejected.items()} == {"training.margin": "lots"}
+    draft = app.session_state.draft
+    assert draft.is_example("training")
+    assert {path: entry.given for path, entry in draft.rejected.items()} == {"training.margin": "lots"}
 
 
 @pytest.mark.parametrize(
@@ -147,6 +147,6 @@ def test_a_closed_tab_is_forgotten():
 
 def test_a_preview_gives_way_to_a_rerun():
     token = token_of(open_page("training"))
-    with taking_a_turn():
+    with queued():
         assert ask(token) == [{"busy": {}}]
     assert len(ask(token)) == 3

@@ -3,7 +3,7 @@
 import pytest
 
 from nodehour import InputError, Scenario
-from nodehour.ui.deal import Deal
+from nodehour.draft.editing import Draft
 from tests.ui.driving import figures, open_page, run, stated, text_of, type_in, widget
 
 CHAT = {"model": "meta-llama/Llama-3.1-70B-Instruct", "chip": "h200", "users": 100}
@@ -12,13 +12,13 @@ MAIL = {"name": "Mail", "parameters": 8e9, "chip": "l40s", "users": 5}
 
 
 def deal_of(**scenario):
-    deal = Deal()
-    deal.open(Scenario(**scenario))
-    return deal
+    draft = Draft()
+    draft.open(Scenario(**scenario))
+    return draft
 
 
 def from_menu(app, menu, button=None):
-    key = f"workloads/{menu}/{app.session_state.deal.generation}"
+    key = f"workloads/{menu}/{app.session_state.draft.generation}"
     app.session_state[key] = True
     run(app)
     app.session_state[key] = True
@@ -69,27 +69,27 @@ def test_modes_and_values_set_aside_or_refused_stay_with_their_workload():
 
 
 def test_another_page_changes_a_workload_that_is_out_of_view():
-    deal = deal_of(serving=[CHAT, CODE])
-    deal.replace_inputs({"serving.chip": "b200"}, "Adopted.", workload=1)
-    assert (deal.in_view, deal.stated["serving"]) == (0, [CHAT, CODE | {"chip": "b200"}])
-    assert deal.summary("serving", workload=1).lines["serving.chip"] == deal.whole().lines["Code/serving.chip"]
+    draft = deal_of(serving=[CHAT, CODE])
+    draft.replace_inputs({"serving.chip": "b200"}, "Adopted.", workload=1)
+    assert (draft.in_view, draft.stated["serving"]) == (0, [CHAT, CODE | {"chip": "b200"}])
+    assert draft.summary("serving", workload=1).lines["serving.chip"] == draft.whole().lines["Code/serving.chip"]
     with pytest.raises(InputError, match="h900"):
-        deal.change({"serving.chip": "h900"}, workload=1)
-    deal.edit("serving.users", "lots", workload=1)
-    assert "serving.users" not in deal.rejected
-    deal.view(1)
-    assert deal.rejected["serving.users"].given == "lots"
+        draft.change({"serving.chip": "h900"}, workload=1)
+    draft.edit("serving.users", "lots", workload=1)
+    assert "serving.users" not in draft.rejected
+    draft.view(1)
+    assert draft.rejected["serving.users"].given == "lots"
 
 
 def test_values_set_aside_follow_their_workload_when_an_earlier_one_goes():
-    deal = deal_of(serving=[CHAT, CODE, MAIL])
+    draft = deal_of(serving=[CHAT, CODE, MAIL])
     for index in range(3):
-        deal.view(index)
-        deal.parked["serving.gpus"] = index + 1
-    deal.remove_workload(1)
-    assert (deal.value("serving.name"), deal.parked["serving.gpus"]) == ("Mail", 3)
-    deal.view(0)
-    assert deal.parked["serving.gpus"] == 1
+        draft.view(index)
+        draft.set_aside["serving.gpus"] = index + 1
+    draft.remove_workload(1)
+    assert (draft.value("serving.name"), draft.set_aside["serving.gpus"]) == ("Mail", 3)
+    draft.view(0)
+    assert draft.set_aside["serving.gpus"] == 1
 
 
 def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
@@ -112,18 +112,18 @@ def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
 
 
 def test_a_workloads_machines_and_prices_follow_it_through_a_new_name_and_into_first_place():
-    deal = deal_of(serving=[CHAT, MAIL], host={"cores": 64, "workloads": [{"name": "Mail", "machines": 3}]})
-    drives = [row.id for row in deal.whole().bom.rows if "/drive/" in row.id]
-    deal.change({"host.overrides": [{"row": row, "unit_price": 100 + place} for place, row in enumerate(drives)]})
+    draft = deal_of(serving=[CHAT, MAIL], host={"cores": 64, "workloads": [{"name": "Mail", "machines": 3}]})
+    drives = [row.id for row in draft.whole().bom.rows if "/drive/" in row.id]
+    draft.change({"host.overrides": [{"row": row, "unit_price": 100 + place} for place, row in enumerate(drives)]})
 
     def priced(prefix):
-        rows = [row for row in deal.whole().bom.rows if row.id.removeprefix("spare/").startswith(f"{prefix}serving/")]
+        rows = [row for row in draft.whole().bom.rows if row.id.removeprefix("spare/").startswith(f"{prefix}serving/")]
         return [(row.quantity, row.unit_price) for row in rows]
 
     before = priced("Mail/")
     assert (6, 101) in before
-    deal.change({"serving.name": "Post"}, workload=1)
+    draft.change({"serving.name": "Post"}, workload=1)
     assert priced("Post/") == before
-    deal.remove_workload(0)
+    draft.remove_workload(0)
     assert priced("") == before
-    assert deal.stated["host"].keys() == {"machines", "overrides"}
+    assert draft.stated["host"].keys() == {"machines", "overrides"}

@@ -5,9 +5,9 @@ import streamlit as st
 from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.orders import CLOSE, SCORE_TITLES, ScoredOrder, order_scores, stored_orders
 from nodehour.evidence.serving_study import STUDY
-from nodehour.ui import answer, markup
 from nodehour.ui.evidence.scatter import linked_scatter
-from nodehour.ui.markup import note
+from nodehour.ui.kit import answer, markup
+from nodehour.ui.kit.markup import note
 
 
 def count_evidence() -> None:

@@ -7,8 +7,8 @@ import streamlit as st
 from nodehour.catalog.paths import DATA
 from nodehour.evidence.slmtrainbench.runs import CREDIT
 from nodehour.evidence.study import read_cells, studies
-from nodehour.ui import markup
-from nodehour.ui.markup import note
+from nodehour.ui.kit import markup
+from nodehour.ui.kit.markup import note
 
 _OTHER_TABLES = {"whole_runs": "Whole runs", "finetune_memory": "Fine-tuning memory", "vllm_memory": "Serving memory"}
 

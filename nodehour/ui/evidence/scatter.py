@@ -5,8 +5,8 @@ import streamlit as st
 from nodehour.charts.chart import Chart
 from nodehour.charts.evidence import PICKED
 from nodehour.text import units
-from nodehour.ui import answer
-from nodehour.ui.markup import note, tag, with_links
+from nodehour.ui.kit import answer
+from nodehour.ui.kit.markup import note, tag, with_links
 
 
 def linked_scatter(drawn: Chart) -> None:

@@ -15,8 +15,8 @@ from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
 from nodehour.evidence.slmtrainbench.grid import Figures, Grid, GridCell
 from nodehour.result.summary import Rows
 from nodehour.text import units
-from nodehour.ui import answer, markup
-from nodehour.ui.markup import note, tag
+from nodehour.ui.kit import answer, markup
+from nodehour.ui.kit.markup import note, tag
 
 _LOADED = "slmtrainbench/loaded"
 _SIZES_BETWEEN = (2e8, 3e8, 4e8, 6e8, 8e8, 1.3e9, 1.5e9, 3e9, 5e9, 7e9)

@@ -10,9 +10,9 @@ from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
 from nodehour.evidence.study import Measure, studies
 from nodehour.text import units
-from nodehour.ui import answer, markup, widgets
 from nodehour.ui.evidence.scatter import linked_scatter
-from nodehour.ui.markup import note, tag
+from nodehour.ui.kit import answer, markup, widgets
+from nodehour.ui.kit.markup import note, tag
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
 _SCORE_COLUMNS = ("Runs answered", "Publishers", "Median error", "90th percentile", "Inside the range")

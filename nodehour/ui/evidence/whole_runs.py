@@ -7,9 +7,9 @@ import streamlit as st
 from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.whole_runs import AgainstDesk, against_desk
 from nodehour.text import units
-from nodehour.ui import answer, markup
 from nodehour.ui.evidence.scatter import linked_scatter
-from nodehour.ui.markup import note, tag
+from nodehour.ui.kit import answer, markup
+from nodehour.ui.kit.markup import note, tag
 
 _CLOSE = 0.25
 _COLUMNS = ("Run", "Tokens", "Published, GPU-h", "The desk, GPU-h", "Error", "Utilisation", "Source")

@@ -1,0 +1,47 @@
+"""A choice between ways of stating the same thing, such as weeks or a deadline. Switching sets values aside."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from nodehour.draft.editing import Draft
+
+
+@dataclass(frozen=True)
+class Mode:
+    lead: str  # the input that the mode puts in view
+    first_value: Any = None  # for that input, where there is none to bring back
+    excludes: tuple[str, ...] = ()
+    companions: Mapping[str, Any] = field(default_factory=dict)  # come and go with the lead; each has a first value
+    # Changes that are valid only in the same step as the lead's coming or going.
+    entering: Callable[[Draft], dict[str, Any]] | None = None
+    leaving: Callable[[Draft], dict[str, Any]] | None = None
+    short_name: str = ""
+    keeps: tuple[str, ...] = ()  # other modes' inputs that still count in this one
+
+    @property
+    def own(self) -> tuple[str, ...]:
+        return self.lead, *self.companions
+
+
+def mode_in_use(draft: Draft, label: str, modes: Mapping[str, Mode]) -> str:
+    stated = [name for name, mode in modes.items() if any(map(draft.is_stated, mode.own))]
+    fitting = [name for name in stated if not any(map(draft.is_stated, modes[name].excludes))]
+    return draft.modes.setdefault(label, (fitting or stated or list(modes))[0])
+
+
+def switch_mode(draft: Draft, label: str, modes: Mapping[str, Mode], name: str) -> None:
+    old, new = modes[mode_in_use(draft, label, modes)], modes[name]
+    owned = {path for mode in modes.values() for path in mode.own}
+    going = [path for path in (*old.own, *new.excludes) if path not in new.keeps]
+    returning = [path for path in old.excludes if path in draft.set_aside and path not in (*owned, *new.excludes)]
+    draft.set_aside |= {path: draft.value(path) for path in going if draft.is_stated(path)}
+    draft.change(dict.fromkeys(going) | (old.leaving(draft) if old.leaving else {}))
+    for path in returning:
+        draft.edit(path, draft.set_aside.pop(path))
+    if not draft.is_stated(new.lead):
+        is_first_use = not any(path in draft.set_aside or draft.is_stated(path) for path in new.own)
+        firsts = {new.lead: new.first_value, **new.companions} if is_first_use else {}
+        values = firsts | {path: draft.set_aside.pop(path) for path in new.own if path in draft.set_aside}
+        draft.edit(new.lead, values.pop(new.lead, None), values | (new.entering(draft) if new.entering else {}))
+    draft.modes[label] = name

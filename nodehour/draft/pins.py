@@ -1,0 +1,170 @@
+"""One browser tab's pinned scenarios. They live apart from the deal, and each keeps its summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from nodehour.catalog import Catalog
+from nodehour.draft.stated import Stated
+from nodehour.errors import InputError
+from nodehour.explore.comparison import Column, automatic_name
+from nodehour.export.json_summary import stamped_scenario
+from nodehour.export.portable import portable
+from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.fields import MAX_TEXT
+from nodehour.scenario.pinned import (
+    MAX_PINS,
+    Pinned,
+    blaming_pin,
+    pin_name,
+    read_set,
+    read_set_or_scenario,
+    set_content,
+    set_json,
+)
+from nodehour.scenario.stored import unpack_token, write_token
+from nodehour.scenario.whole import Sent
+from nodehour.sizing import size
+from nodehour.text import units
+
+NOW = "The deal now"
+
+
+@dataclass(frozen=True)
+class Pin:
+    id: int  # for its widgets, since its name and its place both change
+    column: Column
+    scenario: Scenario  # portable, and stamped with today's answer
+    saved: Sent | None  # the stamp that it came with
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def since_saved(self) -> str:
+        then, now = self.saved, self.scenario.sent
+        if then is None or now is None:
+            return ""
+        today = _answers(now)
+        sentences = [
+            f"{name} took {units.count(gpus, 'GPU')} when it was saved; now: "
+            + (f"{today[name]:,}." if today.get(name) else "no answer.")
+            for name, gpus in _answers(then).items()
+            if gpus and gpus != today.get(name)
+        ]
+        if (then.release, then.catalogue_date) != (now.release, now.catalogue_date):
+            sentences.append(f"It was saved by Nodehour {then.release}, catalogue of {units.day(then.catalogue_date)}.")
+        return " ".join(sentences)
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The pins before a change that took some away."""
+
+    what_happened: str
+    pins: tuple[Pin, ...]
+
+
+class Pins:
+    """A change that raises InputError changes nothing."""
+
+    def __init__(self) -> None:
+        self.asked: list[str | None] = []  # presses of the pin button that wait their turn, each by its page's section
+        self.beyond_address = 0  # how many of the last pins a reload would lose
+        self._ids = count()
+        self._hold(())
+
+    def _hold(self, pins: Sequence[Pin], taken: Sequence[Taken] = ()) -> None:
+        self.all, self.taken = tuple(pins), tuple(taken)
+        self.problem: str | None = None  # shown until the pins change
+        self.unread_token = ""  # pins that could not be opened stay in the address until others take their place
+        self._tokens: dict[int, str] = {}
+
+    def holding(self, stated: Stated) -> Pin | None:
+        return next((pin for pin in self.all if pin.column.summary.scenario == stated), None)
+
+    def add(self, scenario: Scenario, catalog: Catalog) -> Pin:
+        """A scenario that is already pinned is not pinned twice."""
+        pin = self._sized(Pinned(None, scenario), catalog, self.all)
+        if twin := self.holding(dict(pin.column.summary.scenario)):
+            return twin
+        if len(self.all) >= MAX_PINS:
+            raise InputError("pins", f"there are {MAX_PINS} already, which is the most. Remove one first")
+        self._hold((*self.all, pin))
+        return pin
+
+    def rename(self, id: int, given: str) -> None:
+        """An empty name brings back the automatic one."""
+        others = [pin for pin in self.all if pin.id != id]
+
+        def renamed(pin: Pin) -> Pin:
+            name = pin_name(given) if given.strip() else automatic_name(pin.column.summary)
+            return replace(pin, column=replace(pin.column, name=_unused(name, others)))
+
+        self._hold([renamed(pin) if pin.id == id else pin for pin in self.all])
+
+    def remove(self, id: int) -> None:
+        if gone := next((pin for pin in self.all if pin.id == id), None):
+            taken = Taken(f"“{gone.name}” was removed.", self.all)
+            self._hold([pin for pin in self.all if pin is not gone], (*self.taken, taken))
+
+    def undo(self) -> None:
+        if self.taken:
+            self._hold(self.taken[-1].pins, self.taken[:-1])
+
+    def open_file(self, content: bytes, catalog: Catalog) -> Pin | None:
+        """A set takes the place of the pins, which can be undone. One scenario joins them, and its pin is returned."""
+        opened = read_set_or_scenario(content)
+        if isinstance(opened, Scenario):
+            return self.add(opened, catalog)
+        self._open_set(opened, catalog)
+        return None
+
+    def file(self) -> bytes:
+        return set_json([Pinned(pin.name, pin.scenario) for pin in self.all])
+
+    def open_token(self, token: str, catalog: Catalog) -> None:
+        self._open_set(read_set(unpack_token(token)), catalog)
+
+    def token(self, room: int) -> str:
+        """As many of the pins as fit in so many characters, with the stamps that they came with."""
+        for kept in range(len(self.all), 0, -1):
+            if kept not in self._tokens:
+                stored = [
+                    Pinned(pin.name, pin.scenario.model_copy(update={"sent": pin.saved or pin.scenario.sent}))
+                    for pin in self.all[:kept]
+                ]
+                self._tokens[kept] = write_token(set_content(stored))
+            if len(self._tokens[kept]) <= room:
+                self.beyond_address = len(self.all) - kept
+                return self._tokens[kept]
+        self.beyond_address = len(self.all)
+        return self.unread_token if len(self.unread_token) <= room else ""
+
+    def _open_set(self, stored: Sequence[Pinned], catalog: Catalog) -> None:
+        pins: list[Pin] = []
+        for place, each in enumerate(stored, 1):
+            with blaming_pin(place, each.name):
+                pins.append(self._sized(each, catalog, pins))
+        taken = Taken(f"The set took the place of {units.count(len(self.all), 'pin')}.", self.all)
+        self._hold(pins, (*self.taken, taken) if self.all else ())
+
+    def _sized(self, stored: Pinned, catalog: Catalog, others: Sequence[Pin]) -> Pin:
+        summary = portable(size(stored.scenario, catalog=catalog), catalog)
+        if not summary.sheets:
+            raise InputError("scenario", "got nothing to size; accepted: one with training or serving")
+        column = Column.of(_unused(stored.name or automatic_name(summary), others), summary, catalog)
+        return Pin(next(self._ids), column, read_scenario(stamped_scenario(summary)), stored.scenario.sent)
+
+
+def _answers(stamp: Sent) -> dict[str, int | None]:
+    further = {f"Serving {workload.name}": workload.gpus for workload in stamp.workloads}
+    return {"Training": stamp.training_gpus, "Serving": stamp.serving_gpus, **further}
+
+
+def _unused(name: str, others: Sequence[Pin]) -> str:
+    used = {NOW, *(pin.name for pin in others)}
+    endings = (f" ({number})" if number > 1 else "" for number in count(1))
+    names = (name[: MAX_TEXT - len(ending)].rstrip() + ending for ending in endings)
+    return next(each for each in names if each not in used)

@@ -1,0 +1,168 @@
+"""The Options tab: the named options, the frontier, and each chip's best."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from nodehour.charts.chart import Chart
+from nodehour.charts.deal import PICKED, frontier_chart
+from nodehour.explore.exploration import TRAINING, Exploration
+from nodehour.explore.options import Option, Options
+from nodehour.result.summary import part_of
+from nodehour.scenario.host import Machines
+from nodehour.ui.kit import answer, markup, preview
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import Html, note, tag
+
+_FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
+Search = Callable[[Exploration], Options | None]
+
+
+def adopt(explored: Exploration, workload: str, option: Option) -> None:
+    draft = current_draft()
+    is_training = workload == TRAINING
+    changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
+    index = None if is_training else list(explored.sized.deployments).index(workload)
+    # A server and a count of machines that were fixed for the old GPUs would not suit the new.
+    machines = draft.machines_path(part_of(workload))
+    outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
+    freed = [
+        path for name in outdated if not draft.is_example("host") and draft.is_stated(path := f"{machines}.{name}")
+    ]
+    said = f"Adopted: {option.title}." + (" Its machines are sized afresh." if freed else "")
+    draft.replace_inputs(changes | dict.fromkeys(freed), said, workload=index)
+    if is_training:
+        draft.modes = {}
+
+
+def options_panel(explored: Exploration, workload: str) -> None:
+    state = st.session_state
+    run = explored.run if workload == TRAINING else None
+    predicts = bool(run and run.forecast and run.job.inputs.speed != "predicted")
+    predicted = predicts and state.get("size options by") == _PREDICTED
+    search = partial(
+        Exploration.options, workload=workload, every_chip=state.get("every chip", False), predicted=predicted
+    )
+    options = search(explored)
+    if options is None:
+        lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens a month or GPUs are stated"
+        note(f"Options are searched once {lacking}.")
+        return
+    if len(explored.workloads) > 1:
+        now = next((f", which is now {each.amount_text}" for each in options.found if each.in_use), "")
+        note(f"For {explored.sized.sheets[workload].workload or workload} alone{now}.", "run")
+    if options.picks:
+        grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
+        for name, option in options.named:
+            with grid.container(border=True, height="stretch", gap="xsmall"):
+                preview.html(f"option/{name}", explored, partial(_named_card, search, name))
+                action = "Adopt this one" if " " in name else f"Adopt the {name.lower()}"
+                _adopt_button(explored, workload, name, option, action)
+    else:
+        note(_why_none(options), "conditional")
+    if options.ranked:
+        _frontier(explored, workload, options, search)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(tag("h3", "The cheapest on each chip", css="heading"), width="content")
+        st.space("stretch")
+        if predicts:
+            st.segmented_control(
+                "Size the options by",
+                (_FLAT, _PREDICTED),
+                default=_FLAT,
+                required=True,
+                key="size options by",
+                label_visibility="collapsed",
+            )
+        st.toggle("Every chip", key="every chip")
+    preview.html("by chip", explored, lambda explored: _by_chip(search(explored)))
+
+
+def _why_none(options: Options) -> str:
+    reasons = " ".join(dict.fromkeys(each.caveat for each in options.ranked[:1] if each.caveat))
+    return f"No option that was tried meets all that is stated. {f'The cheapest: {reasons}' if reasons else ''}".strip()
+
+
+def _named_card(search: Search, name: str, explored: Exploration) -> Html | None:
+    options = search(explored)
+    return _card(name, option) if options and (option := dict(options.named).get(name)) else None
+
+
+def _card(name: str, option: Option) -> Html:
+    return tag(
+        "div",
+        tag("p", tag("span", name), tag("strong", option.amount_text), css="option-head"),
+        tag("p", option.title, css="option-title"),
+        tag("p", option.outcome, " ", option.price_note, css="quiet"),
+        tag("p", option.caveat, css="option-caveat") if option.caveat else "",
+    )
+
+
+def _adopt_button(explored: Exploration, workload: str, name: str, option: Option, action: str) -> None:
+    st.button(
+        "In use" if option.in_use else action,
+        key=f"adopt/{name}",
+        on_click=adopt,
+        args=(explored, workload, option),
+        disabled=option.in_use,
+        size="small",
+    )
+
+
+def _name_of(options: Options) -> str:
+    """A point names its search, so that it is not read as a point of the next. A new key would rebuild the chart."""
+    return str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed)))
+
+
+def _frontier(explored: Exploration, workload: str, options: Options, search: Search) -> None:
+    name, listed = _name_of(options), options.listed
+    key = f"option/{name}"
+
+    def show_clicked() -> None:
+        for point in st.session_state.frontier.selection.get(PICKED) or ():
+            clicked_in, _, place = point["option"].partition("/")
+            if clicked_in == name:
+                st.session_state[key] = int(place)
+
+    with st.container(gap="xsmall"):
+        place = st.selectbox(
+            "Any option",
+            range(len(listed)),
+            None,
+            lambda place: f"{listed[place].title}: {listed[place].amount_text}",
+            key=key,
+            placeholder="Any other option: pick it here, or click its point",
+            label_visibility="collapsed",
+        )
+        picked = None if place is None else listed[place]
+        if picked:
+            with st.container(border=True, gap="xsmall"):
+                st.html(_card("Picked", picked))
+                _adopt_button(explored, workload, "Picked", picked, "Adopt the one picked")
+
+    def frontier(explored: Exploration) -> list[Chart]:
+        found = search(explored)
+        return [frontier_chart(found, _name_of(found), picked)] if found and found.ranked else []
+
+    answer.chart(*preview.charts(explored, frontier), key="frontier", on_select=show_clicked, selection_mode=PICKED)
+    ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
+    note(f"Orange points fall short. {ranking}{options.method}")
+
+
+def _by_chip(options: Options | None) -> Html | None:
+    if not options or not options.by_chip:
+        return None
+    columns = list(options.by_chip[0].cells)
+    rows = (
+        markup.row(
+            [
+                tag("span", each.chip.name, tag("span", each.caveat, " ", each.price_note, css="quiet")),
+                *list(each.cells.values())[1:],
+            ],
+            columns,
+            "chosen" if each.chip is options.chip else "",
+        )
+        for each in options.by_chip
+    )
+    return markup.table(columns, rows, "stacks")

@@ -1,0 +1,215 @@
+"""The Deal page's inputs: what each chip costs, the budget, and the prices of an API and of buying."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour.catalog import Chip
+from nodehour.catalog.list_prices import ListPrice, list_prices
+from nodehour.cost.prices import origin
+from nodehour.explore.exploration import TRAINING, Exploration
+from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
+from nodehour.text import units
+from nodehour.text.money import money
+from nodehour.ui.kit import markup, uploads, widgets
+from nodehour.ui.kit.currency import currency_box
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note, tag
+
+_RATES, _CARRIED, _PURCHASES = "pricing.rates", "pricing.card_rates", "pricing.purchases"
+
+
+def price_inputs(explored: Exploration, workload: str) -> None:
+    chip, serving = explored.sized.chip_of(workload), explored.sized.deployments.get(workload)
+    st.html(tag("h3", f"Prices for {chip.name}", css="heading"))
+    grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
+    with grid.cell():
+        _rate_box(chip, "Price a GPU-hour", explored.sized.rate_of(workload))
+    with grid.cell():
+        currency_box("pricing.currency")
+    _show_problem(_RATES)
+    _public_price(chip)
+    if workload == TRAINING:
+        widgets.box("pricing.budget")
+    if serving:
+        widgets.box("pricing.api_per_month")
+        if not serving.service.inputs.token_fields:
+            _duty_cycle(explored, workload)
+    widgets.section("Other chips and your rate card", partial(_other_chips, chip))
+    if explored.sized.deployments:
+        widgets.section("Buying instead", partial(_buying, chip))
+    if serving:
+        widgets.section("An API's price a token", _api)
+
+
+def _duty_cycle(explored: Exploration, workload: str) -> None:
+    # Staff have a default of their own, which a slider resting on the field's would misstate.
+    if explored.sized.deployments[workload].service.inputs.staff:
+        edit = partial(current_draft().edit, "serving.duty_cycle")
+        stated = partial(_stated_share, "serving.duty_cycle")
+        st.text_input(
+            "Duty cycle",
+            stated(),
+            placeholder="Office hours · not stated",
+            help=widgets.field_of("serving.duty_cycle").help,
+            **widgets.bind(
+                "duty cycle", stated, lambda text: edit(widgets.from_box(text, widgets.field_of("serving.duty_cycle")))
+            ),
+        )
+        widgets.show_problem("serving.duty_cycle")
+    else:
+        widgets.slider("serving.duty_cycle")
+
+
+def _stated_share(path: str) -> str:
+    draft = current_draft()
+    return widgets.as_typed(draft.value(path), widgets.field_of(path)) if draft.is_stated(path) else ""
+
+
+def _show_problem(path: str) -> None:
+    if rejected := current_draft().rejected.get(path):
+        note(f"{widgets.field_of(path).label}: {rejected.error.problem}.", "error")
+
+
+def _own(path: str, chip: Chip) -> list[Any]:
+    draft = current_draft()
+    return [
+        each for each in draft.value(path) or () if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]
+    ]
+
+
+def _put(path: str, rows: dict[str, Any]) -> None:
+    """Give each of these chips, by id, this one price in place of any that it had. None takes it away."""
+    draft = current_draft()
+    before = draft.value(path) or ()
+    kept = [each for each in before if draft.catalog.chip(each.chip, path).id not in rows]
+    draft.edit(path, [*kept, *filter(None, rows.values())] or None)
+
+
+def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
+    def typed() -> str:
+        own = [rate for rate in _own(_RATES, chip) if rate not in list_prices() and not rate.term]
+        return _figure(own[0].per_gpu_hour) if own else ""
+
+    def edit(text: str) -> None:
+        _put(_RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
+
+    others = [in_use] if in_use else _own(_RATES, chip)
+    on_card = _own(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_draft().catalog.rates.values())
+    placeholder = _figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
+    _money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
+
+
+def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.Edit, placeholder: str) -> None:
+    st.text_input(label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind(name, typed, edit))
+
+
+def _figure(price: float) -> str:
+    return money(price, "").strip() if price < 1_000 else units.figure(price, 12)
+
+
+def _public_price(chip: Chip) -> None:
+    prices = [price for price in list_prices().values() if price.chip == chip.id]
+    if not prices:
+        return
+
+    def picked() -> int | None:
+        own = _own(_RATES, chip)
+        return next((place for place, price in enumerate(prices) if price.rate in own), None)
+
+    bound = widgets.bind(
+        f"list price/{chip.id}",
+        picked,
+        lambda place: _put(_RATES, {chip.id: None if place is None else prices[place].rate}),
+    )
+    # With no default the list can be cleared, so the value goes in through its state instead.
+    st.session_state.setdefault(bound["key"], picked())
+    st.selectbox(
+        "Or a public list price",
+        range(len(prices)),
+        None,
+        lambda place: _named(prices[place]),
+        help="Third parties' captures of providers' lists, in US dollars. They date quickly, and none is an offer.",
+        placeholder="None picked",
+        **bound,
+    )
+    if (place := picked()) is not None:
+        _about(prices[place])
+
+
+def _named(price: ListPrice) -> str:
+    kind = RATE_KINDS[price.kind] + (f" {price.term}" if price.term else "")
+    return f"{money(price.usd_per_gpu_hour, 'USD')} · {price.provider} · {kind} · {units.day(price.as_of)}"
+
+
+def _about(price: ListPrice) -> None:
+    draft = current_draft()
+    where = ", ".join(filter(None, (price.instance, price.region)))
+    st.html(tag("p", f"{where}. Source: ".removeprefix(". "), markup.with_links(price.source), css="quiet"))
+    alike = {
+        other.chip: other.rate
+        for other in list_prices().values()
+        if (other.provider, other.kind, other.term) == (price.provider, price.kind, price.term)
+        and not _own(_RATES, draft.catalog.chips[other.chip])
+    }
+    if alike:
+        label = f"Use this list for {units.count(len(alike), 'other chip')} too"
+        st.button(label, on_click=_put, args=(_RATES, alike), size="small", help="So that chips can be ranked by cost.")
+
+
+def _other_chips(in_view: Chip) -> None:
+    draft = current_draft()
+    chips = [
+        chip for chip in draft.catalog.chips.values() if chip.id != in_view.id and (chip.lead or _own(_RATES, chip))
+    ]
+    note("A price a GPU-hour for each. Only chips with a price are ranked against each other.")
+    grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
+    for place, chip in enumerate(chips, 1):
+        with grid.cell():
+            # A label is read as Markdown, so a name that the user gave stands above the box instead.
+            if chip.checked == "user":
+                note(chip.name)
+            _rate_box(chip, f"Your chip {place}" if chip.checked == "user" else chip.name)
+    if dated := [rate for rate in draft.value(_RATES) or () if rate.as_of or rate.term]:
+        rows = (
+            (draft.catalog.chip(each.chip, _RATES).name, _figure(each.per_gpu_hour), origin(each)) for each in dated
+        )
+        markup.show_table(("Chip", "Price", "Kind and date"), rows)
+    if draft.is_stated(_RATES) or draft.is_stated(_CARRIED):
+        forget = partial(draft.replace_inputs, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
+        st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
+    uploads.rate_card()
+
+
+def _api() -> None:
+    note("Used where no bill a month is given. The tokens are those of all the serving workloads.")
+    widgets.inputs("pricing", "api_per_million_in", "api_per_million_out")
+
+
+def _buying(chip: Chip) -> None:
+    def typed() -> str:
+        return next((_figure(each.per_gpu) for each in _own(_PURCHASES, chip)), "")
+
+    def edit(text: str) -> None:
+        _put(_PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
+
+    _money_box(f"purchase/{chip.id}", "Purchase price a GPU", typed, edit, "With its share of the server")
+    _show_problem(_PURCHASES)
+    for each in _own(_PURCHASES, chip):
+        if each.source:
+            note(f"From {each.source}.")
+    catalog = current_draft().catalog
+    for place, price in enumerate(each for each in catalog.reference_prices if each.chip == chip.id):
+        server = catalog.servers[price.server].name
+        source = f"{server} with {price.gpus} GPUs, {price.basis}, {units.day(price.as_of)}"
+        purchase = Purchase(chip=chip.id, per_gpu=round(price.usd / price.gpus, 2), currency="USD", source=source)
+        if purchase not in _own(_PURCHASES, chip):
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+                note(f"{money(price.usd, 'USD')}: {source}.")
+                st.button(
+                    "Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small"
+                )
+    note("Left empty, a fully priced bill of materials is used, if the deal only serves.")
+    widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")

@@ -1,0 +1,181 @@
+"""The Host page's inputs: the machines of each workload, the software, and the site."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.host.software import KIND_WORDS
+from nodehour.result.summary import Sheet
+from nodehour.scenario.equipment import CustomServer, DescribedServer
+from nodehour.scenario.messages import validated
+from nodehour.scenario.servings import key_of
+from nodehour.text import units
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.forms import closing_dialog, form
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.kit.workloads import share_switch
+
+_PICKER = "Machines for"
+
+
+def workload_picker() -> str:
+    """Training, or serving: the workload in view."""
+    draft = current_draft()
+    workloads, names = draft.hosted, draft.workload_names
+    if len(names) > 1:
+        return _among_several(draft, [*names, *["Training"] * ("training" in workloads)])
+    if len(workloads) == 1:
+        return workloads[0]
+    chosen = st.segmented_control(
+        "Machines for",
+        workloads,
+        default="serving",
+        required=True,
+        format_func=str.capitalize,
+        width="stretch",
+        key="hosted",
+        persist_state="session",
+    )
+    return chosen or "serving"
+
+
+def _among_several(draft: Draft, names: list[str]) -> str:
+    """A list, because the labels of buttons would read a name as Markdown."""
+    training = len(draft.workload_names)
+
+    def chosen() -> int:
+        return training if training < len(names) and draft.modes.get(_PICKER) == "training" else draft.in_view
+
+    def turn_to(index: int) -> None:
+        if index == training:
+            draft.modes[_PICKER] = "training"
+        else:
+            draft.view(index)
+
+    bound = widgets.bind(_PICKER, lambda: (chosen(), names), lambda index: draft.after_edits(partial(turn_to, index)))
+    st.selectbox(_PICKER, range(len(names)), chosen(), names.__getitem__, **bound)
+    share_switch()
+    return "training" if chosen() == training else "serving"
+
+
+def pool_in_view(sheet: Sheet, workload: str) -> dict[str, Any]:
+    """The row of the `pools` table that the workload runs on, with `is_guest` if its inputs are another's."""
+    draft = current_draft()
+    key = key_of(draft.in_view, draft.value("serving")) if workload == "serving" else workload
+    pools = sheet.tables["pools"]() if sheet.tables else []
+    unsized: dict[str, Any] = {"workloads": [key], "prefix": None}
+    pool = next((each for each in pools if key in each["workloads"]), unsized)
+    return {**pool, "is_guest": pool["workloads"][0] != key}
+
+
+def machines(sheet: Sheet, workload: str) -> None:
+    draft, pool = current_draft(), pool_in_view(sheet, workload)
+    path, prefix = draft.machines_path(workload), pool["prefix"]
+    if pool["is_guest"]:
+        note(f"It runs on the machines of {pool['titles'][0]}. Pick that workload to change them.")
+        return
+    if len(pool["workloads"]) > 1:
+        note(f"These machines also run {', '.join(pool['titles'][1:])}.")
+
+    def sized(name: str) -> float:
+        line = sheet.lines.get(f"{prefix}.{name}")
+        return float(line.value) if line else 0
+
+    _server_picker(draft, sheet, workload, pool["workloads"][0], path)
+    grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
+    with grid.cell():
+        widgets.box(f"{path}.machines", placeholder=f"{units.figure(sized('machines'))} · as sized")
+    with grid.cell():
+        widgets.box(f"{path}.gpus_per_machine", placeholder="As needed")
+    widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb")))
+    widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
+
+
+def _server_picker(draft: Draft, sheet: Sheet, workload: str, key: str, path: str) -> None:
+    rows = sheet.tables["servers"]() if sheet.tables else []
+    taking = {row["id"]: row["name"] for row in rows if row["workload"] == key}
+    others = {
+        id: f"{server.full_name} (other chips)" for id, server in draft.catalog.servers.items() if id not in taking
+    }
+    field = f"{path}.server"
+    first = draft.value("host.server") if path == "host.workloads" else None
+    follows = first and draft.catalog.server(first, "host.server").id in taking
+    unstated = "As the first workload" if follows else "Suggest one"
+
+    def chosen() -> str:
+        return draft.catalog.server(draft.value(field), field).id if draft.value(field) else ""
+
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        with st.container():
+            widgets.select(
+                field, {"": unstated, **taking, **others}, chosen, edit=lambda id: draft.edit(field, id or None)
+            )
+        if st.button("Own", icon=":material/add:", help="Describe a server of your own.", key="own server"):
+            _own_server(workload, field, chosen())
+
+
+@st.dialog("Your own server", width="medium")
+def _own_server(workload: str, field: str, chosen: str) -> None:
+    draft = current_draft()
+    own, chip = draft.shown.custom_servers, draft.catalog.chip(draft.value(f"{workload}.chip"), "chip")
+    start = next((server.model_dump() for server in own if server.id == chosen), {"chips": chip.id})
+    note("A limit that you leave empty makes the result conditional. Saving under the same name changes the server.")
+    given = form(DescribedServer, start, "Use this server", without="id")
+    if given is not None:
+        with closing_dialog(DescribedServer):
+            described = validated(DescribedServer, {**given, "id": "new"})
+            for name in described.gpus_by_chip:
+                draft.catalog.chip(name, "chips")
+            old = next((server for server in own if server.name.lower() == described.name.lower()), None)
+            fields = {
+                **(old.model_dump(exclude_unset=True) if old else {}),
+                **given,
+                "id": old.id if old else described.name,
+            }
+            server = validated(CustomServer, fields)
+            draft.change({"custom_servers": [*(each for each in own if each is not old), server], field: server.id})
+
+
+def software() -> None:
+    draft, path = current_draft(), "host.software"
+    programs = draft.catalog.software
+
+    def chosen() -> list[str]:
+        return list(dict.fromkeys(draft.catalog.program(name, path).id for name in draft.value(path)))
+
+    st.multiselect(
+        widgets.title(path, draft, marked=False),
+        sorted(programs, key=lambda id: (list(KIND_WORDS).index(programs[id].kind), programs[id].name.lower())),
+        chosen(),
+        format_func=lambda id: f"{programs[id].name} · {KIND_WORDS[programs[id].kind]}",
+        placeholder="None",
+        help=widgets.field_of(path).help,
+        **widgets.bind(path, chosen, lambda ids: draft.edit(path, ids or None)),
+    )
+    widgets.show_problem(path)
+
+
+def further(sheet: Sheet, workload: str) -> None:
+    drives = (
+        [] if pool_in_view(sheet, workload)["is_guest"] else [f"{current_draft().machines_path(workload)}.storage_gb"]
+    )
+    widgets.section("The workload", lambda: _workload(workload))
+    if workload == "serving":
+        network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
+        widgets.section("API network", lambda: widgets.two_to_a_row((*network, "serving.user_tokens_per_s")))
+        queue = ("queued_kv", "queued_requests", "tokeniser", "tokeniser_tokens_per_s")
+        widgets.section("Queued KV and tokenising", lambda: widgets.inputs("host", *queue))
+    startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
+    widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, *drives)))
+    widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
+    site = ("rack_units", "spares", *(["storage_level"] if "training" in current_draft().hosted else []))
+    widgets.section("Racks, spares and storage", lambda: widgets.inputs("host", *site))
+
+
+def _workload(workload: str) -> None:
+    model_picker(workload)
+    widgets.inputs(workload, *(("users", "prompt_tokens") if workload == "serving" else ("gpus",)))

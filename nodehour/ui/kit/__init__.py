@@ -1,0 +1,1 @@
+"""The widgets and panels that pages share."""

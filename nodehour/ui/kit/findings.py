@@ -1,0 +1,53 @@
+"""The state and the findings under a page's headline, each fix with its Apply button."""
+
+from functools import partial
+from hashlib import sha256
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.result.summary import Finding, Sheet
+from nodehour.ui.kit import preview
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import Html, tag
+
+
+def findings(sheet: Sheet, section: str) -> None:
+    """Shows them as HTML, which follows the sliders. `apply_clicks.js` hands a click to Streamlit's hidden button."""
+    preview.html("findings", sheet, _state_and_findings)
+    draft = current_draft()
+    with st.container(key="apply"):
+        for name in dict.fromkeys(_name_of_fix(each) for each in sheet.findings if each.changes):
+            apply = partial(_apply_if_offered, draft, section, name)
+            st.button("Apply", key=f"apply-{name}", on_click=draft.after_edits, args=(apply,))
+
+
+def _name_of_fix(finding: Finding) -> str:
+    """The same for the same changes, so that a button can never make other changes than those it stood beside."""
+    return sha256(repr(sorted(finding.changes.items())).encode()).hexdigest()[:16]
+
+
+def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
+    """An edit that came with the click may have outdated the fix, and the page then shows the new one."""
+    offered = draft.summary(section).sheets[section].findings
+    if finding := next((each for each in offered if each.changes and _name_of_fix(each) == name), None):
+        draft.apply_fix(section, finding)
+
+
+def _state_and_findings(sheet: Sheet) -> Html:
+    in_order = sorted(sheet.findings, key=lambda finding: finding.state == "feasible")
+    badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
+    context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if sheet.state == "feasible" else "")
+    items = (
+        tag("li", each.text, " ", _fix(each, in_order[:place]), css=each.state) for place, each in enumerate(in_order)
+    )
+    return tag("div", tag("p", badge, context), tag("ul", *items), css="findings")
+
+
+def _fix(finding: Finding, above: list[Finding]) -> Html:
+    if not finding.changes:
+        return tag("strong", finding.fix)
+    if any(other.changes == finding.changes for other in above):
+        return tag("span", "The fix above mends this too.")
+    attributes = {"type": "button", "data-fix": _name_of_fix(finding), "aria-label": f"Apply: {finding.fix}"}
+    return tag("span", tag("strong", finding.fix), " ", tag("button", "Apply", css="apply", **attributes))

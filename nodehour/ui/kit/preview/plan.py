@@ -1,0 +1,56 @@
+"""How a tab's page was drawn, so that its answer can be drawn again for another stop of a slider."""
+
+import secrets
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from nodehour.charts.chart import Chart, Spec
+from nodehour.draft.editing import Draft
+from nodehour.result.summary import Sheet
+from nodehour.ui.kit.markup import Html
+
+Parts = dict[str, dict[str, Any]]
+HEADLINE = "headline"  # sent first, since other parts may need a search
+
+
+@dataclass
+class DrawnPage:
+    draft: Draft
+    sheet_of: Callable[[Draft], Sheet] | None = None
+    sliders: dict[str, tuple[str, Mapping[str, float]]] = field(default_factory=dict)  # an input's path and its stops
+    texts: dict[str, Callable[[Draft, Sheet], Html | None]] = field(default_factory=dict)
+    charts: list[Callable[[Draft, Sheet], Sequence[Chart]]] = field(default_factory=list)
+    specs: dict[str, Spec] = field(default_factory=dict)  # of the charts on the page, by title
+
+    def at(self, slider: str, stop: str) -> Iterator[Parts]:
+        """The headline, the charts, then the rest. Nothing if there is no such stop, or the deal would refuse it."""
+        path, stops = self.sliders.get(slider, ("", {}))
+        if stop not in stops or self.sheet_of is None or (tried := self.draft.trying(path, stops[stop])) is None:
+            return
+        sheet = self.sheet_of(tried)
+        yield {"texts": {HEADLINE: self.texts[HEADLINE](tried, sheet)}}
+        drawn = (chart for draw in self.charts for chart in draw(tried, sheet))
+        yield {"charts": {chart.title: chart.data for chart in drawn if self.specs.get(chart.title) == chart.spec}}
+        texts = {name: draw(tried, sheet) for name, draw in self.texts.items() if name != HEADLINE}
+        yield {"texts": {name: text for name, text in texts.items() if text is not None}}
+
+
+@dataclass
+class Tab:
+    """Only the tab's own page holds its token, and the tab is forgotten with its Streamlit session."""
+
+    token: str = field(default_factory=secrets.token_urlsafe)
+    plan: DrawnPage | None = None
+    unfinished: DrawnPage | None = None  # of the rerun in progress
+
+    def __post_init__(self) -> None:
+        _tabs[self.token] = self
+
+
+_tabs: WeakValueDictionary[str, Tab] = WeakValueDictionary()
+
+
+def plan_of(token: str) -> DrawnPage | None:
+    return tab.plan if (tab := _tabs.get(token)) else None

@@ -1,0 +1,64 @@
+"""What a page calls as it draws a part that follows the sliders."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from nodehour.charts.chart import Chart
+from nodehour.draft.editing import Draft
+from nodehour.explore.exploration import Exploration
+from nodehour.result.summary import Sheet
+from nodehour.ui.kit.markup import Html, tag
+from nodehour.ui.kit.preview.plan import DrawnPage, Tab
+
+# What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
+Source = TypeVar("Source", Sheet, Exploration)
+Drawn = TypeVar("Drawn")
+_TAB = "preview"
+
+
+@contextmanager
+def recording(draft: Draft) -> Iterator[str]:
+    """Gives the tab's token. A rerun that is cut short leaves the last whole plan in use."""
+    if _TAB not in st.session_state:
+        st.session_state[_TAB] = Tab()
+    tab: Tab = st.session_state[_TAB]
+    tab.unfinished = DrawnPage(draft)
+    yield tab.token
+    tab.plan = tab.unfinished
+
+
+def _unfinished() -> DrawnPage:
+    unfinished: DrawnPage = st.session_state[_TAB].unfinished
+    return unfinished
+
+
+def sheet_from(sheet_of: Callable[[Draft], Sheet]) -> None:
+    _unfinished().sheet_of = sheet_of
+
+
+def slider(path: str, stops: Mapping[str, float]) -> None:
+    # Under the name that Streamlit puts in the widget's CSS class.
+    _unfinished().sliders[path.replace(".", "-")] = (path, stops)
+
+
+def html(name: str, source: Source, draw: Callable[[Source], Html | None]) -> None:
+    """Shows the part. None means that there is nothing to show."""
+    if (content := draw(source)) is not None:
+        _unfinished().texts[name] = _on_trial(source, draw)
+        st.html(tag("div", content, css="follows", **{"data-part": name}))
+
+
+def charts(source: Source, draw: Callable[[Source], Sequence[Chart]]) -> Sequence[Chart]:
+    """The charts for the page to place."""
+    drawn, unfinished = draw(source), _unfinished()
+    unfinished.charts.append(_on_trial(source, draw))
+    unfinished.specs |= {chart.title: chart.spec for chart in drawn}
+    return drawn
+
+
+def _on_trial(source: object, draw: Callable[[Any], Drawn]) -> Callable[[Draft, Sheet], Drawn]:
+    is_sheet = isinstance(source, Sheet)
+    return lambda tried, sheet: draw(sheet if is_sheet else tried.exploration)

@@ -1,0 +1,44 @@
+"""The address that a page asks for its answer at another stop."""
+
+import json
+from collections.abc import Iterator
+from http import HTTPStatus
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from nodehour.ui.kit.preview.plan import Parts, plan_of
+from nodehour.ui.kit.rerun_queue import is_busy, queued_if_idle
+
+# Neither compression nor a proxy's buffer may hold the first line back.
+_HEADERS = {"Cache-Control": "no-store", "Content-Encoding": "identity", "X-Accel-Buffering": "no"}
+_JSON_LINES = "application/jsonl"
+_BUSY = json.dumps({"busy": {}}) + "\n"
+
+
+async def _preview(request: Request) -> Response:
+    # In a header, the token stays out of logs, and another site cannot send it.
+    plan = plan_of(request.headers.get("Nodehour-Tab", ""))
+    if plan is None:
+        return Response(status_code=HTTPStatus.NOT_FOUND, headers=_HEADERS)
+    if is_busy():  # said here, it costs the crowded server no thread
+        return Response(_BUSY, headers=_HEADERS, media_type=_JSON_LINES)
+    stages = plan.at(request.query_params.get("slider", ""), request.query_params.get("stop", ""))
+    return StreamingResponse(_lines(stages), headers=_HEADERS, media_type=_JSON_LINES)
+
+
+def _lines(stages: Iterator[Parts]) -> Iterator[str]:
+    """A line of JSON for each stage, each in a turn of its own."""
+    while True:
+        with queued_if_idle() as is_free:
+            parts = next(stages, None) if is_free else None
+        if parts is None:
+            break
+        yield json.dumps(parts, allow_nan=False) + "\n"
+    if not is_free:
+        yield _BUSY
+
+
+# Streamlit does not put an app's own routes under server.baseUrlPath, so any prefix is taken.
+PREVIEW_ROUTE = Route("/{prefix:path}_preview", _preview)

@@ -1,0 +1,235 @@
+"""Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, Inputs, about
+from nodehour.scenario.whole import group_and_name
+from nodehour.text import units
+from nodehour.ui.kit import preview
+from nodehour.ui.kit.binding import Edit as Edit
+from nodehour.ui.kit.binding import bind as bind
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+
+_STEPS_IN_A_DECADE = (1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
+_BOX_WIDTH = 84
+_NONE = "none"
+
+
+@lru_cache(maxsize=1_024)
+def field_of(path: str) -> About:
+    return about(*group_and_name(path))
+
+
+def title(path: str, draft: Draft, *, marked: bool = True) -> str:
+    field = field_of(path)
+    obvious = units.is_named_in(field.unit, field.label) or field.unit in (units.SHARE, units.DATE, "parameters")
+    unit = f", {field.unit}" if not obvious else ""
+    return field.label + unit + (" *· not stated*" if marked and not draft.is_stated(path) else "")
+
+
+def _given(path: str, draft: Draft) -> Any:
+    """What the user last put in: a rejected entry stays where it was typed."""
+    if path in draft.rejected:
+        return draft.rejected[path].given
+    return draft.value(path) if draft.is_stated(path) else None
+
+
+def show_problem(path: str) -> None:
+    if rejected := current_draft().rejected.get(path):
+        place = rejected.error.field
+        label = field_of(path).label if place == path else place.rpartition(".")[2].replace("_", " ").capitalize()
+        note(f"{label}: {rejected.error.problem}.", "error")
+
+
+def as_typed(value: Any, field: About) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if field.kind == "share":
+        return units.figure(value * 100, 10) + "%"
+    return units.compact(value, 10) if field.unit in ("tokens", "parameters") else units.figure(value, 10)
+
+
+def from_box(text: str, field: About) -> str | None:
+    """In a box that shows percentages, 40 means 40%. A fraction such as 0.4 still means what it does in a file."""
+    text = text.strip()
+    if field.kind in ("quantity", "count"):
+        return units.without_unit(text, field.unit) or None
+    if (
+        field.kind == "share"
+        and text.replace(",", ".").replace(".", "", 1).isdecimal()
+        and float(text.replace(",", ".")) >= 1
+    ):
+        return text + "%"
+    return text or None
+
+
+def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
+    draft, field = current_draft(), field_of(path)
+    st.text_input(
+        value=as_typed(_given(path, draft), field),
+        placeholder=placeholder,
+        autocomplete="off",
+        **options,
+        **bind(f"{path}/box", partial(_given, path, draft), lambda text: edit(from_box(text, field))),
+    )
+
+
+def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
+    """A box for a number or text. Emptying it makes the input not stated."""
+    draft, field = current_draft(), field_of(path)
+    default = as_typed(draft.value(path), field)
+    placeholder = f"{default} · not stated" if default else placeholder or "Not stated"
+    _box(path, edit or partial(draft.edit, path), placeholder, label=title(path, draft, marked=False), help=field.help)
+    show_problem(path)
+
+
+def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
+    if kind == "share":
+        return tuple(points / 100 for points in range(round(low * 100), round(high * 100) + 1))
+    if unit == "weeks":
+        return tuple(range(int(low), int(high) + 1))
+    if unit in ("GPUs", "GB", "cores"):  # hardware comes in powers of two and their halves and quarters
+        binary = {2**power * quarter // 4 for power in range(21) for quarter in (4, 5, 6, 7)}
+        return tuple(sorted(stop for stop in binary if low <= stop <= high and (stop <= 8 or stop % 8 == 0)))
+    decimal = {round(step * 10**power) for power in range(17) for step in _STEPS_IN_A_DECADE}
+    return tuple(sorted(stop for stop in decimal if low <= stop <= high))
+
+
+@cache
+def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
+    field = about(group, name)
+    assert field.slider, f"{name} declares no slider"
+    return {stop: as_typed(stop, field) for stop in _stops(*field.slider, field.kind, field.unit)}
+
+
+def slider(path: str, *, assumed: float | None = None) -> None:
+    """A slider, logarithmic where the range spans decades, with a box beside it for any value.
+
+    `assumed` is what the sizing uses while the input is not stated.
+    """
+    draft, field = current_draft(), field_of(path)
+    stops = _named_stops(*group_and_name(path))
+
+    def position() -> float | None:
+        value: float | None = assumed if assumed and not draft.is_stated(path) else draft.value(path)
+        return value
+
+    edit = partial(draft.edit, path)
+    at = position()
+    resting = as_typed(at, field)
+    in_use = {} if at is None else {at: resting}
+    labels = {name: stop for stop, name in sorted({**in_use, **stops}.items())}
+    # An input with no value rests on a stop of its own.
+    names = [_NONE, *labels] if at is None else list(labels)
+    bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
+    # Back on its own stop, a slider reports nothing, and so must not be shown as stating that value.
+    preview.slider(path, {name: stop for name, stop in labels.items() if name != resting})
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.select_slider(title(path, draft), names, resting or _NONE, help=field.help, **bound)
+        placeholder = units.compact(assumed) if assumed and draft.value(path) is None else resting
+        _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
+    show_problem(path)
+
+
+def segments(path: str, *, edit: Edit | None = None, assumed: Any = None, blank_until_stated: bool = False) -> None:
+    """A short choice. Clicking the chosen one again makes it not stated."""
+    draft, field = current_draft(), field_of(path)
+
+    def chosen() -> Any:
+        return None if blank_until_stated and not draft.is_stated(path) else draft.value(path) or assumed
+
+    st.segmented_control(
+        title(path, draft),
+        list(field.choices),
+        default=chosen(),
+        format_func=field.choices.__getitem__,
+        help=field.help,
+        width="stretch",
+        **bind(path, chosen, edit or partial(draft.edit, path)),
+    )
+    show_problem(path)
+
+
+def select(
+    path: str,
+    options: Mapping[str, str],
+    chosen: Callable[[], str | None],
+    *,
+    edit: Edit | None = None,
+    label: str = "",
+) -> None:
+    """A searchable list. `options` maps values to their labels."""
+    draft, values = current_draft(), list(options)
+    st.selectbox(
+        label or title(path, draft),
+        values,
+        index=None if (value := chosen()) is None else values.index(value),
+        format_func=options.__getitem__,
+        help=field_of(path).help,
+        placeholder="Not stated",
+        **bind(path, chosen, edit or partial(draft.edit, path)),
+    )
+    show_problem(path)
+
+
+def day(path: str) -> None:
+    draft, given = current_draft(), partial(_given, path, current_draft())
+    bound = bind(path, given, partial(draft.edit, path))
+    # With no default the widget can be cleared, so the value goes in through its state instead.
+    st.session_state.setdefault(bound["key"], given())
+    st.date_input(title(path, draft), None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", help=field_of(path).help, **bound)
+    show_problem(path)
+
+
+def switch(path: str) -> None:
+    draft, field = current_draft(), field_of(path)
+    bound = bind(path, partial(draft.value, path), partial(draft.edit, path))
+    st.toggle(field.label, draft.value(path), help=field.help, **bound)
+    show_problem(path)
+
+
+def inputs(group: str, *names: str) -> None:
+    """Each field as its kind suggests, with boxes and dates two to a row."""
+    paired: list[str] = []
+    for path in (f"{group}.{name}" for name in names):
+        field = field_of(path)
+        whole_row = slider if field.slider else {"choice": segments, "switch": switch}.get(field.kind)
+        if whole_row:
+            two_to_a_row(paired)
+            paired = []
+            whole_row(path)
+        else:
+            paired.append(path)
+    two_to_a_row(paired)
+
+
+def two_to_a_row(paths: Sequence[str]) -> None:
+    if paths:
+        grid = st.grid(min(2, len(paths)), min_column_width=160, gap=("xsmall", "small"))
+        for path in paths:
+            with grid.cell():
+                (day if field_of(path).kind == "day" else box)(path)
+
+
+def section(label: str, draw: Callable[[], object], *, icon: str | None = None, expanded: bool = False) -> None:
+    """An expander that costs nothing while it is closed."""
+    expander = st.expander(label, expanded, key=f"section/{label}", icon=icon, on_change="rerun")
+    if expander.open:
+        with expander:
+            draw()
+
+
+def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
+    """Tabs of which only the open one runs."""
+    first = st.session_state.get(f"{key}/first")  # an example may ask for one
+    row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun")
+    for tab, draw in zip(row, topics.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()

@@ -1,0 +1,92 @@
+"""Adding, picking, naming and removing serving workloads."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.scenario.servings import MAX_WORKLOADS
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+
+_ADD_HELP = "Serve a further model, or the same one to other users. The deal adds them up."
+
+
+def workload_bar() -> None:
+    """Above the inputs, once there are several workloads."""
+    draft = current_draft()
+    names = draft.workload_names
+    if len(names) == 1:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        with st.container():
+            # A list, because the labels of buttons and tabs would read a name as Markdown.
+            st.selectbox(
+                f"Workload {draft.in_view + 1} of {len(names)}",
+                range(len(names)),
+                draft.in_view,
+                names.__getitem__,
+                help="The inputs and the answer on this page are for this workload alone.",
+                # The browser sends back an option's label, so a new name needs a new widget.
+                **widgets.bind(
+                    "workload",
+                    lambda: (draft.in_view, draft.workload_names),
+                    lambda index: draft.after_edits(partial(draft.view, index)),
+                ),
+            )
+        _menu("Edit", "edit", "secondary", "Rename or remove this workload, or add another.", partial(_actions, draft))
+    widgets.show_problem("serving.name")
+    share_switch()
+
+
+def share_switch() -> None:
+    """Once two workloads are on one chip."""
+    draft = current_draft()
+    chips = [draft.catalog.chip(serving.chip, "chip").id for serving in draft.shown.servings]
+    if len(set(chips)) < len(chips) or draft.value("share_machines"):
+        widgets.switch("share_machines")
+
+
+def add_button() -> None:
+    """For the toolbar, while there is one workload."""
+    draft = current_draft()
+    if len(draft.workload_names) == 1:
+        _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, draft))
+
+
+def _menu(label: str, icon: str, kind: Literal["secondary", "tertiary"], help: str, draw: Callable[[], None]) -> None:
+    # A new key closes it once another workload is in view.
+    key = f"workloads/{label}/{current_draft().generation}"
+    popover = st.popover(label, type=kind, icon=f":material/{icon}:", help=help, key=key, on_change="rerun")
+    if popover.open:
+        with popover, st.container(width=300, gap="xsmall"):
+            draw()
+
+
+def _actions(draft: Draft) -> None:
+    widgets.box("serving.name", placeholder="Serving")
+    _add(draft)
+    _button("Remove this workload", "delete", partial(draft.remove_workload, draft.in_view))
+
+
+def _add(draft: Draft) -> None:
+    is_full = len(draft.workload_names) == MAX_WORKLOADS
+    _button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
+    _button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
+    if is_full:
+        note(f"A deal holds up to {MAX_WORKLOADS} serving workloads.")
+
+
+def _button(label: str, icon: str, act: Callable[[], None], *, disabled: bool = False) -> None:
+    draft = current_draft()
+    st.button(
+        label,
+        key=f"workloads/{label}/{draft.generation}",
+        icon=f":material/{icon}:",
+        on_click=partial(draft.after_edits, act),
+        disabled=disabled,
+        width="stretch",
+    )

@@ -1,0 +1,100 @@
+"""The Serving page's inputs in a buyer's units: staff, totals of tokens, and the models that RAG also runs."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from nodehour.result.summary import Sheet
+from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
+from nodehour.scenario.presets import RETRIEVAL_MODEL_GB, Usage
+from nodehour.scenario.serving import RETRIEVAL_FIELDS, Serving
+from nodehour.text import units
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+
+_RETRIEVAL = tuple(f"serving.{name}" for name in RETRIEVAL_FIELDS)
+
+
+_STEPS = {"daily": (*DAILY_FIELDS, "request_s"), "busy": (*BUSY_FIELDS, "request_s"), "light": LIGHT_FIELDS}
+
+
+def staff() -> None:
+    inputs: Serving = current_draft().value("serving")
+    widgets.slider("serving.staff")
+    if inputs.staff_rule == "daily":
+        _usage_picker()
+    if inputs.staff:
+        note(f"{inputs.staff:,} staff × {_steps_in_words(inputs)}.")
+    widgets.section("Change these steps", _steps)
+
+
+def _usage_picker() -> None:
+    draft = current_draft()
+    own = [path for name in Usage._fields if draft.is_stated(path := f"serving.{name}")]
+
+    def adopt(usage: str | None) -> None:
+        if own and usage:
+            draft.replace_inputs({"serving.usage": usage, **dict.fromkeys(own)}, "That usage replaced your figures.")
+        else:
+            draft.edit("serving.usage", usage)
+
+    widgets.segments("serving.usage", edit=adopt, blank_until_stated=True)
+
+
+def _steps() -> None:
+    widgets.segments("serving.staff_rule")
+    widgets.inputs("serving", *_STEPS[current_draft().value("serving.staff_rule")])
+
+
+def _steps_in_words(inputs: Serving) -> str:
+    if inputs.staff_rule == "light":
+        active, waiting = (units.percent(getattr(inputs, name), 4) for name in LIGHT_FIELDS)
+        return f"{active} active × {waiting} of those waiting = {units.count(inputs.light_users, 'user')} at once"
+    if inputs.staff_rule == "busy":
+        rate = inputs.busy_requests_per_s
+        steps = [
+            f"{units.percent(inputs.busy_active_share, 4)} active",
+            f"{units.count(inputs.busy_requests_per_minute, 'request')} every 60 s",
+            f"{units.figure(inputs.busy_peak_factor)} at peak",
+        ]
+    else:
+        rate = inputs.daily_requests_per_s(inputs.daily_usage)
+        steps = [
+            f"{units.percent(inputs.daily_active_share, 4)} active",
+            f"{units.count(inputs.requests_per_person_per_day, 'request')} a day",
+            f"{units.percent(inputs.busy_hour_share, 4)} in the busiest hour",
+            f"{units.figure(inputs.burst_factor)} for bursts",
+        ]
+    return f"{' × '.join(steps)} = {units.figure(rate, 3)} requests a second"
+
+
+def token_totals(sheet: Sheet, names: Sequence[str]) -> None:
+    widgets.two_to_a_row([f"serving.{name}" for name in (*names, "peak_factor", "request_s")])
+    if rate := sheet.lines.get("serving_demand.peak_requests_per_s"):
+        requests = float(sheet.lines["serving_demand.requests_per_month"].value)
+        note(f"{units.compact(requests)} requests a month, and {units.figure(float(rate.value), 3)} a second at peak.")
+
+
+def retrieval() -> None:
+    draft = current_draft()
+
+    def is_on() -> bool:
+        return any(map(draft.is_stated, _RETRIEVAL))
+
+    def turn(on: bool) -> None:
+        if on:
+            kept = {path: draft.set_aside.pop(path) for path in _RETRIEVAL if path in draft.set_aside}
+            draft.change(kept or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
+        else:
+            draft.set_aside |= {path: draft.value(path) for path in _RETRIEVAL if draft.is_stated(path)}
+            draft.change(dict.fromkeys(_RETRIEVAL))
+
+    if draft.value("serving.preset") == "rag" or is_on():
+        help = (
+            f"Keeps GPU memory for them beside each replica. {RETRIEVAL_MODEL_GB} GB each is a planning figure for a "
+            "model of 0.6B parameters in a process of its own."
+        )
+        st.toggle("Reserve an embedder and a reranker", is_on(), help=help, **widgets.bind("retrieval", is_on, turn))
+    if is_on():
+        widgets.two_to_a_row(_RETRIEVAL)

@@ -1,0 +1,192 @@
+"""The Serving page's inputs, which follow what the buyer knows: users, staff, a rate or hardware."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from nodehour.draft.modes import Mode
+from nodehour.result.summary import Sheet
+from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
+from nodehour.scenario.presets import PRESETS
+from nodehour.scenario.serving import PRESET_FIELDS
+from nodehour.serving.replica.targets import Targets
+from nodehour.text import units
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.hardware import term_picker
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.mode_picker import mode_picker
+from nodehour.ui.kit.offers import fixed_out_of_sight
+from nodehour.ui.serving import demand_inputs
+from nodehour.ui.serving.measurement import measurement_inputs
+
+_USERS, _OWNED, _STAFF, _RATE = (f"serving.{name}" for name in ("users", "gpus", "staff", "requests_per_s"))
+_A_DAY, _A_MONTH = ([f"serving.{name}" for name in names] for names in (TOKENS_A_DAY, TOKENS_A_MONTH))
+_SHAPE = tuple(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
+_DEMANDS = (_USERS, _OWNED, _STAFF, _RATE, *_A_DAY, *_A_MONTH)
+_NO_PRESET = "none"
+
+
+def _demand_mode(firsts: dict[str, float]) -> Mode:
+    (lead, first_value), *companions = firsts.items()
+    return Mode(lead, first_value, tuple(path for path in _DEMANDS if path not in firsts), dict(companions))
+
+
+_MODES = {
+    "Users at once": _demand_mode({_USERS: 100}),
+    "Staff": _demand_mode({_STAFF: 1_000}),
+    "Requests per second": _demand_mode({_RATE: 10}),
+    "Tokens a day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
+    "Tokens a month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
+    "GPUs owned": Mode(_OWNED, 8),
+    "Throughput": Mode("serving.target_tokens_per_s", 2_000, (*_DEMANDS, *_SHAPE)),
+}
+
+
+def precision(sheet: Sheet) -> None:
+    widgets.segments("serving.weights", assumed=str(sheet.lines["serving.weights"].value).lower())
+
+
+def demand(sheet: Sheet) -> None:
+    draft = current_draft()
+    help = "What the buyer knows. Throughput uses the rule of thumb and a benchmark; the others get a full plan."
+    grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
+    with grid.cell():
+        mode = mode_picker("Size by", _MODES, help, as_list=True)
+    with grid.cell():
+        _workload_picker()
+    # A file may state a demand beside users or owned GPUs, so each is shown wherever it is stated.
+    for path in dict.fromkeys((_MODES[mode].lead, _RATE)):
+        if path not in (_STAFF, *_A_DAY, *_A_MONTH) and (path == _MODES[mode].lead or draft.is_stated(path)):
+            widgets.slider(path)
+    if mode == "Staff" or draft.is_stated(_STAFF):
+        demand_inputs.staff()
+    if totals := draft.value("serving.token_fields") or {
+        "Tokens a day": TOKENS_A_DAY,
+        "Tokens a month": TOKENS_A_MONTH,
+    }.get(mode):
+        demand_inputs.token_totals(sheet, totals)
+    fixed_out_of_sight(_SHAPE)
+    if mode == "GPUs owned":
+        widgets.box(_USERS, placeholder=_users_placeholder())
+    if "serving_plan.gpus" in sheet.lines:
+        _speed_target()
+        _lengths()
+        widgets.section("Cache hits and the longest request", _request_details)
+        widgets.section("Targets and spares", partial(_demand_details, mode))
+        widgets.section("Your benchmark", partial(measurement_inputs, sheet))
+        widgets.section("Shape and engine", partial(_engine, sheet))
+    else:
+        widgets.slider("serving.headroom")
+        measurement_inputs(sheet)
+    widgets.section("Term", _term)
+
+
+def _users_placeholder() -> str:
+    aside = current_draft().set_aside.get("serving.users")
+    return "As many as fit" + (f"; {aside:,} set aside" if isinstance(aside, int) else "")
+
+
+def _workload_picker() -> None:
+    draft = current_draft()
+
+    def adopt(choice: str | None) -> None:
+        # Picking a preset means taking its lengths; dropping it leaves any that were stated.
+        preset = None if choice == _NO_PRESET else choice
+        typed = [path for name in PRESET_FIELDS if preset and draft.is_stated(path := f"serving.{name}")]
+        if typed:
+            draft.replace_inputs(
+                {"serving.preset": preset, **dict.fromkeys(typed)}, "The preset replaced your lengths."
+            )
+        else:
+            draft.edit("serving.preset", preset)
+
+    options = {**widgets.field_of("serving.preset").choices, _NO_PRESET: "None of these"}
+    widgets.select("serving.preset", options, partial(draft.value, "serving.preset"), edit=adopt)
+
+
+def _lengths() -> None:
+    draft = current_draft()
+    widgets.inputs("serving", "prompt_tokens", "output_tokens")
+    preset, hits = draft.value("serving.preset"), draft.value("serving.cache_hit_rate")
+    sentences = [PRESETS[preset].assumes] if preset else []
+    if length := draft.value("serving.length_from_ratio"):
+        sentences = [f"The {length.removesuffix('_tokens')} follows from the tokens in and out."]
+    if hits:
+        sentences.append(f"Cache hits: {units.percent(hits)}.")
+    if sentences:
+        note(" ".join(sentences))
+    demand_inputs.retrieval()
+
+
+def _request_details() -> None:
+    widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
+
+
+def _speed_target() -> None:
+    draft = current_draft()
+    targets = Targets.of(draft.value("serving"))
+    own = [f"serving.{name}" for name in targets.names if draft.is_stated(f"serving.{name}")]
+    # Picking one means taking its targets; while the user's or the workload's stand, none is shown as chosen.
+    widgets.segments(
+        "serving.response",
+        edit=lambda response: draft.edit("serving.response", response, dict.fromkeys(own if response else ())),
+        blank_until_stated=bool(targets.names),
+    )
+    if targets.names:
+        whose = "Targets" if own or draft.is_stated("serving.response") else "For this use case"
+        note(f"{whose}: {' and '.join(map(targets.wanted, targets.names))}.")
+
+
+def _demand_details(mode: str) -> None:
+    widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "percentile", "confidence")
+    if mode != "Throughput":
+        widgets.box("serving.target_tokens_per_s")
+    widgets.segments("serving.redundancy")
+    widgets.slider("serving.headroom")
+
+
+def _engine(sheet: Sheet) -> None:
+    topics: dict[str, Callable[[], None]] = {
+        "Shape": _shape,
+        "Cache": partial(_cache, sheet),
+        "Weights and runtime": _runtime,
+    }
+    widgets.tabs("engine topic", topics)
+
+
+def _shape() -> None:
+    widgets.inputs(
+        "serving", "engine.tp", "engine.pp", "replicas", "gpus_per_machine", "engine.attention_dp", "engine.name"
+    )
+
+
+def _cache(sheet: Sheet) -> None:
+    in_use = sheet.lines.get("serving.engine.kv_cache")
+    widgets.segments("serving.engine.kv_cache", assumed=str(in_use.value).lower() if in_use else None)
+    widgets.inputs(
+        "serving.engine",
+        "memory_utilisation",
+        "windows",
+        "kv_scales",
+        "kv_group_size",
+        "block_tokens",
+        "block_entry_bytes",
+    )
+
+
+def _runtime() -> None:
+    widgets.inputs(
+        "serving.engine",
+        *("group_size", "scale_bytes", "zero_point_bits", "metadata_share"),
+        "runtime",
+        *("context_gb", "tensor_buffers_gb", "batch_tokens", "batch_sequences"),
+        *("nccl_channels", "nccl_buffers", "nccl_buffer_mib"),
+        *("reserved_gb", "offload_gb"),
+    )
+
+
+def _term() -> None:
+    term_picker()
+    widgets.day("serving.start")

@@ -1,0 +1,75 @@
+"""What surrounds every page."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from nodehour.draft.editing import Draft
+from nodehour.result.summary import Sheet, notice
+from nodehour.ui.kit import preview
+from nodehour.ui.kit.binding import apply_edits
+from nodehour.ui.kit.current import current_draft, drawing
+from nodehour.ui.kit.markup import Html, note, tag
+from nodehour.ui.kit.rerun_queue import queued
+from nodehour.ui.shell.session import open_draft, write_address
+from nodehour.ui.shell.toolbar import toolbar
+
+_HERE = Path(__file__).parent
+_ICON, _LOGO = ((_HERE / name).read_text(encoding="utf-8") for name in ("icon.svg", "logo.svg"))
+_STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>")
+# Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
+_SCRIPTS = "".join(
+    f"<script>{(_HERE.parent / name).read_text(encoding='utf-8')}</script>"
+    for name in ("kit/preview/follow.js", "shell/patient_clicks.js", "kit/apply_clicks.js", "kit/drag_over_typing.js")
+)
+
+
+@queued()
+def run_in_frame(page: st.Page) -> None:
+    draft = open_draft()
+    apply_edits()
+    draft.edits_are_done()
+    st.set_page_config(f"{page.title} · Nodehour", _ICON, layout="wide")
+    st.logo(_LOGO)
+    st.html(_STYLE)
+    fits_address = write_address(draft)
+    with drawing(draft), preview.recording(draft) as token:
+        page.run()
+    if not fits_address:
+        note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
+    footer = tag("p", notice(draft.catalog.as_of), css="quiet", **{"data-tab": token})
+    st.html(Html(footer + _SCRIPTS), unsafe_allow_javascript=True)
+    _rerun_on_reconnect()
+
+
+@st.fragment(run_every=timedelta(days=1))
+def _rerun_on_reconnect() -> None:
+    """Streamlit reruns a page when it reconnects only if the page has a timer.
+
+    Without that rerun, a restarted server would first hear of the tab through a click, which may have left the address.
+    """
+
+
+def sizing_page(
+    section: str, page: str | None = None, view: Callable[[Sheet], Sheet] | None = None
+) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:
+    """The section's sheet, the left third for its inputs, and the rest for its answer.
+
+    `view` gives a second page on the same section a sentence and figures of its own.
+    """
+
+    def sheet_of(draft: Draft) -> Sheet:
+        sheet = draft.summary(section).sheets[section]
+        return view(sheet) if view else sheet
+
+    draft = current_draft()
+    summary = replace(draft.summary(section), sheets={section: sheet_of(draft)})
+    preview.sheet_from(sheet_of)
+    left, right = st.columns([1, 2], gap="large")
+    with right:
+        toolbar(draft, section, page or section, summary)
+    return summary.sheets[section], left.container(key="inputs", gap="xsmall"), right

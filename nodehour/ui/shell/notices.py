@@ -1,0 +1,75 @@
+"""What the user should know about the deal itself, above the answer."""
+
+from functools import partial
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.draft.examples import EXAMPLES
+from nodehour.scenario.whole import Scenario, Sent
+from nodehour.text import units
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.offers import offer
+from nodehour.version import __version__
+
+# The button that caused the change is often gone, which would send the keyboard back to the top of the page.
+_FOCUS_ON_UNDO = """<script>setTimeout(() => {
+  const focused = document.activeElement;
+  if (focused === document.body || focused.disabled)
+    document.querySelector(".st-key-offer-Undo button")?.focus({preventScroll: true});
+}, 600)</script>"""
+
+
+def notices(draft: Draft, section: str) -> None:
+    # One container whatever it holds, so that the charts below keep their place and are not drawn afresh.
+    with st.container(key="notices", gap="xsmall"):
+        if draft.link_problem:
+            note(f"The link could not be opened: {draft.link_problem}.", "error")
+        if draft.opened_for:
+            note(draft.opened_for, "asked")
+        in_view = (
+            section,
+            *{"host": draft.hosted, "deal": ("pricing", "host.currency", "training", "serving")}.get(section, ()),
+        )
+        if unused := [widgets.field_of(path).label for path in draft.rejected if path.startswith(in_view)]:
+            text = f"Not accepted: {', '.join(unused)}. The answer below uses the last good value."
+            offer(text, "Discard", draft.discard_rejected, "error")
+        if draft.replaced:
+            offer(draft.replaced.what_happened, "Undo", draft.undo_replacement)
+            st.html(_FOCUS_ON_UNDO, unsafe_allow_javascript=True)
+        if section == "host" and len(draft.hosted) > 1 and draft.stated["serving"] == EXAMPLES["serving"]:
+            offer(
+                "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")
+            )
+        if draft.as_sent:
+            _since_sent(draft, section)
+
+
+def _since_sent(draft: Draft, section: str) -> None:
+    as_sent = draft.as_sent
+    if as_sent is None or as_sent.sent is None:
+        return
+    stamp, sentences = as_sent.sent, []
+    then, now = _gpus_sent(draft, section, as_sent, stamp), draft.summary(section).sheets[section].gpus
+    if then and now and then != now and not draft.is_example(section):
+        sentences.append(f"Sent: {units.count(then, 'GPU')}; now: {now:,}.")
+    if (stamp.release, stamp.catalogue_date) != (__version__, draft.catalog.as_of):
+        sentences.append(f"It was sent from Nodehour {stamp.release}, catalogue of {units.day(stamp.catalogue_date)}.")
+    if draft.stated != as_sent.as_stated():
+        offer(
+            " ".join(sentences) or "Changed since it was sent.",
+            "Back to as sent",
+            partial(draft.open, as_sent, "Your changes were taken back."),
+        )
+    elif sentences:
+        note(" ".join(sentences))
+
+
+def _gpus_sent(draft: Draft, section: str, as_sent: Scenario, stamp: Sent) -> int | None:
+    if section != "serving":
+        return stamp.training_gpus if section == "training" else None
+    # By name, since workloads may have been added or removed since.
+    name, further = draft.value("serving.name"), {each.name: each.gpus for each in stamp.workloads}
+    is_first = not draft.in_view or any(first.name == name for first in as_sent.servings[:1])
+    return further.get(name, stamp.serving_gpus if is_first else None)

@@ -1,0 +1,58 @@
+"""The button that pins the deal."""
+
+from functools import partial
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.draft.pins import Pins
+from nodehour.draft.stated import Stated, with_examples
+from nodehour.errors import InputError
+from nodehour.scenario import read_scenario
+from nodehour.scenario.pinned import MAX_PINS
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.shell.session import current_pins, write_address
+
+
+def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
+    """Pins what is in view: the deal, with the example of the page's `section` if that is what the page shows."""
+    draft, pins = current_draft(), current_pins()
+    pin_as_asked(draft, pins)
+    in_view = _in_view(draft, section)
+    pin, empty = pins.holding(in_view), not {"training", "serving"} & in_view.keys()
+    what = "the deal as it stands" if in_view == draft.portable() else "this page's example, with the rest of the deal"
+    st.button(
+        f"Pinned, {pins.all.index(pin) + 1} of {MAX_PINS}" if pin else label,
+        icon=":material/check:" if pin else ":material/keep:",
+        help="The deal is empty." if empty else f"Keeps {what}, to compare on the Deal page.",
+        disabled=empty,  # not once pinned, since the click may bring with it an edit still being typed
+        size="medium",
+        key=f"pin/{label}",
+        # An edit that comes with the click is applied after callbacks, so the pinning itself has to wait.
+        on_click=partial(pins.asked.append, section),
+    )
+    if pins.beyond_address and section:
+        st.badge("Save the pins", color="orange", help=beyond_address(pins))
+
+
+def _in_view(draft: Draft, section: str | None) -> Stated:
+    return with_examples(draft.portable(), [section] if section else [])
+
+
+def pin_as_asked(draft: Draft, pins: Pins) -> None:
+    while pins.asked:
+        in_view = _in_view(draft, pins.asked.pop(0))
+        try:
+            pins.add(read_scenario(in_view), draft.base_catalog)
+        except InputError:
+            if len(pins.all) < MAX_PINS:  # the deal was emptied as the button was pressed
+                continue
+            st.toast(f"Not pinned: {MAX_PINS} pins are the most. Remove one under Compare, on the Deal page.")
+        else:
+            write_address(draft)
+
+
+def beyond_address(pins: Pins) -> str:
+    some = "the last pin" if pins.beyond_address == 1 else f"the last {pins.beyond_address} pins"
+    lost = "them" if pins.beyond_address == len(pins.all) else some
+    return f"The pins no longer fit in the address bar, so a reload would lose {lost}. Save the set under Compare."

@@ -1,0 +1,163 @@
+"""The row above the answer: where the deal stands, and the ways to share, export, open and clear it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from nodehour.catalog.paths import ROOT
+from nodehour.draft.editing import Draft
+from nodehour.draft.withheld import with_used_prices, without_customer, without_prices
+from nodehour.errors import InputError
+from nodehour.export.bom_csv import bom_csv
+from nodehour.export.bom_xlsx import bom_xlsx
+from nodehour.export.csv_summary import summary_csv
+from nodehour.export.json_summary import scenario_json, summary_json
+from nodehour.export.pdf import font_warning, proposal_pdf
+from nodehour.result.summary import Summary
+from nodehour.scenario import read_scenario
+from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
+from nodehour.ui.buyers_questions import buyers_questions
+from nodehour.ui.kit import uploads, widgets, workloads
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note, tag
+from nodehour.ui.shell import session
+from nodehour.ui.shell.notices import notices
+from nodehour.ui.shell.pin_button import pin_button
+
+
+def toolbar(draft: Draft, section: str, page: str, on_screen: Summary) -> None:
+    with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if draft.is_example(section):
+            st.badge(
+                "Not yet in the deal" if section == "host" and not draft.is_example(draft.hosted[0]) else "Example",
+                color="violet",
+                help="It stays out of the deal's link and exports until you edit or include it.",
+            )
+            st.button("Include in the deal", size="medium", on_click=draft.include, args=(section,))
+        elif customer := draft.stated.get("customer"):
+            st.html(tag("p", customer, css="customer"), width="content")
+        st.space("stretch")
+        if section == "serving":
+            workloads.add_button()
+        _menu("Examples", "lightbulb", partial(_examples, draft))
+        pin_button(section)
+        download("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
+        _menu("Copy link", "link", partial(_link, draft, section, page))
+        _menu("Export", "ios_share", partial(_exports, draft))
+        _menu("File", "folder_open", partial(_deal_actions, draft, section))
+    notices(draft, section)
+
+
+def _menu(label: str, icon: str, draw: Callable[[], None]) -> None:
+    popover = st.popover(label, icon=f":material/{icon}:", size="medium", key=f"menu/{label}", on_change="rerun")
+    if popover.open:
+        with popover, st.container(width=330):
+            draw()
+
+
+def download(label: str, write: Callable[[Summary], bytes], summary: Summary, name: str, **options: str) -> None:
+    shown: dict[str, Any] = {"icon": ":material/download:", **options}
+    st.download_button(label, partial(write, summary), f"nodehour-{name}", on_click="ignore", **shown)
+
+
+def _examples(draft: Draft) -> None:
+    note("Questions as buyers put them. Opening one replaces the deal, and you can undo that.")
+    for question in buyers_questions():
+        if st.button(question.title, help=question.asked, width="stretch"):
+            draft.open(read_scenario(question.scenario), "The example replaced your deal.")
+            draft.opened_for = f"Example: “{question.asked}” {question.hint}"
+            del st.session_state["menu/Examples"]
+            for key, tab in question.tabs.items():
+                st.session_state.pop(key, None)
+                st.session_state[f"{key}/first"] = tab
+            st.switch_page(ROOT / "pages" / f"{question.page}.py", query_params=st.query_params.to_dict())
+
+
+def _link(draft: Draft, section: str, page: str) -> None:
+    stated = draft.portable()
+    with_customer = without_customer(stated) != stated and st.checkbox("Include the customer's name")
+    with_prices = without_prices(stated) != stated and st.checkbox("Include prices, discounts and the budget")
+    link = session.share_link(draft, page, with_customer=with_customer, with_prices=with_prices)
+    if len(link) > MAX_LINK_CHARACTERS:
+        note("This deal is too large for a link. Save the scenario and send the file.", "error")
+        return
+    st.code(link, language=None)
+    if draft.is_example(section):
+        note("This page is an example, so the link leaves it out.")
+    if session.is_local(link):
+        variable = session.PUBLIC_ADDRESS_VARIABLE
+        note(
+            f"This link points at localhost, so it opens only on this computer. Set {variable} to change that.",
+            "conditional",
+        )
+
+
+def _exports(draft: Draft) -> None:
+    whole = draft.whole()
+    if not whole.sheets:
+        note("The deal is empty: examples stay out of it until you edit or include them.")
+        return
+    note(
+        "The whole deal: "
+        + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items() if key != "deal")
+        + "."
+    )
+    letterhead = draft.catalog.letterhead
+    pdf = partial(proposal_pdf, letterhead=letterhead, catalog=draft.base_catalog)
+    download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
+    if warning := font_warning(whole, letterhead):
+        note(warning, "conditional")
+    widgets.section("Names, reference and logo", _proposal_details)
+    if draft.is_example("host"):
+        st.button(
+            "Include the machines and their bill",
+            icon=":material/add:",
+            on_click=draft.include,
+            args=("host",),
+            width="stretch",
+        )
+    elif whole.bom.rows:
+        download("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
+        download("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
+    download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
+    for_buyer = replace(whole, scenario=with_used_prices(dict(whole.scenario), whole, draft.base_catalog))
+    download("Summary, JSON", summary_json, for_buyer, "deal.json", width="stretch")
+    download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
+
+
+def _proposal_details() -> None:
+    # Its own binding, since the File menu's box for the same input may be open in the same run.
+    draft = current_draft()
+    bound = widgets.bind(
+        "proposal/customer", partial(draft.value, "customer"), lambda name: draft.edit("customer", name.strip() or None)
+    )
+    st.text_input("Customer", draft.value("customer") or "", max_chars=200, placeholder="Not stated", **bound)
+    widgets.box("proposal.reseller", placeholder=draft.catalog.letterhead.name or "")
+    widgets.inputs("proposal", "reference", "date")
+    uploads.logo_file()
+
+
+def _deal_actions(draft: Draft, section: str) -> None:
+    widgets.box("customer")
+    key = f"scenario file/{draft.generation}"
+    upload = st.file_uploader("Open a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)
+    if upload:
+        try:
+            draft.open(read_file(upload.getvalue()))
+        except InputError as error:
+            note(f"The file was not opened. {error}.", "error")
+        else:
+            st.rerun()
+    is_several = section == "serving" and len(draft.workload_names) > 1
+    if not draft.is_example(section) and section != "deal":
+        st.button(
+            f"Remove {'every serving workload' if is_several else section} from the deal",
+            icon=":material/remove:",
+            on_click=draft.remove,
+            args=(section,),
+            width="stretch",
+        )
+    st.button("New deal", icon=":material/restart_alt:", on_click=draft.start_again, width="stretch")

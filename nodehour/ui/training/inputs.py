@@ -1,0 +1,78 @@
+"""The work of a training run, and the inputs that the Training and Cluster pages share."""
+
+from typing import Any
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.draft.modes import Mode
+from nodehour.result.summary import Sheet
+from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.text import units
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.mode_picker import mode_picker
+from nodehour.ui.kit.model_picker import FIRST_SIZE
+
+_MODEL = tuple(f"training.{name}" for name in (*MODEL_FIELDS, "active_parameters"))
+_BEFORE_TENDER = "model before the tender"
+
+
+def _without_model(draft: Draft) -> dict[str, Any]:
+    draft.set_aside[_BEFORE_TENDER] = {path: draft.value(path) for path in _MODEL if draft.is_stated(path)}
+    return dict.fromkeys(_MODEL)
+
+
+def _with_model(draft: Draft) -> dict[str, Any]:
+    if draft.value("training.has_model"):
+        return {}
+    before = draft.set_aside.pop(_BEFORE_TENDER, None)
+    model = {path: before[path] for path in _MODEL if path in before} if isinstance(before, dict) else {}
+    return model or {"training.parameters": FIRST_SIZE}
+
+
+_WORK = {
+    "Tokens": Mode("training.tokens"),
+    "GB of text": Mode("training.text_gb", 100, companions={"training.epochs": None}),
+    "Tender's FLOPs": Mode("training.flops", 1e23, entering=_without_model, leaving=_with_model),
+}
+
+
+def work(sheet: Sheet) -> None:
+    mode = mode_picker("Work given as", _WORK, "Tokens, the size of a data set, or the operations in a tender.")
+    tokens = sheet.lines.get("training.tokens")
+    if mode == "Tokens":
+        widgets.slider("training.tokens", assumed=float(tokens.value) if tokens else None)
+    elif mode == "GB of text":
+        widgets.two_to_a_row(["training.text_gb", "training.epochs"])
+        if tokens and (text := sheet.lines.get("training.text_gb")):
+            width, passes = (current_draft().value(f"training.{name}") for name in ("bytes_per_token", "epochs"))
+            note(f"{text} ÷ {units.count(width, 'byte')} a token × {units.figure(passes)} = {tokens}.")
+    else:
+        widgets.box("training.flops")
+        widgets.segments("training.flops_basis", blank_until_stated=True)
+
+
+def utilisation(sheet: Sheet) -> None:
+    """Its slider rests on the predicted figure where that sizes the run, and is left out once that was asked for."""
+    draft, in_use = current_draft(), sheet.lines.get("training.utilisation")
+    if in_use and not (draft.value("training.has_model") and draft.value("training.speed") == "predicted"):
+        widgets.slider("training.utilisation", assumed=units.significant(float(in_use.value), 2))
+
+
+def memory_and_speed(*, with_batch: bool = True) -> None:
+    draft = current_draft()
+    if with_batch:
+        grid = st.grid(2, min_column_width=170, gap="xsmall")
+        with grid.cell():
+            widgets.box("training.sequence_length")
+        with grid.cell():
+            widgets.box("training.layout.micro_batch", placeholder="Searched")
+    widgets.inputs("training", "precision", "stack")
+    # Stage 0 is a choice, though it reads as false.
+    widgets.segments("training.layout.zero_stage", assumed=draft.value("training.layout.zero_stage"))
+    widgets.segments("training.layout.recompute")
+    widgets.segments("training.state_format")
+    if draft.value("training.method") != "full":
+        widgets.inputs("training", "lora_rank", "lora_targets")
