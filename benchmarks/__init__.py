@@ -1,1 +1,1 @@
-"""What `make bench` measures. docs/speed.md gives the method."""
+"""What `make bench` measures. docs/hosting.md gives the method."""

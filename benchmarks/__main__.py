@@ -19,7 +19,7 @@ from benchmarks import crowd, peer, sizing, sliders
 from benchmarks.results import Result, results_table
 from nodehour.catalog.paths import ROOT
 
-_PAGE = ROOT / "docs/speed.md"
+_PAGE = ROOT / "docs/hosting.md"
 _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
 
 
@@ -34,7 +34,7 @@ class Row(StrEnum):
 
 def main(
     rows: Annotated[list[Row] | None, typer.Argument(help="All of them, if none is named.")] = None,
-    write: Annotated[bool, typer.Option("--write", help="Put the figures in docs/speed.md.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Put the figures in docs/hosting.md.")] = False,
     port: Annotated[int, typer.Option(help="Serve on this port and the next; free ones if not given.")] = 0,
 ) -> None:
     """Measure the speed targets. The exit status is 1 if one is missed."""

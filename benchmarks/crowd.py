@@ -152,7 +152,7 @@ def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
         slowdown <= _MOST_SLOWDOWN,
     )
     busy = f"{processor_s / duration_s:.0%} of a core"
-    yield Result(f"{USERS} users: processor time a change", duration(processor_s / len(waits_s)), busy)
+    yield Result(f"{USERS} users: processor time per change", duration(processor_s / len(waits_s)), busy)
     peak_mb, leaks = peak_bytes / 1e6, _seen_of_others(users)
     yield Result(
         f"{USERS} users: server's memory", f"{peak_mb:.0f} MB", target=f"under {_MOST_MB} MB", held=peak_mb < _MOST_MB

@@ -117,6 +117,7 @@ def test_accuracy_prints_every_study_beside_its_peers(cli):
     status, out, _ = cli("accuracy")
     assert status == 0
     assert all(words in out for words in ("aiconfigurator", "llm-analysis", "KV capacity", "slmtrainbench.csv"))
+    assert all(words in out for words in ("SemiAnalysis", "h100-sxm", "weight_bandwidth", "matrix_share"))
 
 
 @pytest.mark.parametrize(("name", "status", "words"), [("deal.json", 0, "not a quote"), ("bad.json", 2, "utilisation")])

@@ -47,7 +47,7 @@ def test_an_slmtrainbench_file_of_too_many_gpus_is_refused():
 
 
 def test_the_documented_limits_are_those_in_force():
-    documented = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    documented = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     for words in (
         f"or a CSV file | {stored.MAX_FILE_BYTES // 10**6} MB",
         f"or a CSV file | {table.MAX_BYTES // 10**6} MB",

@@ -1,6 +1,6 @@
 """Scores how well one measured throughput carries to another chip or load: by predictions, and by the desk's rule.
 
-`python -m nodehour.evidence.carrying` prints the table in docs/serving-accuracy.md.
+`python -m nodehour.evidence.carrying` prints the table in docs/accuracy.md.
 """
 
 from collections import defaultdict

@@ -5,5 +5,5 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]], aligned: bool = True) -> str:
-    return tabulate(rows, header, "github", disable_numparse=True, stralign="left" if aligned else None)
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return tabulate(rows, header, "github", disable_numparse=True)

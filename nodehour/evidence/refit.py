@@ -1,10 +1,9 @@
-"""Refits every study, and writes its constants, its left-out predictions and the tables in its page of the docs.
+"""Refits every study, and writes its constants, its left-out predictions and its tables in docs/accuracy.md.
 
     python -m nodehour.evidence.refit [STUDY ...]            write
     python -m nodehour.evidence.refit --check [STUDY ...]    write nothing; exit 1 if anything is out of date
 
-A study's page, docs/NAME-accuracy.md, takes its tables between `<!-- accuracy -->` and `<!-- /accuracy -->`, and
-between `<!-- constants -->` and `<!-- /constants -->`.
+A study's tables go between `<!-- NAME -->` and `<!-- /NAME -->`.
 """
 
 import argparse
@@ -36,7 +35,7 @@ from nodehour.evidence.left_out import (
     left_out_file,
     left_out_points,
 )
-from nodehour.evidence.report import accuracy_tables, constants_table
+from nodehour.evidence.report import accuracy_tables
 from nodehour.evidence.serving_study import counted_evidence
 from nodehour.evidence.study import AnyStudy, read_cells, studies
 from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_publisher_counts
@@ -44,7 +43,7 @@ from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_publisher_count
 # An optimiser stops at a slightly different point on each platform.
 _TOLERANCE = 0.02
 _MEMORY, _ORDERS = "memory", "orders"
-_ORDERS_PAGE = ROOT / "docs" / "count-accuracy.md"
+_PAGE = ROOT / "docs" / "accuracy.md"
 _ORDERS_THAT_MAY_DIFFER = 0.01  # a count is a step, and so may flip with the last digit of a platform's arithmetic
 
 
@@ -57,8 +56,7 @@ def write(study: AnyStudy) -> None:
     left_out_constants_file(study.name).write_text(by_publisher + "\n", encoding="utf-8")
     fitted_speed.cache_clear()
     left_out_points.cache_clear()
-    if _page(study).exists():
-        _page(study).write_text(current_page(study), encoding="utf-8")
+    _PAGE.write_text(current_page(study), encoding="utf-8")
 
 
 def out_of_date(study: AnyStudy) -> Iterator[str]:
@@ -68,27 +66,21 @@ def out_of_date(study: AnyStudy) -> Iterator[str]:
     yield from _differences(left_out_file(study.name), _by_cell(stored), _by_cell(_left_out_rows(study, fit)))
     both = map(_by_constant, (left_out_constants(study.name), fit.left_out_constants))
     yield from _differences(left_out_constants_file(study.name), *both)
-    if not _page(study).exists() or _page(study).read_text(encoding="utf-8") != current_page(study):
-        yield f"{_page(study).name}: its tables are not those of data/"
+    if _PAGE.read_text(encoding="utf-8") != current_page(study):
+        yield f"{_PAGE.name}: its {study.name} tables are not those of data/"
 
 
 def current_page(study: AnyStudy) -> str:
-    """The study's page of the docs, with the tables that data/ gives."""
-    return _with_tables(_page(study), accuracy=accuracy_tables(study), constants=constants_table(study))
+    """The text of docs/accuracy.md, with this study's tables as data/ gives them."""
+    return _page_with(study.name, accuracy_tables(study, groups=["kind"]))
 
 
-def _with_tables(page: Path, **tables: str) -> str:
-    text = page.read_text(encoding="utf-8")
-    for mark, table in tables.items():
-        found = re.search(f"<!-- {mark} -->(.*)<!-- /{mark} -->", text, re.DOTALL)
-        if found is None:
-            raise ValueError(f"{page.name} has no <!-- {mark} --> and <!-- /{mark} --> to hold its table")
-        text = f"{text[: found.start(1)]}\n\n{table}\n\n{text[found.end(1) :]}"
-    return text
-
-
-def _page(study: AnyStudy) -> Path:
-    return ROOT / "docs" / f"{study.name}-accuracy.md"
+def _page_with(mark: str, tables: str) -> str:
+    text = _PAGE.read_text(encoding="utf-8")
+    found = re.search(f"<!-- {mark} -->(.*)<!-- /{mark} -->", text, re.DOTALL)
+    if found is None:
+        raise ValueError(f"{_PAGE.name} has no <!-- {mark} --> and <!-- /{mark} --> to hold its table")
+    return f"{text[: found.start(1)]}\n\n{tables}\n\n{text[found.end(1) :]}"
 
 
 def _left_out_rows(study: AnyStudy, fit: Fit) -> list[list[str]]:
@@ -146,13 +138,13 @@ def _score_orders(*, check: bool) -> list[str]:
         orders.write_orders(planned)
         COUNT_RANGE_FILE.write_text(orders.count_range_from(planned).model_dump_json(indent=2) + "\n", encoding="utf-8")
         count_range.cache_clear()
-        _ORDERS_PAGE.write_text(_with_tables(_ORDERS_PAGE, orders=orders.orders_table()), encoding="utf-8")
+        _PAGE.write_text(_page_with(_ORDERS, orders.orders_table()), encoding="utf-8")
         return []
-    stored, page = orders.stored_orders(), _ORDERS_PAGE.read_text(encoding="utf-8")
+    stored, page = orders.stored_orders(), _PAGE.read_text(encoding="utf-8")
     is_current = {
         orders.ORDERS_FILE: sum(each not in stored for each in planned) <= _ORDERS_THAT_MAY_DIFFER * len(planned),
         COUNT_RANGE_FILE: count_range() == orders.count_range_from(stored),
-        _ORDERS_PAGE: page == _with_tables(_ORDERS_PAGE, orders=orders.orders_table()),
+        _PAGE: page == _page_with(_ORDERS, orders.orders_table()),
     }
     return [f"{path.name}: it is not what the runs give" for path, holds in is_current.items() if not holds]
 

@@ -1,5 +1,7 @@
 """The accuracy report, as Markdown tables that also line up in a terminal."""
 
+from collections.abc import Iterable
+
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.evidence import vllm_memory
 from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
@@ -21,27 +23,30 @@ _ORDERS = (
 
 
 def accuracy_report() -> str:
-    sections = [f"## {name.capitalize()} speed\n\n{accuracy_tables(study)}" for name, study in studies().items()]
+    sections = [
+        f"## {name.capitalize()} speed\n\n{accuracy_tables(study, _GROUPS)}\n\n{_constants_table(study)}"
+        for name, study in studies().items()
+    ]
     count = f"## The GPU count for serving\n\n{_ORDERS}\n\n{orders_table()}"
     return "\n\n".join([_INTRODUCTION, count, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
 
 
-def accuracy_tables(study: AnyStudy) -> str:
+def accuracy_tables(study: AnyStudy, groups: Iterable[str]) -> str:
     points = left_out_points(study.name)
     by_measure = {m.label: [point for point in points if point.measure is m] for m in study.measures}
     tables = [_overall(by_measure)]
-    for attribute, title in _GROUPS.items():
+    for attribute in groups:
         scores = [scores_by(each, attribute) for each in by_measure.values()]
         rows = [[name, *(_brief(each.get(name)) for each in scores)] for name in scores_by(points, attribute)]
-        tables.append(markdown_table([title, *by_measure], rows))
-    legend = "Below: median error / 90th percentile, the share inside the range, and the rows."
+        tables.append(markdown_table([_GROUPS[attribute], *by_measure], rows))
+    legend = "Each cell below gives the median error / 90th percentile, and the share of its rows inside the range."
     return "\n\n".join([tables[0], legend, *tables[1:]])
 
 
-def constants_table(study: AnyStudy) -> str:
+def _constants_table(study: AnyStudy) -> str:
     fitted = fitted_speed(study.name).constants
-    rows = [[f"`{each.name}`", f"{fitted[each.name]:.3g}", each.unit, each.meaning] for each in study.constants]
-    return markdown_table(["Constant", "Value", "Unit", "Meaning"], rows, aligned=False)
+    rows = [[each.name, f"{fitted[each.name]:.3g}", each.unit, each.meaning] for each in study.constants]
+    return markdown_table(["Constant", "Value", "Unit", "Meaning"], rows)
 
 
 def _overall(by_measure: dict[str, list[Point]]) -> str:

@@ -1,8 +1,8 @@
 """A study: a table of measured runs, and the physical model that is fitted to it and scored against it.
 
 A module of this package named `NAME_study.py` that holds `STUDY = Study(name="NAME", ...)` is found by `studies()`.
-Its files are data/measured/NAME_runs.csv, data/fitted_NAME.json, data/left_out_NAME.csv,
-data/left_out_NAME_constants.json and docs/NAME-accuracy.md.
+Its files are data/measured/NAME_runs.csv, data/fitted_NAME.json, data/left_out_NAME.csv and
+data/left_out_NAME_constants.json. Its errors are published in docs/accuracy.md.
 """
 
 import csv

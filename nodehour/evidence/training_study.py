@@ -101,7 +101,7 @@ STUDY = Study(
     measures=(
         Measure(
             SPEED,
-            "Tokens/s a GPU",
+            "Tokens/s per GPU",
             "tokens/s",
             peers={"a flat 40%": "flat_40", "llm-analysis": "llm_analysis", "Calculon": "calculon"},
         ),

@@ -1,6 +1,6 @@
 """Fits the engine's runtime memory to vLLM's start-up logs, and scores serving memory against them.
 
-`python -m nodehour.evidence.vllm_memory` prints the table in docs/serving.md, and
+`python -m nodehour.evidence.vllm_memory` prints the table in docs/accuracy.md, and
 `python -m nodehour.evidence.refit memory` writes the fit.
 """
 
@@ -115,7 +115,7 @@ def score(logs: Sequence[StartupLog]) -> Errors:
 def report() -> str:
     errors = score(servable(recent_logs()))
     rows = {
-        "Weights a GPU": errors.weights,
+        "Weights per GPU": errors.weights,
         "KV capacity, `runtime: measured`": errors.kv_measured,
         "The same, each model left out of the fit": errors.kv_model_left_out,
         "KV capacity, the default budget": errors.kv_budget,

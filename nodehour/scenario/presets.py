@@ -1,4 +1,4 @@
-"""Typical workloads and speed targets. They are planning figures, from the traces that docs/serving.md names."""
+"""Typical workloads and speed targets. They are planning figures, from the traces that docs/method.md names."""
 
 from typing import Literal, NamedTuple
 

@@ -42,6 +42,7 @@ def _decoded(content: bytes, name: str) -> str:
 def json_value(text: str, name: str) -> Any:
     """The one value in the text, which may have comments and trailing commas, but no field with two values."""
 
+    # RapidJSON shows a repeated field, where pyjson5 would silently keep the last.
     class WithoutRepeats(rapidjson.Decoder):
         def start_object(self) -> list[tuple[str, Any]]:
             return []

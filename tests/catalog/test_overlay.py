@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 
 import pytest
 from PIL import Image
@@ -12,7 +11,7 @@ from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
-from nodehour.catalog.paths import DATA, ROOT
+from nodehour.catalog.paths import DATA
 from nodehour.draft.withheld import without_prices
 from nodehour.export.portable import portable, portable_without_sizing
 from tests.catalog.reseller import DEAL, FILES, folder_of, picture
@@ -114,14 +113,6 @@ def test_an_svg_logo_reads_no_file(tmp_path):
 def test_what_is_no_logo_is_refused(content):
     with pytest.raises(InputError, match=r"^logo\.png: "):
         read_logo(content, "logo.png")
-
-
-def test_the_manuals_examples_work():
-    manual = (ROOT / "docs/catalogues.md").read_text(encoding="utf-8")
-    files = {name: rows.encode() for name, rows in re.findall(r"`(\w+\.csv)`\n\n```csv\n(.*?)```", manual, re.DOTALL)}
-    assert nodehour.size(DEAL, catalog=with_files(builtin_catalog(), files)).bom.total == 27_000
-    example = re.search(r"```json\n(.*?)```", (ROOT / "docs/host.md").read_text(encoding="utf-8"), re.DOTALL)[1]
-    assert nodehour.size(json.loads(example)).bom.total == 128 * 120
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_steady_times_never_fall_with_more_users_or_a_longer_prompt(run):
 
 
 def test_the_published_tables_are_current():
-    page = (ROOT / "docs/serving-accuracy.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")
     assert page == current_page(STUDY)
     assert carrying.report() in page
 

@@ -59,11 +59,10 @@ def written(tmp_path: Path, monkeypatch: pytest.MonkeyPatch):
     toy = made_up()
     for module in (left_out, predict, refit, report):
         monkeypatch.setattr(module, "studies", lambda: {"toy": toy})
-    for module, folder in ((fitted, "DATA"), (left_out, "DATA"), (study, "DATA"), (refit, "ROOT")):
+    for module, folder in ((fitted, "DATA"), (left_out, "DATA"), (study, "DATA")):
         monkeypatch.setattr(module, folder, tmp_path)
-    (tmp_path / "docs").mkdir()
-    marks = "<!-- accuracy --><!-- /accuracy -->\n<!-- constants --><!-- /constants -->\n"
-    (tmp_path / "docs/toy-accuracy.md").write_text(marks)
+    monkeypatch.setattr(refit, "_PAGE", tmp_path / "accuracy.md")
+    (tmp_path / "accuracy.md").write_text("<!-- toy --><!-- /toy -->\n")
     assert refit.main(["toy"]) == 0
     return tmp_path
 
@@ -126,7 +125,7 @@ def test_scores_count_the_unanswered_row_and_the_peers_rows(written: Path) -> No
         ("fitted_toy.json", '"rate": ', '"rate": 1'),
         ("left_out_toy.csv", "A1,speed,small,", "A1,speed,small,1"),
         ("left_out_toy_constants.json", '"rate": ', '"rate": 1'),
-        ("docs/toy-accuracy.md", "239 of", "240 of"),
+        ("accuracy.md", "239 of", "240 of"),
     ],
 )
 def test_the_check_sees_what_is_out_of_date(written: Path, capsys, file: str, old: str, new: str) -> None:

@@ -72,7 +72,7 @@ def test_the_context_is_the_measured_one():
 
 
 def test_the_published_checks_are_current():
-    assert training_checks.report() in (ROOT / "docs/training-accuracy.md").read_text(encoding="utf-8")
+    assert training_checks.report() in (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")
 
 
 def test_a_shape_built_from_its_columns_has_the_published_size():

@@ -21,4 +21,4 @@ def test_memory_matches_the_logs_and_the_budget_never_promises_more():
 
 
 def test_the_docs_hold_todays_figures():
-    assert report() in (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    assert report() in (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")

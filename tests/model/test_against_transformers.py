@@ -1,6 +1,9 @@
 """Altered copies of the real configs, counted here and by transformers on the meta device.
 
-transformers is no dependency of the project; docs/models.md says how to run these.
+transformers is no dependency of the project, so run these in an environment of their own:
+
+    python -m venv ../oracle && ../oracle/bin/pip install . torch transformers pytest
+    ../oracle/bin/python -m pytest --noconftest tests/model/test_against_transformers.py
 """
 
 import copy

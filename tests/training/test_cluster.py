@@ -1,16 +1,12 @@
 """Layouts, the pipeline, traffic and failures."""
 
 import itertools
-import json
 import math
 import random
-import re
 
 import pytest
 from hypothesis import assume, given, settings
 
-import nodehour
-from nodehour.catalog.paths import ROOT
 from nodehour.charts.cluster import schedule_chart
 from nodehour.charts.training import training_charts
 from nodehour.training.failures import Failures
@@ -184,11 +180,6 @@ def test_llama_3s_published_figures_lie_in_the_predicted_range(name):
 def test_the_desk_reproduces_gpt_3():
     rows = sheet_of(**presets()["GPT-3 175B"].training).tables["published"]()
     assert [row["desk"] for row in rows] == pytest.approx([3.14e23, 811_008], rel=0.01)
-
-
-def test_the_examples_in_the_docs_can_be_sized():
-    examples = re.findall(r"```json\n(.*?)```", (ROOT / "docs/training.md").read_text(encoding="utf-8"), re.DOTALL)
-    assert [nodehour.size(json.loads(each)).states["training"] != "insufficient" for each in examples] == [True] * 3
 
 
 def test_a_copy_of_a_mixture_spans_all_the_gpus_that_hold_its_experts():

@@ -18,7 +18,7 @@ from nodehour.serving.replica.steady import Latency, SteadyReplica, SteadyState
 from nodehour.serving.replica.timing import SpeedConstants, TimedReplica, Timing
 from nodehour.serving.replica.work import ReplicaSetup, work_for
 
-# How much of the range is left once a measurement rescales the prediction; docs/serving-accuracy.md scores both.
+# How much of the range is left once a measurement rescales the prediction; docs/accuracy.md scores both.
 SPREAD_AT_OTHER_LOAD, SPREAD_ON_OTHER_HARDWARE = 0.8, 1.0
 UNSCALED = Timing(1, 1, 1)
 MOST_UTILISATION = 0.95  # of the highest stable rate, at which the queue has no end
