@@ -3,14 +3,17 @@
 import gc
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from nodehour.catalog.paths import ROOT
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.shell.frame import run_in_frame
+from nodehour.ui.shell.hosting import Admission, can_open_files, raise_limits
 
 PAGES = ROOT / "pages"
 # At Python's usual rate, full collections come often under load, and each stops every user for a tenth of a second.
 gc.set_threshold(20_000)
+raise_limits()
 
 
 def open_training() -> None:
@@ -38,7 +41,8 @@ def main() -> None:
 
 
 # With a callable, a deep link to a cold server still passes through main().
-app = st.App(main, routes=[PREVIEW_ROUTE])
+app = st.App(main, routes=[PREVIEW_ROUTE], middleware=[Middleware(Admission)])
 
 if __name__ == "__main__":
-    app.run()
+    # Streamlit keeps the files of up to 128 closed tabs, and frees them only when another tab closes.
+    app.run(config={} if can_open_files(1_000) else {"server.disconnectedSessionTTL": 0})

@@ -20,13 +20,18 @@ from nodehour.scenario.stored import MAX_FILE_BYTES, read_file
 from nodehour.sizing import size
 
 _FILE_WIDTH = 140
+_EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def open_app(port: int | None, address: str | None, folder: Path | None) -> None:
     if folder:
         read_catalog(folder)  # a bad row stops the start, and not the first visitor
         os.environ[CATALOG_VARIABLE] = str(folder.resolve())
-    settings = {"STREAMLIT_SERVER_PORT": port, "STREAMLIT_SERVER_ADDRESS": address}
+    settings = {
+        "STREAMLIT_SERVER_PORT": port,
+        "STREAMLIT_SERVER_ADDRESS": address,
+        "STREAMLIT_BROWSER_SERVER_ADDRESS": None if address in _EVERY_INTERFACE else address,
+    }
     os.environ.update({name: str(value) for name, value in settings.items() if value})
     # As `python app.py`, because Streamlit looks for .streamlit/config.toml beside the script that was started.
     runpy.run_path(str(ROOT / "app.py"), run_name="__main__")
@@ -120,6 +125,8 @@ def run() -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
+    except MemoryError:
+        problem = "there is not enough memory; raise the limit, such as `ulimit -v`"
     except OSError as error:
         problem = f"{error.filename or 'the output'}: {error.strerror}"
     print("nodehour: " + " ".join(problem.split()), file=sys.stderr)
