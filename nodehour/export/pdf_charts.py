@@ -1,6 +1,7 @@
 """The proposal's charts, drawn as SVG."""
 
 import json
+import logging
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,18 +16,23 @@ from nodehour.charts.training import training_charts
 from nodehour.export.fonts import text_family
 from nodehour.result.summary import Sheet, Summary, part_of, plain_key
 
+_LOG = logging.getLogger(__name__)
 _DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
 _CHARTS = {"training": training_charts, "serving": serving_charts, "deal": ways_to_pay_charts}
 _HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
 _RACKS_IN_HALF_WIDTH = 2
 
 
-def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]]:
+def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
+    """Each sheet's charts, or None if the JavaScript engine stops, as it does under a limit on address space."""
     by_sheet = {name: _charts_of(name, sheet) for name, sheet in summary.sheets.items()}
     charts = [chart for each in by_sheet.values() for chart in each]
     specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
-    drawings = json.loads(subprocess.check_output([sys.executable, "-P", _DRAW_CHARTS], input=specs))
-    for chart, svg in zip(charts, drawings, strict=True):
+    drawn = subprocess.run([sys.executable, "-P", _DRAW_CHARTS], input=specs, capture_output=True)
+    if drawn.returncode:
+        _LOG.warning("The PDF has no charts, because the program that draws them stopped. Is `ulimit -v` set?")
+        return None
+    for chart, svg in zip(charts, json.loads(drawn.stdout), strict=True):
         chart["svg"] = svg
     return by_sheet
 

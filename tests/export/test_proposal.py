@@ -15,7 +15,7 @@ import typst
 import nodehour
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.catalog.paths import ROOT
-from nodehour.export import fonts, pdf
+from nodehour.export import fonts, pdf, pdf_charts
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from tests.catalog.reseller import DEAL, folder_of, picture
@@ -124,3 +124,13 @@ def test_the_command_line_takes_a_folder_and_writes_a_pdf(tmp_path):
     refused = run("--catalog", folder_of(tmp_path, **{"prices.csv": b"item,unit_price\nbox,lots"}))
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert "prices.csv, row 2, column unit_price" in refused.stderr
+
+
+def test_the_pdf_comes_without_charts_when_they_cannot_be_drawn(monkeypatch, tmp_path, caplog):
+    stopping = tmp_path / "stopping.py"
+    stopping.write_text("raise SystemExit(1)")
+    monkeypatch.setattr(pdf_charts, "_DRAW_CHARTS", stopping)
+    summary, _, pages = read_pdf(ONE)
+    assert squeezed(summary.sheets["serving"].answer) in pages[0]
+    assert squeezed("This copy has no charts") in pages[0]
+    assert "ulimit -v" in caplog.text

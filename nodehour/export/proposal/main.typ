@@ -48,6 +48,7 @@
   )
 }
 #if deal.font_warning != none { finding((state: "conditional", text: deal.font_warning, fix: "")) }
+#if deal.charts == none { text(size: 9pt, "This copy has no charts, because they could not be drawn.") }
 #v(8pt)
 
 #for sheet in deal.sheets {
@@ -86,7 +87,7 @@
   if sheet.comparisons.len() > 0 { par(sheet.comparisons.join(" ")) }
   block(above: 10pt, sheet.findings.map(finding).join())
   v(6pt)
-  charts(deal.charts.at(sheet.name))
+  if deal.charts != none { charts(deal.charts.at(sheet.name)) }
   if sheet.site.len() > 0 {
     block(width: 100%, fill: wash, radius: 4pt, inset: 10pt, breakable: false, figures(sheet.site, size: 11.5pt))
   }
