@@ -40,6 +40,11 @@ class Chip(CustomChip):
         """The memory an engine really sees; the label read as decimal GB where that is not known."""
         return self.visible_gib * GIB if self.visible_gib else self.memory_gb * GB
 
+    def unlikeness_to(self, other: "Chip") -> float:
+        """The factors by which two chips differ in memory and in peak, multiplied: 1 if they are alike."""
+        memory, peak = self.memory_gb / other.memory_gb, (self.bf16_tflops or 1) / (other.bf16_tflops or 1)
+        return max(memory, 1 / memory) * max(peak, 1 / peak)
+
     @property
     def source(self) -> str:
         if self.checked == "user":

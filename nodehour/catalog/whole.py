@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, cached_property
+from heapq import nsmallest
 from typing import Any, Self, TypeVar
 
 from nodehour.catalog.chips import Chip
@@ -23,6 +24,7 @@ from nodehour.scenario.pricing import Rate
 
 Named = TypeVar("Named", Server, Software)
 Equipment = TypeVar("Equipment", Server, Part, Software)
+_OWN_CHIPS_AT_FIRST, _OWN_CHIPS_AT_MOST = 6, 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +110,18 @@ class Catalog:
         return self.models[known]
 
     def leading_chips(self, chosen: Chip) -> list[Chip]:
-        return [chip for chip in self.chips.values() if chip.lead or chip is chosen]
+        """The chips that a comparison shows at first."""
+        return [chip for chip in self.compared_chips(chosen, _OWN_CHIPS_AT_FIRST) if chip.lead or chip is chosen]
+
+    def compared_chips(self, chosen: Chip, most_own: int = _OWN_CHIPS_AT_MOST) -> list[Chip]:
+        """The built-in chips, the chosen one, and those of the user's own that are most like it.
+
+        Each compared chip is sized on every move of a slider, so a large upload must not bring them all in.
+        """
+        builtin, own = self._builtin_and_own_chips
+        if len(own) > most_own:
+            own = nsmallest(most_own, own, key=lambda chip: (chip is not chosen, chip.unlikeness_to(chosen)))
+        return [*builtin, *own]
 
     @property
     def reference_prices(self) -> tuple[ReferencePrice, ...]:
@@ -117,6 +130,13 @@ class Catalog:
     @cached_property
     def shelves(self) -> Shelves:
         return Shelves(self.parts.values())
+
+    @cached_property
+    def _builtin_and_own_chips(self) -> tuple[list[Chip], list[Chip]]:
+        builtin = builtin_catalog().chips
+        return [self.chips[id] for id in builtin if id in self.chips], [
+            chip for id, chip in self.chips.items() if id not in builtin
+        ]
 
     @cached_property
     def _chips_by_any_name(self) -> dict[str, Chip]:

@@ -131,10 +131,11 @@ class Exploration:
 
     def _search(self, workload: str, every_chip: bool, predicted: bool) -> Options | None:
         sized, in_use = self.sized, self.sized.chip_of(workload)
+        leading = {chip.id for chip in sized.catalog.leading_chips(in_use)}
         chips = [
             chip
-            for chip in sized.catalog.chips.values()
-            if every_chip or chip.lead or chip is in_use or self.prices.rates_of(chip)
+            for chip in sized.catalog.compared_chips(in_use)
+            if every_chip or chip.id in leading or self.prices.rates_of(chip)
         ]
         if deployment := sized.deployments.get(workload):
             return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None

@@ -94,7 +94,7 @@ def _headline(plan: ServingPlan | None) -> tuple[str, ...]:
 
 
 def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
-    return {"chips": list(catalog.chips.values()), "leading_chips": catalog.leading_chips(chosen)}
+    return {"chips": catalog.compared_chips(chosen), "leading_chips": catalog.leading_chips(chosen)}
 
 
 def _predict_for_desk(sheet: Worksheet, replica: ServingPlan | None) -> None:

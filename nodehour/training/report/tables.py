@@ -20,14 +20,15 @@ _SEARCHED_POINTS = 6  # each costs a layout search
 
 def by_chip(run: TrainingRun, catalog: Catalog) -> Rows:
     """The same job at the same utilisation on every chip with a known peak."""
+    leading = {chip.id for chip in catalog.leading_chips(run.chip)}
     return [
         {
             "chip": chip.name,
             "gpu_hours": run.gpu_hours * run.peak_tflops / peak,
             "chosen": chip is run.chip,
-            "lead": chip.lead or chip is run.chip,
+            "lead": chip.id in leading,
         }
-        for chip in catalog.chips.values()
+        for chip in catalog.compared_chips(run.chip)
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
     ]
 
@@ -38,7 +39,7 @@ def gpus_by_chip(run: TrainingRun, catalog: Catalog, *, every_chip: bool) -> Row
     months = job.inputs.shortest_months
     runs = (
         run_on(job, chip, peak, run.measurement)
-        for chip in (catalog.chips.values() if every_chip else catalog.leading_chips(run.chip))
+        for chip in (catalog.compared_chips(run.chip) if every_chip else catalog.leading_chips(run.chip))
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
     )
     return [

@@ -161,9 +161,9 @@ def _about(price: ListPrice) -> None:
 
 def _other_chips(in_view: Chip) -> None:
     draft = current_draft()
-    chips = [
-        chip for chip in draft.catalog.chips.values() if chip.id != in_view.id and (chip.lead or _own(_RATES, chip))
-    ]
+    priced = (draft.catalog.chip(rate.chip, _RATES) for rate in draft.value(_RATES) or ())
+    offered = {chip.id: chip for chip in (*draft.catalog.leading_chips(in_view), *priced)}
+    chips = [chip for chip in offered.values() if chip.id != in_view.id]
     note("A price a GPU-hour for each. Only chips with a price are ranked against each other.")
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
     for place, chip in enumerate(chips, 1):
