@@ -6,12 +6,12 @@ from typing import Literal
 from nodehour.catalog import Chip
 from nodehour.scenario.presets import INSTANT_TOKENS_PER_S
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.placement import Placement
 from nodehour.serving.replica.memory import checkpoint_bytes
 from nodehour.serving.replica.work import NETWORK_GB_S
 from nodehour.text.units import GB
 from nodehour.training.cluster import Cluster
 from nodehour.training.layout.setup import machine_for
+from nodehour.workload import Placement
 
 _BF16_BYTES = 2
 

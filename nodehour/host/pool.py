@@ -11,8 +11,8 @@ from nodehour.host.budgets import Budgets
 from nodehour.host.demand import Demand
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
 from nodehour.scenario.host import Machines
-from nodehour.serving.placement import Placement
 from nodehour.text.rounding import round_up, within
+from nodehour.workload import Placement
 
 UNLISTED = "unlisted"
 USUAL_FABRIC_GBPS = 400

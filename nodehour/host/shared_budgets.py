@@ -7,7 +7,7 @@ from functools import cached_property
 from nodehour.host.budgets import Budgets, Share
 from nodehour.host.demand import Demand
 from nodehour.host.sharing import Load, Tenant, machines_in, pack
-from nodehour.serving.placement import Placement
+from nodehour.workload import Placement
 
 _NAMES_IN_A_TITLE = 3
 

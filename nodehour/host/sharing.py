@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodehour.host.demand import spare_replicas
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.placement import Placement
+from nodehour.workload import Placement
 
 
 @dataclass(frozen=True)

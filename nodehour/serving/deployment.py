@@ -5,9 +5,9 @@ from typing import NamedTuple
 from nodehour.catalog import Catalog, Chip
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk, desk_for
-from nodehour.serving.placement import Placement
 from nodehour.serving.plan import ServingPlan, asks_for_plan, plan_for
 from nodehour.serving.replica.service import Service, service_for
+from nodehour.workload import Placement
 
 
 class Deployment(NamedTuple):

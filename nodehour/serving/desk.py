@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.model import WEIGHT_FORMATS
-from nodehour.serving.placement import Placement
 from nodehour.serving.replica.service import Service
 from nodehour.text.rounding import round_up, within
 from nodehour.text.units import GB
+from nodehour.workload import Placement
 
 REPLICA_SIZES = (1, 2, 4, 8)
 STARTING_NODES = 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.scenario.serving import Serving
-from nodehour.serving.placement import Placement, replicas_held
+from nodehour.serving.placement import replicas_held
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, RangeEnd
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.load import Load
@@ -18,6 +18,7 @@ from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.search import ShapeChoice, ShapeSearch
 from nodehour.text.rounding import round_down, round_up
+from nodehour.workload import Placement
 
 
 class Verdict(IntEnum):

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
-from nodehour.serving.placement import Placement, replicas_held, with_spares_added, with_spares_among
+from nodehour.serving.placement import replicas_held, with_spares_added, with_spares_among
 from nodehour.serving.replica.calibration import calibration_for
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, Candidate, RangeEnd
 from nodehour.serving.replica.layouts import shapes_for
@@ -14,6 +14,7 @@ from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.targets import Targets
 from nodehour.text.rounding import round_up
+from nodehour.workload import Placement
 
 _ROOM_ABOVE_BEST = 1.25  # a target that only a lone user gets would give every user a replica
 _PIPELINE_HANDICAP = 0.8  # on owned GPUs, a pipeline must serve a quarter more to be chosen

@@ -8,7 +8,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.host.sharing import Tenant, groups_for, machines_in, pack
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import deploy
-from nodehour.serving.placement import Placement
+from nodehour.workload import Placement
 from tests.strategies import counts
 
 

@@ -7,13 +7,13 @@ from nodehour.result.summary import State
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.command import needs_other_checkpoint
 from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
-from nodehour.serving.placement import Placement
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.service import Service
 from nodehour.serving.report.fixes import describe, fix, hardware_fixes
 from nodehour.text import units
 from nodehour.text.rounding import round_up
+from nodehour.workload import Placement
 
 _BENCHMARK = "Confirm the replica count with a benchmark before any quote is final."
 # By family, the last release that serves it. Read from model_executor/models/registry.py of vLLM 0.35.0.

@@ -7,13 +7,13 @@ from nodehour.result.summary import Basis
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.custom import Term
 from nodehour.serving.desk import REPLICA_SIZES, Desk, is_measured
-from nodehour.serving.placement import Placement
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import MOST_UTILISATION
 from nodehour.serving.report import rules
 from nodehour.text import units
 from nodehour.text.dates import day_after
+from nodehour.workload import Placement
 
 
 def add_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:

@@ -8,7 +8,6 @@ from nodehour.model import FormatName
 from nodehour.result.summary import Rows
 from nodehour.serving.comparing import at_comparable_speed, best_weights
 from nodehour.serving.desk import Desk, desk_for
-from nodehour.serving.placement import Placement
 from nodehour.serving.plan import ServingPlan, plan_for
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
@@ -16,6 +15,7 @@ from nodehour.serving.replica.targets import Targets
 from nodehour.serving.report import memory_rules
 from nodehour.serving.report.memory_lines import parts_bytes
 from nodehour.text.units import GB
+from nodehour.workload import Placement
 
 _SHORTEST_CONTEXT = 1_024
 _LONGEST_UNLIMITED_CONTEXT = 131_072
