@@ -1,6 +1,7 @@
 """The manual's examples run, its links lead somewhere, and its headline figures are current."""
 
 import json
+import pkgutil
 import re
 
 import pytest
@@ -28,6 +29,11 @@ def test_each_scenario_can_be_sized_and_falls_short_of_nothing(example):
 @pytest.mark.parametrize("example", blocks("python"), ids=range(len(blocks("python"))))
 def test_each_program_runs_and_its_assertions_hold(example):
     exec(example, {})
+
+
+def test_the_python_names_can_be_imported():
+    names = re.findall(r"`(nodehour\.[\w.]+)\(", TEXT["reference.md"])
+    assert names and all(callable(pkgutil.resolve_name(name)) for name in names)
 
 
 def test_the_catalogue_files_are_read_and_price_a_bill(tmp_path):

@@ -10,6 +10,7 @@ from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, Wei
 from nodehour.model.layer import Flops, Layer, Quantisable
 from nodehour.model.matrix import Matrix
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
+from nodehour.model.typed_shape import shape_config
 from nodehour.model.typical import typical_dense
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Quantisation",
     "WeightFormat",
     "read_model",
+    "shape_config",
     "typical_dense",
 ]
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from nodehour.model.reader import read_config
-
 
 def shape_config(
     *,
@@ -23,6 +21,8 @@ def shape_config(
 
     A shape that `read_model` would refuse raises `InputError` here.
     """
+    from nodehour.model.reader import read_config  # late, since a catalogue model needs none of the families
+
     config: dict[str, Any] = {
         "model_type": "mixtral" if experts else "llama",
         "num_hidden_layers": layers,
