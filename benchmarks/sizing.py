@@ -26,7 +26,7 @@ from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Speed
 from nodehour.training.cluster import train
-from nodehour.training.layout.candidates import Problem
+from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.layout.search import search
 
 _SEARCH_GAIN = 100
@@ -114,7 +114,7 @@ def layout_search() -> Iterator[Result]:
         yield within("", seconds[131_072], "on 16,384", seconds[16_384], 2)._replace(figure="")
 
 
-def _layout_search_s(problem: Problem, gpus: int) -> float:
+def _layout_search_s(problem: LayoutProblem, gpus: int) -> float:
     if not search(problem, gpus).ranked:
         raise RuntimeError(f"no layout fits on {gpus:,} GPUs, so the search would stop early")
     return _cold_median(lambda _: search(problem, gpus), 40)

@@ -24,7 +24,7 @@ from nodehour.evidence.slmtrainbench.runs import read_runs
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.export.portable import portable
 from nodehour.scenario.fields import Count, Day, Money, Quantity, Share, Switch, Text
-from nodehour.scenario.pinned import read_set_or_scenario, set_content
+from nodehour.scenario.pinned import pin_set_content, read_pins_or_scenario
 from nodehour.scenario.stored import read_file, read_json, read_token, write_token
 from nodehour.text import units
 
@@ -60,8 +60,8 @@ def _config(content: bytes) -> list[Any]:
 
 
 def _pins(content: bytes) -> dict[str, Any]:
-    found = read_set_or_scenario(content)
-    return set_content(found) if isinstance(found, tuple) else found.as_stated()
+    found = read_pins_or_scenario(content)
+    return pin_set_content(found) if isinstance(found, tuple) else found.as_stated()
 
 
 def _overlay(kind: str, content: bytes) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import BaseModel
 
 from nodehour.scenario.fields import Inputs, annotation_parts
-from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spellings, squeezed
+from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spelling_key, spellings
 from nodehour.text.dates import Order, order_shown, read_date
 from nodehour.text.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
 
@@ -115,7 +115,7 @@ def kinds_of(row_type: type[BaseModel]) -> Mapping[str, Kind]:
 def chosen(row_type: type[BaseModel], column: str, cell: str) -> Any:
     """A choice or a switch in its declared spelling; other text as it is."""
     choices = _choices(row_type, column)
-    return choices.get(squeezed(cell), cell) if choices and cell[0] not in "-–" else cell
+    return choices.get(spelling_key(cell), cell) if choices and cell[0] not in "-–" else cell
 
 
 def is_declared(row_type: type[BaseModel], column: str) -> bool:

@@ -10,8 +10,8 @@ from nodehour.errors import InputError
 from nodehour.model import Architecture, read_model, typical_dense
 from nodehour.result.summary import Basis
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.fields import about
-from nodehour.scenario.workload import Workload
+from nodehour.scenario.fields import field_spec
+from nodehour.scenario.workload import ModelOnChip
 from nodehour.text import units
 
 
@@ -27,7 +27,7 @@ class ChosenModel(NamedTuple):
 NO_MODEL = ChosenModel("an unnamed model", None, "", typical_dense(1e9), 0)
 
 
-def choose_model(workload: Workload, catalog: Catalog, section: str) -> ChosenModel:
+def choose_model(workload: ModelOnChip, catalog: Catalog, section: str) -> ChosenModel:
     if not workload.has_model:
         return NO_MODEL
     if workload.model is not None:
@@ -66,11 +66,11 @@ def record_model(sheet: Worksheet, model: ChosenModel) -> None:
         sheet.find("model_to_confirm", "conditional", doubt, "Check the parameter count against the model's card.")
 
 
-def record_chip(sheet: Worksheet, workload: Workload, chip: Chip, *figures: str) -> None:
+def record_chip(sheet: Worksheet, workload: ModelOnChip, chip: Chip, *figures: str) -> None:
     """The chip, and those of its figures that this sheet's arithmetic takes."""
     sheet.assume(f"{sheet.name}.chip", "Chip", chip.name, "", workload.basis("chip"))
     for name in figures:
-        field, key, value = about(Chip, name), f"{sheet.name}.{name}", getattr(chip, name)
+        field, key, value = field_spec(Chip, name), f"{sheet.name}.{name}", getattr(chip, name)
         if value is not None:
             basis: Basis = "stated" if chip.checked == "user" else "default"
             sheet.look_up(key, field.label, value, field.unit, chip.source, basis)

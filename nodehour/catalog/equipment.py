@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, listed
+from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, split_names
 from nodehour.text.units import GB, GIB
 
 
@@ -36,7 +36,7 @@ class Listed(Orderable):
 class Server(CustomServer, Listed):
     @cached_property
     def known_as(self) -> frozenset[str]:
-        return frozenset(name.lower() for name in (self.id, self.vendor or self.id, *listed(self.tags)))
+        return frozenset(name.lower() for name in (self.id, self.vendor or self.id, *split_names(self.tags)))
 
 
 class Part(CustomPart, Listed):

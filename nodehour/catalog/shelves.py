@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nodehour.catalog.equipment import Part, Server
-from nodehour.scenario.equipment import listed
+from nodehour.scenario.equipment import split_names
 
 _ANY_SERVER = ""
 
@@ -30,7 +30,7 @@ class Shelves:
     def __init__(self, parts: Iterable[Part]) -> None:
         self._by_kind_and_fit: defaultdict[tuple[str, str], _Shelf] = defaultdict(_Shelf)
         for part in parts:
-            for fit in listed(part.fits.lower()) if part.fits else [_ANY_SERVER]:
+            for fit in split_names(part.fits.lower()) if part.fits else [_ANY_SERVER]:
                 self._by_kind_and_fit[part.kind, fit].add(part)
 
     def sizes(self, kind: str, server: Server) -> list[float]:

@@ -28,7 +28,7 @@ from nodehour.catalog.cells import (
 )
 from nodehour.catalog.paths import DATA
 from nodehour.errors import InputError, check_size, quoted
-from nodehour.scenario.fields import Inputs, about
+from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.text.numerals import split_currency
 from nodehour.text.saved import saved_text
 
@@ -106,7 +106,7 @@ class Table(Generic[Row]):
             return self.error(record, column, "it has no value, and every row needs one")
         reason = str(cause or "") or error["msg"].replace("Input should be", "accepted:").removesuffix(", ")
         if issubclass(self.row_type, Inputs) and not str(cause or "") and is_declared(self.row_type, column):
-            reason = f"accepted: {about(self.row_type, column).accepted}"
+            reason = f"accepted: {field_spec(self.row_type, column).accepted}"
         given = f"got {quoted(record.cells[column])}; " if column in record.cells else ""
         return self.error(record, column, given + reason.replace("Value error", "that is not accepted here"))
 

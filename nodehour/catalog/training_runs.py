@@ -10,7 +10,7 @@ from nodehour.catalog.table import read_table
 from nodehour.scenario.training import Stack
 
 
-class TrainingRun(BaseModel, frozen=True):
+class TrainingBenchmark(BaseModel, frozen=True):
     publisher: str
     source_url: str
     name: str
@@ -41,11 +41,11 @@ class WholeRun(BaseModel, frozen=True):
 
 
 @cache
-def training_runs() -> tuple[TrainingRun, ...]:
+def training_runs() -> tuple[TrainingBenchmark, ...]:
     """Every sizing needs these, so they skip the checks that read_table makes for files from spreadsheets."""
     with (DATA / "measured/training_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         return tuple(
-            TrainingRun.model_validate(row | {"experts": row["experts"] or None}) for row in csv.DictReader(file)
+            TrainingBenchmark.model_validate(row | {"experts": row["experts"] or None}) for row in csv.DictReader(file)
         )
 
 

@@ -10,7 +10,7 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.training import desk
-from nodehour.training.count import gpus_that_do, round_count
+from nodehour.training.count import gpus_to_advise, round_count
 from nodehour.training.run import TrainingRun
 
 
@@ -79,18 +79,18 @@ def hours_in_each_term(run: TrainingRun) -> set[float]:
 
 def fewest_for_each_term(run: TrainingRun) -> set[int]:
     """The counts that just finish inside each term and the window."""
-    counts, most = (gpus_that_do(run, hours) for hours in hours_in_each_term(run)), most_gpus(run)
+    counts, most = (gpus_to_advise(run, hours) for hours in hours_in_each_term(run)), most_gpus(run)
     return {gpus for gpus in counts if gpus and gpus <= most}
 
 
 def most_gpus(run: TrainingRun) -> int:
     """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
     shortest = run.job.inputs.shortest_months
-    return (gpus_that_do(run, shortest * units.HOURS_PER_MONTH) if shortest else None) or MAX_GPUS
+    return (gpus_to_advise(run, shortest * units.HOURS_PER_MONTH) if shortest else None) or MAX_GPUS
 
 
 def fits(run: TrainingRun) -> bool:
-    return run.gpus <= MAX_GPUS and (not run.job.has_model or bool(run.plan and run.plan.fits))
+    return run.gpus <= MAX_GPUS and (not run.job.has_model or bool(run.layout and run.layout.fits))
 
 
 def cheapest_in_time(run: TrainingRun, prices: Prices) -> Reservation | None:

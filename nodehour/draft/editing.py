@@ -30,8 +30,8 @@ from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.result.summary import Finding, Summary
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
+from nodehour.scenario.root import VERSION
 from nodehour.scenario.servings import title_of
-from nodehour.scenario.whole import VERSION
 from nodehour.sizing import size
 
 

@@ -15,15 +15,15 @@ from nodehour.scenario.fields import MAX_TEXT
 from nodehour.scenario.pinned import (
     MAX_PINS,
     Pinned,
-    blaming_pin,
+    errors_in_pin,
     pin_name,
-    read_set,
-    read_set_or_scenario,
-    set_content,
-    set_json,
+    pin_set_content,
+    pin_set_json,
+    read_pin_set,
+    read_pins_or_scenario,
 )
+from nodehour.scenario.root import Sent
 from nodehour.scenario.stored import unpack_token, write_token
-from nodehour.scenario.whole import Sent
 from nodehour.sizing import size
 from nodehour.text import units
 
@@ -115,17 +115,17 @@ class Pins:
 
     def open_file(self, content: bytes, catalog: Catalog) -> Pin | None:
         """A set takes the place of the pins, which can be undone. One scenario joins them, and its pin is returned."""
-        opened = read_set_or_scenario(content)
+        opened = read_pins_or_scenario(content)
         if isinstance(opened, Scenario):
             return self.add(opened, catalog)
         self._open_set(opened, catalog)
         return None
 
     def file(self) -> bytes:
-        return set_json([Pinned(pin.name, pin.scenario) for pin in self.all])
+        return pin_set_json([Pinned(pin.name, pin.scenario) for pin in self.all])
 
     def open_token(self, token: str, catalog: Catalog) -> None:
-        self._open_set(read_set(unpack_token(token)), catalog)
+        self._open_set(read_pin_set(unpack_token(token)), catalog)
 
     def token(self, room: int) -> str:
         """As many of the pins as fit in so many characters, with the stamps that they came with."""
@@ -135,7 +135,7 @@ class Pins:
                     Pinned(pin.name, pin.scenario.model_copy(update={"sent": pin.saved or pin.scenario.sent}))
                     for pin in self.all[:kept]
                 ]
-                self._tokens[kept] = write_token(set_content(stored))
+                self._tokens[kept] = write_token(pin_set_content(stored))
             if len(self._tokens[kept]) <= room:
                 self.beyond_address = len(self.all) - kept
                 return self._tokens[kept]
@@ -145,7 +145,7 @@ class Pins:
     def _open_set(self, stored: Sequence[Pinned], catalog: Catalog) -> None:
         pins: list[Pin] = []
         for place, each in enumerate(stored, 1):
-            with blaming_pin(place, each.name):
+            with errors_in_pin(place, each.name):
                 pins.append(self._sized(each, catalog, pins))
         taken = Taken(f"The set took the place of {units.count(len(self.all), 'pin')}.", self.all)
         self._hold(pins, (*self.taken, taken) if self.all else ())

@@ -14,8 +14,8 @@ from nodehour.catalog.table import MAX_ROWS, open_table
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
 from nodehour.scenario.engine import ENGINES, KV_CACHES
-from nodehour.scenario.fields import about
-from nodehour.scenario.serving import Measured
+from nodehour.scenario.fields import field_spec
+from nodehour.scenario.serving import MeasuredServing
 from nodehour.text import units
 from nodehour.text.saved import json_values, saved_text
 
@@ -29,7 +29,7 @@ _COUNTS = ("gpus", "users", "prompt_tokens", "output_tokens")
 @dataclass(frozen=True)
 class Benchmark:
     tool: str
-    known: Mapping[str, Any]  # those fields of `Measured` that the file gives; the user is asked for the rest
+    known: Mapping[str, Any]  # those fields of `MeasuredServing` that the file gives; the user is asked for the rest
     cautions: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -176,7 +176,7 @@ def _from_csv(content: bytes, name: str) -> Iterator[Benchmark]:
 def _benchmark(tool: str, request_rate: float | None, failed: float | None, **given: Any) -> Benchmark:
     choices: dict[str, tuple[Callable[[str], str], Mapping[str, str]]] = {
         "engine": (engine_name, ENGINES),
-        "weights": (weight_name, about(Measured, "weights").choices),
+        "weights": (weight_name, field_spec(MeasuredServing, "weights").choices),
         "kv_cache": (weight_name, KV_CACHES),
     }
     known: dict[str, Any] = {}

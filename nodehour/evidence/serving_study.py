@@ -12,7 +12,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.model import FormatName
-from nodehour.scenario.spelling import squeezed
+from nodehour.scenario.spelling import spelling_key
 from nodehour.serving.replica.runs import BenchmarkKind, PublisherCounts, model_kind
 from nodehour.serving.replica.runtime import default_batch
 from nodehour.serving.replica.shape import ReplicaShape
@@ -90,7 +90,7 @@ def weight_name(given: Any) -> Any:
 
 
 def engine_name(given: str) -> str:
-    return re.sub(r"\W|_", "", squeezed(given)).replace("tensorrt", "trt")
+    return re.sub(r"\W|_", "", spelling_key(given)).replace("tensorrt", "trt")
 
 
 _Size = Annotated[int, Field(ge=1, le=4_096)]

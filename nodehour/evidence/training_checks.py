@@ -22,10 +22,10 @@ from nodehour.scenario.training import Training
 from nodehour.sizing import size
 from nodehour.text.units import GB
 from nodehour.training.layout.memory import peak_memory
-from nodehour.training.layout.nearness import WIDER_IF_CARRIED
 from nodehour.training.layout.search import LayoutChoice, search
+from nodehour.training.layout.similarity import WIDER_IF_RESCALED
 from nodehour.training.report.published import presets
-from nodehour.training.run import job_for, problem_for
+from nodehour.training.run import job_for, layout_problem
 
 Cells = Mapping[str, str]
 _MEASURED = DATA / "measured"
@@ -53,7 +53,7 @@ def _row_memory(settings: TrainingSettings) -> tuple[float, bool]:
     """The tensors' peak in GB, and whether the whole fits."""
     case = prepare(settings)
     memory = peak_memory(case.setup, case.splits)
-    return float(np.min(memory.tensors)) / GB, bool(np.min(memory.total) <= case.setup.machine.memory_bytes)
+    return float(np.min(memory.tensors)) / GB, bool(np.min(memory.total) <= case.setup.hardware.memory_bytes)
 
 
 def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
@@ -86,7 +86,7 @@ def planned(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
             | {"layout": {**layout, "global_batch": int(row["gpus"]) * int(row["micro_batch"])}}
         )
         job, chip = job_for(training, choose_model(training, catalog, "row"), ()), catalog.chips[row["chip"]]
-        plan = search(problem_for(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
+        plan = search(layout_problem(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
         assert plan
         yield row, plan
 
@@ -132,7 +132,7 @@ def carried() -> str:
     groups = defaultdict(list)
     for point in left_out_points("training"):
         assert point.predicted and point.low and point.high
-        low, high = ((end / point.predicted) ** WIDER_IF_CARRIED for end in (point.low, point.high))
+        low, high = ((end / point.predicted) ** WIDER_IF_RESCALED for end in (point.low, point.high))
         groups[sources[point.id]].append((point.predicted / point.measured, low, high, point))
     pairs = [
         (there / here, low, high, point)

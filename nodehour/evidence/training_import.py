@@ -10,7 +10,7 @@ from nodehour.catalog.table import open_table
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.messages import validated
-from nodehour.scenario.training import MeasuredRun
+from nodehour.scenario.training import MeasuredTraining
 from nodehour.text import units
 
 
@@ -77,5 +77,5 @@ def _measured(row: _Row, catalog: Catalog) -> dict[str, Any]:
         given.pop("model", None)
     if (row.precision or "").lower() == "fp16":
         given["precision"] = "bf16"  # the two run at one speed
-    validated(MeasuredRun, {"chip": "to be asked", "gpus": 1} | given)
+    validated(MeasuredTraining, {"chip": "to be asked", "gpus": 1} | given)
     return given

@@ -15,12 +15,12 @@ from nodehour.scenario.cluster import Layout, Recompute, Topology
 from nodehour.scenario.messages import validated
 from nodehour.scenario.training import Precision, Stack
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.training.layout.candidates import STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem, candidates
+from nodehour.training.layout.candidates import STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem, candidates
 from nodehour.training.layout.memory import peak_memory
-from nodehour.training.layout.nearness import Traits, traits_of
 from nodehour.training.layout.search import suits_batch
-from nodehour.training.layout.setup import RunSetup, machine_for, recipe_for
+from nodehour.training.layout.setup import RunSetup, hardware_for, recipe_for
 from nodehour.training.layout.shape import shape_of, typical_mixture
+from nodehour.training.layout.similarity import RunFeatures, run_features
 from nodehour.training.layout.split import Split
 
 _FIRST_YEAR_OF_FLASH_ATTENTION = 2023  # in the training frameworks; the paper is of mid-2022
@@ -66,7 +66,7 @@ class TrainingSettings(BaseModel, frozen=True, allow_inf_nan=False):
 class TrainingCase:
     setup: RunSetup
     splits: Split  # those that the row leaves open; the fastest is taken
-    traits: Traits
+    traits: RunFeatures
     searched: bool
 
 
@@ -84,8 +84,8 @@ def prepare(row: TrainingSettings) -> TrainingCase:
     )
     if row.year and row.year < _FIRST_YEAR_OF_FLASH_ATTENTION:
         recipe = recipe._replace(flash_attention=False)
-    setup = RunSetup(shape, machine_for(chip, chip.bf16_tflops, precision, Topology()), recipe)
-    traits = traits_of(
+    setup = RunSetup(shape, hardware_for(chip, chip.bf16_tflops, precision, Topology()), recipe)
+    traits = run_features(
         chip,
         row.gpus,
         model.active_parameters,
@@ -101,14 +101,14 @@ def _open_splits(row: TrainingSettings, model: Architecture, setup: RunSetup) ->
     """The run did fit, so where the memory model says that nothing does, the leanest layouts stand."""
     stated = validated(Layout, row.model_dump(include=set(Layout.model_fields)))
     step_tokens = row.global_batch * row.sequence_length if row.global_batch else STEP_TOKENS
-    problem = Problem(model, setup, stated, step_tokens, 0 if row.global_batch else STEP_TOKENS_PER_GPU)
+    problem = LayoutProblem(model, setup, stated, step_tokens, 0 if row.global_batch else STEP_TOKENS_PER_GPU)
     doubted = (
         names for count in range(len(_LEAST_TRUSTED_FIRST) + 1) for names in combinations(_LEAST_TRUSTED_FIRST, count)
     )
     kept = (problem._replace(stated=stated.model_copy(update=dict.fromkeys(names))) for names in doubted)
     splits = next(found for each in kept if np.size((found := candidates(each, row.gpus)).tp))
     memory = np.asarray(peak_memory(setup, splits).total)
-    fits = memory <= setup.machine.memory_bytes
+    fits = memory <= setup.hardware.memory_bytes
     fits = fits if fits.any() else memory <= _NEARLY_LEANEST * memory.min()
     return splits.where(fits & suits_batch(problem, row.gpus, splits, fits))
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
 from nodehour.evidence.training_rows import TrainingCase, TrainingSettings, prepare
-from nodehour.training.layout.nearness import MeasuredTraining, spread_among
-from nodehour.training.layout.setup import STACKS, Machine, Recipe, RunSetup
+from nodehour.training.layout.setup import STACKS, Hardware, Recipe, RunSetup
 from nodehour.training.layout.shape import ModelShape
+from nodehour.training.layout.similarity import FeaturesByPublisher, range_widening
 from nodehour.training.layout.speed import step_time, tokens_per_s_per_gpu
 from nodehour.training.layout.split import Split
 
@@ -79,15 +79,15 @@ def _batch(cases: Sequence[TrainingCase]) -> Batch:
         return [np.repeat(column, counts) for column in zip(*(case.setup[part] for case in cases), strict=True)]
 
     setup, starts = (
-        RunSetup(ModelShape(*columns(0)), Machine(*columns(1)), Recipe(*columns(2))),
+        RunSetup(ModelShape(*columns(0)), Hardware(*columns(1)), Recipe(*columns(2))),
         np.cumsum(counts) - counts,
     )
     return lambda constants: {SPEED: np.maximum.reduceat(_speeds(setup, splits, constants), starts)}
 
 
 def _spread(known: Sequence[tuple[str, TrainingCase]]) -> Callable[[TrainingCase], float]:
-    measured = MeasuredTraining.of((publisher, case.traits) for publisher, case in known)
-    return lambda case: spread_among(measured, case.traits, searched=case.searched)
+    measured = FeaturesByPublisher.of((publisher, case.traits) for publisher, case in known)
+    return lambda case: range_widening(measured, case.traits, searched=case.searched)
 
 
 def _describe(row: TrainingSettings) -> str:

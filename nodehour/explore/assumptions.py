@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nodehour.explore.changes import DEMAND, Changes, more_demand
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.plan import ServingPlan
@@ -33,7 +33,7 @@ class Assumption:
 
 
 def _tried(inputs: Training | Serving, name: str, question: str, *values: object) -> Assumption:
-    field = about(type(inputs), name)
+    field = field_spec(type(inputs), name)
 
     def read(value: object) -> str:
         return (
@@ -47,7 +47,7 @@ def _tried(inputs: Training | Serving, name: str, question: str, *values: object
 
 
 def _scaled(inputs: Training | Serving, name: str, question: str = "", value: float | None = None) -> Assumption:
-    field = about(type(inputs), name)
+    field = field_spec(type(inputs), name)
     least, most = field.limits or (0, float("inf"))
     values = [(value or getattr(inputs, name)) * each for each in (IF_STATED if inputs.stated(name) else IF_NOT_STATED)]
     values = [round_up(each) if field.kind == "count" else each for each in values]
@@ -70,7 +70,7 @@ def training_assumptions(run: TrainingRun) -> Iterator[Assumption]:
             shares = (round(desk_utilisation(run, speed), 2) or 0.01 for speed in (forecast.slow, forecast.fast))
             trials = {units.percent(share, 3): {"utilisation": share, "speed": None} for share in shares}
             question = "" if inputs.stated("utilisation") else asked
-            yield Assumption("utilisation", about(Training, "utilisation").label, question, dict(trials))
+            yield Assumption("utilisation", field_spec(Training, "utilisation").label, question, dict(trials))
         else:
             yield _tried(inputs, "utilisation", asked, *(inputs.utilisation * each for each in IF_STATED))
         yield _scaled(inputs, "margin", "How much time went on restarts, checkpoints and evaluations in past runs?")
@@ -105,7 +105,7 @@ def _usage(inputs: Serving) -> Assumption:
 def serving_assumptions(service: Service, plan: ServingPlan | None) -> Iterator[Assumption]:
     inputs = service.inputs
     if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
-        label = "Tokens" if inputs.token_fields else about(Serving, stated[0]).label
+        label = "Tokens" if inputs.token_fields else field_spec(Serving, stated[0]).label
         yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": more_demand(inputs, each) for each in IF_STATED})
     if inputs.staff and not inputs.stated("users"):
         yield _usage(inputs)

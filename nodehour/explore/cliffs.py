@@ -14,7 +14,7 @@ from nodehour.serving.deployment import Deployment, deploy
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.text.rounding import round_down, within
-from nodehour.training.count import run_on
+from nodehour.training.count import size_run
 from nodehour.training.run import TrainingRun
 
 NEAR_POINTS = 5
@@ -29,7 +29,7 @@ def training_cliffs(run: TrainingRun, prices: Prices) -> Iterator[str]:
         return
     for points in range(1, min(NEAR_POINTS, round_down(50 * run.utilisation)) + 1):
         lower = inputs.model_copy(update={"utilisation": run.utilisation - points / 100, "speed": "assumed"})
-        if step := _step(run, run_on(replace(run.job, inputs=lower), run.chip, run.peak_tflops), prices):
+        if step := _step(run, size_run(replace(run.job, inputs=lower), run.chip, run.peak_tflops), prices):
             yield f"{units.count(points, 'point')} less utilisation {step}."
             return
 

@@ -14,9 +14,9 @@ from nodehour.catalog.chosen import choose_model
 from nodehour.errors import InputError
 from nodehour.result.summary import PARTS_WITH_A_STATE
 from nodehour.scenario import Scenario
-from nodehour.scenario.fields import About, Inputs, about
+from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 from nodehour.scenario.servings import key_of
-from nodehour.scenario.workload import MODEL_FIELDS, Workload
+from nodehour.scenario.workload import MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
 
 Path = tuple[str, ...]
@@ -48,9 +48,9 @@ def input_entries(scenario: Scenario, catalog: Catalog) -> dict[Path, Entry]:
 def _group(
     inputs: Inputs, path: Path, title: str, catalog: Catalog, without: Sequence[str] = _NOT_INPUTS
 ) -> Iterator[tuple[Path, Entry]]:
-    fields = {name: about(type(inputs), name) for name in type(inputs).model_fields if name not in without}
+    fields = {name: field_spec(type(inputs), name) for name in type(inputs).model_fields if name not in without}
     for name, field in fields.items():
-        if isinstance(inputs, Workload) and name in MODEL_FIELDS:
+        if isinstance(inputs, ModelOnChip) and name in MODEL_FIELDS:
             if name == "model":
                 yield (*path, name), _model(inputs, title, catalog)
         elif not field.group:
@@ -82,7 +82,7 @@ def _items(items: Sequence[Inputs], path: Path, title: str, catalog: Catalog) ->
     for item in items:
         known_by = next((names for names in _KNOWN_BY if getattr(item, names[0], None)), ())
         words = [
-            _value_and_text(name, value, about(type(item), name), catalog)[1]
+            _value_and_text(name, value, field_spec(type(item), name), catalog)[1]
             for name in known_by
             if (value := getattr(item, name, None))
         ]
@@ -104,7 +104,7 @@ def _lower_first(label: str) -> str:
     return label if label[:2].isupper() else label[0].lower() + label[1:]
 
 
-def _model(workload: Workload, title: str, catalog: Catalog) -> Entry:
+def _model(workload: ModelOnChip, title: str, catalog: Catalog) -> Entry:
     """One row, whichever of the three ways the model was given."""
     value: Any = workload.model or workload.parameters
     text = _number(workload.parameters, "parameters") if workload.parameters else workload.model or ""
@@ -120,7 +120,7 @@ def _model(workload: Workload, title: str, catalog: Catalog) -> Entry:
     return Entry(title, "Model", value, text, value is not None)
 
 
-def _value_and_text(name: str, value: Any, field: About, catalog: Catalog) -> tuple[Any, str]:
+def _value_and_text(name: str, value: Any, field: FieldSpec, catalog: Catalog) -> tuple[Any, str]:
     if value is None or value == ():
         return None, ""
     if isinstance(value, tuple):

@@ -19,7 +19,7 @@ from nodehour.training import desk
 from nodehour.training.count import gpus_that_fit, gpus_within
 from nodehour.training.forecast import Forecast, desk_utilisation
 from nodehour.training.layout.setup import peak_at
-from nodehour.training.run import TrainingRun, problem_for
+from nodehour.training.run import TrainingRun, layout_problem
 
 LIKELY = 0.8  # the least chance of finishing in time that a named option has
 _AS_SURE_AS_CAN_BE_TOLD = 0.95
@@ -65,8 +65,8 @@ class _Search:
             return None
         speed = {"speed": "predicted", "utilisation": None} if predicted else {}
         job = replace(now.job, inputs=changed(inputs, {"gpus": None, "term": None, **speed}))
-        problem = problem_for(job, chip, peak) if job.has_model else None
-        return replace(now, job=job, chip=chip, peak_tflops=peak, posed=problem)
+        problem = layout_problem(job, chip, peak) if job.has_model else None
+        return replace(now, job=job, chip=chip, peak_tflops=peak, problem_or_none=problem)
 
     def reservations(self, run: TrainingRun) -> Iterator[Reservation]:
         """A chip that cannot be ranked against the one in use gets only its cheapest, among the round counts."""

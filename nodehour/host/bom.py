@@ -14,7 +14,7 @@ from nodehour.host.rows import inside, of_workload, owner_of, row, with_product
 from nodehour.host.site import Site
 from nodehour.host.software import METRIC_WORDS, licences, resources
 from nodehour.result.bill import Bom, BomRow
-from nodehour.scenario.equipment import Price, listed, price_key
+from nodehour.scenario.equipment import Price, price_key, split_names
 from nodehour.scenario.quote import ExtraRow, Override
 from nodehour.text.rounding import round_up
 from nodehour.text.units import count, figure, percent
@@ -88,7 +88,7 @@ def _confirmed_at(of: BomRow, link: str | None) -> BomRow:
 
 
 def comes_with(program: Software, pool: Pool) -> bool:
-    return not {pool.chip.id, pool.server.id}.isdisjoint(listed(program.included_with))
+    return not {pool.chip.id, pool.server.id}.isdisjoint(split_names(program.included_with))
 
 
 def runs_on(program: Software, pool: Pool) -> bool:

@@ -10,7 +10,7 @@ from nodehour.serving.replica.memory import checkpoint_bytes
 from nodehour.serving.replica.work import NETWORK_GB_S
 from nodehour.text.units import GB
 from nodehour.training.cluster import Cluster
-from nodehour.training.layout.setup import machine_for
+from nodehour.training.layout.setup import hardware_for
 from nodehour.workload import Placement
 
 _BF16_BYTES = 2
@@ -100,7 +100,7 @@ def training_demand(cluster: Cluster) -> Demand | None:
         return None
     site = cluster.job.inputs.site
     # The network does not depend on the peak or the precision.
-    machine = machine_for(cluster.chip, 1, "bf16", site)
+    machine = hardware_for(cluster.chip, 1, "bf16", site)
     return Demand(
         workload="training",
         key="training",

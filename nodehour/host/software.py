@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
-from nodehour.scenario.equipment import listed
+from nodehour.scenario.equipment import split_names
 from nodehour.scenario.host import Host
 from nodehour.text.rounding import round_up
 
@@ -46,7 +46,7 @@ def stack_for(host: Host, catalog: Catalog) -> Stack:
             passed_over.append((program, first))
     programs = list(by_family.values())
     for program in programs:  # grows as dependencies are found
-        for needed in (catalog.software[name] for name in listed(program.depends_on)):
+        for needed in (catalog.software[name] for name in split_names(program.depends_on)):
             if (needed.family or needed.id) not in by_family:
                 by_family[needed.family or needed.id] = needed
                 brought_by[needed.id] = program

@@ -6,7 +6,7 @@ from datetime import date
 
 from nodehour.result.rules import OWN_METHOD, Operand, Rule, as_written
 from nodehour.result.summary import Basis, Finding, Fix, Line, Question, Rows, Sheet, State, worst_first
-from nodehour.scenario.fields import Inputs, about
+from nodehour.scenario.fields import Inputs, field_spec
 
 
 class Worksheet:
@@ -25,7 +25,7 @@ class Worksheet:
         for name in names:
             value = getattr(inputs, name)
             if value is not None:
-                field = about(type(inputs), name)
+                field = field_spec(type(inputs), name)
                 shown = field.choices.get(value, value)
                 self.assume(f"{prefix or self.name}.{name}", field.label, shown, field.unit, inputs.basis(name))
 

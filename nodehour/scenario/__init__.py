@@ -1,5 +1,5 @@
 """The inputs."""
 
-from nodehour.scenario.whole import Scenario, read_scenario
+from nodehour.scenario.root import Scenario, read_scenario
 
 __all__ = ["Scenario", "read_scenario"]

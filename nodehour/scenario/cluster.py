@@ -10,7 +10,7 @@ LLAMA_3_STOPS_PER_1000_NODE_DAYS = 1_000 * 419 / (54 * 2_048)
 
 
 class Layout(Inputs):
-    """Whatever is not stated is searched."""
+    """A layout says how a run is split over its GPUs. Whatever is not stated is searched."""
 
     tp: Count | None = field(
         None, "Tensor, TP", "GPUs that split each matrix. They talk constantly, so share a server.", limits=(1, 1_024)

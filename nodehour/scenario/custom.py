@@ -34,7 +34,7 @@ class CustomChip(Inputs):
 
 
 class DetailedChip(CustomChip):
-    """With the further figures that a reseller's file may give, so that a link sizes the chip as its sender did."""
+    """This adds the figures that a reseller's file may give, so that a link sizes the chip as its sender did."""
 
     aliases: Text | None = field(None, "Other names", "Separated by |.")
     vendor: Text | None = field(None, "Vendor", "Who makes the chip, such as NVIDIA or AMD.")

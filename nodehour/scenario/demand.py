@@ -142,7 +142,7 @@ class DemandInputs(Inputs):
 
     @property
     def token_fields(self) -> tuple[str, ...]:
-        """The names of the totals of tokens in and out, for the period in which they are stated; else none."""
+        """Returns the names of the totals of tokens in and out for the period that was stated, or ()."""
         return next((names for names in (TOKENS_A_DAY, TOKENS_A_MONTH) if any(map(self.stated, names))), ())
 
     @property
@@ -151,14 +151,14 @@ class DemandInputs(Inputs):
 
     @property
     def tokens_per_month(self) -> tuple[float, float]:
-        """Tokens in and out. A total that is not stated is 0."""
+        """Returns the tokens in and out. A total that is not stated is 0."""
         return (
             self.input_tokens_per_month or (self.input_tokens_per_day or 0) * DAYS_PER_MONTH,
             self.output_tokens_per_month or (self.output_tokens_per_day or 0) * DAYS_PER_MONTH,
         )
 
     def daily_requests_per_s(self, usage: Usage) -> float:
-        """The staff's rate in the busiest minute of a working day."""
+        """Returns the staff's rate in the busiest minute of a working day."""
         requests = (self.staff or 0) * usage.daily_active_share * usage.requests_per_person_per_day
         return requests * self.busy_hour_share / SECONDS_PER_HOUR * self.burst_factor
 
@@ -183,6 +183,6 @@ class DemandInputs(Inputs):
         return round_up(self.light_staff * self.light_waiting_share)
 
     def requests_per_month(self, prompt_tokens: int, output_tokens: int) -> float:
-        """Enough to carry both totals, where the lengths are not in their ratio."""
+        """Returns enough requests to carry both totals of tokens, even where the lengths are not in their ratio."""
         tokens_in, tokens_out = self.tokens_per_month
         return max(tokens_in / prompt_tokens, tokens_out / output_tokens)

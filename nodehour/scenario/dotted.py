@@ -5,7 +5,7 @@ from typing import Any
 
 
 def value_at(stated: Any, field: str) -> Any:
-    """What is stated there, or None."""
+    """Returns what is stated at the dotted field, or None."""
     for step in field.split("."):
         if isinstance(stated, list):
             stated = stated[int(step)] if int(step) < len(stated) else None
@@ -15,7 +15,7 @@ def value_at(stated: Any, field: str) -> Any:
 
 
 def with_changes(stated: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy with these values, in which None has unset its field."""
+    """Returns a copy with these values. A value of None unsets its field."""
     changed = dict(stated)
     for field, value in changes.items():
         if value != value_at(changed, field):

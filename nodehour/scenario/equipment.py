@@ -33,7 +33,7 @@ def _currency(given: str) -> str:
 
 
 def _code_kind(given: object) -> object:
-    """As the bill prints it, too."""
+    """Returns the kind's id, whether it was given as that or as the bill prints it, such as "P/N"."""
     by_label = {label.lower(): kind for kind, label in CODE_KINDS.items()}
     return by_label.get(given.strip().lower(), given.strip().lower()) if isinstance(given, str) else given
 
@@ -42,13 +42,13 @@ Link = Annotated[str, AfterValidator(_link)]  # printed for a reader to click; N
 Currency = Annotated[Text, AfterValidator(_currency)]
 
 
-def listed(names: str | None) -> list[str]:
+def split_names(names: str | None) -> list[str]:
     return [name.strip() for name in re.split("[|,;]", names or "") if name.strip()]
 
 
 @lru_cache(maxsize=1_024)  # every sizing of a host asks every server
 def _gpus_by_chip(chips: str, max_gpus: int) -> Mapping[str, int]:
-    entries = (re.fullmatch(r"(.*?)(?:\s*:\s*(\d{1,9}))?", entry) for entry in listed(chips))
+    entries = (re.fullmatch(r"(.*?)(?:\s*:\s*(\d{1,9}))?", entry) for entry in split_names(chips))
     return {entry[1]: int(entry[2] or max_gpus) for entry in entries if entry}
 
 
@@ -69,7 +69,7 @@ class Orderable(Product):
 
 
 class DescribedServer(Product):
-    """What the page asks about a server. Limits are for one machine, and a blank one is not known."""
+    """These are the fields that the page asks about a server. Limits are for one machine; a blank is not known."""
 
     chips: Text = field(..., "Chips it takes", "Separated by |. Write l4:10 where a chip has a limit of its own.")
     max_gpus: Count = field(..., "Most GPUs", "How many GPUs one machine holds.", unit="GPUs", limits=(1, _MAX_GPUS))

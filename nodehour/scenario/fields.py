@@ -35,7 +35,7 @@ class Inputs(BaseModel):
         return name in self.model_fields_set
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
-        """A copy with other values for fields that stay not stated."""
+        """Returns a copy with other defaults. Those fields still count as not stated."""
         construct: Callable[..., Self] = super().model_construct
         return construct(self.model_fields_set, **{**dict(self), **defaults}) if defaults else self
 
@@ -102,7 +102,7 @@ def field(
     choices: Mapping[Any, str] | None = None,
     most: int | None = None,
 ) -> Any:
-    """Declare an input. `limits` are enforced; `slider` is the part of them that a slider covers."""
+    """Returns the declaration of an input. `limits` are enforced; `slider` is the part of them that a slider covers."""
     low, high = limits or (None, None)
     extra: dict[str, Any] = {"unit": unit, "limits": limits, "slider": slider, "choices": choices or {}}
     # Left to itself, pydantic describes every bad entry of a list, however far past `most` it runs.
@@ -110,7 +110,7 @@ def field(
     return Field(default, title=label, description=help, ge=low, le=high, json_schema_extra=extra, **size)
 
 
-class About(NamedTuple):
+class FieldSpec(NamedTuple):
     """A field's declaration, as widgets, messages and the Method page read it."""
 
     label: str
@@ -141,13 +141,13 @@ class About(NamedTuple):
 
 
 @cache
-def about(group: type[Inputs], name: str) -> About:
+def field_spec(group: type[Inputs], name: str) -> FieldSpec:
     info = group.model_fields[name]
     extra: Any = info.json_schema_extra
     parts = [*info.metadata, *annotation_parts(info.annotation)]
     kinds = [part for part in parts if isinstance(part, str) and part in get_args(Kind)]
     kind: Any = "choice" if extra["choices"] else "other" if tuple in parts or not kinds else kinds[0]
-    return About(
+    return FieldSpec(
         label=info.title or name,
         help=info.description or "",
         kind=kind,

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from nodehour.errors import InputError, quoted
+from nodehour.errors import check_unique
 from nodehour.scenario.equipment import Currency
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, Text, field
 from nodehour.scenario.quote import ExtraRow, Override
@@ -42,7 +42,7 @@ class WorkloadMachines(Machines):
 
 
 class Host(Machines):
-    """Its own machine fields are for the first serving workload, or for training in a deal that has no serving."""
+    """The host's own machine fields are for the first serving workload, or for training if nothing is served."""
 
     training: Machines | None = field(None, "Training machines", "The training cluster's machines, beside serving.")
     workloads: tuple[WorkloadMachines, ...] = field(
@@ -127,17 +127,9 @@ class Host(Machines):
     extra_rows: tuple[ExtraRow, ...] = field((), "Your rows", "Such as support, rails or installation.", most=100)
 
     @model_validator(mode="after")
-    def _one_override_a_row(self) -> Self:
-        rows = [override.row for override in self.overrides]
-        if twice := next((row for row in rows if rows.count(row) > 1), None):
-            raise InputError("overrides", f"got {quoted(twice)} twice; accepted: each row once")
-        return self
-
-    @model_validator(mode="after")
-    def _one_entry_a_workload(self) -> Self:
-        names = [entry.name for entry in self.workloads]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise InputError("workloads", f"got {quoted(twice)} twice; accepted: each workload once")
+    def _names_are_unique(self) -> Self:
+        check_unique((override.row for override in self.overrides), "overrides", "row")
+        check_unique((entry.name for entry in self.workloads), "workloads", "workload")
         return self
 
     def machines_of(self, name: str | None) -> WorkloadMachines | None:

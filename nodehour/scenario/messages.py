@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from nodehour.errors import InputError, quoted
-from nodehour.scenario.fields import About, Inputs, about
+from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 
 Group = TypeVar("Group", bound=Inputs)
 
@@ -24,7 +24,7 @@ def input_error(root: type[Inputs], failure: ValidationError, given: object) -> 
     errors = failure.errors(include_url=False)
     # A misspelt name also makes the right one missing; the misspelling is the cause.
     error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
-    path, group, field = _follow(root, error["loc"])
+    path, group, field = _field_at(root, error["loc"])
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         return InputError(".".join(filter(None, [*path, cause.field])), cause.problem)
@@ -47,7 +47,7 @@ def input_error(root: type[Inputs], failure: ValidationError, given: object) -> 
 
 
 def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
-    """The nearest name, and the list of them where it is short enough to read."""
+    """Returns sentences that give the nearest name, and all the names if the list is short enough to read."""
     by_lower_case = {name.lower(): name for name in names}
     near = [by_lower_case[name] for name in get_close_matches(given.lower(), by_lower_case, n=1, cutoff=0.7)]
     sentences = [f"Did you mean {name}?" for name in near]
@@ -57,14 +57,15 @@ def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
 
 
 def _as_given(given: Any, location: tuple[int | str, ...]) -> Any:
-    """Pydantic reports a value after conversion: 1.4 for "140%"."""
+    """Returns the value as it was typed, because pydantic reports it after conversion: 1.4 for "140%"."""
     with suppress(LookupError, TypeError):
         for step in location:
             given = given[step]
     return given
 
 
-def _follow(root: type[Inputs], location: tuple[int | str, ...]) -> tuple[list[str], type[Inputs], About | None]:
+def _field_at(root: type[Inputs], location: tuple[int | str, ...]) -> tuple[list[str], type[Inputs], FieldSpec | None]:
+    """Returns the steps of an error's dotted path, the group that they end in, and the field, if it has such a one."""
     path: list[str] = []
     group, field = root, None
     for step in location:
@@ -78,5 +79,5 @@ def _follow(root: type[Inputs], location: tuple[int | str, ...]) -> tuple[list[s
         path.append(step if isinstance(step, str) and step.isidentifier() and len(step) < 80 else quoted(step))
         if not isinstance(step, str) or step not in group.model_fields:
             return path, group, None
-        field = about(group, step)
+        field = field_spec(group, step)
     return path, group, field

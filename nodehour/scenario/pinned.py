@@ -8,9 +8,9 @@ from typing import Any
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import Inputs, Text, field
 from nodehour.scenario.messages import suggestion, validated
-from nodehour.scenario.spelling import respelt
+from nodehour.scenario.root import Scenario, read_scenario
+from nodehour.scenario.spelling import in_declared_spelling
 from nodehour.scenario.stored import read_file, read_json, write_json
-from nodehour.scenario.whole import Scenario, read_scenario
 
 SET_VERSION = 1
 MAX_PINS = 6
@@ -30,22 +30,22 @@ def pin_name(given: object) -> str:
     return validated(_Named, {"name": given}).name
 
 
-def set_content(pins: Sequence[Pinned]) -> dict[str, Any]:
+def pin_set_content(pins: Sequence[Pinned]) -> dict[str, Any]:
     entries = [{"name": pin.name, "scenario": pin.scenario.model_dump(mode="json", exclude_unset=True)} for pin in pins]
     return {"version": SET_VERSION, "pins": entries}
 
 
-def set_json(pins: Sequence[Pinned]) -> bytes:
-    return write_json(set_content(pins))
+def pin_set_json(pins: Sequence[Pinned]) -> bytes:
+    return write_json(pin_set_content(pins))
 
 
-def read_set_or_scenario(content: bytes | str) -> tuple[Pinned, ...] | Scenario:
-    """A saved set, or else a saved scenario or a JSON export."""
+def read_pins_or_scenario(content: bytes | str) -> tuple[Pinned, ...] | Scenario:
+    """Returns the pins of a saved set, or else the scenario of a saved scenario or a JSON export."""
     parsed = read_json(content, "file")
-    return read_set(parsed) if isinstance(parsed, dict) and "pins" in parsed else read_file(content)
+    return read_pin_set(parsed) if isinstance(parsed, dict) and "pins" in parsed else read_file(content)
 
 
-def read_set(given: object) -> tuple[Pinned, ...]:
+def read_pin_set(given: object) -> tuple[Pinned, ...]:
     # The version comes first, because a later format's new fields would otherwise be reported as misspellings.
     version = given.get("version", SET_VERSION) if isinstance(given, dict) else SET_VERSION
     if isinstance(version, bool) or version not in (SET_VERSION, str(SET_VERSION)):
@@ -61,15 +61,16 @@ def read_set(given: object) -> tuple[Pinned, ...]:
 def _pinned(entry: object, place: int) -> Pinned:
     fields = _object(entry, f"pin {place}", ("name", "scenario"))
     name = fields.get("name")
-    with blaming_pin(place, name):
+    with errors_in_pin(place, name):
         return Pinned(
-            None if name is None else pin_name(name), read_scenario(respelt(Scenario, fields.get("scenario")))
+            None if name is None else pin_name(name),
+            read_scenario(in_declared_spelling(Scenario, fields.get("scenario"))),
         )
 
 
 @contextmanager
-def blaming_pin(place: int, name: object) -> Iterator[None]:
-    """Says which pin of a set an error is about."""
+def errors_in_pin(place: int, name: object) -> Iterator[None]:
+    """An InputError that is raised inside this context names the pin that it is about."""
     try:
         yield
     except InputError as error:

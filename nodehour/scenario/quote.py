@@ -11,7 +11,7 @@ MAX_PRICE = 1e10
 
 
 def _ungrouped(given: object) -> object:
-    """No part is priced to a tenth of a cent, so here "1,500" has one reading."""
+    """Returns "1,500" without its comma. No part is priced to a tenth of a cent, so it cannot mean 1.5."""
     return without_unit(given.strip(), "") if isinstance(given, str) else given
 
 

@@ -19,7 +19,7 @@ from nodehour.scenario.presets import (
     UsageName,
     WorkingDay,
 )
-from nodehour.scenario.workload import MAX_GPUS, Workload
+from nodehour.scenario.workload import MAX_GPUS, ModelOnChip
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 
@@ -31,7 +31,7 @@ RETRIEVAL_FIELDS = ("embedder_gb", "reranker_gb")
 _MAX_CONTEXT = 100_000_000
 
 
-class Measured(Inputs):
+class MeasuredServing(Inputs):
     """A benchmark of one replica. What it does not state of its workload and precision is the scenario's."""
 
     tokens_per_s: Quantity = field(
@@ -73,7 +73,7 @@ class Measured(Inputs):
     )
 
 
-class Serving(DemandInputs, Workload, defer_build=False):
+class Serving(DemandInputs, ModelOnChip, defer_build=False):
     name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,
@@ -96,7 +96,7 @@ class Serving(DemandInputs, Workload, defer_build=False):
         limits=(0.01, 1e10),
         slider=(10, 1e6),
     )
-    measured: Measured | None = field(None, "Measurement", "A benchmark of one replica of this model.")
+    measured: MeasuredServing | None = field(None, "Measurement", "A benchmark of one replica of this model.")
     users: Count | None = field(
         None,
         "Users at once",
@@ -241,12 +241,12 @@ class Serving(DemandInputs, Workload, defer_build=False):
 
     @property
     def longest_tokens(self) -> int:
-        """The request that a replica must be able to hold."""
+        """Returns the length of the longest request, which a replica must be able to hold."""
         return self.longest_context_tokens or self.context_tokens
 
     @property
     def cached_tokens(self) -> int:
-        """The part of a prompt that skips prefill. Its last token never does."""
+        """Returns the tokens of a prompt that skip prefill. Its last token never does."""
         return min(
             max(self.shared_prefix_tokens, round(self.cache_hit_rate * self.prompt_tokens)), self.prompt_tokens - 1
         )
@@ -257,7 +257,7 @@ class Serving(DemandInputs, Workload, defer_build=False):
 
     @property
     def length_from_ratio(self) -> str | None:
-        """The length that follows from the totals of tokens in and out."""
+        """Returns the name of the length that follows from the totals of tokens in and out, if one does."""
         free = (name for name in ("prompt_tokens", "output_tokens") if not self.stated(name))
         return next(free, None) if all(self.tokens_per_month) else None
 
@@ -266,13 +266,13 @@ class Serving(DemandInputs, Workload, defer_build=False):
         return PRESETS[self.preset].day if self.preset else CHAT_DAY
 
     def usage_at(self, level: UsageName) -> Usage:
-        """The workload's figures for that level of use, with any that are stated in their place."""
+        """Returns the use case's figures for that level of use, with any that are stated in their place."""
         stated = {name: getattr(self, name) for name in Usage._fields if self.stated(name)}
         return self.working_day.usage[level]._replace(**stated)
 
     @property
     def peak_requests_per_s(self) -> float | None:
-        """The rate at the busiest time, where the demand is one."""
+        """Returns the rate at the busiest time, or None if the demand is not a rate."""
         if self.token_fields:
             requests = self.requests_per_month(self.prompt_tokens, self.output_tokens)
             return requests / units.HOURS_PER_MONTH / units.SECONDS_PER_HOUR * self.peak_factor
@@ -283,7 +283,7 @@ class Serving(DemandInputs, Workload, defer_build=False):
 
     @model_validator(mode="after")
     def _with_implied_defaults(self) -> Self:
-        """A copy whose defaults follow from what was stated, and are still "not stated"."""
+        """Returns a copy whose defaults follow from what was stated. They still count as "not stated"."""
         implied = {name: value for name, value in self._implied_defaults().items() if not self.stated(name)}
         filled = self.with_defaults(implied)
         filled._check_lengths()

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from nodehour.errors import InputError, check_size
-from nodehour.scenario.spelling import respelt
-from nodehour.scenario.whole import Scenario, read_scenario
+from nodehour.scenario.root import Scenario, read_scenario
+from nodehour.scenario.spelling import in_declared_spelling
 from nodehour.text.saved import json_value, saved_text
 
 MAX_FILE_BYTES = 5_000_000
@@ -36,7 +36,7 @@ def read_file(content: bytes | str) -> Scenario:
     parsed = read_json(content, "scenario")
     if isinstance(parsed, dict) and isinstance(parsed.get("scenario"), dict):
         parsed = {"version": parsed.get("version"), **parsed["scenario"], "sent": sent_stamp(parsed)}
-    return read_scenario(respelt(Scenario, parsed))
+    return read_scenario(in_declared_spelling(Scenario, parsed))
 
 
 def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:

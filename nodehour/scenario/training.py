@@ -7,7 +7,7 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout, Topology
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
-from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, Workload
+from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
 
 Method = Literal["full", "lora", "qlora"]
@@ -24,11 +24,11 @@ _TOKEN_LIMITS = (1e3, 1e16)
 MAX_UTILISATION = 2  # of the BF16 peak, which only FP8 and FP4 can pass
 
 
-def _as_run(label: str, **options: Any) -> Any:
+def _measured_field(label: str, **options: Any) -> Any:
     return field(None, label, "As in the measured run. The scenario's, if left empty.", **options)
 
 
-class MeasuredRun(Workload):
+class MeasuredTraining(ModelOnChip):
     """A speed that the user measured, with what it was measured on."""
 
     tokens_per_s_per_gpu: Quantity = field(
@@ -36,16 +36,16 @@ class MeasuredRun(Workload):
     )
     chip: Text = field(..., "Chip", "The chip that it was measured on.")
     gpus: Count = field(..., "GPUs", "How many the measured run used.", unit="GPUs", limits=(1, MAX_GPUS))
-    active_parameters: Quantity | None = _as_run("Active parameters", unit="parameters", limits=(1e6, 1e13))
-    method: Annotated[Method, ANY_CASE] | None = _as_run("Method", choices=METHODS)
-    sequence_length: Count | None = _as_run("Sequence length", unit="tokens", limits=_SEQUENCE_LIMITS)
-    precision: Annotated[Precision, ANY_CASE] | None = _as_run("Precision", choices=_PRECISIONS)
-    stack: Annotated[Stack, ANY_CASE] | None = _as_run("Software", choices=_STACKS)
+    active_parameters: Quantity | None = _measured_field("Active parameters", unit="parameters", limits=(1e6, 1e13))
+    method: Annotated[Method, ANY_CASE] | None = _measured_field("Method", choices=METHODS)
+    sequence_length: Count | None = _measured_field("Sequence length", unit="tokens", limits=_SEQUENCE_LIMITS)
+    precision: Annotated[Precision, ANY_CASE] | None = _measured_field("Precision", choices=_PRECISIONS)
+    stack: Annotated[Stack, ANY_CASE] | None = _measured_field("Software", choices=_STACKS)
     layout: Layout = field(Layout(), "Measured layout", "How the measured run was split. The rest is searched.")
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
-        """Unlike a workload, it may name none."""
+        """A measurement may name no model, unlike a workload. It is then of the scenario's."""
         given = [name for name in MODEL_FIELDS if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(given[-1], f"got {' and '.join(given)}; accepted: at most one of them")
@@ -70,7 +70,7 @@ def check_tokens(tokens: float, cause: str, where: str = "") -> None:
         raise InputError(cause, f"it comes to {units.figure(tokens, 3)} tokens{where}; accepted: {accepted}")
 
 
-class Training(Workload):
+class Training(ModelOnChip):
     active_parameters: Quantity | None = field(
         None,
         "Active parameters",
@@ -218,7 +218,7 @@ class Training(Workload):
     )
     layout: Layout = field(Layout(), "Layout", "How the run is split over its GPUs. What is not stated is searched.")
     site: Topology = field(Topology(), "Site", "The cluster's network, racks and failures.")
-    measured: MeasuredRun | None = field(None, "Your measurement", "A speed that you measured.")
+    measured: MeasuredTraining | None = field(None, "Your measurement", "A speed that you measured.")
 
     @property
     def needs_model(self) -> bool:
@@ -240,7 +240,7 @@ class Training(Workload):
 
     @property
     def given_tokens(self) -> float:
-        """The tokens that were stated, or those of the stated text. Zero if neither was."""
+        """Returns the tokens that were stated, or those of the stated text, or 0 if neither was."""
         return self.text_gb * units.GB / self.bytes_per_token * self.epochs if self.text_gb else self.tokens or 0
 
     @model_validator(mode="after")

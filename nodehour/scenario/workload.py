@@ -12,7 +12,7 @@ MODEL_FIELDS = ("model", "config", "parameters")
 MAX_GPUS = 10_000_000
 
 
-class Workload(Inputs):
+class ModelOnChip(Inputs):
     model: Text | None = field(None, "Model", "A model from the catalogue, by its Hugging Face id.")
     config: dict[str, Any] | None = field(None, "Model config", "The contents of the model's config.json.")
     parameters: Quantity | None = field(
@@ -28,7 +28,7 @@ class Workload(Inputs):
     @field_validator("config")
     @classmethod
     def _plain_json(cls, config: dict[str, Any]) -> Any:
-        """A copy that any JSON reader takes: Nemotron-H's config holds a bare Infinity, which becomes null."""
+        """Returns a copy that any JSON reader takes. Nemotron-H's config holds a bare Infinity, which becomes null."""
         try:
             text = json.dumps(config, ensure_ascii=False).encode()
         except (TypeError, ValueError, RecursionError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import choose_model
 from nodehour.scenario.training import Training, check_tokens
-from nodehour.training.count import run_on
+from nodehour.training.count import size_run
 from nodehour.training.measurement import measurement_for
 from nodehour.training.run import Job, TrainingRun, job_for
 
@@ -28,4 +28,4 @@ def train(training: Training, catalog: Catalog) -> Cluster:
         check_tokens(job.tokens, "training.flops", f" on {job.model.name}")
     peak_tflops = training.bf16_tflops or chip.bf16_tflops
     measurement = measurement_for(job, chip, catalog)
-    return Cluster(job, chip, run_on(job, chip, peak_tflops, measurement) if peak_tflops else None)
+    return Cluster(job, chip, size_run(job, chip, peak_tflops, measurement) if peak_tflops else None)

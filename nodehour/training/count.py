@@ -10,18 +10,18 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
 from nodehour.training.forecast import Forecast, Measurement, speed_at_peak
-from nodehour.training.layout.fit import fewest_gpus, holds
-from nodehour.training.layout.ladder import Ladder, first_that_does, ladder_for
-from nodehour.training.run import Job, TrainingRun, next_batch_job, problem_for
+from nodehour.training.layout.count_grid import CountGrid, count_grid, first_passing_count
+from nodehour.training.layout.fit import can_hold, fewest_gpus
+from nodehour.training.run import Job, TrainingRun, layout_problem, next_batch_job
 
 Hours = Callable[[Forecast], float]
 # A count is passed over untried where it would be late even this much quicker than the round counts beside it.
 _LUCKY_LAYOUT = 1.1
 
 
-def run_on(job: Job, chip: Chip, peak_tflops: float, measurement: Measurement | None = None) -> TrainingRun:
+def size_run(job: Job, chip: Chip, peak_tflops: float, measurement: Measurement | None = None) -> TrainingRun:
     """The job on its stated GPUs, or else on the fewest that finish in time."""
-    problem = problem_for(job, chip, peak_tflops) if job.has_model else None
+    problem = layout_problem(job, chip, peak_tflops) if job.has_model else None
     run = TrainingRun(job, chip, peak_tflops, job.inputs.gpus or chip.gpus_per_node, problem, measurement)
     hours = job.hours_to_meet(job.window.hours_to_size)
     if not job.inputs.gpus:
@@ -35,13 +35,13 @@ def _on_larger_batch(run: TrainingRun, hours: float) -> TrainingRun | None:
     A short run's batch shrinks in steps, and a smaller batch is slower, so fewer tokens could otherwise need more GPUs.
     """
     inputs, longer = run.job.inputs, next_batch_job(run.job)
-    if longer is None or inputs.assumes_speed or inputs.at_peak or not run.leanest:
+    if longer is None or inputs.assumes_speed or inputs.at_peak or not run.least_memory_split:
         return None
     is_late = not within(run.wall_clock_hours, hours)
-    could_be_fewer = not inputs.gpus and run.gpus > _floor(replace(run, job=longer), hours)
+    could_be_fewer = not inputs.gpus and run.gpus > _least_possible_gpus(replace(run, job=longer), hours)
     if not (is_late or (could_be_fewer and run.gpus > run.gpus_for_memory)):
         return None
-    other = run_on(longer, run.chip, run.peak_tflops, run.measurement)
+    other = size_run(longer, run.chip, run.peak_tflops, run.measurement)
     does_better = other.forecast and within(other.wall_clock_hours, hours) and (is_late or other.gpus < run.gpus)
     return replace(other, job=run.job) if does_better else None
 
@@ -49,12 +49,12 @@ def _on_larger_batch(run: TrainingRun, hours: float) -> TrainingRun | None:
 def gpus_that_fit(run: TrainingRun, at_least: int) -> int:
     """In whole nodes. Where no count holds the run, the least stands."""
     least = round_up(max(at_least, run.gpus_for_memory), run.chip.gpus_per_node)
-    return (fewest_gpus(run.problem, least) if run.leanest else None) or least
+    return (fewest_gpus(run.problem, least) if run.least_memory_split else None) or least
 
 
 def round_count(run: TrainingRun, at_least: int) -> int:
     """The next count that can be split in many ways, which adds under an eighth."""
-    return next((gpus for gpus in ladder_for(run.problem).round_counts if gpus >= at_least), at_least)
+    return next((gpus for gpus in count_grid(run.problem).round_counts if gpus >= at_least), at_least)
 
 
 def gpus_within(run: TrainingRun, hours: float, also: Hours | None = None, *, roughly: bool = False) -> int | None:
@@ -65,39 +65,39 @@ def gpus_within(run: TrainingRun, hours: float, also: Hours | None = None, *, ro
     """
     if not run.job.has_model:
         return run.desk_gpus_within(hours)
-    if not run.leanest:
+    if not run.least_memory_split:
         return None
-    ladder = ladder_for(run.problem)
+    grid = count_grid(run.problem)
     # A larger batch is quicker but changes the training, so a count that forces one is the last resort.
-    search = partial(_fewest, run, ladder.rough if roughly else ladder, hours, also)
+    search = partial(_fewest, run, grid.round_only if roughly else grid, hours, also)
     return search(any_batch=False) or search(any_batch=True)
 
 
-def _fewest(run: TrainingRun, ladder: Ladder, hours: float, also: Hours | None, *, any_batch: bool) -> int | None:
+def _fewest(run: TrainingRun, grid: CountGrid, hours: float, also: Hours | None, *, any_batch: bool) -> int | None:
     inputs = run.job.inputs
     on, is_flat = cache(run.on), inputs.at_peak or (inputs.assumes_speed and also is None)
 
     @cache
     def gpu_hours(gpus: int, luck: float) -> float:
-        if not holds(run.problem, gpus):
+        if not can_hold(run.problem, gpus):
             return math.inf
         if is_flat or not (forecast := on(gpus).forecast):
             return run.desk_gpu_hours
-        if on(gpus).layouts.has_swollen_batch and not any_batch:
+        if on(gpus).layout_search.has_enlarged_batch and not any_batch:
             return math.inf
         forecast = forecast.times(luck)
         return max(on(gpus).gpu_hours_by(forecast), also(forecast) * gpus if also else 0)
 
-    return first_that_does(
-        ladder,
-        max(run.gpus_for_memory, _floor(run, hours)),
+    return first_passing_count(
+        grid,
+        max(run.gpus_for_memory, _least_possible_gpus(run, hours)),
         lambda gpus: within(gpu_hours(gpus, 1), gpus * hours),
-        in_reach=lambda landing, rung: within(gpu_hours(landing, _LUCKY_LAYOUT), rung * hours),
-        is_smooth=lambda rung: gpu_hours(rung, 1) == run.desk_gpu_hours,
+        is_worth_trying=lambda coarse_count, count: within(gpu_hours(coarse_count, _LUCKY_LAYOUT), count * hours),
+        is_smooth=lambda count: gpu_hours(count, 1) == run.desk_gpu_hours,
     )
 
 
-def _floor(run: TrainingRun, hours: float) -> int:
+def _least_possible_gpus(run: TrainingRun, hours: float) -> int:
     """No fewer GPUs can do. Unless it was asked for, the prediction takes over only where it is the slower."""
     if run.job.inputs.speed != "predicted" or run.job.inputs.at_peak:
         return run.desk_gpus_within(hours)
@@ -105,7 +105,7 @@ def _floor(run: TrainingRun, hours: float) -> int:
     return desk.gpus_within(hours, run.job.gpu_hours_at_speed(speed), run.chip.gpus_per_node)
 
 
-def gpus_that_do(run: TrainingRun, hours: float) -> int | None:
+def gpus_to_advise(run: TrainingRun, hours: float) -> int | None:
     """As `gpus_within`, for advice: where the assumed speed is out of a count's reach, its prediction must do too."""
 
     def if_out_of_reach(forecast: Forecast) -> float:
@@ -115,15 +115,15 @@ def gpus_that_do(run: TrainingRun, hours: float) -> int | None:
     return gpus if gpus and gpus <= MAX_GPUS else None
 
 
-def gpus_that_cover(run: TrainingRun, hours: float) -> int | None:
+def gpus_for_slow_end(run: TrainingRun, hours: float) -> int | None:
     """A count that finishes in these hours at the cautious end of its own range. None if no count does.
 
     Most sizings ask for this, so it strides over the round counts, and searches in full only if those all fail.
     """
     # The count in hand may be slow only because it divides badly, so each stride goes by the better of the last two.
-    seen = [_cautious_gpu_hours(run)] if run.gpus in (counts := ladder_for(run.problem).round_counts) else []
+    seen = [_cautious_gpu_hours(run)] if run.gpus in (counts := count_grid(run.problem).round_counts) else []
     for gpus in (gpus for gpus in counts if gpus > run.gpus):
-        if within(min(seen[-2:], default=0), gpus * hours) and holds(run.problem, gpus):
+        if within(min(seen[-2:], default=0), gpus * hours) and can_hold(run.problem, gpus):
             seen.append(_cautious_gpu_hours(run.on(gpus)))
             if within(seen[-1], gpus * hours):
                 return gpus

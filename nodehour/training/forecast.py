@@ -8,9 +8,15 @@ from nodehour.catalog import Chip
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.text.rounding import within
 from nodehour.text.units import TERA
-from nodehour.training.layout.nearness import WIDER_IF_CARRIED, Traits, measured_traits, spread_among, traits_of
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import RunSetup
+from nodehour.training.layout.similarity import (
+    WIDER_IF_RESCALED,
+    RunFeatures,
+    benchmark_features,
+    range_widening,
+    run_features,
+)
 
 if TYPE_CHECKING:
     from nodehour.training.run import Job, TrainingRun
@@ -26,12 +32,12 @@ class Measurement:
     tokens_per_s_per_gpu: float
     chip: Chip
     setup: RunSetup
-    plan: LayoutChoice
+    layout: LayoutChoice
     share_of_peak: float
 
     @property
     def scale(self) -> float:
-        return self.tokens_per_s_per_gpu / self.plan.tokens_per_s_per_gpu
+        return self.tokens_per_s_per_gpu / self.layout.tokens_per_s_per_gpu
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,8 @@ class Forecast:
     """Speeds are tokens a second on each GPU."""
 
     run: "TrainingRun"
-    plan: LayoutChoice
-    traits: Traits
+    layout: LayoutChoice
+    features: RunFeatures
     measurement: Measurement | None
     is_measured: bool  # the measurement is of this very run, so there is no range
     speed: float
@@ -85,12 +91,12 @@ def desk_utilisation(run: "TrainingRun", tokens_per_s_per_gpu: float) -> float:
 
 def speed_at_peak(job: "Job", setup: RunSetup) -> float:
     passes = 3 if job.inputs.method == "full" else 2
-    return setup.machine.matrix_flops / (2 * passes * job.active_parameters)
+    return setup.hardware.matrix_flops / (2 * passes * job.active_parameters)
 
 
-def forecast_for(run: "TrainingRun", plan: LayoutChoice, measurement: Measurement | None) -> Forecast:
+def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurement | None) -> Forecast:
     inputs = run.job.inputs
-    traits = traits_of(
+    features = run_features(
         run.chip,
         run.gpus,
         run.job.active_parameters,
@@ -100,15 +106,17 @@ def forecast_for(run: "TrainingRun", plan: LayoutChoice, measurement: Measuremen
         has_experts=run.job.architecture.experts is not None,
         has_adapters=inputs.method != "full",
     )
-    if measurement and (measurement.setup, measurement.plan.split) == (run.problem.setup, plan.split):
+    if measurement and (measurement.setup, measurement.layout.split) == (run.problem.setup, layout.split):
         speed = measurement.tokens_per_s_per_gpu
-        return Forecast(run, plan, traits, measurement, True, speed, speed, speed)
-    speed = plan.tokens_per_s_per_gpu * (measurement.scale if measurement else 1)
+        return Forecast(run, layout, features, measurement, True, speed, speed, speed)
+    speed = layout.tokens_per_s_per_gpu * (measurement.scale if measurement else 1)
     usual = fitted_speed("training").ranges["tokens_per_s_per_gpu"]
     searched = run.gpus > 1 and not (inputs.layout.tp or inputs.layout.pp or measurement)
-    spread = spread_among(measured_traits(), traits, searched=searched) * (WIDER_IF_CARRIED if measurement else 1)
+    spread = range_widening(benchmark_features(), features, searched=searched) * (
+        WIDER_IF_RESCALED if measurement else 1
+    )
     slow, fast = usual.around(speed, spread)
     # A wide range must still stop at what a large matrix product sustains.
     ceiling = speed_at_peak(run.job, run.problem.setup) * fitted_speed("training").constants["matrix_share"]
     fast = min(fast, max(ceiling, speed * _LEAST_UPSIDE))
-    return Forecast(run, plan, traits, measurement, False, speed, slow, fast)
+    return Forecast(run, layout, features, measurement, False, speed, slow, fast)

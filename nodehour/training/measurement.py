@@ -7,7 +7,7 @@ from nodehour.scenario.cluster import Layout
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.training.forecast import Measurement, speed_at_peak
 from nodehour.training.layout.search import search
-from nodehour.training.run import Job, job_for, problem_for
+from nodehour.training.run import Job, job_for, layout_problem
 
 AS_RUN = ("method", "sequence_length", "precision", "stack", "layout")
 
@@ -26,9 +26,12 @@ def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measureme
         names += [*MODEL_FIELDS, "active_parameters"]
     inputs = job.inputs.model_copy(update={name: getattr(measured, name) for name in names})
     as_run = job_for(inputs, choose_model(inputs, catalog, "training.measured"), job.terms)
-    posed = problem_for(as_run, chip, peak_tflops)
+    problem_or_none = layout_problem(as_run, chip, peak_tflops)
     # The scenario's layout may not suit the measured GPUs; a search always finds one that does.
-    plan = search(posed, measured.gpus).best or search(posed._replace(stated=Layout()), measured.gpus).best
-    assert plan
-    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, posed.setup)
-    return Measurement(measured.tokens_per_s_per_gpu, chip, posed.setup, plan, share)
+    layout = (
+        search(problem_or_none, measured.gpus).best
+        or search(problem_or_none._replace(stated=Layout()), measured.gpus).best
+    )
+    assert layout
+    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, problem_or_none.setup)
+    return Measurement(measured.tokens_per_s_per_gpu, chip, problem_or_none.setup, layout, share)

@@ -13,10 +13,10 @@ from nodehour.text.rounding import round_up
 from nodehour.text.units import SECONDS_PER_HOUR
 from nodehour.training import desk
 from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
-from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, Problem
-from nodehour.training.layout.fit import fewest_gpus, leanest_on
+from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem
+from nodehour.training.layout.fit import fewest_gpus, least_memory_layout
 from nodehour.training.layout.search import LayoutChoice, LayoutSearch, search
-from nodehour.training.layout.setup import Recipe, RunSetup, machine_for, recipe_for, state_bytes
+from nodehour.training.layout.setup import Recipe, RunSetup, hardware_for, recipe_for, state_bytes
 from nodehour.training.layout.shape import ModelShape, shape_of, typical_mixture
 from nodehour.training.layout.split import Split
 from nodehour.training.window import Window, window_for
@@ -99,31 +99,31 @@ class TrainingRun:
     chip: Chip
     peak_tflops: float
     gpus: int
-    posed: Problem | None  # None with no model
+    problem_or_none: LayoutProblem | None  # None with no model
     measurement: Measurement | None
 
     def on(self, gpus: int) -> "TrainingRun":
         return self if gpus == self.gpus else replace(self, gpus=gpus)
 
     @property
-    def problem(self) -> Problem:
-        assert self.posed, "a tender with no model has no layout"
-        return self.posed
+    def problem(self) -> LayoutProblem:
+        assert self.problem_or_none, "a tender with no model has no layout"
+        return self.problem_or_none
 
     @property
-    def layouts(self) -> LayoutSearch:
+    def layout_search(self) -> LayoutSearch:
         return search(self.problem, self.gpus)
 
     @cached_property
-    def plan(self) -> LayoutChoice | None:
+    def layout(self) -> LayoutChoice | None:
         """None where no layout is valid, or there is no model."""
-        return self.layouts.best if self.posed else None
+        return self.layout_search.best if self.problem_or_none else None
 
     @cached_property
     def forecast(self) -> Forecast | None:
         """None where no layout fits. FLOPs at peak take the same hours at any speed, so they have none either."""
-        plan = None if self.job.inputs.at_peak else self.plan
-        return forecast_for(self, plan, self.measurement) if plan and plan.fits else None
+        layout = None if self.job.inputs.at_peak else self.layout
+        return forecast_for(self, layout, self.measurement) if layout and layout.fits else None
 
     @property
     def sized_on(self) -> Forecast | None:
@@ -161,16 +161,18 @@ class TrainingRun:
         return desk.gpus_within(hours, self.desk_gpu_hours, self.chip.gpus_per_node)
 
     @cached_property
-    def leanest(self) -> Split | None:
+    def least_memory_split(self) -> Split | None:
         """On the fewest GPUs that hold the run. None where no count does, or there is no model."""
-        gpus = fewest_gpus(self.posed) if self.posed else None
-        found = leanest_on(self.problem, gpus) if gpus else None
+        gpus = fewest_gpus(self.problem_or_none) if self.problem_or_none else None
+        found = least_memory_layout(self.problem, gpus) if gpus else None
         return found.split if found else None
 
     @property
     def gpus_for_memory(self) -> int:
         return (
-            int(self.leanest.gpus) if self.leanest else max(1, round_up(self.job.state_bytes / self.chip.visible_bytes))
+            int(self.least_memory_split.gpus)
+            if self.least_memory_split
+            else max(1, round_up(self.job.state_bytes / self.chip.visible_bytes))
         )
 
     @property
@@ -184,7 +186,7 @@ class TrainingRun:
     @property
     def on_demand(self) -> "TrainingRun":
         """On the fewest GPUs that hold it."""
-        is_tighter = self.gpus < self.gpus_for_memory and self.plan and self.plan.fits
+        is_tighter = self.gpus < self.gpus_for_memory and self.layout and self.layout.fits
         return self if is_tighter else self.on(self.gpus_for_memory)
 
     @property
@@ -216,12 +218,12 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
     )
 
 
-def problem_for(job: Job, chip: Chip, peak_tflops: float) -> Problem:
+def layout_problem(job: Job, chip: Chip, peak_tflops: float) -> LayoutProblem:
     inputs = job.inputs
-    setup = RunSetup(job.shape, machine_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
+    setup = RunSetup(job.shape, hardware_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
     if inputs.method != "full":
-        return Problem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
-    return Problem(job.architecture, setup, inputs.layout, _step_tokens(job), STEP_TOKENS_PER_GPU)
+        return LayoutProblem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
+    return LayoutProblem(job.architecture, setup, inputs.layout, _step_tokens(job), STEP_TOKENS_PER_GPU)
 
 
 def _step_tokens(job: Job) -> int:

@@ -3,7 +3,7 @@
 from nodehour.result.summary import Rows
 from nodehour.text import units
 from nodehour.text.rounding import round_up
-from nodehour.training.layout.setup import Machine
+from nodehour.training.layout.setup import Hardware
 from nodehour.training.layout.split import Split
 from nodehour.training.run import TrainingRun
 
@@ -14,30 +14,30 @@ _MOST_GPUS_DRAWN_SINGLY = 256
 _SERVER_OVERHEAD, _RACK_SCALE_OVERHEAD = 1.8, 1.4
 
 
-def server_overhead(machine: Machine) -> float:
-    return _RACK_SCALE_OVERHEAD if machine.domain_gpus > machine.gpus_per_node else _SERVER_OVERHEAD
+def server_overhead(hardware: Hardware) -> float:
+    return _RACK_SCALE_OVERHEAD if hardware.domain_gpus > hardware.gpus_per_node else _SERVER_OVERHEAD
 
 
-def link_name(machine: Machine, span_gpus: float) -> str:
+def link_name(hardware: Hardware, span_gpus: float) -> str:
     """The slowest link that a group spread over so many GPUs crosses."""
-    if span_gpus <= machine.domain_gpus:
+    if span_gpus <= hardware.domain_gpus:
         return "Fast link"
-    if span_gpus <= machine.gpus_per_node:
+    if span_gpus <= hardware.gpus_per_node:
         return "PCIe"
-    return "Network" if span_gpus <= machine.pod_gpus else "Between pods"
+    return "Network" if span_gpus <= hardware.pod_gpus else "Between pods"
 
 
 def copy_rows(run: TrainingRun, split: Split) -> Rows:
     """The racks of the first copy of the model: a cell for each GPU, or for each server in a large copy."""
-    machine = run.problem.setup.machine
-    per_node, copy, per_stage = machine.gpus_per_node, int(split.copy_gpus), int(split.stage_gpus)
-    per_rack = per_node * machine.servers_per_rack
+    hardware = run.problem.setup.hardware
+    per_node, copy, per_stage = hardware.gpus_per_node, int(split.copy_gpus), int(split.stage_gpus)
+    per_rack = per_node * hardware.servers_per_rack
     drawn = min(run.gpus, round_up(max(copy, _FEWEST_GPUS_DRAWN), per_rack))
     size = 1 if drawn <= _MOST_GPUS_DRAWN_SINGLY else per_node
     rows = []
     for gpu in range(0, min(drawn, MOST_CELLS * size), size):
         rack, server, slot = gpu // per_rack, gpu % per_rack // per_node, gpu % per_node
-        place = f"Pod {gpu // machine.pod_gpus + 1}, rack {rack + 1}, server {server + 1}"
+        place = f"Pod {gpu // hardware.pod_gpus + 1}, rack {rack + 1}, server {server + 1}"
         part = f"stage {gpu % copy // per_stage + 1} of copy {gpu // copy + 1}"
         ranks = f", GPU {slot + 1}: TP rank {gpu % split.tp + 1}, CP rank {gpu // split.tp % split.cp + 1}, "
         rows.append(
@@ -56,17 +56,17 @@ def copy_rows(run: TrainingRun, split: Split) -> Rows:
 
 def pod_rows(run: TrainingRun, split: Split) -> Rows:
     """One copy, a rack, each pod and the whole, with the servers' power where the chip's is known."""
-    machine = run.problem.setup.machine
-    full_pods, rest = divmod(run.gpus, machine.pod_gpus)
+    hardware = run.problem.setup.hardware
+    full_pods, rest = divmod(run.gpus, hardware.pod_gpus)
     groups = {
-        "One server": min(run.gpus, machine.gpus_per_node),
-        "One rack": min(run.gpus, machine.gpus_per_node * machine.servers_per_rack),
+        "One server": min(run.gpus, hardware.gpus_per_node),
+        "One rack": min(run.gpus, hardware.gpus_per_node * hardware.servers_per_rack),
         "One copy": int(split.copy_gpus),
     }
-    if run.gpus > machine.pod_gpus:
-        groups[f"A full pod ({full_pods:,} of them)"] = machine.pod_gpus
+    if run.gpus > hardware.pod_gpus:
+        groups[f"A full pod ({full_pods:,} of them)"] = hardware.pod_gpus
         groups |= {"The last pod": rest} if rest else {}
-    kw_per_gpu = (run.chip.power_w or 0) * server_overhead(machine) / 1_000
+    kw_per_gpu = (run.chip.power_w or 0) * server_overhead(hardware) / 1_000
     return [
         {
             "name": name,

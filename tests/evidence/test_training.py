@@ -18,7 +18,7 @@ from nodehour.evidence.training_import import read_own_runs
 from nodehour.evidence.training_rows import TrainingSettings, architecture_of
 from nodehour.evidence.training_study import SPEED, STUDY
 from nodehour.training.layout.memory import CONTEXT_BYTES
-from nodehour.training.layout.nearness import MeasuredTraining, spread_among
+from nodehour.training.layout.similarity import FeaturesByPublisher, range_widening
 from tests.reference import SHARED, needs_shared
 from tests.training.scenarios import LLAMA_70B, values
 
@@ -41,7 +41,7 @@ def test_a_range_narrows_with_the_publishers_near_it_and_not_with_their_rows():
     here = STUDY.runs[0].case.traits
     far = [(publisher, here._replace(size=here.size + 2)) for publisher in "XYZ"]
     one, many_rows, three = (
-        spread_among(MeasuredTraining.of([*far, *((who, here) for who in near)]), here, searched=False)
+        range_widening(FeaturesByPublisher.of([*far, *((who, here) for who in near)]), here, searched=False)
         for near in ("A", "A" * 50, "ABC")
     )
     assert one == many_rows > three == 1

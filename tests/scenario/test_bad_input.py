@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import nodehour
 from nodehour import InputError, Scenario
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.training import Training
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
@@ -82,7 +82,7 @@ def test_people_may_write_values_as_they_type_them():
 def paths(group, prefix=()):
     for name in group.model_fields:
         yield (*prefix, name)
-        if inner := about(group, name).group:
+        if inner := field_spec(group, name).group:
             yield from paths(inner, (*prefix, name))
 
 

@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import nodehour
-from nodehour.scenario.pinned import read_set_or_scenario, set_content
+from nodehour.scenario.pinned import pin_set_content, read_pins_or_scenario
 
 STORED = (Path(__file__).parent / "version_1/pins.json").read_bytes()
 
 
 def test_it_opens_whole_with_the_same_answers():
-    pins = read_set_or_scenario(STORED)
+    pins = read_pins_or_scenario(STORED)
     assert [pin.name for pin in pins] == ["24 H100 SXM", "Zoë's whole deal"]
-    assert set_content(pins)["pins"] == json.loads(STORED)["pins"]
+    assert pin_set_content(pins)["pins"] == json.loads(STORED)["pins"]
     assert [nodehour.size(pin.scenario).sheets["training"].gpus for pin in pins] == [24, 20]

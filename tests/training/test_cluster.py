@@ -11,7 +11,7 @@ from nodehour.charts.cluster import schedule_chart
 from nodehour.charts.training import training_charts
 from nodehour.training.failures import Failures
 from nodehour.training.layout.pipeline import schedule
-from nodehour.training.layout.search import plan_for
+from nodehour.training.layout.search import evaluate_layout
 from nodehour.training.layout.speed import bubble_share
 from nodehour.training.layout.split import Split
 from nodehour.training.layout.validity import nearest_valid
@@ -38,41 +38,41 @@ def test_any_cluster_shows_its_working_and_draws(training):
 def test_a_searched_layout_is_valid_and_fits(training):
     run, found = run_of(**training), findings(**training)
     assume(run.gpus <= 1e7)
-    split, model = run.plan.split, run.job.architecture
+    split, model = run.layout.split, run.job.architecture
     assert split.tp * split.cp * split.pp * split.dp == run.gpus
     assert split.tp <= run.chip.link_domain_gpus
     assert model.tp_problem(split.tp) is None
     assert run.job.inputs.sequence_length % split.cp == 0
     assert split.pp * split.virtual_stages <= len(model.layers) + 2
     assert (model.experts.count if model.experts else 1) % split.ep == 0 == run.gpus // split.pp % split.ep
-    assert (run.plan.memory.total > run.chip.visible_bytes) == ("memory_short" in found)
-    if "gpus" not in training and run.leanest:
-        assert run.plan.fits
-    assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(split)}).plan == run.plan
+    assert (run.layout.memory.total > run.chip.visible_bytes) == ("memory_short" in found)
+    if "gpus" not in training and run.least_memory_split:
+        assert run.layout.fits
+    assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(split)}).layout == run.layout
 
 
 @given(stated)
 def test_the_nearest_layout_named_is_valid(training):
     run = run_of(**training)
-    if run.plan is None and run.gpus <= 1e7:
+    if run.layout is None and run.gpus <= 1e7:
         nearest = nearest_valid(run.problem, run.gpus)
         named = [each.text for each in findings(**training)["layout_invalid"].candidates if "nearest" in each.text]
         assert all(str(nearest) in text for text in named)
         assert named or all(getattr(run.problem.stated, name) in (None, n) for name, n in settings_of(nearest).items())
-        assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(nearest)}).plan.split == nearest
+        assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(nearest)}).layout.split == nearest
 
 
 def test_the_search_finds_what_trying_every_layout_finds():
     run = run_of(model=LLAMA_70B, tokens=1e12, gpus=64, layout={"global_batch": 256, "virtual_stages": 1})
     plans = [
-        plan_for(run.problem.setup, Split(tp, 1, pp, dp, 1, 1, micro, 256 // (dp * micro), zero, recompute))
+        evaluate_layout(run.problem.setup, Split(tp, 1, pp, dp, 1, 1, micro, 256 // (dp * micro), zero, recompute))
         for tp, pp, micro, zero, recompute in itertools.product(
             (1, 2, 4, 8), (1, 2, 4, 8), (1, 2, 4), range(4), range(3)
         )
         for dp in [64 // (tp * pp)]
     ]
     roomy = [plan for plan in plans if plan.memory.total <= 0.85 * run.chip.visible_bytes]
-    assert run.plan.tokens_per_s_per_gpu == max(plan.tokens_per_s_per_gpu for plan in roomy)
+    assert run.layout.tokens_per_s_per_gpu == max(plan.tokens_per_s_per_gpu for plan in roomy)
 
 
 def test_43_nodes_have_a_layout_near_the_usual_batch():

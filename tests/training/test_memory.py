@@ -98,8 +98,8 @@ def test_a_fit_with_nothing_to_spare_is_conditional():
 @given(searched)
 def test_over_85_percent_is_conditional_and_is_taken_only_where_no_layout_leaves_room(training):
     run = run_of(**training)
-    if run.plan and run.plan.fits:
+    if run.layout and run.layout.fits:
         room = 0.85 * run.chip.visible_bytes
-        is_tight = run.plan.memory.total > room
+        is_tight = run.layout.memory.total > room
         assert is_tight == ("memory_tight" in findings(**training))
         assert is_tight == (peak_memory(run.problem.setup, candidates(run.problem, run.gpus)).total.min() > room)

@@ -32,7 +32,7 @@ def test_each_ranked_layout_is_the_fastest_of_its_way_to_split(stated):
         stated["gpus"],
     )
     setup, every = problem.setup, candidates(problem, gpus)
-    fits = peak_memory(setup, every).total <= 0.85 * setup.machine.memory_bytes
+    fits = peak_memory(setup, every).total <= 0.85 * setup.hardware.memory_bytes
     speeds = tokens_per_s_per_gpu(setup, every, step_time(setup, every, fitted_speed("training").constants))
     allowed = np.flatnonzero(fits & suits_batch(problem, gpus, every, fits))
     fastest = {}

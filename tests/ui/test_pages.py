@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from nodehour.scenario.engine import Engine
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.stored import read_token, write_token
 from nodehour.sizing import chapters
 from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
@@ -129,7 +129,7 @@ def test_every_engine_setting_can_be_edited():
             each.label for kind in (app.text_input, app.segmented_control, app.toggle, app.selectbox) for each in kind
         ]
     for name in Engine.model_fields:
-        assert any(label.startswith(about(Engine, name).label) for label in labels), name
+        assert any(label.startswith(field_spec(Engine, name).label) for label in labels), name
 
 
 def test_a_preset_sets_lengths_that_stay_not_stated():

@@ -14,7 +14,7 @@ from nodehour.draft import pins as pins_module
 from nodehour.draft.pins import Pins
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario import read_scenario
-from nodehour.scenario.pinned import read_set
+from nodehour.scenario.pinned import read_pin_set
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, write_token
 from tests.ui.driving import open_page, run, stated, text_of, type_in, widget
 
@@ -191,4 +191,4 @@ def test_damaged_pins_are_reported_and_the_deal_still_opens():
 
 
 def test_a_sets_version_may_be_written_as_text_as_a_scenarios_may():
-    assert read_set({"version": "1", "pins": [GOOD]}) == read_set({"version": 1, "pins": [GOOD]})
+    assert read_pin_set({"version": "1", "pins": [GOOD]}) == read_pin_set({"version": 1, "pins": [GOOD]})

@@ -11,7 +11,7 @@ from nodehour.result.ranged import Ranged
 from nodehour.result.rules import Operand, Rule
 from nodehour.result.summary import Basis, Fix, Line, Sheet, worst_first
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
 from nodehour.text.money import worked_money
 
@@ -45,7 +45,7 @@ class Ledger(Worksheet):
 
     def echo_price(self, prefix: str, name: str, source: str = "") -> None:
         """An input of `pricing`. `source` is where its default comes from."""
-        inputs, field = self.prices.inputs, about(Pricing, name)
+        inputs, field = self.prices.inputs, field_spec(Pricing, name)
         if (value := getattr(inputs, name)) is not None:
             unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
             self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)

@@ -14,7 +14,7 @@ from nodehour.host.site import Site
 from nodehour.result.rules import Operand, Rule, summed
 from nodehour.result.summary import Basis, Fix, State
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.host import Machines
 from nodehour.text.rounding import round_up
 
@@ -75,7 +75,7 @@ def add_server(section: Section) -> None:
         sheet.assume(section.key("host.server"), section.label("Server"), server.full_name, "", basis, server.source)
     for name in Machines.model_fields:
         if name != "server" and (value := getattr(pool.inputs, name)):
-            field = about(Machines, name)
+            field = field_spec(Machines, name)
             sheet.assume(section.key(f"host.{name}"), section.label(field.label), value, field.unit, "stated")
     for name, label, value, unit in (
         ("server_gpus", "Most GPUs a machine", pool.most_gpus, "GPUs"),

@@ -3,7 +3,7 @@
 import math
 from statistics import median
 
-from nodehour.scenario.serving import Measured, Serving
+from nodehour.scenario.serving import MeasuredServing, Serving
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
 from nodehour.serving.replica.memory import memory_for
@@ -53,7 +53,7 @@ def calibration_for(service: Service) -> Calibration | None:
     return Calibration(measured, setup, users, believed, doubt, is_followed=believed == scale)
 
 
-def _scale(measured: Measured, replica: TimedReplica, users: int, slots: int) -> Timing:
+def _scale(measured: MeasuredServing, replica: TimedReplica, users: int, slots: int) -> Timing:
     """Returns measured ÷ predicted, for each figure."""
     steady = SteadyReplica(replica, slots, Arrivals(False, 0, None)).at(min(users, slots) - 1)
     gain = measured.tokens_per_s / (steady.requests_per_s * replica.work.output_tokens)
@@ -67,13 +67,13 @@ def _scale(measured: Measured, replica: TimedReplica, users: int, slots: int) ->
     return Timing(median([1 / gain, *readings]), token, gain)
 
 
-def _best_scale(measured: Measured) -> Timing:
+def _best_scale(measured: MeasuredServing) -> Timing:
     gain = SUSPECT_GAIN if measured.prompt_tokens and measured.users else SUSPECT_GAIN_IF_ASSUMED
     first_token = 0 if measured.first_token_ms and measured.prompt_tokens else 1 / SUSPECT_GAIN
     return Timing(first_token if measured.first_token_ms else 1 / gain, 1 / gain, gain)
 
 
-def _as_measured(service: Service, measured: Measured) -> Service:
+def _as_measured(service: Service, measured: MeasuredServing) -> Service:
     inputs = service.inputs
     has_own_prompt = measured.prompt_tokens is not None or measured.shared_prefix_tokens is not None
     cached = {"shared_prefix_tokens": measured.shared_prefix_tokens or 0, "cache_hit_rate": 0} if has_own_prompt else {}

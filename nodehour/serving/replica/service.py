@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import ChosenModel, choose_model
 from nodehour.model import FormatName
-from nodehour.scenario.serving import PERCENTILES, Measured, Serving
+from nodehour.scenario.serving import PERCENTILES, MeasuredServing, Serving
 from nodehour.serving.replica.load import Load, load_of
 from nodehour.serving.replica.steady import Arrivals
 from nodehour.serving.replica.timing import SpeedConstants
@@ -16,7 +16,7 @@ class Service(NamedTuple):
     model: ChosenModel
     weights: FormatName
     kv_cache: Literal["bf16", "fp8"]
-    measured: Measured | None  # None also where the measurement is of another model
+    measured: MeasuredServing | None  # None also where the measurement is of another model
     measured_chip: Chip | None
     load: Load
     constants: SpeedConstants | None = None  # in place of the shipped ones, to score a fit that left a publisher out

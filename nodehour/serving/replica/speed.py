@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nodehour.catalog.fitted import Range, fitted_speed
 from nodehour.result.ranged import Ranged, exactly, over
-from nodehour.scenario.serving import Measured
+from nodehour.scenario.serving import MeasuredServing
 from nodehour.serving.replica.limits import physical_limit
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory
@@ -33,7 +33,7 @@ class MeasurementDoubt(Enum):
 
 
 class Calibration(NamedTuple):
-    measured: Measured
+    measured: MeasuredServing
     setup: ReplicaSetup
     users: int
     scale: Timing  # measured ÷ predicted, as far as it is believed

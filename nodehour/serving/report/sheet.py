@@ -6,7 +6,7 @@ from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.serving import PRESET_FIELDS, Measured
+from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
 from nodehour.serving.command import bench_command, serve_command
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan, one_replica
@@ -116,7 +116,7 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
     sheet.echo(inputs, "gpus", "gpus_per_machine")
     if inputs.measured:
-        sheet.echo(inputs.measured, *Measured.model_fields, prefix="serving.measured")
+        sheet.echo(inputs.measured, *MeasuredServing.model_fields, prefix="serving.measured")
 
 
 def _fill_from_plan(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> None:

@@ -26,7 +26,7 @@ _MICRO_BATCHES = (1, 2, 4, 8, 16, 32)
 _MOST_EP_CHOICES = 5
 
 
-class Problem(NamedTuple):
+class LayoutProblem(NamedTuple):
     """All that a search depends on, but for the number of GPUs."""
 
     model: Architecture
@@ -44,11 +44,11 @@ def _tensor_ways(model: Architecture, most: int) -> tuple[int, ...]:
     return tuple(tp for tp in range(1, most + 1) if model.tp_problem(tp) is None)
 
 
-def _widths(problem: Problem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+def _widths(problem: LayoutProblem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
     """The TP, CP and PP to choose from, whatever the GPUs."""
-    (shape, machine, recipe), stated = problem.setup, problem.stated
+    (shape, hardware, recipe), stated = problem.setup, problem.stated
     length = recipe.sequence_length
-    tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(machine.domain_gpus, _MOST_TP))
+    tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(hardware.domain_gpus, _MOST_TP))
     cps = (
         [stated.cp] if stated.cp else [cp for cp in _CONTEXT_WAYS if cp == 1 or length >= cp * _FEWEST_TOKENS_UNDER_CP]
     )
@@ -56,7 +56,7 @@ def _widths(problem: Problem) -> tuple[Sequence[int], Sequence[int], Sequence[in
     return tps, [cp for cp in cps if length % cp == 0], pps
 
 
-def counts_that_share_batch(problem: Problem, unit: int) -> list[int]:
+def counts_that_share_batch(problem: LayoutProblem, unit: int) -> list[int]:
     """The multiples of `unit` on which some DP divides the stated global batch, least first."""
     micro_batches, spare = divmod(problem.stated.global_batch or 0, problem.stated.micro_batch or 1)
     if spare:
@@ -70,9 +70,9 @@ def counts_that_share_batch(problem: Problem, unit: int) -> list[int]:
     return [int(count) for count in counts[counts % unit == 0]]
 
 
-def _ways(problem: Problem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
+def _ways(problem: LayoutProblem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
     """TP, CP, PP, DP and EP."""
-    machine, stated, experts = problem.setup.machine, problem.stated, int(problem.setup.shape.experts)
+    hardware, stated, experts = problem.setup.hardware, problem.stated, int(problem.setup.shape.experts)
     tps, cps, pps = _widths(problem)
     eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024) + 1)
     pps = [pp for pp in pps if gpus % pp == 0]
@@ -83,13 +83,13 @@ def _ways(problem: Problem, gpus: int, lean: bool) -> list[tuple[int, int, int, 
             for pp in (pp for pp in pps if gpus % (tp * cp * pp) == 0):
                 fitting = [ep for ep in eps if gpus // pp % ep == 0]
                 # The widest hold the least, and the widest inside the link domain is the cheapest to reach.
-                near = [ep for ep in fitting if ep <= machine.domain_gpus][-1:]
+                near = [ep for ep in fitting if ep <= hardware.domain_gpus][-1:]
                 chosen = fitting[-1:] if lean else sorted({*near, *fitting[1 - _MOST_EP_CHOICES :]})
                 found += [(tp, cp, pp, gpus // (tp * cp * pp), ep) for ep in chosen]
     return found
 
 
-def candidates(problem: Problem, gpus: int, *, lean: bool = False) -> Split:
+def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Split:
     """With `lean`, only the settings that take the least memory. The arrays are empty if no layout is valid."""
     stated, layers = problem.stated, problem.setup.shape.layers
 

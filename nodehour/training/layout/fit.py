@@ -1,65 +1,63 @@
 """Which counts of GPUs hold a run, and the fewest that do."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from nodehour.text.rounding import round_up
-from nodehour.training.layout.candidates import Problem, candidates
-from nodehour.training.layout.ladder import first_that_does, ladder_for
+from nodehour.training.layout.candidates import LayoutProblem, candidates
+from nodehour.training.layout.count_grid import count_grid, first_passing_count
 from nodehour.training.layout.memory import MOST_SHARE_FILLED, peak_memory
-from nodehour.training.layout.search import REMEMBERED
+from nodehour.training.layout.search import CACHED_SEARCHES
 from nodehour.training.layout.setup import state_bytes
 from nodehour.training.layout.split import Split
 
 
-class Leanest(NamedTuple):
+class LeastMemoryLayout(NamedTuple):
     split: Split
     peak_bytes: float
 
 
-@lru_cache(maxsize=REMEMBERED)
-def leanest_on(problem: Problem, gpus: int) -> Leanest | None:
+@lru_cache(maxsize=CACHED_SEARCHES)
+def least_memory_layout(problem: LayoutProblem, gpus: int) -> LeastMemoryLayout | None:
     """The layout that takes the least memory. None where no layout is valid."""
     lean = candidates(problem, gpus, lean=True)
     if not np.size(lean.tp):
         return None
     memory = np.asarray(peak_memory(problem.setup, lean).total)
-    return Leanest(lean.at(int(memory.argmin())), float(memory.min()))
+    return LeastMemoryLayout(lean.at(int(memory.argmin())), float(memory.min()))
 
 
-def leaves_room(problem: Problem, gpus: int) -> bool:
-    leanest = leanest_on(problem, gpus)
-    return bool(leanest and leanest.peak_bytes <= MOST_SHARE_FILLED * problem.setup.machine.memory_bytes)
+def leaves_room(problem: LayoutProblem, gpus: int) -> bool:
+    leanest = least_memory_layout(problem, gpus)
+    return bool(leanest and leanest.peak_bytes <= MOST_SHARE_FILLED * problem.setup.hardware.memory_bytes)
 
 
-def holds(problem: Problem, gpus: int) -> bool:
+def can_hold(problem: LayoutProblem, gpus: int) -> bool:
     """Whether a search may choose this count: it leaves the allocator room, or it fits and more GPUs would not help.
 
     The help is judged against the run's own size and not the GPU's, so that more memory never rules a count out.
     """
-    leanest = leanest_on(problem, gpus)
-    if leanest is None or leanest.peak_bytes > problem.setup.machine.memory_bytes:
+    leanest = least_memory_layout(problem, gpus)
+    if leanest is None or leanest.peak_bytes > problem.setup.hardware.memory_bytes:
         return False
     if leaves_room(problem, gpus):
         return True
-    doubled = leanest_on(problem, 2 * gpus)
+    doubled = least_memory_layout(problem, 2 * gpus)
     return doubled is None or doubled.peak_bytes > MOST_SHARE_FILLED * leanest.peak_bytes
 
 
-@lru_cache(maxsize=REMEMBERED)
-def fewest_gpus(problem: Problem, at_least: int = 1, *, with_room: bool = False) -> int | None:
+@lru_cache(maxsize=CACHED_SEARCHES)
+def fewest_gpus(problem: LayoutProblem, at_least: int = 1, *, with_room: bool = False) -> int | None:
     """The first count that holds the run: 1, 2 or 4 GPUs of a node, then whole nodes."""
-    shape, machine, recipe = problem.setup
-    least = max(at_least, round_up(state_bytes(shape, recipe) / machine.memory_bytes))
+    shape, hardware, recipe = problem.setup
+    least = max(at_least, round_up(state_bytes(shape, recipe) / hardware.memory_bytes))
 
-    def does(gpus: int) -> bool:
-        return leaves_room(problem, gpus) if with_room else holds(problem, gpus)
-
-    of_a_node = (2**power for power in range(machine.gpus_per_node.bit_length()))
-    return next((gpus for gpus in of_a_node if least <= gpus < machine.gpus_per_node and does(gpus)), None) or (
-        first_that_does(
-            ladder_for(problem), least, does, in_reach=lambda landing, _: does(landing), is_smooth=lambda _: True
-        )
+    fits = partial(leaves_room if with_room else can_hold, problem)
+    for gpus in (1 << power for power in range(hardware.gpus_per_node.bit_length())):
+        if least <= gpus < hardware.gpus_per_node and fits(gpus):
+            return gpus
+    return first_passing_count(
+        count_grid(problem), least, fits, is_worth_trying=lambda coarse, _: fits(coarse), is_smooth=lambda _: True
     )

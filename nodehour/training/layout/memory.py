@@ -27,7 +27,7 @@ ALLOCATOR_SLACK = 0.02  # with expandable segments; the default allocator can st
 MOST_SHARE_FILLED = 0.85  # of a GPU; the rest is room for what an allocator strands
 
 
-class Held(NamedTuple):
+class ParametersHeld(NamedTuple):
     """Parameters on the busiest GPU."""
 
     layers: Numbers
@@ -36,7 +36,7 @@ class Held(NamedTuple):
     shard: Numbers  # its part of both, once ZeRO has shared them out
 
     @property
-    def whole(self) -> Numbers:
+    def unsharded(self) -> Numbers:
         return self.dense + self.experts
 
 
@@ -60,7 +60,7 @@ class TrainingMemory(NamedTuple):
         return self.tensors + self.runtime
 
 
-class Terms(NamedTuple):
+class MemoryTerms(NamedTuple):
     """The figures between the inputs and the parts, which the working shows."""
 
     weight_parameters: Numbers
@@ -77,7 +77,7 @@ class Terms(NamedTuple):
     logit_bytes: Numbers
 
 
-def held_by(setup: RunSetup, split: Split) -> Held:
+def parameters_held(setup: RunSetup, split: Split) -> ParametersHeld:
     shape = setup.shape
     layers = np.ceil(shape.layers / split.pp)
     stage_share = layers / shape.layers
@@ -86,7 +86,7 @@ def held_by(setup: RunSetup, split: Split) -> Held:
     dense = (in_layers * stage_share + outside) / split.tp
     experts = shape.expert_parameters * stage_share
     shard = (dense + experts / split.tp) / split.replicas
-    return Held(layers, dense, experts / split.expert_ways, shard)
+    return ParametersHeld(layers, dense, experts / split.expert_ways, shard)
 
 
 def trained_share(setup: RunSetup) -> float:
@@ -103,14 +103,16 @@ def layer_bytes_per_token(setup: RunSetup) -> Numbers:
     return kept
 
 
-def memory_terms(setup: RunSetup, split: Split) -> Terms:
+def memory_terms(setup: RunSetup, split: Split) -> MemoryTerms:
     shape, _, recipe = setup
-    held, trained = held_by(setup, split), trained_share(setup)
-    weights, gradients, optimiser = (np.where(split.zero_stage >= stage, held.shard, held.whole) for stage in (3, 2, 1))
+    held, trained = parameters_held(setup, split), trained_share(setup)
+    weights, gradients, optimiser = (
+        np.where(split.zero_stage >= stage, held.shard, held.unsharded) for stage in (3, 2, 1)
+    )
     # In a pipeline, ZeRO-2 keeps a virtual stage's gradients whole until its round of micro-batches is through.
-    unreduced = (split.zero_stage == 2) * (split.pp > 1) * held.whole / split.virtual_stages
+    unreduced = (split.zero_stage == 2) * (split.pp > 1) * held.unsharded / split.virtual_stages
     gradients = np.maximum(gradients, unreduced)
-    gathered = 2 * held.whole * np.minimum(1, _GATHERED_LAYERS / held.layers)
+    gathered = 2 * held.unsharded * np.minimum(1, _GATHERED_LAYERS / held.layers)
     is_gathered = (split.zero_stage == 3) & (split.replicas > 1)
 
     layer = layer_bytes_per_token(setup)
@@ -119,11 +121,11 @@ def memory_terms(setup: RunSetup, split: Split) -> Terms:
     kept = np.where(split.recompute == SELECTIVE, selective, layer + scores)
     # The first stage starts a micro-batch for each stage before one comes back; interleaving starts more.
     started = split.pp + (split.virtual_stages > 1) * (split.pp - 1) / split.virtual_stages
-    return Terms(
+    return MemoryTerms(
         weight_parameters=weights,
         weight_bytes=recipe.frozen_bytes + trained * recipe.weight_bytes,
         gathered_bytes=is_gathered * gathered,
-        cast_bytes=np.where(is_gathered, 0, 2 * recipe.autocast * held.whole),
+        cast_bytes=np.where(is_gathered, 0, 2 * recipe.autocast * held.unsharded),
         gradient_parameters=trained * gradients,
         # An unfused Adam step makes one more tensor the size of the weights that it updates.
         step_bytes=(recipe.stack == EAGER) * trained * optimiser * recipe.weight_bytes,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.training.layout.candidates import BATCH_TOLERANCE, Problem, candidates
+from nodehour.training.layout.candidates import BATCH_TOLERANCE, LayoutProblem, candidates
 from nodehour.training.layout.memory import MOST_SHARE_FILLED, TrainingMemory, peak_memory
 from nodehour.training.layout.setup import RunSetup
 from nodehour.training.layout.shape import Numbers
@@ -17,7 +17,7 @@ from nodehour.training.layout.speed import TrainingStep, step_time, tokens_per_s
 from nodehour.training.layout.split import Split
 
 _EP_CODES = 8_192  # a way to split is coded as one number, with EP in its last place
-REMEMBERED = 4_096  # one search of a deal's options asks for dozens, and a team shares the cache
+CACHED_SEARCHES = 4_096  # one search of a deal's options asks for dozens, and a team shares the cache
 _MOST_RANKED, _MOST_REJECTED = 8, 6
 
 
@@ -36,10 +36,10 @@ class LayoutSearch(NamedTuple):
 
     best: LayoutChoice | None  # the fastest that leaves room, or else the one that takes the least memory
     ranked: tuple[Split, ...] = ()
-    has_swollen_batch: bool = False  # the layouts with the usual batch do not fit, so the best takes a larger one
+    has_enlarged_batch: bool = False  # the layouts with the usual batch do not fit, so the best takes a larger one
 
 
-class RejectedLayout(NamedTuple):
+class RejectedLayouts(NamedTuple):
     """The nearest misses among the ways to split the GPUs."""
 
     too_large: tuple[Split, ...] = ()
@@ -56,62 +56,62 @@ class _Tried(NamedTuple):
     allowed: NDArray[np.bool]
 
 
-def plan_for(setup: RunSetup, split: Split) -> LayoutChoice:
+def evaluate_layout(setup: RunSetup, split: Split) -> LayoutChoice:
     memory = TrainingMemory(*map(float, peak_memory(setup, split)))
     step = TrainingStep(*map(float, step_time(setup, split, fitted_speed("training").constants)))
-    return _plan(setup, split, memory, step)
+    return _choice(setup, split, memory, step)
 
 
-def plans_for(setup: RunSetup, splits: Sequence[Split]) -> list[LayoutChoice]:
-    """As `plan_for` on each. numpy takes about as long over all of them as over one."""
+def evaluate_layouts(setup: RunSetup, splits: Sequence[Split]) -> list[LayoutChoice]:
+    """As `evaluate_layout` on each. numpy takes about as long over all of them as over one."""
     if not splits:
         return []
     together = Split(*np.array(splits, dtype=float).T)
     memory, step = peak_memory(setup, together), step_time(setup, together, fitted_speed("training").constants)
     memories, steps = (np.column_stack(np.broadcast_arrays(*parts)).tolist() for parts in (memory, step))
     return [
-        _plan(setup, split, TrainingMemory(*sizes), TrainingStep(*seconds))
+        _choice(setup, split, TrainingMemory(*sizes), TrainingStep(*seconds))
         for split, sizes, seconds in zip(splits, memories, steps, strict=True)
     ]
 
 
-def _plan(setup: RunSetup, split: Split, memory: TrainingMemory, step: TrainingStep) -> LayoutChoice:
+def _choice(setup: RunSetup, split: Split, memory: TrainingMemory, step: TrainingStep) -> LayoutChoice:
     speed = float(tokens_per_s_per_gpu(setup, split, step))
-    return LayoutChoice(split, memory, step, speed, bool(memory.total <= setup.machine.memory_bytes))
+    return LayoutChoice(split, memory, step, speed, bool(memory.total <= setup.hardware.memory_bytes))
 
 
-def suits_batch(problem: Problem, gpus: int, split: Split, among: NDArray[np.bool]) -> NDArray[np.bool]:
+def suits_batch(problem: LayoutProblem, gpus: int, split: Split, among: NDArray[np.bool]) -> NDArray[np.bool]:
     """A larger batch is always quicker but changes the training, so it is taken only where nothing smaller fits."""
     batch = np.asarray(split.global_batch)
     most = max(BATCH_TOLERANCE * problem.usual_batch(gpus), batch[np.asarray(among)].min())
     return np.asarray(batch <= most)
 
 
-def _tried(problem: Problem, gpus: int) -> _Tried | None:
+def _tried(problem: LayoutProblem, gpus: int) -> _Tried | None:
     if gpus > MAX_GPUS or not np.size((every := candidates(problem, gpus)).tp):
         return None
     memory = peak_memory(problem.setup, every)
-    peak, capacity = np.asarray(memory.total), problem.setup.machine.memory_bytes
+    peak, capacity = np.asarray(memory.total), problem.setup.hardware.memory_bytes
     fits = np.asarray(peak <= min(capacity, max(MOST_SHARE_FILLED * capacity, peak.min())))
     way = np.asarray(((every.tp * 2_048 + every.cp) * 2_048 + every.pp) * _EP_CODES + every.ep)
     return _Tried(every, way, memory, fits, fits & suits_batch(problem, gpus, every, fits) if fits.any() else fits)
 
 
-@lru_cache(maxsize=REMEMBERED)
-def search(problem: Problem, gpus: int) -> LayoutSearch:
+@lru_cache(maxsize=CACHED_SEARCHES)
+def search(problem: LayoutProblem, gpus: int) -> LayoutSearch:
     setup, tried = problem.setup, _tried(problem, gpus)
     if tried is None:
         return LayoutSearch(None)
     if not tried.fits.any():
-        return LayoutSearch(plan_for(setup, tried.every.at(int(np.argmin(tried.memory.total)))))
+        return LayoutSearch(evaluate_layout(setup, tried.every.at(int(np.argmin(tried.memory.total)))))
     worth_timing = _with_least_recompute(tried.allowed, np.asarray(tried.every.recompute))
     places, split = np.flatnonzero(worth_timing), tried.every.where(worth_timing)
     step = step_time(setup, split, fitted_speed("training").constants)
     best = _best_of_each_way(tried.way[places], -tokens_per_s_per_gpu(setup, split, step), _MOST_RANKED)
     memory = TrainingMemory(*_entries(tried.memory, places[best[0]]))
-    plan = _plan(setup, split.at(best[0]), memory, TrainingStep(*_entries(step, best[0])))
+    layout = _choice(setup, split.at(best[0]), memory, TrainingStep(*_entries(step, best[0])))
     is_usual = suits_batch(problem, gpus, tried.every, np.ones_like(tried.fits))[places[best[0]]]
-    return LayoutSearch(plan, tuple(map(split.at, best)), not is_usual)
+    return LayoutSearch(layout, tuple(map(split.at, best)), not is_usual)
 
 
 def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
@@ -125,12 +125,12 @@ def _entries(parts: Iterable[Numbers], place: int) -> list[float]:
     return [float(np.asarray(part)[place] if np.ndim(part) else part) for part in parts]
 
 
-def rejected(problem: Problem, gpus: int) -> RejectedLayout:
+def rejected(problem: LayoutProblem, gpus: int) -> RejectedLayouts:
     if (tried := _tried(problem, gpus)) is None:
-        return RejectedLayout()
+        return RejectedLayouts()
     every, way, memory = tried.every, tried.way, np.asarray(tried.memory.total)
     if not tried.fits.any():
-        return RejectedLayout(tuple(map(every.at, _best_of_each_way(way, memory, _MOST_REJECTED))))
+        return RejectedLayouts(tuple(map(every.at, _best_of_each_way(way, memory, _MOST_REJECTED))))
 
     def nearest(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
         """One EP stands for all those of a layout."""
@@ -139,7 +139,7 @@ def rejected(problem: Problem, gpus: int) -> RejectedLayout:
         return tuple(every.at(places[each]) for each in best)
 
     never_fits, never_allowed = (~np.isin(way, np.unique(way[some])) for some in (tried.fits, tried.allowed))
-    return RejectedLayout(
+    return RejectedLayouts(
         nearest(never_fits, memory), nearest(tried.fits & never_allowed, every.global_batch + memory / memory.max())
     )
 

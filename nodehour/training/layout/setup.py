@@ -25,7 +25,7 @@ _SERVERS_PER_RACK = 2
 _H100_TFLOPS_PER_WATT = 989 / 700  # stands in for a chip whose power is not known
 
 
-class Machine(NamedTuple):
+class Hardware(NamedTuple):
     """Rates are a GPU, a second and one way."""
 
     bf16_flops: float
@@ -64,7 +64,7 @@ class Recipe(NamedTuple):
 
 class RunSetup(NamedTuple):
     shape: ModelShape
-    machine: Machine
+    hardware: Hardware
     recipe: Recipe
 
 
@@ -72,12 +72,12 @@ def peak_at(chip: Chip, precision: Precision) -> float | None:
     return {"bf16": chip.bf16_tflops, "fp8": chip.fp8_tflops, "fp4": chip.fp4_tflops}[precision]
 
 
-def machine_for(chip: Chip, peak_tflops: float, precision: Precision, site: Topology) -> Machine:
+def hardware_for(chip: Chip, peak_tflops: float, precision: Precision, site: Topology) -> Hardware:
     """A precision that the chip lacks runs at the BF16 rate."""
     gain = (peak_at(chip, precision) or 0) / (chip.bf16_tflops or peak_tflops) if precision != "bf16" else 1
     domain = chip.link_domain_gpus or chip.gpus_per_node
     servers = site.servers_per_rack or max(_SERVERS_PER_RACK, domain // chip.gpus_per_node)
-    return Machine(
+    return Hardware(
         bf16_flops=peak_tflops * TERA,
         matrix_flops=peak_tflops * TERA * max(1, gain),
         tflops_per_watt=(chip.bf16_tflops or peak_tflops) / chip.power_w if chip.power_w else _H100_TFLOPS_PER_WATT,

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nodehour.training.layout.candidates import END_SLOTS
-from nodehour.training.layout.memory import LOGIT_BYTES, Held, held_by, layer_bytes_per_token, trained_share
+from nodehour.training.layout.memory import (
+    LOGIT_BYTES,
+    ParametersHeld,
+    layer_bytes_per_token,
+    parameters_held,
+    trained_share,
+)
 from nodehour.training.layout.setup import STACKS, RunSetup
 from nodehour.training.layout.shape import Numbers
 from nodehour.training.layout.split import FULL, SELECTIVE, Split
@@ -57,7 +63,7 @@ def tokens_per_s_per_gpu(setup: RunSetup, split: Split, step: TrainingStep) -> N
 
 
 def step_time(setup: RunSetup, split: Split, constants: Constants) -> TrainingStep:
-    held = held_by(setup, split)
+    held = parameters_held(setup, split)
     layer, head = _layer_seconds(setup, split, held, constants), _head_seconds(setup, split, constants)
     layers, heads = _busiest_stage(setup, split, sum(layer[1:], layer[0]), head)
     matrices, attention, memory_bound, launch = (split.micro_batches * layers * part for part in layer)
@@ -94,50 +100,50 @@ def _by_stack(setup: RunSetup, constants: Constants, name: str) -> Numbers:
 
 def _sustained_share(setup: RunSetup, constants: Constants) -> Numbers:
     """Of the peak, in a large matrix product. A chip that promises more for each watt throttles further below it."""
-    machine = setup.machine
-    throttled = np.maximum(1, machine.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
+    hardware = setup.hardware
+    throttled = np.maximum(1, hardware.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
     # Stock kernels lag behind each new chip, and further on other vendors'; tuned ones are written for it.
     is_tuned = setup.recipe.stack == _TUNED
-    lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** (constants["matrix_lag"] * (is_tuned - 1))
+    lag = np.maximum(1, hardware.bf16_flops / _A100_FLOPS) ** (constants["matrix_lag"] * (is_tuned - 1))
     vendor = np.where(is_tuned, constants["other_vendor_tuned"], constants["other_vendor"])
-    share: Numbers = constants["matrix_share"] * throttled * lag * np.where(machine.is_nvidia, 1, vendor)
+    share: Numbers = constants["matrix_share"] * throttled * lag * np.where(hardware.is_nvidia, 1, vendor)
     return share
 
 
 def _layer_seconds(
-    setup: RunSetup, split: Split, held: Held, constants: Constants
+    setup: RunSetup, split: Split, held: ParametersHeld, constants: Constants
 ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
     """One micro-batch through one layer, forward and back: matrices, attention, memory-bound work and launching."""
-    shape, machine, recipe = setup
+    shape, hardware, recipe = setup
     tokens = split.micro_batch * recipe.sequence_length / split.cp
     full, selective = split.recompute == FULL, split.recompute == SELECTIVE
     # Frozen weights need no gradient of their own, which saves one pass of the three.
     passes = 2 + recipe.trains_all + full + selective * recipe.flash_attention * _SELECTIVE_MATRIX_SHARE
     sustained = _sustained_share(setup, constants)
 
-    gain = (machine.matrix_flops / machine.bf16_flops) ** _by_stack(setup, constants, "low_precision")
+    gain = (hardware.matrix_flops / hardware.bf16_flops) ** _by_stack(setup, constants, "low_precision")
     # A product runs at full speed only if it fills the chip: a faster chip needs a larger one, and TP cuts it up.
-    narrowness = 1 + constants["half_speed_width"] * np.sqrt(split.tp * machine.matrix_flops / _PETA) / shape.hidden
+    narrowness = 1 + constants["half_speed_width"] * np.sqrt(split.tp * hardware.matrix_flops / _PETA) / shape.hidden
     tokens_per_expert = tokens * split.ep * np.maximum(1, shape.routes) / shape.experts
     expert_flops = shape.expert_flops_per_layer * (1 + constants["half_speed_tokens"] / tokens_per_expert)
     flops = tokens * (shape.dense_flops_per_layer + expert_flops) / split.tp
-    weight_bytes = held.whole / held.layers * (2 + recipe.is_quantised * _DEQUANTISE_BYTES)
-    weight_traffic = constants["weight_passes"] * weight_bytes / machine.memory_bytes_per_s
-    matrices = passes * (flops * narrowness / (machine.bf16_flops * gain * sustained) + weight_traffic)
+    weight_bytes = held.unsharded / held.layers * (2 + recipe.is_quantised * _DEQUANTISE_BYTES)
+    weight_traffic = constants["weight_passes"] * weight_bytes / hardware.memory_bytes_per_s
+    matrices = passes * (flops * narrowness / (hardware.bf16_flops * gain * sustained) + weight_traffic)
 
     # Attention kernels lag further still.
-    lag = np.maximum(1, machine.bf16_flops / _A100_FLOPS) ** -_by_stack(setup, constants, "attention_lag")
+    lag = np.maximum(1, hardware.bf16_flops / _A100_FLOPS) ** -_by_stack(setup, constants, "attention_lag")
     attention_passes = 1 + _ATTENTION_BACKWARD + full + selective * (1 - recipe.flash_attention)
     shortness = 1 + constants["half_speed_sequence"] / recipe.sequence_length
-    rate = machine.bf16_flops * sustained * _by_stack(setup, constants, "attention_share") * lag / shortness
+    rate = hardware.bf16_flops * sustained * _by_stack(setup, constants, "attention_share") * lag / shortness
     scores = (1 - recipe.flash_attention) * _SCORE_TRAFFIC_BYTES * shape.heads * recipe.sequence_length
-    attention_per_token = shape.attention_flops_per_layer / rate + scores / machine.memory_bytes_per_s
+    attention_per_token = shape.attention_flops_per_layer / rate + scores / hardware.memory_bytes_per_s
     attention = attention_passes * tokens / split.tp * attention_per_token
 
-    quantising = (machine.matrix_flops > machine.bf16_flops) * constants["quantising_passes"]
+    quantising = (hardware.matrix_flops > hardware.bf16_flops) * constants["quantising_passes"]
     moved = (_by_stack(setup, constants, "activation_passes") + quantising) * layer_bytes_per_token(setup)
     routed = _by_stack(setup, constants, "routing_passes") * 2 * shape.routes * shape.hidden
-    memory_bound = (1 + full / 3) * tokens / split.tp * (moved + routed) / machine.memory_bytes_per_s
+    memory_bound = (1 + full / 3) * tokens / split.tp * (moved + routed) / hardware.memory_bytes_per_s
 
     # The CPU launches kernels ahead of the GPU, so, bar small gaps, it shows only when it is the slower of the two.
     kernels = 1 + constants["expert_kernels"] * shape.expert_layers / shape.layers
@@ -148,10 +154,10 @@ def _layer_seconds(
 
 def _head_seconds(setup: RunSetup, split: Split, constants: Constants) -> Numbers:
     """The head stays in BF16."""
-    shape, machine, recipe = setup
+    shape, hardware, recipe = setup
     flops = (2 + recipe.trains_all) * 2 * shape.embedding_parameters
     moved = _LOGIT_PASSES * LOGIT_BYTES[recipe.stack] * shape.vocabulary
-    per_token = flops / (machine.bf16_flops * _sustained_share(setup, constants)) + moved / machine.memory_bytes_per_s
+    per_token = flops / (hardware.bf16_flops * _sustained_share(setup, constants)) + moved / hardware.memory_bytes_per_s
     seconds: Numbers = split.micro_batch * recipe.sequence_length / (split.cp * split.tp) * per_token
     return seconds
 
@@ -168,7 +174,7 @@ def _busiest_stage(setup: RunSetup, split: Split, layer: Numbers, head: Numbers)
 def _exposed(
     setup: RunSetup,
     split: Split,
-    held: Held,
+    held: ParametersHeld,
     flows: LinkTraffic,
     compute: Numbers,
     attention: Numbers,
@@ -199,9 +205,9 @@ def _beyond(traffic: Numbers, cover: Numbers, constants: Constants) -> Numbers:
     return added
 
 
-def _optimiser_seconds(setup: RunSetup, split: Split, held: Held, constants: Constants) -> Numbers:
+def _optimiser_seconds(setup: RunSetup, split: Split, held: ParametersHeld, constants: Constants) -> Numbers:
     recipe = setup.recipe
-    updated = trained_share(setup) * np.where(split.zero_stage >= 1, held.shard, held.whole)
+    updated = trained_share(setup) * np.where(split.zero_stage >= 1, held.shard, held.unsharded)
     width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
-    seconds: Numbers = constants["optimiser_passes"] * updated * width / setup.machine.memory_bytes_per_s
+    seconds: Numbers = constants["optimiser_passes"] * updated * width / setup.hardware.memory_bytes_per_s
     return seconds

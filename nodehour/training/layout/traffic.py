@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodehour.training.layout.memory import Held, trained_share
-from nodehour.training.layout.setup import Machine, RunSetup
+from nodehour.training.layout.memory import ParametersHeld, trained_share
+from nodehour.training.layout.setup import Hardware, RunSetup
 from nodehour.training.layout.shape import Numbers
 from nodehour.training.layout.split import FULL, Split
 
@@ -38,25 +38,25 @@ def ring_steps(gpus: int) -> int:
     return 2 * (gpus - 1)
 
 
-def ring_rate(machine: Machine, members: Numbers, span_gpus: Numbers) -> Numbers:
+def ring_rate(hardware: Hardware, members: Numbers, span_gpus: Numbers) -> Numbers:
     """For a group of `members` spread evenly over `span_gpus` neighbouring GPUs.
 
     A ring leaves a server, or a pod, only once, so the members inside it pool their network cards.
     """
     density = members / span_gpus
-    in_domain = np.maximum(1, np.minimum(members, density * machine.domain_gpus))
+    in_domain = np.maximum(1, np.minimum(members, density * hardware.domain_gpus))
     # In a mesh each pair of GPUs has a link of its own, so a smaller group uses fewer of them.
-    mesh_share = np.maximum(1, in_domain - 1) / np.maximum(1, machine.domain_gpus - 1)
-    link = machine.link_bytes_per_s * np.where(machine.link_is_mesh, mesh_share, 1)
-    network = in_domain * machine.network_bytes_per_s
-    between_pods = np.maximum(1, density * machine.pod_gpus) * machine.network_bytes_per_s / machine.oversubscription
-    network = np.where(span_gpus > machine.pod_gpus, np.minimum(network, between_pods), network)
-    rate: Numbers = np.where(span_gpus <= machine.domain_gpus, link, np.minimum(link, network))
+    mesh_share = np.maximum(1, in_domain - 1) / np.maximum(1, hardware.domain_gpus - 1)
+    link = hardware.link_bytes_per_s * np.where(hardware.link_is_mesh, mesh_share, 1)
+    network = in_domain * hardware.network_bytes_per_s
+    between_pods = np.maximum(1, density * hardware.pod_gpus) * hardware.network_bytes_per_s / hardware.oversubscription
+    network = np.where(span_gpus > hardware.pod_gpus, np.minimum(network, between_pods), network)
+    rate: Numbers = np.where(span_gpus <= hardware.domain_gpus, link, np.minimum(link, network))
     return rate
 
 
-def traffic_of(setup: RunSetup, split: Split, held: Held) -> LinkTraffic:
-    shape, machine, recipe = setup
+def traffic_of(setup: RunSetup, split: Split, held: ParametersHeld) -> LinkTraffic:
+    shape, hardware, recipe = setup
     tokens = split.micro_batches * split.micro_batch * recipe.sequence_length / split.cp
     hidden_bytes = 2 * tokens * shape.hidden
     passes = 2 + (split.recompute == FULL)
@@ -67,24 +67,24 @@ def traffic_of(setup: RunSetup, split: Split, held: Held) -> LinkTraffic:
     pipeline = (split.pp > 1) * 2 * split.virtual_stages * hidden_bytes / split.tp
     expert = 2 * passes * held.layers * shape.routes * hidden_bytes / split.tp * (split.ep - 1) / split.ep
     return LinkTraffic(
-        tensor=Flow(tensor, ring_rate(machine, split.tp, split.tp)),
-        context=Flow(context, ring_rate(machine, split.cp, split.tp * split.cp)),
-        pipeline=Flow(pipeline, _pair_rate(machine, split.copy_gpus)),
-        expert=Flow(expert, _all_to_all_rate(machine, split.ep)),
+        tensor=Flow(tensor, ring_rate(hardware, split.tp, split.tp)),
+        context=Flow(context, ring_rate(hardware, split.cp, split.tp * split.cp)),
+        pipeline=Flow(pipeline, _pair_rate(hardware, split.copy_gpus)),
+        expert=Flow(expert, _all_to_all_rate(hardware, split.ep)),
         data=_data_flow(setup, split, held),
     )
 
 
-def _pair_rate(machine: Machine, span_gpus: Numbers) -> Numbers:
-    network = machine.network_bytes_per_s / np.where(span_gpus > machine.pod_gpus, machine.oversubscription, 1)
-    rate: Numbers = np.where(span_gpus <= machine.domain_gpus, machine.link_bytes_per_s, network)
+def _pair_rate(hardware: Hardware, span_gpus: Numbers) -> Numbers:
+    network = hardware.network_bytes_per_s / np.where(span_gpus > hardware.pod_gpus, hardware.oversubscription, 1)
+    rate: Numbers = np.where(span_gpus <= hardware.domain_gpus, hardware.link_bytes_per_s, network)
     return rate
 
 
-def _all_to_all_rate(machine: Machine, ep: Numbers) -> Numbers:
+def _all_to_all_rate(hardware: Hardware, ep: Numbers) -> Numbers:
     """Each GPU's own card carries the tokens that are bound for other link domains."""
-    leaving = np.maximum(0, ep - machine.domain_gpus) / np.maximum(1, ep - 1)
-    rate: Numbers = 1 / np.maximum(1 / machine.link_bytes_per_s, leaving / machine.network_bytes_per_s)
+    leaving = np.maximum(0, ep - hardware.domain_gpus) / np.maximum(1, ep - 1)
+    rate: Numbers = 1 / np.maximum(1 / hardware.link_bytes_per_s, leaving / hardware.network_bytes_per_s)
     return rate
 
 
@@ -103,12 +103,12 @@ def data_bytes_per_parameter(setup: RunSetup, split: Split) -> Numbers:
     return sent
 
 
-def _data_flow(setup: RunSetup, split: Split, held: Held) -> Flow:
-    machine, width, span = setup.machine, data_bytes_per_parameter(setup, split), split.replica_span
+def _data_flow(setup: RunSetup, split: Split, held: ParametersHeld) -> Flow:
+    hardware, width, span = setup.hardware, data_bytes_per_parameter(setup, split), split.replica_span
     dense = width * held.dense * ring_factor(split.replicas) / 2
-    dense_rate = ring_rate(machine, split.replicas, span)
+    dense_rate = ring_rate(hardware, split.replicas, span)
     if not np.any(setup.shape.expert_parameters):
         return Flow(dense, dense_rate)
     experts = width * held.experts * ring_factor(split.expert_replicas) / 2
-    seconds = dense / dense_rate + experts / ring_rate(machine, split.expert_replicas, span)
+    seconds = dense / dense_rate + experts / ring_rate(hardware, split.expert_replicas, span)
     return Flow(dense + experts, np.where(seconds > 0, (dense + experts) / np.maximum(seconds, 1e-30), dense_rate))

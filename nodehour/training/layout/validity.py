@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from nodehour.scenario.cluster import Layout
-from nodehour.training.layout.candidates import END_SLOTS, Problem, candidates
+from nodehour.training.layout.candidates import END_SLOTS, LayoutProblem, candidates
 from nodehour.training.layout.memory import peak_memory
 from nodehour.training.layout.split import Split
 
 _MOVABLE = ("tp", "cp", "pp", "ep", "virtual_stages", "micro_batch", "global_batch")
 
 
-def fault_in(problem: Problem, gpus: int) -> str:
+def why_invalid(problem: LayoutProblem, gpus: int) -> str:
     """For a stated layout that has no valid form on these GPUs."""
     (shape, _, recipe), stated = problem.setup, problem.stated
     tp, cp, pp, ep, virtual = (getattr(stated, name) or 1 for name in _MOVABLE[:5])
@@ -36,7 +36,7 @@ def fault_in(problem: Problem, gpus: int) -> str:
     return f"A global batch of {stated.global_batch:,} does not divide by {ways} × micro-batch {micro:,}."
 
 
-def nearest_valid(problem: Problem, gpus: int) -> Split:
+def nearest_valid(problem: LayoutProblem, gpus: int) -> Split:
     """On the same GPUs, with the stated figures changed by the least ratio; one that fits, if any does."""
     stated, length = problem.stated, problem.setup.recipe.sequence_length
     freed = problem._replace(stated=stated.model_copy(update=dict.fromkeys(_MOVABLE)))
@@ -49,15 +49,15 @@ def nearest_valid(problem: Problem, gpus: int) -> Split:
             distance += np.abs(np.log(getattr(every, name) / wanted))
     memory = np.asarray(peak_memory(problem.setup, every).total)
     order = np.lexsort(
-        (memory, np.asarray(every.copy_gpus), distance.round(9), memory > problem.setup.machine.memory_bytes)
+        (memory, np.asarray(every.copy_gpus), distance.round(9), memory > problem.setup.hardware.memory_bytes)
     )
     return every.at(int(order[0]))
 
 
-def nearest_gpus(problem: Problem, gpus: int) -> int | None:
+def nearest_gpus(problem: LayoutProblem, gpus: int) -> int | None:
     """The nearest count, in whole nodes, on which the stated layout is valid as it stands."""
     stated = problem.stated
-    unit = math.lcm(gpus_in_unit(stated), problem.setup.machine.gpus_per_node)
+    unit = math.lcm(gpus_in_unit(stated), problem.setup.hardware.gpus_per_node)
     counts = {max(1, gpus // unit + step) * unit for step in range(-2, 4)}
     counts |= {unit * 2 ** max(0, (gpus // unit).bit_length() - step) for step in (0, 1)}
     by_distance = sorted(counts, key=lambda count: (abs(count - gpus), -count))
@@ -69,16 +69,16 @@ def gpus_in_unit(stated: Layout) -> int:
     return math.lcm((stated.tp or 1) * (stated.cp or 1), stated.ep or 1) * (stated.pp or 1)
 
 
-def ruled_out(problem: Problem, gpus: int) -> dict[str, str]:
+def ruled_out(problem: LayoutProblem, gpus: int) -> dict[str, str]:
     """The usual ways to split that the search never tried, each with its reason."""
-    machine, stated = problem.setup.machine, problem.stated
+    hardware, stated = problem.setup.hardware, problem.stated
     reasons = {}
     if not stated.tp:
-        for tp in (tp for tp in (2, 4, 8) if tp <= min(gpus, machine.domain_gpus)):
+        for tp in (tp for tp in (2, 4, 8) if tp <= min(gpus, hardware.domain_gpus)):
             if reason := problem.model.tp_problem(tp) or (f"it does not divide {gpus:,} GPUs" if gpus % tp else ""):
                 reasons[f"TP {tp}"] = f"Not valid: {reason}."
-        if gpus > machine.domain_gpus:
-            reasons[f"TP above {machine.domain_gpus}"] = "It would leave the fast link domain."
+        if gpus > hardware.domain_gpus:
+            reasons[f"TP above {hardware.domain_gpus}"] = "It would leave the fast link domain."
     if not stated.pp and gpus > problem.setup.shape.layers:
         reasons[f"PP above {problem.setup.shape.layers}"] = "A stage would have no layer."
     return reasons

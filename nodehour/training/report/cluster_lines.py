@@ -4,11 +4,11 @@ from typing import Any
 
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.cluster import Topology
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB, SECONDS_PER_HOUR
 from nodehour.training.failures import HARDWARE_SHARE, Failures, failures_of
-from nodehour.training.layout.memory import held_by
+from nodehour.training.layout.memory import parameters_held
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import trained_parameters
 from nodehour.training.layout.speed import bubble_share
@@ -21,8 +21,8 @@ from nodehour.training.topology import server_overhead
 _SMALLEST_MARGIN = 1e-3  # below it, a share of the margin means nothing
 
 
-def add_layout(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
-    inputs, split = run.job.inputs, plan.split
+def add_layout(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
+    inputs, split = run.job.inputs, layout.split
     figures: dict[str, Any] = split._asdict() | {"recompute": RECOMPUTES[int(split.recompute)]}
     for name, rule in rules.SEARCHED.items():
         if inputs.layout.stated(name):
@@ -47,7 +47,7 @@ def add_layout(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
 
 def _add_traffic(sheet: Worksheet, run: TrainingRun, split: Split) -> None:
     shape, _, recipe = setup = run.problem.setup
-    held = held_by(setup, split)
+    held = parameters_held(setup, split)
     figures = split._asdict() | {
         "passes": 2 + (split.recompute == FULL),
         "layers": held.layers,
@@ -70,24 +70,24 @@ def _add_traffic(sheet: Worksheet, run: TrainingRun, split: Split) -> None:
 
 
 def add_site(sheet: Worksheet, run: TrainingRun) -> None:
-    site, machine = run.job.inputs.site, run.problem.setup.machine
+    site, hardware = run.job.inputs.site, run.problem.setup.hardware
     failures = failures_of(run.problem.setup, run.gpus, site)
     in_use = site.model_copy(
         update={
-            "network_gbps": machine.network_bytes_per_s * 8 / GB,
-            "servers_per_rack": machine.servers_per_rack,
-            "racks_per_pod": machine.racks_per_pod,
+            "network_gbps": hardware.network_bytes_per_s * 8 / GB,
+            "servers_per_rack": hardware.servers_per_rack,
+            "racks_per_pod": hardware.racks_per_pod,
             "write_gb_per_s": failures.write_gb_per_s,
         }
     )
     for name, value in in_use:
-        field = about(Topology, name)
+        field = field_spec(Topology, name)
         sheet.assume(f"cluster.{name}", field.label, value, field.unit, site.basis(name))
-    racks = round_up(run.nodes / machine.servers_per_rack)
-    sheet.add(rules.RACKS, racks, nodes=run.nodes, servers=machine.servers_per_rack)
-    sheet.add(rules.PODS, round_up(racks / machine.racks_per_pod), racks=racks, per_pod=machine.racks_per_pod)
+    racks = round_up(run.nodes / hardware.servers_per_rack)
+    sheet.add(rules.RACKS, racks, nodes=run.nodes, servers=hardware.servers_per_rack)
+    sheet.add(rules.PODS, round_up(racks / hardware.racks_per_pod), racks=racks, per_pod=hardware.racks_per_pod)
     if watts := run.chip.power_w:
-        gpu_kw, overhead = run.gpus * watts / 1_000, server_overhead(machine)
+        gpu_kw, overhead = run.gpus * watts / 1_000, server_overhead(hardware)
         sheet.add(rules.GPU_POWER, gpu_kw, gpus=run.gpus, watts=watts)
         sheet.add(rules.POWER, gpu_kw * overhead, gpu_power=gpu_kw, overhead=overhead)
     _add_failures(sheet, run, failures)

@@ -9,8 +9,8 @@ from nodehour.text.units import GB
 from nodehour.training import topology
 from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
 from nodehour.training.forecast import desk_utilisation
-from nodehour.training.layout.memory import held_by
-from nodehour.training.layout.search import LayoutChoice, plans_for, rejected
+from nodehour.training.layout.memory import parameters_held
+from nodehour.training.layout.search import LayoutChoice, evaluate_layouts, rejected
 from nodehour.training.layout.speed import bubble_share
 from nodehour.training.layout.split import RECOMPUTES, Split
 from nodehour.training.layout.traffic import traffic_of
@@ -21,13 +21,13 @@ Tables = dict[str, Callable[[], Rows]]
 _CLUSTER_SIZES = tuple(2**power for power in range(3, 18))
 
 
-def layout_tables(run: TrainingRun, plan: LayoutChoice) -> Tables:
+def layout_tables(run: TrainingRun, layout: LayoutChoice) -> Tables:
     return {
         "layouts": partial(_layouts, run),
         "rejected_layouts": partial(_rejected, run),
-        "traffic": partial(_traffic, run, plan),
-        "one_copy": partial(topology.copy_rows, run, plan.split),
-        "pods": partial(topology.pod_rows, run, plan.split),
+        "traffic": partial(_traffic, run, layout),
+        "one_copy": partial(topology.copy_rows, run, layout.split),
+        "pods": partial(topology.pod_rows, run, layout.split),
     }
 
 
@@ -42,24 +42,24 @@ def settings_of(split: Split) -> dict[str, int | str]:
 
 
 def _layouts(run: TrainingRun) -> Rows:
-    plans = plans_for(run.problem.setup, run.layouts.ranked)
+    plans = evaluate_layouts(run.problem.setup, run.layout_search.ranked)
     return [
         {
-            "layout": str(plan.split),
-            **settings_of(plan.split),
-            "memory_gb": plan.memory.total / GB,
-            "idle_share": float(bubble_share(plan.split.pp, plan.split.micro_batches, plan.split.virtual_stages)),
-            "utilisation": desk_utilisation(run, plan.tokens_per_s_per_gpu),
-            "against_best": plan.tokens_per_s_per_gpu / plans[0].tokens_per_s_per_gpu,
+            "layout": str(layout.split),
+            **settings_of(layout.split),
+            "memory_gb": layout.memory.total / GB,
+            "idle_share": float(bubble_share(layout.split.pp, layout.split.micro_batches, layout.split.virtual_stages)),
+            "utilisation": desk_utilisation(run, layout.tokens_per_s_per_gpu),
+            "against_best": layout.tokens_per_s_per_gpu / plans[0].tokens_per_s_per_gpu,
         }
-        for plan in plans
+        for layout in plans
     ]
 
 
 def _rejected(run: TrainingRun) -> Rows:
     setup, reasons = run.problem.setup, {}
     misses = rejected(run.problem, run.gpus)
-    for split, memory, *_ in plans_for(setup, misses.too_large):
+    for split, memory, *_ in evaluate_layouts(setup, misses.too_large):
         largest, size = max(memory._asdict().items(), key=lambda part: part[1])
         needed, short = (
             units.show(abs(float(each)) / GB, "GB") for each in (memory.total, memory.total - run.chip.visible_bytes)
@@ -73,8 +73,8 @@ def _rejected(run: TrainingRun) -> Rows:
     return [{"layout": layout, "reason": reason} for layout, reason in reasons.items()]
 
 
-def _traffic(run: TrainingRun, plan: LayoutChoice) -> Rows:
-    setup, split = run.problem.setup, plan.split
+def _traffic(run: TrainingRun, layout: LayoutChoice) -> Rows:
+    setup, split = run.problem.setup, layout.split
     groups = {
         "tensor": (split.tp, split.tp),
         "context": (split.cp, split.tp * split.cp),
@@ -86,13 +86,13 @@ def _traffic(run: TrainingRun, plan: LayoutChoice) -> Rows:
         {
             "kind": kind.capitalize(),
             "gpus": int(groups[kind][0]),
-            "link": topology.link_name(setup.machine, float(groups[kind][1])),
+            "link": topology.link_name(setup.hardware, float(groups[kind][1])),
             "gb": float(flow.sent_bytes) / GB,
             "gb_per_s": float(flow.bytes_per_s) / GB,
             "seconds": float(flow.seconds),
-            "waited_s": getattr(plan.step, kind),
+            "waited_s": getattr(layout.step, kind),
         }
-        for kind, flow in traffic_of(setup, split, held_by(setup, split))._asdict().items()
+        for kind, flow in traffic_of(setup, split, parameters_held(setup, split))._asdict().items()
         if flow.sent_bytes
     ]
 

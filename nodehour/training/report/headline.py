@@ -11,10 +11,10 @@ from nodehour.training.run import TrainingRun
 def headline(run: TrainingRun, *, over_budget: bool = False) -> str:
     """It says that the run finishes only where nothing is insufficient."""
     gpus, s = units.count(run.gpus, f"{run.chip.name} GPU"), "s" if run.gpus == 1 else ""
-    if run.plan and not run.plan.fits:
+    if run.layout and not run.layout.fits:
         needs = f"; it needs {run.gpus_for_memory:,}" if run.gpus < run.gpus_for_memory else " as it is set up"
         return f"{gpus} cannot hold this run{needs}."
-    if run.job.has_model and not run.plan and run.gpus <= MAX_GPUS:
+    if run.job.has_model and not run.layout and run.gpus <= MAX_GPUS:
         return f"The stated layout does not work on {gpus}."
     time, window, doubt = _time(run), run.job.window, _contradicting(run)
     if window.closes_before_start:

@@ -11,14 +11,14 @@ from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB
 from nodehour.training.failures import failures_of
-from nodehour.training.layout.fit import fewest_gpus, holds, leanest_on, leaves_room
+from nodehour.training.layout.fit import can_hold, fewest_gpus, least_memory_layout, leaves_room
 from nodehour.training.layout.memory import MOST_SHARE_FILLED
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import peak_at
-from nodehour.training.layout.validity import fault_in, nearest_gpus, nearest_valid
+from nodehour.training.layout.validity import nearest_gpus, nearest_valid, why_invalid
 from nodehour.training.report import remedies
 from nodehour.training.report.cluster_tables import settings_of
-from nodehour.training.run import TrainingRun, problem_for
+from nodehour.training.run import TrainingRun, layout_problem
 
 _NOTICEABLE_LOSS = 0.01
 _SMALL_CHANGE = 0.1  # in the GPUs, which is then nearer than another layout
@@ -33,18 +33,18 @@ _LEANEST = {
 
 
 def check_layout(sheet: Worksheet, run: TrainingRun) -> None:
-    plan = run.plan
+    layout = run.layout
     if run.gpus > MAX_GPUS:
         text = f"No layout is searched beyond {units.compact(MAX_GPUS)} GPUs, so memory and speed are not checked."
         sheet.find("too_many_gpus", "conditional", text, "Allow more time, or fewer tokens.")
-    elif plan is None:
+    elif layout is None:
         sheet.find(
-            "layout_invalid", "insufficient", fault_in(run.problem, run.gpus), "Change the layout.", *_valid(run)
+            "layout_invalid", "insufficient", why_invalid(run.problem, run.gpus), "Change the layout.", *_valid(run)
         )
-    elif not plan.fits:
-        _memory_short(sheet, run, plan)
+    elif not layout.fits:
+        _memory_short(sheet, run, layout)
     else:
-        _check_room(sheet, run, plan)
+        _check_room(sheet, run, layout)
         _say_what_raised_the_count(sheet, run)
     _check_settings(sheet, run)
 
@@ -57,10 +57,10 @@ def _say_what_raised_the_count(sheet: Worksheet, run: TrainingRun) -> None:
     if run.gpus <= for_window:
         return
     raised = f"raises the GPUs from {for_window:,} for the window to {run.gpus:,}"
-    leanest = leanest_on(run.problem, for_window)
+    leanest = least_memory_layout(run.problem, for_window)
     if leanest is None:
         sheet.remark("layout_sets_gpus", f"The stated layout {raised}.")
-    elif not holds(run.problem, for_window):
+    elif not can_hold(run.problem, for_window):
         needed = units.show(leanest.peak_bytes / GB, "GB")
         share = units.percent(leanest.peak_bytes / run.chip.visible_bytes)
         text = f"Memory {raised}: on {for_window:,}, each would need {needed}, or {share} of its memory."
@@ -89,10 +89,10 @@ def _valid(run: TrainingRun) -> Iterator[Fix]:
     yield from remedies.searched_layout(run)
 
 
-def _memory_short(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
-    peak, capacity = float(plan.memory.total), run.chip.visible_bytes
+def _memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
+    peak, capacity = float(layout.memory.total), run.chip.visible_bytes
     needed, short = (units.show(size / GB, "GB") for size in (peak, peak - capacity))
-    largest = max(plan.memory._asdict().items(), key=lambda part: part[1])[0]
+    largest = max(layout.memory._asdict().items(), key=lambda part: part[1])[0]
     text = f"Each GPU would need {needed}, which is {short} more than it has; the largest part is the {largest}."
     fixes = [*_with_room(run)]
     if not fixes and (gpus := fewest_gpus(run.problem, run.gpus + 1)):
@@ -101,8 +101,8 @@ def _memory_short(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> Non
     sheet.find("memory_short", "insufficient", text, "Take a chip with more memory, or a smaller model.", *fixes)
 
 
-def _check_room(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
-    used = float(plan.memory.total) / run.chip.visible_bytes
+def _check_room(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
+    used = float(layout.memory.total) / run.chip.visible_bytes
     if used > MOST_SHARE_FILLED:
         text = (
             f"The run fills {units.percent(used, 3)} of each GPU's memory. "
@@ -130,18 +130,18 @@ def _shorter_sequence(run: TrainingRun) -> Iterator[Fix]:
     """Where no count holds the run: the longest power of two that some count does hold."""
     job = run.job
     length = 2 ** (job.inputs.sequence_length - 1).bit_length()
-    while not run.leanest and (length := length // 2) >= _SHORTEST_SEQUENCE:
+    while not run.least_memory_split and (length := length // 2) >= _SHORTEST_SEQUENCE:
         shorter = replace(job, inputs=job.inputs.model_copy(update={"sequence_length": length}))
-        if fewest_gpus(problem_for(shorter, run.chip, run.peak_tflops)):
+        if fewest_gpus(layout_problem(shorter, run.chip, run.peak_tflops)):
             yield Fix(f"Shorten the sequence to {length:,} tokens.", {"training.sequence_length": length})
             return
 
 
 def _check_settings(sheet: Worksheet, run: TrainingRun) -> None:
     inputs, chip, limit = run.job.inputs, run.chip, run.job.architecture.max_context
-    domain = run.problem.setup.machine.domain_gpus
-    if run.plan and run.plan.split.tp > domain:
-        text = f"TP {run.plan.split.tp:,} reaches beyond the fast link domain of {units.count(domain, 'GPU')}."
+    domain = run.problem.setup.hardware.domain_gpus
+    if run.layout and run.layout.split.tp > domain:
+        text = f"TP {run.layout.split.tp:,} reaches beyond the fast link domain of {units.count(domain, 'GPU')}."
         inside = Fix(f"Let the search keep TP to {domain:,}.", {"training.layout.tp": None})
         sheet.find("tp_beyond_link", "conditional", text, "Confirm the speed by a trial.", inside)
     if inputs.precision != "bf16" and not peak_at(chip, inputs.precision):

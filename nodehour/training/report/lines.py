@@ -5,7 +5,7 @@ from statistics import median
 from nodehour.catalog.adapter_timings import adapter_timings
 from nodehour.result.rules import OWN_METHOD, Operand, Rule
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.training import Training
 from nodehour.text import units
 from nodehour.text.dates import day_after
@@ -45,7 +45,7 @@ def add_job(sheet: Worksheet, job: Job, *, on_prediction: bool) -> None:
 
 
 def _add_speed(sheet: Worksheet, job: Job, on_prediction: bool) -> None:
-    inputs, field = job.inputs, about(Training, "speed")
+    inputs, field = job.inputs, field_spec(Training, "speed")
     if job.has_model and not inputs.at_peak:
         used = field.choices["predicted" if on_prediction else "assumed"]
         sheet.assume("training.speed", field.label, used, "", inputs.basis("speed"))
@@ -171,8 +171,8 @@ def _add_gpus(sheet: Worksheet, run: TrainingRun) -> None:
     for rule, hours in readings:
         if hours is not None and hours > 0:
             _add_gpus_within(sheet, run, rule, hours)
-    if run.leanest:
-        sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.leanest.ways)
+    if run.least_memory_split:
+        sheet.add(rules.GPUS_FOR_MEMORY, run.gpus_for_memory, **run.least_memory_split.ways)
     elif job.has_model:
         sheet.add(rules.GPUS_FOR_STATE, run.gpus_for_memory, state=job.state_bytes, memory=run.chip.visible_bytes)
     if job.inputs.gpus is None:
@@ -184,7 +184,7 @@ def _add_gpus_within(sheet: Worksheet, run: TrainingRun, rule: Rule, hours: floa
     is_own = run.job.inputs.gpus is None and hours == run.job.hours_to_meet(run.job.window.hours_to_size)
     gpus = run.gpus if is_own else gpus_within(run, hours)
     if gpus and (forecast := run.on(gpus).sized_on) and within(forecast.run.wall_clock_hours, hours):
-        sheet.add(rules.SEARCHED[rule], gpus, **forecast.plan.split.ways)
+        sheet.add(rules.SEARCHED[rule], gpus, **forecast.layout.split.ways)
     else:
         desks = {"gpu_hours": run.desk_gpu_hours, "window": hours, "per_node": run.chip.gpus_per_node}
         sheet.add(rule, run.desk_gpus_within(hours), "calculated", "", **desks)
@@ -194,8 +194,8 @@ def _add_chosen_gpus(sheet: Worksheet, run: TrainingRun) -> None:
     job, per_node, hours = run.job, run.chip.gpus_per_node, run.job.window.hours_to_size
     for_window = run.desk_gpus_within(hours) if hours else 0
     is_raised = run.gpus > max(for_window, round_up(run.gpus_for_memory, per_node))
-    if run.plan and (is_raised or run.sized_on):
-        sheet.add(rules.GPUS_SEARCHED, run.gpus, **run.plan.split.ways)
+    if run.layout and (is_raised or run.sized_on):
+        sheet.add(rules.GPUS_SEARCHED, run.gpus, **run.layout.split.ways)
     elif is_raised:
         sheet.add(rules.GPUS_FOR_TERM, run.gpus, gpu_hours=run.gpu_hours, window=job.terms[-1].hours, per_node=per_node)
     elif job.has_model:

@@ -6,13 +6,13 @@ from functools import partial
 from nodehour.result.rules import Chapter
 from nodehour.result.summary import Basis, Rows
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.training import Training
 from nodehour.text.units import GB, SHARE
 from nodehour.training.layout import memory
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import trained_parameters
-from nodehour.training.run import TrainingRun, problem_for
+from nodehour.training.run import TrainingRun, layout_problem
 
 MEMORY = Chapter(
     "training_memory",
@@ -115,24 +115,24 @@ def add_state(sheet: Worksheet, run: TrainingRun) -> None:
     )
 
 
-def add_memory(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
-    shape, machine, recipe = setup = run.problem.setup
-    terms = {name: float(term) for name, term in memory.memory_terms(setup, plan.split)._asdict().items()}
-    gb = {name: float(part) / GB for name, part in plan.memory._asdict().items()}
-    peak, capacity = float(plan.memory.total) / GB, machine.memory_bytes / GB
+def add_memory(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
+    shape, hardware, recipe = setup = run.problem.setup
+    terms = {name: float(term) for name, term in memory.memory_terms(setup, layout.split)._asdict().items()}
+    gb = {name: float(part) / GB for name, part in layout.memory._asdict().items()}
+    peak, capacity = float(layout.memory.total) / GB, hardware.memory_bytes / GB
     gradients = terms["gradient_parameters"] * recipe.gradient_bytes / GB
     working = terms | {
         "optimiser": recipe.optimiser_bytes,
         "vocabulary": shape.vocabulary,
         "logits": gb["logits"],
         "activations": gb["activations"],
-        "accumulated": gradients if plan.split.micro_batches > 1 else 0,
+        "accumulated": gradients if layout.split.micro_batches > 1 else 0,
         "all_gradients": gradients,
         "scratch": terms["step_bytes"] / GB,
         "context": memory.CONTEXT_BYTES / GB,
         "nccl": memory.NCCL_BYTES / GB if run.gpus > 1 else 0,
         "slack": memory.ALLOCATOR_SLACK,
-        "tensors": float(plan.memory.tensors) / GB,
+        "tensors": float(layout.memory.tensors) / GB,
     }
     rules = (_WEIGHTS, _GRADIENTS, _OPTIMISER, _ACTIVATIONS, _LOGITS, _RUNTIME)
     for rule, part in zip(rules, gb.values(), strict=True):
@@ -141,15 +141,15 @@ def add_memory(sheet: Worksheet, run: TrainingRun, plan: LayoutChoice) -> None:
     basis: Basis = "stated" if run.chip.checked == "user" else "default"
     sheet.look_up("training_memory.capacity_gb", "Memory a GPU offers", capacity, "GB", run.chip.source, basis)
     sheet.add(USED, peak / capacity, peak=peak, capacity=capacity)
-    sheet.tables["memory"] = partial(_memory_rows, run, plan)
+    sheet.tables["memory"] = partial(_memory_rows, run, layout)
 
 
-def _memory_rows(run: TrainingRun, plan: LayoutChoice) -> Rows:
+def _memory_rows(run: TrainingRun, layout: LayoutChoice) -> Rows:
     """Each method on the same layout, so that only the method differs."""
     rows, inputs = [], run.job.inputs
-    for method, name in about(Training, "method").choices.items():
+    for method, name in field_spec(Training, "method").choices.items():
         job = replace(run.job, inputs=inputs.model_copy(update={"method": method}))
-        parts = memory.peak_memory(problem_for(job, run.chip, run.peak_tflops).setup, plan.split)
+        parts = memory.peak_memory(layout_problem(job, run.chip, run.peak_tflops).setup, layout.split)
         rows += [
             {
                 "bar": name,

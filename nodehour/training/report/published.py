@@ -17,7 +17,7 @@ _GPT_3 = {"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n
 
 
 @dataclass(frozen=True)
-class PublishedRun:
+class RunPreset:
     """`figures` holds, by quantity, the published value and its source."""
 
     training: Mapping[str, Any]
@@ -25,7 +25,7 @@ class PublishedRun:
     note: str = ""
 
 
-def _llama_3(gpus: int, sequence_length: int, cp: int, tflops: float, whole: WholeRun | None = None) -> PublishedRun:
+def _llama_3(gpus: int, sequence_length: int, cp: int, tflops: float, whole: WholeRun | None = None) -> RunPreset:
     training = {
         "model": "meta-llama/Meta-Llama-3.1-405B",
         "tokens": 15.6e12,
@@ -39,14 +39,14 @@ def _llama_3(gpus: int, sequence_length: int, cp: int, tflops: float, whole: Who
         {"gpu_hours": (whole.gpu_hours, whole.source_url)} if whole else {}
     )
     note = "The real run passed through all three layouts; here each takes all the tokens. "
-    return PublishedRun(training, figures, note + "Its TFLOPS are read as 6N + 12 L h s, which is an assumption.")
+    return RunPreset(training, figures, note + "Its TFLOPS are read as 6N + 12 L h s, which is an assumption.")
 
 
-def _whole(run: WholeRun) -> PublishedRun:
+def _whole_run_preset(run: WholeRun) -> RunPreset:
     given = {"parameters": run.parameters, "tokens": run.tokens, "chip": run.chip, "gpus": run.gpus}
     training = given | ({"sequence_length": run.sequence_length} if run.sequence_length else {})
     note = "The published hours leave out downtime." if run.leaves_out_downtime else ""
-    return PublishedRun(
+    return RunPreset(
         training,
         {"gpu_hours": (run.gpu_hours, run.source_url)},
         f"The prediction is for a typical shape, in the best layout on today's software. {note}".strip(),
@@ -54,10 +54,10 @@ def _whole(run: WholeRun) -> PublishedRun:
 
 
 @cache
-def presets() -> Mapping[str, PublishedRun]:
+def presets() -> Mapping[str, RunPreset]:
     runs = {run.name: run for run in whole_runs()}
     opt, llama = runs.pop("opt-175b"), runs.pop("llama3.1-405b")
-    gpt_3 = PublishedRun(
+    gpt_3 = RunPreset(
         {"config": _GPT_3, "tokens": 300e9, "sequence_length": 2_048, "chip": "a100-80", "gpus": 1_024},
         {
             "flops": (3.14e23, "As commonly quoted, and not checked against the GPT-3 paper"),
@@ -71,7 +71,7 @@ def presets() -> Mapping[str, PublishedRun]:
         "Llama 3 405B on 8,192 GPUs": _llama_3(8_192, 8_192, 1, 430),
         "Llama 3 405B on 16,384 GPUs": _llama_3(16_384, 8_192, 1, 400, llama),
         "Llama 3 405B, long context": _llama_3(16_384, 131_072, 16, 380),
-        **{f"{run.name} ({run.credit})": _whole(run) for run in runs.values() if run.gpus},
+        **{f"{run.name} ({run.credit})": _whole_run_preset(run) for run in runs.values() if run.gpus},
     }
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from nodehour.result.summary import Fix
 from nodehour.text import units
 from nodehour.text.rounding import round_up
-from nodehour.training.count import gpus_that_do
+from nodehour.training.count import gpus_to_advise
 from nodehour.training.run import TrainingRun
 
 _MOST_WEEKS, _MOST_MONTHS, _MOST_DAYS = 520, 120, 3_650
@@ -18,7 +18,7 @@ def use_gpus(gpus: int) -> Fix:
 
 def enough_gpus(run: TrainingRun) -> Iterator[Fix]:
     """The fewest that finish inside the window and a term."""
-    gpus = gpus_that_do(run, run.job.hours_allowed(run.job.window.hours_to_size))
+    gpus = gpus_to_advise(run, run.job.hours_allowed(run.job.window.hours_to_size))
     if gpus and gpus != run.gpus:
         yield use_gpus(gpus)
 

@@ -8,6 +8,7 @@ from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.training.cluster import Cluster
 from nodehour.training.report import (
+    alternatives,
     cluster_lines,
     cluster_rules,
     cluster_tables,
@@ -17,7 +18,6 @@ from nodehour.training.report import (
     lines,
     memory_lines,
     published,
-    readings,
     rules,
     speed_findings,
     speed_lines,
@@ -41,7 +41,7 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
 
     lines.add_run(sheet, run)
     findings.check_run(sheet, run)
-    readings.add_readings(sheet, run)
+    alternatives.add_alternatives(sheet, run)
     if run.job.has_model:
         _add_checks(sheet, run)
     if not (training.given_tokens or training.flops) and training.method != "full":
@@ -64,11 +64,11 @@ def _add_checks(sheet: Worksheet, run: TrainingRun) -> None:
     compute.add_compute(sheet, run.job)
     memory_lines.add_state(sheet, run)
     layout_findings.check_layout(sheet, run)
-    plan = run.plan
-    if plan:
-        memory_lines.add_memory(sheet, run, plan)
-        cluster_lines.add_layout(sheet, run, plan)
-        sheet.tables |= cluster_tables.layout_tables(run, plan)
+    layout = run.layout
+    if layout:
+        memory_lines.add_memory(sheet, run, layout)
+        cluster_lines.add_layout(sheet, run, layout)
+        sheet.tables |= cluster_tables.layout_tables(run, layout)
     cluster_lines.add_site(sheet, run)
     layout_findings.check_failures(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)

@@ -14,7 +14,7 @@ from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.rounding import within
 from nodehour.training import desk
-from nodehour.training.count import gpus_that_cover
+from nodehour.training.count import gpus_for_slow_end
 from nodehour.training.forecast import Forecast, desk_utilisation
 from nodehour.training.report import remedies
 from nodehour.training.report.headline import speed_in_words
@@ -113,7 +113,7 @@ def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
 
 
 def _to_cover(forecast: Forecast, allowed_hours: float) -> Iterator[Fix]:
-    if gpus := gpus_that_cover(forecast.run, allowed_hours):
+    if gpus := gpus_for_slow_end(forecast.run, allowed_hours):
         text = f"Use {units.count(gpus, 'GPU')} to cover it, unless a trial run shows the speed."
         yield Fix(text, {"training.gpus": gpus})
     yield from remedies.more_time(forecast.run, forecast.hours_at(forecast.slow))

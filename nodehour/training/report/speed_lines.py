@@ -14,7 +14,7 @@ from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.units import DATE, SHARE, TERA
 from nodehour.training.forecast import MOST_ODDS_RATIO, Forecast
-from nodehour.training.layout.nearness import nearest_runs
+from nodehour.training.layout.similarity import nearest_runs
 
 SPEED = Chapter(
     "training_speed",
@@ -81,7 +81,7 @@ _LEAST_SHARE_DRAWN = 0.0005
 
 
 def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
-    run, plan, inputs = forecast.run, forecast.plan, forecast.run.job.inputs
+    run, layout, inputs = forecast.run, forecast.layout, forecast.run.job.inputs
 
     def record(rule: Rule, at_speed: Callable[[float], float], **operands: Any) -> None:
         if forecast.is_measured:
@@ -90,13 +90,13 @@ def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
             low, high = sorted(map(at_speed, (forecast.slow, forecast.fast)))
             sheet.predict(rule, at_speed(forecast.speed), low, high, **operands)
 
-    measurement, step_tokens = forecast.measurement, float(plan.split.global_batch) * inputs.sequence_length
+    measurement, step_tokens = forecast.measurement, float(layout.split.global_batch) * inputs.sequence_length
     if measurement:
-        figure, where = measurement.tokens_per_s_per_gpu, units.count(int(measurement.plan.split.gpus), "GPU")
+        figure, where = measurement.tokens_per_s_per_gpu, units.count(int(measurement.layout.split.gpus), "GPU")
         source = f"Your measurement on {measurement.chip.name}, {where}"
         sheet.assume("training_speed.measured", "Measured tokens/s a GPU", figure, "tokens/s", "measured", source)
-        sheet.add(_SCALE, measurement.scale, measured=figure, modelled=measurement.plan.tokens_per_s_per_gpu)
-    parts = plan.step._asdict() | {"scale": measurement.scale if measurement else 1}
+        sheet.add(_SCALE, measurement.scale, measured=figure, modelled=measurement.layout.tokens_per_s_per_gpu)
+    parts = layout.step._asdict() | {"scale": measurement.scale if measurement else 1}
     record(_SCALED_STEP if measurement else STEP, lambda speed: step_tokens / speed / run.gpus, **parts)
     record(_RATE, float, tokens=step_tokens, step=step_tokens / forecast.speed / run.gpus, gpus=run.gpus)
 
@@ -143,7 +143,7 @@ def _add_finish(sheet: Worksheet, forecast: Forecast) -> None:
 
 
 def _step_rows(forecast: Forecast) -> Rows:
-    step = forecast.plan.step
+    step = forecast.layout.step
     shares = {STEP_PARTS[name]: seconds / step.seconds for name, seconds in step._asdict().items()}
     return [
         {"name": name, "amount": share, "text": f"{share:.1%}", "chosen": name in ("Matrix products", "Attention")}
@@ -175,7 +175,7 @@ def _finish_rows(forecast: Forecast) -> Rows:
 
 def _nearest_rows(forecast: Forecast) -> Rows:
     rows = []
-    for run in nearest_runs(forecast.traits, _NEAREST_RUNS):
+    for run in nearest_runs(forecast.features, _NEAREST_RUNS):
         chip = builtin_catalog().chips[run.chip]
         share = 6 * run.active_parameters * run.tokens_per_s_per_gpu / ((chip.bf16_tflops or math.inf) * TERA)
         rows.append(run.model_dump() | {"chip": chip.name, "utilisation": share})

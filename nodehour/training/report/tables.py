@@ -9,9 +9,9 @@ from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.rounding import round_up, within
 from nodehour.text.units import HOURS_PER_DAY
-from nodehour.training.count import gpus_within, run_on
-from nodehour.training.layout.fit import holds
-from nodehour.training.layout.ladder import ladder_for
+from nodehour.training.count import gpus_within, size_run
+from nodehour.training.layout.count_grid import count_grid
+from nodehour.training.layout.fit import can_hold
 from nodehour.training.run import TrainingRun
 
 _CURVE_POINTS = 16
@@ -38,7 +38,7 @@ def gpus_by_chip(run: TrainingRun, catalog: Catalog, *, every_chip: bool) -> Row
     job = replace(run.job, inputs=run.job.inputs.model_copy(update={"gpus": None}))
     months = job.inputs.shortest_months
     runs = (
-        run_on(job, chip, peak, run.measurement)
+        size_run(job, chip, peak, run.measurement)
         for chip in (catalog.compared_chips(run.chip) if every_chip else catalog.leading_chips(run.chip))
         if (peak := run.peak_tflops if chip is run.chip else chip.bf16_tflops)
     )
@@ -80,7 +80,9 @@ def wall_clock(run: TrainingRun) -> Rows:
 
 def _round_counts(run: TrainingRun, least: int, most: int) -> list[int]:
     """A few that hold the run. The search for the count has timed most of them already."""
-    counts = [gpus for gpus in ladder_for(run.problem).landings if least <= gpus <= most and holds(run.problem, gpus)]
+    counts = [
+        gpus for gpus in count_grid(run.problem).coarse_counts if least <= gpus <= most and can_hold(run.problem, gpus)
+    ]
     return counts[:: max(1, len(counts) // _SEARCHED_POINTS)]
 
 

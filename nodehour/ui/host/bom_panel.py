@@ -14,7 +14,7 @@ from nodehour.draft.editing import Draft
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.result.bill import Bom, BomRow
-from nodehour.scenario.fields import about
+from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow
 from nodehour.ui.kit import markup, widgets
@@ -143,7 +143,7 @@ def _grid_row(row: BomRow, override: Mapping[str, Any]) -> dict[str, Any]:
 
 @st.dialog("Add a row")
 def _add_row() -> None:
-    draft, field = current_draft(), partial(about, ExtraRow)
+    draft, field = current_draft(), partial(field_spec, ExtraRow)
     with st.form("extra row", border=False):
         given: dict[str, Any] = {
             "description": st.text_input("Description", placeholder="Support, rails, installation")

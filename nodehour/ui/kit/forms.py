@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from nodehour.errors import InputError
-from nodehour.scenario.fields import Inputs, about
+from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.text import units
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.widgets import as_typed, from_box
@@ -19,7 +19,7 @@ def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without:
     with st.form(group.__name__, border=False):
         grid = st.grid(2, min_column_width=190, gap=("xsmall", "small"), vertical_alignment="bottom")
         for name, info in group.model_fields.items():
-            field = about(group, name)
+            field = field_spec(group, name)
             if field.kind == "switch":
                 given[name] = grid.toggle(field.label, bool(start.get(name)), help=field.help)
             elif name != without:
@@ -36,7 +36,7 @@ def closing_dialog(group: type[Inputs] = Inputs) -> Iterator[None]:
         yield
     except InputError as error:
         name = error.field.rpartition(".")[2]
-        label = about(group, name).label if name in group.model_fields else error.field
+        label = field_spec(group, name).label if name in group.model_fields else error.field
         note(f"{label}: {error.problem}.", "error")
     else:
         st.rerun()

@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from nodehour.draft.editing import Draft
-from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, About, Inputs, about
-from nodehour.scenario.whole import group_and_name
+from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, Inputs, field_spec
+from nodehour.scenario.root import group_and_name
 from nodehour.text import units
 from nodehour.ui.kit import preview
 from nodehour.ui.kit.binding import Edit as Edit
@@ -22,8 +22,8 @@ _NONE = "none"
 
 
 @lru_cache(maxsize=1_024)
-def field_of(path: str) -> About:
-    return about(*group_and_name(path))
+def field_of(path: str) -> FieldSpec:
+    return field_spec(*group_and_name(path))
 
 
 def title(path: str, draft: Draft, *, marked: bool = True) -> str:
@@ -47,7 +47,7 @@ def show_problem(path: str) -> None:
         note(f"{label}: {rejected.error.problem}.", "error")
 
 
-def as_typed(value: Any, field: About) -> str:
+def as_typed(value: Any, field: FieldSpec) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if field.kind == "share":
@@ -55,7 +55,7 @@ def as_typed(value: Any, field: About) -> str:
     return units.compact(value, 10) if field.unit in ("tokens", "parameters") else units.figure(value, 10)
 
 
-def from_box(text: str, field: About) -> str | None:
+def from_box(text: str, field: FieldSpec) -> str | None:
     """In a box that shows percentages, 40 means 40%. A fraction such as 0.4 still means what it does in a file."""
     text = text.strip()
     if field.kind in ("quantity", "count"):
@@ -103,7 +103,7 @@ def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
 
 @cache
 def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
-    field = about(group, name)
+    field = field_spec(group, name)
     assert field.slider, f"{name} declares no slider"
     return {stop: as_typed(stop, field) for stop in _stops(*field.slider, field.kind, field.unit)}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nodehour.catalog import Catalog
 from nodehour.result.rules import Chapter, Rule
-from nodehour.scenario.fields import Inputs, about
+from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.text import units
 from nodehour.ui.kit import markup
 from nodehour.ui.kit.markup import Html, tag
@@ -46,7 +46,7 @@ def inputs_table(group: type[Inputs]) -> Html:
 
 def _input_rows(group: type[Inputs], prefix: str) -> Iterator[Html]:
     for name in group.model_fields:
-        field = about(group, name)
+        field = field_spec(group, name)
         if name == "sent":
             continue
         if field.group:

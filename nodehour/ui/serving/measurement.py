@@ -8,8 +8,8 @@ from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks
 from nodehour.result.summary import Sheet
-from nodehour.scenario.fields import about
-from nodehour.scenario.serving import Measured, Serving
+from nodehour.scenario.fields import field_spec
+from nodehour.scenario.serving import MeasuredServing, Serving
 from nodehour.serving.replica.calibration import benchmark_lengths
 from nodehour.serving.replica.service import service_for
 from nodehour.ui.kit import widgets
@@ -116,7 +116,7 @@ def _confirm(run: Benchmark, key: str) -> None:
         changes = {_PATH: measured, **(_as_inputs(measured, draft.value("serving")) if adopt else {})}
         if other:
             changes |= {"serving.model": other, "serving.config": None, "serving.parameters": None}
-        with closing_dialog(Measured):
+        with closing_dialog(MeasuredServing):
             draft.change(changes)
 
 
@@ -130,7 +130,7 @@ def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], k
 
     def choose(name: str, options: dict[str, str], start: str | None) -> str | None:
         index = list(options).index(start) if start else None
-        label, placeholder = about(Measured, name).label, "The file does not say"
+        label, placeholder = field_spec(MeasuredServing, name).label, "The file does not say"
         return grid.selectbox(label, options, index, options.__getitem__, f"{name}/{key}", placeholder=placeholder)
 
     answers: dict[str, Any] = {
@@ -140,7 +140,7 @@ def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], k
     typed = grid.text_input("GPUs in the replica", gpus, key=f"gpus/{key}", placeholder="The file does not say")
     answers["gpus"] = typed.strip()
     for name in ("weights", "kv_cache"):
-        answers[name] = choose(name, dict(about(Measured, name).choices), run.known.get(name, served[name]))
+        answers[name] = choose(name, dict(field_spec(MeasuredServing, name).choices), run.known.get(name, served[name]))
     return answers
 
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from nodehour.draft.editing import Draft
 from nodehour.draft.examples import EXAMPLES
-from nodehour.scenario.whole import Scenario, Sent
+from nodehour.scenario.root import Scenario, Sent
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.markup import note

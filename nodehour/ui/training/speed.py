@@ -9,7 +9,7 @@ from nodehour.charts.training import speed_charts
 from nodehour.errors import InputError
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.result.summary import Sheet
-from nodehour.scenario.training import MeasuredRun, Training
+from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
 from nodehour.training.measurement import AS_RUN
@@ -99,7 +99,7 @@ def _measurement_dialog(planned_gpus: int) -> None:
         note("Whatever else is not given is taken from the scenario as it stands, and kept with the measurement.")
         submitted = st.form_submit_button("Use it", type="primary")
     if submitted:
-        with closing_dialog(MeasuredRun):
+        with closing_dialog(MeasuredTraining):
             draft.change({_MEASURED: _with_workload(given, draft.value("training"))})
 
 

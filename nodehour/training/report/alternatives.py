@@ -8,14 +8,14 @@ from nodehour.scenario.training import METHODS
 from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.training import desk
-from nodehour.training.count import run_on
+from nodehour.training.count import size_run
 from nodehour.training.report import rules
 from nodehour.training.run import TrainingRun, job_for
 
 _BASES = {"peak": "at peak", "achieved": "as achieved"}
 
 
-def add_readings(sheet: Worksheet, run: TrainingRun) -> None:
+def add_alternatives(sheet: Worksheet, run: TrainingRun) -> None:
     inputs = run.job.inputs
     if run.sized_on:
         _add_desk(sheet, run)
@@ -31,13 +31,13 @@ def _with(run: TrainingRun, **changes: Any) -> TrainingRun:
     """Sized for its window, whatever GPUs were stated."""
     job = run.job
     inputs = job.inputs.model_copy(update={"gpus": None, **changes})
-    return run_on(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops, run.measurement)
+    return size_run(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops, run.measurement)
 
 
 def _add_gpus(sheet: Worksheet, rule: Rule, run: TrainingRun) -> bool:
     """False where there is no window to size for, or no count that holds the run and meets it."""
     hours, per_node = run.job.window.open_hours, run.chip.gpus_per_node
-    if not hours or (run.job.has_model and not run.leanest) or not within(run.wall_clock_hours, hours):
+    if not hours or (run.job.has_model and not run.least_memory_split) or not within(run.wall_clock_hours, hours):
         return False
     fit = run.gpus if run.gpus != desk.gpus_within(hours, run.gpu_hours, per_node) else run.gpus_for_memory
     sheet.add(rule, run.gpus, gpu_hours=run.gpu_hours, window=hours, per_node=per_node, fit=fit)

@@ -1,15 +1,14 @@
-"""The whole scenario: one deal."""
+"""The root of the inputs: one scenario holds all that was stated about one deal."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import ValidationError, field_validator, model_validator
 
-from nodehour.errors import InputError, quoted
+from nodehour.errors import InputError, check_unique, quoted
 from nodehour.scenario.custom import DetailedChip, Term
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
-from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, about, field
+from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, field, field_spec
 from nodehour.scenario.host import Host
 from nodehour.scenario.messages import input_error
 from nodehour.scenario.pricing import Pricing, check_signs
@@ -82,16 +81,11 @@ class Scenario(Inputs):
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
-        for place, names in (
-            ("custom_chips", [chip.id.lower() for chip in self.custom_chips]),
-            ("custom_terms", [term.name.lower() for term in self.custom_terms]),
-            ("custom_servers", [server.id.lower() for server in self.custom_servers]),
-            ("custom_parts", [part.id.lower() for part in self.custom_parts]),
-            ("custom_prices", [price.key for price in self.custom_prices]),
-        ):
-            for name, times in Counter(names).items():
-                if times > 1:
-                    raise InputError(place, f"got {quoted(name)} twice; accepted: each name once")
+        check_unique((chip.id.lower() for chip in self.custom_chips), "custom_chips")
+        check_unique((term.name.lower() for term in self.custom_terms), "custom_terms")
+        check_unique((server.id.lower() for server in self.custom_servers), "custom_servers")
+        check_unique((part.id.lower() for part in self.custom_parts), "custom_parts")
+        check_unique((price.key for price in self.custom_prices), "custom_prices")
         return self
 
     @model_validator(mode="after")
@@ -102,17 +96,17 @@ class Scenario(Inputs):
 
     @property
     def currency(self) -> str:
-        """Of the whole deal. It may be stated under `pricing` or under `host`."""
+        """The deal has one currency, which may be stated under `pricing` or under `host`."""
         stating = (part.currency for part in (self.pricing, self.host) if part and part.stated("currency"))
         return next(stating, "USD")
 
     @property
     def servings(self) -> tuple[Serving, ...]:
-        """Every serving workload, be there none, one or several."""
+        """The serving workloads are always a tuple here, whether none, one or several were stated."""
         return (self.serving,) if isinstance(self.serving, Serving) else self.serving or ()
 
     def as_stated(self) -> dict[str, Any]:
-        """Only what was stated, ready for JSON."""
+        """Returns only what was stated, ready for JSON."""
         return {"version": VERSION, **self.model_dump(mode="json", exclude_unset=True, exclude={"sent"})}
 
 
@@ -125,9 +119,9 @@ def read_scenario(given: object) -> Scenario:
 
 
 def group_and_name(path: str) -> tuple[type[Inputs], str]:
-    """The class that declares a dotted path such as `serving.engine.tp` or `serving.1.users`, and the field's name."""
+    """Returns the class that declares a path such as `serving.engine.tp` or `serving.1.users`, and the field's name."""
     group: type[Inputs] = Scenario
     *parents, name = path.split(".")
     for parent in parents:
-        group = group if parent.isdecimal() else about(group, parent).group or group
+        group = group if parent.isdecimal() else field_spec(group, parent).group or group
     return group, name

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodehour.catalog import Chip, builtin_catalog
-from nodehour.catalog.training_runs import TrainingRun, training_runs
+from nodehour.catalog.training_runs import TrainingBenchmark, training_runs
 from nodehour.scenario.training import Stack
 from nodehour.training.layout.setup import STACKS
 
 _WIDER_FOR_EACH_STEP = 0.3
 _WIDER_IF_SEARCHED = 1.2  # a team may not find the best layout
 _WIDER_FOR_EXPERTS = 1.5  # their speed hangs on routing kernels, which differ far more than matrix products do
-WIDER_IF_CARRIED = 1.2  # from a measurement of another run: the errors of both runs count
+WIDER_IF_RESCALED = 1.2  # from a measurement of another run: the errors of both runs count
 _MOST_STEPS = 8
 _ENOUGH_PUBLISHERS = 3
 
 
-class Traits(NamedTuple):
+class RunFeatures(NamedTuple):
     """Scaled so that 1 is one step away: ten times the model, a hundred times the GPUs, or another precision."""
 
     size: float
@@ -36,7 +36,7 @@ class Traits(NamedTuple):
     adapters: float
 
 
-def traits_of(
+def run_features(
     chip: Chip,
     gpus: int,
     active_parameters: float,
@@ -46,8 +46,8 @@ def traits_of(
     *,
     has_experts: bool,
     has_adapters: bool = False,
-) -> Traits:
-    return Traits(
+) -> RunFeatures:
+    return RunFeatures(
         size=math.log10(active_parameters),
         gpus=math.log10(gpus) / 2,
         sequence=math.log(sequence_length, 8),
@@ -61,41 +61,41 @@ def traits_of(
     )
 
 
-def steps_to(known: NDArray[np.float64], traits: Traits) -> NDArray[np.float64]:
-    apart = known - np.array(traits)
+def distances_to(known: NDArray[np.float64], features: RunFeatures) -> NDArray[np.float64]:
+    apart = known - np.array(features)
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
 
 
-class MeasuredTraining(NamedTuple):
+class FeaturesByPublisher(NamedTuple):
     """Runs' traits, a row each and grouped by publisher, with the row at which each publisher starts."""
 
-    traits: NDArray[np.float64]
+    features: NDArray[np.float64]
     starts: NDArray[np.intp]
 
     @classmethod
-    def of(cls, runs: Iterable[tuple[str, Traits]]) -> "MeasuredTraining":
-        publishers, traits = zip(*sorted(set(runs)), strict=True)
-        return cls(np.array(traits), np.unique(publishers, return_index=True)[1])
+    def of(cls, runs: Iterable[tuple[str, RunFeatures]]) -> "FeaturesByPublisher":
+        publishers, features = zip(*sorted(set(runs)), strict=True)
+        return cls(np.array(features), np.unique(publishers, return_index=True)[1])
 
 
-def spread_among(known: MeasuredTraining, traits: Traits, *, searched: bool) -> float:
+def range_widening(known: FeaturesByPublisher, features: RunFeatures, *, searched: bool) -> float:
     """How many times wider than usual the range is, in logarithms. One publisher, however near, is not enough."""
-    by_publisher = np.minimum.reduceat(steps_to(known.traits, traits), known.starts)
+    by_publisher = np.minimum.reduceat(distances_to(known.features, features), known.starts)
     steps = min(_MOST_STEPS, float(np.sort(by_publisher)[:_ENOUGH_PUBLISHERS].mean()))
     distance = 1 + _WIDER_FOR_EACH_STEP * steps
-    return distance * (_WIDER_IF_SEARCHED if searched else 1) * (_WIDER_FOR_EXPERTS if traits.experts else 1)
+    return distance * (_WIDER_IF_SEARCHED if searched else 1) * (_WIDER_FOR_EXPERTS if features.experts else 1)
 
 
 @cache
-def measured_traits() -> MeasuredTraining:
-    return MeasuredTraining.of(zip((run.publisher for run in training_runs()), _traits_by_run(), strict=True))
+def benchmark_features() -> FeaturesByPublisher:
+    return FeaturesByPublisher.of(zip((run.publisher for run in training_runs()), _features_by_run(), strict=True))
 
 
 @cache
-def _traits_by_run() -> tuple[Traits, ...]:
+def _features_by_run() -> tuple[RunFeatures, ...]:
     chips = builtin_catalog().chips
     return tuple(
-        traits_of(
+        run_features(
             chips[run.chip],
             run.gpus,
             run.active_parameters,
@@ -108,10 +108,10 @@ def _traits_by_run() -> tuple[Traits, ...]:
     )
 
 
-def nearest_runs(traits: Traits, most: int) -> Sequence[TrainingRun]:
+def nearest_runs(features: RunFeatures, most: int) -> Sequence[TrainingBenchmark]:
     """Each model once for a publisher and chip, so that one sweep does not fill the list."""
-    runs, found = training_runs(), dict[tuple[str, str, str], TrainingRun]()
-    for place in np.argsort(steps_to(np.array(_traits_by_run()), traits), kind="stable"):
+    runs, found = training_runs(), dict[tuple[str, str, str], TrainingBenchmark]()
+    for place in np.argsort(distances_to(np.array(_features_by_run()), features), kind="stable"):
         run = runs[place]
         found.setdefault((run.publisher, run.name, run.chip), run)
         if len(found) == most:
