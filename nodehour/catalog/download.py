@@ -14,6 +14,7 @@ from typing import TypeVar
 from nodehour.errors import InputError
 
 Result = TypeVar("Result")
+_REFUSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 _HEADERS = {"User-Agent": "nodehour"}
 
 
@@ -31,8 +32,11 @@ class Download:
     subject: Subject
     deadline: float
 
-    def get(self, url: str, filename: str, max_bytes: int) -> bytes | None:
-        """The file, or None if there is no such file. The size limit counts its bytes once decompressed."""
+    def get(self, url: str, filename: str, max_bytes: int, *, optional: bool = False) -> bytes | None:
+        """The file, or None if there is no such file, or if an `optional` one is refused.
+
+        The size limit counts its bytes once decompressed.
+        """
         from huggingface_hub import errors, get_session, hf_raise_for_status  # slow to import, and seldom needed
 
         name, instead, body = self.subject.name, self.subject.instead, bytearray()
@@ -40,7 +44,8 @@ class Download:
             try:
                 hf_raise_for_status(response)
             except errors.HfHubHTTPError as error:
-                if (status := response.status_code) == HTTPStatus.NOT_FOUND:
+                status = response.status_code
+                if status == HTTPStatus.NOT_FOUND or (optional and status in _REFUSED):
                     return None
                 if isinstance(error, errors.GatedRepoError):
                     problem = f"{name} is gated: accept its terms on Hugging Face, then {instead}"

@@ -30,20 +30,24 @@ def fetch_config(model_id: str, *, timeout_s: float = 10.0, endpoint: str | None
 
 
 def _config(model_id: str, endpoint: str | None, hub: Download) -> dict[str, Any]:
-    config = _json_file(model_id, "config.json", endpoint, hub)
+    read = partial(_json_file, model_id, endpoint, hub)
+    config = read("config.json") or read("params.json")  # some of Mistral's checkpoints have only the second
     if config is None:
         raise InputError("model", f"{model_id} was not found on Hugging Face, or has no config.json; check the id")
     if declares_quantisation(config):
         return config
-    sidecar = _json_file(model_id, "hf_quant_config.json", endpoint, hub)
-    return with_hf_quant_config(config, sidecar) if sidecar else config
+    # Proxies and mirrors refuse files that they do not hold. Sizing asks for the precision where none is declared.
+    hf_quant_config = read("hf_quant_config.json", optional=True)
+    return with_hf_quant_config(config, hf_quant_config) if hf_quant_config else config
 
 
-def _json_file(model_id: str, filename: str, endpoint: str | None, hub: Download) -> dict[str, Any] | None:
-    """None if there is no such file."""
+def _json_file(
+    model_id: str, endpoint: str | None, hub: Download, filename: str, *, optional: bool = False
+) -> dict[str, Any] | None:
+    """The file's JSON object, or None if there is no such file."""
     from huggingface_hub import hf_hub_url  # slow to import, and seldom needed
 
-    body = hub.get(hf_hub_url(model_id, filename, endpoint=endpoint), filename, MAX_BYTES)
+    body = hub.get(hf_hub_url(model_id, filename, endpoint=endpoint), filename, MAX_BYTES, optional=optional)
     if body is None:
         return None
     try:

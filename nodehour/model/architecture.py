@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from types import MappingProxyType
 
@@ -30,7 +30,9 @@ class Architecture:
     vocab_size: int
     max_context: int | None  # None where the config gives no limit (BLOOM)
     layers: tuple[Layer, ...] = field(repr=False)
+    context_before_yarn: int | None = None  # the config's own limit, where its YaRN block gives a higher one
     tied: bool = False
+    labels: int | None = None  # the scores of a classifier or reward model; 0 in an embedder; None with a language head
     embedding_size: int | None = None  # where it is not the hidden size (OPT-350M)
     final_norm_vectors: int = 1  # of the hidden size, outside the layers
     extra_parameters: int = 0  # language parameters outside layers, embedding and head, such as learnt positions
@@ -49,6 +51,10 @@ class Architecture:
     def _hash(self) -> int:
         # Integers only: a string's hash differs between processes, and this value survives pickling.
         return hash((self.parameters, self.hidden_size, len(self.layers), self.quantisation.weights.bits))
+
+    def with_doubt(self, reason: str) -> "Architecture":
+        """The same model, with one more reason to confirm it."""
+        return replace(self, to_confirm=(*self.to_confirm, reason))
 
     @cached_property
     def layer_kinds(self) -> tuple[tuple[Layer, int], ...]:
@@ -72,9 +78,24 @@ class Architecture:
         return self.vocab_size * (self.embedding_size or self.hidden_size)
 
     @property
+    def generates(self) -> bool:
+        """Whether the model writes tokens. Embedders, reward models and classifiers do not."""
+        return self.labels is None
+
+    @property
+    def logits(self) -> int:
+        """The values that the head gives for one token."""
+        return self.vocab_size if self.labels is None else self.labels
+
+    @property
+    def head_matrix_parameters(self) -> int:
+        """The parameters that the head multiplies by, whether or not they are tied to the embedding."""
+        return self.logits * (self.embedding_size or self.hidden_size)
+
+    @property
     def head_parameters(self) -> int:
         """The parameters of the output head, which has none of its own when it is tied to the embedding."""
-        return 0 if self.tied else self.embedding_parameters
+        return 0 if self.tied and self.generates else self.head_matrix_parameters
 
     @cached_property
     def parameters(self) -> int:
@@ -141,7 +162,7 @@ class Architecture:
     def forward_flops_per_token(self, sequence_length: int) -> Flops:
         """The forward FLOPs of one token, by part, with no saving for the causal mask. Training takes three times."""
         by_kind = ([n * f for f in layer.forward_flops_per_token(sequence_length)] for layer, n in self.layer_kinds)
-        return Flops(*map(sum, zip(*by_kind, strict=True)))._replace(head=2 * self.embedding_parameters)
+        return Flops(*map(sum, zip(*by_kind, strict=True)))._replace(head=2 * self.head_matrix_parameters)
 
     @property
     def _parameters_outside_layers(self) -> int:

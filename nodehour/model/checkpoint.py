@@ -12,14 +12,19 @@ from nodehour.model.formats import BF16, Quantisation, Quantised, WeightFormat
 from nodehour.model.layer import Layer
 from nodehour.model.matrix import Matrix
 from nodehour.model.module_paths import ModulePaths
-from nodehour.model.schemes import Scheme, read_scheme
+from nodehour.model.schemes import Scheme, declaration, read_scheme
+
+# Their makers publish them in FP8, so a config that declares nothing has most likely lost its hf_quant_config.json.
+_PUBLISHED_QUANTISED = {"deepseek_v3", "deepseek_v32", "deepseek_v4", "kimi_k2", "kimi_k25", "gpt_oss", "minimax_m2"}
 
 
 def quantise(model: Architecture, outer: Config, text: Config, names: ModuleNames) -> Architecture:
-    holder = outer if outer.get("quantization_config") else text  # Kimi K2.5 declares it in text_config
-    if not holder.get("quantization_config"):
-        return model
-    declared = holder.child("quantization_config")
+    """The model with each matrix in the format that its checkpoint declares."""
+    declared = declaration(outer, text)
+    if declared is None:
+        doubt = "The config declares no quantisation, though this family is published quantised."
+        doubt = doubt if model.family in _PUBLISHED_QUANTISED else ""
+        return replace(model, quantisation=replace(model.quantisation, width_doubt=doubt))
     scheme = read_scheme(declared, text)
 
     places = [
@@ -32,23 +37,36 @@ def quantise(model: Architecture, outer: Config, text: Config, names: ModuleName
     except TooCostlyError:
         raise InputError(declared.path, "its patterns take too long to match; expected fewer or simpler ones") from None
 
+    # Meta's FP8 keeps all attention at 16 bits, but copies of its config go round with the list cut short.
+    attention = {stored for (_, matrix), stored in zip(places, formats, strict=True) if matrix.role == "attention"}
+    cut_short = scheme.method == "fbgemm_fp8" and len(attention) > 1
     groups: list[dict[WeightFormat, list[str]]] = [defaultdict(list) for _ in model.layers]
     for (index, matrix), stored in zip(places, formats, strict=True):
-        if stored != BF16:
+        if stored != BF16 and not (cut_short and matrix.role == "attention"):
             groups[index][stored].append(matrix.name)
+    head = head if model.generates and not model.tied else BF16
     model = replace(
         model,
         layers=tuple(map(_with_formats, model.layers, groups)),
-        quantisation=replace(model.quantisation, head=BF16 if model.tied else head),
+        quantisation=replace(model.quantisation, head=head),
     )
     quantisation = Quantisation(
         weights=next(iter(model.quantised_parameters), BF16),
         kv_cache="fp8" if scheme.fp8_cache else model.quantisation.kv_cache,
-        head=model.quantisation.head,
+        head=head,
+        method=scheme.method,
+        width_doubt=_width_doubt(model, scheme),
     )
-    return replace(
-        model, quantisation=quantisation, to_confirm=(*model.to_confirm, *_reasons_to_confirm(model, scheme, modules))
-    )
+    if modules.unread:
+        model = model.with_doubt(
+            f"The pattern {quoted(modules.unread[0])} could not be applied, so the weights' size may be off."
+        )
+    if cut_short:
+        model = model.with_doubt(
+            "The config keeps attention at 16 bits in some layers only, so its list of exclusions looks cut short. "
+            "All attention is counted at 16 bits, as in Meta's FP8 checkpoints."
+        )
+    return replace(model, quantisation=quantisation)
 
 
 def _can_be_quantised(matrix: Matrix) -> bool:
@@ -71,19 +89,9 @@ def _with_formats(layer: Layer, groups: dict[WeightFormat, list[str]]) -> Layer:
     return replace(layer, quantised=tuple(Quantised(stored, tuple(names)) for stored, names in groups.items()))
 
 
-def _reasons_to_confirm(model: Architecture, scheme: Scheme, modules: ModulePaths) -> list[str]:
-    reasons = list(scheme.to_confirm)
-    if modules.unread:
-        reasons.append(
-            f"The pattern {quoted(modules.unread[0])} could not be applied, so the weights' size may be off."
-        )
-    if scheme.rules and not model.quantised_parameters:
-        reasons.append("The checkpoint's quantisation covers none of the matrices known here; 16 bits are assumed.")
-    # A copy of Llama 3.1 405B FP8's config excludes the attention of layer 0 alone, and so comes out too small.
-    attention = {m.format for layer, _ in model.layer_kinds for m in layer.matrices if m.role == "attention"}
-    if scheme.method == "fbgemm_fp8" and len(attention) > 1:
-        reasons.append(
-            "The checkpoint keeps attention at 16 bits in some layers only. Its list of exclusions may have been cut "
-            "short, in which case the weights are larger than shown."
-        )
-    return reasons
+def _width_doubt(model: Architecture, scheme: Scheme) -> str:
+    if scheme.unread_format:
+        return f"The checkpoint is quantised with {scheme.unread_format}, which is not read."
+    if any(stored != BF16 for stored, _ in scheme.rules) and not model.quantised_parameters:
+        return "The checkpoint's quantisation covers none of the matrices known here."
+    return ""

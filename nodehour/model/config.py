@@ -1,6 +1,7 @@
 """Checked access to one object of a config.json. Every value that reaches a formula passes through here."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any, TypeVar
 
 from nodehour.errors import InputError, quoted
@@ -17,18 +18,27 @@ MAX_ENTRIES = 200_000
 class Config:
     """One object of a config.json. An absent key takes the family's default; a null stays null, as in transformers."""
 
-    def __init__(self, values: object, path: str, defaults: Mapping[str, object] | None = None) -> None:
+    def __init__(self, values: object, path: str) -> None:
         if not isinstance(values, dict):
             raise InputError(path, f"got {quoted(values)}; expected a JSON object")
         self._values: dict[Any, object] = values
-        self._defaults = defaults or {}
+        self._defaults: Mapping[str, object] = {}
+        self._own_keys: Mapping[str, str] = {}
         self.path = path
 
     def with_defaults(self, **defaults: object) -> "Config":
-        return Config(self._values, self.path, {**self._defaults, **defaults})
+        changed = copy(self)
+        changed._defaults = {**self._defaults, **defaults}
+        return changed
+
+    def with_keys(self, own_keys: Mapping[str, str]) -> "Config":
+        """The same object, for a family with its own names for some keys. `own_keys` maps the usual names to them."""
+        changed = copy(self)
+        changed._own_keys = own_keys
+        return changed
 
     def get(self, key: str) -> object:
-        return self._values.get(key, self._defaults.get(key))
+        return self._values.get(self._own_keys.get(key, key), self._defaults.get(key))
 
     def has(self, key: str) -> bool:
         return self.get(key) is not None
@@ -39,7 +49,7 @@ class Config:
 
     def error(self, key: str, accepted: str) -> InputError:
         given = f"got {quoted(self.get(key))}" if self.has(key) else "is missing"
-        return InputError(f"{self.path}.{key}", f"{given}; expected {accepted}")
+        return InputError(f"{self.path}.{self._own_keys.get(key, key)}", f"{given}; expected {accepted}")
 
     def size(self, key: str, fallback: int | None = None, *, least: int = 1, most: int = MAX_SIZE) -> int:
         value = self.get(key) if self.has(key) else fallback
@@ -102,6 +112,13 @@ class Config:
         if not isinstance(value, list) or len(value) > MAX_ENTRIES or any(type(item) is not kind for item in value):
             raise self.error(key, f"a list of up to {MAX_ENTRIES:,} {'names' if kind is str else 'whole numbers'}")
         return value
+
+    def names(self, key: str) -> list[str]:
+        """All the text in a list of lists of it. It is empty if the key is absent."""
+        groups = self.get(key) or []
+        if not isinstance(groups, list) or not all(isinstance(group, list) for group in groups):
+            raise self.error(key, "lists of names")
+        return Config({key: [name for group in groups for name in group]}, self.path).items(key, str)
 
     def per_layer(self, key: str, layers: int | None, meanings: Mapping[Any, T]) -> list[T] | None:
         """The meaning of each layer's entry in a list or a string of letters; None if there is no such list."""

@@ -18,6 +18,7 @@ class WeightFormat:
     group_size: int | None = None  # None: a scale for each tensor or channel, too small to count
     scale_bytes: int = 0
     zero_point_bits: int = 0
+    block: tuple[int, int] | None = None  # the outputs and inputs that share one scale, in block FP8
 
     @property
     def bits(self) -> int:
@@ -60,3 +61,5 @@ class Quantisation:
     weights: WeightFormat = BF16  # the format of most quantised parameters
     kv_cache: Literal["bf16", "fp8"] = "bf16"  # what vLLM picks when left to itself
     head: WeightFormat = BF16
+    method: str = ""  # its quant_method, such as "awq" or "modelopt"; empty if it declares none
+    width_doubt: str = ""  # why the weights may be narrower than the 16 bits that are counted

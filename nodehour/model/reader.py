@@ -11,15 +11,22 @@ from nodehour.model.checkpoint import quantise
 from nodehour.model.config import Config
 from nodehour.model.families import FAMILIES
 from nodehour.model.families.engine_differences import engine_differences
+from nodehour.model.families.family import ModuleNames
+from nodehour.model.families.mistral_params import is_mistral_params, read_mistral_params
 from nodehour.model.families.multimodal import MULTIMODAL
+from nodehour.model.head import with_head
 
 MAX_PARAMETERS = 10**14
 
 
 def read_config(config: Mapping[str, Any]) -> Architecture:
     outer = Config(config, "config")
+    if is_mistral_params(outer):
+        return quantise(_checked(read_mistral_params(outer)), outer, outer, ModuleNames())
     if not outer.has("model_type"):
-        raise InputError("config.model_type", "is missing, so this is not a model's config.json")
+        if outer.has("quantization"):
+            raise InputError("config", "got an hf_quant_config.json alone; expected the model's config.json with it")
+        raise InputError("config.model_type", "is missing, so this is not a model's config.json or params.json")
     model_type = outer.model_type()
     multimodal = MULTIMODAL.get(model_type)
 
@@ -39,10 +46,14 @@ def read_config(config: Mapping[str, Any]) -> Architecture:
     model = replace(model, to_confirm=(*model.to_confirm, *engine_differences(text, model)))
     if multimodal:
         model = _with_towers(replace(model, family=model_type), outer, text)
+    return quantise(_checked(with_head(model, outer)), outer, text, family.module_names)
+
+
+def _checked(model: Architecture) -> Architecture:
     if model.parameters > MAX_PARAMETERS:
         problem = f"its sizes make {model.parameters:.2g} parameters; expected at most {MAX_PARAMETERS:.0e}"
         raise InputError("config", problem)
-    return quantise(model, outer, text, family.module_names)
+    return model
 
 
 def _with_towers(model: Architecture, outer: Config, text: Config) -> Architecture:

@@ -14,7 +14,7 @@ from nodehour.catalog.hub import MAX_BYTES, fetch_config
 from nodehour.errors import InputError
 from nodehour.model import read_model
 from tests.hub import Hub
-from tests.model.small import TINY
+from tests.model.small import PARAMS, TINY
 
 CONFIG, SIDECAR = "/a/b/resolve/main/config.json", "/a/b/resolve/main/hf_quant_config.json"
 
@@ -58,6 +58,18 @@ def test_a_sidecar_that_fails_is_not_taken_for_absent(hub: Hub) -> None:
     hub.files[SIDECAR] = (503, {}, b"")
     with pytest.raises(InputError, match="status 503"):
         hub.fetch()
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refused_hf_quant_config_leaves_the_config(hub: Hub, status: int) -> None:
+    hub.serve(CONFIG, TINY)
+    hub.files[SIDECAR] = (status, {}, b"")
+    assert hub.fetch() == TINY
+
+
+def test_params_json_stands_in_for_a_missing_config(hub: Hub) -> None:
+    hub.serve("/a/b/resolve/main/params.json", PARAMS)
+    assert hub.fetch() == PARAMS
 
 
 def test_infinity_becomes_null(hub: Hub) -> None:

@@ -19,6 +19,11 @@ TINY_ATTENTION = 2 * 64 * 64 + 2 * 64 * 16
 TINY_NETWORK = 3 * 64 * 96
 TINY_PARAMETERS = 2 * 1000 * 64 + 4 * (TINY_ATTENTION + TINY_NETWORK) + 9 * 64
 
+# The same model as Mistral's params.json states it.
+PARAMS = {"dim": 64, "n_layers": 4, "n_heads": 8, "n_kv_heads": 2, "hidden_dim": 96, "vocab_size": 1000}
+MOE = {"num_experts": 4, "num_experts_per_tok": 2}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 512}
+
 _EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32, "first_k_dense_replace": 1}
 _BLOCK = {"attention": {"n_heads_in_group": 4}, "ffn": {"ffn_mult": 2.5}}
 _OWN: dict[str, dict[str, Any]] = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nodehour.errors import InputError
 from nodehour.model import read_model
-from tests.model.small import MODEL_TYPES, TINY, small
+from tests.model.small import MODEL_TYPES, MOE, PARAMS, TINY, YARN, small
 
 
 def nested(depth: int) -> dict[str, Any]:
@@ -26,6 +26,9 @@ def nested(depth: int) -> dict[str, Any]:
         ("{}", "config", "JSON object"),
         ({"name": "left-pad"}, "config.model_type", "not a model's config"),
         (TINY | {"model_type": "lama"}, "config.model_type", "'lama'; expected one such as llama"),
+        ({"quantization": {"quant_algo": "FP8"}}, "config", "hf_quant_config.json alone"),
+        (PARAMS | {"hidden_dim": None}, "config.hidden_dim", "missing"),
+        (PARAMS | {"dsa": {"topk": 2048}}, "config.dsa", "sparse attention"),
         (TINY | {"model_type": ["llama"]}, "config.model_type", "text"),
         (TINY | {"hidden_size": None}, "config.hidden_size", "missing"),
         (TINY | {"hidden_size": "64"}, "config.hidden_size", "got '64'"),
@@ -104,12 +107,19 @@ QUANTISED = [
     TINY | {"quantization_config": declared}
     for declared in (
         {"quant_method": "gptq"},
+        {"quant_method": "fp8"},
+        {"quant_method": "quark", "global_quant_config": {"weight": {"dtype": "fp8_e4m3"}}},
         {"quant_method": "bitsandbytes", "load_in_4bit": True},
         {"quant_method": "compressed-tensors", "config_groups": GROUPS, "kv_cache_scheme": {"num_bits": 8}},
         {"quant_method": "modelopt", "quantization": {"quantized_layers": {"lm_head": {"quant_algo": "NVFP4"}}}},
     )
 ]
-CONFIGS = [*map(small, MODEL_TYPES), *QUANTISED]
+CONFIGS = [
+    *map(small, MODEL_TYPES),
+    *QUANTISED,
+    PARAMS | {"model_type": "transformer", "moe": MOE},
+    TINY | {"rope_scaling": YARN},
+]
 LEAVES = st.none() | st.booleans() | st.integers(-1, 9) | st.integers() | st.floats() | st.text(max_size=8)
 JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=4), inner))
 

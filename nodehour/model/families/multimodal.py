@@ -90,7 +90,7 @@ def _mllama(config: Config, vision: Config, text_size: int) -> int:
     return _encoder(vision, 32, hidden, width) + global_layers + positions + projector
 
 
-def _mistral3(config: Config, vision: Config, text_size: int) -> int:
+def pixtral_parameters(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 1024)
     projector = (hidden * config.size("spatial_merge_size", 2)) ** 2 + text_size * (hidden + text_size)
     return _encoder(vision, 24, hidden, 4096, gated=True, patch=16) + projector
@@ -120,7 +120,7 @@ MULTIMODAL = {
     "gemma4": Multimodal("gemma4_text", _gemma4),
     "llama4": Multimodal("llama4_text", _llama4),
     "mllama": Multimodal("mllama_text_model", _mllama),
-    "mistral3": Multimodal("mistral", _mistral3),
+    "mistral3": Multimodal("mistral", pixtral_parameters),
     "muse_glimmer": Multimodal("muse_glimmer_text", _muse_glimmer),
     "kimi_k25": Multimodal("kimi_k2", _kimi),
     "kimi_k3": Multimodal("kimi_linear", _kimi),

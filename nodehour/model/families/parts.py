@@ -119,13 +119,31 @@ def layers(
 
 def architecture(config: Config, layers: list[Layer], *, final_norm_vectors: int = 1, extra: int = 0) -> Architecture:
     context_key = config.key_used("max_position_embeddings", "n_positions", "model_max_length")
+    stated_context = config.optional_size(context_key, most=MAX_CONTEXT)
+    context = stated_context and max(stated_context, _yarn_context(config, stated_context))
     return Architecture(
         family=config.model_type(),
         hidden_size=hidden_size(config),
         vocab_size=config.size("vocab_size"),
-        max_context=config.optional_size(context_key, most=MAX_CONTEXT),
+        max_context=context,
+        context_before_yarn=None if context == stated_context else stated_context,
         layers=tuple(layers),
         tied=config.flag("tie_word_embeddings"),
         final_norm_vectors=final_norm_vectors,
         extra_parameters=extra,
     )
+
+
+def _yarn_context(config: Config, stated_context: int) -> int:
+    """The tokens that a YaRN block reaches, or 0. Qwen's recipe adds one and leaves the stated limit as it was."""
+    key = config.key_used("rope_scaling", "rope_parameters", "yarn")  # the last is Mistral's
+    if not isinstance(config.get(key), dict):
+        return 0
+    rope = config.child(key)
+    if isinstance(rope.get("full_attention"), dict):  # transformers 5 has a block for each kind of layer
+        rope = rope.child("full_attention")
+    is_yarn = key == "yarn" or rope.get(rope.key_used("rope_type", "type")) in ("yarn", "deepseek_yarn")
+    if not is_yarn or not rope.has("factor"):
+        return 0
+    trained = rope.size("original_max_position_embeddings", stated_context, most=MAX_CONTEXT)
+    return int(trained * rope.number("factor", most=4096))

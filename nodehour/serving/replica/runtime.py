@@ -57,6 +57,6 @@ def runtime_for(model: Architecture, chip: Chip, engine: Engine, gpus: int, fitt
         batch_tokens=tokens,
         batch_sequences=engine.batch_sequences or sequences,
         activation_bytes=tokens * model.hidden_size * bytes_per_activation if manual_gb is None else manual_gb * GB,
-        logits_bytes_per_sequence=model.vocab_size * fitted.bytes_per_logit if manual_gb is None else 0,
+        logits_bytes_per_sequence=model.logits * fitted.bytes_per_logit if manual_gb is None else 0,
         reserved_bytes=engine.reserved_gb * GB,
     )

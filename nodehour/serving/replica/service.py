@@ -42,6 +42,8 @@ class Service(NamedTuple):
 def service_for(serving: Serving, catalog: Catalog) -> Service:
     model = choose_model(serving, catalog, "serving")
     checkpoint = model.architecture.quantisation
+    if not model.architecture.generates and not serving.stated("output_tokens") and not serving.tokens_per_month[1]:
+        serving = serving.with_defaults({"output_tokens": 1})
     measured = serving.measured
     measured_chip = catalog.chip(measured.chip, "serving.measured.chip") if measured else None
     if measured and (measured.model or model.name).lower() != model.name.lower():

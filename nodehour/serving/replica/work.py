@@ -116,7 +116,7 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
     sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp / (2 if shape.attention_dp else 1)
     link_gb_s, link_latency = _link(chip, shape.tp, setup.gpus_per_machine)
     return ReplicaWork(
-        dense_read_s=(dense.stored_bytes + 2 * model.embedding_parameters / shape.attention_tp) / bandwidth,
+        dense_read_s=(dense.stored_bytes + 2 * model.head_matrix_parameters / shape.attention_tp) / bandwidth,
         experts_read_s=experts.stored_bytes / bandwidth,
         offload_read_s=setup.offload_bytes * shape.pp / (_pcie_gb_s(chip) * GB),
         dense_multiply_s=dense.flops / shape.caches / peak,
@@ -124,7 +124,7 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
         activations_s=dense.activation_bytes / shape.caches / bandwidth,
         routing_s=expert_layers * routed * token_bytes / shape.caches / bandwidth,
         link_s=sent_bytes / (link_gb_s * GB),
-        head_multiply_s=2 * model.embedding_parameters / shape.tp / peak,
+        head_multiply_s=2 * model.head_matrix_parameters / shape.tp / peak,
         cache_read_s=cache_bytes / shape.caches / bandwidth,
         attend_s=sum(n * _decode_flops(mixer, context) for mixer, n in mixers) / shape.tp / peak,
         prompt_attend_s=prompt_flops / shape.tp / peak,

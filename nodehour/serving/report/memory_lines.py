@@ -151,7 +151,7 @@ def _add_runtime(sheet: Worksheet, service: Service, memory: ReplicaMemory, user
             per_routed=fitted.bytes_per_routed_activation,
             users=users,
             sequences=runtime.batch_sequences,
-            vocabulary=model.vocab_size,
+            vocabulary=model.logits,
             per_logit=fitted.bytes_per_logit,
         )
     else:

@@ -23,6 +23,7 @@ from nodehour.serving.report import (
     tables,
 )
 from nodehour.serving.report.answer import desk_answer, plan_answer
+from nodehour.serving.report.checkpoint_findings import check_checkpoint
 from nodehour.serving.report.count_findings import check_count
 from nodehour.serving.report.demand_lines import DEMAND, add_demand
 from nodehour.serving.report.desk_findings import check_against_prediction
@@ -110,6 +111,7 @@ def _predict_for_desk(sheet: Worksheet, replica: ServingPlan | None) -> None:
 def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     inputs = service.inputs
     record_model(sheet, service.model)
+    check_checkpoint(sheet, service)
     record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node")
     sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
     sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))

@@ -20,9 +20,10 @@ class ModelShape(NamedTuple):
 
     layers: float
     hidden: float
-    vocabulary: float
+    vocabulary: float  # the logits of one token
     parameters: float
     embedding_parameters: float  # one table
+    head_parameters: float  # tied or not
     outside_parameters: float  # embedding, head and towers
     expert_parameters: float  # all the routed experts
     quantisable_parameters: float
@@ -51,9 +52,10 @@ def shape_of(model: Architecture, sequence_length: int, targets: LoraTargets = "
     return ModelShape(
         layers=depth,
         hidden=model.hidden_size,
-        vocabulary=model.vocab_size,
+        vocabulary=model.logits,
         parameters=model.parameters,
         embedding_parameters=model.embedding_parameters,
+        head_parameters=model.head_matrix_parameters,
         outside_parameters=model.parameters - sum(count * layer.parameters for layer, count in model.layer_kinds),
         expert_parameters=model.quantisable.experts,
         quantisable_parameters=model.quantisable.total,

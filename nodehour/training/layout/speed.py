@@ -155,7 +155,7 @@ def _layer_seconds(
 def _head_seconds(setup: RunSetup, split: Split, constants: Constants) -> Numbers:
     """The head stays in BF16."""
     shape, hardware, recipe = setup
-    flops = (2 + recipe.trains_all) * 2 * shape.embedding_parameters
+    flops = (2 + recipe.trains_all) * 2 * shape.head_parameters
     moved = _LOGIT_PASSES * LOGIT_BYTES[recipe.stack] * shape.vocabulary
     per_token = flops / (hardware.bf16_flops * _sustained_share(setup, constants)) + moved / hardware.memory_bytes_per_s
     seconds: Numbers = split.micro_batch * recipe.sequence_length / (split.cp * split.tp) * per_token

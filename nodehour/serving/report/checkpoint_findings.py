@@ -1,0 +1,46 @@
+"""What a model's config leaves in doubt about serving it: the width of its weights, and whether it writes tokens."""
+
+import re
+
+from nodehour.catalog.chosen import ChosenModel
+from nodehour.result.summary import Fix
+from nodehour.result.worksheet import Worksheet
+from nodehour.serving.replica.service import Service
+
+_FORMAT_IN_NAME = re.compile(r"(?<![a-z])(?:(?:nv|mx)?fp[48]|int[48]|awq|gptq|gguf|w[48]a\d+|[2-8]bit)(?![a-z])", re.I)
+
+
+def check_checkpoint(sheet: Worksheet, service: Service) -> None:
+    if not service.inputs.weights and not service.model.architecture.assumed:
+        _check_width(sheet, service.model, is_own=service.inputs.config is not None)
+    if not service.model.architecture.generates:
+        _check_output(sheet, service)
+
+
+def _check_width(sheet: Worksheet, model: ChosenModel, *, is_own: bool) -> None:
+    checkpoint = model.architecture.quantisation
+    undeclared = is_own and not checkpoint.method
+    doubt = checkpoint.width_doubt
+    if undeclared and (named := _FORMAT_IN_NAME.search(model.hub_id or "")):
+        doubt = f"The model's name says {named.group().upper()}, but its config declares no quantisation."
+    if doubt:
+        advice = "State the weights' precision" + (
+            ", or add the checkpoint's hf_quant_config.json." if undeclared else "."
+        )
+        sheet.find("weights_unknown", "conditional", f"{doubt} Sized at 16 bits, it may need fewer GPUs.", advice)
+    if doubt or undeclared:
+        why = " NVIDIA's FP8 and NVFP4 checkpoints may say so only in hf_quant_config.json." if undeclared else ""
+        sheet.ask("serving.weights", f"Are the weights stored at 16 bits, or at 8 or 4?{why}")
+
+
+def _check_output(sheet: Worksheet, service: Service) -> None:
+    gives = "scores" if service.model.architecture.labels else "an embedding"
+    tokens = service.inputs.output_tokens
+    if tokens == 1:
+        sheet.remark(
+            "writes_no_tokens", f"This model returns {gives}, so a request is sized as its prompt and one result."
+        )
+        return
+    text = f"This model returns {gives} and writes no text, yet each request is sized with {tokens:,} output tokens."
+    fix = Fix("Size each request as its prompt and one result.", {"serving.output_tokens": 1})
+    sheet.find("output_not_written", "conditional", text, "Set the output to 1 token.", fix)
