@@ -4,8 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour.charts.tender import tender_charts
-from nodehour.charts.training import desk_charts, memory_and_compute_charts
+from nodehour.charts.training import desk_charts, memory_and_compute_charts, tender_charts
 from nodehour.draft.modes import Mode
 from nodehour.training.report.cluster_view import layout_in_words
 from nodehour.ui.kit import answer, preview, widgets

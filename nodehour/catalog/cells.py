@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from nodehour.scenario.fields import Inputs, annotation_parts
 from nodehour.scenario.spelling import SWITCH_WORDS, choice_spellings, spelling_key, spellings
-from nodehour.text.dates import Order, order_shown, read_date
+from nodehour.text.dates import DateOrder, order_shown, read_date
 from nodehour.text.numerals import Mark, marks_of_whole_numbers, marks_shown, read_number, split_currency, usual_mark
 
 Kind = Literal["number", "whole", "money", "share", "date", "other"]
@@ -26,7 +26,7 @@ class Habits(NamedTuple):
     """How one file writes numbers and dates. None where it does not show."""
 
     decimal_mark: Mark | None
-    date_order: Order | None
+    date_order: DateOrder | None
 
     @classmethod
     def of(cls, rows: Sequence[Mapping[str, str]], kinds: Mapping[str, Kind], delimiter: str) -> Self:

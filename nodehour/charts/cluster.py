@@ -5,7 +5,9 @@ from typing import Any
 import altair as alt
 
 from nodehour.charts.bars import named_bars
-from nodehour.charts.chart import ANSWER, INK, OTHER, SHORT, Chart, bars_height, built_once, colour, label
+from nodehour.charts.chart import Chart, bars_height, built_once, rows_of
+from nodehour.charts.colours import ANSWER, OTHER, SHORT, colour
+from nodehour.charts.marks import label, limit_line, tooltips
 from nodehour.result.summary import Rows, Sheet
 from nodehour.training.layout.pipeline import schedule
 from nodehour.training.topology import MOST_CELLS
@@ -24,14 +26,16 @@ def copy_charts(sheet: Sheet) -> list[Chart]:
     staged = any((cell["stage"] or 0) > 1 for cell in cells)
     return [
         Chart(
-            f"One copy in its racks: a cell for each {each}{cut}", _copy(staged), cells, min(330, 140 + 22 * servers)
+            f"One copy in its racks: a cell for each {each}{cut}",
+            _copy_in_racks(staged),
+            cells,
+            min(330, 140 + 22 * servers),
         ),
         named_bars("From a server to the cluster, with the servers' power", sheet.tables["pods"](), "GPUs", room=2.2),
     ]
 
 
 def traffic_charts(sheet: Sheet) -> list[Chart]:
-    flows = sheet.tables["traffic"]() if "traffic" in sheet.tables else []
     rows = [
         {
             "name": f"{flow['kind']}: {flow['link'].lower()}",
@@ -39,7 +43,7 @@ def traffic_charts(sheet: Sheet) -> list[Chart]:
             "text": f"{flow['seconds']:.3g} s",
             "chosen": True,
         }
-        for flow in flows
+        for flow in rows_of(sheet, "traffic")
     ]
     return [named_bars("Time on the links in one step", rows, "Seconds, at the nominal rate")] if rows else []
 
@@ -50,7 +54,7 @@ def failure_charts(sheet: Sheet) -> list[Chart]:
     stops = named_bars("Expected stops by cause, in Llama 3's proportions", sheet.tables["stops"](), "Stops in the run")
     return [
         stops,
-        Chart("Effective time against cluster size", _effective(), sheet.tables["effective_time"](), stops.height),
+        Chart("Effective time against cluster size", _effective_time(), sheet.tables["effective_time"](), stops.height),
     ]
 
 
@@ -76,13 +80,13 @@ def schedule_chart(stages: int, micro_batches: int, virtual_stages: int) -> Char
 
 
 @built_once
-def _copy(staged: bool) -> Any:
-    whole = alt.Axis(tickMinStep=1, format="d", grid=False, tickCount=8)
+def _copy_in_racks(staged: bool) -> Any:
+    integers = alt.Axis(tickMinStep=1, format="d", grid=False, tickCount=8)
     scale = alt.Scale(zero=False, nice=False)
     cells = alt.Chart().encode(
-        x=alt.X("left:Q", title="Rack (blue: the first copy; grey: other copies)", scale=scale, axis=whole),
+        x=alt.X("left:Q", title="Rack (blue: the first copy; grey: other copies)", scale=scale, axis=integers),
         x2="right:Q",
-        y=alt.Y("bottom:Q", title="Server", scale=scale, axis=whole),
+        y=alt.Y("bottom:Q", title="Server", scale=scale, axis=integers),
         y2="top:Q",
         tooltip=alt.Tooltip("caption:N", title=" "),
     )
@@ -95,30 +99,17 @@ def _copy(staged: bool) -> Any:
 
 
 @built_once
-def _effective() -> Any:
+def _effective_time() -> Any:
     curve = alt.Chart().encode(
-        x=alt.X(
-            "gpus:Q",
-            title="GPUs",
-            scale=alt.Scale(type="log", base=2, nice=False, padding=12),
-            axis=alt.Axis(tickCount=5, format=","),
-        ),
-        y=alt.Y(
-            "effective_share:Q",
-            title="Effective time",
-            scale=alt.Scale(zero=False),
-            axis=alt.Axis(format="%", tickCount=4),
-        ),
-        tooltip=[
-            alt.Tooltip("gpus:Q", title="GPUs", format=","),
-            alt.Tooltip("effective_share:Q", title="Effective time", format=".1%"),
-        ],
+        x=alt.X("gpus:Q", title="GPUs").scale(type="log", base=2, nice=False, padding=12).axis(tickCount=5, format=","),
+        y=alt.Y("effective_share:Q", title="Effective time").scale(zero=False).axis(format="%", tickCount=4),
+        tooltip=tooltips(gpus=("GPUs", ","), effective_share=("Effective time", ".1%")),
     )
     chosen = curve.transform_filter("datum.chosen")
     margin = alt.Chart().transform_filter("datum.chosen").encode(y="margin_covers:Q")
     return alt.layer(
         curve.mark_line(color=OTHER),
-        margin.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
+        limit_line(margin),
         curve.mark_circle(size=35, opacity=1).encode(
             color=colour(("datum.effective_share < datum.margin_covers", SHORT))
         ),
@@ -133,20 +124,13 @@ def _schedule() -> Any:
     base = alt.Chart().encode(y=alt.Y("stage:O", title="Stage", scale=alt.Scale(paddingInner=0.12)))
     colours = alt.Scale(domain=["Forward", "Backward", "Idle"], range=[ANSWER, _BACKWARD, "#94A3B840"])
     bars = base.mark_bar(stroke="#FFFFFF90", strokeWidth=0.5).encode(
-        x=alt.X(
-            "start:Q",
-            title="Time, in forward passes of one stage",
-            scale=alt.Scale(nice=False),
-            axis=alt.Axis(grid=False, tickCount=8),
-        ),
+        x=alt.X("start:Q", title="Time, in forward passes of one stage")
+        .scale(nice=False)
+        .axis(grid=False, tickCount=8),
         x2="end:Q",
         color=alt.Color("kind:N", scale=colours, legend=alt.Legend(orient="bottom", title=None, symbolType="square")),
         fillOpacity=alt.condition("datum.virtual_stage && datum.virtual_stage % 2 == 0", alt.value(0.65), alt.value(1)),
-        tooltip=[
-            alt.Tooltip("kind:N", title="Pass"),
-            alt.Tooltip("micro_batch:Q", title="Micro-batch"),
-            alt.Tooltip("virtual_stage:Q", title="Virtual stage"),
-        ],
+        tooltip=tooltips(kind="Pass", micro_batch=("Micro-batch", ""), virtual_stage=("Virtual stage", "")),
     )
     middle = base.transform_calculate(middle="(datum.start + datum.end) / 2").encode(x="middle:Q")
     numbers = label(middle, "width > 500 ? datum.text : ''", align="center", dx=0, fontSize=10)

@@ -6,33 +6,22 @@ from typing import Any
 
 import altair as alt
 
-from nodehour.charts.chart import (
-    ANSWER,
-    INK,
-    OTHER,
-    SHORT,
-    SHORT_NUMBER,
-    Chart,
-    bars_height,
-    built_once,
-    categories,
-    colour,
-    label,
-)
+from nodehour.charts.chart import PICKED, Chart, bars_height, built_once, rows_of
+from nodehour.charts.colours import ANSWER, INK, OTHER, SHORT, colour
+from nodehour.charts.marks import SHORT_NUMBER, amounts, categories, label, tooltips
 from nodehour.explore.options import Option, Options
 from nodehour.explore.sensitivity import Outcome, Tornado
 from nodehour.result.summary import Rows, Sheet
 from nodehour.text.money import short_money
 
 _HEIGHT = 250
-_WAYS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
+_WAY_COLOURS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
 _FAR_DEARER = 2  # times the dearest named option; beyond that a point would only squash the rest
 _ROOM_FOR_LABELS = alt.ExprRef(expr="min(150, 0.4 * width)")  # pixels
-PICKED = "picked"
 
 
 def frontier_chart(options: Options, search: str = "", picked: Option | None = None) -> Chart:
-    """A row's `option` is its place in `options.ranked`, after the name of the search and a slash."""
+    """Returns the options as points. A row's `option` is the search's name, a slash and its place in the ranking."""
     named = [*options.picks.values(), *(each for each in options.ranked if each.in_use)]
     most = _FAR_DEARER * max(map(options.amount, named or options.ranked))
     rows = []
@@ -62,16 +51,11 @@ def frontier_chart(options: Options, search: str = "", picked: Option | None = N
 
 @built_once
 def _frontier(pace: str, amount: str) -> Any:
-    scale = alt.Scale(zero=False, nice=False, padding=34)
-    axis = alt.Axis(tickCount=5, labelExpr=SHORT_NUMBER)
-    steady = alt.Axis(tickCount=5, labelExpr=SHORT_NUMBER, minExtent=48)  # or the plot shifts under a slider
     base = alt.Chart().encode(
-        x=alt.X("pace:Q", title=pace, scale=alt.Scale(zero=False, nice=False, padding=60), axis=axis),
-        y=alt.Y("amount:Q", title=amount, scale=scale, axis=steady),
-        tooltip=[
-            alt.Tooltip(f"{name}:N", title=title)
-            for name, title in (("title", "Option"), ("amount_text", amount), ("outcome", "Speed"))
-        ],
+        x=amounts("pace", pace, tickCount=5).scale(zero=False, nice=False, padding=60),
+        # Without its least extent, the plot would shift under a slider.
+        y=amounts("amount", amount, alt.Y, tickCount=5, minExtent=48).scale(zero=False, nice=False, padding=34),
+        tooltip=tooltips(title="Option", amount_text=amount, outcome="Speed"),
     )
     dots = base.mark_circle(cursor="pointer").encode(
         color=colour(("!datum.will_do", SHORT), ("datum.on_frontier", ANSWER)),
@@ -92,36 +76,30 @@ def _frontier(pace: str, amount: str) -> Any:
 
 
 def ways_to_pay_charts(sheet: Sheet) -> list[Chart]:
-    if "ways_to_pay" not in sheet.tables:
+    if not (rows := rows_of(sheet, "ways_to_pay")):
         return []
-    rows = sheet.tables["ways_to_pay"]()
-    return [
-        Chart("All that has been spent, month by month", _ways("Months", rows[0]["currency"], False), rows, _HEIGHT)
-    ]
+    spec = _cost_lines("Months", rows[0]["currency"], False)
+    return [Chart("All that has been spent, month by month", spec, rows, _HEIGHT)]
 
 
 def volume_charts(rows: Rows, currency: str) -> list[Chart]:
-    spec = _ways("Traffic, as a share of today's", f"{currency} a month", True)
+    spec = _cost_lines("Traffic, as a share of today's", f"{currency} a month", True)
     return [Chart("A month's cost, as the traffic changes", spec, rows, _HEIGHT)] if rows else []
 
 
 @built_once
-def _ways(across: str, up: str, by_traffic: bool) -> Any:
+def _cost_lines(x_title: str, y_title: str, by_traffic: bool) -> Any:
     shown = ".0%" if by_traffic else ",.3~r"
     base = alt.Chart().encode(
-        x=alt.X("x:Q", title=across, scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=5, format=shown)),
-        y=alt.Y("y:Q", title=up, axis=alt.Axis(tickCount=4, labelExpr=SHORT_NUMBER)),
-        tooltip=[
-            alt.Tooltip("way:N", title=" "),
-            alt.Tooltip("x:Q", title=across, format=shown),
-            alt.Tooltip("y:Q", title=up, format=",.0f"),
-        ],
+        x=alt.X("x:Q", title=x_title, scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=5, format=shown)),
+        y=amounts("y", y_title, alt.Y),
+        tooltip=tooltips(way=" ", x=(x_title, shown), y=(y_title, ",.0f")),
     )
     ends, even = base.transform_filter("datum.text && !datum.is_even"), base.transform_filter("datum.is_even")
     lines = (
         base.transform_filter(f"datum.way == '{way}'")
         .mark_line(strokeWidth=2.5, point=by_traffic and way == "Rent")
-        .encode(color=_WAYS)
+        .encode(color=_WAY_COLOURS)
         for way in ("Rent", "Buy", "API")
     )
     return alt.layer(
@@ -147,7 +125,7 @@ def tornado_charts(tornado: Tornado, currency: str) -> list[Chart]:
 
 
 def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Callable[[Any], str]) -> Rows:
-    """Widest first."""
+    """Returns a row for each assumption, widest swing first."""
     base, rows = figure(tornado.base), list[dict[str, Any]]()
     for swing in tornado.swings:
         tried = [
@@ -173,22 +151,13 @@ def _swing_rows(tornado: Tornado, figure: Callable[[Outcome], Any], shown: Calla
 @built_once
 def _tornado(unit: str) -> Any:
     axis = alt.Axis(tickCount=4, labelExpr=f"datum.value < 0 ? '' : {SHORT_NUMBER}", grid=False, ticks=False)
-    base = alt.Chart().encode(
-        y=categories("name"), tooltip=[alt.Tooltip("name:N", title=" "), alt.Tooltip("tried:N", title=unit)]
-    )
-
-    def at(field: str) -> alt.Chart:
-        placed: alt.Chart = base.encode(
-            x=alt.X(
-                f"{field}:Q", title=unit, scale=alt.Scale(zero=False, nice=False, padding=_ROOM_FOR_LABELS), axis=axis
-            )
-        )
-        return placed
-
+    base = alt.Chart().encode(y=categories("name"), tooltip=tooltips(name=" ", tried=unit))
+    scale = alt.Scale(zero=False, nice=False, padding=_ROOM_FOR_LABELS)
+    low, high = (base.encode(x=alt.X(f"{end}:Q", title=unit, scale=scale, axis=axis)) for end in ("low", "high"))
     return alt.layer(
-        at("low").encode(x2="base:Q").mark_bar(color=OTHER, height=16),
-        at("high").encode(x2="base:Q").mark_bar(color=ANSWER, height=16),
+        low.encode(x2="base:Q").mark_bar(color=OTHER, height=16),
+        high.encode(x2="base:Q").mark_bar(color=ANSWER, height=16),
         alt.Chart().mark_rule(color=INK, opacity=0.6).encode(x="min(base):Q"),
-        label(at("low"), "datum.low_text", align="right", dx=-4, fontSize=11),
-        label(at("high"), "datum.high_text", dx=4, fontSize=11),
+        label(low, "datum.low_text", align="right", dx=-4, fontSize=11),
+        label(high, "datum.high_text", dx=4, fontSize=11),
     )

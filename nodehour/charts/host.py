@@ -6,21 +6,10 @@ from typing import Any
 
 import altair as alt
 
-from nodehour.charts.chart import (
-    ANSWER,
-    IN_ROW_ORDER,
-    INK,
-    SHORT,
-    Chart,
-    amounts,
-    bars_height,
-    built_once,
-    categories,
-    colour,
-    label,
-    room_for_labels,
-)
-from nodehour.result.summary import Sheet
+from nodehour.charts.chart import IN_ROW_ORDER, Chart, bars_height, built_once, rows_of
+from nodehour.charts.colours import ANSWER, INK, SHORT, colour
+from nodehour.charts.marks import amounts, label, labelled_bars, tooltips
+from nodehour.result.summary import Rows, Sheet
 
 _HEIGHT = 135
 _RACK_HEIGHT = 400
@@ -29,8 +18,8 @@ _ON_COLOUR = "#10151D"
 
 
 def budget_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
-    """Of every set of machines, or `only` of the one with this workload's key."""
-    rows = sheet.tables["budgets"]() if sheet.tables else []
+    """Returns a chart for each budget of every set of machines, or `only` of the set that has this workload."""
+    rows = rows_of(sheet, "budgets")
     return [
         Chart(_title(budget, workload, rows), _budget(unit), list(bars), _HEIGHT)
         for (workload, budget, unit), bars in groupby(rows, itemgetter("title", "budget", "unit"))
@@ -39,7 +28,7 @@ def budget_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
 
 
 def ram_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
-    rows = sheet.tables["ram_parts"]() if sheet.tables else []
+    rows = rows_of(sheet, "ram_parts")
     groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("title"))]
     return [
         Chart(_title("What takes the RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
@@ -48,30 +37,23 @@ def ram_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
     ]
 
 
-def _titles(rows: list[dict[str, Any]], key: str) -> set[str]:
+def _titles(rows: Rows, key: str) -> set[str]:
     return {row["title"] for row in rows if row["workload"] == key}
 
 
-def _title(plain: str, workload: str, rows: list[dict[str, Any]]) -> str:
+def _title(plain: str, workload: str, rows: Rows) -> str:
     return plain if all(row["title"] == workload for row in rows) else f"{plain}, {workload}"
 
 
 @built_once
 def _budget(unit: str) -> Any:
-    base = alt.Chart().encode(y=categories("bar"))
-    bars = base.encode(
-        x=amounts("amount", unit), tooltip=[alt.Tooltip("bar:N", title="Figure"), alt.Tooltip("text:N", title="Amount")]
-    )
     fill = colour(("datum.kind == 'needed'", ANSWER), ("datum.kind == 'short'", SHORT))
-    return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3, height=16).encode(color=fill),
-        label(bars, "datum.text"),
-        room_for_labels(base, "amount", 1.7 if unit == "GB" else 1.3),
-    )
+    tooltip, end = tooltips(bar="Figure", text="Amount"), f"datum.amount * {1.7 if unit == 'GB' else 1.3}"
+    return labelled_bars("bar", amounts("amount", unit), tooltip, fill, text="datum.text", end=end, height=16)
 
 
 def rack_charts(sheet: Sheet) -> list[Chart]:
-    rows = sheet.tables["racks"]() if sheet.tables else []
+    rows = rows_of(sheet, "racks")
     return [Chart("Each kind of rack, with the power of one", _racks(), rows, _RACK_HEIGHT)] if rows else []
 
 
@@ -99,11 +81,7 @@ def _racks() -> Any:
             y=height,
             y2="top:Q",
             color=alt.Color("role:N", scale=roles, legend=alt.Legend(orient="bottom", title=None, symbolStrokeWidth=0)),
-            tooltip=[
-                alt.Tooltip("name:N", title="Equipment"),
-                alt.Tooltip("racks:Q", title="Racks like this", format=","),
-                alt.Tooltip("kw:Q", title="kW a rack"),
-            ],
+            tooltip=tooltips(name="Equipment", racks=("Racks like this", ","), kw=("kW a rack", "")),
         ),
         label(
             base.transform_calculate(middle="(datum.bottom + datum.top) / 2").encode(y="middle:Q"),

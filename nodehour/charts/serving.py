@@ -4,20 +4,9 @@ from typing import Any
 
 import altair as alt
 
-from nodehour.charts.chart import (
-    ANSWER,
-    INK,
-    OTHER,
-    SHORT,
-    SHORT_NUMBER,
-    Chart,
-    amounts,
-    built_once,
-    categories,
-    colour,
-    label,
-    room_for_labels,
-)
+from nodehour.charts.chart import Chart, built_once, rows_of
+from nodehour.charts.colours import ANSWER, OTHER, SHORT, colour
+from nodehour.charts.marks import GPUS_TEXT, SHORT_NUMBER, amounts, curve_against_limit, label, labelled_bars, tooltips
 from nodehour.charts.stack import stack_chart
 from nodehour.result.summary import Sheet
 
@@ -25,7 +14,7 @@ _HEIGHT = 200
 
 
 def knee_charts(sheet: Sheet) -> list[Chart]:
-    rows = sheet.tables["knee"]() if "knee" in sheet.tables else []
+    rows = rows_of(sheet, "knee")
     if len(rows) < 2:
         return []
     if rows[0]["is_first_token"]:
@@ -37,21 +26,15 @@ def knee_charts(sheet: Sheet) -> list[Chart]:
 def _knee(target_title: str) -> Any:
     curve = alt.Chart().encode(
         x=alt.X("target:Q", title=target_title, scale=alt.Scale(zero=False, padding=18), axis=alt.Axis(tickCount=5)),
-        y=alt.Y("gpus:Q", title="GPUs", axis=alt.Axis(tickCount=4, tickMinStep=1, labelExpr=SHORT_NUMBER)),
-        tooltip=[alt.Tooltip("target:Q", title=target_title), alt.Tooltip("gpus:Q", title="GPUs", format=",")],
+        y=amounts("gpus", "GPUs", alt.Y, tickMinStep=1),
+        tooltip=tooltips(target=(target_title, ""), gpus=("GPUs", ",")),
     )
     chosen = curve.transform_filter("datum.chosen")
     return alt.layer(
         curve.mark_line(color=OTHER),
         curve.mark_circle(size=45, opacity=1, color=OTHER),
         chosen.mark_circle(size=170, opacity=1, color=ANSWER),
-        label(
-            chosen,
-            "format(datum.gpus, ',') + (datum.gpus == 1 ? ' GPU' : ' GPUs')",
-            dx=10,
-            dy=-11,
-            fontWeight=600,
-        ),
+        label(chosen, GPUS_TEXT, dx=10, dy=-11, fontWeight=600),
     )
 
 
@@ -66,30 +49,26 @@ def speed_charts(sheet: Sheet) -> list[Chart]:
 
 @built_once
 def _load_curve() -> Any:
-    y = alt.Y("tokens_per_s:Q", title="Tokens/s a replica", axis=alt.Axis(tickCount=4, labelExpr=SHORT_NUMBER))
+    y = amounts("tokens_per_s", "Tokens/s a replica", alt.Y)
     speed = "Tokens/s a user, with its 80% range"
     curve = alt.Chart().encode(
         x=amounts("user_tokens_per_s", speed),
         y=y,
         order="users:Q",
-        tooltip=[
-            alt.Tooltip("users:Q", title="Users", format=","),
-            alt.Tooltip("user_tokens_per_s:Q", title="Tokens/s a user", format=",.2r"),
-            alt.Tooltip("tokens_per_s:Q", title="Tokens/s a replica", format=",.2r"),
-            alt.Tooltip("first_token_s:Q", title="First token, s", format=",.2r"),
-        ],
+        tooltip=tooltips(
+            users=("Users", ","),
+            user_tokens_per_s=("Tokens/s a user", ",.2r"),
+            tokens_per_s=("Tokens/s a replica", ",.2r"),
+            first_token_s=("First token, s", ",.2r"),
+        ),
     )
     band = alt.Chart().encode(x=amounts("user_low", speed), x2="user_high:Q", y=y)
     chosen = curve.transform_filter("datum.chosen")
     target = alt.Chart().transform_filter("datum.chosen && datum.target").encode(x=amounts("target", speed))
-    short = ("!datum.meets_targets", SHORT)
     users = "format(datum.users, ',') + (datum.users == 1 ? ' user' : ' users')"
     return alt.layer(
         band.mark_area(color=OTHER, opacity=0.2, orient="horizontal", aria=False),
-        curve.mark_line(color=OTHER),
-        target.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
-        curve.mark_circle(size=35, opacity=1).encode(color=colour(short)),
-        chosen.mark_circle(size=170, opacity=1).encode(color=colour(short, otherwise=ANSWER)),
+        *curve_against_limit(curve, target, "!datum.meets_targets", dot_size=35),
         label(chosen, users, dx=11, dy=-5, fontWeight=600),
         label(target, "'Target'", align="right", y="height", dx=-4, dy=-8),
     )
@@ -97,22 +76,14 @@ def _load_curve() -> Any:
 
 @built_once
 def _token_time() -> Any:
-    base = alt.Chart().encode(y=categories("part"))
-    bars = base.encode(
-        x=amounts("ms", "Milliseconds"),
-        tooltip=[alt.Tooltip("part:N", title="Part"), alt.Tooltip("ms:Q", title="ms", format=",.2r")],
-    )
-    return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3, height=18).encode(color=colour(("datum.longest", ANSWER))),
-        label(bars, "format(datum.ms, ',.2r')"),
-        room_for_labels(base, "ms", 1.2),
-    )
+    x, tooltip = amounts("ms", "Milliseconds"), tooltips(part="Part", ms=("ms", ",.2r"))
+    fill = colour(("datum.longest", ANSWER))
+    return labelled_bars("part", x, tooltip, fill, text="format(datum.ms, ',.2r')", end="datum.ms * 1.2", height=18)
 
 
 def vram_charts(sheet: Sheet) -> list[Chart]:
-    if "vram" not in sheet.tables:
-        return []
-    return [stack_chart("VRAM on each GPU, against its capacity", sheet.tables["vram"]())]
+    rows = rows_of(sheet, "vram")
+    return [stack_chart("VRAM on each GPU, against its capacity", rows)] if rows else []
 
 
 def capacity_charts(sheet: Sheet) -> list[Chart]:
@@ -133,20 +104,13 @@ def _by_context() -> Any:
             scale=alt.Scale(type="log", nice=False, padding=14),
             axis=alt.Axis(values=[10**power for power in range(9)], labelExpr=SHORT_NUMBER),
         ),
-        y=alt.Y("users:Q", title="Users at once", axis=alt.Axis(tickCount=4, tickMinStep=1, labelExpr=SHORT_NUMBER)),
-        tooltip=[
-            alt.Tooltip("context_tokens:Q", title="Tokens", format=","),
-            alt.Tooltip("users:Q", title="Users", format=","),
-        ],
+        y=amounts("users", "Users at once", alt.Y, tickMinStep=1),
+        tooltip=tooltips(context_tokens=("Tokens", ","), users=("Users", ",")),
     )
     chosen = curve.transform_filter("datum.chosen")
     wanted = alt.Chart().transform_filter("datum.chosen && datum.wanted").encode(y="wanted:Q")
-    short = ("datum.users < max(1, datum.wanted)", SHORT)
     return alt.layer(
-        curve.mark_line(color=OTHER),
-        wanted.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
-        curve.mark_circle(size=45, opacity=1).encode(color=colour(short)),
-        chosen.mark_circle(size=170, opacity=1).encode(color=colour(short, otherwise=ANSWER)),
+        *curve_against_limit(curve, wanted, "datum.users < max(1, datum.wanted)"),
         label(chosen, "format(datum.users, ',')", align="center", dx=6, dy=-15, fontWeight=600),
         label(wanted, "'Wanted: ' + format(datum.wanted, ',')", align="right", x="width", dx=0, dy=-8),
     )
@@ -154,18 +118,10 @@ def _by_context() -> Any:
 
 @built_once
 def _by_share() -> Any:
-    base = alt.Chart().encode(y=categories("share"))
-    bars = base.encode(
-        x=amounts("users", "Users at once (memory, not speed)"),
-        tooltip=[alt.Tooltip("share:N", title="Share"), alt.Tooltip("users:Q", title="Users", format=",")],
-    )
-    return alt.layer(
-        bars.mark_bar(cornerRadiusEnd=3, height=22).encode(
-            color=colour(("datum.users < datum.wanted", SHORT), otherwise=ANSWER)
-        ),
-        label(bars, "datum.users ? format(datum.users, ',') : 'none'"),
-        room_for_labels(base.transform_calculate(most="max(4, datum.users)"), "most", 1.2),
-    )
+    x, tooltip = amounts("users", "Users at once (memory, not speed)"), tooltips(share="Share", users=("Users", ","))
+    fill = colour(("datum.users < datum.wanted", SHORT), otherwise=ANSWER)
+    text = "datum.users ? format(datum.users, ',') : 'none'"
+    return labelled_bars("share", x, tooltip, fill, text=text, end="max(4, datum.users) * 1.2", height=22)
 
 
 def serving_charts(sheet: Sheet) -> list[Chart]:

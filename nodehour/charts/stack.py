@@ -4,19 +4,9 @@ from typing import Any
 
 import altair as alt
 
-from nodehour.charts.chart import (
-    INK,
-    OTHER,
-    SHORT,
-    Chart,
-    amounts,
-    bars_height,
-    built_once,
-    categories,
-    colour,
-    label,
-    room_for_labels,
-)
+from nodehour.charts.chart import Chart, bars_height, built_once
+from nodehour.charts.colours import INK, OTHER, SHORT, colour
+from nodehour.charts.marks import amounts, categories, label, room_for_labels, tooltips
 from nodehour.result.summary import Rows
 
 # Blues are weights, ambers grow with the load, and purples and greys are the runtime. Neighbours differ in lightness.
@@ -45,7 +35,10 @@ _LEGEND_HEIGHT = 35
 
 
 def stack_chart(title: str, rows: Rows) -> Chart:
-    """Rows have bar, part, order, gb, total_gb, capacity_gb and chosen. Every part needs a colour above."""
+    """Returns stacked bars of rows that have bar, part, order, gb, total_gb, capacity_gb and chosen.
+
+    Every part needs a colour above.
+    """
     parts = tuple(part for part in _PART_COLOURS if any(row["part"] == part for row in rows))
     return Chart(title, _stack(parts), rows, bars_height(len({row["bar"] for row in rows})) + _LEGEND_HEIGHT)
 
@@ -69,11 +62,7 @@ def _stack(names: tuple[str, ...]) -> Any:
         ),
         order="order:Q",
         opacity=alt.condition("datum.chosen", alt.value(1), alt.value(0.6)),
-        tooltip=[
-            alt.Tooltip("bar:N", title="GPUs"),
-            alt.Tooltip("part:N", title="Part"),
-            alt.Tooltip("gb:Q", title="GB", format=",.3~r"),
-        ],
+        tooltip=tooltips(bar="GPUs", part="Part", gb=("GB", ",.3~r")),
     )
     used = "format(datum.total_gb, ',.3~r') + ' of ' + format(datum.capacity_gb, ',.3~r')"
     return alt.layer(
@@ -83,5 +72,5 @@ def _stack(names: tuple[str, ...]) -> Any:
         label(ends.encode(x="end:Q"), used, dx=7).encode(
             color=colour(("datum.total_gb > datum.capacity_gb", SHORT), otherwise=INK)
         ),
-        room_for_labels(ends, "end", 1.22),
+        room_for_labels(ends, "datum.end * 1.22"),
     )

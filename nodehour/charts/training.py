@@ -7,35 +7,36 @@ from typing import Any
 import altair as alt
 
 from nodehour.charts.bars import named_bars
-from nodehour.charts.chart import (
-    ANSWER,
-    IN_ROW_ORDER,
-    INK,
-    OTHER,
-    SHORT,
-    SHORT_NUMBER,
-    Chart,
-    amounts,
-    bars_height,
-    built_once,
-    categories,
-    colour,
-    label,
-    room_for_labels,
-)
+from nodehour.charts.chart import IN_ROW_ORDER, Chart, bars_height, built_once, rows_of
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
+from nodehour.charts.colours import ANSWER, INK, OTHER, SHORT, colour
+from nodehour.charts.marks import GPUS_TEXT, amounts, categories, curve_against_limit, label, room_for_labels, tooltips
 from nodehour.charts.stack import stack_chart
-from nodehour.charts.tender import tender_charts
 from nodehour.result.summary import Rows, Sheet
-from nodehour.text.units import figure
+from nodehour.text.units import count, figure
 
 _HEIGHT = 215
 
 
 def training_charts(sheet: Sheet) -> list[Chart]:
-    """Every chart of a training run, as the PDF shows them."""
+    """Returns every chart of a training run, in the PDF's order."""
     groups = (desk_charts, memory_and_compute_charts, speed_charts, copy_charts, traffic_charts, failure_charts)
     return [chart for group in (tender_charts, *groups) for chart in group(sheet)]
+
+
+def tender_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
+    """Returns the chart of how many of each chip a tender takes. There is none unless it has a window."""
+    rows = [
+        {"name": row["chip"], "amount": row["gpus"], "text": _tender_text(row), "chosen": row["chosen"]}
+        for row in rows_of(sheet, "gpus_by_chip" if every_chip else "gpus_by_leading_chip")
+    ]
+    return [named_bars("GPUs for the window, by chip", rows, "GPUs")] if rows else []
+
+
+def _tender_text(row: dict[str, Any]) -> str:
+    months = row["shortest_months"]
+    sooner = f", or {figure(row['gpus_at_shortest'])} in {count(months, 'month')}" if months else ""
+    return figure(row["gpus"]) + sooner
 
 
 def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
@@ -75,53 +76,31 @@ def desk_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
 
 @built_once
 def _finish() -> Any:
-    base = alt.Chart().encode(
-        y=categories("name"), tooltip=[alt.Tooltip("name:N", title=" "), alt.Tooltip("text:N", title="Takes")]
-    )
+    base = alt.Chart().encode(y=categories("name"), tooltip=tooltips(name=" ", text="Takes"))
     bars = base.encode(x=amounts("days", "Days"))
     spread = base.transform_filter("datum.low < datum.high").encode(x="low:Q", x2="high:Q")
     return alt.layer(
         bars.mark_bar(cornerRadiusEnd=3, height=20).encode(color=colour(("!datum.is_limit", ANSWER))),
         spread.mark_rule(color=INK, strokeWidth=2),
         label(base.encode(x="high:Q"), "datum.text"),
-        room_for_labels(base, "high", 1.45),
+        room_for_labels(base, "datum.high * 1.45"),
     )
 
 
 @built_once
 def _wall_clock() -> Any:
     curve = alt.Chart().encode(
-        x=alt.X(
-            "gpus:Q",
-            title="GPUs, in whole nodes",
-            scale=alt.Scale(zero=False, nice=False, padding=14),
-            axis=alt.Axis(tickCount=5, tickMinStep=1, labelExpr=SHORT_NUMBER),
-        ),
-        y=alt.Y("days:Q", title="Days", axis=alt.Axis(tickCount=4, labelExpr=SHORT_NUMBER)),
-        tooltip=[
-            alt.Tooltip("gpus:Q", title="GPUs", format=","),
-            alt.Tooltip("nodes:Q", title="Nodes", format=",.1~f"),
-            alt.Tooltip("days:Q", title="Days", format=",.3~r"),
-        ],
+        x=amounts("gpus", "GPUs, in whole nodes", tickCount=5, tickMinStep=1).scale(zero=False, nice=False, padding=14),
+        y=amounts("days", "Days", alt.Y),
+        tooltip=tooltips(gpus=("GPUs", ","), nodes=("Nodes", ",.1~f"), days=("Days", ",.3~r")),
     )
     chosen = curve.transform_filter("datum.chosen")
     window = alt.Chart().transform_filter("datum.chosen && datum.window_days").encode(y="window_days:Q")
+    window_text = "'Window: ' + format(datum.window_days, ',.3~r') + ' days'"
     return alt.layer(
-        curve.mark_line(color=OTHER),
-        window.mark_rule(strokeDash=[5, 4], color=INK, opacity=0.6),
-        curve.mark_circle(size=45, opacity=1).encode(color=colour(("!datum.in_time", SHORT))),
-        chosen.mark_circle(size=170, opacity=1).encode(color=colour(("!datum.in_time", SHORT), otherwise=ANSWER)),
-        label(
-            chosen,
-            "format(datum.gpus, ',') + (datum.gpus == 1 ? ' GPU' : ' GPUs')",
-            align="center",
-            dx=0,
-            dy=17,
-            fontWeight=600,
-        ),
-        label(
-            window, "'Window: ' + format(datum.window_days, ',.3~r') + ' days'", align="right", x="width", dx=0, dy=-8
-        ),
+        *curve_against_limit(curve, window, "!datum.in_time"),
+        label(chosen, GPUS_TEXT, align="center", dx=0, dy=17, fontWeight=600),
+        label(window, window_text, align="right", x="width", dx=0, dy=-8),
     )
 
 
@@ -135,11 +114,9 @@ def _terms() -> Any:
             scale=alt.Scale(domain=[0, 1.45], nice=False),
             axis=alt.Axis(format="%", values=[0, 0.5, 1]),
         ),
-        tooltip=[
-            alt.Tooltip("term:N", title="Term"),
-            alt.Tooltip("share_used:Q", title="Share used", format=",.1%"),
-            alt.Tooltip("reserved_gpu_hours:Q", title="GPU-hours reserved", format=",.0f"),
-        ],
+        tooltip=tooltips(
+            term="Term", share_used=("Share used", ",.1%"), reserved_gpu_hours=("GPU-hours reserved", ",.0f")
+        ),
     )
     return alt.layer(
         bars.mark_bar(cornerRadiusEnd=3).encode(color=colour(("datum.chosen", ANSWER), ("!datum.covers", SHORT))),
@@ -148,7 +125,7 @@ def _terms() -> Any:
 
 
 def _on_calendar(rows: Rows) -> Rows:
-    """Day counts as instants, in milliseconds, for a time axis."""
+    """Returns the rows with their day counts as instants, in milliseconds, for a time axis."""
     first = datetime.fromisoformat(rows[0]["first_day"]).replace(tzinfo=UTC).timestamp()
 
     def instant(days: float | None) -> float | None:

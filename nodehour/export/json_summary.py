@@ -11,7 +11,7 @@ def summary_json(summary: Summary) -> bytes:
 
 
 def stamped_scenario(summary: Summary) -> dict[str, Any]:
-    """What was stated, with the release, the catalogue's date and the headline figures that it gave."""
+    """Returns what was stated, with the release, the catalogue's date and the headline figures that it gave."""
     return {**summary.scenario, "sent": sent_stamp(summary.head())}
 
 

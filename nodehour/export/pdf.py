@@ -24,11 +24,11 @@ _ADDRESS = re.compile(r"https://[^\s<>\"']+")
 
 
 def proposal_pdf(summary: Summary, letterhead: Letterhead, catalog: Catalog | None = None) -> bytes:
-    """Given the catalogue that the summary was sized with, the questions are ranked as the Deal page ranks them."""
+    """Returns the PDF. Given the catalogue that sized the summary, it ranks the questions as the Deal page does."""
     import typst
 
     content = {
-        **_words(summary, letterhead),
+        **_text_content(summary, letterhead),
         **({"questions": _ranked_questions(summary, catalog)} if catalog and summary.sheets else {}),
         "font": text_family(),
         "font_warning": font_warning(summary, letterhead),
@@ -48,10 +48,10 @@ def _ranked_questions(summary: Summary, catalog: Catalog) -> list[str]:
 
 
 def font_warning(summary: Summary, letterhead: Letterhead) -> str | None:
-    return missing_font_warning(json.dumps(_words(summary, letterhead), ensure_ascii=False))
+    return missing_font_warning(json.dumps(_text_content(summary, letterhead), ensure_ascii=False))
 
 
-def _words(summary: Summary, letterhead: Letterhead) -> dict[str, Any]:
+def _text_content(summary: Summary, letterhead: Letterhead) -> dict[str, Any]:
     proposal = summary.scenario.get("proposal", {})
     return {
         "reseller": proposal.get("reseller", letterhead.name),

@@ -4,7 +4,6 @@ import json
 import logging
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from nodehour.charts.host import budget_charts, rack_charts, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import text_family
-from nodehour.result.summary import Sheet, Summary, part_of, plain_key
+from nodehour.result.summary import Sheet, Summary, part_of
 
 _LOG = logging.getLogger(__name__)
 _DRAW_CHARTS = Path(__file__).with_name("draw_charts.py")
@@ -24,7 +23,7 @@ _RACKS_IN_HALF_WIDTH = 2
 
 
 def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
-    """Each sheet's charts, or None if the JavaScript engine stops, as it does under a limit on address space."""
+    """Returns each sheet's charts, or None if the JavaScript engine stops, as under a limit on address space."""
     by_sheet = {name: _charts_of(name, sheet) for name, sheet in summary.sheets.items()}
     charts = [chart for each in by_sheet.values() for chart in each]
     specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
@@ -39,7 +38,7 @@ def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
 
 def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
     if name != "host":
-        charts = _CHARTS[part_of(name)](_with_plain_keys(sheet)) if part_of(name) in _CHARTS else []
+        charts = _CHARTS[part_of(name)](sheet) if part_of(name) in _CHARTS else []
         return [_placed(chart, wide=_has_legend(chart.spec)) for chart in charts]
     placed = [_placed(chart, wide=False) for chart in (*budget_charts(sheet), *ram_charts(sheet))]
     for racks in rack_charts(sheet):
@@ -47,20 +46,12 @@ def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
     return placed
 
 
-def _with_plain_keys(sheet: Sheet) -> Sheet:
-    """The charts look up a workload's lines without its name."""
-    assumptions, results = (
-        {plain_key(key): line for key, line in lines.items()} for lines in (sheet.assumptions, sheet.results)
-    )
-    return replace(sheet, assumptions=assumptions, results=results)
-
-
 def _placed(chart: Chart, *, wide: bool) -> dict[str, Any]:
     return {"title": chart.title, "wide": wide, "spec": _spec(chart, _FULL_WIDTH if wide else _HALF_WIDTH)}
 
 
 def _has_legend(spec: Any) -> bool:
-    """Such a chart needs the page's whole width."""
+    """Returns whether any layer has a legend. Such a chart needs the page's whole width."""
     if isinstance(spec, dict):
         return bool(spec.get("legend")) or any(map(_has_legend, spec.values()))
     return isinstance(spec, list) and any(map(_has_legend, spec))

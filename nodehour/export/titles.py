@@ -5,7 +5,7 @@ from nodehour.sizing import chapter_title
 
 
 def in_order(summary: Summary) -> list[tuple[str, Sheet]]:
-    """The deal as a whole comes first."""
+    """Returns the sheets with their keys, the one for the deal as a whole first."""
     return sorted(summary.sheets.items(), key=lambda pair: pair[0] != "deal")
 
 
@@ -15,7 +15,7 @@ def sheet_title(key: str, sheet: Sheet) -> str:
 
 
 def working_title(line_key: str, sheet: Sheet) -> str:
-    """Beside other workloads, a serving workload's chapters carry its name."""
+    """Returns the title of a line's chapter, with the workload's name if there are several."""
     return chapter_title(line_key) + (f", {sheet.workload}" if sheet.workload not in ("", "Serving") else "")
 
 

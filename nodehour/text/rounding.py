@@ -1,12 +1,12 @@
-"""Rounding that ignores floating-point dust, so that 24.000000001 GPUs is 24 and not 32."""
+"""Rounding that ignores floating-point error, so that 24.000000001 GPUs is 24 and not 32."""
 
 import math
 
-_FORGIVEN = 1e-9
+_TOLERANCE = 1e-9
 
 
 def round_up(amount: float, step: int = 1) -> int:
-    """The least multiple of `step` that holds `amount`."""
+    """Returns the least multiple of `step` that holds `amount`."""
     steps = amount / step
     return (round(steps) if _is_whole(steps) else math.ceil(steps)) * step
 
@@ -16,8 +16,8 @@ def round_down(amount: float) -> int:
 
 
 def within(amount: float, limit: float) -> bool:
-    return amount <= limit * (1 + _FORGIVEN)
+    return amount <= limit * (1 + _TOLERANCE)
 
 
 def _is_whole(amount: float) -> bool:
-    return math.isclose(amount, round(amount), rel_tol=_FORGIVEN)
+    return math.isclose(amount, round(amount), rel_tol=_TOLERANCE)

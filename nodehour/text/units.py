@@ -23,13 +23,13 @@ _SINGULAR = {plural: plural[:-1] for plural in _PLURALS.split()} | {"switches": 
 
 
 def read_quantity(text: str) -> float:
-    """A number from "13B", "300 billion", "1.5T", "3e11", "128k" or "4,096". A k is 1,000."""
+    """Returns the number in "13B", "300 billion", "1.5T", "3e11", "128k" or "4,096". A k is 1,000."""
     # "1,500B" is 1.5 billion in half the world, so a lone comma groups thousands only as the pages print it: bare.
     return read_number(text, None if "," in text and text.strip()[-1].isalpha() else ".")
 
 
 def read_money(text: str) -> float:
-    """An amount from "$2.50", "USD 60,000", "60k" or "€2,50". The currency is only a label."""
+    """Returns the amount in "$2.50", "USD 60,000", "60k" or "€2,50". The currency is only a label."""
     amount, currencies = split_currency(text)
     # Prices run from cents to millions, so "1,500" and "€1.500" could be either. Nobody writes 60 as "60,000".
     is_plain = "," not in amount if not currencies else usual_mark(currencies) == "."
@@ -37,7 +37,7 @@ def read_money(text: str) -> float:
 
 
 def without_unit(text: str, unit: str) -> str:
-    """A number as typed in a box with the box's unit, made ready to read: "512 GB", "2 TB", "6 weeks"."""
+    """Returns typed text without the unit of its box, ready to read as a number: "512 GB", "2 TB", "6 weeks"."""
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         return text.replace(",", "")  # as the box itself prints thousands
     if unit == "GB":
@@ -47,7 +47,7 @@ def without_unit(text: str, unit: str) -> str:
 
 
 def read_share(text: str) -> float:
-    """A fraction from "40%" or "0.4"."""
+    """Returns the fraction in "40%" or "0.4"."""
     if text.strip()[-1:].isalpha():
         raise ValueError("that is not a share")
     return read_number(text, None if "," in text else ".", percent_is=0.01)
@@ -59,7 +59,7 @@ def significant(number: float, digits: int) -> float:
 
 @lru_cache(maxsize=8_192)  # most figures of a sheet outlast a change of one input
 def figure(number: float, digits: int = 6) -> str:
-    """A number to so many significant digits: 18,895.3 or 2.34e22. Whole digits are never rounded away below 1e9."""
+    """Returns a number to so many significant digits: 18,895.3 or 2.34e22. Below 1e9, it keeps all whole digits."""
     if number == 0:
         return "0"
     if not 1e-4 <= abs(number) < 1e9:
@@ -70,7 +70,7 @@ def figure(number: float, digits: int = 6) -> str:
 
 
 def compact(number: float, digits: int = 3) -> str:
-    """A count in a buyer's shorthand: 13B, 1.5T, 128k, 4,096."""
+    """Returns a count in a buyer's shorthand: 13B, 1.5T, 128k, 4,096."""
     for suffix, scale in (("T", 1e12), ("B", 1e9), ("M", 1e6)):
         if abs(number) >= scale:
             return _trimmed(f"{float(figure(number / scale, digits).replace(',', '')):.{digits}f}") + suffix
@@ -80,17 +80,17 @@ def compact(number: float, digits: int = 3) -> str:
 
 
 def rounded(number: float) -> str:
-    """Two digits, which is all that a prediction has."""
+    """Returns a number to two digits, which is as exact as a prediction is."""
     return figure(significant(number, 2), 2)
 
 
 def span(low: float, high: float) -> str:
-    """The two ends of a prediction's range."""
+    """Returns the two ends of a prediction's range, such as "35 to 50"."""
     return f"{rounded(low)} to {rounded(high)}"
 
 
 def chance(share: float) -> str:
-    """The tails of a prediction's errors are too little known for more digits."""
+    """Returns a chance as a percentage. The tails are capped, because a prediction's errors there are little known."""
     return "over 95%" if share > 0.95 else "under 5%" if share < 0.05 else f"{share:.0%}"
 
 
@@ -133,7 +133,7 @@ def flops(number: float) -> str:
 
 
 def show(value: float | str, unit: str) -> str:
-    """A value with its unit, as pages and exports print it."""
+    """Returns a value with its unit, as pages and exports print it."""
     if isinstance(value, str):
         return day(date.fromisoformat(value)) if unit == DATE else value
     if unit == SHARE:
@@ -149,7 +149,7 @@ def show(value: float | str, unit: str) -> str:
 
 
 def is_named_in(unit: str, label: str) -> bool:
-    """Whether a label already says the unit, as "GPU-hours" and "Users that fit" do."""
+    """Returns whether a label already says the unit, as "GPU-hours" and "Users that fit" do."""
     return not unit or {"GPU-h": "gpu-hours"}.get(unit, unit.lower()) in re.split(r"[ ,]", label.lower())
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import nodehour
-from nodehour.charts.tender import tender_charts
+from nodehour.charts.training import tender_charts
 from nodehour.explore.exploration import explore
 from tests.explore.deals import CHAT, LLAMA, RUN, adopted, rate, values
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from nodehour.charts.chart import Chart
-from nodehour.charts.deal import PICKED, frontier_chart
+from nodehour.charts.chart import PICKED, Chart
+from nodehour.charts.deal import frontier_chart
 from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.explore.options import Option, Options
 from nodehour.result.summary import part_of

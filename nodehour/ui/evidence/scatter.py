@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from nodehour.charts.chart import Chart
-from nodehour.charts.evidence import PICKED
+from nodehour.charts.chart import PICKED, Chart
 from nodehour.text import units
 from nodehour.ui.kit import answer
 from nodehour.ui.kit.markup import note, tag, with_links

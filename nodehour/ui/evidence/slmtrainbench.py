@@ -8,7 +8,7 @@ import streamlit as st
 
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.bars import named_bars
-from nodehour.charts.slmtrainbench import boundary_chart, frontier_chart
+from nodehour.charts.slmtrainbench import boundary_chart, offers_chart
 from nodehour.errors import InputError
 from nodehour.evidence.slmtrainbench import runs
 from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
@@ -71,7 +71,7 @@ def explorer() -> None:
         _headline(grid, gpu, parameters, context)
         by_gpu = _by_gpu_rows(grid, gpu, parameters, context, _VIEWS[view])
         charts = [named_bars(f"{view}, by GPU", by_gpu, _VIEWS[view].axis)] if by_gpu else []
-        answer.charts(charts + [frontier_chart(_offer_rows(priced))] * bool(priced))
+        answer.charts(charts + [offers_chart(_offer_rows(priced))] * bool(priced))
         title = f"{view}; OOM is out of memory"
         answer.chart(boundary_chart(title, _boundary_rows(grid, gpu, _VIEWS[view])))
         _offers_table(priced)
