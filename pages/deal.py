@@ -24,10 +24,10 @@ with right:
     if explored.better:
         said, better = explored.better
         with st.container(key="with-answer"):
-            offer(said, "Adopt it", partial(options.adopt, explored, TRAINING, better), "feasible", "check")
+            offer(said, "Adopt it", partial(options.adopt, TRAINING, better), "feasible", "check")
 
 with left:
-    workload = workload_picker(explored)
+    workload = workload_picker()
     main_inputs(explored, workload)
     price_inputs(explored, workload)
 

@@ -1,247 +1,103 @@
-"""The deal being worked on. It lives apart from widget state, and always holds a scenario that can be sized."""
+"""The deal being edited. It lives apart from widget state, and always holds a scenario that can be sized."""
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.catalog.overlay import with_files
-from nodehour.draft import out_of_view
 from nodehour.draft.examples import EXAMPLES
-from nodehour.draft.sizings import Sizings
-from nodehour.draft.stated import WORKLOADS, Stated, needed_by, with_examples, without_section
-from nodehour.draft.stated_uploads import without_rows_replaced
-from nodehour.draft.stated_workloads import (
-    OWN_MACHINES,
-    is_of_a_workload,
-    servings_in,
-    with_change,
-    with_host_renamed,
-    with_workload,
-    without_workload,
-)
+from nodehour.draft.reading import Kept, ReadableDraft
+from nodehour.draft.state import DraftState, InputKey, input_key
+from nodehour.draft.stated import Stated, with_examples, without_section
+from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, with_workload, without_workload
+from nodehour.draft.uploads import with_uploads, without_uploads
 from nodehour.errors import InputError
-from nodehour.explore.exploration import Exploration
-from nodehour.export.portable import portable, portable_without_sizing
-from nodehour.result.summary import Finding, Summary
+from nodehour.result.summary import Finding
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
-from nodehour.scenario.root import VERSION
-from nodehour.scenario.servings import title_of
 from nodehour.sizing import size
+from nodehour.workload import WorkloadId
 
 
-@dataclass(frozen=True)
-class Rejected:
+class Rejected(NamedTuple):
     given: Any
     error: InputError
 
 
-@dataclass(frozen=True)
-class Replaced:
-    """The deal before a change that took several inputs away at once."""
+class Replaced(NamedTuple):
+    """The draft before a change that took several inputs away at once."""
 
     what_happened: str
-    stated: Stated
-    set_aside: dict[str, Any]
-    as_sent: Scenario | None
+    before: DraftState
 
 
-class Draft:
-    """Inputs are addressed by dotted path, such as `serving.engine.tp`. None means not stated.
-
-    `serving.*` and `host.workloads.*` are those of the serving workload in view, unless `workload` gives an index.
-    """
+class Draft(ReadableDraft):
+    """Every change goes through `commit`. A method that raises InputError has changed nothing."""
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.shared_catalog = catalog or builtin_catalog()
-        self._sizings = Sizings(self.shared_catalog)
-        self.as_sent: Scenario | None = None
+        super().__init__(DraftState(self.shared_catalog))
         self.replaced: Replaced | None = None
+        self.link_problem: str | None = None  # why the address could not be opened; shown until the deal changes
         self.opened_for = ""  # the buyer's question, where the deal began as one of the examples
         self.generation = 0  # counts wholesale changes, so that widgets know to start afresh
-        self.set_aside: dict[str, Any] = {}  # values set aside by a change of mode, to come back with it
-        self.modes: dict[str, str] = {}
-        self.rejected: dict[str, Rejected] = {}
+        self.modes: dict[InputKey, str] = {}  # a mode that is not here is read from what is stated
+        self._rejected: dict[InputKey, Rejected] = {}
         self._waiting: deque[Callable[[], None]] = deque()
-        self._hold({"version": VERSION})
 
-    def _hold(self, stated: Stated) -> None:
-        self.stated = stated
-        self.link_problem: str | None = None  # why the address could not be opened; shown until the deal changes
-        self.shown = read_scenario({**EXAMPLES, **stated})
-        self.catalog = self.base_catalog.including(self.shown)
-        self._summaries: dict[tuple[str, int], Summary] = {}
-        self._whole: Summary | None = None
-        self._exploration: Exploration | None = None
+    def commit(self, state: DraftState, undoable_as: str = "", *, renamed: WorkloadId | None = None) -> None:
+        """Makes this the draft's state. `renamed` is the old id of the workload that it has in view."""
+        servings = serving_ids(state.stated)
+        new_id: dict[WorkloadId | None, WorkloadId | None] = {each: each for each in (None, *servings)}
+        if renamed:
+            new_id[renamed] = state.in_view
 
-    def is_example(self, section: str) -> bool:
-        return not any(name in self.stated for name in (WORKLOADS if section == "deal" else [section]))
+        def of_workloads_left(kept: Mapping[InputKey, Kept]) -> dict[InputKey, Kept]:
+            return {InputKey(new_id[old], path): each for (old, path), each in kept.items() if old in new_id}
 
-    @property
-    def exploration(self) -> Exploration:
-        self._exploration = self._exploration or self._sizings.explored(with_examples(self.stated, ["deal"]))
-        return self._exploration
+        if undoable_as or state.stated is not self.stated or state.catalog is not self.base_catalog:
+            self.replaced = Replaced(undoable_as, self.state) if undoable_as else None
+            self.link_problem = None
+        self.modes, self._rejected = of_workloads_left(self.modes), of_workloads_left(self._rejected)
+        in_view = state.in_view if state.in_view in servings else servings[0]
+        self._show(replace(state, in_view=in_view, set_aside=of_workloads_left(state.set_aside)))
 
-    def value(self, path: str, *, workload: int | None = None) -> Any:
-        """The value in use, whether stated or default."""
-        found: Any = self.shown
-        steps = path.split(".")
-        if is_of_a_workload(f"{path}."):
-            serving = self.shown.servings[self.in_view if workload is None else workload]
-            found, steps = (
-                (serving, steps[1:]) if steps[0] == "serving" else (found.host.machines_of(serving.name), steps[2:])
-            )
-        for name in steps:
-            found = found and getattr(found, name)
-        return found
+    def _stating(self, stated: Stated, **others: Any) -> DraftState:
+        return replace(self.state, stated=read_scenario(stated).as_stated(), **others)
 
-    def is_stated(self, path: str, *, workload: int | None = None) -> bool:
-        parent, _, name = path.rpartition(".")
-        group = self.value(parent, workload=workload) if parent else self.shown
-        return group is not None and bool(group.stated(name))
+    def key(self, path: str) -> InputKey:
+        return input_key(path, self.in_view)
 
-    def summary(self, section: str, *, workload: int | None = None) -> Summary:
-        """One page's part of the deal, or the example that stands in for it. A serving workload has plain keys."""
-        if section == "deal":
-            return self.exploration.summary
-        key = self._summary_key(section, workload)
-        if key not in self._summaries:
-            self._summaries[key] = self._sizings.section(self.stated, *key)
-        return self._summaries[key]
-
-    def _summary_key(self, section: str, workload: int | None = None) -> tuple[str, int]:
-        return section, 0 if section != "serving" else self.in_view if workload is None else workload
-
-    def whole(self) -> Summary:
-        """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
-        self._whole = self._whole or portable(self._sizings.explored(self.stated).sized.summary(), self.base_catalog)
-        return self._whole
-
-    def portable(self) -> Stated:
-        return portable_without_sizing(self.stated, self.base_catalog) or dict(self.whole().scenario)
-
-    @property
-    def hosted(self) -> list[str]:
-        return needed_by("host", self.stated)
-
-    def machines_path(self, workload: str) -> str:
-        """Where the inputs of the machines stand, for training or for the serving workload in view."""
-        if workload == "serving":
-            return OWN_MACHINES if self.in_view else "host"
-        apart = len(self.hosted) > 1 or self.is_stated("host.training")
-        return "host.training" if apart else "host"
-
-    @property
-    def base_catalog(self) -> Catalog:
-        """With this tab's own uploads."""
-        return self._sizings.catalog
-
-    @property
-    def has_uploads(self) -> bool:
-        return self.base_catalog is not self.shared_catalog
-
-    def add_uploads(self, files: Mapping[str, bytes]) -> None:
-        """Take all of the files, or raise InputError and take none. They win over rows that the deal carried."""
-        after = with_files(self.base_catalog, files)
-        stated = without_rows_replaced(self.stated, self.base_catalog, after)
-        portable(size(stated, catalog=after), after)
-        self._sizings = Sizings(after)
-        self._hold(stated)
-
-    def forget_uploads(self) -> None:
-        """Rows that the deal cannot be sized without stay in it."""
-        stated = self.stated
-        try:
-            size(stated, catalog=self.shared_catalog)
-        except InputError:
-            stated = {
-                name: value for name, value in self.portable().items() if name != "custom_prices" or name in stated
-            }
-        self._sizings, self.replaced = Sizings(self.shared_catalog), None
-        self._hold(stated)
-
-    def change(self, changes: Mapping[str, Any], *, workload: int | None = None) -> None:
-        """Apply all of the changes, or raise InputError and apply none. Changing an example takes it into the deal."""
-        with self._viewing(workload):
-            try:
-                self._change(changes)
-            except InputError as error:
-                # As the caller addressed it, so that a widget knows its own.
-                raise InputError(
-                    re.sub(r"^(serving|host\.workloads)\.\d+", r"\1", error.field), error.problem
-                ) from None
-
-    def _change(self, changes: Mapping[str, Any]) -> None:
-        index = self.in_view
-        stated = with_examples(self.stated, (path.partition(".")[0] for path in changes))
-        for path, value in changes.items():
-            stated = with_change(stated, path, value, index)
-        stated = read_scenario(stated).as_stated()
-        if index:
-            old, new = (servings_in(each)[index]["name"] for each in (self.stated, stated))
-            stated = with_host_renamed(stated, old, new)
+    def change(self, changes: Mapping[str, Any], undoable_as: str = "") -> None:
+        """Makes all of the changes or none. Changing an example takes it into the deal."""
         touched = {path.partition(".")[0] for path in changes}
-        # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
-        exploration = self._sizings.explored(stated) if touched == {"pricing"} else None
-        sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
-        summaries = {key: self._sizings.section(stated, *key) for key in map(self._summary_key, sections)}
-        self._hold(stated)
+        try:
+            stated = with_inputs(with_examples(self.stated, touched), changes, self._place)
+            # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
+            exploration = self._sizings.explored(stated) if touched == {"pricing"} else None
+            sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
+            summaries = {section: self._sizings.section(stated, section, self._place) for section in sections}
+        except InputError as error:
+            # The field is named as the caller addressed it, so that a widget knows its own.
+            raise InputError(re.sub(r"^(serving|host\.workloads)\.\d+", r"\1", error.field), error.problem) from None
+        state = replace(self.state, stated=stated, in_view=serving_ids(stated)[self._place])
+        self.commit(state, undoable_as, renamed=self.in_view)
         self._summaries, self._exploration = summaries, exploration
-        self.replaced = None
-        self.rejected = {path: entry for path, entry in self.rejected.items() if path not in changes}
+        for path in changes:
+            self._rejected.pop(self.key(path), None)
 
-    def replace_inputs(self, changes: Mapping[str, Any], what_happened: str, *, workload: int | None = None) -> None:
-        """A change that can be undone, for one that overwrites what the user typed."""
-        before = Replaced(what_happened, self.stated, self.set_aside, self.as_sent)
-        self.change(changes, workload=workload)
-        self.replaced = before
-
-    def apply_fix(self, section: str, finding: Finding) -> None:
-        """Makes the changes of a finding on this section's page. Like `replace_inputs`, it can be undone."""
-        before = Replaced(f"Applied: {finding.fix}", self.stated, self.set_aside, self.as_sent)
-        last_good = {key: self._last_good(key) for key in self.rejected}
-        self._hold(read_scenario(with_changes(with_examples(self.stated, [section]), finding.changes)).as_stated())
-        self.rejected = {key: entry for key, entry in self.rejected.items() if self._last_good(key) == last_good[key]}
-        self.replaced, self.modes = before, {}  # modes are read afresh from what is stated
-
-    def _last_good(self, rejected_key: str) -> Any:
-        workload, _, path = rejected_key.rpartition("/")
-        return self.value(path, workload=int(workload) if workload else None)
-
-    def discard_rejected(self) -> None:
-        self.rejected = {path: entry for path, entry in self.rejected.items() if out_of_view.holds(path)}
-        self.generation += 1
-
-    def edit(
-        self, path: str, given: Any, also: Mapping[str, Any] | None = None, *, workload: int | None = None
-    ) -> None:
-        """A widget's change. A bad one is kept and marked, and is tried again when another input changes."""
-        with self._viewing(workload):
-            self._edit(path, given, {path: given, **(also or {})})
-
-    def trying(self, path: str, given: Any) -> "Draft | None":
-        """The deal as that edit would leave it, or None if it would be refused. This one stays as it is."""
-        tried = copy(self)
-        tried.rejected = dict(self.rejected)
-        tried.edit(path, given)
-        return None if path in tried.rejected else tried
-
-    def _edit(self, path: str, given: Any, changes: Mapping[str, Any]) -> None:
-        waiting = {
-            other: entry.given
-            for other, entry in self.rejected.items()
-            if other not in changes and not out_of_view.holds(other)
-        }
+    def edit(self, path: str, given: Any, also: Mapping[str, Any] | None = None) -> None:
+        """Makes a widget's change. A bad one is kept and marked, and is tried again when another input changes."""
+        changes = {path: given, **(also or {})}
+        waiting = {other: entry.given for other, entry in self.rejected.items() if other not in changes}
         # Two inputs may be right only together, such as a later start and a later deadline.
         if waiting and not self._error_from({**waiting, **changes}):
             return
         if error := self._error_from(changes):
-            self.rejected[path] = Rejected(given, error)
+            self._rejected = {**self._rejected, self.key(path): Rejected(given, error)}
             return
         for other, value in waiting.items():
             self._error_from({other: value})
@@ -253,100 +109,101 @@ class Draft:
             return error
         return None
 
-    def include(self, section: str) -> None:
-        self._hold(read_scenario(with_examples(self.stated, [section])).as_stated())
-
-    def remove(self, section: str) -> None:
-        self._replace(without_section(self.stated, section), f"{section.capitalize()} was removed.")
-
-    @property
-    def workload_names(self) -> list[str]:
-        return list(map(title_of, self.shown.servings))
+    def trying(self, path: str, given: Any) -> "Draft | None":
+        """A copy as that edit would leave it, or None if the edit would be refused."""
+        tried = copy(self)
+        tried.edit(path, given)
+        return None if path in tried.rejected else tried
 
     @property
-    def in_view(self) -> int:
-        """The index of the serving workload that the pages show."""
-        index = self.set_aside.get(out_of_view.IN_VIEW)
-        return index if type(index) is int and 0 <= index < len(self.shown.servings) else 0
+    def rejected(self) -> Mapping[str, Rejected]:
+        return self._by_path(self._rejected)
 
-    def view(self, workload: int) -> None:
-        self._turn_to(workload)
-        self.modes = {}  # they are read afresh from what is stated
+    def discard_rejected(self) -> None:
+        """Forgets the bad entries, but for those of the workloads that are out of view."""
+        self._rejected = {key: entry for key, entry in self._rejected.items() if key != self.key(key.path)}
         self.generation += 1
 
-    def add_workload(self, *, copy: bool) -> None:
-        """A copy of the one in view, or the example. It comes into view."""
-        stated = with_examples(self.stated, ["serving"])
-        stated = with_workload(stated, servings_in(stated)[self.in_view] if copy else EXAMPLES["serving"])
-        self._hold(read_scenario(stated).as_stated())
-        self.replaced = None
-        self.view(len(self.shown.servings) - 1)
+    def put_aside(self, values: Mapping[str, Any]) -> None:
+        added = {self.key(path): value for path, value in values.items()}
+        self.commit(replace(self.state, set_aside={**self.state.set_aside, **added}))
 
-    def remove_workload(self, workload: int) -> None:
-        names = self.workload_names
-        if len(names) == 1:
-            self.remove("serving")
-            return
-        before = Replaced(f"{names[workload]} was removed.", self.stated, self.set_aside, self.as_sent)
-        staying = max(0, self.in_view - (workload <= self.in_view))
-        set_aside, rejected = (
-            out_of_view.put_away(self.set_aside, self.in_view),
-            out_of_view.put_away(self.rejected, self.in_view),
-        )
-        self._hold(read_scenario(without_workload(self.stated, workload)).as_stated())
-        self.set_aside, self.rejected = (
-            out_of_view.taken_out(out_of_view.closed_up(set_aside, workload), 0),
-            out_of_view.taken_out(out_of_view.closed_up(rejected, workload), 0),
-        )
-        self.view(staying)
-        self.replaced = before
+    def take_back(self, *paths: str) -> dict[str, Any]:
+        """The values that were set aside for any of these paths, which are then set aside no longer."""
+        values = {path: self.set_aside[path] for path in paths if path in self.set_aside}
+        taken = set(map(self.key, values))
+        self.commit(replace(self.state, set_aside={k: v for k, v in self.state.set_aside.items() if k not in taken}))
+        return values
 
-    def after_edits(self, act: Callable[[], None]) -> None:
-        """For what must wait for an edit that came with it, such as bringing another workload into view."""
-        self._waiting.append(act)
+    def apply_fix(self, section: str, finding: Finding) -> None:
+        """Makes the changes of a finding on this section's page, and clears a bad entry in any box that they set."""
+        last_good = {path: self.value(path) for path in self.rejected}
+        fixed = with_changes(with_examples(self.stated, [section]), finding.changes)
+        self.commit(self._stating(fixed), f"Applied: {finding.fix}")
+        for path, value in last_good.items():
+            if self.value(path) != value:
+                del self._rejected[self.key(path)]
+        self.modes = {}
 
-    def edits_are_done(self) -> None:
-        while self._waiting:
-            self._waiting.popleft()()
+    def include(self, section: str) -> None:
+        self.commit(self._stating(with_examples(self.stated, [section])))
 
-    def _turn_to(self, workload: int) -> None:
-        if not 0 <= workload < len(self.shown.servings):
-            raise IndexError(f"the deal has no serving workload {workload}")
-        leaving = self.in_view
-        self.rejected = out_of_view.taken_out(out_of_view.put_away(self.rejected, leaving), workload)
-        self.set_aside = out_of_view.taken_out(out_of_view.put_away(self.set_aside, leaving), workload) | (
-            {out_of_view.IN_VIEW: workload} if workload else {}
-        )
-
-    @contextmanager
-    def _viewing(self, workload: int | None) -> Iterator[None]:
-        before = self.in_view
-        if workload is None or workload == before:
-            yield
-            return
-        self._turn_to(workload)
-        try:
-            yield
-        finally:
-            self._turn_to(before)
+    def remove(self, section: str) -> None:
+        state = self._stating(without_section(self.stated, section), set_aside={})
+        self._replace(state, f"{section.capitalize()} was removed.")
 
     def open(self, scenario: Scenario, what_happened: str = "Another deal was opened.") -> None:
-        """Raises InputError, and changes nothing, if the scenario cannot be sized."""
         size(scenario, catalog=self.base_catalog)
-        self._replace(scenario.as_stated(), what_happened)
-        self.as_sent = scenario if scenario.sent else None
+        state = DraftState(self.base_catalog, scenario.as_stated(), as_sent=scenario if scenario.sent else None)
+        self._replace(state, what_happened)
 
     def start_again(self) -> None:
         self.open(Scenario(), "This is a new deal.")
 
     def undo_replacement(self) -> None:
-        if before := self.replaced:
-            self.open(read_scenario(before.stated))
-            self.replaced, self.set_aside, self.as_sent = None, before.set_aside, before.as_sent
+        if self.replaced:
+            self._replace(self.replaced.before, "")
+            self.replaced = None
 
-    def _replace(self, stated: Stated, what_happened: str) -> None:
-        loses_inputs = len(self.stated) > 1 and stated != self.stated
-        self.replaced = Replaced(what_happened, self.stated, self.set_aside, self.as_sent) if loses_inputs else None
-        self._hold(stated)
-        self.set_aside, self.modes, self.rejected, self.opened_for = {}, {}, {}, ""
+    def _replace(self, state: DraftState, what_happened: str) -> None:
+        loses_inputs = len(self.stated) > 1 and state.stated != self.stated
+        self.commit(state, what_happened if loses_inputs else "")
+        self.modes, self._rejected, self.opened_for = {}, {}, ""
         self.generation += 1
+
+    def view(self, workload: WorkloadId) -> None:
+        self.commit(replace(self.state, in_view=workload))
+        self.generation += 1
+
+    def add_workload(self, *, copy: bool) -> None:
+        """Adds a copy of the serving workload in view, or the example, and brings it into view."""
+        stated = with_examples(self.stated, ["serving"])
+        added = servings_in(stated)[self._place] if copy else EXAMPLES["serving"]
+        self.commit(self._stating(with_workload(stated, added)))
+        self.view(self.servings[-1])
+
+    def remove_workload(self, workload: WorkloadId) -> None:
+        """Removes one of several serving workloads. If it was in view, the one before it takes its place."""
+        place = self.servings.index(workload)
+        in_view = self.servings[max(0, place - 1)] if workload == self.in_view else self.in_view
+        state = self._stating(without_workload(self.stated, place), in_view=in_view)
+        self.commit(state, f"{workload.title} was removed.")
+        self.generation += 1
+
+    @property
+    def has_uploads(self) -> bool:
+        return self.base_catalog is not self.shared_catalog
+
+    def add_uploads(self, files: Mapping[str, bytes]) -> None:
+        self.commit(with_uploads(self.state, files))
+
+    def forget_uploads(self) -> None:
+        self.commit(without_uploads(self.state, self.shared_catalog))
+
+    def after_edits(self, act: Callable[[], None]) -> None:
+        """Holds back an action, such as a change of view, until an edit that came with it has been made."""
+        self._waiting.append(act)
+
+    def edits_are_done(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()

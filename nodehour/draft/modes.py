@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nodehour.draft.editing import Draft
+from nodehour.draft.state import InputKey
 
 
 @dataclass(frozen=True)
@@ -24,24 +25,28 @@ class Mode:
         return self.lead, *self.companions
 
 
-def mode_in_use(draft: Draft, label: str, modes: Mapping[str, Mode]) -> str:
+def mode_in_use(draft: Draft, modes: Mapping[str, Mode]) -> str:
     stated = [name for name, mode in modes.items() if any(map(draft.is_stated, mode.own))]
     fitting = [name for name in stated if not any(map(draft.is_stated, modes[name].excludes))]
-    return draft.modes.setdefault(label, (fitting or stated or list(modes))[0])
+    return draft.modes.setdefault(_key(draft, modes), (fitting or stated or list(modes))[0])
 
 
-def switch_mode(draft: Draft, label: str, modes: Mapping[str, Mode], name: str) -> None:
-    old, new = modes[mode_in_use(draft, label, modes)], modes[name]
+def switch_mode(draft: Draft, modes: Mapping[str, Mode], name: str) -> None:
+    old, new = modes[mode_in_use(draft, modes)], modes[name]
     owned = {path for mode in modes.values() for path in mode.own}
     going = [path for path in (*old.own, *new.excludes) if path not in new.keeps]
-    returning = [path for path in old.excludes if path in draft.set_aside and path not in (*owned, *new.excludes)]
-    draft.set_aside |= {path: draft.value(path) for path in going if draft.is_stated(path)}
+    returning = [path for path in old.excludes if path not in (*owned, *new.excludes)]
+    draft.put_aside(draft.stated_values(going))
     draft.change(dict.fromkeys(going) | (old.leaving(draft) if old.leaving else {}))
-    for path in returning:
-        draft.edit(path, draft.set_aside.pop(path))
+    for path, value in draft.take_back(*returning).items():
+        draft.edit(path, value)
     if not draft.is_stated(new.lead):
         is_first_use = not any(path in draft.set_aside or draft.is_stated(path) for path in new.own)
         firsts = {new.lead: new.first_value, **new.companions} if is_first_use else {}
-        values = firsts | {path: draft.set_aside.pop(path) for path in new.own if path in draft.set_aside}
+        values = firsts | draft.take_back(*new.own)
         draft.edit(new.lead, values.pop(new.lead, None), values | (new.entering(draft) if new.entering else {}))
-    draft.modes[label] = name
+    draft.modes[_key(draft, modes)] = name
+
+
+def _key(draft: Draft, modes: Mapping[str, Mode]) -> InputKey:
+    return draft.key(next(iter(modes.values())).lead)

@@ -1,10 +1,13 @@
 """Changes to the serving workloads of a scenario as it was stated. What the host says of each follows it."""
 
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
+from nodehour.scenario import read_scenario
 from nodehour.scenario.servings import MAX_NAME
+from nodehour.workload import WorkloadId
 
 OWN_MACHINES = "host.workloads"  # as a path's start, the entry of the workload that is meant
 
@@ -14,12 +17,29 @@ def servings_in(stated: Stated) -> list[Stated]:
     return list(serving) if isinstance(serving, list) else [serving]
 
 
+def serving_ids(stated: Stated) -> list[WorkloadId]:
+    """The ids of the serving workloads, or that of the example while there is none."""
+    return [WorkloadId("serving", each.get("name", "")) for each in servings_in(stated) or [{}]]
+
+
 def is_of_a_workload(path: str) -> bool:
     return path.startswith(("serving.", f"{OWN_MACHINES}."))
 
 
-def with_change(stated: Stated, path: str, value: Any, index: int) -> Stated:
-    """`serving.*` and `host.workloads.*` are those of the workload at `index`."""
+def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int) -> Stated:
+    """The scenario with these changes, checked. `serving.*` and `host.workloads.*` mean the workload at `index`."""
+    changed = stated
+    for path, value in changes.items():
+        changed = _with_input(changed, path, value, index)
+    changed = read_scenario(changed).as_stated()
+    old, new = (serving_ids(each)[index].name for each in (stated, changed))
+    if not index or old == new or "host" not in changed:
+        return changed
+    renamed = _with_machines(_with_machines(changed, old, {}), new, _machines(changed, old))
+    return _with_rows_moved(_with_rows_moved(renamed, f"{new}/", None), f"{old}/", f"{new}/")
+
+
+def _with_input(stated: Stated, path: str, value: Any, index: int) -> Stated:
     servings, steps = servings_in(stated), path.split(".")
     if len(servings) > 1 and steps[0] == "serving":
         servings[index] = with_value({"serving": servings[index]}, steps, value).get("serving", {})
@@ -31,7 +51,7 @@ def with_change(stated: Stated, path: str, value: Any, index: int) -> Stated:
 
 
 def with_workload(stated: Stated, serving: Stated) -> Stated:
-    """One more, under a name that is free."""
+    """The scenario with one more serving workload, under a name that is free."""
     servings = servings_in(stated)
     taken = {each.get("name", "").casefold() for each in servings}
     stem = serving.get("name", "Workload").rstrip("0123456789")[: MAX_NAME - 3].strip() or "Workload"
@@ -40,7 +60,7 @@ def with_workload(stated: Stated, serving: Stated) -> Stated:
 
 
 def without_workload(stated: Stated, index: int) -> Stated:
-    """One of several. If it is the first, the second takes over the host's own fields and the plain row ids."""
+    """The scenario without one of several workloads. If that was the first, the second takes over the host's fields."""
     servings = servings_in(stated)
     gone = servings.pop(index)
     new = {**stated, "serving": servings}
@@ -53,14 +73,6 @@ def without_workload(stated: Stated, index: int) -> Stated:
     heir = servings[0]["name"]
     new["host"] = {**_machines(new, heir), **machines_and_rest(new["host"])[1]}
     return _with_rows_moved(_with_rows_moved(_with_machines(new, heir, {}), "", None), f"{heir}/", "")
-
-
-def with_host_renamed(stated: Stated, old: str, new: str) -> Stated:
-    """After a workload beyond the first has changed its name."""
-    if "host" not in stated or old == new:
-        return stated
-    renamed = _with_machines(_with_machines(stated, old, {}), new, _machines(stated, old))
-    return _with_rows_moved(_with_rows_moved(renamed, f"{new}/", None), f"{old}/", f"{new}/")
 
 
 def _entries(stated: Stated) -> list[Stated]:
@@ -78,7 +90,7 @@ def _with_machines(stated: Stated, name: str, machines: Stated) -> Stated:
 
 
 def _with_rows_moved(stated: Stated, old: str, new: str | None) -> Stated:
-    """The changes to one workload's rows and their spares, under another prefix, or dropped if that is None."""
+    """The scenario with one workload's overrides under another prefix, or without them if `new` is None."""
     kept = []
     for override in stated["host"].get("overrides", ()):
         spare = "spare/" * override["row"].startswith("spare/")

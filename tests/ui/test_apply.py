@@ -5,6 +5,7 @@ import re
 import pytest
 
 import nodehour
+from nodehour.workload import WorkloadId
 from tests.host.deals import SERVING, SMALL
 from tests.ui.driving import open_page, run, stated, text_of, type_in, widget
 
@@ -43,10 +44,10 @@ def test_a_fix_on_one_page_mends_the_host_that_the_page_does_not_show():
 def test_a_fix_changes_the_workload_in_view_and_no_other():
     scenario = {"serving": [SMALL, {**SERVING, "name": "Code"}], "pricing": RATE}
     app = open_page("serving", scenario)
-    app.session_state.draft.view(1)
+    app.session_state.draft.view(WorkloadId("serving", "Code"))
     apply(run(app), "Take a term of 1y.")
     assert [each.get("term") for each in stated(app)["serving"]] == [None, "1y"]
-    assert app.session_state.draft.in_view == 1
+    assert app.session_state.draft.in_view.name == "Code"
 
 
 def test_a_fix_takes_an_example_into_the_deal_and_undo_takes_it_out():
@@ -66,7 +67,7 @@ def test_a_fix_that_an_edit_outdates_in_the_same_rerun_is_not_applied():
 
 def test_a_fix_clears_a_bad_entry_in_the_box_that_it_sets_and_keeps_the_others():
     app = type_in(type_in(open_page("host", SHORT_OF_RAM), "RAM fitted", "lots"), "PUE", "low")
-    app.session_state.draft.set_aside["serving.staff"] = 500
+    app.session_state.draft.put_aside({"serving.staff": 500})
     draft = apply(app, "Fit at least 191 GB of RAM.").session_state.draft
     assert (list(draft.rejected), draft.set_aside) == (["host.pue"], {"serving.staff": 500})
     assert widget(app.text_input, "RAM fitted").value.startswith("191")

@@ -35,7 +35,7 @@ def test_a_public_list_prices_the_other_chips_and_a_link_takes_only_one():
 
 def test_an_option_is_adopted_for_the_workload_that_was_picked():
     app = open_page("deal", {"training": RUN, "serving": [CHAT, {**CHAT, "name": "*Code*"}]})
-    press(pick(app, "Workload", "*Code*/serving"), "Adopt the safest")
+    press(pick(app, "Workload", "*Code*"), "Adopt the safest")
     first, second = stated(app)["serving"]
     assert first == CHAT and second["redundancy"] == "replica" and stated(app)["training"] == RUN
 

@@ -1,20 +1,10 @@
 """Several serving workloads on the pages."""
 
-import pytest
-
-from nodehour import InputError, Scenario
-from nodehour.draft.editing import Draft
 from tests.ui.driving import figures, open_page, run, stated, text_of, type_in, widget
 
 CHAT = {"model": "meta-llama/Llama-3.1-70B-Instruct", "chip": "h200", "users": 100}
 CODE = {"name": "Code", "parameters": 8e9, "chip": "h200", "users": 20}
 MAIL = {"name": "Mail", "parameters": 8e9, "chip": "l40s", "users": 5}
-
-
-def deal_of(**scenario):
-    draft = Draft()
-    draft.open(Scenario(**scenario))
-    return draft
 
 
 def from_menu(app, menu, button=None):
@@ -38,7 +28,7 @@ def test_a_workload_is_added_named_changed_and_removed_and_comes_back():
     assert second != alone
     assert figures(open_page("serving", **{name: "".join(each) for name, each in app.query_params.items()})) == second
 
-    assert figures(run(widget(app.selectbox, "Workload 2 of 2").set_value(0))) == alone
+    assert figures(run(widget(app.selectbox, "Workload 2 of 2").set_value("Serving"))) == alone
     from_menu(app, "Edit", "Remove this workload")
     assert "Serving was removed." in text_of(app)
     assert (stated(app)["serving"], figures(app)) == (both["serving"][1], second)
@@ -48,7 +38,7 @@ def test_a_workload_is_added_named_changed_and_removed_and_comes_back():
 
 def test_an_edit_that_arrives_with_a_change_of_view_stays_with_its_workload():
     app = open_page("serving", {"serving": [CHAT, CODE]})
-    widget(app.selectbox, "Workload 1 of 2").set_value(1)
+    widget(app.selectbox, "Workload 1 of 2").set_value("Code")
     type_in(app, "Users at once", "7")
     assert stated(app)["serving"] == [CHAT | {"users": 7}, CODE]
 
@@ -57,47 +47,23 @@ def test_modes_and_values_set_aside_or_refused_stay_with_their_workload():
     app = open_page("serving", {"serving": [CHAT, CODE]})
     run(widget(app.selectbox, "Size by").set_value("Throughput"))
     type_in(app, "Target throughput", "lots")
-    run(widget(app.selectbox, "Workload").set_value(1))
+    run(widget(app.selectbox, "Workload").set_value("Code"))
     assert widget(app.selectbox, "Size by").value == "Users at once"
     assert "Not accepted" not in text_of(app)
     for mode in ("Throughput", "Users at once"):
         run(widget(app.selectbox, "Size by").set_value(mode))
-    run(widget(app.selectbox, "Workload").set_value(0))
+    run(widget(app.selectbox, "Workload").set_value("Serving"))
     assert "Target throughput: got 'lots'" in text_of(app)
     run(widget(app.selectbox, "Size by").set_value("Users at once"))
     assert stated(app)["serving"] == [CHAT, CODE]
 
 
-def test_another_page_changes_a_workload_that_is_out_of_view():
-    draft = deal_of(serving=[CHAT, CODE])
-    draft.replace_inputs({"serving.chip": "b200"}, "Adopted.", workload=1)
-    assert (draft.in_view, draft.stated["serving"]) == (0, [CHAT, CODE | {"chip": "b200"}])
-    assert draft.summary("serving", workload=1).lines["serving.chip"] == draft.whole().lines["Code/serving.chip"]
-    with pytest.raises(InputError, match="h900"):
-        draft.change({"serving.chip": "h900"}, workload=1)
-    draft.edit("serving.users", "lots", workload=1)
-    assert "serving.users" not in draft.rejected
-    draft.view(1)
-    assert draft.rejected["serving.users"].given == "lots"
-
-
-def test_values_set_aside_follow_their_workload_when_an_earlier_one_goes():
-    draft = deal_of(serving=[CHAT, CODE, MAIL])
-    for index in range(3):
-        draft.view(index)
-        draft.set_aside["serving.gpus"] = index + 1
-    draft.remove_workload(1)
-    assert (draft.value("serving.name"), draft.set_aside["serving.gpus"]) == ("Mail", 3)
-    draft.view(0)
-    assert draft.set_aside["serving.gpus"] == 1
-
-
 def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
     app = open_page("host", {"serving": [CHAT, CODE, MAIL], "training": {"parameters": 7e9, "gpus": 8}})
-    run(widget(app.selectbox, "Machines for").set_value(2))
+    run(widget(app.selectbox, "Machines for").set_value("Mail"))
     run(widget(app.selectbox, "Server").set_value("sr675-v3"))
     assert "RAM fitted: got 'lots'" in text_of(type_in(app, "RAM fitted", "lots"))
-    run(widget(app.selectbox, "Machines for").set_value(3))
+    run(widget(app.selectbox, "Machines for").set_value("Training"))
     assert "lots" not in text_of(app)
     run(widget(app.selectbox, "Server").set_value("dgx-h100"))
     own = {"workloads": [{"name": "Mail", "server": "sr675-v3"}], "training": {"server": "dgx-h100"}}
@@ -105,25 +71,7 @@ def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
     assert figures(app)["Machines in all"] == "4"
     run(widget(app.toggle, "Share machines").set_value(True))
     assert figures(app)["Machines in all"] == "3"
-    assert "It runs on the machines of Serving" in text_of(run(widget(app.selectbox, "Machines for").set_value(1)))
+    assert "It runs on the machines of Serving" in text_of(run(widget(app.selectbox, "Machines for").set_value("Code")))
     for tab, words in (("Servers", "DGX H200"), ("Bill of materials", "Mail machines"), ("Racks", "Machines in all")):
         app.session_state["host panel"] = tab
         assert words in text_of(run(app))
-
-
-def test_a_workloads_machines_and_prices_follow_it_through_a_new_name_and_into_first_place():
-    draft = deal_of(serving=[CHAT, MAIL], host={"cores": 64, "workloads": [{"name": "Mail", "machines": 3}]})
-    drives = [row.id for row in draft.whole().bom.rows if "/drive/" in row.id]
-    draft.change({"host.overrides": [{"row": row, "unit_price": 100 + place} for place, row in enumerate(drives)]})
-
-    def priced(prefix):
-        rows = [row for row in draft.whole().bom.rows if row.id.removeprefix("spare/").startswith(f"{prefix}serving/")]
-        return [(row.quantity, row.unit_price) for row in rows]
-
-    before = priced("Mail/")
-    assert (6, 101) in before
-    draft.change({"serving.name": "Post"}, workload=1)
-    assert priced("Post/") == before
-    draft.remove_workload(0)
-    assert priced("") == before
-    assert draft.stated["host"].keys() == {"machines", "overrides"}

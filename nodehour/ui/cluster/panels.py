@@ -43,15 +43,12 @@ def preset_picker() -> None:
         if name is None:
             return
         own = None if draft.is_example("training") or chosen() else draft.stated["training"]
-        changes = {"training": draft.set_aside.pop(name) if name == _OWN_RUN else presets()[name].training}
-        if own:
-            draft.replace_inputs(changes, "The training run was replaced.")
-        else:
-            draft.change(changes)
+        changes = {"training": draft.take_back(name)[name] if name == _OWN_RUN else presets()[name].training}
+        draft.change(changes, "The training run was replaced." if own else "")
         draft.modes = {}
         draft.discard_rejected()
-        if own and name != _OWN_RUN:
-            draft.set_aside.setdefault(_OWN_RUN, own)
+        if own and name != _OWN_RUN and _OWN_RUN not in draft.set_aside:
+            draft.put_aside({_OWN_RUN: own})
 
     st.selectbox(
         "Published run",

@@ -19,11 +19,10 @@ _FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
 Search = Callable[[Exploration], Options | None]
 
 
-def adopt(explored: Exploration, workload: str, option: Option) -> None:
+def adopt(workload: str, option: Option) -> None:
     draft = current_draft()
     is_training = workload == TRAINING
     changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
-    index = None if is_training else list(explored.sized.deployments).index(workload)
     # A server and a count of machines that were fixed for the old GPUs would not suit the new.
     machines = draft.machines_path(part_of(workload))
     outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
@@ -31,7 +30,7 @@ def adopt(explored: Exploration, workload: str, option: Option) -> None:
         path for name in outdated if not draft.is_example("host") and draft.is_stated(path := f"{machines}.{name}")
     ]
     said = f"Adopted: {option.title}." + (" Its machines are sized afresh." if freed else "")
-    draft.replace_inputs(changes | dict.fromkeys(freed), said, workload=index)
+    draft.change(changes | dict.fromkeys(freed), said)
     if is_training:
         draft.modes = {}
 
@@ -58,7 +57,7 @@ def options_panel(explored: Exploration, workload: str) -> None:
             with grid.container(border=True, height="stretch", gap="xsmall"):
                 preview.html(f"option/{name}", explored, partial(_named_card, search, name))
                 action = "Adopt this one" if " " in name else f"Adopt the {name.lower()}"
-                _adopt_button(explored, workload, name, option, action)
+                _adopt_button(workload, name, option, action)
     else:
         note(_why_none(options), "conditional")
     if options.ranked:
@@ -99,12 +98,12 @@ def _card(name: str, option: Option) -> Html:
     )
 
 
-def _adopt_button(explored: Exploration, workload: str, name: str, option: Option, action: str) -> None:
+def _adopt_button(workload: str, name: str, option: Option, action: str) -> None:
     st.button(
         "In use" if option.in_use else action,
         key=f"adopt/{name}",
         on_click=adopt,
-        args=(explored, workload, option),
+        args=(workload, option),
         disabled=option.in_use,
         size="small",
     )
@@ -139,7 +138,7 @@ def _frontier(explored: Exploration, workload: str, options: Options, search: Se
         if picked:
             with st.container(border=True, gap="xsmall"):
                 st.html(_card("Picked", picked))
-                _adopt_button(explored, workload, "Picked", picked, "Adopt the one picked")
+                _adopt_button(workload, "Picked", picked, "Adopt the one picked")
 
     def frontier(explored: Exploration) -> list[Chart]:
         found = search(explored)

@@ -178,7 +178,7 @@ def _other_chips(in_view: Chip) -> None:
         )
         markup.show_table(("Chip", "Price", "Kind and date"), rows)
     if draft.is_stated(_RATES) or draft.is_stated(_CARRIED):
-        forget = partial(draft.replace_inputs, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
+        forget = partial(draft.change, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
         st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
     uploads.rate_card()
 

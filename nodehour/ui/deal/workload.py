@@ -1,7 +1,5 @@
 """Which of the deal's workloads the Deal page prices and searches."""
 
-from functools import partial
-
 import streamlit as st
 
 from nodehour.catalog.paths import ROOT
@@ -11,8 +9,9 @@ from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.offers import fixed_out_of_sight
-from nodehour.ui.kit.workloads import share_switch
+from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.ui.training.inputs import utilisation
+from nodehour.workload import workloads_of
 
 _MAIN = {
     "training": ("tokens", "text_gb", "flops"),
@@ -22,34 +21,17 @@ _FIXED = {
     "training": ("training.gpus", "training.term", "training.speed"),
     "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp"),
 }
-_ON_SERVING = "deal page is on serving"
 
 
-def workload_picker(explored: Exploration) -> str:
-    """Its key. A serving workload that is picked here is also the one in view on the other pages."""
-    draft, sheets, servings = current_draft(), explored.sized.sheets, list(explored.sized.deployments)
-
-    def picked() -> str:
-        on_training = TRAINING in sheets and not (servings and st.session_state.get(_ON_SERVING))
-        return TRAINING if on_training else servings[draft.in_view]
-
-    def pick(key: str) -> None:
-        st.session_state[_ON_SERVING] = key != TRAINING
-        if key in servings:
-            draft.after_edits(partial(draft.view, servings.index(key)))
-
-    if len(explored.workloads) > 1:
-        st.selectbox(
-            "Workload",
-            explored.workloads,
-            explored.workloads.index(picked()),
-            lambda key: sheets[key].workload or key.capitalize(),
-            help="The options, the reverse questions and the tornado are for this workload. The costs are for all.",
-            **widgets.bind("deal workload", picked, pick),
-        )
-    if servings:
+def workload_picker() -> str:
+    """The key of the workload that the user has picked."""
+    draft = current_draft()
+    workloads = workloads_of(draft.exploration.sized.scenario)
+    help = "The options, the reverse questions and the tornado are for this workload. The costs are for all."
+    picked = pick_workload("Workload", list(workloads), help) if len(workloads) > 1 else next(iter(workloads))
+    if not draft.is_example("serving"):
         share_switch()
-    return picked()
+    return workloads[picked].sheet_key
 
 
 def main_inputs(explored: Exploration, workload: str) -> None:

@@ -1,6 +1,5 @@
 """The Host page's inputs: the machines of each workload, the software, and the site."""
 
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,24 +9,24 @@ from nodehour.host.software import KIND_WORDS
 from nodehour.result.summary import Sheet
 from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
-from nodehour.scenario.servings import key_of
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog, form
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.model_picker import model_picker
-from nodehour.ui.kit.workloads import share_switch
-
-_PICKER = "Machines for"
+from nodehour.ui.kit.workloads import pick_workload, share_switch
+from nodehour.workload import WorkloadId, workloads_of
 
 
 def workload_picker() -> str:
-    """Training, or serving: the workload in view."""
+    """The kind of workload that the user has picked. Serving means the workload in view."""
     draft = current_draft()
-    workloads, names = draft.hosted, draft.workload_names
-    if len(names) > 1:
-        return _among_several(draft, [*names, *["Training"] * ("training" in workloads)])
+    workloads = draft.hosted
+    if len(draft.servings) > 1:
+        picked = pick_workload("Machines for", draft.servings + [WorkloadId("training")] * ("training" in workloads))
+        share_switch()
+        return picked.kind
     if len(workloads) == 1:
         return workloads[0]
     chosen = st.segmented_control(
@@ -43,29 +42,10 @@ def workload_picker() -> str:
     return chosen or "serving"
 
 
-def _among_several(draft: Draft, names: list[str]) -> str:
-    """A list, because the labels of buttons would read a name as Markdown."""
-    training = len(draft.workload_names)
-
-    def chosen() -> int:
-        return training if training < len(names) and draft.modes.get(_PICKER) == "training" else draft.in_view
-
-    def turn_to(index: int) -> None:
-        if index == training:
-            draft.modes[_PICKER] = "training"
-        else:
-            draft.view(index)
-
-    bound = widgets.bind(_PICKER, lambda: (chosen(), names), lambda index: draft.after_edits(partial(turn_to, index)))
-    st.selectbox(_PICKER, range(len(names)), chosen(), names.__getitem__, **bound)
-    share_switch()
-    return "training" if chosen() == training else "serving"
-
-
 def pool_in_view(sheet: Sheet, workload: str) -> dict[str, Any]:
     """The row of the `pools` table that the workload runs on, with `is_guest` if its inputs are another's."""
     draft = current_draft()
-    key = key_of(draft.in_view, draft.value("serving")) if workload == "serving" else workload
+    key = workloads_of(draft.shown)[draft.in_view].sheet_key if workload == "serving" else workload
     pools = sheet.tables["pools"]() if sheet.tables else []
     unsized: dict[str, Any] = {"workloads": [key], "prefix": None}
     pool = next((each for each in pools if key in each["workloads"]), unsized)

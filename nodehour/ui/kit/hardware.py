@@ -30,8 +30,8 @@ def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
     if path != "training.chip":
         return {}
     if draft.is_stated(peak):
-        draft.set_aside[f"{peak}/{draft.catalog.chip(draft.value(path), path).id}"] = draft.value(peak)
-    return {peak: draft.set_aside.pop(f"{peak}/{chip_id}", None)}
+        draft.put_aside({f"{peak}/{draft.catalog.chip(draft.value(path), path).id}": draft.value(peak)})
+    return {peak: draft.take_back(f"{peak}/{chip_id}").get(f"{peak}/{chip_id}")}
 
 
 def chip_picker(section: str) -> None:

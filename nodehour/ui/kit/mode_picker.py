@@ -11,8 +11,8 @@ from nodehour.ui.kit.current import current_draft
 
 def mode_picker(label: str, modes: Mapping[str, Mode], help: str, *, as_list: bool = False) -> str:
     draft = current_draft()
-    bound = bind(label, lambda: mode_in_use(draft, label, modes), lambda name: switch_mode(draft, label, modes, name))
-    in_use = mode_in_use(draft, label, modes)
+    bound = bind(label, lambda: mode_in_use(draft, modes), lambda name: switch_mode(draft, modes, name))
+    in_use = mode_in_use(draft, modes)
     if as_list:
         st.selectbox(label, list(modes), list(modes).index(in_use), help=help, filter_mode=None, **bound)
         return in_use

@@ -87,10 +87,11 @@ def _use(draft: Draft, section: str, field: str, value: Any) -> None:
     """The other ways of giving a model are set aside, so that picking them again brings them back."""
     active = f"{section}.active_parameters"
     paths = [f"{section}.{name}" for name in MODEL_FIELDS] + [active] * (section == "training")
-    leaving = {path: draft.value(path) for path in paths if draft.is_stated(path)}
+    leaving = draft.stated_values(paths)
     returning = {active: draft.set_aside[active]} if field == "parameters" and active in draft.set_aside else {}
     draft.change(dict.fromkeys(paths) | returning | {f"{section}.{field}": value})
-    draft.set_aside = {path: old for path, old in draft.set_aside.items() if path not in returning} | leaving
+    draft.take_back(*returning)
+    draft.put_aside(leaving)
 
 
 @st.dialog("Your own model", width="medium")

@@ -22,5 +22,5 @@ def fixed_out_of_sight(paths: Iterable[str]) -> None:
     draft = current_draft()
     if fixed := [path for path in paths if draft.is_stated(path)]:
         values = "; ".join(f"{widgets.field_of(path).label} {units.show(draft.value(path), '')}" for path in fixed)
-        release = partial(draft.replace_inputs, dict.fromkeys(fixed), "What was fixed is now sized afresh.")
+        release = partial(draft.change, dict.fromkeys(fixed), "What was fixed is now sized afresh.")
         offer(f"Fixed by you: {values}.", "Release", release)

@@ -1,6 +1,6 @@
 """Adding, picking, naming and removing serving workloads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
@@ -11,32 +11,44 @@ from nodehour.scenario.servings import MAX_WORKLOADS
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
+from nodehour.workload import WorkloadId
 
 _ADD_HELP = "Serve a further model, or the same one to other users. The deal adds them up."
+
+
+def pick_workload(
+    label: str, workloads: Sequence[WorkloadId], help: str | None = None, *, numbered: bool = False
+) -> WorkloadId:
+    """The workload picked from a list. A serving workload that is picked comes into view on every page."""
+    draft = current_draft()
+    by_title = {each.title: each for each in workloads}
+
+    def picked() -> WorkloadId:
+        kind = draft.modes.get(draft.key(label), workloads[0].kind)
+        return next((each for each in workloads if each.kind == kind != "serving"), draft.in_view)
+
+    def pick(title: str) -> None:
+        draft.modes[draft.key(label)] = by_title[title].kind
+        if by_title[title].kind == "serving":
+            draft.after_edits(partial(draft.view, by_title[title]))
+
+    # The browser sends back an option's label, so a new name needs a new widget.
+    bound = widgets.bind(label, lambda: (picked(), draft.servings), pick)
+    place = workloads.index(picked())
+    # The labels of buttons and tabs would read a name as Markdown.
+    st.selectbox(label + numbered * f" {place + 1} of {len(workloads)}", list(by_title), place, help=help, **bound)
+    return picked()
 
 
 def workload_bar() -> None:
     """Above the inputs, once there are several workloads."""
     draft = current_draft()
-    names = draft.workload_names
-    if len(names) == 1:
+    if len(draft.servings) == 1:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         with st.container():
-            # A list, because the labels of buttons and tabs would read a name as Markdown.
-            st.selectbox(
-                f"Workload {draft.in_view + 1} of {len(names)}",
-                range(len(names)),
-                draft.in_view,
-                names.__getitem__,
-                help="The inputs and the answer on this page are for this workload alone.",
-                # The browser sends back an option's label, so a new name needs a new widget.
-                **widgets.bind(
-                    "workload",
-                    lambda: (draft.in_view, draft.workload_names),
-                    lambda index: draft.after_edits(partial(draft.view, index)),
-                ),
-            )
+            help = "The inputs and the answer on this page are for this workload alone."
+            pick_workload("Workload", draft.servings, help, numbered=True)
         _menu("Edit", "edit", "secondary", "Rename or remove this workload, or add another.", partial(_actions, draft))
     widgets.show_problem("serving.name")
     share_switch()
@@ -53,7 +65,7 @@ def share_switch() -> None:
 def add_button() -> None:
     """For the toolbar, while there is one workload."""
     draft = current_draft()
-    if len(draft.workload_names) == 1:
+    if len(draft.servings) == 1:
         _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, draft))
 
 
@@ -73,7 +85,7 @@ def _actions(draft: Draft) -> None:
 
 
 def _add(draft: Draft) -> None:
-    is_full = len(draft.workload_names) == MAX_WORKLOADS
+    is_full = len(draft.servings) == MAX_WORKLOADS
     _button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
     _button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
     if is_full:

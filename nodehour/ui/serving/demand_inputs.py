@@ -35,7 +35,7 @@ def _usage_picker() -> None:
 
     def adopt(usage: str | None) -> None:
         if own and usage:
-            draft.replace_inputs({"serving.usage": usage, **dict.fromkeys(own)}, "That usage replaced your figures.")
+            draft.change({"serving.usage": usage, **dict.fromkeys(own)}, "That usage replaced your figures.")
         else:
             draft.edit("serving.usage", usage)
 
@@ -84,10 +84,9 @@ def retrieval() -> None:
 
     def turn(on: bool) -> None:
         if on:
-            kept = {path: draft.set_aside.pop(path) for path in _RETRIEVAL if path in draft.set_aside}
-            draft.change(kept or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
+            draft.change(draft.take_back(*_RETRIEVAL) or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
         else:
-            draft.set_aside |= {path: draft.value(path) for path in _RETRIEVAL if draft.is_stated(path)}
+            draft.put_aside(draft.stated_values(_RETRIEVAL))
             draft.change(dict.fromkeys(_RETRIEVAL))
 
     if draft.value("serving.preset") == "rag" or is_on():

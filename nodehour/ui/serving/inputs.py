@@ -96,9 +96,7 @@ def _workload_picker() -> None:
         preset = None if choice == _NO_PRESET else choice
         typed = [path for name in PRESET_FIELDS if preset and draft.is_stated(path := f"serving.{name}")]
         if typed:
-            draft.replace_inputs(
-                {"serving.preset": preset, **dict.fromkeys(typed)}, "The preset replaced your lengths."
-            )
+            draft.change({"serving.preset": preset, **dict.fromkeys(typed)}, "The preset replaced your lengths.")
         else:
             draft.edit("serving.preset", preset)
 

@@ -1,12 +1,12 @@
 """What surrounds every page."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet, notice
@@ -56,7 +56,7 @@ def _rerun_on_reconnect() -> None:
 
 def sizing_page(
     section: str, page: str | None = None, view: Callable[[Sheet], Sheet] | None = None
-) -> tuple[Sheet, DeltaGenerator, DeltaGenerator]:
+) -> tuple[Sheet, AbstractContextManager[object], AbstractContextManager[object]]:
     """The section's sheet, the left third for its inputs, and the rest for its answer.
 
     `view` gives a second page on the same section a sentence and figures of its own.

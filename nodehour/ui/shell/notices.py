@@ -42,12 +42,12 @@ def notices(draft: Draft, section: str) -> None:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")
             )
-        if draft.as_sent:
+        if draft.state.as_sent:
             _since_sent(draft, section)
 
 
 def _since_sent(draft: Draft, section: str) -> None:
-    as_sent = draft.as_sent
+    as_sent = draft.state.as_sent
     if as_sent is None or as_sent.sent is None:
         return
     stamp, sentences = as_sent.sent, []
@@ -71,5 +71,5 @@ def _gpus_sent(draft: Draft, section: str, as_sent: Scenario, stamp: Sent) -> in
         return stamp.training_gpus if section == "training" else None
     # By name, since workloads may have been added or removed since.
     name, further = draft.value("serving.name"), {each.name: each.gpus for each in stamp.workloads}
-    is_first = not draft.in_view or any(first.name == name for first in as_sent.servings[:1])
+    is_first = draft.in_view == draft.servings[0] or any(first.name == name for first in as_sent.servings[:1])
     return further.get(name, stamp.serving_gpus if is_first else None)

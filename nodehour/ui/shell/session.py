@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
 from nodehour.draft.editing import Draft
 from nodehour.draft.pins import Pins
+from nodehour.draft.state import stored_aside, with_stored_aside
 from nodehour.draft.withheld import with_used_prices, without_customer, without_prices
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
@@ -71,25 +73,26 @@ def _from_address() -> Draft:
         try:
             if name in address:
                 draft.open(read_token(address[name]))
-                as_sent = as_sent or draft.as_sent
+                as_sent = as_sent or draft.state.as_sent
         except InputError as error:
             problem = error.problem if error.field == "link" else str(error)
+    draft.commit(replace(draft.state, as_sent=as_sent))
     with suppress(InputError):
         set_aside = unpack_token(address[_ASIDE]) if _ASIDE in address else {}
-        draft.set_aside = set_aside if isinstance(set_aside, dict) else {}
-    draft.as_sent, draft.replaced, draft.link_problem = as_sent, None, problem
+        draft.commit(with_stored_aside(draft.state, set_aside if isinstance(set_aside, dict) else {}))
+    draft.replaced, draft.link_problem = None, problem
     return draft
 
 
 def address_parameters(draft: Draft) -> dict[str, str]:
     parameters = {}
-    if draft.as_sent:
-        parameters[_SENT] = write_token(draft.as_sent.model_dump(mode="json", exclude_unset=True))
+    if draft.state.as_sent:
+        parameters[_SENT] = write_token(draft.state.as_sent.model_dump(mode="json", exclude_unset=True))
     stated = draft.portable()
-    if stated != (draft.as_sent.as_stated() if draft.as_sent else {"version": draft.stated["version"]}):
+    if stated != (draft.state.as_sent.as_stated() if draft.state.as_sent else {"version": draft.stated["version"]}):
         parameters[_DEAL] = write_token(stated)
-    if draft.set_aside:
-        parameters[_ASIDE] = write_token(draft.set_aside)
+    if aside := stored_aside(draft.state):
+        parameters[_ASIDE] = write_token(aside)
     for dispensable in (_ASIDE, _SENT) if _DEAL in parameters else (_ASIDE,):
         if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS:
             parameters.pop(dispensable, None)

@@ -151,7 +151,7 @@ def _deal_actions(draft: Draft, section: str) -> None:
             note(f"The file was not opened. {error}.", "error")
         else:
             st.rerun()
-    is_several = section == "serving" and len(draft.workload_names) > 1
+    is_several = section == "serving" and len(draft.servings) > 1
     if not draft.is_example(section) and section != "deal":
         st.button(
             f"Remove {'every serving workload' if is_several else section} from the deal",

@@ -20,14 +20,14 @@ _BEFORE_TENDER = "model before the tender"
 
 
 def _without_model(draft: Draft) -> dict[str, Any]:
-    draft.set_aside[_BEFORE_TENDER] = {path: draft.value(path) for path in _MODEL if draft.is_stated(path)}
+    draft.put_aside({_BEFORE_TENDER: draft.stated_values(_MODEL)})
     return dict.fromkeys(_MODEL)
 
 
 def _with_model(draft: Draft) -> dict[str, Any]:
     if draft.value("training.has_model"):
         return {}
-    before = draft.set_aside.pop(_BEFORE_TENDER, None)
+    before = draft.take_back(_BEFORE_TENDER).get(_BEFORE_TENDER)
     model = {path: before[path] for path in _MODEL if path in before} if isinstance(before, dict) else {}
     return model or {"training.parameters": FIRST_SIZE}
 

@@ -31,12 +31,12 @@ def actions(sheet: Sheet) -> None:
     with st.container(key="with-answer", horizontal=True, vertical_alignment="center", gap="xsmall"):
         if draft.value("training.speed") == "predicted":
             back = ({"training.speed": "assumed"}, "The run is now sized on an assumed utilisation.")
-            st.button("Assume a utilisation", on_click=draft.replace_inputs, args=back, size="small")
+            st.button("Assume a utilisation", on_click=draft.change, args=back, size="small")
         elif line and sheet.gpus and "training.desk_utilisation" not in sheet.lines:
             st.button(
                 f"Adopt the {'measured' if line.basis == 'measured' else 'predicted'} speed",
                 help="Size the run on this speed, in place of an assumed utilisation.",
-                on_click=draft.replace_inputs,
+                on_click=draft.change,
                 args=(ON_PREDICTION, f"The run is now sized on the {line.basis} speed."),
                 type="primary",
                 size="small",

@@ -1,0 +1,108 @@
+"""What the pages read from a draft: its inputs, with examples for what is not stated, and its answers."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from nodehour.catalog import Catalog
+from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.sizings import Sizings
+from nodehour.draft.state import DraftState, InputKey
+from nodehour.draft.stated import WORKLOADS, Stated, needed_by, with_examples
+from nodehour.draft.stated_workloads import OWN_MACHINES, is_of_a_workload, serving_ids
+from nodehour.explore.exploration import Exploration
+from nodehour.export.portable import portable, portable_without_sizing
+from nodehour.result.summary import Summary
+from nodehour.scenario import read_scenario
+
+Kept = TypeVar("Kept")
+
+
+class ReadableDraft:
+    """Inputs go by dotted path, such as `serving.engine.tp`, and None means not stated.
+
+    `serving.*` and `host.workloads.*` are those of the serving workload in view.
+    """
+
+    def __init__(self, state: DraftState) -> None:
+        self._sizings = Sizings(state.catalog)
+        self._show(state)
+
+    def _show(self, state: DraftState) -> None:
+        self.state, self.stated, self.in_view = state, state.stated, state.in_view
+        self.servings = serving_ids(state.stated)
+        self.shown = read_scenario({**EXAMPLES, **state.stated})
+        self.catalog = state.catalog.including(self.shown)
+        self._place = self.servings.index(state.in_view)
+        if state.catalog is not self._sizings.catalog:
+            self._sizings = Sizings(state.catalog)
+        self._summaries: dict[str, Summary] = {}
+        self._whole: Summary | None = None
+        self._exploration: Exploration | None = None
+
+    @property
+    def base_catalog(self) -> Catalog:
+        """The catalogue with this tab's uploads, but without the rows that the scenario itself holds."""
+        return self.state.catalog
+
+    @property
+    def set_aside(self) -> Mapping[str, Any]:
+        return self._by_path(self.state.set_aside)
+
+    def _by_path(self, kept: Mapping[InputKey, Kept]) -> dict[str, Kept]:
+        return {path: each for (workload, path), each in kept.items() if workload in (None, self.in_view)}
+
+    def is_example(self, section: str) -> bool:
+        return not any(name in self.stated for name in (WORKLOADS if section == "deal" else [section]))
+
+    def value(self, path: str) -> Any:
+        """The value in use, whether stated or default."""
+        found: Any = self.shown
+        steps = path.split(".")
+        if is_of_a_workload(f"{path}."):
+            serving = self.shown.servings[self._place]
+            found, steps = (
+                (serving, steps[1:]) if steps[0] == "serving" else (found.host.machines_of(serving.name), steps[2:])
+            )
+        for name in steps:
+            found = found and getattr(found, name)
+        return found
+
+    def is_stated(self, path: str) -> bool:
+        parent, _, name = path.rpartition(".")
+        group = self.value(parent) if parent else self.shown
+        return group is not None and bool(group.stated(name))
+
+    def stated_values(self, paths: Iterable[str]) -> dict[str, Any]:
+        return {path: self.value(path) for path in paths if self.is_stated(path)}
+
+    @property
+    def hosted(self) -> list[str]:
+        return needed_by("host", self.stated)
+
+    def machines_path(self, kind: str) -> str:
+        """The path of the machines' inputs, for training or for the serving workload in view."""
+        if kind == "serving":
+            return OWN_MACHINES if self._place else "host"
+        return "host.training" if len(self.hosted) > 1 or self.is_stated("host.training") else "host"
+
+    @property
+    def exploration(self) -> Exploration:
+        self._exploration = self._exploration or self._sizings.explored(with_examples(self.stated, ["deal"]))
+        return self._exploration
+
+    def summary(self, section: str) -> Summary:
+        """One page's part of the deal, or the example that stands in for it. A serving workload has plain keys."""
+        if section == "deal":
+            return self.exploration.summary
+        if section not in self._summaries:
+            self._summaries[section] = self._sizings.section(self.stated, section, self._place)
+        return self._summaries[section]
+
+    def whole(self) -> Summary:
+        """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
+        self._whole = self._whole or portable(self._sizings.explored(self.stated).sized.summary(), self.base_catalog)
+        return self._whole
+
+    def portable(self) -> Stated:
+        """The scenario of `whole`, which is sized only if the reseller's files make that necessary."""
+        return portable_without_sizing(self.stated, self.base_catalog) or dict(self.whole().scenario)

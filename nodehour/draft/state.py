@@ -1,0 +1,56 @@
+"""What a draft holds at one moment. A state is never changed, so an undo has only to bring an earlier one back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from nodehour.catalog import Catalog
+from nodehour.draft.stated import Stated
+from nodehour.draft.stated_workloads import is_of_a_workload, serving_ids
+from nodehour.scenario import Scenario
+from nodehour.scenario.root import VERSION
+from nodehour.workload import WorkloadId
+
+_IN_VIEW = "workload in view"
+
+
+class InputKey(NamedTuple):
+    """One input of one serving workload, or of the rest of the deal if `workload` is None."""
+
+    workload: WorkloadId | None
+    path: str
+
+
+def input_key(path: str, workload: WorkloadId) -> InputKey:
+    return InputKey(workload if is_of_a_workload(path) else None, path)
+
+
+@dataclass(frozen=True)
+class DraftState:
+    catalog: Catalog  # with the tab's own uploads
+    stated: Stated = field(default_factory=lambda: {"version": VERSION})
+    in_view: WorkloadId = field(default=WorkloadId("serving"))  # the serving workload that the pages show
+    set_aside: Mapping[InputKey, Any] = field(default_factory=dict)  # by a change of mode, to come back with it
+    as_sent: Scenario | None = None  # the link or file that the deal came from
+
+
+def stored_aside(state: DraftState) -> dict[str, Any]:
+    """The values set aside and the workload in view, as JSON. A workload goes by its place, as in a scenario."""
+    place = serving_ids(state.stated).index
+    stored = {
+        f"{place(workload)}/{path}" if workload else path: value for (workload, path), value in state.set_aside.items()
+    }
+    return {**stored, _IN_VIEW: place(state.in_view)} if place(state.in_view) else stored
+
+
+def with_stored_aside(state: DraftState, stored: Mapping[str, Any]) -> DraftState:
+    """The state with what `stored_aside` gave. A workload's value that has no place belongs to the one in view."""
+    by_place = {str(place): workload for place, workload in enumerate(serving_ids(state.stated))}
+    in_view, set_aside = by_place.get(str(stored.get(_IN_VIEW)), by_place["0"]), {}
+    for name, value in stored.items():
+        place, _, path = name.partition("/")
+        if place in by_place:
+            set_aside[input_key(path, by_place[place])] = value
+        elif name != _IN_VIEW:
+            set_aside[input_key(name, in_view)] = value
+    return replace(state, in_view=in_view, set_aside=set_aside)
