@@ -22,7 +22,7 @@ lines = sheet.lines
 
 
 def boxes(group: str, keys: dict[str, str]) -> None:
-    """An empty box shows the figure in use, from the line that `keys` names for its field."""
+    """Draws boxes. An empty one shows the figure in use, from the line that `keys` names for its field."""
     grid = st.grid(2, min_column_width=170, gap="xsmall", vertical_alignment="bottom")
     for name, key in keys.items():
         with grid.cell():

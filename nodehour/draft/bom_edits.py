@@ -8,7 +8,7 @@ from nodehour.result.bill import BomRow
 
 
 def edit_rows(draft: Draft, host: Mapping[str, Any], edits: Iterable[tuple[BomRow, str, Any]]) -> None:
-    """`host` is as it stood before all of `edits`. Discounts come as percentages. An emptied cell is not stated."""
+    """Makes the edits in the draft. `host` is as it stood before all of them, and discounts come as percentages."""
     overrides = {override["row"]: dict(override) for override in host.get("overrides", ())}
     extras = {f"own/{number}": dict(row) for number, row in enumerate(host.get("extra_rows", ()), 1)}
     for row, name, cell in edits:

@@ -59,7 +59,7 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Taken:
+class Removal:
     """The pins before a change that took some away."""
 
     what_happened: str
@@ -67,16 +67,16 @@ class Taken:
 
 
 class Pins:
-    """A change that raises InputError changes nothing."""
+    """One tab's pins. A method that raises InputError has changed nothing."""
 
     def __init__(self) -> None:
         self.asked: list[str | None] = []  # presses of the pin button that wait their turn, each by its page's section
         self.beyond_address = 0  # how many of the last pins a reload would lose
         self._ids = count()
-        self._hold(())
+        self._set(())
 
-    def _hold(self, pins: Sequence[Pin], taken: Sequence[Taken] = ()) -> None:
-        self.all, self.taken = tuple(pins), tuple(taken)
+    def _set(self, pins: Sequence[Pin], removals: Sequence[Removal] = ()) -> None:
+        self.all, self.removals = tuple(pins), tuple(removals)
         self.problem: str | None = None  # shown until the pins change
         self.unread_token = ""  # pins that could not be opened stay in the address until others take their place
         self._tokens: dict[int, str] = {}
@@ -85,36 +85,36 @@ class Pins:
         return next((pin for pin in self.all if pin.column.summary.scenario == stated), None)
 
     def add(self, scenario: Scenario, catalog: Catalog) -> Pin:
-        """A scenario that is already pinned is not pinned twice."""
+        """The new pin, or the one that already holds this scenario."""
         pin = self._sized(Pinned(None, scenario), catalog, self.all)
         if twin := self.holding(dict(pin.column.summary.scenario)):
             return twin
         if len(self.all) >= MAX_PINS:
             raise InputError("pins", f"there are {MAX_PINS} already, which is the most. Remove one first")
-        self._hold((*self.all, pin))
+        self._set((*self.all, pin))
         return pin
 
     def rename(self, id: int, given: str) -> None:
-        """An empty name brings back the automatic one."""
+        """Renames a pin. An empty name brings back the automatic one."""
         others = [pin for pin in self.all if pin.id != id]
 
         def renamed(pin: Pin) -> Pin:
             name = pin_name(given) if given.strip() else automatic_name(pin.column.summary)
             return replace(pin, column=replace(pin.column, name=_unused(name, others)))
 
-        self._hold([renamed(pin) if pin.id == id else pin for pin in self.all])
+        self._set([renamed(pin) if pin.id == id else pin for pin in self.all])
 
     def remove(self, id: int) -> None:
         if gone := next((pin for pin in self.all if pin.id == id), None):
-            taken = Taken(f"“{gone.name}” was removed.", self.all)
-            self._hold([pin for pin in self.all if pin is not gone], (*self.taken, taken))
+            removal = Removal(f"“{gone.name}” was removed.", self.all)
+            self._set([pin for pin in self.all if pin is not gone], (*self.removals, removal))
 
     def undo(self) -> None:
-        if self.taken:
-            self._hold(self.taken[-1].pins, self.taken[:-1])
+        if self.removals:
+            self._set(self.removals[-1].pins, self.removals[:-1])
 
     def open_file(self, content: bytes, catalog: Catalog) -> Pin | None:
-        """A set takes the place of the pins, which can be undone. One scenario joins them, and its pin is returned."""
+        """The pin that a file with one scenario adds, or None for a set, which takes the place of the pins."""
         opened = read_pins_or_scenario(content)
         if isinstance(opened, Scenario):
             return self.add(opened, catalog)
@@ -147,8 +147,8 @@ class Pins:
         for place, each in enumerate(stored, 1):
             with errors_in_pin(place, each.name):
                 pins.append(self._sized(each, catalog, pins))
-        taken = Taken(f"The set took the place of {units.count(len(self.all), 'pin')}.", self.all)
-        self._hold(pins, (*self.taken, taken) if self.all else ())
+        removal = Removal(f"The set took the place of {units.count(len(self.all), 'pin')}.", self.all)
+        self._set(pins, (*self.removals, removal) if self.all else ())
 
     def _sized(self, stored: Pinned, catalog: Catalog, others: Sequence[Pin]) -> Pin:
         summary = portable(size(stored.scenario, catalog=catalog), catalog)

@@ -16,7 +16,7 @@ _KEPT = 2  # a page's own part, and the whole
 
 
 class Sizings:
-    """The last results are kept, so that the rerun after a preview sizes and searches nothing again."""
+    """A tab's last sizings, which are kept so that the rerun after a preview sizes and searches nothing again."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -32,7 +32,7 @@ class Sizings:
         return found
 
     def section(self, stated: Stated, section: str, workload: int) -> Summary:
-        """With the example for what is not stated. A serving workload has plain keys."""
+        """One page's summary, with the example for what is not stated. A serving workload has plain keys."""
         wanted = (section, *needed_by(section, stated))
         filled = stated | {name: example for name, example in EXAMPLES.items() if name not in stated}
         part = {name: value for name, value in filled.items() if name in wanted or name not in EXAMPLES}

@@ -12,7 +12,7 @@ _WHOLE_DEAL = ("deal", "pricing")  # the Deal page shows the training example wh
 
 
 def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
-    """With the example for each of these sections that it lacks, and for what those need."""
+    """The scenario with the example for each of these sections that it lacks, and for what those need."""
     touched = [section for section in sections if section in (*EXAMPLES, *_WHOLE_DEAL)]
     if any(section in _WHOLE_DEAL for section in touched):
         has_work = any(name in (*stated, *touched) for name in (*WORKLOADS, "host"))
@@ -40,7 +40,7 @@ def without_section(stated: Stated, section: str) -> Stated:
 
 
 def needed_by(section: str, stated: Stated) -> list[str]:
-    """The host carries the deal's own workloads, and the serving example only while there is none."""
+    """The workloads that a section is sized with. The host takes the deal's own, or else the serving example."""
     return ([name for name in WORKLOADS if name in stated] or ["serving"]) if section == "host" else []
 
 

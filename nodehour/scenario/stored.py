@@ -17,7 +17,7 @@ MAX_DEPTH = 40
 
 
 def read_json(content: bytes | str, what: str) -> Any:
-    """JSON as editors save it: in any usual encoding, and perhaps with comments or trailing commas."""
+    """The value in a JSON file, which may be in any usual encoding and have comments or trailing commas."""
     check_size(content, what, MAX_FILE_BYTES)
     text = saved_text(content, what)
     if not text.strip():

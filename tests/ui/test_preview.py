@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
 from nodehour.draft.examples import EXAMPLES
-from nodehour.ui.kit.preview.plan import Tab, plan_of
+from nodehour.ui.kit.preview.drawn import Tab, drawn_page_of
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.kit.rerun_queue import queued
 from tests.ui.driving import open_page, run, stated, type_in
@@ -77,7 +77,7 @@ def test_a_preview_is_what_the_release_then_shows(page, key, tab):
     app.session_state[f"{key}/first"] = tab
     if key:
         del app.session_state[key]
-    names = list(run(app).session_state.preview.plan.sliders)
+    names = list(run(app).session_state.preview.drawn.sliders)
     assert not key or app.session_state[key] == tab
     assert names
     for turn, name in enumerate(names):
@@ -137,12 +137,12 @@ def test_each_tab_has_its_own_token_and_no_other_opens_it():
 
 
 def test_a_closed_tab_is_forgotten():
-    tab = Tab(plan=open_page("training").session_state.preview.plan)
+    tab = Tab(drawn=open_page("training").session_state.preview.drawn)
     token = tab.token
-    assert plan_of(token)
+    assert drawn_page_of(token)
     del tab
     gc.collect()
-    assert plan_of(token) is None
+    assert drawn_page_of(token) is None
 
 
 def test_a_preview_gives_way_to_a_rerun():

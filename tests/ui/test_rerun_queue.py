@@ -34,7 +34,7 @@ class Rerun(Thread):
 @pytest.fixture(autouse=True)
 def empty_line(monkeypatch):
     monkeypatch.setattr(rerun_queue, "_last", None)
-    monkeypatch.setattr(rerun_queue, "_LONGEST_TURN_S", 10 * PATIENCE_S)
+    monkeypatch.setattr(rerun_queue, "_LONGEST_HOLD_S", 10 * PATIENCE_S)
 
 
 def test_reruns_go_one_at_a_time_in_the_order_that_they_came():
@@ -49,7 +49,7 @@ def test_reruns_go_one_at_a_time_in_the_order_that_they_came():
 
 def test_an_overlong_turn_lets_only_the_next_one_start(monkeypatch):
     with monkeypatch.context() as briefly:
-        briefly.setattr(rerun_queue, "_LONGEST_TURN_S", 0)
+        briefly.setattr(rerun_queue, "_LONGEST_HOLD_S", 0)
         overlong = Rerun()
         assert overlong.began.wait(PATIENCE_S)
     second, third = Rerun(), Rerun()

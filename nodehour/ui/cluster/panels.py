@@ -32,7 +32,7 @@ def _figures(figures: dict[str, str]) -> Html:
 
 
 def preset_picker() -> None:
-    """The user's own run is set aside, and stays in the list."""
+    """Draws the list of published runs. The user's own run is set aside, and stays in the list."""
     draft = current_draft()
     names = [_OWN_RUN] * (_OWN_RUN in draft.set_aside) + list(presets())
 
@@ -132,7 +132,7 @@ def picture(sheet: Sheet) -> None:
 
 
 def pipeline_laboratory(sheet: Sheet) -> None:
-    """It starts from the layout in use, where that has a pipeline, and changes nothing in the deal."""
+    """Draws a pipeline to experiment with. It starts from the layout in use, and changes nothing in the deal."""
     in_use = [sheet.lines.get(f"cluster.{name}") for name in ("pipeline_parallel", "micro_batches", "virtual_stages")]
     starts = [int(line.value) for line in in_use if line]
     starts = starts if starts and starts[0] > 1 else [4, 8, 1]

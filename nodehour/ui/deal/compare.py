@@ -92,9 +92,9 @@ def _notices(pins: Pins) -> None:
             note(pins.problem, "error")
         if pins.beyond_address:
             note(beyond_address(pins), "error")
-        if pins.taken:
+        if pins.removals:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                st.html(tag("p", pins.taken[-1].what_happened, css="quiet"), width="content")
+                st.html(tag("p", pins.removals[-1].what_happened, css="quiet"), width="content")
                 st.button("Undo", icon=":material/undo:", on_click=pins.undo, size="small", key="pins/undo")
         for pin in pins.all:
             if pin.since_saved:

@@ -110,7 +110,7 @@ def _adopt_button(workload: str, name: str, option: Option, action: str) -> None
 
 
 def _name_of(options: Options) -> str:
-    """A point names its search, so that it is not read as a point of the next. A new key would rebuild the chart."""
+    """A name for this search, which its points carry so that a click is not read as a point of the next search."""
     return str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed)))
 
 

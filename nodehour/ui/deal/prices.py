@@ -81,7 +81,7 @@ def _own(path: str, chip: Chip) -> list[Any]:
 
 
 def _put(path: str, rows: dict[str, Any]) -> None:
-    """Give each of these chips, by id, this one price in place of any that it had. None takes it away."""
+    """Gives each of these chips, by id, this one price in place of any that it had. None takes it away."""
     draft = current_draft()
     before = draft.value(path) or ()
     kept = [each for each in before if draft.catalog.chip(each.chip, path).id not in rows]

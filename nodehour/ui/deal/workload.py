@@ -35,7 +35,7 @@ def workload_picker() -> str:
 
 
 def main_inputs(explored: Exploration, workload: str) -> None:
-    """The few that move a deal most. The rest stay on the workload's own page."""
+    """Draws the few inputs that move a deal most. The rest stay on the workload's own page."""
     draft, section = current_draft(), part_of(workload)
     chip_select(f"{section}.chip")
     for name in _MAIN[section]:

@@ -79,7 +79,7 @@ def explorer() -> None:
 
 
 def _stop(label: str, stops: list[float], measured: Iterable[float], start: float) -> float:
-    """A slider over the measured range."""
+    """The value picked on a slider over the measured range."""
     low, high = min(measured), max(measured)
     named = {units.compact(stop, 2): stop for stop in sorted(stops) if low <= stop <= high}
     if len(named) == 1:
@@ -88,7 +88,7 @@ def _stop(label: str, stops: list[float], measured: Iterable[float], start: floa
 
 
 def _data() -> Grid:
-    """The full catalogue, once loaded, stays in this browser tab alone."""
+    """The runs to explore. The full catalogue, once loaded, stays in this browser tab alone."""
     status = st.empty()
     with st.expander("Load the full data set"):
         upload = st.file_uploader(runs.FILE_NAME, max_upload_size=MAX_BYTES // 10**6)

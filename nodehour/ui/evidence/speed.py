@@ -117,7 +117,7 @@ def _by(points: Sequence[Point], group: str) -> None:
 
 
 def _worst(points: Sequence[Point]) -> None:
-    """By ratio, so that half and double count alike."""
+    """Shows the worst misses. They are ranked by ratio, so that half and double count alike."""
     ratios = [(point.predicted / point.measured, point) for point in points if point.predicted]
     rows = [
         (

@@ -128,7 +128,7 @@ def _editor(draft: Draft, bom: Bom) -> None:
 
 
 def _grid_row(row: BomRow, override: Mapping[str, Any]) -> dict[str, Any]:
-    """A spare shows only what was typed for it, since the rest follows a row that may be edited meanwhile."""
+    """One row's cells. A spare shows only what was typed for it, since the rest follows a row that may change."""
     cells = override if row.spare_of else asdict(row)
     price, discount = (math.nan if cells.get(name) is None else cells[name] for name in ("unit_price", "discount"))
     return {

@@ -18,7 +18,7 @@ _SITE_COLUMNS = ("Line", "Value", "Basis")
 
 
 def budgets(sheet: Sheet, workload: str) -> None:
-    """Among several serving workloads, a table of all the machines and the charts of those in view."""
+    """Draws the budgets of the machines in view, under a table of all the machines if there are several kinds."""
     pools = sheet.tables["pools"]()
     only = workload if any("/" in key for pool in pools for key in pool["workloads"]) else None
     if only:

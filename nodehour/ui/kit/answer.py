@@ -23,7 +23,7 @@ def sentence_and_figures(sentence: str, figures: Mapping[str, str]) -> None:
 
 
 def headline(sheet: Sheet, section: str) -> None:
-    """The sentence and the figures, then the findings. Those follow a slider later, since their fixes take sizing."""
+    """Draws the sentence, the figures and the findings. Findings follow a slider last, since fixes take sizing."""
     preview.html(preview.HEADLINE, sheet, _answer)
     findings(sheet, section)
 

@@ -66,7 +66,7 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
 
 
 def apply_edits() -> None:
-    """An edit leaves the queue only once it is applied, so a run that is cut short hands it to the next."""
+    """Makes the queued edits. One leaves the queue only once it is made, so a run cut short hands it to the next."""
     edits = _bindings().edits
     while edits:
         try:

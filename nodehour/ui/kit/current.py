@@ -17,7 +17,7 @@ def current_draft() -> Draft:
 
 @contextmanager
 def drawing(draft: Draft) -> Iterator[None]:
-    """A page asks for its draft a hundred times, and Streamlit's session state is slow to answer."""
+    """Keeps the draft close while a page is drawn: a page asks for it a hundred times, and session state is slow."""
     before = _drawn.set(draft)
     try:
         yield

@@ -13,7 +13,7 @@ from nodehour.ui.kit.markup import Html, tag
 
 
 def findings(sheet: Sheet, section: str) -> None:
-    """Shows them as HTML, which follows the sliders. `apply_clicks.js` hands a click to Streamlit's hidden button."""
+    """Draws the findings as HTML, which follows the sliders. `apply_clicks.js` hands a click to a hidden button."""
     preview.html("findings", sheet, _state_and_findings)
     draft = current_draft()
     with st.container(key="apply"):
@@ -23,12 +23,12 @@ def findings(sheet: Sheet, section: str) -> None:
 
 
 def _name_of_fix(finding: Finding) -> str:
-    """The same for the same changes, so that a button can never make other changes than those it stood beside."""
+    """A name that depends only on the changes, so that a button makes none but those that it stood beside."""
     return sha256(repr(sorted(finding.changes.items())).encode()).hexdigest()[:16]
 
 
 def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
-    """An edit that came with the click may have outdated the fix, and the page then shows the new one."""
+    """Applies the fix, unless an edit that came with the click has outdated it."""
     offered = draft.summary(section).sheets[section].findings
     if finding := next((each for each in offered if each.changes and _name_of_fix(each) == name), None):
         draft.apply_fix(section, finding)

@@ -25,7 +25,7 @@ def chip_select(path: str) -> None:
 
 
 def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
-    """A typed peak belongs to the chip that it was typed for, and waits for that chip's return."""
+    """The change of peak that goes with a change of chip. A typed peak is set aside until its chip returns."""
     draft, peak = current_draft(), "training.bf16_tflops"
     if path != "training.chip":
         return {}

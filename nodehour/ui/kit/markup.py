@@ -17,12 +17,12 @@ class Html(str):
     """Markup that is already safe."""
 
     def _repr_html_(self) -> str:
-        """`st.html` takes this as it is. Plain text it would first search for indentation to remove."""
+        """The markup, which `st.html` takes as it is. It would search plain text for indentation to remove."""
         return self
 
 
 def tag(name: str, *content: str, css: str = "", **attributes: str) -> Html:
-    """Content that is not Html is escaped."""
+    """An element, in which content that is not Html is escaped."""
     opening = name
     for key, value in attributes.items():
         opening += f' {key}="{escape(value)}"'
@@ -53,7 +53,7 @@ def link_name(address: str) -> str:
 
 
 def row(cells: Sequence[str], columns: Sequence[str], css: str = "") -> Html:
-    """The first cell heads the row. Each knows its column, so that a phone can stack them."""
+    """A table's row, headed by its first cell. Each cell names its column, so that a phone can stack them."""
     first, *rest = cells
     data = (tag("td", cell, css="", **{"data-column": column}) for cell, column in zip(rest, columns[1:], strict=True))
     return tag("tr", tag("th", first, scope="row"), *data, css=css)
@@ -81,5 +81,5 @@ def figure(label: str, value: str, caveat: str = "", working: Sequence[str] = ()
 
 
 def note(text: str, tone: str = "quiet") -> None:
-    """Tones are quiet, error, and the three states."""
+    """Draws a short paragraph. Its tone is quiet, error, or one of the three states."""
     st.html(tag("p", text, css=tone, role="alert") if tone == "error" else tag("p", text, css=tone))

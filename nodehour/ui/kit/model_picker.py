@@ -84,7 +84,7 @@ def _pick(draft: Draft, section: str, pick: str) -> None:
 
 
 def _use(draft: Draft, section: str, field: str, value: Any) -> None:
-    """The other ways of giving a model are set aside, so that picking them again brings them back."""
+    """Gives the model in one way, and sets the others aside so that picking them again brings them back."""
     active = f"{section}.active_parameters"
     paths = [f"{section}.{name}" for name in MODEL_FIELDS] + [active] * (section == "training")
     leaving = draft.stated_values(paths)

@@ -56,7 +56,7 @@ def as_typed(value: Any, field: FieldSpec) -> str:
 
 
 def from_box(text: str, field: FieldSpec) -> str | None:
-    """In a box that shows percentages, 40 means 40%. A fraction such as 0.4 still means what it does in a file."""
+    """The input that a box's text means. In a box of percentages, 40 means 40%, and so does 0.4."""
     text = text.strip()
     if field.kind in ("quantity", "count"):
         return units.without_unit(text, field.unit) or None
@@ -81,7 +81,7 @@ def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
 
 
 def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
-    """A box for a number or text. Emptying it makes the input not stated."""
+    """Draws a box for a number or text. Emptying it makes the input not stated."""
     draft, field = current_draft(), field_of(path)
     default = as_typed(draft.value(path), field)
     placeholder = f"{default} · not stated" if default else placeholder or "Not stated"
@@ -109,7 +109,7 @@ def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
 
 
 def slider(path: str, *, assumed: float | None = None) -> None:
-    """A slider, logarithmic where the range spans decades, with a box beside it for any value.
+    """Draws a slider, logarithmic where the range spans decades, with a box beside it for any value.
 
     `assumed` is what the sizing uses while the input is not stated.
     """
@@ -138,7 +138,7 @@ def slider(path: str, *, assumed: float | None = None) -> None:
 
 
 def segments(path: str, *, edit: Edit | None = None, assumed: Any = None, blank_until_stated: bool = False) -> None:
-    """A short choice. Clicking the chosen one again makes it not stated."""
+    """Draws a short choice. Clicking the chosen one again makes it not stated."""
     draft, field = current_draft(), field_of(path)
 
     def chosen() -> Any:
@@ -164,7 +164,7 @@ def select(
     edit: Edit | None = None,
     label: str = "",
 ) -> None:
-    """A searchable list. `options` maps values to their labels."""
+    """Draws a searchable list. `options` maps values to their labels."""
     draft, values = current_draft(), list(options)
     st.selectbox(
         label or title(path, draft),
@@ -195,7 +195,7 @@ def switch(path: str) -> None:
 
 
 def inputs(group: str, *names: str) -> None:
-    """Each field as its kind suggests, with boxes and dates two to a row."""
+    """Draws each field as its kind suggests, with boxes and dates two to a row."""
     paired: list[str] = []
     for path in (f"{group}.{name}" for name in names):
         field = field_of(path)
@@ -218,7 +218,7 @@ def two_to_a_row(paths: Sequence[str]) -> None:
 
 
 def section(label: str, draw: Callable[[], object], *, icon: str | None = None, expanded: bool = False) -> None:
-    """An expander that costs nothing while it is closed."""
+    """Draws an expander that costs nothing while it is closed."""
     expander = st.expander(label, expanded, key=f"section/{label}", icon=icon, on_change="rerun")
     if expander.open:
         with expander:
@@ -226,7 +226,7 @@ def section(label: str, draw: Callable[[], object], *, icon: str | None = None, 
 
 
 def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
-    """Tabs of which only the open one runs."""
+    """Draws tabs, of which only the open one runs."""
     first = st.session_state.get(f"{key}/first")  # an example may ask for one
     row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun")
     for tab, draw in zip(row, topics.values(), strict=True):

@@ -41,7 +41,7 @@ def pick_workload(
 
 
 def workload_bar() -> None:
-    """Above the inputs, once there are several workloads."""
+    """Draws the list of workloads and its menu above the inputs, once there are several."""
     draft = current_draft()
     if len(draft.servings) == 1:
         return
@@ -55,7 +55,7 @@ def workload_bar() -> None:
 
 
 def share_switch() -> None:
-    """Once two workloads are on one chip."""
+    """Draws the switch for sharing machines, once two workloads are on one chip."""
     draft = current_draft()
     chips = [draft.catalog.chip(serving.chip, "chip").id for serving in draft.shown.servings]
     if len(set(chips)) < len(chips) or draft.value("share_machines"):
@@ -63,7 +63,7 @@ def share_switch() -> None:
 
 
 def add_button() -> None:
-    """For the toolbar, while there is one workload."""
+    """Draws the toolbar's menu for adding a workload, while there is only one."""
     draft = current_draft()
     if len(draft.servings) == 1:
         _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, draft))

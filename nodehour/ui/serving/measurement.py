@@ -121,7 +121,7 @@ def _confirm(run: Benchmark, key: str) -> None:
 
 
 def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], key: str) -> dict[str, Any]:
-    """The hardware is never guessed. The precision starts as the page's, or as the measured model's own."""
+    """The user's answers on what the file leaves out. The hardware is never guessed."""
     try:
         chip = draft.catalog.chip(run.known.get("chip", ""), "chip").id
     except InputError:
@@ -145,7 +145,7 @@ def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], k
 
 
 def _as_inputs(measured: dict[str, Any], now: Serving) -> dict[str, Any]:
-    """The workload's targets and daily use stay. So do its cache hits, where the run's prefix stood for them."""
+    """The changes that size the workload as the run was measured. Its targets and daily use stay."""
     changes = {f"serving.{name}": measured.get(name, 0) for name in ("chip", "weights", *_LENGTHS)}
     if now.cache_hit_rate:
         is_for_hits = measured.get("shared_prefix_tokens") == now.cached_tokens

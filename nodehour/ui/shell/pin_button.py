@@ -15,7 +15,7 @@ from nodehour.ui.shell.session import current_pins, write_address
 
 
 def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
-    """Pins what is in view: the deal, with the example of the page's `section` if that is what the page shows."""
+    """Draws the button that pins the deal, with the example of the page's `section` if the page shows that."""
     draft, pins = current_draft(), current_pins()
     pin_as_asked(draft, pins)
     in_view = _in_view(draft, section)

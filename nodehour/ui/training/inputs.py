@@ -55,7 +55,7 @@ def work(sheet: Sheet) -> None:
 
 
 def utilisation(sheet: Sheet) -> None:
-    """Its slider rests on the predicted figure where that sizes the run, and is left out once that was asked for."""
+    """Draws the slider, which rests on the predicted figure where that sizes the run, unless that was asked for."""
     draft, in_use = current_draft(), sheet.lines.get("training.utilisation")
     if in_use and not (draft.value("training.has_model") and draft.value("training.speed") == "predicted"):
         widgets.slider("training.utilisation", assumed=units.significant(float(in_use.value), 2))

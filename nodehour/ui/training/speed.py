@@ -26,7 +26,7 @@ _TYPED, _IMPORTED = "Type it", "Import a CSV"
 
 
 def actions(sheet: Sheet) -> None:
-    """Size the run on the predicted speed or go back from it, or give a measurement."""
+    """Draws the buttons that size the run on the predicted speed, go back from it, or take a measurement."""
     draft, line = current_draft(), sheet.lines.get(UTILISATION.key)
     with st.container(key="with-answer", horizontal=True, vertical_alignment="center", gap="xsmall"):
         if draft.value("training.speed") == "predicted":
@@ -126,6 +126,6 @@ def _imported() -> dict[str, Any] | None:
 
 
 def _with_workload(given: dict[str, Any], training: Training) -> dict[str, Any]:
-    """So that the measurement keeps its meaning when the scenario moves on."""
+    """The measurement with the run's own settings, so that it keeps its meaning when the scenario moves on."""
     names = [*AS_RUN] if given.keys() & set(MODEL_FIELDS) else [*AS_RUN, *MODEL_FIELDS, "active_parameters"]
     return training.model_dump(mode="json", include=set(names), exclude_none=True) | given

@@ -5,7 +5,7 @@ each part of its answer; `follow.js` asks `route.py` for those parts at the stop
 the rerun has arrived. A preview changes nothing in the deal, and the page works without it.
 """
 
-from nodehour.ui.kit.preview.plan import HEADLINE
+from nodehour.ui.kit.preview.drawn import HEADLINE
 from nodehour.ui.kit.preview.recording import charts, html, recording, sheet_from, slider
 
 __all__ = ["HEADLINE", "charts", "html", "recording", "sheet_from", "slider"]

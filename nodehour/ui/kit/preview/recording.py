@@ -11,7 +11,7 @@ from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
 from nodehour.result.summary import Sheet
 from nodehour.ui.kit.markup import Html, tag
-from nodehour.ui.kit.preview.plan import DrawnPage, Tab
+from nodehour.ui.kit.preview.drawn import DrawnPage, Tab
 
 # What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
 Source = TypeVar("Source", Sheet, Exploration)
@@ -21,13 +21,13 @@ _TAB = "preview"
 
 @contextmanager
 def recording(draft: Draft) -> Iterator[str]:
-    """Gives the tab's token. A rerun that is cut short leaves the last whole plan in use."""
+    """Gives the tab's token. A rerun that is cut short leaves the last whole page in use."""
     if _TAB not in st.session_state:
         st.session_state[_TAB] = Tab()
     tab: Tab = st.session_state[_TAB]
     tab.unfinished = DrawnPage(draft)
     yield tab.token
-    tab.plan = tab.unfinished
+    tab.drawn = tab.unfinished
 
 
 def _unfinished() -> DrawnPage:

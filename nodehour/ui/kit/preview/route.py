@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from nodehour.ui.kit.preview.plan import Parts, plan_of
+from nodehour.ui.kit.preview.drawn import Parts, drawn_page_of
 from nodehour.ui.kit.rerun_queue import is_busy, queued_if_idle
 
 # Neither compression nor a proxy's buffer may hold the first line back.
@@ -19,17 +19,17 @@ _BUSY = json.dumps({"busy": {}}) + "\n"
 
 async def _preview(request: Request) -> Response:
     # In a header, the token stays out of logs, and another site cannot send it.
-    plan = plan_of(request.headers.get("Nodehour-Tab", ""))
-    if plan is None:
+    page = drawn_page_of(request.headers.get("Nodehour-Tab", ""))
+    if page is None:
         return Response(status_code=HTTPStatus.NOT_FOUND, headers=_HEADERS)
     if is_busy():  # said here, it costs the crowded server no thread
         return Response(_BUSY, headers=_HEADERS, media_type=_JSON_LINES)
-    stages = plan.at(request.query_params.get("slider", ""), request.query_params.get("stop", ""))
+    stages = page.at(request.query_params.get("slider", ""), request.query_params.get("stop", ""))
     return StreamingResponse(_lines(stages), headers=_HEADERS, media_type=_JSON_LINES)
 
 
 def _lines(stages: Iterator[Parts]) -> Iterator[str]:
-    """A line of JSON for each stage, each in a turn of its own."""
+    """A line of JSON for each stage. A rerun may come between two stages, and then ends the preview."""
     while True:
         with queued_if_idle() as is_free:
             parts = next(stages, None) if is_free else None

@@ -25,7 +25,7 @@ class DrawnPage:
     specs: dict[str, Spec] = field(default_factory=dict)  # of the charts on the page, by title
 
     def at(self, slider: str, stop: str) -> Iterator[Parts]:
-        """The headline, the charts, then the rest. Nothing if there is no such stop, or the deal would refuse it."""
+        """The headline, the charts and then the rest at this stop, or nothing if the draft would refuse the stop."""
         path, stops = self.sliders.get(slider, ("", {}))
         if stop not in stops or self.sheet_of is None or (tried := self.draft.trying(path, stops[stop])) is None:
             return
@@ -39,10 +39,10 @@ class DrawnPage:
 
 @dataclass
 class Tab:
-    """Only the tab's own page holds its token, and the tab is forgotten with its Streamlit session."""
+    """A browser tab, known by a token that only its own page holds. It is forgotten with its Streamlit session."""
 
     token: str = field(default_factory=secrets.token_urlsafe)
-    plan: DrawnPage | None = None
+    drawn: DrawnPage | None = None
     unfinished: DrawnPage | None = None  # of the rerun in progress
 
     def __post_init__(self) -> None:
@@ -52,5 +52,5 @@ class Tab:
 _tabs: WeakValueDictionary[str, Tab] = WeakValueDictionary()
 
 
-def plan_of(token: str) -> DrawnPage | None:
-    return tab.plan if (tab := _tabs.get(token)) else None
+def drawn_page_of(token: str) -> DrawnPage | None:
+    return tab.drawn if (tab := _tabs.get(token)) else None
