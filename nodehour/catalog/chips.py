@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from nodehour.scenario.custom import CustomChip
+from nodehour.scenario.fields import field
 from nodehour.text.units import GB, GIB
 
 _GPUS_ON_A_BOARD = 8
@@ -20,15 +21,24 @@ class Chip(CustomChip):
     link_gb_s: float | None = None
     link_domain_gpus: int | None = None
     pcie_gen: int | None = None
+    per_workstation: int | None = field(
+        None, "Cards a workstation", "How many of these cards, which are bought singly, can share one.", unit="GPUs"
+    )
     checked: Literal["vendor", "secondary", "user"] = "user"
     as_of: date | None = None
     source_url: str = ""
+    visible_source_url: str = ""  # where `visible_gib` was read
     confirm_url: str = ""
     note: str = ""
 
     @property
     def gpus_per_node(self) -> int:
         return self.per_node or 1
+
+    @property
+    def gpus_per_machine(self) -> int:
+        """Returns how many share a machine: those of a node, or the cards that a workstation has room for."""
+        return self.per_workstation or self.gpus_per_node
 
     @property
     def comes_on_a_board(self) -> bool:

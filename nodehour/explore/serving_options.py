@@ -59,7 +59,7 @@ def _trials(
     tries = [on_chip, *({**on_chip, **kept, "weights": each} for each in precisions if each != service.weights)]
     if is_rival:
         widths = [tp for tp in _WIDTHS if not model_problem(service.model.architecture, ReplicaShape(tp, 1))]
-        tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_node]
+        tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_machine]
         spare = {"redundancy": "replica"} if inputs.redundancy == "none" else {}
         tries.append({**on_chip, **spare, "confidence": "cautious"})
     for changes in tries:

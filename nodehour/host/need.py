@@ -59,9 +59,9 @@ class Need:
             pool.systems,
             not server.own,
             pool.fabric_is_slow,
+            server.liquid_cooled,  # it needs more of a site than one whose limits are merely unknown
             pool.unknown_limits,
             server.withdrawn,
-            server.liquid_cooled,
             pool.most_gpus or 0,
             server.power_kw is None,
             bool(server.note),  # a note is always a caveat

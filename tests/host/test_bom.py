@@ -47,7 +47,7 @@ def test_a_code_is_labelled_and_a_missing_one_is_said_to_be_missing():
 @needs_shared
 def test_every_code_is_in_the_facts_and_is_verified_only_if_read_at_the_vendors():
     facts = []
-    for name in ("servers", "parts", "software"):
+    for name in ("servers", "more_servers", "parts", "software"):
         with (SHARED / "facts" / f"{name}.csv").open(encoding="utf-8") as file:
             facts += csv.DictReader(file)
     assert len(facts) == len(PRODUCTS)

@@ -32,7 +32,7 @@ def memory(engine=None, **serving):
     [
         ({}, {}, "weights_gb", (80 * LAYER + UNQUANTISED) * 2 / 4e9),
         ({}, {}, "capacity_gb", 79.19 * 2**30 * 0.9 / 1e9),
-        ({}, {"chip": "h100-pcie"}, "capacity_gb", 72),
+        ({}, {"chip": "h800"}, "capacity_gb", 72),
         ({}, {}, "kv_data_gb", 32 * BLOCKS * 16 * 80 * 2 * 2 * 128 * 2 / 1e9),
         ({}, {"shared_prefix_tokens": 1000}, "blocks", 62 + 32 * (BLOCKS - 62)),
         ({}, {}, "block_table_gb", 32 * BLOCKS * 8 / 1e9),

@@ -37,7 +37,7 @@ def _replica_sizes(service: Service, chip: Chip) -> list[int]:
 def suits_machines(service: Service, chip: Chip, gpus: int) -> bool:
     """Returns whether replicas of this size tile the machines. A few owned GPUs may be a machine of their own."""
     inputs = service.inputs
-    own_machine = inputs.gpus if not inputs.gpus_per_machine and (inputs.gpus or 0) < chip.gpus_per_node else None
+    own_machine = inputs.gpus if not inputs.gpus_per_machine and (inputs.gpus or 0) < chip.gpus_per_machine else None
     return fills_machines(gpus, service.gpus_per_machine(chip)) or bool(own_machine and own_machine % gpus == 0)
 
 

@@ -99,7 +99,7 @@ def measured_runs() -> tuple[PublishedServing, ...]:
         weights = row["weights"].replace("fp16", "bf16")
         shape = ReplicaShape(int(row["tp"]), int(row["pp"]), row["attention_dp"] == "yes")
         lengths = int(row["prompt_tokens"]), int(row["output_tokens"])
-        return ReplicaSetup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_node, *lengths)  # type: ignore[arg-type]
+        return ReplicaSetup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_machine, *lengths)  # type: ignore[arg-type]
 
     runs = (PublishedServing(row, setup(row)) for row in rows if not row["doubt"])
     return tuple(run for run in runs if int(run.cells["gpus"]) == run.setup.shape.gpus)

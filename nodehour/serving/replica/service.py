@@ -32,7 +32,7 @@ class Service(NamedTuple):
         return rate * self.inputs.output_tokens if rate else self.load.tokens_per_s
 
     def gpus_per_machine(self, chip: Chip) -> int:
-        return self.inputs.gpus_per_machine or chip.gpus_per_node
+        return self.inputs.gpus_per_machine or chip.gpus_per_machine
 
     def with_inputs(self, **changes: Any) -> "Service":
         """Returns the same service with other inputs. Defaults that follow from them are not worked out again."""

@@ -44,7 +44,7 @@ def add_memory(sheet: Worksheet, service: Service, memory: ReplicaMemory, users:
     sheet.add(
         rules.CAPACITY,
         memory.capacity_bytes / GB,
-        source=memory.chip.source,
+        source=memory.chip.visible_source_url or memory.chip.source,
         visible=memory.chip.visible_bytes / GB,
         utilisation=engine.memory_utilisation,
     )

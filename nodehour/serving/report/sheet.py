@@ -112,7 +112,7 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     inputs = service.inputs
     record_model(sheet, service.model)
     check_checkpoint(sheet, service)
-    record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node")
+    record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node", "per_workstation")
     sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
     sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
     sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
