@@ -1,15 +1,13 @@
 """A draft's machines, bill and uploads."""
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 import nodehour
 from nodehour.draft.bom_edits import edit_rows
 from nodehour.draft.editing import Draft
 from nodehour.scenario.stored import read_token, write_token
-from tests.catalog.reseller import DEAL, FILES, folder_of
+from tests.catalog.reseller import DEAL, FILES
 from tests.host.deals import SMALL, cluster, row_of
-from tests.ui.driving import run, text_of
 
 
 def deal_of(scenario):
@@ -55,9 +53,3 @@ def test_uploads_stay_in_their_own_deal_and_win_over_rows_that_it_carried():
     assert row_of(mine.whole(), "gpu").total == 9_000
     mine.forget_uploads()
     assert ("z1" in mine.catalog.chips, mine.whole().bom.total) == (False, None)
-
-
-def test_a_bad_start_up_folder_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setenv("NODEHOUR_CATALOG", str(folder_of(tmp_path, **{"prices.csv": b"item,unit_price\nbox,x"})))
-    app = run(AppTest.from_file("entry.py", default_timeout=60))
-    assert "prices.csv, row 2, column unit_price" in text_of(app)

@@ -1,6 +1,7 @@
 """The Host page, and what the deal does with hosts and uploads."""
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import nodehour
 from nodehour.scenario.stored import read_token
@@ -48,3 +49,9 @@ def test_a_link_carries_a_start_up_folders_rows_and_prices_only_if_ticked(tmp_pa
     assert not any(row.discount for row in bom.rows)
     widget(app.checkbox, "Include prices").check()
     assert nodehour.size(sent()).bom.total == 18_000 + 4_500 + 25
+
+
+def test_a_bad_start_up_folder_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setenv("NODEHOUR_CATALOG", str(folder_of(tmp_path, **{"prices.csv": b"item,unit_price\nbox,x"})))
+    app = run(AppTest.from_file("entry.py", default_timeout=60))
+    assert "prices.csv, row 2, column unit_price" in text_of(app)
