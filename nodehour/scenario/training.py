@@ -230,6 +230,11 @@ class Training(ModelOnChip):
         return self.flops is not None and self.flops_basis == "peak"
 
     @property
+    def compute_fraction(self) -> float:
+        """Returns the method's compute as a share of full training's."""
+        return 1 if self.method == "full" else self.lora_fraction
+
+    @property
     def assumes_speed(self) -> bool:
         """Whether the user chose the desk's utilisation, which no prediction then replaces."""
         return self.speed == "assumed" or (self.speed is None and self.stated("utilisation"))

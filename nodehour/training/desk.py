@@ -11,7 +11,7 @@ ON_DEMAND_BELOW_SHARE = 0.25
 
 
 def compute_flops(active_parameters: float, tokens: float, fraction: float = 1) -> float:
-    """6ND (arXiv 2001.08361). `fraction` is an adapter method's share of full training."""
+    """Returns 6ND (arXiv 2001.08361). `fraction` is an adapter method's share of full training."""
     return 6 * active_parameters * tokens * fraction
 
 
@@ -20,14 +20,10 @@ def gpu_hours(flops: float, effective_tflops: float, margin: float) -> float:
 
 
 def gpus_within(hours_allowed: float, gpu_hours: float, gpus_per_node: int) -> int:
-    """The fewest GPUs, in whole nodes, that finish in time."""
+    """Returns the fewest GPUs, in whole nodes, that finish in time."""
     return round_up(gpu_hours / hours_allowed, gpus_per_node)
 
 
 def shortest_term(terms: Iterable[Term], wall_clock_hours: float) -> Term | None:
     covering = (term for term in terms if within(wall_clock_hours, term.hours))
     return min(covering, key=lambda term: term.hours, default=None)
-
-
-def share_used(gpu_hours: float, gpus: int, term: Term) -> float:
-    return gpu_hours / (gpus * term.hours)

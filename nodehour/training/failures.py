@@ -12,7 +12,7 @@ from nodehour.training.layout.setup import RunSetup, trained_parameters
 STOPS_BY_CAUSE = {"GPU": 148, "HBM": 72, "Software": 54, "Network": 35, "Maintenance": 32, "Other": 78}
 HARDWARE_SHARE = 0.78
 GPUS_IN_A_RATED_NODE = 8
-_SPARE_DEVIATIONS = 2.33  # enough about 99% of the time
+_SPARE_DEVIATIONS = 2.33
 # The middle level of storage in NVIDIA's DGX SuperPOD reference architecture.
 _WRITE_GB_S_FOR_32_NODES, _WRITE_GB_S_FOR_ONE_NODE = 20, 4
 
@@ -31,18 +31,18 @@ class Failures:
 
     @property
     def interval_hours(self) -> float:
-        """Young's √(2 × save × time between stops), with Daly's addition of the restart."""
+        """Returns the best time between checkpoints: Young's √(2 × save × time between stops), with Daly's restart."""
         return math.sqrt(2 * self.save_hours * (self.hours_between + self.restart_hours))
 
     @property
     def effective_share(self) -> float:
-        """Each interval pays for a save, and each stop for a restart and, on average, half an interval redone."""
+        """Returns the share of time that trains. An interval costs a save; a stop, a restart and half an interval."""
         cycle = self.interval_hours + self.save_hours
         return self.interval_hours / cycle / (1 + (cycle / 2 + self.restart_hours) / self.hours_between)
 
     @property
     def extra_time(self) -> float:
-        """In the margin's terms: on top of the computing."""
+        """Returns the time lost as a share of the time spent computing, which is how the margin is counted."""
         return 1 / self.effective_share - 1
 
     @property
@@ -51,7 +51,7 @@ class Failures:
 
     @property
     def spare_nodes(self) -> int:
-        """The nodes in repair at any moment are a Poisson count."""
+        """Returns the spares that are enough about 99% of the time, taking the nodes in repair as a Poisson count."""
         return round_down(self.nodes_in_repair + _SPARE_DEVIATIONS * math.sqrt(self.nodes_in_repair) + 0.5)
 
 

@@ -27,7 +27,7 @@ MOST_ODDS_RATIO = 100  # keeps the powers below finite
 
 @dataclass(frozen=True)
 class Measurement:
-    """The user's figure, and what the model predicts for the run that it came from."""
+    """A measurement holds the user's figure, and what the model predicts for the run that it came from."""
 
     tokens_per_s_per_gpu: float
     chip: Chip
@@ -42,7 +42,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Forecast:
-    """Speeds are tokens a second on each GPU."""
+    """A forecast holds a run's expected speed and the ends of its 80% range, in tokens a second on each GPU."""
 
     run: "TrainingRun"
     layout: LayoutChoice
@@ -56,12 +56,24 @@ class Forecast:
     def hours_at(self, speed: float) -> float:
         return self.run.job.gpu_hours_at_speed(speed) / self.run.gpus
 
-    def times(self, factor: float) -> "Forecast":
+    @property
+    def hours(self) -> float:
+        return self.hours_at(self.speed)
+
+    @property
+    def slow_hours(self) -> float:
+        return self.hours_at(self.slow)
+
+    @property
+    def fast_hours(self) -> float:
+        return self.hours_at(self.fast)
+
+    def scaled(self, factor: float) -> "Forecast":
         return replace(self, speed=self.speed * factor, slow=self.slow * factor, fast=self.fast * factor)
 
     @property
     def is_below_assumption(self) -> bool:
-        """Whether the desk's utilisation lies above the whole range."""
+        """Returns whether the desk's utilisation lies above the whole range."""
         return not within(self.run.job.inputs.utilisation, desk_utilisation(self.run, self.fast))
 
     @property
@@ -69,24 +81,24 @@ class Forecast:
         return not within(desk_utilisation(self.run, self.slow), self.run.job.inputs.utilisation)
 
     def steepness(self, allowed_hours: float) -> float:
-        """Of a logistic curve in log time that gives 10% and 90% at the two ends of the range."""
-        end = self.slow if allowed_hours >= self.hours_at(self.speed) else self.fast
+        """Returns the slope of a logistic curve in log time that gives 10% and 90% at the two ends of the range."""
+        end = self.slow if allowed_hours >= self.hours else self.fast
         return math.log(9) / abs(math.log(end / self.speed))
 
     def hours_with_chance(self, chance: float) -> float:
-        """The time that the run has this chance of finishing in, for a chance of a half or more."""
-        return self.hours_at(self.speed) * math.pow(self.speed / self.slow, math.log(chance / (1 - chance), 9))
+        """Returns the time that the run has this chance of finishing in, for a chance of a half or more."""
+        return self.hours * math.pow(self.speed / self.slow, math.log(chance / (1 - chance), 9))
 
     def chance_within(self, allowed_hours: float) -> float:
         if self.is_measured:
-            return float(within(self.hours_at(self.speed), allowed_hours))
-        ratio = min(MOST_ODDS_RATIO, allowed_hours / self.hours_at(self.speed))
+            return float(within(self.hours, allowed_hours))
+        ratio = min(MOST_ODDS_RATIO, allowed_hours / self.hours)
         return 1 - 1 / (1 + math.pow(ratio, self.steepness(allowed_hours)))
 
 
 def desk_utilisation(run: "TrainingRun", tokens_per_s_per_gpu: float) -> float:
-    """The utilisation at which the desk's arithmetic gives this speed."""
-    return run.job.flops / run.job.tokens * tokens_per_s_per_gpu / (run.peak_tflops * TERA)
+    """Returns the utilisation at which the desk's arithmetic gives this speed."""
+    return run.job.flops_per_token * tokens_per_s_per_gpu / (run.peak_tflops * TERA)
 
 
 def speed_at_peak(job: "Job", setup: RunSetup) -> float:
@@ -95,17 +107,10 @@ def speed_at_peak(job: "Job", setup: RunSetup) -> float:
 
 
 def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurement | None) -> Forecast:
-    inputs = run.job.inputs
-    features = run_features(
-        run.chip,
-        run.gpus,
-        run.job.active_parameters,
-        inputs.sequence_length,
-        inputs.precision,
-        inputs.stack,
-        has_experts=run.job.architecture.experts is not None,
-        has_adapters=inputs.method != "full",
-    )
+    job, inputs = run.job, run.job.inputs
+    has_experts, has_adapters = job.architecture.experts is not None, inputs.method != "full"
+    settings = (job.active_parameters, inputs.sequence_length, inputs.precision, inputs.stack)
+    features = run_features(run.chip, run.gpus, *settings, has_experts=has_experts, has_adapters=has_adapters)
     if measurement and (measurement.setup, measurement.layout.split) == (run.problem.setup, layout.split):
         speed = measurement.tokens_per_s_per_gpu
         return Forecast(run, layout, features, measurement, True, speed, speed, speed)

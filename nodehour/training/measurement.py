@@ -19,19 +19,16 @@ def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measureme
     chip = catalog.chip(measured.chip, "training.measured.chip")
     peak_tflops = (job.inputs.bf16_tflops if chip is planned_chip else None) or chip.bf16_tflops
     if peak_tflops is None:
-        problem = f"got {quoted(measured.chip)}; accepted: a chip whose BF16 peak is known"
-        raise InputError("training.measured.chip", problem)
+        reason = f"got {quoted(measured.chip)}; accepted: a chip whose BF16 peak is known"
+        raise InputError("training.measured.chip", reason)
     names = [name for name in AS_RUN if measured.stated(name)]
     if any(map(measured.stated, MODEL_FIELDS)):
         names += [*MODEL_FIELDS, "active_parameters"]
     inputs = job.inputs.model_copy(update={name: getattr(measured, name) for name in names})
     as_run = job_for(inputs, choose_model(inputs, catalog, "training.measured"), job.terms)
-    problem_or_none = layout_problem(as_run, chip, peak_tflops)
+    problem = layout_problem(as_run, chip, peak_tflops)
     # The scenario's layout may not suit the measured GPUs; a search always finds one that does.
-    layout = (
-        search(problem_or_none, measured.gpus).best
-        or search(problem_or_none._replace(stated=Layout()), measured.gpus).best
-    )
+    layout = search(problem, measured.gpus).best or search(problem._replace(stated=Layout()), measured.gpus).best
     assert layout
-    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, problem_or_none.setup)
-    return Measurement(measured.tokens_per_s_per_gpu, chip, problem_or_none.setup, layout, share)
+    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, problem.setup)
+    return Measurement(measured.tokens_per_s_per_gpu, chip, problem.setup, layout, share)

@@ -12,6 +12,7 @@ from nodehour.scenario.training import Training
 from nodehour.text.rounding import round_up
 from nodehour.text.units import SECONDS_PER_HOUR
 from nodehour.training import desk
+from nodehour.training.failures import Failures, failures_of
 from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
 from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem
 from nodehour.training.layout.fit import fewest_gpus, least_memory_layout
@@ -26,7 +27,7 @@ _FEWEST_STEPS = 1_000
 
 @dataclass(frozen=True)
 class Job:
-    """What is to be trained, and by when, whatever the chip. With no model, its parameters and tokens are 0."""
+    """A job is what is to be trained, and by when, on any chip. With no model, its parameters and tokens are 0."""
 
     inputs: Training
     model: ChosenModel
@@ -41,8 +42,16 @@ class Job:
         return self.inputs.has_model
 
     @property
+    def flops_per_token(self) -> float:
+        return self.flops / self.tokens
+
+    def with_inputs(self, **changes: object) -> "Job":
+        """Returns a copy with other inputs. Its tokens, FLOPs and window are not worked out again."""
+        return replace(self, inputs=self.inputs.model_copy(update=changes))
+
+    @property
     def open_terms(self) -> tuple[Term, ...]:
-        """Those no shorter than the one that the user fixed."""
+        """Returns the terms that are no shorter than the one that the user fixed."""
         name = self.inputs.term or ""
         least = next((term.hours for term in self.terms if term.name in (name, name.lower())), 0)
         return tuple(term for term in self.terms if term.hours >= least)
@@ -57,11 +66,11 @@ class Job:
         return self.tokens / tokens_per_s_per_gpu / SECONDS_PER_HOUR * (1 + self.inputs.margin)
 
     def hours_allowed(self, window_hours: float | None) -> float:
-        """The window, or the longest term if that is shorter."""
+        """Returns the window's hours, or the longest term's if that is shorter."""
         return min(window_hours or math.inf, self.terms[-1].hours)
 
     def hours_to_meet(self, window_hours: float | None) -> float:
-        """What the count is sized for. Requested terms that all end inside a window are reported, and not sized for."""
+        """Returns the hours to size for. If all requested terms end inside the window, a finding says so instead."""
         return window_hours if window_hours and self.inputs.terms else self.hours_allowed(window_hours)
 
     @property
@@ -93,7 +102,7 @@ class Job:
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """A job on so many GPUs of one chip. Its hours follow from the count, as the predicted speed does."""
+    """A run is a job on so many GPUs of one chip. Its hours follow from the count, as the predicted speed does."""
 
     job: Job
     chip: Chip
@@ -111,33 +120,37 @@ class TrainingRun:
         return self.problem_or_none
 
     @property
+    def failures(self) -> Failures:
+        return failures_of(self.problem.setup, self.gpus, self.job.inputs.site)
+
+    @property
     def layout_search(self) -> LayoutSearch:
         return search(self.problem, self.gpus)
 
     @cached_property
     def layout(self) -> LayoutChoice | None:
-        """None where no layout is valid, or there is no model."""
+        """Returns the best layout, or None if no layout is valid or there is no model."""
         return self.layout_search.best if self.problem_or_none else None
 
     @cached_property
     def forecast(self) -> Forecast | None:
-        """None where no layout fits. FLOPs at peak take the same hours at any speed, so they have none either."""
+        """Returns the predicted speed, or None if no layout fits or the FLOPs are at peak, where speed is moot."""
         layout = None if self.job.inputs.at_peak else self.layout
         return forecast_for(self, layout, self.measurement) if layout and layout.fits else None
 
     @property
     def sized_on(self) -> Forecast | None:
-        """The forecast that gives the run its hours. None where the desk's utilisation does."""
+        """Returns the forecast that gives the run its hours, or None if the desk's utilisation does."""
         forecast = None if self.job.inputs.assumes_speed else self.forecast
-        return forecast if forecast and self._follows(forecast) else None
+        return forecast if forecast and self._is_sized_on(forecast) else None
 
-    def _follows(self, forecast: Forecast) -> bool:
+    def _is_sized_on(self, forecast: Forecast) -> bool:
         inputs = self.job.inputs
         return inputs.speed == "predicted" or (not inputs.assumes_speed and forecast.is_below_assumption)
 
     def gpu_hours_by(self, forecast: Forecast) -> float:
-        """Were this the forecast."""
-        return self.job.gpu_hours_at_speed(forecast.speed) if self._follows(forecast) else self.desk_gpu_hours
+        """Returns the GPU-hours that the run would be sized on if this were its forecast."""
+        return self.job.gpu_hours_at_speed(forecast.speed) if self._is_sized_on(forecast) else self.desk_gpu_hours
 
     @cached_property
     def gpu_hours(self) -> float:
@@ -145,7 +158,7 @@ class TrainingRun:
 
     @property
     def utilisation(self) -> float:
-        """The one that the run is sized on, in the desk's convention."""
+        """Returns the utilisation that the run is sized on, in the desk's convention."""
         return desk_utilisation(self, forecast.speed) if (forecast := self.sized_on) else self.job.inputs.utilisation
 
     @property
@@ -157,23 +170,20 @@ class TrainingRun:
         return self.job.gpu_hours_at(self.peak_tflops)
 
     def desk_gpus_within(self, hours: float) -> int:
-        """By the desk's arithmetic alone, whether or not they hold the run."""
+        """Returns the GPUs by the desk's arithmetic alone, whether or not they hold the run."""
         return desk.gpus_within(hours, self.desk_gpu_hours, self.chip.gpus_per_node)
 
     @cached_property
     def least_memory_split(self) -> Split | None:
-        """On the fewest GPUs that hold the run. None where no count does, or there is no model."""
+        """Returns the split of the fewest GPUs that hold the run, or None if no count does or there is no model."""
         gpus = fewest_gpus(self.problem_or_none) if self.problem_or_none else None
         found = least_memory_layout(self.problem, gpus) if gpus else None
         return found.split if found else None
 
     @property
     def gpus_for_memory(self) -> int:
-        return (
-            int(self.least_memory_split.gpus)
-            if self.least_memory_split
-            else max(1, round_up(self.job.state_bytes / self.chip.visible_bytes))
-        )
+        split = self.least_memory_split
+        return int(split.gpus) if split else max(1, round_up(self.job.state_bytes / self.chip.visible_bytes))
 
     @property
     def nodes(self) -> int:
@@ -185,7 +195,7 @@ class TrainingRun:
 
     @property
     def on_demand(self) -> "TrainingRun":
-        """On the fewest GPUs that hold it."""
+        """Returns the run on the fewest GPUs that hold it."""
         is_tighter = self.gpus < self.gpus_for_memory and self.layout and self.layout.fits
         return self if is_tighter else self.on(self.gpus_for_memory)
 
@@ -194,13 +204,13 @@ class TrainingRun:
         return desk.shortest_term(self.job.open_terms, self.wall_clock_hours)
 
     def share_used(self, term: Term) -> float:
-        return desk.share_used(self.gpu_hours, self.gpus, term)
+        return self.gpu_hours / (self.gpus * term.hours)
 
 
 def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> Job:
     shape = model.architecture
     active = training.active_parameters or (model.parameters if shape.assumed else shape.active_parameters)
-    fraction = 1 if training.method == "full" else training.lora_fraction
+    fraction = training.compute_fraction
     if training.flops:
         flops = training.flops * (training.utilisation / (1 + training.margin) if training.at_peak else 1)
         tokens = flops / desk.compute_flops(active, 1, fraction) if training.has_model else 0
@@ -227,13 +237,13 @@ def layout_problem(job: Job, chip: Chip, peak_tflops: float) -> LayoutProblem:
 
 
 def _step_tokens(job: Job) -> int:
-    """A short run is a fine-tune, and needs more steps than 4M tokens each would give it."""
+    """Returns the tokens in a step. A short run is a fine-tune, and needs more steps than 4M each would give it."""
     step_tokens: int = 2 ** int(math.log2(job.tokens / _FEWEST_STEPS))
     return min(STEP_TOKENS, max(ADAPTER_STEP_TOKENS, step_tokens))
 
 
 def next_batch_job(job: Job) -> Job | None:
-    """The shortest job like this one that takes a larger batch. None where the batch does not follow the tokens."""
+    """Returns the shortest job like this one that takes a larger batch, or None if tokens do not set the batch."""
     inputs = job.inputs
     if not job.has_model or inputs.method != "full" or inputs.layout.global_batch or _step_tokens(job) == STEP_TOKENS:
         return None

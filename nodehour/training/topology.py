@@ -19,7 +19,7 @@ def server_overhead(hardware: Hardware) -> float:
 
 
 def link_name(hardware: Hardware, span_gpus: float) -> str:
-    """The slowest link that a group spread over so many GPUs crosses."""
+    """Returns the name of the slowest link that a group spread over so many GPUs crosses."""
     if span_gpus <= hardware.domain_gpus:
         return "Fast link"
     if span_gpus <= hardware.gpus_per_node:
@@ -28,7 +28,7 @@ def link_name(hardware: Hardware, span_gpus: float) -> str:
 
 
 def copy_rows(run: TrainingRun, split: Split) -> Rows:
-    """The racks of the first copy of the model: a cell for each GPU, or for each server in a large copy."""
+    """Returns the racks of the model's first copy: a cell for each GPU, or for each server in a large copy."""
     hardware = run.problem.setup.hardware
     per_node, copy, per_stage = hardware.gpus_per_node, int(split.copy_gpus), int(split.stage_gpus)
     per_rack = per_node * hardware.servers_per_rack

@@ -23,7 +23,7 @@ class Window:
 
     @property
     def slip_hours(self) -> float:
-        """From the earliest start to the latest."""
+        """Returns the hours from the earliest start to the latest."""
         return hours_between(self.earliest_start, self.latest_start) if self.earliest_start and self.latest_start else 0
 
     @property
@@ -32,17 +32,17 @@ class Window:
 
     @property
     def open_hours(self) -> float | None:
-        """None where there is no window, or none is left at the latest start."""
+        """Returns the window's hours, or None if there is no window or none is left at the latest start."""
         return None if self.closes_before_start else self.hours
 
     @property
     def hours_to_size(self) -> float | None:
-        """A window that closes before the latest start is sized as its nearest fix: weeks from the actual start."""
+        """Returns the hours to size for. If none are left at the latest start, weeks count from the actual start."""
         return self.hours_if_actual_start if self.closes_before_start else self.hours
 
 
 def window_for(training: Training) -> Window:
-    """Sized from the latest start, which is the worst case. Of weeks and a deadline, the tighter one counts."""
+    """Returns the window from the latest start, the worst case. Of weeks and a deadline, the tighter one counts."""
     earliest = training.earliest_start or training.latest_start
     latest = training.latest_start or training.earliest_start
     to_deadline = hours_between(latest, training.deadline) if latest and training.deadline else None
@@ -53,11 +53,5 @@ def window_for(training: Training) -> Window:
     by_weeks = from_actual if training.weeks_from == "actual_start" else from_earliest
     if to_deadline is None:
         return Window(earliest, latest, by_weeks, False, from_earliest, from_actual)
-    return Window(
-        earliest,
-        latest,
-        min(by_weeks, to_deadline),
-        to_deadline < by_weeks,
-        min(from_earliest, to_deadline),
-        min(from_actual, to_deadline),
-    )
+    tighter = (min(from_earliest, to_deadline), min(from_actual, to_deadline))
+    return Window(earliest, latest, min(by_weeks, to_deadline), to_deadline < by_weeks, *tighter)

@@ -11,7 +11,7 @@ from nodehour.charts.cluster import schedule_chart
 from nodehour.charts.training import training_charts
 from nodehour.training.failures import Failures
 from nodehour.training.layout.pipeline import schedule
-from nodehour.training.layout.search import evaluate_layout
+from nodehour.training.layout.search import evaluate_layouts
 from nodehour.training.layout.speed import bubble_share
 from nodehour.training.layout.split import Split
 from nodehour.training.layout.validity import nearest_valid
@@ -64,13 +64,14 @@ def test_the_nearest_layout_named_is_valid(training):
 
 def test_the_search_finds_what_trying_every_layout_finds():
     run = run_of(model=LLAMA_70B, tokens=1e12, gpus=64, layout={"global_batch": 256, "virtual_stages": 1})
-    plans = [
-        evaluate_layout(run.problem.setup, Split(tp, 1, pp, dp, 1, 1, micro, 256 // (dp * micro), zero, recompute))
+    splits = [
+        Split(tp, 1, pp, dp, 1, 1, micro, 256 // (dp * micro), zero, recompute)
         for tp, pp, micro, zero, recompute in itertools.product(
             (1, 2, 4, 8), (1, 2, 4, 8), (1, 2, 4), range(4), range(3)
         )
         for dp in [64 // (tp * pp)]
     ]
+    plans = evaluate_layouts(run.problem.setup, splits)
     roomy = [plan for plan in plans if plan.memory.total <= 0.85 * run.chip.visible_bytes]
     assert run.layout.tokens_per_s_per_gpu == max(plan.tokens_per_s_per_gpu for plan in roomy)
 

@@ -1,7 +1,7 @@
 """The valid layouts that agree with what was stated."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,13 +27,16 @@ _MOST_EP_CHOICES = 5
 
 
 class LayoutProblem(NamedTuple):
-    """All that a search depends on, but for the number of GPUs."""
+    """A layout problem holds all that a search depends on, except the number of GPUs."""
 
     model: Architecture
     setup: RunSetup
     stated: Layout
     step_tokens: float  # the usual batch, where none is stated
     step_tokens_per_gpu: float  # and the least, on a large cluster
+
+    def with_stated(self, changes: Mapping[str, object]) -> "LayoutProblem":
+        return self._replace(stated=self.stated.model_copy(update=changes))
 
     def usual_batch(self, gpus: int) -> float:
         return max(1, max(self.step_tokens, gpus * self.step_tokens_per_gpu) / self.setup.recipe.sequence_length)
@@ -44,8 +47,8 @@ def _tensor_ways(model: Architecture, most: int) -> tuple[int, ...]:
     return tuple(tp for tp in range(1, most + 1) if model.tp_problem(tp) is None)
 
 
-def _widths(problem: LayoutProblem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
-    """The TP, CP and PP to choose from, whatever the GPUs."""
+def _degrees(problem: LayoutProblem) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+    """Returns the degrees of TP, CP and PP to choose from, on any number of GPUs."""
     (shape, hardware, recipe), stated = problem.setup, problem.stated
     length = recipe.sequence_length
     tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(hardware.domain_gpus, _MOST_TP))
@@ -57,23 +60,23 @@ def _widths(problem: LayoutProblem) -> tuple[Sequence[int], Sequence[int], Seque
 
 
 def counts_that_share_batch(problem: LayoutProblem, unit: int) -> list[int]:
-    """The multiples of `unit` on which some DP divides the stated global batch, least first."""
+    """Returns the multiples of `unit` on which some DP divides the stated global batch, least first."""
     micro_batches, spare = divmod(problem.stated.global_batch or 0, problem.stated.micro_batch or 1)
     if spare:
         return []
     small = np.arange(1, math.isqrt(micro_batches) + 1)
     small = small[micro_batches % small == 0]
     counts = np.append(small, micro_batches // small)
-    for widths in _widths(problem):
-        counts = np.unique(np.outer(counts, widths))
+    for degrees in _degrees(problem):
+        counts = np.unique(np.outer(counts, degrees))
         counts = counts[counts <= MAX_GPUS]
     return [int(count) for count in counts[counts % unit == 0]]
 
 
-def _ways(problem: LayoutProblem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
-    """TP, CP, PP, DP and EP."""
+def _parallel_splits(problem: LayoutProblem, gpus: int, lean: bool) -> list[tuple[int, int, int, int, int]]:
+    """Returns each TP, CP, PP, DP and EP that divide these GPUs."""
     hardware, stated, experts = problem.setup.hardware, problem.stated, int(problem.setup.shape.experts)
-    tps, cps, pps = _widths(problem)
+    tps, cps, pps = _degrees(problem)
     eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024) + 1)
     pps = [pp for pp in pps if gpus % pp == 0]
     eps = [ep for ep in eps if experts % ep == 0 and gpus % ep == 0]
@@ -90,16 +93,16 @@ def _ways(problem: LayoutProblem, gpus: int, lean: bool) -> list[tuple[int, int,
 
 
 def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Split:
-    """With `lean`, only the settings that take the least memory. The arrays are empty if no layout is valid."""
+    """Returns the valid layouts as arrays, which may be empty. `lean` keeps only the settings of least memory."""
     stated, layers = problem.stated, problem.setup.shape.layers
 
     def options(given: int | None, usual: tuple[int, ...], leanest: int) -> tuple[int, ...]:
         return (given,) if given is not None else (leanest,) if lean else usual
 
-    ways = [] if stated.tp and problem.model.tp_problem(stated.tp) else _ways(problem, gpus, lean)
+    ways = [] if stated.tp and problem.model.tp_problem(stated.tp) else _parallel_splits(problem, gpus, lean)
     split = Split(*np.array(ways, dtype=float).reshape(-1, 5).T, *np.ones((5, len(ways))))
 
-    split = _crossed(split, "micro_batch", options(stated.micro_batch, _MICRO_BATCHES, 1))
+    split = _with_each(split, "micro_batch", options(stated.micro_batch, _MICRO_BATCHES, 1))
     at_once = split.dp * split.micro_batch
     if stated.global_batch:
         split = split._replace(micro_batches=stated.global_batch / at_once).where(stated.global_batch % at_once == 0)
@@ -108,22 +111,23 @@ def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Spli
         split = split._replace(micro_batches=np.maximum(1, np.round(batch / at_once)))
         split = split.where((at_once <= BATCH_TOLERANCE * batch) | (split.micro_batch == (stated.micro_batch or 1)))
 
-    split = _crossed(split, "virtual_stages", options(stated.virtual_stages, _VIRTUAL_STAGES, 1))
+    split = _with_each(split, "virtual_stages", options(stated.virtual_stages, _VIRTUAL_STAGES, 1))
     interleaves = (split.pp > 1) & (split.micro_batches >= split.pp)
     is_wanted = (split.virtual_stages == 1) | interleaves | (stated.virtual_stages is not None)
     split = split.where(is_wanted & (split.pp * split.virtual_stages <= layers + END_SLOTS))
 
     # Stage 1 sends no more than stage 0 and holds less, so stage 0 is only for a model with one copy.
-    split = _crossed(split, "zero_stage", options(stated.zero_stage, (1, 2, 3), 3))
+    split = _with_each(split, "zero_stage", options(stated.zero_stage, (1, 2, 3), 3))
     if stated.zero_stage is None:
         split = split.where((split.replicas > 1) | (split.zero_stage == 3))
         split = split._replace(zero_stage=split.zero_stage * (split.replicas > 1))
     recompute = RECOMPUTES.index(stated.recompute) if stated.recompute else None
-    return _crossed(split, "recompute", options(recompute, tuple(range(len(RECOMPUTES))), FULL))
+    return _with_each(split, "recompute", options(recompute, tuple(range(len(RECOMPUTES))), FULL))
 
 
-def _crossed(split: Split, name: str, values: tuple[int, ...]) -> Split:
+def _with_each(split: Split, name: str, values: tuple[int, ...]) -> Split:
+    """Returns every layout once for each of these values of the named setting."""
     if len(values) == 1:
-        return split._replace(**{name: np.full(np.size(split.tp), float(values[0]))})
+        return split._replace(**{name: np.full(split.size, float(values[0]))})
     repeated = Split(*(np.asarray(column).repeat(len(values)) for column in split))
-    return repeated._replace(**{name: np.tile(np.array(values, dtype=float), np.size(split.tp))})
+    return repeated._replace(**{name: np.tile(np.array(values, dtype=float), split.size)})

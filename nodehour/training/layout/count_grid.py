@@ -71,7 +71,7 @@ def _grid(counts: Sequence[int], fine: Sequence[int], unit: int) -> CountGrid:
 
 
 def _roundest(counts: Iterable[int], unit: int, digits: int) -> list[int]:
-    """Of the counts that round up to the same few digits, the one that can be halved most often."""
+    """Returns one count of all those that round up to the same few digits: the one that can be halved most often."""
     chosen = {}
     for count in sorted(counts, key=lambda count: count & -count):
         units = count // unit

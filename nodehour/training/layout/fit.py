@@ -21,9 +21,9 @@ class LeastMemoryLayout(NamedTuple):
 
 @lru_cache(maxsize=CACHED_SEARCHES)
 def least_memory_layout(problem: LayoutProblem, gpus: int) -> LeastMemoryLayout | None:
-    """The layout that takes the least memory. None where no layout is valid."""
+    """Returns the layout that takes the least memory, or None if no layout is valid."""
     lean = candidates(problem, gpus, lean=True)
-    if not np.size(lean.tp):
+    if not lean.size:
         return None
     memory = np.asarray(peak_memory(problem.setup, lean).total)
     return LeastMemoryLayout(lean.at(int(memory.argmin())), float(memory.min()))
@@ -35,7 +35,7 @@ def leaves_room(problem: LayoutProblem, gpus: int) -> bool:
 
 
 def can_hold(problem: LayoutProblem, gpus: int) -> bool:
-    """Whether a search may choose this count: it leaves the allocator room, or it fits and more GPUs would not help.
+    """Returns whether this count leaves the allocator room, or else fits when more GPUs would not help.
 
     The help is judged against the run's own size and not the GPU's, so that more memory never rules a count out.
     """
@@ -50,7 +50,7 @@ def can_hold(problem: LayoutProblem, gpus: int) -> bool:
 
 @lru_cache(maxsize=CACHED_SEARCHES)
 def fewest_gpus(problem: LayoutProblem, at_least: int = 1, *, with_room: bool = False) -> int | None:
-    """The first count that holds the run: 1, 2 or 4 GPUs of a node, then whole nodes."""
+    """Returns the first count that holds the run, trying 1, 2 or 4 GPUs of a node and then whole nodes."""
     shape, hardware, recipe = problem.setup
     least = max(at_least, round_up(state_bytes(shape, recipe) / hardware.memory_bytes))
 

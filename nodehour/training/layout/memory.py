@@ -28,7 +28,7 @@ MOST_SHARE_FILLED = 0.85  # of a GPU; the rest is room for what an allocator str
 
 
 class ParametersHeld(NamedTuple):
-    """Parameters on the busiest GPU."""
+    """These are the layers and parameters on the busiest GPU."""
 
     layers: Numbers
     dense: Numbers
@@ -41,7 +41,7 @@ class ParametersHeld(NamedTuple):
 
 
 class TrainingMemory(NamedTuple):
-    """Bytes at the peak."""
+    """These are the bytes on the busiest GPU at its peak."""
 
     weights: Numbers
     gradients: Numbers
@@ -52,7 +52,7 @@ class TrainingMemory(NamedTuple):
 
     @property
     def tensors(self) -> Numbers:
-        """What PyTorch reports as allocated."""
+        """Returns the bytes that PyTorch reports as allocated."""
         return self.weights + self.gradients + self.optimiser + self.activations + self.logits
 
     @property
@@ -61,7 +61,7 @@ class TrainingMemory(NamedTuple):
 
 
 class MemoryTerms(NamedTuple):
-    """The figures between the inputs and the parts, which the working shows."""
+    """These are the intermediate figures of the memory model, which the working shows."""
 
     weight_parameters: Numbers
     weight_bytes: Numbers
@@ -94,7 +94,7 @@ def trained_share(setup: RunSetup) -> float:
 
 
 def layer_bytes_per_token(setup: RunSetup) -> Numbers:
-    """What one layer keeps for the backward pass. A classic layer gives 32 h: Korthikanti's 34 h less dropout masks."""
+    """Returns what a layer keeps for the backward pass: 32 h if classic, which is Korthikanti's 34 h less dropout."""
     shape, _, recipe = setup
     norms = (_NORM_BYTES[recipe.stack] + recipe.autocast * _AUTOCAST_BYTES[recipe.stack]) * shape.hidden
     feed_forward = _GATED_TENSORS[recipe.stack] * shape.gated_width + 2 * shape.plain_width
@@ -139,7 +139,7 @@ def memory_terms(setup: RunSetup, split: Split) -> MemoryTerms:
 
 
 def peak_memory(setup: RunSetup, split: Split) -> TrainingMemory:
-    """In a pipeline, the first stage's activations and the last stage's logits are both counted, as a safe bound."""
+    """Returns the peak. In a pipeline it counts the first stage's activations and the last's logits, to be safe."""
     terms, recipe = memory_terms(setup, split), setup.recipe
     logits = terms.tokens * setup.shape.vocabulary * terms.logit_bytes
     # The logits are freed before the first layer is differentiated, so the two share their room.

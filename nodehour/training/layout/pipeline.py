@@ -13,7 +13,7 @@ class Pass(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """Time is counted in forward passes of one virtual stage."""
+    """A slot is one pass on one stage. Its times are counted in forward passes of one virtual stage."""
 
     stage: int
     start: int
@@ -23,7 +23,7 @@ class Slot(NamedTuple):
 
 @lru_cache(maxsize=32)
 def schedule(stages: int, micro_batches: int, virtual_stages: int) -> tuple[Slot, ...]:
-    """Each stage takes its passes in order, as soon as the stage before has handed over."""
+    """Returns one step's slots. Each stage takes its passes in order, as soon as the stage before has handed over."""
     queues = [_order(stage, stages, micro_batches, virtual_stages)[::-1] for stage in range(stages)]
     last = stages * virtual_stages - 1
     ends: dict[tuple[int, int, bool], int] = {}
@@ -46,7 +46,7 @@ def schedule(stages: int, micro_batches: int, virtual_stages: int) -> tuple[Slot
 
 
 def _order(stage: int, stages: int, micro_batches: int, virtual_stages: int) -> list[Pass]:
-    """One forward, one backward, interleaved as in arXiv 2104.04473.
+    """Returns a stage's passes: one forward, one backward, interleaved as in arXiv 2104.04473.
 
     That needs whole rounds of micro-batches. Any other count runs all its forward passes first, and idles no more.
     """

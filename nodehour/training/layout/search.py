@@ -22,7 +22,7 @@ _MOST_RANKED, _MOST_REJECTED = 8, 6
 
 
 class LayoutChoice(NamedTuple):
-    """One layout, worked out."""
+    """A layout choice is one split, with its memory and speed worked out."""
 
     split: Split
     memory: TrainingMemory
@@ -32,7 +32,7 @@ class LayoutChoice(NamedTuple):
 
 
 class LayoutSearch(NamedTuple):
-    """The best settings for each way to split the GPUs. `best` is None where no layout is valid."""
+    """A search gives the best settings for each way to split the GPUs. `best` is None if no layout is valid."""
 
     best: LayoutChoice | None  # the fastest that leaves room, or else the one that takes the least memory
     ranked: tuple[Split, ...] = ()
@@ -40,14 +40,14 @@ class LayoutSearch(NamedTuple):
 
 
 class RejectedLayouts(NamedTuple):
-    """The nearest misses among the ways to split the GPUs."""
+    """These are the nearest misses among the ways to split the GPUs."""
 
     too_large: tuple[Split, ...] = ()
     batch_too_large: tuple[Split, ...] = ()
 
 
 class _Tried(NamedTuple):
-    """Every candidate, with an entry for each in the arrays."""
+    """Each array here has an entry for every candidate."""
 
     every: Split
     way: NDArray[np.float64]
@@ -56,14 +56,8 @@ class _Tried(NamedTuple):
     allowed: NDArray[np.bool]
 
 
-def evaluate_layout(setup: RunSetup, split: Split) -> LayoutChoice:
-    memory = TrainingMemory(*map(float, peak_memory(setup, split)))
-    step = TrainingStep(*map(float, step_time(setup, split, fitted_speed("training").constants)))
-    return _choice(setup, split, memory, step)
-
-
 def evaluate_layouts(setup: RunSetup, splits: Sequence[Split]) -> list[LayoutChoice]:
-    """As `evaluate_layout` on each. numpy takes about as long over all of them as over one."""
+    """Returns each split's memory and speed. numpy takes about as long over all of them as over one."""
     if not splits:
         return []
     together = Split(*np.array(splits, dtype=float).T)
@@ -81,14 +75,17 @@ def _choice(setup: RunSetup, split: Split, memory: TrainingMemory, step: Trainin
 
 
 def suits_batch(problem: LayoutProblem, gpus: int, split: Split, among: NDArray[np.bool]) -> NDArray[np.bool]:
-    """A larger batch is always quicker but changes the training, so it is taken only where nothing smaller fits."""
+    """Returns which layouts keep to the usual batch, or to the smallest batch `among` those that fit.
+
+    A larger batch is always quicker but changes the training, so it is taken only where nothing smaller fits.
+    """
     batch = np.asarray(split.global_batch)
     most = max(BATCH_TOLERANCE * problem.usual_batch(gpus), batch[np.asarray(among)].min())
     return np.asarray(batch <= most)
 
 
 def _tried(problem: LayoutProblem, gpus: int) -> _Tried | None:
-    if gpus > MAX_GPUS or not np.size((every := candidates(problem, gpus)).tp):
+    if gpus > MAX_GPUS or not (every := candidates(problem, gpus)).size:
         return None
     memory = peak_memory(problem.setup, every)
     peak, capacity = np.asarray(memory.total), problem.setup.hardware.memory_bytes
@@ -103,7 +100,8 @@ def search(problem: LayoutProblem, gpus: int) -> LayoutSearch:
     if tried is None:
         return LayoutSearch(None)
     if not tried.fits.any():
-        return LayoutSearch(evaluate_layout(setup, tried.every.at(int(np.argmin(tried.memory.total)))))
+        smallest = tried.every.at(int(np.argmin(tried.memory.total)))
+        return LayoutSearch(evaluate_layouts(setup, [smallest])[0])
     worth_timing = _with_least_recompute(tried.allowed, np.asarray(tried.every.recompute))
     places, split = np.flatnonzero(worth_timing), tried.every.where(worth_timing)
     step = step_time(setup, split, fitted_speed("training").constants)
@@ -115,13 +113,13 @@ def search(problem: LayoutProblem, gpus: int) -> LayoutSearch:
 
 
 def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
-    """Recompute only adds time, and candidates that differ in nothing else come together, least first."""
+    """Returns which candidates to time. Recompute only adds time, and those that differ only in it lie least first."""
     follows_one_allowed = np.append(False, allowed[:-1] & (recompute[1:] > recompute[:-1]))
     return np.asarray(allowed & ~follows_one_allowed)
 
 
 def _entries(parts: Iterable[Numbers], place: int) -> list[float]:
-    """A part that is the same for every candidate may be one number."""
+    """Returns one candidate's entry in each part. A part that is the same for every candidate may be one number."""
     return [float(np.asarray(part)[place] if np.ndim(part) else part) for part in parts]
 
 
@@ -133,7 +131,7 @@ def rejected(problem: LayoutProblem, gpus: int) -> RejectedLayouts:
         return RejectedLayouts(tuple(map(every.at, _best_of_each_way(way, memory, _MOST_REJECTED))))
 
     def nearest(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
-        """One EP stands for all those of a layout."""
+        """Returns the best of the chosen layouts, with only one EP for each."""
         places = np.flatnonzero(chosen)
         best = _best_of_each_way(way[places] // _EP_CODES, np.asarray(score)[places], _MOST_REJECTED)
         return tuple(every.at(places[each]) for each in best)
@@ -145,7 +143,7 @@ def rejected(problem: LayoutProblem, gpus: int) -> RejectedLayouts:
 
 
 def _best_of_each_way(way: Numbers, score: Numbers, most: int) -> list[int]:
-    """Their places, lowest score first. Candidates come grouped by way."""
+    """Returns the place of each way's best candidate, lowest score first. Candidates come grouped by way."""
     way, score = np.asarray(way), np.asarray(score)
     if not way.size:
         return []

@@ -9,7 +9,7 @@ from nodehour.text.units import GB, TERA
 from nodehour.training.layout.shape import ModelShape
 
 STACKS: tuple[Stack, ...] = get_args(Stack)
-EAGER, STANDARD, TUNED = range(3)
+EAGER, TUNED = STACKS.index("eager"), STACKS.index("tuned")
 # Weights, gradients and optimiser, in bytes a trained parameter (arXiv 1910.02054).
 STATE_BYTES: dict[StateFormat, tuple[float, float, float]] = {
     "mixed": (2, 2, 12),
@@ -26,7 +26,7 @@ _H100_TFLOPS_PER_WATT = 989 / 700  # stands in for a chip whose power is not kno
 
 
 class Hardware(NamedTuple):
-    """Rates are a GPU, a second and one way."""
+    """Hardware describes the GPUs and their links. Rates are for one GPU, each second, in one direction."""
 
     bf16_flops: float
     matrix_flops: float  # at the run's precision
@@ -61,6 +61,10 @@ class Recipe(NamedTuple):
     autocast: bool
     flash_attention: bool = True  # false only for measured runs from before it existed
 
+    @property
+    def state_bytes_per_parameter(self) -> float:
+        return self.weight_bytes + self.gradient_bytes + self.optimiser_bytes
+
 
 class RunSetup(NamedTuple):
     shape: ModelShape
@@ -73,7 +77,7 @@ def peak_at(chip: Chip, precision: Precision) -> float | None:
 
 
 def hardware_for(chip: Chip, peak_tflops: float, precision: Precision, site: Topology) -> Hardware:
-    """A precision that the chip lacks runs at the BF16 rate."""
+    """Returns the hardware's rates. A precision that the chip lacks runs at the BF16 rate."""
     gain = (peak_at(chip, precision) or 0) / (chip.bf16_tflops or peak_tflops) if precision != "bf16" else 1
     domain = chip.link_domain_gpus or chip.gpus_per_node
     servers = site.servers_per_rack or max(_SERVERS_PER_RACK, domain // chip.gpus_per_node)
@@ -125,6 +129,5 @@ def trained_parameters(shape: ModelShape, recipe: Recipe) -> float:
 
 
 def state_bytes(shape: ModelShape, recipe: Recipe) -> float:
-    """One copy of the weights, gradients and optimiser."""
-    width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
-    return trained_parameters(shape, recipe) * width + shape.parameters * recipe.frozen_bytes
+    """Returns the bytes of one copy of the weights, gradients and optimiser."""
+    return trained_parameters(shape, recipe) * recipe.state_bytes_per_parameter + shape.parameters * recipe.frozen_bytes

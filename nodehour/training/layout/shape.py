@@ -1,5 +1,6 @@
 """A model reduced to the few numbers that training memory and speed depend on."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ _FEWEST_EXPERTS, _MOST_EXPERTS = 32, 4_096
 
 
 class ModelShape(NamedTuple):
-    """Figures "a layer" are means over the layers. Widths count the values that one token leaves behind."""
+    """A shape's widths and FLOPs are means over the layers. Widths count the values that one token leaves behind."""
 
     layers: float
     hidden: float
@@ -44,11 +45,11 @@ class ModelShape(NamedTuple):
 @lru_cache(maxsize=256)
 def shape_of(model: Architecture, sequence_length: int, targets: LoraTargets = "attention") -> ModelShape:
     depth = len(model.layers)
-    sums = [0.0] * 9
+    totals: defaultdict[str, float] = defaultdict(float)
     for layer, count in model.layer_kinds:
-        figures = (*_widths(layer), *_flops(layer, sequence_length), _adapter_parameters_per_rank(layer, targets))
-        sums = [total + count * figure for total, figure in zip(sums, figures, strict=True)]
-    attention, kv, gated, plain, routes, dense_flops, expert_flops, attention_flops, adapters = sums
+        for name, figure in (_widths(layer) | _flops(layer, sequence_length)).items():
+            totals[name] += count * figure
+    adapters = sum(count * _adapter_parameters_per_rank(layer, targets) for layer, count in model.layer_kinds)
     return ModelShape(
         layers=depth,
         hidden=model.hidden_size,
@@ -59,22 +60,15 @@ def shape_of(model: Architecture, sequence_length: int, targets: LoraTargets = "
         outside_parameters=model.parameters - sum(count * layer.parameters for layer, count in model.layer_kinds),
         expert_parameters=model.quantisable.experts,
         quantisable_parameters=model.quantisable.total,
-        adapter_parameters_per_rank=adapters,
-        dense_flops_per_layer=dense_flops / depth,
-        expert_flops_per_layer=expert_flops / depth,
-        attention_flops_per_layer=attention_flops / depth,
+        adapter_parameters_per_rank=float(adapters),
         heads=model.attention.heads if model.attention else 0,
-        attention_width=attention / depth,
-        kv_width=kv / depth,
-        gated_width=gated / depth,
-        plain_width=plain / depth,
         experts=model.experts.count if model.experts else 1,
-        routes=routes / depth,
         expert_layers=sum(count for layer, count in model.layer_kinds if layer.experts),
+        **{name: total / depth for name, total in totals.items()},
     )
 
 
-def _widths(layer: Layer) -> tuple[float, float, float, float, float]:
+def _widths(layer: Layer) -> dict[str, float]:
     mixer, experts = layer.mixer, layer.experts
     if isinstance(mixer, Attention):
         kv = mixer.kv_heads * (mixer.head_size + mixer.value_size)
@@ -88,15 +82,20 @@ def _widths(layer: Layer) -> tuple[float, float, float, float, float]:
     if experts:
         networks.append((experts.gated, experts.active * experts.width + experts.shared_width))
     gated, plain = (sum(width for is_gated, width in networks if is_gated == kind) for kind in (True, False))
-    return attention, kv, gated, plain, experts.active if experts else 0
+    routes = experts.active if experts else 0
+    return {"attention_width": attention, "kv_width": kv, "gated_width": gated, "plain_width": plain, "routes": routes}
 
 
-def _flops(layer: Layer, sequence_length: int) -> tuple[float, float, float]:
+def _flops(layer: Layer, sequence_length: int) -> dict[str, float]:
     flops = layer.forward_flops_per_token(sequence_length)
     routed = 2 * sum(matrix.active_parameters for matrix in layer.matrices if matrix.role == "experts")
     # Under a causal mask the mean token sees half of the sequence.
     masked = layer.forward_flops_per_token(max(1, sequence_length // 2))
-    return flops.projections + flops.feed_forward - routed, routed, masked.attention_scores + masked.attention_sum
+    return {
+        "dense_flops_per_layer": flops.projections + flops.feed_forward - routed,
+        "expert_flops_per_layer": routed,
+        "attention_flops_per_layer": masked.attention_scores + masked.attention_sum,
+    }
 
 
 def _adapter_parameters_per_rank(layer: Layer, targets: LoraTargets) -> int:
@@ -106,7 +105,7 @@ def _adapter_parameters_per_rank(layer: Layer, targets: LoraTargets) -> int:
 
 @lru_cache(maxsize=64)
 def typical_mixture(parameters: float, active_parameters: float) -> Architecture:
-    """For a mixture given only by its two sizes: a typical dense model of the active size, with experts added."""
+    """Returns a mixture with these two sizes: a typical dense model of the active size, with experts added."""
     dense = typical_dense(active_parameters)
     layer, depth = dense.layers[0], len(dense.layers)
     assert layer.feed_forward

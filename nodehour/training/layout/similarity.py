@@ -1,4 +1,4 @@
-"""How near a run lies to the measured ones. The further it is, the wider its range."""
+"""How like the measured runs a run is. The less like them, the wider its range."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _ENOUGH_PUBLISHERS = 3
 
 
 class RunFeatures(NamedTuple):
-    """Scaled so that 1 is one step away: ten times the model, a hundred times the GPUs, or another precision."""
+    """Features are scaled so that 1 is one step: ten times the model, 100 times the GPUs, or another precision."""
 
     size: float
     gpus: float
@@ -62,12 +62,12 @@ def run_features(
 
 
 def distances_to(known: NDArray[np.float64], features: RunFeatures) -> NDArray[np.float64]:
-    apart = known - np.array(features)
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
+    offsets = known - np.array(features)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
 
 
 class FeaturesByPublisher(NamedTuple):
-    """Runs' traits, a row each and grouped by publisher, with the row at which each publisher starts."""
+    """This holds a row of features for each run, grouped by publisher, and the row at which each publisher starts."""
 
     features: NDArray[np.float64]
     starts: NDArray[np.intp]
@@ -79,7 +79,7 @@ class FeaturesByPublisher(NamedTuple):
 
 
 def range_widening(known: FeaturesByPublisher, features: RunFeatures, *, searched: bool) -> float:
-    """How many times wider than usual the range is, in logarithms. One publisher, however near, is not enough."""
+    """Returns how many times wider than usual the range is, in logarithms. One near publisher is not enough."""
     by_publisher = np.minimum.reduceat(distances_to(known.features, features), known.starts)
     steps = min(_MOST_STEPS, float(np.sort(by_publisher)[:_ENOUGH_PUBLISHERS].mean()))
     distance = 1 + _WIDER_FOR_EACH_STEP * steps
@@ -109,7 +109,7 @@ def _features_by_run() -> tuple[RunFeatures, ...]:
 
 
 def nearest_runs(features: RunFeatures, most: int) -> Sequence[TrainingBenchmark]:
-    """Each model once for a publisher and chip, so that one sweep does not fill the list."""
+    """Returns the runs most like this one. A model counts once a publisher and chip, so no sweep fills the list."""
     runs, found = training_runs(), dict[tuple[str, str, str], TrainingBenchmark]()
     for place in np.argsort(distances_to(np.array(_features_by_run()), features), kind="stable"):
         run = runs[place]

@@ -13,16 +13,15 @@ from nodehour.training.layout.memory import (
     parameters_held,
     trained_share,
 )
-from nodehour.training.layout.setup import STACKS, RunSetup
+from nodehour.training.layout.setup import STACKS, TUNED, RunSetup
 from nodehour.training.layout.shape import Numbers
 from nodehour.training.layout.split import FULL, SELECTIVE, Split
-from nodehour.training.layout.traffic import LinkTraffic, reductions, traffic_of
+from nodehour.training.layout.traffic import reductions, traffic_of
 
 Constants = Mapping[str, float]
 _A100_TFLOPS_PER_WATT = 312 / 400
 _A100_FLOPS = 312e12
 _PETA = 1e15
-_TUNED = STACKS.index("tuned")
 _ATTENTION_BACKWARD = 2.5  # forward passes: flash attention works the scores out again
 _SELECTIVE_MATRIX_SHARE = 1 / 3  # of a forward pass: the matrix products whose results were not kept
 _SCORE_TRAFFIC_BYTES = 14  # a head and pair of tokens in each pass without flash attention: product, softmax, dropout
@@ -31,7 +30,7 @@ _DEQUANTISE_BYTES = 2.5  # a parameter in each pass: four bits read and sixteen 
 
 
 class TrainingStep(NamedTuple):
-    """Seconds on the busiest GPU. Traffic counts only where compute does not hide it."""
+    """These are a step's seconds on the busiest GPU. Traffic counts only where compute does not hide it."""
 
     matrices: Numbers
     attention: Numbers
@@ -52,7 +51,7 @@ class TrainingStep(NamedTuple):
 
 
 def bubble_share(stages: Numbers, micro_batches: Numbers, virtual_stages: Numbers) -> Numbers:
-    """(p − 1) ÷ (V m + p − 1) (arXiv 2104.04473). With fewer micro-batches than stages, interleaving cannot keep up."""
+    """Returns the idle share, (p − 1) ÷ (V m + p − 1) (arXiv 2104.04473). It is more if m is under p and V over 1."""
     busy = virtual_stages * micro_batches
     slots: Numbers = np.maximum(busy + stages - 1, virtual_stages * stages + micro_batches - 1)
     return 1 - busy / slots
@@ -63,33 +62,28 @@ def tokens_per_s_per_gpu(setup: RunSetup, split: Split, step: TrainingStep) -> N
 
 
 def step_time(setup: RunSetup, split: Split, constants: Constants) -> TrainingStep:
-    held = parameters_held(setup, split)
-    layer, head = _layer_seconds(setup, split, held, constants), _head_seconds(setup, split, constants)
-    layers, heads = _busiest_stage(setup, split, sum(layer[1:], layer[0]), head)
-    matrices, attention, memory_bound, launch = (split.micro_batches * layers * part for part in layer)
+    held, sustained = parameters_held(setup, split), _sustained_share(setup, constants)
+    # These are for one micro-batch through one layer, forward and back.
+    matrices = _matrix_seconds(setup, split, held, sustained, constants)
+    attention = _attention_seconds(setup, split, sustained, constants)
+    memory_bound = _memory_bound_seconds(setup, split, constants)
+    on_gpu = matrices + attention + memory_bound
+    launch = _launch_seconds(setup, split, on_gpu, constants)
+
+    head = _head_seconds(setup, split, sustained)
+    layers, heads = _busiest_stage(setup, split, on_gpu + launch, head)
+    parts = (split.micro_batches * layers * part for part in (matrices, attention, memory_bound, launch))
+    matrices, attention, memory_bound, launch = parts
     matrices = matrices + split.micro_batches * heads * head
     compute = matrices + attention + memory_bound + launch
 
-    flows = traffic_of(setup, split, held)
-    tensor, context, pipeline, expert, data = _exposed(setup, split, held, flows, compute, attention, constants)
-    busy = compute + tensor + context + pipeline + expert
+    waits = _traffic_waits(setup, split, held, compute, attention, constants)
+    busy = compute + waits["tensor"] + waits["context"] + waits["pipeline"] + waits["expert"]
     idle = bubble_share(split.pp, split.micro_batches, split.virtual_stages)
+    bubble, stragglers = busy * idle / (1 - idle), constants["straggling"] * np.log2(split.gpus) * busy
     optimiser = _optimiser_seconds(setup, split, held, constants)
-    stragglers = constants["straggling"] * np.log2(split.gpus) * busy
-    bubble = busy * idle / (1 - idle)
     return TrainingStep(
-        matrices,
-        attention,
-        memory_bound,
-        launch,
-        tensor,
-        context,
-        expert,
-        pipeline,
-        data,
-        bubble,
-        optimiser,
-        stragglers,
+        matrices, attention, memory_bound, launch, **waits, bubble=bubble, optimiser=optimiser, stragglers=stragglers
     )
 
 
@@ -99,28 +93,25 @@ def _by_stack(setup: RunSetup, constants: Constants, name: str) -> Numbers:
 
 
 def _sustained_share(setup: RunSetup, constants: Constants) -> Numbers:
-    """Of the peak, in a large matrix product. A chip that promises more for each watt throttles further below it."""
+    """Returns the share of the peak that a large product sustains. More TFLOPS a watt means more throttling."""
     hardware = setup.hardware
     throttled = np.maximum(1, hardware.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
     # Stock kernels lag behind each new chip, and further on other vendors'; tuned ones are written for it.
-    is_tuned = setup.recipe.stack == _TUNED
+    is_tuned = setup.recipe.stack == TUNED
     lag = np.maximum(1, hardware.bf16_flops / _A100_FLOPS) ** (constants["matrix_lag"] * (is_tuned - 1))
     vendor = np.where(is_tuned, constants["other_vendor_tuned"], constants["other_vendor"])
     share: Numbers = constants["matrix_share"] * throttled * lag * np.where(hardware.is_nvidia, 1, vendor)
     return share
 
 
-def _layer_seconds(
-    setup: RunSetup, split: Split, held: ParametersHeld, constants: Constants
-) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-    """One micro-batch through one layer, forward and back: matrices, attention, memory-bound work and launching."""
+def _matrix_seconds(
+    setup: RunSetup, split: Split, held: ParametersHeld, sustained: Numbers, constants: Constants
+) -> Numbers:
     shape, hardware, recipe = setup
     tokens = split.micro_batch * recipe.sequence_length / split.cp
     full, selective = split.recompute == FULL, split.recompute == SELECTIVE
     # Frozen weights need no gradient of their own, which saves one pass of the three.
     passes = 2 + recipe.trains_all + full + selective * recipe.flash_attention * _SELECTIVE_MATRIX_SHARE
-    sustained = _sustained_share(setup, constants)
-
     gain = (hardware.matrix_flops / hardware.bf16_flops) ** _by_stack(setup, constants, "low_precision")
     # A product runs at full speed only if it fills the chip: a faster chip needs a larger one, and TP cuts it up.
     narrowness = 1 + constants["half_speed_width"] * np.sqrt(split.tp * hardware.matrix_flops / _PETA) / shape.hidden
@@ -129,41 +120,54 @@ def _layer_seconds(
     flops = tokens * (shape.dense_flops_per_layer + expert_flops) / split.tp
     weight_bytes = held.unsharded / held.layers * (2 + recipe.is_quantised * _DEQUANTISE_BYTES)
     weight_traffic = constants["weight_passes"] * weight_bytes / hardware.memory_bytes_per_s
-    matrices = passes * (flops * narrowness / (hardware.bf16_flops * gain * sustained) + weight_traffic)
+    seconds: Numbers = passes * (flops * narrowness / (hardware.bf16_flops * gain * sustained) + weight_traffic)
+    return seconds
 
-    # Attention kernels lag further still.
+
+def _attention_seconds(setup: RunSetup, split: Split, sustained: Numbers, constants: Constants) -> Numbers:
+    shape, hardware, recipe = setup
+    tokens = split.micro_batch * recipe.sequence_length / split.cp
+    full, selective = split.recompute == FULL, split.recompute == SELECTIVE
+    # Attention kernels lag further behind each new chip than matrix products do.
     lag = np.maximum(1, hardware.bf16_flops / _A100_FLOPS) ** -_by_stack(setup, constants, "attention_lag")
-    attention_passes = 1 + _ATTENTION_BACKWARD + full + selective * (1 - recipe.flash_attention)
+    passes = 1 + _ATTENTION_BACKWARD + full + selective * (1 - recipe.flash_attention)
     shortness = 1 + constants["half_speed_sequence"] / recipe.sequence_length
     rate = hardware.bf16_flops * sustained * _by_stack(setup, constants, "attention_share") * lag / shortness
     scores = (1 - recipe.flash_attention) * _SCORE_TRAFFIC_BYTES * shape.heads * recipe.sequence_length
-    attention_per_token = shape.attention_flops_per_layer / rate + scores / hardware.memory_bytes_per_s
-    attention = attention_passes * tokens / split.tp * attention_per_token
+    per_token = shape.attention_flops_per_layer / rate + scores / hardware.memory_bytes_per_s
+    seconds: Numbers = passes * tokens / split.tp * per_token
+    return seconds
 
+
+def _memory_bound_seconds(setup: RunSetup, split: Split, constants: Constants) -> Numbers:
+    shape, hardware, recipe = setup
+    tokens = split.micro_batch * recipe.sequence_length / split.cp
     quantising = (hardware.matrix_flops > hardware.bf16_flops) * constants["quantising_passes"]
     moved = (_by_stack(setup, constants, "activation_passes") + quantising) * layer_bytes_per_token(setup)
     routed = _by_stack(setup, constants, "routing_passes") * 2 * shape.routes * shape.hidden
-    memory_bound = (1 + full / 3) * tokens / split.tp * (moved + routed) / hardware.memory_bytes_per_s
-
-    # The CPU launches kernels ahead of the GPU, so, bar small gaps, it shows only when it is the slower of the two.
-    kernels = 1 + constants["expert_kernels"] * shape.expert_layers / shape.layers
-    on_cpu = _by_stack(setup, constants, "launch") * 1e-3 * kernels * (1 + full / 3)
-    on_gpu = matrices + attention + memory_bound
-    return matrices, attention, memory_bound, np.hypot(on_cpu, on_gpu) - on_gpu + constants["kernel_gaps"] * on_cpu
+    return (1 + (split.recompute == FULL) / 3) * tokens / split.tp * (moved + routed) / hardware.memory_bytes_per_s
 
 
-def _head_seconds(setup: RunSetup, split: Split, constants: Constants) -> Numbers:
-    """The head stays in BF16."""
+def _launch_seconds(setup: RunSetup, split: Split, on_gpu: Numbers, constants: Constants) -> Numbers:
+    """Returns the wait for the CPU, which launches kernels ahead of the GPU and so shows mostly when it is slower."""
+    kernels = 1 + constants["expert_kernels"] * setup.shape.expert_layers / setup.shape.layers
+    on_cpu = _by_stack(setup, constants, "launch") * 1e-3 * kernels * (1 + (split.recompute == FULL) / 3)
+    seconds: Numbers = np.hypot(on_cpu, on_gpu) - on_gpu + constants["kernel_gaps"] * on_cpu
+    return seconds
+
+
+def _head_seconds(setup: RunSetup, split: Split, sustained: Numbers) -> Numbers:
+    """Returns one micro-batch's time in the output head and the loss, which stay in BF16."""
     shape, hardware, recipe = setup
     flops = (2 + recipe.trains_all) * 2 * shape.head_parameters
     moved = _LOGIT_PASSES * LOGIT_BYTES[recipe.stack] * shape.vocabulary
-    per_token = flops / (hardware.bf16_flops * _sustained_share(setup, constants)) + moved / hardware.memory_bytes_per_s
+    per_token = flops / (hardware.bf16_flops * sustained) + moved / hardware.memory_bytes_per_s
     seconds: Numbers = split.micro_batch * recipe.sequence_length / (split.cp * split.tp) * per_token
     return seconds
 
 
 def _busiest_stage(setup: RunSetup, split: Split, layer: Numbers, head: Numbers) -> tuple[Numbers, Numbers]:
-    """Its layers, and 1 if it has the head. The head rides on an even split, or takes a layer's place if quicker."""
+    """Returns its layers, and 1 if it has the head. The head takes a layer's place where that is quicker."""
     even = np.ceil(setup.shape.layers / split.pp)
     slots = np.ceil((setup.shape.layers + END_SLOTS) / split.pp)
     takes_place = (split.pp > 1) & (slots == even)
@@ -171,16 +175,11 @@ def _busiest_stage(setup: RunSetup, split: Split, layer: Numbers, head: Numbers)
     return even - (takes_place & (layer <= head)), 1 - layer_is_slower
 
 
-def _exposed(
-    setup: RunSetup,
-    split: Split,
-    held: ParametersHeld,
-    flows: LinkTraffic,
-    compute: Numbers,
-    attention: Numbers,
-    constants: Constants,
-) -> tuple[Numbers, Numbers, Numbers, Numbers, Numbers]:
-    """TP, EP and pipeline traffic lie on the critical path, in part. CP hides behind attention, DP behind compute."""
+def _traffic_waits(
+    setup: RunSetup, split: Split, held: ParametersHeld, compute: Numbers, attention: Numbers, constants: Constants
+) -> dict[str, Numbers]:
+    """Returns the seconds that compute waits for each kind of traffic. CP hides behind attention, DP behind compute."""
+    flows = traffic_of(setup, split, held)
     tensor, context, pipeline, expert, data = (flow.seconds / constants["link_share"] for flow in flows)
     # However little it carries, a collective takes a time that grows with its group.
     latency = constants["collective_latency"] * 1e-6 * held.layers
@@ -190,17 +189,17 @@ def _exposed(
     exposed = _by_stack(setup, constants, "exposed")
     # A reduction can start only in the micro-batch that finishes its gradients.
     cover = constants["data_cover"] * compute * reduced / split.micro_batches
-    return (
-        exposed * tensor,
-        _beyond(context, attention, constants),
-        exposed * pipeline,
-        constants["expert_exposed"] * exposed * expert,
-        _beyond(data, cover, constants),
-    )
+    return {
+        "tensor": exposed * tensor,
+        "context": _unhidden_seconds(context, attention, constants),
+        "pipeline": exposed * pipeline,
+        "expert": constants["expert_exposed"] * exposed * expert,
+        "data": _unhidden_seconds(data, cover, constants),
+    }
 
 
-def _beyond(traffic: Numbers, cover: Numbers, constants: Constants) -> Numbers:
-    """What traffic adds to the compute that runs beside it. Even hidden, it takes cores and bandwidth from it."""
+def _unhidden_seconds(traffic: Numbers, cover: Numbers, constants: Constants) -> Numbers:
+    """Returns what traffic adds to the compute beside it. Even hidden, it takes cores and bandwidth from it."""
     added: Numbers = np.hypot(traffic, cover) - cover + constants["overlap_cost"] * traffic
     return added
 

@@ -8,7 +8,7 @@ from nodehour.scenario.cluster import Recompute
 from nodehour.training.layout.shape import Numbers
 
 RECOMPUTES: tuple[Recompute, ...] = get_args(Recompute)
-NONE, SELECTIVE, FULL = range(3)
+SELECTIVE, FULL = RECOMPUTES.index("selective"), RECOMPUTES.index("full")
 
 
 class Split(NamedTuple):
@@ -26,12 +26,17 @@ class Split(NamedTuple):
     recompute: Numbers  # a place in RECOMPUTES
 
     @property
+    def size(self) -> int:
+        """Returns how many layouts the arrays hold."""
+        return np.size(self.tp)
+
+    @property
     def gpus(self) -> Numbers:
         return self.tp * self.cp * self.pp * self.dp
 
     @property
     def stage_gpus(self) -> Numbers:
-        """Those that hold one stage of one copy. Under EP, several data-parallel ranks share a set of experts."""
+        """Returns the GPUs of one stage of one copy. Under EP, several data-parallel ranks share a set of experts."""
         gpus: Numbers = np.maximum(self.tp * self.cp, self.expert_ways)
         return gpus
 
@@ -45,12 +50,12 @@ class Split(NamedTuple):
 
     @property
     def replicas(self) -> Numbers:
-        """The GPUs that hold the same weights, among which ZeRO shards."""
+        """Returns how many GPUs hold the same weights. ZeRO shards among them."""
         return self.dp * self.cp
 
     @property
     def expert_ways(self) -> Numbers:
-        """How many ways a layer's experts are split, between them and inside each."""
+        """Returns how many ways a layer's experts are split, between them and inside each."""
         ways: Numbers = np.minimum(self.ep * self.tp, self.tp * self.replicas)
         return ways
 
@@ -60,12 +65,12 @@ class Split(NamedTuple):
 
     @property
     def replica_span(self) -> Numbers:
-        """The run of neighbouring GPUs over which the replicas lie."""
+        """Returns how many neighbouring GPUs the replicas are spread over."""
         return np.where(self.dp > 1, self.gpus, self.tp * self.cp)
 
     @property
     def ways(self) -> dict[str, Any]:
-        """As operands of a rule."""
+        """Returns TP, CP, PP and DP by name, as the operands of a rule."""
         return {"tp": self.tp, "cp": self.cp, "pp": self.pp, "dp": self.dp}
 
     def where(self, chosen: Numbers) -> "Split":

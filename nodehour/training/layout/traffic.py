@@ -11,7 +11,7 @@ from nodehour.training.layout.split import FULL, Split
 
 
 class Flow(NamedTuple):
-    """What the busiest GPU sends in one step, and the nominal one-way rate of the slowest link on the way."""
+    """A flow is what the busiest GPU sends in a step, and the nominal one-way rate of the slowest link on the way."""
 
     sent_bytes: Numbers
     bytes_per_s: Numbers
@@ -30,7 +30,7 @@ class LinkTraffic(NamedTuple):
 
 
 def ring_factor(gpus: Numbers) -> Numbers:
-    """The share of its buffer that each GPU sends in a ring all-reduce."""
+    """Returns the share of its buffer that each GPU sends in a ring all-reduce."""
     return 2 * (gpus - 1) / gpus
 
 
@@ -39,7 +39,7 @@ def ring_steps(gpus: int) -> int:
 
 
 def ring_rate(hardware: Hardware, members: Numbers, span_gpus: Numbers) -> Numbers:
-    """For a group of `members` spread evenly over `span_gpus` neighbouring GPUs.
+    """Returns the bytes a second of a ring whose `members` are spread evenly over `span_gpus` neighbouring GPUs.
 
     A ring leaves a server, or a pod, only once, so the members inside it pool their network cards.
     """
@@ -82,20 +82,20 @@ def _pair_rate(hardware: Hardware, span_gpus: Numbers) -> Numbers:
 
 
 def _all_to_all_rate(hardware: Hardware, ep: Numbers) -> Numbers:
-    """Each GPU's own card carries the tokens that are bound for other link domains."""
+    """Returns the bytes a second of an all-to-all, in which each GPU's own card carries what leaves its link domain."""
     leaving = np.maximum(0, ep - hardware.domain_gpus) / np.maximum(1, ep - 1)
     rate: Numbers = 1 / np.maximum(1 / hardware.link_bytes_per_s, leaving / hardware.network_bytes_per_s)
     return rate
 
 
 def reductions(split: Split) -> Numbers:
-    """Of the gradients, in a step. In a pipeline, ZeRO-2 reduces once for each round of micro-batches."""
+    """Returns how often a step reduces the gradients. In a pipeline, ZeRO-2 does so once a round of micro-batches."""
     rounds = np.where(split.zero_stage == 2, np.ceil(split.micro_batches / split.pp), 1)
     return np.where(split.zero_stage == 3, split.micro_batches, rounds)
 
 
 def data_bytes_per_parameter(setup: RunSetup, split: Split) -> Numbers:
-    """An all-reduce is a reduce-scatter and an all-gather. ZeRO-3 gathers for each pass of a micro-batch."""
+    """Returns what a step's reduce-scatters and all-gathers send. ZeRO-3 gathers for each pass of a micro-batch."""
     recipe, trained = setup.recipe, trained_share(setup)
     scattered = trained * recipe.gradient_bytes * reductions(split)
     weights = 2 * split.micro_batches * (recipe.frozen_bytes + 2 * trained)

@@ -13,7 +13,7 @@ _MOVABLE = ("tp", "cp", "pp", "ep", "virtual_stages", "micro_batch", "global_bat
 
 
 def why_invalid(problem: LayoutProblem, gpus: int) -> str:
-    """For a stated layout that has no valid form on these GPUs."""
+    """Returns a sentence that says why the stated layout has no valid form on these GPUs."""
     (shape, _, recipe), stated = problem.setup, problem.stated
     tp, cp, pp, ep, virtual = (getattr(stated, name) or 1 for name in _MOVABLE[:5])
     copy, layers = tp * cp * pp, int(shape.layers)
@@ -37,13 +37,13 @@ def why_invalid(problem: LayoutProblem, gpus: int) -> str:
 
 
 def nearest_valid(problem: LayoutProblem, gpus: int) -> Split:
-    """On the same GPUs, with the stated figures changed by the least ratio; one that fits, if any does."""
+    """Returns the valid layout on the same GPUs that changes the stated figures least, preferring one that fits."""
     stated, length = problem.stated, problem.setup.recipe.sequence_length
-    freed = problem._replace(stated=stated.model_copy(update=dict.fromkeys(_MOVABLE)))
+    freed = problem.with_stated(dict.fromkeys(_MOVABLE))
     if stated.global_batch:
         freed = freed._replace(step_tokens=stated.global_batch * length, step_tokens_per_gpu=0)
     every = candidates(freed, gpus)
-    distance = np.zeros(np.size(every.tp))
+    distance = np.zeros(every.size)
     for name in _MOVABLE:
         if wanted := getattr(stated, name):
             distance += np.abs(np.log(getattr(every, name) / wanted))
@@ -55,22 +55,22 @@ def nearest_valid(problem: LayoutProblem, gpus: int) -> Split:
 
 
 def nearest_gpus(problem: LayoutProblem, gpus: int) -> int | None:
-    """The nearest count, in whole nodes, on which the stated layout is valid as it stands."""
+    """Returns the nearest count, in whole nodes, on which the stated layout is valid as it stands."""
     stated = problem.stated
     unit = math.lcm(gpus_in_unit(stated), problem.setup.hardware.gpus_per_node)
     counts = {max(1, gpus // unit + step) * unit for step in range(-2, 4)}
     counts |= {unit * 2 ** max(0, (gpus // unit).bit_length() - step) for step in (0, 1)}
     by_distance = sorted(counts, key=lambda count: (abs(count - gpus), -count))
-    return next((count for count in by_distance if np.size(candidates(problem, count, lean=True).tp)), None)
+    return next((count for count in by_distance if candidates(problem, count, lean=True).size), None)
 
 
 def gpus_in_unit(stated: Layout) -> int:
-    """Any count that suits the stated layout is a multiple of this."""
+    """Returns the count of which every count that suits the stated layout is a multiple."""
     return math.lcm((stated.tp or 1) * (stated.cp or 1), stated.ep or 1) * (stated.pp or 1)
 
 
 def ruled_out(problem: LayoutProblem, gpus: int) -> dict[str, str]:
-    """The usual ways to split that the search never tried, each with its reason."""
+    """Returns the usual ways to split that the search never tried, each with its reason."""
     hardware, stated = problem.setup.hardware, problem.stated
     reasons = {}
     if not stated.tp:

@@ -1,4 +1,4 @@
-"""The same run read another way, as lines of comparison: a tender's other basis, other windows and methods."""
+"""Lines of comparison that size the same run another way: on a tender's other basis, in other windows, by method."""
 
 from typing import Any
 
@@ -22,20 +22,20 @@ def add_alternatives(sheet: Worksheet, run: TrainingRun) -> None:
     if inputs.shortest_months:
         _add_shortest(sheet, run)
     if inputs.flops:
-        _add_bases(sheet, run)
+        _add_flops_bases(sheet, run)
     elif inputs.text_gb or (inputs.tokens and inputs.method != "full"):
         _add_methods(sheet, run)
 
 
-def _with(run: TrainingRun, **changes: Any) -> TrainingRun:
-    """Sized for its window, whatever GPUs were stated."""
+def _resized(run: TrainingRun, **changes: Any) -> TrainingRun:
+    """Returns the run with these inputs changed, sized for its window whatever GPUs were stated."""
     job = run.job
     inputs = job.inputs.model_copy(update={"gpus": None, **changes})
     return size_run(job_for(inputs, job.model, job.terms), run.chip, run.peak_tflops, run.measurement)
 
 
-def _add_gpus(sheet: Worksheet, rule: Rule, run: TrainingRun) -> bool:
-    """False where there is no window to size for, or no count that holds the run and meets it."""
+def _add_gpus_if_in_time(sheet: Worksheet, rule: Rule, run: TrainingRun) -> bool:
+    """Returns whether it added a line of GPUs, which takes a window and a count that holds the run and meets it."""
     hours, per_node = run.job.window.open_hours, run.chip.gpus_per_node
     if not hours or (run.job.has_model and not run.least_memory_split) or not within(run.wall_clock_hours, hours):
         return False
@@ -45,9 +45,9 @@ def _add_gpus(sheet: Worksheet, rule: Rule, run: TrainingRun) -> bool:
 
 
 def _add_desk(sheet: Worksheet, run: TrainingRun) -> None:
-    """The desk's answer, beside a run that is sized on the prediction."""
+    """Adds the desk's answer, for comparison with a run that is sized on the prediction."""
     inputs = run.job.inputs
-    other = _with(run, speed="assumed", gpus=inputs.gpus)
+    other = _resized(run, speed="assumed", gpus=inputs.gpus)
     sheet.add(
         rules.DESK_GPU_HOURS,
         other.gpu_hours,
@@ -57,7 +57,7 @@ def _add_desk(sheet: Worksheet, run: TrainingRun) -> None:
         margin=inputs.margin,
     )
     if inputs.gpus is None:
-        _add_gpus(sheet, rules.DESK_GPUS, other)
+        _add_gpus_if_in_time(sheet, rules.DESK_GPUS, other)
     takes = f"{units.count(other.gpus, 'GPU')} for {units.duration(other.wall_clock_hours)}"
     sheet.comparisons.append(f"For comparison, the desk's {units.percent(inputs.utilisation)} gives {takes}.")
 
@@ -65,19 +65,19 @@ def _add_desk(sheet: Worksheet, run: TrainingRun) -> None:
 def _add_shortest(sheet: Worksheet, run: TrainingRun) -> None:
     inputs = run.job.inputs
     ends = {rules.GPUS_IF_SHORTEST: inputs.shortest_months, rules.GPUS_IF_LONGEST: inputs.months}
-    said = []
+    phrases = []
     for rule, months in ends.items():
-        other = _with(run, months=months)
-        takes = units.count(other.gpus, "GPU") if _add_gpus(sheet, rule, other) else "not possible"
-        said.append(f"{units.count(months or 0, 'month')}: {takes}")
-    sheet.comparisons.append(f"In {'; in '.join(said)}.")
+        other = _resized(run, months=months)
+        takes = units.count(other.gpus, "GPU") if _add_gpus_if_in_time(sheet, rule, other) else "not possible"
+        phrases.append(f"{units.count(months or 0, 'month')}: {takes}")
+    sheet.comparisons.append(f"In {'; in '.join(phrases)}.")
 
 
-def _add_bases(sheet: Worksheet, run: TrainingRun) -> None:
-    inputs, said = run.job.inputs, {}
-    readings = {basis: _with(run, flops_basis=basis) for basis in _BASES}
+def _add_flops_bases(sheet: Worksheet, run: TrainingRun) -> None:
+    inputs, phrases = run.job.inputs, {}
+    runs = {basis: _resized(run, flops_basis=basis) for basis in _BASES}
     for basis, words in _BASES.items():
-        other = readings[basis]
+        other = runs[basis]
         sheet.add(
             rules.GPU_HOURS_IF[basis],
             other.gpu_hours,
@@ -86,12 +86,12 @@ def _add_bases(sheet: Worksheet, run: TrainingRun) -> None:
             utilisation=other.utilisation,
             margin=inputs.margin,
         )
-        gpus = f" on {units.count(other.gpus, 'GPU')}" if _add_gpus(sheet, rules.GPUS_IF[basis], other) else ""
-        said[basis] = f"{words}, {units.compact(other.gpu_hours)} GPU-hours{gpus}"
-    assumed = (
-        f"{units.percent(readings['achieved'].utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
-    )
-    sheet.comparisons.append(f"Counted {said['peak']}; {said['achieved']}, with {assumed}.")
+        gpus = (
+            f" on {units.count(other.gpus, 'GPU')}" if _add_gpus_if_in_time(sheet, rules.GPUS_IF[basis], other) else ""
+        )
+        phrases[basis] = f"{words}, {units.compact(other.gpu_hours)} GPU-hours{gpus}"
+    assumed = f"{units.percent(runs['achieved'].utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
+    sheet.comparisons.append(f"Counted {phrases['peak']}; {phrases['achieved']}, with {assumed}.")
     if not inputs.stated("flops_basis"):
         text = "The FLOPs are read as achieved, since the tender's basis is not stated."
         sheet.find("flops_basis_assumed", "conditional", text, "Choose at peak or achieved.")
@@ -99,10 +99,10 @@ def _add_bases(sheet: Worksheet, run: TrainingRun) -> None:
 
 
 def _add_methods(sheet: Worksheet, run: TrainingRun) -> None:
-    said = []
+    phrases = []
     for method, name in METHODS.items():
-        other = _with(run, method=method)
-        if _add_gpus(sheet, rules.GPUS_IF[method], other):
-            said.append(f"{name}, {units.count(other.gpus, 'GPU')} for {units.duration(other.wall_clock_hours)}")
-    if said:
-        sheet.comparisons.append(f"By method: {'; '.join(said)}.")
+        other = _resized(run, method=method)
+        if _add_gpus_if_in_time(sheet, rules.GPUS_IF[method], other):
+            phrases.append(f"{name}, {units.count(other.gpus, 'GPU')} for {units.duration(other.wall_clock_hours)}")
+    if phrases:
+        sheet.comparisons.append(f"By method: {'; '.join(phrases)}.")

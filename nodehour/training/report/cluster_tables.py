@@ -7,7 +7,7 @@ from nodehour.result.summary import Rows
 from nodehour.text import units
 from nodehour.text.units import GB
 from nodehour.training import topology
-from nodehour.training.failures import STOPS_BY_CAUSE, failures_of
+from nodehour.training.failures import STOPS_BY_CAUSE
 from nodehour.training.forecast import desk_utilisation
 from nodehour.training.layout.memory import parameters_held
 from nodehour.training.layout.search import LayoutChoice, evaluate_layouts, rejected
@@ -36,7 +36,7 @@ def site_tables(run: TrainingRun) -> Tables:
 
 
 def settings_of(split: Split) -> dict[str, int | str]:
-    """As the fields of a stated layout."""
+    """Returns the split as the fields of a stated layout."""
     counts = {name: int(value) for name, value in split._asdict().items() if name not in ("dp", "micro_batches")}
     return {**counts, "global_batch": int(split.global_batch), "recompute": RECOMPUTES[int(split.recompute)]}
 
@@ -98,7 +98,7 @@ def _traffic(run: TrainingRun, layout: LayoutChoice) -> Rows:
 
 
 def _stops(run: TrainingRun) -> Rows:
-    stops = run.wall_clock_hours / failures_of(run.problem.setup, run.gpus, run.job.inputs.site).hours_between
+    stops = run.wall_clock_hours / run.failures.hours_between
     amounts = {cause: stops * count / sum(STOPS_BY_CAUSE.values()) for cause, count in STOPS_BY_CAUSE.items()}
     return [
         {"name": cause, "amount": amount, "text": units.figure(amount, 2), "chosen": True}
@@ -110,7 +110,7 @@ def _effective_time(run: TrainingRun) -> Rows:
     return [
         {
             "gpus": float(gpus),
-            "effective_share": failures_of(run.problem.setup, gpus, run.job.inputs.site).effective_share,
+            "effective_share": run.on(gpus).failures.effective_share,
             "margin_covers": 1 / (1 + run.job.inputs.margin),
             "chosen": gpus == run.gpus,
         }

@@ -12,7 +12,7 @@ _HEADLINE = ("training.gpus", USED.key, rules.BUBBLE.key, rules.EFFECTIVE.key)
 
 
 def cluster_view(sheet: Sheet) -> Sheet:
-    """Unchanged where no layout fits."""
+    """Returns the sheet with the Cluster page's headline, or unchanged if no layout fits."""
     lines = sheet.lines
     if STEP.key not in lines or sheet.gpus is None:
         return sheet

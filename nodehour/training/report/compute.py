@@ -53,7 +53,7 @@ _LOW_BY_MORE_THAN = 0.1
 
 
 def _per_forward_flop(job: Job) -> float:
-    return 3 * job.tokens * (1 if job.inputs.method == "full" else job.inputs.lora_fraction)
+    return 3 * job.tokens * job.inputs.compute_fraction
 
 
 def add_compute(sheet: Worksheet, job: Job) -> None:

@@ -1,7 +1,6 @@
 """What stands in the way of fitting a run on its GPUs, and of keeping it running."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
@@ -10,7 +9,6 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB
-from nodehour.training.failures import failures_of
 from nodehour.training.layout.fit import can_hold, fewest_gpus, least_memory_layout, leaves_room
 from nodehour.training.layout.memory import MOST_SHARE_FILLED
 from nodehour.training.layout.search import LayoutChoice
@@ -39,10 +37,14 @@ def check_layout(sheet: Worksheet, run: TrainingRun) -> None:
         sheet.find("too_many_gpus", "conditional", text, "Allow more time, or fewer tokens.")
     elif layout is None:
         sheet.find(
-            "layout_invalid", "insufficient", why_invalid(run.problem, run.gpus), "Change the layout.", *_valid(run)
+            "layout_invalid",
+            "insufficient",
+            why_invalid(run.problem, run.gpus),
+            "Change the layout.",
+            *_valid_layout_fixes(run),
         )
     elif not layout.fits:
-        _memory_short(sheet, run, layout)
+        _report_memory_short(sheet, run, layout)
     else:
         _check_room(sheet, run, layout)
         _say_what_raised_the_count(sheet, run)
@@ -70,7 +72,7 @@ def _say_what_raised_the_count(sheet: Worksheet, run: TrainingRun) -> None:
         sheet.remark("layout_sets_gpus", text)
 
 
-def _valid(run: TrainingRun) -> Iterator[Fix]:
+def _valid_layout_fixes(run: TrainingRun) -> Iterator[Fix]:
     split, stated = nearest_valid(run.problem, run.gpus), run.problem.stated
     names = {"virtual_stages": "virtual stages", "micro_batch": "micro-batch", "global_batch": "global batch"}
     rest = "".join(f", {words} {getattr(split, name):,}" for name, words in names.items() if stated.stated(name))
@@ -89,12 +91,12 @@ def _valid(run: TrainingRun) -> Iterator[Fix]:
     yield from remedies.searched_layout(run)
 
 
-def _memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
+def _report_memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
     peak, capacity = float(layout.memory.total), run.chip.visible_bytes
     needed, short = (units.show(size / GB, "GB") for size in (peak, peak - capacity))
     largest = max(layout.memory._asdict().items(), key=lambda part: part[1])[0]
     text = f"Each GPU would need {needed}, which is {short} more than it has; the largest part is the {largest}."
-    fixes = [*_with_room(run)]
+    fixes = [*_fixes_with_room(run)]
     if not fixes and (gpus := fewest_gpus(run.problem, run.gpus + 1)):
         fixes.append(remedies.use_gpus(gpus))
     fixes += [*remedies.searched_layout(run), *_shorter_sequence(run)]
@@ -109,17 +111,16 @@ def _check_room(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> Non
             f"Above {units.percent(MOST_SHARE_FILLED)}, what the allocator strands can run it out of memory."
         )
         advice = "Try a few steps first, with PyTorch's expandable segments turned on."
-        sheet.find("memory_tight", "conditional", text, advice, *_with_room(run))
+        sheet.find("memory_tight", "conditional", text, advice, *_fixes_with_room(run))
 
 
-def _with_room(run: TrainingRun) -> Iterator[Fix]:
-    """Changes after which a layout leaves the allocator room. Those that buy nothing come first."""
+def _fixes_with_room(run: TrainingRun) -> Iterator[Fix]:
+    """Yields changes after which a layout leaves the allocator room. Those that buy nothing come first."""
     problem = run.problem
     for name, (leanest, words) in _LEANEST.items():
-        if getattr(problem.stated, name) not in (None, leanest):
-            leaner = problem._replace(stated=problem.stated.model_copy(update={name: leanest}))
-            if leaves_room(leaner, run.gpus):
-                yield Fix(f"Use {words}.", {f"training.layout.{name}": leanest})
+        could_change = getattr(problem.stated, name) not in (None, leanest)
+        if could_change and leaves_room(problem.with_stated({name: leanest}), run.gpus):
+            yield Fix(f"Use {words}.", {f"training.layout.{name}": leanest})
     if gpus := fewest_gpus(problem, run.gpus + 1, with_room=True):
         yield remedies.use_gpus(gpus)
     if problem.stated.model_fields_set and leaves_room(problem._replace(stated=Layout()), run.gpus):
@@ -127,11 +128,11 @@ def _with_room(run: TrainingRun) -> Iterator[Fix]:
 
 
 def _shorter_sequence(run: TrainingRun) -> Iterator[Fix]:
-    """Where no count holds the run: the longest power of two that some count does hold."""
+    """Yields the longest sequence, as a power of two, that some count holds, if no count holds the stated one."""
     job = run.job
     length = 2 ** (job.inputs.sequence_length - 1).bit_length()
     while not run.least_memory_split and (length := length // 2) >= _SHORTEST_SEQUENCE:
-        shorter = replace(job, inputs=job.inputs.model_copy(update={"sequence_length": length}))
+        shorter = job.with_inputs(sequence_length=length)
         if fewest_gpus(layout_problem(shorter, run.chip, run.peak_tflops)):
             yield Fix(f"Shorten the sequence to {length:,} tokens.", {"training.sequence_length": length})
             return
@@ -157,7 +158,7 @@ def _check_settings(sheet: Worksheet, run: TrainingRun) -> None:
 
 
 def check_failures(sheet: Worksheet, run: TrainingRun) -> None:
-    margin, extra = run.job.inputs.margin, failures_of(run.problem.setup, run.gpus, run.job.inputs.site).extra_time
+    margin, extra = run.job.inputs.margin, run.failures.extra_time
     if extra > max(margin, _NOTICEABLE_LOSS):
         enough = round_up(100 * extra) / 100
         raised = Fix(f"Raise the margin to {units.percent(enough, 3)}.", {"training.margin": enough})

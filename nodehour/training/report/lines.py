@@ -13,6 +13,7 @@ from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
 from nodehour.training.count import gpus_within
 from nodehour.training.report import rules
+from nodehour.training.report.speed_lines import add_at_speed
 from nodehour.training.run import Job, TrainingRun
 
 
@@ -75,7 +76,7 @@ def _add_tokens(sheet: Worksheet, job: Job) -> None:
             utilisation=inputs.utilisation,
             margin=inputs.margin,
             active_parameters=job.active_parameters,
-            fraction=1 if inputs.method == "full" else inputs.lora_fraction,
+            fraction=inputs.compute_fraction,
         )
         sheet.comparisons.append(f"That trains {job.model.name} on {units.compact(job.tokens)} tokens.")
     elif inputs.tokens:
@@ -124,12 +125,12 @@ def _add_window(sheet: Worksheet, job: Job) -> None:
 def add_run(sheet: Worksheet, run: TrainingRun) -> None:
     job, inputs, peak = run.job, run.job.inputs, run.peak_tflops * units.TERA
     if forecast := run.sized_on:
-        per_token = job.flops / job.tokens
-        _add_paced(sheet, run, rules.UTILISATION, run.utilisation, 1, flops=per_token, speed=forecast.speed, peak=peak)
+        per_token = job.flops_per_token
+        _add_scaled(sheet, run, rules.UTILISATION, run.utilisation, 1, flops=per_token, speed=forecast.speed, peak=peak)
     if not inputs.at_peak:
         rate = {"peak": run.peak_tflops, "utilisation": run.utilisation}
-        _add_paced(sheet, run, rules.EFFECTIVE_RATE, run.effective_tflops, 1, **rate)
-    _add_paced(
+        _add_scaled(sheet, run, rules.EFFECTIVE_RATE, run.effective_tflops, 1, **rate)
+    _add_scaled(
         sheet,
         run,
         rules.GPU_HOURS_AT_PEAK if inputs.at_peak else rules.GPU_HOURS,
@@ -141,34 +142,30 @@ def add_run(sheet: Worksheet, run: TrainingRun) -> None:
         margin=inputs.margin,
     )
     _add_gpus(sheet, run)
-    _add_paced(sheet, run, rules.WALL_CLOCK, run.wall_clock_hours, -1, gpu_hours=run.gpu_hours, gpus=run.gpus)
+    _add_scaled(sheet, run, rules.WALL_CLOCK, run.wall_clock_hours, -1, gpu_hours=run.gpu_hours, gpus=run.gpus)
     _add_term(sheet, run)
     _add_dates(sheet, run)
 
 
-def _add_paced(
+def _add_scaled(
     sheet: Worksheet, run: TrainingRun, rule: Rule, value: float, power: int, /, **operands: Operand
 ) -> None:
-    """A figure that goes as the speed to this power. On the prediction, it has the prediction's range."""
-    forecast = run.sized_on
-    if forecast is None:
-        sheet.add(rule, value, "calculated", "", **operands)
-    elif forecast.is_measured:
-        sheet.add(rule, value, "measured", "Your measurement", **operands)
+    """Adds a figure that goes as the speed to this power. It has a range if the run is sized on the prediction."""
+    if forecast := run.sized_on:
+        add_at_speed(sheet, forecast, rule, lambda speed: value * (speed / forecast.speed) ** power, **operands)
     else:
-        low, high = sorted(value * (end / forecast.speed) ** power for end in (forecast.slow, forecast.fast))
-        sheet.predict(rule, value, low, high, **operands)
+        sheet.add(rule, value, "calculated", "", **operands)
 
 
 def _add_gpus(sheet: Worksheet, run: TrainingRun) -> None:
     job, window, per_node = run.job, run.job.window, run.chip.gpus_per_node
-    readings = [(rules.GPUS_FOR_WINDOW, window.hours)]
+    windows = [(rules.GPUS_FOR_WINDOW, window.hours)]
     if window.has_start_range:
-        readings += [
+        windows += [
             (rules.GPUS_IF_FIXED_DATE, window.hours_if_fixed_date),
             (rules.GPUS_IF_ACTUAL_START, window.hours_if_actual_start),
         ]
-    for rule, hours in readings:
+    for rule, hours in windows:
         if hours is not None and hours > 0:
             _add_gpus_within(sheet, run, rule, hours)
     if run.least_memory_split:

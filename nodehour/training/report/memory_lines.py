@@ -1,6 +1,5 @@
 """Training memory, written down as lines."""
 
-from dataclasses import replace
 from functools import partial
 
 from nodehour.result.rules import Chapter
@@ -145,10 +144,10 @@ def add_memory(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None
 
 
 def _memory_rows(run: TrainingRun, layout: LayoutChoice) -> Rows:
-    """Each method on the same layout, so that only the method differs."""
+    """Returns each method's memory on the same layout, so that only the method differs."""
     rows, inputs = [], run.job.inputs
     for method, name in field_spec(Training, "method").choices.items():
-        job = replace(run.job, inputs=inputs.model_copy(update={"method": method}))
+        job = run.job.with_inputs(method=method)
         parts = memory.peak_memory(layout_problem(job, run.chip, run.peak_tflops).setup, layout.split)
         rows += [
             {

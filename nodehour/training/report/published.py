@@ -18,7 +18,7 @@ _GPT_3 = {"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n
 
 @dataclass(frozen=True)
 class RunPreset:
-    """`figures` holds, by quantity, the published value and its source."""
+    """A preset holds a published run's inputs, and for each quantity the published value and its source."""
 
     training: Mapping[str, Any]
     figures: Mapping[str, tuple[float, str]] = field(default_factory=dict)
@@ -76,13 +76,13 @@ def presets() -> Mapping[str, RunPreset]:
 
 
 def preset_in(stated: Mapping[str, Any]) -> str | None:
-    """The preset whose inputs all still stand in a training run as it was stated."""
-    return next((name for name, preset in presets().items() if _holds(stated, preset.training)), None)
+    """Returns the name of the preset whose inputs all still stand in this stated training run, if one's do."""
+    return next((name for name, preset in presets().items() if _contains(stated, preset.training)), None)
 
 
-def _holds(stated: object, wanted: object) -> bool:
+def _contains(stated: object, wanted: object) -> bool:
     if isinstance(stated, Mapping) and isinstance(wanted, Mapping):
-        return all(_holds(stated.get(name), value) for name, value in wanted.items())
+        return all(_contains(stated.get(name), value) for name, value in wanted.items())
     return stated == wanted
 
 
@@ -91,7 +91,7 @@ def beside_published(run: TrainingRun, forecast: Forecast | None) -> Rows:
     if name is None or forecast is None:
         return []
     job, preset, speeds = run.job, presets()[name], (forecast.speed, forecast.slow, forecast.fast)
-    per_token = job.flops / job.tokens + attention_flops(forecast)
+    per_token = job.flops_per_token + attention_flops(forecast)
     by_parts = 3 * job.architecture.forward_flops_per_token(job.inputs.sequence_length).total * job.tokens
     ours = {
         "flops": ("Compute", "FLOPs", job.flops, [by_parts] * 3),

@@ -17,17 +17,17 @@ def use_gpus(gpus: int) -> Fix:
 
 
 def enough_gpus(run: TrainingRun) -> Iterator[Fix]:
-    """The fewest that finish inside the window and a term."""
+    """Yields the fewest GPUs that finish inside the window and a term."""
     gpus = gpus_to_advise(run, run.job.hours_allowed(run.job.window.hours_to_size))
     if gpus and gpus != run.gpus:
         yield use_gpus(gpus)
 
 
 def more_time(run: TrainingRun, hours: float) -> Iterator[Fix]:
-    """A window in which these same GPUs have so many hours."""
+    """Yields a longer window, in which these same GPUs have so many hours."""
     inputs, window = run.job.inputs, run.job.window
     changes: dict[str, object] = {}
-    said = []
+    phrases = []
     if inputs.allowed_hours:
         needed = hours + (window.slip_hours if inputs.weeks_from == "earliest_start" else 0)
         noun, each, most = (
@@ -39,16 +39,16 @@ def more_time(run: TrainingRun, hours: float) -> Iterator[Fix]:
             return
         if needed > inputs.allowed_hours:
             changes[f"training.{noun}s"] = round_up(needed / each)
-            said.append(f"allow {units.count(round_up(needed / each), noun)}")
+            phrases.append(f"allow {units.count(round_up(needed / each), noun)}")
     if inputs.deadline and window.latest_start:
         days = round_up(hours / units.HOURS_PER_DAY)
         if days > _MOST_DAYS:
             return
         if (deadline := window.latest_start + timedelta(days)) > inputs.deadline:
             changes["training.deadline"] = deadline.isoformat()
-            said.append(f"move the deadline to {units.day(deadline)}")
+            phrases.append(f"move the deadline to {units.day(deadline)}")
     if changes:
-        text = f"Keep {units.count(run.gpus, 'GPU')} and {' and '.join(said)}."
+        text = f"Keep {units.count(run.gpus, 'GPU')} and {' and '.join(phrases)}."
         yield Fix(text, changes if inputs.gpus else changes | {"training.gpus": run.gpus})
 
 
@@ -58,7 +58,7 @@ def searched_layout(run: TrainingRun) -> Iterator[Fix]:
 
 
 def fewer_tokens(run: TrainingRun, share: float) -> Iterator[Fix]:
-    """This share of the work, on the same GPUs. A tender's FLOPs are not the buyer's to cut."""
+    """Yields a cut to this share of the work, on the same GPUs. A tender's FLOPs are not the buyer's to cut."""
     inputs = run.job.inputs
     if inputs.flops or not 0 < share < 1:
         return
@@ -70,7 +70,7 @@ def fewer_tokens(run: TrainingRun, share: float) -> Iterator[Fix]:
 
 
 def to_finish_in_time(run: TrainingRun, hours_taken: float) -> Iterator[Fix]:
-    """For a run that outlasts its window or its longest term."""
+    """Yields the fixes for a run that outlasts its window or its longest term."""
     yield from enough_gpus(run)
     yield from more_time(run, hours_taken)
     yield from searched_layout(run)

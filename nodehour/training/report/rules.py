@@ -185,8 +185,12 @@ ON_DEMAND = DESK.rule(
     "{gpu_hours:GPU-hours on those GPUs} ÷ {for_memory:GPUs for memory}",
     when="under 25% of the term is used",
 )
-_LATER = "{start} + floor({hours:%s} ÷ 24)"
-FINISH = DESK.rule("finish_date", "Finish", DATE, _LATER % "wall-clock", note="From the latest start.")
-TERM_END = DESK.rule("term_end", "Term ends", DATE, _LATER % "term hours", note="A term runs from the actual start.")
-EARLIEST_FINISH = DESK.rule("earliest_finish_date", "Finish, from the earliest start", DATE, _LATER % "wall-clock")
-EARLIEST_TERM_END = DESK.rule("earliest_term_end", "Term ends, from the earliest start", DATE, _LATER % "term hours")
+DAYS_LATER = "{start} + floor({hours:%s} ÷ 24)"
+FINISH = DESK.rule("finish_date", "Finish", DATE, DAYS_LATER % "wall-clock", note="From the latest start.")
+TERM_END = DESK.rule(
+    "term_end", "Term ends", DATE, DAYS_LATER % "term hours", note="A term runs from the actual start."
+)
+EARLIEST_FINISH = DESK.rule("earliest_finish_date", "Finish, from the earliest start", DATE, DAYS_LATER % "wall-clock")
+EARLIEST_TERM_END = DESK.rule(
+    "earliest_term_end", "Term ends, from the earliest start", DATE, DAYS_LATER % "term hours"
+)

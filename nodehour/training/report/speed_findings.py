@@ -18,7 +18,7 @@ from nodehour.training.count import gpus_for_slow_end
 from nodehour.training.forecast import Forecast, desk_utilisation
 from nodehour.training.report import remedies
 from nodehour.training.report.headline import speed_in_words
-from nodehour.training.report.speed_lines import limits_of
+from nodehour.training.report.speed_lines import limit_hours
 from nodehour.training.run import TrainingRun
 
 ON_PREDICTION = {"training.speed": "predicted", "training.utilisation": None}
@@ -26,7 +26,7 @@ _PLAUSIBLE_SCALES = (0.25, 2.5)
 
 
 def check_forecast(sheet: Worksheet, forecast: Forecast) -> None:
-    sheet.comparisons.insert(0, f"{_beside_assumption(forecast)} {_finish(forecast)}")
+    sheet.comparisons.insert(0, f"{_beside_assumption(forecast)} {_finish_sentence(forecast)}")
     _check_limits(sheet, forecast)
     _check_term(sheet, forecast)
     measurement = forecast.measurement
@@ -61,11 +61,8 @@ def _beside_assumption(forecast: Forecast) -> str:
     return f"Sized on {speed_in_words(forecast)}{why}: {reached}."
 
 
-def _finish(forecast: Forecast) -> str:
-    start, hours = (
-        forecast.run.job.window.latest_start,
-        (forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow)),
-    )
+def _finish_sentence(forecast: Forecast) -> str:
+    start, hours = forecast.run.job.window.latest_start, (forecast.fast_hours, forecast.slow_hours)
     first, last = (start and day_after(start, each) for each in hours)
     if forecast.is_measured:
         return f"That finishes on {units.day(last)}." if last else f"That takes {units.duration(hours[0])}."
@@ -73,8 +70,7 @@ def _finish(forecast: Forecast) -> str:
         when = f"That finishes between {units.day(first)} and {units.day(last)}"
     else:
         when = f"That takes {units.duration_span(*hours)}"
-    limits = {name: hours for name, hours in zip(("window", "term"), limits_of(forecast), strict=True) if hours}
-    chances = {name: units.chance(forecast.chance_within(hours)) for name, hours in limits.items()}
+    chances = {name: units.chance(forecast.chance_within(hours)) for name, hours in limit_hours(forecast).items()}
     if len(chances) == 2 and chances["window"] == chances["term"]:
         chances = {"window and the term": chances["term"]}
     inside = " and ".join(f"the {name} is {chance}" for name, chance in chances.items())
@@ -82,9 +78,9 @@ def _finish(forecast: Forecast) -> str:
 
 
 def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
-    term, hours = forecast.run.term, forecast.hours_at(forecast.speed)
+    term, hours = forecast.run.term, forecast.hours
     terms = forecast.run.job.terms
-    longer = desk.shortest_term(terms, forecast.hours_at(forecast.slow)) or desk.shortest_term(terms, hours)
+    longer = desk.shortest_term(terms, forecast.slow_hours) or desk.shortest_term(terms, hours)
     if term and longer and not within(hours, term.hours):
         speed = "measured" if forecast.is_measured else "predicted"
         text = f"At the {speed} speed the run outlasts its {spoken(term)} term by {units.duration(hours - term.hours)}."
@@ -95,39 +91,41 @@ def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
 
 
 def _check_limits(sheet: Worksheet, forecast: Forecast) -> None:
-    """The range against the window, or the longest requested term. What the sized time misses is not said twice."""
-    run, (window, _) = forecast.run, limits_of(forecast)
+    """Reports a range that misses the window or the longest term, unless the sized time misses it already."""
+    run, window = forecast.run, forecast.run.job.window.open_hours
     allowed = run.job.hours_allowed(window)
     name = "window" if allowed == window else "longest requested term"
-    quickest, slowest = forecast.hours_at(forecast.fast), forecast.hours_at(forecast.slow)
+    quickest, slowest = forecast.fast_hours, forecast.slow_hours
     if within(slowest, allowed) or not within(run.wall_clock_hours, allowed) or run.job.window.closes_before_start:
         return
     if within(quickest, allowed):
         text = f"At the cautious end of the range the run misses the {name} by {units.duration(slowest - allowed)}."
-        sheet.find("speed_at_risk", "conditional", text, "Measure a trial run.", *_to_cover(forecast, allowed))
+        sheet.find(
+            "speed_at_risk", "conditional", text, "Measure a trial run.", *_fixes_for_slow_end(forecast, allowed)
+        )
     else:
         speed = "the measured speed" if forecast.is_measured else "even the quick end of the predicted range"
         text = f"At {speed} the run misses the {name} by {units.duration(quickest - allowed)}."
         advice = "Allow more time, train on fewer tokens, or take a quicker chip."
-        sheet.find("speed_short", "insufficient", text, advice, *_to_catch_up(forecast))
+        sheet.find("speed_short", "insufficient", text, advice, *_fixes_for_missed_limit(forecast))
 
 
-def _to_cover(forecast: Forecast, allowed_hours: float) -> Iterator[Fix]:
+def _fixes_for_slow_end(forecast: Forecast, allowed_hours: float) -> Iterator[Fix]:
     if gpus := gpus_for_slow_end(forecast.run, allowed_hours):
         text = f"Use {units.count(gpus, 'GPU')} to cover it, unless a trial run shows the speed."
         yield Fix(text, {"training.gpus": gpus})
-    yield from remedies.more_time(forecast.run, forecast.hours_at(forecast.slow))
+    yield from remedies.more_time(forecast.run, forecast.slow_hours)
 
 
-def _to_catch_up(forecast: Forecast) -> Iterator[Fix]:
-    """Only an assumption of the user's own can be this far out."""
+def _fixes_for_missed_limit(forecast: Forecast) -> Iterator[Fix]:
+    """Yields fixes for a run whose whole range is late, which only the user's own assumption can cause."""
     if forecast.run.job.inputs.gpus is None:
         yield Fix(f"Size on {speed_in_words(forecast)}.", ON_PREDICTION)
-    yield from remedies.to_finish_in_time(forecast.run, forecast.hours_at(forecast.speed))
+    yield from remedies.to_finish_in_time(forecast.run, forecast.hours)
 
 
-class _Evidence(NamedTuple):
-    """What the measured runs cover. Precisions and GPUs are of the runs on one stack."""
+class _Coverage(NamedTuple):
+    """This is what the measured runs cover. Its precisions and GPUs are those of the runs on one stack."""
 
     chips: set[str]
     precisions: set[str]
@@ -137,11 +135,11 @@ class _Evidence(NamedTuple):
 
 
 @cache
-def _evidence(stack: Stack) -> _Evidence:
+def _coverage(stack: Stack) -> _Coverage:
     runs = training_runs()
     alike = [each for each in runs if each.stack == stack]
     sizes, lengths = [each.active_parameters for each in runs], [each.sequence_length for each in runs]
-    return _Evidence(
+    return _Coverage(
         chips={each.chip for each in runs},
         precisions={each.precision for each in alike},
         most_gpus=max(each.gpus for each in alike),
@@ -152,7 +150,7 @@ def _evidence(stack: Stack) -> _Evidence:
 
 def _beyond_evidence(run: TrainingRun) -> Iterator[str]:
     inputs, model = run.job.inputs, run.job.architecture
-    evidence = _evidence(inputs.stack)
+    evidence = _coverage(inputs.stack)
     if run.chip.checked == "user" or run.chip.id not in evidence.chips:
         yield f"on {run.chip.name}"
     if inputs.method != "full":

@@ -15,6 +15,7 @@ from nodehour.text.dates import day_after
 from nodehour.text.units import DATE, SHARE, TERA
 from nodehour.training.forecast import MOST_ODDS_RATIO, Forecast
 from nodehour.training.layout.similarity import nearest_runs
+from nodehour.training.report.rules import DAYS_LATER
 
 SPEED = Chapter(
     "training_speed",
@@ -68,27 +69,35 @@ WALL_CLOCK = SPEED.rule(
     "h",
     "{tokens} ÷ ({speed:tokens/s a GPU} × {gpus:GPUs}) ÷ 3,600 × (1 + {margin})",
 )
-_LATER = "{start} + floor({hours:%s} ÷ 24)"
-_FINISH = SPEED.rule("finish_date", "Finish at that speed", DATE, _LATER % "wall-clock", note="From the latest start.")
-_SOONEST = SPEED.rule("finish_date_low", "Finish, quick end of the range", DATE, _LATER % "shortest wall-clock")
-_LATEST = SPEED.rule("finish_date_high", "Finish, cautious end of the range", DATE, _LATER % "longest wall-clock")
+_FINISH = SPEED.rule(
+    "finish_date", "Finish at that speed", DATE, DAYS_LATER % "wall-clock", note="From the latest start."
+)
+_SOONEST = SPEED.rule("finish_date_low", "Finish, quick end of the range", DATE, DAYS_LATER % "shortest wall-clock")
+_LATEST = SPEED.rule("finish_date_high", "Finish, cautious end of the range", DATE, DAYS_LATER % "longest wall-clock")
 _CHANCE = f"1 − 1 ÷ (1 + min({MOST_ODDS_RATIO}, {{allowed:%s}} ÷ {{hours:wall-clock}})^{{steepness}})"
 _CHANCE_NOTE = "The steepness gives 10% and 90% at the two ends of the range. The margin is taken as used in full."
-_IN_WINDOW = SPEED.rule("chance_in_window", "Chance inside the window", SHARE, _CHANCE % "window", note=_CHANCE_NOTE)
-_IN_TERM = SPEED.rule("chance_in_term", "Chance inside the term", SHARE, _CHANCE % "term hours")
+_CHANCE_IN = {
+    "window": SPEED.rule("chance_in_window", "Chance inside the window", SHARE, _CHANCE % "window", note=_CHANCE_NOTE),
+    "term": SPEED.rule("chance_in_term", "Chance inside the term", SHARE, _CHANCE % "term hours"),
+}
 _NEAREST_RUNS = 5
 _LEAST_SHARE_DRAWN = 0.0005
 
 
+def add_at_speed(
+    sheet: Worksheet, forecast: Forecast, rule: Rule, at_speed: Callable[[float], float], /, **operands: Any
+) -> None:
+    """Adds a line whose value follows from the speed, with the forecast's range unless the speed was measured."""
+    if forecast.is_measured:
+        sheet.add(rule, at_speed(forecast.speed), "measured", "Your measurement", **operands)
+    else:
+        low, high = sorted(map(at_speed, (forecast.slow, forecast.fast)))
+        sheet.predict(rule, at_speed(forecast.speed), low, high, **operands)
+
+
 def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
     run, layout, inputs = forecast.run, forecast.layout, forecast.run.job.inputs
-
-    def record(rule: Rule, at_speed: Callable[[float], float], **operands: Any) -> None:
-        if forecast.is_measured:
-            sheet.add(rule, at_speed(forecast.speed), "measured", "Your measurement", **operands)
-        else:
-            low, high = sorted(map(at_speed, (forecast.slow, forecast.fast)))
-            sheet.predict(rule, at_speed(forecast.speed), low, high, **operands)
+    record = partial(add_at_speed, sheet, forecast)
 
     measurement, step_tokens = forecast.measurement, float(layout.split.global_batch) * inputs.sequence_length
     if measurement:
@@ -100,7 +109,7 @@ def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
     record(_SCALED_STEP if measurement else STEP, lambda speed: step_tokens / speed / run.gpus, **parts)
     record(_RATE, float, tokens=step_tokens, step=step_tokens / forecast.speed / run.gpus, gpus=run.gpus)
 
-    flops, peak, attention = run.job.flops / run.job.tokens, run.peak_tflops * TERA, attention_flops(forecast)
+    flops, peak, attention = run.job.flops_per_token, run.peak_tflops * TERA, attention_flops(forecast)
     for rule, extra in ((UTILISATION, 0), (_CAUSAL, attention / 2), (_PALM, attention)):
         share = partial(operator.mul, (flops + extra) / peak)
         record(rule, share, flops=flops, attention=attention, speed=forecast.speed, peak=peak)
@@ -116,16 +125,17 @@ def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
 
 
 def attention_flops(forecast: Forecast) -> float:
-    """A trained token's, with no saving for the mask: 12 L h s in a classic model."""
+    """Returns attention's FLOPs for a trained token, with no saving for the mask: 12 L h s in a classic model."""
     job = forecast.run.job
     forward = job.architecture.forward_flops_per_token(job.inputs.sequence_length)
     return 3 * (forward.attention_scores + forward.attention_sum)
 
 
-def limits_of(forecast: Forecast) -> tuple[float | None, float | None]:
-    """The hours of the window and of the term."""
-    window, term = forecast.run.job.window, forecast.run.term
-    return window.open_hours, term.hours if term else None
+def limit_hours(forecast: Forecast) -> dict[str, float]:
+    """Returns the hours of the "window" and of the "term", for those that the run has."""
+    run = forecast.run
+    limits = {"window": run.job.window.open_hours, "term": run.term.hours if run.term else None}
+    return {name: hours for name, hours in limits.items() if hours}
 
 
 def _add_finish(sheet: Worksheet, forecast: Forecast) -> None:
@@ -136,10 +146,10 @@ def _add_finish(sheet: Worksheet, forecast: Forecast) -> None:
     for rule, speed in ends.items():
         if start and (end := day_after(start, forecast.hours_at(speed))):
             sheet.add(rule, end, start=start, hours=forecast.hours_at(speed))
-    for rule, allowed in zip((_IN_WINDOW, _IN_TERM), limits_of(forecast), strict=True):
-        if allowed and not forecast.is_measured:
-            hours, steepness = forecast.hours_at(forecast.speed), forecast.steepness(allowed)
-            sheet.add(rule, forecast.chance_within(allowed), allowed=allowed, hours=hours, steepness=steepness)
+    for name, allowed in limit_hours(forecast).items():
+        if not forecast.is_measured:
+            operands = {"allowed": allowed, "hours": forecast.hours, "steepness": forecast.steepness(allowed)}
+            sheet.add(_CHANCE_IN[name], forecast.chance_within(allowed), "calculated", "", **operands)
 
 
 def _step_rows(forecast: Forecast) -> Rows:
@@ -153,23 +163,21 @@ def _step_rows(forecast: Forecast) -> Rows:
 
 
 def _finish_rows(forecast: Forecast) -> Rows:
-    run, (window, term) = forecast.run, limits_of(forecast)
-    speeds = (forecast.speed, forecast.fast, forecast.slow)
+    run, limits = forecast.run, limit_hours(forecast)
     whose = "your" if run.job.inputs.assumes_speed else "the desk's"
-    readings = {
+    bars = {
         f"At {whose} {units.percent(run.job.inputs.utilisation)}": [run.desk_gpu_hours / run.gpus] * 3,
-        "Measured" if forecast.is_measured else "Predicted": list(map(forecast.hours_at, speeds)),
+        "Measured" if forecast.is_measured else "Predicted": [forecast.hours, forecast.fast_hours, forecast.slow_hours],
     }
-    limits = {"Window": window, "Term": term}
-    readings |= {name: [hours] * 3 for name, hours in limits.items() if hours}
+    bars |= {name.capitalize(): [hours] * 3 for name, hours in limits.items()}
     return [
         {
             "name": name,
             **dict(zip(("days", "low", "high"), (each / units.HOURS_PER_DAY for each in hours), strict=True)),
             "text": units.duration(hours[0]) if hours[1] == hours[2] else units.duration_span(hours[1], hours[2]),
-            "is_limit": name in limits,
+            "is_limit": name.lower() in limits,
         }
-        for name, hours in readings.items()
+        for name, hours in bars.items()
     ]
 
 

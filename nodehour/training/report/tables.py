@@ -1,7 +1,5 @@
 """The rows behind the training charts."""
 
-from dataclasses import replace
-
 from nodehour.catalog import Catalog
 from nodehour.catalog.terms import with_hours
 from nodehour.result.summary import Rows
@@ -19,7 +17,7 @@ _SEARCHED_POINTS = 6  # each costs a layout search
 
 
 def by_chip(run: TrainingRun, catalog: Catalog) -> Rows:
-    """The same job at the same utilisation on every chip with a known peak."""
+    """Returns the GPU-hours of the same job at the same utilisation on each chip with a known peak."""
     leading = {chip.id for chip in catalog.leading_chips(run.chip)}
     return [
         {
@@ -34,8 +32,8 @@ def by_chip(run: TrainingRun, catalog: Catalog) -> Rows:
 
 
 def gpus_by_chip(run: TrainingRun, catalog: Catalog, *, every_chip: bool) -> Rows:
-    """The GPUs that the window takes on each chip with a known peak."""
-    job = replace(run.job, inputs=run.job.inputs.model_copy(update={"gpus": None}))
+    """Returns the GPUs that the window takes on each chip with a known peak."""
+    job = run.job.with_inputs(gpus=None)
     months = job.inputs.shortest_months
     runs = (
         size_run(job, chip, peak, run.measurement)
@@ -56,7 +54,7 @@ def gpus_by_chip(run: TrainingRun, catalog: Catalog, *, every_chip: bool) -> Row
 
 
 def wall_clock(run: TrainingRun) -> Rows:
-    """Whole nodes, from about half of the answer to twice it."""
+    """Returns the days on whole nodes, from about half of the answer to twice it."""
     per_node, allowed = run.chip.gpus_per_node, run.job.window.open_hours
     for_window = round_up(run.gpu_hours / allowed, per_node) if allowed else run.gpus
     first, last = max(1, min(run.gpus, for_window) // per_node // 2), max(6, 2 * max(run.gpus, for_window) // per_node)
@@ -79,7 +77,7 @@ def wall_clock(run: TrainingRun) -> Rows:
 
 
 def _round_counts(run: TrainingRun, least: int, most: int) -> list[int]:
-    """A few that hold the run. The search for the count has timed most of them already."""
+    """Returns a few counts that hold the run. The search for the count has timed most of them already."""
     counts = [
         gpus for gpus in count_grid(run.problem).coarse_counts if least <= gpus <= most and can_hold(run.problem, gpus)
     ]
@@ -100,7 +98,7 @@ def terms(run: TrainingRun) -> Rows:
 
 
 def calendar(run: TrainingRun) -> Rows:
-    """The run inside its term for each end of the start range, in days from the earliest start."""
+    """Returns the run inside its term for each end of the start range, in days from the earliest start."""
     window, term = run.job.window, run.term or run.job.terms[-1]
     earliest, latest = window.earliest_start, window.latest_start
     slip_days = (latest - earliest).days if earliest and latest else 0
