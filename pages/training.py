@@ -11,7 +11,6 @@ from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker, terms_picker
 from nodehour.ui.kit.markup import note
-from nodehour.ui.kit.mode_picker import mode_picker
 from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.shell.frame import sizing_page
@@ -82,7 +81,7 @@ with left:
         widgets.segments("training.method")
     if has_model and draft.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
-    mode = mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
+    mode = widgets.mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
     if mode == "Months":
         widgets.two_to_a_row([months, shortest])
     elif mode != "Deadline":

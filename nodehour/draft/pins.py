@@ -70,7 +70,6 @@ class Pins:
     """One tab's pins. A method that raises InputError has changed nothing."""
 
     def __init__(self) -> None:
-        self.asked: list[str | None] = []  # presses of the pin button that wait their turn, each by its page's section
         self.beyond_address = 0  # how many of the last pins a reload would lose
         self._ids = count()
         self._set(())

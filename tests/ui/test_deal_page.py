@@ -54,7 +54,7 @@ def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
         app = open_page("deal", scenario)
         for tab in ("Cost", "What if", "Ask next"):
             assert "An estimate is not a quote" in text_of(on_tab(app, tab))
-        assert "Assumptions" in text_of(expand(app, "The working of every line"))
+        assert "Formula and working" in text_of(expand(app, "The working of every line"))
 
 
 def test_adopting_frees_the_machines_that_were_fixed_for_the_old_count():

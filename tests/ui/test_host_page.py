@@ -21,7 +21,7 @@ def test_a_deal_with_only_training_takes_no_serving_example():
 @pytest.mark.parametrize("workload", ["serving", "training"])
 def test_every_tab_and_section_opens(workload):
     app = open_page("host", {**cluster(40, software=["odf", "vcenter-small"]), "serving": SMALL})
-    run(widget(app.segmented_control, "Machines for").set_value(workload))
+    run(widget(app.selectbox, "Machines for").set_value(workload.capitalize()))
     for label in [each.label for each in app.expander]:
         expand(app, label)
     for tab, text in (

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
 
 import streamlit as st
 
@@ -17,7 +16,7 @@ from nodehour.scenario.stored import MAX_FILE_BYTES
 from nodehour.ui.kit import markup, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
-from nodehour.ui.shell.pin_button import beyond_address, pin_as_asked, pin_button
+from nodehour.ui.shell.pin_button import beyond_address, pin_button
 from nodehour.ui.shell.session import current_pins
 
 _UPLOADS = "uploads/pins"
@@ -25,7 +24,6 @@ _UPLOADS = "uploads/pins"
 
 def compare_panel() -> None:
     draft, pins = current_draft(), current_pins()
-    pin_as_asked(draft, pins)
     whole = draft.whole()
     now = [Column.of(NOW, whole, draft.base_catalog)] if whole.sheets else []
     comparison = compare([*now, *(pin.column for pin in pins.all)])
@@ -46,20 +44,15 @@ def _actions(draft: Draft, pins: Pins, comparison: Comparison) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         pin_button(label="Pin the deal")
         st.space("stretch")
-        downloads = (
-            ("Comparison, CSV", partial(comparison_csv, comparison, draft.catalog.as_of), "comparison.csv", None),
-            ("Save the set", pins.file, "pins.json", "The pins, as one file. Pin the deal first to keep it with them."),
-        )
-        for label, write, name, help in downloads if pins.all else ():
-            st.download_button(
-                label,
-                write,
-                f"nodehour-{name}",
-                help=help,
-                on_click="ignore",
-                icon=":material/download:",
+        if pins.all:
+            widgets.download(
+                "Comparison, CSV",
+                partial(comparison_csv, comparison, draft.catalog.as_of),
+                "comparison.csv",
                 size="medium",
             )
+            help = "The pins, as one file. Pin the deal first to keep it with them."
+            widgets.download("Save the set", pins.file, "pins.json", help=help, size="medium")
         # New for each file, which closes the menu, and keeps a refused file from being tried again later.
         serial = st.session_state.setdefault(_UPLOADS, 0)
         menu = st.popover(
@@ -146,12 +139,10 @@ def _tables(comparison: Comparison) -> None:
 
 
 def _table(title: str, names: Sequence[str], rows: Sequence[Row]) -> Html:
-    columns, body = (title, *names), []
-    for group, members in groupby(rows, lambda row: row.group):
-        body.append(tag("tr", tag("th", group, colspan=str(len(columns))), css="group"))
-        body += (markup.row((row.label, *map(_cell, row.cells)), columns) for row in members)
+    cells = ((row.group, (row.label, *map(_cell, row.cells))) for row in rows)
+    table = markup.grouped_table((title, *names), cells, "compare stacks")
     # On a phone the columns are stacked and their headings hidden, so the title stands above the table there.
-    return tag("div", tag("h3", title, css="heading compare-title"), markup.table(columns, body, "compare stacks"))
+    return tag("div", tag("h3", title, css="heading compare-title"), table)
 
 
 def _cell(cell: Cell) -> str:

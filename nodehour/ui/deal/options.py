@@ -99,14 +99,8 @@ def _card(name: str, option: Option) -> Html:
 
 
 def _adopt_button(workload: str, name: str, option: Option, action: str) -> None:
-    st.button(
-        "In use" if option.in_use else action,
-        key=f"adopt/{name}",
-        on_click=adopt,
-        args=(workload, option),
-        disabled=option.in_use,
-        size="small",
-    )
+    label, act = "In use" if option.in_use else action, partial(adopt, workload, option)
+    st.button(label, key=f"adopt/{name}", on_click=act, disabled=option.in_use, size="small")
 
 
 def _name_of(options: Options) -> str:

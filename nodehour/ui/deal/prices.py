@@ -14,7 +14,6 @@ from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.kit import markup, uploads, widgets
-from nodehour.ui.kit.currency import currency_box
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
 
@@ -28,7 +27,7 @@ def price_inputs(explored: Exploration, workload: str) -> None:
     with grid.cell():
         _rate_box(chip, "Price a GPU-hour", explored.sized.rate_of(workload))
     with grid.cell():
-        currency_box("pricing.currency")
+        widgets.currency_box("pricing.currency")
     _show_problem(_RATES)
     _public_price(chip)
     if workload == TRAINING:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import streamlit as st
@@ -18,11 +17,9 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow
 from nodehour.ui.kit import markup, widgets
-from nodehour.ui.kit.currency import currency_box
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import Html, note, tag
-from nodehour.ui.shell.toolbar import download
 
 
 def bill() -> None:
@@ -34,8 +31,8 @@ def bill() -> None:
         st.space("stretch")
         if st.button("Add a row", icon=":material/add:"):
             _add_row()
-        download("Bill, CSV", bom_csv, summary, "bill.csv")
-        download("Bill, XLSX", bom_xlsx, summary, "bill.xlsx")
+        widgets.download("Bill, CSV", partial(bom_csv, summary), "bill.csv")
+        widgets.download("Bill, XLSX", partial(bom_xlsx, summary), "bill.xlsx")
     st.html(tag("h3", bom.total_text, css="heading"))
     if editing:
         _editor(draft, bom)
@@ -46,11 +43,7 @@ def bill() -> None:
 def _table(bom: Bom) -> Html:
     prices = ("Unit\u00a0price", "Total") if bom.total is not None else ()
     columns = ("Item, and why", "Quantity", "Code", *prices)
-    body = []
-    for group, rows in groupby(bom.rows, lambda row: row.group):
-        body.append(tag("tr", tag("th", group, colspan=str(len(columns))), css="group"))
-        body += (markup.row(_cells(row)[: len(columns)], columns) for row in rows)
-    return markup.table(columns, body, "stacks")
+    return markup.grouped_table(columns, ((row.group, _cells(row)[: len(columns)]) for row in bom.rows), "stacks")
 
 
 def _cells(row: BomRow) -> tuple[str, ...]:
@@ -118,7 +111,7 @@ def _editor(draft: Draft, bom: Bom) -> None:
     note("An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name.")
     pair = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with pair.cell():
-        currency_box("host.currency")
+        widgets.currency_box("host.currency")
     with pair.cell():
         widgets.box("host.discount")
     if draft.value("host.overrides"):

@@ -1,5 +1,6 @@
 """The Host page's inputs: the machines of each workload, the software, and the site."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -22,24 +23,10 @@ from nodehour.workload import WorkloadId, workloads_of
 def workload_picker() -> str:
     """The kind of workload that the user has picked. Serving means the workload in view."""
     draft = current_draft()
-    workloads = draft.hosted
-    if len(draft.servings) > 1:
-        picked = pick_workload("Machines for", draft.servings + [WorkloadId("training")] * ("training" in workloads))
-        share_switch()
-        return picked.kind
-    if len(workloads) == 1:
-        return workloads[0]
-    chosen = st.segmented_control(
-        "Machines for",
-        workloads,
-        default="serving",
-        required=True,
-        format_func=str.capitalize,
-        width="stretch",
-        key="hosted",
-        persist_state="session",
-    )
-    return chosen or "serving"
+    workloads = draft.servings * ("serving" in draft.hosted) + [WorkloadId("training")] * ("training" in draft.hosted)
+    picked = pick_workload("Machines for", workloads) if len(workloads) > 1 else workloads[0]
+    share_switch()
+    return picked.kind
 
 
 def pool_in_view(sheet: Sheet, workload: str) -> dict[str, Any]:
@@ -66,11 +53,9 @@ def machines(sheet: Sheet, workload: str) -> None:
         return float(line.value) if line else 0
 
     _server_picker(draft, sheet, workload, pool["workloads"][0], path)
-    grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
-    with grid.cell():
-        widgets.box(f"{path}.machines", placeholder=f"{units.figure(sized('machines'))} · as sized")
-    with grid.cell():
-        widgets.box(f"{path}.gpus_per_machine", placeholder="As needed")
+    as_sized = f"{units.figure(sized('machines'))} · as sized"
+    counts = {f"{path}.machines": as_sized, f"{path}.gpus_per_machine": "As needed"}
+    widgets.two_to_a_row(counts, counts)
     widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb")))
     widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
 
@@ -89,13 +74,10 @@ def _server_picker(draft: Draft, sheet: Sheet, workload: str, key: str, path: st
     def chosen() -> str:
         return draft.catalog.server(draft.value(field), field).id if draft.value(field) else ""
 
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
-        with st.container():
-            widgets.select(
-                field, {"": unstated, **taking, **others}, chosen, edit=lambda id: draft.edit(field, id or None)
-            )
-        if st.button("Own", icon=":material/add:", help="Describe a server of your own.", key="own server"):
-            _own_server(workload, field, chosen())
+    options = {"": unstated, **taking, **others}
+    draw = partial(widgets.select, field, options, chosen, edit=lambda id: draft.edit(field, id or None))
+    if widgets.with_own_button(draw, "server", "Describe a server of your own."):
+        _own_server(workload, field, chosen())
 
 
 @st.dialog("Your own server", width="medium")

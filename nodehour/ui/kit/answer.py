@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -81,21 +80,12 @@ def working(sheet: Sheet) -> None:
 
 
 def _working(sheet: Sheet) -> Html:
-    groups = [
-        *(
-            (title, [line for _, line in pairs])
-            for title, pairs in groupby(sheet.results.items(), lambda pair: chapter_title(pair[0]))
-        ),
-        ("Assumptions", list(sheet.assumptions.values())),
-    ]
-    rows = []
-    for title, lines in groups:
-        rows.append(tag("tr", tag("th", title, colspan=str(len(_WORKING_COLUMNS))), css="group"))
-        rows += map(_working_row, lines)
-    return markup.table(_WORKING_COLUMNS, rows, "working stacks")
+    results = [(chapter_title(key), line) for key, line in sheet.results.items()]
+    lines = results + [("Assumptions", line) for line in sheet.assumptions.values()]
+    return markup.grouped_table(_WORKING_COLUMNS, [(group, _cells(line)) for group, line in lines], "working stacks")
 
 
-def _working_row(line: Line) -> Html:
+def _cells(line: Line) -> tuple[str, ...]:
     is_worked = any(sign in line.working for sign in "×÷+−(") or not line.formula.startswith(
         ("as stated", "default", "from")
     )
@@ -103,4 +93,4 @@ def _working_row(line: Line) -> Html:
     basis = tag("span", BASIS_WORDS[line.basis], css=f"basis {line.basis}")
     # A user's own words may look like an address; only a source that the catalogue gave is made a link.
     source = line.source if line.source.startswith("Your") else markup.with_links(line.source)
-    return markup.row((line.label, str(line), basis, working, source), _WORKING_COLUMNS)
+    return line.label, str(line), basis, working, source

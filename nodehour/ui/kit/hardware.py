@@ -35,11 +35,8 @@ def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
 
 
 def chip_picker(section: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
-        with st.container():
-            chip_select(f"{section}.chip")
-        if st.button("Own", icon=":material/add:", help="Define a chip of your own.", key="own chip"):
-            _own_chip(section)
+    if widgets.with_own_button(lambda: chip_select(f"{section}.chip"), "chip", "Define a chip of your own."):
+        _own_chip(section)
 
 
 def terms_picker() -> None:

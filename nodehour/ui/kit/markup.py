@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from html import escape
+from itertools import groupby
 
 import streamlit as st
 
@@ -62,6 +63,15 @@ def row(cells: Sequence[str], columns: Sequence[str], css: str = "") -> Html:
 def table(columns: Sequence[str], rows: Iterable[Html], css: str = "") -> Html:
     head = tag("thead", tag("tr", *(tag("th", column, scope="col") for column in columns)))
     return tag("div", tag("table", head, tag("tbody", *rows), css=f"table {css}"), css="scroll", tabindex="0")
+
+
+def grouped_table(columns: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]], css: str) -> Html:
+    """A table of rows that each come with their group, whose name heads them."""
+    body = []
+    for group, members in groupby(rows, lambda pair: pair[0]):
+        body.append(tag("tr", tag("th", group, colspan=str(len(columns))), css="group"))
+        body += (row(cells, columns) for _, cells in members)
+    return table(columns, body, css)
 
 
 def table_of_cells(columns: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> Html:

@@ -1,5 +1,6 @@
 """The model picker that every page shares: a size, a catalogue model, or the user's own."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -40,13 +41,10 @@ def model_picker(section: str) -> None:
             return _NONE
         return _BY_SIZE if draft.is_stated(f"{section}.parameters") else _OWN
 
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
-        with st.container():
-            widgets.select(
-                f"{section}.model", options, chosen, edit=lambda pick: _pick(draft, section, pick), label="Model"
-            )
-        if st.button("Own", icon=":material/add:", help="Upload, paste, fetch or type a model.", key="own model"):
-            _own_model(section)
+    pick = partial(_pick, draft, section)
+    draw = partial(widgets.select, f"{section}.model", options, chosen, edit=pick, label="Model")
+    if widgets.with_own_button(draw, "model", "Upload, paste, fetch or type a model."):
+        _own_model(section)
     if chosen() == _BY_SIZE:
         widgets.slider(f"{section}.parameters")
     elif chosen() != _NONE:
@@ -73,12 +71,8 @@ def _pick(draft: Draft, section: str, pick: str) -> None:
         _use(draft, section, "config", draft.set_aside[f"{section}.config"])
     elif pick == _BY_SIZE:
         in_use = choose_model(draft.value(section), draft.catalog, section).parameters or FIRST_SIZE
-        _use(
-            draft,
-            section,
-            "parameters",
-            draft.set_aside.get(f"{section}.parameters", float(f"{max(1e6, min(in_use, 1e13)):.3g}")),
-        )
+        rounded = units.significant(max(1e6, min(in_use, 1e13)), 3)
+        _use(draft, section, "parameters", draft.set_aside.get(f"{section}.parameters", rounded))
     else:
         _use(draft, section, "model", pick)
 

@@ -20,7 +20,7 @@ def offer(text: str, action: str, act: Callable[[], None], tone: str = "quiet", 
 def fixed_out_of_sight(paths: Iterable[str]) -> None:
     """Names the stated inputs that override the sizing from a closed expander or another page."""
     draft = current_draft()
-    if fixed := [path for path in paths if draft.is_stated(path)]:
-        values = "; ".join(f"{widgets.field_of(path).label} {units.show(draft.value(path), '')}" for path in fixed)
+    if fixed := draft.stated_values(paths):
+        values = "; ".join(f"{widgets.field_of(path).label} {units.show(fixed[path], '')}" for path in fixed)
         release = partial(draft.change, dict.fromkeys(fixed), "What was fixed is now sized afresh.")
         offer(f"Fixed by you: {values}.", "Release", release)

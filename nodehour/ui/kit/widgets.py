@@ -1,12 +1,13 @@
 """Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
 from nodehour.draft.editing import Draft
+from nodehour.draft.modes import Mode, mode_in_use, switch_mode
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, Inputs, field_spec
 from nodehour.scenario.root import group_and_name
 from nodehour.text import units
@@ -194,6 +195,33 @@ def switch(path: str) -> None:
     show_problem(path)
 
 
+def mode_picker(label: str, modes: Mapping[str, Mode], help: str, *, as_list: bool = False) -> str:
+    draft = current_draft()
+    bound = bind(label, lambda: mode_in_use(draft, modes), lambda name: switch_mode(draft, modes, name))
+    in_use = mode_in_use(draft, modes)
+    if as_list:
+        st.selectbox(label, list(modes), list(modes).index(in_use), help=help, filter_mode=None, **bound)
+        return in_use
+    st.segmented_control(
+        label,
+        list(modes),
+        default=in_use,
+        required=True,
+        format_func=lambda name: modes[name].short_name or name,
+        help=help,
+        width="stretch",
+        **bound,
+    )
+    return in_use
+
+
+def currency_box(usual_path: str) -> None:
+    """Draws the deal's one currency, which a file may state under `pricing`, under `host` or under both."""
+    draft = current_draft()
+    path, *others = [each for each in ("pricing.currency", "host.currency") if draft.is_stated(each)] or [usual_path]
+    box(path, edit=lambda code: draft.edit(path, code, dict.fromkeys(others)), placeholder="USD · not stated")
+
+
 def inputs(group: str, *names: str) -> None:
     """Draws each field as its kind suggests, with boxes and dates two to a row."""
     paired: list[str] = []
@@ -209,12 +237,35 @@ def inputs(group: str, *names: str) -> None:
     two_to_a_row(paired)
 
 
-def two_to_a_row(paths: Sequence[str]) -> None:
+def two_to_a_row(paths: Collection[str], placeholders: Mapping[str, str] | None = None) -> None:
     if paths:
         grid = st.grid(min(2, len(paths)), min_column_width=160, gap=("xsmall", "small"))
         for path in paths:
             with grid.cell():
-                (day if field_of(path).kind == "day" else box)(path)
+                if field_of(path).kind == "day":
+                    day(path)
+                else:
+                    box(path, placeholder=(placeholders or {}).get(path, ""))
+
+
+def with_own_button(draw: Callable[[], None], what: str, help: str) -> bool:
+    """Whether the user has pressed the Own button, which is drawn beside a list."""
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        with st.container():
+            draw()
+        return st.button("Own", icon=":material/add:", help=help, key=f"own {what}")
+
+
+def menu(label: str, icon: str, draw: Callable[[], None], key: str = "", **options: Any) -> None:
+    """Draws a popover that costs nothing while it is closed."""
+    popover = st.popover(label, icon=f":material/{icon}:", key=key or f"menu/{label}", on_change="rerun", **options)
+    if popover.open:
+        with popover, st.container(width=330):
+            draw()
+
+
+def download(label: str, write: Callable[[], bytes], name: str, **options: Any) -> None:
+    st.download_button(label, write, f"nodehour-{name}", on_click="ignore", icon=":material/download:", **options)
 
 
 def section(label: str, draw: Callable[[], object], *, icon: str | None = None, expanded: bool = False) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
 
 import streamlit as st
 
@@ -69,13 +68,9 @@ def add_button() -> None:
         _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, draft))
 
 
-def _menu(label: str, icon: str, kind: Literal["secondary", "tertiary"], help: str, draw: Callable[[], None]) -> None:
+def _menu(label: str, icon: str, kind: str, help: str, draw: Callable[[], None]) -> None:
     # A new key closes it once another workload is in view.
-    key = f"workloads/{label}/{current_draft().generation}"
-    popover = st.popover(label, type=kind, icon=f":material/{icon}:", help=help, key=key, on_change="rerun")
-    if popover.open:
-        with popover, st.container(width=300, gap="xsmall"):
-            draw()
+    widgets.menu(label, icon, draw, f"workloads/{label}/{current_draft().generation}", type=kind, help=help)
 
 
 def _actions(draft: Draft) -> None:

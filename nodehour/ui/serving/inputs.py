@@ -16,7 +16,6 @@ from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import term_picker
 from nodehour.ui.kit.markup import note
-from nodehour.ui.kit.mode_picker import mode_picker
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.serving import demand_inputs
 from nodehour.ui.serving.measurement import measurement_inputs
@@ -53,7 +52,7 @@ def demand(sheet: Sheet) -> None:
     help = "What the buyer knows. Throughput uses the rule of thumb and a benchmark; the others get a full plan."
     grid = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with grid.cell():
-        mode = mode_picker("Size by", _MODES, help, as_list=True)
+        mode = widgets.mode_picker("Size by", _MODES, help, as_list=True)
     with grid.cell():
         _workload_picker()
     # A file may state a demand beside users or owned GPUs, so each is shown wherever it is stated.

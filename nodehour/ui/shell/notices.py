@@ -42,26 +42,20 @@ def notices(draft: Draft, section: str) -> None:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")
             )
-        if draft.state.as_sent:
-            _since_sent(draft, section)
+        if (as_sent := draft.state.as_sent) and as_sent.sent:
+            _since_sent(draft, section, as_sent, as_sent.sent)
 
 
-def _since_sent(draft: Draft, section: str) -> None:
-    as_sent = draft.state.as_sent
-    if as_sent is None or as_sent.sent is None:
-        return
-    stamp, sentences = as_sent.sent, []
+def _since_sent(draft: Draft, section: str, as_sent: Scenario, stamp: Sent) -> None:
+    sentences = []
     then, now = _gpus_sent(draft, section, as_sent, stamp), draft.summary(section).sheets[section].gpus
     if then and now and then != now and not draft.is_example(section):
         sentences.append(f"Sent: {units.count(then, 'GPU')}; now: {now:,}.")
     if (stamp.release, stamp.catalogue_date) != (__version__, draft.catalog.as_of):
         sentences.append(f"It was sent from Nodehour {stamp.release}, catalogue of {units.day(stamp.catalogue_date)}.")
     if draft.stated != as_sent.as_stated():
-        offer(
-            " ".join(sentences) or "Changed since it was sent.",
-            "Back to as sent",
-            partial(draft.open, as_sent, "Your changes were taken back."),
-        )
+        go_back = partial(draft.open, as_sent, "Your changes were taken back.")
+        offer(" ".join(sentences) or "Changed since it was sent.", "Back to as sent", go_back)
     elif sentences:
         note(" ".join(sentences))
 

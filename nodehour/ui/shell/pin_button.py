@@ -11,13 +11,12 @@ from nodehour.errors import InputError
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pinned import MAX_PINS
 from nodehour.ui.kit.current import current_draft
-from nodehour.ui.shell.session import current_pins, write_address
+from nodehour.ui.shell.session import current_pins
 
 
 def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
     """Draws the button that pins the deal, with the example of the page's `section` if the page shows that."""
     draft, pins = current_draft(), current_pins()
-    pin_as_asked(draft, pins)
     in_view = _in_view(draft, section)
     pin, empty = pins.holding(in_view), not {"training", "serving"} & in_view.keys()
     what = "the deal as it stands" if in_view == draft.portable() else "this page's example, with the rest of the deal"
@@ -28,8 +27,7 @@ def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
         disabled=empty,  # not once pinned, since the click may bring with it an edit still being typed
         size="medium",
         key=f"pin/{label}",
-        # An edit that comes with the click is applied after callbacks, so the pinning itself has to wait.
-        on_click=partial(pins.asked.append, section),
+        on_click=partial(draft.after_edits, partial(_pin, draft, pins, section)),
     )
     if pins.beyond_address and section:
         st.badge("Save the pins", color="orange", help=beyond_address(pins))
@@ -39,17 +37,12 @@ def _in_view(draft: Draft, section: str | None) -> Stated:
     return with_examples(draft.portable(), [section] if section else [])
 
 
-def pin_as_asked(draft: Draft, pins: Pins) -> None:
-    while pins.asked:
-        in_view = _in_view(draft, pins.asked.pop(0))
-        try:
-            pins.add(read_scenario(in_view), draft.base_catalog)
-        except InputError:
-            if len(pins.all) < MAX_PINS:  # the deal was emptied as the button was pressed
-                continue
+def _pin(draft: Draft, pins: Pins, section: str | None) -> None:
+    try:
+        pins.add(read_scenario(_in_view(draft, section)), draft.base_catalog)
+    except InputError:
+        if len(pins.all) == MAX_PINS:  # otherwise the deal was emptied as the button was pressed
             st.toast(f"Not pinned: {MAX_PINS} pins are the most. Remove one under Compare, on the Deal page.")
-        else:
-            write_address(draft)
 
 
 def beyond_address(pins: Pins) -> str:

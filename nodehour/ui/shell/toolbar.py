@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -29,6 +28,7 @@ from nodehour.ui.shell.pin_button import pin_button
 
 
 def toolbar(draft: Draft, section: str, page: str, on_screen: Summary) -> None:
+    menu = partial(widgets.menu, size="medium")
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
         if draft.is_example(section):
             st.badge(
@@ -42,25 +42,15 @@ def toolbar(draft: Draft, section: str, page: str, on_screen: Summary) -> None:
         st.space("stretch")
         if section == "serving":
             workloads.add_button()
-        _menu("Examples", "lightbulb", partial(_examples, draft))
+        menu("Examples", "lightbulb", partial(_examples, draft))
         pin_button(section)
-        download("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
-        _menu("Copy link", "link", partial(_link, draft, section, page))
-        _menu("Export", "ios_share", partial(_exports, draft))
-        _menu("File", "folder_open", partial(_deal_actions, draft, section))
+        widgets.download(
+            "CSV", partial(summary_csv, on_screen), f"{page}.csv", help="This page, as it stands.", size="medium"
+        )
+        menu("Copy link", "link", partial(_link, draft, section, page))
+        menu("Export", "ios_share", partial(_exports, draft))
+        menu("File", "folder_open", partial(_deal_actions, draft, section))
     notices(draft, section)
-
-
-def _menu(label: str, icon: str, draw: Callable[[], None]) -> None:
-    popover = st.popover(label, icon=f":material/{icon}:", size="medium", key=f"menu/{label}", on_change="rerun")
-    if popover.open:
-        with popover, st.container(width=330):
-            draw()
-
-
-def download(label: str, write: Callable[[Summary], bytes], summary: Summary, name: str, **options: str) -> None:
-    shown: dict[str, Any] = {"icon": ":material/download:", **options}
-    st.download_button(label, partial(write, summary), f"nodehour-{name}", on_click="ignore", **shown)
 
 
 def _examples(draft: Draft) -> None:
@@ -107,25 +97,19 @@ def _exports(draft: Draft) -> None:
     )
     letterhead = draft.catalog.letterhead
     pdf = partial(proposal_pdf, letterhead=letterhead, catalog=draft.base_catalog)
-    download("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
+    widgets.download("Proposal, PDF", partial(pdf, whole), "proposal.pdf", width="stretch", type="primary")
     if warning := font_warning(whole, letterhead):
         note(warning, "conditional")
     widgets.section("Names, reference and logo", _proposal_details)
     if draft.is_example("host"):
-        st.button(
-            "Include the machines and their bill",
-            icon=":material/add:",
-            on_click=draft.include,
-            args=("host",),
-            width="stretch",
-        )
+        _action("Include the machines and their bill", "add", partial(draft.include, "host"))
     elif whole.bom.rows:
-        download("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
-        download("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
-    download("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
+        widgets.download("Bill of materials, XLSX", partial(bom_xlsx, whole), "bill.xlsx", width="stretch")
+        widgets.download("Bill of materials, CSV", partial(bom_csv, whole), "bill.csv", width="stretch")
+    widgets.download("Summary, CSV", partial(summary_csv, whole), "deal.csv", width="stretch")
     for_buyer = replace(whole, scenario=with_used_prices(dict(whole.scenario), whole, draft.base_catalog))
-    download("Summary, JSON", summary_json, for_buyer, "deal.json", width="stretch")
-    download("Save the scenario", scenario_json, whole, "scenario.json", width="stretch")
+    widgets.download("Summary, JSON", partial(summary_json, for_buyer), "deal.json", width="stretch")
+    widgets.download("Save the scenario", partial(scenario_json, whole), "scenario.json", width="stretch")
 
 
 def _proposal_details() -> None:
@@ -153,11 +137,10 @@ def _deal_actions(draft: Draft, section: str) -> None:
             st.rerun()
     is_several = section == "serving" and len(draft.servings) > 1
     if not draft.is_example(section) and section != "deal":
-        st.button(
-            f"Remove {'every serving workload' if is_several else section} from the deal",
-            icon=":material/remove:",
-            on_click=draft.remove,
-            args=(section,),
-            width="stretch",
-        )
-    st.button("New deal", icon=":material/restart_alt:", on_click=draft.start_again, width="stretch")
+        what = "every serving workload" if is_several else section
+        _action(f"Remove {what} from the deal", "remove", partial(draft.remove, section))
+    _action("New deal", "restart_alt", draft.start_again)
+
+
+def _action(label: str, icon: str, act: Callable[[], None]) -> None:
+    st.button(label, icon=f":material/{icon}:", on_click=act, width="stretch")

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import streamlit as st
-
 from nodehour.draft.editing import Draft
 from nodehour.draft.modes import Mode
 from nodehour.result.summary import Sheet
@@ -12,7 +10,6 @@ from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
-from nodehour.ui.kit.mode_picker import mode_picker
 from nodehour.ui.kit.model_picker import FIRST_SIZE
 
 _MODEL = tuple(f"training.{name}" for name in (*MODEL_FIELDS, "active_parameters"))
@@ -40,7 +37,7 @@ _WORK = {
 
 
 def work(sheet: Sheet) -> None:
-    mode = mode_picker("Work given as", _WORK, "Tokens, the size of a data set, or the operations in a tender.")
+    mode = widgets.mode_picker("Work given as", _WORK, "Tokens, the size of a data set, or the operations in a tender.")
     tokens = sheet.lines.get("training.tokens")
     if mode == "Tokens":
         widgets.slider("training.tokens", assumed=float(tokens.value) if tokens else None)
@@ -64,11 +61,8 @@ def utilisation(sheet: Sheet) -> None:
 def memory_and_speed(*, with_batch: bool = True) -> None:
     draft = current_draft()
     if with_batch:
-        grid = st.grid(2, min_column_width=170, gap="xsmall")
-        with grid.cell():
-            widgets.box("training.sequence_length")
-        with grid.cell():
-            widgets.box("training.layout.micro_batch", placeholder="Searched")
+        batch = "training.layout.micro_batch"
+        widgets.two_to_a_row(["training.sequence_length", batch], {batch: "Searched"})
     widgets.inputs("training", "precision", "stack")
     # Stage 0 is a choice, though it reads as false.
     widgets.segments("training.layout.zero_stage", assumed=draft.value("training.layout.zero_stage"))
