@@ -19,7 +19,7 @@ from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
 from nodehour.evidence.benchmarks import read_benchmarks
 from nodehour.evidence.predict import predict_runs
-from nodehour.evidence.slmtrainbench.grid import Grid
+from nodehour.evidence.slmtrainbench.grid import BenchGrid
 from nodehour.evidence.slmtrainbench.runs import read_runs
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.export.portable import portable
@@ -80,7 +80,7 @@ def _sized_with(kind: str, content: bytes, *, as_many_parts: bool = False) -> di
 
 
 def _slmtrainbench(content: bytes) -> list[Any]:
-    grid = Grid(read_runs(content, "runs.csv"))
+    grid = BenchGrid(read_runs(content, "runs.csv"))
     figures = [grid.at(gpu, 1e9, 1_500) for gpu in grid.gpus]
     return [[place, asdict(cell)] for place, cell in grid.cells.items()] + [each and asdict(each) for each in figures]
 

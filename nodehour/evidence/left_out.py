@@ -5,17 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from statistics import quantiles
 
 from nodehour.catalog.paths import DATA
 from nodehour.evidence.study import Measure, read_cells, studies
-from nodehour.evidence.weighing import weighted_quantile, weights_of
+from nodehour.evidence.weighting import median_and_p90, publisher_weights
 
 COLUMNS = ("id", "column", "kind", "predicted", "low", "high")
 
 
 @dataclass(frozen=True)
-class Point:
+class LeftOutPoint:
     """One measured figure of one run. `predicted`, `low` and `high` are None where the model gave no answer."""
 
     id: str
@@ -27,7 +26,6 @@ class Point:
     kind: str  # of model
     settings: str
     source_url: str
-    licence: str
     measured: float
     predicted: float | None
     low: float | None
@@ -36,7 +34,7 @@ class Point:
 
     @property
     def error(self) -> float | None:
-        """Predicted ÷ measured − 1."""
+        """Returns predicted ÷ measured − 1."""
         return None if self.predicted is None else self.predicted / self.measured - 1
 
     @property
@@ -45,8 +43,8 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Score:
-    """Errors are absolute, over the rows answered, with publishers and set-ups weighed alike; None where none is."""
+class ErrorScore:
+    """A score's errors are absolute, over the rows answered, weighted by publisher. With no answers they are None."""
 
     rows: int
     answered: int
@@ -65,12 +63,12 @@ def left_out_constants_file(study_name: str) -> Path:
 
 
 def left_out_constants(study_name: str) -> dict[str, dict[str, float]]:
-    """By publisher, the constants that were fitted without its runs."""
+    """Returns, for each publisher, the constants that were fitted without its runs."""
     return dict(json.loads(left_out_constants_file(study_name).read_bytes()))
 
 
 @cache
-def left_out_points(study_name: str) -> tuple[Point, ...]:
+def left_out_points(study_name: str) -> tuple[LeftOutPoint, ...]:
     study = studies()[study_name]
     stored = {(row["id"], row["column"]): row for row in read_cells(left_out_file(study_name))}
     points = []
@@ -81,39 +79,33 @@ def left_out_points(study_name: str) -> tuple[Point, ...]:
                 predicted, low, high = (float(row[name]) if row[name] else None for name in COLUMNS[3:])
                 peers = {peer: float(cells[column]) for peer, column in measure.peers.items() if cells[column]}
                 run = cells["publisher"], study.set_up_of(cells), cells["name"], cells["chip"], row["kind"], settings
-                source = cells["source_url"], cells["licence"]
-                measured = float(cells[measure.column])
-                points.append(Point(cells["id"], measure, *run, *source, measured, predicted, low, high, peers))
+                figures = float(cells[measure.column]), predicted, low, high
+                points.append(LeftOutPoint(cells["id"], measure, *run, cells["source_url"], *figures, peers))
     return tuple(points)
 
 
-def score(points: Sequence[Point]) -> Score:
+def score(points: Sequence[LeftOutPoint]) -> ErrorScore:
     answered = [point for point in points if point.predicted is not None]
     errors = [point.error for point in points if point.error is not None]
-    coverage = float(weights_of(answered) @ [point.in_range for point in answered]) if answered else None
+    coverage = float(publisher_weights(answered) @ [point.in_range for point in answered]) if answered else None
     return _score(len(points), answered, errors, coverage)
 
 
-def peer_score(points: Sequence[Point], peer: str) -> Score:
+def peer_score(points: Sequence[LeftOutPoint], peer: str) -> ErrorScore:
     answered = [point for point in points if peer in point.peers]
     return _score(len(points), answered, [point.peers[peer] / point.measured - 1 for point in answered], None)
 
 
-def scores_by(points: Sequence[Point], attribute: str) -> dict[str, Score]:
-    """By "publisher", "chip" or "kind", the largest group first."""
-    groups: dict[str, list[Point]] = {}
+def scores_by(points: Sequence[LeftOutPoint], attribute: str) -> dict[str, ErrorScore]:
+    """Returns a score for each "publisher", "chip" or "kind", the largest group first."""
+    groups: dict[str, list[LeftOutPoint]] = {}
     for point in points:
         groups.setdefault(getattr(point, attribute), []).append(point)
     return {name: score(group) for name, group in sorted(groups.items(), key=lambda pair: (-len(pair[1]), pair[0]))}
 
 
-def _score(rows: int, answered: Sequence[Point], errors: Sequence[float], coverage: float | None) -> Score:
+def _score(rows: int, answered: Sequence[LeftOutPoint], errors: Sequence[float], coverage: float | None) -> ErrorScore:
     if not answered:
-        return Score(rows, 0, 0, None, None, None)
-    sizes, weights = [abs(error) for error in errors], weights_of(answered)
-    median, ninetieth = (weighted_quantile(sizes, weights, share) for share in (0.5, 0.9))
-    return Score(rows, len(answered), len({point.publisher for point in answered}), median, ninetieth, coverage)
-
-
-def p90(errors: Sequence[float]) -> float:
-    return quantiles(errors, n=10, method="inclusive")[-1] if len(errors) > 1 else errors[0]
+        return ErrorScore(rows, 0, 0, None, None, None)
+    publishers = {point.publisher for point in answered}
+    return ErrorScore(rows, len(answered), len(publishers), *median_and_p90(errors, answered), coverage)

@@ -5,7 +5,6 @@ users, at speeds 10% looser, and may choose any shape. The ratio is its count ÷
 can honestly come out somewhat under 1; far under promises too much, and far over loses the deal.
 """
 
-import csv
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,27 +16,27 @@ import numpy as np
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import Range
 from nodehour.catalog.paths import DATA
+from nodehour.evidence.fitting import RANGE_TAIL, range_from_logs
 from nodehour.evidence.left_out import left_out_constants
 from nodehour.evidence.markdown import markdown_table
 from nodehour.evidence.serving_study import STUDY, weight_name
 from nodehour.evidence.study import read_cells
-from nodehour.evidence.weighing import weighted_quantile, weights_of
+from nodehour.evidence.weighting import publisher_weights, weighted_quantile
 from nodehour.scenario.engine import ENGINES
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.timing import SpeedConstants
 
-ORDERS_FILE = DATA / "left_out_orders.csv"
+DEPLOYMENTS_FILE = DATA / "left_out_orders.csv"
 COPIES, SLACK, FEWEST_USERS = 10, 1.1, 16
 CLOSE, FAR = 1.5, 2
 CORE_RUNS = "Core runs"  # those whose ids begin with s
 SCORE_TITLES = ("Runs", "Median ratio", "Within 1.5 ×", "Over 2 ×", "Under half", "In range")
 _NO_COUNT = 100  # the ratio that stands for a run whose speeds were thought out of reach
-_TAIL = 0.1  # on each side of an 80% range
 
 
-class ScoredOrder(NamedTuple):
+class PlannedDeployment(NamedTuple):
     cells: Mapping[str, str]  # of the run
     gpus: int | None  # planned without the run's publisher; None where its speeds were thought out of reach
     spread: float  # how many times wider than usual its range is
@@ -60,7 +59,7 @@ class ScoredOrder(NamedTuple):
         return self.gpus / self.measured_gpus if self.gpus else math.inf
 
 
-class OrderScore(NamedTuple):
+class CountScore(NamedTuple):
     runs: int
     median: float
     close: float  # the share within 1.5 times
@@ -70,7 +69,7 @@ class OrderScore(NamedTuple):
 
     @property
     def cells(self) -> list[str]:
-        """Its row under SCORE_TITLES."""
+        """Returns its row of the table that SCORE_TITLES heads."""
         return [f"{self.runs:,}", f"{self.median:.2f}", *(f"{share:.0%}" for share in self[2:])]
 
 
@@ -93,11 +92,11 @@ def _request(cells: Mapping[str, str]) -> Serving:
     )
 
 
-def plan_orders() -> list[ScoredOrder]:
-    """Every deployment, planned with the constants that were fitted without its publisher."""
+def plan_deployments() -> list[PlannedDeployment]:
+    """Returns every deployment, planned with the constants that were fitted without its publisher."""
     catalog, constants = builtin_catalog(), left_out_constants(STUDY.name)
 
-    def planned(cells: Mapping[str, str]) -> ScoredOrder:
+    def planned(cells: Mapping[str, str]) -> PlannedDeployment:
         service = service_for(_request(cells), catalog)._replace(
             constants=SpeedConstants(**constants[cells["publisher"]])
         )
@@ -105,81 +104,79 @@ def plan_orders() -> list[ScoredOrder]:
         case = STUDY.run(cells).case
         is_like_a_plan = bool(case and case.users <= case.seats and case.setup.engine_age_years <= 0)
         if not plan.meets_targets:
-            return ScoredOrder(cells, None, 1.0, is_like_a_plan)
-        return ScoredOrder(cells, plan.placement.gpus, round(plan.choice.candidate.spread, 3), is_like_a_plan)
+            return PlannedDeployment(cells, None, 1.0, is_like_a_plan)
+        return PlannedDeployment(cells, plan.placement.gpus, round(plan.choice.candidate.spread, 3), is_like_a_plan)
 
     return [planned(cells) for cells in STUDY.rows if _is_a_deployment(cells)]
 
 
-def write_orders(orders: Sequence[ScoredOrder]) -> None:
-    with ORDERS_FILE.open("w", encoding="utf-8", newline="") as file:
-        rows = ([each.cells["id"], each.gpus, each.spread, int(each.is_like_a_plan)] for each in orders)
-        csv.writer(file, lineterminator="\n").writerows([("id", "gpus", "spread", "is_like_a_plan"), *rows])
-    stored_orders.cache_clear()
-
-
 @cache
-def stored_orders() -> tuple[ScoredOrder, ...]:
-    """`plan_orders()` as the refit stored it, so that a page need not wait for it."""
+def stored_deployments() -> tuple[PlannedDeployment, ...]:
+    """Returns `plan_deployments()` as the refit stored it, so that a page need not wait for it."""
     rows = {cells["id"]: cells for cells in STUDY.rows}
     return tuple(
-        ScoredOrder(
+        PlannedDeployment(
             rows[row["id"]],
             int(row["gpus"]) if row["gpus"] else None,
             float(row["spread"]),
             row["is_like_a_plan"] == "1",
         )
-        for row in read_cells(ORDERS_FILE)
+        for row in read_cells(DEPLOYMENTS_FILE)
     )
 
 
-def count_range_from(orders: Sequence[ScoredOrder]) -> Range:
-    """The ends of an 80% range of measured ÷ planned GPUs, over the deployments that are like a plan."""
-    counted = [each for each in orders if each.is_like_a_plan]
-    errors, weights = [-math.log(min(each.ratio, _NO_COUNT)) / each.spread for each in counted], weights_of(counted)
-    low, high = (weighted_quantile(errors, weights, share) for share in (_TAIL, 1 - _TAIL))
-    return Range(low=round(math.exp(min(low, 0)), 3), high=round(math.exp(max(high, 0)), 3))
+def count_range_from(deployments: Sequence[PlannedDeployment]) -> Range:
+    """Returns the 80% range of measured ÷ planned GPUs, over the deployments that are like a plan."""
+    counted = [each for each in deployments if each.is_like_a_plan]
+    errors, weights = (
+        [-math.log(min(each.ratio, _NO_COUNT)) / each.spread for each in counted],
+        publisher_weights(counted),
+    )
+    return range_from_logs(*(weighted_quantile(errors, weights, share) for share in (RANGE_TAIL, 1 - RANGE_TAIL)))
 
 
 @cache
 def _range_without(publisher: str) -> Range:
-    return count_range_from([each for each in stored_orders() if each.publisher != publisher])
+    return count_range_from([each for each in stored_deployments() if each.publisher != publisher])
 
 
-def is_in_range(order: ScoredOrder) -> bool:
-    """Whether the measured GPUs lie in the range that the other publishers' deployments give."""
-    low, high = _range_without(order.publisher).around(order.gpus or math.nan, order.spread)
-    return low <= order.measured_gpus <= high
+def is_in_range(deployment: PlannedDeployment) -> bool:
+    """Returns whether the measured GPUs lie in the range that the other publishers' deployments give."""
+    low, high = _range_without(deployment.publisher).around(deployment.gpus or math.nan, deployment.spread)
+    return low <= deployment.measured_gpus <= high
 
 
-def score_orders(orders: Sequence[ScoredOrder], *, publishers_alike: bool = False) -> OrderScore:
-    ratios = np.array([each.ratio for each in orders])
-    weights = weights_of(orders) if publishers_alike else np.full(len(orders), 1 / len(orders))
-    shares = ((ratios >= 1 / CLOSE) & (ratios <= CLOSE), ratios > FAR, ratios < 1 / FAR, list(map(is_in_range, orders)))
-    middle = float(np.quantile(ratios, 0.5, method="inverted_cdf", weights=weights))
-    return OrderScore(len(orders), middle, *(float(weights @ np.array(each)) for each in shares))
-
-
-def orders_table() -> str:
-    """The score, as the docs and the command print it."""
-    return markdown_table(
-        ["Deployments", *SCORE_TITLES], [[name, *each.cells] for name, each in order_scores().items()]
+def score_counts(deployments: Sequence[PlannedDeployment], *, publishers_alike: bool = False) -> CountScore:
+    ratios = np.array([each.ratio for each in deployments])
+    weights = publisher_weights(deployments) if publishers_alike else np.full(len(deployments), 1 / len(deployments))
+    shares = (
+        (ratios >= 1 / CLOSE) & (ratios <= CLOSE),
+        ratios > FAR,
+        ratios < 1 / FAR,
+        list(map(is_in_range, deployments)),
     )
+    middle = float(np.quantile(ratios, 0.5, method="inverted_cdf", weights=weights))
+    return CountScore(len(deployments), middle, *(float(weights @ np.array(each)) for each in shares))
 
 
-def order_scores() -> dict[str, OrderScore]:
-    """The whole, read in several ways, and then each publisher."""
-    orders = stored_orders()
-    publishers = Counter(each.publisher for each in orders)
+def count_scores_table() -> str:
+    rows = [[name, *score.cells] for name, score in count_scores().items()]
+    return markdown_table(["Deployments", *SCORE_TITLES], rows)
+
+
+def count_scores() -> dict[str, CountScore]:
+    """Returns the scores of all the deployments, chosen and weighted in several ways, and then each publisher's."""
+    deployments = stored_deployments()
+    publishers = Counter(each.publisher for each in deployments)
     return {
-        "All": score_orders(orders),
-        CORE_RUNS: score_orders([each for each in orders if each.cells["id"].startswith("s")]),
-        "All, each publisher alike": score_orders(orders, publishers_alike=True),
-        "Like a plan, each publisher alike": score_orders(
-            [each for each in orders if each.is_like_a_plan], publishers_alike=True
+        "All": score_counts(deployments),
+        CORE_RUNS: score_counts([each for each in deployments if each.cells["id"].startswith("s")]),
+        "All, each publisher alike": score_counts(deployments, publishers_alike=True),
+        "Like a plan, each publisher alike": score_counts(
+            [each for each in deployments if each.is_like_a_plan], publishers_alike=True
         ),
         **{
-            name: score_orders([each for each in orders if each.publisher == name])
+            name: score_counts([each for each in deployments if each.publisher == name])
             for name, _ in publishers.most_common()
         },
     }

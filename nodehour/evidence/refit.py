@@ -8,18 +8,19 @@ A study's tables go between `<!-- NAME -->` and `<!-- /NAME -->`.
 
 import argparse
 import csv
+import io
 import json
 import math
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from nodehour.catalog.fitted import (
     COUNT_RANGE_FILE,
     RUNTIME_FILE,
-    FittedSpeed,
-    RuntimeMemory,
     count_range,
     fitted_speed,
     runtime_memory,
@@ -27,51 +28,60 @@ from nodehour.catalog.fitted import (
 )
 from nodehour.catalog.paths import ROOT
 from nodehour.evidence import orders, vllm_memory
-from nodehour.evidence.fitting import Fit, fit_study
-from nodehour.evidence.left_out import (
-    COLUMNS,
-    left_out_constants,
-    left_out_constants_file,
-    left_out_file,
-    left_out_points,
-)
+from nodehour.evidence.fitting import StudyFit, fit_study
+from nodehour.evidence.left_out import COLUMNS, left_out_constants_file, left_out_file, left_out_points
 from nodehour.evidence.report import accuracy_tables
-from nodehour.evidence.serving_study import counted_evidence
-from nodehour.evidence.study import AnyStudy, read_cells, studies
+from nodehour.evidence.serving_study import publisher_counts
+from nodehour.evidence.study import AnyStudy, studies
 from nodehour.serving.replica.runs import EVIDENCE_FILE, shipped_publisher_counts
 
-# An optimiser stops at a slightly different point on each platform.
-_TOLERANCE = 0.02
-_MEMORY, _ORDERS = "memory", "orders"
+_FIT_TOLERANCE = 0.02  # an optimiser stops at a slightly different point on each platform
+_COUNTS_THAT_MAY_DIFFER = 0.01  # a count is a step, and so may flip with the last digit of a platform's arithmetic
 _PAGE = ROOT / "docs" / "accuracy.md"
-_ORDERS_THAT_MAY_DIFFER = 0.01  # a count is a step, and so may flip with the last digit of a platform's arithmetic
+_NUMBER = re.compile(r"(?<=[ ,])(-?\d+\.?\d*(?:e[-+]?\d+)?)(?=,|$)")  # a whole cell of CSV, or value of JSON
+_READERS = (
+    runtime_memory,
+    fitted_speed,
+    left_out_points,
+    shipped_publisher_counts,
+    orders.stored_deployments,
+    count_range,
+)
 
 
-def write(study: AnyStudy) -> None:
+class _Output(NamedTuple):
+    """An output is a file's fresh text, with how far the stored file may be from it and still be current."""
+
+    path: Path
+    text: str
+    number_tolerance: float = 0
+    lines_that_may_differ: float = 0
+
+
+def _memory_outputs() -> Iterator[_Output]:
+    yield _Output(RUNTIME_FILE, _json(vllm_memory.fit(vllm_memory.usable_logs()).model_dump()), _FIT_TOLERANCE)
+
+
+def _study_outputs(study: AnyStudy) -> Iterator[_Output]:
+    if study.name == "serving":
+        yield _Output(EVIDENCE_FILE, _json(publisher_counts().counts, sort_keys=True))
     fit = fit_study(study)
-    speed_file(study.name).write_text(fit.fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    with left_out_file(study.name).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *_left_out_rows(study, fit)])
-    by_publisher = json.dumps(fit.left_out_constants, indent=2)
-    left_out_constants_file(study.name).write_text(by_publisher + "\n", encoding="utf-8")
-    fitted_speed.cache_clear()
-    left_out_points.cache_clear()
-    _PAGE.write_text(current_page(study), encoding="utf-8")
+    yield _Output(speed_file(study.name), _json(fit.fitted.model_dump()), _FIT_TOLERANCE)
+    yield _Output(left_out_file(study.name), _csv(COLUMNS, _left_out_rows(study, fit)), _FIT_TOLERANCE)
+    yield _Output(left_out_constants_file(study.name), _json(fit.left_out_constants), _FIT_TOLERANCE)
+    yield _Output(_PAGE, current_page(study))
 
 
-def out_of_date(study: AnyStudy) -> Iterator[str]:
-    fit = fit_study(study)
-    yield from _differences(speed_file(study.name), _flat(fitted_speed(study.name)), _flat(fit.fitted))
-    stored = [[row[column] for column in COLUMNS] for row in read_cells(left_out_file(study.name))]
-    yield from _differences(left_out_file(study.name), _by_cell(stored), _by_cell(_left_out_rows(study, fit)))
-    both = map(_by_constant, (left_out_constants(study.name), fit.left_out_constants))
-    yield from _differences(left_out_constants_file(study.name), *both)
-    if _PAGE.read_text(encoding="utf-8") != current_page(study):
-        yield f"{_PAGE.name}: its {study.name} tables are not those of data/"
+def _count_outputs() -> Iterator[_Output]:
+    rows = ([each.cells["id"], each.gpus, each.spread, int(each.is_like_a_plan)] for each in orders.plan_deployments())
+    table = _csv(("id", "gpus", "spread", "is_like_a_plan"), rows)
+    yield _Output(orders.DEPLOYMENTS_FILE, table, lines_that_may_differ=_COUNTS_THAT_MAY_DIFFER)
+    yield _Output(COUNT_RANGE_FILE, _json(orders.count_range_from(orders.stored_deployments()).model_dump()))
+    yield _Output(_PAGE, _page_with("orders", orders.count_scores_table()))
 
 
 def current_page(study: AnyStudy) -> str:
-    """The text of docs/accuracy.md, with this study's tables as data/ gives them."""
+    """Returns the text of docs/accuracy.md, with this study's tables as data/ gives them."""
     return _page_with(study.name, accuracy_tables(study, groups=["kind"]))
 
 
@@ -83,97 +93,59 @@ def _page_with(mark: str, tables: str) -> str:
     return f"{text[: found.start(1)]}\n\n{tables}\n\n{text[found.end(1) :]}"
 
 
-def _left_out_rows(study: AnyStudy, fit: Fit) -> list[list[str]]:
-    rows = []
+def _left_out_rows(study: AnyStudy, fit: StudyFit) -> Iterator[list[str]]:
     for run in study.runs:
         kind = "unknown" if run.case is None else study.kind(run.case)
         for measure in study.measures:
             if run.figure(measure.column):
                 figures = [f"{each:.5g}" for each in fit.left_out.get((run.cells["id"], measure.column), ())]
-                rows.append([run.cells["id"], measure.column, kind, *(figures or ["", "", ""])])
-    return rows
+                yield [run.cells["id"], measure.column, kind, *(figures or ["", "", ""])]
 
 
-def _by_cell(rows: Sequence[Sequence[str]]) -> dict[str, float]:
-    return {" ".join([*row[:3], COLUMNS[at]]): float(row[at] or 0) for row in rows for at in range(3, len(COLUMNS))}
+def _json(content: object, *, sort_keys: bool = False) -> str:
+    return json.dumps(content, indent=2, sort_keys=sort_keys) + "\n"
 
 
-def _by_constant(constants: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
-    return {f"{name} without {who}": value for who, each in constants.items() for name, value in each.items()}
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()
 
 
-def _flat(fitted: FittedSpeed) -> dict[str, float]:
-    ends = {f"{column} {end}": value for column, each in fitted.ranges.items() for end, value in each}
-    return {**fitted.constants, **ends}
+def _lines_agree(stored: str, fresh: str, tolerance: float) -> bool:
+    old, new = _NUMBER.split(stored), _NUMBER.split(fresh)
+    numbers = zip(map(float, old[1::2]), map(float, new[1::2]), strict=True)
+    return old[::2] == new[::2] and all(math.isclose(*pair, rel_tol=tolerance) for pair in numbers)
 
 
-def _differences(path: Path, stored: Mapping[str, float], fresh: Mapping[str, float]) -> Iterator[str]:
+def _staleness(output: _Output) -> Iterator[str]:
+    """Yields a sentence if the stored file is out of date."""
+    stored, fresh = output.path.read_text(encoding="utf-8").splitlines(), output.text.splitlines()
     stale = [
-        key
-        for key in {**stored, **fresh}
-        if not math.isclose(stored.get(key, math.nan), fresh.get(key, math.nan), rel_tol=_TOLERANCE)
+        pair for pair in zip_longest(stored, fresh, fillvalue="") if not _lines_agree(*pair, output.number_tolerance)
     ]
-    if stale:
-        first = stale[0]
-        yield f"{path.name}: {len(stale)} differ; {first} is {stored.get(first)}, and refits to {fresh.get(first)}"
-
-
-def _memory_figures(fitted: RuntimeMemory) -> dict[str, float]:
-    return fitted.model_dump(exclude={"source_url"})
-
-
-def _count_traits(*, check: bool) -> list[str]:
-    if check:
-        is_current = shipped_publisher_counts() == counted_evidence()
-        return [] if is_current else [f"{EVIDENCE_FILE.name}: its counts are not those of the runs"]
-    EVIDENCE_FILE.write_text(json.dumps(counted_evidence().counts, indent=2, sort_keys=True) + "\n", encoding="utf-8")
-    shipped_publisher_counts.cache_clear()
-    return []
-
-
-def _score_orders(*, check: bool) -> list[str]:
-    """It follows the serving study, whose left-out constants it plans with."""
-    planned = orders.plan_orders()
-    if not check:
-        orders.write_orders(planned)
-        COUNT_RANGE_FILE.write_text(orders.count_range_from(planned).model_dump_json(indent=2) + "\n", encoding="utf-8")
-        count_range.cache_clear()
-        _PAGE.write_text(_page_with(_ORDERS, orders.orders_table()), encoding="utf-8")
-        return []
-    stored, page = orders.stored_orders(), _PAGE.read_text(encoding="utf-8")
-    is_current = {
-        orders.ORDERS_FILE: sum(each not in stored for each in planned) <= _ORDERS_THAT_MAY_DIFFER * len(planned),
-        COUNT_RANGE_FILE: count_range() == orders.count_range_from(stored),
-        _PAGE: page == _page_with(_ORDERS, orders.orders_table()),
-    }
-    return [f"{path.name}: it is not what the runs give" for path, holds in is_current.items() if not holds]
+    if len(stale) > output.lines_that_may_differ * len(fresh):
+        yield f"{output.path.name}: {len(stale)} lines differ; {stale[0][0]!r} refits to {stale[0][1]!r}"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    names = [_MEMORY, *studies(), _ORDERS]
+    # The outputs are lazy and in order, because each is made from the files before it, as they then stand on disk.
+    by_study = {name: _study_outputs(study) for name, study in studies().items()}
+    outputs = {"memory": _memory_outputs(), **by_study, "orders": _count_outputs()}
     parser = argparse.ArgumentParser(prog="python -m nodehour.evidence.refit", description="Refit to data/measured/.")
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if anything is out of date")
-    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(names)}; all of them by default")
+    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(outputs)}; all of them by default")
     options = parser.parse_args(arguments)
-    if unknown := set(options.studies) - set(names):
-        parser.error(f"got {', '.join(sorted(unknown))}; accepted: {', '.join(names)}")
+    if unknown := set(options.studies) - set(outputs):
+        parser.error(f"got {', '.join(sorted(unknown))}; accepted: {', '.join(outputs)}")
     problems: list[str] = []
-    for name in options.studies or names:
-        if name == "serving":
-            problems += _count_traits(check=options.check)
-        if name == _ORDERS:
-            problems += _score_orders(check=options.check)
-        elif name == _MEMORY:
-            memory = vllm_memory.fit(vllm_memory.servable(vllm_memory.recent_logs()))
-            if options.check:
-                problems += _differences(RUNTIME_FILE, _memory_figures(runtime_memory()), _memory_figures(memory))
-            else:
-                RUNTIME_FILE.write_text(memory.model_dump_json(indent=2) + "\n", encoding="utf-8")
-                runtime_memory.cache_clear()
-        elif options.check:
-            problems += out_of_date(studies()[name])
+    for output in (each for name in options.studies or outputs for each in outputs[name]):
+        if options.check:
+            problems += _staleness(output)
         else:
-            write(studies()[name])
+            output.path.write_text(output.text, encoding="utf-8", newline="\n")
+            for reader in _READERS:
+                reader.cache_clear()
     if problems:
         print(*problems, "Run python -m nodehour.evidence.refit, and commit what it writes.", sep="\n", file=sys.stderr)
     return 1 if problems else 0

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.evidence import vllm_memory
-from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.left_out import ErrorScore, LeftOutPoint, left_out_points, peer_score, score, scores_by
 from nodehour.evidence.markdown import markdown_table
-from nodehour.evidence.orders import orders_table
+from nodehour.evidence.orders import count_scores_table
 from nodehour.evidence.study import AnyStudy, studies
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
@@ -27,7 +27,7 @@ def accuracy_report() -> str:
         f"## {name.capitalize()} speed\n\n{accuracy_tables(study, _GROUPS)}\n\n{_constants_table(study)}"
         for name, study in studies().items()
     ]
-    count = f"## The GPU count for serving\n\n{_ORDERS}\n\n{orders_table()}"
+    count = f"## The GPU count for serving\n\n{_ORDERS}\n\n{count_scores_table()}"
     return "\n\n".join([_INTRODUCTION, count, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
 
 
@@ -49,7 +49,7 @@ def _constants_table(study: AnyStudy) -> str:
     return markdown_table(["Constant", "Value", "Unit", "Meaning"], rows)
 
 
-def _overall(by_measure: dict[str, list[Point]]) -> str:
+def _overall(by_measure: dict[str, list[LeftOutPoint]]) -> str:
     rows = []
     for label, points in by_measure.items():
         rows.append([label, "all", "Nodehour", *_figures(score(points))])
@@ -63,13 +63,13 @@ def _overall(by_measure: dict[str, list[Point]]) -> str:
     )
 
 
-def _figures(each: Score) -> list[str]:
+def _figures(each: ErrorScore) -> list[str]:
     shares = (each.median_error, each.p90_error, each.coverage)
     counts = f"{each.answered:,} of {each.rows:,}", str(each.publishers)
     return [*counts, *("" if share is None else f"{share:.1%}" for share in shares)]
 
 
-def _brief(each: Score | None) -> str:
+def _brief(each: ErrorScore | None) -> str:
     if each is None or not each.answered:
         return ""
     return f"{each.median_error:.0%} / {each.p90_error:.0%}, {each.coverage:.0%} of {each.answered:,}"

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError
-from nodehour.evidence.study import Batch, Constant, Measure, Study, Values
+from nodehour.evidence.study import BatchPredictor, FittedConstant, Measure, Study, Values
 from nodehour.model import FormatName
 from nodehour.scenario.spelling import spelling_key
 from nodehour.serving.replica.runs import BenchmarkKind, PublisherCounts, model_kind
@@ -37,51 +37,69 @@ _WEIGHT_NAMES = {
 
 _SHARE, _TIMES, _US = "share of peak", "×", "µs"
 CONSTANTS = (
-    Constant("weight_bandwidth", _SHARE, "Memory bandwidth reached in reading weights", 0.8, 0.4, 1, 0.1),
-    Constant("cache_bandwidth", _SHARE, "The same in reading the KV cache", 0.8, 0.3, 1, 0.15),
-    Constant("matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products on an H100", 0.7, 0.2, 1, 0.15),
-    Constant("power_limit", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.15, 0.01, 1, 0.5),
-    Constant("attention_efficiency", _SHARE, "Arithmetic reached in attention", 0.5, 0.1, 1, 0.2),
-    Constant("link_efficiency", _SHARE, "Link bandwidth reached in an all-reduce", 0.6, 0.1, 1, 0.25),
-    Constant("overlap", "exponent", "Reading and multiplying add at 1, and overlap fully at infinity", 1.5, 1, 6, 0.15),
-    Constant("low_precision_gain", "exponent", "How much of FP8's and FP4's higher peak is reached", 0.8, 0.2, 1, 0.2),
-    Constant("unpacked_bandwidth", _TIMES, "Reading weights in a format that the chip must unpack", 0.9, 0.3, 1, 0.15),
-    Constant("unpacked_efficiency", _TIMES, "Multiplying by such weights", 0.8, 0.2, 1, 0.2),
-    Constant("expert_efficiency", _TIMES, "Multiplying in experts, against dense matrices", 0.7, 0.2, 1, 0.25),
-    Constant("unpacked_experts", _TIMES, "That again, for experts that the chip must unpack", 0.6, 0.1, 1, 0.4),
-    Constant(
+    FittedConstant("weight_bandwidth", _SHARE, "Memory bandwidth reached in reading weights", 0.8, 0.4, 1, 0.1),
+    FittedConstant("cache_bandwidth", _SHARE, "The same in reading the KV cache", 0.8, 0.3, 1, 0.15),
+    FittedConstant(
+        "matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products on an H100", 0.7, 0.2, 1, 0.15
+    ),
+    FittedConstant(
+        "power_limit", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.15, 0.01, 1, 0.5
+    ),
+    FittedConstant("attention_efficiency", _SHARE, "Arithmetic reached in attention", 0.5, 0.1, 1, 0.2),
+    FittedConstant("link_efficiency", _SHARE, "Link bandwidth reached in an all-reduce", 0.6, 0.1, 1, 0.25),
+    FittedConstant(
+        "overlap", "exponent", "Reading and multiplying add at 1, and overlap fully at infinity", 1.5, 1, 6, 0.15
+    ),
+    FittedConstant(
+        "low_precision_gain", "exponent", "How much of FP8's and FP4's higher peak is reached", 0.8, 0.2, 1, 0.2
+    ),
+    FittedConstant(
+        "unpacked_bandwidth", _TIMES, "Reading weights in a format that the chip must unpack", 0.9, 0.3, 1, 0.15
+    ),
+    FittedConstant("unpacked_efficiency", _TIMES, "Multiplying by such weights", 0.8, 0.2, 1, 0.2),
+    FittedConstant("expert_efficiency", _TIMES, "Multiplying in experts, against dense matrices", 0.7, 0.2, 1, 0.25),
+    FittedConstant("unpacked_experts", _TIMES, "That again, for experts that the chip must unpack", 0.6, 0.1, 1, 0.4),
+    FittedConstant(
         "half_speed_width", "hidden units", "The width on one GPU that halves a product's speed", 200, 5, 5e3, 0.7
     ),
-    Constant("tile_tokens", "tokens", "The most by which a batch is padded to fill a product's tiles", 64, 1, 2e3, 0.7),
-    Constant("activation_passes", "passes", "Trips of each activation through memory", 2, 0.2, 10, 0.35),
-    Constant("routing_passes", "passes", "Trips of a token through memory for each expert it visits", 8, 1, 60, 0.5),
-    Constant("layer_us", _US, "Small kernels in each layer of a step", 40, 5, 300, 0.25),
-    Constant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
-    Constant("fine_expert_layer_us", _US, "More again where a token visits over four experts", 30, 1, 300, 0.35),
-    Constant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
-    Constant("fp4_layer_us", _US, "More to cast the inputs of a layer's four products to FP4", 16, 1, 100, 0.35),
-    Constant("indexer_us", _US, "More in a layer that chooses the tokens it attends to", 60, 1, 500, 0.5),
-    Constant(
+    FittedConstant(
+        "tile_tokens", "tokens", "The most by which a batch is padded to fill a product's tiles", 64, 1, 2e3, 0.7
+    ),
+    FittedConstant("activation_passes", "passes", "Trips of each activation through memory", 2, 0.2, 10, 0.35),
+    FittedConstant(
+        "routing_passes", "passes", "Trips of a token through memory for each expert it visits", 8, 1, 60, 0.5
+    ),
+    FittedConstant("layer_us", _US, "Small kernels in each layer of a step", 40, 5, 300, 0.25),
+    FittedConstant("expert_layer_us", _US, "More in a layer with experts", 30, 1, 300, 0.25),
+    FittedConstant("fine_expert_layer_us", _US, "More again where a token visits over four experts", 30, 1, 300, 0.35),
+    FittedConstant("fp8_expert_layer_us", _US, "More again to quantise FP8 experts' inputs", 30, 1, 300, 0.35),
+    FittedConstant("fp4_layer_us", _US, "More to cast the inputs of a layer's four products to FP4", 16, 1, 100, 0.35),
+    FittedConstant("indexer_us", _US, "More in a layer that chooses the tokens it attends to", 60, 1, 500, 0.5),
+    FittedConstant(
         "small_kernel_gain", "exponent", "How the small kernels quicken with memory bandwidth", 0.15, 0.001, 1, 0.7
     ),
-    Constant("all_reduce_us", _US, "Latency of an all-reduce between two GPUs", 8, 1, 60, 0.25),
-    Constant(
+    FittedConstant("all_reduce_us", _US, "Latency of an all-reduce between two GPUs", 8, 1, 60, 0.25),
+    FittedConstant(
         "uncaptured_launch", _TIMES, "The small kernels when the CPU launches each, for a prompt", 10, 1, 80, 0.35
     ),
-    Constant("sequence_us", _US, "CPU time for each sequence in a step", 15, 1, 300, 0.35),
-    Constant("request_ms", "ms", "CPU time to admit a request", 2, 0.1, 30, 0.5),
-    Constant("api_ms", "ms", "From the client to the engine and back", 15, 1, 100, 0.35),
-    Constant("steps_waited", "steps", "What a new request waits on a busy replica", 2, 0.5, 8, 0.25),
-    Constant("opening_wait", "share", "Of the other prompts, waited for when all users start", 0.5, 0.1, 1, 0.25),
-    Constant("closing_idle", "requests", "What each user stands idle as a benchmark ends", 0.4, 0.05, 2, 0.35),
-    Constant("amd_bandwidth", _TIMES, "Reading and attention on AMD, against NVIDIA", 0.9, 0.3, 1.2, 0.15),
-    Constant("amd_matrices", _TIMES, "Multiplying on AMD, against NVIDIA", 0.7, 0.2, 1.2, 0.25),
-    Constant("amd_layers", _TIMES, "The time of small kernels on AMD, against NVIDIA", 1.2, 0.5, 4, 0.25),
-    Constant("compiled_matrices", _TIMES, "Multiplying in TensorRT-LLM, against other engines", 1.1, 0.7, 1.6, 0.15),
-    Constant("compiled_layers", _TIMES, "The time of small kernels in TensorRT-LLM, likewise", 0.85, 0.3, 2, 0.2),
-    Constant("compiled_host", _TIMES, "CPU time in TensorRT-LLM, against other engines", 0.5, 0.05, 2, 0.5),
-    Constant("yearly_gain", "× a year", "Overheads, and AMD's kernels, for each year before 2025", 2, 1, 5, 0.25),
-    Constant("dated_launch", "exponent", "How much of that applies to launching a prompt's kernels", 0.3, 0.01, 1, 0.7),
+    FittedConstant("sequence_us", _US, "CPU time for each sequence in a step", 15, 1, 300, 0.35),
+    FittedConstant("request_ms", "ms", "CPU time to admit a request", 2, 0.1, 30, 0.5),
+    FittedConstant("api_ms", "ms", "From the client to the engine and back", 15, 1, 100, 0.35),
+    FittedConstant("steps_waited", "steps", "What a new request waits on a busy replica", 2, 0.5, 8, 0.25),
+    FittedConstant("opening_wait", "share", "Of the other prompts, waited for when all users start", 0.5, 0.1, 1, 0.25),
+    FittedConstant("closing_idle", "requests", "What each user stands idle as a benchmark ends", 0.4, 0.05, 2, 0.35),
+    FittedConstant("amd_bandwidth", _TIMES, "Reading and attention on AMD, against NVIDIA", 0.9, 0.3, 1.2, 0.15),
+    FittedConstant("amd_matrices", _TIMES, "Multiplying on AMD, against NVIDIA", 0.7, 0.2, 1.2, 0.25),
+    FittedConstant("amd_layers", _TIMES, "The time of small kernels on AMD, against NVIDIA", 1.2, 0.5, 4, 0.25),
+    FittedConstant(
+        "compiled_matrices", _TIMES, "Multiplying in TensorRT-LLM, against other engines", 1.1, 0.7, 1.6, 0.15
+    ),
+    FittedConstant("compiled_layers", _TIMES, "The time of small kernels in TensorRT-LLM, likewise", 0.85, 0.3, 2, 0.2),
+    FittedConstant("compiled_host", _TIMES, "CPU time in TensorRT-LLM, against other engines", 0.5, 0.05, 2, 0.5),
+    FittedConstant("yearly_gain", "× a year", "Overheads, and AMD's kernels, for each year before 2025", 2, 1, 5, 0.25),
+    FittedConstant(
+        "dated_launch", "exponent", "How much of that applies to launching a prompt's kernels", 0.3, 0.01, 1, 0.7
+    ),
 )
 
 
@@ -173,7 +191,7 @@ def prepare(run: ServingSettings) -> ServingCase:
 
 
 def _seats(setup: ReplicaSetup) -> float:
-    """The sequences that run at once: what the cache holds, up to the engine's own limit."""
+    """Returns how many sequences run at once: what the cache holds, up to the engine's own limit."""
     model, chip, shape = setup.model, setup.chip, setup.shape
     weights = weights_for(model, setup.weights, shape)
     weights_bytes = sum(count * stored.bytes_per_parameter for stored, count in weights.parameters_by_format) / shape.tp
@@ -207,7 +225,7 @@ def _columns(timing: Timing, copies: Any) -> dict[str, Any]:
     return {"output_tokens_per_s": copies * tokens_per_s, "tpot_ms": 1e3 * token_s, "ttft_ms": 1e3 * first_token_s}
 
 
-def batch(cases: Sequence[ServingCase]) -> Batch:
+def batch(cases: Sequence[ServingCase]) -> BatchPredictor:
     work = ReplicaWork(*np.array([case.work for case in cases], dtype=float).T.copy())
     loads = [
         (case.load == "closed_loop", case.median, case.users, case.seats, case.requests, case.copies) for case in cases
@@ -222,16 +240,16 @@ def batch(cases: Sequence[ServingCase]) -> Batch:
     return predict_all
 
 
-def _evidence(known: Sequence[tuple[str, ServingCase]]) -> PublisherCounts:
+def _counts_of(known: Sequence[tuple[str, ServingCase]]) -> PublisherCounts:
     return PublisherCounts.of((publisher, case.setup, case.load) for publisher, case in known)
 
 
-def counted_evidence() -> PublisherCounts:
-    return _evidence([(run.publisher, run.case) for run in STUDY.runs if run.case])
+def publisher_counts() -> PublisherCounts:
+    return _counts_of([(run.publisher, run.case) for run in STUDY.runs if run.case])
 
 
 def spread(known: Sequence[tuple[str, ServingCase]]) -> Callable[[ServingCase], float]:
-    evidence = _evidence(known)
+    evidence = _counts_of(known)
     return lambda case: evidence.spread(case.setup, case.load)
 
 

@@ -24,14 +24,14 @@ from nodehour.errors import InputError, quoted
 Settings = TypeVar("Settings", bound=BaseModel)
 Case = TypeVar("Case")
 Values = Mapping[str, float]
-Batch = Callable[[Values], Mapping[str, NDArray[np.float64]]]
+BatchPredictor = Callable[[Values], Mapping[str, NDArray[np.float64]]]
 
 _NEVER_READ = {"id", "source", "publisher", "note", "source_url", "licence", "doubt"}
 
 
 @dataclass(frozen=True)
-class Constant:
-    """A positive number that is fitted. The fit starts from `start`, and is held loosely to it."""
+class FittedConstant:
+    """A constant is a positive number. The fit starts from `start`, and is held loosely to it."""
 
     name: str
     unit: str
@@ -39,12 +39,12 @@ class Constant:
     start: float
     low: float
     high: float
-    doubt: float = 1.0  # how far from `start` it may well lie, as a natural logarithm
+    prior_sigma: float = 1.0  # how far from `start` it may well lie, as a natural logarithm
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A measured column."""
+    """A measure is a measured column that the model predicts."""
 
     column: str
     label: str
@@ -76,7 +76,7 @@ class Study(Generic[Settings, Case]):
 
     name: str
     measures: tuple[Measure, ...]
-    constants: tuple[Constant, ...]
+    constants: tuple[FittedConstant, ...]
     # The only columns that the model sees. Those without a default tell this study's files from another's.
     settings: type[Settings]
     # All the work that does not depend on the constants. Raises InputError for a run that cannot be predicted.
@@ -87,11 +87,11 @@ class Study(Generic[Settings, Case]):
     describe: Callable[[Settings], str]  # the run's settings, in a line
     set_up: tuple[str, ...]  # the columns that tell one of a publisher's set-ups from another
     # How many times wider than usual (in logarithms) the range is, given each fitted case and its publisher.
-    spread: Callable[[Sequence[tuple[str, Case]]], Callable[[Case], float]] = lambda known: lambda case: 1.0
+    spread: Callable[[Sequence[tuple[str, Case]]], Callable[[Case], float]]
     # Whether a few runs are so badly tuned that errors beyond about 20% should count less and less in the fit.
     has_outliers: bool = False
     # A quicker `predict` for the fit, over many cases at once.
-    batch: Callable[[Sequence[Case]], Batch] | None = None
+    batch: Callable[[Sequence[Case]], BatchPredictor]
 
     def __post_init__(self) -> None:
         if seen := (_NEVER_READ | {measure.column for measure in self.measures}) & set(self.settings.model_fields):

@@ -3,10 +3,8 @@
 `python -m nodehour.evidence.training_checks` prints the table.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import permutations
 from statistics import median
 
 import numpy as np
@@ -14,10 +12,10 @@ import numpy as np
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.paths import DATA
-from nodehour.evidence.left_out import left_out_points, p90
+from nodehour.evidence.carrying import run_pairs, score_pairs
+from nodehour.evidence.markdown import markdown_table
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_rows import TrainingSettings, prepare
-from nodehour.evidence.weighing import weighted_quantile, weights_of
 from nodehour.scenario.training import Training
 from nodehour.sizing import size
 from nodehour.text.units import GB
@@ -40,8 +38,8 @@ _STATE_FORMATS = {"adamw-bf16": "bf16", "adamw-8bit": "8bit", "adamw": "autocast
 
 
 @dataclass(frozen=True)
-class Calls:
-    """How many runs that fitted, and that ran out of memory, the model calls correctly."""
+class FitVerdicts:
+    """These count the runs that fitted and that ran out of memory, and how many of each the model calls correctly."""
 
     fits_right: int
     fits: int
@@ -50,7 +48,7 @@ class Calls:
 
 
 def _row_memory(settings: TrainingSettings) -> tuple[float, bool]:
-    """The tensors' peak in GB, and whether the whole fits."""
+    """Returns the tensors' peak in GB, and whether the run fits with its runtime too."""
     case = prepare(settings)
     memory = peak_memory(case.setup, case.splits)
     return float(np.min(memory.tensors)) / GB, bool(np.min(memory.total) <= case.setup.hardware.memory_bytes)
@@ -74,40 +72,36 @@ def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
         yield row, *_row_memory(TrainingSettings.model_validate(given))
 
 
-def planned(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
-    """The runs of a table of catalogue models. Each takes one micro-batch a step."""
+def measured_layouts(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
+    """Yields each row of a table of catalogue models with its layout, which takes one micro-batch a step."""
     catalog = builtin_catalog()
     for row in read_cells(_MEASURED / table):
-        layout = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}
-        layout |= dict.fromkeys(("tp", "cp", "pp", "ep"), "1")
+        stated = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}
+        stated |= dict.fromkeys(("tp", "cp", "pp", "ep"), "1")
         training = Training.model_validate(
             {name: row[name] for name in ("model", "method", "chip", "sequence_length", "stack")}
             | {"state_format": _STATE_FORMATS[row["optimizer"]]}
-            | {"layout": {**layout, "global_batch": int(row["gpus"]) * int(row["micro_batch"])}}
+            | {"layout": {**stated, "global_batch": int(row["gpus"]) * int(row["micro_batch"])}}
         )
         job, chip = job_for(training, choose_model(training, catalog, "row"), ()), catalog.chips[row["chip"]]
-        plan = search(layout_problem(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
-        assert plan
-        yield row, plan
+        layout = search(layout_problem(job, chip, chip.bf16_tflops or 1), int(row["gpus"])).best
+        assert layout
+        yield row, layout
 
 
 def _errors_by_table(column: str, predict: Callable[[LayoutChoice], float]) -> dict[str, list[float]]:
-    """A run that ran out of memory has no figure."""
+    """Returns predicted ÷ measured − 1 for each run. One that ran out of memory has no figure, and is left out."""
     return {
-        table: [predict(plan) / float(row[column]) - 1 for row, plan in planned(table) if row[column]]
+        table: [predict(layout) / float(row[column]) - 1 for row, layout in measured_layouts(table) if row[column]]
         for table in ("finetune_memory.csv", "pytorch_memory.csv")
     }
 
 
-def errors() -> dict[str, list[float]]:
-    """Predicted ÷ measured − 1, by table. The measured peaks are of tensors, so the runtime is left out."""
+def memory_errors() -> dict[str, list[float]]:
+    """Returns predicted ÷ measured − 1, by table. The measured peaks are of tensors, so the runtime is left out."""
     runs = [row for row in read_cells(_MEASURED / "training_runs.csv") if row["peak_memory_gb"]]
-    in_runs = [
-        _row_memory(TrainingSettings.model_validate({name: cell for name, cell in row.items() if cell}))[0]
-        / float(row["peak_memory_gb"])
-        - 1
-        for row in runs
-    ]
+    settings = (TrainingSettings.model_validate({name: cell for name, cell in row.items() if cell}) for row in runs)
+    in_runs = [_row_memory(one)[0] / float(row["peak_memory_gb"]) - 1 for one, row in zip(settings, runs, strict=True)]
     return {
         "training_runs.csv": in_runs,
         "of those, not from SLMTrainBench": [
@@ -116,66 +110,44 @@ def errors() -> dict[str, list[float]]:
         "slmtrainbench.csv": [
             gb / float(row["peak_allocated_gb"]) - 1 for row, gb, _ in _slmtrainbench() if row["status"] == "complete"
         ],
-        **_errors_by_table("peak_memory_gb", lambda plan: float(plan.memory.tensors) / GB),
+        **_errors_by_table("peak_memory_gb", lambda layout: float(layout.memory.tensors) / GB),
     }
 
 
-def calls() -> Calls:
+def fit_verdicts() -> FitVerdicts:
     called = [(row["status"] == "complete", fits) for row, _, fits in _slmtrainbench()]
     ran = sum(completed for completed, _ in called)
-    return Calls(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
-
-
-def carried() -> str:
-    """The error and the share in range, of each run predicted from each other run of its source as if measured."""
-    sources = {row["id"]: row["source"] for row in read_cells(_MEASURED / "training_runs.csv")}
-    groups = defaultdict(list)
-    for point in left_out_points("training"):
-        assert point.predicted and point.low and point.high
-        low, high = ((end / point.predicted) ** WIDER_IF_RESCALED for end in (point.low, point.high))
-        groups[sources[point.id]].append((point.predicted / point.measured, low, high, point))
-    pairs = [
-        (there / here, low, high, point)
-        for each in groups.values()
-        for (here, *_), (there, low, high, point) in permutations(each, 2)
-    ]
-    errors, weights = [abs(ratio - 1) for ratio, *_ in pairs], weights_of([point for *_, point in pairs])
-    held = weights @ [low <= 1 / ratio <= high for ratio, low, high, _ in pairs]
-    middle, tail = (weighted_quantile(errors, weights, share) for share in (0.5, 0.9))
-    return (
-        f"A measurement carried to another run ({len(pairs):,} pairs) has a median error of {middle:.1%} and a 90th "
-        f"percentile of {tail:.1%}, and its range holds {held:.0%}."
-    )
+    return FitVerdicts(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
 
 
 def whole_run_errors() -> list[float]:
-    """Predicted GPU-hours, with the default margin, against those of each published run whose GPUs are known."""
+    """Returns the error of the predicted GPU-hours, with the default margin, for each published run with known GPUs."""
     sheets = (size({"training": preset.training}).sheets["training"] for preset in presets().values())
     rows = (row for sheet in sheets for row in sheet.tables["published"]())
     return [row["checked"] / row["published"] - 1 for row in rows if row["unit"] == "GPU-h"]
 
 
-def _error_row(name: str, signed: list[float]) -> str:
-    sizes = list(map(abs, signed))
-    return f"| {name} | {len(sizes):,} | {median(sizes):.1%} | {p90(sizes):.1%} | {median(signed):+.1%} |"
+def _error_row(name: str, signed: list[float]) -> list[str]:
+    middle, p90 = np.quantile(np.abs(signed), (0.5, 0.9))
+    return [name, f"{len(signed):,}", f"{middle:.1%}", f"{p90:.1%}", f"{median(signed):+.1%}"]
 
 
 def report() -> str:
-    called = calls()
-    speeds = _errors_by_table("tokens_per_s_per_gpu", lambda plan: plan.tokens_per_s_per_gpu)
-    return "\n".join(
-        [
-            "| Measured in | Rows | Median error | 90th percentile | Median bias |",
-            "| --- | --- | --- | --- | --- |",
-            *(_error_row(f"Memory: {name}", signed) for name, signed in errors().items()),
-            *(_error_row(f"Speed: {name}", signed) for name, signed in speeds.items()),
-            _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
-            "",
-            f"In slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
-            f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
-            f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.",
-            carried(),
-        ]
+    speeds = _errors_by_table("tokens_per_s_per_gpu", lambda layout: layout.tokens_per_s_per_gpu)
+    rows = [
+        *(_error_row(f"Memory: {name}", signed) for name, signed in memory_errors().items()),
+        *(_error_row(f"Speed: {name}", signed) for name, signed in speeds.items()),
+        _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
+    ]
+    table = markdown_table(["Measured in", "Rows", "Median error", "90th percentile", "Median bias"], rows)
+    called, pairs = fit_verdicts(), run_pairs("training", "tokens_per_s_per_gpu", same=["source"])
+    carried = score_pairs(pairs, WIDER_IF_RESCALED)
+    return (
+        f"{table}\n\nIn slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
+        f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
+        f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.\n"
+        f"A measurement carried to another run ({len(pairs):,} pairs) has a median error of {carried.median_error:.1%} "
+        f"and a 90th percentile of {carried.p90_error:.1%}, and its range holds {carried.in_range:.0%}."
     )
 
 

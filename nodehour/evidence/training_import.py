@@ -14,7 +14,7 @@ from nodehour.scenario.training import MeasuredTraining
 from nodehour.text import units
 
 
-class _Row(BaseModel, allow_inf_nan=False):
+class _OwnRunRow(BaseModel, allow_inf_nan=False):
     tokens_per_s_per_gpu: float = Field(gt=0)
     name: str | None = None
     chip: str | None = None
@@ -46,7 +46,7 @@ class OwnRun:
 
 
 def read_own_runs(content: bytes, name: str, catalog: Catalog) -> list[OwnRun]:
-    table = open_table(content, name, _Row)
+    table = open_table(content, name, _OwnRunRow)
     if not table.records:
         raise InputError(name, "it has a header and no runs; accepted: a row for each run")
     runs = []
@@ -56,15 +56,15 @@ def read_own_runs(content: bytes, name: str, catalog: Catalog) -> list[OwnRun]:
             measured = _measured(row, catalog)
         except InputError as error:
             raise table.error(record, error.field.rpartition(".")[2], error.problem) from None
-        said = (row.name or row.model, row.chip, row.gpus and units.count(row.gpus, "GPU"))
+        described = (row.name or row.model, row.chip, row.gpus and units.count(row.gpus, "GPU"))
         speed = f"{units.figure(row.tokens_per_s_per_gpu)} tokens/s a GPU"
         runs.append(
-            OwnRun(f"Row {record.number}: " + ", ".join(str(part) for part in (*said, speed) if part), measured)
+            OwnRun(f"Row {record.number}: " + ", ".join(str(part) for part in (*described, speed) if part), measured)
         )
     return runs
 
 
-def _measured(row: _Row, catalog: Catalog) -> dict[str, Any]:
+def _measured(row: _OwnRunRow, catalog: Catalog) -> dict[str, Any]:
     given = row.model_dump(exclude={"name"}, exclude_none=True)
     if layout := {name: given.pop(name) for name in Layout.model_fields if name in given}:
         given["layout"] = layout

@@ -29,23 +29,23 @@ _NEARLY_LEANEST = 1.1
 # When a row's settings contradict one another, as few as will do are given up, in this order.
 _LEAST_TRUSTED_FIRST = ("virtual_stages", "micro_batch", "global_batch", "ep", "cp", "pp", "tp")
 
-Size = Annotated[float, Field(ge=1e6, le=1e13)]
-Whole = Annotated[int, Field(ge=1, le=10**8)]
+_Parameters = Annotated[float, Field(ge=1e6, le=1e13)]
+_Count = Annotated[int, Field(ge=1, le=10**8)]
 
 
 class TrainingSettings(BaseModel, frozen=True, allow_inf_nan=False):
     model: str | None = None
-    parameters: Size | None = None
-    active_parameters: Size | None = None
+    parameters: _Parameters | None = None
+    active_parameters: _Parameters | None = None
     layers: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    hidden: Whole | None = None
-    heads: Whole | None = None
-    kv_heads: Whole | None = None
-    ffn: Whole | None = None
-    vocab: Whole | None = None
+    hidden: _Count | None = None
+    heads: _Count | None = None
+    kv_heads: _Count | None = None
+    ffn: _Count | None = None
+    vocab: _Count | None = None
     experts: Annotated[int, Field(ge=0, le=10**6)] | None = None
     experts_active: Annotated[int, Field(ge=0, le=10**6)] | None = None
-    sequence_length: Whole
+    sequence_length: _Count
     chip: str
     gpus: Annotated[int, Field(ge=1, le=MAX_GPUS)]
     precision: Literal["bf16", "fp16", "fp8", "fp4"] = "bf16"
@@ -66,7 +66,7 @@ class TrainingSettings(BaseModel, frozen=True, allow_inf_nan=False):
 class TrainingCase:
     setup: RunSetup
     splits: Split  # those that the row leaves open; the fastest is taken
-    traits: RunFeatures
+    features: RunFeatures
     searched: bool
 
 
@@ -85,7 +85,7 @@ def prepare(row: TrainingSettings) -> TrainingCase:
     if row.year and row.year < _FIRST_YEAR_OF_FLASH_ATTENTION:
         recipe = recipe._replace(flash_attention=False)
     setup = RunSetup(shape, hardware_for(chip, chip.bf16_tflops, precision, Topology()), recipe)
-    traits = run_features(
+    features = run_features(
         chip,
         row.gpus,
         model.active_parameters,
@@ -94,19 +94,19 @@ def prepare(row: TrainingSettings) -> TrainingCase:
         row.stack,
         has_experts=model.experts is not None,
     )
-    return TrainingCase(setup, _open_splits(row, model, setup), traits, row.gpus > 1 and not (row.tp or row.pp))
+    return TrainingCase(setup, _open_splits(row, model, setup), features, row.gpus > 1 and not (row.tp or row.pp))
 
 
 def _open_splits(row: TrainingSettings, model: Architecture, setup: RunSetup) -> Split:
-    """The run did fit, so where the memory model says that nothing does, the leanest layouts stand."""
+    """Returns the layouts that the row leaves open. The run did fit, so if none seems to, the smallest stand."""
     stated = validated(Layout, row.model_dump(include=set(Layout.model_fields)))
     step_tokens = row.global_batch * row.sequence_length if row.global_batch else STEP_TOKENS
     problem = LayoutProblem(model, setup, stated, step_tokens, 0 if row.global_batch else STEP_TOKENS_PER_GPU)
     doubted = (
         names for count in range(len(_LEAST_TRUSTED_FIRST) + 1) for names in combinations(_LEAST_TRUSTED_FIRST, count)
     )
-    kept = (problem._replace(stated=stated.model_copy(update=dict.fromkeys(names))) for names in doubted)
-    splits = next(found for each in kept if np.size((found := candidates(each, row.gpus)).tp))
+    kept = (problem.with_stated(dict.fromkeys(names)) for names in doubted)
+    splits = next(found for each in kept if (found := candidates(each, row.gpus)).size)
     memory = np.asarray(peak_memory(setup, splits).total)
     fits = memory <= setup.hardware.memory_bytes
     fits = fits if fits.any() else memory <= _NEARLY_LEANEST * memory.min()
@@ -124,15 +124,15 @@ def architecture_of(row: TrainingSettings) -> Architecture:
         experts = (row.experts, min(row.experts, row.experts_active or 1)) if row.experts and row.experts > 1 else None
         vocabulary = row.vocab or _USUAL_VOCABULARY
         shape = (row.layers, row.hidden, heads, row.kv_heads or heads, row.ffn, vocabulary)
-        built = _built(row.parameters, row.active_parameters, shape, experts)
+        built = _closest_architecture(row.parameters, row.active_parameters, shape, experts)
         # Without the heads, nothing is known against the row's TP.
-        return built if row.heads or not row.tp else _splitting(built, row.tp)
+        return built if row.heads or not row.tp else _with_heads_for_tp(built, row.tp)
     if row.active_parameters and row.active_parameters < row.parameters:
         return typical_mixture(row.parameters, row.active_parameters)
     return typical_dense(row.parameters)
 
 
-def _splitting(model: Architecture, tp: int) -> Architecture:
+def _with_heads_for_tp(model: Architecture, tp: int) -> Architecture:
     layer = model.layers[0]
     if model.tp_problem(tp) is None or not isinstance(layer.mixer, Attention):
         return model
@@ -143,10 +143,10 @@ def _splitting(model: Architecture, tp: int) -> Architecture:
 
 
 @lru_cache(maxsize=512)
-def _built(
+def _closest_architecture(
     parameters: float, active: float | None, shape: tuple[int, int, int, int, int, int], experts: tuple[int, int] | None
 ) -> Architecture:
-    """The counts tell what the columns do not: gated from plain, tied from untied, the head size and shared experts."""
+    """Returns the model whose size best matches. That settles gating, tying, the head size and any shared experts."""
     layers, hidden, heads, kv_heads, width, vocabulary = shape
 
     def model(head_size: int, gated: bool, tied: bool, shared_width: int = 0) -> Architecture:
@@ -165,8 +165,8 @@ def _built(
         )
 
     sizes = (max(1, hidden // heads), _USUAL_HEAD_SIZE)
-    readings = [(size, gated, tied) for size in sizes for gated in (True, False) for tied in (False, True)]
-    size, gated, tied = min(readings, key=lambda reading: abs(model(*reading).parameters - parameters))
+    guesses = [(size, gated, tied) for size in sizes for gated in (True, False) for tied in (False, True)]
+    size, gated, tied = min(guesses, key=lambda guess: abs(model(*guess).parameters - parameters))
     if not experts or not active:
         return model(size, gated, tied)
     missing = (active - model(size, gated, tied).active_parameters) / (layers * hidden * (2 + gated))

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import RuntimeMemory, runtime_memory
 from nodehour.catalog.table import read_table
+from nodehour.evidence.markdown import markdown_table
 from nodehour.model import WEIGHT_FORMATS, Architecture
 from nodehour.scenario.serving import Serving
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
@@ -46,14 +47,13 @@ class StartupLog(BaseModel, frozen=True):
         return builtin_catalog().models[self.model].architecture
 
 
-def recent_logs() -> list[StartupLog]:
-    logs = read_table("measured/vllm_memory.csv", StartupLog)
-    return [log for log in logs if tuple(map(int, log.vllm_version.split("."))) >= _FIRST_VERSION]
-
-
-def servable(logs: Sequence[StartupLog]) -> list[StartupLog]:
-    """Returns the logs whose weights a scenario can state, which FP32 is not."""
-    return [log for log in logs if log.weights in WEIGHT_FORMATS]
+def usable_logs() -> list[StartupLog]:
+    """Returns the logs of recent versions, less those with FP32 weights, which a scenario cannot state."""
+    return [
+        log
+        for log in read_table("measured/vllm_memory.csv", StartupLog)
+        if tuple(map(int, log.vllm_version.split("."))) >= _FIRST_VERSION and log.weights in WEIGHT_FORMATS
+    ]
 
 
 def fit(logs: Sequence[StartupLog]) -> RuntimeMemory:
@@ -86,8 +86,8 @@ def predict(log: StartupLog, runtime: str, fitted: RuntimeMemory) -> ReplicaMemo
 
 
 @dataclass(frozen=True)
-class Errors:
-    """These are predicted ÷ logged − 1, for each log."""
+class MemoryErrors:
+    """Each list holds predicted ÷ logged − 1 for each log."""
 
     weights: list[float]
     kv_measured: list[float]
@@ -95,7 +95,7 @@ class Errors:
     kv_budget: list[float]
 
 
-def score(logs: Sequence[StartupLog]) -> Errors:
+def score(logs: Sequence[StartupLog]) -> MemoryErrors:
     def weights_error(log: StartupLog, logged_gib: float) -> float:
         memory = predict(log, "measured", runtime_memory())
         predicted = memory.weights.bytes_per_gpu + memory.metadata_bytes + memory.weights.padding_bytes_per_gpu
@@ -104,7 +104,7 @@ def score(logs: Sequence[StartupLog]) -> Errors:
     def kv_error(log: StartupLog, runtime: str, fitted: RuntimeMemory) -> float:
         return predict(log, runtime, fitted).kv_pool_bytes(users=1) / GIB / log.kv_gib - 1
 
-    return Errors(
+    return MemoryErrors(
         weights=[weights_error(log, log.weights_gib) for log in logs if log.weights_gib],
         kv_measured=[kv_error(log, "measured", runtime_memory()) for log in logs],
         kv_model_left_out=[kv_error(log, "measured", fit([o for o in logs if o.model != log.model])) for log in logs],
@@ -113,19 +113,18 @@ def score(logs: Sequence[StartupLog]) -> Errors:
 
 
 def report() -> str:
-    errors = score(servable(recent_logs()))
+    errors = score(usable_logs())
     rows = {
         "Weights per GPU": errors.weights,
         "KV capacity, `runtime: measured`": errors.kv_measured,
         "The same, each model left out of the fit": errors.kv_model_left_out,
         "KV capacity, the default budget": errors.kv_budget,
     }
-    lines = ["| Quantity | Logs | Median error | Furthest under | Furthest over |", "|---|---|---|---|---|"]
-    lines += [
-        f"| {name} | {len(each)} | {median(map(abs, each)):.2%} | {min(each):+.1%} | {max(each):+.1%} |"
+    table = [
+        [name, str(len(each)), f"{median(map(abs, each)):.2%}", f"{min(each):+.1%}", f"{max(each):+.1%}"]
         for name, each in rows.items()
     ]
-    return "\n".join(lines)
+    return markdown_table(["Quantity", "Logs", "Median error", "Furthest under", "Furthest over"], table)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from nodehour import InputError
 from nodehour.evidence.slmtrainbench import runs
 from nodehour.evidence.slmtrainbench.cost import frontier, offers
-from nodehour.evidence.slmtrainbench.grid import Grid
+from nodehour.evidence.slmtrainbench.grid import BenchGrid
 from tests.reference import SHARED, needs_shared
 
 MADE_UP = b"""gpu_name,seed,model_label,actual_unique_parameters,sequence_length,batch_size,status,stable,\
@@ -20,7 +20,7 @@ G,11,L,4e8,1000,2,complete,True,400,50,30,
 G,11,L,4e8,4000,1,oom,,,,80,out of memory
 G,11,,,4000,,oom_during_model_build,,,,,out of memory
 """
-GRID = Grid(runs.read_runs(MADE_UP, "made-up.csv"))
+GRID = BenchGrid(runs.read_runs(MADE_UP, "made-up.csv"))
 
 
 def test_the_best_batch_is_the_fastest_stable_one_over_both_seeds():
@@ -44,11 +44,11 @@ def test_nothing_is_given_outside_the_region_that_ran(parameters, context):
 
 
 def test_the_extract_is_whole():
-    assert (len(runs.extract()), len(Grid(runs.extract()).gpus)) == (308, 5)
+    assert (len(runs.extract()), len(BenchGrid(runs.extract()).gpus)) == (308, 5)
 
 
 def test_cost_and_its_frontier():
-    priced = offers(Grid(runs.extract()), runs.prices(), 150e6, 512)
+    priced = offers(BenchGrid(runs.extract()), runs.prices(), 150e6, 512)
     a100 = next(
         each
         for each in priced
@@ -70,7 +70,7 @@ def test_cost_and_its_frontier():
 @needs_shared
 def test_the_sample_of_the_released_file_reads():
     sample = runs.read_runs((SHARED / "samples/slmtrainbench_catalog_sample.csv").read_bytes(), "sample")
-    cell = Grid(sample).cells["NVIDIA A100 80GB PCIe", "150M", 2048]
+    cell = BenchGrid(sample).cells["NVIDIA A100 80GB PCIe", "150M", 2048]
     assert (len(sample), cell.best.batch, cell.smallest_failing_batch) == (10, 16, 64)
 
 

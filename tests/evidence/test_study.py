@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pytest
 from pydantic import BaseModel
 
@@ -13,7 +14,7 @@ from nodehour.catalog import fitted
 from nodehour.errors import InputError
 from nodehour.evidence import left_out, predict, refit, report, study
 from nodehour.evidence.fitting import fit_study
-from nodehour.evidence.study import Constant, Measure, Study
+from nodehour.evidence.study import FittedConstant, Measure, Study
 
 TRUE_RATE = 7
 
@@ -34,11 +35,13 @@ def made_up(bias: float = 1, settings: type[BaseModel] = Settings) -> Study:
     toy = Study(
         name="toy",
         measures=(Measure("speed", "Speed", "1/s", peers={"Guess": "guess"}),),
-        constants=(Constant("rate", "1/s", "Speed at size 1.", 2, 0.1, 100),),
+        constants=(FittedConstant("rate", "1/s", "Speed at size 1.", 2, 0.1, 100),),
         settings=settings,
         prepare=prepare,
         predict=lambda size, constants: {"speed": constants["rate"] * size},
         kind=lambda size: "large" if size > 20 else "small",
+        batch=lambda sizes: lambda constants: {"speed": constants["rate"] * np.array(sizes)},
+        spread=lambda known: lambda size: 1.0,
         set_up=("name",),
         describe=lambda settings: f"size {settings.size:g}",
     )

@@ -38,7 +38,7 @@ def test_speed_meets_its_aims_on_left_out_publishers():
 
 
 def test_a_range_narrows_with_the_publishers_near_it_and_not_with_their_rows():
-    here = STUDY.runs[0].case.traits
+    here = STUDY.runs[0].case.features
     far = [(publisher, here._replace(size=here.size + 2)) for publisher in "XYZ"]
     one, many_rows, three = (
         range_widening(FeaturesByPublisher.of([*far, *((who, here) for who in near)]), here, searched=False)
@@ -48,7 +48,7 @@ def test_a_range_narrows_with_the_publishers_near_it_and_not_with_their_rows():
 
 
 def test_memory_meets_its_aims():
-    errors, calls = training_checks.errors(), training_checks.calls()
+    errors, calls = training_checks.memory_errors(), training_checks.fit_verdicts()
     for table in ("training_runs.csv", "slmtrainbench.csv", "finetune_memory.csv"):
         assert median(map(abs, errors[table])) <= 0.1
     assert calls.fits + calls.out_of_memory == 308
@@ -57,11 +57,11 @@ def test_memory_meets_its_aims():
 
 
 def test_memory_holds_against_our_own_pytorch_runs():
-    errors = training_checks.errors()["pytorch_memory.csv"]
+    errors = training_checks.memory_errors()["pytorch_memory.csv"]
     assert len(errors) == 33
     assert median(map(abs, errors)) <= 0.1
     offered = builtin_catalog().chips["h200"].visible_bytes
-    for row, plan in training_checks.planned("pytorch_memory.csv"):
+    for row, plan in training_checks.measured_layouts("pytorch_memory.csv"):
         assert (plan.memory.total <= offered) == (row["status"] == "complete")
 
 

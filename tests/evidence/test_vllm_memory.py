@@ -4,9 +4,9 @@ import pytest
 
 from nodehour.catalog.fitted import runtime_memory
 from nodehour.catalog.paths import ROOT
-from nodehour.evidence.vllm_memory import fit, recent_logs, report, score, servable
+from nodehour.evidence.vllm_memory import fit, report, score, usable_logs
 
-LOGS = servable(recent_logs())
+LOGS = usable_logs()
 
 
 def test_the_shipped_constants_are_what_the_logs_give():

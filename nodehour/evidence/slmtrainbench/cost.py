@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nodehour.evidence.slmtrainbench.grid import Grid
+from nodehour.evidence.slmtrainbench.grid import BenchGrid
 from nodehour.evidence.slmtrainbench.runs import BenchPrice
 from nodehour.text.units import SECONDS_PER_HOUR
 
@@ -19,12 +19,12 @@ class Offer:
 
     @property
     def is_projection(self) -> bool:
-        """The benchmark's costs are RunPod's; any other provider's price is laid over those speeds."""
+        """Returns whether the price is another provider's, applied to speeds that were measured on RunPod."""
         return not self.price.provider.startswith("RunPod")
 
 
-def offers(grid: Grid, prices: Sequence[BenchPrice], parameters: float, context: int) -> list[Offer]:
-    """Cheapest first."""
+def offers(grid: BenchGrid, prices: Sequence[BenchPrice], parameters: float, context: int) -> list[Offer]:
+    """Returns an offer for each price whose GPU ran this model and context, cheapest first."""
     speeds = {gpu: grid.at(gpu, parameters, context) for gpu in grid.gpus}
     found = (
         Offer(price, 1e9 / figures.tokens_per_s / SECONDS_PER_HOUR)

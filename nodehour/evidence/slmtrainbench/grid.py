@@ -10,7 +10,7 @@ from nodehour.evidence.slmtrainbench.runs import BenchRun
 
 
 @dataclass(frozen=True)
-class Figures:
+class BenchFigures:
     tokens_per_s: float
     utilisation: float  # on 6P + 12 L h s, the benchmark's own convention
     memory_gb: float  # allocated
@@ -19,17 +19,17 @@ class Figures:
 
 @dataclass(frozen=True)
 class GridCell:
-    best: Figures | None
+    best: BenchFigures | None
     largest_fitting_batch: int | None
     smallest_failing_batch: int | None
 
     @property
     def out_of_memory(self) -> bool:
-        """Not even one sequence fits."""
+        """Returns whether not even one sequence fits."""
         return self.best is None and self.smallest_failing_batch == 1
 
 
-class Grid:
+class BenchGrid:
     def __init__(self, runs: Sequence[BenchRun]) -> None:
         self.rows = len(runs)
         sizes = {run.model_label: run.actual_unique_parameters for run in runs if run.actual_unique_parameters}
@@ -42,8 +42,8 @@ class Grid:
         self.gpus = sorted({gpu for gpu, _, _ in self.cells})
         self.contexts = sorted({context for _, _, context in self.cells})
 
-    def at(self, gpu: str, parameters: float, context: int) -> Figures | None:
-        """Interpolated in logarithms. None unless every neighbouring model and context ran on this GPU."""
+    def at(self, gpu: str, parameters: float, context: int) -> BenchFigures | None:
+        """Returns figures interpolated in logarithms, or None unless each neighbouring model and context ran."""
         # A size that agrees with a model's to two digits is that model: "250M" has 246M parameters.
         labels = {size: label for label, size in self.models.items()}
         size = next((size for size in labels if f"{size:.2g}" == f"{parameters:.2g}"), parameters)
@@ -61,11 +61,11 @@ class Grid:
         def between(name: str) -> float:
             return math.exp(sum(weight * math.log(getattr(best, name)) for best, weight in known))
 
-        return Figures(between("tokens_per_s"), between("utilisation"), between("memory_gb"), None)
+        return BenchFigures(between("tokens_per_s"), between("utilisation"), between("memory_gb"), None)
 
 
 def _neighbours(measured: Iterable[float], wanted: float) -> list[tuple[float, float]]:
-    """The measured values on each side, with their weights; none outside them."""
+    """Returns the measured values on each side, with their weights. There are none outside the measured span."""
     below = max((value for value in measured if value <= wanted), default=None)
     above = min((value for value in measured if value >= wanted), default=None)
     if below is None or above is None:
@@ -83,7 +83,7 @@ def _cell(runs: list[BenchRun]) -> GridCell:
         by_batch[run.batch_size].append(run)
     # Seeds are timing repeats, so a batch's figure is their median.
     batches = (
-        Figures(
+        BenchFigures(
             median(run.tokens_per_second or 0 for run in seeds),
             median(run.model_flops_utilization_pct or 0 for run in seeds) / 100,
             median(run.peak_allocated_gb or 0 for run in seeds),

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from nodehour.charts.evidence import against_measured_chart
-from nodehour.evidence.orders import CLOSE, SCORE_TITLES, ScoredOrder, order_scores, stored_orders
+from nodehour.evidence.orders import CLOSE, SCORE_TITLES, PlannedDeployment, count_scores, stored_deployments
 from nodehour.evidence.serving_study import STUDY
 from nodehour.ui.evidence.scatter import linked_scatter
 from nodehour.ui.kit import answer, markup
@@ -11,7 +11,7 @@ from nodehour.ui.kit.markup import note
 
 
 def count_evidence() -> None:
-    scores = order_scores()
+    scores = count_scores()
     whole = scores["All"]
     left, right = st.columns([1, 2], gap="large")
     with left:
@@ -35,7 +35,7 @@ def count_evidence() -> None:
                 "Inside the 80% range": f"{whole.in_range:.0%}",
             },
         )
-        rows = [_point(each) for each in stored_orders() if each.gpus]
+        rows = [_point(each) for each in stored_deployments() if each.gpus]
         axes = "Measured, GPUs", "Planned, GPUs"
         linked_scatter(against_measured_chart("Our count against measured deployments", rows, *axes, "1.5 ×"))
         markup.show_table(
@@ -43,12 +43,12 @@ def count_evidence() -> None:
         )
 
 
-def _point(order: ScoredOrder) -> dict[str, object]:
+def _point(deployment: PlannedDeployment) -> dict[str, object]:
     return {
-        "measured": order.measured_gpus,
-        "predicted": order.gpus,
-        "inside": 1 / CLOSE <= order.ratio <= CLOSE,
-        "run": f"{order.cells['name']} on {order.cells['chip']}",
-        "detail": f"{order.publisher}: {STUDY.describe(STUDY.read_settings(order.cells))}",
-        "source_url": order.cells["source_url"],
+        "measured": deployment.measured_gpus,
+        "predicted": deployment.gpus,
+        "inside": 1 / CLOSE <= deployment.ratio <= CLOSE,
+        "run": f"{deployment.cells['name']} on {deployment.cells['chip']}",
+        "detail": f"{deployment.publisher}: {STUDY.describe(STUDY.read_settings(deployment.cells))}",
+        "source_url": deployment.cells["source_url"],
     }

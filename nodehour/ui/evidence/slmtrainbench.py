@@ -12,7 +12,7 @@ from nodehour.charts.slmtrainbench import boundary_chart, offers_chart
 from nodehour.errors import InputError
 from nodehour.evidence.slmtrainbench import runs
 from nodehour.evidence.slmtrainbench.cost import Offer, frontier, offers
-from nodehour.evidence.slmtrainbench.grid import Figures, Grid, GridCell
+from nodehour.evidence.slmtrainbench.grid import BenchFigures, BenchGrid, GridCell
 from nodehour.result.summary import Rows
 from nodehour.text import units
 from nodehour.ui.kit import answer, markup
@@ -29,8 +29,8 @@ _LIMITS = (
 
 class _View(NamedTuple):
     axis: str
-    amount: Callable[[Figures], float]
-    text: Callable[[Figures], str]
+    amount: Callable[[BenchFigures], float]
+    text: Callable[[BenchFigures], str]
 
 
 _VIEWS = {
@@ -42,8 +42,8 @@ _VIEWS = {
 
 
 @cache
-def _extract() -> Grid:
-    return Grid(runs.extract())
+def _extract() -> BenchGrid:
+    return BenchGrid(runs.extract())
 
 
 def _short(gpu: str) -> str:
@@ -87,27 +87,27 @@ def _stop(label: str, stops: list[float], measured: Iterable[float], start: floa
     return named[st.select_slider(label, list(named), min(named, key=lambda name: abs(named[name] - start)))]
 
 
-def _data() -> Grid:
+def _data() -> BenchGrid:
     """The runs to explore. The full catalogue, once loaded, stays in this browser tab alone."""
     status = st.empty()
     with st.expander("Load the full data set"):
         upload = st.file_uploader(runs.FILE_NAME, max_upload_size=MAX_BYTES // 10**6)
         try:
             if st.button("Download from Hugging Face", icon=":material/download:"):
-                st.session_state[_LOADED] = Grid(runs.download_runs())
+                st.session_state[_LOADED] = BenchGrid(runs.download_runs())
             elif upload and st.session_state.get("slmtrainbench/file") != upload.file_id:
-                st.session_state[_LOADED] = Grid(runs.read_runs(upload.getvalue(), upload.name))
+                st.session_state[_LOADED] = BenchGrid(runs.read_runs(upload.getvalue(), upload.name))
                 st.session_state["slmtrainbench/file"] = upload.file_id
         except InputError as error:
             note(f"Nothing was loaded. {error}.", "error")
-    grid: Grid = st.session_state.get(_LOADED) or _extract()
+    grid: BenchGrid = st.session_state.get(_LOADED) or _extract()
     size = f"{units.count(grid.rows, 'row')} on {units.count(len(grid.gpus), 'GPU')}"
     with status:
         note(f"Loaded: {size}." if _LOADED in st.session_state else f"An extract of an earlier edition: {size}.")
     return grid
 
 
-def _headline(grid: Grid, gpu: str, parameters: float, context: int) -> None:
+def _headline(grid: BenchGrid, gpu: str, parameters: float, context: int) -> None:
     job = f"a {units.compact(parameters, 2)} model with a context of {context:,}"
     figures = grid.at(gpu, parameters, context)
     if figures is None:
@@ -118,12 +118,12 @@ def _headline(grid: Grid, gpu: str, parameters: float, context: int) -> None:
     answer.sentence_and_figures(sentence, {name: view.text(figures) for name, view in _VIEWS.items()})
 
 
-def _described(figures: Figures) -> str:
+def _described(figures: BenchFigures) -> str:
     batch = f"best batch {figures.batch}" if figures.batch else "interpolated"
     return f"{figures.tokens_per_s:,.0f} tokens/s, {figures.utilisation:.0%}, {figures.memory_gb:.1f} GB, {batch}"
 
 
-def _by_gpu_rows(grid: Grid, chosen: str, parameters: float, context: int, view: _View) -> Rows:
+def _by_gpu_rows(grid: BenchGrid, chosen: str, parameters: float, context: int, view: _View) -> Rows:
     rows: Rows = [
         {
             "name": _short(gpu),
@@ -137,7 +137,7 @@ def _by_gpu_rows(grid: Grid, chosen: str, parameters: float, context: int, view:
     return sorted(rows, key=lambda row: -row["amount"])
 
 
-def _boundary_rows(grid: Grid, gpu: str, view: _View) -> Rows:
+def _boundary_rows(grid: BenchGrid, gpu: str, view: _View) -> Rows:
     cells = {
         (model, context): grid.cells.get((gpu, model, context), GridCell(None, None, None))
         for model in grid.models

@@ -7,7 +7,7 @@ import streamlit as st
 
 from nodehour.catalog import builtin_catalog
 from nodehour.charts.evidence import against_measured_chart
-from nodehour.evidence.left_out import Point, Score, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.left_out import ErrorScore, LeftOutPoint, left_out_points, peer_score, score, scores_by
 from nodehour.evidence.study import Measure, studies
 from nodehour.text import units
 from nodehour.ui.evidence.scatter import linked_scatter
@@ -53,7 +53,7 @@ def _named(group: str, value: str) -> str:
     return chip.name if chip else value
 
 
-def _filtered(name: str, points: list[Point]) -> list[Point]:
+def _filtered(name: str, points: list[LeftOutPoint]) -> list[LeftOutPoint]:
     for group, title in (_GROUPS | {"model": "Model"}).items():
         options = sorted({getattr(point, group) for point in left_out_points(name)})
         key = f"evidence/{name}/{group}"
@@ -64,7 +64,7 @@ def _filtered(name: str, points: list[Point]) -> list[Point]:
     return points
 
 
-def _headline(measure: Measure, scored: Score) -> None:
+def _headline(measure: Measure, scored: ErrorScore) -> None:
     figures = dict(zip(_SCORE_COLUMNS, _score_cells(scored), strict=True))
     publishers = units.count(scored.publishers, "publisher")
     del figures["Publishers"]
@@ -72,17 +72,17 @@ def _headline(measure: Measure, scored: Score) -> None:
     answer.sentence_and_figures(sentence, figures)
 
 
-def _score_cells(scored: Score) -> list[str]:
+def _score_cells(scored: ErrorScore) -> list[str]:
     runs = f"{scored.rows:,}" if scored.answered == scored.rows else f"{scored.answered:,} of {scored.rows:,}"
     shares = (scored.median_error, scored.p90_error, scored.coverage)
     return [runs, str(scored.publishers), *("none" if share is None else f"{share:.0%}" for share in shares)]
 
 
-def _run(point: Point) -> str:
+def _run(point: LeftOutPoint) -> str:
     return f"{point.model} on {_named('chip', point.chip)}, by {point.publisher}"
 
 
-def _scatter(measure: Measure, points: Sequence[Point]) -> None:
+def _scatter(measure: Measure, points: Sequence[LeftOutPoint]) -> None:
     rows = [
         {
             "measured": point.measured,
@@ -99,7 +99,7 @@ def _scatter(measure: Measure, points: Sequence[Point]) -> None:
     linked_scatter(against_measured_chart("Predicted against measured", rows, *axes, "its 80% range"))
 
 
-def _peers(measure: Measure, points: Sequence[Point]) -> None:
+def _peers(measure: Measure, points: Sequence[LeftOutPoint]) -> None:
     rows = []
     for peer in measure.peers:
         if shared := [point for point in points if peer in point.peers]:
@@ -111,12 +111,12 @@ def _peers(measure: Measure, points: Sequence[Point]) -> None:
         note("No peer answers any of these runs.")
 
 
-def _by(points: Sequence[Point], group: str) -> None:
+def _by(points: Sequence[LeftOutPoint], group: str) -> None:
     rows = [[_named(group, name), *_score_cells(each)] for name, each in scores_by(points, group).items()]
     markup.show_table((_GROUPS[group], *_SCORE_COLUMNS), rows, "numbers")
 
 
-def _worst(points: Sequence[Point]) -> None:
+def _worst(points: Sequence[LeftOutPoint]) -> None:
     """Shows the worst misses. They are ranked by ratio, so that half and double count alike."""
     ratios = [(point.predicted / point.measured, point) for point in points if point.predicted]
     rows = [

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from nodehour.evidence.weighing import weighted_quantile, weights_of
+from nodehour.evidence.weighting import publisher_weights, weighted_quantile
 
 
 def test_publishers_count_alike_and_so_do_their_set_ups():
     runs = [SimpleNamespace(publisher=who, set_up=(what,)) for who, what in ("Ax", "Ax", "Ax", "Ay", "Bx")]
-    assert list(weights_of(runs)) == pytest.approx([1 / 12, 1 / 12, 1 / 12, 1 / 4, 1 / 2])
+    assert list(publisher_weights(runs)) == pytest.approx([1 / 12, 1 / 12, 1 / 12, 1 / 4, 1 / 2])
 
 
 @pytest.mark.parametrize("values", [[3], [4, 1], [9, 1, 2], [5, 1, 2, 40], [1, 2, 3, math.inf, math.inf]])
