@@ -27,6 +27,7 @@ from nodehour.model import (
     Mamba,
     Mamba2,
     Quantisation,
+    ShortConvolution,
     WeightFormat,
 )
 from nodehour.model.formats import Quantised
@@ -38,6 +39,7 @@ _MIXERS: dict[str, type] = {
     "linear": LinearAttention,
     "mamba": Mamba,
     "mamba2": Mamba2,
+    "convolution": ShortConvolution,
 }
 _MIXER_NAMES = {kind: name for name, kind in _MIXERS.items()}
 # The type of the object, or of each object in the list, that a key holds.

@@ -9,7 +9,7 @@ from nodehour.model.feed_forward import Experts, FeedForward
 from nodehour.model.formats import WEIGHT_FORMATS, FormatName, Quantisation, WeightFormat
 from nodehour.model.layer import Flops, Layer, Quantisable
 from nodehour.model.matrix import Matrix
-from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
+from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2, ShortConvolution
 from nodehour.model.typed_shape import shape_config
 from nodehour.model.typical import typical_dense
 
@@ -31,6 +31,7 @@ __all__ = [
     "Matrix",
     "Quantisable",
     "Quantisation",
+    "ShortConvolution",
     "WeightFormat",
     "read_model",
     "shape_config",

@@ -36,6 +36,7 @@ class Architecture:
     embedding_size: int | None = None  # where it is not the hidden size (OPT-350M)
     final_norm_vectors: int = 1  # of the hidden size, outside the layers
     extra_parameters: int = 0  # language parameters outside layers, embedding and head, such as learnt positions
+    ngram_parameters: int = 0  # lookup tables, of which a token reads a few rows; they are not active
     non_language_parameters: int = 0  # vision and audio towers and their projectors
     quantisation: Quantisation = field(default_factory=Quantisation)
     assumed: bool = False  # a typical shape for a bare parameter count
@@ -109,7 +110,8 @@ class Architecture:
     @cached_property
     def active_parameters(self) -> int:
         """The language parameters less the experts that a token skips. Embeddings are included."""
-        return self._parameters_outside_layers + sum(n * layer.active_parameters for layer, n in self.layer_kinds)
+        in_layers = sum(n * layer.active_parameters for layer, n in self.layer_kinds)
+        return self._parameters_outside_layers - self.ngram_parameters + in_layers
 
     @cached_property
     def norm_parameters(self) -> int:
@@ -167,7 +169,8 @@ class Architecture:
     @property
     def _parameters_outside_layers(self) -> int:
         final_norms = self.final_norm_vectors * self.hidden_size
-        return self.embedding_parameters + self.head_parameters + final_norms + self.extra_parameters
+        others = self.extra_parameters + self.ngram_parameters
+        return self.embedding_parameters + self.head_parameters + final_norms + others
 
     @cached_property
     def _quantised_parameters(self) -> dict[WeightFormat, int]:

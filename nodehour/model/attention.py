@@ -10,6 +10,32 @@ _SCALE_BLOCK, _SCALE_BYTES = 128, 4  # sparse attention's FP8 caches keep an FP3
 
 
 @dataclass(frozen=True, kw_only=True)
+class Indexer:
+    """The small attention that picks the tokens for sparse attention (DeepSeek V3.2). Every GPU caches its keys."""
+
+    heads: int
+    head_size: int
+    tokens_per_key: int = 1  # more where neighbouring tokens are pooled into one key
+    fp8: bool = True  # whether its keys are FP8 or 16-bit, whatever the main cache is
+
+    @property
+    def bytes_per_token(self) -> int:
+        """The bytes that one token adds to the cache of keys."""
+        key_bytes = _scaled_fp8_bytes(self.head_size) if self.fp8 else 2 * self.head_size
+        return -(-key_bytes // self.tokens_per_key)
+
+    def flops(self, tokens: int) -> int:
+        """The FLOPs to score this many earlier tokens."""
+        return 2 * (tokens // self.tokens_per_key) * self.heads * self.head_size
+
+    def query_matrices(self, hidden_size: int, query_inputs: int) -> tuple[Matrix, ...]:
+        return (
+            _copied("indexer.wq_b", query_inputs, self.heads * self.head_size),
+            _copied("indexer.weights_proj", hidden_size, self.heads),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Attention(Mixer):
     """Multi-head, grouped or multi-query attention, over all tokens, a sliding window or a chunk."""
 
@@ -26,7 +52,10 @@ class Attention(Mixer):
     sinks: bool = False  # a learnt logit for each head (gpt-oss)
     keys_are_values: bool = False  # no V matrix, though vLLM still caches both (Gemma 4)
     # "shared" reads an earlier layer's cache (Gemma 4 E2B); "image" attends to an image, not the text (Llama 3.2).
-    source: Literal["own", "shared", "image"] = "own"
+    # "uncached" attends to its own keys and keeps none, as an encoder does.
+    source: Literal["own", "shared", "image", "uncached"] = "own"
+    top_tokens: int | None = None  # sparse attention reads only this many tokens (MiniMax-M3)
+    indexer: Indexer | None = None
 
     def kv_heads_per_gpu(self, tp: int) -> int:
         return max(1, self.kv_heads // tp)
@@ -42,6 +71,9 @@ class Attention(Mixer):
                 found.append(reading("v_proj", self.kv_heads * self.value_size, self.kv_heads))
         if self.output_gate:
             found.append(reading("output_gate", self.heads * self.value_size))
+        if self.indexer:
+            found.append(_copied("indexer.wq", hidden_size, self.indexer.heads * self.indexer.head_size))
+            found.append(_copied("indexer.wk", hidden_size, self.indexer.head_size))
         return (*found, Matrix("o_proj", "attention", self.heads * self.value_size, hidden_size, self.output_bias))
 
     @property
@@ -54,16 +86,20 @@ class Attention(Mixer):
 
     @property
     def other_parameters(self) -> int:
-        return self.heads if self.sinks else 0
+        """The sinks, and the indexer's two norms."""
+        return (self.heads if self.sinks else 0) + (2 * self.indexer.head_size if self.indexer else 0)
 
     def mixing_flops(self, sequence_length: int) -> tuple[int, int]:
         seen = 0 if self.source == "image" else self._within_window(sequence_length)
-        return 2 * seen * self.heads * self.head_size, 2 * seen * self.heads * self.value_size
+        seen = min(seen, self.top_tokens or seen)
+        choosing = self.indexer.flops(sequence_length) if self.indexer else 0
+        return 2 * seen * self.heads * self.head_size + choosing, 2 * seen * self.heads * self.value_size
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
         if self.source != "own":
             return 0
-        return self.kv_heads_per_gpu(tp) * (self.head_size + self.value_size) * element_bytes
+        index_bytes = self.indexer.bytes_per_token if self.indexer else 0
+        return self.kv_heads_per_gpu(tp) * (self.head_size + self.value_size) * element_bytes + index_bytes
 
     def kv_bytes(self, tokens: int, tp: int = 1, element_bytes: int = 2) -> int:
         return self._within_window(tokens) * self.kv_bytes_per_token(tp, element_bytes)
@@ -74,25 +110,6 @@ class Attention(Mixer):
 
     def _within_window(self, tokens: int) -> int:
         return min(tokens, self.window or tokens)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Indexer:
-    """The small attention that picks the tokens for sparse attention (DeepSeek V3.2)."""
-
-    heads: int
-    head_size: int
-
-    @property
-    def entry_bytes(self) -> int:
-        """The bytes of one cached key. Keys are FP8 whatever the main cache is."""
-        return _scaled_fp8_bytes(self.head_size)
-
-    def query_matrices(self, hidden_size: int, query_inputs: int) -> tuple[Matrix, ...]:
-        return (
-            _copied("indexer.wq_b", query_inputs, self.heads * self.head_size),
-            _copied("indexer.weights_proj", hidden_size, self.heads),
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +151,15 @@ class LatentAttention(Mixer):
         if self.indexer:
             found += self.indexer.query_matrices(hidden_size, self.query_rank or hidden_size)
             found.append(_copied("indexer.wk", hidden_size, self.indexer.head_size))
+            if self.indexer.tokens_per_key > 1:  # GLM-5.3-Flash weighs the tokens that it pools
+                found.append(_copied("indexer.compressor.gate", hidden_size, self.indexer.head_size))
         return tuple(found)
+
+    @property
+    def other_parameters(self) -> int:
+        """The position biases of an indexer that pools tokens."""
+        indexer = self.indexer
+        return indexer.tokens_per_key * indexer.head_size if indexer and indexer.tokens_per_key > 1 else 0
 
     @property
     def norm_parameters(self) -> int:
@@ -142,7 +167,7 @@ class LatentAttention(Mixer):
 
     def mixing_flops(self, sequence_length: int) -> tuple[int, int]:
         seen = min(sequence_length, self.top_tokens or sequence_length)
-        choosing = 2 * sequence_length * self.indexer.heads * self.indexer.head_size if self.indexer else 0
+        choosing = self.indexer.flops(sequence_length) if self.indexer else 0
         return 2 * seen * self.heads * self.head_size + choosing, 2 * seen * self.heads * self.value_size
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
@@ -152,7 +177,7 @@ class LatentAttention(Mixer):
             entry_bytes = _scaled_fp8_bytes(self.kv_rank) + 2 * self.rotary_size
         else:
             entry_bytes = (self.kv_rank + self.rotary_size) * element_bytes
-        return entry_bytes + (self.indexer.entry_bytes if self.indexer else 0)
+        return entry_bytes + (self.indexer.bytes_per_token if self.indexer else 0)
 
     def tp_problem(self, tp: int) -> str | None:
         return uneven_split(self.heads, "query heads", tp)
@@ -200,7 +225,7 @@ class CompressedAttention(Mixer):
     def mixing_flops(self, sequence_length: int) -> tuple[int, int]:
         entries = sequence_length // self.ratio if self.ratio else 0
         seen = min(sequence_length, self.window) + min(entries, self.top_tokens or entries)
-        choosing = 2 * entries * self.indexer.heads * self.indexer.head_size if self.indexer else 0
+        choosing = self.indexer.flops(entries) if self.indexer else 0
         return 2 * seen * self.heads * self.head_size + choosing, 2 * seen * self.heads * self.head_size
 
     def kv_bytes_per_token(self, tp: int = 1, element_bytes: int = 2) -> int:
@@ -232,7 +257,7 @@ class CompressedAttention(Mixer):
         return self.head_size + self.rotary_size + -(-self.head_size // 64)
 
     def _compressed_bytes(self, element_bytes: int) -> int:
-        return self._entry_bytes(element_bytes) + (self.indexer.entry_bytes if self.indexer else 0)
+        return self._entry_bytes(element_bytes) + (self.indexer.bytes_per_token if self.indexer else 0)
 
 
 def _copied(name: str, inputs: int, outputs: int, bias: bool = False) -> Matrix:

@@ -24,6 +24,8 @@ class Config:
         self._values: dict[Any, object] = values
         self._defaults: Mapping[str, object] = {}
         self._own_keys: Mapping[str, str] = {}
+        self._asked: set[str] = set()  # both sets are shared with every copy
+        self._passed_over: set[str] = set()
         self.path = path
 
     def with_defaults(self, **defaults: object) -> "Config":
@@ -38,13 +40,29 @@ class Config:
         return changed
 
     def get(self, key: str) -> object:
-        return self._values.get(self._own_keys.get(key, key), self._defaults.get(key))
+        own_key = self._own_keys.get(key, key)
+        self._asked.add(own_key)
+        return self._values.get(own_key, self._defaults.get(key))
+
+    def pass_over(self, *keys: str) -> None:
+        """This notes keys that are understood, and have no bearing on this model's size."""
+        self._passed_over.update(keys)
+
+    def read_keys(self) -> list[str]:
+        """The stated keys that have been read so far, in alphabetical order."""
+        return sorted(key for key in self._asked if self._values.get(key) is not None)
+
+    def unread(self) -> dict[str, object]:
+        """The keys that have been neither read nor passed over so far, with their values."""
+        understood = self._asked | self._passed_over
+        return {str(key): value for key, value in self._values.items() if key not in understood}
 
     def has(self, key: str) -> bool:
         return self.get(key) is not None
 
     def key_used(self, *keys: str) -> str:
         """The first of these keys that the file states, or the first of all if it states none."""
+        self._asked.update(keys)
         return next((key for key in keys if self._values.get(key) is not None), keys[0])
 
     def error(self, key: str, accepted: str) -> InputError:
@@ -58,6 +76,13 @@ class Config:
         if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
             raise self.error(key, f"a whole number from {least} to {most:,}")
         return value
+
+    def same_in_every_layer(self, key: str, *, most: int = MAX_SIZE) -> int:
+        """A whole number that is stated once, or in a list that repeats it for each layer."""
+        listed = self.items(key, int) if isinstance(self.get(key), list) else None
+        if listed is not None and (len(set(listed)) != 1 or not 1 <= listed[0] <= most):
+            raise self.error(key, f"the same whole number, from 1 to {most:,}, for every layer")
+        return listed[0] if listed else self.size(key, most=most)
 
     def optional_size(self, key: str, *, most: int = MAX_SIZE) -> int | None:
         """A whole number, or None for null or zero, which configs both use for "off"."""

@@ -22,7 +22,9 @@ def with_head(model: Architecture, config: Config) -> Architecture:
     """The model with the head that its class has: an embedder has none, and a classifier a row for each label."""
     name = class_name(config)
     if name.endswith(_CLASSIFYING):
-        return replace(model, labels=_label_count(config, 2))
+        labels = _label_count(config, 2)
+        biases = 0 if model.generates else labels  # only the encoders' classifiers have them
+        return replace(model, labels=labels, extra_parameters=model.extra_parameters + biases)
     if name.endswith(_REWARDING):
         return replace(model, labels=_label_count(config, 1))
     if name.endswith(_EMBEDDING) and not name.endswith(_GENERATING):

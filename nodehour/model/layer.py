@@ -46,6 +46,7 @@ class Layer:
     experts: Experts | None = None
     norm_vectors: int = 2  # of the hidden size; a LayerNorm is two, its weight and its bias
     extra_parameters: int = 0  # a family's own small additions, which stay at 16 bits
+    extra_state_bytes: int = 0  # of one sequence, whole on every GPU
     quantised: tuple[Quantised, ...] = ()
 
     @cached_property
@@ -96,7 +97,7 @@ class Layer:
         return self.mixer.kv_bytes(tokens, tp, element_bytes) if self.mixer else 0
 
     def state_bytes_per_gpu(self, tp: int = 1) -> int:
-        return self.mixer.state_bytes_per_gpu(tp) if self.mixer else 0
+        return self.extra_state_bytes + (self.mixer.state_bytes_per_gpu(tp) if self.mixer else 0)
 
     def tp_problem(self, tp: int) -> str | None:
         # Experts are left out: where their width does not split, expert parallelism serves instead.

@@ -31,6 +31,34 @@ class Recurrent(Mixer):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShortConvolution(Recurrent):
+    """A gated convolution with no other state, as in LFM2."""
+
+    width: int
+    bias: bool = False
+
+    def matrices(self, hidden_size: int) -> tuple[Matrix, ...]:
+        return (
+            Matrix("in_proj", "attention", hidden_size, 3 * self.width, self.bias),
+            Matrix("out_proj", "attention", self.width, hidden_size, self.bias),
+        )
+
+    @property
+    def other_parameters(self) -> int:
+        return self.width * (self.kernel + self.bias)
+
+    def tp_problem(self, tp: int) -> str | None:
+        return uneven_split(self.width, "convolution channels", tp)
+
+    def _channels_per_gpu(self, tp: int) -> int:
+        return self.width // tp
+
+    @property
+    def _state_elements(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Mamba(Recurrent):
     """A Mamba layer, with the three inner norms that Jamba adds."""
 

@@ -10,9 +10,8 @@ import pytest
 from nodehour.catalog.models import ModelRecord, builtin_models, read_record, record_entry
 from nodehour.errors import InputError
 from nodehour.model import read_model
-from tests.model.published import published_config, reference_rows
 from tests.model.small import MODEL_TYPES, TINY, small
-from tests.reference import needs_shared
+from tests.reference import SHARED, needs_shared
 from tools import build_model_catalog
 
 DAY = date(2026, 1, 2)
@@ -20,15 +19,13 @@ DAY = date(2026, 1, 2)
 
 @needs_shared
 def test_each_record_is_what_its_config_reads_as() -> None:
-    assert set(builtin_models()) >= set(reference_rows())
-    for model_id, row in reference_rows().items():
-        record = builtin_models()[model_id]
-        assert record.architecture == read_model(published_config(model_id)), model_id
-        assert record.source_url == row["config_source_url"]
+    for listed in build_model_catalog.listed_models(SHARED / "models"):
+        record = builtin_models()[listed.id]
+        assert record == build_model_catalog.build_record(listed, record.as_of), listed.id
 
 
 def test_every_record_loads_with_a_source_and_a_date() -> None:
-    assert len(builtin_models()) >= 114
+    assert len(builtin_models()) >= 140
     for model_id, record in builtin_models().items():
         assert record.id == model_id
         assert record.source_url.startswith("https://")
@@ -65,6 +62,8 @@ def test_the_build_tool_folds_in_a_sidecar(tmp_path: Path) -> None:
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "tiny.json").write_text(json.dumps(contents))
     (tmp_path / "counts.csv").write_text("file,model,config_source_url\ntiny.json,a/tiny,https://example.com\n")
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more" / "index.csv").write_text("file,model,parameters,source\nother.json,a/uncounted,,\n")
     build_model_catalog.main([str(tmp_path), "--as-of", "2026-01-02", "--output", str(tmp_path / "models.json")])
     record = read_record("a/tiny", json.loads((tmp_path / "models.json").read_text())["a/tiny"])
     assert (record.as_of, record.architecture.quantisation.weights.name) == (DAY, "fp8")

@@ -34,6 +34,17 @@ _OWN: dict[str, dict[str, Any]] = {
     "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 2, "mamba_n_heads": 8},
     "nemotron_h": {"hybrid_override_pattern": "M*-E", "moe_latent_size": 16},
     "nemotron-nas": {"block_configs": [_BLOCK] * 3 + [_BLOCK | {"attention": {"no_op": True}}]},
+    "chatglm": {"num_layers": 4, "ffn_hidden_size": 96, "padded_vocab_size": 1000},
+    "qwen4_exp_text": {
+        "ple_layer_ids": [2],
+        "ngram_vocab_size_base": 100,
+        "indexer_n_heads": 2,
+        "indexer_head_dim": 8,
+        "indexer_compress_ratio": 4,
+        "indexer_budget": 16,
+    },
+    "minimax_m3_vl_text": {"sparse_attention_config": {"sparse_attention_freq": [0, 1, 1, 1], "sparse_topk_blocks": 2}},
+    "lfm2": {"full_attn_idxs": [2]},
     "kimi_linear": {
         "linear_attn_config": {"num_heads": 4, "head_dim": 16, "kda_layers": [1, 2, 3], "full_attn_layers": [4]}
     },

@@ -16,7 +16,7 @@ import pytest
 
 from nodehour.errors import InputError
 from nodehour.model import read_model
-from tests.model.published import published_config, reference_rows
+from tests.model.published import more_rows, published_config, reference_rows
 from tests.reference import needs_shared
 
 torch = pytest.importorskip("torch", reason="the comparison with transformers needs torch")
@@ -36,6 +36,9 @@ ONE_OF_EACH = {
 }
 ALSO = ["google/gemma-4-E2B-it", "google/gemma-4-26B-A4B", "nvidia/NVIDIA-Nemotron-3-Super-120B-A12B-FP8"]
 ALSO += ["nvidia/Nemotron-H-56B-Base-8K", "deepseek-ai/DeepSeek-V2-Lite"]
+# These have no language head, or are in transformers under another name.
+NOT_COMPARED = re.compile("BAAI|intfloat|Skywork|Embedding|sgl-project|Hunyuan|^amd|V3.2|Devstral")
+ALSO += [row["model"] for row in more_rows() if not NOT_COMPARED.search(row["model"])]
 
 
 def shortened(model_id: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pytest
 
 from nodehour.catalog.models import builtin_models
 from nodehour.model import Architecture, read_model
+from nodehour.model.families import encoders
 from tests.model.small import MODEL_TYPES, TINY, TINY_ATTENTION, TINY_NETWORK, TINY_PARAMETERS, small
 
 GPT3 = {"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n_positions": 2048, "vocab_size": 50257}
@@ -152,11 +153,14 @@ def test_a_wrapper_takes_its_tie_from_whichever_level_states_it() -> None:
 def test_the_parts_of_every_family_add_up(model_type: str) -> None:
     model = read_model(small(model_type))
     ends = model.embedding_parameters + model.head_parameters + model.final_norm_vectors * 64 + model.extra_parameters
-    assert ends + sum(layer.parameters for layer in model.layers) == model.language_parameters
+    assert ends + model.ngram_parameters + sum(layer.parameters for layer in model.layers) == model.language_parameters
     assert 0 < model.active_parameters <= model.language_parameters <= model.parameters
     assert model.checkpoint_bytes_per_gpu() == 2 * model.parameters
     assert model.checkpoint_bytes_per_gpu(2) == model.parameters + 2 * model.copied_parameters_per_gpu(2)
-    assert 0 < model.kv_bytes(100) < model.kv_bytes(10_000)
+    if model_type in encoders.FAMILIES:
+        assert model.kv_bytes(10_000) == 0
+    else:
+        assert 0 < model.kv_bytes(100) < model.kv_bytes(10_000)
     assert model.forward_flops_per_token(100).total < model.forward_flops_per_token(10_000).total
     for layer in model.layers:
         assert len({matrix.name for matrix in layer.matrices}) == len(layer.matrices)

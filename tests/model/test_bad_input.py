@@ -25,7 +25,6 @@ def nested(depth: int) -> dict[str, Any]:
         ([], "config", "JSON object"),
         ("{}", "config", "JSON object"),
         ({"name": "left-pad"}, "config.model_type", "not a model's config"),
-        (TINY | {"model_type": "lama"}, "config.model_type", "'lama'; expected one such as llama"),
         ({"quantization": {"quant_algo": "FP8"}}, "config", "hf_quant_config.json alone"),
         (PARAMS | {"hidden_dim": None}, "config.hidden_dim", "missing"),
         (PARAMS | {"dsa": {"topk": 2048}}, "config.dsa", "sparse attention"),
@@ -117,6 +116,7 @@ QUANTISED = [
 CONFIGS = [
     *map(small, MODEL_TYPES),
     *QUANTISED,
+    TINY | MOE | {"model_type": "novel"},
     PARAMS | {"model_type": "transformer", "moe": MOE},
     TINY | {"rope_scaling": YARN},
 ]

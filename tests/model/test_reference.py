@@ -1,14 +1,19 @@
 """The real configs against the reference counts, and checkpoint sizes against vLLM's start-up logs."""
 
 import csv
+import re
 import statistics
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from nodehour.catalog.models import builtin_models
+from nodehour.errors import InputError
 from nodehour.model import Architecture, read_model
-from tests.model.published import published_config, reference_rows
+from tests.model.published import more_rows, published_config, reference_rows
 from tests.reference import SHARED, needs_shared
+from tools.build_model_catalog import listed_models, load_config
 
 pytestmark = needs_shared
 
@@ -37,6 +42,44 @@ def test_only_three_models_are_marked_to_confirm() -> None:
         "deepseek-ai/DeepSeek-V4-Pro",
         "meta-llama/Llama-3.1-405B-Instruct-FP8",
     }
+
+
+MORE = {row["model"]: row for row in more_rows()}
+
+
+@pytest.mark.parametrize("model_id", MORE)
+def test_newer_models_agree_with_the_reference(model_id: str) -> None:
+    row, model = MORE[model_id], builtin_models()[model_id].architecture
+    # Qwen's n-gram tables are counted at their base size, not at the primes just above it.
+    slack = model.ngram_parameters * 1e-5
+    assert abs(model.language_parameters - int(row["language_parameters"])) <= slack
+    assert model.parameters == pytest.approx(int(row["parameters"]), rel=1e-4)
+
+
+def test_known_models_in_disguise_are_mostly_right_or_refused() -> None:
+    outcomes: Counter[str] = Counter()
+    for listed in listed_models(SHARED / "models"):
+        config = load_config(listed.path)
+        levels = [config, config.get("text_config", {})]
+        for level in levels:
+            level.pop("quantization_config", None)
+        known = read_model(config)
+        for level in levels:
+            classes = [
+                re.sub("^.*?(For[A-Z]|LMHeadModel|Model$)", r"Novel\1", c) for c in level.get("architectures") or []
+            ]
+            level |= {"model_type": "novel", "architectures": classes}
+        try:
+            guessed = read_model(config)
+        except InputError:
+            outcomes["refused"] += 1
+            continue
+        assert guessed.parameters == pytest.approx(known.parameters, rel=0.02), listed.id
+        figures = [(m.parameters, m.active_parameters, m.kv_bytes(32768)) for m in (guessed, known)]
+        outcomes["right" if figures[0] == pytest.approx(figures[1], rel=0.01) else "off"] += 1
+    print(f"\n{dict(outcomes)}")
+    assert outcomes["right"] >= 10 * outcomes["off"]
+    assert outcomes["right"] >= 70
 
 
 def served(model_id: str, weights: str) -> Architecture | None:

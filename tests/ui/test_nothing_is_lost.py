@@ -36,7 +36,7 @@ def test_values_set_aside_survive_a_reload():
 @pytest.mark.parametrize("aside", ["x", write_token([1]), write_token({"training.config": 5, "training.deadline": []})])
 def test_damaged_values_set_aside_leave_the_deal_alone(aside):
     app = open_page("training", deal=write_token({"training": TRAINING}), aside=aside)
-    if len(widget(app.selectbox, "Model").options) > 115:
+    if "Your own model" in widget(app.selectbox, "Model").options:
         select(app, "Model", "config")
     assert stated(choose(app, "Plan by", "Deadline"))["training"]["parameters"] == 13e9
 

@@ -1,6 +1,6 @@
 """Every `model_type` that can be read, and how."""
 
-from nodehour.model.families import classic, dense, gemma, hybrid, latent, mixtures
+from nodehour.model.families import classic, cohere, dense, encoders, gemma, hybrid, indexed, latent, liquid, mixtures
 from nodehour.model.families.family import Family
 
 FAMILIES: dict[str, Family] = {
@@ -10,4 +10,8 @@ FAMILIES: dict[str, Family] = {
     **mixtures.FAMILIES,
     **latent.FAMILIES,
     **hybrid.FAMILIES,
+    **cohere.FAMILIES,
+    **liquid.FAMILIES,
+    **indexed.FAMILIES,
+    **encoders.FAMILIES,
 }

@@ -40,6 +40,29 @@ def _qwen3(config: Config) -> Architecture:
     return _dense(config, _qwen_windows(config, parts.attention(config, "head")))
 
 
+def _smollm3(config: Config) -> Architecture:
+    period, slides = config.size("no_rope_layer_interval", 4), config.flag("use_sliding_window")
+    mixers = parts.windowed(config, parts.attention(config), lambda index: slides and (index + 1) % period == 0)
+    return _dense(config, mixers, bias=config.flag("mlp_bias"))
+
+
+def _exaone4(config: Config) -> Architecture:
+    pattern = config.get("sliding_window_pattern")  # a period, or letters such as "LLLG"
+    period = len(pattern) if pattern and isinstance(pattern, str) else config.optional_size("sliding_window_pattern")
+    attention = parts.attention(config, "head", bias=False)
+    return _dense(config, parts.windowed(config, attention, parts.all_but_every(period or 4)))
+
+
+def _chatglm(config: Config) -> Architecture:
+    """ChatGLM and the first GLM-4, which have names of their own for most keys."""
+    own_keys = _CHATGLM_KEYS | (
+        {"num_key_value_heads": "multi_query_group_num"} if config.flag("multi_query_attention") else {}
+    )
+    config = config.with_keys(own_keys)
+    attention = replace(parts.attention(config, bias=False), qkv_bias=config.flag("add_qkv_bias"))
+    return _dense(config, parts.windowed(config, attention, parts.never))
+
+
 def _olmo2(config: Config) -> Architecture:
     return _dense(config, parts.windowed(config, parts.attention(config, "full"), parts.never))
 
@@ -94,6 +117,16 @@ def _nemotron_nas_layer(config: Config, block: Config) -> Layer:
     return Layer(hidden_size=hidden, mixer=mixer, feed_forward=feed_forward, norm_vectors=norms)
 
 
+_CHATGLM_KEYS = {
+    "num_hidden_layers": "num_layers",
+    "head_dim": "kv_channels",
+    "intermediate_size": "ffn_hidden_size",
+    "vocab_size": "padded_vocab_size",
+    "max_position_embeddings": "seq_length",
+}
+_QWEN2_VL = family(
+    _qwen2, num_key_value_heads=8, max_position_embeddings=32768, sliding_window=4096, max_window_layers=80
+)
 _PHI3 = ModuleNames(
     renamed=dict.fromkeys(("q_proj", "k_proj", "v_proj"), "qkv_proj")
     | dict.fromkeys(("gate_proj", "up_proj"), "gate_up_proj")
@@ -103,13 +136,16 @@ FAMILIES = {
     "llama": family(_llama, max_position_embeddings=2048),
     "granite": family(_llama, max_position_embeddings=2048),
     "mistral": family(_mistral, num_key_value_heads=8, max_position_embeddings=131072, sliding_window=4096),
+    "ministral3": family(_mistral, num_key_value_heads=8, head_dim=128, max_position_embeddings=262144),
+    "smollm3": family(_smollm3, num_key_value_heads=4, max_position_embeddings=32768, tie_word_embeddings=True),
+    "exaone4": family(_exaone4, num_key_value_heads=32, max_position_embeddings=2048, sliding_window=4096),
+    "chatglm": family(_chatglm),
     "phi3": family(_mistral, _PHI3, max_position_embeddings=4096),
     "qwen2": family(
         _qwen2, num_key_value_heads=32, max_position_embeddings=32768, sliding_window=4096, max_window_layers=28
     ),
-    "qwen2_5_vl_text": family(
-        _qwen2, num_key_value_heads=8, max_position_embeddings=32768, sliding_window=4096, max_window_layers=80
-    ),
+    "qwen2_vl_text": _QWEN2_VL,
+    "qwen2_5_vl_text": _QWEN2_VL,
     "qwen3": family(
         _qwen3,
         num_key_value_heads=32,

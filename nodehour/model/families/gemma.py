@@ -105,4 +105,14 @@ FAMILIES = {
         hidden_size_per_layer_input=256,
         vocab_size_per_layer_input=262144,
     ),
+    "gemma4_unified_text": family(
+        _gemma4,
+        None,
+        **_ALL,
+        num_key_value_heads=4,
+        global_head_dim=512,
+        max_position_embeddings=262144,
+        sliding_window=1024,
+        vocab_size_per_layer_input=0,
+    ),
 }

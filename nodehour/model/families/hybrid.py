@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
+from nodehour.model.attention import Attention
 from nodehour.model.config import Config
 from nodehour.model.families import parts
 from nodehour.model.families.family import MIXTRAL_NAMES, ModuleNames, family
@@ -14,13 +15,15 @@ from nodehour.model.layer import Layer
 from nodehour.model.mixer import Mixer
 from nodehour.model.recurrent import LinearAttention, Mamba, Mamba2
 
-_STATE_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "auto": 2}
+STATE_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "auto": 2}
 # Whether a layer attends. transformers now saves the first two names as the last two.
 _ATTENDS = {"attention": True, "mamba": False, "full_attention": True, "linear_attention": False}
 
 
-def _qwen_mixers(config: Config, state_element_bytes: int) -> list[Mixer]:
-    full = replace(parts.attention(config, "head"), output_gate=config.flag("attn_output_gate"))
+def qwen_mixers(config: Config, state_element_bytes: int, full: Attention | None = None) -> list[Mixer]:
+    """Each layer's mixer: Gated DeltaNet, with `full` attention in every few."""
+    kinds = {"full_attention": True, "linear_attention": False} | ({"indexed_attention": True} if full else {})
+    full = full or replace(parts.attention(config, "head"), output_gate=config.flag("attn_output_gate"))
     linear = LinearAttention(
         key_heads=config.size("linear_num_key_heads", 16),
         value_heads=config.size("linear_num_value_heads", 32),
@@ -30,22 +33,22 @@ def _qwen_mixers(config: Config, state_element_bytes: int) -> list[Mixer]:
         state_element_bytes=state_element_bytes,
     )
     layers, period = parts.layer_count(config), config.size("full_attention_interval", 4)
-    attends = config.per_layer("layer_types", layers, {"full_attention": True, "linear_attention": False})
+    attends = config.per_layer("layer_types", layers, kinds)
     return [full if each else linear for each in attends or [(i + 1) % period == 0 for i in range(layers)]]
 
 
 def _qwen3_5(config: Config) -> Architecture:
-    mixers = _qwen_mixers(config, config.choice("mamba_ssm_dtype", _STATE_BYTES))
+    mixers = qwen_mixers(config, config.choice("mamba_ssm_dtype", STATE_BYTES))
     return parts.architecture(config, parts.layers(config, mixers, parts.feed_forward(config)))
 
 
 def _qwen3_5_moe(config: Config) -> Architecture:
-    mixers = _qwen_mixers(config, config.choice("mamba_ssm_dtype", _STATE_BYTES))
+    mixers = qwen_mixers(config, config.choice("mamba_ssm_dtype", STATE_BYTES))
     return parts.architecture(config, parts.layers(config, mixers, qwen_networks(config, shared=True)))
 
 
 def _qwen3_next(config: Config) -> Architecture:
-    return parts.architecture(config, parts.layers(config, _qwen_mixers(config, 2), qwen_networks(config, shared=True)))
+    return parts.architecture(config, parts.layers(config, qwen_mixers(config, 2), qwen_networks(config, shared=True)))
 
 
 def _jamba(config: Config) -> Architecture:
@@ -134,16 +137,15 @@ def _nemotron_layer(config: Config, kind: str) -> Layer:
         kernel=config.size(config.key_used("mamba_d_conv", "conv_kernel"), 4),
         bias=config.flag("use_bias"),
         convolution_bias=config.flag(config.key_used("use_conv_bias", "mamba_conv_bias")),
-        state_element_bytes=config.choice("mamba_ssm_cache_dtype", _STATE_BYTES),
+        state_element_bytes=config.choice("mamba_ssm_cache_dtype", STATE_BYTES),
     )
     return replace(empty, mixer=mamba)
 
 
-def _kimi_linear(config: Config) -> Architecture:
-    """Kimi Linear, and Kimi K3, which adds output gates, narrow experts and attention over earlier layers."""
-    hidden, shape = parts.hidden_size(config), config.child("linear_attn_config")
+def delta_attention(shape: Config) -> LinearAttention:
+    """Kimi Delta Attention, from a config's linear_attn_config."""
     heads, size = shape.size("num_heads"), shape.size("head_dim")
-    linear = LinearAttention(
+    return LinearAttention(
         key_heads=heads,
         value_heads=heads,
         key_size=size,
@@ -153,6 +155,12 @@ def _kimi_linear(config: Config) -> Architecture:
         channel_decay=True,
         low_rank_gate=not shape.flag("use_full_rank_gate"),
     )
+
+
+def _kimi_linear(config: Config) -> Architecture:
+    """Kimi Linear, and Kimi K3, which adds output gates, narrow experts and attention over earlier layers."""
+    hidden, shape = parts.hidden_size(config), config.child("linear_attn_config")
+    linear = delta_attention(shape)
     full = replace(latent_attention(config), output_gate=config.flag("mla_use_output_gate"))
     numbers = range(1, parts.layer_count(config) + 1)  # these lists count from 1
     by_number: dict[int, Mixer] = dict.fromkeys(shape.items("full_attn_layers", int), full)
@@ -175,7 +183,12 @@ def _kimi_linear(config: Config) -> Architecture:
 
 
 _QWEN = {"head_dim": 256, "attn_output_gate": True, "max_position_embeddings": 32768, "mamba_ssm_dtype": "auto"}
-_QWEN_MOE = {**_QWEN, "num_key_value_heads": 2, "moe_intermediate_size": 512, "shared_expert_intermediate_size": 512}
+QWEN_MOE_DEFAULTS = {
+    **_QWEN,
+    "num_key_value_heads": 2,
+    "moe_intermediate_size": 512,
+    "shared_expert_intermediate_size": 512,
+}
 _NEXT_FUSED = dict.fromkeys(("in_proj_qkv", "in_proj_z"), "in_proj_qkvz")
 _NEXT_FUSED |= dict.fromkeys(("in_proj_a", "in_proj_b"), "in_proj_ba")
 _GRANITE = ModuleNames(
@@ -194,18 +207,28 @@ _NEMOTRON = ModuleNames(
     shared="mixer.shared_experts",
     renamed={"latent_down": "fc1_latent_proj", "latent_up": "fc2_latent_proj"},
 )
+DELTA_NAMES = {
+    "in_proj_qkv": "q_proj",
+    "in_proj_b": "b_proj",
+    "in_proj_a_down": "f_a_proj",
+    "in_proj_a_up": "f_b_proj",
+    "in_proj_z": "g_proj",
+    "in_proj_z_down": "g_a_proj",
+    "in_proj_z_up": "g_b_proj",
+    "out_proj": "o_proj",
+}
 _KIMI_LATENT = {"latent_down": "routed_expert_down_proj", "latent_up": "routed_expert_up_proj"}
 
 FAMILIES = {
     "qwen3_next": family(
         _qwen3_next,
         replace(QWEN_NAMES, renamed={**QWEN_NAMES.renamed, **_NEXT_FUSED}),
-        **_QWEN_MOE,
+        **QWEN_MOE_DEFAULTS,
         num_experts=512,
         num_experts_per_tok=10,
     ),
     "qwen3_5_text": family(_qwen3_5, QWEN_NAMES, **_QWEN, num_key_value_heads=4),
-    "qwen3_5_moe_text": family(_qwen3_5_moe, QWEN_NAMES, **_QWEN_MOE, num_experts=256, num_experts_per_tok=8),
+    "qwen3_5_moe_text": family(_qwen3_5_moe, QWEN_NAMES, **QWEN_MOE_DEFAULTS, num_experts=256, num_experts_per_tok=8),
     "jamba": family(
         _jamba,
         ModuleNames(recurrent="mamba", feed_forward="feed_forward", experts="feed_forward"),
@@ -241,7 +264,7 @@ FAMILIES = {
     ),
     "kimi_linear": family(
         _kimi_linear,
-        replace(MIXTRAL_NAMES, recurrent="self_attn", renamed={**MIXTRAL_NAMES.renamed, **_KIMI_LATENT}),
+        replace(MIXTRAL_NAMES, recurrent="self_attn", renamed={**MIXTRAL_NAMES.renamed, **_KIMI_LATENT, **DELTA_NAMES}),
         **LATENT_DEFAULTS,
         first_k_dense_replace=1,
         n_shared_experts=1,

@@ -15,6 +15,7 @@ _FP8_CACHE = Quantisation(kv_cache="fp8")  # vLLM's default for DeepSeek V3.2 an
 
 def latent_attention(config: Config) -> LatentAttention:
     heads = parts.head_count(config)
+    config.pass_over("num_key_value_heads", "head_dim", "qk_head_dim")
     return LatentAttention(
         heads=heads,
         query_rank=config.optional_size("q_lora_rank"),  # DeepSeek-V2-Lite has none
@@ -26,33 +27,49 @@ def latent_attention(config: Config) -> LatentAttention:
     )
 
 
-def _in_every_layer(config: Config, attention: LatentAttention, *kinds: str) -> list[LatentAttention]:
-    layers = parts.layer_count(config)
-    return config.per_layer("layer_types", layers, dict.fromkeys(kinds, attention)) or [attention] * layers
+def in_every_layer(config: Config, attention: LatentAttention) -> list[LatentAttention]:
+    parts.refuse_other_layer_kinds(config)
+    return [attention] * parts.layer_count(config)
 
 
-def _indexer(config: Config) -> Indexer:
-    return Indexer(heads=config.size("index_n_heads"), head_size=config.size("index_head_dim"))
+def _indexer(config: Config, tokens_per_key: int = 1) -> Indexer:
+    heads, size = config.size("index_n_heads"), config.size("index_head_dim")
+    return Indexer(heads=heads, head_size=size, tokens_per_key=tokens_per_key)
+
+
+def indexed_latent_attention(config: Config, tokens_per_key: int = 1) -> list[LatentAttention]:
+    """Each layer's sparse latent attention, with an indexer of its own or none."""
+    reusing = replace(latent_attention(config), top_tokens=config.size("index_topk"))
+    owning = replace(reusing, indexer=_indexer(config, tokens_per_key))
+    return [owning if owns else reusing for owns in _owns_indexer(config)]
+
+
+def hyper_connection_parameters(config: Config) -> int:
+    """The parameters with which a layer mixes its several residual streams, before each of its halves."""
+    streams = config.size("hc_mult", most=64)
+    return 2 * ((2 + streams) * streams * (streams * parts.hidden_size(config) + 1) + 3)
 
 
 def _deepseek(config: Config) -> Architecture:
-    mixers = _in_every_layer(config, latent_attention(config), "full_attention")
+    mixers = in_every_layer(config, latent_attention(config))
     return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
 
 
 def _minicpm3(config: Config) -> Architecture:
-    mixers = _in_every_layer(config, replace(latent_attention(config), expanded_cache=True), "full_attention")
+    mixers = in_every_layer(config, replace(latent_attention(config), expanded_cache=True))
     return parts.architecture(
         config, parts.layers(config, mixers, parts.feed_forward(config, bias=config.flag("mlp_bias")))
     )
 
 
+def sparse_in_every_layer(config: Config) -> list[LatentAttention]:
+    kinds = dict.fromkeys(("deepseek_sparse_attention", "indexed_attention"), True)
+    config.per_layer("layer_types", parts.layer_count(config), kinds)
+    return indexed_latent_attention(config)
+
+
 def _sparse_latent(config: Config) -> Architecture:
-    attention = replace(latent_attention(config), top_tokens=config.size("index_topk"), indexer=_indexer(config))
-    mixers = _in_every_layer(config, attention, "deepseek_sparse_attention", "indexed_attention")
-    reusing = replace(attention, indexer=None)
-    mixers = [mixer if owns else reusing for mixer, owns in zip(mixers, _owns_indexer(config), strict=True)]
-    return parts.architecture(config, parts.layers(config, mixers, deepseek_networks(config)))
+    return parts.architecture(config, parts.layers(config, sparse_in_every_layer(config), deepseek_networks(config)))
 
 
 def _owns_indexer(config: Config) -> list[bool]:
@@ -69,10 +86,9 @@ def _deepseek_v32(config: Config) -> Architecture:
 
 def _deepseek_v4(config: Config) -> Architecture:
     layers = parts.layers(config, _compressed_attention(config), deepseek_experts(config))
-    # Hyper-connections: the residual is several streams, mixed before each half of a layer and before the head.
-    streams = config.size("hc_mult", most=64)
+    layers = [replace(layer, extra_parameters=hyper_connection_parameters(config)) for layer in layers]
+    streams = config.size("hc_mult")  # they are mixed once more before the head
     inputs = streams * parts.hidden_size(config) + 1
-    layers = [replace(layer, extra_parameters=2 * ((2 + streams) * streams * inputs + 3)) for layer in layers]
     reason = (
         "DeepSeek V4's KV cache is worked out from its window and compression ratios, leaves out the compressors' "
         "running state, and has not been checked against an engine."
@@ -83,6 +99,7 @@ def _deepseek_v4(config: Config) -> Architecture:
 
 def _compressed_attention(config: Config) -> list[CompressedAttention]:
     heads, layers = parts.head_count(config), parts.layer_count(config)
+    config.pass_over("num_key_value_heads", "num_hash_layers", "hc_sinkhorn_iters")
     local = CompressedAttention(
         heads=heads,
         head_size=config.size("head_dim"),
@@ -109,6 +126,8 @@ _EXPERTS = {"n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok
 _V3 = {**LATENT_DEFAULTS, **_EXPERTS, "q_lora_rank": 1536, "first_k_dense_replace": 3}
 _INDEXED = {"index_n_heads": 64, "index_head_dim": 128, "index_topk": 2048}
 _GLM = {**_V3, **_INDEXED, "q_lora_rank": 2048, "qk_nope_head_dim": 192, "v_head_dim": 256, "index_n_heads": 32}
+_MISTRAL = {**_V3, "q_lora_rank": 1024, "kv_lora_rank": 256, "qk_nope_head_dim": 64, "first_k_dense_replace": 0}
+_MISTRAL |= {"n_routed_experts": 128, "num_experts_per_tok": 4}
 
 FAMILIES = {
     "deepseek_v2": family(
@@ -121,6 +140,7 @@ FAMILIES = {
         max_position_embeddings=2048,
     ),
     "deepseek_v3": family(_deepseek, None, **_V3, max_position_embeddings=4096),
+    "mistral4": family(_deepseek, None, **_MISTRAL, max_position_embeddings=1048576),
     "kimi_k2": family(_deepseek, None, **_V3, max_position_embeddings=4096),
     "deepseek_v32": family(_deepseek_v32, None, **_V3, **_INDEXED, max_position_embeddings=163840),
     "glm_moe_dsa": family(_sparse_latent, None, **_GLM, max_position_embeddings=202752),

@@ -25,15 +25,8 @@ def deepseek_experts(config: Config) -> Experts:
     return replace(experts, shared_width=shared * experts.width)
 
 
-def deepseek_networks(config: Config) -> list[FeedForward | Experts]:
-    """Each layer's network: dense in the first layers and then experts, unless a list says otherwise."""
-    layers = parts.layer_count(config)
-    routed = config.per_layer("mlp_layer_types", layers, {"dense": False, "sparse": True})
-    if routed is None and isinstance(config.get("moe_layer_freq"), list):  # MiMo-V2-Flash lists a 0 or 1 a layer
-        routed = config.per_layer("moe_layer_freq", layers, {0: False, 1: True})
-    if routed is None:
-        first, step = config.size("first_k_dense_replace", 0, least=0), config.size("moe_layer_freq", 1)
-        routed = [index >= first and index % step == 0 for index in range(layers)]
+def deepseek_networks(config: Config, dense_layers_key: str = "first_k_dense_replace") -> list[FeedForward | Experts]:
+    routed = parts.routed_layers(config, dense_layers_key)
     return [deepseek_experts(config) if has_experts else parts.feed_forward(config) for has_experts in routed]
 
 
@@ -44,6 +37,40 @@ def _local_experts(config: Config) -> Experts:
 def _mixtral(config: Config) -> Architecture:
     mixers = parts.windowed(config, parts.attention(config, bias=False), parts.always)
     return parts.architecture(config, parts.layers(config, mixers, _local_experts(config)))
+
+
+def _olmoe(config: Config) -> Architecture:
+    mixers = parts.windowed(config, parts.attention(config, "full"), parts.never)
+    return parts.architecture(config, parts.layers(config, mixers, _local_experts(config)))
+
+
+def _afmoe(config: Config) -> Architecture:
+    """Arcee's Trinity, which gates its attention, and norms both before and after each half of a layer."""
+    attention = replace(parts.attention(config, "head"), output_gate=True)
+    mixers = parts.windowed(config, attention, parts.all_but_every(config.size("global_attn_every_n_layers", 4)))
+    networks = deepseek_networks(config, "num_dense_layers")
+    networks = [replace(each, router_bias=True) if isinstance(each, Experts) else each for each in networks]
+    return parts.architecture(config, parts.layers(config, mixers, networks, norm_vectors=4))
+
+
+def _hunyuan_moe(config: Config) -> Architecture:
+    for key in ("use_cla", "use_mla"):
+        if config.flag(key):
+            raise config.error(key, "false: Hunyuan is read only with ordinary attention")
+    width = config.same_in_every_layer(config.key_used("moe_intermediate_size", "intermediate_size"))
+    count = config.same_in_every_layer("num_experts")
+    shared = config.same_in_every_layer("num_shared_expert") if config.flag("use_mixed_mlp_moe") else 0
+    experts = Experts(
+        count=count,
+        active=config.same_in_every_layer("moe_topk", most=count),
+        width=width,
+        shared_width=shared * config.size("intermediate_size"),
+    )
+    config = config.with_keys({"head_dim": config.key_used("head_dim", "attention_head_dim")})
+    mixers = parts.windowed(config, parts.attention(config, "head"), parts.never)
+    routed = parts.routed_layers(config, "moe_layer_num_skipped")
+    networks: list[FeedForward | Experts] = [experts if each else parts.feed_forward(config) for each in routed]
+    return parts.architecture(config, parts.layers(config, mixers, networks))
 
 
 def _phimoe(config: Config) -> Architecture:
@@ -127,10 +154,32 @@ def _mimo_v2_flash(config: Config) -> Architecture:
 QWEN_NAMES = ModuleNames(shared="mlp.shared_expert", renamed={"output_gate": "q_proj"})
 _LLAMA4 = ModuleNames(feed_forward="feed_forward", experts="feed_forward", shared="feed_forward.shared_expert")
 _GROUPED = {"num_key_value_heads": 8, "max_position_embeddings": 131072}
+_HUNYUAN = family(
+    _hunyuan_moe,
+    ModuleNames(shared="mlp.shared_mlp"),
+    max_position_embeddings=2048,
+    moe_topk=1,
+    num_shared_expert=1,
+    use_mixed_mlp_moe=True,
+)
 
 FAMILIES = {
     "mixtral": family(_mixtral, MIXTRAL_NAMES, **_GROUPED, num_local_experts=8, num_experts_per_tok=2),
     "phimoe": family(_phimoe, MIXTRAL_NAMES, **_GROUPED, num_local_experts=16, num_experts_per_tok=2),
+    "olmoe": family(_olmoe, max_position_embeddings=4096, num_local_experts=64, num_experts_per_tok=8),
+    "afmoe": family(
+        _afmoe,
+        ModuleNames(renamed={"output_gate": "gate_proj"}),
+        head_dim=128,
+        max_position_embeddings=16384,
+        sliding_window=1024,
+        num_dense_layers=1,
+        n_routed_experts=64,
+        n_shared_experts=2,
+        num_experts_per_tok=6,
+        moe_intermediate_size=1408,
+    ),
+    **dict.fromkeys(("hunyuan", "hunyuan_v1_moe"), _HUNYUAN),
     "minimax_m2": family(
         _minimax_m2,
         MIXTRAL_NAMES,

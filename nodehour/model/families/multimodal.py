@@ -34,6 +34,12 @@ def _qwen_merger(vision: Config, hidden: int) -> int:
     return merged * (merged + vision.size("out_hidden_size", 3584))
 
 
+def _qwen2(config: Config, vision: Config, text_size: int) -> int:
+    hidden = vision.size("embed_dim", 1280)  # its hidden_size is that of the merger's output
+    encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 32, hidden, hidden * vision.size("mlp_ratio", 4))
+    return encoder + _qwen_merger(vision.with_defaults(out_hidden_size=text_size), hidden)
+
+
 def _qwen2_5(config: Config, vision: Config, text_size: int) -> int:
     hidden = vision.size("hidden_size", 3584)
     encoder = _encoder(vision.with_defaults(temporal_patch_size=2), 32, hidden, 3420, gated=True)
@@ -73,6 +79,36 @@ def _gemma4(config: Config, vision: Config, text_size: int) -> int:
     return total
 
 
+def _gemma4_unified(config: Config, vision: Config, text_size: int) -> int:
+    """The parameters that embed Gemma 4 12B's patches and audio. It has no encoders."""
+    patch = vision.size("patch_size", 16) * vision.size("pooling_kernel_size", 3)
+    inputs = 3 * patch**2 + 2 * vision.size("mm_posemb_size", 1120)
+    audio = config.child("audio_config").size("audio_embed_dim", 640) if config.has("audio_config") else 0
+    return inputs * vision.size("mm_embed_dim", 3840) + (vision.size("output_proj_dims", 3840) + audio) * text_size
+
+
+def _minimax_m3(config: Config, vision: Config, text_size: int) -> int:
+    hidden, inner = vision.size("hidden_size", 1280), config.size("projector_hidden_size", 6144)
+    projector = inner * (hidden + text_size * (2 + vision.size("spatial_merge_size", 2) ** 2))
+    return _encoder(vision.with_defaults(temporal_patch_size=2), 32, hidden, 5120) + projector
+
+
+def _glm5_next(config: Config, vision: Config, text_size: int) -> int:
+    hidden, outputs = vision.size("hidden_size", 1024), vision.size("out_hidden_size", 1536)
+    merger = outputs * (outputs + 3 * vision.size("projection_intermediate_size", 10240))
+    downsample = hidden * outputs * vision.size("spatial_merge_size", 2) ** 2
+    return _encoder(vision.with_defaults(temporal_patch_size=2), 24, hidden, 4096, gated=True) + merger + downsample
+
+
+def _usual(config: Config, vision: Config, text_size: int) -> int:
+    """The parameters of an unknown family's tower, taken as a plain vision transformer with a two-layer projector."""
+    hidden, layers = (
+        vision.size("hidden_size"),
+        vision.size(vision.key_used("num_hidden_layers", "depth"), most=MAX_LAYERS),
+    )
+    return _encoder(vision, layers, hidden, 4 * hidden) + text_size * (hidden + text_size)
+
+
 def _llama4(config: Config, vision: Config, text_size: int) -> int:
     hidden, inner = vision.size("hidden_size", 768), vision.size("projector_input_dim", 4096)
     adapter = vision.size("intermediate_size", 5632) * inner + vision.size("projector_output_dim", 4096) ** 2
@@ -110,12 +146,18 @@ def _kimi(config: Config, vision: Config, text_size: int) -> int:
     return _encoder(vision, 27, hidden, 4304) + positions + merged * (merged + text_size)
 
 
+USUAL_MULTIMODAL = Multimodal("", _usual)
 MULTIMODAL = {
+    "qwen2_vl": Multimodal("qwen2_vl_text", _qwen2),
     "qwen2_5_vl": Multimodal("qwen2_5_vl_text", _qwen2_5),
     "qwen3_vl": Multimodal("qwen3_vl_text", _qwen3),
     "qwen3_vl_moe": Multimodal("qwen3_vl_moe_text", _qwen3),
     "qwen3_5": Multimodal("qwen3_5_text", _qwen3_5),
     "qwen3_5_moe": Multimodal("qwen3_5_moe_text", _qwen3_5),
+    "qwen4_exp": Multimodal("qwen4_exp_text", _qwen3_5),
+    "glm5_next": Multimodal("glm5_next_text", _glm5_next),
+    "minimax_m3_vl": Multimodal("minimax_m3_vl_text", _minimax_m3),
+    "gemma4_unified": Multimodal("gemma4_unified_text", _gemma4_unified),
     "gemma3": Multimodal("gemma3_text", _gemma3),
     "gemma4": Multimodal("gemma4_text", _gemma4),
     "llama4": Multimodal("llama4_text", _llama4),

@@ -96,6 +96,18 @@ def experts(config: Config, count_key: str, width_key: str, shared_width: int = 
     return Experts(count=count, active=active, width=config.size(width_key), shared_width=shared_width)
 
 
+def routed_layers(config: Config, dense_layers_key: str = "first_k_dense_replace") -> list[bool]:
+    """Whether each layer has experts. The first few are dense, unless a list says otherwise."""
+    count = layer_count(config)
+    first = config.size(dense_layers_key, 0, least=0)
+    stated = config.per_layer("mlp_layer_types", count, {"dense": False, "sparse": True})
+    if isinstance(config.get("moe_layer_freq"), list):  # MiMo-V2-Flash lists a 0 or 1 for each layer
+        stated, step = stated or config.per_layer("moe_layer_freq", count, {0: False, 1: True}), 1
+    else:
+        step = config.size("moe_layer_freq", 1)
+    return stated or [index >= first and index % step == 0 for index in range(count)]
+
+
 def layers(
     config: Config,
     mixers: Iterable[Mixer | None],

@@ -1,6 +1,7 @@
 """The KV cache and recurrent state on the fullest GPU of a replica."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,8 +20,12 @@ class Cache(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def cache_for(model: Architecture, shape: ReplicaShape, element_bytes: int, tokens: int) -> Cache:
-    """Each figure is that of the stage where it is largest: the tightest stage sets a pipeline's capacity."""
+    """The cache's sizes, each from the stage where it is largest: the tightest stage sets a pipeline's capacity."""
     tp, by_stage = shape.attention_tp, stages(model, shape.pp)
+    if isinstance(model.attention, Attention) and model.attention.source == "uncached":
+        # An encoder keeps no cache, but a request in flight holds the keys and values of the layer that it is in.
+        in_flight = replace(model.attention, source="own").kv_bytes_per_token(tp, element_bytes)
+        return Cache(in_flight, in_flight, 0, 0, layers=1, heads=model.attention.kv_heads_per_gpu(tp))
 
     def most(measure: Callable[[Layer], int]) -> int:
         by_layer = {id(layer): measure(layer) for layer, _ in model.layer_kinds}

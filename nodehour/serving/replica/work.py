@@ -9,6 +9,7 @@ from nodehour.catalog import Chip
 from nodehour.model import (
     WEIGHT_FORMATS,
     Architecture,
+    Attention,
     FormatName,
     LatentAttention,
     Layer,
@@ -217,8 +218,8 @@ def _stored_as(model: Architecture, chosen: FormatName, layer: Layer, matrix: Ma
 def _cache_bytes_read(mixer: Mixer, context: int, tp: int, element_bytes: int) -> float:
     """Returns the bytes that a step reads. Sparse attention reads its index and few entries; a state is rewritten."""
     read = mixer.kv_bytes(context, tp, element_bytes)
-    if isinstance(mixer, LatentAttention) and mixer.top_tokens and context > mixer.top_tokens:
-        index_bytes = mixer.indexer.entry_bytes if mixer.indexer else 0
+    if isinstance(mixer, Attention | LatentAttention) and mixer.top_tokens and context > mixer.top_tokens:
+        index_bytes = mixer.indexer.bytes_per_token if mixer.indexer else 0
         read = mixer.kv_bytes(mixer.top_tokens, tp, element_bytes) + (context - mixer.top_tokens) * index_bytes
     return read + 2 * mixer.state_bytes_per_gpu(tp)
 

@@ -37,9 +37,11 @@ def _check_output(sheet: Worksheet, service: Service) -> None:
     gives = "scores" if service.model.architecture.labels else "an embedding"
     tokens = service.inputs.output_tokens
     if tokens == 1:
-        sheet.remark(
-            "writes_no_tokens", f"This model returns {gives}, so a request is sized as its prompt and one result."
+        text = (
+            f"This model returns {gives}, so a request is sized as its prompt and one result. Its speed is predicted "
+            "from how fast chat models read prompts."
         )
+        sheet.find("writes_no_tokens", "conditional", text, "Benchmark it before you commit.")
         return
     text = f"This model returns {gives} and writes no text, yet each request is sized with {tokens:,} output tokens."
     fix = Fix("Size each request as its prompt and one result.", {"serving.output_tokens": 1})
