@@ -49,3 +49,9 @@ def test_an_embedder_is_sized_with_one_result_unless_more_are_stated():
     stated = sized(config=EMBEDDER, output_tokens=200)
     (finding,) = (each for each in stated["findings"] if each["code"] == "serving.output_not_written")
     assert finding["changes"] == {"serving.output_tokens": 1}
+
+
+def test_a_presets_speed_of_writing_does_not_size_a_reranker():
+    summary = nodehour.size({"serving": {"model": "BAAI/bge-reranker-v2-m3", "users": 20, "preset": "chat"}}).to_dict()
+    assert summary["answers"]["serving"]["gpus"] == 1
+    assert "tokens/s" not in summary["answers"]["serving"]["text"]

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.chosen import ChosenModel, choose_model
-from nodehour.model import FormatName
+from nodehour.model import Architecture, FormatName
 from nodehour.scenario.serving import PERCENTILES, MeasuredServing, Serving
 from nodehour.serving.replica.load import Load, load_of
 from nodehour.serving.replica.steady import Arrivals
@@ -42,8 +42,8 @@ class Service(NamedTuple):
 def service_for(serving: Serving, catalog: Catalog) -> Service:
     model = choose_model(serving, catalog, "serving")
     checkpoint = model.architecture.quantisation
-    if not model.architecture.generates and not serving.stated("output_tokens") and not serving.tokens_per_month[1]:
-        serving = serving.with_defaults({"output_tokens": 1})
+    if not model.architecture.generates:
+        serving = _without_replies(serving, model.architecture)
     measured = serving.measured
     measured_chip = catalog.chip(measured.chip, "serving.measured.chip") if measured else None
     if measured and (measured.model or model.name).lower() != model.name.lower():
@@ -57,3 +57,13 @@ def service_for(serving: Serving, catalog: Catalog) -> Service:
         measured_chip=measured_chip,
         load=load_of(serving),
     )
+
+
+def _without_replies(serving: Serving, model: Architecture) -> Serving:
+    """The inputs with the defaults of a model that returns one result: no reply, and so no speed to write it at."""
+    defaults: dict[str, Any] = {"user_tokens_per_s": None}
+    if not serving.tokens_per_month[1]:
+        defaults["output_tokens"] = 1
+    if not model.kv_bytes_per_token():  # an encoder has no cache to hit
+        defaults["cache_hit_rate"] = 0
+    return serving.with_defaults({name: value for name, value in defaults.items() if not serving.stated(name)})

@@ -1,13 +1,10 @@
 """What a model's config leaves in doubt about serving it: the width of its weights, and whether it writes tokens."""
 
-import re
-
 from nodehour.catalog.chosen import ChosenModel
+from nodehour.catalog.model_names import format_in_name
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.replica.service import Service
-
-_FORMAT_IN_NAME = re.compile(r"(?<![a-z])(?:(?:nv|mx)?fp[48]|int[48]|awq|gptq|gguf|w[48]a\d+|[2-8]bit)(?![a-z])", re.I)
 
 
 def check_checkpoint(sheet: Worksheet, service: Service) -> None:
@@ -21,8 +18,8 @@ def _check_width(sheet: Worksheet, model: ChosenModel, *, is_own: bool) -> None:
     checkpoint = model.architecture.quantisation
     undeclared = is_own and not checkpoint.method
     doubt = checkpoint.width_doubt
-    if undeclared and (named := _FORMAT_IN_NAME.search(model.hub_id or "")):
-        doubt = f"The model's name says {named.group().upper()}, but its config declares no quantisation."
+    if undeclared and (named := format_in_name(model.hub_id or "")):
+        doubt = f"The model's name says {named}, but its config declares no quantisation."
     if doubt:
         advice = "State the weights' precision" + (
             ", or add the checkpoint's hf_quant_config.json." if undeclared else "."

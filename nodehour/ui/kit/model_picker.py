@@ -7,6 +7,7 @@ import streamlit as st
 
 from nodehour.catalog.chosen import choose_model
 from nodehour.catalog.hub import fetch_config
+from nodehour.catalog.model_names import search_labels
 from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
 from nodehour.model import read_model
@@ -32,7 +33,7 @@ def model_picker(section: str) -> None:
     options[_BY_SIZE] = "Any model, by size"
     if draft.value(f"{section}.config") or f"{section}.config" in draft.set_aside:
         options[_OWN] = "Your own model"
-    options |= {model_id: model_id for model_id in draft.catalog.models}
+    options |= search_labels(draft.catalog.models)
 
     def chosen() -> str:
         if name := draft.value(f"{section}.model"):
@@ -58,6 +59,8 @@ def _described(draft: Draft, section: str) -> str:
         model.hub_id if draft.is_stated(f"{section}.config") else "",
         f"{units.compact(shape.parameters)} parameters",
         f"{units.compact(shape.active_parameters)} active" if shape.experts else "",
+        shape.quantisation.weights.name.upper() if shape.quantised_parameters else "",
+        "" if shape.generates else "returns scores" if shape.labels else "returns embeddings",
         units.count(len(shape.layers), "layer"),
         f"context {shape.max_context:,}" if shape.max_context else "",
     ]
@@ -93,7 +96,7 @@ def _own_model(section: str) -> None:
     draft = current_draft()
     upload, paste, fetch, typed = st.tabs(["Upload", "Paste", "Hugging Face", "Type a shape"])
     with upload:
-        help = "For an older NVIDIA ModelOpt checkpoint, add its hf_quant_config.json too."
+        help = "Mistral's params.json will do. For an older NVIDIA checkpoint, add its hf_quant_config.json too."
         files = st.file_uploader(
             "The model's config.json", accept_multiple_files=True, help=help, max_upload_size=MAX_FILE_BYTES // 10**6
         )
@@ -120,14 +123,14 @@ def _own_model(section: str) -> None:
 
 
 def _from_files(files: dict[str, bytes]) -> Any:
-    sidecars = [read_json(content, name) for name, content in files.items() if "hf_quant_config" in name]
+    quantisations = [read_json(content, name) for name, content in files.items() if "hf_quant_config" in name]
     configs = [read_json(content, name) for name, content in files.items() if "hf_quant_config" not in name]
-    if len(configs) != 1 or len(sidecars) > 1:
+    if len(configs) != 1 or len(quantisations) > 1:
         raise InputError(
             "config", f"got {', '.join(files)}; accepted: one config.json, and one hf_quant_config.json at most"
         )
-    both_objects = sidecars and isinstance(configs[0], dict) and isinstance(sidecars[0], dict)
-    return with_hf_quant_config(configs[0], sidecars[0]) if both_objects else configs[0]
+    both_objects = quantisations and isinstance(configs[0], dict) and isinstance(quantisations[0], dict)
+    return with_hf_quant_config(configs[0], quantisations[0]) if both_objects else configs[0]
 
 
 def _use_config(draft: Draft, section: str, config: Any) -> None:

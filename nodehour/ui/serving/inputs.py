@@ -9,7 +9,8 @@ from nodehour.draft.modes import Mode
 from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
 from nodehour.scenario.presets import PRESETS
-from nodehour.scenario.serving import PRESET_FIELDS
+from nodehour.scenario.serving import PRESET_FIELDS, Serving
+from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.targets import Targets
 from nodehour.text import units
 from nodehour.ui.kit import widgets
@@ -70,8 +71,9 @@ def demand(sheet: Sheet) -> None:
     if mode == "GPUs owned":
         widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
-        _speed_target()
-        _lengths()
+        as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
+        _speed_target(as_sized)
+        _lengths(as_sized)
         widgets.section("Cache hits and the longest request", _request_details)
         widgets.section("Targets and spares", partial(_demand_details, mode))
         widgets.section("Your benchmark", partial(measurement_inputs, sheet))
@@ -103,10 +105,11 @@ def _workload_picker() -> None:
     widgets.select("serving.preset", options, partial(draft.value, "serving.preset"), edit=adopt)
 
 
-def _lengths() -> None:
+def _lengths(as_sized: Serving) -> None:
     draft = current_draft()
-    widgets.inputs("serving", "prompt_tokens", "output_tokens")
-    preset, hits = draft.value("serving.preset"), draft.value("serving.cache_hit_rate")
+    widgets.slider("serving.prompt_tokens")
+    widgets.slider("serving.output_tokens", assumed=as_sized.output_tokens)
+    preset, hits = as_sized.preset, as_sized.cache_hit_rate
     sentences = [PRESETS[preset].assumes] if preset else []
     if length := draft.value("serving.length_from_ratio"):
         sentences = [f"The {length.removesuffix('_tokens')} follows from the tokens in and out."]
@@ -121,9 +124,9 @@ def _request_details() -> None:
     widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
 
 
-def _speed_target() -> None:
+def _speed_target(as_sized: Serving) -> None:
     draft = current_draft()
-    targets = Targets.of(draft.value("serving"))
+    targets = Targets.of(as_sized)
     own = [f"serving.{name}" for name in targets.names if draft.is_stated(f"serving.{name}")]
     # Picking one means taking its targets; while the user's or the workload's stand, none is shown as chosen.
     widgets.segments(

@@ -1,0 +1,26 @@
+"""Models' names as people type them, and what a name says of a checkpoint."""
+
+import re
+from collections.abc import Iterable
+
+_FORMAT = re.compile(r"(?<![a-z])(?:(?:nv|mx)?fp[48]|int[48]|awq|gptq|gguf|w[48]a\d+|[2-8]bit)(?![a-z])", re.IGNORECASE)
+_MAKER_FIRST = re.compile("^(Meta|NVIDIA)-")
+
+
+def format_in_name(model_id: str) -> str | None:
+    """The quantised format that a checkpoint's name states, such as "NVFP4", if it states one."""
+    found = _FORMAT.search(model_id)
+    return found.group().upper() if found else None
+
+
+def search_labels(model_ids: Iterable[str]) -> dict[str, str]:
+    """A label for each id, plain checkpoints first. It holds the name in words and the id, so that either finds it."""
+    labels = {model_id: _label(model_id) for model_id in model_ids}
+    return dict(sorted(labels.items(), key=lambda pair: (format_in_name(pair[0]) is not None, pair[1].lower())))
+
+
+def _label(model_id: str) -> str:
+    name = _MAKER_FIRST.sub("", model_id.rpartition("/")[2])
+    words = re.sub(r"(?<=\d)_(?=\d)", ".", name).replace("-", " ")  # NVIDIA writes Llama-3_3
+    # Of equal matches a list puts the shorter first, so the last word also keeps quantised copies below plain ones.
+    return f"{words} · {model_id}" + (" · quantised" if format_in_name(model_id) else "")
