@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from benchmarks.results import Result, duration
-from benchmarks.servers import APP, SLIDERS, Server, serving
+from benchmarks.servers import APP, SLIDERS, Server, running_server
 from benchmarks.tab import Tab, open_tab
 from nodehour.draft.examples import EXAMPLES
 from nodehour.scenario.stored import unpack_token, write_token
@@ -32,7 +32,7 @@ class User:
     route: str
     tab: Tab
     markers: set[bytes]
-    chance: random.Random
+    rng: random.Random
     waits_s: list[float] = field(default_factory=list)
     stops: list[str] = field(default_factory=list)
 
@@ -42,7 +42,7 @@ class User:
         slider = self.tab.widget(f"{path}/slider")
         if not self.stops:
             self.stops = [stop for place, stop in enumerate(slider.options) if place != slider.default[0]]
-            self.chance.shuffle(self.stops)
+            self.rng.shuffle(self.stops)
         stop = self.stops.pop()
         start = perf_counter()
         await self.tab.preview(path.replace(".", "-"), stop)
@@ -55,14 +55,14 @@ class User:
             self.tab.errors.append(f"{path} was set to {stop}, but the deal holds {held}")
 
     def markers_seen(self) -> set[bytes]:
-        """In any message, and inside the address bar's packed deals."""
+        """Returns the markers in any message that the tab received, or inside the deals in its address bar."""
         packed = (token for query in self.tab.queries[1:] for _, token in parse_qsl(query))
         texts = [*self.tab.received, *(json.dumps(unpack_token(token)).encode() for token in packed)]
         return {marker for text in texts for marker in _MARKER.findall(text)}
 
 
-async def _arrive(tabs: AsyncExitStack, server: Server, number: int) -> User:
-    """Each has a deal of their own, so that nobody's answer is in a cache from another's."""
+async def _new_user(tabs: AsyncExitStack, server: Server, number: int) -> User:
+    """Returns a user with a deal of their own, so that nobody's answer is in a cache from another's."""
     buyer, chip = f"Buyer-{number}-mark", f"Chip-{number}-mark"
     stated = {
         "version": 1,
@@ -89,12 +89,12 @@ async def _look_at_chips(user: User) -> None:
     await user.tab.go_to(user.route)
 
 
-async def _alone(server: Server) -> dict[str, float]:
-    """The median rerun on each page. The first few load the page's code."""
+async def _seconds_alone(server: Server) -> dict[str, float]:
+    """Returns one user's median rerun on each page, less the first few, which load the page's code."""
     medians = {}
     for number in range(USERS, USERS + len(SLIDERS)):
         async with AsyncExitStack() as tabs:
-            user = await _arrive(tabs, server, number)
+            user = await _new_user(tabs, server, number)
             for _ in range(_LONE_CHANGES + 3):
                 await asyncio.sleep(0.1)
                 await user.change()
@@ -102,19 +102,19 @@ async def _alone(server: Server) -> dict[str, float]:
     return medians
 
 
-async def _work(user: User, start: float, duration_s: int) -> None:
-    """One change in every period, at a random moment of it."""
+async def _keep_changing(user: User, start: float, duration_s: int) -> None:
+    """Makes one change in every period, at a random moment of it."""
     for period in range(duration_s // PERIOD_S):
-        await asyncio.sleep(start + (period + user.chance.random()) * PERIOD_S - perf_counter())
+        await asyncio.sleep(start + (period + user.rng.random()) * PERIOD_S - perf_counter())
         await user.change()
 
 
-async def _together(server: Server, duration_s: int) -> tuple[list[User], int, float]:
-    """The users once they have finished, the most memory that the server held, and the processor time it took."""
+async def _run_together(server: Server, duration_s: int) -> tuple[list[User], int, float]:
+    """Returns the users once they have finished, the most bytes that the server held, and its processor seconds."""
     async with AsyncExitStack() as tabs:
-        users = [await _arrive(tabs, server, number) for number in range(USERS)]
+        users = [await _new_user(tabs, server, number) for number in range(USERS)]
         before_s, start, peak_bytes = server.processor_s(), perf_counter(), 0
-        working = asyncio.gather(*(_work(user, start, duration_s) for user in users))
+        working = asyncio.gather(*(_keep_changing(user, start, duration_s) for user in users))
         while not working.done():
             await asyncio.wait([working], timeout=1)
             peak_bytes = max(peak_bytes, await asyncio.to_thread(server.resident_bytes))
@@ -125,8 +125,8 @@ async def _together(server: Server, duration_s: int) -> tuple[list[User], int, f
     return users, peak_bytes, processor_s
 
 
-def _seen_of_others(users: list[User]) -> int:
-    """A search that misses a user's own markers would miss another's too, so that stops the run."""
+def _count_leaks(users: list[User]) -> int:
+    """Returns how many of others' markers users saw. It raises if one missed their own, as the search is then blind."""
     seen = [(user, user.markers_seen()) for user in users]
     for user, markers in seen:
         if missing := user.markers - markers:
@@ -135,9 +135,9 @@ def _seen_of_others(users: list[User]) -> int:
 
 
 def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
-    with serving(APP, port) as server:
-        lone_s = asyncio.run(_alone(server))
-        users, peak_bytes, processor_s = asyncio.run(_together(server, duration_s))
+    with running_server(APP, port) as server:
+        lone_s = asyncio.run(_seconds_alone(server))
+        users, peak_bytes, processor_s = asyncio.run(_run_together(server, duration_s))
         errors = [error for user in users for error in user.tab.errors]
         errors += re.findall("Traceback.*", server.log.read_text(encoding="utf-8"))
     waits_s = [wait for user in users for wait in user.waits_s]
@@ -153,7 +153,7 @@ def crowd(port: int, duration_s: int = DURATION_S) -> Iterator[Result]:
     )
     busy = f"{processor_s / duration_s:.0%} of a core"
     yield Result(f"{USERS} users: processor time per change", duration(processor_s / len(waits_s)), busy)
-    peak_mb, leaks = peak_bytes / 1e6, _seen_of_others(users)
+    peak_mb, leaks = peak_bytes / 1e6, _count_leaks(users)
     yield Result(
         f"{USERS} users: server's memory", f"{peak_mb:.0f} MB", target=f"under {_MOST_MB} MB", held=peak_mb < _MOST_MB
     )

@@ -28,8 +28,8 @@ CASE: dict[str, Any] = {
 _ENVIRONMENT = ROOT / ".venv-peer"
 
 
-def _program(name: str) -> str:
-    """Installs the peer when it is first needed."""
+def _installed_program(name: str) -> str:
+    """Returns the path of a program in the peer's environment, which it installs on first use."""
     installed = _ENVIRONMENT / REQUIREMENT
     if not installed.exists():
         print(f"Installing {REQUIREMENT} into {_ENVIRONMENT.name}", file=sys.stderr)
@@ -40,11 +40,17 @@ def _program(name: str) -> str:
 
 
 def rounds(work: str, count: int) -> Iterator[dict[str, float]]:
-    """The seconds that `estimate` or `search` takes in each of the peer's modes, its default first.
+    """Yields the seconds that `estimate` or `search` takes in each of the peer's modes, its default first.
 
     The peer rests between rounds, while the caller takes its own turn. One more comes first, to load its data.
     """
-    command = [_program("python"), "-I", str(Path(__file__).with_name("peer_timings.py")), work, json.dumps(CASE)]
+    command = [
+        _installed_program("python"),
+        "-I",
+        str(Path(__file__).with_name("peer_timings.py")),
+        work,
+        json.dumps(CASE),
+    ]
     with (
         TemporaryDirectory() as folder,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=folder) as process,
@@ -59,7 +65,7 @@ def rounds(work: str, count: int) -> Iterator[dict[str, float]]:
 
 
 def estimate_commands() -> dict[str, list[str]]:
-    """By mode: its default, and the one that loads and computes least."""
+    """Returns the peer's command in its default mode, and in the one that loads and computes least."""
     flags = {
         "model-path": "model",
         "system": "system",
@@ -70,5 +76,10 @@ def estimate_commands() -> dict[str, list[str]]:
         "batch-size": "users",
         "tp-size": "tp",
     }
-    command = [_program("aiconfigurator"), "cli", "estimate", *(f"--{flag}={CASE[key]}" for flag, key in flags.items())]
+    command = [
+        _installed_program("aiconfigurator"),
+        "cli",
+        "estimate",
+        *(f"--{flag}={CASE[key]}" for flag, key in flags.items()),
+    ]
     return {"agg, SILICON": command, "static, SOL": [*command, "--estimate-mode=static", "--database-mode=SOL"]}

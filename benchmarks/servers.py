@@ -21,7 +21,7 @@ SLIDERS = {
     "cluster": "training.parameters",
     "deal": "training.tokens",
 }
-direct = build_opener(ProxyHandler({}))
+unproxied = build_opener(ProxyHandler({}))
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Server:
 
 
 @contextmanager
-def serving(script: Path, port: int = 0) -> Iterator[Server]:
-    """Any script runs under the app's own .streamlit/config.toml. Port 0 takes a free one."""
+def running_server(script: Path, port: int = 0) -> Iterator[Server]:
+    """Yields a server that runs the script under the app's own .streamlit/config.toml. Port 0 takes a free one."""
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         probe.bind(("127.0.0.1", port))  # fails if another server is there, which must not be the one measured
@@ -62,7 +62,7 @@ def serving(script: Path, port: int = 0) -> Iterator[Server]:
 
 def _answers(server: Server) -> bool:
     try:
-        direct.open(f"{server.address}/_stcore/health").close()
+        unproxied.open(f"{server.address}/_stcore/health").close()
     except OSError:
         return False
     return True

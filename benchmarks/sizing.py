@@ -35,9 +35,9 @@ _COMMAND_RUNS = 7
 
 
 def _cold_median(work: Callable[[int], object], repeats: int) -> float:
-    """Every cache of results is emptied before each call. Those with no limit hold the data files, and stay."""
+    """Returns the median seconds, with caches of results emptied each time. Unbounded ones hold data, and stay."""
     work(0)
-    wrappers = (each for each in gc.get_objects() if type(each) is type(_search_in_turns))
+    wrappers = (each for each in gc.get_objects() if type(each) is type(_search_timed_with_peer))
     caches = [each for each in wrappers if each.__module__.startswith("nodehour.") and each.cache_info().maxsize]
     times = []
     for turn in range(1, repeats + 1):
@@ -49,15 +49,17 @@ def _cold_median(work: Callable[[int], object], repeats: int) -> float:
     return median(times)
 
 
-def _in_turns(name: str, work: Callable[[int], object], rounds: int, repeats: int) -> tuple[float, dict[str, float]]:
-    """Our seconds and those of the peer's modes, so that a change in the machine's speed falls on both."""
+def _timed_with_peer(
+    name: str, work: Callable[[int], object], rounds: int, repeats: int
+) -> tuple[float, dict[str, float]]:
+    """Returns our seconds and the peer's by mode. They take turns, so a change in the machine's speed hits both."""
     both = [(_cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds)]
     ours, theirs = zip(*both, strict=True)
     return median(ours), {mode: median(each[mode] for each in theirs) for mode in theirs[0]}
 
 
-def _against_peer(work: str, seconds: float, modes: Mapping[str, float], times: float) -> Iterator[Result]:
-    """The target is held against the peer's fastest mode. Its default, which `modes` lists first, stands below."""
+def _results_against_peer(work: str, seconds: float, modes: Mapping[str, float], times: float) -> Iterator[Result]:
+    """Yields the target held against the peer's fastest mode, then its default mode, which `modes` lists first."""
     fastest, default = min(modes, key=modes.__getitem__), next(iter(modes))
     yield faster(work, seconds, f"peer ({fastest})", modes[fastest], times)
     beside = faster("", seconds, f"peer ({default})", modes[default], times)
@@ -77,7 +79,7 @@ def estimate() -> Iterator[Result]:
         memory = memory_for(service, catalog.chip(CASE["chip"], "chip"), shape)
         return Speed(service, memory, None).at(CASE["users"])
 
-    yield from _against_peer("One serving speed estimate", *_in_turns("estimate", work, 21, 100), 20)
+    yield from _results_against_peer("One serving speed estimate", *_timed_with_peer("estimate", work, 21, 100), 20)
 
 
 def _main_chips() -> list[Chip]:
@@ -85,7 +87,7 @@ def _main_chips() -> list[Chip]:
 
 
 @cache
-def _search_in_turns() -> tuple[float, dict[str, float]]:
+def _search_timed_with_peer() -> tuple[float, dict[str, float]]:
     catalog, chips = builtin_catalog(), _main_chips()
 
     def work(turn: int) -> object:
@@ -93,15 +95,17 @@ def _search_in_turns() -> tuple[float, dict[str, float]]:
         service = service_for(Serving.model_validate(stated), catalog)
         return [plan_for(service, chip).estimate for chip in chips]
 
-    return _in_turns("search", work, 3, 40)
+    return _timed_with_peer("search", work, 3, 40)
 
 
 def serving_search() -> Iterator[Result]:
-    yield from _against_peer(f"Serving search, {len(_main_chips())} chips", *_search_in_turns(), _SEARCH_GAIN)
+    yield from _results_against_peer(
+        f"Serving search, {len(_main_chips())} chips", *_search_timed_with_peer(), _SEARCH_GAIN
+    )
 
 
 def layout_search() -> Iterator[Result]:
-    _, modes = _search_in_turns()
+    _, modes = _search_timed_with_peer()
     budget_s = min(modes.values()) / _SEARCH_GAIN
     for model in _LAYOUT_MODELS:
         run = train(Training.model_validate({"model": model, "tokens": 15e12, "gpus": 16_384}), builtin_catalog()).run
@@ -133,7 +137,7 @@ def command() -> Iterator[Result]:
         rounds = [{name: _seconds(each, folder) for name, each in commands.items()} for _ in range(_COMMAND_RUNS + 1)]
     seconds = {name: median(each[name] for each in rounds[1:]) for name in commands}
     serving_s, deal_s = seconds.pop("serving"), seconds.pop("deal")
-    yield from _against_peer("`nodehour size`, whole process", serving_s, seconds, 5)
+    yield from _results_against_peer("`nodehour size`, whole process", serving_s, seconds, 5)
     yield Result("`nodehour size`, with training and a host too", duration(deal_s))
 
 

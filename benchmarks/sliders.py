@@ -11,7 +11,7 @@ from statistics import median
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.results import Result, duration, within
-from benchmarks.servers import APP, SLIDERS, serving
+from benchmarks.servers import APP, SLIDERS, running_server
 
 _HERE = Path(__file__).parent
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -42,7 +42,7 @@ class Slider:
         return painted
 
     def record_move(self) -> None:
-        """A move that leaves every headline figure as it was has no time to a new one."""
+        """Moves the slider and keeps its times. A move that changes no headline figure has no time for that part."""
         for part, milliseconds in self.move().items():
             self.times_s[part].append(milliseconds / 1e3)
 
@@ -69,8 +69,8 @@ def chromium() -> str:
 
 def sliders(port: int) -> Iterator[Result]:
     with (
-        serving(APP, port) as app,
-        serving(_HERE / "one_slider.py", port and port + 1) as bare,
+        running_server(APP, port) as app,
+        running_server(_HERE / "one_slider.py", port and port + 1) as bare,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=chromium(), args=_FLAGS)

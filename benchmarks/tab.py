@@ -17,7 +17,7 @@ from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-from benchmarks.servers import direct
+from benchmarks.servers import unproxied
 
 _PATIENCE_S = 60
 
@@ -33,7 +33,7 @@ class Tab:
         self._states: dict[str, WidgetState] = {}
 
     def widget(self, key: str) -> Any:
-        """The one whose key starts so. An id ends with the key."""
+        """Returns the widget whose key starts with this one. A widget's id ends with its key."""
         return next(widget for id, widget in self._widgets.items() if id.split("-", 2)[-1].startswith(key))
 
     async def go_to(self, route: str) -> None:
@@ -46,12 +46,12 @@ class Tab:
         await self._rerun()
 
     async def preview(self, slider: str, stop: str) -> None:
-        """As the page does for the stop under a thumb."""
+        """Asks for the preview of a slider's stop, as the page does during a drag."""
         query = urlencode({"slider": slider, "stop": stop})
         request = Request(f"{self.address}/_preview?{query}", headers={"Nodehour-Tab": self._token})
 
         def fetch() -> bytes:
-            with direct.open(request) as response:
+            with unproxied.open(request) as response:
                 return bytes(response.read())
 
         self.received.append(await asyncio.to_thread(fetch))
@@ -69,7 +69,7 @@ class Tab:
         await self.set(key, file_uploader_state_value={"uploaded_file_info": [file]})
 
     def _put(self, url: str, name: str, content: bytes) -> None:
-        with direct.open(f"{self.address}/_stcore/health") as response:
+        with unproxied.open(f"{self.address}/_stcore/health") as response:
             token = SimpleCookie(response.headers["Set-Cookie"])["_streamlit_xsrf"].value
         head = f'--part\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
         headers = {
@@ -78,7 +78,7 @@ class Tab:
             "X-Xsrftoken": token,
         }
         body = head.encode() + content + b"\r\n--part--\r\n"
-        direct.open(Request(urljoin(self.address, url), body, headers, method="PUT")).close()
+        unproxied.open(Request(urljoin(self.address, url), body, headers, method="PUT")).close()
 
     async def _rerun(self) -> None:
         client = ClientState(query_string=self.queries[-1], page_name=self._route)

@@ -32,6 +32,7 @@ def check(scenario):
     ):
         assert reopened.as_stated() == summary.scenario
     assert nodehour.size(reopened).lines == summary.lines
+    return summary
 
 
 @many

@@ -15,7 +15,7 @@ COLUMNS = ("id", "column", "kind", "predicted", "low", "high")
 
 @dataclass(frozen=True)
 class LeftOutPoint:
-    """One measured figure of one run. `predicted`, `low` and `high` are None where the model gave no answer."""
+    """A point is one measured figure of one run. `predicted`, `low` and `high` are None if the model gave none."""
 
     id: str
     measure: Measure

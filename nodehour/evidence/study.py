@@ -9,6 +9,7 @@ import csv
 import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,10 +17,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from nodehour.catalog.paths import DATA
-from nodehour.errors import InputError, quoted
+from nodehour.errors import InputError
 
 Settings = TypeVar("Settings", bound=BaseModel)
 Case = TypeVar("Case")
@@ -55,11 +56,10 @@ class Measure:
 
 @dataclass(frozen=True)
 class StudyRow(Generic[Case]):
-    """A shipped row. `case` is None where the model cannot take it, and `reason` then says why."""
+    """A row of the shipped table has a `case`, unless the model cannot predict it."""
 
     cells: Mapping[str, str]
     case: Case | None
-    reason: str
     set_up: tuple[str, ...]
 
     @property
@@ -99,14 +99,7 @@ class Study(Generic[Settings, Case]):
 
     def read_settings(self, cells: Mapping[str, str]) -> Settings:
         given = {name: cells[name].strip() for name in self.settings.model_fields if cells.get(name, "").strip()}
-        try:
-            return self.settings.model_validate(given)
-        except ValidationError as failure:
-            error = failure.errors()[0]
-            if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
-                raise cause from None
-            problem = "missing" if error["type"] == "missing" else f"got {quoted(error['input'])}; {error['msg']}"
-            raise InputError(str(error["loc"][0]) if error["loc"] else "row", problem) from None
+        return self.settings.model_validate(given)
 
     def set_up_of(self, cells: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(cells.get(column, "") for column in self.set_up)
@@ -115,10 +108,10 @@ class Study(Generic[Settings, Case]):
         return self.spread([(run.publisher, run.case) for run in runs if run.case is not None])
 
     def run(self, cells: Mapping[str, str]) -> StudyRow[Case]:
-        try:
-            return StudyRow(cells, self.prepare(self.read_settings(cells)), "", self.set_up_of(cells))
-        except InputError as refusal:
-            return StudyRow(cells, None, str(refusal), self.set_up_of(cells))
+        case = None
+        with suppress(InputError):
+            case = self.prepare(self.read_settings(cells))
+        return StudyRow(cells, case, self.set_up_of(cells))
 
     @cached_property
     def rows(self) -> list[dict[str, str]]:

@@ -36,7 +36,7 @@ def missing_font_warning(text: str) -> str | None:
 
 @lru_cache(maxsize=4_096)
 def _is_drawn(character: str, fonts: "typst.Fonts") -> bool:
-    """Whether some font has the character. Typst refuses to make an archival PDF of one that it cannot draw.
+    """Returns whether some font has the character. Typst refuses to put one that it cannot draw in an archival PDF.
 
     fontTools cannot tell, because the fonts that come inside Typst have no files.
     """

@@ -17,7 +17,7 @@ Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", 
 
 
 class Inputs(BaseModel):
-    """A frozen group of inputs that knows which of them were stated."""
+    """A group of inputs is frozen, and knows which of them were stated."""
 
     # Serving, which is validated on its own too, turns defer_build off, or Scenario would build it a second time.
     model_config = ConfigDict(
@@ -111,7 +111,7 @@ def field(
 
 
 class FieldSpec(NamedTuple):
-    """A field's declaration, as widgets, messages and the Method page read it."""
+    """A spec is a field's declaration, as widgets, messages and the Method page read it."""
 
     label: str
     help: str

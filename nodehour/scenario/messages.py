@@ -11,6 +11,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 
 Group = TypeVar("Group", bound=Inputs)
+_MOST_NAMES_LISTED = 40
 
 
 def validated(group: type[Group], given: object) -> Group:
@@ -46,12 +47,12 @@ def input_error(root: type[Inputs], failure: ValidationError, given: object) -> 
     return InputError(place, f"got {quoted(_as_given(given, error['loc']))}{reason}; accepted: {accepted}")
 
 
-def suggestion(given: str, names: Iterable[str], most: int = 40) -> str:
+def suggestion(given: str, names: Iterable[str]) -> str:
     """Returns sentences that give the nearest name, and all the names if the list is short enough to read."""
     by_lower_case = {name.lower(): name for name in names}
     near = [by_lower_case[name] for name in get_close_matches(given.lower(), by_lower_case, n=1, cutoff=0.7)]
     sentences = [f"Did you mean {name}?" for name in near]
-    if len(by_lower_case) <= most:
+    if len(by_lower_case) <= _MOST_NAMES_LISTED:
         sentences.append("Accepted: " + ", ".join(by_lower_case.values()))
     return " ".join(sentences)
 

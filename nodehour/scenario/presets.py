@@ -22,7 +22,7 @@ class Usage(NamedTuple):
 
 
 class WorkingDay(NamedTuple):
-    """How much staff use a service, and how their requests bunch."""
+    """A working day says how much staff use a service, and how their requests bunch."""
 
     usage: dict[UsageName, Usage]
     busy_hour_share: float

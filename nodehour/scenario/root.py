@@ -26,7 +26,7 @@ class SentWorkload(Inputs):
 
 
 class Sent(Inputs):
-    """What a link or file said when it was made, so that reopening it can show what has changed."""
+    """This is what a link or file said when it was made, so that reopening it can show what has changed."""
 
     release: Text = field(..., "Release", "The release of Nodehour that made it.")
     catalogue_date: Day = field(..., "Catalogue", "The date of the catalogue that it used.")
@@ -38,7 +38,7 @@ class Sent(Inputs):
 
 
 class Scenario(Inputs):
-    """Everything that was stated about a deal. Bad input raises InputError."""
+    """A scenario is everything that was stated about a deal. Bad input raises InputError."""
 
     version: Count = field(VERSION, "Version", "The format of this scenario.", limits=(1, VERSION))
     customer: Text | None = field(None, "Customer", "Printed on exports, and left out of links unless you tick it.")

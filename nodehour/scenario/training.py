@@ -226,7 +226,7 @@ class Training(ModelOnChip):
 
     @property
     def at_peak(self) -> bool:
-        """Whether the GPU-hours take no utilisation and no margin."""
+        """Returns whether the GPU-hours take no utilisation and no margin."""
         return self.flops is not None and self.flops_basis == "peak"
 
     @property
@@ -236,7 +236,7 @@ class Training(ModelOnChip):
 
     @property
     def assumes_speed(self) -> bool:
-        """Whether the user chose the desk's utilisation, which no prediction then replaces."""
+        """Returns whether the user chose the desk's utilisation, which no prediction then replaces."""
         return self.speed == "assumed" or (self.speed is None and self.stated("utilisation"))
 
     @property

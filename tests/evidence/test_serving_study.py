@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.catalog.paths import DATA, ROOT
@@ -166,8 +167,9 @@ def test_users_beyond_the_cache_queue_and_add_no_throughput():
     )
 )
 def test_any_run_gets_finite_figures_or_a_reason(row):
-    run = STUDY.run({name: str(cell) for name, cell in row.items()})
-    if run.case is None:
-        assert "weights alone" in run.reason
+    try:
+        case = STUDY.prepare(STUDY.read_settings({name: str(cell) for name, cell in row.items()}))
+    except InputError as refusal:
+        assert "weights alone" in str(refusal)
     else:
-        assert all(0 < each < math.inf for each in STUDY.predict(run.case, fitted_speed("serving").constants).values())
+        assert all(0 < each < math.inf for each in STUDY.predict(case, fitted_speed("serving").constants).values())

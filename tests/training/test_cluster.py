@@ -27,11 +27,11 @@ LLAMA_3 = presets()["Llama 3 405B on 16,384 GPUs"].training
 @settings(max_examples=max(250, settings().max_examples))
 @given(stated)
 def test_any_cluster_shows_its_working_and_draws(training):
-    check({"training": training})
-    sheet = sheet_of(**training)
+    sheet = check({"training": training}).sheets["training"]
     assert cluster_view(sheet).answer
     assert all(chart.rows for chart in training_charts(sheet))
     assert all(line.low <= line.value <= line.high for line in sheet.lines.values() if line.basis == "predicted")
+    check_the_nearest_layout_named_is_valid(training, sheet)
 
 
 @given(searched)
@@ -51,12 +51,12 @@ def test_a_searched_layout_is_valid_and_fits(training):
     assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(split)}).layout == run.layout
 
 
-@given(stated)
-def test_the_nearest_layout_named_is_valid(training):
+def check_the_nearest_layout_named_is_valid(training, sheet):
     run = run_of(**training)
     if run.layout is None and run.gpus <= 1e7:
         nearest = nearest_valid(run.problem, run.gpus)
-        named = [each.text for each in findings(**training)["layout_invalid"].candidates if "nearest" in each.text]
+        invalid = next(each for each in sheet.findings if each.code == "training.layout_invalid")
+        named = [each.text for each in invalid.candidates if "nearest" in each.text]
         assert all(str(nearest) in text for text in named)
         assert named or all(getattr(run.problem.stated, name) in (None, n) for name, n in settings_of(nearest).items())
         assert run_of(**training | {"gpus": run.gpus, "layout": settings_of(nearest)}).layout.split == nearest

@@ -71,8 +71,15 @@ def test_a_stated_setting_that_costs_memory_is_named_in_the_fix():
 
 
 @given(searched)
-def test_the_parts_sum_to_the_total(training):
+def test_any_searched_run(training):
+    """The checks share their examples, because each one costs a search."""
     sheet = sheet_of(**training)
+    check_the_parts_sum_to_the_total(sheet)
+    check_over_85_percent_is_conditional_and_a_last_resort(run_of(**training), sheet)
+    check_at_one_speed_more_tokens_need_more_gpu_hours(training)
+
+
+def check_the_parts_sum_to_the_total(sheet):
     lines = {key: line.value for key, line in sheet.lines.items()}
     flops = ("projection", "attention_score", "attention_sum", "feed_forward", "head")
     assert sum(lines[f"compute.{part}_flops"] for part in flops) == lines["compute.forward_flops_per_token"]
@@ -82,8 +89,7 @@ def test_the_parts_sum_to_the_total(training):
         assert sum(row["gb"] for row in sheet.tables["memory"]() if row["chosen"]) == peak
 
 
-@given(searched)
-def test_at_one_speed_more_tokens_need_more_gpu_hours(training):
+def check_at_one_speed_more_tokens_need_more_gpu_hours(training):
     training = training | {"speed": "assumed"}
     more = training | {"tokens": training["tokens"] * 1.3}
     assert values(**more)["training.gpu_hours"] > values(**training)["training.gpu_hours"]
@@ -95,11 +101,9 @@ def test_a_fit_with_nothing_to_spare_is_conditional():
     assert "memory_tight" not in findings(**one_card)
 
 
-@given(searched)
-def test_over_85_percent_is_conditional_and_is_taken_only_where_no_layout_leaves_room(training):
-    run = run_of(**training)
+def check_over_85_percent_is_conditional_and_a_last_resort(run, sheet):
     if run.layout and run.layout.fits:
         room = 0.85 * run.chip.visible_bytes
         is_tight = run.layout.memory.total > room
-        assert is_tight == ("memory_tight" in findings(**training))
+        assert is_tight == any(each.code == "training.memory_tight" for each in sheet.findings)
         assert is_tight == (peak_memory(run.problem.setup, candidates(run.problem, run.gpus)).total.min() > room)

@@ -25,7 +25,7 @@ _TRIED_UNDER = 8  # counts under the first fine count that passes
 
 
 class CountGrid(NamedTuple):
-    """The counts, in whole nodes, that suit the stated layout. Each list is a thinner choice from the one before."""
+    """A grid holds the counts, in whole nodes, that suit the stated layout. Each list thins out the one before."""
 
     counts: Sequence[int]
     fine_counts: Sequence[int]
