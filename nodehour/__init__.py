@@ -13,13 +13,13 @@ _HOMES = {
     "Architecture": "model",
     "Scenario": "scenario",
     "Summary": "result.summary",
-    "read_catalog": "catalog.overlay",
+    "read_catalog": "catalog.folder",
     "read_model": "model",
     "size": "sizing",
 }
 
 if TYPE_CHECKING:
-    from nodehour.catalog.overlay import read_catalog
+    from nodehour.catalog.folder import read_catalog
     from nodehour.model import Architecture, read_model
     from nodehour.result.summary import Summary
     from nodehour.scenario import Scenario

@@ -8,6 +8,7 @@ import pytest
 import nodehour
 from nodehour.catalog.paths import DATA
 from nodehour.cli import main
+from tests.workbooks import xlsx
 
 SCENARIO = {"customer": "[red]Acme[/blue]", "training": {"parameters": "13B", "tokens": "300B", "weeks": 6}}
 
@@ -126,3 +127,42 @@ def test_a_whole_process_writes_everything_before_it_ends(cli, name, status, wor
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout, done.stderr) == cli("size", name)
     assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_import_prints_each_kind_as_json_and_names_what_it_did_not_read(cli, tmp_path):
+    def imported(content, *options):
+        (tmp_path / "file").write_text(content)
+        status, out, err = cli("import", *options, "file")
+        assert status == 0
+        return json.loads(out), err
+
+    runs, err = imported("GPU,num_gpus,output_tokens_per_s,Who\nH100,2,900,me")
+    assert (runs[0]["gpus"], runs[0]["tokens_per_s"], err) == (2, 900, "nodehour: file: columns not read: 'Who'\n")
+    rates, err = imported("GPU,GPUs,Spot price\nH100,8,$16\nZ1,1,1", "--kind", "rates")
+    assert rates == [{"chip": "h100-sxm", "per_gpu_hour": 2, "kind": "spot", "currency": "USD", "instance": "8 GPUs"}]
+    assert "'Z1'" in err
+    prices, _ = imported('[{"id": "m", "pricing": {"prompt": "1e-6", "completion": "2e-6"}}]', "--kind", "api-prices")
+    assert prices == [{"model": "m", "input_per_million": 1, "output_per_million": 2}]
+    log, _ = imported("t,isl,osl\n0,10,1\n100,30,3", "--kind", "requests", "--column", "t=timestamp in s")
+    lengths = {"prompt_tokens": 20, "output_tokens": 2, "longest_context_tokens": 33}
+    assert log == {"requests": 2, **lengths, "mean_requests_per_s": 0.02, "peak_requests_per_s": 0.02}
+
+
+def test_a_column_that_may_change_a_price_stops_the_command_until_it_is_left_out(cli, tmp_path):
+    (tmp_path / "r.xlsx").write_bytes(xlsx({name: [["GPU", "Price", "Markup"], ["H100", 2, 1.2]] for name in "AB"}))
+    command = ("import", "--kind", "rates", "r.xlsx")
+    for options, cause in (((), "--sheet NAME"), (("--sheet", "B"), "row 1, column Markup")):
+        status, out, err = cli(*command, *options)
+        assert (status, out, len(err.splitlines())) == (2, "", 1) and cause in err
+    assert cli(*command, "--sheet", "B", "--column", "Markup=")[::2] == (0, "")
+
+
+def test_predict_reads_a_count_of_gpus_under_another_name(cli, tmp_path):
+    def predicted(heading):
+        run = "meta-llama/Llama-3.1-8B-Instruct,NVIDIA H100 80GB HBM3,4,1000,200,32"
+        (tmp_path / "runs.csv").write_text(f"model,chip,{heading},prompt_tokens,output_tokens,concurrency\n{run}")
+        _, out, err = cli("predict", "runs.csv")
+        return next(csv.DictReader(out.splitlines()))["predicted_output_tokens_per_s"], err
+
+    assert predicted("num_gpus") == predicted("gpus") and not predicted("gpus")[1]
+    assert predicted("boards")[0] != predicted("gpus")[0] and "'boards'" in predicted("boards")[1]

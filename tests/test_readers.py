@@ -3,7 +3,7 @@
 import pytest
 
 from nodehour import InputError
-from nodehour.catalog import table
+from nodehour.catalog import grid, table
 from nodehour.catalog.cells import kinds_of
 from nodehour.catalog.letterhead import MAX_DRAWING_SECONDS, MAX_LOGO_BYTES
 from nodehour.catalog.paths import ROOT
@@ -53,8 +53,8 @@ def test_the_documented_limits_are_those_in_force():
         f"or a CSV file | {table.MAX_BYTES // 10**6} MB",
         f"{stored.MAX_DEPTH} levels",
         f"{stored.MAX_LINK_CHARACTERS:,} characters",
-        f"{table.MAX_ROWS:,} rows and {table.MAX_COLUMNS} columns",
-        f"among the first {table.MAX_HEADER_ROW} rows",
+        f"{table.MAX_ROWS:,} rows and {grid.MAX_COLUMNS} columns",
+        f"among the first {grid.MAX_HEADER_ROW} rows",
         f"{MAX_BENCHMARK_BYTES // 10**6} MB and {table.MAX_ROWS:,} runs",
         f"{MAX_DISTINCT} GPUs",
         f"A logo | {MAX_LOGO_BYTES // 10**6} MB",

@@ -1,70 +1,72 @@
-"""A reseller's own files, laid over the catalogue. A row replaces the one with its id, and the rest stay."""
+"""Adds a reseller's own files to the catalogue. A row replaces the one with its id, and the rest stay."""
 
-import os
+import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
+from nodehour.catalog.cells import column_name
 from nodehour.catalog.chips import Chip
+from nodehour.catalog.columns import Survey, check_prices_are_whole, unread_note
 from nodehour.catalog.equipment import Part, Server
+from nodehour.catalog.grid import NO_CHOICES, Choices, decoded
 from nodehour.catalog.letterhead import read_logo
-from nodehour.catalog.table import Record, decoded, open_table, read_bytes
-from nodehour.catalog.whole import Catalog, builtin_catalog
-from nodehour.errors import InputError, quoted
+from nodehour.catalog.table import MAX_BYTES, Record, Table, open_table, survey_table, take_each
+from nodehour.catalog.whole import Catalog
+from nodehour.catalog.workbook import WORKBOOK_SUFFIXES
+from nodehour.errors import InputError, check_size, quoted
 from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
+from nodehour.scenario.fields import Inputs
 from nodehour.scenario.messages import suggestion, validated
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.quote import Proposal
+from nodehour.text.saved import json_value
 
-CATALOG_VARIABLE = "NODEHOUR_CATALOG"
-TABLES: Mapping[str, type[BaseModel]] = {
+TABLES: Mapping[str, type[Inputs]] = {
     "chips": DetailedChip,
     "servers": CustomServer,
     "parts": CustomPart,
     "prices": Price,
     "rates": Rate,
 }
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
-_LOGO_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg")
-_KINDS = "chip|server|part|price|(?<![a-z])rate"
-_NAME_FILE = "reseller.txt"
-_ACCEPTED = "chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo, or reseller.txt"
+MAX_RATE_CARD_BYTES = 50_000_000  # a cloud lists every instance in every zone
+TEXT_SUFFIXES = (".csv", ".tsv")
+LOGO_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg")
+NAME_FILE = "reseller.txt"
+ACCEPTED_FILES = "chips, servers, parts, prices or rates as a CSV file or a workbook, a logo, or reseller.txt"
+_ROWS_SUFFIX = ".json"
 # Columns of the built-in files, which a reseller may well have copied.
-_FAULTS_NAMED = 8
 _PROVENANCE = {"as_of", "source_url", "confirm_url", "checked", "note", "lead"}
 
 
-def read_catalog(folder: str | os.PathLike[str]) -> Catalog:
-    """The built-in catalogue with a folder's files laid over it, for `size(..., catalog=)`.
+class OwnRows(NamedTuple):
+    """The rows of one file as they were read."""
 
-    The folder may hold chips.csv, servers.csv, parts.csv, prices.csv, rates.csv, a logo and reseller.txt.
-    A bad row raises InputError with its file, row and column.
-    """
-    if not isinstance(folder, str | os.PathLike) or not Path(folder).is_dir():
-        given = os.fspath(folder) if isinstance(folder, os.PathLike) else folder
-        raise InputError("catalog", f"got {quoted(given)}, which is not a folder")
-    files = {path.name: read_bytes(path) for path in Path(folder).iterdir() if path.is_file() and _is_meant(path.name)}
-    if not files:
-        raise InputError("catalog", f"{folder} has no catalogue file; accepted: {_ACCEPTED}")
-    return with_files(builtin_catalog(), files)
+    table: str  # a key of TABLES
+    rows: tuple[Inputs, ...]
+    notes: tuple[str, ...] = ()  # on the rows that were passed over
+    unread: tuple[str, ...] = ()  # the line that names the columns which were not read, if any were
 
-
-def _is_meant(name: str) -> bool:
-    """Hidden files, Excel's lock files and a folder's other pictures are passed over."""
-    name = name.lower()
-    is_logo = name.startswith("logo") and name.endswith(_LOGO_SUFFIXES)
-    return not name.startswith((".", "~$")) and (is_logo or name == _NAME_FILE or name.endswith((".csv", ".tsv")))
+    def as_file(self, file_name: str) -> dict[str, bytes]:
+        """The rows as a file that `with_files` takes. It is small, and needs no choice of sheet or column."""
+        rows = [row.model_dump(mode="json", exclude_unset=True) for row in self.rows]
+        return {f"{file_name} ({self.table}){_ROWS_SUFFIX}": json.dumps(rows, separators=(",", ":")).encode()}
 
 
 def with_files(catalog: Catalog, files: Mapping[str, bytes]) -> Catalog:
-    """A new catalogue; the one given is left as it was. A file's name says what it holds."""
-    order = [*TABLES, "logo", "name"]  # servers name chips, and prices name both
+    """A new catalogue, and the one given is left as it was. A file's name says what it holds."""
+    return catalog_with(catalog, files)[0]
+
+
+def catalog_with(
+    catalog: Catalog, files: Mapping[str, bytes], choices: Mapping[str, Choices] = MappingProxyType({})
+) -> tuple[Catalog, list[str]]:
+    """The catalogue as `with_files` gives it, and a line on each thing in the files that was passed over."""
+    order, notes = [*TABLES, "logo", "name"], list[str]()  # servers name chips, and prices name both
     for name in sorted(files, key=lambda name: (order.index(holds(name)), name)):
         kind, content = holds(name), files[name]
         if kind == "logo":
@@ -72,83 +74,124 @@ def with_files(catalog: Catalog, files: Mapping[str, bytes]) -> Catalog:
         elif kind == "name":
             catalog = replace(catalog, letterhead=replace(catalog.letterhead, name=_reseller(content, name)))
         else:
-            laid: dict[str, Any] = {kind: {**getattr(catalog, kind), **_rows(catalog, kind, name, content)}}
-            catalog = replace(catalog, **laid)
-    return catalog
+            own = read_rows(catalog, kind, content, name, choices.get(name, NO_CHOICES))
+            notes += [*own.unread, *(f"{name}: {note}" for note in own.notes)]
+            catalog = _with_rows(catalog, own)
+    return catalog, notes
 
 
 def holds(file_name: str) -> str:
+    """What the file holds by its name: "logo", "name" or a key of TABLES."""
     name = file_name.lower()
-    if name.endswith(_LOGO_SUFFIXES):
+    if name.endswith(LOGO_SUFFIXES):
         return "logo"
-    if name == _NAME_FILE:
+    if name == NAME_FILE:
         return "name"
-    # The last such word counts, so server_prices.csv holds prices.
-    words = re.findall(_KINDS, name)
-    if not words or not name.endswith(_TABLE_SUFFIXES):
-        raise InputError(file_name, f"its name does not say what it holds; accepted: {_ACCEPTED}")
-    return f"{words[-1]}s"
+    if not (table := table_named(name)) or not name.endswith((*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, _ROWS_SUFFIX)):
+        raise InputError(file_name, f"its name does not say what it holds; accepted: {ACCEPTED_FILES}")
+    return table
+
+
+def table_named(file_name: str) -> str | None:
+    """The table that a file's name speaks of. The last such word counts, so server_prices.csv holds prices."""
+    words = re.findall("chip|server|part|price|(?<![a-z])rate", file_name.lower())
+    return f"{words[-1]}s" if words else "rates" if file_name.lower() == "vms.csv" else None
 
 
 def named(file_name: str, holding: str) -> str:
     """A name from which `holds` reads `holding`, and in which an error still shows the user's own."""
     stem, dot, suffix = file_name.rpartition(".")
-    says_so = re.findall(_KINDS, stem.lower())[-1:] == [holding.removesuffix("s")]
-    return file_name if says_so or not holding else f"{stem} ({holding}){dot}{suffix}"
+    return file_name if not holding or table_named(stem) == holding else f"{stem} ({holding}){dot}{suffix}"
+
+
+def most_bytes(table: str | None) -> int:
+    return MAX_RATE_CARD_BYTES if table == "rates" else MAX_BYTES
+
+
+def survey_file(catalog: Catalog, table: str, content: bytes, name: str, choices: Choices) -> Survey:
+    if table != "rates":
+        return survey_table(content, name, TABLES[table], choices)
+    from nodehour.catalog.rate_card.reader import survey_rate_card  # most sizing has no rate card
+
+    return survey_rate_card(content, name, catalog, choices, MAX_RATE_CARD_BYTES)
+
+
+def read_rows(catalog: Catalog, table: str, content: bytes, name: str, choices: Choices = NO_CHOICES) -> OwnRows:
+    """The rows of one file, with every name in them checked against the catalogue."""
+    if name.lower().endswith(_ROWS_SUFFIX):
+        return OwnRows(table, _stored_rows(table, content, name))
+    if table == "rates":
+        from nodehour.catalog.rate_card.reader import read_rate_card
+
+        return OwnRows(table, *read_rate_card(content, name, catalog, choices, MAX_RATE_CARD_BYTES))
+    opened = open_table(content, name, TABLES[table], choices)
+    if not opened.records:
+        raise InputError(opened.grid.name, "it has a header and no rows")
+    _check_columns(opened)
+    unread = unread_note(opened.grid.name, opened.survey.columns, _PROVENANCE)
+    return OwnRows(table, _checked_rows(catalog, table, opened), unread=tuple(unread))
 
 
 def _reseller(content: bytes, name: str) -> str | None:
     try:
+        check_size(content, name, MAX_BYTES)
         return validated(Proposal, {"reseller": decoded(content, name)}).reseller
     except InputError as error:
         raise InputError(name, error.problem) from None
 
 
-def _rows(catalog: Catalog, kind: str, name: str, content: bytes) -> dict[str, Any]:
-    table = open_table(content, name, TABLES[kind])
-    if not table.records:
-        raise InputError(name, "it has a header and no rows")
-    for column in set(table.columns) - set(table.row_type.model_fields) - _PROVENANCE:
-        if near := get_close_matches(column, set(table.row_type.model_fields) - set(table.columns), 1, 0.8):
-            raise InputError(f"{name}, column {column}", f"no such column. Did you mean {near[0]}?")
-    existing = {id.lower(): id for id in getattr(catalog, kind)}
-    items = _priceable(catalog) if kind == "prices" else set()
-    rows: dict[str, Any] = {}
-    seen: dict[str, tuple[int, Any]] = {}
+def _stored_rows(table: str, content: bytes, name: str) -> tuple[Inputs, ...]:
+    check_size(content, name, MAX_RATE_CARD_BYTES)
+    rows = json_value(decoded(content, name), name)
+    if not isinstance(rows, list):
+        raise InputError(name, "accepted: a list of rows")
+    return tuple(validated(TABLES[table], row) for row in rows)
+
+
+def _check_columns(table: Table[Any]) -> None:
+    """Raises InputError for an unread column that is likely a slip of the pen, or that may change a price."""
+    absent = set(table.row_type.model_fields) - set(table.columns)
+    for column in table.survey.columns:
+        name = column_name(column.heading)
+        is_unknown = not (column.read_as or column.is_left_out or name in {*_PROVENANCE, *table.row_type.model_fields})
+        if is_unknown and (near := get_close_matches(name, absent, 1, 0.8)):
+            raise InputError(f"{table.grid.name}, column {name}", f"no such column. Did you mean {near[0]}?")
+    check_prices_are_whole(table.grid, table.survey.columns)
+
+
+def _checked_rows(catalog: Catalog, kind: str, table: Table[Any]) -> tuple[Inputs, ...]:
+    existing, items = _ids(catalog, kind), _priceable(catalog) if kind == "prices" else set()
+    seen: dict[str, tuple[int, Inputs, Any]] = {}
 
     def take(record: Record) -> None:
         link = record.cells.get("link") or record.cells.get("source_url", "")
         given = table.typed(record._replace(cells={**record.cells, "link": link}))
         try:
             row = _resolved(given, catalog, existing, items)
-            key = catalog.rate_key(row) if isinstance(row, Rate) else row.key if isinstance(row, Price) else row.id
         except InputError as error:
             raise table.error(record, error.field, error.problem) from None
-        number, first = seen.setdefault(key.lower(), (record.number, row))
+        number, _, first = seen.setdefault(_key(row, catalog).lower(), (record.number, given, row))
         if first != row:
-            column = {"prices": "item", "rates": "chip"}.get(kind, "id")
+            column = "item" if kind == "prices" else "id"
             raise table.error(record, column, f"got {quoted(record.cells[column])}, which row {number} gives otherwise")
-        rows[key] = row
 
-    _take_all(table.records, take)
-    return rows
+    take_each(table.records, take)
+    return tuple(given for _, given, _ in seen.values())
 
 
-def _take_all(records: Iterable[Record], take: Callable[[Record], None]) -> None:
-    """The first fault is explained, and the next few rows with one are named, so that one round of mending may do."""
-    faults: dict[int, InputError] = {}
-    for record in records:
-        try:
-            take(record)
-        except InputError as error:
-            faults[record.number] = error
-        if len(faults) > _FAULTS_NAMED:
-            break
-    if faults:
-        (_, first), *others = list(faults.items())[:_FAULTS_NAMED]
-        numbers = ", ".join(str(number) for number, _ in others) + " and more" * (len(faults) > _FAULTS_NAMED)
-        also = f"{'' if first.problem.endswith(('.', '?')) else '.'} Other rows with a fault: {numbers}"
-        raise InputError(first.field, first.problem + (also if others else ""))
+def _with_rows(catalog: Catalog, own: OwnRows) -> Catalog:
+    existing, items = _ids(catalog, own.table), _priceable(catalog) if own.table == "prices" else set()
+    rows: Iterable[Any] = (_resolved(row, catalog, existing, items) for row in own.rows)
+    table: dict[str, Any] = {own.table: {**getattr(catalog, own.table), **{_key(row, catalog): row for row in rows}}}
+    return replace(catalog, **table)
+
+
+def _key(row: Chip | Server | Part | Price | Rate, catalog: Catalog) -> str:
+    return catalog.rate_key(row) if isinstance(row, Rate) else row.key if isinstance(row, Price) else row.id
+
+
+def _ids(catalog: Catalog, table: str) -> dict[str, str]:
+    return {id.lower(): id for id in getattr(catalog, table)}
 
 
 def _priceable(catalog: Catalog) -> set[str]:
@@ -159,12 +202,12 @@ def _priceable(catalog: Catalog) -> set[str]:
 def _resolved(
     row: Any, catalog: Catalog, existing: Mapping[str, str], items: set[str]
 ) -> Chip | Server | Part | Price | Rate:
-    """As the catalogue holds it, with every name that it uses checked."""
+    """The row as the catalogue holds it, with every name that it uses checked."""
     given = row.model_dump(exclude_unset=True)
     if given.get("chip"):
         given["chip"] = catalog.chip(given["chip"], "chip").id
     if isinstance(row, Rate):
-        return Rate(**given)
+        return row if given["chip"] == row.chip else Rate(**given)
     if isinstance(row, Price):
         if row.item.lower() not in items:
             advice = suggestion(row.item, items) or "Add it to servers.csv or parts.csv"

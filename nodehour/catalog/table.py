@@ -1,79 +1,96 @@
-"""The one reader of CSV files: those in data/, and users' own as people and spreadsheets save them."""
+"""Reads a table into typed rows: the files in data/, and users' own as people and spreadsheets save them."""
 
-import csv
-import io
-import re
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from nodehour.catalog.cells import (
     Habits,
-    Kind,
-    chosen,
     column_name,
-    heading,
     is_declared,
     is_known,
     kinds_of,
     repeats_units,
+    respelt_cell,
     sums_up,
-    with_sign,
 )
+from nodehour.catalog.columns import Column, Match, Survey, check_targets, examples_of, match_headings, may_change_price
+from nodehour.catalog.grid import MAX_COLUMNS, MAX_HEADER_ROW, NO_CHOICES, Choices, Fit, Grid, find_grid, is_filler
 from nodehour.catalog.paths import DATA
-from nodehour.errors import InputError, check_size, quoted
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.equipment import CustomPart, Price
 from nodehour.scenario.fields import Inputs, field_spec
-from nodehour.text.numerals import split_currency
-from nodehour.text.saved import saved_text
+from nodehour.text.dates import read_date
+from nodehour.text.numerals import CURRENCY_SIGNS, split_currency
 
 Row = TypeVar("Row", bound=BaseModel)
 
 MAX_BYTES = 5_000_000
 MAX_ROWS = 20_000
-MAX_COLUMNS = 500
-MAX_HEADER_ROW = 30
-_DELIMITERS = ",;\t|"
 _SURELY_A_HEADER = 5  # known columns, if they are also most of those known
+_FAULTS_NAMED = 8
+_SIZE_UNITS = {"cpu": "cores", "dimm": "gb", "drive": "tb"}  # of a part, by its kind; any other is in Gb/s
 
 
 class Record(NamedTuple):
-    """One row as it was written. `cells` is keyed by column name, in lower case with underscores."""
+    """One row as it was written. `cells` is keyed by field, or by `column_name` where a column is not read."""
 
     number: int  # as a spreadsheet counts rows
     cells: Mapping[str, str]
+
+
+class _HasNumber(Protocol):
+    @property
+    def number(self) -> int: ...
+
+
+Numbered = TypeVar("Numbered", bound=_HasNumber)
 
 
 @dataclass(frozen=True)
 class Table(Generic[Row]):
     """A file whose header has been found. Rows are typed one at a time, so a caller may go on past a bad one."""
 
-    name: str
+    grid: Grid
     row_type: type[Row]
-    columns: tuple[str, ...]
+    choices: Choices
+    headings: Mapping[str, str]  # as they were written, by the keys of a record's cells
     records: tuple[Record, ...]
     habits: Habits
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.headings)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey_of(self.grid, self.row_type, self.choices)
 
     def rows(self) -> tuple[Row, ...]:
         return tuple(map(self.typed, self.records))
 
     def typed(self, record: Record) -> Row:
-        """A blank cell means "not known", never zero. Columns that the row type lacks are passed over."""
+        """The record as a row. A blank cell means "not known", never zero."""
         given: dict[str, Any] = {}
+        currency = record.cells.get("currency", "")
         for column, kind in kinds_of(self.row_type).items():
             cell = record.cells.get(column, "")
             if cell and kind == "other":
-                given[column] = chosen(self.row_type, column, cell)
+                given.setdefault(column, respelt_cell(self.row_type, column, cell))  # a price has set its currency
             elif is_known(cell):
                 try:
-                    given[column] = self.habits.read(cell, column, kind)
+                    if kind == "date":
+                        given[column] = read_date(cell, self.habits.date_order)
+                    else:
+                        given[column] = self.habits.number(cell, column, kind, currency, self._unit(column, given))
                     if kind == "money":
-                        given |= self._currency(cell, record.cells.get("currency") or given.get("currency"))
+                        given |= self._currency(self.habits.signed(cell, column), currency or given.get("currency"))
                 except ValueError as error:
                     raise self.error(record, column, f"got {quoted(cell)}; {error}") from None
         try:
@@ -82,19 +99,20 @@ class Table(Generic[Row]):
             raise self._explained(record, failure) from None
 
     def error(self, record: Record, column: str, problem: str) -> InputError:
-        return InputError(f"{self.name}, row {record.number}" + (f", column {column}" if column else ""), problem)
+        """The error names the column as the file does, where that is not the field's own name."""
+        heading = self.headings.get(column, column)
+        return self.grid.error(record.number, column if column_name(heading) == column else heading, problem)
+
+    def _unit(self, column: str, given: Mapping[str, Any]) -> str:
+        if column == "size" and issubclass(self.row_type, CustomPart):
+            return _SIZE_UNITS.get(given.get("kind", ""), "gbps")
+        return ""
 
     def _currency(self, price: str, stated: str | None) -> dict[str, str]:
         """A price's sign fills a blank currency column, so that euros never count as dollars."""
-        currencies = split_currency(price)[1]
-        stated = stated if "currency" in self.row_type.model_fields else "USD"
-        if stated and currencies and stated.upper() not in currencies:
-            raise ValueError(f"this row's currency is {quoted(stated)}, and nothing is converted")
-        if stated or not currencies:
-            return {}
-        if len(currencies) > 1 and "USD" not in currencies:
-            raise ValueError(f"that may be {' or '.join(currencies)}: say which in the column currency")
-        return {"currency": currencies[0]}
+        has_column = "currency" in self.row_type.model_fields
+        currency = currency_of(price, (stated or "") if has_column else "USD")
+        return {"currency": currency} if currency and has_column else {}
 
     def _explained(self, record: Record, failure: ValidationError) -> InputError:
         error = failure.errors(include_url=False)[0]
@@ -112,110 +130,148 @@ class Table(Generic[Row]):
 
 
 def read_table(file_name: str, row_type: type[Row]) -> tuple[Row, ...]:
-    """A file of data/."""
-    return open_table((DATA / file_name).read_bytes(), file_name, row_type).rows()
+    """The rows of a file in data/, whose columns are read only by their own names."""
+    content, fields = (DATA / file_name).read_bytes(), kinds_of(row_type)
+    grid = find_grid(content, file_name, None, lambda first_row: Fit(True, len(first_row), is_sure=True), MAX_BYTES)
+    matches = [Match(heading) if heading in fields else Match() for heading in grid.header]
+    return _table(grid, row_type, NO_CHOICES, matches).rows()
 
 
-def read_bytes(path: Path) -> bytes:
-    """A user's file, up to one byte more than a table may hold."""
+def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
+    """A user's file, up to one byte more than it may hold."""
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            # Python sets aside all that is asked for, so a file that knows its size is asked for no more.
+            return file.read(min(path.stat().st_size or most_bytes, most_bytes) + 1)
     except OSError as error:
         raise InputError(str(path), f"it cannot be read ({error.strerror})") from None
 
 
-def open_table(content: bytes, name: str, row_type: type[Row]) -> Table[Row]:
-    """Find the header of `row_type`'s columns and the rows beneath. Errors name the file, row and column."""
-    text, kinds = decoded(content, name), kinds_of(row_type)
-    delimiter, header_number = _find_header(text, name, kinds)
-    lines = _lines(text, name, delimiter)
-    header = next(islice(lines, header_number - 1, None))[1]
-    if any(header[MAX_COLUMNS:]):
-        raise InputError(name, f"it has too many columns; accepted: up to {MAX_COLUMNS}")
-    headings = [heading(cell, kinds) for cell in header[:MAX_COLUMNS]]
-    names = list(map(column_name, header[:MAX_COLUMNS]))
-    columns = [column for column, _ in headings]
-    signs = {column: sign for column, sign in headings if sign}
-    _check_header(columns, f"{name}, row {header_number}", row_type)
+def open_table(content: bytes, name: str, row_type: type[Row], choices: Choices = NO_CHOICES) -> Table[Row]:
+    """The table of `row_type`'s columns in a CSV file or a workbook. Errors name the file, the row and the column."""
+    grid = find_table(content, name, row_type, choices)
+    return _table(grid, row_type, choices, checked_matches(grid, name, row_type, choices))
+
+
+def survey_table(content: bytes, name: str, row_type: type[BaseModel], choices: Choices = NO_CHOICES) -> Survey:
+    """How the file's columns would be read. It answers where columns are missing too, so that a user can map them."""
+    return survey_of(find_table(content, name, row_type, choices), row_type, choices)
+
+
+def find_table(content: bytes, name: str, row_type: type[BaseModel], choices: Choices) -> Grid:
+    return find_grid(content, name, choices.sheet, partial(header_fit, row_type, choices), MAX_BYTES)
+
+
+def header_fit(row_type: type[BaseModel], choices: Choices, cells: Sequence[str]) -> Fit:
+    kinds = kinds_of(row_type)
+    named = {match.field for match in match_headings(cells, kinds, choices)} - {""}
+    is_complete = bool(named) and all(name in named for name in _required(row_type))
+    return Fit(is_complete, len(named), is_complete and len(named) > max(_SURELY_A_HEADER, len(kinds) / 2))
+
+
+def survey_of(grid: Grid, row_type: type[BaseModel], choices: Choices) -> Survey:
+    rows = [cells for _, cells in islice(grid.body(), MAX_ROWS) if not is_filler(cells) and cells != grid.header]
+    columns = []
+    for place, (heading, match) in enumerate(zip(grid.header, _matches(grid, row_type, choices), strict=False)):
+        cells = [row[place] for row in rows if place < len(row)]
+        is_left_out = choices.for_heading(heading) == ""
+        is_risk = row_type is Price and not (match.field or is_left_out) and may_change_price(heading, cells)
+        if heading:
+            read_as = match.field + " %" * (match.sign == "%")
+            columns.append(Column(heading, read_as, examples_of(cells), is_risk, is_left_out))
+    return Survey(grid.sheets, grid.sheet, tuple(columns), _targets(row_type))
+
+
+def checked_matches(grid: Grid, name: str, row_type: type[BaseModel], choices: Choices) -> list[Match]:
+    """The field of each column. It raises InputError if one that rows need is missing, or one is there twice."""
+    grid.check(name, choices, grid.header)
+    if not grid.fit.named:
+        accepted = "accepted: columns named " + ", ".join(row_type.model_fields)
+        raise InputError(grid.name, f"it has no header row among its first {MAX_HEADER_ROW}; {accepted}")
+    matches = _matches(grid, row_type, choices)
+    read = [Column(heading, match.field) for heading, match in zip(grid.header, matches, strict=False)]
+    check_targets(grid, choices, read, _targets(row_type))
+    for field in row_type.model_fields:
+        headings = [column.heading for column in read if column.read_as == field]
+        if len(headings) > 1:
+            both = " and ".join(map(quoted, headings[:2]))
+            raise grid.error(grid.header_number, field, f"got this column twice, as {both}; accepted: each column once")
+        if not headings and field in _required(row_type):
+            unread = {column_name(column.heading) for column in read if not column.read_as}
+            near = "".join(f". Is it {quoted(each)}?" for each in get_close_matches(field, unread, n=1, cutoff=0.7))
+            raise grid.error(grid.header_number, "", f"there is no column {field}{near}")
+    return matches
+
+
+def currency_of(price: str, stated: str) -> str | None:
+    """The code of a price's currency, from its sign and the currency that its row states, or None if neither says."""
+    signed = split_currency(price)[1]
+    named = CURRENCY_SIGNS.get(stated.upper(), (stated.upper(),)) if stated else ()
+    currencies = [code for code in signed if code in named] if signed and named else signed or named
+    if signed and not currencies:
+        raise ValueError(f"this row's currency is {quoted(stated)}, and nothing is converted")
+    if len(currencies) > 1 and "USD" not in currencies:
+        raise ValueError(f"that may be {' or '.join(currencies)}: say which in the column currency")
+    return currencies[0] if currencies else None
+
+
+def take_each(records: Iterable[Numbered], take: Callable[[Numbered], None]) -> None:
+    """Takes every record. The first fault is explained and the next few rows are named, so one round may mend them."""
+    faults: dict[int, InputError] = {}
+    for record in records:
+        try:
+            take(record)
+        except InputError as error:
+            faults[record.number] = error
+        if len(faults) > _FAULTS_NAMED:
+            break
+    if faults:
+        (_, first), *others = list(faults.items())[:_FAULTS_NAMED]
+        numbers = ", ".join(str(number) for number, _ in others) + " and more" * (len(faults) > _FAULTS_NAMED)
+        also = f"{'' if first.problem.endswith(('.', '?')) else '.'} Other rows with a fault: {numbers}"
+        raise InputError(first.field, first.problem + (also if others else ""))
+
+
+def _table(grid: Grid, row_type: type[Row], choices: Choices, matches: Sequence[Match]) -> Table[Row]:
+    kinds, header = kinds_of(row_type), grid.header[:MAX_COLUMNS]
+    names = list(map(column_name, header))
+    # A column that was left out must not be read after all because it has a field's name.
+    keys = [match.field or name + "_" * (name in kinds) for match, name in zip(matches, names, strict=False)]
     records: list[Record] = []
     above: set[str] = set()
-    for number, cells in lines:
-        if not "".join(cells).strip("-=") or (cells[0].startswith("#") and not any(cells[1:])):
+    for number, cells in grid.body():
+        if is_filler(cells) or not any(cells[: len(keys)]):
             continue
         if column_name(cells[0]) == names[0] and list(map(column_name, cells[:MAX_COLUMNS])) == names:
             continue  # the header again, where two files were joined
-        if any(cells[len(columns) :]):
-            advice = f"accepted: the header's {len(columns)}. Put quotes round a cell that holds {delimiter!r}"
-            raise InputError(f"{name}, row {number}", f"got {len(cells)} cells; {advice}")
-        named = {column: cell for column, cell in zip(columns, cells, strict=False) if column}
-        if sums_up(cells, above) or (number == header_number + 1 and repeats_units(named, kinds)):
+        grid.check_width(number, cells, len(keys))
+        named = {key: cell for key, cell in zip(keys, cells, strict=False) if key}
+        if sums_up(cells, above) or (number == grid.header_number + 1 and repeats_units(named, kinds)):
             continue
         if len(records) == MAX_ROWS:
-            raise InputError(name, f"it has too many rows; accepted: up to {MAX_ROWS:,}")
-        named |= {column: with_sign(named[column], sign) for column, sign in signs.items() if column in named}
+            raise InputError(grid.name, f"it has too many rows; accepted: up to {MAX_ROWS:,}")
         records.append(Record(number, named))
         above = set(cells)
-    habits = Habits.of([record.cells for record in records], kinds, delimiter)
-    return Table(name, row_type, tuple(filter(None, columns)), tuple(records), habits)
+    signs = {match.field: match.sign for match in matches if match.sign}
+    habits = Habits.of([record.cells for record in records], kinds, grid.delimiter, signs)
+    headings = {key: heading for key, heading in zip(keys, header, strict=False) if key}
+    return Table(grid, row_type, choices, headings, tuple(records), habits)
 
 
-def decoded(content: bytes, name: str) -> str:
-    check_size(content, name, MAX_BYTES)
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(name, "got a workbook or an archive; accepted: CSV. Save the sheet as CSV")
-    text = saved_text(content, name).replace("\u200b", "").replace("\u00a0", " ")
-    if "\0" in text:
-        raise InputError(name, "this is not text; accepted: a CSV file")
-    if not text.strip():
-        raise InputError(name, "got an empty file; accepted: a header row with rows beneath it")
-    return text
+def _matches(grid: Grid, row_type: type[BaseModel], choices: Choices) -> list[Match]:
+    header = grid.header[:MAX_COLUMNS]
+    matches = match_headings(header, kinds_of(row_type), choices)
+    pairs = zip(header, matches, strict=True)
+    if any(match.field == "unit_price" and "net" in column_name(heading).split("_") for heading, match in pairs):
+        # The discount may be in that price already, so only the user can have it taken off.
+        return [Match() if match.field == "discount" and match.distance else match for match in matches]
+    return matches
 
 
-def _lines(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    number = 0
-    unpadded = re.sub(rf'" ++(?=[{delimiter}\r\n]|\Z)', '"', text)  # columns that were lined up by hand
-    reader = csv.reader(io.StringIO(unpadded, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, list(map(_composed, cells))
-    except csv.Error as error:
-        problem = f"a quote opens here and does not close at the end of its cell, or the cell is too long ({error})"
-        raise InputError(f"{name}, row {number + 1}", problem) from None
+def _targets(row_type: type[BaseModel]) -> tuple[str, ...]:
+    kinds = kinds_of(row_type)
+    return (*kinds, *(f"{field} %" for field, kind in kinds.items() if kind in ("share", "discount")))
 
 
-def _composed(cell: str) -> str:
-    """An accent saved apart from its letter joins it. That takes quadratic time, so a long cell is left alone."""
-    return unicodedata.normalize("NFC", cell.strip()) if len(cell) < 1_000 else cell.strip()
-
-
-def _find_header(text: str, name: str, known: Mapping[str, Kind]) -> tuple[str, int]:
-    """The delimiter and the row that name the most known columns."""
-    best, faults = (0, ",", 0), []
-    for delimiter in _DELIMITERS:
-        try:
-            for number, cells in islice(_lines(text, name, delimiter), MAX_HEADER_ROW):
-                named = len({heading(cell, known)[0] for cell in cells[:MAX_COLUMNS]}.intersection(known))
-                if named > max(_SURELY_A_HEADER, len(known) / 2):
-                    return delimiter, number
-                if named > best[0]:
-                    best = (named, delimiter, number)
-        except InputError as fault:
-            faults.append(fault)  # below a header, it is met again when the rows are read
-    if not best[0] and len(faults) == len(_DELIMITERS):
-        raise faults[0]
-    if not best[0]:
-        raise InputError(
-            name, f"it has no header row among its first {MAX_HEADER_ROW}; accepted: columns named " + ", ".join(known)
-        )
-    return best[1:]
-
-
-def _check_header(columns: list[str], place: str, row_type: type[BaseModel]) -> None:
-    absent = [name for name in row_type.model_fields if name not in columns]
-    for name, field in row_type.model_fields.items():
-        if columns.count(name) > 1:
-            raise InputError(f"{place}, column {name}", "got this column twice; accepted: each column once")
-        if name in absent and field.is_required():
-            near = get_close_matches(name, set(columns) - set(row_type.model_fields), n=1, cutoff=0.7)
-            raise InputError(place, f"there is no column {name}" + "".join(f". Is it {quoted(n)}?" for n in near))
+def _required(row_type: type[BaseModel]) -> list[str]:
+    return [name for name, field in row_type.model_fields.items() if field.is_required()]

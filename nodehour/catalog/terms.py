@@ -17,12 +17,13 @@ USUAL_TERMS = tuple(Term(name=name, hours=hours) for name, (hours, _) in _USUAL.
 
 
 def hours_in(length: str) -> float | None:
-    """Of "2w", "18 months" or "3y". Up to three months count 30 days each, as the usual terms do."""
-    match = re.fullmatch(r"([1-9]\d{0,2})[ -]?(w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)", length.lower())
+    """The hours in "2w", "18 months" or "3y". Up to three months count 30 days each, as the usual terms do."""
+    match = re.fullmatch(r"([1-9]\d{0,2})[ -]?(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)", length.lower())
     if not match:
         return None
     number = int(match[1])
-    return number * {"w": units.HOURS_PER_WEEK, "m": 720 if number <= 3 else 730, "y": 8_760}[match[2][0]]
+    hours = {"d": units.HOURS_PER_DAY, "w": units.HOURS_PER_WEEK, "m": 720 if number <= 3 else 730, "y": 8_760}
+    return number * hours[match[2][0]]
 
 
 def spoken(term: Term) -> str:

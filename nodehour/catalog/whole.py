@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from heapq import nsmallest
 from typing import Any, Self, TypeVar
 
+from nodehour.catalog.chip_names import ChipsByModel, parse_chip_name
 from nodehour.catalog.chips import Chip
 from nodehour.catalog.equipment import Part, ReferencePrice, Server, Software
 from nodehour.catalog.letterhead import Letterhead
@@ -53,8 +54,9 @@ class Catalog:
         return replace(self, **merged) if merged else self
 
     def find_chip(self, name: str) -> Chip | None:
-        """By id, name or alias, whatever the letter case and punctuation. Never by a part of one."""
-        return self.chips.get(name) or self._chips_by_any_name.get(_letters_and_digits(name))
+        """The chip with this id, name or alias, or else with its model, form and memory. A part of a name is none."""
+        named = self.chips.get(name) or self._chips_by_any_name.get(_letters_and_digits(name))
+        return named or self.chips_by_model.find(parse_chip_name(name))
 
     def server(self, name: str, field: str) -> Server:
         server = self.servers.get(name) or _named(name, self.servers.values())
@@ -100,7 +102,8 @@ class Catalog:
     def rate_key(self, rate: Rate, place: str = "") -> str:
         """Two rates with one key are for the same thing."""
         chip, hours = self.chip(rate.chip, f"{place}chip"), self.least_hours(rate, f"{place}term")
-        return f"{chip.id} {hours:g} {rate.kind} {rate.currency or ''} {rate.provider or ''}".lower()
+        seller = f"{rate.provider or ''}/{rate.region or ''}/{rate.instance or ''}"
+        return f"{chip.id} {hours:g} {rate.kind} {rate.currency or ''} {seller}".lower()
 
     def model(self, name: str, field: str) -> ModelRecord:
         known = name if name in self.models else next((id for id in self.models if id.lower() == name.lower()), None)
@@ -137,6 +140,10 @@ class Catalog:
         return [self.chips[id] for id in builtin if id in self.chips], [
             chip for id, chip in self.chips.items() if id not in builtin
         ]
+
+    @cached_property
+    def chips_by_model(self) -> ChipsByModel:
+        return ChipsByModel(self.chips.values())
 
     @cached_property
     def _chips_by_any_name(self) -> dict[str, Chip]:

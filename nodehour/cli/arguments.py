@@ -5,10 +5,11 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import NoReturn
 
-from nodehour.catalog.overlay import CATALOG_VARIABLE
+from nodehour.catalog.folder import CATALOG_VARIABLE
 from nodehour.version import __version__
 
 FORMATS = ("table", "csv", "json", "pdf", "bom-csv", "xlsx")
+KINDS = ("benchmark", "rates", "api-prices", "requests")
 _CATALOG_HELP = f"A folder of your own chips, servers, parts and prices; or set {CATALOG_VARIABLE}."
 _LAST_PORT = 65_535
 
@@ -26,6 +27,25 @@ def _port(text: str) -> int:
     if not (text.strip().isdecimal() and 1 <= float(text) <= _LAST_PORT):
         raise ArgumentTypeError(f"got {text!r}; accepted: a whole number from 1 to {_LAST_PORT}")
     return int(text)
+
+
+def _column(text: str) -> tuple[str, str]:
+    heading, sign, read_as = text.rpartition("=")
+    if not (sign and heading.strip()):
+        raise ArgumentTypeError(f"got {text!r}; accepted: HEADING=NAME, or HEADING= to leave the column out")
+    return heading.strip(), read_as.strip()
+
+
+def _add_table_choices(command: ArgumentParser) -> None:
+    command.add_argument("--sheet", metavar="NAME", help="The sheet to read, where a workbook has several that fit.")
+    command.add_argument(
+        "--column",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="HEADING=NAME",
+        help="Read that column as NAME, or leave it out if NAME is empty. It may be given many times.",
+    )
 
 
 def parser() -> ArgumentParser:
@@ -46,6 +66,14 @@ def parser() -> ArgumentParser:
     size.add_argument("-o", "--output", type=Path, metavar="FILE", help="Write to this file.")
     size.add_argument("--catalog", type=Path, default=SUPPRESS, metavar="FOLDER", help=_CATALOG_HELP)
     predict = command("predict", "Print the runs with a predicted speed and its range, or why there is none.")
-    predict.add_argument("runs", type=Path, help="A CSV file of training or serving runs; - reads standard input.")
+    predict.add_argument("runs", type=Path, help="A CSV file or a workbook of runs; - reads standard input.")
+    _add_table_choices(predict)
+    read = command("import", "Print as JSON how a benchmark, a price list or a request log is read.")
+    read.add_argument("file", type=Path, help="The file to read; - reads standard input.")
+    read.add_argument(
+        "--kind", type=str.lower, choices=KINDS, default=KINDS[0], help="What it holds; a benchmark if not given."
+    )
+    _add_table_choices(read)
+    read.add_argument("--catalog", type=Path, default=SUPPRESS, metavar="FOLDER", help=_CATALOG_HELP)
     command("accuracy", "Print the error against public measurements, beside the peers'.")
     return app

@@ -1,16 +1,20 @@
 """What each command does, and how bad input ends it."""
 
 import io
+import json
 import os
 import runpy
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
+from nodehour.catalog.folder import CATALOG_VARIABLE, read_folder
+from nodehour.catalog.grid import Choices, with_advice
 from nodehour.catalog.paths import ROOT
+from nodehour.catalog.table import read_bytes
 from nodehour.cli.arguments import UsageError, parser
 from nodehour.errors import InputError
 from nodehour.export.portable import portable
@@ -25,7 +29,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 
 def open_app(port: int | None, address: str | None, folder: Path | None) -> None:
     if folder:
-        read_catalog(folder)  # a bad row stops the start, and not the first visitor
+        _tell(read_folder(folder).notes)  # a bad row stops the start, and not the first visitor
         os.environ[CATALOG_VARIABLE] = str(folder.resolve())
     settings = {
         "STREAMLIT_SERVER_PORT": port,
@@ -37,8 +41,7 @@ def open_app(port: int | None, address: str | None, folder: Path | None) -> None
     runpy.run_path(str(ROOT / "app.py"), run_name="__main__")
 
 
-def size_file(scenario: Path, format: str, output: Path | None, folder: Path | None) -> None:
-    catalog = read_catalog(folder) if folder else builtin_catalog()
+def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog) -> None:
     summary = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
     if not summary.sheets:
         raise InputError("scenario", "got nothing to size; accepted: training or serving")
@@ -56,10 +59,21 @@ def size_file(scenario: Path, format: str, output: Path | None, folder: Path | N
         output.write_bytes(content)
 
 
-def predict(runs: Path) -> None:
-    from nodehour.evidence.predict import predict_runs  # the studies load every shipped run
+def predict(runs: Path, choices: Choices) -> Sequence[str]:
+    from nodehour.evidence.predict import predict_runs, unread_in_runs  # the studies load every shipped run
 
-    sys.stdout.write(predict_runs(_read(runs), runs.name))
+    content = _read(runs)
+    sys.stdout.write(predict_runs(content, runs.name, choices))
+    return unread_in_runs(content, runs.name, choices)
+
+
+def import_file(file: Path, kind: str, choices: Choices, catalog: Catalog) -> Sequence[str]:
+    from nodehour.cli.importing import IMPORTERS
+
+    importer = IMPORTERS[kind]
+    value, notes = importer.read(_read(file, importer.most_bytes), file.name, choices, catalog)
+    print(json.dumps(value, indent=2))
+    return notes
 
 
 def accuracy() -> None:
@@ -92,24 +106,34 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
     return writers[format](summary)
 
 
-def _read(path: Path) -> bytes:
-    if path == Path("-"):
-        return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-    with path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)
+def _read(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """The file, or standard input, up to one byte more than it may hold."""
+    return sys.stdin.buffer.read(most_bytes + 1) if path == Path("-") else read_bytes(path, most_bytes)
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print("nodehour: " + " ".join(note.split()), file=sys.stderr)
 
 
 def _obey(given: Namespace) -> None:
+    """Runs the command. What it passed over is told last, so that bad input still gives one line alone."""
+    notes: Sequence[str] = ()
+    if given.command in ("size", "import"):
+        catalog, notes = read_folder(given.catalog) if given.catalog else (builtin_catalog(), ())
     match given.command:
         case "size":
-            size_file(given.scenario, given.format, given.output, given.catalog)
+            size_file(given.scenario, given.format, given.output, catalog)
         case "predict":
-            predict(given.runs)
+            notes = predict(given.runs, Choices(given.sheet, dict(given.column)))
+        case "import":
+            notes = [*notes, *import_file(given.file, given.kind, Choices(given.sheet, dict(given.column)), catalog)]
         case "accuracy":
             accuracy()
         case _:
             open_app(given.port, given.address, given.catalog)
     sys.stdout.flush()
+    _tell(notes)
 
 
 def run() -> None:
@@ -119,7 +143,7 @@ def run() -> None:
         _obey(parser().parse_args())
         sys.exit(0)
     except (InputError, UsageError) as error:
-        problem = str(error)
+        problem = with_advice(str(error), "with --sheet NAME", "with --column HEADING=NAME, or HEADING= for none")
     except BrokenPipeError:  # the reader, such as head, has had enough; Python would flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
@@ -129,5 +153,5 @@ def run() -> None:
         problem = "there is not enough memory; raise the limit, such as `ulimit -v`"
     except OSError as error:
         problem = f"{error.filename or 'the output'}: {error.strerror}"
-    print("nodehour: " + " ".join(problem.split()), file=sys.stderr)
+    _tell([problem])
     sys.exit(2)

@@ -10,7 +10,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from nodehour.catalog.cells import is_known
-from nodehour.catalog.table import MAX_ROWS, open_table
+from nodehour.catalog.columns import Survey
+from nodehour.catalog.grid import NO_CHOICES, Choices
+from nodehour.catalog.table import MAX_ROWS, open_table, survey_table
+from nodehour.catalog.workbook import is_workbook
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.evidence.serving_study import engine_name, weight_name
 from nodehour.scenario.engine import ENGINES, KV_CACHES
@@ -57,16 +60,26 @@ class _Row(BaseModel):
     tpot_ms: float | None = None
 
 
-def read_benchmarks(content: bytes, name: str) -> list[Benchmark]:
-    """Every run in the file that produced tokens; there is at least one."""
+def survey_benchmarks(content: bytes, name: str, choices: Choices = NO_CHOICES) -> Survey | None:
+    """How a table's columns would be read, or None for a tool's JSON."""
+    return None if _json_text(content, name) else survey_table(content, name, _Row, choices)
+
+
+def _json_text(content: bytes, name: str) -> str | None:
     check_size(content, name, MAX_BENCHMARK_BYTES)
-    text = saved_text(content, name).rstrip()
-    if text.lstrip().startswith(("{", "//", "/*")) or _OPENS_LIST.match(text) or '_throughput":' in text:
+    text = "" if is_workbook(content) else saved_text(content, name).rstrip()
+    is_json = text.lstrip().startswith(("{", "//", "/*")) or _OPENS_LIST.match(text) or '_throughput":' in text
+    return text if is_json else None
+
+
+def read_benchmarks(content: bytes, name: str, choices: Choices = NO_CHOICES) -> list[Benchmark]:
+    """Every run in the file that produced tokens; there is at least one."""
+    if text := _json_text(content, name):
         found = list(
             islice((run for each in _json_objects(text, name) for run in _from_json(each, name)), MAX_ROWS + 1)
         )
     else:
-        found = list(_from_csv(content, name))
+        found = list(_from_csv(content, name, choices))
     if len(found) > MAX_ROWS:
         raise InputError(name, f"it has too many runs; accepted: up to {MAX_ROWS:,}")
     if runs := [run for run in found if "tokens_per_s" in run.known]:
@@ -157,8 +170,8 @@ def _from_aiperf(result: Mapping[str, Any]) -> Benchmark:
     )
 
 
-def _from_csv(content: bytes, name: str) -> Iterator[Benchmark]:
-    table = open_table(content, name, _Row)
+def _from_csv(content: bytes, name: str, choices: Choices) -> Iterator[Benchmark]:
+    table = open_table(content, name, _Row, choices)
     renamed = {
         "output_tokens_per_s": "tokens_per_s",
         "concurrency": "users",

@@ -1,4 +1,4 @@
-"""Predicts the runs in a CSV file that has the columns of a shipped table."""
+"""Predicts the runs in a table that has the columns of a shipped table."""
 
 import csv
 import io
@@ -8,8 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
+from nodehour.catalog.cells import column_name
+from nodehour.catalog.columns import unread_note
 from nodehour.catalog.fitted import fitted_speed
-from nodehour.catalog.table import Table, open_table
+from nodehour.catalog.grid import NO_CHOICES, Choices
+from nodehour.catalog.table import Table, find_table, header_fit, open_table, survey_table
 from nodehour.errors import InputError
 from nodehour.evidence.study import AnyStudy, studies
 from nodehour.text.spreadsheet import without_formulas
@@ -17,25 +20,36 @@ from nodehour.text.spreadsheet import without_formulas
 _PARTS = ("predicted", "low", "high")
 
 
-def predict_runs(content: bytes, name: str) -> str:
+def predict_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> str:
     """The rows as given, with `predicted_X`, `low_X` and `high_X` for each measure X, and `reason` where none is."""
-    study = _study_for(content, name)
-    table = open_table(content, name, study.settings)
-    added = [*(f"{part}_{measure.column}" for measure in study.measures for part in _PARTS), "reason"]
+    study = _study_for(content, name, choices)
+    table = open_table(content, name, study.settings, choices)
+    added = _added_columns(study)
     kept = [column for column in table.columns if column not in added]
     printed = io.StringIO()
     writer = csv.writer(printed, lineterminator="\n")
-    writer.writerow([*kept, *added])
+    writer.writerow([*(column_name(table.headings[column]) for column in kept), *added])
     for record, answers in zip(table.records, _answers(study, table), strict=True):
         cells = [*(record.cells.get(column, "") for column in kept), *(answers.get(column, "") for column in added)]
         writer.writerow([without_formulas(cell.replace("\r", "")) for cell in cells])
     return printed.getvalue()
 
 
-def _study_for(content: bytes, name: str) -> AnyStudy:
+def unread_in_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> list[str]:
+    """A line that names the unread columns, other than those of the shipped table which no prediction may read."""
+    study = _study_for(content, name, choices)
+    never_read = {*_added_columns(study), *study.rows[0], "source", "note", "doubt"}
+    return unread_note(name, survey_table(content, name, study.settings, choices).columns, never_read)
+
+
+def _added_columns(study: AnyStudy) -> list[str]:
+    return [*(f"{part}_{measure.column}" for measure in study.measures for part in _PARTS), "reason"]
+
+
+def _study_for(content: bytes, name: str, choices: Choices) -> AnyStudy:
     """The study with the most of its settings among the file's columns."""
-    columns = set(open_table(content, name, _any_run()).columns)
-    return max(studies().values(), key=lambda study: len(columns & set(study.settings.model_fields)))
+    grid = find_table(content, name, _any_run(), choices)
+    return max(studies().values(), key=lambda study: header_fit(study.settings, choices, grid.header).named)
 
 
 @cache

@@ -6,7 +6,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.table import open_table
+from nodehour.catalog.columns import Survey
+from nodehour.catalog.grid import NO_CHOICES, Choices
+from nodehour.catalog.table import open_table, survey_table
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.messages import validated
@@ -45,8 +47,12 @@ class OwnRun:
     measured: dict[str, Any]
 
 
-def read_own_runs(content: bytes, name: str, catalog: Catalog) -> list[OwnRun]:
-    table = open_table(content, name, _OwnRunRow)
+def survey_own_runs(content: bytes, name: str, choices: Choices) -> Survey:
+    return survey_table(content, name, _OwnRunRow, choices)
+
+
+def read_own_runs(content: bytes, name: str, catalog: Catalog, choices: Choices = NO_CHOICES) -> list[OwnRun]:
+    table = open_table(content, name, _OwnRunRow, choices)
     if not table.records:
         raise InputError(name, "it has a header and no runs; accepted: a row for each run")
     runs = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nodehour.result.bill import BomRow
 from nodehour.result.summary import Summary, notice
-from nodehour.text.spreadsheet import Cell, csv_bytes
+from nodehour.text.spreadsheet import Cell, Code, csv_bytes
 
 COLUMNS = (
     "Group",
@@ -33,9 +33,9 @@ def cells(row: BomRow, currency: str) -> Sequence[Cell]:
         row.description,
         row.quantity,
         row.included or None,
-        row.code,
+        row.code and Code(row.code),
         row.code_kind,
-        row.feature_code,
+        row.feature_code and Code(row.feature_code),
         row.code_status,
         row.unit_price,
         row.discount if priced or row.discount else None,

@@ -16,6 +16,7 @@ _HEADER_ROW = 6
 _QUANTITY, _PRICE, _DISCOUNT, _TOTAL, _LINK = map(
     COLUMNS.index, ("Quantity", "Unit price", "Discount", "Total", "Link")
 )
+_CODES = (COLUMNS.index("Code"), COLUMNS.index("Feature code"))
 _MONEY = "#,##0.00"
 
 
@@ -52,6 +53,7 @@ def _bill(book: Any, summary: Summary) -> None:
         sheet.write_string(number, 1, text)
     _header(book, sheet, _HEADER_ROW, COLUMNS, _WIDTHS)
     numbers = {_QUANTITY: "#,##0", _PRICE: _MONEY, _DISCOUNT: "0.0#%", _TOTAL: _MONEY}
+    numbers |= dict.fromkeys(_CODES, "@")  # the text format, so that a code stays text when it is edited too
     formats = [
         book.add_format({"text_wrap": column != _LINK, "valign": "top", "num_format": numbers.get(column, "General")})
         for column in range(len(COLUMNS))

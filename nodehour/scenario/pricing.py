@@ -12,7 +12,7 @@ from nodehour.scenario.quote import MAX_PRICE
 from nodehour.text.numerals import split_currency
 
 _MAX_SPEND = 1e15
-_WORDS = ("chip", "term", "provider", "source")
+_WORDS = ("chip", "term", "provider", "region", "instance", "source")
 
 
 def _one_word(given: Any) -> Any:
@@ -32,6 +32,8 @@ class Rate(Inputs):
     kind: RateKind = field("reserved", "Kind", "How the GPUs are sold at this price.", choices=RATE_KINDS)
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
     provider: Text | None = field(None, "Provider", "Who asks this price.")
+    region: Text | None = field(None, "Region", "Where the price holds.")
+    instance: Text | None = field(None, "Instance", "The instance whose price it was worked out from.")
     as_of: Day | None = field(None, "Date", "The day on which the price was seen.")
 
 

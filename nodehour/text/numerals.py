@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from math import isfinite
 from typing import Literal
@@ -20,14 +20,15 @@ _POWERS = {
 # Listed, because any three letters would let "5 mil" pass for 5.
 _POINT_CODES = "USD GBP JPY CNY INR AUD CAD NZD SGD HKD TWD KRW CHF ILS AED SAR QAR MXN MYR THB PHP"
 _COMMA_CODES = "EUR SEK NOK DKK ISK PLN CZK HUF RON TRY UAH BRL ZAR IDR VND"
-_SIGNS = {
+CURRENCY_SIGNS: Mapping[str, tuple[str, ...]] = {
     "$": ("USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN"),
     **{"US$": ("USD",), "C$": ("CAD",), "CA$": ("CAD",), "A$": ("AUD",), "AU$": ("AUD",), "S$": ("SGD",)},
     **{"R$": ("BRL",), "€": ("EUR",), "£": ("GBP",), "¥": ("JPY", "CNY"), "₹": ("INR",), "₩": ("KRW",)},
     **{code: (code,) for code in f"{_POINT_CODES} {_COMMA_CODES}".split()},
 }
-_SIGN = "|".join(map(re.escape, _SIGNS))
+_SIGN = "|".join(map(re.escape, CURRENCY_SIGNS))
 _PRICED = re.compile(rf"([+-]?)(?:({_SIGN}) ?)?(.*?)(?: ?({_SIGN}))??", re.ASCII | re.IGNORECASE | re.DOTALL)
+_NO_CENTS = re.compile(r"(?<=\d)([.,])[-–—]{1,2}(?!\d)")  # as in "250.000,- €"
 _SPACED = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"([+-]?) ?([\d.,]{1,40})(e[+-]?\d{1,3})? ?([a-z]*|%)", re.ASCII)
 _TWO_READINGS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -76,6 +77,11 @@ def marks_shown(texts: Iterable[str]) -> set[Mark]:
     return shown
 
 
+def has_two_readings(text: str) -> bool:
+    """Whether the mark in this number may be a decimal mark or may group thousands, as in "250.000"."""
+    return bool(_TWO_READINGS.fullmatch(tidied(text).lstrip("+-")))
+
+
 def marks_of_whole_numbers(texts: Iterable[str]) -> set[Mark]:
     """A whole number written "4,096" shows that the decimal mark is a point. "8,000" might still be eight."""
     grouped = [text for text in texts if _TWO_READINGS.fullmatch(text) and not text.endswith("000")]
@@ -84,16 +90,16 @@ def marks_of_whole_numbers(texts: Iterable[str]) -> set[Mark]:
 
 def split_currency(text: str) -> tuple[str, tuple[str, ...]]:
     """An amount without its currency's sign or code, and the currencies that it may stand for, likeliest first."""
-    match = _PRICED.fullmatch(tidied(text))
+    match = _PRICED.fullmatch(_NO_CENTS.sub(r"\g<1>00", tidied(text)))
     if not match or not (match[2] or match[4]) or not re.search(r"\d", match[3]):
         return text, ()
-    before, after = (_SIGNS[sign.upper()] for sign in (match[2] or match[4], match[4] or match[2]))
+    before, after = (CURRENCY_SIGNS[sign.upper()] for sign in (match[2] or match[4], match[4] or match[2]))
     currencies = tuple(code for code in before if code in after)
     return (match[1] + match[3], currencies) if currencies else (text, ())
 
 
 def usual_mark(currencies: tuple[str, ...]) -> Mark | None:
-    """Dollars and pounds are written with a point. Euros are written both ways."""
+    """The decimal mark that goes with these currencies. Euros have none, since they are written both ways."""
     return "." if currencies and currencies[0] in _POINT_CODES else None
 
 

@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Iterator
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
+from itertools import chain
 from typing import Any
 
 import rapidjson
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from nodehour.errors import InputError, quoted
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]
+_START_BYTES = 65_536
 _FENCED = re.compile(r"(\s*+)```[a-z]*+[ \t]*+(?=[\r\n])", re.IGNORECASE)
 _EDITED_BY_HAND = rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS
 _JSON_ERROR = re.compile(r"Parse error at offset (\d+): (.)(.*?)[.!]?")
@@ -20,14 +22,22 @@ _JSON_ERROR = re.compile(r"Parse error at offset (\d+): (.)(.*?)[.!]?")
 
 def saved_text(content: bytes | str, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252, without byte-order marks or a Markdown fence. Lines keep their numbers."""
-    text = content if isinstance(content, str) else _decoded(content, name)
+    text = content if isinstance(content, str) else str(_best_match(content, name))
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     if (fence := _FENCED.match(text)) and text.rstrip().endswith("```"):
         return fence[1] + text.rstrip()[fence.end() : -3]
     return text
 
 
-def _decoded(content: bytes, name: str) -> str:
+def saved_lines(content: bytes, name: str) -> Iterator[str]:
+    """The lines of a file that is too large to copy, decoded one by one. Its start tells the encoding."""
+    start = content[:_START_BYTES]
+    whole_lines = start if 0 in start[:4] else start[: start.rfind(b"\n") + 1] or start
+    lines = TextIOWrapper(BytesIO(content), _best_match(whole_lines, name).encoding, errors="replace", newline="")
+    return chain([next(lines, "").replace("\ufeff", "")], lines)
+
+
+def _best_match(content: bytes, name: str) -> CharsetMatch:
     # Scores misread short files: "€2,50" in UTF-8 as Windows-1252, and "Zoë" as Chinese. A sample of one character ties
     # them, so the first encoding that fits wins. Only UTF-16 without a mark, known by its zero byte, has to be scored.
     encodings, sample = (_UNMARKED_UTF_16, 512) if 0 in content[:2] else (_USUAL_ENCODINGS, 1)
@@ -36,7 +46,7 @@ def _decoded(content: bytes, name: str) -> str:
     ).best()
     if match is None:
         raise InputError(name, "this is not text; accepted: UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return match
 
 
 def json_value(text: str, name: str) -> Any:

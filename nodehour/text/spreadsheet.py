@@ -12,6 +12,24 @@ Cell = str | float | None
 _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])(?!-[\d.,]*\d$)")
 
 
+# A whole number of up to eleven digits is shown as it is written. Any other number, a date or a time is rewritten.
+_REWRITTEN = re.compile(
+    r"(?![1-9]\d{0,10}$)(?:\d[\d.,:/ -]*(?:e[+-]?\d+|%)?|\.\d+|true|false"
+    r"|(?:\d\d?[ /-]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(?:[ /-]?\d{1,4})?)",
+    re.IGNORECASE | re.ASCII,
+)
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+
+
+class Code(str):
+    """An order code. A spreadsheet must not take it for a number or a date, as it would 00123456 or 7E12."""
+
+
+def as_shown(cell: str) -> str:
+    """The text that a spreadsheet shows for a CSV cell, which is 00123456 for `="00123456"`."""
+    return kept[1] if cell[:1] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+
+
 def without_formulas(cell: str) -> str:
     return _FORMULA_START.sub(r"\1'", cell)
 
@@ -28,5 +46,7 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
 def _cell(cell: Cell) -> str:
     if cell is None:
         return ""
+    if isinstance(cell, Code) and _REWRITTEN.fullmatch(cell):
+        return f'="{cell}"'  # CSV has no other way to mark a cell as text
     # Excel keeps 15 digits; more would only show floating-point dust.
     return without_formulas(cell) if isinstance(cell, str) else f"{cell:.15g}"

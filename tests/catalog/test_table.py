@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from nodehour import InputError
-from nodehour.catalog.table import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, open_table
+from nodehour.catalog.grid import MAX_COLUMNS
+from nodehour.catalog.table import MAX_BYTES, MAX_ROWS, open_table
 from nodehour.scenario.equipment import Price
 from nodehour.scenario.fields import Money, Share
 

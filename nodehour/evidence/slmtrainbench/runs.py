@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from nodehour.catalog.download import Download, Subject, download
+from nodehour.catalog.grid import NO_CHOICES, Choices
 from nodehour.catalog.table import MAX_BYTES, open_table, read_table
 from nodehour.errors import InputError
 
@@ -59,8 +60,8 @@ def prices() -> tuple[BenchPrice, ...]:
     return read_table("measured/slmtrainbench_prices.csv", BenchPrice)
 
 
-def read_runs(content: bytes, name: str) -> tuple[BenchRun, ...]:
-    runs = open_table(content, name, BenchRun).rows()
+def read_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> tuple[BenchRun, ...]:
+    runs = open_table(content, name, BenchRun, choices).rows()
     if not any(run.status == "complete" for run in runs):
         raise InputError(name, "it has no complete run; accepted: SLMTrainBench's benchmark_catalog.csv")
     for column in ("gpu_name", "model_label", "sequence_length"):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.overlay import CATALOG_VARIABLE, read_catalog
+from nodehour.catalog.folder import CATALOG_VARIABLE, read_catalog
 from nodehour.draft.editing import Draft
 from nodehour.draft.pins import Pins
 from nodehour.draft.state import stored_aside, with_stored_aside

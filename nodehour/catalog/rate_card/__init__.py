@@ -1,0 +1,1 @@
+"""Reads rate cards and cloud price lists, in the layouts that people and tools keep them in."""

@@ -1,0 +1,254 @@
+"""Works out what each column of a price list holds, from its heading and, where that leaves doubt, from its cells."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from nodehour.catalog.cells import column_name, is_known
+from nodehour.catalog.columns import Column, examples_of, is_aside, is_discount, may_change_price
+from nodehour.catalog.commitment import Commitment, read_commitment, spaced_words
+from nodehour.catalog.grid import Choices
+from nodehour.catalog.rate_card.basis import HOUR, PRICE_WORDS, Basis, read_wording
+from nodehour.scenario.spelling import SWITCH_WORDS
+from nodehour.text.dates import order_shown, read_date
+from nodehour.text.numerals import CURRENCY_SIGNS
+
+OWN_HEADING = "per_gpu_hour"
+PRICE = "price"
+_GPU = "(gpus?|accelerators?|chips?|cards?)"
+_LENGTH_UNIT = "( in)?( (days|weeks|months?|mos?|years|yrs))?"
+# The headings of each role, as `spaced_words` gives them.
+_ROLES = {
+    "chip": f"(?!gpus$)({_GPU}|hardware)( (type|model|name|id))?|model",
+    "gpus": f"(instance |total )?gpus (per|a) (node|instance|server|machine|vm)|(instance|node) gpus|{_GPU} (count|qty|"
+    f"quantity|num|number)|(n|num|no|number|count)( of)? ?{_GPU}|gpucount|gpu ?s|count|qty|quantity",
+    "gpu memory": f"({_GPU} ?(memory|mem|ram|vram|info)|vram|hbm|memory)( (per gpu|size|total))?( (gb|gib|mib))?",
+    "form": "form( factor)?|interface|interconnect|variant",
+    "instance": "(instance|machine|vm|server|node)( (type|name|size|family))?|sku|shape|flavou?r|size",
+    "description": "name|description|item|product( name)?|service|offering|config(uration)?",
+    "term": "((min|minimum) )?((term|commit(ment)?|contract|reservation|lease)( (term|length|period|duration))?|"
+    f"duration){_LENGTH_UNIT}|months|years|weeks",
+    "kind": "kind|((price|pricing|rate|billing|purchase|offer|contract|commitment|term|capacity) )?(type|model|option)|"
+    "plan|tier|market|offer|pricing|lifecycle",
+    "unit": "((price|pricing|billing|rate) )?(unit|period|basis|cycle|interval|frequency)|billing|billed|per|uom|"
+    "unit of measure",
+    "currency": "((price|billing) )?(currency|ccy|cur|curr)( code)?",
+    "region": "region( (name|code))?|location|data ?cent(er|re)|dc|site|country",
+    "zone": "(availability )?zone|az",
+    "provider": "(cloud )?provider|cloud|supplier|vendor|seller",
+    "date": "as of|(price |quote |effective )?date|(last )?updated|valid from",
+}
+_SHOWN_AS = {"description": "instance", "zone": "region"}
+_FOR_ONE = [f"per {per}-{period}" for period in ("hour", "month") for per in ("GPU", "instance")]
+TARGETS = (
+    *(f"{kind}price {each}" for kind in ("", "on-demand ", "spot ", "1y ", "3y ") for each in _FOR_ONE),
+    *("chip", "gpus", "gpu memory", "form", "instance", "kind", "term", "term in months", "unit", "currency"),
+    *("discount", "discount %", "region", "provider", "date"),
+)
+_AMOUNT = re.compile(
+    r"(?i)(?:from )?(?:[a-z]{0,3}[$€£¥₹₩]|[a-z]{3} )? ?-?[.,]?\d[\d.,' ]*(?:e-?\d+)?(?:k?$|[-$€£¥₹₩*/]|[a-z]{3}\b)"
+)
+_MAKERS = {"nvidia", "amd", "intel"}
+
+NamesChip = Callable[[str], bool]
+
+
+@dataclass
+class Layout:
+    """The columns of one table, by their places from 0."""
+
+    headings: Sequence[str]  # as they are read, after the user's choices
+    roles: dict[str, int] = field(default_factory=dict)
+    prices: dict[int, Basis] = field(default_factory=dict)
+    price_chips: dict[int, str] = field(default_factory=dict)  # where each chip has a column of its own
+    switches: dict[int, Commitment] = field(default_factory=dict)  # a column such as "Spot" that holds yes or no
+    columns: list[Column] = field(default_factory=list)
+
+    @property
+    def is_skypilot(self) -> bool:
+        return {"acceleratorname", "acceleratorcount"} <= {column_name(each).replace("_", "") for each in self.headings}
+
+
+def is_amount(cell: str) -> bool:
+    """Whether the cell holds a number or a price, and not a heading such as "12 months"."""
+    return bool(_AMOUNT.match(cell)) and not any(read_wording(cell).basis.commitment) if len(cell) < 100 else False
+
+
+@lru_cache(maxsize=4_096)
+def role_of(heading: str) -> str:
+    """The role that the heading alone suggests, or "" for none."""
+    words = spaced_words(heading.replace("#", " num ").replace("GiB", "gib").replace("MiB", "mib"))
+    if role := next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, words)), ""):
+        return role
+    wording = read_wording(heading)
+    if wording.names_a_price and not wording.unknown:
+        return PRICE
+    return "discount" if is_discount(words.split()) else ""
+
+
+def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]], choices: Choices, names_chip: NamesChip) -> Layout:
+    chosen = [choices.for_heading(heading) for heading in header]
+    headings = [heading if choice is None else choice for heading, choice in zip(header, chosen, strict=True)]
+    cells = [[row[place] for row in rows if place < len(row)] for place in range(len(header))]
+    filled = [{cell for cell in column if is_known(cell)} for column in cells]
+    by_hand = {place for place, choice in enumerate(chosen) if choice is not None}
+    layout = Layout(headings)
+    roles = [
+        role_of(heading) if place in by_hand else _role_by_cells(heading, filled[place], headings, names_chip)
+        for place, heading in enumerate(headings)
+    ]
+    _find_chips(layout, roles, filled, by_hand, names_chip)
+    if PRICE not in roles:  # the one column that speaks of a price is it, whatever else its heading says
+        loose = [place for place, role in enumerate(roles) if not role and _may_be_the_price(headings[place])]
+        if len(loose) == 1:
+            roles[loose[0]] = PRICE
+    for place in sorted(range(len(roles)), key=lambda place: (place not in by_hand, headings[place] != roles[place])):
+        if roles[place] == PRICE:
+            own = read_wording(header[place]).basis if place in by_hand else Basis()
+            layout.prices[place] = read_wording(headings[place]).basis.over(own)
+        elif roles[place] == "switch":
+            layout.switches[place] = read_wording(headings[place]).basis.commitment
+        elif roles[place]:
+            layout.roles.setdefault(roles[place], place)
+    harmless = _drop_repeated_prices(layout, by_hand)
+    lacks_count = "gpus" not in layout.roles and not all(basis.per for basis in layout.prices.values())
+    for place, heading in enumerate(header):
+        read_as = _read_as(layout, place)
+        is_risk = roles[place] in (PRICE, "discount", "term", "kind", "unit", "gpus") and bool(filled[place])
+        is_risk |= lacks_count and _looks_like_counts(heading, filled[place])
+        is_risk = (is_risk or may_change_price(heading, filled[place])) and place not in harmless
+        if heading or filled[place]:
+            is_left_out = chosen[place] == ""
+            may_change = is_risk and not read_as and not is_left_out
+            layout.columns.append(Column(heading, read_as, examples_of(cells[place]), may_change, is_left_out))
+    return layout
+
+
+def _role_by_cells(heading: str, cells: Collection[str], headings: Sequence[str], names_chip: NamesChip) -> str:
+    role, words = role_of(heading), spaced_words(heading)
+    if not cells or words in ("kind", "term", "chip", "currency", "provider", "as of") or _is_own(heading):
+        return role
+    are_counts = all(re.fullmatch(r"(?i)x? ?[\d.]+ ?(x|×|gpus?)?", cell) for cell in cells)
+    if role == "chip" and are_counts and not any(map(names_chip, cells)):
+        return "gpus"
+    if role == "gpus" and any(names_chip(cell) and not cell.isdecimal() for cell in cells):
+        return "chip"
+    if role == PRICE and all(cell.lower() in SWITCH_WORDS for cell in cells) and read_commitment(heading):
+        return "switch"
+    if role == PRICE and any(map(is_amount, cells)) and not all(cell.endswith("%") for cell in cells):
+        return role
+    if role == "unit" and not any(read_wording(cell).unknown for cell in cells):
+        return role
+    if role in ("kind", "unit", PRICE, "chip") and any(map(read_commitment, cells)):
+        return "kind"
+    if role in ("kind", "unit") or (role == PRICE and all(cell.endswith("%") for cell in cells)):
+        return ""
+    if role == "gpu memory" and words.startswith("memory") and any("cpu" in each.lower() for each in headings):
+        return ""  # the machine's
+    if role == "provider" and all(cell.lower() in _MAKERS for cell in cells):
+        return ""
+    if role == "date" and not _are_dates(cells):
+        return ""
+    if role or is_aside(heading):
+        return role
+    if all(cell.upper() in CURRENCY_SIGNS for cell in cells):
+        return "currency"
+    return "kind" if all((found := read_commitment(cell)) and found.kind for cell in cells) else ""
+
+
+def _find_chips(
+    layout: Layout, roles: list[str], filled: Sequence[set[str]], by_hand: set[int], names_chip: NamesChip
+) -> None:
+    """Gives the role of chip to the column that names most chips, or a price to each column that is headed by one."""
+    if "chip" not in roles:
+        layout.price_chips = {place: each for place, each in enumerate(layout.headings) if names_chip(each)}
+    for place in layout.price_chips:
+        roles[place] = PRICE
+    open_to_it = ("chip", "instance", "description", "")
+    places = [
+        place for place, role in enumerate(roles) if role == "chip" or (role in open_to_it and place not in by_hand)
+    ]
+
+    def rank(place: int) -> tuple[bool, bool, int, bool]:
+        named, is_headed = sum(map(names_chip, filled[place])), roles[place] == "chip"
+        return place in by_hand, is_headed and named > 0, named, is_headed
+
+    best = max(places, key=rank, default=None)
+    if best is not None and any(rank(best)):
+        roles[:] = ["chip" if place == best else "" if role == "chip" else role for place, role in enumerate(roles)]
+
+
+def _drop_repeated_prices(layout: Layout, by_hand: set[int]) -> set[int]:
+    """Keeps the best of the columns that price the same thing. The places of those that are plainly spare come back."""
+    has_own = any(_is_own(layout.headings[place]) for place in layout.prices)
+    unsigned = {basis.commitment for basis in layout.prices.values() if not basis.currency}
+    alike = defaultdict(list)
+    for place, basis in layout.prices.items():
+        period = None if has_own or any(basis.commitment) else basis.recurring or basis.period or HOUR
+        currency, chip = basis.commitment not in unsigned and basis.currency, layout.price_chips.get(place)
+        alike[basis.commitment, period, currency, basis.region, basis.provider, chip].append(place)
+
+    def rank(place: int) -> tuple[bool, ...]:
+        basis, is_own = layout.prices[place], _is_own(layout.headings[place])
+        return (
+            place in by_hand,
+            basis.is_net,
+            is_own,
+            not basis.is_second_best,
+            basis.per == "gpu",
+            basis.period == HOUR,
+        )
+
+    spare = set()
+    for places in alike.values():
+        best, *others = sorted(places, key=rank, reverse=True)
+        spare |= {place for place in others if rank(place) < rank(best)}
+        for place in others:
+            del layout.prices[place]
+    is_net = bool(layout.prices) and all(basis.is_net for basis in layout.prices.values())
+    if is_net and "discount" in layout.roles and layout.roles["discount"] not in by_hand:
+        spare.add(layout.roles.pop("discount"))
+    return spare
+
+
+def _read_as(layout: Layout, place: int) -> str:
+    if basis := layout.prices.get(place):
+        kind, term = basis.commitment
+        period = basis.period or basis.recurring
+        each = {1: "hour", 24: "day", 168: "week", 730: "month", 8_760: "year"}.get(int(period.hours)) if period else ""
+        per = "-".join(filter(None, ({"gpu": "GPU"}.get(basis.per or "", basis.per), each)))
+        words = (term or (kind or "").replace("_", "-"), "price", per and f"per {per}")
+        return " ".join(filter(None, words))
+    roles = [_SHOWN_AS.get(role, role) for role, at in layout.roles.items() if at == place]
+    if roles and not any(_SHOWN_AS.get(role) in layout.roles for role, at in layout.roles.items() if at == place):
+        return roles[0]
+    return "kind" if place in layout.switches else ""
+
+
+def _looks_like_counts(heading: str, cells: set[str]) -> bool:
+    is_of_another = is_aside(heading) or re.search(r"(?i)\bmin|cpu|core|ram|mem|stock|[gt]i?b\b|#$|^no\b", heading)
+    return bool(cells - {"1"}) and cells <= {"1", "2", "4", "8", "16"} and not is_of_another
+
+
+def _is_own(heading: str) -> bool:
+    return column_name(heading) == OWN_HEADING
+
+
+def _may_be_the_price(heading: str) -> bool:
+    words = spaced_words(heading).split()
+    is_priced = bool(PRICE_WORDS.intersection(words) or read_wording(heading).basis.currency)
+    return (
+        is_priced
+        and not is_aside(heading)
+        and not re.search(r"(?i)cpu|core|[gt]i?b\b|token|purchase|buy|cent|pence|000|\bk\b", heading)
+    )
+
+
+def _are_dates(cells: Collection[str]) -> bool:
+    order = order_shown(cells)
+    try:
+        return all(read_date(cell, order) for cell in cells)
+    except ValueError:
+        return False

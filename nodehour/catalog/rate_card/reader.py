@@ -1,0 +1,114 @@
+"""Reads a price list into rates, each for one GPU for one hour, and counts the rows that give none."""
+
+from collections import Counter, defaultdict
+from functools import cache, partial
+from typing import NamedTuple
+
+from nodehour.catalog.columns import Survey, check_prices_are_whole, check_targets, unread_note
+from nodehour.catalog.grid import MAX_HEADER_ROW, Choices, Grid, find_grid
+from nodehour.catalog.rate_card.basis import Basis
+from nodehour.catalog.rate_card.blocks import Block, PriceRow, blocks_of, header_fit
+from nodehour.catalog.rate_card.layout import TARGETS, Layout, layout_of
+from nodehour.catalog.rate_card.rows import PassedOver, RowReader, counted_chip
+from nodehour.catalog.table import take_each
+from nodehour.catalog.whole import Catalog
+from nodehour.errors import InputError, quoted
+from nodehour.scenario.pricing import Rate
+from nodehour.text import units
+
+_NAMED = 6
+
+
+class RateCard(NamedTuple):
+    rates: tuple[Rate, ...]
+    notes: tuple[str, ...]  # on what was passed over or taken for granted
+    unread: tuple[str, ...]  # the line that names the columns which were not read, if any were
+
+
+class _Sheet(NamedTuple):
+    grid: Grid
+    tables: list[tuple[Block, Layout]]
+    titles: Basis
+
+    @property
+    def survey(self) -> Survey:
+        columns = {column.heading: column for _, layout in reversed(self.tables) for column in layout.columns}
+        in_order = dict.fromkeys(column.heading for _, layout in self.tables for column in layout.columns)
+        return Survey(self.grid.sheets, self.grid.sheet, tuple(columns[heading] for heading in in_order), TARGETS)
+
+
+def survey_rate_card(content: bytes, name: str, catalog: Catalog, choices: Choices, most_bytes: int) -> Survey:
+    """How the file's columns would be read. It answers where columns are missing too, so that a user can map them."""
+    return _open(content, name, catalog, choices, most_bytes).survey
+
+
+def read_rate_card(content: bytes, name: str, catalog: Catalog, choices: Choices, most_bytes: int) -> RateCard:
+    """Every price in the file that is for a chip of the catalogue. There is at least one."""
+    sheet = _open(content, name, catalog, choices, most_bytes)
+    grid, columns = sheet.grid, sheet.survey.columns
+    grid.check(name, choices, [column.heading for column in columns])
+    if not grid.fit.named:
+        accepted = "accepted: columns such as chip and per_gpu_hour, or a cloud's price list"
+        raise InputError(grid.name, f"it has no header row among its first {MAX_HEADER_ROW}; {accepted}")
+    check_targets(grid, choices, columns, TARGETS)
+    rates: dict[str, tuple[int, Rate]] = {}
+    passed_over: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    notes: list[str] = []
+    for block, layout in sheet.tables:
+        if not block.rows:
+            continue
+        _check_layout(grid._replace(header_number=block.header_number), layout)
+        reader = RowReader(grid, block, layout, sheet.titles, catalog)
+        take_each(block.rows, partial(_take, reader, rates, passed_over))
+        reader.check_counts()
+        notes += reader.notes
+    notes += [_counted(cause, names) for cause, names in passed_over.items()]
+    if not rates:
+        raise InputError(grid.name, " ".join(["it has no price for a known chip.", *notes]).rstrip("."))
+    unread = unread_note(grid.name, columns, expected=("source", "source_url", "note", "checked"))
+    return RateCard(tuple(rate for _, rate in rates.values()), tuple(dict.fromkeys(notes)), tuple(unread))
+
+
+def _open(content: bytes, name: str, catalog: Catalog, choices: Choices, most_bytes: int) -> _Sheet:
+    @cache
+    def names_chip(cell: str) -> bool:
+        return bool(cell) and catalog.find_chip(counted_chip(cell, catalog)[1]) is not None
+
+    grid = find_grid(content, name, choices.sheet, partial(header_fit, choices, names_chip), most_bytes)
+    blocks = blocks_of(grid, choices, names_chip)
+    tables = [
+        (each, layout_of(each.header, [row.cells for row in each.rows], choices, names_chip)) for each in blocks.tables
+    ]
+    return _Sheet(grid, tables, blocks.titles)
+
+
+def _check_layout(grid: Grid, layout: Layout) -> None:
+    if not layout.prices:
+        raise grid.error(grid.header_number, "", "no column holds a price; accepted: a heading such as per_gpu_hour")
+    if "chip" not in layout.roles and not layout.price_chips:
+        raise grid.error(grid.header_number, "", "no column names a chip; accepted: a heading such as chip or GPU")
+    check_prices_are_whole(grid, layout.columns)
+
+
+def _take(
+    reader: RowReader, rates: dict[str, tuple[int, Rate]], passed_over: dict[str, Counter[str]], row: PriceRow
+) -> None:
+    for found in reader.read(row):
+        if isinstance(found, PassedOver):
+            passed_over[found.cause][found.name] += 1
+            continue
+        key = reader.catalog.rate_key(found)
+        number, first = rates.setdefault(key, (row.number, found))
+        if first.per_gpu_hour == found.per_gpu_hour:
+            continue
+        if not reader.layout.roles.keys() & {"zone", "instance"}:
+            raise reader.error(row, "chip", f"got {quoted(found.chip)}, which row {number} prices otherwise")
+        reader.notes.append("Where an instance has several prices in one region, the lowest was kept.")
+        if found.per_gpu_hour < first.per_gpu_hour:
+            rates[key] = (row.number, found)
+
+
+def _counted(cause: str, names: Counter[str]) -> str:
+    named = [quoted(name) for name in names if name]
+    listed = ", ".join(named[:_NAMED]) + " and more" * (len(named) > _NAMED)
+    return f"Passed over {units.count(names.total(), 'row')} {cause}" + (f": {listed}." if named else ".")

@@ -1,0 +1,184 @@
+"""Finds the time and the two token counts in a request log, which is a table or JSON lines, and streams them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import rapidjson
+
+from nodehour.catalog.cells import Kind, column_name, sums_up
+from nodehour.catalog.columns import Column, Survey, check_targets, examples_of, heading_words, match_headings
+from nodehour.catalog.grid import MAX_HEADER_ROW, Choices, Fit, Grid, best_delimiter, csv_lines, find_grid, is_filler
+from nodehour.catalog.workbook import is_workbook
+from nodehour.errors import InputError, check_size
+from nodehour.text.saved import json_values, saved_lines, saved_text
+
+FIELDS: Mapping[str, Kind] = {"timestamp": "other", "prompt_tokens": "whole", "output_tokens": "whole"}
+TARGETS = ("timestamp", "timestamp in s", "timestamp in ms", "prompt_tokens", "output_tokens")
+_WHOLE_FILE_BYTES = 50_000_000  # for a workbook or one JSON value, which cannot be read a line at a time
+_SMALL_BYTES = 1_000_000
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), "ms"),
+    **{"us": "us", "micros": "us", "ns": "ns", "nanos": "ns"},
+}
+# Published traces whose offsets carry no unit, each known by its heading for the prompt.
+_UNIT_OF_TRACE = {"input_length": "ms", "request_tokens": "s", "num_prefill_tokens": "s"}  # Mooncake, BurstGPT, Vidur
+
+Requests = Iterator[tuple[int, str, str, str]]  # a row's number, its time, its prompt and its output
+
+
+class LogFile(NamedTuple):
+    grid: Grid  # for JSON, its header is the keys, and it holds the first objects alone
+    content: bytes
+    choices: Choices
+    is_json: bool
+
+    @property
+    def fields(self) -> list[str]:
+        return _fields(self.choices, self.grid.header)
+
+    @property
+    def survey(self) -> Survey:
+        rows = [cells for _, cells in islice(self.grid.body(), MAX_HEADER_ROW)]
+        day = self._day_place()
+        columns = (
+            Column(
+                heading,
+                "date" if place == day else field,
+                examples_of(row[place] for row in rows if place < len(row)),
+                is_left_out=self.choices.for_heading(heading) == "",
+            )
+            for place, (heading, field) in enumerate(zip(self.grid.header, self.fields, strict=True))
+            if heading
+        )
+        return Survey(self.grid.sheets, self.grid.sheet, tuple(columns), TARGETS)
+
+    @property
+    def time_unit(self) -> str | None:
+        heading = self.heading_of("timestamp")
+        named = _UNITS.get(heading_words(self.choices.for_heading(heading) or heading)[-1])
+        return named or _UNIT_OF_TRACE.get(column_name(self.heading_of("prompt_tokens")))
+
+    def heading_of(self, field: str) -> str:
+        return self.grid.header[self.fields.index(field)].strip()
+
+    def check(self, name: str) -> None:
+        self.grid.check(name, self.choices, self.grid.header)
+        check_targets(self.grid, self.choices, self.survey.columns, TARGETS)
+        for field in FIELDS:
+            if self.fields.count(field) != 1:
+                problem = f"{'several columns hold' if field in self.fields else 'no column holds'} the {field}"
+                raise InputError(self.grid.name, f"{problem}; accepted: one each for " + ", ".join(FIELDS))
+
+    def requests(self) -> Requests:
+        places = [self.fields.index(field) for field in FIELDS]
+        if self.is_json:
+            return _json_requests(self.content, self.grid.name, [self.grid.header[place] for place in places])
+        return self._table_requests(places)
+
+    def _table_requests(self, places: Sequence[int]) -> Requests:
+        header, day, take = list(self.grid.header), self._day_place(), itemgetter(*places)
+        for number, cells in self.grid.body():
+            # Nearly every row passes this first test, which keeps a million of them quick.
+            if len(cells) != len(header) or not cells[places[0]][:1].isdigit():
+                cells = [cell.strip() for cell in cells]
+                if is_filler(cells) or sums_up(cells, ()) or _fields(self.choices, cells) == self.fields:
+                    continue
+                self.grid.check_width(number, cells, len(header))
+                cells += [""] * len(header)
+            time, prompt, output = take(cells)
+            yield number, time if day is None else f"{cells[day]} {time}", prompt, output
+
+    def _day_place(self) -> int | None:
+        """The place of a column of dates, where the times of day stand in another."""
+        names = [column_name(heading) for heading in self.grid.header]
+        is_split = "date" in names and "time" in names and self.fields[names.index("time")] == "timestamp"
+        return names.index("date") if is_split and not self.is_json else None
+
+
+def open_log(content: bytes, name: str, choices: Choices, most_bytes: int) -> LogFile:
+    check_size(content, name, most_bytes)
+    fit_of = partial(_header_fit, choices)
+    if not is_workbook(content) and _is_json(content, name):
+        return LogFile(_json_grid(content, name), content, choices, is_json=True)
+    if is_workbook(content) or len(content) < _SMALL_BYTES or choices.sheet is not None:
+        grid = find_grid(content, name, choices.sheet, fit_of, _WHOLE_FILE_BYTES)
+    else:
+        grid = best_delimiter(name, lambda mark: csv_lines(saved_lines(content, name), name, mark), fit_of)
+    return LogFile(grid, content, choices, is_json=False)
+
+
+def _fields(choices: Choices, header: Sequence[str]) -> list[str]:
+    """The field of each heading, whatever unit ends it and whatever keys it is nested in."""
+
+    def bare(heading: str) -> str:
+        words = heading_words(heading.rpartition(".")[2] or heading)
+        if words[-1] in _UNITS and len(words) > 1:
+            words = [word for word in words[:-1] if word != "in"]
+        return "_".join(word for word in words if word not in ("utc", "unix", "epoch")) or "timestamp"
+
+    chosen = {place: choices.for_heading(heading.strip()) for place, heading in enumerate(header)}
+    keys = [bare(heading) if chosen[place] is None else f"chosen {place}" for place, heading in enumerate(header)]
+    by_hand = Choices(columns={keys[place]: each and bare(each) for place, each in chosen.items() if each is not None})
+    return [
+        match.field if heading else ""
+        for heading, match in zip(header, match_headings(keys, FIELDS, by_hand), strict=True)
+    ]
+
+
+def _header_fit(choices: Choices, cells: Sequence[str]) -> Fit:
+    named = len(set(_fields(choices, cells)) - {""})
+    return Fit(named == len(FIELDS), named, named == len(FIELDS))
+
+
+def _is_json(content: bytes, name: str) -> bool:
+    start = "".join(line[:100] for line in islice(saved_lines(content, name), MAX_HEADER_ROW))
+    return bool(re.match(r"\s*(```\w*\s*)?(\{|\[\s*\{)", start))
+
+
+def _objects(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
+    """Each object comes with its line's number, or with its place where the file is not one object a line."""
+    lines = ((number, line) for number, line in enumerate(saved_lines(content, name), 1) if not line.isspace())
+    number, first = next(lines)
+    if not (first.lstrip().startswith("{") and first.rstrip().endswith("}")):
+        check_size(content, name, _WHOLE_FILE_BYTES)
+        values = json_values(saved_text(content, name), name)
+        yield from enumerate(chain.from_iterable(each if isinstance(each, list) else [each] for each in values), 1)
+        return
+    decode = rapidjson.Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+    for number, line in chain([(number, first)], lines):  # noqa: B020
+        try:
+            yield number, decode(line)
+        except (ValueError, RecursionError):
+            raise InputError(f"{name}, row {number}", "this line is not one whole JSON object") from None
+
+
+def _json_grid(content: bytes, name: str) -> Grid:
+    rows = [dict(_flattened(each)) for _, each in islice(_objects(content, name), MAX_HEADER_ROW)]
+    header = list(dict.fromkeys(chain.from_iterable(rows)))
+    cells = [[str(row.get(key, ""))[:80] for key in header] for row in rows]
+    return Grid(name, lambda: enumerate(cells, 1), header=header)
+
+
+def _flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        is_nested = isinstance(inner, dict) and prefix.count(".") < 3
+        yield from _flattened(inner, f"{prefix}{key}.") if is_nested else [(prefix + key, inner)]
+
+
+def _json_requests(content: bytes, name: str, keys: Sequence[str]) -> Requests:
+    def text(row: Any, key: str) -> str:
+        found = row.get(key) if isinstance(row, dict) else None
+        if found is None and "." in key:
+            found = row
+            for step in key.split("."):
+                found = found.get(step) if isinstance(found, dict) else None
+        return "" if found is None else str(found)
+
+    time, prompt, output = keys
+    for number, row in _objects(content, name):
+        yield number, text(row, time), text(row, prompt), text(row, output)
