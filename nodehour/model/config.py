@@ -52,10 +52,14 @@ class Config:
         """The stated keys that have been read so far, in alphabetical order."""
         return sorted(key for key in self._asked if self._values.get(key) is not None)
 
-    def unread(self) -> dict[str, object]:
-        """The keys that have been neither read nor passed over so far, with their values."""
+    def unread_keys(self) -> list[str]:
+        """The keys that have been neither read nor passed over so far."""
         understood = self._asked | self._passed_over
-        return {str(key): value for key, value in self._values.items() if key not in understood}
+        return [str(key) for key in self._values if key not in understood]
+
+    def peek(self, key: str) -> object:
+        """The value that the file states, without counting the key as read."""
+        return self._values.get(key)
 
     def has(self, key: str) -> bool:
         return self.get(key) is not None

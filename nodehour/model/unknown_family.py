@@ -43,9 +43,8 @@ def reason_to_confirm(model: Architecture, model_type: str, like: str | None, ou
     A key that was not read and could change the size raises `InputError`.
     """
     for level in {outer.path: outer, text.path: text}.values():
-        unread = [key for key, value in level.unread().items() if _could_change_size(key, value)]
-        if level is not text:
-            unread = [key for key in unread if not _ABOUT_IMAGES.search(key)]
+        keys = (key for key in level.unread_keys() if level is text or not _ABOUT_IMAGES.search(key))
+        unread = [key for key in keys if _could_change_size(level, key)]
         if unread:
             more = f" and {len(unread) - _MOST_KEYS_NAMED:,} more" if len(unread) > _MOST_KEYS_NAMED else ""
             named = ", ".join(map(quoted, unread[:_MOST_KEYS_NAMED])) + more
@@ -72,7 +71,9 @@ def refusal(model_type: str, field: str, problem: str) -> InputError:
     return InputError(field, f"{problem}. The family {quoted(model_type)} is not known, so type its shape by hand")
 
 
-def _could_change_size(key: str, value: object) -> bool:
-    if value is False:
-        return bool(_MATTERS_WHEN_OFF.search(key))
-    return value not in (None, 0, "", [], {}) and not _NO_BEARING_ON_SIZE.search(key[:200])
+def _could_change_size(config: Config, key: str) -> bool:
+    # A link carries each value that is looked at, so one with no bearing, such as a folder's name, is not.
+    if _NO_BEARING_ON_SIZE.search(key[:200]):
+        return False
+    value = config.peek(key)
+    return bool(_MATTERS_WHEN_OFF.search(key)) if value is False else bool(value)

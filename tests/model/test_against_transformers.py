@@ -49,9 +49,10 @@ def shortened(model_id: str) -> dict[str, Any]:
         level.pop("auto_map", None)
     depth_key = "n_layer" if "n_layer" in text else "num_hidden_layers"
     depth = text.get(depth_key, 0)
-    for key, value in text.items():
-        if (isinstance(value, list) and len(value) >= depth) or key == "hybrid_override_pattern":
-            text[key] = value[:LAYERS]
+    for level in (text, text.get("sparse_attention_config", {})):
+        for key, value in level.items():
+            if (isinstance(value, list) and len(value) >= depth) or key == "hybrid_override_pattern":
+                level[key] = value[:LAYERS]
     text[depth_key] = LAYERS
     if text.get("num_kv_shared_layers"):
         text["num_kv_shared_layers"] = 2

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from nodehour.model.architecture import Architecture
-from nodehour.model.config import MAX_CONTEXT, MAX_LAYERS, Config
+from nodehour.model.config import MAX_LAYERS, Config
 from nodehour.model.families import parts
 from nodehour.model.families.latent import latent_attention
 from nodehour.model.families.multimodal import pixtral_parameters
@@ -21,7 +21,7 @@ _OWN_KEYS = {
 
 
 def is_mistral_params(config: Config) -> bool:
-    return config.get("model_type") in (None, "transformer") and config.has("dim") and config.has("n_layers")
+    return config.get("model_type") in (None, "transformer") and (config.has("n_layers") or config.has("hidden_dim"))
 
 
 def read_mistral_params(params: Config) -> Architecture:
@@ -48,10 +48,10 @@ def _mixers(config: Config) -> list[Mixer]:
     full, pattern = parts.attention(config, bias=False), config.get("sliding_window")
     if not isinstance(pattern, list):
         return [replace(full, window=parts.window(config))] * count
-    valid = all(window is None or (type(window) is int and 0 < window <= MAX_CONTEXT) for window in pattern)
-    if not valid or not 0 < len(pattern) <= MAX_LAYERS:
+    if not 0 < len(pattern) <= MAX_LAYERS:
         raise config.error("sliding_window", "a number of tokens, or a repeating list of them with null for no window")
-    return [replace(full, window=pattern[index % len(pattern)]) for index in range(count)]
+    windows = [parts.window(Config({"sliding_window": each}, config.path)) for each in pattern]
+    return [replace(full, window=windows[index % len(windows)]) for index in range(count)]
 
 
 def _networks(config: Config) -> FeedForward | list[FeedForward | Experts]:
