@@ -7,6 +7,8 @@ from typing import Any
 
 from nodehour.catalog.download import Download, Subject, download
 from nodehour.errors import InputError, quoted
+from nodehour.model.config import Config
+from nodehour.model.head import class_name
 from nodehour.model.schemes import declares_quantisation, with_hf_quant_config
 
 MAX_BYTES = 4_000_000
@@ -34,6 +36,10 @@ def _config(model_id: str, endpoint: str | None, hub: Download) -> dict[str, Any
     config = read("config.json") or read("params.json")  # some of Mistral's checkpoints have only the second
     if config is None:
         raise InputError("model", f"{model_id} was not found on Hugging Face, or has no config.json; check the id")
+    # Qwen3-Embedding's config names a chat model's class. Only its pooling module shows that it has no head.
+    named_class = class_name(Config(config, "config"))
+    if named_class.endswith("ForCausalLM") and read("1_Pooling/config.json", optional=True):
+        config["architectures"] = [named_class.removesuffix("ForCausalLM") + "Model"]
     if declares_quantisation(config):
         return config
     # Proxies and mirrors refuse files that they do not hold. Sizing asks for the precision where none is declared.

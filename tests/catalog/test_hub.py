@@ -72,6 +72,13 @@ def test_params_json_stands_in_for_a_missing_config(hub: Hub) -> None:
     assert hub.fetch() == PARAMS
 
 
+def test_a_pooling_module_marks_an_embedder(hub: Hub) -> None:
+    hub.serve(CONFIG, TINY | {"architectures": ["LlamaForCausalLM"]})
+    assert read_model(hub.fetch()).generates
+    hub.serve("/a/b/resolve/main/1_Pooling/config.json", {"pooling_mode_lasttoken": True})
+    assert not read_model(hub.fetch()).generates
+
+
 def test_infinity_becomes_null(hub: Hub) -> None:
     hub.serve(CONFIG, {"time_step_limit": [0, float("inf")]})
     assert hub.fetch() == {"time_step_limit": [0, None]}
