@@ -25,9 +25,9 @@ from nodehour.serving.replica.memory import memory_for
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Speed
-from nodehour.training.cluster import train
 from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.layout.search import search
+from nodehour.training.sized import train
 
 _SEARCH_GAIN = 100
 _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")

@@ -1,18 +1,32 @@
 """The step that sizes candidate fixes, on sheets made up from a few rules."""
 
+from typing import NamedTuple
+
 from nodehour.errors import InputError
-from nodehour.remembered import Remembered
-from nodehour.result.fixes import MAX_TRIALS, Fixes
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario import read_scenario
-from nodehour.scenario.servings import key_of
+from nodehour.sizing.cache import SizingCache
+from nodehour.sizing.fixes import MAX_TRIALS, Fixes
+from nodehour.workload import WorkloadId, workloads_of
 
 SERVING = {"parameters": 8e9, "users": 100}
+FIRST = WorkloadId("serving")
 
 
 def users(count):
     return Fix(f"Serve {count} users.", {"serving.users": count})
+
+
+class Outcome(NamedTuple):
+    sheets: dict
+
+    @property
+    def first_short(self):
+        return next((part for part, sheet in self.sheets.items() if sheet.state == "insufficient"), None)
+
+    def findings(self, part):
+        return self.sheets[part].findings
 
 
 class Desk:
@@ -23,10 +37,10 @@ class Desk:
 
     def sheets(self, scenario):
         sheets = {}
-        for index, serving in enumerate(scenario.servings):
+        for id, serving in zip(workloads_of(scenario), scenario.servings, strict=True):
             if serving.users == 13:
                 raise InputError("serving.users", "refused")
-            sheet = sheets[key_of(index, serving)] = Worksheet("serving")
+            sheet = sheets[id] = Worksheet("serving")
             if serving.users > 50:
                 sheet.find("crowded", "insufficient", "Too many.", "Serve fewer.", *self.candidates)
             elif serving.users > 40:
@@ -40,9 +54,9 @@ class Desk:
 
     def trial(self, scenario, _):
         self.trials += 1
-        return self.sheets(scenario)
+        return Outcome(self.sheets(scenario))
 
-    def finding(self, stated, key="serving"):
+    def finding(self, stated, key=FIRST):
         scenario = read_scenario(stated)
         return Fixes(scenario, self.trial).offered_on(self.sheets(scenario)[key], key).findings[0]
 
@@ -78,22 +92,24 @@ def test_a_step_that_a_later_one_replaces_is_not_said():
 
 
 def test_a_candidate_that_leaves_its_finding_for_another_cause_goes_on_to_that_one():
-    def sheets(scenario, _=""):
+    def sheets(scenario):
         sheet, serving = Worksheet("serving"), scenario.serving
         if serving.users > 50:
             sheet.find("slow", "insufficient", "Too many.", "", users(30))
         elif not serving.replicas:
             sheet.find("slow", "insufficient", "Too few.", "", Fix("Use 2 replicas.", {"serving.replicas": 2}))
-        return {"serving": sheet.finish("", gpus=1, headline=(), left_out="")}
+        return {FIRST: sheet.finish("", gpus=1, headline=(), left_out="")}
 
     scenario = read_scenario({"serving": SERVING})
-    (finding,) = Fixes(scenario, sheets).offered_on(sheets(scenario)["serving"], "serving").findings
+    (finding,) = (
+        Fixes(scenario, lambda changed, _: Outcome(sheets(changed))).offered_on(sheets(scenario)[FIRST], FIRST).findings
+    )
     assert finding.changes == {"serving.users": 30, "serving.replicas": 2}
 
 
 def test_a_fix_names_its_own_workload():
     stated = {"serving": [{**SERVING, "users": 10}, {**SERVING, "name": "Code"}]}
-    assert Desk(users(30)).finding(stated, "Code/serving").changes == {"serving.1.users": 30}
+    assert Desk(users(30)).finding(stated, WorkloadId("serving", "Code")).changes == {"serving.1.users": 30}
 
 
 def test_changes_leave_out_what_is_already_so():
@@ -106,10 +122,19 @@ def test_the_sizings_for_one_finding_are_bounded():
     assert (desk.finding({"serving": SERVING}).changes, desk.trials) == ({}, MAX_TRIALS)
 
 
-def test_a_trial_uses_remembered_parts_and_leaves_them_in_place():
-    earlier = Remembered()
-    kept = earlier.result("part", object, equal=1, same=[])
-    assert earlier.branch("trial").result("part", object, equal=1, same=[]) is kept
-    tried = earlier.branch("trial").result("part", object, equal=2, same=[])
-    assert earlier.branch("trial").result("part", object, equal=2, same=[]) is tried is not kept
-    assert earlier.result("part", object, equal=1, same=[]) is kept
+def test_a_trial_uses_cached_parts_and_leaves_them_in_place():
+    earlier = SizingCache()
+    kept = earlier.result(("step", FIRST), object, equal=1, same=[])
+    assert earlier.for_trial("trial").result(("step", FIRST), object, equal=1, same=[]) is kept
+    tried = earlier.for_trial("trial").result(("step", FIRST), object, equal=2, same=[])
+    assert earlier.for_trial("trial").result(("step", FIRST), object, equal=2, same=[]) is tried is not kept
+    assert earlier.result(("step", FIRST), object, equal=1, same=[]) is kept
+
+
+def test_the_cache_forgets_a_workload_that_was_renamed():
+    cache, key = SizingCache(), ("step", WorkloadId("serving", "Old"))
+    kept = cache.result(key, object, same=[])
+    cache.keep_only({key[1]})
+    assert cache.result(key, object, same=[]) is kept
+    cache.keep_only({WorkloadId("serving", "New")})
+    assert cache.result(key, object, same=[]) is not kept

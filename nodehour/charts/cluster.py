@@ -31,7 +31,7 @@ def copy_charts(sheet: Sheet) -> list[Chart]:
             cells,
             min(330, 140 + 22 * servers),
         ),
-        named_bars("From a server to the cluster, with the servers' power", sheet.tables["pods"](), "GPUs", room=2.2),
+        named_bars("From a server to the cluster", sheet.tables["pods"](), "GPUs", room=2.2),
     ]
 
 

@@ -1,79 +1,114 @@
-"""The GPUs of every workload, as one order. Numbers only."""
+"""The whole site as one order: its GPUs, what renting them costs, and what an API would charge for their traffic."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from nodehour.catalog import Chip
+from nodehour.cost.payments import Payment, over_budget, payment_for, total
 from nodehour.cost.prices import Prices
-from nodehour.cost.reservations import Reservation, reservation
-from nodehour.cost.traffic import gpus_paid_for, rent_per_month
-from nodehour.host.pool import Pool
+from nodehour.host.bill.whole import Bill
+from nodehour.host.group import MachineGroup
+from nodehour.host.shortfalls import site_shortfalls
 from nodehour.host.site import Site
-from nodehour.scenario.servings import title_of
-from nodehour.serving.deployment import Deployment
-from nodehour.training.run import TrainingRun
+from nodehour.result.ranged import Ranged, added, exactly
+from nodehour.workload import Shortfall, SizedWorkload, WorkloadId
 
 
-@dataclass(frozen=True)
-class Lot:
-    """The GPUs of one serving workload, or of several that share machines."""
+class Lot(NamedTuple):
+    """One group of machines, with the payments for the GPUs in use on it."""
 
-    names: tuple[str, ...]
-    chip: Chip
-    gpus: int
-    nodes: int
-    rent: float | None
+    group: MachineGroup
+    payments: list[Payment]
+
+    @property
+    def gpus(self) -> int:
+        return sum(each.gpus for each in self.payments)
+
+    @property
+    def is_monthly(self) -> bool:
+        return self.payments[0].is_monthly
+
+
+class ApiBill(NamedTuple):
+    """What an API charges a month. The tokens are None where the bill is stated."""
+
+    per_month: Ranged
+    tokens_in: float | None = None
+    tokens_out: float | None = None
 
 
 @dataclass(frozen=True)
 class Order:
+    workloads: Mapping[WorkloadId, SizedWorkload]
     site: Site
-    run: TrainingRun | None
-    held: Reservation | None  # None also where no term covers the run
-    training_nodes: int
-    lots: tuple[Lot, ...]
+    bill: Bill | None  # None where the deal has no host
+    prices: Prices
+
+    @cached_property
+    def lots(self) -> list[Lot]:
+        """A lot for each of the site's groups of machines, with what is paid once first."""
+        lots = []
+        for group in self.site.groups:
+            payments = [payment_for(pool, self.prices) for pool in group.pools]
+            if group.spare_gpus:
+                payments.append(payments[0]._replace(gpus=group.spare_gpus, is_for_spares=True))
+            lots.append(Lot(group, payments))
+        return sorted(lots, key=lambda lot: lot.is_monthly)
 
     @property
-    def gpus(self) -> list[int]:
-        return [*([self.run.gpus] if self.run else []), *(lot.gpus for lot in self.lots)]
+    def payments(self) -> list[Payment]:
+        return [each for lot in self.lots for each in lot.payments]
 
     @property
-    def nodes(self) -> list[int]:
-        return [*([self.training_nodes] if self.run else []), *(lot.nodes for lot in self.lots)]
+    def monthly(self) -> list[Payment]:
+        return [each for each in self.payments if each.is_monthly]
 
     @property
-    def training_cost(self) -> float | None:
-        return self.held.cost if self.held else None
+    def one_off(self) -> list[Payment]:
+        return [each for each in self.payments if not each.is_monthly]
 
     @property
-    def rents(self) -> list[float]:
-        """Empty unless every workload has a price, since a part would pass for the total."""
-        rents = [lot.rent for lot in self.lots if lot.rent]
-        return rents if len(rents) == len(self.lots) else []
+    def gpus(self) -> int:
+        return sum(lot.gpus for lot in self.lots)
 
     @property
     def rent(self) -> float | None:
-        return sum(self.rents) or None
+        """The rent a month."""
+        return total(self.monthly)
 
     @property
-    def serving_gpus(self) -> int:
-        return sum(lot.gpus for lot in self.lots)
+    def one_off_cost(self) -> float | None:
+        return total(self.one_off)
 
+    @property
+    def shortfalls(self) -> list[Shortfall]:
+        """All that the deal lacks. Its machines count only where it has a host."""
+        own = (each for workload in self.workloads.values() for each in workload.shortfalls)
+        return [*own, *(site_shortfalls(self.site) if self.bill else ()), *over_budget(self.payments, self.prices)]
 
-def order_for(site: Site, run: TrainingRun | None, deployments: Mapping[str, Deployment], prices: Prices) -> Order:
-    """The order for a site's machines. `run` is None where the training is left out."""
-    lots = tuple(_lot(pool, deployments, prices) for pool in site.pools if pool.demand.workload == "serving")
-    nodes = sum(pool.machines for pool in site.pools if pool.demand.workload == "training") if run else 0
-    return Order(site, run, reservation(run, run.term, prices) if run and run.term else None, nodes, lots)
+    @property
+    def services(self) -> list[SizedWorkload]:
+        """The workloads that an API could replace."""
+        return [each for each in self.workloads.values() if any(pool.period.is_ongoing for pool in each.pools)]
 
+    @cached_property
+    def api_bill(self) -> ApiBill | None:
+        inputs, months = self.prices.inputs, [each.monthly_tokens for each in self.services]
+        if months and inputs.api_per_month:
+            return ApiBill(exactly(inputs.api_per_month))
+        if not (months and inputs.has_api_prices and all(months)):
+            return None
+        tokens_in = added(*(month.tokens_in for month in months if month))
+        tokens_out = added(*(month.tokens_out for month in months if month))
+        per_month = added(
+            tokens_in.times((inputs.api_per_million_in or 0) / 1e6),
+            tokens_out.times((inputs.api_per_million_out or 0) / 1e6),
+        )
+        return ApiBill(per_month, tokens_in.value, tokens_out.value) if per_month.low else None
 
-def _lot(pool: Pool, deployments: Mapping[str, Deployment], prices: Prices) -> Lot:
-    members = [deployments[member.key] for member in pool.demand.members]
-    rents = [rent_per_month(each, prices) for each in members]
-    return Lot(
-        names=tuple(title_of(each.service.inputs) for each in members),
-        chip=pool.chip,
-        gpus=sum(map(gpus_paid_for, members)),
-        nodes=pool.machines,
-        rent=sum(filter(None, rents)) if all(rents) else None,
-    )
+    @property
+    def api_to_beat(self) -> Ranged | None:
+        """The API's bill a month, once the GPUs are sized for a stated demand and carry it."""
+        is_fair = self.api_bill and all(each.follows_demand and not each.shortfalls for each in self.services)
+        return self.api_bill.per_month if self.api_bill and is_fair else None

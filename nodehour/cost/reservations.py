@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from nodehour.catalog.terms import spoken
+from nodehour.cost.payments import rent_for
 from nodehour.cost.prices import Prices
 from nodehour.scenario.custom import Term
 from nodehour.scenario.workload import MAX_GPUS
@@ -62,8 +63,7 @@ class Reservation:
 
 
 def reservation(run: TrainingRun, term: Term, prices: Prices) -> Reservation:
-    rate = prices.rate(run.chip, term.hours)
-    return Reservation(run, term, run.gpus * term.hours * rate.per_gpu_hour if rate else None)
+    return Reservation(run, term, rent_for(run.gpus, term.hours, prices.rate(run.chip, term.hours)))
 
 
 def cheapest_for(run: TrainingRun, prices: Prices) -> Reservation | None:

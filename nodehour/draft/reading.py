@@ -100,7 +100,7 @@ class ReadableDraft:
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
-        self._whole = self._whole or portable(self._sizings.explored(self.stated).sized.summary(), self.base_catalog)
+        self._whole = self._whole or portable(self._sizings.explored(self.stated).reports.summary(), self.base_catalog)
         return self._whole
 
     def portable(self) -> Stated:

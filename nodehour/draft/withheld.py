@@ -8,7 +8,6 @@ from nodehour.export.portable import Stated
 from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pricing import Rate
-from nodehour.sizing import rates_used
 
 _PRICE_FIELDS = ("unit_price", "discount")
 
@@ -24,7 +23,7 @@ def with_used_prices(stated: Stated, summary: Summary, catalog: Catalog) -> Stat
     """Without the rates and purchase prices of chips and terms that the deal does not take."""
     if "pricing" not in stated:
         return stated
-    scenario, used = read_scenario(stated), rates_used(summary.sheets.values())
+    scenario, used = read_scenario(stated), summary.in_use.rates
     chip = catalog.including(scenario).find_chip
     in_use = [chip(workload.chip) for workload in (scenario.training, *scenario.servings) if workload]
     lists = {

@@ -7,9 +7,9 @@ from nodehour.explore.changes import DEMAND, Changes, more_demand
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
+from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.calibration import benchmark_lengths
-from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import Speed
 from nodehour.serving.usage import is_usage_assumed
 from nodehour.text import units
@@ -87,7 +87,7 @@ def training_assumptions(run: TrainingRun) -> Iterator[Assumption]:
 
 
 def _benchmark(plan: ServingPlan, speed: Speed) -> Assumption:
-    """What the plan would become if one replica were measured at either end of its predicted range."""
+    """Returns what the plan would become if one replica were measured at either end of its predicted range."""
     users = plan.users_per_replica
     run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_lengths(plan.service.inputs)}
     predicted = speed.with_users(users).tokens_per_s
@@ -102,8 +102,8 @@ def _usage(inputs: Serving) -> Assumption:
     return _scaled(inputs, f"{inputs.staff_rule}_active_share", "What share of the staff will really use it?")
 
 
-def serving_assumptions(service: Service, plan: ServingPlan | None) -> Iterator[Assumption]:
-    inputs = service.inputs
+def serving_assumptions(now: Deployment) -> Iterator[Assumption]:
+    service, plan, inputs = now.service, now.plan, now.service.inputs
     if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
         label = "Tokens" if inputs.token_fields else field_spec(Serving, stated[0]).label
         yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": more_demand(inputs, each) for each in IF_STATED})
@@ -129,7 +129,8 @@ def serving_assumptions(service: Service, plan: ServingPlan | None) -> Iterator[
     if plan.targets.names:
         yield _tried(inputs, "percentile", "Must the targets hold for 95 requests in 100?", "mean", "p95")
     yield _tried(inputs, "response", "Must replies feel instant?", "any", "instant")
-    yield _tried(inputs, "redundancy", "Must it keep going when a server fails?", "none", "server")
+    if not now.site_adds_spares:
+        yield _tried(inputs, "redundancy", "Must it keep going when a server fails?", "none", "server")
     if service.kv_cache != "fp8":
         question = "" if inputs.engine.stated("kv_cache") else "Would an FP8 cache be good enough?"
         yield Assumption("engine.kv_cache", "KV cache", question, {"FP8": {"engine.kv_cache": "fp8"}})

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from nodehour.catalog import Catalog
+from nodehour.catalog import Catalog, Chip
 from nodehour.cost.report import rules as cost_rules
-from nodehour.cost.reservations import sooner_and_cheaper
+from nodehour.cost.report.training import how_it_beats
+from nodehour.cost.reservations import reservation, sooner_and_cheaper
 from nodehour.explore.cliffs import serving_cliff, training_cliffs
 from nodehour.explore.options import Option, Options
 from nodehour.explore.questions import Asked, ranked_questions
@@ -19,13 +20,18 @@ from nodehour.explore.sensitivity import Tornado, serving_tornado, training_torn
 from nodehour.explore.serving_options import serving_options
 from nodehour.explore.training_options import option_for, training_options
 from nodehour.explore.volume import rent_against_api
-from nodehour.result.summary import Finding, Line, Rows, Summary, part_of, plain_key, worst_first
+from nodehour.result.summary import Finding, Line, Rows, Summary, plain_key, worst_first
 from nodehour.scenario import Scenario
+from nodehour.scenario.pricing import Rate
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.sizing import Sized, work_out
+from nodehour.serving.deployment import Deployment
+from nodehour.sizing.reports import Reports
+from nodehour.sizing.sized import work_out
 from nodehour.training.run import TrainingRun
+from nodehour.training.sized import SizedTraining
+from nodehour.workload import WorkloadId
 
-TRAINING = "training"
+TRAINING = WorkloadId("training")
 _FURTHER_FIGURES = (
     cost_rules.PER_OUTPUT.key,
     cost_rules.IDLE.key,
@@ -40,29 +46,35 @@ _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 
 
 def explore(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None = None) -> "Exploration":
-    return Exploration(work_out(scenario, catalog))
+    return Exploration(Reports(work_out(scenario, catalog), catalog))
 
 
 class Exploration:
-    """A workload is named by its key in `Summary.sheets`."""
+    def __init__(self, reports: Reports) -> None:
+        self.reports, self.sized, self.prices = reports, reports.sized, reports.sized.prices
+        self.workloads = list(self.sized.workloads)
+        self.deployments = {id: each for id, each in self.sized.workloads.items() if isinstance(each, Deployment)}
+        training = self.sized.workloads.get(TRAINING)
+        self._training = training if isinstance(training, SizedTraining) else None
+        self._options: dict[tuple[WorkloadId, bool, bool], Options | None] = {}
+        self._tornadoes: dict[WorkloadId, Tornado | None] = {}
 
-    def __init__(self, sized: Sized) -> None:
-        self.sized, self.prices = sized, sized.prices
-        self.workloads = [key for key in sized.sheets if key != "host"]
-        self._options: dict[tuple[str, bool, bool], Options | None] = {}
-        self._tornadoes: dict[str, Tornado | None] = {}
-
-    @cached_property
+    @property
     def run(self) -> TrainingRun | None:
-        """None while the training has no size."""
-        cluster = self.sized.cluster
-        return cluster.run if cluster and self.sized.sheets[TRAINING].gpus else None
+        """The training run, once it has a size."""
+        return self._training.run_to_order if self._training else None
+
+    def chip_of(self, workload: WorkloadId) -> Chip:
+        return self.sized.catalog.chip(self.sized.stated[workload].workload.inputs.chip, "chip")
+
+    def rate_of(self, workload: WorkloadId) -> Rate | None:
+        return next((each.rate for each in self.sized.payments[workload]), None)
 
     @cached_property
     def summary(self) -> Summary:
-        """The deal's sheet as its page shows it: with every workload's costs, and all that stands in its way."""
-        sized, sheet = self.sized, self.sized.deal_sheet()
-        parts = sized.sheets.values()
+        """The order's sheet as its page shows it: with every workload's costs, and all that stands in its way."""
+        sized, sheet = self.sized, self.reports.order_sheet
+        parts = [self.reports.sheet(part) if part == "host" else self.reports.exported(part) for part in sized.parts]
 
         def costs(of: str) -> dict[str, Line]:
             return {
@@ -72,7 +84,7 @@ class Exploration:
                 if plain_key(key).startswith(_COST_KEYS)
             }
 
-        alone = sized.sheets[self.workloads[0]].lines if len(self.workloads) == 1 and sheet.gpus else {}
+        alone = parts[0].lines if len(self.workloads) == 1 and sized.order.lots else {}
         further = {key: alone[key] for key in _FURTHER_FIGURES if key in alone}
         further = dict(list(further.items())[: 4 - len(sheet.headline)])
         mended = _MENDED_BY_MORE_GPUS if self.better and self.better[1].will_do else ()  # the page offers it once
@@ -97,69 +109,72 @@ class Exploration:
     @property
     def _rates(self) -> list[str]:
         """Each price in use, with its kind and date."""
-        rates = dict.fromkeys(rate for key in self.workloads if (rate := self.sized.rate_of(key)))
+        rates = dict.fromkeys(rate for key in self.workloads if (rate := self.rate_of(key)))
         chip = self.sized.catalog.chip
         return [f"{chip(rate.chip, 'chip').name} is at {self.prices.described(rate)}." for rate in rates]
 
     @property
     def _cliffs(self) -> list[Finding]:
-        sheets = self.sized.sheets
         found = [(TRAINING, text) for text in training_cliffs(self.run, self.prices)] if self.run else []
-        for place, (key, deployment) in enumerate(self.sized.deployments.items()):
+        for id, deployment in self.deployments.items():
             cliff = partial(serving_cliff, deployment, self.sized.catalog)
-            if text := self.sized.earlier.result(f"cliff {place}", cliff, same=[deployment]):
-                found.append((key, text))
+            if text := self.sized.cache.result(("cliff", id), cliff, same=[deployment]):
+                found.append((id, text))
         return [
-            Finding(f"{part_of(key)}.cliff", "feasible", "Near a cliff:", sheets[key].named(text))
-            for key, text in found
+            Finding(f"{id.kind}.cliff", "feasible", "Near a cliff:", self.reports.sheet(id).named(text))
+            for id, text in found
         ]
 
     @cached_property
     def better(self) -> tuple[str, Option] | None:
-        """A reservation that is both sooner and cheaper than the one in use, and the sentence that says so."""
-        if not (self.run and (held := sooner_and_cheaper(self.run, self.prices))):
+        """The sentence for a reservation that is both sooner and cheaper than the one in use, and that option."""
+        run, prices = self.run, self.prices
+        if not (run and run.term and (better := sooner_and_cheaper(run, prices))):
             return None
-        said = next(each for each in self.sized.sheets[TRAINING].findings if each.code.endswith("sooner_and_cheaper"))
-        return said.text, option_for(held, self.run, self.prices)
+        return how_it_beats(better, reservation(run, run.term, prices), prices.currency), option_for(
+            better, run, prices
+        )
 
-    def options(self, workload: str, *, every_chip: bool = False, predicted: bool = False) -> Options | None:
-        """None for a run with no size, and for serving by the rule of thumb, which predicts no speed."""
+    def options(self, workload: WorkloadId, *, every_chip: bool = False, predicted: bool = False) -> Options | None:
+        """Returns the options, or None for a run with no size and for the rule of thumb, which predicts no speed."""
         asked = (workload, every_chip, predicted)
         if asked not in self._options:
             self._options[asked] = self._search(*asked)
         return self._options[asked]
 
-    def _search(self, workload: str, every_chip: bool, predicted: bool) -> Options | None:
-        sized, in_use = self.sized, self.sized.chip_of(workload)
-        leading = {chip.id for chip in sized.catalog.leading_chips(in_use)}
+    def _search(self, workload: WorkloadId, every_chip: bool, predicted: bool) -> Options | None:
+        catalog = self._training.catalog if self._training and workload == TRAINING else self.sized.catalog
+        in_use = catalog.chips[self.chip_of(workload).id]
+        leading = {chip.id for chip in catalog.leading_chips(in_use)}
         chips = [
             chip
-            for chip in sized.catalog.compared_chips(in_use)
+            for chip in catalog.compared_chips(in_use)
             if every_chip or chip.id in leading or self.prices.rates_of(chip)
         ]
-        if deployment := sized.deployments.get(workload):
+        if deployment := self.deployments.get(workload):
             return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None
         if self.run:
             return training_options(self.run, self.prices, chips, predicted=predicted)
         return None
 
-    def tornado(self, workload: str) -> Tornado | None:
+    def tornado(self, workload: WorkloadId) -> Tornado | None:
         if workload not in self._tornadoes:
-            if deployment := self.sized.deployments.get(workload):
+            if deployment := self.deployments.get(workload):
                 self._tornadoes[workload] = serving_tornado(deployment, self.prices)
-            elif self.run:
-                self._tornadoes[workload] = training_tornado(self.run, self.prices)
+            elif self.run and self._training:
+                self._tornadoes[workload] = training_tornado(self.run, self._training.catalog, self.prices)
         return self._tornadoes.get(workload)
 
     @cached_property
     def questions(self) -> list[Asked]:
-        sheets = self.sized.sheets
-        swung = [(sheet, self.tornado(key) if key in self.workloads else None) for key, sheet in sheets.items()]
+        swung = [
+            (self.reports.sheet(part), None if part == "host" else self.tornado(part)) for part in self.sized.parts
+        ]
         return ranked_questions([*swung, (self.summary.sheets["deal"], None)], self.prices.currency)
 
-    def reverse(self, workload: str, gpus: int | None = None) -> list[Answer]:
-        """For `gpus`, or else for the GPUs in the answer."""
-        if deployment := self.sized.deployments.get(workload):
+    def reverse(self, workload: WorkloadId, gpus: int | None = None) -> list[Answer]:
+        """Returns the reverse questions' answers for `gpus`, or else for the GPUs in the answer."""
+        if deployment := self.deployments.get(workload):
             owned = deployment.service.inputs.gpus
             return [
                 users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.placement.gpus), self.sized.catalog)
@@ -175,8 +190,8 @@ class Exploration:
 
     @cached_property
     def by_volume(self) -> Rows:
-        lines = self.summary.lines
-        if cost_rules.RENT_OVER_API.key not in lines:
+        order = self.sized.order
+        if not (order.api_to_beat and order.rent):
             return []
-        api = float(lines[cost_rules.API.key].value)
-        return rent_against_api(list(self.sized.deployments.values()), api, self.prices)
+        spares = sum(each.amount or 0 for each in order.monthly if each.is_for_spares)
+        return rent_against_api(list(self.deployments.values()), spares, order.api_to_beat.value, self.prices)

@@ -12,12 +12,12 @@ from typing import Any
 from nodehour.catalog import Catalog
 from nodehour.catalog.chosen import choose_model
 from nodehour.errors import InputError
-from nodehour.result.summary import PARTS_WITH_A_STATE
+from nodehour.result.summary import PARTS_WITH_A_STATE, part_of
 from nodehour.scenario import Scenario
 from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
-from nodehour.scenario.servings import key_of
 from nodehour.scenario.workload import MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
+from nodehour.workload import workloads_of
 
 Path = tuple[str, ...]
 _NOT_INPUTS = ("version", "sent")
@@ -61,20 +61,22 @@ def _group(
             continue
         value, inner = getattr(inputs, name), f"{title}, {_lower_first(field.label)}" if title else field.label
         # A deal may lack a part altogether. Any other group that is left out stands at its defaults.
-        if not path and name in PARTS_WITH_A_STATE:
-            yield from _sections(name, value, catalog)
+        if isinstance(inputs, Scenario) and name in PARTS_WITH_A_STATE:
+            yield from _sections(name, inputs, catalog)
         elif isinstance(value, tuple):
             yield from _items(value, (*path, name), inner, catalog)
         elif group := value or _at_defaults(field.group):
             yield from _group(group, (*path, name), inner, catalog, ())
 
 
-def _sections(kind: str, given: Any, catalog: Catalog) -> Iterator[tuple[Path, Entry]]:
-    """Named as their sheets are: the first workload plainly, and each further one with its name in front."""
-    for place, section in enumerate(given if isinstance(given, tuple) else filter(None, [given])):
-        sheet = key_of(place, section) if place else kind
+def _sections(kind: str, scenario: Scenario, catalog: Catalog) -> Iterator[tuple[Path, Entry]]:
+    """Yields the inputs of the host, or of each workload of a kind, under the key of its sheet."""
+    sections: dict[str, Inputs | None] = {each.sheet_key: each.inputs for each in workloads_of(scenario).values()}
+    for sheet, section in (sections | {"host": scenario.host}).items():
+        if section is None or part_of(sheet) != kind:
+            continue
         yield (sheet,), Entry(section_title(sheet), "In the deal", True, "yes", True)
-        yield from _group(section, (sheet,), section_title(sheet), catalog, ("name",) if place else ())
+        yield from _group(section, (sheet,), section_title(sheet), catalog, () if sheet == kind else ("name",))
 
 
 def _items(items: Sequence[Inputs], path: Path, title: str, catalog: Catalog) -> Iterator[tuple[Path, Entry]]:

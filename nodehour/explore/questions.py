@@ -19,7 +19,7 @@ class Asked:
 
 
 def ranked_questions(workloads: Sequence[tuple[Sheet, Tornado | None]], currency: str) -> list[Asked]:
-    """A sheet's own questions, and one for each default that moves the answer."""
+    """Returns the sheets' own questions, and one for each default that moves the answer."""
     asked = []
     by_money = all(tornado.base.cost for _, tornado in workloads if tornado)
     for sheet, tornado in workloads:
@@ -30,7 +30,7 @@ def ranked_questions(workloads: Sequence[tuple[Sheet, Tornado | None]], currency
             if text and tornado and (swing := swings.get(name)):
                 number, cost, load = swing.reach
                 money = cost * (tornado.base.cost or 0) * (12 if tornado.is_monthly else 1) * by_money
-                reach = (money, number * (sheet.gpus or 0), cost, load)
+                reach = (money, number * tornado.gpus, cost, load)
                 asked.append(Asked(sheet.named(text), _stake(swing, tornado, currency), reach))
             elif text:
                 asked.append(Asked(sheet.named(text), "", ()))
@@ -38,8 +38,8 @@ def ranked_questions(workloads: Sequence[tuple[Sheet, Tornado | None]], currency
 
 
 def _swung_by(field: str) -> str:
-    """The assumption that a question about this input would settle."""
-    name = re.sub(r"^\w+\.(\d+\.)?", "", field).removesuffix(".tokens_per_s")
+    """Returns the assumption that a question about this input would settle."""
+    name = re.sub(r"^\w+\.", "", field).removesuffix(".tokens_per_s")
     return "response" if name in SpeedTargets._fields else name
 
 

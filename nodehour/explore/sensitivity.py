@@ -5,17 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from nodehour.catalog import Catalog
+from nodehour.cost.payments import payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import fits, reservation
-from nodehour.cost.traffic import gpus_paid_for, rent_per_month
 from nodehour.errors import InputError
 from nodehour.explore.assumptions import Assumption, serving_assumptions, training_assumptions
 from nodehour.explore.changes import Changes, changed
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.training.cluster import train
 from nodehour.training.run import TrainingRun
+from nodehour.training.sized import train
 
 
 class Outcome(NamedTuple):
@@ -47,14 +48,15 @@ class Tornado:
     swings: list[Swing]  # widest first
     remark: str = ""
     is_monthly: bool = False
+    gpus: int = 0  # in the deal's answer
 
 
-def training_tornado(run: TrainingRun, prices: Prices) -> Tornado | None:
-    """Fixed GPUs would hide every swing, so where there is a window they are sized afresh for it."""
+def training_tornado(run: TrainingRun, catalog: Catalog, prices: Prices) -> Tornado | None:
+    """Returns the swings. Fixed GPUs would hide them all, so where there is a window they are sized afresh for it."""
     inputs = changed(run.job.inputs, {"gpus": None, "term": None}) if run.job.window.hours else run.job.inputs
 
     def outcome(trial: Training) -> Outcome | None:
-        there = train(trial, prices.catalog).run
+        there = train(trial, catalog).run
         if there is None or not fits(there):
             return None
         cost = reservation(there, there.term, prices).cost if there.term else None
@@ -64,7 +66,9 @@ def training_tornado(run: TrainingRun, prices: Prices) -> Tornado | None:
     resized = (
         f"Your {run.gpus:,} GPUs are set aside here, and sized afresh. " if inputs.gpus != run.job.inputs.gpus else ""
     )
-    return found and replace(found, remark=f"{resized}Fewer GPUs can cost more, where they need a longer term.")
+    return found and replace(
+        found, gpus=run.gpus, remark=f"{resized}Fewer GPUs can cost more, where they need a longer term."
+    )
 
 
 def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
@@ -74,7 +78,7 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
 
     def outcome(trial: Serving) -> Outcome | None:
         there = deploy(trial, prices.catalog)
-        plan, gpus = there.plan, gpus_paid_for(there)
+        plan = there.plan
         if counts_users:
             return (
                 Outcome(plan.most_users, None, plan.most_users)
@@ -86,11 +90,12 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
         filled = (
             1 / plan.choice.times_carried(plan.load, plan.targets, "expected") if plan and plan.load.is_stated else 1
         )
-        return Outcome(gpus, rent_per_month(there, prices), gpus * filled)
+        (payment,) = payments_for(there, prices)
+        return Outcome(payment.gpus, payment.amount, payment.gpus * filled)
 
-    assumptions = serving_assumptions(now.service, now.plan)
+    assumptions = serving_assumptions(now)
     found = _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
-    return found and replace(found, is_monthly=True)
+    return found and replace(found, is_monthly=True, gpus=now.placement.gpus)
 
 
 def _tornado(

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from nodehour.catalog import Chip
+from nodehour.cost.payments import payments_for
 from nodehour.cost.prices import Prices
-from nodehour.cost.traffic import gpus_paid_for, rent_per_month, term_hours
 from nodehour.explore.changes import changed
 from nodehour.explore.options import Option, Options
 from nodehour.model import WEIGHT_FORMATS
@@ -60,7 +60,7 @@ def _trials(
     if is_rival:
         widths = [tp for tp in _WIDTHS if not model_problem(service.model.architecture, ReplicaShape(tp, 1))]
         tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_machine]
-        spare = {"redundancy": "replica"} if inputs.redundancy == "none" else {}
+        spare = {"redundancy": "replica"} if inputs.redundancy == "none" and not now.site_adds_spares else {}
         tries.append({**on_chip, **spare, "confidence": "cautious"})
     for changes in tries:
         trial = deploy(changed(inputs, changes), prices.catalog)
@@ -89,9 +89,10 @@ def _identity(plan: ServingPlan) -> tuple[object, ...]:
 
 def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
     assert plan.estimate, "a plan that works has a speed"
-    owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, gpus_paid_for(trial)
+    (payment,) = payments_for(trial, prices)
+    owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, payment.gpus
     is_slow, speed = _is_too_slow_to_read(plan), plan.estimate.user_tokens_per_s
-    rent = None if owned else rent_per_month(trial, prices)
+    rent = None if owned else payment.amount
     cost = f"{short_money(rent, prices.currency)} a month" if rent else ""
     is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
     shape = f"{plan.placement.replicas:,} × {plan.shape}" + (
@@ -116,7 +117,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         caveat=" ".join(text for text, holds in caveats.items() if holds),
         size=100 * gpus / plan.most_users if owned else gpus,
         cost=rent,
-        rate=prices.rate(plan.chip, term_hours(trial, prices)) if rent else None,
+        rate=payment.rate if rent else None,
         amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
         pace=speed.value,
         slowness=1 / speed.value,

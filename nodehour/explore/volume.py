@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
-from nodehour.cost.traffic import rent_per_month
 from nodehour.errors import InputError
 from nodehour.explore.changes import changed, more_demand
 from nodehour.result.summary import Rows
@@ -16,18 +16,20 @@ _LEAST, _USUAL_MOST, _MOST = 0.001, 1.5, 20  # times today's traffic
 _TRIES = 12
 
 
-def rent_against_api(deployments: Sequence[Deployment], api_per_month: float, prices: Prices) -> Rows:
-    """Empty where the GPUs are fixed, or do not follow from a stated demand."""
+def rent_against_api(
+    deployments: Sequence[Deployment], spares_rent: float, api_per_month: float, prices: Prices
+) -> Rows:
+    """Returns the chart's rows. There are none where the GPUs are fixed, or do not follow from a stated demand."""
     servings = [each.service.inputs for each in deployments]
     if any(each.gpus or each.replicas or not more_demand(each, 1) for each in servings):
         return []
 
     def rent_at(traffic: float) -> float:
         trials = (deploy(changed(each, more_demand(each, traffic)), prices.catalog) for each in servings)
-        return sum(rent_per_month(each, prices) or 0 for each in trials)
+        return spares_rent + sum(total(payments_for(each, prices)) or 0 for each in trials)
 
     def break_even(traffic: float) -> float | None:
-        """The least traffic from there up at which the API costs as much as the GPUs for that traffic."""
+        """Returns the least traffic from there up at which the API costs as much as the GPUs for it."""
         for _ in range(_TRIES):
             paid_for = rent_at(traffic) / api_per_month
             if within(paid_for, traffic):

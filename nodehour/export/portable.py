@@ -11,8 +11,7 @@ from nodehour.scenario.custom import DetailedChip
 from nodehour.scenario.equipment import CustomPart, CustomServer
 from nodehour.scenario.fields import Inputs
 from nodehour.scenario.pricing import Pricing
-from nodehour.scenario.servings import key_of
-from nodehour.sizing import rates_used, size
+from nodehour.sizing import size
 
 Stated = dict[str, Any]
 CARRIED: Mapping[str, tuple[str, type[Inputs]]] = {
@@ -23,30 +22,21 @@ CARRIED: Mapping[str, tuple[str, type[Inputs]]] = {
 
 
 def portable(summary: Summary, catalog: Catalog) -> Summary:
-    """With the rows that it uses from a reseller's files written into its scenario. The rest of them stay behind."""
+    """Returns the summary with the rows that it uses from a reseller's files, and no others, in its scenario."""
     builtin = builtin_catalog()
     if catalog is builtin or not summary.sheets:
         return summary
-    from nodehour.host.bom import listed_price  # late, for the reason that sizing.py gives
-    from nodehour.host.rows import owner_of
-
     scenario = read_scenario(summary.scenario)
     in_use, rows = catalog.including(scenario), summary.bom.rows
     items = {row.item for row in rows} | {in_use.server(name, "server").id for name in _named(scenario, "server")}
     stated = _with_chips_and_name(dict(summary.scenario), scenario, catalog)
     stated = _carrying(stated, catalog, {"servers": items, "parts": items})
 
-    workloads = {"training": scenario.training, **{key_of(*pair): pair[1] for pair in enumerate(scenario.servings)}}
-    by_workload = {name: in_use.chip(each.chip, "chip").id for name, each in workloads.items() if each}
-    prices = (
-        listed_price(row, by_workload.get(owner_of(row.id, by_workload) or ""), summary.bom.currency, in_use)
-        for row in rows
-    )
-    own = {price.key: price for price in (*scenario.custom_prices, *filter(None, prices))}
+    own = {price.key: price for price in (*scenario.custom_prices, *summary.in_use.listed_prices)}
     if own:
         stated["custom_prices"] = list(own.values())
     pricing = scenario.pricing or Pricing()
-    if carried := [rate for rate in rates_used(summary.sheets.values()) if rate not in pricing.rates]:
+    if carried := [rate for rate in summary.in_use.rates if rate not in pricing.rates]:
         stated["pricing"] = {
             **stated.get("pricing", {}),
             "card_rates": list(dict.fromkeys([*pricing.card_rates, *carried])),
@@ -62,7 +52,7 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
 
 
 def portable_without_sizing(stated: Stated, catalog: Catalog) -> Stated | None:
-    """As `portable` gives it. None if the files hold equipment or prices, since only sizing tells which it uses."""
+    """Returns the scenario of `portable`, or None if only sizing can tell which equipment or prices it uses."""
     builtin = builtin_catalog()
     if catalog is builtin or not stated.keys() & {"training", "serving"}:
         return stated
@@ -79,7 +69,7 @@ def _with_chips_and_name(stated: Stated, scenario: Scenario, catalog: Catalog) -
 
 
 def _named(inputs: Inputs, field: str) -> Iterator[str]:
-    """Every chip or server that the workloads and the host name, defaults included."""
+    """Yields every chip or server that the workloads and the host name, defaults included."""
     for name, value in inputs:
         if name == field and value:
             yield value

@@ -1,13 +1,16 @@
 """The budgets of the busiest machine: RAM, cores, drives, API network and start-up."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from nodehour.host.demand import Demand
+from nodehour.catalog import Chip
+from nodehour.host.packing import Mix, Packing
 from nodehour.host.software import Stack
 from nodehour.scenario.host import Host
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB
+from nodehour.workload import GpuPool, Requests
 
 OS_RAM_GB = 32
 RAM_GB_PER_GPU = 2
@@ -20,42 +23,54 @@ TOKENISER_TOKENS_PER_S = {"slow": 50_000, "typical": 200_000, "fast": 500_000}  
 
 
 @dataclass(frozen=True)
-class Share:
-    """One workload's replicas on one machine."""
+class PoolShare:
+    """One pool's replicas on one machine."""
 
-    demand: Demand
+    pool: GpuPool
     replicas: int
 
     @property
+    def requests(self) -> Requests:
+        return self.pool.requests or Requests()
+
+    @property
     def gpus(self) -> int:
-        placement = self.demand.placement
+        placement = self.pool.placement
         return min(placement.gpus_per_machine, self.replicas * placement.gpus_per_replica)
 
     @property
     def users(self) -> int:
-        return min(self.demand.users, self.replicas * self.demand.users_per_replica)
+        return min(self.requests.users, self.replicas * self.requests.users_per_replica)
 
     @property
     def offload_gb(self) -> float:
-        return self.gpus * self.demand.offload_gb_per_gpu
+        return self.gpus * self.pool.offload_gb_per_gpu
 
     @property
     def model_ram_gb(self) -> float:
-        return max(self.demand.weights_gb, self.offload_gb)
+        return max(self.pool.weights_gb, self.offload_gb)
 
 
 @dataclass(frozen=True)
 class Budgets:
-    """Replicas are spread evenly over `machines`; `replicas`, `gpus` and `users` are those on the busiest."""
+    """The needs of one machine, of which there are `machines`. The replicas, GPUs and users are those on it."""
 
-    demand: Demand
+    shares: list[PoolShare]
     host: Host
     stack: Stack
     machines: int
 
-    @cached_property
-    def shares(self) -> list[Share]:
-        return [Share(self.demand, round_up(self.demand.placement.replicas / self.machines))]
+    @property
+    def chip(self) -> Chip:
+        return self.shares[0].pool.chip
+
+    @property
+    def mixes(self) -> list["Budgets"]:
+        """The budgets of each different machine that these stand for."""
+        return [self]
+
+    def busiest(self, figure: Callable[["Budgets"], float]) -> "Budgets":
+        return max(self.mixes, key=figure)
 
     @cached_property
     def replicas(self) -> int:
@@ -71,11 +86,11 @@ class Budgets:
 
     @property
     def weights_gb(self) -> float:
-        return sum(share.demand.weights_gb for share in self.shares)
+        return sum(share.pool.weights_gb for share in self.shares)
 
     @property
     def balanced_ram_gb(self) -> float:
-        return RAM_TO_VRAM_BALANCE * self.gpus * self.demand.chip.memory_gb
+        return RAM_TO_VRAM_BALANCE * self.gpus * self.chip.memory_gb
 
     @property
     def offload_gb(self) -> float:
@@ -83,14 +98,14 @@ class Budgets:
 
     @property
     def gpu_load_gb(self) -> float:
-        return sum(share.gpus * share.demand.load_gb_per_gpu for share in self.shares) + self.offload_gb
+        return sum(share.gpus * share.pool.load_gb_per_gpu for share in self.shares) + self.offload_gb
 
     @property
     def queues(self) -> list[tuple[int, float]]:
-        """Requests, and the KV of one in GB. A stated number is taken to be of the largest requests."""
+        """The requests queued, and the KV of one in GB. A stated number is taken to be of the largest requests."""
         if stated := self.host.queued_requests:
-            return [(stated, max(share.demand.kv_gb_per_request for share in self.shares))]
-        return [(share.users, share.demand.kv_gb_per_request) for share in self.shares]
+            return [(stated, max(share.requests.kv_gb_per_request for share in self.shares))]
+        return [(share.users, share.requests.kv_gb_per_request) for share in self.shares]
 
     @property
     def queued_kv_gb(self) -> float:
@@ -101,7 +116,7 @@ class Budgets:
         # In unified memory the weights are read straight into the pool that the GPU uses, so they count once.
         model = (
             {"GPU load": self.gpu_load_gb}
-            if self.demand.chip.unified_memory
+            if self.chip.unified_memory
             else {"Weights or offload": sum(share.model_ram_gb for share in self.shares)}
         )
         return {
@@ -133,7 +148,7 @@ class Budgets:
 
     @property
     def tokenising_tokens_per_s(self) -> float:
-        return sum(share.users * share.demand.prompt_tokens for share in self.shares) / self.host.arrival_window_s
+        return sum(share.users * share.requests.prompt_tokens for share in self.shares) / self.host.arrival_window_s
 
     @property
     def tokens_per_s_per_core(self) -> float:
@@ -145,7 +160,7 @@ class Budgets:
 
     @property
     def cores_with_tokenising(self) -> int:
-        """Tokenising runs on the users' cores, and needs more only where it outgrows them."""
+        """The cores needed. Tokenising runs on the users' cores, and needs more only where it outgrows them."""
         return self.cores + max(0, round_up(self.tokenising_cores) - self.core_parts["Users"])
 
     @property
@@ -155,17 +170,17 @@ class Budgets:
     @property
     def network_in_gbps(self) -> float:
         width, payload = self.host.bytes_per_token, self.host.payload_bytes
-        arriving_bytes = sum(share.users * (share.demand.prompt_tokens * width + payload) for share in self.shares)
+        arriving_bytes = sum(share.users * (share.requests.prompt_tokens * width + payload) for share in self.shares)
         return arriving_bytes / self.host.arrival_window_s * 8 / GB
 
     @property
     def network_out_gbps(self) -> float:
-        tokens_per_s = sum(share.users * share.demand.user_tokens_per_s for share in self.shares)
+        tokens_per_s = sum(share.users * share.requests.user_tokens_per_s for share in self.shares)
         return tokens_per_s * self.host.bytes_per_token * 8 / GB
 
     @property
     def network_gbps(self) -> float:
-        """A port carries both directions at once, so they are never added."""
+        """The busier direction's rate. A port carries both at once, so they are never added."""
         return max(self.network_in_gbps, self.network_out_gbps)
 
     @property
@@ -176,3 +191,60 @@ class Budgets:
     def startup_serial_s(self) -> float:
         weights_gb, host = self.weights_gb, self.host
         return weights_gb / host.read_gb_per_s + weights_gb / host.transfer_gb_per_s + host.init_s
+
+
+@dataclass(frozen=True)
+class PeakBudgets(Budgets):
+    """The needs of shared machines. They are built alike, so each budget is that of the mix that needs most."""
+
+    each_mix: list[Budgets]
+
+    @property
+    def mixes(self) -> list[Budgets]:
+        return self.each_mix
+
+    @cached_property
+    def ram_parts_gb(self) -> dict[str, float]:
+        return self.busiest(lambda mix: mix.ram_gb).ram_parts_gb
+
+    @cached_property
+    def core_parts(self) -> dict[str, int]:
+        return self.busiest(lambda mix: mix.cores).core_parts
+
+    @cached_property
+    def users(self) -> int:
+        return max(mix.users for mix in self.mixes)
+
+    @property
+    def cores_with_tokenising(self) -> int:
+        return max(mix.cores_with_tokenising for mix in self.mixes)
+
+    @property
+    def tokenising_tokens_per_s(self) -> float:
+        return max(mix.tokenising_tokens_per_s for mix in self.mixes)
+
+    @property
+    def weights_gb(self) -> float:
+        return max(mix.weights_gb for mix in self.mixes)
+
+    @property
+    def network_in_gbps(self) -> float:
+        return max(mix.network_in_gbps for mix in self.mixes)
+
+    @property
+    def network_out_gbps(self) -> float:
+        return max(mix.network_out_gbps for mix in self.mixes)
+
+
+def budgets_for(packing: Packing, stated_machines: int | None, host: Host, stack: Stack) -> Budgets:
+    """Returns the budgets that every machine is built for. A lone pool spreads evenly over all that are stated."""
+
+    def of(mix: Mix) -> Budgets:
+        shares = [PoolShare(pool, held) for pool, held in zip(packing.pools, mix.replicas, strict=True) if held]
+        return Budgets(shares, host, stack, mix.machines)
+
+    if len(packing.pools) == 1:
+        machines = max(stated_machines or 1, packing.machines)
+        return of(Mix(machines, (round_up(packing.pools[0].placement.replicas / machines),)))
+    mixes = [of(mix) for mix in packing.mixes]
+    return PeakBudgets(max(mixes, key=lambda mix: mix.gpus).shares, host, stack, packing.machines, mixes)

@@ -112,8 +112,9 @@ class Fabric:
         return self.rails == 8 and self.units in _PUBLISHED_UNITS.get(self.switch_ports, ())
 
     @property
-    def exceeds_three_tiers(self) -> bool:
-        return self.node_cables > self.switch_ports**3 // 4
+    def most_node_cables(self) -> int:
+        """The ports that three tiers of these switches can join."""
+        return self.switch_ports**3 // 4
 
 
 @dataclass(frozen=True)

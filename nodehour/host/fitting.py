@@ -33,18 +33,11 @@ class Fitted:
     def is_known(self) -> bool:
         return self.amount is not None and (self.stated or self.limit is not None)
 
-    @property
-    def over_limit(self) -> bool:
-        return self.amount is not None and self.limit is not None and not within(self.amount, self.limit)
-
-    def is_short_of(self, needed: float) -> bool:
-        return self.is_known and not within(needed, self.amount or 0)
-
 
 def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, shelves: Shelves) -> Fitted:
-    chip, most_sold = budgets.demand.chip, server.ram_max_gb or server.ram_shipped_gb
+    chip, most_sold = budgets.chip, server.ram_max_gb or server.ram_shipped_gb
     if chip.unified_memory:
-        pool_gb = chip.memory_gb * budgets.demand.placement.gpus_per_machine
+        pool_gb = chip.memory_gb * budgets.shares[0].pool.placement.gpus_per_machine
         return Fitted(stated_gb or pool_gb, pool_gb, bool(stated_gb))
     limit = most_sold and most_sold * SOLD_GB
     if server.build == "fixed":
@@ -65,7 +58,7 @@ def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, shelves: 
 
 
 def _balanced_sets(server: Server, sizes: list[float]) -> list[tuple[int, float]]:
-    """Identical DIMMs on every channel, as (count, GB each), smallest first."""
+    """Returns the sets of identical DIMMs on every channel, as (count, GB each), smallest first."""
     if not (slots := server.dimm_slots):
         return []
     counts = [slots // 2, slots] if slots == _SLOTS_OF_EIGHT_CHANNELS * (server.sockets or USUAL_SOCKETS) else [slots]
@@ -89,7 +82,7 @@ def fit_cpus(server: Server, budgets: Budgets, stated_cores: int | None, shelves
 
 
 def fit_drives(server: Server, budgets: Budgets, stated_gb: float | None, shelves: Shelves) -> Fitted:
-    """Software's data drives take bays of their own, and hold none of the budget."""
+    """Returns the drives for the budget. Software's data drives take bays of their own, and hold none of it."""
     if server.build == "fixed":
         shipped_gb = server.storage_shipped_tb and server.storage_shipped_tb * 1_000
         return Fitted(stated_gb or shipped_gb, shipped_gb, bool(stated_gb), size=server.storage_shipped_tb or 0)

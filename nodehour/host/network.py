@@ -1,18 +1,18 @@
-"""The switches, optics, cables and management nodes round one workload's servers."""
+"""The switches, optics, cables and management nodes round one group of machines."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from nodehour.catalog.equipment import Part
 from nodehour.host.fabric import Fabric
-from nodehour.host.machine_rows import ethernet_gbps
-from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
 from nodehour.host.racks import Equipment
-from nodehour.host.rows import row
-from nodehour.result.bill import BomRow
 from nodehour.text.rounding import round_up
 from nodehour.text.units import count, figure
 
+if TYPE_CHECKING:
+    from nodehour.host.group import MachineGroup
+
+USUAL_FABRIC_GBPS = 400
 # An allowance for a switch, an appliance or a management server whose own figures are not known.
 SMALL_BOX_KW = 0.8
 MANAGEMENT_SERVER_UNITS = 2
@@ -26,21 +26,28 @@ _STORAGE_SWITCHES, _INBAND_SWITCHES, _OUT_OF_BAND_SWITCHES = 4, 2, 2
 _SCALED = "scaled from the published 127-node list"
 
 
+class NetworkPart(NamedTuple):
+    kind: str
+    quantity: int
+    reason: str
+    part: Part | None  # None where the catalogue has none, and only the specification is known
+    specification: str
+
+
 @dataclass
 class Network:
-    pool: Pool
+    group: "MachineGroup"
     fabric: Fabric | None = None
     management_servers: int = 0
-    rows: list[BomRow] = field(default_factory=list)
+    parts: list[NetworkPart] = field(default_factory=list)
     equipment: list[Equipment] = field(default_factory=list)
 
     def add(self, kind: str, quantity: int, reason: str, part: Part | None, specification: str) -> None:
         if quantity:
-            group = f"{self.pool.demand.workload.capitalize()} network"
-            self.rows.append(row(group, kind, quantity, reason, part, specification))
+            self.parts.append(NetworkPart(kind, quantity, reason, part, specification))
 
     def add_box(self, kind: str, quantity: int, reason: str, part: Part | None, specification: str) -> None:
-        """Something that takes a place in a rack."""
+        """Adds something that takes a place in a rack."""
         self.add(kind, quantity, reason, part, specification)
         watts, height, kg = (part.power_w, part.rack_units, part.weight_kg) if part else (None, None, None)
         role: Literal["Switch", "Management"] = "Switch" if kind.endswith("switch") else "Management"
@@ -48,42 +55,42 @@ class Network:
         self.equipment.append(Equipment(name, role, quantity, height or 1, kw or SMALL_BOX_KW, kg, not watts))
 
     def part(self, kind: str, gbps: float) -> Part | None:
-        return self.pool.shelves.of_size(kind, gbps, self.pool.server)
+        return self.group.shelves.of_size(kind, gbps, self.group.server)
 
 
-def network_for(pool: Pool) -> Network:
-    network = Network(pool)
-    if not pool.has_known_ports:
+def network_for(group: "MachineGroup") -> Network:
+    network = Network(group)
+    if not group.has_known_ports:
         _add_specification(network)
         return network
-    if pool.needs_fabric:
+    if group.needs_fabric:
         _add_fabric(network)
-    if pool.machines_fitted > 1:
+    if group.machines_fitted > 1:
         _add_ethernet(network)
     return network
 
 
 def _add_specification(network: Network) -> None:
-    """No switch, optic or cable can be chosen for ports that are not known."""
-    pool, reason = network.pool, "One a machine. Its ports are not known, so no part is chosen."
-    if pool.needs_fabric:
-        rate = f", {figure(pool.demand.network_gbps)} Gb/s a GPU" if pool.demand.network_gbps else ""
+    """Adds only a specification, since no switch, optic or cable can be chosen for ports that are not known."""
+    group, reason = network.group, "One a machine. Its ports are not known, so no part is chosen."
+    if group.needs_fabric:
+        rate = f", {figure(group.main_pool.network_gbps)} Gb/s a GPU" if group.main_pool.network_gbps else ""
         specification = f"Link between machines to suit their ports, with any switching{rate}"
-        network.add("fabric_link", pool.machines, reason, None, specification)
-    if pool.machines_fitted > 1:
-        network.add("in_band_link", pool.machines_fitted, reason, None, "Ethernet connection to the site's network")
+        network.add("fabric_link", group.machines, reason, None, specification)
+    if group.machines_fitted > 1:
+        network.add("in_band_link", group.machines_fitted, reason, None, "Ethernet connection to the site's network")
 
 
 def _add_fabric(network: Network) -> None:
-    pool, server, gbps = network.pool, network.pool.server, network.pool.fabric_gbps
-    switch = pool.shelves.at_least("fabric_switch", gbps, pool.server)
+    group, server, gbps = network.group, network.group.server, network.group.fabric_gbps
+    switch = group.shelves.at_least("fabric_switch", gbps, group.server)
     ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
-    nodes, rails = pool.machines, pool.fabric_ports
+    nodes, rails = group.machines, group.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
-        nodes, rails = round_up(pool.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
+        nodes, rails = round_up(group.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
     fabric = network.fabric = Fabric(nodes, rails, ports)
     speed, links = f"{figure(gbps)} Gb/s", f"{nodes:,} nodes × {count(rails, 'port')}"
-    if pool.orders_adapters:
+    if group.orders_adapters:
         nic = network.part("fabric_nic", gbps)
         network.add("fabric_nic", fabric.node_cables, f"{links}.", nic, f"{speed} InfiniBand adapter")
 
@@ -127,7 +134,7 @@ def _add_fabric(network: Network) -> None:
     network.management_servers = _SUPERPOD_SERVERS
     network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
     network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
-    storage_switch = pool.shelves.at_least("fabric_switch", USUAL_FABRIC_GBPS, pool.server)
+    storage_switch = group.shelves.at_least("fabric_switch", USUAL_FABRIC_GBPS, group.server)
     reason = (
         f"Storage fabric: {_STORAGE_SWITCHES} a unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
@@ -135,19 +142,19 @@ def _add_fabric(network: Network) -> None:
 
 
 def _add_ethernet(network: Network) -> None:
-    """Two links from each machine to a pair of switches, and one from its management controller."""
-    pool, fabric, gbps = network.pool, network.fabric, ethernet_gbps(network.pool)
-    machines, units = pool.machines_fitted, fabric.units if fabric and not fabric.is_leaf_only else 0
+    """Adds two links from each machine to a pair of switches, and one from its management controller."""
+    group, fabric, gbps = network.group, network.fabric, network.group.ethernet_gbps
+    machines, units = group.machines_fitted, fabric.units if fabric and not fabric.is_leaf_only else 0
     for kind, speed, least, per_unit, purpose in (
         ("in_band_switch", gbps, 2, _INBAND_SWITCHES, "API, management and data traffic"),
         ("out_of_band_switch", 1, 1, _OUT_OF_BAND_SWITCHES, "Management controllers"),
     ):
-        switch = pool.shelves.at_least("ethernet_switch", speed, pool.server)
+        switch = group.shelves.at_least("ethernet_switch", speed, group.server)
         by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
         rule = f"{per_unit} a unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} a machine"
         specification = f"{figure(speed)} Gb/s Ethernet switch"
         network.add_box(kind, max(by_ports, per_unit * units), f"{purpose}: {rule}.", switch, specification)
-    cable_gbps = _DGX_INBAND_GBPS if fabric and pool.server.twin_port_optics else gbps
+    cable_gbps = _DGX_INBAND_GBPS if fabric and group.server.twin_port_optics else gbps
     cable, specification = network.part("ethernet_cable", cable_gbps), f"{figure(cable_gbps)} Gb/s Ethernet cable"
     network.add("in_band_cable", 2 * machines, "Two a machine.", cable, specification)
     network.add("out_of_band_cable", machines, "One a machine.", None, "Cat 6 patch cable")

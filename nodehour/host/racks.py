@@ -42,8 +42,9 @@ def room_for(equipment: Equipment, kw: float, rack_units: int) -> int:
 
 
 def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int, *, mixed: bool = False) -> list[Racks]:
-    """Each kind of server has racks of its own, unless `mixed`. Whatever is too large for a rack gets one to itself.
+    """Returns the filled racks. Each kind of server has racks of its own, unless `mixed`.
 
+    Whatever is too large for a rack gets one to itself.
     Switches and management nodes join the last rack of servers if they all fit there, and otherwise stand apart.
     """
     others = Racks(1, tuple(each for each in equipment if each.role != "Server"))
@@ -67,7 +68,7 @@ def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int, 
 
 
 def _merged(filled: Sequence[Racks], rack_kw: float, rack_units: int) -> list[Racks]:
-    """A part-filled rack's servers join the first rack that has room for them all."""
+    """Returns the racks, with a part-filled one's servers moved to the first that has room for them all."""
 
     def is_open(racks: Racks) -> bool:
         return racks.count == 1 and not racks.contents[0].is_a_rack

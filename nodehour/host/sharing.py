@@ -1,102 +1,50 @@
-"""The machines that several serving workloads need, on their own or sharing."""
+"""Which pools run on the same machines."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from nodehour.host.demand import spare_replicas
-from nodehour.serving.deployment import Deployment
-from nodehour.workload import Placement
-
-
-@dataclass(frozen=True)
-class Tenant:
-    """One workload's replicas. The placement's `gpus_per_machine` is the size of a whole machine."""
-
-    placement: Placement
-    most_on_a_machine: int | None = None  # its spares, where the loss of a server must be survived
-
-    @property
-    def machines(self) -> int:
-        """On its own."""
-        return self.placement.machines_if_spread(self.most_on_a_machine)
+from nodehour.host.group import MachineGroup
+from nodehour.host.request import MachineRequest
+from nodehour.workload import GpuPool
 
 
-@dataclass(frozen=True)
-class Load:
-    """Machines that hold the same. `replicas` follows the tenants' order; part of a larger replica counts as one."""
-
-    machines: int
-    replicas: tuple[int, ...]
+def may_share(pool: GpuPool) -> bool:
+    """Returns whether others may join its machines: it runs all the time, is not owned already, and spans none."""
+    return pool.period.is_ongoing and not pool.owned_gpus and not pool.placement.spans_machines
 
 
-@dataclass(frozen=True)
-class Group:
-    """Workloads that stand on one set of machines, by their keys in `Summary.sheets`."""
-
-    keys: tuple[str, ...]
-    tenants: tuple[Tenant, ...]
-
-    @property
-    def gpus_per_machine(self) -> int:
-        return self.tenants[0].placement.gpus_per_machine
-
-    @property
-    def machines(self) -> int:
-        return machines_in(pack(self.tenants))
+def sets_of_pools(pools: Iterable[GpuPool], *, share: bool) -> list[list[GpuPool]]:
+    """Returns the pools in sets that have no machine in common, so that each set can be sized by itself."""
+    sets: dict[object, list[GpuPool]] = {}
+    for pool in pools:
+        sets.setdefault(pool.chip.id if share and may_share(pool) else (pool.workload, pool.name), []).append(pool)
+    return list(sets.values())
 
 
-def groups_for(deployments: Mapping[str, Deployment], *, share: bool) -> list[Group]:
-    """The deal's serving machines, in the order of each group's first workload. Add up `machines` for the order.
-
-    Without `share` each workload is a group. With it, those on one chip with the same GPUs a machine form one, but
-    GPUs that are already owned are never pooled.
-    """
-    members: dict[object, dict[str, Tenant]] = {}
-    for key, deployment in deployments.items():
-        size = deployment.service.gpus_per_machine(deployment.chip)
-        pooled = share and not deployment.service.inputs.gpus
-        tenant = Tenant(deployment.placement._replace(gpus_per_machine=size), spare_replicas(deployment))
-        members.setdefault((deployment.chip.id, size) if pooled else key, {})[key] = tenant
-    return [Group(tuple(group), tuple(group.values())) for group in members.values()]
+def machine_groups(requests: Sequence[MachineRequest]) -> list[MachineGroup]:
+    """Returns the machines for one set of pools, given a request for each."""
+    return list(_together([each.chosen() for each in requests]))
 
 
-def pack(tenants: Sequence[Tenant]) -> list[Load]:
-    """What each machine holds when tenants share machines of one size.
-
-    A replica that fits one machine is never split, one that spans machines keeps them whole, and no machine holds more
-    of a tenant than it can lose. This is first-fit decreasing, so it may miss the very best packing, but it never takes
-    more machines than the tenants do apart.
-    """
-    everyone = range(len(tenants))
-    whole = [
-        Load(tenants[index].machines, tuple(int(other == index) for other in everyone))
-        for index in everyone
-        if tenants[index].placement.spans_machines
-    ]
-    largest_first = sorted(
-        (index for index in everyone if not tenants[index].placement.spans_machines),
-        key=lambda index: -tenants[index].placement.gpus_per_replica,
-    )
-    # Replicas that must spread open machines anyway, and the rest may fit in beside them.
-    spread_first = sorted(largest_first, key=lambda index: not tenants[index].most_on_a_machine)
-    apart = [load for index in largest_first for load in _first_fit(tenants, [index])]
-    return whole + min(apart, _first_fit(tenants, largest_first), _first_fit(tenants, spread_first), key=machines_in)
+def _together(alone: list[MachineGroup]) -> Iterator[MachineGroup]:
+    """Yields shared machines for those that fit the first one's, unless that takes more, and goes on with the rest."""
+    while alone:
+        first = alone[0]
+        fitting = [each for each in alone if each is first or _can_join(each.main_pool, first)]
+        alone = [each for each in alone if all(each is not other for other in fitting)]
+        if len(fitting) == 1:
+            yield first
+            continue
+        shared = replace(first.request, pools=tuple(each.main_pool for each in fitting)).chosen()
+        apart = sum(each.packing.machines for each in fitting)
+        if shared.packing.machines > apart:
+            yield from (replace(each, sharing_takes_more=True) for each in fitting)
+        else:
+            yield replace(shared, machines_apart=apart)
 
 
-def machines_in(loads: Sequence[Load]) -> int:
-    return sum(load.machines for load in loads)
-
-
-def _first_fit(tenants: Sequence[Tenant], order: Sequence[int]) -> list[Load]:
-    """Fills one machine, then repeats it for as long as the replicas last, since there may be millions."""
-    left, loads = {index: tenants[index].placement.replicas for index in order}, []
-    while any(left.values()):
-        free, held = tenants[0].placement.gpus_per_machine, [0] * len(tenants)
-        for index in order:
-            size = tenants[index].placement.gpus_per_replica
-            held[index] = min(left[index], free // size, tenants[index].most_on_a_machine or free)
-            free -= held[index] * size
-        repeats = min(left[index] // held[index] for index in order if held[index])
-        left = {index: count - repeats * held[index] for index, count in left.items()}
-        loads.append(Load(repeats, tuple(held)))
-    return loads
+def _can_join(pool: GpuPool, first: MachineGroup) -> bool:
+    """Returns whether both have replicas that fit these machines, and the pool was not planned for smaller ones."""
+    size = first.gpus_per_machine if first.inputs.server else first.request.planned_gpus_per_machine
+    fits = max(pool.placement.gpus_per_replica, first.request.widest_replica) <= size
+    return fits and pool.placement.gpus_per_machine >= min(size, pool.chip.gpus_per_machine)

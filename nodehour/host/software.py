@@ -64,7 +64,7 @@ def stack_for(host: Host, catalog: Catalog) -> Stack:
 
 
 def licences(program: Software, *, machines: int, gpus: int, sockets: int, cores: int) -> int:
-    """`gpus` is over all the machines; `sockets` and `cores` are one machine's."""
+    """Returns the licences needed. `gpus` is over all the machines; `sockets` and `cores` are one machine's."""
     match program.metric:
         case "gpu" | "included":
             return gpus
@@ -78,7 +78,7 @@ def licences(program: Software, *, machines: int, gpus: int, sockets: int, cores
 
 
 def resources(program: Software) -> str:
-    """What it takes on one node, in its vendor's units."""
+    """Returns what it takes on one node, in its vendor's units."""
     amounts = (
         (program.logical_cpus, "logical CPUs"),
         (program.ram_gb, "GiB of RAM" if program.gib else "GB of RAM"),

@@ -6,6 +6,8 @@ from datetime import date
 from typing import Any, Literal, NamedTuple
 
 from nodehour.result.bill import Bom
+from nodehour.scenario.equipment import Price
+from nodehour.scenario.pricing import Rate
 from nodehour.text import units
 from nodehour.text.money import is_currency, money, short_money, worked_money
 from nodehour.version import __version__
@@ -123,7 +125,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One part of the answer: training, a serving workload, the host, or the deal as a whole."""
+    """One part of the answer: training, a serving workload, the host, or the order."""
 
     answer: str
     gpus: int | None
@@ -154,13 +156,21 @@ class Sheet:
 
 
 def plain_key(key: str) -> str:
-    """Without the `NAME/` that the keys of every serving workload after the first begin with."""
+    """Returns the key without the `NAME/` that the keys of every serving workload after the first begin with."""
     return key.rpartition("/")[2]
 
 
 def part_of(sheet_key: str) -> str:
-    """`serving` for every serving workload."""
+    """Returns the part that a sheet is of, which is `serving` for every serving workload."""
     return plain_key(sheet_key)
+
+
+class InUse(NamedTuple):
+    """What a deal takes from the catalogue and the price lists, for those that decide what a link or file carries."""
+
+    chips: tuple[str, ...] = ()
+    rates: tuple[Rate, ...] = ()
+    listed_prices: tuple[Price, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -170,6 +180,7 @@ class Summary:
     scenario: Mapping[str, Any]
     catalogue_date: date
     sheets: Mapping[str, Sheet]
+    in_use: InUse = field(default=InUse(), compare=False, repr=False)
 
     @property
     def lines(self) -> Mapping[str, Line]:

@@ -21,7 +21,7 @@ class Worksheet:
         self._questions: list[Question] = []
 
     def echo(self, inputs: Inputs, *names: str, prefix: str = "") -> None:
-        """Record inputs as lines, stated or not. An input with no value has no line."""
+        """Records inputs as lines, stated or not. An input with no value has no line."""
         for name in names:
             value = getattr(inputs, name)
             if value is not None:
@@ -30,12 +30,12 @@ class Worksheet:
                 self.assume(f"{prefix or self.name}.{name}", field.label, shown, field.unit, inputs.basis(name))
 
     def assume(self, key: str, label: str, value: Operand, unit: str, basis: Basis, source: str = "") -> None:
-        """Record a figure that the user gave, or the default that stands in for it."""
+        """Records a figure that the user gave, or the default that stands in for it."""
         formula, origin = ("default", OWN_METHOD) if basis == "default" else ("as stated", "The scenario")
         self._take(key, label, value, unit, basis, formula, source or origin)
 
     def look_up(self, key: str, label: str, value: Operand, unit: str, source: str, basis: Basis) -> None:
-        """Record a figure that belongs to a chip, a model or a product."""
+        """Records a figure that belongs to a chip, a model or a product."""
         self._take(key, label, value, unit, basis, "from the specification", source)
 
     def _take(self, key: str, label: str, value: Operand, unit: str, basis: Basis, formula: str, source: str) -> None:
@@ -45,7 +45,7 @@ class Worksheet:
     def add(
         self, rule: Rule, value: Operand, /, basis: Basis = "calculated", source: str = "", **operands: Operand | None
     ) -> None:
-        """Record a figure with the numbers that went into it."""
+        """Records a figure with the numbers that went into it."""
         lines = self._assumptions if basis in ("stated", "default") else self._results
         working = rule.working(operands)
         lines[rule.key] = Line(
@@ -53,12 +53,12 @@ class Worksheet:
         )
 
     def predict(self, rule: Rule, value: float, low: float, high: float, /, **operands: Operand | None) -> None:
-        """Record a prediction, which always comes with its range."""
+        """Records a prediction, which always comes with its range."""
         self.add(rule, value, "predicted", "", **operands)
         self._results[rule.key] = replace(self._results[rule.key], low=low, high=high)
 
     def find(self, code: str, state: State, text: str, advice: str = "", *candidates: Fix) -> None:
-        """Record a finding. `advice` stands where none of the candidate fixes holds."""
+        """Records a finding. `advice` stands where none of the candidate fixes holds."""
         self._findings.append(Finding(f"{self.name}.{code}", state, text, advice, candidates))
 
     def remark(self, code: str, text: str, advice: str = "", *candidates: Fix) -> None:
@@ -67,8 +67,12 @@ class Worksheet:
     def ask(self, field: str, text: str) -> None:
         self._questions.append(Question(field, text))
 
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return worst_first(self._findings)
+
     def finish(self, answer: str, *, gpus: int | None, headline: tuple[str, ...], left_out: str) -> Sheet:
-        """`headline` names up to four lines; those that could not be worked out are passed over."""
+        """Returns the sheet. `headline` names up to four lines, and those that are not there are passed over."""
         return Sheet(
             answer=answer,
             gpus=gpus,
@@ -78,7 +82,7 @@ class Worksheet:
             command=self.command,
             assumptions=self._assumptions,
             results=self._results,
-            findings=worst_first(self._findings),
+            findings=self.findings,
             questions=tuple(self._questions),
             tables=self.tables,
         )

@@ -1,21 +1,44 @@
-"""One serving workload, worked out. Numbers only; its sheet is made from it afterwards."""
+"""One serving workload, sized: its plan, the GPUs that it asks for, and what it lacks."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from nodehour.catalog import Catalog, Chip
+from nodehour.scenario.presets import INSTANT_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk, desk_for
-from nodehour.serving.plan import ServingPlan, asks_for_plan, plan_for
+from nodehour.serving.monthly_use import monthly_tokens
+from nodehour.serving.placement import with_spares_among
+from nodehour.serving.plan import ServingPlan, Verdict, asks_for_plan, one_replica, plan_for
+from nodehour.serving.replica.memory import checkpoint_bytes
 from nodehour.serving.replica.service import Service, service_for
-from nodehour.workload import Placement
+from nodehour.serving.replica.work import NETWORK_GB_S
+from nodehour.text.units import GB
+from nodehour.workload import (
+    GpuPool,
+    Hosting,
+    MonthlyTokens,
+    Period,
+    Placement,
+    Requests,
+    Shortfall,
+    WorkloadId,
+    short_of,
+)
+
+_STARTING_SHAPE = "Until users or a benchmark are given, the serving GPUs are a starting shape, not a sizing."
 
 
-class Deployment(NamedTuple):
+@dataclass(frozen=True)
+class Deployment:
     """A service on a chip: by the rule of thumb always, and by the plan once users or hardware are stated."""
 
     service: Service
     desk: Desk
     plan: ServingPlan | None
+    period: Period
+    site_adds_spares: bool
 
     @property
     def chip(self) -> Chip:
@@ -25,7 +48,113 @@ class Deployment(NamedTuple):
     def placement(self) -> Placement:
         return (self.plan or self.desk).placement
 
+    @cached_property
+    def desk_replica(self) -> ServingPlan | None:
+        """One of the rule of thumb's replicas, at full load."""
+        return one_replica(self.service, self.chip, self.desk.placement.gpus_per_replica)
 
-def deploy(serving: Serving, catalog: Catalog) -> Deployment:
-    service, chip = service_for(serving, catalog), catalog.chip(serving.chip, "serving.chip")
-    return Deployment(service, desk_for(service, chip), plan_for(service, chip) if asks_for_plan(service) else None)
+    @property
+    def follows_demand(self) -> bool:
+        return self.service.load.is_stated if self.plan else self.desk.is_sized
+
+    @cached_property
+    def monthly_tokens(self) -> MonthlyTokens | None:
+        return monthly_tokens(self.service, self.plan)
+
+    @cached_property
+    def shortfalls(self) -> tuple[Shortfall, ...]:
+        return tuple(_plan_shortfalls(self.plan) if self.plan else _desk_shortfalls(self))
+
+    @cached_property
+    def pools(self) -> tuple[GpuPool, ...]:
+        service, plan, desk, placement = self.service, self.plan, self.desk, self.placement
+        inputs, memory = service.inputs, plan and plan.memory
+        load_gb_per_gpu = desk.replica_memory_gb / placement.gpus_per_replica
+        if plan and memory:
+            load_gb_per_gpu = memory.total_bytes(plan.users_per_cache) / GB
+        most_replicas = None
+        if plan and inputs.redundancy == "server":
+            as_planned = placement.gpus_per_machine // placement.gpus_per_replica
+            most_replicas = max(1, min(as_planned, placement.replicas - plan.working_replicas))
+        pool = GpuPool(
+            workload=WorkloadId("serving", inputs.name or ""),
+            chip=self.chip,
+            placement=placement._replace(gpus_per_machine=service.gpus_per_machine(self.chip)),
+            period=self.period,
+            model_name=service.model.name,
+            weights_gb=checkpoint_bytes(service) / GB if plan else desk.weights_gb,
+            load_gb_per_gpu=load_gb_per_gpu,
+            offload_gb_per_gpu=memory.offload_bytes / GB if memory else 0,
+            owned_gpus=inputs.gpus,
+            most_replicas_per_machine=most_replicas,
+            needs_site_spares=self.site_adds_spares,
+            network_gbps=8 * NETWORK_GB_S if plan and plan.shape.tp > placement.gpus_per_machine else None,
+            caveat="" if plan or desk.is_sized else _STARTING_SHAPE,
+            requests=_requests(service, plan),
+        )
+        return (pool,)
+
+
+def deploy(serving: Serving, catalog: Catalog, hosting: Hosting | None = None) -> Deployment:
+    """Returns the workload, planned for the machines that `hosting` describes, or else for the chip's usual node."""
+    hosting, chip = hosting or Hosting(), catalog.chip(serving.chip, "serving.chip")
+    service = service_for(serving, catalog)
+    if hosting.site_adds_spares:
+        service = service.with_inputs(redundancy="none")
+    period = Period(True, catalog.term(serving.term, "serving.term") if serving.term else None, serving.start)
+
+    def on_machines_of(gpus: int) -> Deployment:
+        there = service if gpus == service.gpus_per_machine(chip) else service.with_inputs(gpus_per_machine=gpus)
+        plan = plan_for(there, chip) if asks_for_plan(there) else None
+        return Deployment(there, desk_for(there, chip), plan, period, hosting.site_adds_spares)
+
+    # Slots left over are filled too, unless replicas are larger than a node: those divide badly over ten slots.
+    in_nodes = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine)
+    every_slot = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine or hosting.slots)
+    filled = on_machines_of(every_slot)
+    return on_machines_of(in_nodes) if in_nodes < min(every_slot, filled.placement.gpus_per_replica) else filled
+
+
+def _requests(service: Service, plan: ServingPlan | None) -> Requests:
+    inputs, model = service.inputs, service.model.architecture
+    kv_bytes = model.kv_bytes(inputs.context_tokens) / (2 if service.kv_cache == "fp8" else 1)
+    return Requests(
+        users=(plan.users or plan.users_that_fit) if plan else 0,
+        users_per_replica=plan.users_per_replica if plan else 0,
+        prompt_tokens=inputs.prompt_tokens,
+        user_tokens_per_s=inputs.user_tokens_per_s or INSTANT_TOKENS_PER_S,
+        kv_gb_per_request=(kv_bytes + model.state_bytes) / GB,
+    )
+
+
+def _plan_shortfalls(plan: ServingPlan) -> Iterator[Shortfall]:
+    if plan.problem:
+        yield Shortfall("layout")
+    elif not plan.holds_users:
+        yield Shortfall("gpu_memory", plan.load.users or 1, plan.users_that_fit)  # in users
+    elif plan.out_of_reach:
+        yield Shortfall("speed")
+    elif plan.verdict == Verdict.MISSED:
+        yield Shortfall("throughput", 1, plan.choice.times_carried(plan.load, plan.targets, "hopeful"))  # in loads
+    if not plan.within_owned:
+        yield Shortfall("gpus", plan.placement.gpus, plan.service.inputs.gpus or 0)
+    if not plan.has_spares:
+        yield Shortfall("spares", plan.spare_replicas + 1, plan.placement.replicas)
+
+
+def _desk_shortfalls(deployment: Deployment) -> Iterator[Shortfall]:
+    """Yields what the rule of thumb's answer lacks. A starting shape claims nothing, so it lacks nothing."""
+    desk, inputs = deployment.desk, deployment.service.inputs
+    if not desk.is_sized:
+        return
+    replicas, replica = desk.placement.replicas, deployment.desk_replica
+    if spares := with_spares_among(desk.placement, inputs.redundancy)[1]:
+        yield Shortfall("spares", replicas + spares, replicas)
+    if replica is None or replica.problem:
+        return
+    if not replica.holds_users:
+        yield Shortfall("gpu_memory")
+    elif replica.out_of_reach:
+        yield Shortfall("speed")
+    else:
+        yield from short_of("throughput", inputs.target_tokens_per_s, replicas * replica.most_tokens_per_s("hopeful"))

@@ -1,11 +1,11 @@
-"""The replicas that stated GPUs hold, and the spares among them."""
+"""The replicas that stated GPUs hold, and the spares that a workload keeps on machines of its own."""
 
 from nodehour.text.rounding import round_up
 from nodehour.workload import Placement
 
 
 def replicas_held(gpus: int, gpus_per_replica: int, gpus_per_machine: int) -> int:
-    """The replicas that `gpus` hold when they fill machines one after another."""
+    """Returns the replicas that `gpus` hold when they fill machines one after another."""
     full_machines, left_over = divmod(gpus, gpus_per_machine)
     if gpus_per_replica > gpus_per_machine:
         return full_machines // round_up(gpus_per_replica / gpus_per_machine)
@@ -13,12 +13,14 @@ def replicas_held(gpus: int, gpus_per_replica: int, gpus_per_machine: int) -> in
 
 
 def with_spares_among(stated: Placement, redundancy: str) -> tuple[Placement, int]:
+    """Returns the stated placement, and how many of its replicas must count as spare."""
     if redundancy == "server":
         return stated, min(stated.replicas, max(1, stated.gpus_per_machine // stated.gpus_per_replica))
     return stated, int(redundancy == "replica")
 
 
 def with_spares_added(needed: Placement, redundancy: str) -> tuple[Placement, int]:
+    """Returns the placement with its spares, and their number. On shared machines the site adds them instead."""
     if redundancy == "server" and not needed.spans_machines:
         # Spread evenly over one more machine, the replicas leave fewer on any one than when packed. They never come to
         # fewer than the machines before that one could hold, or one replica more would make the count fall.

@@ -96,6 +96,10 @@ class Forecast:
         return 1 - 1 / (1 + math.pow(ratio, self.steepness(allowed_hours)))
 
 
+def speed_in_words(forecast: Forecast) -> str:
+    return "your measured speed" if forecast.is_measured else "the predicted speed"
+
+
 def desk_utilisation(run: "TrainingRun", tokens_per_s_per_gpu: float) -> float:
     """Returns the utilisation at which the desk's arithmetic gives this speed."""
     return run.job.flops_per_token * tokens_per_s_per_gpu / (run.peak_tflops * TERA)

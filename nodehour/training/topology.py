@@ -10,12 +10,6 @@ from nodehour.training.run import TrainingRun
 MOST_CELLS = 1_024
 _FEWEST_GPUS_DRAWN = 64  # a small copy is drawn among its neighbours
 _MOST_GPUS_DRAWN_SINGLY = 256
-# Rated power over that of the GPUs: a DGX H100 takes 10.2 kW for 5.6, and a GB200 NVL72 about 120 for 86.
-_SERVER_OVERHEAD, _RACK_SCALE_OVERHEAD = 1.8, 1.4
-
-
-def server_overhead(hardware: Hardware) -> float:
-    return _RACK_SCALE_OVERHEAD if hardware.domain_gpus > hardware.gpus_per_node else _SERVER_OVERHEAD
 
 
 def link_name(hardware: Hardware, span_gpus: float) -> str:
@@ -55,7 +49,7 @@ def copy_rows(run: TrainingRun, split: Split) -> Rows:
 
 
 def pod_rows(run: TrainingRun, split: Split) -> Rows:
-    """One copy, a rack, each pod and the whole, with the servers' power where the chip's is known."""
+    """One copy, a rack, each pod and the whole."""
     hardware = run.problem.setup.hardware
     full_pods, rest = divmod(run.gpus, hardware.pod_gpus)
     groups = {
@@ -66,12 +60,11 @@ def pod_rows(run: TrainingRun, split: Split) -> Rows:
     if run.gpus > hardware.pod_gpus:
         groups[f"A full pod ({full_pods:,} of them)"] = hardware.pod_gpus
         groups |= {"The last pod": rest} if rest else {}
-    kw_per_gpu = (run.chip.power_w or 0) * server_overhead(hardware) / 1_000
     return [
         {
             "name": name,
             "amount": float(gpus),
-            "text": units.count(gpus, "GPU") + (f", {units.figure(gpus * kw_per_gpu, 3)} kW" if kw_per_gpu else ""),
+            "text": units.count(gpus, "GPU"),
             "chosen": name == "One copy",
         }
         for name, gpus in (groups | {"The cluster": run.gpus}).items()

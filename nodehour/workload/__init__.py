@@ -1,6 +1,28 @@
-"""What every kind of workload has in common: an identity, and the pools of GPUs that it asks for."""
+"""What every kind of workload has in common: an identity, the pools of GPUs that it asks for, and what it lacks."""
 
+from nodehour.workload.machines import Hosting, StatedMachines, machines_of
 from nodehour.workload.placement import Placement
+from nodehour.workload.pool import Footprint, GpuPool, JobNeeds, Period, Requests
+from nodehour.workload.sized import MonthlyTokens, Resource, Shortfall, SizedWorkload, short_of
 from nodehour.workload.stated import Kind, StatedWorkload, WorkloadId, workloads_of
 
-__all__ = ["Kind", "Placement", "StatedWorkload", "WorkloadId", "workloads_of"]
+__all__ = [
+    "Footprint",
+    "GpuPool",
+    "Hosting",
+    "JobNeeds",
+    "Kind",
+    "MonthlyTokens",
+    "Period",
+    "Placement",
+    "Requests",
+    "Resource",
+    "Shortfall",
+    "SizedWorkload",
+    "StatedMachines",
+    "StatedWorkload",
+    "WorkloadId",
+    "machines_of",
+    "short_of",
+    "workloads_of",
+]

@@ -24,11 +24,7 @@ class Placement(NamedTuple):
 
     @property
     def machines(self) -> int:
-        """A replica that fits one machine is never split over two."""
+        """The machines that it fills. A replica that fits one machine is never split over two."""
         if self.spans_machines:
             return self.replicas * round_up(self.gpus_per_replica / self.gpus_per_machine)
         return round_up(self.replicas / (self.gpus_per_machine // self.gpus_per_replica))
-
-    def machines_if_spread(self, most_on_a_machine: int | None) -> int:
-        """Packed, unless that puts more replicas on one machine than may be lost with it."""
-        return max(self.machines, round_up(self.replicas / most_on_a_machine) if most_on_a_machine else 0)

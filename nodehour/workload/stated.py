@@ -30,18 +30,29 @@ class StatedWorkload(NamedTuple):
     is_first: bool  # of its kind
 
     @property
-    def key_prefix(self) -> str:
-        """What an export puts before its keys: `NAME/`, or nothing for the first of its kind."""
-        return "" if self.is_first else f"{self.id.name}/"
+    def is_one_of_several(self) -> bool:
+        """Whether the scenario has others of its kind."""
+        return self.path != self.id.kind
+
+    def key(self, plain: str, pool: str = "") -> str:
+        """Returns a key as exports write it: with `NAME/` in front, unless the workload is the first of its kind."""
+        if pool:
+            return f"{self.sheet_key}/{pool}/{plain}"
+        return plain if self.is_first else f"{self.id.name}/{plain}"
 
     @property
     def sheet_key(self) -> str:
         """Its key in `Summary.sheets`."""
-        return self.key_prefix + self.id.kind
+        return self.key(self.id.kind)
+
+    def field(self, plain: str) -> str:
+        """Returns the scenario's path for a field such as `serving.users`. Other parts' fields stay as they are."""
+        kind = self.id.kind
+        return self.path + plain.removeprefix(kind) if plain.partition(".")[0] == kind else plain
 
 
 def workloads_of(scenario: Scenario) -> dict[WorkloadId, StatedWorkload]:
-    """The scenario's workloads by id, with training first and the rest as they are listed."""
+    """Returns the scenario's workloads by id, with training first and the rest as they are listed."""
     by_kind: dict[Kind, tuple[Training | Serving, ...]] = {
         "training": (scenario.training,) if scenario.training else (),
         "serving": scenario.servings,

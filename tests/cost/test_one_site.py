@@ -1,11 +1,18 @@
 """The order takes its machines, GPUs, racks, power and price from the site, so no two parts of a summary differ."""
 
 import re
+from dataclasses import replace
+from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
 import nodehour
+from nodehour.sizing.reports import Reports
+from nodehour.sizing.sized import work_out
+from nodehour.workload import Placement, WorkloadId
 from tests.deals_at_random import CHIPS, deal_at_random
+from tests.host.deals import pool_of
 from tests.working import check_summary
 
 L8, L70 = "meta-llama/Llama-3.1-8B-Instruct", "meta-llama/Llama-3.3-70B-Instruct"
@@ -33,6 +40,23 @@ def said(summary):
     return " ".join(summary.sheets["deal"].comparisons)
 
 
+def check_plans_against_machines(summary, found, pools):
+    codes = {each.code.rpartition(".")[2] for each in summary.findings}
+    for pool in pools:
+        first, *sharing = keys = pool["workloads"]
+        count = {key: key.replace("serving", "serving_plan") for key in keys}
+        if "site_spares" not in codes:
+            assert pool["gpus_in_use"] == sum(found[f"{count[key]}.gpus"] for key in keys)
+        is_stated = summary.lines[f"{pool['prefix']}.machines"].basis == "stated"
+        if not (sharing or is_stated or codes & {"site_spares", "chip_not_offered", "no_spare"}):
+            assert pool["machines"] == found[f"{count[first]}.nodes"]
+    if [pool["workloads"] for pool in pools] == [["training"]]:
+        assert (found["cluster.racks"], found["cluster.power_kw"]) == (
+            found["host_site.racks"],
+            found["host_site.power_kw"],
+        )
+
+
 def test_machines_gpus_racks_power_and_price_are_equal_wherever_they_appear():
     compared = 0
     for seed in range(40):
@@ -42,9 +66,10 @@ def test_machines_gpus_racks_power_and_price_are_equal_wherever_they_appear():
         machines, gpus = (sum(pool[name] for pool in pools) for name in ("machines", "gpus_ordered"))
         assert found["deal.nodes"] == machines == found.get("host_site.machines", machines), seed
         assert sum(row["nodes"] for row in summary.sheets["deal"].tables["order"]()) == machines
-        if not any(each.code in ("host.replanned", "host.replica_too_large") for each in summary.findings):
-            for pool in pools:
-                assert pool["gpus_in_use"] == sum(summary.sheets[key].gpus for key in pool["workloads"]), seed
+        assert gpus == sum(row.quantity + row.included for row in summary.bom.rows if row.kind == "gpu") or any(
+            each.code.endswith("chip_not_offered") for each in summary.findings
+        ), seed
+        check_plans_against_machines(summary, found, pools)
         if "deal_owning.purchase" in found:
             compared += 1
             assert found["deal_owning.power_kw"] == found["host_site.power_kw"], seed
@@ -105,3 +130,60 @@ def test_a_changed_bill_buys_the_gpus_that_it_orders():
     assert "deal_owning.purchase" not in found
     assert "the bill was changed to order 8 of the 24 H200 GPUs" in said(fewer)
     assert "Buying 32 GPUs" in said(sized(**with_priced_bill(scenario, quantity=4))[0])
+
+
+def test_a_deal_with_no_host_has_the_site_of_one_with_an_empty_host():
+    keys = (
+        "deal.gpus",
+        "deal.nodes",
+        "deal_owning.racks",
+        "deal_owning.power_kw",
+        "deal_owning.purchase",
+        "cluster.racks",
+    )
+    for seed in range(40, 52):
+        scenario = {name: part for name, part in deal_at_random(seed).items() if name not in ("host", "pricing")}
+        bare, hosted = (nodehour.size({**scenario, "pricing": PRICING, **host}).lines for host in ({}, {"host": {}}))
+        assert "deal_owning.racks" in bare
+        assert [bare.get(key) for key in keys] == [hosted.get(key) for key in keys], seed
+
+
+def test_a_part_is_insufficient_exactly_where_it_has_a_shortfall():
+    short = 0
+    for seed in range(100, 170):
+        reports = Reports(work_out(deal_at_random(seed)), None)
+        for part in reports.sized.parts:
+            assert reports.sized.falls_short(part) == (reports.sheet(part).state == "insufficient"), (seed, part)
+            short += reports.sized.falls_short(part)
+    assert short >= 25
+
+
+def test_training_alone_is_bought_too():
+    summary, found = sized(training=RUN)
+    assert found["deal_owning.purchase"] == 16 * 30_000
+    assert f"costs USD {16 * 30_000 - found['deal.training_cost']:,.0f} more than renting" in said(summary)
+
+
+def test_payments_carry_their_dates():
+    scenario = {"serving": {**THREE_SERVERS, "start": "2027-06-01"}, "training": {**RUN, "latest_start": "2027-03-01"}}
+    order = work_out({**scenario, "pricing": PRICING}).order
+    assert [(each.is_monthly, each.due) for each in order.payments] == [
+        (False, date(2027, 3, 1)),
+        (True, date(2027, 6, 1)),
+    ]
+    training, serving = (row["cost"] for row in sized(**scenario)[0].sheets["deal"].tables["order"]())
+    assert training.endswith(" on 1 Mar 2027") and serving == "USD 52,560 a month from 1 Jun 2027"
+
+
+def test_a_workload_with_two_pools_on_two_chips_reaches_the_bill_and_the_order():
+    pools = (pool_of("h200", Placement(3, 4, 8)), pool_of("l40s", Placement(5, 1, 8), name="prefill"))
+    made_up = SimpleNamespace(pools=pools, shortfalls=(), follows_demand=True, monthly_tokens=None)
+    stated = work_out({"serving": {"model": L8, "chip": "h200"}, "host": {"server": "dgx-h200"}, "pricing": PRICING})
+    reports = Reports(replace(stated, workloads={WorkloadId("serving"): made_up}), None)
+    host, order = reports.sheet("host"), reports.order_sheet
+    gpus = [(row.group, row.quantity + row.included) for row in host.bom.rows if row.kind == "gpu"]
+    assert gpus == [("Serving machines", 16), ("Serving prefill machines", 5)]
+    assert len({row.id for row in host.bom.rows}) == len(host.bom.rows)
+    assert [host.lines[key].value for key in ("host.machines", "serving/prefill/host.machines")] == [2, 1]
+    assert order.answer == "Serving takes 12 H200 GPUs and 5 L40S GPUs at USD 37,230 a month."
+    assert (order.lines["deal.nodes"].value, order.lines["deal_owning.purchase"].value) == (3, 21 * 30_000)

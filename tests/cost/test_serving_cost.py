@@ -73,7 +73,8 @@ def test_renting_against_an_api():
 
 def test_buying_against_renting():
     summary = nodehour.size(priced(MONTHLY, purchases=[{"chip": "h200", "per_gpu": 30_000}]))
-    running = 240_000 * 0.01 + (1.6 * 8 * 0.7 + 1.5) * 1.54 * 730 * 0.12 + 1_500
+    # The suggested server is a DGX H200, which is rated at 10.2 kW.
+    running = 240_000 * 0.01 + 10.2 * 1.54 * 730 * 0.12 + 1_500
     assert summary.lines["deal_owning.owned_per_month"].value == pytest.approx(240_000 / 60 + running)
     payback = summary.lines["deal_owning.payback_on_rent"].value
     assert payback == pytest.approx(240_000 / (RENT - running))
@@ -118,11 +119,10 @@ def test_the_order_counts_the_machines_that_the_host_has():
     assert (found["deal.nodes"], found["deal_owning.purchase"]) == (2, 16 * 30_000)
 
 
-def test_the_machines_of_a_run_with_no_size_are_not_bought_for_serving():
+def test_a_run_with_no_size_is_neither_on_the_bill_nor_in_the_order():
     scenario = {**priced(MONTHLY), "training": {"parameters": 70e9, "method": "lora", "weeks": 2}, "host": {}}
     rows = nodehour.size(scenario).bom.rows
-    assert any(row.id.startswith("training/") for row in rows)
+    assert not any(row.id.startswith("training/") for row in rows)
     summary = nodehour.size({**scenario, "host": {"overrides": [{"row": row.id, "unit_price": 1_000} for row in rows]}})
-    assert summary.bom.total and not summary.bom.unpriced_rows
-    assert "deal_owning.purchase" not in summary.lines
-    assert not any("machines come whole" in text for text in summary.sheets["deal"].comparisons)
+    assert summary.lines["deal_owning.purchase"].value == summary.bom.total
+    assert "Training has no size yet, so the order leaves it out." in summary.sheets["deal"].comparisons

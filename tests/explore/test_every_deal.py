@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour.charts.deal import frontier_chart, tornado_charts
 from nodehour.explore.exploration import explore
+from nodehour.workload import WorkloadId
 from tests import strategies
 from tests.explore.deals import adopted, everyday_servings, everyday_trainings, pricings
 from tests.working import check_line, check_summary
@@ -22,12 +23,12 @@ def check(scenario, section):
     check_summary(nodehour.size(scenario))
     check_summary(explored.summary)
     json.dumps([explored.by_volume, [asdict(each) for each in explored.questions]], allow_nan=False)
-    for answer in explored.reverse(section):
+    for answer in explored.reverse(WorkloadId(section)):
         for line in answer.lines:
             check_line(line.label, asdict(line))
-    if tornado := explored.tornado(section):
+    if tornado := explored.tornado(WorkloadId(section)):
         json.dumps([chart.rows for chart in tornado_charts(tornado, "USD")], allow_nan=False)
-    options = explored.options(section)
+    options = explored.options(WorkloadId(section))
     if options and options.ranked:
         json.dumps(frontier_chart(options).rows, allow_nan=False)
         for option in options.frontier:
@@ -63,7 +64,7 @@ def test_serving(serving, pricing, hosted):
         assert summary.states["serving"] != "insufficient", summary.findings
         if option.cost:
             assert summary.lines["serving_cost.per_month"].value == option.cost
-    tornado = explored.tornado("serving")
+    tornado = explored.tornado(WorkloadId("serving"))
     for swing in tornado.swings[:2] if tornado and not {"gpus", "replicas"} & serving.keys() else ():
         for reading, outcome in swing.outcomes.items():
             there = nodehour.size(adopted(scenario, "serving", swing.assumption.trials[reading]))

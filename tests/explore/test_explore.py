@@ -3,6 +3,7 @@ import pytest
 import nodehour
 from nodehour.charts.training import tender_charts
 from nodehour.explore.exploration import explore
+from nodehour.workload import WorkloadId
 from tests.explore.deals import CHAT, LLAMA, RUN, adopted, rate, values
 
 DATED = {"parameters": 13e9, "tokens": 300e9, "latest_start": "2027-01-15", "deadline": "2027-02-15", "gpus": 24}
@@ -14,11 +15,13 @@ def cliffs(scenario):
 
 
 def answers(scenario, workload, gpus=None):
-    return {line.label: line.value for each in explore(scenario).reverse(workload, gpus) for line in each.lines}
+    return {
+        line.label: line.value for each in explore(scenario).reverse(WorkloadId(workload), gpus) for line in each.lines
+    }
 
 
 def test_with_no_price_only_the_chip_in_use_is_ranked():
-    options = explore({"training": RUN}).options("training")
+    options = explore({"training": RUN}).options(WorkloadId("training"))
     assert {each.chip.id for each in options.ranked} == {"h100-sxm"} and len(options.by_chip) == 6
     assert (options.picks["Cheapest"].size, options.picks["Cheapest"].changes) == (23_040, {"gpus": 32})
     (now,) = [each for each in options.ranked if each.in_use]
@@ -29,17 +32,20 @@ def test_prices_rank_chips_against_each_other():
     # A B200 needs 16 GPUs for a month, so it is the cheaper below twice an H100's price.
     for b200, cheapest in ((4.9, "b200"), (5.1, "h100-sxm")):
         pricing = {"rates": [rate("h100", 2.5), rate("b200", b200)]}
-        assert explore({"training": RUN, "pricing": pricing}).options("training").picks["Cheapest"].chip.id == cheapest
+        assert (
+            explore({"training": RUN, "pricing": pricing}).options(WorkloadId("training")).picks["Cheapest"].chip.id
+            == cheapest
+        )
 
 
 def test_a_longer_term_is_taken_where_its_rate_makes_it_cheaper():
     scenario = {"training": RUN, "pricing": {"rates": [rate("h100", 3), rate("h100", 1, term="2m")]}}
-    cheapest = explore(scenario).options("training").picks["Cheapest"]
+    cheapest = explore(scenario).options(WorkloadId("training")).picks["Cheapest"]
     assert cheapest.cost == 24 * 1_440 == values(adopted(scenario, "training", cheapest.changes))["deal.training_cost"]
 
 
 def test_predicted_speed_sizes_each_chip_at_its_own_utilisation():
-    options = explore({"training": RUN}).options("training", predicted=True)
+    options = explore({"training": RUN}).options(WorkloadId("training"), predicted=True)
     for option in options.by_chip:
         found = values(adopted({"training": RUN}, "training", option.changes))
         assert found["training.utilisation"] == pytest.approx(found["training_speed.utilisation"])
@@ -49,7 +55,7 @@ def test_predicted_speed_sizes_each_chip_at_its_own_utilisation():
 
 def test_the_safest_run_finishes_at_the_cautious_speed():
     scenario = {"training": {**RUN, "utilisation": 0.55}}
-    safest = explore(scenario).options("training").picks["Safest"]
+    safest = explore(scenario).options(WorkloadId("training")).picks["Safest"]
     assert nodehour.size(scenario).states == {"training": "conditional"}
     assert nodehour.size(adopted(scenario, "training", safest.changes)).states == {"training": "feasible"}
 
@@ -68,7 +74,7 @@ def test_the_cheapest_is_the_least_that_is_80_percent_likely_to_finish_in_time(t
         chances = [found.get(f"training_speed.chance_in_{limit}", 0) for limit in ("term", "window")]
         return found["training.reserved_gpu_hours"] if min(chances) >= 0.8 else None
 
-    cheapest = explore({"training": training}).options("training").picks["Cheapest"]
+    cheapest = explore({"training": training}).options(WorkloadId("training")).picks["Cheapest"]
     assert likely(cheapest.changes) == cheapest.size
     for term, hours in {"1m": 720, "6w": 1_008, "2m": 1_440, "3m": 2_160}.items():
         fewer = range(8, int((cheapest.size - 1) / hours) + 1, 8)[-3:]
@@ -77,7 +83,7 @@ def test_the_cheapest_is_the_least_that_is_80_percent_likely_to_finish_in_time(t
 
 def test_a_range_of_months_bounds_the_options():
     tender = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
-    counts = [each.changes["gpus"] for each in explore({"training": tender}).options("training").ranked]
+    counts = [each.changes["gpus"] for each in explore({"training": tender}).options(WorkloadId("training")).ranked]
     assert (min(counts), max(counts)) == (1_208, 1_512)  # 8.80M hours over 7,300 and 5,840, in nodes of 8
 
 
@@ -88,7 +94,7 @@ def test_the_chart_of_chips_gives_both_ends_of_a_tenders_range():
 
 
 def test_serving_options_vary_precision_and_shape():
-    options = explore({"serving": CHAT}).options("serving")
+    options = explore({"serving": CHAT}).options(WorkloadId("serving"))
     assert {each.cells["Weights"] for each in options.ranked} == {"BF16", "FP8", "INT4"}
     assert "Fewer bits" in options.picks["Cheapest"].caveat
     safest = values(adopted({"serving": CHAT}, "serving", options.picks["Safest"].changes))
@@ -100,7 +106,7 @@ def test_serving_options_vary_precision_and_shape():
 
 def test_a_benchmark_keeps_its_precision_when_another_is_adopted():
     scenario = {"serving": {**CHAT, "measured": {"tokens_per_s": 900, "chip": "h200", "gpus": 2}}}
-    narrower = [each for each in explore(scenario).options("serving").ranked if "weights" in each.changes]
+    narrower = [each for each in explore(scenario).options(WorkloadId("serving")).ranked if "weights" in each.changes]
     assert narrower and all(each.changes["measured.weights"] == "bf16" for each in narrower)
 
 
@@ -120,7 +126,7 @@ def test_the_last_start_is_the_last(start, late):
 
 
 def test_the_users_that_hardware_serves_are_those_for_which_it_is_the_answer():
-    (answer,) = explore({"serving": {**CHAT, "response": "instant"}}).reverse("serving", 8)
+    (answer,) = explore({"serving": {**CHAT, "response": "instant"}}).reverse(WorkloadId("serving"), 8)
     users = answer.lines[-1].value
     for wanted, enough in ((users, True), (users + 8, False)):
         gpus = nodehour.size({"serving": {**CHAT, "response": "instant", "users": wanted}}).sheets["serving"].gpus
@@ -152,7 +158,7 @@ def test_questions_are_ranked_by_what_they_move():
     assert reaches == sorted(reaches, reverse=True) and reaches[0] > reaches[-1]
     assert all(each.reach for each in questions[: len(reaches)])
     stated = explore({"training": {**RUN, "utilisation": 0.4, "margin": 0.15}})
-    assert stated.questions == [] and stated.tornado("training").swings
+    assert stated.questions == [] and stated.tornado(WorkloadId("training")).swings
 
 
 def test_the_break_even_traffic_pays_for_its_own_gpus():
@@ -174,7 +180,7 @@ def test_a_break_even_is_not_marked_where_rent_is_dearer_beyond_it():
 
 def test_the_staff_that_hardware_carries_are_those_for_whom_it_is_the_answer():
     serving = {"model": LLAMA, "chip": "h200", "weights": "fp8", "staff": 2_000, "preset": "rag"}
-    (answer,) = explore({"serving": serving}).reverse("serving", 8)
+    (answer,) = explore({"serving": serving}).reverse(WorkloadId("serving"), 8)
     staff = float(answer.text.split()[1].replace(",", ""))
     fewer, more = (values({"serving": {**serving, "staff": round(staff * each)}}) for each in (0.9, 1.1))
     assert fewer["serving_plan.gpus"] <= 8 < more["serving_plan.gpus"]
@@ -182,14 +188,16 @@ def test_the_staff_that_hardware_carries_are_those_for_whom_it_is_the_answer():
 
 def test_a_spot_price_is_named_and_is_never_the_safest():
     pricing = {"rates": [rate("h100", 2.5), rate("b200", 1.5, kind="spot")]}
-    picks = explore({"training": RUN, "pricing": pricing}).options("training").picks
+    picks = explore({"training": RUN, "pricing": pricing}).options(WorkloadId("training")).picks
     assert "spot" in picks["Cheapest"].price_note and picks["Safest"].chip.id == "h100-sxm"
 
 
 def test_the_safest_may_be_on_another_term_than_the_cheapest():
     training = {"parameters": 70e9, "tokens": 1e12, "chip": "h200", "gpus": 24}
     safest = (
-        explore({"training": training, "pricing": {"rates": [rate("h200", 3.2)]}}).options("training").picks["Safest"]
+        explore({"training": training, "pricing": {"rates": [rate("h200", 3.2)]}})
+        .options(WorkloadId("training"))
+        .picks["Safest"]
     )
     # The cheapest is 472 GPUs for a month. Fewer GPUs for longer scale better, and so need less in hand.
     assert "1-month" not in safest.title and "over 95%" in safest.outcome
@@ -199,7 +207,7 @@ def test_adopting_a_longer_term_keeps_the_other_options():
     scenario = {"training": RUN, "pricing": {"rates": [rate("h100", 3), rate("h100", 2.9, term="2m")]}}
     there = adopted(scenario, "training", {"gpus": 24, "term": "2m"})
     assert values(there)["training.term"] == "2m"
-    before, after = (explore(each).options("training").picks["Cheapest"] for each in (scenario, there))
+    before, after = (explore(each).options(WorkloadId("training")).picks["Cheapest"] for each in (scenario, there))
     assert before.cost == after.cost == values(adopted(there, "training", after.changes))["deal.training_cost"]
 
 

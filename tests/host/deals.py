@@ -1,6 +1,8 @@
 """Deals that the host's tests share."""
 
 import nodehour
+from nodehour.catalog import builtin_catalog
+from nodehour.workload import GpuPool, Period, Requests, WorkloadId
 from tests.working import check_summary
 
 # Two replicas of a 70.55B model in BF16: 141.107 GB of weights.
@@ -48,3 +50,9 @@ def ordered(summary):
 
 def row_of(summary, kind):
     return next(row for row in summary.bom.rows if row.kind == kind)
+
+
+def pool_of(chip, placement, **fields):
+    usual = {"workload": WorkloadId("serving"), "period": Period(is_ongoing=True), "requests": Requests(10, 10)}
+    chip = builtin_catalog().chips[chip]
+    return GpuPool(chip=chip, placement=placement, model_name="M", weights_gb=16, load_gb_per_gpu=20, **usual | fields)

@@ -95,10 +95,13 @@ def test_replicas_are_placed_by_the_servers_own_gpu_count(server, chip, machines
     assert "fabric_switch" not in ordered(summary)
 
 
-def test_a_replica_too_large_for_the_server_is_planned_afresh():
+def test_a_replica_is_planned_for_the_stated_server():
     serving = {"model": SERVING["model"], "chip": "l40s", "users": 16}
     summary = served(serving, server="sr650-v3")
-    assert "replanned" in found(summary)
+    assert (summary.sheets["serving"].gpus, value(summary, "serving_plan.nodes")) == (
+        ordered(summary)["gpu"],
+        ordered(summary)["server"],
+    )
     assert ordered(summary)["gpu"] == 3 * value(summary, "host.machines") >= 141.107 / 48
     assert ordered(summary)["fabric_switch"] >= 1
 
@@ -111,9 +114,21 @@ def test_a_spare_server_is_one_of_the_chosen_size(server, each):
     assert needed <= ordered(summary)["gpu"] - min(each, value(summary, "host.gpus")) < needed + each
 
 
-def test_training_on_smaller_machines_is_a_condition():
+def test_training_is_planned_for_the_stated_server():
     summary = sized(cluster(2, "l40s", server="r760xa"))
-    assert (value(summary, "host.machines"), found(summary)["smaller_machines"].state) == (4, "conditional")
+    assert [value(summary, key) for key in ("training.per_node", "training.nodes", "host.machines")] == [4, 4, 4]
+
+
+def test_a_plan_that_the_stated_server_cannot_hold_is_offered_a_larger_one():
+    summary = served({"model": SERVING["model"], "chip": "l40s", "users": 16, "engine": {"tp": 8}}, server="sr650-v3")
+    assert summary.states["serving"] == "insufficient"
+    assert list(found(summary)["serving_short"].changes) == ["host.server"]
+
+
+def test_pairs_of_gpus_suit_a_server_with_three_slots():
+    summary = served({**SMALL, "replicas": 3, "engine": {"tp": 2}}, server="sr650-v3")
+    assert summary.states["serving"] != "insufficient"
+    assert value(summary, "serving_plan.nodes") == value(summary, "host.machines") == 3
 
 
 def test_a_described_server_is_checked_and_its_power_estimated():

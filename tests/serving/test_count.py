@@ -14,6 +14,7 @@ from nodehour.explore.exploration import explore
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.service import service_for
+from nodehour.workload import WorkloadId
 from tests import strategies
 from tests.reference import SHARED, needs_shared
 from tests.strategies import CATALOG, counts, group, merged, one_of, spread
@@ -227,7 +228,7 @@ def test_chips_are_compared_at_one_speed_and_at_their_best_weights():
 @pytest.mark.parametrize(("preset", "is_slow"), [("rag", False), ("batch", True)])
 def test_nothing_under_ten_tokens_a_second_is_cheapest_but_for_batch_work(preset, is_slow):
     serving = LLAMA_70B | {"chip": "l40s", "users": 3_000, "preset": preset, "response": "any"}
-    assert (explore({"serving": serving}).options("serving").picks["Cheapest"].pace < 10) == is_slow
+    assert (explore({"serving": serving}).options(WorkloadId("serving")).picks["Cheapest"].pace < 10) == is_slow
 
 
 def state_under(run):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.training import Training
-from nodehour.training.cluster import train
+from nodehour.training.sized import train
 from tests.strategies import counts, group, merged, models, one_of, spread
 
 LLAMA_8B, LLAMA_70B, LLAMA_405B = (f"meta-llama/Meta-Llama-3.1-{size}" for size in ("8B", "70B", "405B"))

@@ -9,7 +9,7 @@ import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.training import Training
-from nodehour.training.cluster import train
+from nodehour.training.sized import train
 from tests.training.scenarios import LLAMA_8B, LLAMA_70B, LLAMA_405B, findings, run_of, sheet_of, values
 from tests.working import check_summary
 

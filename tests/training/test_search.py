@@ -6,11 +6,11 @@ import pytest
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.scenario.training import Training
-from nodehour.training.cluster import train
 from nodehour.training.layout.candidates import candidates
 from nodehour.training.layout.memory import peak_memory
 from nodehour.training.layout.search import search, suits_batch
 from nodehour.training.layout.speed import step_time, tokens_per_s_per_gpu
+from nodehour.training.sized import train
 
 LLAMA_8B, LLAMA_70B = "meta-llama/Meta-Llama-3.1-8B", "meta-llama/Meta-Llama-3.1-70B"
 

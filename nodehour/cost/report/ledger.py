@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import list_prices
+from nodehour.cost.payments import Payment
 from nodehour.cost.prices import Prices, origin
 from nodehour.cost.report.rules import MONEY
 from nodehour.result.ranged import Ranged
@@ -50,30 +51,27 @@ class Ledger(Worksheet):
             unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
             self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)
 
-    def rate_for(self, chip: Chip, gpus: int, term_hours: float | None) -> Rate | None:
+    def add_rate(self, payment: Payment) -> None:
         """Records the rate that holds and what is doubtful about it, or why none does."""
-        prices = self.prices
-        rate = prices.rate(chip, term_hours)
+        prices, chip, gpus, rate = self.prices, payment.pool.chip, payment.gpus, payment.rate
         if rate is None:
             self._explain_absence(chip)
-            return None
+            return
         listed, prefix = list_prices().get(rate), f"{self.name}_cost"
         source = listed.source if listed else "Your rate"
         self.assume(f"{prefix}.rate", "Price a GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
         self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
-        self.tables["rate"] = lambda: [rate.model_dump(mode="json", exclude_unset=True)]
-        self._flag(rate, term_hours)
+        self._flag(rate, has_term=payment.pool.period.term is not None)
         if listed and listed.instance_gpus and gpus % listed.instance_gpus:
             text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
             self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
-        return rate
 
-    def _flag(self, rate: Rate, term_hours: float | None) -> None:
+    def _flag(self, rate: Rate, *, has_term: bool) -> None:
         if rate.kind in _RISKS:
             text = f"{'An' if rate.kind == 'on_demand' else 'A'} {RATE_KINDS[rate.kind]} price is applied to a"
-            text += " reservation." if term_hours else " service that runs round the clock."
+            text += " reservation." if has_term else " service that runs round the clock."
             self.find("price_not_reserved", "conditional", f"{text} {_RISKS[rate.kind]}.", "Ask for a reserved rate.")
-        if rate.term and term_hours is None:
+        if rate.term and not has_term:
             text = f"This rate takes a term of {rate.term} or more, and none is stated."
             self.remark("price_needs_term", text, "", self._taking_term(rate.term))
 
@@ -104,5 +102,4 @@ class Ledger(Worksheet):
             results={**sheet.results, **costs.results},
             findings=worst_first((*sheet.findings, *costs.findings)),
             questions=(*sheet.questions, *costs.questions),
-            tables={**sheet.tables, **costs.tables},
         )

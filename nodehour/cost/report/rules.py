@@ -25,7 +25,7 @@ ORDER = Chapter("deal", "The order", "Every workload's GPUs and costs, added up.
 OWNING = Chapter(
     "deal_owning",
     "Renting, buying or an API",
-    "For the serving workloads together, with no interest, resale value or growth in traffic. The defaults for life, "
+    "For the whole site, with no interest, resale value or growth in traffic. The defaults for life, "
     f"maintenance, power and racks are in US dollars, from {OWNING_SOURCE}.",
 )
 
@@ -88,7 +88,7 @@ NODES = ORDER.rule(
     "Nodes in all",
     "nodes",
     "{each:the sum of each workload's nodes, or of each shared group's}",
-    note="The host's machines, where the deal has a host, and otherwise each chip's usual node.",
+    note="The Host page's machines, whether or not the deal includes that page.",
 )
 RENT = ORDER.rule("serving_per_month", "Serving rent a month", MONEY, "{each:the sum of each workload's rent}")
 TRAINING_TOTAL = ORDER.rule("training_cost", "Training cost", MONEY, "{cost:the run's reservation}")

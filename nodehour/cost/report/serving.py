@@ -1,31 +1,31 @@
 """What a serving workload costs a month, and for each million tokens."""
 
-from nodehour.cost import traffic
+from nodehour.cost.payments import payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
-from nodehour.cost.traffic import MonthlyTokens
 from nodehour.result.ranged import added, over
 from nodehour.result.summary import Basis, Sheet
 from nodehour.scenario.demand import WORKING_HOURS_PER_MONTH
 from nodehour.scenario.serving import Serving
+from nodehour.serving import monthly_use
 from nodehour.serving.deployment import Deployment
+from nodehour.workload import MonthlyTokens
 
 
 def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> Sheet:
     ledger, inputs = Ledger("serving", prices), deployment.service.inputs
-    gpus, hours = traffic.gpus_paid_for(deployment), traffic.term_hours(deployment, prices)
-    rate, rent = ledger.rate_for(deployment.chip, gpus, hours), traffic.rent_per_month(deployment, prices)
-    month = traffic.traffic_of(deployment)
+    (payment,), month = payments_for(deployment, prices), deployment.monthly_tokens
+    gpus, rate, rent, term = payment.gpus, payment.rate, payment.amount, deployment.period.term
+    ledger.add_rate(payment)
     if rent or prices.inputs.has_api_prices:
         _add_load(ledger, inputs, month)
     if rate and rent:
         basis: Basis = "calculated" if deployment.plan or deployment.desk.is_sized else "to_confirm"
-        duty = traffic.duty_cycle(inputs)
+        duty = monthly_use.duty_cycle(inputs)
         ledger.add(rules.MONTHLY, rent, basis, gpus=gpus, rate=rate.per_gpu_hour)
-        if hours:
-            cost = gpus * hours * rate.per_gpu_hour
-            ledger.add(rules.OVER_TERM, cost, basis, gpus=gpus, hours=hours, rate=rate.per_gpu_hour)
+        if term and (cost := payment.for_term):
+            ledger.add(rules.OVER_TERM, cost, basis, gpus=gpus, hours=term.hours, rate=rate.per_gpu_hour)
         ledger.add(rules.MONTHLY_USED, rent * duty, basis, rent=rent, duty_cycle=duty)
         ledger.add(rules.MONTHLY_IDLE, rent * (1 - duty), basis, rent=rent, duty_cycle=duty)
         if month:
@@ -35,11 +35,11 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
 
 
 def _add_load(ledger: Ledger, inputs: Serving, month: MonthlyTokens | None) -> None:
-    duty = traffic.duty_cycle(inputs)
+    duty = monthly_use.duty_cycle(inputs)
     if inputs.token_fields:
         ledger.add(rules.DUTY, duty, peak_factor=inputs.peak_factor)
     elif inputs.staff and not inputs.stated("duty_cycle"):
-        peak = traffic.staff_peak_factor(inputs)
+        peak = monthly_use.staff_peak_factor(inputs)
         ledger.add(rules.STAFF_DUTY, duty, "default", hours=WORKING_HOURS_PER_MONTH, peak_factor=peak)
     else:
         ledger.echo(inputs, "duty_cycle", prefix=rules.SERVING.prefix)

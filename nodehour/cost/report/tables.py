@@ -1,39 +1,36 @@
-"""The rows behind the deal's table and chart."""
+"""The rows behind the order's table and chart."""
 
-from nodehour.cost.order import Order
+from nodehour.cost.order import Lot, Order
+from nodehour.cost.payments import total
 from nodehour.cost.report.ledger import Ledger
 from nodehour.result.summary import Rows
 from nodehour.text import units
 
 
 def order_rows(order: Order, ledger: Ledger) -> Rows:
-    rows = [
+    return [
         {
-            "workload": " + ".join(lot.names),
-            "chip": lot.chip.name,
+            "workload": " + ".join("spares" if each.is_for_spares else each.pool.title for each in lot.payments),
+            "chip": lot.group.chip.name,
             "gpus": lot.gpus,
-            "nodes": lot.nodes,
-            "cost": f"{ledger.shown(lot.rent)} a month" if lot.rent else "no price",
+            "nodes": lot.group.machines,
+            "cost": _cost(lot, ledger),
         }
         for lot in order.lots
     ]
-    if run := order.run:
-        cost = ledger.shown(order.training_cost) if order.training_cost else "no price"
-        rows.insert(
-            0,
-            {
-                "workload": "Training",
-                "chip": run.chip.name,
-                "gpus": run.gpus,
-                "nodes": order.training_nodes,
-                "cost": cost,
-            },
-        )
-    return rows
+
+
+def _cost(lot: Lot, ledger: Ledger) -> str:
+    if not (amount := total(lot.payments)):
+        return "no price"
+    days = {each.due for each in lot.payments}
+    due = days.pop() if len(days) == 1 else None
+    when = f" {'from' if lot.is_monthly else 'on'} {units.day(due)}" if due else ""
+    return ledger.shown(amount) + " a month" * lot.is_monthly + when
 
 
 def ways_to_pay_rows(ways: dict[str, tuple[float, float]], months: float, currency: str) -> Rows:
-    """What has been spent by each month. `ways` gives the sum paid at once and the sum a month."""
+    """Returns what has been spent by each month. `ways` gives the sum paid at once and the sum a month."""
 
     def point(way: str, month: float, text: str = "", is_even: bool = False) -> dict[str, object]:
         spent = ways[way][0] + ways[way][1] * month

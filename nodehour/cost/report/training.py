@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nodehour.cost.payments import over_budget, payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
@@ -11,34 +12,39 @@ from nodehour.result.summary import Fix, Sheet
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.text.rounding import round_up, within
-from nodehour.training.cluster import Cluster
 from nodehour.training.report.headline import headline
 from nodehour.training.run import TrainingRun
+from nodehour.training.sized import SizedTraining
+from nodehour.workload import Shortfall
 
 
-def with_training_cost(sheet: Sheet, cluster: Cluster, prices: Prices) -> Sheet:
-    run = cluster.run
-    if run is None or run.term is None or sheet.gpus is None:
+def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices) -> Sheet:
+    run = training.run_to_order
+    if run is None or run.term is None:
         return sheet
     ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
-    rate = ledger.rate_for(run.chip, run.gpus, run.term.hours)
+    (payment,) = payments_for(training, prices)
+    rate = payment.rate
+    ledger.add_rate(payment)
     ledger.echo_price("training_cost", "budget")
     if rate and held.cost:
         _add_cost(ledger, held, held.cost, rate.per_gpu_hour)
         ledger.comparisons.append(f"The term costs {ledger.shown(held.cost)} at {prices.described(rate)}.")
-        _check_budget(ledger, run, held.cost)
-        if not within(held.cost, prices.inputs.budget or held.cost):
+        if budget := prices.inputs.budget:
+            ledger.add(rules.BUDGET_SHARE, held.cost / budget, reserved=held.cost, budget=budget)
+        for short in over_budget([payment], prices):
+            _report_over_budget(ledger, run, short)
             sheet = replace(sheet, answer=headline(run, over_budget=True))
     elif prices.inputs.budget:
         text = f"The budget cannot be checked without a price for {run.chip.name}."
         ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
         ledger.ask_for_rate(run.chip)
     if better := sooner_and_cheaper(run, prices):
-        ledger.remark("sooner_and_cheaper", _how_it_beats(better, held, prices.currency))
+        ledger.remark("sooner_and_cheaper", how_it_beats(better, held, prices.currency))
     return ledger.appended_to(sheet)
 
 
-def _how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
+def how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
     gain = f"{units.figure(better.gpu_hours, 4)} GPU-hours against {units.figure(held.gpu_hours, 4)}"
     if better.cost and held.cost:
         gain = f"{money(better.cost, currency)} against {money(held.cost, currency)}"
@@ -55,13 +61,8 @@ def _add_cost(ledger: Ledger, held: Reservation, cost: float, rate: float) -> No
         ledger.add(rules.TRAINED, cost / run.job.tokens * 1e6, reserved=cost, tokens=run.job.tokens)
 
 
-def _check_budget(ledger: Ledger, run: TrainingRun, cost: float) -> None:
-    budget = ledger.prices.inputs.budget
-    if not budget:
-        return
-    ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
-    if within(cost, budget):
-        return
+def _report_over_budget(ledger: Ledger, run: TrainingRun, short: Shortfall) -> None:
+    _, cost, budget = short
     text = f"The reservation costs {ledger.shown(cost)}, which is {ledger.shown(cost - budget)} over the budget."
     advice = "Raise the budget, train less, or try another chip."
     ledger.find("over_budget", "insufficient", text, advice, *_within_budget(ledger, run, cost, budget))

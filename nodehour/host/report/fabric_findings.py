@@ -1,7 +1,7 @@
-"""What bears on the state of one workload's compute fabric."""
+"""What bears on the state of one group's compute fabric."""
 
-from nodehour.host.network import network_for
-from nodehour.host.pool import USUAL_FABRIC_GBPS, Pool
+from nodehour.host.group import MachineGroup
+from nodehour.host.network import USUAL_FABRIC_GBPS
 from nodehour.host.report.findings import named
 from nodehour.host.report.lines import Section
 from nodehour.host.report.remedies import other_servers, sized_afresh
@@ -10,25 +10,25 @@ from nodehour.text.units import show
 
 
 def check_fabric(section: Section) -> None:
-    pool, fabric = section.hosted.pool, section.hosted.network.fabric
-    if pool.needs_fabric and not pool.has_known_ports:
-        text = f"The ports of {named(pool)} are not known, so the link between machines is only specified."
+    group, fabric = section.group, section.group.network.fabric
+    if group.needs_fabric and not group.has_known_ports:
+        text = f"The ports of {named(group)} are not known, so the link between machines is only specified."
         section.find(
             "fabric_ports_unknown", "conditional", text, "Confirm the link with the vendor, or describe the server."
         )
     if fabric is None:
         return
     _check_rate(section)
-    server = pool.server
+    server = group.server
     if server.fabric_ports is None:
-        text = f"The catalogue does not know the fabric ports of {named(pool)}; the bill counts one for each GPU."
+        text = f"The catalogue does not know the fabric ports of {named(group)}; the bill counts one for each GPU."
         section.find("fabric_ports_unknown", "conditional", text, "Confirm that the adapters fit beside the GPUs.")
-    if pool.chip.vendor not in ("", "NVIDIA"):
+    if group.chip.vendor not in ("", "NVIDIA"):
         text = "The fabric follows NVIDIA's InfiniBand design."
-        section.find("fabric_design", "conditional", text, f"Confirm it against {pool.chip.vendor}'s own.")
-    if fabric.exceeds_three_tiers:
+        section.find("fabric_design", "conditional", text, f"Confirm it against {group.chip.vendor}'s own.")
+    if "fabric_ports" in section.lacks:
         text = f"Three tiers of {fabric.switch_ports}-port switches cannot join {fabric.node_cables:,} ports."
-        fixes = [*other_servers(section.hosted, _has_a_fabric_design), *sized_afresh(section.hosted)]
+        fixes = [*other_servers(section.group, _has_a_fabric_design), *sized_afresh(section.group)]
         advice = "Split the cluster, or have the fabric designed for it."
         section.find("fabric_too_large", "insufficient", text, advice, *fixes)
     elif not fabric.is_published:
@@ -39,23 +39,22 @@ def check_fabric(section: Section) -> None:
         section.find("no_manager_port", "feasible", text, "The reference design gives it one node's place.")
 
 
-def _has_a_fabric_design(pool: Pool) -> bool:
-    fabric = network_for(pool).fabric
-    return fabric is not None and not fabric.exceeds_three_tiers
+def _has_a_fabric_design(group: MachineGroup) -> bool:
+    fabric = group.network.fabric
+    return fabric is not None and fabric.node_cables <= fabric.most_node_cables
 
 
 def _check_rate(section: Section) -> None:
-    pool = section.hosted.pool
-    if pool.fabric_is_slow:
-        billed, assumed = show(pool.fabric_gbps_per_gpu, "Gb/s"), show(pool.demand.network_gbps or 0, "Gb/s")
+    group = section.group
+    if group.fabric_is_slow:
+        billed, assumed = show(group.fabric_gbps_per_gpu, "Gb/s"), show(group.main_pool.network_gbps or 0, "Gb/s")
         text = f"The predicted speed assumes {assumed} a GPU between machines, and the bill's fabric gives {billed}."
-        trains = pool.demand.workload == "training"
-        advice = "State the fabric's speed under Training" if trains else "Keep each TP group in one machine"
-        changes = {"training.site.network_gbps": pool.fabric_gbps_per_gpu}
-        fixes = [Fix(f"State {billed} a GPU under Training.", changes)] if trains else []
-        fixes += other_servers(section.hosted, lambda other: other.has_known_ports and not other.fabric_is_slow)
+        field, page = group.main_pool.network_field, group.main_pool.workload.kind.capitalize()
+        advice = f"State the fabric's speed under {page}" if field else "Keep each TP group in one machine"
+        fixes = [Fix(f"State {billed} a GPU under {page}.", {field: group.fabric_gbps_per_gpu})] if field else []
+        fixes += other_servers(section.group, lambda other: other.has_known_ports and not other.fabric_is_slow)
         section.find("fabric_slower", "conditional", text, f"{advice}, or choose a server with faster ports.", *fixes)
-    if pool.server.fabric_gbps is None and pool.fabric_gbps > USUAL_FABRIC_GBPS:
-        rate = show(pool.fabric_gbps, "Gb/s")
-        text = f"The bill follows the prediction with {rate} adapters, which {named(pool)} is not known to take."
+    if group.server.fabric_gbps is None and group.fabric_gbps > USUAL_FABRIC_GBPS:
+        rate = show(group.fabric_gbps, "Gb/s")
+        text = f"The bill follows the prediction with {rate} adapters, which {named(group)} is not known to take."
         section.find("fabric_rate_unknown", "conditional", text, f"Confirm that its slots carry {rate}.")

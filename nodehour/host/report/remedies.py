@@ -2,57 +2,55 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog.equipment import Software
-from nodehour.host.hosted import Hosted
-from nodehour.host.pool import Pool
+from nodehour.host.group import MachineGroup
 from nodehour.host.site import Site
 from nodehour.result.summary import Fix
 from nodehour.scenario.host import Machines
+from nodehour.workload.machines import NO_ENTRY
 
 _SERVERS_TRIED = 2
-Suits = Callable[[Pool], object]
+Suits = Callable[[MachineGroup], object]
 
 
-def stating(hosted: Hosted, text: str, **values: Any) -> Fix:
-    """A change to these machines' own inputs, wherever in the scenario they stand."""
-    if hosted.path != "host.workloads":
-        return Fix(text, {f"{hosted.path}.{name}": value for name, value in values.items()})
-    entries = [entry.model_dump(exclude_unset=True) for entry in hosted.need.host.workloads]
-    return Fix(text, {hosted.path: [*entries, {"name": hosted.pool.demand.members[0].title, **values}]})
+def stating(group: MachineGroup, text: str, **values: Any) -> Fix:
+    """Returns a change to these machines' own inputs, wherever in the scenario they stand."""
+    path = group.request.stated.path
+    if path != NO_ENTRY:
+        return Fix(text, {f"{path}.{name}": value for name, value in values.items()})
+    entries = [entry.model_dump(exclude_unset=True) for entry in group.host.workloads]
+    return Fix(text, {path: [*entries, {"name": group.main_pool.workload.name, **values}]})
 
 
-def other_servers(hosted: Hosted, suits: Suits = lambda pool: True) -> list[Fix]:
-    """The best suited of those that meet the budgets and this further test."""
+def other_servers(group: MachineGroup, suits: Suits = lambda group: True) -> list[Fix]:
+    """Returns the best suited of the servers that meet the budgets and this further test."""
     others = [
-        pool.server
-        for pool in hosted.need.options
-        if pool.server.id != hosted.pool.server.id and not pool.is_short and suits(pool)
+        other.server
+        for other in group.request.options
+        if other.server.id != group.server.id and not other.is_short and suits(other)
     ]
-    return [stating(hosted, f"Choose {server.full_name}.", server=server.id) for server in others[:_SERVERS_TRIED]]
+    return [stating(group, f"Choose {server.full_name}.", server=server.id) for server in others[:_SERVERS_TRIED]]
 
 
-def more_machines(hosted: Hosted, suits: Suits) -> list[Fix]:
-    """The fewest of the same server that pass the test, if spreading the replicas can."""
-    pool = hosted.pool
+def more_machines(group: MachineGroup, suits: Suits) -> list[Fix]:
+    """Returns the fewest of the same server that pass the test, if spreading the replicas can."""
 
     def will_do(machines: int) -> bool:
-        inputs = pool.inputs.model_copy(update={"machines": machines})
-        return bool(suits(replace(hosted.need, inputs=inputs).on(pool.server)))
+        return bool(suits(group.request.with_machines(machines).on(group.server)))
 
-    counts = range(pool.machines + 1, pool.placement.replicas + 1)
+    counts = range(group.machines + 1, sum(each.placement.replicas for each in group.pools) + 1)
     if not counts or not will_do(counts[-1]):
         return []
     fewest = counts[bisect_left(counts, True, key=will_do)]
-    return [stating(hosted, f"Spread the replicas over {fewest:,} machines.", machines=fewest)]
+    return [stating(group, f"Spread the replicas over {fewest:,} machines.", machines=fewest)]
 
 
-def sized_afresh(hosted: Hosted) -> list[Fix]:
-    """The last resort, which takes back all that was stated about these machines."""
-    stated = [name for name in Machines.model_fields if hosted.pool.inputs.stated(name)]
-    return [stating(hosted, "Leave these machines to be sized.", **dict.fromkeys(stated))] if stated else []
+def sized_afresh(group: MachineGroup) -> list[Fix]:
+    """Returns the last resort, which takes back all that was stated about these machines."""
+    stated = [name for name in Machines.model_fields if group.inputs.stated(name)]
+    return [stating(group, "Leave these machines to be sized.", **dict.fromkeys(stated))] if stated else []
 
 
 def other_editions(site: Site, program: Software, suits: Callable[[Software], object]) -> list[Fix]:
@@ -65,7 +63,7 @@ def other_editions(site: Site, program: Software, suits: Callable[[Software], ob
 
 
 def without_program(site: Site, program: Software) -> Fix:
-    """Its removal, in every edition. A dependency goes only with the program that brought it."""
+    """Returns its removal, in every edition. A dependency goes only with the program that brought it."""
     while program.id in site.stack.brought_by:
         program = site.stack.brought_by[program.id]
     return Fix(f"Remove {program.name}.", {"host.software": _names_without(site, program) or None})
@@ -77,6 +75,6 @@ def without_edition(site: Site, edition: Software) -> Fix:
 
 
 def _names_without(site: Site, program: Software) -> list[str]:
-    """The stated software, less every edition of this program."""
+    """Returns the stated software, less every edition of this program."""
     stated = ((name, site.catalog.program(name, "host.software")) for name in site.host.software)
     return [name for name, each in stated if (each.family or each.id) != (program.family or program.id)]

@@ -33,7 +33,7 @@ MACHINES_SPANNED = HOST.variant(
 )
 MACHINES_SPREAD = HOST.variant(
     MACHINES,
-    "ceil({all_replicas:replicas} ÷ {spare:spare replicas})",
+    "ceil({all_replicas:replicas} ÷ {most:the most on a machine})",
     when="packed machines would lose more than the spare replicas with one server",
 )
 REPLICAS = HOST.rule(
@@ -124,24 +124,22 @@ STARTUP_SERIAL = HOST.rule(
 _shared = partial(HOST.variant, when="workloads share the machines")
 MACHINES_SHARED = _shared(
     MACHINES,
-    "{mixes:sum of the machines with each mix of replicas}",
+    "{mixes:sum of the machines with each mix of replicas, and any that stands by}",
     note="The largest replicas go first. None is split, and no machine holds more than a workload can lose.",
 )
-REPLICAS_SHARED = _shared(REPLICAS, "{replica_sum:sum of each workload's replicas}")
-GPUS_SHARED = _shared(GPUS, "{gpu_sum:sum of replicas × GPUs a replica}")
-USERS_SHARED = _shared(USERS, "{user_sum:sum of each workload's users}")
-QUEUED_KV_SHARED = _shared(QUEUED_KV, "{queue_sum:sum of requests queued × KV a request}")
-RAM_SHARED = _shared(RAM, "32 + ({model_sum:sum of each workload's weights or offload}) + " + _RAM_BESIDE_THE_MODEL)
-TOKENISING_SHARED = _shared(TOKENISING, "({prompt_sum:sum of users × prompt}) ÷ {window:arrival window}")
-STORAGE_SHARED = _shared(STORAGE, "({weight_sum:sum of each workload's weights}) + {software_disk:software}")
-NETWORK_IN_SHARED = _shared(
-    NETWORK_IN,
-    "(({prompt_sum:sum of users × prompt}) × {width:bytes a token} + {users} × {payload}) ÷ {window:arrival window} "
-    "× 8 ÷ 1e9",
-)
-NETWORK_OUT_SHARED = _shared(
-    NETWORK_OUT, "({speed_sum:sum of users × tokens/s a user}) × {width:bytes a token} × 8 ÷ 1e9"
-)
+_SHARED_TEMPLATES = {
+    REPLICAS: "{replica_sum:sum of each workload's replicas}",
+    GPUS: "{gpu_sum:sum of replicas × GPUs a replica}",
+    USERS: "{user_sum:sum of each workload's users}",
+    QUEUED_KV: "{queue_sum:sum of requests queued × KV a request}",
+    RAM: "32 + ({model_sum:sum of each workload's weights or offload}) + " + _RAM_BESIDE_THE_MODEL,
+    TOKENISING: "({prompt_sum:sum of users × prompt}) ÷ {window:arrival window}",
+    STORAGE: "({weight_sum:sum of each workload's weights}) + {software_disk:software}",
+    NETWORK_IN: "(({prompt_sum:sum of users × prompt}) × {width:bytes a token} + {users} × {payload}) "
+    "÷ {window:arrival window} × 8 ÷ 1e9",
+    NETWORK_OUT: "({speed_sum:sum of users × tokens/s a user}) × {width:bytes a token} × 8 ÷ 1e9",
+}
+SHARED = {rule: _shared(rule, template) for rule, template in _SHARED_TEMPLATES.items()}
 SERVER_KW = HOST.rule(
     "server_kw",
     "Power a server, estimated",

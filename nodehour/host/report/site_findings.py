@@ -1,9 +1,9 @@
 """What bears on the host's state over all its machines: the software, the racks and the user's changes to the bill."""
 
 from nodehour.catalog.equipment import Software
-from nodehour.host.bom import comes_with, runs_on
-from nodehour.host.pool import Pool
+from nodehour.host.group import MachineGroup
 from nodehour.host.report.remedies import other_editions, other_servers, stating, without_edition, without_program
+from nodehour.host.shortfalls import program_shortfalls, rack_shortfalls
 from nodehour.host.site import Site
 from nodehour.result.bill import Bom
 from nodehour.result.summary import Fix
@@ -26,44 +26,45 @@ def check_software(sheet: Worksheet, site: Site) -> None:
         text = f"No CPU or RAM minimum is published for {names}."
         sheet.find("software_unsized", "conditional", text, "State the further CPUs and RAM to reserve.")
         sheet.ask("host.software_ram_gb", f"How many logical CPUs and how much RAM should be kept for {names}?")
-    for hosted in site.workloads:
-        if not _has_a_spare_bay(hosted.pool):
-            text = f"{hosted.pool.server.name} has no bay left for the storage software's data drive."
+    for group in site.groups:
+        if not _has_a_spare_bay(group):
+            text = f"{group.server.name} has no bay left for the storage software's data drive."
             storing = next(program for program in stack.programs if program.data_disks)
             fixes = [
-                *other_servers(hosted, _has_a_spare_bay),
+                *other_servers(group, _has_a_spare_bay),
                 *other_editions(site, storing, lambda edition: not edition.data_disks),
             ]
             advice = "Choose a server with more bays, or external storage."
             sheet.find("bays_short", "insufficient", text, advice, *fixes)
 
 
-def _has_a_spare_bay(pool: Pool) -> bool:
-    return not pool.server.nvme_bays or pool.server.nvme_bays > pool.budgets.stack.data_disks
+def _has_a_spare_bay(group: MachineGroup) -> bool:
+    return not group.server.nvme_bays or group.server.nvme_bays > group.budgets.stack.data_disks
 
 
 def _check_program(sheet: Worksheet, program: Software, site: Site) -> None:
-    machines, name, first = site.machines, program.name, site.workloads[0]
-    if program.kind != "management" and machines < program.min_nodes:
+    machines, name, first = site.machines, program.name, site.groups[0]
+    lacks = {each.resource for each in program_shortfalls(program, site)}
+    if "software_nodes" in lacks:
         text = f"{name} needs {program.min_nodes} nodes, and the deal has {machines}."
         lacking_nodes = program.min_nodes - machines
-        whose = f" for {first.pool.demand.title}" * (len(site.workloads) > 1)
+        whose = f" for {first.title}" * (len(site.groups) > 1)
         said = f"Add {count(lacking_nodes, 'machine')}{whose}."
-        fix = stating(first, said, machines=first.pool.machines + lacking_nodes)
+        fix = stating(first, said, machines=first.machines + lacking_nodes)
         sheet.find("nodes_short", "insufficient", text, "Add machines, or choose an edition for fewer.", fix)
-    if program.max_nodes and machines > program.max_nodes:
+    if program.max_nodes and "software_limit" in lacks:
         text = f"{name} is for up to {count(program.max_nodes, 'machine')}, and the deal has {machines:,}."
         larger = other_editions(site, program, lambda edition: machines <= (edition.max_nodes or machines))
         advice = "Choose a larger edition."
         sheet.find("nodes_over_limit", "insufficient", text, advice, *larger, without_program(site, program))
     if program.condition:
         sheet.find("software_condition", "conditional", f"{name}: {program.condition}", "Confirm this.")
-    suited = [pool for pool in site.pools if runs_on(program, pool)]
-    if not suited:
+    if "software_chip" in lacks:
         text = f"{name} is for {program.chip_vendor} GPUs, and the deal has none."
         advice = "Remove it, or change the chip."
         sheet.find("software_wrong_chip", "insufficient", text, advice, without_program(site, program))
-    if program.metric == "included" and (lacking := [pool for pool in suited if not comes_with(program, pool)]):
+    if "licence" in lacks:
+        lacking = [group for group in site.groups if group.runs(program) and not group.comes_with(program)]
         text = f"No NVIDIA AI Enterprise licence comes with {lacking[0].chip.name}."
         paid = other_editions(site, program, lambda edition: edition.metric != "included")
         sheet.find("licence_not_included", "insufficient", text, "Choose the paid edition.", *paid)
@@ -74,7 +75,7 @@ def check_site(sheet: Worksheet, site: Site) -> None:
     if not host.stated("rack_kw"):
         sheet.ask("host.rack_kw", "How many kW can the site feed and cool in one rack?")
     for each in site.equipment:
-        if each.role != "Server" and not (within(each.kw, host.rack_kw) and each.rack_units <= host.rack_units):
+        if each.role != "Server" and any(rack_shortfalls(each, host)):
             text = f"One {each.name} takes {show(each.kw, 'kW')} and {each.rack_units}U, more than a rack has."
             fix = Fix(f"Provide racks of {each.rack_units}U.", {"host.rack_units": each.rack_units})
             if each.rack_units <= host.rack_units:
@@ -83,7 +84,7 @@ def check_site(sheet: Worksheet, site: Site) -> None:
                 said = f"Provide racks of {each.rack_units}U and {round_up(each.kw):,} kW."
                 fix = Fix(said, {**fix.changes, "host.rack_kw": round_up(each.kw)})
             sheet.find("rack_too_small", "insufficient", text, "Provide racks with more power or height.", fix)
-    used = {hosted.path for hosted in site.workloads}
+    used = {group.request.stated.path for group in site.groups}
     if host.training and "host.training" not in used:
         sheet.remark("unused_inputs", "Training machines are described, but there is no training run to put on them.")
     if "host" not in used and (unused := [name for name in Machines.model_fields if host.stated(name)]):

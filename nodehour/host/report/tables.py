@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from nodehour.catalog import Catalog
 from nodehour.host.fitting import Fitted
-from nodehour.host.pool import Pool
+from nodehour.host.group import MachineGroup
+from nodehour.host.report.lines import line_key
 from nodehour.host.site import Site
 from nodehour.host.software import KIND_WORDS, METRIC_WORDS, resources
 from nodehour.result.summary import Rows
@@ -13,50 +13,53 @@ from nodehour.text.rounding import within
 
 
 def pools(site: Site) -> Rows:
-    """One row for each set of machines. `workloads` are the keys of the sheets of those that run on it."""
+    """Returns a row for each group of machines. `workloads` are the sheet keys of those that run on it."""
     return [
         {
-            "workloads": [member.key for member in hosted.pool.demand.members],
-            "titles": [member.title for member in hosted.pool.demand.members],
-            "prefix": hosted.prefix,
-            "chip": hosted.pool.chip.name,
-            "server": hosted.pool.server.full_name,
-            "machines": hosted.pool.machines,
-            "gpus_in_use": hosted.pool.placement.gpus,
-            "gpus_ordered": hosted.pool.gpus_fitted,
+            "workloads": _sheet_keys(group, site),
+            "titles": [member.title for member in group.pools],
+            "prefix": line_key(group, "host.").removesuffix("."),
+            "chip": group.chip.name,
+            "server": group.server.full_name,
+            "machines": group.machines,
+            "gpus_in_use": group.gpus_in_use,
+            "gpus_ordered": group.gpus_fitted,
         }
-        for hosted in site.workloads
+        for group in site.groups
     ]
 
 
-def _title(pool: Pool) -> str:
-    """For the middle of a sentence."""
-    demand = pool.demand
-    return demand.workload if demand.title == demand.workload.capitalize() else demand.title
+def _sheet_keys(group: MachineGroup, site: Site) -> list[str]:
+    return [site.stated[each.workload].workload.sheet_key for each in group.pools]
+
+
+def title_in_a_sentence(group: MachineGroup) -> str:
+    kind = group.main_pool.workload.kind
+    return kind if group.title == kind.capitalize() else group.title
 
 
 def budgets(site: Site) -> Rows:
-    return [row for pool in site.pools for row in _budget_rows(pool)]
+    return [row for group in site.groups for row in _budget_rows(group)]
 
 
-def _budget_rows(pool: Pool) -> Rows:
-    need, host = pool.budgets, pool.budgets.host
+def _budget_rows(group: MachineGroup) -> Rows:
+    need, host = group.budgets, group.budgets.host
     network = {"In": need.network_in_gbps, "Out": need.network_out_gbps}
     startup = {"Overlapped": need.startup_overlapped_s, "Serial": need.startup_serial_s}
-    sold_gb = 0 if pool.ram.stated else pool.ram.size * max(1, pool.ram.count)
+    sold_gb = 0 if group.ram.stated else group.ram.size * max(1, group.ram.count)
     as_sold = f" ({units.figure(sold_gb)} GiB)" if sold_gb else ""
     cores = {"Needed": need.cores, **({"Tokenising": need.tokenising_cores} if need.users else {})}
     groups: list[tuple[str, str, dict[str, Any], str, float | None]] = [
-        ("RAM", "GB", {"Needed": need.ram_gb}, _fitted_name(pool.ram), pool.ram.amount),
-        ("Cores", "cores", cores, _fitted_name(pool.cpus), pool.cpus.amount),
+        ("RAM", "GB", {"Needed": need.ram_gb}, _fitted_name(group.ram), group.ram.amount),
+        ("Cores", "cores", cores, _fitted_name(group.cpus), group.cpus.amount),
     ]
-    if pool.demand.workload == "serving":
+    if group.serves:
         groups.append(("API network", "Gb/s", network, "Port", host.port_gbps))
         groups.append(("Start-up", "s", startup, "Allowed", host.startup_limit_s))
     return [
         {
-            "workload": pool.demand.key,
-            "title": _title(pool),
+            "workload": group.key,
+            "title": title_in_a_sentence(group),
             "budget": budget,
             "unit": unit,
             "bar": bar,
@@ -78,41 +81,41 @@ def _fitted_name(fitted: Fitted) -> str:
 def ram_parts(site: Site) -> Rows:
     return [
         {
-            "workload": pool.demand.key,
-            "title": _title(pool),
+            "workload": group.key,
+            "title": title_in_a_sentence(group),
             "bar": part,
             "amount": float(gb),
             "text": units.show(gb, "GB"),
             "kind": "needed",
         }
-        for pool in site.pools
-        for part, gb in pool.budgets.ram_parts_gb.items()
+        for group in site.groups
+        for part, gb in group.budgets.ram_parts_gb.items()
         if gb
     ]
 
 
-def servers(site: Site, catalog: Catalog) -> Rows:
-    """Every server that takes each workload's chip, the best suited first."""
+def servers(site: Site) -> Rows:
+    """Returns every server that takes each workload's chip, the best suited first."""
     return [
         {
-            "workload": pool.demand.key,
-            "id": pool.server.id,
-            "name": pool.server.full_name,
-            "chosen": pool.server.id == hosted.pool.server.id,
-            "gpus_per_machine": pool.most_gpus,
-            "machines": pool.machines,
-            "kw": pool.system_kw,
-            "kw_estimated": not pool.server.power_kw,
-            "state": "insufficient" if pool.is_short else "conditional" if pool.unknown_limits else "feasible",
-            "withdrawn": pool.server.withdrawn,
+            "workload": group.key,
+            "id": group.server.id,
+            "name": group.server.full_name,
+            "chosen": group.server.id == chosen.server.id,
+            "gpus_per_machine": group.most_gpus,
+            "machines": group.machines,
+            "kw": group.servers and group.servers.kw,
+            "kw_estimated": not group.server.power_kw,
+            "state": "insufficient" if group.is_short else "conditional" if group.unknown_limits else "feasible",
+            "withdrawn": group.server.withdrawn,
             "public_prices": [
                 f"USD {price.usd:,.0f} with {price.gpus} GPUs: {price.basis}, {units.day(price.as_of)}"
-                for price in catalog.reference_prices
-                if (price.server, price.chip) == (pool.server.id, pool.chip.id)
+                for price in site.catalog.reference_prices
+                if (price.server, price.chip) == (group.server.id, group.chip.id)
             ],
         }
-        for hosted in site.workloads
-        for pool in hosted.need.options
+        for chosen in site.groups
+        for group in chosen.request.options
     ]
 
 
@@ -134,20 +137,20 @@ def software(site: Site) -> Rows:
 
 
 def racks(site: Site) -> Rows:
-    """One row for each thing in each kind of rack, from the bottom up. Servers are drawn one by one."""
+    """Returns a row for each thing in each kind of rack, from the bottom up. Servers are drawn one by one."""
     rows, first = [], 1
-    for group in site.racks:
-        last, bottom = first + group.count - 1, 0
+    for alike in site.racks:
+        last, bottom = first + alike.count - 1, 0
         name = f"Rack {first:,}" if first == last else f"Racks {first:,}–{last:,}"
-        for each in group.contents:
+        for each in alike.contents:
             singly = each.role == "Server"
             for _ in range(each.count if singly else 1):
                 top = bottom + each.rack_units * (1 if singly else each.count)
                 rows.append(
                     {
                         "rack": name,
-                        "racks": group.count,
-                        "kw": round(group.kw, 1),
+                        "racks": alike.count,
+                        "kw": round(alike.kw, 1),
                         "height": site.host.rack_units,
                         "role": each.role,
                         "name": each.name if singly else f"{each.count} × {each.name}",
@@ -161,7 +164,7 @@ def racks(site: Site) -> Rows:
 
 
 def services(site: Site) -> Rows:
-    """What each workload and each piece of software requires, for the JSON export."""
+    """Returns what each workload and each piece of software requires, for the JSON export."""
     programs = [
         {
             "name": program.name,
@@ -179,30 +182,30 @@ def services(site: Site) -> Rows:
         }
         for program in site.stack.programs
     ]
-    return [*map(_workload, site.pools), *programs]
+    return [*(_workload(group, site) for group in site.groups), *programs]
 
 
-def _workload(pool: Pool) -> dict[str, Any]:
-    need, host = pool.budgets, pool.budgets.host
-    parts = {"ram": need.ram_parts_gb, "cores": need.core_parts}
+def _workload(group: MachineGroup, site: Site) -> dict[str, Any]:
+    need, host = group.budgets, group.budgets.host
+    parts: dict[str, object] = {"ram": need.ram_parts_gb, "cores": need.core_parts}
     keys = {"ram": "ram_gb", "cores": "cores", "storage": "storage_gb"}
     return {
-        "name": pool.demand.model_name,
-        "id": pool.demand.key,
+        "name": ", ".join(dict.fromkeys(each.model_name for each in group.pools)),
+        "id": group.key,
         "kind": "workload",
-        "workloads": [member.key for member in pool.demand.members],
+        "workloads": _sheet_keys(group, site),
         "requirements": {
-            "chip": pool.chip.id,
-            "server": pool.server.id,
-            "machines": pool.machines,
-            "gpus": pool.placement.gpus,
-            "replicas": sum(member.placement.replicas for member in pool.demand.members),
-            "users": pool.demand.users,
+            "chip": group.chip.id,
+            "server": group.server.id,
+            "machines": group.machines,
+            "gpus": group.gpus_in_use,
+            "replicas": sum(member.placement.replicas for member in group.packing.pools),
+            "users": sum(each.requests.users for each in group.pools if each.requests),
         },
         "budgets": {
             **{
                 keys[name]: {"needed": needed, "fitted": fitted.amount, "limit": fitted.limit, "parts": parts.get(name)}
-                for name, (needed, fitted) in pool.resources.items()
+                for name, (needed, fitted) in group.resources.items()
             },
             "network_gbps": {"needed": need.network_gbps, "fitted": host.port_gbps},
             "startup_s": {

@@ -38,7 +38,9 @@ def suits_machines(service: Service, chip: Chip, gpus: int) -> bool:
     """Returns whether replicas of this size tile the machines. A few owned GPUs may be a machine of their own."""
     inputs = service.inputs
     own_machine = inputs.gpus if not inputs.gpus_per_machine and (inputs.gpus or 0) < chip.gpus_per_machine else None
-    return fills_machines(gpus, service.gpus_per_machine(chip)) or bool(own_machine and own_machine % gpus == 0)
+    per_machine = service.gpus_per_machine(chip)
+    is_usual = gpus <= per_machine and chip.gpus_per_machine % gpus == 0  # such as a pair, in three slots
+    return is_usual or fills_machines(gpus, per_machine) or bool(own_machine and own_machine % gpus == 0)
 
 
 def widest_tp(service: Service, chip: Chip, gpus: int) -> ReplicaShape | None:

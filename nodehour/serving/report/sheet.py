@@ -9,7 +9,7 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
 from nodehour.serving.command import bench_command, serve_command
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.plan import ServingPlan, one_replica
+from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.report import (
@@ -61,7 +61,7 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     else:
         findings.check_desk(sheet, service, desk)
         sheet.echo(service.inputs, *filter(service.inputs.stated, _PLAN_INPUTS))
-        replica = one_replica(service, chip, desk.placement.gpus_per_replica)
+        replica = deployment.desk_replica
         _predict_for_desk(sheet, replica)
         answer = desk_answer(service, desk, check_against_prediction(sheet, service, desk, replica))
         for name, chips in _chip_lists(catalog, chip).items():
@@ -70,8 +70,11 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     check_retrieval(sheet, service.inputs, has_plan=plan is not None)
     lines.add_desk(sheet, service, desk)
     gpus = deployment.placement.gpus
-    if service.inputs.term:
-        lines.add_term(sheet, service, catalog.term(service.inputs.term, "serving.term"), gpus)
+    if term := deployment.period.term:
+        lines.add_term(sheet, service, term, gpus)
+    if deployment.site_adds_spares:
+        sheet.echo(service.with_inputs(redundancy="server").inputs, "redundancy")
+        sheet.comparisons.append("The spares are the shared machines' own, so the Host and Deal pages count them.")
     # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.
     has_count = not (plan and plan.out_of_reach and not plan.is_on_stated_hardware)
     return sheet.finish(

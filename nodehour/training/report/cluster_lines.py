@@ -16,7 +16,7 @@ from nodehour.training.layout.split import FULL, RECOMPUTES, Split
 from nodehour.training.layout.traffic import data_bytes_per_parameter, ring_factor, traffic_of
 from nodehour.training.report import cluster_rules as rules
 from nodehour.training.run import TrainingRun
-from nodehour.training.topology import server_overhead
+from nodehour.workload import Footprint
 
 _SMALLEST_MARGIN = 1e-3  # below it, a share of the margin means nothing
 
@@ -69,7 +69,7 @@ def _add_traffic(sheet: Worksheet, run: TrainingRun, split: Split) -> None:
             sheet.add(time, float(flow.seconds), traffic=float(flow.sent_bytes) / GB, rate=float(flow.bytes_per_s) / GB)
 
 
-def add_site(sheet: Worksheet, run: TrainingRun) -> None:
+def add_site(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) -> None:
     site, hardware = run.job.inputs.site, run.problem.setup.hardware
     failures = failures_of(run.problem.setup, run.gpus, site)
     in_use = site.model_copy(
@@ -83,13 +83,18 @@ def add_site(sheet: Worksheet, run: TrainingRun) -> None:
     for name, value in in_use:
         field = field_spec(Topology, name)
         sheet.assume(f"cluster.{name}", field.label, value, field.unit, site.basis(name))
-    racks = round_up(run.nodes / hardware.servers_per_rack)
-    sheet.add(rules.RACKS, racks, nodes=run.nodes, servers=hardware.servers_per_rack)
-    sheet.add(rules.PODS, round_up(racks / hardware.racks_per_pod), racks=racks, per_pod=hardware.racks_per_pod)
+    pods = round_up(run.gpus / hardware.pod_gpus)
+    sheet.add(rules.PODS, pods, nodes=run.nodes, servers=hardware.servers_per_rack, per_pod=hardware.racks_per_pod)
     if watts := run.chip.power_w:
-        gpu_kw, overhead = run.gpus * watts / 1_000, server_overhead(hardware)
-        sheet.add(rules.GPU_POWER, gpu_kw, gpus=run.gpus, watts=watts)
-        sheet.add(rules.POWER, gpu_kw * overhead, gpu_power=gpu_kw, overhead=overhead)
+        sheet.add(rules.GPU_POWER, run.gpus * watts / 1_000, gpus=run.gpus, watts=watts)
+    if footprint:
+        for rule, figure in ((rules.RACKS, footprint.racks), (rules.POWER, footprint.kw)):
+            sheet.add(rule, figure, "to_confirm" if footprint.is_estimated else "calculated", site=figure)
+    else:
+        servers = hardware.servers_per_rack
+        sheet.add(
+            rules.RACKS_AS_LAID_OUT, round_up(run.nodes / servers), "to_confirm", nodes=run.nodes, servers=servers
+        )
     _add_failures(sheet, run, failures)
 
 

@@ -94,16 +94,14 @@ TRAFFIC = {
     for kind, (template, note) in _SENT.items()
 }
 
-RACKS = CLUSTER.rule("racks", "Racks", "", "ceil({nodes} ÷ {servers:servers a rack})")
-PODS = CLUSTER.rule("pods", "Pods", "", "ceil({racks} ÷ {per_pod:racks a pod})")
+PODS = CLUSTER.rule("pods", "Pods", "", "ceil({nodes} ÷ {servers:servers a rack} ÷ {per_pod:racks a pod})")
 GPU_POWER = CLUSTER.rule("gpu_power_kw", "Power, GPUs alone", "kW", "{gpus:GPUs} × {watts:watts a GPU} ÷ 1,000")
-POWER = CLUSTER.rule(
-    "power_kw",
-    "Power, servers",
-    "kW",
-    "{gpu_power:GPUs' power} × {overhead:server ÷ GPUs}",
-    note="A DGX H100 is rated at 1.8 times its GPUs, and a GB200 NVL72 at 1.4. Cooling and switches come on top.",
+_OF_THE_SITE = "The training machines with their switches and management nodes, as the Host page counts them."
+RACKS = CLUSTER.rule("racks", "Racks", "", "{site:the site's racks for training}", note=_OF_THE_SITE)
+RACKS_AS_LAID_OUT = CLUSTER.variant(
+    RACKS, "ceil({nodes} ÷ {servers:servers a rack})", when="the power is not known, so the site counts no racks"
 )
+POWER = CLUSTER.rule("power_kw", "Power", "kW", "{site:the site's power for training}", note=_OF_THE_SITE)
 
 BETWEEN = CLUSTER.rule(
     "hours_between_failures",

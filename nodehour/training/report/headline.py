@@ -4,7 +4,7 @@ from nodehour.catalog.terms import spoken
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import within
-from nodehour.training.forecast import Forecast
+from nodehour.training.forecast import Forecast, speed_in_words
 from nodehour.training.run import TrainingRun
 
 
@@ -33,10 +33,6 @@ def headline(run: TrainingRun, *, over_budget: bool = False) -> str:
     if forecast:
         return f"{gpus} take{s} {time}, which uses {share}."
     return f"{gpus} finish{s and 'es'} in {time} and use{s} {share}."
-
-
-def speed_in_words(forecast: Forecast) -> str:
-    return "your measured speed" if forecast.is_measured else "the predicted speed"
 
 
 def _contradicting_forecast(run: TrainingRun) -> Forecast | None:

@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from nodehour.catalog import Catalog, Chip
+from nodehour.catalog import Chip
 from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
-from nodehour.training.cluster import Cluster
 from nodehour.training.report import (
     alternatives,
     cluster_lines,
@@ -25,14 +24,18 @@ from nodehour.training.report import (
 )
 from nodehour.training.report.headline import headline
 from nodehour.training.run import Job, TrainingRun
+from nodehour.training.sized import SizedTraining
+from nodehour.workload import Footprint
 
 TRAINING_CHAPTERS = (rules.DESK, compute.COMPUTE, memory_lines.MEMORY, cluster_rules.CLUSTER, speed_lines.SPEED)
 _HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SHARE_USED.key)
 
 
-def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
-    training, chip, run = cluster.job.inputs, cluster.chip, cluster.run
-    sheet = _begin(cluster.job, chip, on_prediction=bool(run and run.sized_on))
+def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
+    training, chip, run, catalog = sized.job.inputs, sized.chip, sized.run, sized.catalog
+    sheet = _begin(sized.job, chip, on_prediction=bool(run and run.sized_on))
+    if chip is not sized.listed_chip:
+        sheet.assume("training.per_node", "GPUs a node", chip.gpus_per_node, "GPUs", "stated", "The host's machines")
     if run is None:
         question = f"What dense BF16 peak does {chip.name} reach?"
         sheet.find("no_peak", "conditional", f"No BF16 peak is known for {chip.name}.", "State one, in TFLOPS.")
@@ -43,8 +46,8 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
     findings.check_run(sheet, run)
     alternatives.add_alternatives(sheet, run)
     if run.job.has_model:
-        _add_checks(sheet, run)
-    if not (training.given_tokens or training.flops) and training.method != "full":
+        _add_checks(sheet, run, footprint)
+    if not sized.run_to_order:
         sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
     sheet.tables |= {
@@ -59,8 +62,8 @@ def training_sheet(cluster: Cluster, catalog: Catalog) -> Sheet:
     return sheet.finish(headline(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
 
-def _add_checks(sheet: Worksheet, run: TrainingRun) -> None:
-    """The desk's answer, tested against the model's real shape, the GPUs' memory and measured runs."""
+def _add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) -> None:
+    """Tests the desk's answer against the model's real shape, the GPUs' memory and measured runs."""
     compute.add_compute(sheet, run.job)
     memory_lines.add_state(sheet, run)
     layout_findings.check_layout(sheet, run)
@@ -69,7 +72,7 @@ def _add_checks(sheet: Worksheet, run: TrainingRun) -> None:
         memory_lines.add_memory(sheet, run, layout)
         cluster_lines.add_layout(sheet, run, layout)
         sheet.tables |= cluster_tables.layout_tables(run, layout)
-    cluster_lines.add_site(sheet, run)
+    cluster_lines.add_site(sheet, run, footprint)
     layout_findings.check_failures(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)
     if forecast := run.forecast:

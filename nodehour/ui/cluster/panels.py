@@ -16,7 +16,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 
 _MOST_STAGES, _MOST_MICRO_BATCHES, _MOST_VIRTUAL_STAGES = 16, 64, 8
-_SITE_COUNTS = {"training.nodes": "server", "cluster.racks": "rack", "cluster.pods": "pod"}
+_LAYOUT_COUNTS = {"training.nodes": "server", "cluster.pods": "pod"}
 _OWN_RUN = "Back to your own run"
 _NO_LAYOUT = "There is no valid layout to show."
 _LAYOUT_COLUMNS = (
@@ -123,12 +123,12 @@ def picture(sheet: Sheet) -> None:
         note(_NO_LAYOUT)
         return
     lines = sheet.lines
-    counts = (units.count(float(lines[key].value), noun) for key, noun in _SITE_COUNTS.items())
-    power = " Power is the servers' rating; cooling and switches come on top." if "cluster.power_kw" in lines else ""
-    note(
-        "{} in {} and {}, as set under Network and racks.".format(*counts)
-        + f"{power} The Host page sizes the racks to order."
-    )
+    servers, pods = (units.count(float(lines[key].value), noun) for key, noun in _LAYOUT_COUNTS.items())
+    said = f"{servers} in {pods}, drawn as set under Network and racks."
+    if power := lines.get("cluster.power_kw"):
+        taken = f"{units.count(float(lines['cluster.racks'].value), 'rack')} and {power}"
+        said += f" With switches and management they take {taken}, in the racks that the Host page describes."
+    note(said)
 
 
 def pipeline_laboratory(sheet: Sheet) -> None:

@@ -9,22 +9,22 @@ from nodehour.charts.chart import PICKED, Chart
 from nodehour.charts.deal import frontier_chart
 from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.explore.options import Option, Options
-from nodehour.result.summary import part_of
 from nodehour.scenario.host import Machines
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
+from nodehour.workload import WorkloadId
 
 _FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
 Search = Callable[[Exploration], Options | None]
 
 
-def adopt(workload: str, option: Option) -> None:
+def adopt(workload: WorkloadId, option: Option) -> None:
     draft = current_draft()
     is_training = workload == TRAINING
     changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
     # A server and a count of machines that were fixed for the old GPUs would not suit the new.
-    machines = draft.machines_path(part_of(workload))
+    machines = draft.machines_path(workload.kind)
     outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
     freed = [
         path for name in outdated if not draft.is_example("host") and draft.is_stated(path := f"{machines}.{name}")
@@ -35,7 +35,7 @@ def adopt(workload: str, option: Option) -> None:
         draft.modes = {}
 
 
-def options_panel(explored: Exploration, workload: str) -> None:
+def options_panel(explored: Exploration, workload: WorkloadId) -> None:
     state = st.session_state
     run = explored.run if workload == TRAINING else None
     predicts = bool(run and run.forecast and run.job.inputs.speed != "predicted")
@@ -50,7 +50,7 @@ def options_panel(explored: Exploration, workload: str) -> None:
         return
     if len(explored.workloads) > 1:
         now = next((f", which is now {each.amount_text}" for each in options.found if each.in_use), "")
-        note(f"For {explored.sized.sheets[workload].workload or workload} alone{now}.", "run")
+        note(f"For {explored.reports.sheet(workload).workload or workload.kind} alone{now}.", "run")
     if options.picks:
         grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
         for name, option in options.named:
@@ -98,7 +98,7 @@ def _card(name: str, option: Option) -> Html:
     )
 
 
-def _adopt_button(workload: str, name: str, option: Option, action: str) -> None:
+def _adopt_button(workload: WorkloadId, name: str, option: Option, action: str) -> None:
     label, act = "In use" if option.in_use else action, partial(adopt, workload, option)
     st.button(label, key=f"adopt/{name}", on_click=act, disabled=option.in_use, size="small")
 
@@ -108,7 +108,7 @@ def _name_of(options: Options) -> str:
     return str(hash(tuple((each.title, each.pace, each.in_use) for each in options.listed)))
 
 
-def _frontier(explored: Exploration, workload: str, options: Options, search: Search) -> None:
+def _frontier(explored: Exploration, workload: WorkloadId, options: Options, search: Search) -> None:
     name, listed = _name_of(options), options.listed
     key = f"option/{name}"
 

@@ -13,6 +13,7 @@ from nodehour.result.summary import Line, Sheet
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.markup import Html, note, tag
+from nodehour.workload import WorkloadId
 
 _ORDER_COLUMNS = ("The order", "Chip", "GPUs", "Nodes", "Cost")
 _LINE_COLUMNS = ("Line", "Value", "Working")
@@ -50,8 +51,8 @@ def _worked(lines: Iterable[Line]) -> Html:
     return markup.table_of_cells(_LINE_COLUMNS, cells, "stacks worked")
 
 
-def what_if_panel(explored: Exploration, workload: str) -> None:
-    sheet = explored.sized.sheets[workload]
+def what_if_panel(explored: Exploration, workload: WorkloadId) -> None:
+    sheet = explored.reports.sheet(workload)
     if sheet.gpus is None:
         note("These are answered once the run has a size.")
         return
@@ -62,7 +63,7 @@ def what_if_panel(explored: Exploration, workload: str) -> None:
         None,
         placeholder=f"{sheet.gpus:,}, as in the deal",
         help="It changes only the answers below, not the deal.",
-        key=f"what if/{workload}",
+        key=f"what if/{workload.kind}/{workload.name}",
         width=260,
     )
     preview.html("reverse", explored, lambda explored: _answers(explored.reverse(workload, gpus)))
@@ -84,7 +85,7 @@ def _questions(explored: Exploration) -> Html:
     return tag("div", heading, tag("ol", *asked, css="questions"))
 
 
-def ask_next_panel(explored: Exploration, workload: str) -> None:
+def ask_next_panel(explored: Exploration, workload: WorkloadId) -> None:
     def tornadoes(explored: Exploration) -> list[Chart]:
         tornado = explored.tornado(workload)
         return tornado_charts(tornado, explored.prices.currency) if tornado else []

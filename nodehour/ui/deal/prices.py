@@ -16,16 +16,17 @@ from nodehour.text.money import money
 from nodehour.ui.kit import markup, uploads, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
+from nodehour.workload import WorkloadId
 
 _RATES, _CARRIED, _PURCHASES = "pricing.rates", "pricing.card_rates", "pricing.purchases"
 
 
-def price_inputs(explored: Exploration, workload: str) -> None:
-    chip, serving = explored.sized.chip_of(workload), explored.sized.deployments.get(workload)
+def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
+    chip, serving = explored.chip_of(workload), explored.deployments.get(workload)
     st.html(tag("h3", f"Prices for {chip.name}", css="heading"))
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
     with grid.cell():
-        _rate_box(chip, "Price a GPU-hour", explored.sized.rate_of(workload))
+        _rate_box(chip, "Price a GPU-hour", explored.rate_of(workload))
     with grid.cell():
         widgets.currency_box("pricing.currency")
     _show_problem(_RATES)
@@ -37,15 +38,15 @@ def price_inputs(explored: Exploration, workload: str) -> None:
         if not serving.service.inputs.token_fields:
             _duty_cycle(explored, workload)
     widgets.section("Other chips and your rate card", partial(_other_chips, chip))
-    if explored.sized.deployments:
+    if explored.deployments:
         widgets.section("Buying instead", partial(_buying, chip))
     if serving:
         widgets.section("An API's price a token", _api)
 
 
-def _duty_cycle(explored: Exploration, workload: str) -> None:
+def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
     # Staff have a default of their own, which a slider resting on the field's would misstate.
-    if explored.sized.deployments[workload].service.inputs.staff:
+    if explored.deployments[workload].service.inputs.staff:
         edit = partial(current_draft().edit, "serving.duty_cycle")
         stated = partial(_stated_share, "serving.duty_cycle")
         st.text_input(

@@ -4,14 +4,13 @@ import streamlit as st
 
 from nodehour.catalog.paths import ROOT
 from nodehour.explore.exploration import TRAINING, Exploration
-from nodehour.result.summary import part_of
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.ui.training.inputs import utilisation
-from nodehour.workload import workloads_of
+from nodehour.workload import WorkloadId
 
 _MAIN = {
     "training": ("tokens", "text_gb", "flops"),
@@ -23,26 +22,26 @@ _FIXED = {
 }
 
 
-def workload_picker() -> str:
-    """The key of the workload that the user has picked."""
+def workload_picker() -> WorkloadId:
+    """The workload that the user has picked."""
     draft = current_draft()
-    workloads = workloads_of(draft.exploration.sized.scenario)
+    workloads = draft.exploration.workloads
     help = "The options, the reverse questions and the tornado are for this workload. The costs are for all."
-    picked = pick_workload("Workload", list(workloads), help) if len(workloads) > 1 else next(iter(workloads))
+    picked = pick_workload("Workload", workloads, help) if len(workloads) > 1 else workloads[0]
     if not draft.is_example("serving"):
         share_switch()
-    return workloads[picked].sheet_key
+    return picked
 
 
-def main_inputs(explored: Exploration, workload: str) -> None:
+def main_inputs(explored: Exploration, workload: WorkloadId) -> None:
     """Draws the few inputs that move a deal most. The rest stay on the workload's own page."""
-    draft, section = current_draft(), part_of(workload)
+    draft, section = current_draft(), workload.kind
     chip_select(f"{section}.chip")
     for name in _MAIN[section]:
         if draft.is_stated(f"{section}.{name}"):
             widgets.inputs(section, name)
     if workload == TRAINING and not draft.value("training.at_peak"):
-        utilisation(explored.sized.sheets[TRAINING])
+        utilisation(explored.reports.sheet(TRAINING))
     fixed_out_of_sight(_FIXED[section])
     label = f"All its inputs, on the {section.capitalize()} page"
     st.page_link(ROOT / "pages" / f"{section}.py", label=label, icon=":material/tune:")

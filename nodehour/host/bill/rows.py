@@ -1,6 +1,5 @@
 """Making rows of the bill of materials."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from nodehour.catalog.equipment import Listed
@@ -9,7 +8,7 @@ from nodehour.scenario.equipment import CODE_KINDS
 
 
 def row(group: str, kind: str, quantity: int, reason: str, product: Listed | None, specification: str = "") -> BomRow:
-    """For a product of the catalogue, or where there is none, for its specification."""
+    """Returns the row for a product of the catalogue, or where there is none, for its specification."""
     name = product.id if product else specification
     plain = BomRow(
         id=f"{group.split()[0].lower()}/{kind}/{name}"[:190].rstrip(),
@@ -27,16 +26,10 @@ def row(group: str, kind: str, quantity: int, reason: str, product: Listed | Non
     )
 
 
-def of_workload(plain: BomRow, key: str, title: str) -> BomRow:
-    """A row of the serving or training machines, under the key and the name of the workload that they are for."""
-    part, _, rest = plain.id.partition("/")
-    row_id = plain.id if key == part else f"{key}/{rest}"[:190].rstrip()
+def of_machines(plain: BomRow, key: str, title: str) -> BomRow:
+    """Returns a row under the key and the title of the machines that it is for."""
+    row_id = f"{key}/{plain.id.partition('/')[2]}"[:190].rstrip()
     return replace(plain, id=row_id, group=f"{title} {plain.group.split()[-1]}")
-
-
-def owner_of(row_id: str, sheet_keys: Iterable[str]) -> str | None:
-    """The key of the workload whose machines a row or its spare is for. Shared machines count as their first's."""
-    return next((key for key in sheet_keys if row_id.removeprefix("spare/").startswith(f"{key}/")), None)
 
 
 def with_product(plain: BomRow, product: Listed) -> BomRow:
@@ -53,5 +46,5 @@ def with_product(plain: BomRow, product: Listed) -> BomRow:
 
 
 def inside(group: str, kind: str, count: int, description: str, reason: str = "In the server.") -> BomRow:
-    """What is not to be ordered again."""
+    """Returns the row for something that comes inside another, and is not to be ordered again."""
     return replace(row(group, kind, 0, reason, None, description), included=count)

@@ -1,26 +1,17 @@
-"""The tokens that a deployment really handles in a month, and the rent that it pays. Numbers only."""
+"""The tokens that a service really handles in a month."""
 
-from typing import NamedTuple
-
-from nodehour.cost.prices import Prices
 from nodehour.result.ranged import Ranged, exactly
 from nodehour.scenario.demand import WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH
 from nodehour.scenario.presets import INSTANT_FIRST_TOKEN_S, INSTANT_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
-from nodehour.serving.deployment import Deployment
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.service import Service
 from nodehour.text.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
-
-
-class MonthlyTokens(NamedTuple):
-    """A month's tokens. `peak_tokens_per_s` is what they were worked out from, where they are not stated."""
-
-    tokens_in: Ranged
-    tokens_out: Ranged
-    peak_tokens_per_s: Ranged | None = None
+from nodehour.workload import MonthlyTokens
 
 
 def staff_peak_factor(inputs: Serving) -> float:
-    """The busiest moment's requests, as a multiple of the working day's."""
+    """Returns the busiest moment's requests, as a multiple of the working day's."""
     if inputs.staff_rule == "daily":
         return WORKING_HOURS_PER_DAY * inputs.busy_hour_share * inputs.burst_factor
     return inputs.busy_peak_factor if inputs.staff_rule == "busy" else 1
@@ -34,16 +25,16 @@ def duty_cycle(inputs: Serving) -> float:
     return inputs.duty_cycle
 
 
-def traffic_of(deployment: Deployment) -> MonthlyTokens | None:
-    """None where the demand is not known, or the GPUs cannot hold it."""
-    inputs, plan = deployment.service.inputs, deployment.plan
+def monthly_tokens(service: Service, plan: ServingPlan | None) -> MonthlyTokens | None:
+    """Returns the month's tokens, or None where the demand is not known, or the GPUs cannot hold it."""
+    inputs = service.inputs
     if plan and not plan.works:
         return None
     ratio = inputs.prompt_tokens / inputs.output_tokens
     if inputs.token_fields:
         tokens_in, tokens_out = inputs.tokens_per_month
         return MonthlyTokens(exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio))
-    if wanted := deployment.service.wanted_tokens_per_s:
+    if wanted := service.wanted_tokens_per_s:
         peak = exactly(wanted)
     elif plan and plan.estimate:
         # Faster replies do not make people ask more, but slower ones hold them up.
@@ -56,18 +47,3 @@ def traffic_of(deployment: Deployment) -> MonthlyTokens | None:
         return None
     month = peak.times(duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
     return MonthlyTokens(month.times(ratio), month, peak)
-
-
-def gpus_paid_for(deployment: Deployment) -> int:
-    """Stated hardware is paid for whole, even where the replicas leave some of it free."""
-    return max(deployment.service.inputs.gpus or 0, deployment.placement.gpus)
-
-
-def term_hours(deployment: Deployment, prices: Prices) -> float | None:
-    name = deployment.service.inputs.term
-    return prices.catalog.term(name, "serving.term").hours if name else None
-
-
-def rent_per_month(deployment: Deployment, prices: Prices) -> float | None:
-    rate = prices.rate(deployment.chip, term_hours(deployment, prices))
-    return gpus_paid_for(deployment) * HOURS_PER_MONTH * rate.per_gpu_hour if rate else None

@@ -1,0 +1,92 @@
+"""What an order's site costs to buy and to run, and when that pays back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from nodehour.cost.order import Order
+from nodehour.host.group import MachineGroup
+from nodehour.host.site import Site
+from nodehour.result.ranged import Ranged, over
+from nodehour.text.units import HOURS_PER_MONTH
+from nodehour.workload import Footprint
+
+_PRICES_AGREE_WITHIN = 0.01
+
+
+@dataclass(frozen=True)
+class Buying:
+    order: Order
+
+    @property
+    def bill_price(self) -> float | None:
+        return self.order.bill.price if self.order.bill else None
+
+    @cached_property
+    def site(self) -> Site:
+        """What is bought: all of it, less the machines of any job that have no price and so stay rented."""
+        whole, purchase = self.order.site, self.order.prices.purchase
+        part = whole.only(lambda pool: pool.period.is_ongoing or purchase(pool.chip) is not None)
+        return whole if self.bill_price or not part.groups else part
+
+    def gpus_billed(self, group: MachineGroup) -> int:
+        return self.order.bill.gpus[group.key] if self.order.bill else group.gpus_fitted
+
+    @property
+    def gpus(self) -> int:
+        return sum(map(self.gpus_billed, self.site.groups)) if self.bill_price else self.site.gpus_fitted
+
+    @property
+    def cut_from_bill(self) -> list[MachineGroup]:
+        """The machines for which the user changed the bill to order fewer GPUs than they need."""
+        return [group for group in self.site.groups if self.gpus_billed(group) < group.gpus_fitted]
+
+    @property
+    def price_by_gpu(self) -> float | None:
+        """What the prices a GPU come to, if every chip has one."""
+        groups, purchase = self.site.groups, self.order.prices.purchase
+        amounts = [group.gpus_fitted * price.per_gpu for group in groups if (price := purchase(group.chip))]
+        return sum(amounts) if len(amounts) == len(groups) else None
+
+    @property
+    def price(self) -> float | None:
+        """The purchase price. A fully priced bill is that, whatever a GPU is said to cost."""
+        return self.bill_price or self.price_by_gpu
+
+    @property
+    def prices_disagree(self) -> bool:
+        bill, by_gpu = self.bill_price, self.price_by_gpu
+        return bool(bill and by_gpu and abs(by_gpu - bill) > _PRICES_AGREE_WITHIN * bill)
+
+    @property
+    def includes_jobs(self) -> bool:
+        return not all(pool.period.is_ongoing for pool in self.site.pools)
+
+    @cached_property
+    def ownership(self) -> "Ownership | None":
+        """The costs of owning, once the price and the power are known and the bill holds every GPU."""
+        price, footprint = self.price, self.site.footprint
+        if not (price and footprint) or self.cut_from_bill:
+            return None
+        inputs = self.order.prices.inputs
+        power = footprint.kw * self.site.host.pue * HOURS_PER_MONTH * inputs.per_kwh
+        running = price * inputs.maintenance / 12 + power + footprint.racks * inputs.rack_per_month
+        saved = (self.order.one_off_cost or 0) if self.includes_jobs else 0
+        return Ownership(price, footprint, running, saved, 12 * inputs.life_years)
+
+
+@dataclass(frozen=True)
+class Ownership:
+    price: float
+    footprint: Footprint
+    running_per_month: float
+    saved_at_once: float  # the rent of the jobs whose machines are bought
+    life_months: float
+
+    @property
+    def per_month(self) -> float:
+        return self.price / self.life_months + self.running_per_month
+
+    def months_to_beat(self, other_per_month: Ranged) -> Ranged | None:
+        """Returns when buying has cost less than another way to pay, or None if that may be never."""
+        savings = Ranged(*(each - self.running_per_month for each in other_per_month))
+        return over(self.price - self.saved_at_once, savings) if savings.low > 0 else None

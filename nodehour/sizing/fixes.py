@@ -1,0 +1,161 @@
+"""The search among a finding's candidate fixes, so that the one that is offered leaves nothing insufficient."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, Protocol
+
+from nodehour.errors import InputError
+from nodehour.result.summary import STATES, Finding, Fix, Sheet
+from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.dotted import value_at, with_changes
+from nodehour.sizing.sized import Part
+from nodehour.workload import workloads_of
+
+MAX_STEPS = 8  # candidates chained into one fix
+MAX_TRIALS = 24  # sizings for one finding
+
+
+class Outcome(Protocol):
+    """A changed scenario, sized. Its findings take a report, so they are read only where its shortfalls do not tell."""
+
+    @property
+    def first_short(self) -> Part | None: ...
+
+    def findings(self, part: Part) -> Sequence[Finding]: ...
+
+
+class _Trial(NamedTuple):
+    stated: Mapping[str, Any]
+    first_short: Part | None
+    findings: Callable[[Part], Sequence[Finding]]
+
+
+class _Target(NamedTuple):
+    """A finding that is to be mended, with the others of its part."""
+
+    part: Part
+    finding: Finding
+    among: Sequence[Finding]
+
+    def remains(self, trial: _Trial) -> bool:
+        """Returns whether it is still there. They are counted, since the host may find the same of several pools."""
+        if self.finding.state == "insufficient" and trial.first_short is None:
+            return False
+        as_bad = STATES[STATES.index(self.finding.state) :]
+        before, after = (
+            sum(each.code == self.finding.code and each.state in as_bad for each in findings)
+            for findings in (self.among, trial.findings(self.part))
+        )
+        return after >= before
+
+
+@dataclass
+class _Search:
+    target: _Target
+    trials_left: int = MAX_TRIALS
+
+
+class Fixes:
+    """The fixes for one scenario. Nothing is sized until a finding's `fix` or `changes` is read.
+
+    `size_trial` takes a changed scenario and the names of the changed fields, so that like trials can share a cache.
+    """
+
+    def __init__(self, scenario: Scenario, size_trial: Callable[[Scenario, str], Outcome]) -> None:
+        self._scenario, self._size_trial = scenario, size_trial
+        self._trials: dict[str, _Trial | None] = {}
+
+    def offered_on(self, sheet: Sheet, part: Part) -> Sheet:
+        """Returns the sheet with findings that can size their own fixes."""
+        findings = (
+            replace(each, sized_fix=cache(partial(self._fix, _Target(part, each, sheet.findings))))
+            if each.candidates
+            else each
+            for each in sheet.findings
+        )
+        return replace(sheet, findings=tuple(findings))
+
+    @cached_property
+    def _stated(self) -> Mapping[str, Any]:
+        return self._scenario.as_stated()
+
+    def _fix(self, target: _Target) -> Fix | None:
+        return next(self._chains(_Search(target), (), self._stated, [target]), None)
+
+    def _chains(
+        self, search: _Search, steps: Sequence[Fix], stated: Mapping[str, Any], targets: Sequence[_Target]
+    ) -> Iterator[Fix]:
+        """Yields every fix that holds and goes on from `steps` by mending one of `targets`, nearest first."""
+        half_way = []
+        for target, candidate in ((each, candidate) for each in targets for candidate in each.finding.candidates):
+            step = self._step(target.part, candidate)
+            if not search.trials_left or any(_contradicts(step, earlier) for earlier in steps):
+                continue
+            search.trials_left -= 1
+            chain = (*steps, step)
+            trial = self._trial(stated, chain)
+            if trial and not target.remains(trial):
+                yield from self._completed(search, chain, trial)
+            elif trial and not steps:
+                half_way.append((chain, trial))
+        # Last come those that leave the finding in place, perhaps for another cause that has a fix of its own.
+        for chain, trial in half_way:
+            yield from self._completed(search, chain, trial)
+
+    def _completed(self, search: _Search, chain: Sequence[Fix], trial: _Trial) -> Iterator[Fix]:
+        """Yields the chain itself if it holds, or else those that go on to mend what it leaves insufficient."""
+        if trial.first_short is None:
+            if not search.target.remains(trial):
+                yield self._merged(chain, trial)
+        elif len(chain) < MAX_STEPS:
+            findings = trial.findings(trial.first_short)
+            targets = [_Target(trial.first_short, each, findings) for each in findings if each.state == "insufficient"]
+            yield from self._chains(search, chain, trial.stated, targets)
+
+    def _step(self, part: Part, candidate: Fix) -> Fix:
+        """Returns the candidate, with its fields and its subject as the whole scenario names them."""
+        if part == "host":
+            return candidate._replace(whose=candidate.whose or "Host")
+        workload = workloads_of(self._scenario)[part]
+        return Fix(
+            candidate.text, {workload.field(name): value for name, value in candidate.changes.items()}, part.title
+        )
+
+    def _trial(self, stated: Mapping[str, Any], chain: Sequence[Fix]) -> _Trial | None:
+        """Returns the scenario after the chain's last step, sized, or None if it is refused."""
+        key = repr([step.changes for step in chain])
+        if key not in self._trials:
+            try:
+                scenario = read_scenario(with_changes(stated, chain[-1].changes))
+                outcome = self._size_trial(scenario, " ".join(chain[-1].changes))
+                self._trials[key] = _Trial(scenario.as_stated(), outcome.first_short, cache(outcome.findings))
+            except InputError:
+                self._trials[key] = None
+        return self._trials[key]
+
+    def _merged(self, chain: Sequence[Fix], trial: _Trial) -> Fix:
+        """Returns one fix for the chain. Its values come from the trial, so they are as an export writes them."""
+        fields = dict.fromkeys(field for step in chain for field in step.changes)
+        outermost = (field for field in fields if not any(field.startswith(f"{other}.") for other in fields))
+        changes = {
+            field: value
+            for field in outermost
+            if (value := value_at(trial.stated, field)) != value_at(self._stated, field)
+        }
+        sentences, subject = [], chain[0].whose
+        for place, step in enumerate(chain):
+            if not any(_replaces(later, step) for later in chain[place + 1 :]):
+                sentences.append(step.text if step.whose == subject else f"{step.whose}: {step.text}")
+                subject = step.whose
+        return Fix(" ".join(sentences), changes)
+
+
+def _replaces(later: Fix, earlier: Fix) -> bool:
+    return earlier.changes.keys() <= later.changes.keys()
+
+
+def _contradicts(later: Fix, earlier: Fix) -> bool:
+    """Returns whether it takes back only a part of the earlier step, whose sentence would then be half true."""
+    differs = any(later.changes.get(field, value) != value for field, value in earlier.changes.items())
+    return differs and not _replaces(later, earlier)

@@ -1,0 +1,146 @@
+"""A sized scenario, put into sheets. No number is read back out of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from nodehour.catalog import Catalog
+from nodehour.cost.report.serving import with_serving_cost
+from nodehour.result.rules import Chapter
+from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
+from nodehour.scenario import Scenario
+from nodehour.serving.deployment import Deployment
+from nodehour.serving.report.sheet import SERVING_CHAPTERS, serving_sheet
+from nodehour.sizing.fixes import Fixes
+from nodehour.sizing.sized import Part, Sized, work_out
+from nodehour.workload import Kind, StatedWorkload, WorkloadId
+
+if TYPE_CHECKING:
+    from nodehour.training.sized import SizedTraining
+
+
+def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = None) -> Summary:
+    """Returns the summary of every part that the scenario states.
+
+    Bad input raises InputError. A configuration that does not fit is a result, with the state `insufficient`.
+    """
+    return Reports(work_out(scenario, catalog), catalog).summary()
+
+
+def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> Sheet:
+    from nodehour.cost.report.training import with_training_cost
+    from nodehour.training.report.sheet import training_sheet
+
+    footprint = sized.site.only(lambda pool: pool.workload == id).footprint
+    sheet = sized.cache.result(
+        ("sheet", id), partial(training_sheet, training, footprint), equal=footprint, same=[training]
+    )
+    return with_training_cost(sheet, training, sized.prices)
+
+
+def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Sheet:
+    sheet = sized.cache.result(("sheet", id), partial(serving_sheet, deployment, sized.catalog), same=[deployment])
+    return with_serving_cost(sheet, deployment, sized.prices)
+
+
+_SHEETS: Mapping[Kind, Callable[[Sized, WorkloadId, Any], Sheet]] = {
+    "training": _training_sheet,
+    "serving": _serving_sheet,
+}
+
+
+class Reports:
+    """The sheets of one sized scenario. Each is made when it is first read, and has plain keys until it is exported."""
+
+    def __init__(self, sized: Sized, catalog: Catalog | None) -> None:
+        self.sized, self._catalog = sized, catalog  # as it was given, without the scenario's own rows
+        self._sheets: dict[Part, Sheet] = {}
+
+    def sheet(self, part: Part) -> Sheet:
+        """Returns the part's sheet, whose findings size their fixes when they are asked for them."""
+        if part not in self._sheets:
+            sheet = self._host_sheet() if part == "host" else self._workload_sheet(part)
+            self._sheets[part] = self._fixes.offered_on(sheet, part)
+        return self._sheets[part]
+
+    def findings(self, part: Part) -> Sequence[Finding]:
+        """Returns the part's findings without their fixes, and with as little else as can be."""
+        if part != "host":
+            return self._workload_sheet(part).findings
+        from nodehour.host.report.sheet import check_host
+
+        return check_host(self.sized.site, lambda: self.sized.bill, self.sized.workloads).findings
+
+    @property
+    def first_short(self) -> Part | None:
+        """The first part that is insufficient. Workloads come before the host, whose machines follow from them."""
+        return next(filter(self.sized.falls_short, self.sized.parts), None)
+
+    @cached_property
+    def order_sheet(self) -> Sheet:
+        from nodehour.cost.report.sheet import order_sheet
+
+        sheet = order_sheet(self.sized.order)
+        return sheet if sheet.answer else replace(sheet, answer=self.sheet(self.sized.parts[0]).answer)
+
+    def summary(self) -> Summary:
+        """Returns every sheet. The order gets its own once there is something to add up or to compare."""
+        sized, scenario = self.sized, self.sized.scenario
+        sheets = {each.workload.sheet_key: self.exported(id) for id, each in sized.stated.items()}
+        rates = dict.fromkeys(each.rate for payments in sized.payments.values() for each in payments if each.rate)
+        has_order = len(sheets) > 1 or (sheets and (scenario.pricing or rates))
+        sheets |= {"host": self.sheet("host")} if scenario.host else {}
+        sheets |= {"deal": self.order_sheet} if has_order else {}
+        in_use = InUse(
+            chips=tuple(sized.catalog.chip(each.workload.inputs.chip, "chip").id for each in sized.stated.values()),
+            rates=tuple(rates),
+            listed_prices=tuple(sized.bill.listed_prices) if scenario.host else (),
+        )
+        return Summary(scenario.as_stated(), sized.catalog.as_of, sheets, in_use)
+
+    def exported(self, id: WorkloadId) -> Sheet:
+        """Returns a workload's sheet with the keys and fields that it has among the others."""
+        return _under_its_name(self.sheet(id), self.sized.stated[id].workload)
+
+    @cached_property
+    def _fixes(self) -> Fixes:
+        def trial(scenario: Scenario, fields: str) -> Reports:
+            return Reports(work_out(scenario, catalog, cache.for_trial(fields)), catalog)
+
+        catalog, cache = self._catalog, self.sized.cache
+        return Fixes(self.sized.scenario, trial)
+
+    def _workload_sheet(self, id: WorkloadId) -> Sheet:
+        sheet = _SHEETS[id.kind](self.sized, id, self.sized.workloads[id])
+        return replace(sheet, workload=id.title) if self.sized.stated[id].workload.is_one_of_several else sheet
+
+    def _host_sheet(self) -> Sheet:
+        from nodehour.cost.report.buying import with_price_check
+        from nodehour.host.report.sheet import host_sheet
+
+        return with_price_check(host_sheet(self.sized.site, self.sized.bill, self.sized.workloads), self.sized.order)
+
+
+def _under_its_name(sheet: Sheet, workload: StatedWorkload) -> Sheet:
+    return replace(
+        sheet,
+        headline=tuple(map(workload.key, sheet.headline)),
+        assumptions={workload.key(key): line for key, line in sheet.assumptions.items()},
+        results={workload.key(key): line for key, line in sheet.results.items()},
+        questions=tuple(replace(each, field=workload.field(each.field)) for each in sheet.questions),
+    )
+
+
+@cache
+def chapters() -> tuple[Chapter, ...]:
+    from nodehour.cost.report.sheet import COST_CHAPTERS
+    from nodehour.host.report.sheet import HOST_CHAPTERS
+    from nodehour.training.report.sheet import TRAINING_CHAPTERS
+
+    return (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+
+
+def chapter_title(key: str) -> str:
+    """Returns the heading that a worked line stands under."""
+    return next(chapter.title for chapter in chapters() if plain_key(key).startswith(f"{chapter.prefix}."))

@@ -1,0 +1,129 @@
+"""A scenario's numbers: its workloads, the site that they take, and the order for that site."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.cost.payments import Payment, over_budget, payments_for
+from nodehour.cost.prices import Prices, prices_for
+from nodehour.errors import InputError, quoted
+from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.host import Host
+from nodehour.scenario.training import Training
+from nodehour.serving.deployment import deploy
+from nodehour.sizing.cache import SizingCache
+from nodehour.workload import Hosting, Kind, SizedWorkload, StatedMachines, WorkloadId, machines_of, workloads_of
+
+if TYPE_CHECKING:
+    from nodehour.cost.order import Order
+    from nodehour.host.bill.whole import Bill
+    from nodehour.host.site import Site
+
+Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
+_OWN_ROWS = {"custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
+
+
+def _train(training: Training, catalog: Catalog, hosting: Hosting) -> SizedWorkload:
+    from nodehour.training.sized import train
+
+    return train(training, catalog, hosting)
+
+
+_SIZERS: Mapping[Kind, Callable[[Any, Catalog, Hosting], SizedWorkload]] = {"training": _train, "serving": deploy}
+
+
+@dataclass(frozen=True)
+class Sized:
+    """The site and the order are worked out when they are first read, since many pages show neither."""
+
+    scenario: Scenario
+    prices: Prices
+    stated: Mapping[WorkloadId, StatedMachines]
+    workloads: Mapping[WorkloadId, SizedWorkload]
+    cache: SizingCache
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.prices.catalog
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.workloads, "host"] if self.scenario.host else [*self.workloads]
+
+    @cached_property
+    def payments(self) -> dict[WorkloadId, list[Payment]]:
+        """Each workload's own rent, which does not depend on the site."""
+        return {id: payments_for(workload, self.prices) for id, workload in self.workloads.items()}
+
+    @cached_property
+    def site(self) -> "Site":
+        """The one site. A deal that states no host has the same as one that states an empty host."""
+        from nodehour.host.sharing import machine_groups, sets_of_pools
+        from nodehour.host.site import Site
+        from nodehour.host.software import stack_for
+
+        host, catalog, share = self.scenario.host or Host(), self.catalog, self.scenario.share_machines
+        if host.currency != self.prices.currency:
+            host = host.model_copy(update={"currency": self.prices.currency})
+        empty, as_stated, groups = (
+            Site(host, stack_for(host, catalog), catalog, self.stated, share),
+            host.stated_json(),
+            [],
+        )
+        for pools in sets_of_pools((pool for each in self.workloads.values() for pool in each.pools), share=share):
+            places = [
+                (each.path, each.section, each.workload.path) for each in (self.stated[pool.workload] for pool in pools)
+            ]
+            work = partial(machine_groups, [empty.request_for(pool) for pool in pools])
+            key = f"machines {pools[0].name}", pools[0].workload
+            groups += self.cache.result(key, work, equal=(as_stated, places), same=[catalog, *pools])
+        return empty.with_groups(groups)
+
+    @cached_property
+    def bill(self) -> "Bill":
+        from nodehour.host.bill.whole import bill_for
+
+        return bill_for(self.site)
+
+    @cached_property
+    def order(self) -> "Order":
+        from nodehour.cost.order import Order
+
+        return Order(self.workloads, self.site, self.bill if self.scenario.host else None, self.prices)
+
+    def falls_short(self, part: Part) -> bool:
+        """Returns whether the part is insufficient."""
+        if part != "host":
+            return any(self.workloads[part].shortfalls) or any(over_budget(self.payments[part], self.prices))
+        from nodehour.host.shortfalls import site_shortfalls
+
+        return any(site_shortfalls(self.site))
+
+
+def work_out(
+    scenario: Scenario | Mapping[str, Any], catalog: Catalog | None = None, cache: SizingCache | None = None
+) -> Sized:
+    """Returns the scenario with its workloads sized. Every refusal is raised here, and none by a later step."""
+    scenario, cache = read_scenario(scenario), cache or SizingCache()
+    if not isinstance(catalog, Catalog | None):
+        accepted = "what read_catalog(folder) returns, or None for the built-in one"
+        raise InputError("catalog", f"got {quoted(catalog)}; accepted: {accepted}")
+    given, own_rows = catalog or builtin_catalog(), scenario.model_dump_json(include=_OWN_ROWS, exclude_unset=True)
+    catalog = cache.result(("catalog", None), partial(given.including, scenario), equal=own_rows, same=[given])
+    listed = workloads_of(scenario)
+    if scenario.host and not listed:
+        raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
+    cache.keep_only(listed)
+    prices, stated = prices_for(scenario.pricing, scenario.currency, catalog), machines_of(scenario, listed, catalog)
+    workloads = {}
+    for id, (workload, _, _, hosting, _) in stated.items():
+        work = partial(_SIZERS[id.kind], workload.inputs, catalog, hosting)
+        try:
+            workloads[id] = cache.result(
+                ("workload", id), work, equal=(workload.inputs.stated_json(), hosting), same=[catalog]
+            )
+        except InputError as error:
+            raise InputError(workload.field(error.field), error.problem) from None
+    return Sized(scenario, prices, stated, workloads, cache)
