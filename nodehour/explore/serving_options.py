@@ -13,7 +13,8 @@ from nodehour.scenario.presets import READING_TOKENS_PER_S
 from nodehour.serving.comparing import best_weights, native_four_bits, speed_floor
 from nodehour.serving.deployment import Deployment, deploy
 from nodehour.serving.plan import ServingPlan, Verdict
-from nodehour.serving.replica.shape import ReplicaShape, model_problem
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.shards import shape_problem
 from nodehour.text import units
 from nodehour.text.money import short_money
 
@@ -58,7 +59,7 @@ def _trials(
     precisions = dict.fromkeys([*(_precisions(now, chip) if is_rival else ()), best_weights(service, chip)])
     tries = [on_chip, *({**on_chip, **kept, "weights": each} for each in precisions if each != service.weights)]
     if is_rival:
-        widths = [tp for tp in _WIDTHS if not model_problem(service.model.architecture, ReplicaShape(tp, 1))]
+        widths = [tp for tp in _WIDTHS if not shape_problem(service, ReplicaShape(tp, 1))]
         tries += [{**each, "engine.tp": tp} for each in tries for tp in widths if tp <= chip.gpus_per_machine]
         spare = {"redundancy": "replica"} if inputs.redundancy == "none" and not now.site_adds_spares else {}
         tries.append({**on_chip, **spare, "confidence": "cautious"})

@@ -8,6 +8,7 @@ from nodehour.errors import InputError
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, field
 
 _GROUPED = ("group_size", "scale_bytes", "zero_point_bits")
+USUAL_SHARE = 0.90  # of each GPU's memory
 EngineName = Annotated[Literal["vllm", "sglang", "trtllm"], ANY_CASE]
 ENGINES = {"vllm": "vLLM", "sglang": "SGLang", "trtllm": "TensorRT-LLM"}
 KvCache = Annotated[Literal["bf16", "fp8"], ANY_CASE]
@@ -16,7 +17,10 @@ KV_CACHES = {"bf16": "BF16", "fp8": "FP8"}
 
 class Engine(Inputs):
     name: EngineName = field(
-        "vllm", "Engine", "It changes the predicted speed. Memory and the commands follow vLLM.", choices=ENGINES
+        "vllm",
+        "Engine",
+        "It decides what loads, the predicted speed and the commands. Memory follows vLLM.",
+        choices=ENGINES,
     )
     tp: Count | None = field(
         None,
@@ -37,9 +41,10 @@ class Engine(Inputs):
         "For a mixture of experts: each GPU holds all of the attention weights and the cache of its own users only.",
     )
     memory_utilisation: Share = field(
-        0.90,
+        USUAL_SHARE,
         "Memory utilisation",
-        "The share of each GPU's memory that the engine may take.",
+        "The share of each GPU's memory that the engine may take. If not stated, it is 80% of unified memory, and "
+        "92% where the weights nearly fill the GPUs that you state.",
         limits=(0.05, 1),
         slider=(0.5, 1),
     )

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
+from nodehour.catalog.engine_support import SupportRule
+from nodehour.scenario.engine import USUAL_SHARE
 from nodehour.scenario.serving import Serving
 from nodehour.serving.placement import replicas_held
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, RangeEnd
@@ -15,10 +17,14 @@ from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Estimate, Speed
+from nodehour.serving.replica.support import cache_on, refusal
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.search import ShapeChoice, ShapeSearch
 from nodehour.text.rounding import round_down, round_up
 from nodehour.workload import Placement
+
+_VLLMS_OWN_SHARE = 0.92  # of memory; the least that it takes when left to itself, from 0.31 on
+_UNIFIED_SHARE = 0.80  # the operating system lives in the same memory, and a DGX Spark failed to start above 0.83
 
 
 class Verdict(IntEnum):
@@ -80,6 +86,17 @@ class ServingPlan:
     def problem(self) -> str | None:
         """Returns why the shape cannot run, or None if it can."""
         return self.choice.candidate.problem
+
+    @cached_property
+    def refusal(self) -> SupportRule | None:
+        """Returns the rule by which the engine cannot run the model on this chip in any shape, if there is one."""
+        return refusal(self.service, self.chip)
+
+    @property
+    def is_tight_fit(self) -> bool:
+        """Returns whether the plan takes more than the usual share of memory, though none is stated."""
+        engine = self.service.inputs.engine
+        return engine.memory_utilisation == _VLLMS_OWN_SHARE and not engine.stated("memory_utilisation")
 
     @property
     def memory(self) -> ReplicaMemory | None:
@@ -205,8 +222,8 @@ class ServingPlan:
 
     @property
     def works(self) -> bool:
-        """Returns whether the plan fits in memory and on the GPUs owned, whatever its speed."""
-        return self.holds_users and self.within_owned
+        """Returns whether the plan loads, and fits in memory and on the GPUs owned, whatever its speed."""
+        return self.holds_users and self.within_owned and not self.refusal
 
 
 def asks_for_plan(service: Service) -> bool:
@@ -220,6 +237,35 @@ def _states_hardware(inputs: Serving) -> bool:
 
 def plan_for(service: Service, chip: Chip) -> ServingPlan:
     """Returns the plan on a chip. What is stated stands, even where it fails, and the rest is searched."""
+    engine = service.inputs.engine
+    if (kv_cache := cache_on(service, chip)) != service.kv_cache:
+        service = service._replace(kv_cache=kv_cache)
+    if engine.stated("memory_utilisation"):
+        return _searched(service, chip)
+    if chip.unified_memory:
+        return _searched(_taking(service, _UNIFIED_SHARE), chip)
+    # The service may come from a plan on other hardware, with that plan's share.
+    plan = _searched(service if engine.memory_utilisation == USUAL_SHARE else _taking(service, USUAL_SHARE), chip)
+    if (engine.tp or plan.is_on_stated_hardware) and _weights_fill_gpu(plan):
+        tight = _searched(_taking(service, _VLLMS_OWN_SHARE), chip)
+        return tight if tight.users_that_fit > plan.users_that_fit else plan
+    return plan
+
+
+def _taking(service: Service, share: float) -> Service:
+    """Returns the service with another default for the engine's share of memory."""
+    return service.with_inputs(engine=service.inputs.engine.with_defaults({"memory_utilisation": share}))
+
+
+def _weights_fill_gpu(plan: ServingPlan) -> bool:
+    """Returns whether vLLM's own share of memory would more than double the cache, as for gpt-oss-120b on an H100."""
+    memory = plan.memory
+    if memory is None:
+        return False
+    return memory.kv_pool_bytes(1) < _VLLMS_OWN_SHARE * plan.chip.visible_bytes - memory.capacity_bytes
+
+
+def _searched(service: Service, chip: Chip) -> ServingPlan:
     search, inputs = ShapeSearch(service, chip), service.inputs
     choose = search.on_stated_hardware if _states_hardware(inputs) else search.fewest
     targets = Targets.of(inputs)

@@ -187,7 +187,7 @@ def test_a_cache_too_small_for_its_hits_is_named():
 
 
 def flags(command):
-    return dict(pairwise(shlex.split(command.replace("\\\n", ""))))
+    return dict(pairwise(shlex.split(command.replace("\\\n", ""), comments=True)))
 
 
 def test_the_longest_request_must_fit_and_sets_the_limit():

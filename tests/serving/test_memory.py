@@ -103,6 +103,25 @@ def test_the_charts_segments_add_up_to_the_total(serving):
         assert math.isclose(sum(row["gb"] for row in sheet.tables["vram"]() if row["chosen"]), total.value)
 
 
+def test_gpt_oss_120b_starts_on_one_h100_at_vllms_own_share_of_memory():
+    # vLLM 0.11 logged 3.33 GiB of cache for it at 90%, so this must promise no more than that.
+    serving = {"model": "openai/gpt-oss-120b", "gpus": 1, "users": 1, "prompt_tokens": 32_000}
+    summary = nodehour.size({"serving": serving})
+    share = summary.lines["serving.engine.memory_utilisation"]
+    assert (summary.states["serving"], share.value, share.basis) == ("conditional", 0.92, "default")
+    assert summary.lines["serving_memory.kv_pool_gb"].value < 3.33 * 2**30 / 1e9
+    assert "--gpu-memory-utilization 0.92" in summary.sheets["serving"].command
+    stated = nodehour.size({"serving": serving | {"engine": {"memory_utilisation": 0.9}}})
+    assert stated.states["serving"] == "insufficient"
+
+
+def test_unified_memory_leaves_room_for_the_system_and_other_chips_do_not_follow():
+    sheet = nodehour.size({"serving": {"model": "Qwen/Qwen3-32B", "chip": "dgx-spark", "gpus": 1}}).sheets["serving"]
+    assert sheet.lines["serving_memory.capacity_gb"].value < 101 * 2**30 / 1e9  # all that one host had free
+    h100 = next(row for row in sheet.tables["vram"]() if row["bar"].startswith("H100"))
+    assert h100["capacity_gb"] == pytest.approx(79.19 * 2**30 * 0.9 / 1e9)
+
+
 def command(engine=None, **serving):
     return shlex.split(sized(engine, **serving).sheets["serving"].command.replace("\\\n", ""))
 
@@ -117,8 +136,7 @@ def test_the_command_states_the_plan():
         "--max-num-seqs": "32",
         "--max-num-batched-tokens": "8192",
         "--gpu-memory-utilization": "0.9",
-        "--block-size": "16",
-        "--quantization": "fp8",
+        "--quantization": "fp8_per_tensor",
         "--kv-cache-dtype": "fp8",
     }
 

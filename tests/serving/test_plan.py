@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 
 import nodehour
 from tests import strategies
@@ -78,13 +78,17 @@ def test_a_bare_size_is_marked_as_an_assumed_shape():
 @given(strategies.models, strategies.chips, strategies.counts(1, 1e4), strategies.counts(10, 1e5))
 def test_a_searched_plan_is_valid_and_holds_its_users_when_stated_back(model, chip, users, prompt):
     workload = {"model": None, "chip": chip, "users": users, "prompt_tokens": prompt} | model
-    searched = sized(**workload)
-    assert "serving.shape_invalid" not in {each.code for each in searched.findings}
+    share = {"memory_utilisation": 0.9}  # which stated hardware could otherwise raise
+    searched = sized(**workload, engine=share)
+    codes = {each.code for each in searched.findings}
+    assert "serving.shape_invalid" not in codes
+    assume("serving.engine_cannot_run" not in codes)
     tp, pp, replicas, fit = plan(searched, "tp", "pp", "replicas", "users_that_fit")
+    engine = share | {"tp": tp, "pp": pp}
     if fit:
-        assert sized(**workload, replicas=replicas, engine={"tp": tp, "pp": pp}).states["serving"] != "insufficient"
+        assert sized(**workload, replicas=replicas, engine=engine).states["serving"] != "insufficient"
     if fit and replicas > 1:
-        assert sized(**workload, replicas=replicas - 1, engine={"tp": tp, "pp": pp}).states["serving"] == "insufficient"
+        assert sized(**workload, replicas=replicas - 1, engine=engine).states["serving"] == "insufficient"
 
 
 def test_the_sentence_blames_a_stated_shape_and_not_the_cards():

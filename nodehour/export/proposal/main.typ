@@ -112,7 +112,7 @@
   }
   if sheet.command != "" {
     heading(level: 2, "Launching one replica")
-    block(width: 100%, fill: wash, radius: 4pt, inset: 8pt, breakable: false, text(size: 9pt, raw(sheet.command, block: true)))
+    block(width: 100%, fill: wash, radius: 4pt, inset: 8pt, breakable: sheet.command.contains("\n\n"), text(size: 9pt, raw(sheet.command, block: true)))
   }
 }
 

@@ -8,7 +8,8 @@ from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
 from nodehour.serving.replica.memory import memory_for
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.shape import ReplicaShape, model_problem
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.speed import UNSCALED, Calibration, MeasurementDoubt, replica_for, setup_for
 from nodehour.serving.replica.steady import Arrivals, SteadyReplica
 from nodehour.serving.replica.timing import BENCHMARK_WAVES, TimedReplica, Timing
@@ -31,7 +32,7 @@ def calibration_for(service: Service) -> Calibration | None:
         return None
     there = _as_measured(service, measured)
     stated = ReplicaShape(inputs.engine.tp or 1, inputs.engine.pp or 1, inputs.engine.attention_dp)
-    can_run = stated.gpus == measured.gpus and not model_problem(service.model.architecture, stated)
+    can_run = stated.gpus == measured.gpus and not shape_problem(there, stated)
     shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
     memory = memory_for(there, chip, shape)
     # A benchmark that names no load is taken to have filled the replica, unless the replicas are stated as well.

@@ -17,7 +17,8 @@ from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.runs import shipped_publisher_counts
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.shape import ReplicaShape, model_problem
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.speed import MOST_UTILISATION, SPREAD_AT_OTHER_LOAD, Calibration, Speed
 from nodehour.serving.replica.steady import Latency
 from nodehour.serving.replica.targets import Targets
@@ -43,7 +44,7 @@ class Candidate:
 
     def __init__(self, service: Service, chip: Chip, shape: ReplicaShape, calibration: Calibration | None) -> None:
         self.service, self.chip, self.shape, self._calibration = service, chip, shape, calibration
-        self.problem = model_problem(service.model.architecture, shape)  # why it cannot run
+        self.problem = shape_problem(service, shape)  # why it cannot run
         if not self.problem and not suits_machines(service, chip, shape.gpus):
             per_machine = service.gpus_per_machine(chip)
             self.problem = f"{shape.gpus} GPUs neither divide a machine of {per_machine} nor fill whole machines"

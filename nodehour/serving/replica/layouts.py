@@ -1,4 +1,4 @@
-"""The shapes of replica that a model and a chip's machines allow.
+"""The shapes of replica that a model, its engine and a chip's machines allow.
 
 They depend on neither the demand, the targets nor the memory, so that asking for more can never find a cheaper shape.
 """
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from nodehour.catalog import Chip
 from nodehour.model import Architecture
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.shape import ReplicaShape, fills_machines, model_problem
+from nodehour.serving.replica.shape import ReplicaShape, fills_machines
+from nodehour.serving.replica.shards import shape_problem
 
 _MACHINES_PER_REPLICA = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _WIDEST_TP_ACROSS_MACHINES = 8
@@ -24,7 +25,7 @@ def shapes_for(service: Service, chip: Chip) -> Iterator[ReplicaShape]:
     for gpus in _replica_sizes(service, chip):
         if usual := widest_tp(service, chip, gpus):
             yield usual
-            yield from () if engine.pp else _other_splits(service.model.architecture, usual)
+            yield from () if engine.pp else _other_splits(service, usual)
 
 
 def _replica_sizes(service: Service, chip: Chip) -> list[int]:
@@ -52,21 +53,21 @@ def widest_tp(service: Service, chip: Chip, gpus: int) -> ReplicaShape | None:
         ReplicaShape(tp, gpus // tp, engine.attention_dp) for tp in range(min(gpus, widest), 0, -1) if gpus % tp == 0
     )
     allowed = (shape for shape in shapes if engine.pp in (None, shape.pp))
-    return next((shape for shape in allowed if not model_problem(service.model.architecture, shape)), None)
+    return next((shape for shape in allowed if not shape_problem(service, shape)), None)
 
 
-def _other_splits(model: Architecture, usual: ReplicaShape) -> Iterator[ReplicaShape]:
+def _other_splits(service: Service, usual: ReplicaShape) -> Iterator[ReplicaShape]:
     """Yields the splits of the same GPUs that can beat the usual one.
 
     A cache that TP copies shrinks only with more stages. Stages make no reply faster, so a speed target may need TP
     across small machines.
     """
-    gpus = usual.gpus
+    gpus, model = usual.gpus, service.model.architecture
     for tp in range(min(gpus, max(_WIDEST_TP_ACROSS_MACHINES, usual.tp)), 0, -1):
         if tp == usual.tp or gpus % tp or gpus // tp > _MOST_STAGES_FOR_NARROW_TP:
             continue
         shape = ReplicaShape(tp, gpus // tp, usual.attention_dp)
-        if model_problem(model, shape):
+        if shape_problem(service, shape):
             continue
         if tp > usual.tp or _cache_copies(model, shape) < _cache_copies(model, usual):
             yield shape

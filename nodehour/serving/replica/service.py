@@ -38,6 +38,11 @@ class Service(NamedTuple):
         """Returns the same service with other inputs. Defaults that follow from them are not worked out again."""
         return self._replace(inputs=self.inputs.model_copy(update=changes))
 
+    def with_cache(self, kv_cache: Literal["bf16", "fp8"]) -> "Service":
+        """Returns the same service with this precision stated for its cache."""
+        engine = self.inputs.engine.model_copy(update={"kv_cache": kv_cache})
+        return self.with_inputs(engine=engine)._replace(kv_cache=kv_cache)
+
 
 def service_for(serving: Serving, catalog: Catalog) -> Service:
     model = choose_model(serving, catalog, "serving")

@@ -1,4 +1,4 @@
-"""How one replica is split over GPUs, and which splits can run."""
+"""How one replica is split over GPUs."""
 
 from collections import Counter
 from itertools import accumulate, pairwise
@@ -29,17 +29,6 @@ class ReplicaShape(NamedTuple):
 
     def __str__(self) -> str:
         return f"{'DP' if self.attention_dp else 'TP'} {self.tp}" + (f" × PP {self.pp}" if self.pp > 1 else "")
-
-
-def model_problem(model: Architecture, shape: ReplicaShape) -> str | None:
-    """Returns why the model cannot be split this way, or None if it can."""
-    if shape.pp > len(model.layers):
-        return f"{len(model.layers)} layers do not fill {shape.pp} pipeline stages"
-    if not shape.attention_dp:
-        return model.tp_problem(shape.tp)
-    if model.experts is None:
-        return "data-parallel attention needs a mixture of experts"
-    return f"{model.experts.count} experts do not split {shape.tp} ways" if model.experts.count % shape.tp else None
 
 
 def fills_machines(gpus: int, gpus_per_machine: int) -> bool:

@@ -198,7 +198,7 @@ def _matrices(model: Architecture, chosen: FormatName, shape: ReplicaShape, rout
     for layer, n in model.layer_kinds:
         for matrix in layer.matrices:
             if (matrix.role == "experts") == routed:
-                stored, parameters = _stored_as(model, chosen, layer, matrix), n * matrix.parameters_per_gpu(tp)
+                stored, parameters = stored_format(model, chosen, layer, matrix), n * matrix.parameters_per_gpu(tp)
                 stored_bytes += parameters * stored.bytes_per_parameter
                 flops[stored.name] = flops.get(stored.name, 0) + 2 * parameters * matrix.active_count / matrix.count
                 # The side that faces the hidden state is whole on every GPU; the other is split.
@@ -207,7 +207,8 @@ def _matrices(model: Architecture, chosen: FormatName, shape: ReplicaShape, rout
     return _Matrices(stored_bytes, activations * _ACTIVATION_BYTES, flops)
 
 
-def _stored_as(model: Architecture, chosen: FormatName, layer: Layer, matrix: Matrix) -> WeightFormat:
+def stored_format(model: Architecture, chosen: FormatName, layer: Layer, matrix: Matrix) -> WeightFormat:
+    """Returns the format of one matrix when the model is served in the chosen one."""
     if chosen == model.quantisation.weights.name:
         return matrix.format
     # Published 4-bit checkpoints keep latent attention at 16 bits.

@@ -6,6 +6,7 @@ from nodehour.serving.plan import ServingPlan, Verdict
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.report.speed_findings import best_figure
+from nodehour.serving.report.support_findings import describe_obstacle
 from nodehour.serving.usage import OtherUsage, requests_per_employee
 from nodehour.text import units
 
@@ -23,6 +24,8 @@ def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
 def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
     inputs, placement = plan.service.inputs, plan.placement
     gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
+    if plan.refusal:
+        return describe_obstacle(plan.refusal, plan.chip)
     if plan.problem:
         return f"{plan.shape} cannot run this model: {plan.problem}."
     if not plan.within_owned:

@@ -8,6 +8,7 @@ from nodehour.serving.plan import ServingPlan, Verdict, plan_for
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import MeasurementDoubt
+from nodehour.serving.replica.support import refusal
 from nodehour.serving.report import findings, speed_findings
 from nodehour.serving.report.fixes import describe_with_gpus, eased_targets_fix, fix
 from nodehour.text import units
@@ -18,6 +19,8 @@ def check_against_prediction(sheet: Worksheet, service: Service, desk: Desk, rep
     """Returns whether the desk falls short, and records how. `replica` is one of the desk's, at full load."""
     inputs = service.inputs
     findings.check_context(sheet, service)
+    if refusal(service, desk.chip):
+        return True
     shortfalls = _shortfalls(service, desk, replica)
     if shortfalls:
         plan = plan_for(service, desk.chip)

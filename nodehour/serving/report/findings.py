@@ -5,8 +5,8 @@ from dataclasses import replace
 from nodehour.catalog import Chip
 from nodehour.result.summary import State
 from nodehour.result.worksheet import Worksheet
-from nodehour.serving.command import needs_other_checkpoint
 from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
+from nodehour.serving.launch.settings import needs_other_checkpoint, runs_checkpoints_code
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.service import Service
@@ -16,8 +16,6 @@ from nodehour.text.rounding import round_up
 from nodehour.workload import Placement
 
 _BENCHMARK = "Confirm the replica count with a benchmark before any quote is final."
-# By family, the last release that serves it. Read from model_executor/models/registry.py of vLLM 0.35.0.
-_LAST_VLLM = {"mllama": "0.10.2", "minimax_text_01": "0.23.0", "mpt": "0.28.0", "jamba": "0.34.0", "dbrx": "0.34.0"}
 
 
 def _gb(size_bytes: float) -> str:
@@ -34,7 +32,6 @@ def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
     if placement.spans_machines:
         _spans_machines(sheet, desk.chip, placement, "conditional")
     _check_benchmark(sheet, service, desk.chip, placement.gpus_per_replica, "conditional")
-    _check_vllm_serves(sheet, service)
 
 
 def check_plan(sheet: Worksheet, plan: ServingPlan) -> None:
@@ -67,7 +64,7 @@ def check_plan(sheet: Worksheet, plan: ServingPlan) -> None:
         sheet.find(
             "no_spare", "insufficient", f"Nothing is left after losing {lost}.", "Add a spare.", *hardware_fixes(plan)
         )
-    if plan.holds_users:
+    if plan.holds_users and not plan.refusal:
         _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
 
 
@@ -110,13 +107,19 @@ def check_offload(sheet: Worksheet, memory: ReplicaMemory) -> None:
 
 def _check_engine(sheet: Worksheet, plan: ServingPlan, memory: ReplicaMemory) -> None:
     check_offload(sheet, memory)
+    if plan.is_tight_fit:
+        share = units.percent(memory.engine.memory_utilisation)
+        text = f"The weights nearly fill each GPU, so this takes {share} of its memory, as vLLM does by default."
+        sheet.find("tight_fit", "conditional", text, "Confirm that it starts, or add GPUs.")
+    if runs_checkpoints_code(plan.service.model.architecture):
+        sheet.remark("remote_code", "This model loads only by running code from its checkpoint.", "Review that code.")
     if memory.engine.runtime == "measured" and memory.engine.context_gb is None:
         sheet.remark(
             "graphs_not_counted",
             "The measured runtime follows vLLM 0.19 on H100s. From 0.21, CUDA graphs take a further 0.5 to 1.9 GiB.",
             "Use the budget for a quote.",
         )
-    if needs_other_checkpoint(plan) and not plan.service.model.architecture.assumed:
+    if needs_other_checkpoint(plan.service) and not plan.service.model.architecture.assumed:
         name = plan.service.weights.upper()
         sheet.remark("other_checkpoint", f"This checkpoint is not stored in {name}.", f"Serve one made in {name}.")
 
@@ -131,22 +134,12 @@ def _check_owned(sheet: Worksheet, plan: ServingPlan, owned: int) -> None:
         sheet.remark("idle_gpus", f"{idle} idle: a replica takes {units.count(plan.shape.gpus, 'GPU')}.")
 
 
-def _check_vllm_serves(sheet: Worksheet, service: Service) -> None:
-    last = _LAST_VLLM.get(service.model.architecture.family)
-    if last:
-        # The printed commands are vLLM's whatever the engine, so the others get a remark.
-        state: State = "conditional" if service.inputs.engine.name == "vllm" else "feasible"
-        text = f"vLLM no longer serves this kind of model: {last} is the last release that does."
-        sheet.find("engine_dropped_model", state, text, f"Pin vLLM {last}, or confirm that another engine serves it.")
-
-
 def _check_model(sheet: Worksheet, plan: ServingPlan) -> None:
     if plan.service.model.architecture.assumed:
         text = "Only a size is stated, so a typical dense shape is assumed. Real caches differ several times over."
         sheet.find("shape_assumed", "conditional", text, "Pick the model.")
         sheet.ask("serving.model", "Which model is it? Its shape sets the size of the cache.")
     check_context(sheet, plan.service)
-    _check_vllm_serves(sheet, plan.service)
 
 
 def check_context(sheet: Worksheet, service: Service) -> None:

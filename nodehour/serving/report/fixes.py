@@ -102,7 +102,7 @@ def _fewer_bits(plan: ServingPlan) -> Iterator[Fix]:
     service = plan.service
     lighter: list[tuple[str, Service, dict[str, str]]] = []
     if service.kv_cache != "fp8":
-        lighter.append(("an FP8 cache", service._replace(kv_cache="fp8"), {"engine__kv_cache": "fp8"}))
+        lighter.append(("an FP8 cache", service.with_cache("fp8"), {"engine__kv_cache": "fp8"}))
     if service.weights == "bf16":
         lighter.append(("FP8 weights", service._replace(weights="fp8"), {"weights": "fp8"}))
     for name, other, changes in lighter:

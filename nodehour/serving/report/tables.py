@@ -11,9 +11,11 @@ from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.plan import ServingPlan, plan_for
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.support import obstacles, refusal
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.report import memory_rules
 from nodehour.serving.report.memory_lines import parts_bytes
+from nodehour.serving.report.support_findings import describe_obstacle
 from nodehour.text.units import GB
 from nodehour.workload import Placement
 
@@ -22,8 +24,13 @@ _LONGEST_UNLIMITED_CONTEXT = 131_072
 
 
 def desk_chips(service: Service, chosen: Chip, chips: Iterable[Chip]) -> Rows:
-    desks = (desk_for(service, chip) for chip in chips)
+    desks = _desks(service, chosen, chips)
     return [_chip_row(desk.chip, chosen, desk.placement, desk.replica_tokens_per_s) for desk in desks]
+
+
+def _desks(service: Service, chosen: Chip, chips: Iterable[Chip]) -> list[Desk]:
+    """Returns the rule of thumb on the chosen chip, and on each other that the engine can run the model on."""
+    return [desk_for(service, chip) for chip in chips if chip is chosen or not refusal(service, chip)]
 
 
 class PlansByChip:
@@ -57,14 +64,16 @@ def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
             "weights": plan.service.weights.upper(),
             "is_owned": bool(plan.service.inputs.gpus),
             "held_to_tokens_per_s": plan.service.inputs.user_tokens_per_s,
-            "users_that_fit": plan.users_that_fit,
+            "users_that_fit": 0 if plan.refusal else plan.users_that_fit,
+            "loads": not (plan.refusal or plan.problem),
+            "obstacles": [describe_obstacle(rule, plan.chip) for rule in obstacles(plan.service, plan.chip)],
             "most_users": plan.most_users,
             "works": plan.works,
             "meets_targets": plan.meets_targets,
             "is_within_reach": not plan.out_of_reach,
             "best_weights": best.service.weights.upper(),
             "best_gpus": best.placement.gpus if best.meets_targets else None,
-            "best_most_users": 0 if best.out_of_reach else best.most_users,
+            "best_most_users": 0 if best.out_of_reach or best.refusal else best.most_users,
             **speeds,
         }
 
@@ -90,14 +99,14 @@ def desk_vram(service: Service, chosen: Chip, catalog: Catalog) -> Rows:
         parts = {"Weights": desk.weights_gb / gpus, "Headroom": (desk.replica_memory_gb - desk.weights_gb) / gpus}
         return _stack(f"{desk.chip.name} × {gpus}", parts, desk.chip.memory_gb, desk.chip is chosen)
 
-    return [row for chip in catalog.leading_chips(chosen) for row in rows(desk_for(service, chip))]
+    return [row for desk in _desks(service, chosen, catalog.leading_chips(chosen)) for row in rows(desk)]
 
 
 def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
     chosen = plans.chosen.chip
 
     def rows(plan: ServingPlan) -> Rows:
-        if plan.memory is None:
+        if plan.memory is None or (plan.refusal and plan.chip is not chosen):
             return []
         parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
         parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB

@@ -17,17 +17,30 @@ def confirming(sheet: Sheet) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.html(tag("h3", "Confirm the speed", css="heading"), width="content")
         import_button()
-    if "benchmark" in sheet.tables:
+    if "launch" in sheet.tables:
         widgets.section("Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:")
     if "nearest_runs" in sheet.tables:
         widgets.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")
 
 
 def _commands(sheet: Sheet) -> None:
-    (commands,) = sheet.tables["benchmark"]()
-    st.code(commands["serve"], language="bash")
-    note("With the replica running, this saves a result file. Import it, and the prediction is rescaled to match.")
-    st.code(commands["command"], language="bash", wrap_lines=True)
+    commands, node = sheet.tables["launch"](), 0
+    if len(commands) > 1:
+        nodes = range(len(commands))
+        node = st.selectbox("Run on", nodes, format_func=lambda at: f"Node {at + 1} of {len(nodes)}", width=200)
+    st.code(commands[node]["command"], language="bash")
+    if "benchmark" in sheet.tables:
+        note("With the replica running, this saves a result file. Import it, and the prediction is rescaled to match.")
+        st.code(sheet.tables["benchmark"]()[0]["command"], language="bash", wrap_lines=True)
+    for row in sheet.tables["kubernetes"]():
+        st.download_button(
+            "Kubernetes manifest",
+            row["manifest"],
+            "nodehour-kubernetes.yaml",
+            help="Every replica of this plan, behind one Service.",
+            on_click="ignore",
+            icon=":material/download:",
+        )
 
 
 def _nearest(sheet: Sheet) -> None:
