@@ -1,0 +1,161 @@
+"""The serving part of a summary."""
+
+from functools import cache, partial
+
+from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.chosen import record_chip, record_model
+from nodehour.result.summary import Sheet
+from nodehour.result.worksheet import Worksheet
+from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
+from nodehour.serving.deployment import Deployment
+from nodehour.serving.launch.commands import launch_text
+from nodehour.serving.launch.settings import Launch
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.speed import Estimate, Speed
+from nodehour.serving.replica.support import refusal
+from nodehour.serving.report import (
+    findings,
+    lines,
+    memory_rules,
+    rules,
+    speed_findings,
+    speed_lines,
+    speed_tables,
+    tables,
+)
+from nodehour.serving.report.answer import desk_answer, plan_answer
+from nodehour.serving.report.checkpoint_findings import check_checkpoint
+from nodehour.serving.report.count_findings import check_count
+from nodehour.serving.report.demand_lines import DEMAND, add_demand
+from nodehour.serving.report.desk_findings import check_against_prediction
+from nodehour.serving.report.launch import add_launch
+from nodehour.serving.report.memory_lines import add_memory
+from nodehour.serving.report.retrieval import check_retrieval, left_out
+from nodehour.serving.report.support_findings import check_support, describe_obstacle
+from nodehour.serving.usage import other_usage
+
+SERVING_CHAPTERS = (DEMAND, rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
+_PLAN_INPUTS = (
+    "preset",
+    *PRESET_FIELDS,
+    "shared_prefix_tokens",
+    "longest_context_tokens",
+    "response",
+    "percentile",
+    "confidence",
+    "redundancy",
+)
+_DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
+_MEAN_SPEEDS = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key)
+_PERCENTILE_SPEEDS = (speed_lines.PERCENTILE_FIRST_TOKEN.key, speed_lines.PERCENTILE_USER_RATE.key)
+_MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_THAT_FIT.key, memory_rules.TOTAL.key)
+
+
+def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
+    service, desk, plan, chip = deployment.service, deployment.desk, deployment.plan, deployment.chip
+    sheet = Worksheet("serving")
+    _record_inputs(sheet, service, chip)
+    check_support(sheet, service, chip, catalog)
+    if plan:
+        usage = other_usage(plan)
+        add_demand(sheet, plan, usage)
+        _fill_from_plan(sheet, plan, catalog)
+        findings.explain_difference(sheet, plan, desk)
+        answer = plan_answer(plan, usage)
+    else:
+        findings.check_desk(sheet, service, desk)
+        sheet.echo(service.inputs, *filter(service.inputs.stated, _PLAN_INPUTS))
+        replica = deployment.desk_replica
+        _predict_for_desk(sheet, replica, desk.placement.replicas)
+        answer = desk_answer(service, desk, check_against_prediction(sheet, service, desk, replica))
+        for name, chips in _chip_lists(catalog, chip).items():
+            sheet.tables[name] = partial(tables.desk_chips, service, chip, chips)
+        sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
+    check_retrieval(sheet, service.inputs, has_plan=plan is not None)
+    lines.add_desk(sheet, service, desk)
+    gpus = deployment.placement.gpus
+    if term := deployment.period.term:
+        lines.add_term(sheet, service, term, gpus)
+    if deployment.site_adds_spares:
+        sheet.echo(service.with_inputs(redundancy="server").inputs, "redundancy")
+        sheet.comparisons.append("The spares are the shared machines' own, so the Host and Deal pages count them.")
+    if refused := refusal(service, chip):
+        return sheet.finish(describe_obstacle(refused, chip), gpus=None, headline=(), left_out=left_out(service.inputs))
+    # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.
+    has_count = not (plan and plan.out_of_reach and not plan.is_on_stated_hardware)
+    return sheet.finish(
+        answer, gpus=gpus if has_count else None, headline=_headline(plan), left_out=left_out(service.inputs)
+    )
+
+
+def _headline(plan: ServingPlan | None) -> tuple[str, ...]:
+    if plan is None:
+        return _DESK_HEADLINE
+    if not plan.holds_users:
+        return _MEMORY_HEADLINE
+    inputs, counts = plan.service.inputs, plan.counts
+    has_range = counts and counts.hopeful.gpus < counts.cautious.gpus
+    is_expected = has_range and inputs.confidence == "expected" and not plan.is_on_stated_hardware
+    return (
+        rules.EXPECTED_GPUS.key if is_expected else "serving_plan.gpus",
+        *(_MEAN_SPEEDS if inputs.percentile == "mean" else _PERCENTILE_SPEEDS),
+        "serving_demand.users" if plan.load.is_rate else speed_lines.REPLICA_RATE.key,
+    )
+
+
+def _chip_lists(catalog: Catalog, chosen: Chip) -> dict[str, list[Chip]]:
+    return {"chips": catalog.compared_chips(chosen), "leading_chips": catalog.leading_chips(chosen)}
+
+
+def _predict_for_desk(sheet: Worksheet, replica: ServingPlan | None, replicas: int) -> None:
+    if replica and replica.memory and replica.speed and replica.estimate and not replica.refusal:
+        speed_lines.add_speed(sheet, replica.speed, replica.estimate, replica.service.inputs.percentile)
+        speed_findings.compare_with_desk(sheet, replica.speed, replica.estimate)
+        add_launch(sheet, Launch(replica, replica.memory), replicas)
+
+
+def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
+    inputs = service.inputs
+    record_model(sheet, service.model)
+    check_checkpoint(sheet, service)
+    record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node", "per_workstation")
+    sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
+    sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
+    sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
+    sheet.echo(inputs, "gpus", "gpus_per_machine")
+    if inputs.measured:
+        sheet.echo(inputs.measured, *MeasuredServing.model_fields, prefix="serving.measured")
+
+
+def _fill_from_plan(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> None:
+    service, memory = plan.service, plan.memory
+    sheet.echo(service.inputs, *_PLAN_INPUTS)
+    lines.add_plan(sheet, plan)
+    findings.check_plan(sheet, plan)
+    plans = tables.PlansByChip(plan)
+    for name, chips in _chip_lists(catalog, plan.chip).items():
+        sheet.tables[name] = cache(partial(tables.plan_chips, plans, chips))  # a search on each chip
+    starts = plan.holds_users and not plan.refusal
+    if plan.speed and plan.estimate and starts:
+        _fill_from_speed(sheet, plan, plan.speed, plan.estimate)
+    if memory:
+        add_memory(sheet, service, memory, plan.users_per_cache)
+        if starts:
+            launch = Launch(plan, memory)
+            sheet.command = launch_text(launch)
+            add_launch(sheet, launch, plan.placement.replicas)
+        sheet.tables["vram"] = partial(tables.plan_vram, plans, catalog)
+        sheet.tables["users_by_context"] = partial(tables.users_by_context, plan)
+        sheet.tables["users_by_share"] = partial(tables.users_by_share, plan, memory)
+
+
+def _fill_from_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Estimate) -> None:
+    sheet.echo(plan.service.inputs.engine, "name", prefix="serving.engine")
+    speed_lines.add_speed(sheet, speed, estimate, plan.service.inputs.percentile)
+    speed_lines.add_capacity(sheet, plan)
+    check_count(sheet, plan, estimate)
+    speed_findings.check_speed(sheet, plan, speed, estimate)
+    sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
+    sheet.tables["token_time"] = partial(speed_tables.token_time, speed, estimate)
+    sheet.tables["nearest_runs"] = partial(speed_tables.nearest, speed, estimate)
