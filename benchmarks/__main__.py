@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import crowd, peer, sizing, sliders
+from benchmarks import crowd, peer, request_log, sizing, sliders
 from benchmarks.results import Result, results_table
 from nodehour.catalog.paths import ROOT
 
@@ -30,6 +30,7 @@ class Row(StrEnum):
     COMMAND = "command"
     LAYOUTS = "layouts"
     USERS = "users"
+    LOGS = "logs"
 
 
 def main(
@@ -47,6 +48,7 @@ def main(
         Row.COMMAND: sizing.command,
         Row.LAYOUTS: sizing.layout_search,
         Row.USERS: partial(crowd.crowd, port),
+        Row.LOGS: request_log.request_logs,
     }
     load = os.getloadavg()[0]
     results: list[Result] = []

@@ -77,7 +77,8 @@ async def _new_user(tabs: AsyncExitStack, server: Server, number: int) -> User:
         await tab.go_to("host")
         await tab.set("section/Your catalogue and prices", bool_value=True)
         rows = f"id,name,memory_gb,bandwidth_tb_s,bf16_tflops\nown-{number},{chip},{96 + number},4,900\n"
-        await tab.upload("upload/Your CSV files", "chips.csv", rows.encode())
+        await tab.upload("upload/Your catalogue files", "chips.csv", rows.encode())
+        await tab.press("use own files")
         user.markers.add(chip.encode())
     await _look_at_chips(user)
     return user

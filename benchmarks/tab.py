@@ -45,6 +45,11 @@ class Tab:
         self._states[id] = WidgetState(id=id, **value)
         await self._rerun()
 
+    async def press(self, key: str) -> None:
+        id = self.widget(key).id
+        await self.set(key, trigger_value=True)
+        self._states.pop(id, None)
+
     async def preview(self, slider: str, stop: str) -> None:
         """Asks for the preview of a slider's stop, as the page does during a drag."""
         query = urlencode({"slider": slider, "stop": stop})

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from nodehour.charts.request_log import day_charts
 from nodehour.charts.serving import capacity_charts, knee_charts, speed_charts, vram_charts
 from nodehour.ui.kit import answer, preview, widgets, workloads
 from nodehour.ui.kit.hardware import chip_picker
@@ -25,6 +26,7 @@ with left:
 
 with right:
     with st.container():  # always there, so that the charts below keep their place
+        answer.stacked(preview.charts(sheet, day_charts))
         answer.stacked(preview.charts(sheet, knee_charts))
     answer.charts(preview.charts(sheet, speed_charts))
     answer.stacked(preview.charts(sheet, vram_charts))

@@ -13,7 +13,11 @@ from nodehour.scenario import stored
 from tools.readers import READERS
 
 FILES = [name for name in READERS if name not in ("typed", "link", "logo png") and not name.startswith("sized")]
-TABLES = [name for name in FILES if name not in ("scenario", "pins", "config", "serving json", "logo svg")]
+TABLES = [
+    name
+    for name in FILES
+    if name not in ("scenario", "pins", "config", "api prices", "logo svg") and not name.endswith("json")
+]
 
 
 @pytest.mark.parametrize("name", FILES)

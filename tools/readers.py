@@ -7,6 +7,7 @@ from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,8 @@ from nodehour.evidence.slmtrainbench.grid import BenchGrid
 from nodehour.evidence.slmtrainbench.runs import read_runs
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.export.portable import portable
+from nodehour.imports.api_prices import read_api_prices
+from nodehour.imports.request_log import read_request_log
 from nodehour.scenario.fields import Count, Day, Money, Quantity, Share, Switch, Text
 from nodehour.scenario.pinned import pin_set_content, read_pins_or_scenario
 from nodehour.scenario.stored import read_file, read_json, read_token, write_token
@@ -111,6 +114,20 @@ def _bench_serve(rows: int) -> bytes:
     return "\n".join(json.dumps(run | {"output_throughput": 2_400.5 + n}) for n in range(rows)).encode()
 
 
+def _request_log(content: bytes) -> dict[str, Any]:
+    return read_request_log(content, "log").log.model_dump()
+
+
+def _mooncake(rows: int) -> bytes:
+    requests = ({"timestamp": 700 * n, "input_length": 1_200 + n % 900, "output_length": 50} for n in range(rows))
+    return "\n".join(map(json.dumps, requests)).encode()
+
+
+def _litellm(rows: int) -> bytes:
+    chat = {"mode": "chat", "input_cost_per_token": 2.5e-06, "output_cost_per_token": 1e-05}
+    return json.dumps({f"model-{n}": chat for n in range(rows)}, indent=1).encode()
+
+
 def _png(rows: int) -> bytes:
     Image.linear_gradient("L").resize((900, rows)).save(content := io.BytesIO(), "PNG")
     return content.getvalue()
@@ -167,6 +184,27 @@ READERS = {
             lambda n: f"H100,{2.55 + n % 3},3m,on_demand,Cloud {n},2026-11-{13 + n % 9}",
         ),
     ),
+    "cloud prices": Reader(
+        partial(_overlay, "rates"),
+        _csv(
+            "InstanceType,AcceleratorName,AcceleratorCount,vCPUs,Price,SpotPrice,Region",
+            lambda n: f"big.{n},{('H100', 'A100-80GB', 'V9')[n % 3]},8,96,{32.5 + n % 7},11.25,us-{n % 4}",
+        ),
+    ),
+    "wide rates": Reader(
+        partial(_overlay, "rates"),
+        _csv("GPU,Provider,On demand,1 year,Discount", lambda n: f"H100 PCIe,Cloud {n},{3.25 + n % 3},2.5,0.1"),
+    ),
+    "request csv": Reader(
+        _request_log,
+        _csv(
+            "timestamp,context_tokens,generated_tokens",
+            lambda n: f"{datetime(2026, 3, 14) + timedelta(seconds=7 * n)},{1_200 + n % 900},{50 + n % 70}",
+        ),
+        100_000,
+    ),
+    "request json": Reader(_request_log, _mooncake, 100_000),
+    "api prices": Reader(lambda content: read_api_prices(content, "prices.json").prices, _litellm),
     "serving json": Reader(lambda content: list(map(asdict, read_benchmarks(content, "runs.json"))), _bench_serve),
     "serving csv": Reader(
         lambda content: list(map(asdict, read_benchmarks(content, "runs.csv"))),

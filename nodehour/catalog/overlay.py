@@ -98,12 +98,6 @@ def table_named(file_name: str) -> str | None:
     return f"{words[-1]}s" if words else "rates" if file_name.lower() == "vms.csv" else None
 
 
-def named(file_name: str, holding: str) -> str:
-    """A name from which `holds` reads `holding`, and in which an error still shows the user's own."""
-    stem, dot, suffix = file_name.rpartition(".")
-    return file_name if not holding or table_named(stem) == holding else f"{stem} ({holding}){dot}{suffix}"
-
-
 def most_bytes(table: str | None) -> int:
     return MAX_RATE_CARD_BYTES if table == "rates" else MAX_BYTES
 

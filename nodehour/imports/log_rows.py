@@ -181,4 +181,7 @@ def _json_requests(content: bytes, name: str, keys: Sequence[str]) -> Requests:
 
     time, prompt, output = keys
     for number, row in _objects(content, name):
-        yield number, text(row, time), text(row, prompt), text(row, output)
+        try:
+            yield number, str(row[time]), str(row[prompt]), str(row[output])
+        except (KeyError, TypeError):  # a key is nested or missing
+            yield number, text(row, time), text(row, prompt), text(row, output)

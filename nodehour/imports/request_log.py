@@ -121,8 +121,11 @@ def _day(seconds: Floats, in_next_minute: NDArray[np.intp]) -> dict[str, Any]:
     step_minutes = ceil(min(minutes, MINUTES_PER_DAY) / MAX_STEPS)
     step_s, steps = step_minutes * _MINUTE, min(MAX_STEPS, ceil(minutes / step_minutes))
     step_of = ((seconds - start) // step_s).astype(np.intp) % steps
-    peaks = np.zeros(steps, np.intp)
-    np.maximum.at(peaks, step_of, in_next_minute)
+    # A step's peak is its busiest minute of the clock, since a minute that starts anywhere would spill into the next.
+    _, firsts, counts = np.unique((seconds - start) // _MINUTE, return_index=True, return_counts=True)
+    peaks, busiest = np.zeros(steps, np.intp), int(in_next_minute.argmax())
+    np.maximum.at(peaks, step_of[firsts], counts)
+    peaks[step_of[busiest + in_next_minute[busiest] // 2]] = in_next_minute[busiest]
 
     def covered(until: float) -> Floats:
         """The seconds of each step from the start until then, over every round of the steps."""

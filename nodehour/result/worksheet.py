@@ -30,8 +30,9 @@ class Worksheet:
                 self.assume(f"{prefix or self.name}.{name}", field.label, shown, field.unit, inputs.basis(name))
 
     def assume(self, key: str, label: str, value: Operand, unit: str, basis: Basis, source: str = "") -> None:
-        """Records a figure that the user gave, or the default that stands in for it."""
-        formula, origin = ("default", OWN_METHOD) if basis == "default" else ("as stated", "The scenario")
+        """Records a figure that the user gave or measured, or the default that stands in for it."""
+        origins = {"default": ("default", OWN_METHOD), "measured": ("from the request log", "Your request log")}
+        formula, origin = origins.get(basis, ("as stated", "The scenario"))
         self._take(key, label, value, unit, basis, formula, source or origin)
 
     def look_up(self, key: str, label: str, value: Operand, unit: str, source: str, basis: Basis) -> None:

@@ -42,7 +42,7 @@ class Inputs(BaseModel):
     def stated_json(self) -> str:
         return self.model_dump_json(exclude_unset=True)
 
-    def basis(self, name: str) -> Literal["stated", "default"]:
+    def basis(self, name: str) -> Literal["stated", "default", "measured"]:
         return "stated" if self.stated(name) else "default"
 
 

@@ -19,6 +19,7 @@ from nodehour.scenario.presets import (
     UsageName,
     WorkingDay,
 )
+from nodehour.scenario.request_log import RequestLog
 from nodehour.scenario.workload import MAX_GPUS, ModelOnChip
 from nodehour.text import units
 from nodehour.text.rounding import round_up
@@ -97,6 +98,9 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
         slider=(10, 1e6),
     )
     measured: MeasuredServing | None = field(None, "Measurement", "A benchmark of one replica of this model.")
+    request_log: RequestLog | None = field(
+        None, "Request log", "What a log of real requests came to. An input that equals its figure is marked measured."
+    )
     users: Count | None = field(
         None,
         "Users at once",
@@ -234,6 +238,12 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
     engine: Engine = field(Engine(), "Engine", "How the engine is set up.")
     term: Text | None = field(None, "Term", "How long the GPUs are reserved for.")
     start: Day | None = field(None, "Start", "The first day of the term.")
+
+    def basis(self, name: str) -> Literal["stated", "default", "measured"]:
+        is_measured = (
+            self.request_log and self.stated(name) and self.request_log.as_inputs.get(name) == getattr(self, name)
+        )
+        return "measured" if is_measured else super().basis(name)
 
     @property
     def context_tokens(self) -> int:

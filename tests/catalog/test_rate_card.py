@@ -154,6 +154,10 @@ def test_a_rate_carries_the_kind_term_and_currency_that_the_file_gives(content, 
     assert read(content, "currency") == [(H100, 2, *expected)]
 
 
+def test_one_headings_currency_holds_for_the_other_prices():
+    assert [rate[4] for rate in read("GPU,On-demand (EUR),1 year\nH100,3,2", "currency")] == ["EUR", "EUR"]
+
+
 def test_memory_and_form_tell_the_variants_of_a_chip_apart():
     content = 'GPU,GPU memory,Form factor,Price\nA100,"40,960 MiB",SXM,1\nA100,80,PCIe,2\nA100,81920,,3\nA100,20GB,,4'
     assert [rate[0] for rate in read(content)] == ["a100-40", "a100-80-pcie", "a100-80"]

@@ -2,7 +2,7 @@ import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.overlay import named, with_files
+from nodehour.catalog.overlay import read_rows, with_files
 from nodehour.draft.withheld import with_used_prices, without_prices
 from nodehour.export.portable import portable
 from tests.explore.deals import RUN, codes, rate, values
@@ -122,8 +122,8 @@ def test_bad_rates_are_refused(rates, message):
 
 
 def test_a_bad_rate_card_names_its_row_whatever_the_file_is_called():
-    with pytest.raises(nodehour.InputError, match=r"Q1 prices \(rates\)\.csv, row 7, column chip"):
-        with_files(builtin_catalog(), {named("Q1 prices.csv", "rates"): CARD + b"H100;2m;2,00\n"})
+    with pytest.raises(nodehour.InputError, match=r"Q1 prices\.csv, row 7, column chip"):
+        read_rows(builtin_catalog(), "rates", CARD + b"H100;2m;2,00\n", "Q1 prices.csv")
 
 
 def test_a_shorter_term_that_the_predicted_speed_would_overrun_is_not_offered():

@@ -85,6 +85,7 @@ def test_a_large_log_is_streamed_and_its_days_are_folded():
     log, notes, _ = read(content)
     assert len(content) > 1e6 and (log.first_minute, log.step_minutes, notes) == (0, 30, ())
     assert [step.mean for step in log.day] == [0.167] * 18 + [1.17] * 2 + [0.167] * 28
+    assert [step.peak for step in log.day] == [step.mean for step in log.day]
 
 
 def test_a_log_of_under_a_minute_peaks_at_its_mean():

@@ -218,7 +218,10 @@ def _read_as(layout: Layout, place: int) -> str:
         kind, term = basis.commitment
         period = basis.period or basis.recurring
         each = {1: "hour", 24: "day", 168: "week", 730: "month", 8_760: "year"}.get(int(period.hours)) if period else ""
-        per = "-".join(filter(None, ({"gpu": "GPU"}.get(basis.per or "", basis.per), each)))
+        is_for_instance = basis.per == "instance" or (
+            not basis.per and "gpus" in layout.roles and "unit" not in layout.roles
+        )
+        per = "-".join(filter(None, ("instance" if is_for_instance else basis.per and "GPU", each)))
         words = (term or (kind or "").replace("_", "-"), "price", per and f"per {per}")
         return " ".join(filter(None, words))
     roles = [_SHOWN_AS.get(role, role) for role, at in layout.roles.items() if at == place]

@@ -74,6 +74,8 @@ class RowReader:
             any(each.commitment) for each in layout.prices.values()
         )
         self._titles = titles._replace(commitment=Commitment()) if says_how_sold else titles
+        if len(headed := {each.currency for each in layout.prices.values()} - {""}) == 1:
+            self._titles = self._titles.over(Basis(currency=headed.pop()))  # one heading speaks for the others
         if self._is_skypilot:  # its catalogue is documented as dollars an instance-hour
             self._titles = self._titles.over(Basis("instance", HOUR, currency="USD"))
         kinds: dict[str, Kind] = {str(place): "rate" for place in layout.prices}

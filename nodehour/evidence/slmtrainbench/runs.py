@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from nodehour.catalog.columns import Survey
 from nodehour.catalog.download import Download, Subject, download
 from nodehour.catalog.grid import NO_CHOICES, Choices
-from nodehour.catalog.table import MAX_BYTES, open_table, read_table
+from nodehour.catalog.table import MAX_BYTES, open_table, read_table, survey_table
 from nodehour.errors import InputError
 
 DATA_SET = "FAIRC/SLMTrainBench"
@@ -58,6 +59,10 @@ def extract() -> tuple[BenchRun, ...]:
 @cache
 def prices() -> tuple[BenchPrice, ...]:
     return read_table("measured/slmtrainbench_prices.csv", BenchPrice)
+
+
+def survey_runs(content: bytes, name: str, choices: Choices) -> Survey:
+    return survey_table(content, name, BenchRun, choices)
 
 
 def read_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> tuple[BenchRun, ...]:

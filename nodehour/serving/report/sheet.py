@@ -31,6 +31,7 @@ from nodehour.serving.report.demand_lines import DEMAND, add_demand
 from nodehour.serving.report.desk_findings import check_against_prediction
 from nodehour.serving.report.launch import add_launch
 from nodehour.serving.report.memory_lines import add_memory
+from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.retrieval import check_retrieval, left_out
 from nodehour.serving.report.support_findings import check_support, describe_obstacle
 from nodehour.serving.usage import other_usage
@@ -124,6 +125,7 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
     sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
     sheet.echo(inputs, "gpus", "gpus_per_machine")
+    add_request_log(sheet, inputs)
     if inputs.measured:
         sheet.echo(inputs.measured, *MeasuredServing.model_fields, prefix="serving.measured")
 

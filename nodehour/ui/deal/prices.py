@@ -13,6 +13,7 @@ from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
 from nodehour.text import units
 from nodehour.text.money import money
+from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.kit import markup, uploads, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
@@ -41,7 +42,7 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     if explored.deployments:
         widgets.section("Buying instead", partial(_buying, chip))
     if serving:
-        widgets.section("An API's price a token", _api)
+        widgets.section("An API's price a token", api_prices)
 
 
 def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
@@ -181,11 +182,6 @@ def _other_chips(in_view: Chip) -> None:
         forget = partial(draft.change, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
         st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
     uploads.rate_card()
-
-
-def _api() -> None:
-    note("Used where no bill a month is given. The tokens are those of all the serving workloads.")
-    widgets.inputs("pricing", "api_per_million_in", "api_per_million_out")
 
 
 def _buying(chip: Chip) -> None:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.bars import named_bars
@@ -16,7 +17,9 @@ from nodehour.evidence.slmtrainbench.grid import BenchFigures, BenchGrid, GridCe
 from nodehour.result.summary import Rows
 from nodehour.text import units
 from nodehour.ui.kit import answer, markup
+from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import note, tag
+from nodehour.ui.kit.review import TABLE_TYPES, reviewed, upload_box
 
 _LOADED = "slmtrainbench/loaded"
 _SIZES_BETWEEN = (2e8, 3e8, 4e8, 6e8, 8e8, 1.3e9, 1.5e9, 3e9, 5e9, 7e9)
@@ -91,13 +94,10 @@ def _data() -> BenchGrid:
     """The runs to explore. The full catalogue, once loaded, stays in this browser tab alone."""
     status = st.empty()
     with st.expander("Load the full data set"):
-        upload = st.file_uploader(runs.FILE_NAME, max_upload_size=MAX_BYTES // 10**6)
+        upload_box(runs.FILE_NAME, TABLE_TYPES, MAX_BYTES, _review)
         try:
             if st.button("Download from Hugging Face", icon=":material/download:"):
                 st.session_state[_LOADED] = BenchGrid(runs.download_runs())
-            elif upload and st.session_state.get("slmtrainbench/file") != upload.file_id:
-                st.session_state[_LOADED] = BenchGrid(runs.read_runs(upload.getvalue(), upload.name))
-                st.session_state["slmtrainbench/file"] = upload.file_id
         except InputError as error:
             note(f"Nothing was loaded. {error}.", "error")
     grid: BenchGrid = st.session_state.get(_LOADED) or _extract()
@@ -105,6 +105,14 @@ def _data() -> BenchGrid:
     with status:
         note(f"Loaded: {size}." if _LOADED in st.session_state else f"An extract of an earlier edition: {size}.")
     return grid
+
+
+def _review(upload: UploadedFile, close: Callable[[], None]) -> None:
+    read = reviewed(upload, runs.survey_runs, runs.read_runs)
+    if st.button("Use these runs", type="primary", disabled=read is None) and read:
+        with closing_dialog():
+            st.session_state[_LOADED] = BenchGrid(read)
+            close()
 
 
 def _headline(grid: BenchGrid, gpu: str, parameters: float, context: int) -> None:

@@ -1,26 +1,29 @@
 """A reseller's files, uploaded for one browser tab."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import MAX_LOGO_BYTES
-from nodehour.catalog.overlay import TABLES, named
+from nodehour.catalog.overlay import MAX_RATE_CARD_BYTES, TABLES
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
 from nodehour.text import units
 from nodehour.text.spreadsheet import csv_bytes
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.own_files_review import review_own_files
+from nodehour.ui.kit.review import TABLE_TYPES, upload_box
 
 _IMAGES = ("png", "jpg", "jpeg", "svg")
 
 
 def catalogue_files() -> None:
     draft = current_draft()
-    note("Files named chips.csv, servers.csv, parts.csv, prices.csv or rates.csv. A row replaces the one with its id.")
-    _uploader("Your CSV files", ("csv", "tsv"), MAX_BYTES)
+    note("Chips, servers, parts, prices or rates, as CSV files or workbooks. A row replaces the one with its id.")
+    upload_box("Your catalogue files", TABLE_TYPES, MAX_BYTES, review_own_files, many=True)
     builtin = builtin_catalog()
     counts = {
         kind: sum(row is not getattr(builtin, kind).get(id) for id, row in getattr(draft.base_catalog, kind).items())
@@ -48,37 +51,33 @@ def catalogue_files() -> None:
 
 def rate_card() -> None:
     draft = current_draft()
-    _uploader("Your rate card, CSV", ("csv", "tsv"), MAX_BYTES, holding="rates")
-    note("Columns: chip and per_gpu_hour; also term, kind, currency, provider and as_of.")
+    upload_box("Your rate card", TABLE_TYPES, MAX_RATE_CARD_BYTES, _review_rate_card)
+    note("Your own sheet or a cloud's price list. You see how it is read before it is used.")
     if rates := draft.base_catalog.rates:
         held = units.count(len(rates), "rate")
         note(f"Your card has {held}. Links and files take only those that the deal uses, and so does a reload.")
 
 
+def _review_rate_card(upload: UploadedFile, close: Callable[[], None]) -> None:
+    review_own_files([upload], close, "rates")
+
+
 def logo_file() -> None:
-    _uploader("Logo", _IMAGES, MAX_LOGO_BYTES)
+    _logo_box()
     if logo := current_draft().catalog.letterhead.logo_png:
         st.image(logo, width=120, alt="Your logo")
     note("A logo stays in this tab until a reload. It never enters a link or a saved scenario.")
 
 
-def _uploader(label: str, suffixes: Sequence[str], most_bytes: int, holding: str = "") -> None:
-    """`holding` says what the files hold, whatever they are named."""
-    draft, serial = current_draft(), st.session_state.setdefault(f"uploads/{label}", 0)
-    files = st.file_uploader(
-        label, suffixes, accept_multiple_files=True, key=f"upload/{label}/{serial}", max_upload_size=most_bytes // 10**6
-    )
-    if files:
-        names = {named(file.name, holding): file for file in files}
+def _logo_box() -> None:
+    serial = st.session_state.setdefault("uploads/Logo", 0)
+    if file := st.file_uploader("Logo", _IMAGES, key=f"upload/Logo/{serial}", max_upload_size=MAX_LOGO_BYTES // 10**6):
         try:
-            draft.add_uploads({name: file.getvalue() for name, file in names.items()})
+            current_draft().add_uploads({file.name: file.getvalue()})
         except InputError as error:
-            problem = str(error)
-            for name, file in names.items():
-                problem = problem.replace(name, file.name)
-            st.session_state[f"refused/{label}/{serial + 1}"] = f"Nothing was taken. {problem}."
+            st.session_state[f"refused/Logo/{serial + 1}"] = f"Nothing was taken. {error}."
         # The box is emptied either way, or a refused file would stand in the way of its mended copy.
-        st.session_state[f"uploads/{label}"] += 1
+        st.session_state["uploads/Logo"] += 1
         st.rerun()
-    if refusal := st.session_state.get(f"refused/{label}/{serial}"):
+    if refusal := st.session_state.get(f"refused/Logo/{serial}"):
         note(refusal, "error")

@@ -20,6 +20,7 @@ from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.serving import demand_inputs
 from nodehour.ui.serving.measurement import measurement_inputs
+from nodehour.ui.serving.request_log import request_log_box
 
 _USERS, _OWNED, _STAFF, _RATE = (f"serving.{name}" for name in ("users", "gpus", "staff", "requests_per_s"))
 _A_DAY, _A_MONTH = ([f"serving.{name}" for name in names] for names in (TOKENS_A_DAY, TOKENS_A_MONTH))
@@ -74,7 +75,7 @@ def demand(sheet: Sheet) -> None:
         as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
         _speed_target(as_sized)
         _lengths(as_sized)
-        widgets.section("Cache hits and the longest request", _request_details)
+        widgets.section("Request log, cache hits and longest request", _request_details)
         widgets.section("Targets and spares", partial(_demand_details, mode))
         widgets.section("Your benchmark", partial(measurement_inputs, sheet))
         widgets.section("Shape and engine", partial(_engine, sheet))
@@ -121,6 +122,7 @@ def _lengths(as_sized: Serving) -> None:
 
 
 def _request_details() -> None:
+    request_log_box()
     widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
 
 

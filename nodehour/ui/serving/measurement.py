@@ -6,7 +6,7 @@ import streamlit as st
 
 from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
-from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks
+from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks, survey_benchmarks
 from nodehour.result.summary import Sheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import MeasuredServing, Serving
@@ -17,6 +17,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.review import reviewed
 
 _PATH = "serving.measured"
 _LENGTHS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
@@ -75,17 +76,12 @@ def import_button() -> None:
 @st.dialog("Import a benchmark", width="medium")
 def _import() -> None:
     upload = st.file_uploader(
-        "A result of vLLM, SGLang, GuideLLM or AIPerf, or a CSV of your runs",
+        "A result of vLLM, SGLang, GuideLLM or AIPerf, or a table of your runs",
         max_upload_size=MAX_BENCHMARK_BYTES // 10**6,
-        help="A CSV needs `output_tokens_per_s`, and may have `model`, `chip`, `gpus`, `engine`, `weights`, "
+        help="A table needs `output_tokens_per_s`, and may have `model`, `chip`, `gpus`, `engine`, `weights`, "
         "`kv_cache`, `prompt_tokens`, `output_tokens`, `concurrency`, `ttft_ms` and `tpot_ms`.",
     )
-    if upload is None:
-        return
-    try:
-        runs = read_benchmarks(upload.getvalue(), upload.name)
-    except InputError as error:
-        note(f"The file was not imported. {error}.", "error")
+    if upload is None or (runs := reviewed(upload, survey_benchmarks, read_benchmarks)) is None:
         return
     place = 0
     if len(runs) > 1:

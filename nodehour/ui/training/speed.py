@@ -6,8 +6,7 @@ import streamlit as st
 
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.training import speed_charts
-from nodehour.errors import InputError
-from nodehour.evidence.training_import import read_own_runs
+from nodehour.evidence.training_import import read_own_runs, survey_own_runs
 from nodehour.result.summary import Sheet
 from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import MODEL_FIELDS
@@ -19,6 +18,7 @@ from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import note, tag
+from nodehour.ui.kit.review import reviewed
 
 _MEASURED = "training.measured"
 _RUN_COLUMNS = ("Nearest measured runs", "Chip", "GPUs", "Settings", "Tokens/s a GPU", "On 6N", "Source")
@@ -76,7 +76,7 @@ def speed_panel(sheet: Sheet) -> None:
     )
 
 
-@st.dialog("Use your own measurement")
+@st.dialog("Use your own measurement", width="medium")
 def _measurement_dialog(planned_gpus: int) -> None:
     draft = current_draft()
     way = st.segmented_control(
@@ -116,10 +116,11 @@ def _imported() -> dict[str, Any] | None:
             "sequence_length, precision, stack, tp, cp, pp, ep, zero_stage, recompute, micro_batch and global_batch."
         )
         return None
-    try:
-        runs = read_own_runs(upload.getvalue(), upload.name, current_draft().catalog)
-    except InputError as error:
-        note(f"The file was not read. {error}.", "error")
+    catalog = current_draft().catalog
+    runs = reviewed(
+        upload, survey_own_runs, lambda content, name, choices: read_own_runs(content, name, catalog, choices)
+    )
+    if runs is None:
         return None
     chosen = st.selectbox("The run most like this one", range(len(runs)), format_func=lambda place: runs[place].label)
     return dict(runs[chosen].measured)
