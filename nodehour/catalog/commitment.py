@@ -64,7 +64,8 @@ def split_commitment(text: str, *, periods_are_terms: bool) -> tuple[Commitment,
 def spaced_words(text: str) -> str:
     """The text in lower case, with one space between its words: "Reserved1Yr" gives "reserved 1 yr"."""
     parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z\d])", " ", text[:200])
-    return " ".join(re.findall(r"\d+\.5|[^\W_]+", parted.lower()))
+    parted = re.sub(r"prices?|per(?=gpu|hour|month)|(?<=gpu)(?=per)", r" \g<0> ", parted.lower())
+    return " ".join(re.findall(r"\d+\.5|[^\W_]+", parted))
 
 
 def _term(number: float, unit: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.scenario.quote import MAX_PRICE
+from nodehour.scenario.spelling import spelling_key
 from nodehour.text import units
 from nodehour.text.saved import json_values, saved_text
 
@@ -66,7 +67,7 @@ def _entries(value: Any) -> Iterator[_Entry]:
         for model, each in value.items():
             if isinstance(each, dict) and model != "sample_spec":
                 per_token = {key: each.get(key) for key in ("input_cost_per_token", "output_cost_per_token")}
-                yield _Entry(model, each.get("mode") == "chat", per_token)
+                yield _Entry(model, spelling_key(str(each.get("mode"))) == "chat", per_token)
 
 
 def _writes_text(architecture: Any) -> bool:

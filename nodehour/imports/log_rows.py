@@ -136,21 +136,27 @@ def _header_fit(choices: Choices, cells: Sequence[str]) -> Fit:
 
 
 def _is_json(content: bytes, name: str) -> bool:
-    start = "".join(line[:100] for line in islice(saved_lines(content, name), MAX_HEADER_ROW))
+    start = "".join(line[:100] for _, line in islice(_lines_in_use(content, name), MAX_HEADER_ROW))
     return bool(re.match(r"\s*(```\w*\s*)?(\{|\[\s*\{)", start))
+
+
+def _lines_in_use(content: bytes, name: str) -> Iterator[tuple[int, str]]:
+    """The lines that are neither blank nor comments, with their numbers."""
+    numbered = enumerate(saved_lines(content, name), 1)
+    return (pair for pair in numbered if not (pair[1].isspace() or pair[1].startswith(("#", "//"))))
 
 
 def _objects(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
     """Each object comes with its line's number, or with its place where the file is not one object a line."""
-    lines = ((number, line) for number, line in enumerate(saved_lines(content, name), 1) if not line.isspace())
-    number, first = next(lines)
-    if not (first.lstrip().startswith("{") and first.rstrip().endswith("}")):
+    lines = _lines_in_use(content, name)
+    first = next(lines)
+    if not (first[1].lstrip().startswith("{") and first[1].rstrip().endswith("}")):
         check_size(content, name, _WHOLE_FILE_BYTES)
         values = json_values(saved_text(content, name), name)
         yield from enumerate(chain.from_iterable(each if isinstance(each, list) else [each] for each in values), 1)
         return
     decode = rapidjson.Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
-    for number, line in chain([(number, first)], lines):  # noqa: B020
+    for number, line in chain([first], lines):
         try:
             yield number, decode(line)
         except (ValueError, RecursionError):

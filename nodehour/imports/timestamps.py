@@ -14,6 +14,7 @@ SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SECONDS_PER_DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)
 _SINCE_1970 = (9e8, 4.2e9)  # from 1998 to 2103; no log's offsets start so high
+_SPREADSHEET_DAYS = (43_831, 55_153)  # from 2020 to 2050
 _FAST_FOR_A_SHORT_LOG = 20  # requests a second
 _CLOCK = re.compile(
     r"(?:(.*?)[ T,:]+)??(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?", re.I
@@ -68,7 +69,12 @@ class Timestamps:
 def _unit_of_offsets(values: NDArray[np.float64]) -> str:
     span = float(np.ptp(values))
     is_unlikely_in_ms = span < 60_000 and len(values) > _FAST_FOR_A_SHORT_LOG * span / 1_000
-    if is_unlikely_in_ms or (values % 1).any():
+    has_fractions = bool((values % 1).any())
+    if has_fractions and _SPREADSHEET_DAYS[0] < values.min() < _SPREADSHEET_DAYS[1] and span < 400:
+        raise ValueError(
+            "these may be a spreadsheet's day numbers, to be formatted as dates. Map it as 'timestamp in s' if not"
+        )
+    if is_unlikely_in_ms or has_fractions:
         return "s"
     raise ValueError(
         f"the log lasts {span:,.0f} seconds or as many milliseconds. Map it as 'timestamp in s' or 'timestamp in ms'"

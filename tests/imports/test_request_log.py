@@ -35,7 +35,7 @@ LOGS = {
     "Azure 2023": table(AZURE, "{at}.0000000,{i},{o}"),
     "Azure 2024": table(AZURE, "{at}.000000+00:00,{i},{o}"),
     "in any order": table(AZURE, "{at:%Y-%m-%dT%H:%M:%S}Z,{i},{o}", REQUESTS[::-1]),
-    "Mooncake": table("", MOONCAKE),
+    "Mooncake": table("# An hour of chat", MOONCAKE),
     "BurstGPT": table(
         "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type", "{s},GPT-4,{i},{o},1,API log"
     ),
@@ -110,12 +110,13 @@ def test_rows_without_counts_are_counted_and_unread_columns_named():
         (f"{AZURE}\n1.5,1,many", "row 2, column GeneratedTokens: got 'many'"),
         (f"{AZURE}\n1.5,1,200,7", "row 2: got 4 cells"),
         (f"{AZURE}\n1.5,1,1\n1.5,1,1", "the same time"),
+        (f"{AZURE}\n46095.25,1,1\n46095.5,1,1", "column TIMESTAMP: .*day numbers"),
         (f"{AZURE}\n1.5,1,1", "under two requests"),
         (table("", MOONCAKE) + '{"timestamp": 9', "row 7: this line is not one whole JSON object"),
         ("timestamp,total_tokens\n1,2", "no column holds the prompt_tokens"),
         ("", "empty file"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_fault_is_named_with_its_place(content, message):
     with pytest.raises(InputError, match=f"^log.*{message}"):

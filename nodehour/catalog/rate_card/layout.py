@@ -23,7 +23,7 @@ _LENGTH_UNIT = "( in)?( (days|weeks|months?|mos?|years|yrs))?"
 _ROLES = {
     "chip": f"(?!gpus$)({_GPU}|hardware)( (type|model|name|id))?|model",
     "gpus": f"(instance |total )?gpus (per|a) (node|instance|server|machine|vm)|(instance|node) gpus|{_GPU} (count|qty|"
-    f"quantity|num|number)|(n|num|no|number|count)( of)? ?{_GPU}|gpucount|gpu ?s|count|qty|quantity",
+    f"quantity|num|number)|(n|num|no|number|count)( of)? ?{_GPU}|gpus|count|qty|quantity",
     "gpu memory": f"({_GPU} ?(memory|mem|ram|vram|info)|vram|hbm|memory)( (per gpu|size|total))?( (gb|gib|mib))?",
     "form": "form( factor)?|interface|interconnect|variant",
     "instance": "(instance|machine|vm|server|node)( (type|name|size|family))?|sku|shape|flavou?r|size",
@@ -80,12 +80,19 @@ def is_amount(cell: str) -> bool:
 def role_of(heading: str) -> str:
     """The role that the heading alone suggests, or "" for none."""
     words = spaced_words(heading.replace("#", " num ").replace("GiB", "gib").replace("MiB", "mib"))
-    if role := next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, words)), ""):
+    if role := next(
+        (role for role, pattern in _ROLES.items() if re.fullmatch(_unspaced(pattern), _unspaced(words))), ""
+    ):
         return role
     wording = read_wording(heading)
     if wording.names_a_price and not wording.unknown:
         return PRICE
     return "discount" if is_discount(words.split()) else ""
+
+
+def _unspaced(text: str) -> str:
+    """Spaces are left out of a comparison, because ACCELERATORCOUNT does not show where its words part."""
+    return re.sub(r" \??", "", text)
 
 
 def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]], choices: Choices, names_chip: NamesChip) -> Layout:

@@ -190,6 +190,8 @@ class RowReader:
     def _basis(self, row: PriceRow, place: int) -> tuple[Basis, str | None]:
         """The cell's own words count most, then its heading, its row, its section and the sheet's titles."""
         cell, headed = _at(row, place), self.layout.prices[place]
+        if cell.startswith("#"):
+            raise ValueError("that is a formula's error")
         own = read_wording(_price_parts(cell)[2] or "")
         if own.unknown:
             raise ValueError("accepted: a price for a GPU or an instance, by the hour, day, week, month or year")
