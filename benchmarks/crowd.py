@@ -16,6 +16,7 @@ from benchmarks.results import Result, duration
 from benchmarks.servers import APP, SLIDERS, Server, running_server
 from benchmarks.tab import Tab, open_tab
 from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.keeping import KEPT
 from nodehour.scenario.stored import unpack_token, write_token
 from nodehour.ui.kit.widgets import as_typed, field_of
 
@@ -55,8 +56,9 @@ class User:
             self.tab.errors.append(f"{path} was set to {stop}, but the deal holds {held}")
 
     def markers_seen(self) -> set[bytes]:
-        """Returns the markers in any message that the tab received, or inside the deals in its address bar."""
-        packed = (token for query in self.tab.queries[1:] for _, token in parse_qsl(query))
+        """Returns the markers in any message that the tab received, or packed for its address bar or storage."""
+        packed = [token for query in self.tab.queries[1:] for name, token in parse_qsl(query) if name != KEPT]
+        packed += self.tab.stored
         texts = [*self.tab.received, *(json.dumps(unpack_token(token)).encode() for token in packed)]
         return {marker for text in texts for marker in _MARKER.findall(text)}
 

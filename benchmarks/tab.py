@@ -1,6 +1,7 @@
 """A browser tab with no browser: it speaks Streamlit's websocket protocol, and keeps all that it was sent."""
 
 import asyncio
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -31,6 +32,8 @@ class Tab:
         self._route = self._session = self._token = ""
         self._widgets: dict[str, Any] = {}  # on the page, by id
         self._states: dict[str, WidgetState] = {}
+        self.stored: list[str] = []  # every entry that the browser's storage was given
+        self._asking: dict[str, str] = {}  # the fragment of a request to storage, by the request's id
 
     def widget(self, key: str) -> Any:
         """Returns the widget whose key starts with this one. A widget's id ends with its key."""
@@ -85,17 +88,34 @@ class Tab:
         body = head.encode() + content + b"\r\n--part--\r\n"
         unproxied.open(Request(urljoin(self.address, url), body, headers, method="PUT")).close()
 
-    async def _rerun(self) -> None:
+    def _client_state(self) -> ClientState:
         client = ClientState(query_string=self.queries[-1], page_name=self._route)
         client.widget_states.widgets.extend(state for id, state in self._states.items() if id in self._widgets)
-        self._widgets = {}
+        return client
+
+    async def _rerun(self) -> None:
+        client, self._widgets = self._client_state(), {}
         await self.socket.send(BackMsg(rerun_script=client).SerializeToString())
         while True:
             message = await self._receive()
             if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 if message.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY:
                     self.errors.append("the script did not finish")
-                return
+                break
+        if self._asking:
+            await self._answer_for_storage()
+
+    async def _answer_for_storage(self) -> None:
+        """Says that the browser has stored what it was given. Only the fragment that asked is run again."""
+        id, fragment = self._asking.popitem()
+        client = self._client_state()
+        client.fragment_id = fragment
+        client.widget_states.widgets.add(id=id, json_value=json.dumps({"reply": {"found": {}, "refused": {}}}))
+        await self.socket.send(BackMsg(rerun_script=client).SerializeToString())
+        widgets = self._widgets
+        while not (await self._receive()).HasField("script_finished"):
+            pass
+        self._widgets = widgets
 
     async def _receive(self) -> ForwardMsg:
         raw = await asyncio.wait_for(self.socket.recv(decode=False), _PATIENCE_S)
@@ -111,6 +131,10 @@ class Tab:
         elif kind == "delta":
             holder = message.delta.new_element if message.delta.HasField("new_element") else message.delta.add_block
             self._take(holder.WhichOneof("type") or "", holder)
+            if holder.WhichOneof("type") == "bidi_component":
+                request = message.delta.new_element.bidi_component
+                self._asking = {request.id: message.delta.fragment_id}
+                self.stored += json.loads(request.json)["write"].values()
         return message
 
     def _take(self, kind: str, holder: Any) -> None:

@@ -87,7 +87,8 @@ def accuracy() -> None:
 def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
     if format == "table":
         return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
-    from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
+    from nodehour.draft.used_prices import with_used_prices  # a table need not wait for the other writers
+    from nodehour.export.bom_csv import bom_csv
     from nodehour.export.bom_xlsx import bom_xlsx
     from nodehour.export.csv_summary import summary_csv
     from nodehour.export.json_summary import summary_json
@@ -98,11 +99,13 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
         if warning := font_warning(summary, catalog.letterhead):
             print(f"nodehour: {warning}", file=sys.stderr)
         return proposal_pdf(summary, catalog.letterhead, catalog)
+    if format == "json":
+        return summary_json(with_used_prices(summary, catalog))
     if format in ("bom-csv", "xlsx") and not summary.bom.rows:
         raise InputError(
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'
         )
-    writers = {"csv": summary_csv, "json": summary_json, "bom-csv": bom_csv, "xlsx": bom_xlsx}
+    writers = {"csv": summary_csv, "bom-csv": bom_csv, "xlsx": bom_xlsx}
     return writers[format](summary)
 
 

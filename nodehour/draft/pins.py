@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.draft.stated import Stated
@@ -23,7 +24,6 @@ from nodehour.scenario.pinned import (
     read_pins_or_scenario,
 )
 from nodehour.scenario.root import Sent
-from nodehour.scenario.stored import unpack_token, write_token
 from nodehour.sizing import size
 from nodehour.text import units
 
@@ -70,15 +70,12 @@ class Pins:
     """One tab's pins. A method that raises InputError has changed nothing."""
 
     def __init__(self) -> None:
-        self.beyond_address = 0  # how many of the last pins a reload would lose
         self._ids = count()
         self._set(())
 
     def _set(self, pins: Sequence[Pin], removals: Sequence[Removal] = ()) -> None:
         self.all, self.removals = tuple(pins), tuple(removals)
         self.problem: str | None = None  # shown until the pins change
-        self.unread_token = ""  # pins that could not be opened stay in the address until others take their place
-        self._tokens: dict[int, str] = {}
 
     def holding(self, stated: Stated) -> Pin | None:
         return next((pin for pin in self.all if pin.column.summary.scenario == stated), None)
@@ -123,23 +120,13 @@ class Pins:
     def file(self) -> bytes:
         return pin_set_json([Pinned(pin.name, pin.scenario) for pin in self.all])
 
-    def open_token(self, token: str, catalog: Catalog) -> None:
-        self._open_set(read_pin_set(unpack_token(token)), catalog)
+    def stored(self) -> dict[str, Any]:
+        """The pins as JSON, with the stamps that they came with, so that a reload still says what has changed."""
+        scenarios = (pin.scenario.model_copy(update={"sent": pin.saved or pin.scenario.sent}) for pin in self.all)
+        return pin_set_content(list(map(Pinned, (pin.name for pin in self.all), scenarios))) if self.all else {}
 
-    def token(self, room: int) -> str:
-        """As many of the pins as fit in so many characters, with the stamps that they came with."""
-        for kept in range(len(self.all), 0, -1):
-            if kept not in self._tokens:
-                stored = [
-                    Pinned(pin.name, pin.scenario.model_copy(update={"sent": pin.saved or pin.scenario.sent}))
-                    for pin in self.all[:kept]
-                ]
-                self._tokens[kept] = write_token(pin_set_content(stored))
-            if len(self._tokens[kept]) <= room:
-                self.beyond_address = len(self.all) - kept
-                return self._tokens[kept]
-        self.beyond_address = len(self.all)
-        return self.unread_token if len(self.unread_token) <= room else ""
+    def open_stored(self, content: object, catalog: Catalog) -> None:
+        self._open_set(read_pin_set(content), catalog)
 
     def _open_set(self, stored: Sequence[Pinned], catalog: Catalog) -> None:
         pins: list[Pin] = []

@@ -16,9 +16,9 @@ MAX_LINK_CHARACTERS = 30_000
 MAX_DEPTH = 40
 
 
-def read_json(content: bytes | str, what: str) -> Any:
+def read_json(content: bytes | str, what: str, most_bytes: int = MAX_FILE_BYTES) -> Any:
     """The value in a JSON file, which may be in any usual encoding and have comments or trailing commas."""
-    check_size(content, what, MAX_FILE_BYTES)
+    check_size(content, what, most_bytes)
     text = saved_text(content, what)
     if not text.strip():
         raise InputError(what, "got an empty file; accepted: JSON")
@@ -68,21 +68,23 @@ def read_token(token: str) -> Scenario:
     return read_scenario(unpack_token(token))
 
 
-def unpack_token(token: str) -> Any:
-    if len(token) > MAX_LINK_CHARACTERS:
+def unpack_token(token: str, stored_bytes: int = 0) -> Any:
+    """The JSON in a link's token. `stored_bytes` is the limit instead for one that was not part of a link."""
+    most_bytes = stored_bytes or MAX_FILE_BYTES
+    if not stored_bytes and len(token) > MAX_LINK_CHARACTERS:
         raise InputError("link", f"got {len(token):,} characters; accepted: up to {MAX_LINK_CHARACTERS:,}")
     damaged = InputError("link", "it is damaged, perhaps cut short when it was copied. Ask for it again")
     inflater = zlib.decompressobj()
     try:
-        content = inflater.decompress(base64.urlsafe_b64decode(token + "=="), MAX_FILE_BYTES + 1)
+        content = inflater.decompress(base64.urlsafe_b64decode(token + "=="), most_bytes + 1)
     except (ValueError, zlib.error):
         raise damaged from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError("link", f"it is too large once decompressed; accepted: up to {MAX_FILE_BYTES:,} bytes")
+    if len(content) > most_bytes:
+        raise InputError("link", f"it is too large once decompressed; accepted: up to {most_bytes:,} bytes")
     # The stream ends in a checksum, so reaching its end shows that no character was lost or changed.
     if not inflater.eof:
         raise damaged
-    return read_json(content, "link")
+    return read_json(content, "link", most_bytes)
 
 
 def _check_depth(parsed: Any, what: str) -> None:

@@ -39,7 +39,7 @@ def copied_link(page):
 def test_a_call_from_a_cold_deep_link_to_the_csv(page):
     port = free_port()
     with serving_app(port=port) as address:
-        page.goto(link(address, "training", training=TRAINING | {"tokens": 600e9}))
+        page.goto(link(address, "training", training=TRAINING | {"tokens": 600e9}, customer="Acme"))
         # 6 × 13e9 × 600e9 ÷ (989e12 × 0.4) ÷ 3,600 × 1.15
         expect(figure(page, "GPU-hours")).to_have_text("37,791")
         bars = page.get_by_test_id("stVegaLiteChart").filter(has_text="GPU-hours by chip")
@@ -83,7 +83,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(answer(page)).to_contain_text("MI300X")
         go_to(page, "Host")
 
-    # The server has stopped. A new one picks the deal up from the address, with no reload.
+    # The server has stopped. A new one picks the deal up from the address and the browser's storage, with no reload.
     with serving_app(port=port):
         expect(page.get_by_test_id("stApp")).to_have_attribute(
             "data-test-connection-state", "CONNECTED", timeout=90_000
@@ -91,6 +91,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(box(page, "RAM fitted, typed")).to_have_value("96")
         go_to(page, "Training")
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
+        expect(page.locator(".nh-customer")).to_have_text("Acme")
 
 
 def test_the_bare_address_opens_training_with_its_deal(page, address):

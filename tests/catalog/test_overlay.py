@@ -12,7 +12,7 @@ from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.overlay import with_files
 from nodehour.catalog.paths import DATA
-from nodehour.draft.withheld import without_prices
+from nodehour.draft.shareable import shareable
 from nodehour.export.portable import portable, portable_without_sizing
 from tests.catalog.reseller import DEAL, FILES, folder_of, picture
 from tests.host.deals import SERVING, row_of
@@ -83,7 +83,7 @@ def test_a_scenario_carries_the_rows_that_it_uses_and_no_others():
     assert (elsewhere.bom, elsewhere.lines) == (here.bom, here.lines)
     assert here.scenario["custom_chips"][0]["fp8_tflops"] == 1_800
     assert "Unused" not in json.dumps(here.scenario) and "777" not in json.dumps(here.scenario)
-    assert nodehour.size(without_prices(here.scenario)).bom.total is None
+    assert nodehour.size(shareable(here.scenario)).bom.total is None
 
 
 def test_a_built_in_server_that_a_reseller_ruled_out_stays_out():

@@ -3,7 +3,8 @@ import pytest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.overlay import read_rows, with_files
-from nodehour.draft.withheld import with_used_prices, without_prices
+from nodehour.draft.shareable import shareable
+from nodehour.draft.used_prices import with_used_prices
 from nodehour.export.portable import portable
 from tests.explore.deals import RUN, codes, rate, values
 
@@ -101,10 +102,10 @@ def test_a_typed_rate_wins_over_the_card_and_a_carried_one_does_not():
 def test_a_link_holds_only_the_rate_in_use():
     scenario = priced(rate("h200", 3.5), training={**RUN, "terms": ["2m"]}, budget=9e4, currency="USD")
     summary = portable(nodehour.size(scenario, catalog=card()), card())
-    linked = with_used_prices(dict(summary.scenario), summary, card())
+    linked = with_used_prices(summary, card()).scenario
     assert linked["pricing"]["card_rates"] == [rate("h100-sxm", 2.4, term="2m")] and "rates" not in linked["pricing"]
     assert nodehour.size(linked).lines == summary.lines
-    assert without_prices(linked)["pricing"] == {"currency": "USD"}
+    assert shareable(linked)["pricing"] == {"currency": "USD"}
 
 
 @pytest.mark.parametrize(

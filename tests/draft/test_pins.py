@@ -11,7 +11,7 @@ from nodehour.draft.pins import Pins
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario import read_scenario
 from nodehour.scenario.pinned import read_pin_set
-from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS
+from nodehour.scenario.stored import MAX_FILE_BYTES
 
 CATALOG = builtin_catalog()
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
@@ -75,7 +75,7 @@ def test_reopening_says_what_changed_even_after_a_reload():
     content["pins"][0]["scenario"]["sent"] |= {"training_gpus": 32, "release": "0.0.1"}
     pins, reloaded = Pins(), Pins()
     pins.open_file(json.dumps(content).encode(), CATALOG)
-    reloaded.open_token(pins.token(MAX_LINK_CHARACTERS), CATALOG)
+    reloaded.open_stored(pins.stored(), CATALOG)
     assert "took 32 GPUs when it was saved; now: 24. It was saved by Nodehour 0.0.1" in reloaded.all[0].since_saved
     assert json.loads(reloaded.file())["pins"][0]["scenario"]["sent"]["training_gpus"] == 24
 

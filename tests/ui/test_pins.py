@@ -1,6 +1,7 @@
 """The pin button and the panel that compares pins."""
 
 import random
+from urllib.parse import parse_qs, urlsplit
 
 from streamlit.testing.v1 import AppTest
 
@@ -9,7 +10,7 @@ from nodehour.catalog.paths import ROOT
 from nodehour.draft import pins as pins_module
 from nodehour.draft.pins import Pins
 from nodehour.scenario import read_scenario
-from nodehour.scenario.stored import MAX_LINK_CHARACTERS, write_token
+from nodehour.scenario.stored import write_token
 from tests.ui.driving import open_page, run, stated, text_of, type_in, widget
 
 CATALOG = builtin_catalog()
@@ -64,35 +65,34 @@ def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
     app.session_state.draft.undo_replacement()
     assert stated(app)["training"]["tokens"] == 600e9
 
-    assert "pins" not in press(app, "Remove").query_params
+    assert "kept" not in press(app, "Remove").query_params
     elsewhere = press(open_page("serving", **press(app, "Undo").query_params), "Include in the deal")
     elsewhere.session_state.draft.start_again()
     assert names(open_panel(**run(elsewhere).query_params).session_state.pins) == ["<b>$5</b>"]
 
 
 def test_a_copied_link_leaves_the_pins_out():
-    app = open_page("training", pins=pinned(2).token(MAX_LINK_CHARACTERS))
+    app = open_page("training", pins=write_token(pinned(2).stored()))
     app.session_state["menu/Copy link"] = True
-    assert "pins=" not in run(app).code[0].value
-    assert "pins" in app.query_params
+    assert parse_qs(urlsplit(run(app).code[0].value).query).keys() == {"sent"}
+    assert len(app.session_state.pins.all) == 1
 
 
-def test_pins_that_outgrow_the_address_say_so_and_the_deal_keeps_its_place():
+def test_pins_too_large_for_an_address_survive_a_reload():
     app = type_in(press(open_panel(), "Pin"), "Training tokens", "1T")
     noise = random.Random(0)
     terms = [{"name": noise.randbytes(100).hex(), "hours": 1} for _ in range(50)]
     parts = [{"id": f"p{n}", "name": noise.randbytes(100).hex(), "kind": "gpu", "chip": "h200"} for n in range(200)]
     large = {"training": TRAINING, "custom_terms": terms, "custom_parts": parts}
     app.session_state.pins.add(read_scenario(large), CATALOG)
-    assert "a reload would lose the last pin" in text_of(run(app))
-    reloaded = open_panel(**app.query_params)
-    assert names(reloaded.session_state.pins) == ["24 H100 SXM"]
+    reloaded = open_panel(**run(app).query_params)
+    assert names(reloaded.session_state.pins) == ["24 H100 SXM", "24 H100 SXM (2)"]
     assert stated(reloaded)["training"]["tokens"] == 1e12
 
 
 def test_damaged_pins_are_reported_and_the_deal_still_opens():
-    damaged = pinned(6).token(MAX_LINK_CHARACTERS)[:-9]
+    damaged = write_token(pinned(6).stored())[:-9]
     app = open_panel(pins=damaged, deal=write_token({"training": TRAINING}))
     assert "The pins in the address could not be opened: it is damaged" in text_of(app)
     assert stated(app)["training"] == TRAINING
-    assert app.query_params["pins"] == damaged
+    assert app.query_params.keys() == {"deal"}

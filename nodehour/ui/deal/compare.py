@@ -16,7 +16,7 @@ from nodehour.scenario.stored import MAX_FILE_BYTES
 from nodehour.ui.kit import markup, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
-from nodehour.ui.shell.pin_button import beyond_address, pin_button
+from nodehour.ui.shell.pin_button import pin_button
 from nodehour.ui.shell.session import current_pins
 
 _UPLOADS = "uploads/pins"
@@ -83,8 +83,6 @@ def _notices(pins: Pins) -> None:
     with st.container(gap="xsmall"):
         if pins.problem:
             note(pins.problem, "error")
-        if pins.beyond_address:
-            note(beyond_address(pins), "error")
         if pins.removals:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
                 st.html(tag("p", pins.removals[-1].what_happened, css="quiet"), width="content")

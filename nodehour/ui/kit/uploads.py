@@ -31,7 +31,7 @@ def catalogue_files() -> None:
     }
     if any(counts.values()):
         listed = ", ".join(units.count(number, kind[:-1]) for kind, number in counts.items() if number)
-        note(f"Laid over the catalogue: {listed}. After a reload, only the uploaded rows that the deal uses remain.")
+        note(f"Laid over the catalogue: {listed}.")
     with st.container(horizontal=True, gap="xsmall"):
         for kind, shape in TABLES.items():
             columns = sorted(shape.model_fields, key=lambda name: not shape.model_fields[name].is_required())
@@ -55,7 +55,7 @@ def rate_card() -> None:
     note("Your own sheet or a cloud's price list. You see how it is read before it is used.")
     if rates := draft.base_catalog.rates:
         held = units.count(len(rates), "rate")
-        note(f"Your card has {held}. Links and files take only those that the deal uses, and so does a reload.")
+        note(f"Your card has {held}. Links and files take only those that the deal uses.")
 
 
 def _review_rate_card(upload: UploadedFile, close: Callable[[], None]) -> None:
@@ -66,7 +66,7 @@ def logo_file() -> None:
     _logo_box()
     if logo := current_draft().catalog.letterhead.logo_png:
         st.image(logo, width=120, alt="Your logo")
-    note("A logo stays in this tab until a reload. It never enters a link or a saved scenario.")
+    note("A logo stays in this browser. It never enters a link or a saved scenario.")
 
 
 def _logo_box() -> None:

@@ -13,9 +13,9 @@ from nodehour.result.summary import Sheet, notice
 from nodehour.ui.kit import preview
 from nodehour.ui.kit.binding import apply_edits
 from nodehour.ui.kit.current import current_draft, drawing
-from nodehour.ui.kit.markup import Html, note, tag
+from nodehour.ui.kit.markup import Html, tag
 from nodehour.ui.kit.rerun_queue import queued
-from nodehour.ui.shell.session import open_draft, write_address
+from nodehour.ui.shell.session import keep, open_session
 from nodehour.ui.shell.toolbar import toolbar
 
 _HERE = Path(__file__).parent
@@ -30,17 +30,16 @@ _SCRIPTS = "".join(
 
 @queued()
 def run_in_frame(page: st.Page) -> None:
-    draft = open_draft()
-    apply_edits()
-    draft.edits_are_done()
     st.set_page_config(f"{page.title} · Nodehour", _ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
-    fits_address = write_address(draft)
+    session = open_session()
+    draft = session.keeper.draft
+    apply_edits()
+    draft.edits_are_done()
+    keep(session)
     with drawing(draft), preview.recording(draft) as token:
         page.run()
-    if not fits_address:
-        note("This deal is too large for the address bar, so a reload would lose changes. Save the scenario.", "error")
     footer = tag("p", notice(draft.catalog.as_of), css="quiet", **{"data-tab": token})
     st.html(Html(footer + _SCRIPTS), unsafe_allow_javascript=True)
     _rerun_on_reconnect()

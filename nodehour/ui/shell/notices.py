@@ -11,6 +11,7 @@ from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.offers import offer
+from nodehour.ui.shell.session import open_session
 from nodehour.version import __version__
 
 # The button that caused the change is often gone, which would send the keyboard back to the top of the page.
@@ -26,6 +27,10 @@ def notices(draft: Draft, section: str) -> None:
     with st.container(key="notices", gap="xsmall"):
         if draft.link_problem:
             note(f"The link could not be opened: {draft.link_problem}.", "error")
+        if problem := (keeper := open_session().keeper).problem:
+            note(problem, "error")
+        elif keeper.lacks_entries:
+            note("An address holds only what may be shared. Any name, prices, pins or uploads are not in this browser.")
         if draft.opened_for:
             note(draft.opened_for, "asked")
         in_view = (

@@ -29,8 +29,6 @@ def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
         key=f"pin/{label}",
         on_click=partial(draft.after_edits, partial(_pin, draft, pins, section)),
     )
-    if pins.beyond_address and section:
-        st.badge("Save the pins", color="orange", help=beyond_address(pins))
 
 
 def _in_view(draft: Draft, section: str | None) -> Stated:
@@ -43,9 +41,3 @@ def _pin(draft: Draft, pins: Pins, section: str | None) -> None:
     except InputError:
         if len(pins.all) == MAX_PINS:  # otherwise the deal was emptied as the button was pressed
             st.toast(f"Not pinned: {MAX_PINS} pins are the most. Remove one under Compare, on the Deal page.")
-
-
-def beyond_address(pins: Pins) -> str:
-    some = "the last pin" if pins.beyond_address == 1 else f"the last {pins.beyond_address} pins"
-    lost = "them" if pins.beyond_address == len(pins.all) else some
-    return f"The pins no longer fit in the address bar, so a reload would lose {lost}. Save the set under Compare."

@@ -1,125 +1,130 @@
-"""Keeps one tab's deal and pins in step with its address, so that a reload or a server restart loses nothing."""
+"""Opens a tab's work from its address and the browser's storage, and then keeps both written."""
 
 import os
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from time import monotonic
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.folder import CATALOG_VARIABLE, read_catalog
-from nodehour.draft.editing import Draft
+from nodehour.draft.address import address_of
+from nodehour.draft.keeping import Keeper, keys_in
 from nodehour.draft.pins import Pins
-from nodehour.draft.state import stored_aside, with_stored_aside
-from nodehour.draft.withheld import with_used_prices, without_customer, without_prices
 from nodehour.errors import InputError
-from nodehour.export.json_summary import stamped_scenario
-from nodehour.scenario.stored import MAX_LINK_CHARACTERS, read_token, unpack_token, write_token
-from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
+from nodehour.ui.shell import browser_storage
+from nodehour.ui.shell.browser_storage import Request
 
 PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
-# `sent` is the link as it was received, `deal` the state once that differs, and `aside` the values set aside.
-_SENT, _DEAL, _ASIDE = "sent", "deal", "aside"
-_PINS = "pins"
+_REPLY_WITHIN_S = 30
 
 
-def _first_address() -> dict[str, str]:
-    """Kept at once: a cold server is slow to open a deal, and a change of page meanwhile empties the address."""
-    parameters: dict[str, str] = st.session_state.setdefault("first address", st.query_params.to_dict())
-    return parameters
+@dataclass
+class Session:
+    keeper: Keeper
+    written: dict[str, str]  # the address that the browser has
+    address: dict[str, str] = field(default_factory=dict)  # for the work as it stands
+    must_clear: bool = False
+    saving: Request | None = None
+    saving_since: float = 0
 
 
-def open_draft() -> Draft:
-    """The tab's draft, which is read from the address on the tab's first run."""
-    if "draft" not in st.session_state:
-        st.session_state["draft"] = _from_address()
-    return current_draft()
+def open_session() -> Session:
+    """The tab's session. The first run stops here if the address names stored entries, and their arrival reruns it."""
+    if "session" not in st.session_state:
+        # Kept at once: a cold server is slow to open a deal, and a change of page meanwhile empties the address.
+        address = st.session_state.setdefault("first address", st.query_params.to_dict())
+        catalog = _shared_catalog()
+        found = _read_storage(keys) if (keys := keys_in(address)) else {}
+        _begin(Session(Keeper(catalog, address, found), address))
+    session: Session = st.session_state["session"]
+    return session
+
+
+def _begin(session: Session) -> None:
+    st.session_state.update(draft=session.keeper.draft, pins=session.keeper.pins, session=session)
 
 
 def current_pins() -> Pins:
-    if "pins" not in st.session_state:
-        pins = Pins()
-        try:
-            if _PINS in _first_address():
-                pins.open_token(_first_address()[_PINS], current_draft().base_catalog)
-        except InputError as error:
-            cause = error.problem if error.field == "link" else str(error)
-            pins.problem = f"The pins in the address could not be opened: {cause}."
-            pins.unread_token = _first_address()[_PINS]
-        st.session_state.pins = pins
-    held: Pins = st.session_state.pins
-    return held
+    return open_session().keeper.pins
+
+
+def _read_storage(keys: list[str]) -> Mapping[str, object] | None:
+    """The entries that the browser has for these keys, or None if its storage is blocked or does not answer."""
+    if st.session_state.get("open without storage"):
+        return None
+    reply = browser_storage.ask(st.session_state.setdefault("first request", Request(read=keys)))
+    if reply is None:
+        with st.container(key="storage-is-slow"):
+            note("Waiting for this browser's storage, which has the deal's name, prices, pins and uploads.")
+            st.button("Open without them", key="open without storage")
+        st.stop()
+    return reply.found
+
+
+def _shared_catalog() -> Catalog | None:
+    try:
+        return _folder_catalog(folder) if (folder := os.environ.get(CATALOG_VARIABLE)) else None
+    except InputError as error:
+        note(f"The catalogue in {CATALOG_VARIABLE} cannot be used. {error}.", "error")
+        st.stop()
 
 
 @cache
 def _folder_catalog(folder: str) -> Catalog:
-    """Shared by every tab, which is safe because a catalogue is never changed in place."""
+    """The folder's catalogue. Every tab shares it, which is safe because a catalogue is never changed in place."""
     return read_catalog(folder)
 
 
-def _from_address() -> Draft:
-    address = _first_address()
-    folder = os.environ.get(CATALOG_VARIABLE)
-    try:
-        draft = Draft(_folder_catalog(folder) if folder else None)
-    except InputError as error:
-        note(f"The catalogue in {CATALOG_VARIABLE} cannot be used. {error}.", "error")
-        st.stop()
-    as_sent = problem = None
-    for name in (_SENT, _DEAL):
-        try:
-            if name in address:
-                draft.open(read_token(address[name]))
-                as_sent = as_sent or draft.state.as_sent
-        except InputError as error:
-            problem = error.problem if error.field == "link" else str(error)
-    draft.commit(replace(draft.state, as_sent=as_sent))
-    with suppress(InputError):
-        set_aside = unpack_token(address[_ASIDE]) if _ASIDE in address else {}
-        draft.commit(with_stored_aside(draft.state, set_aside if isinstance(set_aside, dict) else {}))
-    draft.replaced, draft.link_problem = None, problem
-    return draft
+def keep(session: Session) -> None:
+    """Writes the address, and stores the private parts that have changed."""
+    keeper, saving = session.keeper, session.saving
+    session.address = keeper.address()
+    is_wanted = bool(keeper.unsaved or session.must_clear)
+    is_new = is_wanted and (saving is None or saving.write != keeper.unsaved)
+    if is_new:
+        session.saving, session.saving_since = Request((), dict(keeper.unsaved), session.must_clear), monotonic()
+    elif not is_wanted:
+        session.saving = None
+    # A new address waits for storage's reply or the next run, so that a reload meanwhile finds what it names.
+    _write_address(session, session.written if is_new else session.address)
+    # The container is always there, so that the page below keeps its place and is not drawn afresh.
+    with st.container(key="storage"):
+        if is_wanted:
+            _save(session)
 
 
-def address_parameters(draft: Draft) -> dict[str, str]:
-    parameters = {}
-    if draft.state.as_sent:
-        parameters[_SENT] = write_token(draft.state.as_sent.model_dump(mode="json", exclude_unset=True))
-    stated = draft.portable()
-    if stated != (draft.state.as_sent.as_stated() if draft.state.as_sent else {"version": draft.stated["version"]}):
-        parameters[_DEAL] = write_token(stated)
-    if aside := stored_aside(draft.state):
-        parameters[_ASIDE] = write_token(aside)
-    for dispensable in (_ASIDE, _SENT) if _DEAL in parameters else (_ASIDE,):
-        if sum(map(len, parameters.values())) > MAX_LINK_CHARACTERS:
-            parameters.pop(dispensable, None)
-    return parameters
+@st.fragment
+def _save(session: Session) -> None:
+    """Asks storage to take the unsaved entries. As a fragment, it alone is run again for the reply."""
+    if (request := session.saving) is None:
+        return
+    reply = browser_storage.ask(request)
+    if reply is None and monotonic() - session.saving_since > _REPLY_WITHIN_S:
+        reply = browser_storage.blocked(request)
+    if reply:
+        session.keeper.storage_answered(reply.refused)
+        session.saving, session.must_clear = None, False
+        _write_address(session, session.address)
+        if reply.refused:
+            st.rerun()  # to show the problem
 
 
-def write_address(draft: Draft) -> bool:
-    """False if the deal is too large for an address. The pins get the room that it leaves."""
-    parameters = address_parameters(draft)
-    room = MAX_LINK_CHARACTERS - sum(map(len, parameters.values()))
-    if token := current_pins().token(room):
-        parameters[_PINS] = token
-    if room < 0:
-        return False
-    if parameters != st.query_params.to_dict():
-        st.query_params.from_dict(parameters)
-    return True
+def _write_address(session: Session, address: dict[str, str]) -> None:
+    if address != st.query_params.to_dict():
+        st.query_params.from_dict(address)
+    session.written = address
 
 
-def share_link(draft: Draft, page: str, *, with_customer: bool, with_prices: bool = False) -> str:
-    """Opens on the sender's page."""
-    scenario = stamped_scenario(draft.whole())
-    scenario = scenario if with_customer else without_customer(scenario)
-    scenario = (
-        with_used_prices(scenario, draft.whole(), draft.base_catalog) if with_prices else without_prices(scenario)
-    )
-    return f"{public_address(page)}/{page}?{_SENT}={write_token(scenario)}"
+def forget() -> None:
+    """Empties this browser's storage, and leaves the tab with only the part of its deal that may be shared."""
+    session = open_session()
+    draft = session.keeper.draft
+    _begin(Session(Keeper(draft.shared_catalog, address_of(draft)[0], {}), session.written, must_clear=True))
 
 
 def public_address(page: str) -> str:

@@ -1,14 +1,15 @@
 """The row above the answer: where the deal stands, and the ways to share, export, open and clear it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from nodehour.catalog.paths import ROOT
+from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
-from nodehour.draft.withheld import with_used_prices, without_customer, without_prices
+from nodehour.draft.shareable import shareable
+from nodehour.draft.used_prices import with_used_prices
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
@@ -68,9 +69,15 @@ def _examples(draft: Draft) -> None:
 
 def _link(draft: Draft, section: str, page: str) -> None:
     stated = draft.portable()
-    with_customer = without_customer(stated) != stated and st.checkbox("Include the customer's name")
-    with_prices = without_prices(stated) != stated and st.checkbox("Include prices, discounts and the budget")
-    link = session.share_link(draft, page, with_customer=with_customer, with_prices=with_prices)
+    safe = shareable(stated)
+    with_customer = shareable(stated, with_customer=True) != safe and st.checkbox(
+        "Include the customer's name", help="With your reference, and any words that you typed into the bill."
+    )
+    with_prices = shareable(stated, with_prices=True) != safe and st.checkbox(
+        "Include prices, discounts and the budget", help="With the suppliers, and only the rates that the deal uses."
+    )
+    query = link_query(draft, with_customer=with_customer, with_prices=with_prices)
+    link = f"{session.public_address(page)}/{page}?{query}"
     if len(link) > MAX_LINK_CHARACTERS:
         note("This deal is too large for a link. Save the scenario and send the file.", "error")
         return
@@ -107,7 +114,7 @@ def _exports(draft: Draft) -> None:
         widgets.download("Bill of materials, XLSX", partial(bom_xlsx, whole), "bill.xlsx", width="stretch")
         widgets.download("Bill of materials, CSV", partial(bom_csv, whole), "bill.csv", width="stretch")
     widgets.download("Summary, CSV", partial(summary_csv, whole), "deal.csv", width="stretch")
-    for_buyer = replace(whole, scenario=with_used_prices(dict(whole.scenario), whole, draft.base_catalog))
+    for_buyer = with_used_prices(whole, draft.base_catalog)
     widgets.download("Summary, JSON", partial(summary_json, for_buyer), "deal.json", width="stretch")
     widgets.download("Save the scenario", partial(scenario_json, whole), "scenario.json", width="stretch")
 
@@ -140,6 +147,20 @@ def _deal_actions(draft: Draft, section: str) -> None:
         what = "every serving workload" if is_several else section
         _action(f"Remove {what} from the deal", "remove", partial(draft.remove, section))
     _action("New deal", "restart_alt", draft.start_again)
+    if st.button("Forget what this browser keeps", icon=":material/delete:", type="tertiary", width="stretch"):
+        _forget()
+
+
+@st.dialog("Forget what this browser keeps")
+def _forget() -> None:
+    note(
+        "This browser keeps the customers' names, prices, pins and uploads of your deals, so that their addresses open "
+        "whole here. This erases them, for this deal too, and cannot be undone. Saved files and links stay as they are."
+    )
+    if st.button("Erase them", type="primary"):
+        session.forget()
+        del st.session_state["menu/File"]
+        st.rerun()
 
 
 def _action(label: str, icon: str, act: Callable[[], None]) -> None:
