@@ -6,7 +6,16 @@ import altair as alt
 
 from nodehour.charts.chart import Chart, built_once, rows_of
 from nodehour.charts.colours import ANSWER, OTHER, SHORT, colour
-from nodehour.charts.marks import GPUS_TEXT, SHORT_NUMBER, amounts, curve_against_limit, label, labelled_bars, tooltips
+from nodehour.charts.marks import (
+    GPUS_TEXT,
+    SHORT_NUMBER,
+    amounts,
+    curve_against_limit,
+    label,
+    labelled_bars,
+    log_axis,
+    tooltips,
+)
 from nodehour.charts.stack import stack_chart
 from nodehour.result.summary import Sheet
 
@@ -81,6 +90,32 @@ def _token_time() -> Any:
     return labelled_bars("part", x, tooltip, fill, text="format(datum.ms, ',.2r')", end="datum.ms * 1.2", height=18)
 
 
+def benchmark_charts(sheet: Sheet) -> list[Chart]:
+    rows = rows_of(sheet, "measured_loads")
+    titles = {"total": "Tokens/s a replica", "each": "Tokens/s a user"}
+    return [
+        Chart(f"{title}: your runs, on the prediction", _measured_loads(field, title), rows, _HEIGHT)
+        for field, title in titles.items()
+        if any(row[field] for row in rows if row["is_measured"])
+    ]
+
+
+@built_once
+def _measured_loads(field: str, title: str) -> Any:
+    base = alt.Chart().encode(x=log_axis(alt.X, "users", "Users at once"))
+    figure = base.encode(
+        y=amounts(field, title, alt.Y), tooltip=tooltips(users=("Users", ","), **{field: (title, ",.3r")})
+    )
+    band = base.transform_filter("!datum.is_measured").encode(
+        y=amounts(f"{field}_low", title, alt.Y), y2=f"{field}_high:Q"
+    )
+    return alt.layer(
+        band.mark_area(color=OTHER, opacity=0.2, aria=False),
+        figure.transform_filter("!datum.is_measured").mark_line(color=OTHER),
+        figure.transform_filter("datum.is_measured").mark_circle(size=70, opacity=1, color=ANSWER),
+    )
+
+
 def vram_charts(sheet: Sheet) -> list[Chart]:
     rows = rows_of(sheet, "vram")
     return [stack_chart("VRAM on each GPU, against its capacity", rows)] if rows else []
@@ -125,4 +160,10 @@ def _by_share() -> Any:
 
 
 def serving_charts(sheet: Sheet) -> list[Chart]:
-    return [*knee_charts(sheet), *speed_charts(sheet), *vram_charts(sheet), *capacity_charts(sheet)]
+    return [
+        *knee_charts(sheet),
+        *speed_charts(sheet),
+        *benchmark_charts(sheet),
+        *vram_charts(sheet),
+        *capacity_charts(sheet),
+    ]

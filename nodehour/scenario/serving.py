@@ -7,7 +7,7 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.scenario.demand import FIELDS_OF_RULE, DemandInputs
 from nodehour.scenario.engine import ENGINES, KV_CACHES, Engine, EngineName, KvCache
-from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Text, field
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Quantity, Share, Switch, Text, field
 from nodehour.scenario.presets import (
     CHAT_DAY,
     NO_TARGETS,
@@ -30,6 +30,17 @@ PRESET_FIELDS = ("prompt_tokens", "output_tokens", "cache_hit_rate", "prompt_spr
 PERCENTILES = {"mean": None, "p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99}
 RETRIEVAL_FIELDS = ("embedder_gb", "reranker_gb")
 _MAX_CONTEXT = 100_000_000
+MAX_OTHER_LOADS = 24
+
+
+class MeasuredLoad(Inputs):
+    """The same benchmark at another load."""
+
+    users: Count = field(..., "Users", "Requests in flight at once.", unit="users", limits=(1, 10_000_000))
+    tokens_per_s: Quantity = field(..., "Speed", "Output tokens a second.", unit="tokens/s", limits=(0.01, 1e8))
+    token_ms: Quantity | None = field(
+        None, "Token time", "The mean time per output token.", unit="ms", limits=(0.001, 1e7)
+    )
 
 
 class MeasuredServing(Inputs):
@@ -71,6 +82,12 @@ class MeasuredServing(Inputs):
     )
     token_ms: Quantity | None = field(
         None, "Token time measured", "The benchmark's mean time per output token.", unit="ms", limits=(0.001, 1e7)
+    )
+    static_batch: Switch | None = field(
+        None, "One static batch", "The benchmark's requests all started together, and no others followed."
+    )
+    other_loads: tuple[MeasuredLoad, ...] = field(
+        (), "Other loads", "More runs of this benchmark, which are only charted.", most=MAX_OTHER_LOADS
     )
 
 

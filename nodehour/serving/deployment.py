@@ -13,6 +13,7 @@ from nodehour.serving.placement import with_spares_among
 from nodehour.serving.plan import ServingPlan, Verdict, asks_for_plan, one_replica, plan_for
 from nodehour.serving.replica.memory import checkpoint_bytes
 from nodehour.serving.replica.service import Service, service_for
+from nodehour.serving.replica.support import refusal
 from nodehour.serving.replica.work import NETWORK_GB_S
 from nodehour.text.units import GB
 from nodehour.workload import (
@@ -63,6 +64,8 @@ class Deployment:
 
     @cached_property
     def shortfalls(self) -> tuple[Shortfall, ...]:
+        if refusal(self.service, self.chip):
+            return (Shortfall("layout"),)
         return tuple(_plan_shortfalls(self.plan) if self.plan else _desk_shortfalls(self))
 
     @cached_property

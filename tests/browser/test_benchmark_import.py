@@ -29,3 +29,17 @@ def test_an_imported_result_asks_for_its_chip_becomes_measured_and_survives_a_re
     page.reload()
     settle(page)
     expect(figure(page, "Tokens/s a replica")).to_have_text("800 measured")
+
+
+def test_a_sweep_is_charted_and_the_manifest_downloads(page, address):
+    page.goto(f"{address}/serving")
+    press(page, "Import a result")
+    loads = ({"max_concurrency": users, "output_throughput": 50 * users} for users in (1, 4, 16))
+    upload(page, json.dumps([VLLM | {"chip": "h200", "gpus": "2"} | load for load in loads]))
+    expect(page.get_by_role("dialog")).to_contain_text("2 other loads")
+    press(page, "Use this measurement")
+    expect(page.get_by_text("Tokens/s a replica: your runs, on the prediction")).to_be_visible()
+    page.get_by_text("Commands for one replica").click()
+    with page.expect_download() as download:
+        press(page, "Kubernetes manifest")
+    assert "kind: Deployment" in download.value.path().read_text()

@@ -3,10 +3,11 @@
 import math
 from statistics import median
 
+from nodehour.catalog import Chip
 from nodehour.scenario.serving import MeasuredServing, Serving
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
-from nodehour.serving.replica.memory import memory_for
+from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.shards import shape_problem
@@ -26,15 +27,20 @@ def benchmark_lengths(inputs: Serving) -> dict[str, int]:
     return {**lengths, "shared_prefix_tokens": inputs.cached_tokens}
 
 
+def measured_replica(service: Service, measured: MeasuredServing, chip: Chip) -> tuple[Service, ReplicaMemory]:
+    """Returns the service as the benchmark ran it, and the memory of the replica that it most likely ran on."""
+    there, engine = _as_measured(service, measured), service.inputs.engine
+    stated = ReplicaShape(engine.tp or 1, engine.pp or 1, engine.attention_dp)
+    can_run = stated.gpus == measured.gpus and not shape_problem(there, stated)
+    shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
+    return there, memory_for(there, chip, shape)
+
+
 def calibration_for(service: Service) -> Calibration | None:
     measured, chip, inputs = service.measured, service.measured_chip, service.inputs
     if measured is None or chip is None:
         return None
-    there = _as_measured(service, measured)
-    stated = ReplicaShape(inputs.engine.tp or 1, inputs.engine.pp or 1, inputs.engine.attention_dp)
-    can_run = stated.gpus == measured.gpus and not shape_problem(there, stated)
-    shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
-    memory = memory_for(there, chip, shape)
+    there, memory = measured_replica(service, measured, chip)
     # A benchmark that names no load is taken to have filled the replica, unless the replicas are stated as well.
     fit, each = memory.users_that_fit, round_up((inputs.users or 0) / inputs.replicas) if inputs.replicas else 0
     users = measured.users or min(filter(None, (each, fit)), default=1)
@@ -56,6 +62,10 @@ def calibration_for(service: Service) -> Calibration | None:
 
 def _scale(measured: MeasuredServing, replica: TimedReplica, users: int, slots: int) -> Timing:
     """Returns measured ÷ predicted, for each figure."""
+    if measured.static_batch:
+        batch = replica.all_at_once(users, slots)
+        gain = measured.tokens_per_s / batch.tokens_per_s
+        return Timing(1 / gain, measured.token_ms / 1e3 / batch.token_s if measured.token_ms else 1 / gain, gain)
     steady = SteadyReplica(replica, slots, Arrivals(False, 0, None)).at(min(users, slots) - 1)
     gain = measured.tokens_per_s / (steady.requests_per_s * replica.work.output_tokens)
     token = measured.token_ms / 1e3 / steady.mean.token_s if measured.token_ms else 1 / gain

@@ -114,7 +114,9 @@ class Speed:
 
     @property
     def is_of_measured_setup(self) -> bool:
-        return bool(self.calibration and self.calibration.is_followed and self.calibration.setup == self.setup)
+        """Returns whether steady traffic was measured on this very setup."""
+        known = self.calibration
+        return bool(known and known.is_followed and known.setup == self.setup and not known.measured.static_batch)
 
     @cached_property
     def spread(self) -> float:

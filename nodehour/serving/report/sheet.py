@@ -127,7 +127,10 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     sheet.echo(inputs, "gpus", "gpus_per_machine")
     add_request_log(sheet, inputs)
     if inputs.measured:
-        sheet.echo(inputs.measured, *MeasuredServing.model_fields, prefix="serving.measured")
+        names = (name for name in MeasuredServing.model_fields if name != "other_loads")
+        sheet.echo(inputs.measured, *names, prefix="serving.measured")
+    if service.measured and service.measured.other_loads:
+        sheet.tables["measured_loads"] = cache(partial(speed_tables.measured_loads, service))
 
 
 def _fill_from_plan(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> None:

@@ -2,14 +2,19 @@
 
 from nodehour.result.summary import Rows
 from nodehour.scenario.engine import ENGINES
+from nodehour.scenario.serving import MeasuredLoad, MeasuredServing
 from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.calibration import measured_replica
+from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.runs import nearest_runs
+from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import MOST_UTILISATION, Estimate, Speed
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.report.speed_lines import TOKEN_PARTS, token_parts_ms
 from nodehour.text.rounding import round_up
 
 _CURVE_POINTS, _LIGHTEST_LOAD = 16, 0.01
+_ENDS = ("", "_low", "_high")
 
 
 def load_curve(plan: ServingPlan, speed: Speed) -> Rows:
@@ -36,6 +41,31 @@ def load_curve(plan: ServingPlan, speed: Speed) -> Rows:
         }
         for _, estimate in sorted(by_load.items())
     ]
+
+
+def measured_loads(service: Service) -> Rows:
+    """Returns a benchmark's loads, and the prediction for its own setup over their range, before any rescaling."""
+    measured, chip = service.measured, service.measured_chip
+    assert measured and chip, "the table is offered only with a measurement"
+    every: tuple[MeasuredServing | MeasuredLoad, ...] = (measured, *measured.other_loads)
+    runs = [(each.users, each.tokens_per_s, each.token_ms) for each in every if each.users]
+    points: Rows = [
+        {"users": users, "total": total, "each": 1e3 / token_ms if token_ms else None, "is_measured": True}
+        for users, total, token_ms in runs
+    ]
+    there, memory = measured_replica(service, measured, chip)
+    most = min(memory.users_that_fit, 2 * max(users for users, *_ in runs))
+    if not most:
+        return points
+    speed = Speed(there._replace(load=Load(most)), memory, None)
+    loads = {round(most ** (point / _CURVE_POINTS)) for point in range(_CURVE_POINTS + 1)}
+    curve = []
+    for users in sorted(loads | {users for users, *_ in runs if users < most}):
+        estimate = speed.at(users)
+        figures = {"total": estimate.tokens_per_s, "each": estimate.user_tokens_per_s}
+        ends = {name + end: at for name, ranged in figures.items() for end, at in zip(_ENDS, ranged, strict=True)}
+        curve.append({"users": users, **ends, "is_measured": False})
+    return curve + points
 
 
 def token_time(speed: Speed, estimate: Estimate) -> Rows:

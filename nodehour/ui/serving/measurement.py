@@ -6,12 +6,14 @@ import streamlit as st
 
 from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
-from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, Benchmark, read_benchmarks, survey_benchmarks
+from nodehour.evidence.benchmark_run import Benchmark, other_loads
+from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, read_benchmarks, survey_benchmarks
 from nodehour.result.summary import Sheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import MeasuredServing, Serving
 from nodehour.serving.replica.calibration import benchmark_lengths
 from nodehour.serving.replica.service import service_for
+from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
@@ -45,7 +47,9 @@ def measurement_inputs(sheet: Sheet) -> None:
 
 
 def _details() -> None:
-    widgets.inputs(_PATH, "users", *_LENGTHS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine")
+    widgets.inputs(
+        _PATH, "users", *_LENGTHS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine", "static_batch"
+    )
     model = current_draft().value(f"{_PATH}.model") or "the chosen model"
     note(f"Measured with {model}. Empty the speed to remove the measurement.")
 
@@ -76,23 +80,24 @@ def import_button() -> None:
 @st.dialog("Import a benchmark", width="medium")
 def _import() -> None:
     upload = st.file_uploader(
-        "A result of vLLM, SGLang, GuideLLM or AIPerf, or a table of your runs",
+        "A result of vLLM, SGLang, GuideLLM, AIPerf or GenAI-Perf, or a table of your runs",
         max_upload_size=MAX_BENCHMARK_BYTES // 10**6,
         help="A table needs `output_tokens_per_s`, and may have `model`, `chip`, `gpus`, `engine`, `weights`, "
         "`kv_cache`, `prompt_tokens`, `output_tokens`, `concurrency`, `ttft_ms` and `tpot_ms`.",
     )
     if upload is None or (runs := reviewed(upload, survey_benchmarks, read_benchmarks)) is None:
         return
-    place = 0
+    place = max(range(len(runs)), key=lambda at: runs[at].known["tokens_per_s"])
     if len(runs) > 1:
-        place = st.selectbox("Run", range(len(runs)), format_func=lambda at: f"{at + 1}: {runs[at]}") or 0
-    _confirm(runs[place], f"{upload.file_id}/{place}")
+        place = st.selectbox("Run", range(len(runs)), place, lambda at: f"{at + 1}: {runs[at]}")
+    _confirm(runs[place], other_loads(runs[place], runs), f"{upload.file_id}/{place}")
 
 
-def _confirm(run: Benchmark, key: str) -> None:
+def _confirm(run: Benchmark, loads: list[dict[str, Any]], key: str) -> None:
     draft = current_draft()
     served = _served(draft)
-    note(f"{run.tool}: {run}.")
+    charted = f" The same setup at {units.count(len(loads), 'other load')} will be charted with it." if loads else ""
+    note(f"{run.tool}: {run}.{charted}")
     for caution in run.cautions:
         note(caution, "conditional")
     named = run.known.get("model", "")
@@ -109,6 +114,7 @@ def _confirm(run: Benchmark, key: str) -> None:
     if st.button("Use this measurement", type="primary", disabled=None in answers.values()):
         lengths = {name: draft.value(f"serving.{name}") for name in ("prompt_tokens", "output_tokens")}
         measured = {**served, **lengths, **run.known, **answers, "model": other or served["model"]}
+        measured |= {"other_loads": loads} if loads else {}
         changes = {_PATH: measured, **(_as_inputs(measured, draft.value("serving")) if adopt else {})}
         if other:
             changes |= {"serving.model": other, "serving.config": None, "serving.parameters": None}

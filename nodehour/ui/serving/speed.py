@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.charts.serving import benchmark_charts
 from nodehour.result.summary import Sheet
 from nodehour.text import units
-from nodehour.ui.kit import markup, widgets
+from nodehour.ui.kit import answer, markup, widgets
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.serving.measurement import import_button
 
@@ -17,6 +18,9 @@ def confirming(sheet: Sheet) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.html(tag("h3", "Confirm the speed", css="heading"), width="content")
         import_button()
+    if drawn := benchmark_charts(sheet):
+        answer.charts(drawn)
+        note("Dots are your runs. The line and its 80% range are for their setup, before your measurement rescales it.")
     if "launch" in sheet.tables:
         widgets.section("Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:")
     if "nearest_runs" in sheet.tables:
