@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario.stored import read_file, read_token, write_token
+from nodehour.sizing.reports import Reports
+from nodehour.sizing.sized import work_out
 from tests import strategies
 from tests.working import check_summary
 
@@ -15,8 +17,11 @@ many = settings(max_examples=max(300, settings().max_examples))
 
 
 def check(scenario):
-    summary = nodehour.size(scenario)
+    reports = Reports(work_out(scenario))
+    summary = reports.summary()
     check_summary(summary)
+    for part in reports.sized.parts:
+        assert reports.sized.falls_short(part) == (reports.sheet(part).state == "insufficient")
     for name, sheet in summary.sheets.items():
         assert sheet.answer
         assert len(sheet.headline) <= 4

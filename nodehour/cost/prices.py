@@ -30,7 +30,7 @@ class Prices:
     catalog: Catalog
 
     def rate(self, chip: Chip, term_hours: float | None) -> Rate | None:
-        """With no term, the rate that asks for the least commitment."""
+        """Returns the rate for this term, or with no term the one that asks for the least commitment."""
         offers = [each for each in self._offers.get(chip.id, ()) if each.rate.currency in (None, self.currency)]
         if term_hours is not None:
             offers = [each for each in offers if within(each.least_hours, term_hours)]
@@ -39,7 +39,7 @@ class Prices:
         return best.rate if best else None
 
     def rates_of(self, chip: Chip) -> list[Rate]:
-        """In any currency and for any term."""
+        """Returns the chip's rates in any currency and for any term."""
         return [each.rate for each in self._offers.get(chip.id, ())]
 
     def purchase(self, chip: Chip) -> Purchase | None:
@@ -47,7 +47,7 @@ class Prices:
         return found if found and found.currency in (None, self.currency) else None
 
     def described(self, rate: Rate) -> str:
-        """With its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
+        """Returns the rate with its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
         return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} a GPU-hour ({origin(rate)})"
 
     @cached_property

@@ -27,7 +27,7 @@ class Reservation:
 
     @property
     def rank(self) -> tuple[bool, float, float]:
-        """Least first: by price where there is one, and by GPU-hours where there is none."""
+        """Its place among others, least first: by price where there is one, and else by GPU-hours."""
         return not self.cost, self.cost or self.gpu_hours, self.run.wall_clock_hours
 
     @property
@@ -46,7 +46,7 @@ class Reservation:
         return bool(forecast and not within(forecast.hours_at(forecast.fast), job.hours_allowed(job.window.open_hours)))
 
     def changes_from(self, now: TrainingRun) -> dict[str, object]:
-        """The inputs of `training` that turn `now` into this. None makes one not stated."""
+        """Returns the inputs of `training` that turn `now` into this. None makes one not stated."""
         run = self.run
         changes: dict[str, object] = {"gpus": run.gpus}
         if run.chip is not now.chip:
@@ -67,7 +67,7 @@ def reservation(run: TrainingRun, term: Term, prices: Prices) -> Reservation:
 
 
 def cheapest_for(run: TrainingRun, prices: Prices) -> Reservation | None:
-    """On the term that costs least for these GPUs: the shortest, unless a longer one earns a far better rate."""
+    """Returns these GPUs on their cheapest term: the shortest, unless a longer one earns a far better rate."""
     covering = [reservation(run, term, prices) for term in run.job.terms if within(run.wall_clock_hours, term.hours)]
     priced = [each for each in covering if each.cost]
     return min(priced, key=lambda each: each.cost or 0) if priced else next(iter(covering), None)
@@ -78,13 +78,13 @@ def hours_in_each_term(run: TrainingRun) -> set[float]:
 
 
 def fewest_for_each_term(run: TrainingRun) -> set[int]:
-    """The counts that just finish inside each term and the window."""
+    """Returns the counts that just finish inside each term and the window."""
     counts, most = (gpus_to_advise(run, hours) for hours in hours_in_each_term(run)), most_gpus(run)
     return {gpus for gpus in counts if gpus and gpus <= most}
 
 
 def most_gpus(run: TrainingRun) -> int:
-    """A window that is a range, such as 8 to 10 months, also says how soon is too soon."""
+    """Returns the most GPUs worth having. A window such as 8 to 10 months also says how soon is too soon."""
     shortest = run.job.inputs.shortest_months
     return (gpus_to_advise(run, shortest * units.HOURS_PER_MONTH) if shortest else None) or MAX_GPUS
 
@@ -94,14 +94,14 @@ def fits(run: TrainingRun) -> bool:
 
 
 def cheapest_in_time(run: TrainingRun, prices: Prices) -> Reservation | None:
-    """On this chip."""
+    """Returns the cheapest reservation on this chip that finishes in time."""
     found = filter(None, (cheapest_for(run.on(gpus), prices) for gpus in fewest_for_each_term(run)))
     ranked = sorted(found, key=lambda each: each.rank)
     return next((each for each in ranked if each.in_time and fits(each.run)), None)
 
 
 def sooner_and_cheaper(run: TrainingRun, prices: Prices) -> Reservation | None:
-    """More GPUs can drop a run into a shorter term, and so cost less. It must also hold at the predicted speed."""
+    """Returns more GPUs on a shorter term, if that costs less and also holds at the predicted speed."""
     if run.term is None or run.job.window.closes_before_start:
         return None
     now = reservation(run, run.term, prices)

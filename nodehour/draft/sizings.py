@@ -23,7 +23,7 @@ class Sizings:
         written = repr(stated)  # unlike ==, it tells 1 from True
         found = dict(self._last).get(written)
         if found is None:
-            found = Exploration(Reports(work_out(stated, self.catalog, self._cache), self.catalog))
+            found = Exploration(Reports(work_out(stated, self.catalog, self._cache)))
             self._last = [(written, found), *self._last][:_KEPT]
         return found
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
+from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.messages import validated
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
@@ -16,18 +17,11 @@ DEMAND = (*_COUNTED_DEMAND, "requests_per_s", *TOKENS_A_DAY, *TOKENS_A_MONTH, "t
 
 
 def changed(inputs: Changed, changes: Changes) -> Changed:
-    """Raises InputError past a limit."""
-    stated = inputs.model_dump(exclude_unset=True)
-    for path, value in changes.items():
-        *parents, name = path.split(".")
-        group = stated
-        for parent in parents:
-            group = group.setdefault(parent, {})
-        group[name] = value
-    return validated(type(inputs), stated)
+    """Returns the inputs with the changes, or raises InputError past a limit."""
+    return validated(type(inputs), with_changes(inputs.model_dump(exclude_unset=True), changes))
 
 
 def more_demand(inputs: Serving, factor: float) -> dict[str, float]:
-    """Scales the demand in whichever units it was stated."""
+    """Returns the demand scaled, in whichever units it was stated."""
     scaled = {name: getattr(inputs, name) * factor for name in DEMAND if inputs.stated(name)}
     return {name: round_up(value) if name in _COUNTED_DEMAND else value for name, value in scaled.items()}

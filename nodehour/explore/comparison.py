@@ -53,7 +53,7 @@ class Comparison:
 
 
 def compare(columns: Sequence[Column]) -> Comparison:
-    """A default differs from the same value typed in, since a state can turn on whether a limit was stated."""
+    """Returns the comparison. A default differs from the same value typed in, since a state can turn on that."""
     differing, shared = [], []
     for path in _merged(column.inputs for column in columns):
         entries = [column.inputs.get(path) for column in columns]
@@ -76,7 +76,7 @@ def compare(columns: Sequence[Column]) -> Comparison:
 
 
 def automatic_name(summary: Summary) -> str:
-    """The GPUs of each workload, such as `24 H100 SXM + 4 H200`."""
+    """Returns the GPUs of each workload, such as `24 H100 SXM + 4 H200`."""
     parts = []
     for name, sheet in summary.sheets.items():
         if chip := sheet.lines.get(f"{name}.chip"):
@@ -85,7 +85,7 @@ def automatic_name(summary: Summary) -> str:
 
 
 def _merged(orders: Iterable[Iterable[Key]]) -> list[Key]:
-    """Each key once. One that only a later order has goes just before the next key that is already placed."""
+    """Returns each key once. One that only a later order has goes just before the next that is already placed."""
     merged: list[Key] = []
     for order in orders:
         placed, waiting = set(merged), list[Key]()

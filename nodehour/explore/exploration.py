@@ -46,7 +46,7 @@ _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 
 
 def explore(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None = None) -> "Exploration":
-    return Exploration(Reports(work_out(scenario, catalog), catalog))
+    return Exploration(Reports(work_out(scenario, catalog)))
 
 
 class Exploration:
@@ -108,7 +108,7 @@ class Exploration:
 
     @property
     def _rates(self) -> list[str]:
-        """Each price in use, with its kind and date."""
+        """A sentence for each price in use, with its kind and date."""
         rates = dict.fromkeys(rate for key in self.workloads if (rate := self.rate_of(key)))
         chip = self.sized.catalog.chip
         return [f"{chip(rate.chip, 'chip').name} is at {self.prices.described(rate)}." for rate in rates]

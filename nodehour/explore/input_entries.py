@@ -35,13 +35,13 @@ class Entry:
 
 
 def section_title(sheet: str) -> str:
-    """`Serving: Coding` for the sheet `Coding/serving`."""
+    """Returns `Serving: Coding` for the sheet `Coding/serving`."""
     name, _, kind = sheet.rpartition("/")
     return kind.capitalize() + (f": {name}" if name else "")
 
 
 def input_entries(scenario: Scenario, catalog: Catalog) -> dict[Path, Entry]:
-    """A path of one step that names a section says only that the deal has it."""
+    """Returns every input by its path. A path of one step that names a section says only that the deal has it."""
     return dict(_group(scenario, (), "", catalog.including(scenario)))
 
 
@@ -107,7 +107,7 @@ def _lower_first(label: str) -> str:
 
 
 def _model(workload: ModelOnChip, title: str, catalog: Catalog) -> Entry:
-    """One row, whichever of the three ways the model was given."""
+    """Returns one entry, whichever of the three ways the model was given."""
     value: Any = workload.model or workload.parameters
     text = _number(workload.parameters, "parameters") if workload.parameters else workload.model or ""
     if workload.config is not None:
@@ -140,7 +140,7 @@ def _value_and_text(name: str, value: Any, field: FieldSpec, catalog: Catalog) -
 
 
 def _looked_up(name: str, given: str, catalog: Catalog) -> tuple[str, str]:
-    """Two spellings of one row of the catalogue are no difference."""
+    """Returns the id and the name, so that two spellings of one row of the catalogue are no difference."""
     with suppress(InputError):
         if name == "chip":
             chip = catalog.chip(given, name)
@@ -154,7 +154,7 @@ def _looked_up(name: str, given: str, catalog: Catalog) -> tuple[str, str]:
 
 
 def _number(value: float, unit: str) -> str:
-    """With every digit that was typed, so that two values that differ never read alike."""
+    """Returns the number with every digit that was typed, so that two values that differ never read alike."""
     if unit == units.SHARE:
         return f"{units.figure(value * 100, 12)}%"
     number = units.compact(value, 12) if unit in ("tokens", "parameters") else units.figure(value, 12)

@@ -61,7 +61,7 @@ class Options:
 
     @cached_property
     def ranked(self) -> list[Option]:
-        """Cheapest first."""
+        """The options that can be ranked, cheapest first."""
         rivals = (each for each in self.found if (each.cost if self.is_priced else each.chip is self.chip))
         return sorted(rivals, key=lambda each: (self.amount(each), each.slowness, -each.safety))
 

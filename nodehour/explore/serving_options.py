@@ -29,7 +29,7 @@ _METHOD = (
 
 
 def serving_options(now: Deployment, plan: ServingPlan, prices: Prices, chips: Iterable[Chip]) -> Options:
-    """Owned GPUs fix the chip and the cost, so their options are ranked by the GPUs that each user takes."""
+    """Returns the options. Owned GPUs fix the chip and the cost, so theirs are ranked by the GPUs that a user takes."""
     owned = now.service.inputs.gpus
     found = {_identity(plan): _option(now, plan, now, {}, prices)} if plan.works else {}
     for chip in [now.chip] if owned else chips:
@@ -51,7 +51,7 @@ def serving_options(now: Deployment, plan: ServingPlan, prices: Prices, chips: I
 def _trials(
     now: Deployment, chip: Chip, prices: Prices, *, is_rival: bool
 ) -> Iterator[tuple[Deployment, ServingPlan, dict[str, Any]]]:
-    """A chip that cannot be ranked against the one in use is tried only at the present precision and its own best."""
+    """Yields the plans to try. A chip that cannot be ranked gets only the present precision and its own best."""
     service, inputs = now.service, now.service.inputs
     on_chip: dict[str, Any] = {**_FREE, **({} if chip is now.chip else {"chip": chip.id, "gpus_per_machine": None})}
     # A benchmark that names no precision is of the scenario's, and must not follow it to another.
@@ -78,7 +78,7 @@ def _is_too_slow_to_read(plan: ServingPlan) -> bool:
 
 
 def _precisions(now: Deployment, chip: Chip) -> list[str]:
-    """No wider than the checkpoint, since widening brings nothing back."""
+    """Returns the precisions no wider than the checkpoint, since widening brings nothing back."""
     widest = now.service.model.architecture.quantisation.weights.bits
     formats = (("bf16", 16), ("fp8", 8), (native_four_bits(chip) or "int4", 4))
     return [name for name, bits in formats if bits <= widest]

@@ -33,7 +33,7 @@ _NAMED_UNPREDICTED = "Safest leaves the most time over."
 
 
 def training_options(now: TrainingRun, prices: Prices, chips: Iterable[Chip], *, predicted: bool = False) -> Options:
-    """`predicted` sizes each chip on its own predicted speed, whatever the deal is sized on."""
+    """Returns the options. `predicted` sizes each chip on its own predicted speed, whatever the deal is sized on."""
     search = _Search(now, prices)
     found: list[Option] = []
     for chip in chips:
@@ -58,7 +58,7 @@ class _Search:
         self.now, self.prices = now, prices
 
     def on(self, chip: Chip, *, predicted: bool) -> TrainingRun | None:
-        """The job on this chip, with its count and term still open."""
+        """Returns the job on this chip, with its count and term still open."""
         now, inputs = self.now, self.now.job.inputs
         peak = now.peak_tflops if chip is now.chip else chip.bf16_tflops
         if not (peak and (peak_at(chip, inputs.precision) or chip is now.chip)):
@@ -69,7 +69,7 @@ class _Search:
         return replace(now, job=job, chip=chip, peak_tflops=peak, problem_or_none=problem)
 
     def reservations(self, run: TrainingRun) -> Iterator[Reservation]:
-        """A chip that cannot be ranked against the one in use gets only its cheapest, among the round counts."""
+        """Yields the reservations to show. A chip that cannot be ranked gets only its cheapest round count."""
         now = self.now
         is_rival = run.chip is now.chip or bool(self.prices.rates_of(run.chip) and self.prices.rates_of(now.chip))
         likely = self._cheapest_with_chance(run, LIKELY, roughly=not is_rival)
@@ -103,7 +103,7 @@ class _Search:
         return counts | {gpus_that_fit(run, min(count, most)) for count in more if count > min(counts)}
 
     def _cheapest_with_chance(self, run: TrainingRun, chance: float, *, roughly: bool) -> Reservation | None:
-        """Over every term. A range of months caps the GPUs, unless only more are that likely to meet the window."""
+        """Returns the cheapest over every term. A range of months caps the GPUs, unless only more are that likely."""
         at_chance = methodcaller("hours_with_chance", chance)
         limits = reservations.hours_in_each_term(run)
         counts = {hours: gpus_within(run, hours, at_chance, roughly=roughly) for hours in limits}
@@ -174,7 +174,7 @@ def _outcome(held: Reservation, forecast: Forecast | None) -> str:
 
 
 def _speeds(run: TrainingRun, forecast: Forecast | None) -> dict[str, str]:
-    """The utilisation that it is sized on, beside the predicted one."""
+    """Returns the cells for the utilisation that it is sized on, and for the predicted one."""
     inputs = run.job.inputs
     sized_at = "peak" if inputs.at_peak else units.percent(run.utilisation)
     cells = {"As sized": f"{units.duration(run.wall_clock_hours)} at {sized_at}"}

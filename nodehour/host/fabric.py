@@ -92,7 +92,7 @@ class Fabric:
 
     @property
     def twin_copper_cables(self) -> int:
-        """Between two leaves with no spine: as many links as each has to its nodes, two to a cable."""
+        """The cables between two leaves with no spine: as many links as each has to its nodes, two to a cable."""
         if not self.is_leaf_only or self.leaves == 1:
             return 0
         down = round_up(self.node_cables / 2)
@@ -100,7 +100,7 @@ class Fabric:
 
     @property
     def switch_optics(self) -> int:
-        """Twin-port modules, counting full units."""
+        """The twin-port modules, counting full units."""
         if self.is_leaf_only:
             return round_up(self.node_cables / 2)
         return round_up((3 * self.leaf_spine_cables + 2 * self.spine_core_cables) / 2)
@@ -119,7 +119,7 @@ class Fabric:
 
 @dataclass(frozen=True)
 class Throughput:
-    """Shared storage. One node's figure is a peak, so totals grow by units of nodes and not by nodes."""
+    """The shared storage's rate. One node's figure is a peak, so totals grow by units of nodes and not by nodes."""
 
     nodes_per_unit: int
     read_gb_s_per_unit: float

@@ -20,7 +20,7 @@ _SLOTS_OF_EIGHT_CHANNELS = 16  # two DIMMs a channel, so half of them are balanc
 
 @dataclass(frozen=True)
 class Fitted:
-    """`count` of `size` each make `amount`, in the budget's unit. `limit` is None where the catalogue has none."""
+    """A machine's parts: `count` of `size` make `amount`, in the budget's unit. `limit` is None if it is not known."""
 
     amount: float | None
     limit: float | None

@@ -44,8 +44,8 @@ def room_for(equipment: Equipment, kw: float, rack_units: int) -> int:
 def fill_racks(equipment: Sequence[Equipment], rack_kw: float, rack_units: int, *, mixed: bool = False) -> list[Racks]:
     """Returns the filled racks. Each kind of server has racks of its own, unless `mixed`.
 
-    Whatever is too large for a rack gets one to itself.
-    Switches and management nodes join the last rack of servers if they all fit there, and otherwise stand apart.
+    Whatever is too large for a rack gets one to itself. Switches and management nodes join the last rack of servers if
+    they all fit there, and otherwise stand apart.
     """
     others = Racks(1, tuple(each for each in equipment if each.role != "Server"))
     filled = [racks for each in equipment if each.role == "Server" for racks in _alone(each, rack_kw, rack_units)]

@@ -68,7 +68,7 @@ class Bom:
 
     @property
     def total(self) -> float | None:
-        """Of the rows that have a price."""
+        """The sum of the rows that have a price."""
         totals = [row.total for row in self.rows if row.total is not None]
         return round(sum(totals), 2) if totals else None
 

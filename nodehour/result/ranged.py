@@ -32,5 +32,5 @@ def over(amount: float, figure: Ranged) -> Ranged:
 
 
 def added(*figures: Ranged) -> Ranged:
-    """End to end, which is wider than an 80% range of the sum."""
+    """Returns the sum end to end, which is wider than an 80% range of the sum."""
     return Ranged(*map(sum, zip(*figures, strict=True)))

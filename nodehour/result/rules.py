@@ -81,7 +81,7 @@ class Chapter:
         return self.rules[-1]
 
     def variant(self, of: Rule, template: str, *, when: str, note: str = "") -> Rule:
-        """Another way to reach the same line."""
+        """Returns a rule for another way to reach the same line."""
         self.rules.append(Rule(of.key, of.label, of.unit, template, of.source, when, note))
         return self.rules[-1]
 
@@ -97,5 +97,5 @@ def as_written(operand: Operand | None, digits: int = 11) -> str:
 
 
 def summed(amounts: Iterable[float]) -> str:
-    """As a working writes a sum."""
+    """Returns the amounts as a working writes a sum."""
     return " + ".join(map(as_written, amounts))

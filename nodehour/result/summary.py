@@ -48,7 +48,7 @@ class Line:
         return f"{self.shown(self.value)} ({self.shown(self.low)} to {self.shown(self.high)})"
 
     def shown(self, figure: float | str) -> str:
-        """One of its figures, with the unit."""
+        """Returns one of its figures, with the unit."""
         if isinstance(figure, str) or not is_currency(self.unit):
             return units.show(figure, self.unit)
         is_given = self.basis in ("stated", "default")
@@ -56,7 +56,7 @@ class Line:
 
     @property
     def headline(self) -> str:
-        """As a large figure under its label: without a unit that the label already gives."""
+        """The value as a large figure under its label, without a unit that the label already gives."""
         if isinstance(self.value, str):
             return str(self)
         if is_currency(self.unit):
@@ -108,7 +108,7 @@ class Finding:
 
     @property
     def changes(self) -> dict[str, Any]:
-        """New values by dotted field, after which this finding is gone and nothing is insufficient. May be empty."""
+        """The new values by dotted field, if any, after which this finding is gone and nothing is insufficient."""
         sized = self.sized_fix()
         return dict(sized.changes) if sized else {}
 
@@ -151,7 +151,7 @@ class Sheet:
         return max((finding.state for finding in self.findings), key=STATES.index, default="feasible")
 
     def named(self, text: str) -> str:
-        """One of its sentences, for a reader who sees other workloads' beside it."""
+        """Returns one of its sentences, for a reader who sees other workloads' beside it."""
         return f"{self.workload}: {text}" if self.workload else text
 
 
@@ -188,7 +188,7 @@ class Summary:
 
     @property
     def states(self) -> Mapping[str, State]:
-        """For each of training, serving and host that is there. Serving has the worst of its workloads' states."""
+        """The state of each of training, serving and host that is there. Serving has its workloads' worst."""
         states: dict[str, State] = {}
         for key, sheet in self.sheets.items():
             if (part := part_of(key)) in PARTS_WITH_A_STATE:
@@ -212,7 +212,7 @@ class Summary:
         return self.sheets["host"].bom if "host" in self.sheets else Bom()
 
     def head(self) -> dict[str, Any]:
-        """The start of the JSON export, as far as the answers."""
+        """Returns the start of the JSON export, as far as the answers."""
         return {
             "version": self.scenario["version"],
             "release": __version__,
@@ -226,7 +226,7 @@ class Summary:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON export."""
+        """Returns the JSON export."""
         bom, host = self.bom, self.sheets.get("host")
         return {
             **self.head(),

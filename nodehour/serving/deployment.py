@@ -40,6 +40,7 @@ class Deployment:
     plan: ServingPlan | None
     period: Period
     site_adds_spares: bool
+    is_for_hosts_machines: bool  # which differ in size from those that it would otherwise be planned for
 
     @property
     def chip(self) -> Chip:
@@ -107,9 +108,10 @@ def deploy(serving: Serving, catalog: Catalog, hosting: Hosting | None = None) -
     period = Period(True, catalog.term(serving.term, "serving.term") if serving.term else None, serving.start)
 
     def on_machines_of(gpus: int) -> Deployment:
-        there = service if gpus == service.gpus_per_machine(chip) else service.with_inputs(gpus_per_machine=gpus)
+        differs = gpus != service.gpus_per_machine(chip)
+        there = service.with_inputs(gpus_per_machine=gpus) if differs else service
         plan = plan_for(there, chip) if asks_for_plan(there) else None
-        return Deployment(there, desk_for(there, chip), plan, period, hosting.site_adds_spares)
+        return Deployment(there, desk_for(there, chip), plan, period, hosting.site_adds_spares, differs)
 
     # Slots left over are filled too, unless replicas are larger than a node: those divide badly over ten slots.
     in_nodes = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine)

@@ -25,7 +25,7 @@ def size(scenario: Scenario | Mapping[str, Any], *, catalog: Catalog | None = No
 
     Bad input raises InputError. A configuration that does not fit is a result, with the state `insufficient`.
     """
-    return Reports(work_out(scenario, catalog), catalog).summary()
+    return Reports(work_out(scenario, catalog)).summary()
 
 
 def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> Sheet:
@@ -53,8 +53,8 @@ _SHEETS: Mapping[Kind, Callable[[Sized, WorkloadId, Any], Sheet]] = {
 class Reports:
     """The sheets of one sized scenario. Each is made when it is first read, and has plain keys until it is exported."""
 
-    def __init__(self, sized: Sized, catalog: Catalog | None) -> None:
-        self.sized, self._catalog = sized, catalog  # as it was given, without the scenario's own rows
+    def __init__(self, sized: Sized) -> None:
+        self.sized = sized
         self._sheets: dict[Part, Sheet] = {}
 
     def sheet(self, part: Part) -> Sheet:
@@ -105,11 +105,10 @@ class Reports:
 
     @cached_property
     def _fixes(self) -> Fixes:
-        def trial(scenario: Scenario, fields: str) -> Reports:
-            return Reports(work_out(scenario, catalog, cache.for_trial(fields)), catalog)
-
-        catalog, cache = self._catalog, self.sized.cache
-        return Fixes(self.sized.scenario, trial)
+        catalog, cache = self.sized.base_catalog, self.sized.cache
+        return Fixes(
+            self.sized.scenario, lambda changed, fields: Reports(work_out(changed, catalog, cache.for_trial(fields)))
+        )
 
     def _workload_sheet(self, id: WorkloadId) -> Sheet:
         sheet = _SHEETS[id.kind](self.sized, id, self.sized.workloads[id])

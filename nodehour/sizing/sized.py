@@ -39,6 +39,7 @@ class Sized:
     """The site and the order are worked out when they are first read, since many pages show neither."""
 
     scenario: Scenario
+    base_catalog: Catalog  # without the scenario's own rows
     prices: Prices
     stated: Mapping[WorkloadId, StatedMachines]
     workloads: Mapping[WorkloadId, SizedWorkload]
@@ -126,4 +127,4 @@ def work_out(
             )
         except InputError as error:
             raise InputError(workload.field(error.field), error.problem) from None
-    return Sized(scenario, prices, stated, workloads, cache)
+    return Sized(scenario, given, prices, stated, workloads, cache)

@@ -1,5 +1,7 @@
 """The order takes its machines, GPUs, racks, power and price from the site, so no two parts of a summary differ."""
 
+import csv
+import io
 import re
 from dataclasses import replace
 from datetime import date
@@ -8,9 +10,14 @@ from types import SimpleNamespace
 import pytest
 
 import nodehour
+from nodehour.catalog import builtin_catalog
+from nodehour.draft.sizings import Sizings
+from nodehour.export.bom_csv import bom_csv
+from nodehour.export.csv_summary import summary_csv
+from nodehour.scenario import read_scenario
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
-from nodehour.workload import Placement, WorkloadId
+from nodehour.workload import Placement, WorkloadId, workloads_of
 from tests.deals_at_random import CHIPS, deal_at_random
 from tests.host.deals import pool_of
 from tests.working import check_summary
@@ -77,6 +84,27 @@ def test_machines_gpus_racks_power_and_price_are_equal_wherever_they_appear():
             assert found["deal_owning.purchase"] == (summary.bom.total if seed % 2 else 30_000 * gpus), seed
             assert re.search(rf"Buying {gpus:,} GPUs?\b", said(summary)), seed
     assert compared >= 25
+
+
+def rows_of(written):
+    return list(csv.DictReader(io.StringIO(written.decode("utf-8-sig"))))
+
+
+def test_each_pages_sheet_and_each_export_gives_the_same_machines_gpus_racks_power_and_price():
+    counted = re.compile(r"\.(gpus|nodes|machines|racks|power_kw|purchase)$")
+    for seed in range(60, 76):
+        scenario = with_priced_bill({"host": {}, **deal_at_random(seed), "pricing": PRICING})
+        summary, tab = nodehour.size(scenario), Sizings(builtin_catalog())
+        whole = {key: line["value"] for key, line in summary.to_dict()["lines"].items() if counted.search(key)}
+        pages = {**tab.section(scenario, "host", 0).lines, **tab.explored(scenario).summary.lines}
+        for each in workloads_of(read_scenario(scenario)).values():
+            page = tab.section(scenario, each.id.kind, int(each.path.partition(".")[2] or 0))
+            pages |= {each.key(key): line for key, line in page.lines.items()}
+        assert {key: pages[key].value for key in whole} == whole, seed
+        written = {row["Key"]: row["Value"] for row in rows_of(summary_csv(summary))}
+        assert {key: float(written[key]) for key in whole} == pytest.approx(whole), seed
+        totals = [row["Total"] for row in rows_of(bom_csv(summary)) if row["Row id"] and row["Total"]]
+        assert sum(map(float, totals)) == pytest.approx(whole["deal_owning.purchase"]), seed
 
 
 def test_racks_of_trays_are_charged_as_the_host_counts_them():
@@ -151,7 +179,7 @@ def test_a_deal_with_no_host_has_the_site_of_one_with_an_empty_host():
 def test_a_part_is_insufficient_exactly_where_it_has_a_shortfall():
     short = 0
     for seed in range(100, 170):
-        reports = Reports(work_out(deal_at_random(seed)), None)
+        reports = Reports(work_out(deal_at_random(seed)))
         for part in reports.sized.parts:
             assert reports.sized.falls_short(part) == (reports.sheet(part).state == "insufficient"), (seed, part)
             short += reports.sized.falls_short(part)
@@ -179,7 +207,7 @@ def test_a_workload_with_two_pools_on_two_chips_reaches_the_bill_and_the_order()
     pools = (pool_of("h200", Placement(3, 4, 8)), pool_of("l40s", Placement(5, 1, 8), name="prefill"))
     made_up = SimpleNamespace(pools=pools, shortfalls=(), follows_demand=True, monthly_tokens=None)
     stated = work_out({"serving": {"model": L8, "chip": "h200"}, "host": {"server": "dgx-h200"}, "pricing": PRICING})
-    reports = Reports(replace(stated, workloads={WorkloadId("serving"): made_up}), None)
+    reports = Reports(replace(stated, workloads={WorkloadId("serving"): made_up}))
     host, order = reports.sheet("host"), reports.order_sheet
     gpus = [(row.group, row.quantity + row.included) for row in host.bom.rows if row.kind == "gpu"]
     assert gpus == [("Serving machines", 16), ("Serving prefill machines", 5)]

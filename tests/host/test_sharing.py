@@ -87,7 +87,9 @@ def test_two_full_machines_share_one_spare_server_and_the_order_pays_for_it():
     assert ordered(summary)["server"] == value(summary, "deal.nodes") == 3
     assert (value(summary, "deal.gpus"), value(summary, "deal.serving_per_month")) == (24, 24 * 730 * 2)
     assert "stands by" in found(summary)["site_spares"].text
-    assert summary.lines["Code/serving.redundancy"].value == summary.lines["serving.redundancy"].value != "None"
+    assert (
+        summary.lines["Code/serving.redundancy"].value == summary.lines["serving.redundancy"].value == "A whole server"
+    )
 
 
 def test_spares_run_where_that_takes_no_more_machines():

@@ -31,7 +31,7 @@ class Ledger(Worksheet):
         super().add(in_currency, value, basis, source, **operands)
 
     def ranged(self, rule: Rule, figure: Ranged, /, basis: Basis = "calculated", **operands: Operand | None) -> None:
-        """A prediction if the figure has a range."""
+        """Records the figure, as a prediction if it has a range."""
         if figure.is_measured:
             self.add(rule, figure.value, basis, "", **operands)
         else:
@@ -45,7 +45,7 @@ class Ledger(Worksheet):
         return worked_money(amount, self.prices.currency)
 
     def echo_price(self, prefix: str, name: str, source: str = "") -> None:
-        """An input of `pricing`. `source` is where its default comes from."""
+        """Records an input of `pricing`. `source` is where its default comes from."""
         inputs, field = self.prices.inputs, field_spec(Pricing, name)
         if (value := getattr(inputs, name)) is not None:
             unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
@@ -93,7 +93,7 @@ class Ledger(Worksheet):
         self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")
 
     def appended_to(self, sheet: Sheet) -> Sheet:
-        """A workload's sheet with these lines added."""
+        """Returns the sheet with these lines added."""
         costs = self.finish("", gpus=None, headline=(), left_out="")
         return replace(
             sheet,

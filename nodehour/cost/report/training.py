@@ -69,7 +69,7 @@ def _report_over_budget(ledger: Ledger, run: TrainingRun, short: Shortfall) -> N
 
 
 def _within_budget(ledger: Ledger, run: TrainingRun, cost: float, budget: float) -> Iterator[Fix]:
-    """The cheapest reservation in time, with a larger budget if even that is over; or else this one's own cost."""
+    """Yields the cheapest reservation in time, with a larger budget if it needs one, and then a budget for this one."""
     best = cheapest_in_time(run, ledger.prices)
     if best and best.cost and best.cost < cost:
         changes = {f"training.{name}": value for name, value in best.changes_from(run).items()}

@@ -38,7 +38,7 @@ def budget_trains(run: TrainingRun, prices: Prices) -> Answer:
 
 
 def _rates_by_term(run: TrainingRun, prices: Prices) -> dict[Term, float]:
-    """A window that is a range, such as 8 to 10 months, rules out the terms that end before it opens."""
+    """Returns each term's rate. A window such as 8 to 10 months rules out the terms that end before it opens."""
     job = run.job
     soonest = min((job.inputs.shortest_months or 0) * units.HOURS_PER_MONTH, job.terms[-1].hours)
     terms = [term for term in job.terms if term.hours >= soonest]
@@ -46,7 +46,7 @@ def _rates_by_term(run: TrainingRun, prices: Prices) -> dict[Term, float]:
 
 
 def _most_work(run: TrainingRun, gpus_by_term: Mapping[Term, int], prices: Prices) -> Reservation | None:
-    """The reservation that does the most of the run inside the window, on GPUs that hold the model."""
+    """Returns the reservation that does the most of the run inside the window, on GPUs that hold the model."""
     trials = (reservation(run.on(gpus), term, prices) for term, gpus in gpus_by_term.items() if 0 < gpus <= MAX_GPUS)
     holding = (each for each in trials if fits(each.run))
     return max(holding, key=lambda each: each.allowed_hours / each.run.wall_clock_hours, default=None)

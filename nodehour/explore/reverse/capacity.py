@@ -19,7 +19,7 @@ _FOR_A_RATE = ("serving_plan.replicas", "serving_plan.most_requests_per_replica"
 
 
 def users_served(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
-    """What these GPUs carry, with the model, lengths and speed targets as they stand."""
+    """Returns what these GPUs carry, with the model, lengths and speed targets as they stand."""
     inputs = changed(now.service.inputs, {"gpus": gpus, "replicas": None})
     if now.service.load.is_rate:
         return _rate_carried(inputs, catalog)

@@ -32,7 +32,7 @@ def last_start(run: TrainingRun, prices: Prices) -> Answer:
 
 
 def _due(run: TrainingRun) -> date | None:
-    """None where the time allowed moves with the start."""
+    """Returns the day by which the run must end, or None where the time allowed moves with the start."""
     inputs, window = run.job.inputs, run.job.window
     is_fixed = inputs.allowed_hours and inputs.weeks_from == "earliest_start" and window.earliest_start
     by_length = (

@@ -35,6 +35,7 @@ from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.retrieval import check_retrieval, left_out
 from nodehour.serving.report.support_findings import check_support, describe_obstacle
 from nodehour.serving.usage import other_usage
+from nodehour.text.units import count
 
 SERVING_CHAPTERS = (DEMAND, rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
 _PLAN_INPUTS = (
@@ -78,9 +79,12 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     gpus = deployment.placement.gpus
     if term := deployment.period.term:
         lines.add_term(sheet, service, term, gpus)
+    if deployment.is_for_hosts_machines:
+        each = count(service.gpus_per_machine(chip), "GPU")
+        sheet.comparisons.append(f"It is planned for the host's machines, of {each} each.")
     if deployment.site_adds_spares:
         sheet.echo(service.with_inputs(redundancy="server").inputs, "redundancy")
-        sheet.comparisons.append("The spares are the shared machines' own, so the Host and Deal pages count them.")
+        sheet.comparisons.append("Its spares are shared with other workloads, and the Host and Deal pages add them.")
     if refused := refusal(service, chip):
         return sheet.finish(describe_obstacle(refused, chip), gpus=None, headline=(), left_out=left_out(service.inputs))
     # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.

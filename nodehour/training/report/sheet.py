@@ -6,6 +6,7 @@ from nodehour.catalog import Chip
 from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
+from nodehour.text.units import count
 from nodehour.training.report import (
     alternatives,
     cluster_lines,
@@ -36,6 +37,7 @@ def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     sheet = _begin(sized.job, chip, on_prediction=bool(run and run.sized_on))
     if chip is not sized.listed_chip:
         sheet.assume("training.per_node", "GPUs a node", chip.gpus_per_node, "GPUs", "stated", "The host's machines")
+        sheet.comparisons.append(f"It is planned for the host's machines, of {count(chip.gpus_per_node, 'GPU')} each.")
     if run is None:
         question = f"What dense BF16 peak does {chip.name} reach?"
         sheet.find("no_peak", "conditional", f"No BF16 peak is known for {chip.name}.", "State one, in TFLOPS.")
