@@ -64,6 +64,7 @@ class _Watched(dict[str, Any]):
 
 def _read_part(value: Any) -> Any:
     if isinstance(value, _Watched):
-        # Where the reader asked only whether an object has anything in it, it must still have.
-        return {key: _read_part(value[key]) for key in value if key in value.asked} or ({"_": None} if value else {})
+        # Where the reader asked only how many entries an object has, as it does of labels, it keeps that many.
+        read = {key: _read_part(value[key]) for key in value if key in value.asked}
+        return read or {f"_{index}": None for index in range(len(value))}
     return list(map(_read_part, value)) if isinstance(value, list) else value

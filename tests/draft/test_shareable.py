@@ -107,6 +107,19 @@ def test_every_published_config_reads_the_same_when_it_is_cut_down():
     assert read > 100
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"architectures": ["LlamaForSequenceClassification"], "id2label": {str(n): "SECRET" for n in range(5)}},
+        {"model_type": "novel", "auto_map": {"AutoModel": "SECRET"}, "tokenizer_name": "/SECRET"},
+    ],
+)
+def test_a_classifier_and_an_unknown_family_read_the_same_without_their_names(keys):
+    shared = shareable({"serving": {"config": LLAMA_8B | keys}})["serving"]["config"]
+    assert read_model(shared) == read_model(LLAMA_8B | keys)
+    assert "SECRET" not in json.dumps(shared)
+
+
 def test_a_doubt_that_a_configs_name_raises_reaches_the_reader_without_the_name():
     scenario = {"serving": {"config": LLAMA_8B | {"_name_or_path": "/SECRET/llama-fp8"}, "users": 10}}
     assert not has_secrets(shared := link(scenario))

@@ -10,6 +10,7 @@ import yaml
 
 import nodehour
 from nodehour.catalog.paths import ROOT
+from tests.configs import LLAMA_8B
 
 QWEN, LLAMA_405B, V3 = "Qwen/Qwen3-32B", "meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3"
 TWO_NODES = {"model": LLAMA_405B, "tp": 8, "pp": 2}
@@ -145,4 +146,15 @@ def test_the_flag_check_finds_a_flag_that_an_engine_lacks(tmp_path, capsys):
     source.write_text("".join(f"@click.option({flag!r}, help='fp8')\n" for flag in kept) + "def serve(): ...")
     assert tool["main"]([tmp_path]) == 1
     report = capsys.readouterr().out
-    assert "1 faults\n  --tp_size is not declared" in report and "vllm serve: 21 flags NOT CHECKED" in report
+    assert "1 faults\n  --tp_size is not declared" in report and "vllm serve: 22 flags NOT CHECKED" in report
+
+
+@pytest.mark.parametrize(("engine", "flag"), [("vllm", "--hf-overrides"), ("sglang", "--json-model-override-args")])
+def test_a_length_that_only_a_yarn_block_allows_raises_the_configs_limit(engine, flag):
+    def flags_for(tokens):
+        config = LLAMA_8B | {"max_position_embeddings": 8192, "rope_scaling": {"type": "yarn", "factor": 4}}
+        serving = {"config": config, "users": 1, "longest_context_tokens": tokens, "engine": {"name": engine}}
+        return flags(nodehour.size({"serving": serving}).to_dict()["answers"]["serving"]["command"])
+
+    assert flags_for(20_000)[flag] == '{"max_position_embeddings": 32768}'
+    assert flag not in flags_for(8192)

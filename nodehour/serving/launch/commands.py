@@ -57,6 +57,7 @@ def _vllm(launch: Launch) -> Command:
         "--enable-expert-parallel": needs_expert_parallelism(service, shape),
         "--pipeline-parallel-size": shape.pp > 1 and shape.pp,
         "--max-model-len": launch.length_limit,
+        "--hf-overrides": launch.context_override or False,
         "--max-num-seqs": launch.sequences,
         "--max-num-batched-tokens": max(launch.batch_tokens, least_batch),
         "--gpu-memory-utilization": f"{share:.4g}",
@@ -83,6 +84,7 @@ def _sglang(launch: Launch) -> Command:
         "--ep-size": needs_expert_parallelism(service, shape) and shape.tp,
         "--pp-size": shape.pp > 1 and shape.pp,
         "--context-length": launch.length_limit,
+        "--json-model-override-args": launch.context_override or False,
         # It divides these two among the caches.
         "--max-running-requests": launch.sequences * shape.caches,
         "--chunked-prefill-size": round_up(launch.batch_tokens, _SGLANG_LARGEST_PAGE) * shape.caches,

@@ -1,5 +1,6 @@
 """What any engine must be told to run one replica of a plan."""
 
+import json
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -88,6 +89,15 @@ class Launch:
         if not is_too_long(wanted):
             return wanted
         return mean + bisect_left(range(mean + 1, wanted + 1), True, key=is_too_long)
+
+    @property
+    def context_override(self) -> str | None:
+        """Returns the JSON that raises the config's limit to its YaRN block's, which vLLM and SGLang do not do."""
+        model = self.model
+        if not model.context_before_yarn or self.length_limit <= model.context_before_yarn:
+            return None
+        limit = {"max_position_embeddings": model.max_context}
+        return json.dumps({"text_config": limit} if model.non_language_parameters else limit)
 
     @cached_property
     def sequences(self) -> int:
