@@ -196,6 +196,8 @@ def test_regions_providers_and_dates_are_kept():
         ("GPU,Price,Lock-in\nH100,2,3 years", "row 1, column Lock-in: .*may change a price"),
         ("GPU,Price,Rate\nH100,2,3", "row 1, column Rate: .*may change a price"),
         ("GPU,Price,Min GPUs\nH100,2,64\nH100,3,1", "row 3, column GPU: .*row 2 prices otherwise"),
+        ("GPU,Qty,Price per GPU-hour\nH100,64,2.5\nH100,512,2", "row 3, column GPU: .*row 2 prices otherwise"),
+        ("Prices in ¥\nGPU,Price\nH100,400", "row 3, column Price: .*JPY or CNY"),
         ("GPU,Price\nH1000,2", "no price for a known chip.*'H1000'"),
         ("GPU,Colour\nH100,green", "row 1: no column holds a price"),
         ("a,b\n1,2", "no header row"),

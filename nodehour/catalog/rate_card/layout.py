@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from nodehour.catalog.cells import column_name, is_known
 from nodehour.catalog.columns import Column, examples_of, is_aside, is_discount, may_change_price
@@ -15,7 +15,6 @@ from nodehour.scenario.spelling import SWITCH_WORDS
 from nodehour.text.dates import order_shown, read_date
 from nodehour.text.numerals import CURRENCY_SIGNS
 
-OWN_HEADING = "per_gpu_hour"
 PRICE = "price"
 _GPU = "(gpus?|accelerators?|chips?|cards?)"
 _LENGTH_UNIT = "( in)?( (days|weeks|months?|mos?|years|yrs))?"
@@ -66,7 +65,7 @@ class Layout:
     switches: dict[int, Commitment] = field(default_factory=dict)  # a column such as "Spot" that holds yes or no
     columns: list[Column] = field(default_factory=list)
 
-    @property
+    @cached_property
     def is_skypilot(self) -> bool:
         return {"acceleratorname", "acceleratorcount"} <= {column_name(each).replace("_", "") for each in self.headings}
 
@@ -135,7 +134,7 @@ def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]], choices: Cho
 
 def _role_by_cells(heading: str, cells: Collection[str], headings: Sequence[str], names_chip: NamesChip) -> str:
     role, words = role_of(heading), spaced_words(heading)
-    if not cells or words in ("kind", "term", "chip", "currency", "provider", "as of") or _is_own(heading):
+    if not cells or words in ("kind", "term", "chip", "currency", "provider", "as of") or is_own_heading(heading):
         return role
     are_counts = all(re.fullmatch(r"(?i)x? ?[\d.]+ ?(x|×|gpus?)?", cell) for cell in cells)
     if role == "chip" and are_counts and not any(map(names_chip, cells)):
@@ -189,7 +188,7 @@ def _find_chips(
 
 def _drop_repeated_prices(layout: Layout, by_hand: set[int]) -> set[int]:
     """Keeps the best of the columns that price the same thing. The places of those that are plainly spare come back."""
-    has_own = any(_is_own(layout.headings[place]) for place in layout.prices)
+    has_own = any(is_own_heading(layout.headings[place]) for place in layout.prices)
     unsigned = {basis.commitment for basis in layout.prices.values() if not basis.currency}
     alike = defaultdict(list)
     for place, basis in layout.prices.items():
@@ -198,7 +197,7 @@ def _drop_repeated_prices(layout: Layout, by_hand: set[int]) -> set[int]:
         alike[basis.commitment, period, currency, basis.region, basis.provider, chip].append(place)
 
     def rank(place: int) -> tuple[bool, ...]:
-        basis, is_own = layout.prices[place], _is_own(layout.headings[place])
+        basis, is_own = layout.prices[place], is_own_heading(layout.headings[place])
         return (
             place in by_hand,
             basis.is_net,
@@ -242,8 +241,9 @@ def _looks_like_counts(heading: str, cells: set[str]) -> bool:
     return bool(cells - {"1"}) and cells <= {"1", "2", "4", "8", "16"} and not is_of_another
 
 
-def _is_own(heading: str) -> bool:
-    return column_name(heading) == OWN_HEADING
+def is_own_heading(heading: str) -> bool:
+    """Whether this is the heading of Nodehour's own rate card."""
+    return column_name(heading) == "per_gpu_hour"
 
 
 def _may_be_the_price(heading: str) -> bool:

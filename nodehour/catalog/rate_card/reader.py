@@ -1,15 +1,19 @@
 """Reads a price list into rates, each for one GPU for one hour, and counts the rows that give none."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 from nodehour.catalog.columns import Survey, check_prices_are_whole, check_targets, unread_note
 from nodehour.catalog.grid import MAX_HEADER_ROW, Choices, Grid, find_grid
 from nodehour.catalog.rate_card.basis import Basis
-from nodehour.catalog.rate_card.blocks import Block, PriceRow, blocks_of, header_fit
+from nodehour.catalog.rate_card.blocks import Block, blocks_of, header_fit
 from nodehour.catalog.rate_card.layout import TARGETS, Layout, layout_of
-from nodehour.catalog.rate_card.rows import PassedOver, RowReader, counted_chip
+from nodehour.catalog.rate_card.plausibility import check_counts
+from nodehour.catalog.rate_card.row import Row
+from nodehour.catalog.rate_card.row_chip import counted_chip
+from nodehour.catalog.rate_card.row_rates import PassedOver, RowRates
 from nodehour.catalog.table import take_each
 from nodehour.catalog.whole import Catalog
 from nodehour.errors import InputError, quoted
@@ -37,6 +41,42 @@ class _Sheet(NamedTuple):
         return Survey(self.grid.sheets, self.grid.sheet, tuple(columns[heading] for heading in in_order), TARGETS)
 
 
+class _Found:
+    """The rates so far, each under its key with its row's number, and the count of the rows that gave none."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.rates: dict[str, tuple[int, Rate]] = {}
+        self.passed_over: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.notes: dict[str, None] = {}
+        self._catalog = catalog
+
+    def add_table(self, rows: Sequence[Row], titles: Basis) -> None:
+        reader = RowRates(rows, titles, self._catalog)
+
+        def take(row: Row) -> None:
+            for each in reader.read(row):
+                if isinstance(each, PassedOver):
+                    self.passed_over[each.cause][each.name] += 1
+                else:
+                    self._add(each, row)
+
+        take_each(rows, take)
+        for place, prices in reader.in_doubt.items():
+            check_counts(place, prices)
+        self.notes |= reader.notes
+
+    def _add(self, rate: Rate, row: Row) -> None:
+        key = self._catalog.rate_key(rate)
+        number, first = self.rates.setdefault(key, (row.number, rate))
+        if first.per_gpu_hour == rate.per_gpu_hour:
+            return
+        if not row.layout.roles.keys() & {"zone", "instance"}:
+            raise row.error("chip", f"got {quoted(row.cell('chip') or rate.chip)}, which row {number} prices otherwise")
+        self.notes["Where an instance has several prices in one region, the lowest was kept."] = None
+        if rate.per_gpu_hour < first.per_gpu_hour:
+            self.rates[key] = (row.number, rate)
+
+
 def survey_rate_card(content: bytes, name: str, catalog: Catalog, choices: Choices, most_bytes: int) -> Survey:
     """How the file's columns would be read. It answers where columns are missing too, so that a user can map them."""
     return _open(content, name, catalog, choices, most_bytes).survey
@@ -51,22 +91,16 @@ def read_rate_card(content: bytes, name: str, catalog: Catalog, choices: Choices
         accepted = "accepted: columns such as chip and per_gpu_hour, or a cloud's price list"
         raise InputError(grid.name, f"it has no header row among its first {MAX_HEADER_ROW}; {accepted}")
     check_targets(grid, choices, columns, TARGETS)
-    rates: dict[str, tuple[int, Rate]] = {}
-    passed_over: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    notes: list[str] = []
+    found = _Found(catalog)
     for block, layout in sheet.tables:
-        if not block.rows:
-            continue
-        _check_layout(grid._replace(header_number=block.header_number), layout)
-        reader = RowReader(grid, block, layout, sheet.titles, catalog)
-        take_each(block.rows, partial(_take, reader, rates, passed_over))
-        reader.check_counts()
-        notes += reader.notes
-    notes += [_counted(cause, names) for cause, names in passed_over.items()]
-    if not rates:
+        if rows := [Row(*row, block.header, layout, grid) for row in block.rows]:
+            _check_layout(grid._replace(header_number=block.header_number), layout)
+            found.add_table(rows, sheet.titles)
+    notes = (*found.notes, *(_counted(cause, names) for cause, names in found.passed_over.items()))
+    if not found.rates:
         raise InputError(grid.name, " ".join(["it has no price for a known chip.", *notes]).rstrip("."))
     unread = unread_note(grid.name, columns, expected=("source", "source_url", "note", "checked"))
-    return RateCard(tuple(rate for _, rate in rates.values()), tuple(dict.fromkeys(notes)), tuple(unread))
+    return RateCard(tuple(rate for _, rate in found.rates.values()), notes, tuple(unread))
 
 
 def _open(content: bytes, name: str, catalog: Catalog, choices: Choices, most_bytes: int) -> _Sheet:
@@ -88,24 +122,6 @@ def _check_layout(grid: Grid, layout: Layout) -> None:
     if "chip" not in layout.roles and not layout.price_chips:
         raise grid.error(grid.header_number, "", "no column names a chip; accepted: a heading such as chip or GPU")
     check_prices_are_whole(grid, layout.columns)
-
-
-def _take(
-    reader: RowReader, rates: dict[str, tuple[int, Rate]], passed_over: dict[str, Counter[str]], row: PriceRow
-) -> None:
-    for found in reader.read(row):
-        if isinstance(found, PassedOver):
-            passed_over[found.cause][found.name] += 1
-            continue
-        key = reader.catalog.rate_key(found)
-        number, first = rates.setdefault(key, (row.number, found))
-        if first.per_gpu_hour == found.per_gpu_hour:
-            continue
-        if not reader.layout.roles.keys() & {"zone", "instance"}:
-            raise reader.error(row, "chip", f"got {quoted(found.chip)}, which row {number} prices otherwise")
-        reader.notes.append("Where an instance has several prices in one region, the lowest was kept.")
-        if found.per_gpu_hour < first.per_gpu_hour:
-            rates[key] = (row.number, found)
 
 
 def _counted(cause: str, names: Counter[str]) -> str:
