@@ -16,6 +16,7 @@ from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.host import Host, Machines, WorkloadMachines
 from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.scenario.quote import ExtraRow, Override, Proposal
+from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.root import Sent, SentWorkload
 from nodehour.scenario.serving import MeasuredServing, Serving
 from nodehour.scenario.training import MeasuredTraining, Training
@@ -37,11 +38,15 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     Serving: """name weights headroom target_tokens_per_s measured users preset prompt_tokens output_tokens
         shared_prefix_tokens cache_hit_rate prompt_spread longest_context_tokens response percentile confidence
         first_token_s user_tokens_per_s replicas redundancy gpus gpus_per_machine duty_cycle embedder_gb reranker_gb
-        engine term start""",
+        request_log engine term start""",
     DemandInputs: """requests_per_s staff usage staff_rule daily_active_share requests_per_person_per_day
         busy_hour_share burst_factor busy_active_share busy_requests_per_minute busy_peak_factor light_active_share
         light_waiting_share input_tokens_per_month output_tokens_per_month input_tokens_per_day output_tokens_per_day
         peak_factor request_s""",
+    # These few figures sum up a request log. A scenario never holds its rows.
+    RequestLog: """requests mean_requests_per_s peak_requests_per_s prompt_tokens output_tokens longest_context_tokens
+        prompt_deviation first_minute step_minutes day""",
+    DayStep: "mean peak",
     MeasuredServing: """tokens_per_s chip gpus model weights kv_cache engine users prompt_tokens output_tokens
         shared_prefix_tokens first_token_ms token_ms""",
     Engine: """name tp pp attention_dp memory_utilisation kv_cache kv_scales kv_group_size windows block_tokens

@@ -7,7 +7,7 @@ MINUTES_PER_DAY = 1_440
 _RATE, _LENGTH = (1e-6, 1e7), (1, 200_000_000)
 
 
-class Step(Inputs):
+class DayStep(Inputs):
     """One stretch of the day."""
 
     mean: Quantity = field(..., "Mean rate", "Requests a second over the stretch.", limits=(0, 1e7))
@@ -30,7 +30,7 @@ class RequestLog(Inputs):
     )
     first_minute: Count = field(0, "First minute", "Where the day's first step starts.", limits=(0, MINUTES_PER_DAY))
     step_minutes: Count = field(30, "Step", "The length of one step of the day.", unit="min", limits=(1, 60))
-    day: tuple[Step, ...] = field((), "The day", "The rate in each step, for the chart.", most=MAX_STEPS)
+    day: tuple[DayStep, ...] = field((), "The day", "The rate in each step, for the chart.", most=MAX_STEPS)
 
     @property
     def hours(self) -> float:

@@ -6,6 +6,7 @@ import nodehour
 from nodehour.charts.request_log import day_charts
 from nodehour.draft.editing import Draft
 from nodehour.draft.request_logs import use_request_log
+from nodehour.draft.shareable import shareable
 from tests.imports.test_request_log import LOGS, read
 
 MEASURED = {"requests_per_s": 0.05, "prompt_tokens": 500, "output_tokens": 430, "longest_context_tokens": 2_440}
@@ -39,3 +40,7 @@ def test_the_days_chart_covers_the_log_and_the_change_can_be_undone(draft):
     assert max(row["peak"] for row in chart.rows) == chart.rows[0]["sized_for"] == 0.05
     draft.undo_replacement()
     assert (draft.value("serving.staff"), draft.value("serving.request_log")) == (500, None)
+
+
+def test_a_link_carries_the_logs_figures(draft):
+    assert shareable(draft.stated) == draft.stated
