@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
-from nodehour.catalog.overlay import with_files
+from nodehour.catalog.own_files import with_files
 from nodehour.evidence.benchmarks import read_benchmarks
 from nodehour.evidence.predict import predict_runs
 from nodehour.evidence.slmtrainbench.grid import BenchGrid
@@ -67,7 +67,7 @@ def _pins(content: bytes) -> dict[str, Any]:
     return pin_set_content(found) if isinstance(found, tuple) else found.as_stated()
 
 
-def _overlay(kind: str, content: bytes) -> list[Any]:
+def _own_rows(kind: str, content: bytes) -> list[Any]:
     before = builtin_catalog()
     after = with_files(before, {f"{kind}.csv": content})
     rows = getattr(after, kind).items()
@@ -163,36 +163,36 @@ READERS = {
     ),
     "config": Reader(_config, _quantised, 100_000),
     "chips": Reader(
-        partial(_overlay, "chips"),
+        partial(_own_rows, "chips"),
         _csv("id,name,memory_gb,bandwidth_tb_s,bf16_tflops,per_node", lambda n: f"z{n},Zed {n},96,4.8,1979.5,4"),
     ),
     "servers": Reader(
-        partial(_overlay, "servers"),
+        partial(_own_rows, "servers"),
         _csv("id,name,chips,max_gpus,power_kw,liquid_cooled", lambda n: f"s{n},Box {n},H100|l4:10,8,10.2,yes"),
     ),
     "parts": Reader(
-        partial(_overlay, "parts"),
+        partial(_own_rows, "parts"),
         _csv(
             "id,name,kind,size,code", lambda n: f"p{n},Câble {n},{('cpu', 'dimm', 'drive')[n % 3]},{16 + n % 64},X-{n}"
         ),
     ),
-    "prices": Reader(partial(_overlay, "prices"), _csv("item,chip,unit_price,discount,currency", _priced)),
+    "prices": Reader(partial(_own_rows, "prices"), _csv("item,chip,unit_price,discount,currency", _priced)),
     "rates": Reader(
-        partial(_overlay, "rates"),
+        partial(_own_rows, "rates"),
         _csv(
             "chip,per_gpu_hour,term,kind,provider,as_of",
             lambda n: f"H100,{2.55 + n % 3},3m,on_demand,Cloud {n},2026-11-{13 + n % 9}",
         ),
     ),
     "cloud prices": Reader(
-        partial(_overlay, "rates"),
+        partial(_own_rows, "rates"),
         _csv(
             "InstanceType,AcceleratorName,AcceleratorCount,vCPUs,Price,SpotPrice,Region",
             lambda n: f"big.{n},{('H100', 'A100-80GB', 'V9')[n % 3]},8,96,{32.5 + n % 7},11.25,us-{n % 4}",
         ),
     ),
     "wide rates": Reader(
-        partial(_overlay, "rates"),
+        partial(_own_rows, "rates"),
         _csv("GPU,Provider,On demand,1 year,Discount", lambda n: f"H100 PCIe,Cloud {n},{3.25 + n % 3},2.5,0.1"),
     ),
     "request csv": Reader(

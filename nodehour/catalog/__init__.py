@@ -1,6 +1,6 @@
 """Typed readers of data/."""
 
 from nodehour.catalog.chips import Chip
-from nodehour.catalog.whole import Catalog, builtin_catalog
+from nodehour.catalog.root import Catalog, builtin_catalog
 
 __all__ = ["Catalog", "Chip", "builtin_catalog"]

@@ -53,7 +53,7 @@ _NOT_KNOWN = {"", "n/a", "#n/a", "na", "-", "–", "—", "null"}
 _SUMS_UP = re.compile(r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|avg\.?|mean|median) ?([:(].*)?", re.I)
 
 
-class Habits(NamedTuple):
+class Notation(NamedTuple):
     """How one file writes numbers and dates. A mark or an order is None where the file does not show it."""
 
     decimal_mark: Mark | None
@@ -85,12 +85,12 @@ class Habits(NamedTuple):
         )
 
     def signed(self, cell: str, column: str) -> str:
-        """The cell comes back with its heading's sign, unless it has one of its own."""
+        """Returns the cell with its heading's sign, unless it has one of its own."""
         sign = self.signs.get(column)
         return f"{cell} {sign}" if sign and not cell.endswith("%") and not split_currency(cell)[1] else cell
 
     def number(self, cell: str, column: str, kind: Kind, currency: str = "", unit: str = "") -> float:
-        """The cell's number, in its column's unit. `currency` is the row's, and `unit` is a key of UNITS."""
+        """Returns the cell's number, in its column's unit. `currency` is the row's, and `unit` is a key of UNITS."""
         mark = "." if isinstance(cell, NumberCell) else self.decimal_mark
         if kind in ("money", "rate"):
             return self._price(cell, column, kind, currency)
@@ -150,7 +150,7 @@ def column_name(cell: str) -> str:
 
 
 def sums_up(cells: Sequence[str], above: Collection[str]) -> bool:
-    """Whether this is a row such as "Total", which holds only numbers or words carried down from the row above."""
+    """Returns whether this is a row such as "Total", with only numbers or words from the row above."""
     label, *others = filter(None, cells)
     return bool(_SUMS_UP.fullmatch(label)) and all(
         cell in above or not is_known(cell) or not re.search(r"[^\W\d_eEkKMBT]", split_currency(cell)[0])
@@ -159,7 +159,7 @@ def sums_up(cells: Sequence[str], above: Collection[str]) -> bool:
 
 
 def repeats_units(cells: Mapping[str, str], kinds: Mapping[str, Kind]) -> bool:
-    """Whether this row only repeats the units in the columns' names. Any other unit must not pass unseen."""
+    """Returns whether this row only repeats the units in the columns' names. Any other unit must not pass unseen."""
 
     def agrees(column: str, cell: str) -> bool:
         if cell in ("%", "$"):
@@ -186,7 +186,7 @@ def kinds_of(row_type: type[BaseModel]) -> Mapping[str, Kind]:
 
 
 def respelt_cell(row_type: type[BaseModel], column: str, cell: str) -> Any:
-    """A choice or a switch comes back in its declared spelling, and other text as it is."""
+    """Returns a choice or a switch in its declared spelling, and other text as it is."""
     choices = _choices(row_type, column)
     return choices.get(spelling_key(cell), str(cell)) if choices and cell[0] not in "-–" else str(cell)
 

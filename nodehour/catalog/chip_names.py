@@ -32,7 +32,7 @@ class ChipName(NamedTuple):
 
 
 def split_count(text: str) -> tuple[int | None, str]:
-    """The count in "8x H100", "H100 x8" or "H100:8", and the name without it."""
+    """Returns the count in "8x H100", "H100 x8" or "H100:8", and the name without it."""
     found = re.search(_COUNT, text[:200].replace("_", " "), re.IGNORECASE)
     if not found:
         return None, text
@@ -77,7 +77,7 @@ class ChipsByModel:
         return self._variants.get(model, [])
 
     def find(self, name: ChipName) -> Chip | None:
-        """The usual chip of this model among those with the form and the memory that the name gives."""
+        """Returns the usual chip of this model among those with the form and the memory that the name gives."""
         variants = chips = self.variants(name.model)
         if wanted := name.memory_gb:
             misses = {chip.id: abs(wanted / chip.memory_gb - 1) for chip in chips}

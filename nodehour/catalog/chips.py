@@ -42,16 +42,16 @@ class Chip(CustomChip):
 
     @property
     def comes_on_a_board(self) -> bool:
-        """Such GPUs are bought by the whole machine, and not as cards."""
+        """Returns whether these GPUs are bought by the whole machine, and not as cards."""
         return (self.link_domain_gpus or 0) >= _GPUS_ON_A_BOARD
 
     @property
     def visible_bytes(self) -> float:
-        """The memory an engine really sees; the label read as decimal GB where that is not known."""
+        """Returns the memory that an engine really sees, or the label in decimal GB where that is not known."""
         return self.visible_gib * GIB if self.visible_gib else self.memory_gb * GB
 
     def unlikeness_to(self, other: "Chip") -> float:
-        """The factors by which two chips differ in memory and in peak, multiplied: 1 if they are alike."""
+        """Returns the factors by which two chips differ in memory and in peak, multiplied: 1 if they are alike."""
         memory, peak = self.memory_gb / other.memory_gb, (self.bf16_tflops or 1) / (other.bf16_tflops or 1)
         return max(memory, 1 / memory) * max(peak, 1 / peak)
 

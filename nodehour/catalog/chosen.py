@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nodehour.catalog.chips import Chip
-from nodehour.catalog.whole import Catalog
+from nodehour.catalog.root import Catalog
 from nodehour.errors import InputError
 from nodehour.model import Architecture, read_model, typical_dense
 from nodehour.result.summary import Basis
@@ -50,7 +50,7 @@ def choose_model(workload: ModelOnChip, catalog: Catalog, section: str) -> Chose
 
 @lru_cache(maxsize=32)
 def _read_config(config_json: str) -> Architecture:
-    """Cached, since matching a quantised checkpoint's exclusions takes longer than all the rest of a rerun."""
+    """Returns the architecture, cached because matching a checkpoint's exclusions takes longer than a rerun."""
     return read_model(json.loads(config_json))
 
 
@@ -67,7 +67,7 @@ def record_model(sheet: Worksheet, model: ChosenModel) -> None:
 
 
 def record_chip(sheet: Worksheet, workload: ModelOnChip, chip: Chip, *figures: str) -> None:
-    """The chip, and those of its figures that this sheet's arithmetic takes."""
+    """Records the chip, and those of its figures that this sheet's arithmetic takes."""
     sheet.assume(f"{sheet.name}.chip", "Chip", chip.name, "", workload.basis("chip"))
     for name in figures:
         field, key, value = field_spec(Chip, name), f"{sheet.name}.{name}", getattr(chip, name)

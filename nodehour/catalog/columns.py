@@ -93,7 +93,7 @@ class Match(NamedTuple):
 
 
 def match_headings(header: Sequence[str], kinds: Mapping[str, Kind], choices: Choices) -> list[Match]:
-    """The field of each heading. Of two that suit one field the nearer has it, and equals both keep it."""
+    """Returns the field of each heading. Of two that suit one field the nearer has it, and equals both keep it."""
     matches = []
     for heading in header:
         found, chosen = _match(heading, kinds), choices.for_heading(heading)
@@ -106,7 +106,7 @@ def match_headings(header: Sequence[str], kinds: Mapping[str, Kind], choices: Ch
 
 
 def heading_words(heading: str) -> list[str]:
-    """The heading's words in lower case, so that "SpotPrice" gives spot and price."""
+    """Returns the heading's words in lower case, so that "SpotPrice" gives spot and price."""
     return column_name(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading[:200])).split("_")
 
 
@@ -119,7 +119,7 @@ def is_aside(heading: str) -> bool:
 
 
 def may_change_price(heading: str, cells: Collection[str]) -> bool:
-    """Whether an unread column looks as if it bears on the price, by its heading or by what it holds."""
+    """Returns whether an unread column looks as if it bears on the price, by its heading or by what it holds."""
     filled = {cell for cell in cells if is_known(cell)}
     words = set(heading_words(heading))
     if not filled or is_aside(heading) or words & {"cost", "list", "vat", "tax"}:
@@ -149,7 +149,7 @@ def check_targets(grid: Grid, choices: Choices, columns: Iterable[Column], targe
             raise grid.error(grid.header_number, column.heading, problem)
 
 
-def check_prices_are_whole(grid: Grid, columns: Iterable[Column]) -> None:
+def check_unread_columns(grid: Grid, columns: Iterable[Column]) -> None:
     """Raises InputError for the first unread column that may change a price."""
     for column in columns:
         if column.may_change_price:
@@ -159,7 +159,7 @@ def check_prices_are_whole(grid: Grid, columns: Iterable[Column]) -> None:
 
 
 def unread_note(name: str, columns: Iterable[Column], expected: Collection[str] = ()) -> list[str]:
-    """One line that names the unread columns, or none. Those `expected` are known to be of no use."""
+    """Returns one line that names the unread columns, or none. Those `expected` are known to be of no use."""
     unread = [
         quoted(column.heading)
         for column in columns

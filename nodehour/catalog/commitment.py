@@ -27,7 +27,7 @@ class Commitment(NamedTuple):
     term: str | None = None  # such as 6w, 3m or 1y
 
     def over(self, weaker: "Commitment") -> "Commitment":
-        """This commitment, with what it does not say taken from the other where the two agree."""
+        """Returns this commitment, with what it does not say taken from the other where the two agree."""
         if self.kind in ("spot", "on_demand") or (self.term and weaker.kind != "reserved"):
             return self
         return Commitment(self.kind or weaker.kind, self.term or weaker.term)
@@ -35,7 +35,7 @@ class Commitment(NamedTuple):
 
 @lru_cache(maxsize=1_024)
 def read_commitment(cell: str) -> Commitment | None:
-    """The commitment that a cell names, or None if the cell holds any other word."""
+    """Returns the commitment that a cell names, or None if the cell holds any other word."""
     text = spaced_words(cell)
     if text in _ANY_TERM:
         return Commitment() if text != "0" else None
@@ -48,7 +48,7 @@ def read_commitment(cell: str) -> Commitment | None:
 
 
 def split_commitment(text: str, *, periods_are_terms: bool) -> tuple[Commitment, str]:
-    """The first kind and term among `spaced_words`, and the words that remain."""
+    """Returns the first kind and term among `spaced_words`, and the words that remain."""
     kind = term = None
     for each, pattern in _KINDS.items():
         if kind in (None, "reserved") and re.search(pattern, text):
@@ -62,7 +62,7 @@ def split_commitment(text: str, *, periods_are_terms: bool) -> tuple[Commitment,
 
 
 def spaced_words(text: str) -> str:
-    """The text in lower case, with one space between its words: "Reserved1Yr" gives "reserved 1 yr"."""
+    """Returns the text in lower case, with one space between its words: "Reserved1Yr" gives "reserved 1 yr"."""
     parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z\d])", " ", text[:200])
     parted = re.sub(r"prices?|per(?=gpu|hour|month)|(?<=gpu)(?=per)", r" \g<0> ", parted.lower())
     return " ".join(re.findall(r"\d+\.5|[^\W_]+", parted))

@@ -11,7 +11,7 @@ from nodehour.text.units import GB, GIB
 
 
 class Listed(Orderable):
-    """`source_url` was read; `link` is the vendor's page, where a reader can confirm it."""
+    """A product of the catalogue. `source_url` was read, and `link` is the vendor's page, to confirm it on."""
 
     own: bool = False  # from the user's files or scenario
     as_of: date | None = None
@@ -40,11 +40,11 @@ class Server(CustomServer, Listed):
 
 
 class Part(CustomPart, Listed):
-    """A part that the catalogue holds. `Shelves` finds those that go in a server."""
+    """A part that the catalogue holds. `PartIndex` finds those that go in a server."""
 
 
 class Software(Listed):
-    """CPUs, RAM and storage are for each GPU machine, or for each of a management service's own `min_nodes`."""
+    """A program. Its CPUs, RAM and storage are for each GPU machine, or for each of its own `min_nodes`."""
 
     kind: Literal["licence", "reservation", "management", "external"]
     family: str = ""  # editions of one product, of which a deal takes one

@@ -31,7 +31,7 @@ class Range(BaseModel, frozen=True):
     high: float
 
     def around(self, predicted: float, spread: float = 1) -> tuple[float, float]:
-        """A `spread` above 1 widens the range, for a case with little evidence near it."""
+        """Returns the low and the high end. A `spread` above 1 widens them, for a case with little evidence."""
         return predicted * self.low**spread, predicted * self.high**spread
 
 
@@ -51,5 +51,5 @@ def fitted_speed(study_name: str) -> FittedSpeed:
 
 @cache
 def count_range() -> Range:
-    """The GPUs that measured deployments took ÷ the GPUs planned for them."""
+    """Returns the GPUs that measured deployments took ÷ the GPUs planned for them."""
     return Range.model_validate_json(COUNT_RANGE_FILE.read_bytes())

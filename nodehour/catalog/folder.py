@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nodehour.catalog.grid import NO_CHOICES, Choices, with_advice
-from nodehour.catalog.overlay import (
+from nodehour.catalog.own_files import (
     ACCEPTED_FILES,
     LOGO_SUFFIXES,
     NAME_FILE,
@@ -16,8 +16,8 @@ from nodehour.catalog.overlay import (
     survey_file,
     table_named,
 )
+from nodehour.catalog.root import Catalog, builtin_catalog
 from nodehour.catalog.table import read_bytes
-from nodehour.catalog.whole import Catalog, builtin_catalog
 from nodehour.catalog.workbook import WORKBOOK_SUFFIXES
 from nodehour.errors import InputError, quoted
 from nodehour.text.saved import json_value, saved_text
@@ -33,7 +33,7 @@ class Folder(NamedTuple):
 
 
 def read_catalog(folder: str | os.PathLike[str]) -> Catalog:
-    """The built-in catalogue with a folder's rows added to it, for `size(..., catalog=)`.
+    """Returns the built-in catalogue with a folder's rows added to it, for `size(..., catalog=)`.
 
     The folder may hold chips, servers, parts, prices and rates as CSV files or workbooks, a logo, reseller.txt and
     reading.json. A bad row raises InputError with its file, row and column.
@@ -80,7 +80,7 @@ def _is_always_read(name: str) -> bool:
 
 
 def _holds(table: str, content: bytes, name: str) -> bool:
-    """Whether the workbook is meant as that table: by its very name, or by two columns that are read."""
+    """Returns whether the workbook is meant as that table: by its very name, or by two columns that are read."""
     if name.lower().rpartition(".")[0] == table:
         return True
     try:

@@ -29,7 +29,7 @@ class Choices(NamedTuple):
     columns: Mapping[str, str] = MappingProxyType({})
 
     def for_heading(self, heading: str) -> str | None:
-        """What this heading is to be read as, or None if that was left to the reader."""
+        """Returns what this heading is to be read as, or None if that was left to the reader."""
         if heading in self.columns:
             return self.columns[heading]
         wanted = heading.casefold().split()
@@ -39,7 +39,7 @@ class Choices(NamedTuple):
 NO_CHOICES = Choices()
 
 
-class Fit(NamedTuple):
+class HeaderFit(NamedTuple):
     """How well a row would do as the header. The best is the greatest."""
 
     is_complete: bool  # it names every column that a row needs
@@ -56,7 +56,7 @@ class Grid(NamedTuple):
     sheet: str | None = None
     header_number: int = 0
     header: Sequence[str] = ()
-    fit: Fit = Fit(False, 0)
+    fit: HeaderFit = HeaderFit(False, 0)
     sheets: tuple[str, ...] = ()  # all those of the workbook
     rivals: tuple[str, ...] = ()  # the sheets that would do as well, where none was chosen
 
@@ -85,11 +85,11 @@ class Grid(NamedTuple):
             raise self.error(row, "", f"got {len(cells)} cells; {advice}")
 
 
-FitOf = Callable[[Sequence[str]], Fit]
+FitOf = Callable[[Sequence[str]], HeaderFit]
 
 
 def find_grid(content: bytes, name: str, sheet: str | None, fit_of: FitOf, most_bytes: int) -> Grid:
-    """The sheet or the delimiter, and the header, that fit best. With no known heading, the fullest row stands in."""
+    """Returns the sheet or the delimiter, and the header, that fit best. Failing any, the fullest row stands in."""
     check_size(content, name, most_bytes)
     if is_workbook(content):
         return _best_sheet(Workbook(content, name), name, sheet, fit_of)
@@ -100,7 +100,7 @@ def find_grid(content: bytes, name: str, sheet: str | None, fit_of: FitOf, most_
 
 
 def with_advice(problem: str, for_sheet: str, for_column: str) -> str:
-    """A message that ends by asking for a choice comes back saying how that choice is made."""
+    """Returns the message, saying how a choice is made if it ends by asking for one."""
     last = problem.rpartition(". ")[2]
     how = for_sheet if last == "Choose a sheet" else for_column if re.fullmatch("Map it [^,]*", last) else ""
     return f"{problem}, {how}" if how else problem
@@ -130,7 +130,7 @@ def best_delimiter(name: str, split_at: Callable[[str], Lines], fit_of: FitOf) -
 
 
 def csv_lines(text: Iterable[str], name: str, delimiter: str) -> Lines:
-    """The cells come as they were written, with any spaces after them."""
+    """Returns the rows with their cells as they were written, with any spaces after them."""
     number = 0
     try:
         for number, cells in enumerate(csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 1):
@@ -141,7 +141,7 @@ def csv_lines(text: Iterable[str], name: str, delimiter: str) -> Lines:
 
 
 def is_filler(cells: Sequence[str]) -> bool:
-    """Whether the row is blank, a line that was drawn with dashes, or a comment."""
+    """Returns whether the row is blank, a line that was drawn with dashes, or a comment."""
     return not "".join(cells).strip("-=: ") or (cells[0].startswith("#") and not any(cells[1:]))
 
 
@@ -152,7 +152,7 @@ def _text_lines(text: str, name: str, delimiter: str) -> Lines:
 
 
 def _tidy(cell: str) -> str:
-    """An accent saved apart from its letter joins it. That takes quadratic time, so a long cell is left alone."""
+    """Returns the cell with its accents joined to their letters. That is quadratic, so a long cell is left alone."""
     cell = as_shown(cell.strip())
     return cell if cell.isascii() or len(cell) >= 1_000 else unicodedata.normalize("NFC", cell)
 
@@ -188,5 +188,5 @@ def _with_header(grid: Grid, fit_of: FitOf) -> tuple[Grid, InputError | None]:
     return grid, None
 
 
-def _rank(grid: Grid) -> tuple[Fit, int]:
+def _rank(grid: Grid) -> tuple[HeaderFit, int]:
     return grid.fit, 0 if grid.fit.named else sum(map(bool, grid.header))

@@ -32,6 +32,6 @@ class ListPrice(BaseModel, frozen=True, defer_build=True):
 
 @cache
 def list_prices() -> dict[Rate, ListPrice]:
-    """By the rate that a scenario holds once the price is picked, cheapest first."""
+    """Returns the prices, cheapest first, each under the rate that a scenario holds once it is picked."""
     prices = sorted(read_table("list_prices.csv", ListPrice), key=lambda price: price.usd_per_gpu_hour)
     return {price.rate: price for price in prices}

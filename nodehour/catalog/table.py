@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from nodehour.catalog.cells import (
-    Habits,
+    Notation,
     column_name,
     is_declared,
     is_known,
@@ -21,7 +21,16 @@ from nodehour.catalog.cells import (
     sums_up,
 )
 from nodehour.catalog.columns import Column, Match, Survey, check_targets, examples_of, match_headings, may_change_price
-from nodehour.catalog.grid import MAX_COLUMNS, MAX_HEADER_ROW, NO_CHOICES, Choices, Fit, Grid, find_grid, is_filler
+from nodehour.catalog.grid import (
+    MAX_COLUMNS,
+    MAX_HEADER_ROW,
+    NO_CHOICES,
+    Choices,
+    Grid,
+    HeaderFit,
+    find_grid,
+    is_filler,
+)
 from nodehour.catalog.paths import DATA
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.equipment import CustomPart, Price
@@ -62,7 +71,7 @@ class Table(Generic[Row]):
     choices: Choices
     headings: Mapping[str, str]  # as they were written, by the keys of a record's cells
     records: tuple[Record, ...]
-    habits: Habits
+    notation: Notation
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -76,7 +85,7 @@ class Table(Generic[Row]):
         return tuple(map(self.typed, self.records))
 
     def typed(self, record: Record) -> Row:
-        """The record as a row. A blank cell means "not known", never zero."""
+        """Returns the record as a row. A blank cell means "not known", never zero."""
         given: dict[str, Any] = {}
         currency = record.cells.get("currency", "")
         for column, kind in kinds_of(self.row_type).items():
@@ -86,11 +95,11 @@ class Table(Generic[Row]):
             elif is_known(cell):
                 try:
                     if kind == "date":
-                        given[column] = read_date(cell, self.habits.date_order)
+                        given[column] = read_date(cell, self.notation.date_order)
                     else:
-                        given[column] = self.habits.number(cell, column, kind, currency, self._unit(column, given))
+                        given[column] = self.notation.number(cell, column, kind, currency, self._unit(column, given))
                     if kind == "money":
-                        given |= self._currency(self.habits.signed(cell, column), currency or given.get("currency"))
+                        given |= self._currency(self.notation.signed(cell, column), currency or given.get("currency"))
                 except ValueError as error:
                     raise self.error(record, column, f"got {quoted(cell)}; {error}") from None
         try:
@@ -99,7 +108,7 @@ class Table(Generic[Row]):
             raise self._explained(record, failure) from None
 
     def error(self, record: Record, column: str, problem: str) -> InputError:
-        """The error names the column as the file does, where that is not the field's own name."""
+        """Returns an error that names the column as the file does, where that is not the field's own name."""
         heading = self.headings.get(column, column)
         return self.grid.error(record.number, column if column_name(heading) == column else heading, problem)
 
@@ -109,7 +118,7 @@ class Table(Generic[Row]):
         return ""
 
     def _currency(self, price: str, stated: str | None) -> dict[str, str]:
-        """A price's sign fills a blank currency column, so that euros never count as dollars."""
+        """Returns the row's currency, from its price's sign if the column is blank, so euros never count as dollars."""
         has_column = "currency" in self.row_type.model_fields
         currency = currency_of(price, (stated or "") if has_column else "USD")
         return {"currency": currency} if currency and has_column else {}
@@ -130,15 +139,17 @@ class Table(Generic[Row]):
 
 
 def read_table(file_name: str, row_type: type[Row]) -> tuple[Row, ...]:
-    """The rows of a file in data/, whose columns are read only by their own names."""
+    """Returns the rows of a file in data/, whose columns are read only by their own names."""
     content, fields = (DATA / file_name).read_bytes(), kinds_of(row_type)
-    grid = find_grid(content, file_name, None, lambda first_row: Fit(True, len(first_row), is_sure=True), MAX_BYTES)
+    grid = find_grid(
+        content, file_name, None, lambda first_row: HeaderFit(True, len(first_row), is_sure=True), MAX_BYTES
+    )
     matches = [Match(heading) if heading in fields else Match() for heading in grid.header]
     return _table(grid, row_type, NO_CHOICES, matches).rows()
 
 
 def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
-    """A user's file, up to one byte more than it may hold."""
+    """Returns a user's file, up to one byte more than it may hold."""
     try:
         with path.open("rb") as file:
             # Python sets aside all that is asked for, so a file that knows its size is asked for no more.
@@ -148,13 +159,13 @@ def read_bytes(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
 
 
 def open_table(content: bytes, name: str, row_type: type[Row], choices: Choices = NO_CHOICES) -> Table[Row]:
-    """The table of `row_type`'s columns in a CSV file or a workbook. Errors name the file, the row and the column."""
+    """Returns the table of `row_type`'s columns in a CSV file or a workbook. Errors name the row and column."""
     grid = find_table(content, name, row_type, choices)
     return _table(grid, row_type, choices, checked_matches(grid, name, row_type, choices))
 
 
 def survey_table(content: bytes, name: str, row_type: type[BaseModel], choices: Choices = NO_CHOICES) -> Survey:
-    """How the file's columns would be read. It answers where columns are missing too, so that a user can map them."""
+    """Returns how the file's columns would be read. It answers even if some are missing, for a user to map."""
     return survey_of(find_table(content, name, row_type, choices), row_type, choices)
 
 
@@ -162,11 +173,11 @@ def find_table(content: bytes, name: str, row_type: type[BaseModel], choices: Ch
     return find_grid(content, name, choices.sheet, partial(header_fit, row_type, choices), MAX_BYTES)
 
 
-def header_fit(row_type: type[BaseModel], choices: Choices, cells: Sequence[str]) -> Fit:
+def header_fit(row_type: type[BaseModel], choices: Choices, cells: Sequence[str]) -> HeaderFit:
     kinds = kinds_of(row_type)
     named = {match.field for match in match_headings(cells, kinds, choices)} - {""}
     is_complete = bool(named) and all(name in named for name in _required(row_type))
-    return Fit(is_complete, len(named), is_complete and len(named) > max(_SURELY_A_HEADER, len(kinds) / 2))
+    return HeaderFit(is_complete, len(named), is_complete and len(named) > max(_SURELY_A_HEADER, len(kinds) / 2))
 
 
 def survey_of(grid: Grid, row_type: type[BaseModel], choices: Choices) -> Survey:
@@ -183,7 +194,7 @@ def survey_of(grid: Grid, row_type: type[BaseModel], choices: Choices) -> Survey
 
 
 def checked_matches(grid: Grid, name: str, row_type: type[BaseModel], choices: Choices) -> list[Match]:
-    """The field of each column. It raises InputError if one that rows need is missing, or one is there twice."""
+    """Returns the field of each column. It raises InputError if a needed one is missing, or one is there twice."""
     grid.check(name, choices, grid.header)
     if not grid.fit.named:
         accepted = "accepted: columns named " + ", ".join(row_type.model_fields)
@@ -204,7 +215,7 @@ def checked_matches(grid: Grid, name: str, row_type: type[BaseModel], choices: C
 
 
 def currency_of(price: str, stated: str) -> str | None:
-    """The code of a price's currency, from its sign and the currency that its row states, or None if neither says."""
+    """Returns the code of a price's currency, from its sign and from its row, or None if neither says."""
     signed = split_currency(price)[1]
     named = CURRENCY_SIGNS.get(stated.upper(), (stated.upper(),)) if stated else ()
     currencies = [code for code in signed if code in named] if signed and named else signed or named
@@ -253,9 +264,9 @@ def _table(grid: Grid, row_type: type[Row], choices: Choices, matches: Sequence[
         records.append(Record(number, named))
         above = set(cells)
     signs = {match.field: match.sign for match in matches if match.sign}
-    habits = Habits.of([record.cells for record in records], kinds, grid.delimiter, signs)
+    notation = Notation.of([record.cells for record in records], kinds, grid.delimiter, signs)
     headings = {key: heading for key, heading in zip(keys, header, strict=False) if key}
-    return Table(grid, row_type, choices, headings, tuple(records), habits)
+    return Table(grid, row_type, choices, headings, tuple(records), notation)
 
 
 def _matches(grid: Grid, row_type: type[BaseModel], choices: Choices) -> list[Match]:

@@ -17,7 +17,7 @@ USUAL_TERMS = tuple(Term(name=name, hours=hours) for name, (hours, _) in _USUAL.
 
 
 def hours_in(length: str) -> float | None:
-    """The hours in "2w", "18 months" or "3y". Up to three months count 30 days each, as the usual terms do."""
+    """Returns the hours in "2w", "18 months" or "3y". Up to three months count 30 days each, as the usual terms do."""
     match = re.fullmatch(r"([1-9]\d{0,2})[ -]?(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)", length.lower())
     if not match:
         return None
@@ -27,7 +27,7 @@ def hours_in(length: str) -> float | None:
 
 
 def spoken(term: Term) -> str:
-    """The term as a sentence names it: "6-week"."""
+    """Returns the term as a sentence names it: "6-week"."""
     if term in USUAL_TERMS:
         return _USUAL[term.name][1]
     return term.name if re.fullmatch(r"\d+-(week|month|year)", term.name) else f"“{term.name}”"

@@ -42,7 +42,7 @@ class WholeRun(BaseModel, frozen=True):
 
 @cache
 def training_runs() -> tuple[TrainingBenchmark, ...]:
-    """Every sizing needs these, so they skip the checks that read_table makes for files from spreadsheets."""
+    """Returns the published runs. Every sizing needs them, so they skip the checks that `read_table` makes."""
     with (DATA / "measured/training_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         return tuple(
             TrainingBenchmark.model_validate(row | {"experts": row["experts"] or None}) for row in csv.DictReader(file)

@@ -36,7 +36,7 @@ class Workbook:
         self._loaded: dict[str, tuple[Any, list[Any]]] = {}
 
     def rows(self, sheet: str) -> Iterator[list[str]]:
-        """The sheet's rows come from row 1 on. A cell that is merged downward stands in each of its rows."""
+        """Returns the sheet's rows from row 1 on. A cell that is merged downward stands in each of its rows."""
         loaded, merges = self._loaded.get(sheet) or self._loaded.setdefault(sheet, self._load(sheet))
         if loaded.end is None:
             return

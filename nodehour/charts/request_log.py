@@ -43,6 +43,6 @@ def _day() -> Any:
 
 
 def _round_times() -> str:
-    """A Vega expression for ticks every 1, 10, 60 or 180 minutes, by the length of the axis."""
+    """Returns a Vega expression for ticks every 1, 10, 60 or 180 minutes, by the length of the axis."""
     span = "(domain('x')[1] - domain('x')[0])"
     return f"sequence(0, 2881, {span} <= 12 ? 1 : {span} <= 120 ? 10 : {span} <= 600 ? 60 : 180)"

@@ -110,7 +110,7 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
 
 
 def _read(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
-    """The file, or standard input, up to one byte more than it may hold."""
+    """Returns the file, or standard input, up to one byte more than it may hold."""
     return sys.stdin.buffer.read(most_bytes + 1) if path == Path("-") else read_bytes(path, most_bytes)
 
 
@@ -119,7 +119,7 @@ def _tell(notes: Iterable[str]) -> None:
         print("nodehour: " + " ".join(note.split()), file=sys.stderr)
 
 
-def _obey(given: Namespace) -> None:
+def _run_command(given: Namespace) -> None:
     """Runs the command. What it passed over is told last, so that bad input still gives one line alone."""
     notes: Sequence[str] = ()
     if given.command in ("size", "import"):
@@ -143,7 +143,7 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe's code page has no minus sign or ≥
     try:
-        _obey(parser().parse_args())
+        _run_command(parser().parse_args())
         sys.exit(0)
     except (InputError, UsageError) as error:
         problem = with_advice(str(error), "with --sheet NAME", "with --column HEADING=NAME, or HEADING= for none")

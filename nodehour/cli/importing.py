@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nodehour.catalog import Catalog
 from nodehour.catalog.columns import unread_note
 from nodehour.catalog.grid import Choices
-from nodehour.catalog.overlay import MAX_RATE_CARD_BYTES, read_rows
+from nodehour.catalog.own_files import MAX_RATE_CARD_BYTES, read_rows
 from nodehour.errors import InputError
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, read_benchmarks, survey_benchmarks
 from nodehour.imports.api_prices import MAX_API_PRICE_BYTES, read_api_prices

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.overlay import NAME_FILE, TABLES, with_files
+from nodehour.catalog.own_files import NAME_FILE, TABLES, with_files
 from nodehour.errors import InputError
 
 _LOGO = "logo.png"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.overlay import with_files
+from nodehour.catalog.own_files import with_files
 from nodehour.draft.state import DraftState
 from nodehour.draft.stated import Stated, with_value
 from nodehour.errors import InputError

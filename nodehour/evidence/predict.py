@@ -21,7 +21,7 @@ _PARTS = ("predicted", "low", "high")
 
 
 def predict_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> str:
-    """The rows as given, with `predicted_X`, `low_X` and `high_X` for each measure X, and `reason` where none is."""
+    """Returns the rows as given, with `predicted_X`, `low_X` and `high_X` for each measure X, or a `reason`."""
     study = _study_for(content, name, choices)
     table = open_table(content, name, study.settings, choices)
     added = _added_columns(study)
@@ -36,7 +36,7 @@ def predict_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> st
 
 
 def unread_in_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> list[str]:
-    """A line that names the unread columns, other than those of the shipped table which no prediction may read."""
+    """Returns a line that names the unread columns, other than those that no prediction may read."""
     study = _study_for(content, name, choices)
     never_read = {*_added_columns(study), *study.rows[0], "source", "note", "doubt"}
     return unread_note(name, survey_table(content, name, study.settings, choices).columns, never_read)
@@ -47,14 +47,14 @@ def _added_columns(study: AnyStudy) -> list[str]:
 
 
 def _study_for(content: bytes, name: str, choices: Choices) -> AnyStudy:
-    """The study with the most of its settings among the file's columns."""
+    """Returns the study with the most of its settings among the file's columns."""
     grid = find_table(content, name, _any_run(), choices)
     return max(studies().values(), key=lambda study: header_fit(study.settings, choices, grid.header).named)
 
 
 @cache
 def _any_run() -> type[BaseModel]:
-    """Made once, because the table reader remembers every row type that it is given."""
+    """Returns a row type with every study's columns. It is made once, since the table reader remembers each type."""
     known: dict[str, Any] = {column: (str, "") for each in studies().values() for column in each.settings.model_fields}
     return create_model("AnyRun", **known)
 

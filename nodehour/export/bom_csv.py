@@ -49,7 +49,7 @@ def cells(row: BomRow, currency: str) -> Sequence[Cell]:
 
 
 def bom_csv(summary: Summary) -> bytes:
-    """The notes stand in the description's column, so that summing a column counts nothing twice."""
+    """Returns the bill as CSV. Its notes stand in the description's column, so that a sum counts nothing twice."""
     bom, host = summary.bom, summary.sheets["host"]
     notes = (
         ("Total", bom.total_text),

@@ -91,7 +91,7 @@ def _header(book: Any, sheet: Any, number: int, names: Sequence[str], widths: Se
 
 
 def _write(sheet: Any, row: int, column: int, cell: Cell, style: Any) -> None:
-    """Text is always written as a string, so that it never becomes a formula, a number or a link."""
+    """Writes a cell, and text always as a string, so that it never becomes a formula, a number or a link."""
     if isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
         sheet.write_rich_string(
             row, column, cell[0], style, cell[1:], style

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from nodehour.catalog import Chip
 from nodehour.catalog.equipment import Server, Software
+from nodehour.catalog.part_index import PartIndex
 from nodehour.catalog.power import estimated_kw
-from nodehour.catalog.shelves import Shelves
 from nodehour.host.budgets import Budgets
 from nodehour.host.fabric import Throughput, storage_throughput
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
@@ -57,8 +57,8 @@ class MachineGroup:
         return self.request.host
 
     @property
-    def shelves(self) -> Shelves:
-        return self.request.catalog.shelves
+    def part_index(self) -> PartIndex:
+        return self.request.catalog.part_index
 
     @property
     def chip(self) -> Chip:
@@ -162,7 +162,7 @@ class MachineGroup:
             return most or USUAL_FABRIC_GBPS
         assumed = pool.network_gbps or 0
         wanted = assumed if pool.network_is_stated else most or max(assumed, USUAL_FABRIC_GBPS)
-        sold = self.shelves.sizes("fabric_nic", self.server) or [wanted]
+        sold = self.part_index.sizes("fabric_nic", self.server) or [wanted]
         rate = next((each for each in sold if within(wanted, each)), sold[-1]) if wanted != most else wanted
         return min(rate, most or rate)
 
@@ -178,15 +178,15 @@ class MachineGroup:
 
     @cached_property
     def ram(self) -> Fitted:
-        return fit_ram(self.server, self.budgets, self.inputs.ram_gb, self.shelves)
+        return fit_ram(self.server, self.budgets, self.inputs.ram_gb, self.part_index)
 
     @cached_property
     def cpus(self) -> Fitted:
-        return fit_cpus(self.server, self.budgets, self.inputs.cores, self.shelves)
+        return fit_cpus(self.server, self.budgets, self.inputs.cores, self.part_index)
 
     @cached_property
     def drives(self) -> Fitted:
-        return fit_drives(self.server, self.budgets, self.inputs.storage_gb, self.shelves)
+        return fit_drives(self.server, self.budgets, self.inputs.storage_gb, self.part_index)
 
     @property
     def resources(self) -> dict[FittedResource, tuple[float, Fitted]]:

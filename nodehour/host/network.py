@@ -55,7 +55,7 @@ class Network:
         self.equipment.append(Equipment(name, role, quantity, height or 1, kw or SMALL_BOX_KW, kg, not watts))
 
     def part(self, kind: str, gbps: float) -> Part | None:
-        return self.group.shelves.of_size(kind, gbps, self.group.server)
+        return self.group.part_index.of_size(kind, gbps, self.group.server)
 
 
 def network_for(group: "MachineGroup") -> Network:
@@ -83,7 +83,7 @@ def _add_specification(network: Network) -> None:
 
 def _add_fabric(network: Network) -> None:
     group, server, gbps = network.group, network.group.server, network.group.fabric_gbps
-    switch = group.shelves.at_least("fabric_switch", gbps, group.server)
+    switch = group.part_index.at_least("fabric_switch", gbps, group.server)
     ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
     nodes, rails = group.machines, group.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
@@ -134,7 +134,7 @@ def _add_fabric(network: Network) -> None:
     network.management_servers = _SUPERPOD_SERVERS
     network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
     network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
-    storage_switch = group.shelves.at_least("fabric_switch", USUAL_FABRIC_GBPS, group.server)
+    storage_switch = group.part_index.at_least("fabric_switch", USUAL_FABRIC_GBPS, group.server)
     reason = (
         f"Storage fabric: {_STORAGE_SWITCHES} a unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
@@ -149,7 +149,7 @@ def _add_ethernet(network: Network) -> None:
         ("in_band_switch", gbps, 2, _INBAND_SWITCHES, "API, management and data traffic"),
         ("out_of_band_switch", 1, 1, _OUT_OF_BAND_SWITCHES, "Management controllers"),
     ):
-        switch = group.shelves.at_least("ethernet_switch", speed, group.server)
+        switch = group.part_index.at_least("ethernet_switch", speed, group.server)
         by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
         rule = f"{per_unit} a unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} a machine"
         specification = f"{figure(speed)} Gb/s Ethernet switch"

@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
 
 
 def read_api_prices(content: bytes, name: str) -> ApiPriceList:
-    """The chat models that have both prices, in the file's order. There is at least one."""
+    """Returns the chat models that have both prices, in the file's order. There is at least one."""
     check_size(content, name, MAX_API_PRICE_BYTES)
     entries = [entry for value in json_values(saved_text(content, name), name) for entry in _entries(value)]
     prices = []

@@ -11,7 +11,16 @@ import rapidjson
 
 from nodehour.catalog.cells import Kind, column_name, sums_up
 from nodehour.catalog.columns import Column, Survey, check_targets, examples_of, heading_words, match_headings
-from nodehour.catalog.grid import MAX_HEADER_ROW, Choices, Fit, Grid, best_delimiter, csv_lines, find_grid, is_filler
+from nodehour.catalog.grid import (
+    MAX_HEADER_ROW,
+    Choices,
+    Grid,
+    HeaderFit,
+    best_delimiter,
+    csv_lines,
+    find_grid,
+    is_filler,
+)
 from nodehour.catalog.workbook import is_workbook
 from nodehour.errors import InputError, check_size
 from nodehour.text.saved import json_values, saved_lines, saved_text
@@ -94,7 +103,7 @@ class LogFile(NamedTuple):
             yield number, time if day is None else f"{cells[day]} {time}", prompt, output
 
     def _day_place(self) -> int | None:
-        """The place of a column of dates, where the times of day stand in another."""
+        """Returns the place of a column of dates, where the times of day stand in another."""
         names = [column_name(heading) for heading in self.grid.header]
         is_split = "date" in names and "time" in names and self.fields[names.index("time")] == "timestamp"
         return names.index("date") if is_split and not self.is_json else None
@@ -113,7 +122,7 @@ def open_log(content: bytes, name: str, choices: Choices, most_bytes: int) -> Lo
 
 
 def _fields(choices: Choices, header: Sequence[str]) -> list[str]:
-    """The field of each heading, whatever unit ends it and whatever keys it is nested in."""
+    """Returns the field of each heading, whatever unit ends it and whatever keys it is nested in."""
 
     def bare(heading: str) -> str:
         words = heading_words(heading.rpartition(".")[2] or heading)
@@ -130,9 +139,9 @@ def _fields(choices: Choices, header: Sequence[str]) -> list[str]:
     ]
 
 
-def _header_fit(choices: Choices, cells: Sequence[str]) -> Fit:
+def _header_fit(choices: Choices, cells: Sequence[str]) -> HeaderFit:
     named = len(set(_fields(choices, cells)) - {""})
-    return Fit(named == len(FIELDS), named, named == len(FIELDS))
+    return HeaderFit(named == len(FIELDS), named, named == len(FIELDS))
 
 
 def _is_json(content: bytes, name: str) -> bool:
@@ -141,13 +150,13 @@ def _is_json(content: bytes, name: str) -> bool:
 
 
 def _lines_in_use(content: bytes, name: str) -> Iterator[tuple[int, str]]:
-    """The lines that are neither blank nor comments, with their numbers."""
+    """Returns the lines that are neither blank nor comments, with their numbers."""
     numbered = enumerate(saved_lines(content, name), 1)
     return (pair for pair in numbered if not (pair[1].isspace() or pair[1].startswith(("#", "//"))))
 
 
 def _objects(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
-    """Each object comes with its line's number, or with its place where the file is not one object a line."""
+    """Returns each object with its line's number, or with its place where the file is not one object a line."""
     lines = _lines_in_use(content, name)
     first = next(lines)
     if not (first[1].lstrip().startswith("{") and first[1].rstrip().endswith("}")):

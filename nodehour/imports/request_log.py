@@ -37,7 +37,7 @@ def survey_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES)
 
 
 def read_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES) -> ReadLog:
-    """The figures of a log that has a time and two token counts for each request, in any order."""
+    """Returns the figures of a log that has a time and two token counts for each request, in any order."""
     file = open_log(content, name, choices, MAX_LOG_BYTES)
     file.check(name)
     times, prompts, outputs, uncounted = _columns(file)
@@ -69,7 +69,7 @@ def read_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES) -
 
 
 def _columns(file: LogFile) -> tuple[Timestamps, Floats, Floats, int]:
-    """The times, the prompts and the outputs, and how many rows lack a count."""
+    """Returns the times, the prompts and the outputs, and how many rows lack a count."""
     times, prompts, outputs, uncounted = Timestamps(), array("d"), array("d"), 0
     for number, time, prompt, output in file.requests():
         field, cell = "prompt_tokens", prompt
@@ -103,7 +103,7 @@ def _tokens(cell: str) -> float | None:
 
 
 def _rates(seconds: Floats) -> dict[str, Any]:
-    """The mean and the peak rate of sorted times, and both again for each step of the day."""
+    """Returns the mean and the peak rate of sorted times, and both again for each step of the day."""
     mean = len(seconds) / (seconds[-1] - seconds[0])
     # The busiest minute may start at any request. A log that is shorter than a minute has only its mean.
     in_next_minute = np.searchsorted(seconds, seconds + _MINUTE - 1e-6) - np.arange(len(seconds))
@@ -113,7 +113,7 @@ def _rates(seconds: Floats) -> dict[str, Any]:
 
 
 def _day(seconds: Floats, in_next_minute: NDArray[np.intp]) -> dict[str, Any]:
-    """A log of under a day is cut into equal steps. A longer one is folded, so that its days lie on one another."""
+    """Returns the rates in equal steps of the day. A log of several days gives the mean and the peak of them all."""
     start = seconds[0] // _MINUTE * _MINUTE
     minutes = int((seconds[-1] - start) // _MINUTE) + 1
     if minutes > MINUTES_PER_DAY:
@@ -128,7 +128,7 @@ def _day(seconds: Floats, in_next_minute: NDArray[np.intp]) -> dict[str, Any]:
     peaks[step_of[busiest + in_next_minute[busiest] // 2]] = in_next_minute[busiest]
 
     def covered(until: float) -> Floats:
-        """The seconds of each step from the start until then, over every round of the steps."""
+        """Returns the seconds of each step from the start until then, over every round of the steps."""
         rounds, rest = divmod(until - start, steps * step_s)
         return np.asarray(rounds * step_s + np.clip(rest - np.arange(steps) * step_s, 0, step_s), np.float64)
 

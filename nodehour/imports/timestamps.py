@@ -51,7 +51,7 @@ class Timestamps:
         self._values.append(seconds)
 
     def seconds(self, unit: str | None) -> tuple[NDArray[np.float64], bool]:
-        """The times in seconds, and whether they tell the time of day. `unit` is that of offsets, if it is known."""
+        """Returns the times in seconds, and whether they tell the time of day. `unit` is that of offsets, if known."""
         values = np.array(self._values)
         if not self._are_numbers:
             order = order_shown(self._days)
@@ -95,7 +95,7 @@ def _number(cell: str) -> float:
 
 
 def _clock(cell: str) -> tuple[str, float]:
-    """The date as it was written, and the seconds since its midnight."""
+    """Returns the date as it was written, and the seconds since its midnight."""
     found = _CLOCK.fullmatch(cell.strip()[:100])
     if not found:
         if re.fullmatch(r"\d+[/.]\d+[/.]\d+", cell):  # a spreadsheet leaves out a time of midnight

@@ -38,7 +38,7 @@ class RequestLog(Inputs):
 
     @property
     def as_inputs(self) -> dict[str, float]:
-        """The inputs of a serving workload that the log measures, each within its field's limits."""
+        """Returns the inputs of a serving workload that the log measures, each within its field's limits."""
         prompt, output = max(1, round(self.prompt_tokens)), max(1, round(self.output_tokens))
         return {
             "requests_per_s": self.peak_requests_per_s,

@@ -12,7 +12,7 @@ def is_currency(unit: str) -> bool:
 
 
 def money(amount: float, currency: str) -> str:
-    """USD 57,600, USD 2.50 or USD 0.0123. A rate keeps up to four decimals."""
+    """Returns an amount as USD 57,600, USD 2.50 or USD 0.0123. A rate keeps up to four decimals."""
     if amount >= 1e12 or 0 < amount < 0.01:
         return f"{currency} {units.figure(amount, 3)}"
     if amount >= 1_000 or (amount >= 100 and amount % 1 == 0):
@@ -22,12 +22,12 @@ def money(amount: float, currency: str) -> str:
 
 
 def worked_money(amount: float, currency: str) -> str:
-    """In whole units from 1,000 up, and to three digits below that."""
+    """Returns an amount in whole units from 1,000 up, and to three digits below that."""
     return money(amount if amount >= 1_000 else units.significant(amount, 3), currency)
 
 
 def short_money(amount: float, currency: str) -> str:
-    """Short enough for a headline figure or a chart's label: USD 26.4M."""
+    """Returns an amount short enough for a headline figure or a chart's label: USD 26.4M."""
     if amount >= 1e6:
         return f"{currency} {units.compact(amount)}"
     return worked_money(amount, currency)

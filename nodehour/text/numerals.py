@@ -39,7 +39,7 @@ _WRITTEN_WITH: dict[Mark, re.Pattern[str]] = {
 
 
 def read_number(text: str, mark: Mark | None, *, percent_is: float | None = None) -> float:
-    """A number from "1,500.25", "1.500,25", "3e11" or "13B". "40%" is 40 × `percent_is`, where that is given.
+    """Returns a number from "1,500.25", "1.500,25", "3e11" or "13B". "40%" is 40 × `percent_is`, where that is given.
 
     `mark` is the decimal mark that settles "1,500" and "1.500". Without one, they are refused.
     """
@@ -69,7 +69,7 @@ def read_number(text: str, mark: Mark | None, *, percent_is: float | None = None
 
 
 def marks_shown(texts: Iterable[str]) -> set[Mark]:
-    """The decimal marks that these numbers leave no doubt about."""
+    """Returns the decimal marks that these numbers leave no doubt about."""
     shown: set[Mark] = set()
     for text in texts:
         if (match := _match(split_currency(text)[0])) and len(marks := _possible_marks(match[2])) == 1:
@@ -78,18 +78,18 @@ def marks_shown(texts: Iterable[str]) -> set[Mark]:
 
 
 def has_two_readings(text: str) -> bool:
-    """Whether the mark in this number may be a decimal mark or may group thousands, as in "250.000"."""
+    """Returns whether the mark in this number may be a decimal mark or may group thousands, as in "250.000"."""
     return bool(_TWO_READINGS.fullmatch(tidied(text).lstrip("+-")))
 
 
 def marks_of_whole_numbers(texts: Iterable[str]) -> set[Mark]:
-    """A whole number written "4,096" shows that the decimal mark is a point. "8,000" might still be eight."""
+    """Returns the decimal marks that whole numbers show: a point for "4,096". "8,000" might still be eight."""
     grouped = [text for text in texts if _TWO_READINGS.fullmatch(text) and not text.endswith("000")]
     return {"." if "," in text else "," for text in grouped}
 
 
 def split_currency(text: str) -> tuple[str, tuple[str, ...]]:
-    """An amount without its currency's sign or code, and the currencies that it may stand for, likeliest first."""
+    """Returns an amount without its currency's sign or code, and the currencies that fit, likeliest first."""
     match = _PRICED.fullmatch(_NO_CENTS.sub(r"\g<1>00", tidied(text)))
     if not match or not (match[2] or match[4]) or not re.search(r"\d", match[3]):
         return text, ()
@@ -99,12 +99,12 @@ def split_currency(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def usual_mark(currencies: tuple[str, ...]) -> Mark | None:
-    """The decimal mark that goes with these currencies. Euros have none, since they are written both ways."""
+    """Returns the decimal mark that goes with these currencies. Euros have none, since they are written both ways."""
     return "." if currencies and currencies[0] in _POINT_CODES else None
 
 
 def tidied(text: str) -> str:
-    """With plain digits, signs and single spaces. Empty if it is too long to be a number or a date."""
+    """Returns the text with plain digits, signs and spaces, or "" if it is too long to be a number or a date."""
     if len(text := text.strip()) > _LONGEST:
         return ""
     # Wide digits become plain ones, but "10²" and "1½" must not become 102 and 11/2.

@@ -21,7 +21,7 @@ _JSON_ERROR = re.compile(r"Parse error at offset (\d+): (.)(.*?)[.!]?")
 
 
 def saved_text(content: bytes | str, name: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252, without byte-order marks or a Markdown fence. Lines keep their numbers."""
+    """Returns the text of UTF-8, UTF-16 or Windows-1252, line for line, without byte-order marks or a fence."""
     text = content if isinstance(content, str) else str(_best_match(content, name))
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     if (fence := _FENCED.match(text)) and text.rstrip().endswith("```"):
@@ -30,7 +30,7 @@ def saved_text(content: bytes | str, name: str) -> str:
 
 
 def saved_lines(content: bytes, name: str) -> Iterator[str]:
-    """The lines of a file that is too large to copy, decoded one by one. Its start tells the encoding."""
+    """Returns the lines of a file that is too large to copy, decoded one by one. Its start tells the encoding."""
     start = content[:_START_BYTES]
     whole_lines = start if 0 in start[:4] else start[: start.rfind(b"\n") + 1] or start
     lines = TextIOWrapper(BytesIO(content), _best_match(whole_lines, name).encoding, errors="replace", newline="")
@@ -50,7 +50,7 @@ def _best_match(content: bytes, name: str) -> CharsetMatch:
 
 
 def json_value(text: str, name: str) -> Any:
-    """The one value in the text, which may have comments and trailing commas, but no field with two values."""
+    """Returns the one value in the text, which may have comments and trailing commas, but no field with two values."""
 
     # RapidJSON shows a repeated field, where pyjson5 would silently keep the last.
     class WithoutRepeats(rapidjson.Decoder):
@@ -72,7 +72,7 @@ def json_value(text: str, name: str) -> Any:
 
 
 def json_values(text: str, name: str) -> Iterator[Any]:
-    """Each of the values that stand one after another in the text."""
+    """Returns each of the values that stand one after another in the text."""
     decode, content, start = rapidjson.Decoder(parse_mode=_EDITED_BY_HAND), _json_bytes(text), 0
     stream = BytesIO(content)
     while True:
@@ -90,12 +90,12 @@ def json_values(text: str, name: str) -> Iterator[Any]:
 
 
 def _json_bytes(text: str) -> bytes:
-    """With plain line ends, at which a comment stops, and plain spaces."""
+    """Returns UTF-8 with plain line ends, at which a comment stops, and plain spaces."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ").encode(errors="replace")
 
 
 def _json_error(error: ValueError | RecursionError, content: bytes, start: int, name: str) -> InputError:
-    """The parser's complaint about the value at `start`, with a line and a column in place of its offset."""
+    """Returns the parser's complaint about the value at `start`, with a line and a column in place of its offset."""
     if isinstance(error, RecursionError):
         return InputError(name, "it is nested too deeply")
     if not (found := _JSON_ERROR.fullmatch(str(error))):

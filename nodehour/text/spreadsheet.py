@@ -26,7 +26,7 @@ class Code(str):
 
 
 def as_shown(cell: str) -> str:
-    """The text that a spreadsheet shows for a CSV cell, which is 00123456 for `="00123456"`."""
+    """Returns the text that a spreadsheet shows for a CSV cell, which is 00123456 for `="00123456"`."""
     return kept[1] if cell[:1] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
 
 
@@ -35,7 +35,7 @@ def without_formulas(cell: str) -> str:
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
-    """With the byte-order mark that makes Excel read UTF-8, and with text that stays text."""
+    """Returns the file, with the byte-order mark that makes Excel read UTF-8 and with text that stays text."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)

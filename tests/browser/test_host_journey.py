@@ -23,7 +23,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     expect(page.get_by_text("Your catalogue files")).to_be_visible()
     upload(page, FILES)
     press(page, "Use these rows")
-    expect(page.get_by_text("Laid over the catalogue: 2 chips, 2 servers, 3 parts, 3 prices")).to_be_visible()
+    expect(page.get_by_text("Added to the catalogue: 2 chips, 2 servers, 3 parts, 3 prices")).to_be_visible()
     page.get_by_role("combobox", name="Chip").scroll_into_view_if_needed()
     pick(page, "Chip", "Zed 9")
     expect(answer(page)).to_contain_text("1 Zed Box server")

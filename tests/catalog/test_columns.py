@@ -12,7 +12,7 @@ from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.folder import read_folder
 from nodehour.catalog.grid import NO_CHOICES, Choices
-from nodehour.catalog.overlay import read_rows, survey_file
+from nodehour.catalog.own_files import read_rows, survey_file
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.text.spreadsheet import Code, csv_bytes

@@ -10,7 +10,7 @@ from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.grid import NO_CHOICES, Choices
 from nodehour.catalog.list_prices import list_prices
-from nodehour.catalog.overlay import read_rows, survey_file, with_files
+from nodehour.catalog.own_files import read_rows, survey_file, with_files
 from nodehour.catalog.paths import DATA
 from tests.reference import SHARED, needs_shared
 from tests.workbooks import ods, xlsx

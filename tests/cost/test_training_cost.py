@@ -2,7 +2,7 @@ import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.overlay import read_rows, with_files
+from nodehour.catalog.own_files import read_rows, with_files
 from nodehour.draft.shareable import shareable
 from nodehour.draft.used_prices import with_used_prices
 from nodehour.export.portable import portable

@@ -9,7 +9,7 @@ import pytest
 
 from nodehour import Scenario
 from nodehour.catalog import Catalog
-from nodehour.catalog.overlay import TABLES
+from nodehour.catalog.own_files import TABLES
 from nodehour.draft.address import link_query
 from nodehour.draft.keeping import Keeper, keys_in
 from nodehour.scenario.stored import read_json, read_token, unpack_token, write_token

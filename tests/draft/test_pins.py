@@ -6,7 +6,7 @@ import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.overlay import with_files
+from nodehour.catalog.own_files import with_files
 from nodehour.draft.pins import Pins
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario import read_scenario

@@ -8,7 +8,7 @@ import pytest
 
 from nodehour import InputError, Scenario, read_model, size
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.overlay import with_files
+from nodehour.catalog.own_files import with_files
 from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
 from nodehour.draft.shareable import allowed_fields, shareable

@@ -5,52 +5,54 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from nodehour.catalog.grid import MAX_COLUMNS, Choices, Fit, Grid, is_filler
-from nodehour.catalog.rate_card.basis import Basis, first_said, read_footnote, read_title, read_wording
-from nodehour.catalog.rate_card.layout import PRICE, NamesChip, is_amount, role_of
+from nodehour.catalog.grid import MAX_COLUMNS, Choices, Grid, HeaderFit, is_filler
+from nodehour.catalog.rate_card.roles import PRICE, NamesChip, is_amount, role_of
+from nodehour.catalog.rate_card.wording import Meaning, first_said, read_footnote, read_title, read_wording
 from nodehour.errors import InputError
 
 MAX_PRICE_ROWS = 200_000
 
 
-class PriceRow(NamedTuple):
+class SheetRow(NamedTuple):
     number: int
     cells: Sequence[str]
-    section: Basis  # what the last title between the rows above it says
+    section: Meaning  # what the last title between the rows above it says
 
 
 @dataclass
 class Block:
     header_number: int
     header: list[str]
-    rows: list[PriceRow] = field(default_factory=list)
+    rows: list[SheetRow] = field(default_factory=list)
 
 
 class Blocks(NamedTuple):
     tables: list[Block]
-    titles: Basis  # what the sheet's name, its titles and its footnotes say
+    titles: Meaning  # what the sheet's name, its titles and its footnotes say
 
 
-def header_fit(choices: Choices, names_chip: NamesChip, cells: Sequence[str]) -> Fit:
-    """A header names a price and what it is for, and holds no amount."""
+def header_fit(choices: Choices, names_chip: NamesChip, cells: Sequence[str]) -> HeaderFit:
+    """Returns how well the row would do as a header, which names a price and what it is for, and holds no amount."""
     if any(map(is_amount, cells)):
-        return Fit(False, 0)
+        return HeaderFit(False, 0)
     chosen = [choices.for_heading(cell) for cell in cells]
     roles = [role_of(choice or cell) for cell, choice in zip(cells, chosen, strict=True)]
     chips = [place for place, cell in enumerate(cells) if names_chip(cell)]
     if chips:
         return (
-            Fit(True, len(chips), True) if len(chips) > 1 and chips[0] > 0 and PRICE not in roles[1:] else Fit(False, 0)
+            HeaderFit(True, len(chips), True)
+            if len(chips) > 1 and chips[0] > 0 and PRICE not in roles[1:]
+            else HeaderFit(False, 0)
         )
     has_subject = not {"chip", "gpus", "instance", "description", "kind"}.isdisjoint(roles) or not "".join(cells[:1])
     is_complete = PRICE in roles and has_subject and sum(map(bool, cells)) > 1
-    return Fit(is_complete, sum(map(bool, roles)), is_complete)
+    return HeaderFit(is_complete, sum(map(bool, roles)), is_complete)
 
 
 def blocks_of(grid: Grid, choices: Choices, names_chip: NamesChip) -> Blocks:
     tables: list[Block] = []
     titles = [read_title(grid.sheet or "")]
-    section, notes = Basis(), list[str]()
+    section, notes = Meaning(), list[str]()
     above: Sequence[str] = ()
     for number, cells in grid.lines():
         if number > MAX_PRICE_ROWS:
@@ -63,7 +65,7 @@ def blocks_of(grid: Grid, choices: Choices, names_chip: NamesChip) -> Blocks:
             if is_split := _is_one_header(above, cells, names_chip):
                 notes = notes[:-1]
             if tables:
-                section = first_said(map(read_title, reversed(notes))).over(Basis() if notes else section)
+                section = first_said(map(read_title, reversed(notes))).over(Meaning() if notes else section)
             else:
                 titles = [*map(read_title, reversed(notes)), *titles]
             tables.append(Block(number, _joined(above, cells) if is_split else list(cells)))
@@ -75,28 +77,28 @@ def blocks_of(grid: Grid, choices: Choices, names_chip: NamesChip) -> Blocks:
         else:
             if notes:
                 section, notes = first_said(map(read_title, reversed(notes))).over(_lasting(section, notes)), []
-            tables[-1].rows.append(PriceRow(number, cells, section))
+            tables[-1].rows.append(SheetRow(number, cells, section))
         above = cells
     for table in tables:
         _name_blank_headings(table)
     return Blocks(tables, first_said([*titles, *map(read_footnote, notes)]))
 
 
-def _lasting(section: Basis, titles: Sequence[str]) -> Basis:
-    """A title such as "Reserved" ends the section before it, and one such as "AMD" does not."""
+def _lasting(section: Meaning, titles: Sequence[str]) -> Meaning:
+    """Returns what still holds of a section under new titles. "Reserved" ends its commitment, and "AMD" does not."""
     ends = any(any(read_title(title).commitment) for title in titles)
-    return section._replace(commitment=Basis().commitment) if ends else section
+    return section._replace(commitment=Meaning().commitment) if ends else section
 
 
 def _is_note(filled: Sequence[str], width: int, names_chip: NamesChip) -> bool:
-    """A note's own commas may have split it, but it fills few cells or starts with a phrase."""
+    """Returns whether the row is a note, which its commas may have split: it has few cells, or starts with a phrase."""
     return not any(map(names_chip, filled)) and (
         len(filled) == 1 or len(filled[0].split()) > 3 or len(filled) < width / 2
     )
 
 
 def _is_one_header(upper: Sequence[str], lower: Sequence[str], names_chip: NamesChip) -> bool:
-    """Whether two rows make one header, as "Reserved" does with "1 year" and "3 years" beneath it."""
+    """Returns whether two rows make one header, as "Reserved" does with "1 year" and "3 years" beneath it."""
     if not (any(upper[1:]) and any(lower[1:])) or (upper[0] and lower[0] and upper[0] != lower[0]) or upper == lower:
         return False
     if any(is_amount(cell) or names_chip(cell) for cell in (*upper, *lower)):
@@ -118,7 +120,7 @@ def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
 
 
 def _name_blank_headings(table: Block) -> None:
-    """A column with cells and no heading gets a name, by which a user can map it."""
+    """Gives each column that has cells and no heading a name, by which a user can map it."""
     for place, heading in enumerate(table.header):
         if not heading and any(place < len(row.cells) and row.cells[place] for row in table.rows):
             table.header[place] = f"Column {place + 1}"

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from nodehour.catalog.cells import column_name
 from nodehour.catalog.list_prices import list_prices
-from nodehour.catalog.rate_card.basis import HOUR, Basis, Period
-from nodehour.catalog.rate_card.row import Row
+from nodehour.catalog.rate_card.row import PriceRow
+from nodehour.catalog.rate_card.wording import HOUR, Meaning, Period
 
 # Sizes tell something only in currencies that are worth about a dollar.
 ABOUT_A_DOLLAR = ("", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD")
@@ -20,24 +20,24 @@ _MOST_AN_HOUR = 50  # for one GPU; none costs as little for a month
 class TwoReadings(NamedTuple):
     """A price that may be for one GPU or for several. Both readings are for a GPU-hour."""
 
-    row: Row
+    row: PriceRow
     chip: str
     as_read: float
     otherwise: float
     is_said_per_gpu: bool
 
 
-def period_of(basis: Basis, per_gpu: float) -> Period:
-    """The period that a price covers. It raises ValueError where neither the file nor the size of the price tells."""
-    if basis.period:
-        return basis.period
-    if basis.currency not in ABOUT_A_DOLLAR:
-        return basis.recurring or HOUR
+def period_of(meaning: Meaning, per_gpu: float) -> Period:
+    """Returns the period that a price covers. It raises ValueError if neither the file nor its size tells."""
+    if meaning.period:
+        return meaning.period
+    if meaning.currency not in ABOUT_A_DOLLAR:
+        return meaning.recurring or HOUR
     if per_gpu < _MOST_AN_HOUR:
         return HOUR
-    if not basis.recurring:
+    if not meaning.recurring:
         raise ValueError("that is too much for an hour, and the file names no period. Map it as a price for one")
-    return basis.recurring
+    return meaning.recurring
 
 
 def check_counts(place: int, prices: Sequence[TwoReadings]) -> None:
@@ -62,7 +62,7 @@ def check_counts(place: int, prices: Sequence[TwoReadings]) -> None:
 
 @cache
 def _usual_prices() -> dict[str, float]:
-    """The median public price of each chip, in dollars a GPU-hour."""
+    """Returns the median public price of each chip, in dollars a GPU-hour."""
     by_chip = defaultdict(list)
     for price in list_prices().values():
         if price.kind != "spot":

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from nodehour.catalog.cells import column_name, is_known
 from nodehour.catalog.grid import Grid
-from nodehour.catalog.rate_card.basis import Basis
-from nodehour.catalog.rate_card.layout import Layout
+from nodehour.catalog.rate_card.roles import ColumnRoles
+from nodehour.catalog.rate_card.wording import Meaning
 from nodehour.errors import InputError, quoted
 
 ColumnKey = str | int  # a role, or the place of a price
 
 
-class Row(NamedTuple):
+class PriceRow(NamedTuple):
     number: int
     cells: Sequence[str]
-    section: Basis  # what the titles between the rows above it say
+    section: Meaning  # what the titles between the rows above it say
     header: Sequence[str]
-    layout: Layout
+    table: ColumnRoles
     grid: Grid
 
     def written(self, column: ColumnKey) -> str:
@@ -27,23 +27,23 @@ class Row(NamedTuple):
         return self.cells[place] if place is not None and place < len(self.cells) else ""
 
     def cell(self, *roles: str) -> str:
-        """The first of these roles' cells that holds something, and not a blank such as n/a."""
+        """Returns the first of these roles' cells that holds something, and not a blank such as n/a."""
         for role in roles:
-            if role in self.layout.roles and is_known(cell := self.written(role)):
+            if role in self.table.places and is_known(cell := self.written(role)):
                 return cell
         return ""
 
     def heading(self, column: ColumnKey) -> str:
-        """The heading as it is read, followed by the file's own, since either may hold a unit."""
+        """Returns the heading as it is read, followed by the file's own, since either may hold a unit."""
         place = self._place(column)
-        return "" if place is None else f"{self.layout.headings[place]} {self.header[place]}"
+        return "" if place is None else f"{self.table.headings[place]} {self.header[place]}"
 
     @property
     def instance(self) -> str:
         return self.cell("instance", "description")
 
     def gpu_count(self, *, is_needed: bool) -> float | None:
-        """The number in the column of GPUs. A cell that holds none is a fault only if the price depends on it."""
+        """Returns the number in the column of GPUs. Other text is a fault only if the price depends on it."""
         cell = self.cell("gpus")
         found = re.fullmatch(r"(?i)[x×]? ?(\d{1,6}(?:[.,]\d{1,9})?) ?(?:[x×]|gpus?)?", cell)
         if cell and not found and is_needed:
@@ -60,7 +60,7 @@ class Row(NamedTuple):
 
     @contextmanager
     def reading(self, column: ColumnKey) -> Iterator[None]:
-        """A ValueError in the block becomes the refusal of this column's cell."""
+        """Turns a ValueError in the block into the refusal of this column's cell."""
         try:
             yield
         except InputError:
@@ -69,4 +69,4 @@ class Row(NamedTuple):
             raise self.refusal(column, str(error)) from None
 
     def _place(self, column: ColumnKey) -> int | None:
-        return self.layout.roles.get(column) if isinstance(column, str) else column
+        return self.table.places.get(column) if isinstance(column, str) else column

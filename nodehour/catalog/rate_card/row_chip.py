@@ -4,20 +4,20 @@ import re
 
 from nodehour.catalog.chip_names import ChipName, parse_chip_name, split_count
 from nodehour.catalog.chips import Chip
-from nodehour.catalog.rate_card.row import Row
-from nodehour.catalog.whole import Catalog
+from nodehour.catalog.rate_card.row import PriceRow
+from nodehour.catalog.root import Catalog
 
 _MIB_PER_GIB = 1_024
 _MOST_GB = 4_096  # a bare number beyond this is in MiB
 
 
 def counted_chip(cell: str, catalog: Catalog) -> tuple[int | None, str]:
-    """The count and the chip's name in a cell such as "8x H100"."""
+    """Returns the count and the chip's name in a cell such as "8x H100"."""
     return (None, cell) if catalog.find_chip(cell) else split_count(cell)
 
 
-def chip_of(row: Row, name: str, gpus: float, catalog: Catalog) -> Chip | None:
-    """The chip, or None if the catalogue has none of that model with the memory that the row gives."""
+def chip_of(row: PriceRow, name: str, gpus: float, catalog: Catalog) -> Chip | None:
+    """Returns the chip, or None if the catalogue has none of that model with the memory that the row gives."""
     by_name, parsed = catalog.find_chip(name), parse_chip_name(name)
     if by_name and (by_name.checked == "user" or (name == by_name.id and "-" in name)):
         return by_name  # such a name leaves no variant open
@@ -29,8 +29,8 @@ def chip_of(row: Row, name: str, gpus: float, catalog: Catalog) -> Chip | None:
     return by_name if parsed.memory_gb or not listed_memory_gb(row) else None
 
 
-def listed_memory_gb(row: Row) -> float | None:
-    """The figure in the row's column of GPU memory."""
+def listed_memory_gb(row: PriceRow) -> float | None:
+    """Returns the figure in the row's column of GPU memory."""
     cell = re.sub(r"(?<=\d),(?=\d{3})", "", row.cell("gpu memory"))
     if in_gpu_info := re.search(r"SizeInMiB\W+(\d{1,9})", cell):
         return int(in_gpu_info[1]) / _MIB_PER_GIB if int(in_gpu_info[1]) >= _MIB_PER_GIB else None
@@ -39,11 +39,11 @@ def listed_memory_gb(row: Row) -> float | None:
     return parse_chip_name(cell).memory_gb
 
 
-def _memory_readings(row: Row, parsed: ChipName, beside: ChipName, gpus: float) -> list[float | None]:
-    """The sizes that one GPU's memory may have, the likeliest first. None stands for any."""
+def _memory_readings(row: PriceRow, parsed: ChipName, beside: ChipName, gpus: float) -> list[float | None]:
+    """Returns the sizes that one GPU's memory may have, the likeliest first. None stands for any."""
     stated = parsed.memory_gb or listed_memory_gb(row)
     readings: list[float | None] = [stated, stated / gpus] if stated else []
-    is_skypilot = row.layout.is_skypilot  # whose GpuInfo is not always one GPU's
+    is_skypilot = row.table.is_skypilot  # whose GpuInfo is not always one GPU's
     if not stated or (is_skypilot and not parsed.memory_gb):
         if beside.memory_gb:
             readings.append(beside.memory_gb)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nodehour.catalog.equipment import Part
-from nodehour.catalog.shelves import preferred
+from nodehour.catalog.part_index import preferred
 from nodehour.host.bill.rows import inside, of_machines, row
 from nodehour.host.fabric import SOURCE
 from nodehour.host.group import UNLISTED, MachineGroup
@@ -127,12 +127,12 @@ def _options(group: MachineGroup, heading: str) -> Iterator[BomRow]:
     gbps = group.ethernet_gbps
     purpose = "the API port" if group.serves else "management and data"
     reason = f"One a machine, for {purpose} at {show(gbps, 'Gb/s')}."
-    nic = group.shelves.at_least("nic", gbps, group.server)
+    nic = group.part_index.at_least("nic", gbps, group.server)
     yield row(heading, "nic", machines, reason, nic, f"Dual-port {figure(gbps)} Gb/s Ethernet adapter")
 
 
 def _for_its_chip(kind: str, group: MachineGroup) -> Part | None:
-    parts = group.shelves.of_kind(kind, group.server)
+    parts = group.part_index.of_kind(kind, group.server)
     return preferred(
         (part for part in parts if group.request.catalog.find_chip(part.chip or "") is group.chip), group.server
     )

@@ -17,7 +17,7 @@ def add_request_log(sheet: Worksheet, inputs: Serving) -> None:
 
 
 def _day(log: RequestLog, sized_for: float | None) -> Rows:
-    """A row for each step of the day, and one more at which the last step ends."""
+    """Returns a row for each step of the day, and one more at which the last step ends."""
     steps = enumerate([*log.day, *log.day[-1:]])
     return [
         {

@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.overlay import TABLES, OwnRows, read_rows, survey_file, table_named, with_files
+from nodehour.catalog.own_files import TABLES, OwnRows, read_rows, survey_file, table_named, with_files
 from nodehour.scenario.pricing import RATE_KINDS, Rate
 from nodehour.text import units
 from nodehour.text.money import money
@@ -48,7 +48,7 @@ def _ask_what_it_holds(upload: UploadedFile) -> str | None:
 
 
 def _shown(own: OwnRows, catalog: Catalog, key: str) -> OwnRows:
-    """The rows that are to be used, which it draws as they were read."""
+    """Returns the rows that are to be used, which it draws as they were read."""
     rows: Sequence[Any] = own.rows
     regions = sorted({row.region for row in rows if row.region}) if own.table == "rates" else []
     if len(regions) > 1:

@@ -41,7 +41,7 @@ def reviewed(
     read: Callable[[bytes, str, Choices], Read],
     depends_on: Hashable = None,
 ) -> Read | None:
-    """What the file holds, or None while it is refused. It draws the review, and the caller applies the result.
+    """Returns what the file holds, or None while it is refused. It draws the review, and the caller applies the result.
 
     `survey` gives None for a file that is no table. `depends_on` is whatever else the two functions' answers follow.
     """
@@ -78,7 +78,7 @@ def _take_sheet(key: str) -> None:
 
 
 def _remembered(key: Hashable, work: Callable[[], Read]) -> tuple[Read | None, str]:
-    """The result, or the problem that was raised. A large file takes seconds, so it is read once for each choice."""
+    """Returns the result, or the problem that was raised. A large file takes seconds, so each choice is read once."""
     results: dict[Hashable, tuple[Any, str]] = st.session_state.setdefault("reviews", {})
     if key not in results:
         if len(results) >= _REMEMBERED:

@@ -7,7 +7,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import MAX_LOGO_BYTES
-from nodehour.catalog.overlay import MAX_RATE_CARD_BYTES, TABLES
+from nodehour.catalog.own_files import MAX_RATE_CARD_BYTES, TABLES
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
 from nodehour.text import units
@@ -31,7 +31,7 @@ def catalogue_files() -> None:
     }
     if any(counts.values()):
         listed = ", ".join(units.count(number, kind[:-1]) for kind, number in counts.items() if number)
-        note(f"Laid over the catalogue: {listed}.")
+        note(f"Added to the catalogue: {listed}.")
     with st.container(horizontal=True, gap="xsmall"):
         for kind, shape in TABLES.items():
             columns = sorted(shape.model_fields, key=lambda name: not shape.model_fields[name].is_required())

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from nodehour.catalog.commitment import Commitment, read_commitment
-from nodehour.catalog.rate_card.basis import Basis, first_said, read_wording
-from nodehour.catalog.rate_card.row import Row
+from nodehour.catalog.rate_card.row import PriceRow
+from nodehour.catalog.rate_card.wording import Meaning, first_said, read_wording
 from nodehour.catalog.table import currency_of
 from nodehour.errors import quoted
 from nodehour.scenario.spelling import SWITCH_WORDS
@@ -18,14 +18,14 @@ _PRICE_CELL = re.compile(
 
 @lru_cache(maxsize=4_096, typed=True)
 def split_price(cell: str) -> tuple[str, str]:
-    """The amount and the unit in "$2.50/hr". A bare amount comes back itself, so a workbook's number stays one."""
+    """Returns the amount and the unit in "$2.50/hr". A bare amount keeps its type, such as NumberCell."""
     parts = _PRICE_CELL.fullmatch(" ".join(cell[:200].split()))
     return (cell, "") if not parts or parts[1] == cell else (parts[1], parts[2] or "")
 
 
-def basis_of(row: Row, place: int, titles: Basis) -> Basis:
-    """What the price at this place is for, with its currency as a code. It raises ValueError where words disagree."""
-    headed, (amount, unit) = row.layout.prices[place], split_price(row.written(place))
+def meaning_of(row: PriceRow, place: int, titles: Meaning) -> Meaning:
+    """Returns what a price is for, with its currency as a code. It raises ValueError where words disagree."""
+    headed, (amount, unit) = row.table.prices[place], split_price(row.written(place))
     if amount.startswith("#"):
         raise ValueError("that is a formula's error")
     if read_wording(unit).unknown:
@@ -35,33 +35,33 @@ def basis_of(row: Row, place: int, titles: Basis) -> Basis:
         raise ValueError(f"its heading and the row's unit, {quoted(row.cell('unit'))}, disagree")
     if in_row.currency and headed.currency:
         currency_of(f"1 {headed.currency}", in_row.currency)
-    stated = first_said([read_wording(unit).basis, headed, in_row])
-    basis = first_said([stated, row.section, titles])
+    stated = first_said([read_wording(unit).meaning, headed, in_row])
+    meaning = first_said([stated, row.section, titles])
     signed = split_currency(amount)[1]
-    beats_title = signed and not stated.currency and not set(signed) & set(CURRENCY_SIGNS.get(basis.currency, ()))
-    return basis._replace(currency=currency_of(amount, "" if beats_title else basis.currency) or "")
+    beats_title = signed and not stated.currency and not set(signed) & set(CURRENCY_SIGNS.get(meaning.currency, ()))
+    return meaning._replace(currency=currency_of(amount, "" if beats_title else meaning.currency) or "")
 
 
-def _said_in_row(row: Row) -> Basis:
+def _said_in_row(row: PriceRow) -> Meaning:
     kind, term = _commitment(row, "kind"), _commitment(row, "term")
     commitment = Commitment(kind.kind or term.kind, term.term or kind.term)
-    for place, switched in row.layout.switches.items():
+    for place, switched in row.table.switches.items():
         if SWITCH_WORDS.get(row.written(place).lower()):
             commitment = switched.over(commitment)
     unit = read_wording(row.cell("unit"))
     if unit.unknown:
         raise row.refusal("unit", "accepted: a unit such as GPU-hour")
-    said = Basis(
-        recurring=read_wording(row.cell("term", "kind")).basis.recurring,
+    said = Meaning(
+        recurring=read_wording(row.cell("term", "kind")).meaning.recurring,
         commitment=commitment,
         currency=_currency(row),
         region=row.cell("region", "zone"),
         provider=row.cell("provider"),
     )
-    return said.over(unit.basis)
+    return said.over(unit.meaning)
 
 
-def _commitment(row: Row, role: str) -> Commitment:
+def _commitment(row: PriceRow, role: str) -> Commitment:
     cell = row.cell(role)
     if not cell or (role == "term" and cell in ("0", "0.0")):
         return Commitment()
@@ -73,10 +73,10 @@ def _commitment(row: Row, role: str) -> Commitment:
     return found
 
 
-def _currency(row: Row) -> str:
+def _currency(row: PriceRow) -> str:
     cell = row.cell("currency")
     if not cell or re.fullmatch("[A-Za-z]{3}", cell):
         return cell.upper()
-    if not (named := read_wording(cell).basis.currency):
+    if not (named := read_wording(cell).meaning.currency):
         raise row.refusal("currency", "accepted: a three-letter code such as USD")
     return named

@@ -13,7 +13,7 @@ from nodehour.catalog.chips import Chip
 from nodehour.catalog.equipment import Part, ReferencePrice, Server, Software
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.catalog.models import ModelRecord, builtin_models
-from nodehour.catalog.shelves import Shelves
+from nodehour.catalog.part_index import PartIndex
 from nodehour.catalog.table import read_table
 from nodehour.catalog.terms import USUAL_TERMS, hours_in
 from nodehour.errors import InputError, quoted
@@ -42,7 +42,7 @@ class Catalog:
     letterhead: Letterhead
 
     def including(self, scenario: Scenario) -> Self:
-        """With the scenario's own rows. They win, so a later catalogue never changes a saved deal."""
+        """Returns this catalogue with the scenario's own rows. They win, so a later one never changes a saved deal."""
         own: dict[str, Mapping[str, Any]] = {
             "chips": {chip.id: Chip(**chip.model_dump(), lead=True) for chip in scenario.custom_chips},
             "terms": {term.name: term for term in scenario.custom_terms},
@@ -54,7 +54,7 @@ class Catalog:
         return replace(self, **merged) if merged else self
 
     def find_chip(self, name: str) -> Chip | None:
-        """The chip with this id, name or alias, or else with its model, form and memory. A part of a name is none."""
+        """Returns the chip with this id, name or alias, or else with its model, form and memory; a part finds none."""
         named = self.chips.get(name) or self._chips_by_any_name.get(_letters_and_digits(name))
         return named or self.chips_by_model.find(parse_chip_name(name))
 
@@ -73,7 +73,7 @@ class Catalog:
         return program
 
     def gpus_taken(self, server: Server, chip: Chip) -> int | None:
-        """The most of this chip that one machine holds; None if the server is not offered with it."""
+        """Returns the most of this chip that one machine holds; None if the server is not offered with it."""
         return next((most for name, most in server.gpus_by_chip.items() if self.find_chip(name) is chip), None)
 
     def chip(self, name: str, field: str) -> Chip:
@@ -90,7 +90,7 @@ class Catalog:
         return term
 
     def least_hours(self, rate: Rate, field: str) -> float:
-        """The shortest reservation that earns a rate."""
+        """Returns the shortest reservation that earns a rate."""
         if rate.term is None:
             return 0
         term = self.terms.get(rate.term) or self.terms.get(rate.term.lower())
@@ -100,7 +100,7 @@ class Catalog:
         return hours
 
     def rate_key(self, rate: Rate, place: str = "") -> str:
-        """Two rates with one key are for the same thing."""
+        """Returns a key that two rates share if they are for the same thing."""
         chip, hours = self.chip(rate.chip, f"{place}chip"), self.least_hours(rate, f"{place}term")
         seller = f"{rate.provider or ''}/{rate.region or ''}/{rate.instance or ''}"
         return f"{chip.id} {hours:g} {rate.kind} {rate.currency or ''} {seller}".lower()
@@ -113,11 +113,11 @@ class Catalog:
         return self.models[known]
 
     def leading_chips(self, chosen: Chip) -> list[Chip]:
-        """The chips that a comparison shows at first."""
+        """Returns the chips that a comparison shows at first."""
         return [chip for chip in self.compared_chips(chosen, _OWN_CHIPS_AT_FIRST) if chip.lead or chip is chosen]
 
     def compared_chips(self, chosen: Chip, most_own: int = _OWN_CHIPS_AT_MOST) -> list[Chip]:
-        """The built-in chips, the chosen one, and those of the user's own that are most like it.
+        """Returns the built-in chips, the chosen one, and those of the user's own that are most like it.
 
         Each compared chip is sized on every move of a slider, so a large upload must not bring them all in.
         """
@@ -131,8 +131,8 @@ class Catalog:
         return _reference_prices()
 
     @cached_property
-    def shelves(self) -> Shelves:
-        return Shelves(self.parts.values())
+    def part_index(self) -> PartIndex:
+        return PartIndex(self.parts.values())
 
     @cached_property
     def _builtin_and_own_chips(self) -> tuple[list[Chip], list[Chip]]:

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from nodehour.catalog.cells import column_name
 from nodehour.catalog.chips import Chip
-from nodehour.catalog.columns import Survey, check_prices_are_whole, unread_note
+from nodehour.catalog.columns import Survey, check_unread_columns, unread_note
 from nodehour.catalog.equipment import Part, Server
 from nodehour.catalog.grid import NO_CHOICES, Choices, decoded
 from nodehour.catalog.letterhead import read_logo
+from nodehour.catalog.root import Catalog
 from nodehour.catalog.table import MAX_BYTES, Record, Table, open_table, survey_table, take_each
-from nodehour.catalog.whole import Catalog
 from nodehour.catalog.workbook import WORKBOOK_SUFFIXES
 from nodehour.errors import InputError, check_size, quoted
 from nodehour.scenario.custom import DetailedChip
@@ -52,20 +52,20 @@ class OwnRows(NamedTuple):
     unread: tuple[str, ...] = ()  # the line that names the columns which were not read, if any were
 
     def as_file(self, file_name: str) -> dict[str, bytes]:
-        """The rows as a file that `with_files` takes. It is small, and needs no choice of sheet or column."""
+        """Returns the rows as a file that `with_files` takes. It is small, and needs no choice of sheet or column."""
         rows = [row.model_dump(mode="json", exclude_unset=True) for row in self.rows]
         return {f"{file_name} ({self.table}){_ROWS_SUFFIX}": json.dumps(rows, separators=(",", ":")).encode()}
 
 
 def with_files(catalog: Catalog, files: Mapping[str, bytes]) -> Catalog:
-    """A new catalogue, and the one given is left as it was. A file's name says what it holds."""
+    """Returns a new catalogue, and leaves the one given as it was. A file's name says what it holds."""
     return catalog_with(catalog, files)[0]
 
 
 def catalog_with(
     catalog: Catalog, files: Mapping[str, bytes], choices: Mapping[str, Choices] = MappingProxyType({})
 ) -> tuple[Catalog, list[str]]:
-    """The catalogue as `with_files` gives it, and a line on each thing in the files that was passed over."""
+    """Returns the catalogue as `with_files` gives it, and a line on each thing in the files that was passed over."""
     order, notes = [*TABLES, "logo", "name"], list[str]()  # servers name chips, and prices name both
     for name in sorted(files, key=lambda name: (order.index(holds(name)), name)):
         kind, content = holds(name), files[name]
@@ -81,7 +81,7 @@ def catalog_with(
 
 
 def holds(file_name: str) -> str:
-    """What the file holds by its name: "logo", "name" or a key of TABLES."""
+    """Returns what the file holds by its name: "logo", "name" or a key of TABLES."""
     name = file_name.lower()
     if name.endswith(LOGO_SUFFIXES):
         return "logo"
@@ -93,7 +93,7 @@ def holds(file_name: str) -> str:
 
 
 def table_named(file_name: str) -> str | None:
-    """The table that a file's name speaks of. The last such word counts, so server_prices.csv holds prices."""
+    """Returns the table that a file's name speaks of. The last such word counts, so server_prices.csv holds prices."""
     words = re.findall("chip|server|part|price|(?<![a-z])rate", file_name.lower())
     return f"{words[-1]}s" if words else "rates" if file_name.lower() == "vms.csv" else None
 
@@ -111,7 +111,7 @@ def survey_file(catalog: Catalog, table: str, content: bytes, name: str, choices
 
 
 def read_rows(catalog: Catalog, table: str, content: bytes, name: str, choices: Choices = NO_CHOICES) -> OwnRows:
-    """The rows of one file, with every name in them checked against the catalogue."""
+    """Returns the rows of one file, with every name in them checked against the catalogue."""
     if name.lower().endswith(_ROWS_SUFFIX):
         return OwnRows(table, _stored_rows(table, content, name))
     if table == "rates":
@@ -150,7 +150,7 @@ def _check_columns(table: Table[Any]) -> None:
         is_unknown = not (column.read_as or column.is_left_out or name in {*_PROVENANCE, *table.row_type.model_fields})
         if is_unknown and (near := get_close_matches(name, absent, 1, 0.8)):
             raise InputError(f"{table.grid.name}, column {name}", f"no such column. Did you mean {near[0]}?")
-    check_prices_are_whole(table.grid, table.survey.columns)
+    check_unread_columns(table.grid, table.survey.columns)
 
 
 def _checked_rows(catalog: Catalog, kind: str, table: Table[Any]) -> tuple[Inputs, ...]:
@@ -196,7 +196,7 @@ def _priceable(catalog: Catalog) -> set[str]:
 def _resolved(
     row: Any, catalog: Catalog, existing: Mapping[str, str], items: set[str]
 ) -> Chip | Server | Part | Price | Rate:
-    """The row as the catalogue holds it, with every name that it uses checked."""
+    """Returns the row as the catalogue holds it, with every name that it uses checked."""
     given = row.model_dump(exclude_unset=True)
     if given.get("chip"):
         given["chip"] = catalog.chip(given["chip"], "chip").id

@@ -11,7 +11,7 @@ _ANY_SERVER = ""
 
 
 @dataclass
-class _Shelf:
+class _PartGroup:
     """Parts of one kind that fit the same servers."""
 
     parts: list[Part] = field(default_factory=list)
@@ -26,36 +26,36 @@ class _Shelf:
                 by_vendor[vendor] = min(by_vendor.get(vendor, part), part, key=_rank)
 
 
-class Shelves:
+class PartIndex:
     def __init__(self, parts: Iterable[Part]) -> None:
-        self._by_kind_and_fit: defaultdict[tuple[str, str], _Shelf] = defaultdict(_Shelf)
+        self._by_kind_and_fit: defaultdict[tuple[str, str], _PartGroup] = defaultdict(_PartGroup)
         for part in parts:
             for fit in split_names(part.fits.lower()) if part.fits else [_ANY_SERVER]:
                 self._by_kind_and_fit[part.kind, fit].add(part)
 
     def sizes(self, kind: str, server: Server) -> list[float]:
-        """Smallest first."""
-        return sorted({size for shelf in self._shelves(kind, server) for size in shelf.best})
+        """Returns the sizes of this kind of part that fit the server, smallest first."""
+        return sorted({size for group in self._groups(kind, server) for size in group.best})
 
     def of_size(self, kind: str, size: float, server: Server) -> Part | None:
-        sized = [shelf.best[size] for shelf in self._shelves(kind, server) if size in shelf.best]
+        sized = [group.best[size] for group in self._groups(kind, server) if size in group.best]
         return preferred((each[vendor] for each in sized for vendor in (None, server.vendor) if vendor in each), server)
 
     def at_least(self, kind: str, size: float, server: Server) -> Part | None:
-        """The smallest that will do."""
+        """Returns the smallest part of this size or more that fits the server."""
         return next((self.of_size(kind, each, server) for each in self.sizes(kind, server) if each >= size), None)
 
     def of_kind(self, kind: str, server: Server) -> list[Part]:
-        return [part for shelf in self._shelves(kind, server) for part in shelf.parts]
+        return [part for group in self._groups(kind, server) for part in group.parts]
 
-    def _shelves(self, kind: str, server: Server) -> list[_Shelf]:
-        """What a part says that it fits is a guide, not a support matrix."""
+    def _groups(self, kind: str, server: Server) -> list[_PartGroup]:
+        """Returns the groups that fit the server. What a part says that it fits is a guide, not a support matrix."""
         found = (self._by_kind_and_fit.get((kind, fit)) for fit in (_ANY_SERVER, *server.known_as))
-        return [shelf for shelf in found if shelf]
+        return [group for group in found if group]
 
 
 def preferred(parts: Iterable[Part], server: Server) -> Part | None:
-    """The user's own, then the server vendor's, then one with a part number."""
+    """Returns the user's own part, or else the server vendor's, or else one with a part number."""
     return min(parts, key=lambda part: _rank(part, server.vendor), default=None)
 
 

@@ -49,7 +49,7 @@ _EXTRAS = r"\b(storage|egress|support|setup|network|bandwidth|ip|[gt]i?b)\b"
 _TITLE_WORDS = 12
 
 
-class Basis(NamedTuple):
+class Meaning(NamedTuple):
     """What a price is for. Whatever the words leave unsaid is empty."""
 
     per: Per | None = None
@@ -62,16 +62,16 @@ class Basis(NamedTuple):
     is_net: bool = False
     is_second_best: bool = False  # a list price or a cost, which gives way to any other price for the same thing
 
-    def over(self, weaker: "Basis") -> "Basis":
-        """This basis, with what it leaves unsaid taken from the other."""
-        merged = Basis._make(mine or theirs for mine, theirs in zip(self, weaker, strict=True))
+    def over(self, weaker: "Meaning") -> "Meaning":
+        """Returns this meaning, with what it leaves unsaid taken from the other."""
+        merged = Meaning._make(mine or theirs for mine, theirs in zip(self, weaker, strict=True))
         currencies = CURRENCY_SIGNS.get(self.currency, ())
         currency = weaker.currency if weaker.currency in currencies else merged.currency  # CAD settles a $
         return merged._replace(commitment=self.commitment.over(weaker.commitment), currency=currency)
 
 
 class Wording(NamedTuple):
-    basis: Basis
+    meaning: Meaning
     unknown: tuple[str, ...]  # the words that were not understood
     names_a_price: bool
 
@@ -90,7 +90,7 @@ def read_wording(text: str) -> Wording:
     }
     pers = {_PER[word] for word in words if word in _PER}
     regions, clouds = ([word for word in words if word in each.split()] for each in (_REGIONS, _CLOUDS))
-    basis = Basis(
+    meaning = Meaning(
         # "GPU instance price" is for the instance, and "Instance price per GPU" for one GPU.
         per="gpu" if re.search(r"\bper gpu\b(?! (instance|node|server))", rest) else max(pers, default=None),
         period=min(periods, default=None),
@@ -102,35 +102,35 @@ def read_wording(text: str) -> Wording:
         is_net=not _NET.isdisjoint(words),
         is_second_best=not _SECOND_BEST.isdisjoint(words),
     )
-    if basis.per == "gpu" and "gpu price" in rest and "per gpu" not in rest:
-        basis = basis._replace(per=None)  # the price of the row's GPUs, however many they are
+    if meaning.per == "gpu" and "gpu price" in rest and "per gpu" not in rest:
+        meaning = meaning._replace(per=None)  # the price of the row's GPUs, however many they are
     known = {*_PERIODS, *_RECURRING, *_PER, *PRICE_WORDS, *_NET, *_SECOND_BEST, *_FILLER.split(), *regions, *clouds}
     is_per_period = bool(periods) and (len(words) > 1 or words[0] in ("hourly", "daily")) and "hours" not in words
     says = (
         any(commitment),
         currencies,
-        basis.recurring,
+        meaning.recurring,
         is_per_period,
         regions,
         clouds,
         {*PRICE_WORDS, "list", "net"} & set(words),
     )
-    return Wording(basis, tuple(word for word in words if word not in known), any(says))
+    return Wording(meaning, tuple(word for word in words if word not in known), any(says))
 
 
-def read_title(text: str) -> Basis:
-    """What a title or a note says of all the prices that it stands over. One that hedges says nothing."""
+def read_title(text: str) -> Meaning:
+    """Returns what a title or a note says of all the prices that it stands over. One that hedges says nothing."""
     lowered = text[:200].lower()
     if re.search(_EXTRAS, lowered):
-        return Basis()
-    said = read_wording(text).basis
+        return Meaning()
+    said = read_wording(text).meaning
     currencies = {CURRENCY_SIGNS[sign][0] for sign in _currencies(text)}
     is_of_prices = not PRICE_WORDS.isdisjoint(spaced_words(text).split()) or not read_wording(text).unknown
     pers = {_PER.get(word) for word in re.findall(r"(?:per |/ ?)(\w+)", lowered)} - {None}
     periods = {_PERIODS.get(word) for word in re.findall(r"(?:per |/ ?)(?:(?:gpu|node)[ -](?!per))?(\w+)", lowered)} - {
         None
     }
-    return Basis(
+    return Meaning(
         per=pers.pop() if is_of_prices and len(pers) == 1 else None,
         period=periods.pop() if is_of_prices and len(periods) == 1 else None,
         commitment=_commitment_in_title(text),
@@ -140,17 +140,19 @@ def read_title(text: str) -> Basis:
     )
 
 
-def read_footnote(text: str) -> Basis:
-    """A note beneath a table speaks for it only if it begins like "All prices are"."""
+def read_footnote(text: str) -> Meaning:
+    """Returns what a note beneath a table says of its prices: nothing, unless it begins like "All prices are"."""
     return (
-        read_title(text) if re.match(r"(?i)\W*(notes?\W+)?(all )?(prices|rates|amounts|currency)\b", text) else Basis()
+        read_title(text)
+        if re.match(r"(?i)\W*(notes?\W+)?(all )?(prices|rates|amounts|currency)\b", text)
+        else Meaning()
     )
 
 
-def first_said(bases: Iterable[Basis]) -> Basis:
-    said = Basis()
-    for basis in bases:
-        said = said.over(basis)
+def first_said(meanings: Iterable[Meaning]) -> Meaning:
+    said = Meaning()
+    for meaning in meanings:
+        said = said.over(meaning)
     return said
 
 
@@ -174,7 +176,7 @@ def _commitment_in_title(text: str) -> Commitment:
 
 
 def _currencies(text: str) -> list[str]:
-    """The codes come before the signs, so the first is the most exact. "Try" is a code only in capitals."""
+    """Returns the currency codes in the text, and then its signs. "Try" is a code only in capitals."""
     words = re.findall(r"[A-Z]{0,2}\$|[€£¥₹₩]|[A-Z]{3}(?![a-z])|[A-Za-z][a-z]*", text[:200])
     named = (
         _CURRENCY_NAMES.get(word.lower(), word if word.lower() in ("try", "ron") else word.upper()) for word in words

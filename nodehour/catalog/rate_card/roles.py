@@ -10,7 +10,7 @@ from nodehour.catalog.cells import column_name, is_known
 from nodehour.catalog.columns import Column, examples_of, is_aside, is_discount, may_change_price
 from nodehour.catalog.commitment import Commitment, read_commitment, spaced_words
 from nodehour.catalog.grid import Choices
-from nodehour.catalog.rate_card.basis import HOUR, PRICE_WORDS, Basis, read_wording
+from nodehour.catalog.rate_card.wording import HOUR, PRICE_WORDS, Meaning, read_wording
 from nodehour.scenario.spelling import SWITCH_WORDS
 from nodehour.text.dates import order_shown, read_date
 from nodehour.text.numerals import CURRENCY_SIGNS
@@ -55,12 +55,12 @@ NamesChip = Callable[[str], bool]
 
 
 @dataclass
-class Layout:
+class ColumnRoles:
     """The columns of one table, by their places from 0."""
 
     headings: Sequence[str]  # as they are read, after the user's choices
-    roles: dict[str, int] = field(default_factory=dict)
-    prices: dict[int, Basis] = field(default_factory=dict)
+    places: dict[str, int] = field(default_factory=dict)  # by role
+    prices: dict[int, Meaning] = field(default_factory=dict)
     price_chips: dict[int, str] = field(default_factory=dict)  # where each chip has a column of its own
     switches: dict[int, Commitment] = field(default_factory=dict)  # a column such as "Spot" that holds yes or no
     columns: list[Column] = field(default_factory=list)
@@ -71,13 +71,13 @@ class Layout:
 
 
 def is_amount(cell: str) -> bool:
-    """Whether the cell holds a number or a price, and not a heading such as "12 months"."""
-    return bool(_AMOUNT.match(cell)) and not any(read_wording(cell).basis.commitment) if len(cell) < 100 else False
+    """Returns whether the cell holds a number or a price, and not a heading such as "12 months"."""
+    return bool(_AMOUNT.match(cell)) and not any(read_wording(cell).meaning.commitment) if len(cell) < 100 else False
 
 
 @lru_cache(maxsize=4_096)
 def role_of(heading: str) -> str:
-    """The role that the heading alone suggests, or "" for none."""
+    """Returns the role that the heading alone suggests, or "" for none."""
     words = spaced_words(heading.replace("#", " num ").replace("GiB", "gib").replace("MiB", "mib"))
     if role := next(
         (role for role, pattern in _ROLES.items() if re.fullmatch(_unspaced(pattern), _unspaced(words))), ""
@@ -90,46 +90,48 @@ def role_of(heading: str) -> str:
 
 
 def _unspaced(text: str) -> str:
-    """Spaces are left out of a comparison, because ACCELERATORCOUNT does not show where its words part."""
+    """Returns the text without spaces, because ACCELERATORCOUNT does not show where its words part."""
     return re.sub(r" \??", "", text)
 
 
-def layout_of(header: Sequence[str], rows: Sequence[Sequence[str]], choices: Choices, names_chip: NamesChip) -> Layout:
+def find_roles(
+    header: Sequence[str], rows: Sequence[Sequence[str]], choices: Choices, names_chip: NamesChip
+) -> ColumnRoles:
     chosen = [choices.for_heading(heading) for heading in header]
     headings = [heading if choice is None else choice for heading, choice in zip(header, chosen, strict=True)]
     cells = [[row[place] for row in rows if place < len(row)] for place in range(len(header))]
     filled = [{cell for cell in column if is_known(cell)} for column in cells]
     by_hand = {place for place, choice in enumerate(chosen) if choice is not None}
-    layout = Layout(headings)
+    table = ColumnRoles(headings)
     roles = [
         role_of(heading) if place in by_hand else _role_by_cells(heading, filled[place], headings, names_chip)
         for place, heading in enumerate(headings)
     ]
-    _find_chips(layout, roles, filled, by_hand, names_chip)
+    _find_chips(table, roles, filled, by_hand, names_chip)
     if PRICE not in roles:  # the one column that speaks of a price is it, whatever else its heading says
         loose = [place for place, role in enumerate(roles) if not role and _may_be_the_price(headings[place])]
         if len(loose) == 1:
             roles[loose[0]] = PRICE
     for place in sorted(range(len(roles)), key=lambda place: (place not in by_hand, headings[place] != roles[place])):
         if roles[place] == PRICE:
-            own = read_wording(header[place]).basis if place in by_hand else Basis()
-            layout.prices[place] = read_wording(headings[place]).basis.over(own)
+            own = read_wording(header[place]).meaning if place in by_hand else Meaning()
+            table.prices[place] = read_wording(headings[place]).meaning.over(own)
         elif roles[place] == "switch":
-            layout.switches[place] = read_wording(headings[place]).basis.commitment
+            table.switches[place] = read_wording(headings[place]).meaning.commitment
         elif roles[place]:
-            layout.roles.setdefault(roles[place], place)
-    harmless = _drop_repeated_prices(layout, by_hand)
-    lacks_count = "gpus" not in layout.roles and not all(basis.per for basis in layout.prices.values())
+            table.places.setdefault(roles[place], place)
+    harmless = _drop_repeated_prices(table, by_hand)
+    lacks_count = "gpus" not in table.places and not all(meaning.per for meaning in table.prices.values())
     for place, heading in enumerate(header):
-        read_as = _read_as(layout, place)
+        read_as = _read_as(table, place)
         is_risk = roles[place] in (PRICE, "discount", "term", "kind", "unit", "gpus") and bool(filled[place])
         is_risk |= lacks_count and _looks_like_counts(heading, filled[place])
         is_risk = (is_risk or may_change_price(heading, filled[place])) and place not in harmless
         if heading or filled[place]:
             is_left_out = chosen[place] == ""
             may_change = is_risk and not read_as and not is_left_out
-            layout.columns.append(Column(heading, read_as, examples_of(cells[place]), may_change, is_left_out))
-    return layout
+            table.columns.append(Column(heading, read_as, examples_of(cells[place]), may_change, is_left_out))
+    return table
 
 
 def _role_by_cells(heading: str, cells: Collection[str], headings: Sequence[str], names_chip: NamesChip) -> str:
@@ -165,12 +167,12 @@ def _role_by_cells(heading: str, cells: Collection[str], headings: Sequence[str]
 
 
 def _find_chips(
-    layout: Layout, roles: list[str], filled: Sequence[set[str]], by_hand: set[int], names_chip: NamesChip
+    table: ColumnRoles, roles: list[str], filled: Sequence[set[str]], by_hand: set[int], names_chip: NamesChip
 ) -> None:
     """Gives the role of chip to the column that names most chips, or a price to each column that is headed by one."""
     if "chip" not in roles:
-        layout.price_chips = {place: each for place, each in enumerate(layout.headings) if names_chip(each)}
-    for place in layout.price_chips:
+        table.price_chips = {place: each for place, each in enumerate(table.headings) if names_chip(each)}
+    for place in table.price_chips:
         roles[place] = PRICE
     open_to_it = ("chip", "instance", "description", "")
     places = [
@@ -186,25 +188,25 @@ def _find_chips(
         roles[:] = ["chip" if place == best else "" if role == "chip" else role for place, role in enumerate(roles)]
 
 
-def _drop_repeated_prices(layout: Layout, by_hand: set[int]) -> set[int]:
-    """Keeps the best of the columns that price the same thing. The places of those that are plainly spare come back."""
-    has_own = any(is_own_heading(layout.headings[place]) for place in layout.prices)
-    unsigned = {basis.commitment for basis in layout.prices.values() if not basis.currency}
+def _drop_repeated_prices(table: ColumnRoles, by_hand: set[int]) -> set[int]:
+    """Returns the places of the spare columns, having kept the best of those that price the same thing."""
+    has_own = any(is_own_heading(table.headings[place]) for place in table.prices)
+    unsigned = {meaning.commitment for meaning in table.prices.values() if not meaning.currency}
     alike = defaultdict(list)
-    for place, basis in layout.prices.items():
-        period = None if has_own or any(basis.commitment) else basis.recurring or basis.period or HOUR
-        currency, chip = basis.commitment not in unsigned and basis.currency, layout.price_chips.get(place)
-        alike[basis.commitment, period, currency, basis.region, basis.provider, chip].append(place)
+    for place, meaning in table.prices.items():
+        period = None if has_own or any(meaning.commitment) else meaning.recurring or meaning.period or HOUR
+        currency, chip = meaning.commitment not in unsigned and meaning.currency, table.price_chips.get(place)
+        alike[meaning.commitment, period, currency, meaning.region, meaning.provider, chip].append(place)
 
     def rank(place: int) -> tuple[bool, ...]:
-        basis, is_own = layout.prices[place], is_own_heading(layout.headings[place])
+        meaning, is_own = table.prices[place], is_own_heading(table.headings[place])
         return (
             place in by_hand,
-            basis.is_net,
+            meaning.is_net,
             is_own,
-            not basis.is_second_best,
-            basis.per == "gpu",
-            basis.period == HOUR,
+            not meaning.is_second_best,
+            meaning.per == "gpu",
+            meaning.period == HOUR,
         )
 
     spare = set()
@@ -212,28 +214,28 @@ def _drop_repeated_prices(layout: Layout, by_hand: set[int]) -> set[int]:
         best, *others = sorted(places, key=rank, reverse=True)
         spare |= {place for place in others if rank(place) < rank(best)}
         for place in others:
-            del layout.prices[place]
-    is_net = bool(layout.prices) and all(basis.is_net for basis in layout.prices.values())
-    if is_net and "discount" in layout.roles and layout.roles["discount"] not in by_hand:
-        spare.add(layout.roles.pop("discount"))
+            del table.prices[place]
+    is_net = bool(table.prices) and all(meaning.is_net for meaning in table.prices.values())
+    if is_net and "discount" in table.places and table.places["discount"] not in by_hand:
+        spare.add(table.places.pop("discount"))
     return spare
 
 
-def _read_as(layout: Layout, place: int) -> str:
-    if basis := layout.prices.get(place):
-        kind, term = basis.commitment
-        period = basis.period or basis.recurring
+def _read_as(table: ColumnRoles, place: int) -> str:
+    if meaning := table.prices.get(place):
+        kind, term = meaning.commitment
+        period = meaning.period or meaning.recurring
         each = {1: "hour", 24: "day", 168: "week", 730: "month", 8_760: "year"}.get(int(period.hours)) if period else ""
-        is_for_instance = basis.per == "instance" or (
-            not basis.per and "gpus" in layout.roles and "unit" not in layout.roles
+        is_for_instance = meaning.per == "instance" or (
+            not meaning.per and "gpus" in table.places and "unit" not in table.places
         )
-        per = "-".join(filter(None, ("instance" if is_for_instance else basis.per and "GPU", each)))
+        per = "-".join(filter(None, ("instance" if is_for_instance else meaning.per and "GPU", each)))
         words = (term or (kind or "").replace("_", "-"), "price", per and f"per {per}")
         return " ".join(filter(None, words))
-    roles = [_SHOWN_AS.get(role, role) for role, at in layout.roles.items() if at == place]
-    if roles and not any(_SHOWN_AS.get(role) in layout.roles for role, at in layout.roles.items() if at == place):
+    roles = [_SHOWN_AS.get(role, role) for role, at in table.places.items() if at == place]
+    if roles and not any(_SHOWN_AS.get(role) in table.places for role, at in table.places.items() if at == place):
         return roles[0]
-    return "kind" if place in layout.switches else ""
+    return "kind" if place in table.switches else ""
 
 
 def _looks_like_counts(heading: str, cells: set[str]) -> bool:
@@ -242,13 +244,13 @@ def _looks_like_counts(heading: str, cells: set[str]) -> bool:
 
 
 def is_own_heading(heading: str) -> bool:
-    """Whether this is the heading of Nodehour's own rate card."""
+    """Returns whether this is the heading of Nodehour's own rate card."""
     return column_name(heading) == "per_gpu_hour"
 
 
 def _may_be_the_price(heading: str) -> bool:
     words = spaced_words(heading).split()
-    is_priced = bool(PRICE_WORDS.intersection(words) or read_wording(heading).basis.currency)
+    is_priced = bool(PRICE_WORDS.intersection(words) or read_wording(heading).meaning.currency)
     return (
         is_priced
         and not is_aside(heading)

@@ -1,4 +1,4 @@
-"""A reseller's files over the catalogue, their logo, and the scenarios that carry their rows."""
+"""A reseller's files in the catalogue, their logo, and the scenarios that carry their rows."""
 
 import io
 import json
@@ -10,7 +10,7 @@ import nodehour
 from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import read_logo
-from nodehour.catalog.overlay import with_files
+from nodehour.catalog.own_files import with_files
 from nodehour.catalog.paths import DATA
 from nodehour.draft.shareable import shareable
 from nodehour.export.portable import portable, portable_without_sizing
@@ -20,7 +20,7 @@ from tests.host.deals import SERVING, row_of
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 40 10">{}<rect width="40" height="10" fill="red"/></svg>'
 
 
-def test_a_folder_is_laid_over_the_catalogue_and_leaves_it_as_it_was(tmp_path):
+def test_a_folder_is_added_to_the_catalogue_and_leaves_it_as_it_was(tmp_path):
     catalog = nodehour.read_catalog(folder_of(tmp_path))
     summary = nodehour.size(DEAL, catalog=catalog)
     assert [row_of(summary, kind).code for kind in ("server", "gpu", "dimm")] == ["ZB-4", "ZC-9", "ZD-16"]
@@ -35,8 +35,8 @@ def test_a_folder_is_laid_over_the_catalogue_and_leaves_it_as_it_was(tmp_path):
 @pytest.mark.parametrize("name", ["chips.csv", "parts.csv", "servers.csv"])
 def test_a_copy_of_a_built_in_file_is_accepted(name):
     kind = name.removesuffix(".csv")
-    laid = with_files(builtin_catalog(), {name: (DATA / name).read_bytes()})
-    assert getattr(laid, kind).keys() == getattr(builtin_catalog(), kind).keys()
+    added = with_files(builtin_catalog(), {name: (DATA / name).read_bytes()})
+    assert getattr(added, kind).keys() == getattr(builtin_catalog(), kind).keys()
 
 
 @pytest.mark.parametrize(
