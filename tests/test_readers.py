@@ -1,15 +1,22 @@
 """What every reader of text has in common."""
 
+import tomllib
+
 import pytest
 
 from nodehour import InputError
 from nodehour.catalog import grid, table
 from nodehour.catalog.cells import kinds_of
 from nodehour.catalog.letterhead import MAX_DRAWING_SECONDS, MAX_LOGO_BYTES
+from nodehour.catalog.own_files import MAX_RATE_CARD_BYTES
 from nodehour.catalog.paths import ROOT
+from nodehour.catalog.rate_card.blocks import MAX_PRICE_ROWS
+from nodehour.catalog.workbook import MAX_CELLS
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES
 from nodehour.evidence.slmtrainbench.runs import MAX_DISTINCT
+from nodehour.imports.request_log import MAX_LOG_BYTES
 from nodehour.scenario import stored
+from nodehour.ui.serving.request_log import MAX_UPLOADED_LOG_BYTES
 from tools.readers import READERS
 
 FILES = [name for name in READERS if name not in ("typed", "link", "logo png") and not name.startswith("sized")]
@@ -60,8 +67,16 @@ def test_the_documented_limits_are_those_in_force():
         f"{table.MAX_ROWS:,} rows and {grid.MAX_COLUMNS} columns",
         f"among the first {grid.MAX_HEADER_ROW} rows",
         f"{MAX_BENCHMARK_BYTES // 10**6} MB and {table.MAX_ROWS:,} runs",
+        f"price list | {MAX_RATE_CARD_BYTES // 10**6} MB, and {MAX_PRICE_ROWS:,} rows",
+        f"{MAX_UPLOADED_LOG_BYTES // 10**6} MB on the page and {MAX_LOG_BYTES // 10**9} GB",
+        f"{MAX_CELLS:,} cells",
         f"{MAX_DISTINCT} GPUs",
         f"A logo | {MAX_LOGO_BYTES // 10**6} MB",
         f"drawn within {MAX_DRAWING_SECONDS} s",
     ):
         assert words in documented
+
+
+def test_the_server_takes_the_largest_upload_that_a_page_offers():
+    most_mb = tomllib.loads((ROOT / ".streamlit/config.toml").read_text(encoding="utf-8"))["server"]["maxUploadSize"]
+    assert most_mb * 10**6 >= max(MAX_UPLOADED_LOG_BYTES, MAX_BENCHMARK_BYTES, MAX_RATE_CARD_BYTES)

@@ -62,8 +62,9 @@ _ASIDE_WORDS = (
     "note notes comment comments remark remarks source url link date valid validity until expiry expires updated "
     "owner contact id ref reference number reason approved lead delivery warranty support availability available sla "
     "margin msrp rrp old previous last competitor saving savings storage egress ingress setup network bandwidth data "
-    "transfer utilisation utilization uptime max description status vs"
+    "transfer utilisation utilization uptime max description status vs weight"
 )
+_FIGURE_OR_UNIT = r"(?i)^\W*\d|\b(yes|true|gpu|node|instance|hour|day|week|month|year|pack|box|spot|reserved)"
 _EXAMPLES = 3
 
 
@@ -125,11 +126,10 @@ def may_change_price(heading: str, cells: Collection[str]) -> bool:
     if not filled or is_aside(heading) or words & {"cost", "list", "vat", "tax"}:
         return False
     if words & _words(_PRICE_WORDS) or words in ({"per"}, {"unit"}):
-        return True
-    return all(
-        cell.upper() in CURRENCY_SIGNS or cell.endswith("%") or split_currency(cell)[1] or read_commitment(cell)
-        for cell in filled
-    )
+        return any(_is_about_money(cell) or re.search(_FIGURE_OR_UNIT, cell) for cell in filled - {"1"}) or (
+            filled == {"1"} and is_discount(words)
+        )
+    return all(map(_is_about_money, filled))
 
 
 def examples_of(cells: Iterable[str]) -> tuple[str, ...]:
@@ -166,6 +166,12 @@ def unread_note(name: str, columns: Iterable[Column], expected: Collection[str] 
         if not (column.read_as or column.is_left_out or column_name(column.heading) in expected)
     ]
     return [f"{name}: columns not read: {', '.join(unread)}"] if unread else []
+
+
+def _is_about_money(cell: str) -> bool:
+    return bool(
+        cell.upper() in CURRENCY_SIGNS or cell.endswith("%") or split_currency(cell)[1] or read_commitment(cell)
+    )
 
 
 def _match(heading: str, kinds: Mapping[str, Kind]) -> Match:

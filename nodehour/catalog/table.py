@@ -20,7 +20,16 @@ from nodehour.catalog.cells import (
     respelt_cell,
     sums_up,
 )
-from nodehour.catalog.columns import Column, Match, Survey, check_targets, examples_of, match_headings, may_change_price
+from nodehour.catalog.columns import (
+    Column,
+    Match,
+    Survey,
+    check_targets,
+    examples_of,
+    heading_words,
+    match_headings,
+    may_change_price,
+)
 from nodehour.catalog.grid import (
     MAX_COLUMNS,
     MAX_HEADER_ROW,
@@ -270,13 +279,19 @@ def _table(grid: Grid, row_type: type[Row], choices: Choices, matches: Sequence[
 
 
 def _matches(grid: Grid, row_type: type[BaseModel], choices: Choices) -> list[Match]:
+    """Returns each column's field, leaving unread those that only a user can say how to read."""
     header = grid.header[:MAX_COLUMNS]
-    matches = match_headings(header, kinds_of(row_type), choices)
-    pairs = zip(header, matches, strict=True)
-    if any(match.field == "unit_price" and "net" in column_name(heading).split("_") for heading, match in pairs):
-        # The discount may be in that price already, so only the user can have it taken off.
-        return [Match() if match.field == "discount" and match.distance else match for match in matches]
-    return matches
+    pairs = list(zip(header, match_headings(header, kinds_of(row_type), choices), strict=True))
+    is_net = any(match.field == "unit_price" and "net" in heading_words(heading) for heading, match in pairs)
+
+    def is_in_doubt(heading: str, match: Match) -> bool:
+        if match.field == "discount":
+            return is_net and match.distance > 0  # it may be in that price already
+        # In a list of goods, "Hardware" or "GPU" is as likely to be a kind or a count as a chip.
+        is_bare = len(heading_words(heading)) == 1 and match.distance > 1
+        return match.field == "chip" and is_bare and row_type in (Price, CustomPart)
+
+    return [Match() if is_in_doubt(heading, match) else match for heading, match in pairs]
 
 
 def _targets(row_type: type[BaseModel]) -> tuple[str, ...]:

@@ -89,6 +89,11 @@ def test_a_survey_shows_each_column_and_choices_change_it():
     assert price("item,unit_price,discount\ndgx-h100,5,40%", Choices(columns={"discount": ""}))[1] is None
 
 
+def test_columns_that_only_sound_like_prices_or_chips_are_harmless():
+    header, row = "Unit,Contract,Price tier,Net weight,Hardware,GPU,VAT,Pack", "each,C-12,Gold,130,Server,yes,20%,1"
+    assert price(f"item,unit_price,{header}\ndgx-h100,5,{row}") == (5, None, "USD")
+
+
 def test_sizes_may_carry_their_units():
     content = "id,name,kind,size\na,A,dimm,64GB\nb,B,nic,400G\nc,C,drive,960 GB\nd,D,cpu,48 cores\ne,E,fibre,1.6T"
     assert [part.size for part in rows("parts", content)] == [64, 400, 0.96, 48, 1_600]
