@@ -117,7 +117,10 @@ def deploy(serving: Serving, catalog: Catalog, hosting: Hosting | None = None) -
     in_nodes = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine)
     every_slot = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine or hosting.slots)
     filled = on_machines_of(every_slot)
-    return on_machines_of(in_nodes) if in_nodes < min(every_slot, filled.placement.gpus_per_replica) else filled
+    found = on_machines_of(in_nodes) if in_nodes < min(every_slot, filled.placement.gpus_per_replica) else filled
+    if hosting.site_adds_spares and found.placement.spans_machines:  # it shares no machine, so it needs its own spares
+        return deploy(serving, catalog, hosting._replace(site_adds_spares=False))
+    return found
 
 
 def _requests(service: Service, plan: ServingPlan | None) -> Requests:

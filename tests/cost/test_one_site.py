@@ -28,6 +28,7 @@ PRICING = {
     "purchases": [{"chip": chip, "per_gpu": 30_000} for chip in sorted(set(CHIPS))],
 }
 THREE_SERVERS = {"model": L70, "chip": "h200", "replicas": 6, "engine": {"tp": 4}}
+SPARES = {"site_spares", "spare_stands_by"}
 RUN = {"parameters": 7e9, "tokens": 1e11, "gpus": 16, "chip": "h200"}
 
 
@@ -52,10 +53,10 @@ def check_plans_against_machines(summary, found, pools):
     for pool in pools:
         first, *sharing = keys = pool["workloads"]
         count = {key: key.replace("serving", "serving_plan") for key in keys}
-        if "site_spares" not in codes:
+        if not codes & SPARES:
             assert pool["gpus_in_use"] == sum(found[f"{count[key]}.gpus"] for key in keys)
         is_stated = summary.lines[f"{pool['prefix']}.machines"].basis == "stated"
-        if not (sharing or is_stated or codes & {"site_spares", "chip_not_offered", "no_spare"}):
+        if not (sharing or is_stated or codes & {*SPARES, "chip_not_offered", "no_spare"}):
             assert pool["machines"] == found[f"{count[first]}.nodes"]
     if [pool["workloads"] for pool in pools] == [["training"]]:
         assert (found["cluster.racks"], found["cluster.power_kw"]) == (

@@ -86,7 +86,8 @@ def test_two_full_machines_share_one_spare_server_and_the_order_pays_for_it():
     summary = two_that_survive_a_server(8)
     assert ordered(summary)["server"] == value(summary, "deal.nodes") == 3
     assert (value(summary, "deal.gpus"), value(summary, "deal.serving_per_month")) == (24, 24 * 730 * 2)
-    assert "stands by" in found(summary)["site_spares"].text
+    standby = found(summary)["spare_stands_by"]
+    assert (standby.state, standby.changes) == ("conditional", {"share_machines": None})
     assert (
         summary.lines["Code/serving.redundancy"].value == summary.lines["serving.redundancy"].value == "A whole server"
     )
@@ -96,3 +97,9 @@ def test_spares_run_where_that_takes_no_more_machines():
     summary = two_that_survive_a_server(1)
     assert (ordered(summary)["server"], value(summary, "deal.gpus")) == (2, 4)
     assert found(summary)["site_spares"].text.startswith("Spare replicas run on 2 GPUs")
+
+
+def test_replicas_that_span_machines_keep_spares_of_their_own():
+    shared, apart = two_that_survive_a_server(16), two_that_survive_a_server(16, share=False)
+    assert "site_spares" not in found(shared)
+    assert value(shared, "serving_plan.gpus") == value(apart, "serving_plan.gpus") == 32

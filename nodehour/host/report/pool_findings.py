@@ -35,7 +35,7 @@ def check_pools(section: Section, site: Site, workloads: Mapping[WorkloadId, Siz
     if why := _why_not_shared(group, site):
         section.find("not_shared", "feasible", f"It has machines of its own, because {why}.")
     if group.spare_gpus:
-        section.find("site_spares", "feasible", _what_the_spares_are(group))
+        _say_what_the_spares_are(section)
     link_is_guessed = group.serves and group.chip.checked == "user" and not group.chip.link_gb_s
     if link_is_guessed and group.takes_cards and min(group.request.widest_replica, group.budgets.gpus) > 1:
         text = f"The speeds assume a fast link between {group.chip.name} GPUs, and the bill orders none."
@@ -55,11 +55,15 @@ def _why_not_shared(group: MachineGroup, site: Site) -> str | None:
     return "no other workload on its chip can join it in machines of this size"
 
 
-def _what_the_spares_are(group: MachineGroup) -> str:
-    gpus = count(group.spare_gpus, "GPU")
-    if group.packing.standby_gpus:
-        return f"One machine with {gpus} stands by. A lost machine's replicas are down until they have started on it."
-    return f"Spare replicas run on {gpus} beyond the workloads' own, so that any one machine can be lost."
+def _say_what_the_spares_are(section: Section) -> None:
+    gpus = count(section.group.spare_gpus, "GPU")
+    if section.group.packing.standby_gpus:
+        text = f"One machine with {gpus} stands by. A lost machine's replicas are down until they have started on it."
+        apart = Fix("Unless that pause is acceptable, give each workload its own machines.", {"share_machines": None})
+        section.find("spare_stands_by", "conditional", text, "Confirm that the pause is acceptable.", apart)
+    else:
+        text = f"Spare replicas run on {gpus} beyond the workloads' own, so that any one machine can be lost."
+        section.find("site_spares", "feasible", text)
 
 
 def _larger_machines(group: MachineGroup) -> list[Fix]:
