@@ -18,7 +18,7 @@ from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.scenario.quote import ExtraRow, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.root import Sent, SentWorkload
-from nodehour.scenario.serving import MeasuredServing, Serving
+from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
 from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import ModelOnChip
 
@@ -48,7 +48,8 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         prompt_deviation first_minute step_minutes day""",
     DayStep: "mean peak",
     MeasuredServing: """tokens_per_s chip gpus model weights kv_cache engine users prompt_tokens output_tokens
-        shared_prefix_tokens first_token_ms token_ms""",
+        shared_prefix_tokens first_token_ms token_ms static_batch other_loads""",
+    MeasuredLoad: "users tokens_per_s token_ms",
     Engine: """name tp pp attention_dp memory_utilisation kv_cache kv_scales kv_group_size windows block_tokens
         block_entry_bytes group_size scale_bytes zero_point_bits metadata_share runtime context_gb nccl_channels
         nccl_buffers nccl_buffer_mib batch_tokens batch_sequences tensor_buffers_gb reserved_gb offload_gb""",

@@ -8,7 +8,7 @@ def storage(monkeypatch):
     """AppTest has no browser, so a dictionary stands in for its storage."""
     entries = {}
 
-    def ask(request):
+    def ask(request, address=None):
         if request.clear:
             entries.clear()
         entries.update(request.write)

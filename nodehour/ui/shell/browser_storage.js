@@ -45,5 +45,10 @@ async function carryOut({ read, write, clear }) {
 }
 
 export default function ({ data, setStateValue }) {
-  carryOut(data).then((reply) => setStateValue("reply", reply));
+  const before = location.search;
+  carryOut(data).then((reply) => {
+    // The server writes the same address once it has the reply, but a reload may not wait for that.
+    if (data.query !== null && location.search === before) history.replaceState(history.state, "", `?${data.query}`);
+    setStateValue("reply", reply);
+  });
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -29,14 +30,18 @@ def blocked(request: Request) -> Reply:
     return Reply(None, dict.fromkeys(request.write, "blocked"))
 
 
-def ask(request: Request) -> Reply | None:
-    """The browser's reply. Until there is one this sends the request, and the reply then causes a rerun."""
+def ask(request: Request, address: Mapping[str, str] | None = None) -> Reply | None:
+    """The browser's reply. Until there is one this sends the request, and the reply then causes a rerun.
+
+    `address` has the parameters for the address bar, which the browser shows as soon as it has done what was asked.
+    """
     key = f"storage/{request.id}"
     reply = st.session_state.get(key, {}).get("reply")
     if reply is None:
         mount = st.components.v2.component("browser_storage", js=_SCRIPT)
+        query = None if address is None else urlencode(address)
         # The time makes the script run again, in case a change of page has dropped its reply.
-        data = {"read": request.read, "write": request.write, "clear": request.clear, "time": monotonic()}
+        data = {**vars(request), "query": query, "time": monotonic()}
         mount(key=key, data=data, on_reply_change=lambda: None)
         return None
     match reply:

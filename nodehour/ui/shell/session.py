@@ -103,7 +103,7 @@ def _save(session: Session) -> None:
     """Asks storage to take the unsaved entries. As a fragment, it alone is run again for the reply."""
     if (request := session.saving) is None:
         return
-    reply = browser_storage.ask(request)
+    reply = browser_storage.ask(request, session.address)
     if reply is None and monotonic() - session.saving_since > _REPLY_WITHIN_S:
         reply = browser_storage.blocked(request)
     if reply:
