@@ -142,6 +142,14 @@ class Catalog:
         ]
 
     @cached_property
+    def lowest_rates(self) -> dict[str, Rate]:
+        """Returns the card's rates without those that another region or instance undercuts, which may be thousands."""
+        dearest_first = sorted(self.rates.items(), key=lambda pair: pair[1].per_gpu_hour)[::-1]
+        lowest = {(rate.chip, rate.term, rate.kind, rate.currency, rate.provider): key for key, rate in dearest_first}
+        kept = set(lowest.values())
+        return {key: rate for key, rate in self.rates.items() if key in kept}
+
+    @cached_property
     def chips_by_model(self) -> ChipsByModel:
         return ChipsByModel(self.chips.values())
 

@@ -34,6 +34,8 @@ class Prices:
         offers = [each for each in self._offers.get(chip.id, ()) if each.rate.currency in (None, self.currency)]
         if term_hours is not None:
             offers = [each for each in offers if within(each.least_hours, term_hours)]
+        elif any(each.rate.kind == "on_demand" and not each.least_hours for each in offers):
+            offers = [each for each in offers if each.is_own or not each.least_hours]  # nothing is committed
         sign = 1 if term_hours is None else -1
         best = min(offers, key=lambda each: (each.rank, sign * each.least_hours, each.rate.per_gpu_hour), default=None)
         return best.rate if best else None
@@ -54,7 +56,7 @@ class Prices:
     def _offers(self) -> dict[str, list[_Offer]]:
         catalog, offers = self.catalog, dict[str, list[_Offer]]()
         own, carried = (self._by_key(name) for name in ("rates", "card_rates"))
-        for key, rate in {**catalog.rates, **carried, **own}.items():
+        for key, rate in {**catalog.lowest_rates, **carried, **own}.items():
             offer = _Offer(rate, catalog.least_hours(rate, "term"), key in own)
             offers.setdefault(catalog.chip(rate.chip, "chip").id, []).append(offer)
         return offers
@@ -89,4 +91,6 @@ def origin(rate: Rate) -> str:
     kind = RATE_KINDS[rate.kind] + (f" for {rate.term}" if rate.term else "")
     if rate in list_prices() and rate.as_of:
         return f"{kind}, {rate.provider}, listed {units.day(rate.as_of)}"
-    return ", ".join(filter(None, (kind, rate.provider or "your rate", units.day(rate.as_of) if rate.as_of else None)))
+    return ", ".join(
+        filter(None, (kind, rate.provider or "your rate", rate.region, units.day(rate.as_of) if rate.as_of else None))
+    )

@@ -12,6 +12,7 @@ from nodehour.catalog.grid import NO_CHOICES, Choices
 from nodehour.catalog.list_prices import list_prices
 from nodehour.catalog.own_files import read_rows, survey_file, with_files
 from nodehour.catalog.paths import DATA
+from nodehour.cost.prices import prices_for
 from tests.reference import SHARED, needs_shared
 from tests.workbooks import ods, xlsx
 
@@ -234,3 +235,11 @@ def test_a_long_commitment_does_not_price_a_short_run_and_the_rows_can_be_stored
     from_card = nodehour.size(deal, catalog=with_files(builtin_catalog(), rows.as_file("Q1.xlsx")))
     pasted = nodehour.size(deal | {"pricing": {"rates": [rate.model_dump() for rate in rows.rows]}})
     assert {each.lines["training_cost.reserved"].value for each in (from_card, pasted)} == {24 * 1_008 * 3}
+
+
+def test_a_service_with_no_term_pays_the_lowest_on_demand_price_and_names_its_region():
+    rows = card("GPU,Region,On-demand,3 years\nH200,Oslo,5,2\nH200,Ohio,4,3")
+    catalog = with_files(builtin_catalog(), rows.as_file("card.csv"))
+    prices, chip = prices_for(None, "USD", catalog), catalog.chips["h200"]
+    assert prices.described(prices.rate(chip, None)) == "USD 4.00 a GPU-hour (on-demand, your rate, Ohio)"
+    assert prices.rate(chip, 3 * 8_760).per_gpu_hour == 2
