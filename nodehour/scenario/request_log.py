@@ -1,6 +1,7 @@
 """What a log of real requests came to. A scenario keeps these few figures, and never the log."""
 
 from nodehour.scenario.fields import Count, Inputs, Quantity, field
+from nodehour.text.units import significant
 
 MAX_STEPS = 48
 MINUTES_PER_DAY = 1_440
@@ -40,9 +41,10 @@ class RequestLog(Inputs):
     def as_inputs(self) -> dict[str, float]:
         """Returns the inputs of a serving workload that the log measures, each within its field's limits."""
         prompt, output = max(1, round(self.prompt_tokens)), max(1, round(self.output_tokens))
+        peak = significant(self.peak_requests_per_s, 3)  # a headline repeats it
         return {
-            "requests_per_s": self.peak_requests_per_s,
-            "duty_cycle": min(1, max(0.0001, round(self.mean_requests_per_s / self.peak_requests_per_s, 4))),
+            "requests_per_s": peak,
+            "duty_cycle": min(1, max(0.0001, round(self.mean_requests_per_s / peak, 4))),
             "prompt_tokens": prompt,
             "output_tokens": output,
             "longest_context_tokens": max(self.longest_context_tokens, prompt + output),
