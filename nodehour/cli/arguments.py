@@ -64,6 +64,9 @@ def parser() -> ArgumentParser:
     size.add_argument("scenario", type=Path, help="A saved scenario or a JSON export; - reads standard input.")
     size.add_argument("--format", type=str.lower, choices=FORMATS, default="table", help="What to write.")
     size.add_argument("-o", "--output", type=Path, metavar="FILE", help="Write to this file.")
+    size.add_argument(
+        "--sellers-terms", action="store_true", help="Show suppliers, list prices and discounts, not net prices alone."
+    )
     size.add_argument("--catalog", type=Path, default=SUPPRESS, metavar="FOLDER", help=_CATALOG_HELP)
     predict = command("predict", "Print the runs with a predicted speed and its range, or why there is none.")
     predict.add_argument("runs", type=Path, help="A CSV file or a workbook of runs; - reads standard input.")

@@ -16,6 +16,7 @@ from nodehour.catalog.grid import Choices, with_advice
 from nodehour.catalog.paths import ROOT
 from nodehour.catalog.table import read_bytes
 from nodehour.cli.arguments import UsageError, parser
+from nodehour.draft.outgoing import outgoing
 from nodehour.errors import InputError
 from nodehour.export.portable import portable
 from nodehour.export.terminal import summary_text
@@ -41,8 +42,9 @@ def open_app(port: int | None, address: str | None, folder: Path | None) -> None
     runpy.run_path(str(ROOT / "app.py"), run_name="__main__")
 
 
-def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog) -> None:
-    summary = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
+def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog, *, with_sellers_terms: bool) -> None:
+    whole = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
+    summary = outgoing(whole, catalog, with_sellers_terms=with_sellers_terms)
     if not summary.sheets:
         raise InputError("scenario", "got nothing to size; accepted: training or serving")
     if output is None and format == "table" and sys.stdout.isatty():
@@ -87,8 +89,7 @@ def accuracy() -> None:
 def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
     if format == "table":
         return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
-    from nodehour.draft.used_prices import with_used_prices  # a table need not wait for the other writers
-    from nodehour.export.bom_csv import bom_csv
+    from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
     from nodehour.export.bom_xlsx import bom_xlsx
     from nodehour.export.csv_summary import summary_csv
     from nodehour.export.json_summary import summary_json
@@ -99,13 +100,11 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
         if warning := font_warning(summary, catalog.letterhead):
             print(f"nodehour: {warning}", file=sys.stderr)
         return proposal_pdf(summary, catalog.letterhead, catalog)
-    if format == "json":
-        return summary_json(with_used_prices(summary, catalog))
     if format in ("bom-csv", "xlsx") and not summary.bom.rows:
         raise InputError(
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'
         )
-    writers = {"csv": summary_csv, "bom-csv": bom_csv, "xlsx": bom_xlsx}
+    writers = {"csv": summary_csv, "json": summary_json, "bom-csv": bom_csv, "xlsx": bom_xlsx}
     return writers[format](summary)
 
 
@@ -126,7 +125,7 @@ def _run_command(given: Namespace) -> None:
         catalog, notes = read_folder(given.catalog) if given.catalog else (builtin_catalog(), ())
     match given.command:
         case "size":
-            size_file(given.scenario, given.format, given.output, catalog)
+            size_file(given.scenario, given.format, given.output, catalog, with_sellers_terms=given.sellers_terms)
         case "predict":
             notes = predict(given.runs, Choices(given.sheet, dict(given.column)))
         case "import":

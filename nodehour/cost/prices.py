@@ -88,9 +88,8 @@ def prices_for(pricing: Pricing | None, currency: str, catalog: Catalog) -> Pric
 
 
 def origin(rate: Rate) -> str:
+    """Returns the rate's kind and date. It names a public list, but never the user's supplier."""
     kind = RATE_KINDS[rate.kind] + (f" for {rate.term}" if rate.term else "")
     if rate in list_prices() and rate.as_of:
         return f"{kind}, {rate.provider}, listed {units.day(rate.as_of)}"
-    return ", ".join(
-        filter(None, (kind, rate.provider or "your rate", rate.region, units.day(rate.as_of) if rate.as_of else None))
-    )
+    return ", ".join(filter(None, (kind, "your rate", units.day(rate.as_of) if rate.as_of else None)))

@@ -8,7 +8,6 @@ from nodehour.draft.editing import Draft
 from nodehour.draft.shareable import shareable
 from nodehour.draft.state import DraftState, stored_aside, with_stored_aside
 from nodehour.draft.stated import Stated
-from nodehour.draft.used_prices import with_used_prices
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
 from nodehour.scenario import Scenario, read_scenario
@@ -24,7 +23,7 @@ Withheld = Mapping[str, Mapping[str, Any]]
 
 
 def link_query(draft: Draft, *, with_customer: bool = False, with_prices: bool = False) -> str:
-    stamped = stamped_scenario(with_used_prices(draft.whole(), draft.base_catalog))
+    stamped = stamped_scenario(draft.outgoing(draft.whole()))
     return f"{SENT}={write_token(shareable(stamped, with_customer=with_customer, with_prices=with_prices))}"
 
 

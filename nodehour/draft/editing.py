@@ -169,6 +169,7 @@ class Draft(ReadableDraft):
         loses_inputs = len(self.stated) > 1 and state.stated != self.stated
         self.commit(state, what_happened if loses_inputs else "")
         self.modes, self._rejected, self.opened_for = {}, {}, ""
+        self.shows_sellers_terms = False
         self.generation += 1
 
     def view(self, workload: WorkloadId) -> None:

@@ -1,10 +1,12 @@
 """What the pages read from a draft: its inputs, with examples for what is not stated, and its answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from nodehour.catalog import Catalog
 from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.outgoing import outgoing
 from nodehour.draft.sizings import Sizings
 from nodehour.draft.state import DraftState, InputKey
 from nodehour.draft.stated import WORKLOADS, Stated, needed_by, with_examples
@@ -25,6 +27,7 @@ class ReadableDraft:
 
     def __init__(self, state: DraftState) -> None:
         self._sizings = Sizings(state.catalog)
+        self.shows_sellers_terms = False  # in exports and links; another deal starts without
         self._show(state)
 
     def _show(self, state: DraftState) -> None:
@@ -102,6 +105,11 @@ class ReadableDraft:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""
         self._whole = self._whole or portable(self._sizings.explored(self.stated).reports.summary(), self.base_catalog)
         return self._whole
+
+    @property
+    def outgoing(self) -> Callable[[Summary], Summary]:
+        """What turns a summary into the copy that is exported or linked. It can be called from any thread."""
+        return partial(outgoing, catalog=self.base_catalog, with_sellers_terms=self.shows_sellers_terms)
 
     def portable(self) -> Stated:
         """The scenario of `whole`, which is sized only if the reseller's files make that necessary."""

@@ -52,7 +52,7 @@ def _bill(book: Any, summary: Summary) -> None:
         sheet.write_string(number, 0, name, bold)
         sheet.write_string(number, 1, text)
     _header(book, sheet, _HEADER_ROW, COLUMNS, _WIDTHS)
-    numbers = {_QUANTITY: "#,##0", _PRICE: _MONEY, _DISCOUNT: "0.0#%", _TOTAL: _MONEY}
+    numbers = {_QUANTITY: "#,##0", _PRICE: f"{_MONEY}####", _DISCOUNT: "0.0#%;;", _TOTAL: _MONEY}
     numbers |= dict.fromkeys(_CODES, "@")  # the text format, so that a code stays text when it is edited too
     formats = [
         book.add_format({"text_wrap": column != _LINK, "valign": "top", "num_format": numbers.get(column, "General")})

@@ -1,6 +1,7 @@
 """The bill of materials, as every page and export prints it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Literal
 
 from nodehour.text import units
@@ -31,6 +32,15 @@ class BomRow:
     total: float | None = None
 
     @property
+    def net(self) -> "BomRow":
+        """The row with its discount taken into its unit price. That is not rounded, so the total still follows."""
+        if not self.discount or self.unit_price is None:
+            return replace(self, discount=0)
+        return replace(
+            self, unit_price=float(Decimal(str(self.unit_price)) * (1 - Decimal(str(self.discount)))), discount=0
+        )
+
+    @property
     def code_status(self) -> str:
         if self.code is None:
             return "no code known; order by specification" if self.quantity and self.sized_quantity is not None else ""
@@ -50,7 +60,10 @@ class BomRow:
 
     @property
     def price_text(self) -> str:
-        return "" if self.unit_price is None else f"{self.unit_price:,.2f}"
+        if self.unit_price is None:
+            return ""
+        whole, _, fraction = f"{self.unit_price:,.6f}".partition(".")
+        return f"{whole}.{fraction.rstrip('0'):0<2}"
 
     @property
     def discount_text(self) -> str:
@@ -65,6 +78,10 @@ class BomRow:
 class Bom:
     rows: tuple[BomRow, ...] = ()
     currency: str = "USD"
+
+    @property
+    def net(self) -> "Bom":
+        return replace(self, rows=tuple(row.net for row in self.rows))
 
     @property
     def total(self) -> float | None:

@@ -160,6 +160,11 @@ def plain_key(key: str) -> str:
     return key.rpartition("/")[2]
 
 
+def is_for_the_seller(key: str) -> bool:
+    """Returns whether a line's key or a finding's code is of those that a buyer's copy leaves out."""
+    return plain_key(key).partition(".")[2].startswith(("supplier", "card_"))
+
+
 def part_of(sheet_key: str) -> str:
     """Returns the part that a sheet is of, which is `serving` for every serving workload."""
     return plain_key(sheet_key)

@@ -123,7 +123,7 @@ class Host(Machines):
     spares: Share = field(0.02, "Spares", "Extra DIMMs, drives, optics and cables.", limits=(0, 1))
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
     discount: Share = field(0, "Discount", "For every row that has none of its own.", limits=(0, 1))
-    overrides: tuple[Override, ...] = field((), "Changed rows", "Your changes to the bill's sized rows.", most=300)
+    overrides: tuple[Override, ...] = field((), "Changed rows", "Your changes to the bill's sized rows.", most=2_000)
     extra_rows: tuple[ExtraRow, ...] = field((), "Your rows", "Such as support, rails or installation.", most=100)
 
     @model_validator(mode="after")

@@ -69,7 +69,7 @@ def test_each_tick_adds_its_own_part_and_no_other():
     assert "777" not in str(named) and not has_secrets(named["serving"])
     assert figures(priced) == figures(PRIVATE)
     assert not {"customer", "custom_prices"} & priced.keys() and "SECRET" not in str(priced["host"])
-    assert priced["pricing"]["rates"] == PRIVATE["pricing"]["rates"][:1]
+    assert priced["pricing"]["rates"] == [{"chip": "h200", "per_gpu_hour": 2.777}]
 
 
 @pytest.mark.parametrize("seed", range(12))

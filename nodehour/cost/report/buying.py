@@ -62,11 +62,13 @@ def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
         return
     priced = [(group, price) for group in buying.site.groups if (price := ledger.prices.purchase(group.chip))]
     for group, price in priced:
-        key = f"{rules.OWNING.prefix}.per_gpu.{group.chip.id.replace('/', ' ')}"
-        source = f"Your choice: {price.source}" if price.source else "Your price"
-        ledger.assume(
-            key, f"Purchase price, each {group.chip.name}", price.per_gpu, ledger.prices.currency, "stated", source
-        )
+        prefix, chip, name = rules.OWNING.prefix, group.chip.id.replace("/", " "), group.chip.name
+        label, currency = f"Purchase price, each {name}", ledger.prices.currency
+        ledger.assume(f"{prefix}.per_gpu.{chip}", label, price.per_gpu, currency, "stated", "Your price")
+        if price.source:
+            ledger.assume(
+                f"{prefix}.supplier.{chip}", f"Source of the {name} price", price.source, "", "stated", "Your price"
+            )
     each = " + ".join(f"{group.gpus_fitted:,} × {as_written(price.per_gpu)}" for group, price in priced)
     ledger.add(rules.PURCHASE, purchase, each=each)
 

@@ -1,15 +1,17 @@
 """The panel that shows the pins side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
 
+from nodehour.catalog import Catalog
 from nodehour.draft.editing import Draft
 from nodehour.draft.pins import NOW, Pin, Pins
 from nodehour.errors import InputError
 from nodehour.explore.comparison import Cell, Column, Comparison, Row, compare
 from nodehour.export.comparison_csv import comparison_csv
+from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.fields import MAX_TEXT
 from nodehour.scenario.stored import MAX_FILE_BYTES
@@ -26,9 +28,9 @@ def compare_panel() -> None:
     draft, pins = current_draft(), current_pins()
     whole = draft.whole()
     now = [Column.of(NOW, whole, draft.base_catalog)] if whole.sheets else []
-    comparison = compare([*now, *(pin.column for pin in pins.all)])
+    columns = [*now, *(pin.column for pin in pins.all)]
     with st.container(key="compare", gap="small"):
-        _actions(draft, pins, comparison)
+        _actions(draft, pins, columns)
         _notices(pins)
         if not pins.all:
             note("Nothing is pinned yet. Pin the deal, change a chip, a date or a size, and see the two side by side.")
@@ -37,20 +39,16 @@ def compare_panel() -> None:
         for place, pin in enumerate(pins.all, 1):
             with grid.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
                 _pin_controls(draft, pins, pin, place)
-        _tables(comparison)
+        _tables(compare(columns))
 
 
-def _actions(draft: Draft, pins: Pins, comparison: Comparison) -> None:
+def _actions(draft: Draft, pins: Pins, columns: Sequence[Column]) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         pin_button(label="Pin the deal")
         st.space("stretch")
         if pins.all:
-            widgets.download(
-                "Comparison, CSV",
-                partial(comparison_csv, comparison, draft.catalog.as_of),
-                "comparison.csv",
-                size="medium",
-            )
+            write = partial(_outgoing_csv, columns, draft.outgoing, draft.base_catalog)
+            widgets.download("Comparison, CSV", write, "comparison.csv", size="medium")
             help = "The pins, as one file. Pin the deal first to keep it with them."
             widgets.download("Save the set", pins.file, "pins.json", help=help, size="medium")
         # New for each file, which closes the menu, and keeps a refused file from being tried again later.
@@ -60,6 +58,11 @@ def _actions(draft: Draft, pins: Pins, comparison: Comparison) -> None:
         )
         with menu, st.container(width=330):
             _open_file(draft, pins, f"pins file/{serial}")
+
+
+def _outgoing_csv(columns: Sequence[Column], outgoing: Callable[[Summary], Summary], catalog: Catalog) -> bytes:
+    copies = [Column.of(each.name, outgoing(each.summary), catalog) for each in columns]
+    return comparison_csv(compare(copies), catalog.as_of)
 
 
 def _open_file(draft: Draft, pins: Pins, key: str) -> None:

@@ -18,6 +18,7 @@ from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow
 from nodehour.ui.kit import markup, widgets
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import Html, note, tag
 
@@ -31,8 +32,8 @@ def bill() -> None:
         st.space("stretch")
         if st.button("Add a row", icon=":material/add:"):
             _add_row()
-        widgets.download("Bill, CSV", partial(bom_csv, summary), "bill.csv")
-        widgets.download("Bill, XLSX", partial(bom_xlsx, summary), "bill.xlsx")
+        export_button("Bill, CSV", bom_csv, summary, "bill.csv")
+        export_button("Bill, XLSX", bom_xlsx, summary, "bill.xlsx")
     st.html(tag("h3", bom.total_text, css="heading"))
     if editing:
         _editor(draft, bom)

@@ -31,6 +31,8 @@ def notices(draft: Draft, section: str) -> None:
             note(problem, "error")
         elif keeper.lacks_entries:
             note("An address holds only what may be shared. Any name, prices, pins or uploads are not in this browser.")
+        if draft.shows_sellers_terms:
+            note("Exports and links with prices now show your suppliers, list prices and discounts.", "conditional")
         if draft.opened_for:
             note(draft.opened_for, "asked")
         in_view = (

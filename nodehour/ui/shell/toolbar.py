@@ -9,7 +9,6 @@ from nodehour.catalog.paths import ROOT
 from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
 from nodehour.draft.shareable import shareable
-from nodehour.draft.used_prices import with_used_prices
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
@@ -22,6 +21,7 @@ from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_f
 from nodehour.ui.buyers_questions import buyers_questions
 from nodehour.ui.kit import uploads, widgets, workloads
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.shell import session
 from nodehour.ui.shell.notices import notices
@@ -45,9 +45,7 @@ def toolbar(draft: Draft, section: str, page: str, on_screen: Summary) -> None:
             workloads.add_button()
         menu("Examples", "lightbulb", partial(_examples, draft))
         pin_button(section)
-        widgets.download(
-            "CSV", partial(summary_csv, on_screen), f"{page}.csv", help="This page, as it stands.", size="medium"
-        )
+        export_button("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
         menu("Copy link", "link", partial(_link, draft, section, page))
         menu("Export", "ios_share", partial(_exports, draft))
         menu("File", "folder_open", partial(_deal_actions, draft, section))
@@ -73,8 +71,9 @@ def _link(draft: Draft, section: str, page: str) -> None:
     with_customer = shareable(stated, with_customer=True) != safe and st.checkbox(
         "Include the customer's name", help="With your reference, and any words that you typed into the bill."
     )
+    terms = "With suppliers and discounts, as ticked under Export" if draft.shows_sellers_terms else "Net prices alone"
     with_prices = shareable(stated, with_prices=True) != safe and st.checkbox(
-        "Include prices, discounts and the budget", help="With the suppliers, and only the rates that the deal uses."
+        "Include prices and the budget", help=f"{terms}, and only those that the deal uses."
     )
     query = link_query(draft, with_customer=with_customer, with_prices=with_prices)
     link = f"{session.public_address(page)}/{page}?{query}"
@@ -104,19 +103,32 @@ def _exports(draft: Draft) -> None:
     )
     letterhead = draft.catalog.letterhead
     pdf = partial(proposal_pdf, letterhead=letterhead, catalog=draft.base_catalog)
-    widgets.download("Proposal, PDF", partial(pdf, whole), "proposal.pdf", width="stretch", type="primary")
+    export_button("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
     if warning := font_warning(whole, letterhead):
         note(warning, "conditional")
     widgets.section("Names, reference and logo", _proposal_details)
     if draft.is_example("host"):
         _action("Include the machines and their bill", "add", partial(draft.include, "host"))
     elif whole.bom.rows:
-        widgets.download("Bill of materials, XLSX", partial(bom_xlsx, whole), "bill.xlsx", width="stretch")
-        widgets.download("Bill of materials, CSV", partial(bom_csv, whole), "bill.csv", width="stretch")
-    widgets.download("Summary, CSV", partial(summary_csv, whole), "deal.csv", width="stretch")
-    for_buyer = with_used_prices(whole, draft.base_catalog)
-    widgets.download("Summary, JSON", partial(summary_json, for_buyer), "deal.json", width="stretch")
-    widgets.download("Save the scenario", partial(scenario_json, whole), "scenario.json", width="stretch")
+        export_button("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
+        export_button("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
+    export_button("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
+    export_button("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
+    if draft.shows_sellers_terms or whole.bom.total is not None or "pricing" in whole.scenario:
+        _sellers_terms_tick(draft)
+    help = "Your own copy, with every supplier, price and discount."
+    widgets.download("Save the scenario", partial(scenario_json, whole), "scenario.json", width="stretch", help=help)
+
+
+def _sellers_terms_tick(draft: Draft) -> None:
+    st.checkbox(
+        "Show suppliers, list prices and discounts",
+        draft.shows_sellers_terms,
+        help="In this deal's exports, and in a link with prices. They show net prices alone otherwise.",
+        **widgets.bind(
+            "sellers terms", lambda: draft.shows_sellers_terms, partial(setattr, draft, "shows_sellers_terms")
+        ),
+    )
 
 
 def _proposal_details() -> None:
