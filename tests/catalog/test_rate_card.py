@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 import nodehour
-from nodehour import InputError
+from nodehour import InputError, size
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.grid import NO_CHOICES, Choices
 from nodehour.catalog.list_prices import list_prices
@@ -241,5 +241,7 @@ def test_a_service_with_no_term_pays_the_lowest_on_demand_price_and_names_its_re
     rows = card("GPU,Region,On-demand,3 years\nH200,Oslo,5,2\nH200,Ohio,4,3")
     catalog = with_files(builtin_catalog(), rows.as_file("card.csv"))
     prices, chip = prices_for(None, "USD", catalog), catalog.chips["h200"]
-    assert prices.described(prices.rate(chip, None)) == "USD 4.00 a GPU-hour (on-demand, your rate, Ohio)"
+    assert prices.described(prices.rate(chip, None)) == "USD 4.00 a GPU-hour (on-demand, your rate)"
+    served = size({"serving": {"parameters": 8e9, "chip": "h200", "users": 8}}, catalog=catalog)
+    assert served.lines["serving_cost.supplier"].value == "Ohio"
     assert prices.rate(chip, 3 * 8_760).per_gpu_hour == 2

@@ -62,7 +62,7 @@ class Ledger(Worksheet):
         self.assume(f"{prefix}.rate", "Price a GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
         self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
         if not listed and (supplier := ", ".join(filter(None, (rate.provider, rate.region, rate.instance)))):
-            self.assume(f"{prefix}.supplier", "Supplier", supplier, "", "stated", source)
+            self.assume(f"{prefix}.supplier", "Supplier and region", supplier, "", "stated", source)
         self._flag(rate, has_term=payment.pool.period.term is not None)
         if listed and listed.instance_gpus and gpus % listed.instance_gpus:
             text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
