@@ -34,8 +34,8 @@ _UNITS = {
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), "ms"),
     **{"us": "us", "micros": "us", "ns": "ns", "nanos": "ns"},
 }
-# Published traces whose offsets carry no unit, each known by its heading for the prompt.
-_UNIT_OF_TRACE = {"input_length": "ms", "request_tokens": "s", "num_prefill_tokens": "s"}  # Mooncake, BurstGPT, Vidur
+# Published traces whose offsets carry no unit, each known by a heading: Qwen's, Mooncake's, BurstGPT's and Vidur's.
+_UNIT_OF_TRACE = {"chat_id": "s", "input_length": "ms", "request_tokens": "s", "num_prefill_tokens": "s"}
 
 Requests = Iterator[tuple[int, str, str, str]]  # a row's number, its time, its prompt and its output
 
@@ -69,8 +69,13 @@ class LogFile(NamedTuple):
     @property
     def time_unit(self) -> str | None:
         heading = self.heading_of("timestamp")
-        named = _UNITS.get(heading_words(self.choices.for_heading(heading) or heading)[-1])
-        return named or _UNIT_OF_TRACE.get(column_name(self.heading_of("prompt_tokens")))
+        return _UNITS.get(heading_words(self.choices.for_heading(heading) or heading)[-1])
+
+    @property
+    def usual_time_unit(self) -> str | None:
+        """Returns the unit of the published trace that has this layout, if one has."""
+        names = set(map(column_name, self.grid.header))
+        return next((unit for name, unit in _UNIT_OF_TRACE.items() if name in names), None)
 
     def heading_of(self, field: str) -> str:
         return self.grid.header[self.fields.index(field)].strip()

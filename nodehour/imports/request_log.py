@@ -44,7 +44,7 @@ def read_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES) -
     if len(prompts) < 2:
         raise InputError(file.grid.name, "it has under two requests with token counts, and so no rate")
     try:
-        seconds, has_clock = times.seconds(file.time_unit)
+        seconds, offsets_in = times.seconds(file.time_unit, file.usual_time_unit)
         if not np.ptp(seconds):
             raise ValueError("every request has the same time, so the log has no rate")
     except ValueError as error:
@@ -57,12 +57,14 @@ def read_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES) -
         "longest_context_tokens": ceil((prompts + outputs).max()),
     }
     try:
-        log = validated(RequestLog, _rates(seconds if has_clock else seconds - seconds[0]) | lengths)
+        log = validated(RequestLog, _rates(seconds - seconds[0] if offsets_in else seconds) | lengths)
     except InputError as error:
         raise InputError(f"{file.grid.name}, {error.field}", error.problem) from None
     notes = [f"Passed over {units.count(uncounted, 'row')} with a blank token count."] * bool(uncounted)
     if empty := int((outputs == 0).sum()):
         notes.append(f"Counted {units.count(empty, 'request')} with no output, which may have failed.")
+    if offsets_in and not file.time_unit:
+        notes.append(f"The times were taken as {'seconds' if offsets_in == 's' else 'milliseconds'} from the start.")
     if log.hours < units.HOURS_PER_DAY * 0.9:
         notes.append(f"The log covers {_duration(log.hours)}, so it may miss the day's peak and its quiet hours.")
     return ReadLog(log, tuple(notes), tuple(unread_note(file.grid.name, file.survey.columns)))

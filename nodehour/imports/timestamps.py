@@ -50,8 +50,8 @@ class Timestamps:
             self._day_of_value[len(self._values)] = self._last_day = day
         self._values.append(seconds)
 
-    def seconds(self, unit: str | None) -> tuple[NDArray[np.float64], bool]:
-        """Returns the times in seconds, and whether they tell the time of day. `unit` is that of offsets, if known."""
+    def seconds(self, unit: str | None, usual_unit: str | None) -> tuple[NDArray[np.float64], str | None]:
+        """Returns the times in seconds, and the unit that they were taken in if they are offsets."""
         values = np.array(self._values)
         if not self._are_numbers:
             order = order_shown(self._days)
@@ -59,26 +59,30 @@ class Timestamps:
                 order = order or "day first"  # within one day it makes no difference
             midnights = [(read_date(day, order) - date(1970, 1, 1)).days * _SECONDS_PER_DAY for day in self._days]
             runs = np.diff([0, *self._day_of_value, len(values)])
-            return values + np.repeat([0, *([*midnights, 0][day] for day in self._day_of_value.values())], runs), True
+            return values + np.repeat([0, *([*midnights, 0][day] for day in self._day_of_value.values())], runs), None
         low, high = _SINCE_1970
-        if scale := next((each for each in SECONDS_IN.values() if low <= values.min() * each <= high), None):
-            return values * scale, True
-        return values * SECONDS_IN[unit or _unit_of_offsets(values)], False
+        scales = [SECONDS_IN[unit]] if unit else SECONDS_IN.values()
+        if scale := next((each for each in scales if low <= values.min() * each <= high), None):
+            return values * scale, None
+        unit = unit or _unit_of_offsets(values, usual_unit)
+        return values * SECONDS_IN[unit], unit
 
 
-def _unit_of_offsets(values: NDArray[np.float64]) -> str:
-    span = float(np.ptp(values))
-    is_unlikely_in_ms = span < 60_000 and len(values) > _FAST_FOR_A_SHORT_LOG * span / 1_000
-    has_fractions = bool((values % 1).any())
+def _unit_of_offsets(values: NDArray[np.float64], usual: str | None) -> str:
+    """Returns the unit of offsets whose heading names none. `usual` is that of a published trace with this layout."""
+    span, has_fractions = float(np.ptp(values)), bool((values % 1).any())
+    rate_if_ms = len(values) / max(span, 1) * 1_000
+    if usual == "s" or (
+        usual == "ms" and not has_fractions and (span >= 60_000 or rate_if_ms < 10 * _FAST_FOR_A_SHORT_LOG)
+    ):
+        return usual
     if has_fractions and _SPREADSHEET_DAYS[0] < values.min() < _SPREADSHEET_DAYS[1] and span < 400:
-        raise ValueError(
-            "these may be a spreadsheet's day numbers, to be formatted as dates. Map it as 'timestamp in s' if not"
-        )
-    if is_unlikely_in_ms or has_fractions:
+        cause = "these may be a spreadsheet's day numbers, to be formatted as dates"
+        raise ValueError(f"{cause}. Map it as 'timestamp in s' if not")
+    if (has_fractions and not usual) or (span < 60_000 and rate_if_ms > _FAST_FOR_A_SHORT_LOG):
         return "s"
-    raise ValueError(
-        f"the log lasts {span:,.0f} seconds or as many milliseconds. Map it as 'timestamp in s' or 'timestamp in ms'"
-    )
+    cause = f"the log lasts {span:,.0f} seconds or as many milliseconds"
+    raise ValueError(f"{cause}. Map it as 'timestamp in s' or 'timestamp in ms'")
 
 
 def _number(cell: str) -> float:

@@ -60,6 +60,12 @@ def test_a_skypilot_list_gives_prices_a_gpu_and_counts_what_it_passes_over():
     assert "'vCPUs', 'MemoryGiB'" in card(SKYPILOT).unread[0]
 
 
+def test_a_bare_name_beside_its_sxm_form_is_the_pcie_card():
+    names = ("H100", "H100-SXM", "A100-80GB", "A100-80GB-SXM")
+    content = "\n".join(["AcceleratorName,AcceleratorCount,Price", *(f"{name},1,2" for name in names)])
+    assert [rate[0] for rate in read(content)] == ["h100-pcie", H100, "a100-80-pcie", "a100-80"]
+
+
 @needs_shared
 def test_the_sample_list_gives_each_chips_lowest_on_demand_price():
     folder = SHARED / "samples/commercial"

@@ -39,6 +39,8 @@ LOGS = {
     "BurstGPT": table(
         "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type", "{s},GPT-4,{i},{o},1,API log"
     ),
+    "Qwen": table("", '{{"chat_id": 1, "timestamp": {s}.25, "input_length": {i}, "output_length": {o}}}'),
+    "Mooncake's headings over seconds": table("timestamp,input_length,output_length", "{s}.5,{i},{o}"),
     "epoch seconds": table("created,prompt_tokens,completion_tokens", "{epoch},{i}.0,{o}.0"),
     "epoch ms": table("ts\tinput_tokens\toutput_tokens\ttime_ms", "{epoch}000\t{i}\t{o}\t7"),
     "offsets with a unit": table("Offset (ms),ISL,OSL", "{ms},{i},{o}"),

@@ -1,6 +1,7 @@
 """Finds the chip that a row prices, from its name and from the memory and the form in the cells beside it."""
 
 import re
+from collections.abc import Collection, Sequence
 
 from nodehour.catalog.chip_names import ChipName, parse_chip_name, split_count
 from nodehour.catalog.chips import Chip
@@ -16,14 +17,21 @@ def counted_chip(cell: str, catalog: Catalog) -> tuple[int | None, str]:
     return (None, cell) if catalog.find_chip(cell) else split_count(cell)
 
 
-def chip_of(row: PriceRow, name: str, gpus: float, catalog: Catalog) -> Chip | None:
+def models_named_as_sxm(rows: Sequence[PriceRow]) -> set[str]:
+    """Returns the models whose bare name means the PCIe card, as H100 does in a SkyPilot list that has H100-SXM too."""
+    names = {row.cell("chip") for row in rows} if rows[0].table.is_skypilot else set()
+    return {parsed.model for parsed in map(parse_chip_name, names) if parsed.form == "sxm"}
+
+
+def chip_of(row: PriceRow, name: str, gpus: float, catalog: Catalog, named_as_sxm: Collection[str]) -> Chip | None:
     """Returns the chip, or None if the catalogue has none of that model with the memory that the row gives."""
     by_name, parsed = catalog.find_chip(name), parse_chip_name(name)
     if by_name and (by_name.checked == "user" or (name == by_name.id and "-" in name)):
         return by_name  # such a name leaves no variant open
     beside = parse_chip_name(f"{row.cell('form')} {row.instance}")
+    usual_form = beside.form or ("pcie" if parsed.model in named_as_sxm else None)
     for memory_gb in _memory_readings(row, parsed, beside, gpus):
-        for form in (parsed.form or beside.form, parsed.form):
+        for form in (parsed.form or usual_form, parsed.form):
             if chip := catalog.chips_by_model.find(ChipName(parsed.model, form, memory_gb)):
                 return chip
     return by_name if parsed.memory_gb or not listed_memory_gb(row) else None

@@ -12,7 +12,7 @@ from nodehour.catalog.commitment import Commitment, spaced_words
 from nodehour.catalog.rate_card.plausibility import ABOUT_A_DOLLAR, TwoReadings, period_of
 from nodehour.catalog.rate_card.roles import ColumnRoles, is_own_heading
 from nodehour.catalog.rate_card.row import PriceRow
-from nodehour.catalog.rate_card.row_chip import chip_of, counted_chip, listed_memory_gb
+from nodehour.catalog.rate_card.row_chip import chip_of, counted_chip, listed_memory_gb, models_named_as_sxm
 from nodehour.catalog.rate_card.row_meaning import meaning_of, split_price
 from nodehour.catalog.rate_card.wording import HOUR, Meaning, Period
 from nodehour.catalog.root import Catalog
@@ -41,7 +41,7 @@ class RowRates:
     def __init__(self, rows: Sequence[PriceRow], titles: Meaning, catalog: Catalog) -> None:
         self.notes: dict[str, None] = {}
         self.in_doubt: defaultdict[int, list[TwoReadings]] = defaultdict(list)  # by the place of the price
-        self._catalog, self._chip_above = catalog, ""
+        self._catalog, self._chip_above, self._named_as_sxm = catalog, "", models_named_as_sxm(rows)
         self._titles, self._notation = _said_of_the_table(rows[0].table, titles), _notation(rows)
 
     def read(self, row: PriceRow) -> Iterator[Rate | PassedOver]:
@@ -60,7 +60,7 @@ class RowRates:
         count, name = counted_chip(chip_cell, self._catalog)
         if spaced_words(name) in _NO_GPU or row.gpu_count(is_needed=False) == 0:
             return PassedOver("with no GPU")
-        chip = chip_of(row, name, count or row.gpu_count(is_needed=False) or 1, self._catalog)
+        chip = chip_of(row, name, count or row.gpu_count(is_needed=False) or 1, self._catalog, self._named_as_sxm)
         if chip is None:
             memory = f" of {listed_memory_gb(row):.3g} GB" if self._catalog.find_chip(name) else ""
             return PassedOver("for chips that are not in the catalogue", name + memory)
