@@ -36,6 +36,8 @@ def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
 
 def check_plan(sheet: Worksheet, plan: ServingPlan) -> None:
     inputs, placement = plan.service.inputs, plan.placement
+    if plan.refusal:  # no shape would help, and the fix for that goes on to mend the shape
+        return
     if plan.memory is None:
         sheet.find(
             "shape_invalid",
@@ -64,7 +66,7 @@ def check_plan(sheet: Worksheet, plan: ServingPlan) -> None:
         sheet.find(
             "no_spare", "insufficient", f"Nothing is left after losing {lost}.", "Add a spare.", *hardware_fixes(plan)
         )
-    if plan.holds_users and not plan.refusal:
+    if plan.holds_users:
         _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
 
 

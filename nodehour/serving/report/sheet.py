@@ -33,7 +33,7 @@ from nodehour.serving.report.launch import add_launch
 from nodehour.serving.report.memory_lines import add_memory
 from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.retrieval import check_retrieval, left_out
-from nodehour.serving.report.support_findings import check_support, describe_obstacle
+from nodehour.serving.report.support_findings import check_support, obstacle_headline
 from nodehour.serving.usage import other_usage
 from nodehour.text.units import count
 
@@ -63,7 +63,8 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         usage = other_usage(plan)
         add_demand(sheet, plan, usage)
         _fill_from_plan(sheet, plan, catalog)
-        findings.explain_difference(sheet, plan, desk)
+        if not plan.refusal:
+            findings.explain_difference(sheet, plan, desk)
         answer = plan_answer(plan, usage)
     else:
         findings.check_desk(sheet, service, desk)
@@ -86,7 +87,9 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         sheet.echo(service.with_inputs(redundancy="server").inputs, "redundancy")
         sheet.comparisons.append("Its spares are shared with other workloads, and the Host and Deal pages add them.")
     if refused := refusal(service, chip):
-        return sheet.finish(describe_obstacle(refused, chip), gpus=None, headline=(), left_out=left_out(service.inputs))
+        return sheet.finish(
+            f"{obstacle_headline(refused, chip)}.", gpus=None, headline=(), left_out=left_out(service.inputs)
+        )
     # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.
     has_count = not (plan and plan.out_of_reach and not plan.is_on_stated_hardware)
     return sheet.finish(

@@ -1,7 +1,6 @@
 """Where an engine cannot run a model on a chip, or may not, and the nearest choices that it does run."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
@@ -22,7 +21,7 @@ _FINDINGS: dict[str, tuple[str, State, str]] = {
     "dropped": ("engine_dropped_model", "conditional", "Pin release {}, or confirm that another engine serves it."),
 }
 _COMMON_FORMATS: tuple[FormatName, ...] = ("fp8", "bf16")
-_CHIPS_TRIED = 2
+_TRIED_OF_EACH_KIND = 2
 
 
 class _Alternative(NamedTuple):
@@ -34,10 +33,13 @@ class _Alternative(NamedTuple):
 
 def describe_obstacle(rule: SupportRule, chip: Chip) -> str:
     """Returns a sentence that names the engine and its rule."""
-    engine = ENGINES[rule.engine]
     if rule.support == "dropped":
-        return f"{engine} no longer serves this kind of model: {rule.rule} is the last release that does."
-    return f"{engine} {'cannot' if rule.support == 'fails' else 'may not'} run this on {chip.name}: {rule.rule}."
+        return f"{ENGINES[rule.engine]} no longer serves this kind of model: {rule.rule} is the last release that does."
+    return f"{obstacle_headline(rule, chip)}: {rule.rule}."
+
+
+def obstacle_headline(rule: SupportRule, chip: Chip) -> str:
+    return f"{ENGINES[rule.engine]} {'cannot' if rule.support == 'fails' else 'may not'} run this on {chip.name}"
 
 
 def check_support(sheet: Worksheet, service: Service, chip: Chip, catalog: Catalog) -> None:
@@ -54,20 +56,22 @@ def check_support(sheet: Worksheet, service: Service, chip: Chip, catalog: Catal
 
 def _fixes(service: Service, chip: Chip, catalog: Catalog) -> list[Fix]:
     """Returns the changes that clear an obstacle and leave no refusal. Those that suffice come first."""
-    found = set(obstacles(service, chip))
-    on_this_chip = (
-        each
-        for each in _other_settings(service, chip)
-        if set(obstacles(each.service, chip)) < found and not refusal(each.service, chip)
-    )
-    rivals = sorted(catalog.leading_chips(chip), key=lambda each: each.vendor != chip.vendor)
-    other_chips = (
-        _Alternative(each.name, service, each, {"chip": each.id})
-        for each in rivals
-        if generation_of(each) and not obstacles(service, each)
-    )
+    found, is_refused = set(obstacles(service, chip)), bool(refusal(service, chip))
+
+    def best(alternatives: Iterable[_Alternative]) -> list[_Alternative]:
+        running = [
+            (set(obstacles(each.service, each.chip)), each)
+            for each in alternatives
+            if not refusal(each.service, each.chip)
+        ]
+        better = [(len(left), each) for left, each in running if is_refused or left < found]
+        return [each for _, each in sorted(better, key=lambda pair: pair[0])[:_TRIED_OF_EACH_KIND]]
+
     enough, partial = [], []
-    for name, other, other_chip, changes in (*islice(on_this_chip, 2), *islice(other_chips, _CHIPS_TRIED)):
+    for name, other, other_chip, changes in (
+        *best(_other_settings(service, chip)),
+        *best(_other_chips(service, chip, catalog)),
+    ):
         if not asks_for_plan(other):
             enough.append(fix(f"Use {name}, on {desk_for(other, other_chip).placement}.", **changes))
         elif (plan := plan_for(other, other_chip)).meets_targets:
@@ -75,6 +79,12 @@ def _fixes(service: Service, chip: Chip, catalog: Catalog) -> list[Fix]:
         else:
             partial.append(fix(f"Use {name}.", **changes))
     return enough + partial
+
+
+def _other_chips(service: Service, chip: Chip, catalog: Catalog) -> Iterator[_Alternative]:
+    for each in sorted(catalog.leading_chips(chip), key=lambda each: each.vendor != chip.vendor):
+        if generation_of(each):
+            yield _Alternative(each.name, service, each, {"chip": each.id})
 
 
 def _other_settings(service: Service, chip: Chip) -> Iterator[_Alternative]:

@@ -110,7 +110,8 @@ def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
             return []
         parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
         parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
-        name = plan.chip.name + (", too slow" if plan.out_of_reach else f" × {plan.placement.gpus:,}")
+        count = ", too slow" if plan.out_of_reach else f" × {plan.placement.gpus:,}"
+        name = plan.chip.name + (", does not load" if plan.refusal else count)
         return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
 
     return [
