@@ -206,7 +206,7 @@ def test_the_benchmark_runs_against_the_command_unchanged(workload, longest):
     sheet = nodehour.size({"serving": workload | {"longest_context_tokens": longest and round(longest * mean)}}).sheets[
         "serving"
     ]
-    if not sheet.command:
+    if "benchmark" not in sheet.tables:  # nothing starts, or the model writes no tokens
         return
     serve, bench = flags(sheet.command), flags(sheet.tables["benchmark"]()[0]["command"])
     most = 1 + float(bench.get("--random-range-ratio", 0))

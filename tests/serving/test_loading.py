@@ -15,6 +15,7 @@ from nodehour.serving.replica.runs import measured_runs
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.support import obstacles
+from nodehour.workload import WorkloadId
 from tests.configs import LLAMA_8B
 
 CATALOG = builtin_catalog()
@@ -113,7 +114,7 @@ def test_no_comparison_offers_a_chip_that_cannot_load_the_model():
     rows = nodehour.size({"serving": serving}).sheets["serving"].tables["leading_chips"]()
     unable = {"A100 80 GB", "L40S"}
     assert {row["chip"] for row in rows if not (row["works"] or row["best_gpus"] or row["best_most_users"])} == unable
-    options = explore({"serving": serving}).options("serving").found
+    options = explore({"serving": serving}).options(WorkloadId("serving"), every_chip=True).found
     assert options and not {"a100-80", "l40s"} & {each.changes.get("serving.chip") for each in options}
     desk_rows = sized(model=V32, chip="h200", users=None).sheets["serving"].tables["leading_chips"]()
     assert {row["chip"] for row in rows} - {row["chip"] for row in desk_rows} == unable

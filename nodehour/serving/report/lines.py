@@ -90,7 +90,8 @@ def _add_replicas(sheet: Worksheet, plan: ServingPlan) -> None:
     inputs, replicas, spare = plan.service.inputs, plan.placement.replicas, plan.spare_replicas
     if inputs.replicas or inputs.gpus:
         if not inputs.replicas:
-            rule = rules.REPLICAS_OWNED_UNEVEN if plan.problem else rules.REPLICAS_OWNED
+            is_even = replicas == max(1, (inputs.gpus or 0) // plan.shape.gpus)
+            rule = rules.REPLICAS_OWNED if is_even else rules.REPLICAS_OWNED_UNEVEN
             sheet.add(rule, replicas, owned=inputs.gpus, usable=plan.placement.gpus, gpus=plan.shape.gpus)
         if spare:
             sheet.add(rules.WORKING_OF_STATED, plan.working_replicas, replicas=replicas, spare=spare)
