@@ -28,6 +28,10 @@ class Payment(NamedTuple):
         return self.pool.period.start
 
     @property
+    def term_hours(self) -> float | None:
+        return self.pool.period.term.hours if self.pool.period.term else None
+
+    @property
     def for_term(self) -> float | None:
         term = self.pool.period.term
         return rent_for(self.gpus, term.hours, self.rate) if term else None

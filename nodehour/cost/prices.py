@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.list_prices import list_prices
@@ -12,15 +12,14 @@ from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.text.rounding import within
 
+# Typed or picked for this deal; saved with it from a card; or on the card that is loaded now.
+Source = Literal["own", "saved", "card"]
+_SOURCES: tuple[Source, ...] = ("own", "saved", "card")
+
 
 class _Offer(NamedTuple):
     rate: Rate
     least_hours: float
-    is_own: bool  # typed or picked for this deal, and not from the rate card
-
-    @property
-    def rank(self) -> tuple[bool, int]:
-        return not self.is_own, list(RATE_KINDS).index(self.rate.kind)
 
 
 @dataclass(frozen=True)
@@ -31,34 +30,57 @@ class Prices:
 
     def rate(self, chip: Chip, term_hours: float | None) -> Rate | None:
         """Returns the rate for this term, or with no term the one that asks for the least commitment."""
-        offers = [each for each in self._offers.get(chip.id, ()) if each.rate.currency in (None, self.currency)]
+        return next(filter(None, (self.rate_from(each, chip, term_hours) for each in self._sources(chip))), None)
+
+    def rate_from(self, source: Source, chip: Chip, term_hours: float | None) -> Rate | None:
+        """Returns the rate that would hold if there were only this source."""
+        offers = self._in_currency(source, chip)
+        if not offers:
+            return None
         if term_hours is not None:
             offers = [each for each in offers if within(each.least_hours, term_hours)]
-        elif any(each.rate.kind == "on_demand" and not each.least_hours for each in offers):
-            offers = [each for each in offers if each.is_own or not each.least_hours]  # nothing is committed
-        sign = 1 if term_hours is None else -1
-        best = min(offers, key=lambda each: (each.rank, sign * each.least_hours, each.rate.per_gpu_hour), default=None)
-        return best.rate if best else None
+        elif source != "own" and any(each.rate.kind == "on_demand" and not each.least_hours for each in offers):
+            offers = [each for each in offers if not each.least_hours]  # nothing is committed
+        sign, kinds = 1 if term_hours is None else -1, list(RATE_KINDS)
+
+        def rank(offer: _Offer) -> tuple[int, float, float]:
+            return kinds.index(offer.rate.kind), sign * offer.least_hours, offer.rate.per_gpu_hour
+
+        return min(offers, key=rank).rate if offers else None
+
+    def moved_on_card(self, chip: Chip, term_hours: float | None) -> Rate | None:
+        """Returns the saved rate, where the card loaded now prices this chip and no longer gives that price."""
+        saved, now = (self.rate_from(each, chip, term_hours) for each in ("saved", "card"))
+        is_same = saved and now and saved.per_gpu_hour == now.per_gpu_hour
+        return saved if self._in_currency("card", chip) and not is_same else None
 
     def rates_of(self, chip: Chip) -> list[Rate]:
         """Returns the chip's rates in any currency and for any term."""
-        return [each.rate for each in self._offers.get(chip.id, ())]
+        return [each.rate for source in self._sources(chip) for each in self._offers.get((source, chip.id), ())]
+
+    def _sources(self, chip: Chip) -> tuple[Source, ...]:
+        """Returns where the chip's rate may come from, first choice first."""
+        is_overruled = not self.inputs.keep_card_rates and self._in_currency("card", chip)
+        return ("own", "card") if is_overruled else _SOURCES
+
+    def _in_currency(self, source: Source, chip: Chip) -> list[_Offer]:
+        return [each for each in self._offers.get((source, chip.id), ()) if each.rate.currency in (None, self.currency)]
 
     def purchase(self, chip: Chip) -> Purchase | None:
-        found = self._purchases.get(chip.id)
-        return found if found and found.currency in (None, self.currency) else None
+        return self._purchases.get((chip.id, self.currency))
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
         return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} a GPU-hour ({origin(rate)})"
 
     @cached_property
-    def _offers(self) -> dict[str, list[_Offer]]:
-        catalog, offers = self.catalog, dict[str, list[_Offer]]()
-        own, carried = (self._by_key(name) for name in ("rates", "card_rates"))
-        for key, rate in {**catalog.lowest_rates, **carried, **own}.items():
-            offer = _Offer(rate, catalog.least_hours(rate, "term"), key in own)
-            offers.setdefault(catalog.chip(rate.chip, "chip").id, []).append(offer)
+    def _offers(self) -> dict[tuple[Source, str], list[_Offer]]:
+        catalog, offers = self.catalog, dict[tuple[Source, str], list[_Offer]]()
+        listed = self._by_key("rates"), self._by_key("card_rates"), catalog.lowest_rates
+        for source, rates in zip(_SOURCES, listed, strict=True):
+            for rate in rates.values():
+                offer = _Offer(rate, catalog.least_hours(rate, "term"))
+                offers.setdefault((source, catalog.chip(rate.chip, "chip").id), []).append(offer)
         return offers
 
     def _by_key(self, name: str) -> dict[str, Rate]:
@@ -71,10 +93,11 @@ class Prices:
         return rates
 
     @cached_property
-    def _purchases(self) -> dict[str, Purchase]:
-        found: dict[str, Purchase] = {}
+    def _purchases(self) -> dict[tuple[str, str], Purchase]:
+        found: dict[tuple[str, str], Purchase] = {}
         for place, each in enumerate(self.inputs.purchases):
-            if found.setdefault(self.catalog.chip(each.chip, f"pricing.purchases.{place}.chip").id, each) != each:
+            chip = self.catalog.chip(each.chip, f"pricing.purchases.{place}.chip")
+            if found.setdefault((chip.id, each.currency or self.currency), each) != each:
                 raise InputError("pricing.purchases", f"got two prices for {quoted(each.chip)}; accepted: one a chip")
         return found
 

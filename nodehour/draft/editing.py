@@ -8,17 +8,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog, builtin_catalog
+from nodehour.draft.currency import CURRENCY_PATHS, with_prices_converted, with_prices_kept
 from nodehour.draft.examples import EXAMPLES
 from nodehour.draft.reading import Kept, ReadableDraft
 from nodehour.draft.state import DraftState, InputKey, input_key
 from nodehour.draft.stated import Stated, with_examples, without_section
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, with_workload, without_workload
-from nodehour.draft.uploads import with_uploads, without_uploads
+from nodehour.draft.uploads import holds_a_card, with_uploads, without_card, without_uploads
 from nodehour.errors import InputError
 from nodehour.result.summary import Finding
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
-from nodehour.sizing import size
+from nodehour.sizing.sized import work_out
 from nodehour.workload import WorkloadId
 
 
@@ -75,7 +76,7 @@ class Draft(ReadableDraft):
         """Makes all of the changes or none. Changing an example takes it into the deal."""
         touched = {path.partition(".")[0] for path in changes}
         try:
-            stated = with_inputs(with_examples(self.stated, touched), changes, self._place)
+            stated = self._with_inputs(with_examples(self.stated, touched), changes)
             # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
             exploration = self._sizings.explored(stated) if touched == {"pricing"} else None
             sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
@@ -88,6 +89,20 @@ class Draft(ReadableDraft):
         self._summaries, self._exploration = summaries, exploration
         for path in changes:
             self._rejected.pop(self.key(path), None)
+
+    def _with_inputs(self, stated: Stated, changes: Mapping[str, Any]) -> Stated:
+        changed, old = with_inputs(stated, changes, self._place), self.shown.currency
+        if changes.keys().isdisjoint(CURRENCY_PATHS) or (new := read_scenario(changed).currency) == old:
+            return changed
+        return with_inputs(with_prices_kept(stated, old, new), changes, self._place)
+
+    def convert_prices(self, other: str, exchange_rate: float) -> None:
+        """Converts the prices that wait in another currency. The rate is the deal's currency for one of that."""
+        if exchange_rate <= 0:
+            raise InputError("exchange rate", f"got {exchange_rate:g}; accepted: a number above 0")
+        stated = with_prices_converted(self.stated, other, self.shown.currency, exchange_rate)
+        changes: Stated = {name: stated[name] for name in ("pricing", "host") if name in stated}
+        self.change(changes, f"Prices were converted at {exchange_rate:g} {self.shown.currency} for one {other}.")
 
     def edit(self, path: str, given: Any, also: Mapping[str, Any] | None = None) -> None:
         """Makes a widget's change. A bad one is kept and marked, and is tried again when another input changes."""
@@ -153,7 +168,7 @@ class Draft(ReadableDraft):
         self._replace(state, f"{section.capitalize()} was removed.")
 
     def open(self, scenario: Scenario, what_happened: str = "Another deal was opened.") -> None:
-        size(scenario, catalog=self.base_catalog)
+        scenario = work_out(scenario, self.base_catalog).scenario
         state = DraftState(self.base_catalog, scenario.as_stated(), as_sent=scenario if scenario.sent else None)
         self._replace(state, what_happened)
 
@@ -196,7 +211,15 @@ class Draft(ReadableDraft):
         return self.base_catalog is not self.shared_catalog
 
     def add_uploads(self, files: Mapping[str, bytes]) -> None:
-        self.commit(with_uploads(self.state, files))
+        replaces = self.has_card and holds_a_card(files)
+        self.commit(with_uploads(self.state, files), "The new rate card replaced the old one." if replaces else "")
+
+    @property
+    def has_card(self) -> bool:
+        return bool(self.base_catalog.rates or self.value("pricing.card_rates"))
+
+    def drop_card(self) -> None:
+        self.commit(without_card(self.state), "The rate card was dropped.")
 
     def forget_uploads(self) -> None:
         self.commit(without_uploads(self.state, self.shared_catalog))

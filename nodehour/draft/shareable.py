@@ -15,7 +15,7 @@ from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, Pri
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.host import Host, Machines, WorkloadMachines
 from nodehour.scenario.pricing import Pricing, Purchase, Rate
-from nodehour.scenario.quote import ExtraRow, Override, Proposal
+from nodehour.scenario.quote import ExtraRow, KeptPrice, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.root import Sent, SentWorkload
 from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
@@ -83,10 +83,11 @@ _WITH_CUSTOMER: Mapping[type[Inputs], str] = {
 _WITH_PRICES: Mapping[type[Inputs], str] = {
     Scenario: "custom_prices",
     Host: "discount",
-    Override: "unit_price discount",
-    ExtraRow: "unit_price discount",
+    Override: "unit_price discount other_currencies",
+    ExtraRow: "unit_price discount other_currencies",
+    KeptPrice: "name amount currency",
     Pricing: """rates card_rates budget api_per_month api_per_million_in api_per_million_out purchases life_years
-        maintenance per_kwh rack_per_month""",
+        maintenance per_kwh rack_per_month keep_card_rates other_currencies""",
     Rate: "chip per_gpu_hour term kind currency provider region instance as_of",
     Purchase: "chip per_gpu currency source",
     Price: "item chip unit_price discount currency",

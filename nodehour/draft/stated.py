@@ -36,6 +36,8 @@ def without_section(stated: Stated, section: str) -> Stated:
         new["host"] = with_value(machines_and_rest(new["host"])[1], ["workloads"], None)
     elif "host" in new:
         new["host"] = {name: value for name, value in new["host"].items() if name != "training"}
+    if "host" not in new and "pricing" in new and (currency := stated.get("host", {}).get("currency")):
+        new["pricing"] = {**new["pricing"], "currency": currency}  # the prices that stay were stated in it
     return new
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.own_files import with_files
+from nodehour.catalog.own_files import holds, with_files
 from nodehour.draft.state import DraftState
 from nodehour.draft.stated import Stated, with_value
 from nodehour.errors import InputError
@@ -17,10 +17,45 @@ _FIELDS = {**{kind: field for kind, (field, _) in CARRIED.items()}, "prices": "c
 
 def with_uploads(state: DraftState, files: Mapping[str, bytes]) -> DraftState:
     """The state with all of the files, whose rows win over those that the deal carried. A bad one raises InputError."""
-    catalog = with_files(state.catalog, files)
+    is_card = holds_a_card(files)
+    catalog = with_files(replace(state.catalog, rates={}) if is_card else state.catalog, files)
     stated = _without_rows_replaced(state.stated, state.catalog, catalog)
+    if is_card:
+        catalog = _with_card_in(read_scenario(stated).currency, catalog)
+        stated = _on_new_card(stated, catalog)
     portable(size(stated, catalog=catalog), catalog)
     return replace(state, catalog=catalog, stated=stated)
+
+
+def holds_a_card(files: Mapping[str, bytes]) -> bool:
+    return any(holds(name) == "rates" for name in files)
+
+
+def without_card(state: DraftState) -> DraftState:
+    """The state with no rate card, nor any rate that the deal had saved from one. Typed rates stay."""
+    catalog = replace(state.catalog, rates={})
+    return replace(state, catalog=catalog, stated=_on_new_card(state.stated, catalog))
+
+
+def _with_card_in(currency: str, catalog: Catalog) -> Catalog:
+    """The catalogue with this currency on the rates that name none, which must not follow the deal into another."""
+    rates = (
+        rate if rate.currency else rate.model_copy(update={"currency": currency}) for rate in catalog.rates.values()
+    )
+    return replace(catalog, rates={catalog.rate_key(rate): rate for rate in rates})
+
+
+def _on_new_card(stated: Stated, catalog: Catalog) -> Stated:
+    """The scenario priced by this card alone. A saved rate that the card overrules stays, to say what has changed."""
+    scenario = read_scenario(stated)
+    chip = catalog.including(scenario).chip
+    priced = {rate.chip for rate in catalog.rates.values() if rate.currency == scenario.currency}
+    saved = [
+        rate for rate in stated.get("pricing", {}).get("card_rates", ()) if chip(rate["chip"], "chip").id in priced
+    ]
+    return with_value(
+        with_value(stated, ["pricing", "card_rates"], saved or None), ["pricing", "keep_card_rates"], None
+    )
 
 
 def without_uploads(state: DraftState, shared: Catalog) -> DraftState:
@@ -35,17 +70,11 @@ def without_uploads(state: DraftState, shared: Catalog) -> DraftState:
 
 
 def _without_rows_replaced(stated: Stated, before: Catalog, after: Catalog) -> Stated:
-    """The scenario without its own rows and rates where they would hide those that `after` has gained."""
+    """The scenario without its own rows where they would hide those that `after` has gained."""
     scenario = read_scenario(stated)
     for kind, field in _FIELDS.items():
         new = {key.lower() for key, row in getattr(after, kind).items() if row is not getattr(before, kind).get(key)}
         rows = zip(getattr(scenario, field), stated.get(field, ()), strict=True)
         kept = [plain for row, plain in rows if (row.key if kind == "prices" else row.id).lower() not in new]
         stated = with_value(stated, [field], kept or None)
-    on_card = {rate.chip for key, rate in after.rates.items() if rate is not before.rates.get(key)}
-    catalog = before.including(scenario)
-    for name in ("rates", "card_rates") if scenario.pricing and on_card else ():
-        rates = zip(getattr(scenario.pricing, name), stated.get("pricing", {}).get(name, ()), strict=True)
-        kept = [plain for rate, plain in rates if catalog.chip(rate.chip, "chip").id not in on_card]
-        stated = with_value(stated, ["pricing", name], kept or None)
     return stated

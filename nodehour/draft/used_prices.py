@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog
+from nodehour.draft.currency import without_kept_prices
 from nodehour.draft.stated import Stated, with_value
 from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
+from nodehour.scenario.pricing import Purchase
 
 
 def with_used_prices(summary: Summary, catalog: Catalog) -> Summary:
     """The summary with a scenario that holds prices only for the chips, terms and parts that the deal takes."""
-    stated, in_use = dict(summary.scenario), summary.in_use
+    stated, in_use = without_kept_prices(dict(summary.scenario)), summary.in_use
     if not stated.keys() & {"pricing", "custom_prices"}:
-        return summary
+        return replace(summary, scenario=stated)
     scenario, pricing = read_scenario(stated), dict(stated.get("pricing", {}))
     chip = catalog.including(scenario).chip
 
@@ -23,8 +25,11 @@ def with_used_prices(summary: Summary, catalog: Catalog) -> Summary:
         if used := [plain for plain, row in pairs if is_used(row)]:
             group[name] = used
 
+    def is_bought(purchase: Purchase) -> bool:
+        return chip(purchase.chip, "chip").id in in_use.chips and purchase.currency in (None, scenario.currency)
+
     keep(stated, "custom_prices", scenario, in_use.listed_prices.__contains__)
     keep(pricing, "rates", scenario.pricing, in_use.rates.__contains__)
     keep(pricing, "card_rates", scenario.pricing, in_use.rates.__contains__)
-    keep(pricing, "purchases", scenario.pricing, lambda purchase: chip(purchase.chip, "chip").id in in_use.chips)
+    keep(pricing, "purchases", scenario.pricing, is_bought)
     return replace(summary, scenario=with_value(stated, ["pricing"], pricing or None))

@@ -40,7 +40,7 @@ _FURTHER_FIGURES = (
     "serving_speed.user_tokens_per_s",
     "serving_speed.first_token_s",
 )
-_CARRIED_REMARKS = ("price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
+_CARRIED_REMARKS = ("card_", "price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
 _MENDED_BY_MORE_GPUS = ("training.misses_window", "training.over_budget")
 _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 

@@ -36,11 +36,14 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
     if own:
         stated["custom_prices"] = list(own.values())
     pricing = scenario.pricing or Pricing()
-    if carried := [rate for rate in summary.in_use.rates if rate not in pricing.rates]:
-        stated["pricing"] = {
-            **stated.get("pricing", {}),
-            "card_rates": list(dict.fromkeys([*pricing.card_rates, *carried])),
-        }
+    if carried := [rate for rate in summary.in_use.rates if rate not in (*pricing.rates, *pricing.card_rates)]:
+        overruled = set() if pricing.keep_card_rates else {rate.chip for rate in carried}
+        saved = [
+            rate
+            for rate in pricing.card_rates
+            if rate in summary.in_use.rates or in_use.chip(rate.chip, "chip").id not in overruled
+        ]
+        stated["pricing"] = {**stated.get("pricing", {}), "card_rates": [*saved, *carried]}
     # A built-in row that the reseller's file had put out of the running would come back elsewhere.
     replaced = {
         kind: {id for id, row in getattr(builtin, kind).items() if getattr(catalog, kind)[id] is not row}

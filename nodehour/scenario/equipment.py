@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, Text, field
-from nodehour.scenario.quote import MAX_PRICE, UnitPrice
+from nodehour.scenario.quote import MAX_PRICE, Currency, UnitPrice
 
 CODE_KINDS = {"pn": "P/N", "cto": "CTO base", "feature": "feature code", "model": "model"}
 PartKind = Literal[
@@ -26,12 +26,6 @@ def _link(given: str) -> str:
     return given
 
 
-def _currency(given: str) -> str:
-    if not re.fullmatch("[A-Za-z]{3}", given):
-        raise ValueError("that is not a three-letter code such as USD")
-    return given.upper()
-
-
 def _code_kind(given: object) -> object:
     """Returns the kind's id, whether it was given as that or as the bill prints it, such as "P/N"."""
     by_label = {label.lower(): kind for kind, label in CODE_KINDS.items()}
@@ -39,7 +33,6 @@ def _code_kind(given: object) -> object:
 
 
 Link = Annotated[str, AfterValidator(_link)]  # printed for a reader to click; Nodehour never opens it
-Currency = Annotated[Text, AfterValidator(_currency)]
 
 
 def split_names(names: str | None) -> list[str]:

@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from nodehour.errors import check_unique
-from nodehour.scenario.equipment import Currency
 from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, Switch, Text, field
-from nodehour.scenario.quote import ExtraRow, Override
+from nodehour.scenario.quote import Currency, ExtraRow, Override
 from nodehour.scenario.servings import MAX_WORKLOADS
 
 
@@ -121,7 +120,7 @@ class Host(Machines):
         choices={"good": "Text", "better": "Images", "best": "Video"},
     )
     spares: Share = field(0.02, "Spares", "Extra DIMMs, drives, optics and cables.", limits=(0, 1))
-    currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
+    currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Each price keeps its own currency.")
     discount: Share = field(0, "Discount", "For every row that has none of its own.", limits=(0, 1))
     overrides: tuple[Override, ...] = field((), "Changed rows", "Your changes to the bill's sized rows.", most=2_000)
     extra_rows: tuple[ExtraRow, ...] = field((), "Your rows", "Such as support, rails or installation.", most=100)

@@ -6,12 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.errors import InputError, quoted
-from nodehour.scenario.equipment import Currency
-from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Text, field
-from nodehour.scenario.quote import MAX_PRICE
+from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Switch, Text, field
+from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice
 from nodehour.text.numerals import split_currency
 
-_MAX_SPEND = 1e15
 _WORDS = ("chip", "term", "provider", "region", "instance", "source")
 
 
@@ -47,16 +45,17 @@ class Purchase(Inputs):
 
 
 class Pricing(Inputs):
-    currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Nothing is converted.")
+    currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Each price keeps its own currency.")
     rates: tuple[Rate, ...] = field((), "Rates", "The deal's own rates, by chip and term.", most=500)
     card_rates: tuple[Rate, ...] = field(
-        (), "Rates from your card", "Those that the deal uses. They count where it has no rate of its own.", most=500
+        (), "Rates from your card", "Those that the deal was saved with. The card loaded now comes first.", most=500
     )
+    keep_card_rates: Switch = field(False, "Keep the rates as sent", "The saved rates come before the card loaded now.")
     budget: Money | None = field(
-        None, "Training budget", "The most that the run's reservation may cost.", limits=(1, _MAX_SPEND)
+        None, "Training budget", "The most that the run's reservation may cost.", limits=(1, MAX_SPEND)
     )
     api_per_month: Money | None = field(
-        None, "API bill a month", "What the same traffic costs through an API today.", limits=(0.01, _MAX_SPEND)
+        None, "API bill a month", "What the same traffic costs through an API today.", limits=(0.01, MAX_SPEND)
     )
     api_per_million_in: Money | None = field(
         None, "API, a million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
@@ -71,6 +70,7 @@ class Pricing(Inputs):
     maintenance: Share = field(0.12, "Maintenance", "Each year, as a share of the purchase price.", limits=(0, 1))
     per_kwh: Money = field(0.12, "Electricity a kWh", "The site's price for power.", limits=(0, MAX_PRICE))
     rack_per_month: Money = field(1_500, "Rack rent a month", "For the floor space of one rack.", limits=(0, MAX_PRICE))
+    other_currencies: tuple[KeptPrice, ...] = field((), "In other currencies", "The deal's earlier prices.", most=100)
 
     @property
     def has_api_prices(self) -> bool:

@@ -1,13 +1,15 @@
 """What a user adds to the bill of materials, and what a proposal says about itself."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Share, Text, field
 from nodehour.text.units import without_unit
 
 MAX_PRICE = 1e10
+MAX_SPEND = 1e15
 
 
 def _ungrouped(given: object) -> object:
@@ -15,13 +17,34 @@ def _ungrouped(given: object) -> object:
     return without_unit(given.strip(), "") if isinstance(given, str) else given
 
 
+def _currency(given: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", given):
+        raise ValueError("that is not a three-letter code such as USD")
+    return given.upper()
+
+
 UnitPrice = Annotated[Money, BeforeValidator(_ungrouped)]
+Currency = Annotated[Text, AfterValidator(_currency)]
+# The fields that hold an amount in the deal's currency, with none of their own.
+Amount = Literal[
+    "unit_price", "budget", "api_per_month", "api_per_million_in", "api_per_million_out", "per_kwh", "rack_per_month"
+]
+AMOUNTS: tuple[str, ...] = get_args(Amount)
+
+
+class KeptPrice(Inputs):
+    """A price that was stated while the deal had another currency. Sizing does not read it."""
+
+    name: Amount = field(..., "Field", "The field that it was stated in.", choices={name: name for name in AMOUNTS})
+    amount: Money = field(..., "Amount", "As it was stated.", limits=(0, MAX_SPEND))
+    currency: Currency = field(..., "Currency", "It counts again when the deal returns to this currency.")
 
 
 class _Priced(Inputs):
     code: Text | None = field(None, "Code", "The code to order by.")
     unit_price: UnitPrice | None = field(None, "Unit price", "Before any discount.", limits=(0, MAX_PRICE))
     discount: Share | None = field(None, "Discount", "Off this row's unit price.", limits=(0, 1))
+    other_currencies: tuple[KeptPrice, ...] = field((), "In other currencies", "The row's earlier prices.", most=100)
 
 
 class Override(_Priced):

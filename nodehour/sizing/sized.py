@@ -1,7 +1,7 @@
 """A scenario's numbers: its workloads, the site that they take, and the order for that site."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -127,4 +127,17 @@ def work_out(
             )
         except InputError as error:
             raise InputError(workload.field(error.field), error.problem) from None
-    return Sized(scenario, given, prices, stated, workloads, cache)
+    return _at_rates_as_sent(Sized(scenario, given, prices, stated, workloads, cache))
+
+
+def _at_rates_as_sent(sized: Sized) -> Sized:
+    """Returns a deal that was sent with its rates held, where the card has moved since. Any other follows the card."""
+    scenario, prices = sized.scenario, sized.prices
+    if not (scenario.sent and prices.inputs.card_rates) or prices.inputs.stated("keep_card_rates"):
+        return sized
+    if not any(
+        prices.moved_on_card(each.pool.chip, each.term_hours) for own in sized.payments.values() for each in own
+    ):
+        return sized
+    held = prices.inputs.model_copy(update={"keep_card_rates": True})
+    return replace(sized, scenario=scenario.model_copy(update={"pricing": held}), prices=replace(prices, inputs=held))

@@ -43,9 +43,9 @@ def test_an_option_is_adopted_for_the_workload_that_was_picked():
 def test_the_currency_is_one_input_wherever_it_was_stated():
     both = {"serving": CHAT, "host": {"currency": "EUR"}, "pricing": {"currency": "EUR", "rates": [rate("h200", 3)]}}
     app = type_in(open_page("deal", both), "Currency", "gbp")
-    assert (
-        figures(app)["Serving rent a month"].startswith("GBP") and app.session_state.draft.whole().bom.currency == "GBP"
-    )
+    assert "Serving rent a month" not in figures(app) and app.session_state.draft.whole().bom.currency == "GBP"
+    assert figures(type_in(app, "Price a GPU-hour", "2"))["Serving rent a month"].startswith("GBP")
+    assert "EUR 3.00 a GPU-hour" in text_of(type_in(app, "Currency", "EUR"))
 
 
 def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():

@@ -6,7 +6,7 @@ from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
 from nodehour.result.ranged import exactly
 from nodehour.result.rules import as_written
-from nodehour.result.summary import Basis, Sheet
+from nodehour.result.summary import Sheet
 from nodehour.text import units
 
 _DOLLAR_DEFAULTS = ("per_kwh", "rack_per_month")
@@ -21,6 +21,11 @@ def compare_with_buying(ledger: Ledger, order: Order) -> Ownership | None:
             ledger.comparisons.append(f"Buying is not compared: {obstacle}.")
         return None
     _add_price(ledger, buying, owning.price)
+    inputs, currency = ledger.prices.inputs, ledger.prices.currency
+    if currency != "USD" and (dollars := [name for name in _DOLLAR_DEFAULTS if not inputs.stated(name)]):
+        ledger.comparisons.append(f"Buying is not compared until power and racks have a price in {currency}.")
+        ledger.ask(f"pricing.{dollars[0]}", f"What do power and racks cost in {currency}? The defaults are in dollars.")
+        return None
     _add_running(ledger, buying, owning)
     bought = f"Buying {_gpus_bought(buying)} for {ledger.shown(owning.price)}"
     if buying.includes_jobs and not order.one_off_cost:
@@ -75,19 +80,17 @@ def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
 
 def _add_running(ledger: Ledger, buying: Buying, owning: Ownership) -> None:
     host, (racks, kw, is_estimated) = buying.site.host, owning.footprint
-    inputs, currency, running = ledger.prices.inputs, ledger.prices.currency, owning.running_per_month
+    inputs, running = ledger.prices.inputs, owning.running_per_month
     ledger.add(rules.POWER, kw, "to_confirm" if is_estimated else "calculated", kw=kw)
     ledger.add(rules.RACKS, racks, racks=racks)
     for name in ("life_years", "maintenance", *_DOLLAR_DEFAULTS):
         ledger.echo_price(rules.OWNING.prefix, name, rules.OWNING_SOURCE)
     ledger.echo(host, "pue", prefix=rules.OWNING.prefix)
-    basis: Basis = "calculated"
-    if currency != "USD" and (dollars := [name for name in _DOLLAR_DEFAULTS if not inputs.stated(name)]):
-        basis = "to_confirm"
-        ledger.ask(f"pricing.{dollars[0]}", f"What do power and racks cost in {currency}? The defaults are in dollars.")
     rates = {"maintenance": inputs.maintenance, "per_kwh": inputs.per_kwh, "rack_rent": inputs.rack_per_month}
-    ledger.add(rules.RUNNING, running, basis, "", purchase=owning.price, kw=kw, pue=host.pue, racks=racks, **rates)
-    ledger.add(rules.OWNED, owning.per_month, basis, purchase=owning.price, years=inputs.life_years, running=running)
+    ledger.add(
+        rules.RUNNING, running, "calculated", "", purchase=owning.price, kw=kw, pue=host.pue, racks=racks, **rates
+    )
+    ledger.add(rules.OWNED, owning.per_month, purchase=owning.price, years=inputs.life_years, running=running)
 
 
 def _add_paybacks(ledger: Ledger, order: Order, owning: Ownership) -> list[str]:

@@ -14,7 +14,7 @@ from nodehour.result.summary import Basis, Fix, Line, Sheet, worst_first
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
-from nodehour.text.money import worked_money
+from nodehour.text.money import money, worked_money
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
 
@@ -54,6 +54,7 @@ class Ledger(Worksheet):
     def add_rate(self, payment: Payment) -> None:
         """Records the rate that holds and what is doubtful about it, or why none does."""
         prices, chip, gpus, rate = self.prices, payment.pool.chip, payment.gpus, payment.rate
+        self._compare_with_card(payment)
         if rate is None:
             self._explain_absence(chip)
             return
@@ -67,6 +68,27 @@ class Ledger(Worksheet):
         if listed and listed.instance_gpus and gpus % listed.instance_gpus:
             text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
             self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
+
+    def _compare_with_card(self, payment: Payment) -> None:
+        """Records where the card loaded now gives another price than the deal's own or saved one."""
+        prices, chip, hours = self.prices, payment.pool.chip, payment.term_hours
+        own, card = prices.rate_from("own", chip, hours), prices.rate_from("card", chip, hours)
+        says = f"says {money(card.per_gpu_hour, prices.currency)}" if card else "has no rate for this term"
+        if own:
+            if card and card.per_gpu_hour != own.per_gpu_hour:
+                text = f"{chip.name} is at your own {money(own.per_gpu_hour, prices.currency)}; the card {says}."
+                self.remark("card_differs", text, "Remove your own rate to use the card's.")
+        elif saved := prices.moved_on_card(chip, hours):
+            then, keep = money(saved.per_gpu_hour, prices.currency), "pricing.keep_card_rates"
+            if prices.inputs.keep_card_rates:
+                text = f"{chip.name} was sent at {then}; the card now {says}. The rate as sent is used."
+                self.remark("card_moved", text, "", Fix("Use the card.", {keep: None}))
+            else:
+                text = f"{chip.name} was saved at {then}; the card now {says}. The card is used."
+                self.remark("card_used", text, "", Fix("Keep the rate as saved.", {keep: True}))
+        elif card and card.currency is None and prices.currency != "USD":
+            text = f"The card names no currency, so its rate is read as {prices.currency}."
+            self.remark("card_lacks_currency", text, "Add a currency column to the card.")
 
     def _flag(self, rate: Rate, *, has_term: bool) -> None:
         if rate.kind in _RISKS:

@@ -15,6 +15,7 @@ from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.kit import markup, uploads, widgets
+from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
 from nodehour.workload import WorkloadId
@@ -29,8 +30,9 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     with grid.cell():
         _rate_box(chip, "Price a GPU-hour", explored.rate_of(workload))
     with grid.cell():
-        widgets.currency_box("pricing.currency")
+        currency_box("pricing.currency")
     _show_problem(_RATES)
+    other_currencies()
     _public_price(chip)
     if workload == TRAINING:
         widgets.box("pricing.budget")
@@ -75,17 +77,19 @@ def _show_problem(path: str) -> None:
 
 
 def _own(path: str, chip: Chip) -> list[Any]:
+    """The chip's prices in the deal's currency."""
     draft = current_draft()
-    return [
-        each for each in draft.value(path) or () if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]
-    ]
+    rows = (each for each in draft.value(path) or () if each.currency in (None, draft.shown.currency))
+    return [each for each in rows if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]]
 
 
 def _put(path: str, rows: dict[str, Any]) -> None:
-    """Gives each of these chips, by id, this one price in place of any that it had. None takes it away."""
+    """Gives each of these chips, by id, this one price in place of any in its currency. None takes it away."""
     draft = current_draft()
-    before = draft.value(path) or ()
-    kept = [each for each in before if draft.catalog.chip(each.chip, path).id not in rows]
+    currency = draft.shown.currency
+    # A refused "€2,50" is tried again with the next currency, and must not take the other prices along into that.
+    before = [each.model_copy(update={"currency": each.currency or currency}) for each in draft.value(path) or ()]
+    kept = [each for each in before if each.currency != currency or draft.catalog.chip(each.chip, path).id not in rows]
     draft.edit(path, [*kept, *filter(None, rows.values())] or None)
 
 
@@ -113,7 +117,7 @@ def _figure(price: float) -> str:
 
 def _public_price(chip: Chip) -> None:
     prices = [price for price in list_prices().values() if price.chip == chip.id]
-    if not prices:
+    if not prices or current_draft().shown.currency != "USD":
         return
 
     def picked() -> int | None:
@@ -175,11 +179,16 @@ def _other_chips(in_view: Chip) -> None:
             _rate_box(chip, f"Your chip {place}" if chip.checked == "user" else chip.name)
     if dated := [rate for rate in draft.value(_RATES) or () if rate.as_of or rate.term]:
         rows = (
-            (draft.catalog.chip(each.chip, _RATES).name, _figure(each.per_gpu_hour), origin(each)) for each in dated
+            (
+                draft.catalog.chip(each.chip, _RATES).name,
+                money(each.per_gpu_hour, each.currency or draft.shown.currency),
+                origin(each),
+            )
+            for each in dated
         )
         markup.show_table(("Chip", "Price", "Kind and date"), rows)
-    if draft.is_stated(_RATES) or draft.is_stated(_CARRIED):
-        forget = partial(draft.change, {_RATES: None, _CARRIED: None}, "The deal's rates were removed.")
+    if draft.is_stated(_RATES):
+        forget = partial(draft.change, {_RATES: None}, "The deal's rates were removed.")
         st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
     uploads.rate_card()
 
@@ -197,7 +206,8 @@ def _buying(chip: Chip) -> None:
         if each.source:
             note(f"From {each.source}.")
     catalog = current_draft().catalog
-    for place, price in enumerate(each for each in catalog.reference_prices if each.chip == chip.id):
+    in_dollars = catalog.reference_prices if current_draft().shown.currency == "USD" else ()
+    for place, price in enumerate(each for each in in_dollars if each.chip == chip.id):
         server = catalog.servers[price.server].name
         source = f"{server} with {price.gpus} GPUs, {price.basis}, {units.day(price.as_of)}"
         purchase = Purchase(chip=chip.id, per_gpu=round(price.usd / price.gpus, 2), currency="USD", source=source)
@@ -207,5 +217,7 @@ def _buying(chip: Chip) -> None:
                 st.button(
                     "Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small"
                 )
-    note("Left empty, a fully priced bill of materials is used, if the deal only serves.")
+    note("A fully priced bill of materials is used instead, where there is one.")
     widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")
+    if (currency := current_draft().shown.currency) != "USD":
+        note(f"The defaults for electricity and racks are in USD, so state both in {currency}.")

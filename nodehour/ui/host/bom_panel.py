@@ -17,6 +17,7 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import MAX_PRICE, ExtraRow
 from nodehour.ui.kit import markup, widgets
+from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.forms import closing_dialog
@@ -35,6 +36,7 @@ def bill() -> None:
         export_button("Bill, CSV", bom_csv, summary, "bill.csv")
         export_button("Bill, XLSX", bom_xlsx, summary, "bill.xlsx")
     st.html(tag("h3", bom.total_text, css="heading"))
+    other_currencies()
     if editing:
         _editor(draft, bom)
     else:
@@ -112,7 +114,7 @@ def _editor(draft: Draft, bom: Bom) -> None:
     note("An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name.")
     pair = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with pair.cell():
-        widgets.currency_box("host.currency")
+        currency_box("host.currency")
     with pair.cell():
         widgets.box("host.discount")
     if draft.value("host.overrides"):

@@ -11,7 +11,8 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.own_files import TABLES, OwnRows, read_rows, survey_file, table_named, with_files
 from nodehour.scenario.pricing import RATE_KINDS, Rate
 from nodehour.text import units
-from nodehour.text.money import money
+from nodehour.text.money import is_currency, money
+from nodehour.text.numerals import CURRENCY_SIGNS
 from nodehour.ui.kit import markup
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
@@ -55,6 +56,10 @@ def _shown(own: OwnRows, catalog: Catalog, key: str) -> OwnRows:
         hint = "All of them; the lowest price counts"
         region = st.selectbox("Region", regions, None, key=f"review/{key}/region", placeholder=hint)
         rows = [row for row in rows if not region or row.region in (region, None)]
+    if own.table == "rates" and not all(row.currency for row in rows):
+        codes = list(dict.fromkeys([current_draft().shown.currency, *filter(is_currency, CURRENCY_SIGNS)]))
+        currency = st.selectbox("Currency, where the card names none", codes, key=f"review/{key}/currency")
+        rows = [row if row.currency else row.model_copy(update={"currency": currency}) for row in rows]
     note(" ".join([f"{units.count(len(rows), own.table[:-1])} read.", *own.notes]))
     if own.table == "rates":
         columns: Sequence[str] = ("Chip", "A GPU-hour", "Sold", "Where")

@@ -55,7 +55,9 @@ def rate_card() -> None:
     note("Your own sheet or a cloud's price list. You see how it is read before it is used.")
     if rates := draft.base_catalog.rates:
         held = units.count(len(rates), "rate")
-        note(f"Your card has {held}. Links and files take only those that the deal uses.")
+        note(f"Your card has {held}. A new one replaces it. Links and files take only those in use.")
+    if draft.has_card:
+        st.button("Drop the card", icon=":material/delete:", on_click=draft.drop_card, size="small")
 
 
 def _review_rate_card(upload: UploadedFile, close: Callable[[], None]) -> None:

@@ -215,13 +215,6 @@ def mode_picker(label: str, modes: Mapping[str, Mode], help: str, *, as_list: bo
     return in_use
 
 
-def currency_box(usual_path: str) -> None:
-    """Draws the deal's one currency, which a file may state under `pricing`, under `host` or under both."""
-    draft = current_draft()
-    path, *others = [each for each in ("pricing.currency", "host.currency") if draft.is_stated(each)] or [usual_path]
-    box(path, edit=lambda code: draft.edit(path, code, dict.fromkeys(others)), placeholder="USD · not stated")
-
-
 def inputs(group: str, *names: str) -> None:
     """Draws each field as its kind suggests, with boxes and dates two to a row."""
     paired: list[str] = []

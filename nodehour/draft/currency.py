@@ -1,0 +1,81 @@
+"""A deal's prices through a change of its currency. Each keeps its own, and counts again once the deal is in it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from nodehour.draft.stated import Stated, with_value
+from nodehour.scenario.quote import AMOUNTS
+from nodehour.text import units
+
+CURRENCY_PATHS = ("pricing.currency", "host.currency")
+_KEPT = "other_currencies"
+_LISTS = {"rates": "per_gpu_hour", "card_rates": "per_gpu_hour", "purchases": "per_gpu"}  # whose rows name a currency
+_ROWS = ("overrides", "extra_rows")
+_DIGITS = 12  # of a converted price, which drops only the noise of floating point
+
+
+def with_prices_kept(stated: Stated, old: str, new: str) -> Stated:
+    """The scenario with its prices marked as in the `old` currency, and with those that it kept in the `new` one."""
+
+    def swapped(group: Stated) -> Stated:
+        kept = group.get(_KEPT, ())
+        back = {each["name"]: each["amount"] for each in kept if each["currency"] == new}
+        away = [{"name": name, "amount": group[name], "currency": old} for name in AMOUNTS if name in group]
+        rest = {name: value for name, value in group.items() if name not in AMOUNTS}
+        marked = {name: [{"currency": old} | row for row in group[name]] for name in _LISTS if name in group}
+        others = [each for each in kept if each["currency"] not in (old, new)]
+        return with_value(rest | back | marked, [_KEPT], [*others, *away] or None)
+
+    return _with_each_group(stated, swapped)
+
+
+def without_kept_prices(stated: Stated) -> Stated:
+    return _with_each_group(stated, lambda group: with_value(group, [_KEPT], None))
+
+
+def prices_waiting(stated: Stated, currency: str) -> dict[str, int]:
+    """How many prices there are in each other currency that have no counterpart in the deal's."""
+    found = [other for group in _groups(stated) for _, _, other in _waiting(group, currency)]
+    return {other: found.count(other) for other in found}
+
+
+def with_prices_converted(stated: Stated, other: str, currency: str, exchange_rate: float) -> Stated:
+    """The scenario with a counterpart for each price that waits in the `other` currency. The originals stay."""
+
+    def converted(amount: float) -> float:
+        return units.significant(amount * exchange_rate, _DIGITS)
+
+    def filled(group: Stated) -> Stated:
+        new = dict(group)
+        for name, price, its_currency in _waiting(group, currency):
+            if its_currency == other and name in _LISTS:
+                new[name] = [*new[name], price | {_LISTS[name]: converted(price[_LISTS[name]]), "currency": currency}]
+            elif its_currency == other:
+                new[name] = converted(price)
+        return new
+
+    return _with_each_group(stated, filled)
+
+
+def _waiting(group: Stated, currency: str) -> Iterator[tuple[str, Any, str]]:
+    """Yields the field, the amount or row, and the currency of each such price."""
+    for each in group.get(_KEPT, ()):
+        if each["name"] not in group and each["currency"] != currency:
+            yield each["name"], each["amount"], each["currency"]
+    for name in _LISTS:
+        rows = group.get(name, ())
+        priced = {row["chip"] for row in rows if row.get("currency", currency) == currency}
+        yield from ((name, row, row["currency"]) for row in rows if row["chip"] not in priced)
+
+
+def _groups(stated: Stated) -> list[Stated]:
+    return [stated.get("pricing", {}), *(row for name in _ROWS for row in stated.get("host", {}).get(name, ()))]
+
+
+def _with_each_group(stated: Stated, changed: Callable[[Stated], Stated]) -> Stated:
+    if "pricing" in stated:
+        stated = {**stated, "pricing": changed(stated["pricing"])}
+    for name in _ROWS:
+        if rows := stated.get("host", {}).get(name):
+            stated = with_value(stated, ["host", name], list(map(changed, rows)))
+    return stated
