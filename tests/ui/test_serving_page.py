@@ -54,3 +54,11 @@ def test_the_users_that_fit_are_charted_in_their_section():
     app = expand(open_page("serving"), "Users that fit, at other context lengths and shares of memory")
     titles = {json.loads(each.proto.spec)["title"]["text"] for each in app.get("vega_lite_chart")}
     assert {"Users that fit, against context length", "Users that fit in a share of memory"} <= titles
+
+
+def test_the_table_of_chips_says_which_cannot_load_the_model():
+    app = open_page("serving", {"serving": {"model": "deepseek-ai/DeepSeek-V3.2", "chip": "h200", "users": 50}})
+    table = next(each.proto.body for each in app.get("html") if "At its best weights" in each.proto.body)
+    rows = {chip: next(row for row in table.split("<tr") if f">{chip}<" in row) for chip in ("A100 80 GB", "H200")}
+    assert "cannot load" in rows["A100 80 GB"] and "sparse attention" in rows["A100 80 GB"]
+    assert "load" not in rows["H200"]

@@ -77,10 +77,15 @@ def _cell(row: dict[str, Any], field: str) -> str:
 
 
 def _answer_cell(row: dict[str, Any], field: str) -> str:
+    why = " ".join(row["obstacles"])
+    if not row["loads"] and why:
+        return tag("span", "cannot load", css="basis insufficient", title=why)
     if not row["works"]:
         fit = row["users_that_fit"]
         return tag("span", f"holds only {fit:,}" if fit else "does not fit", css="basis insufficient")
     if not row["is_within_reach"]:
         return tag("span", "too slow", css="basis insufficient")
     figure = f"{row['most_users' if field == 'most_users' else 'gpus']:,}"
-    return figure if row["meets_targets"] else tag("span", f"{figure}: too few", css="basis conditional")
+    if not row["meets_targets"]:
+        return tag("span", f"{figure}: too few", css="basis conditional")
+    return tag("span", f"{figure}, if it loads", css="basis conditional", title=why) if why else figure
