@@ -66,13 +66,13 @@ def surfaces_of(scenario):
     pages = {}
     for name in filter(scenario.__contains__, PAGES):
         app = expand(open_page(name, scenario), WORKING)
-        assert app.session_state.deal.link_problem is None
+        assert app.session_state.draft.link_problem is None
         pages[name] = read_page(app)
         further = scenario[name][1:] if isinstance(scenario[name], list) else []
-        for index, serving in enumerate(further, 1):
-            run(widget(app.selectbox, "Workload").set_value(index))
+        for serving in further:
+            run(widget(app.selectbox, "Workload").set_value(serving["name"]))
             pages[f"{serving['name']}/serving"] = read_page(expand(app, WORKING))
-    whole = app.session_state.deal.whole()  # what the Export menu writes
+    whole = app.session_state.draft.whole()  # what the Export menu writes
     if "deal" in whole.sheets:
         pages["deal"] = read_page(expand(open_page("deal", scenario), WORKING))
     sheets = pypdf.PdfReader(io.BytesIO(proposal_pdf(whole, Letterhead()))).pages

@@ -48,7 +48,7 @@ def serving(**changes):
         ({"training": 5}, "training", ["an object"]),
         ({"serving": {"model": "acme/unknown-9b"}}, "serving.model", ["acme/unknown-9b"]),
         ({"serving": {"model": "../config.json"}}, "serving.model", ["not in the catalogue"]),
-        ({"serving": {"config": {"model_type": "zebra"}}}, "serving.config.model_type", ["zebra"]),
+        ({"serving": {"config": {"model_type": "zebra"}}}, "serving.config.hidden_size", ["zebra", "not known"]),
         (serving(prompt_tokens=10, shared_prefix_tokens=20), "serving.shared_prefix_tokens", ["10 tokens"]),
         (serving(engine={"group_size": 64, "metadata_share": 0.1}), "serving.engine.metadata_share", ["never both"]),
         (serving(measured={"tokens_per_s": 400}), "serving.measured.chip", ["missing"]),
