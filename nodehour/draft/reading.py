@@ -15,6 +15,7 @@ from nodehour.explore.exploration import Exploration
 from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
+from nodehour.sizing.sized import Sized
 
 Kept = TypeVar("Kept")
 
@@ -100,6 +101,10 @@ class ReadableDraft:
         if section not in self._summaries:
             self._summaries[section] = self._sizings.section(self.stated, section, self._place)
         return self._summaries[section]
+
+    def sized(self, section: str) -> Sized:
+        """The numbers behind one page."""
+        return self._sizings.explored(with_examples(self.stated, [section])).sized
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""

@@ -53,6 +53,7 @@ def bom_csv(summary: Summary) -> bytes:
     bom, host = summary.bom, summary.sheets["host"]
     notes = (
         ("Total", bom.total_text),
+        *[("In the total", bom.coverage)] * bool(bom.coverage),
         ("Customer", summary.scenario.get("customer", "not stated")),
         ("State", f"{host.state.capitalize()}. {host.answer}"),
         ("Not covered", host.left_out),

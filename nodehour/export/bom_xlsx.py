@@ -77,6 +77,7 @@ def _bill(book: Any, summary: Summary) -> None:
         last + 2, _TOTAL, f'=IF(COUNT({totals}),SUM({totals}),"")', money, "" if bom.total is None else bom.total
     )
     sheet.write_string(last + 2, _TOTAL + 1, bom.currency, bold)
+    sheet.write_string(last + 2, _TOTAL + 2, "It covers every row above that has a price, before tax and freight.")
     sheet.autofilter(_HEADER_ROW, 0, last, len(COLUMNS) - 1)
 
 

@@ -114,6 +114,7 @@ def _bom(bom: Bom) -> dict[str, Any]:
         "currency": bom.currency,
         "priced": bom.total is not None,
         "total": bom.total_text,
+        "coverage": bom.coverage,
     }
 
 

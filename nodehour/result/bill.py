@@ -6,6 +6,8 @@ from typing import Literal
 
 from nodehour.text import units
 
+_WORDS = {"licence": "licences", "spare": "spares", "own": "added rows"}  # any other kind of row is hardware
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BomRow:
@@ -92,6 +94,16 @@ class Bom:
     @property
     def unpriced_rows(self) -> int:
         return sum(row.lacks_price for row in self.rows)
+
+    @property
+    def coverage(self) -> str:
+        """The sentence that says what is in the total, or nothing while there is none."""
+        groups = list(dict.fromkeys(_WORDS.get(row.kind, "hardware") for row in self.rows if row.total is not None))
+        if not groups:
+            return ""
+        *rest, last = groups
+        listed = f"{', '.join(rest)} and {last}" if rest else last
+        return f"It covers {'the priced ' * bool(self.unpriced_rows)}{listed}, before tax and freight."
 
     @property
     def total_text(self) -> str:

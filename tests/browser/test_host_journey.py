@@ -43,7 +43,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     grid.click(position={"x": 20, "y": 50})
     for key in ("ArrowRight",) * 4:
         page.keyboard.press(key, delay=100)
-    for price, expected in (("30000", "36,500.00"), ("8000", "35,500.00")):
+    for price, expected in (("$30,000", "36,500.00"), ("8.000,00", "35,500.00")):
         page.keyboard.press("Enter")
         page.locator(".gdg-input").fill(price)
         page.keyboard.press("Enter", delay=100)

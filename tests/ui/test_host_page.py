@@ -45,7 +45,7 @@ def test_a_link_carries_a_start_up_folders_rows_and_prices_only_if_ticked(tmp_pa
 
     assert "Acme" not in sent().model_dump_json()
     bom = nodehour.size(sent()).bom
-    assert (bom.rows[0].code, bom.rows[-1].description, bom.total) == ("ZB-4", "Rails", None)
+    assert (bom.rows[0].code, bom.rows[-1].description, bom.total) == ("ZB-4", "Added item", None)
     assert not any(row.discount for row in bom.rows)
     widget(app.checkbox, "Include prices").check()
     assert nodehour.size(sent()).bom.total == 18_000 + 4_500 + 25

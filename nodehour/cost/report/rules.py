@@ -5,10 +5,9 @@ from nodehour.text.units import SHARE
 
 MONEY = "currency"  # stands for the deal's own
 OWNING_SOURCE = "Lenovo's TCO paper"
-LEFT_OUT = (
-    "Costs are for the GPUs alone, where a price is given: storage, egress, licences, staff, finance and tax are left "
-    "out. An API's model and yours may differ in quality."
-)
+RENT_COVERS = "Rent is for the GPUs alone, without storage, egress or licences."
+PRICE_A_GPU_COVERS = "The purchase is the GPUs with their share of the servers and the network, without licences."
+LEFT_OUT = "Staff, finance and tax are left out. An API's model and yours may differ in quality."
 TRAINING = Chapter(
     "training_cost",
     "Training cost",

@@ -25,7 +25,7 @@ def order_sheet(order: Order) -> Sheet:
     """Returns the sheet that exports call `deal`. It has no state, and no answer while nothing has a size."""
     ledger = Ledger("deal", order.prices)
     if not order.lots:
-        return ledger.finish("", gpus=None, headline=(), left_out=rules.LEFT_OUT)
+        return ledger.finish("", gpus=None, headline=(), left_out=_coverage(ledger, order))
     _add_totals(ledger, order)
     _say_what_the_gpus_are(ledger, order)
     if order.monthly:
@@ -34,7 +34,20 @@ def order_sheet(order: Order) -> Sheet:
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(order_rows, order, ledger)
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
-    return ledger.finish(_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=rules.LEFT_OUT)
+    return ledger.finish(_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=_coverage(ledger, order))
+
+
+def _coverage(ledger: Ledger, order: Order) -> str:
+    """Returns what each of the sheet's sums holds, and what none does."""
+    sentences = [rules.RENT_COVERS]
+    if rules.PURCHASE.key in ledger.lines:
+        bill = order.bill and order.bill.price and order.bill.bom
+        sentences.append(
+            f"The purchase is the bill of materials. {bill.coverage}" if bill else rules.PRICE_A_GPU_COVERS
+        )
+    if rules.RUNNING.key in ledger.lines:
+        sentences.append("Owning adds maintenance, power and racks.")
+    return " ".join([*sentences, rules.LEFT_OUT])
 
 
 def _add_totals(ledger: Ledger, order: Order) -> None:

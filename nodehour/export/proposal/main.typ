@@ -163,6 +163,7 @@
     ..bom.groups.map(each => (group(each.title, 3 + prices.len()), each.rows.map(cells))).flatten(),
   )
   align(right, text(size: 11pt, weight: "bold", bom.total))
+  align(right, quiet(bom.coverage))
 }
 
 #block(breakable: false, above: 22pt)[

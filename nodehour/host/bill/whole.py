@@ -1,6 +1,6 @@
 """The whole bill of materials: the sized rows, spares, the user's changes and rows, and prices."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import NamedTuple
@@ -58,6 +58,7 @@ def bill_for(site: Site) -> Bill:
         gpus[group.key] = _gpus_ordered(group, own)
         rows += [(each, group.chip.id) for each in own]
     rows += [(changed(priced(each, None), None), None) for each in _site_rows(site)]
+    rows = list(_with_typed_prices_shared(rows, overrides)) if overrides else rows
     spared = [(each, chip) for each, chip in rows if each.kind in _SPARED and each.quantity and host.spares]
     spares = [changed(_spare(each, host.spares), chip) for each, chip in spared]
     extras = [
@@ -67,6 +68,24 @@ def bill_for(site: Site) -> Bill:
     return Bill(
         Bom(tuple(map(_totalled, [*(each for each, _ in rows), *spares, *extras])), host.currency), gpus, matched
     )
+
+
+def _with_typed_prices_shared(
+    rows: list[tuple[BomRow, str | None]], overrides: Mapping[str, Override]
+) -> Iterator[tuple[BomRow, str | None]]:
+    """Yields the rows. One with no price takes the price that was typed for the same part in another."""
+
+    def part(of: BomRow, chip: str | None) -> tuple[str | None, ...]:
+        return of.kind, of.id.rpartition(f"/{of.kind}/")[2], of.code, chip if of.kind == "server" else None
+
+    has_own = {id for id, override in overrides.items() if override.unit_price is not None}
+    typed = {part(each, chip): each for each, chip in reversed(rows) if each.id in has_own}
+    for each, chip in rows:
+        if each.lacks_price and (same := typed.get(part(each, chip))):
+            shared = replace(each, unit_price=same.unit_price, discount=same.discount)
+            yield (_with_own_price(shared, overrides[each.id]) if each.id in overrides else shared), chip
+        else:
+            yield each, chip
 
 
 def _gpus_ordered(group: MachineGroup, rows: list[BomRow]) -> int:

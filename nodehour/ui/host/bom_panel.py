@@ -1,21 +1,21 @@
 """The bill of materials on the Host page: to read, to price, to add to and to download."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from nodehour.draft.bom_edits import edit_rows
+from nodehour.draft.bom_edits import as_percentage, edit_rows, read_cell, with_only_prices
 from nodehour.draft.editing import Draft
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.result.bill import Bom, BomRow
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
-from nodehour.scenario.quote import MAX_PRICE, ExtraRow
+from nodehour.scenario.quote import ExtraRow
+from nodehour.text import units
 from nodehour.ui.kit import markup, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
@@ -36,6 +36,8 @@ def bill() -> None:
         export_button("Bill, CSV", bom_csv, summary, "bill.csv")
         export_button("Bill, XLSX", bom_xlsx, summary, "bill.xlsx")
     st.html(tag("h3", bom.total_text, css="heading"))
+    if bom.coverage:
+        note(bom.coverage)
     other_currencies()
     if editing:
         _editor(draft, bom)
@@ -77,6 +79,8 @@ class _Grid:
     restarts: int = 0
     rows: Sequence[BomRow] = ()
     host: Mapping[str, Any] | None = None
+    problems: Sequence[str] = ()  # one for each cell that could not be read
+    bill_then: Bom | None = None  # they are shown until the bill changes
 
 
 def _editor(draft: Draft, bom: Bom) -> None:
@@ -85,55 +89,83 @@ def _editor(draft: Draft, bom: Bom) -> None:
     def apply(state: Mapping[str, Any]) -> None:
         edited = state["edited_rows"].items()
         edits = [(grid.rows[int(place)], name, cell) for place, cells in edited for name, cell in cells.items()]
-        edit_rows(draft, grid.host or {}, edits)
-        grid.restarts += any(cell in (None, "") for _, _, cell in edits)  # to show what an emptied cell went back to
+        grid.problems = edit_rows(draft, grid.host or {}, edits)
+        grid.bill_then = draft.summary("host").bom
+        typed = {row.id for row, name, _ in edits if name == "unit_price"}
+        shown = {row.id: row.unit_price for row in grid.rows if row.id not in typed and not row.spare_of}
+        is_shared = any(shown.get(row.id, row.unit_price) != row.unit_price for row in grid.bill_then.rows)
+        # A fresh grid shows what an emptied cell went back to, and a price that the same part took in another row.
+        grid.restarts += is_shared or any(cell in (None, "") for _, _, cell in edits)
 
     bound = widgets.bind(f"bill/{grid.restarts}", lambda: draft.summary("host").bom, apply)
     if grid.key != bound["key"] or grid.key not in st.session_state:
         grid.key, grid.host = bound["key"], draft.stated.get("host")
         grid.rows = [row for row in bom.rows if not row.included]
     own = {override["row"]: override for override in (grid.host or {}).get("overrides", ())}
-    number, text = st.column_config.NumberColumn, st.column_config.TextColumn
+    text = st.column_config.TextColumn  # a column of numbers would drop "11,400" and misread "4.100,50"
     st.data_editor(
         [_grid_row(row, own.get(row.id, {})) for row in grid.rows],
         column_config={
             "group": text("Group", disabled=True, width=125),
             "description": text("Item", max_chars=200, width=260),
-            "quantity": number("Quantity", min_value=0, max_value=10**9, step=1, width=85),
+            "quantity": text("Quantity", width=85, alignment="right"),
             "code": text("Code", max_chars=200, width=150),
-            "unit_price": number("Unit price", min_value=0, max_value=MAX_PRICE, format="%,.2f", width=100),
-            "discount": number("Discount, %", min_value=0, max_value=100, width=105),
+            "unit_price": text(f"Unit price, {bom.currency}", width=125, alignment="right"),
+            "discount": text("Discount, %", width=105, alignment="right"),
         },
         hide_index=True,
         height="content",
         placeholder="",
         **bound,
     )
+    for problem in grid.problems if grid.bill_then == bom else ():
+        note(f"Not taken: {problem}", "error")
     for path in ("host.overrides", "host.extra_rows"):
         widgets.show_problem(path)
-    note("An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name.")
+    note(
+        "An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name. "
+        "Pricing a machine keeps its server when the deal is resized."
+    )
     pair = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with pair.cell():
         currency_box("host.currency")
     with pair.cell():
-        widgets.box("host.discount")
-    if draft.value("host.overrides"):
-        st.button(
-            "Undo all changes to sized rows", icon=":material/undo:", on_click=draft.edit, args=("host.overrides", None)
-        )
+        _discount_box(draft)
+    overrides = draft.stated.get("host", {}).get("overrides", [])
+    if (prices := with_only_prices(overrides)) != overrides:
+        reset = partial(draft.change, {"host.overrides": prices or None}, "The rows are as sized, with your prices.")
+        st.button("Back to the sized rows, keeping prices", icon=":material/undo:", on_click=reset)
+
+
+def _discount_box(draft: Draft) -> None:
+    path = "host.discount"
+
+    def typed() -> str:
+        if path in draft.rejected:
+            return str(draft.rejected[path].given)
+        return _percentage(draft.value(path)) if draft.is_stated(path) else ""
+
+    bound = widgets.bind(path, typed, lambda text: draft.edit(path, as_percentage(text) if text.strip() else None))
+    help = widgets.field_of(path).help
+    st.text_input("Discount, %", typed(), placeholder="None", help=help, autocomplete="off", **bound)
+    widgets.show_problem(path)
+
+
+def _percentage(share: float) -> str:
+    return units.figure(share * 100, 10)
 
 
 def _grid_row(row: BomRow, override: Mapping[str, Any]) -> dict[str, Any]:
     """One row's cells. A spare shows only what was typed for it, since the rest follows a row that may change."""
     cells = override if row.spare_of else asdict(row)
-    price, discount = (math.nan if cells.get(name) is None else cells[name] for name in ("unit_price", "discount"))
+    quantity, price, discount = map(cells.get, ("quantity", "unit_price", "discount"))
     return {
         "group": row.group,
         "description": row.description,
-        "quantity": cells.get("quantity", math.nan),
+        "quantity": "" if quantity is None else f"{quantity:,}",
         "code": cells.get("code") or "",
-        "unit_price": float(price),
-        "discount": round(discount * 100.0, 6),
+        "unit_price": replace(row, unit_price=price).price_text,
+        "discount": _percentage(discount) if discount else "",
     }
 
 
@@ -154,5 +186,7 @@ def _add_row() -> None:
         given["code"] = grid.text_input("Code", placeholder="Optional", help="A catalogue part's code brings its link.")
         if st.form_submit_button("Add this row", type="primary"):
             with closing_dialog(ExtraRow):
-                row = validated(ExtraRow, {name: cell.strip() for name, cell in given.items() if cell.strip()})
+                cells = {name: cell.strip() for name, cell in given.items() if cell.strip()}
+                price = read_cell("unit_price", cells.get("unit_price"), draft.shown.currency)
+                row = validated(ExtraRow, cells | {"unit_price": price})
                 draft.change({"host.extra_rows": [*draft.value("host.extra_rows"), row]})
