@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from nodehour.catalog.paths import DATA
 from nodehour.catalog.table import read_table
-from nodehour.scenario.training import Stack
+from nodehour.scenario.training_software import Stack
 
 
 class TrainingBenchmark(BaseModel, frozen=True):

@@ -43,6 +43,8 @@ def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
     drawn = []
     if "memory" in sheet.tables:
         drawn.append(stack_chart("Memory on the busiest GPU, each method on this layout", sheet.tables["memory"]()))
+    if "offload" in sheet.tables:
+        drawn.append(named_bars("Offloaded to host RAM", sheet.tables["offload"](), "GB for each GPU"))
     if "flops" in sheet.tables:
         drawn.append(named_bars("FLOPs by part, beside 6ND", sheet.tables["flops"](), "Share of 6ND", shares=True))
     return drawn

@@ -16,13 +16,12 @@ from nodehour.evidence.carrying import run_pairs, score_pairs
 from nodehour.evidence.markdown import markdown_table
 from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_rows import TrainingSettings, prepare
+from nodehour.evidence.whole_run_slowdown import left_out_runs
 from nodehour.scenario.training import Training
-from nodehour.sizing import size
 from nodehour.text.units import GB
-from nodehour.training.layout.memory import peak_memory
+from nodehour.training.layout.memory import MOST_SHARE_FILLED, peak_memory
 from nodehour.training.layout.search import LayoutChoice, search
 from nodehour.training.layout.similarity import WIDER_IF_RESCALED
-from nodehour.training.report.published import presets
 from nodehour.training.run import job_for, layout_problem
 
 Cells = Mapping[str, str]
@@ -34,6 +33,7 @@ _SLM_CHIPS = {
     "NVIDIA GeForce RTX 5090": "rtx-5090",
     "NVIDIA RTX PRO 6000 Blackwell Server Edition": "rtx-pro-6000",
 }
+_SAVERS = {"chunked loss": "chunked_loss", "activations offloaded": "offload_activations"}
 _STATE_FORMATS = {"adamw-bf16": "bf16", "adamw-8bit": "8bit", "adamw": "autocast"}
 
 
@@ -45,16 +45,17 @@ class FitVerdicts:
     fits: int
     out_of_memory_right: int
     out_of_memory: int
+    out_of_memory_called_feasible: int
 
 
-def _row_memory(settings: TrainingSettings) -> tuple[float, bool]:
-    """Returns the tensors' peak in GB, and whether the run fits with its runtime too."""
+def _row_memory(settings: TrainingSettings) -> tuple[float, float]:
+    """Returns the tensors' peak in GB, and the share of the GPU that the run fills with its runtime."""
     case = prepare(settings)
     memory = peak_memory(case.setup, case.splits)
-    return float(np.min(memory.tensors)) / GB, bool(np.min(memory.total) <= case.setup.hardware.memory_bytes)
+    return float(np.min(memory.tensors)) / GB, float(np.min(memory.total)) / case.setup.hardware.memory_bytes
 
 
-def _slmtrainbench() -> Iterator[tuple[Cells, float, bool]]:
+def _slmtrainbench() -> Iterator[tuple[Cells, float, float]]:
     shapes = {row["model_label"]: row for row in read_cells(_MEASURED / "slmtrainbench_models.csv")}
     for row in read_cells(_MEASURED / "slmtrainbench.csv"):
         shape, batch = shapes[row["model_label"]], row["batch_size"] or 1  # blank where the model itself did not fit
@@ -78,9 +79,11 @@ def measured_layouts(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
     for row in read_cells(_MEASURED / table):
         stated = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}
         stated |= dict.fromkeys(("tp", "cp", "pp", "ep"), "1")
+        extras = row.get("extras", "")
         training = Training.model_validate(
             {name: row[name] for name in ("model", "method", "chip", "sequence_length", "stack")}
-            | {"state_format": _STATE_FORMATS[row["optimizer"]]}
+            | {"state_format": "bf16" if "no FP32 upcast" in extras else _STATE_FORMATS[row["optimizer"]]}
+            | {"savers": [saver for words, saver in _SAVERS.items() if words in extras]}
             | {"layout": {**stated, "global_batch": int(row["gpus"]) * int(row["micro_batch"])}}
         )
         job, chip = job_for(training, choose_model(training, catalog, "row"), ()), catalog.chips[row["chip"]]
@@ -115,16 +118,11 @@ def memory_errors() -> dict[str, list[float]]:
 
 
 def fit_verdicts() -> FitVerdicts:
-    called = [(row["status"] == "complete", fits) for row, _, fits in _slmtrainbench()]
-    ran = sum(completed for completed, _ in called)
-    return FitVerdicts(called.count((True, True)), ran, called.count((False, False)), len(called) - ran)
-
-
-def whole_run_errors() -> list[float]:
-    """Returns the error of the predicted GPU-hours, with the default margin, for each published run with known GPUs."""
-    sheets = (size({"training": preset.training}).sheets["training"] for preset in presets().values())
-    rows = (row for sheet in sheets for row in sheet.tables["published"]())
-    return [row["checked"] / row["published"] - 1 for row in rows if row["unit"] == "GPU-h"]
+    shares = [(row["status"] == "complete", share) for row, _, share in _slmtrainbench()]
+    ran, failed = (np.array([share for completed, share in shares if completed == kind]) for kind in (True, False))
+    return FitVerdicts(
+        int(sum(ran <= 1)), ran.size, int(sum(failed > 1)), failed.size, int(sum(failed <= MOST_SHARE_FILLED))
+    )
 
 
 def _error_row(name: str, signed: list[float]) -> list[str]:
@@ -134,10 +132,11 @@ def _error_row(name: str, signed: list[float]) -> list[str]:
 
 def report() -> str:
     speeds = _errors_by_table("tokens_per_s_per_gpu", lambda layout: layout.tokens_per_s_per_gpu)
+    whole = left_out_runs()
     rows = [
         *(_error_row(f"Memory: {name}", signed) for name, signed in memory_errors().items()),
         *(_error_row(f"Speed: {name}", signed) for name, signed in speeds.items()),
-        _error_row("GPU-hours: whole_runs.csv", whole_run_errors()),
+        _error_row("GPU-hours: whole_runs.csv", [run.error for run in whole]),
     ]
     table = markdown_table(["Measured in", "Rows", "Median error", "90th percentile", "Median bias"], rows)
     called, pairs = fit_verdicts(), run_pairs("training", "tokens_per_s_per_gpu", same=["source"])
@@ -145,7 +144,9 @@ def report() -> str:
     return (
         f"{table}\n\nIn slmtrainbench.csv, {called.fits_right} of the {called.fits} runs that fitted "
         f"({called.fits_right / called.fits:.1%}) and {called.out_of_memory_right} of the {called.out_of_memory} "
-        f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly.\n"
+        f"that ran out of memory ({called.out_of_memory_right / called.out_of_memory:.1%}) are called correctly; "
+        f"{called.out_of_memory_called_feasible} of the latter are called feasible.\n"
+        f"The range holds {sum(run.is_in_range for run in whole)} of the {len(whole)} whole runs.\n"
         f"A measurement carried to another run ({len(pairs):,} pairs) has a median error of {carried.median_error:.1%} "
         f"and a 90th percentile of {carried.p90_error:.1%}, and its range holds {carried.in_range:.0%}."
     )

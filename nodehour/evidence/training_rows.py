@@ -13,7 +13,8 @@ from nodehour.errors import InputError, quoted
 from nodehour.model import Architecture, Attention, Experts, FeedForward, Layer, typical_dense
 from nodehour.scenario.cluster import Layout, Recompute, Topology
 from nodehour.scenario.messages import validated
-from nodehour.scenario.training import Precision, Stack
+from nodehour.scenario.training import Precision
+from nodehour.scenario.training_software import Stack
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.layout.candidates import STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem, candidates
 from nodehour.training.layout.memory import peak_memory

@@ -50,6 +50,11 @@ class PoolShare:
     def model_ram_gb(self) -> float:
         return max(self.pool.weights_gb, self.offload_gb)
 
+    @property
+    def loading_ram_gb(self) -> float:
+        """The RAM beyond that, while every GPU's process holds its own copy of the weights."""
+        return max(0, self.pool.each_gpu_loads_weights * self.gpus * self.pool.weights_gb - self.model_ram_gb)
+
 
 @dataclass(frozen=True)
 class Budgets:
@@ -131,6 +136,10 @@ class Budgets:
     @property
     def ram_gb(self) -> float:
         return sum(self.ram_parts_gb.values())
+
+    @property
+    def ram_while_loading_gb(self) -> float:
+        return self.ram_gb + sum(share.loading_ram_gb for share in self.shares)
 
     @cached_property
     def core_parts(self) -> dict[str, int]:

@@ -7,19 +7,20 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout, Topology
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
+from nodehour.scenario.training_software import SAVERS, SOFTWARE, Savers, Software
 from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
 
 Method = Literal["full", "lora", "qlora"]
 Precision = Literal["bf16", "fp8", "fp4"]
-Stack = Literal["eager", "standard", "tuned"]
 StateFormat = Literal["mixed", "autocast", "bf16", "8bit"]
 LoraTargets = Literal["attention", "all"]
 
 METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
 _PRECISIONS = {"bf16": "BF16", "fp8": "FP8", "fp4": "FP4"}
-_STACKS = {"eager": "Eager", "standard": "Standard", "tuned": "Tuned"}
+_SAVERS_HELP = f"Any of {', '.join(SAVERS)}, which trade time and host RAM for GPU memory."
 _SEQUENCE_LIMITS = (1, 1e8)
+_SPEED_LIMITS = (0.001, 1e9)
 _TOKEN_LIMITS = (1e3, 1e16)
 MAX_UTILISATION = 2  # of the BF16 peak, which only FP8 and FP4 can pass
 
@@ -31,8 +32,14 @@ def _measured_field(label: str, **options: Any) -> Any:
 class MeasuredTraining(ModelOnChip):
     """A speed that the user measured, with what it was measured on."""
 
-    tokens_per_s_per_gpu: Quantity = field(
-        ..., "Tokens/s a GPU", "In steady training, without start-up or checkpoints.", limits=(0.001, 1e9)
+    tokens_per_s_per_gpu: Quantity | None = field(
+        None, "Tokens/s a GPU", "In steady training, without start-up or checkpoints.", limits=_SPEED_LIMITS
+    )
+    step_s: Quantity | None = field(
+        None, "Step time", "Of one optimiser step, after the first few.", unit="s", limits=(0.001, 1e6)
+    )
+    tokens_per_step: Quantity | None = field(
+        None, "Tokens per step", "Over all the GPUs: the global batch × the sequence.", unit="tokens", limits=(1, 1e12)
     )
     chip: Text = field(..., "Chip", "The chip that it was measured on.")
     gpus: Count = field(..., "GPUs", "How many the measured run used.", unit="GPUs", limits=(1, MAX_GPUS))
@@ -40,8 +47,30 @@ class MeasuredTraining(ModelOnChip):
     method: Annotated[Method, ANY_CASE] | None = _measured_field("Method", choices=METHODS)
     sequence_length: Count | None = _measured_field("Sequence length", unit="tokens", limits=_SEQUENCE_LIMITS)
     precision: Annotated[Precision, ANY_CASE] | None = _measured_field("Precision", choices=_PRECISIONS)
-    stack: Annotated[Stack, ANY_CASE] | None = _measured_field("Software", choices=_STACKS)
+    stack: Software | None = _measured_field("Software", choices=SOFTWARE)
+    savers: Savers | None = field(None, "Memory savers", _SAVERS_HELP, most=20)
     layout: Layout = field(Layout(), "Measured layout", "How the measured run was split. The rest is searched.")
+
+    @property
+    def speed(self) -> float:
+        """Returns the tokens a second on each GPU, however they were given."""
+        return self.tokens_per_s_per_gpu or (self.tokens_per_step or 0) / (self.step_s or 1) / self.gpus
+
+    @model_validator(mode="after")
+    def _one_speed(self) -> Self:
+        if self.tokens_per_s_per_gpu and self.step_s:
+            raise InputError("step_s", "got it beside tokens/s; accepted: one or the other")
+        if self.step_s and not self.tokens_per_step:
+            raise InputError("tokens_per_step", "missing; accepted: the tokens that the timed step trained on")
+        if not (self.tokens_per_s_per_gpu or self.step_s):
+            raise InputError("tokens_per_s_per_gpu", "missing; accepted: a speed, or step_s with tokens_per_step")
+        low, high = _SPEED_LIMITS
+        if not low <= self.speed <= high:
+            accepted = f"{units.compact(low)} to {units.compact(high)}"
+            raise InputError(
+                "step_s", f"it comes to {units.figure(self.speed, 3)} tokens/s per GPU; accepted: {accepted}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
@@ -197,12 +226,14 @@ class Training(ModelOnChip):
     precision: Annotated[Precision, ANY_CASE] = field(
         "bf16", "Precision", "Of the matrix products. It changes the speed, not the memory.", choices=_PRECISIONS
     )
-    stack: Annotated[Stack, ANY_CASE] = field(
+    stack: Software = field(
         "standard",
         "Software",
-        "Plain PyTorch; a framework such as FSDP or torchtitan; or a vendor's recipe tuned for this model and chip.",
-        choices=_STACKS,
+        "Name the framework to get its layouts and a starting configuration. Otherwise, Eager is plain PyTorch, "
+        "Standard has fused kernels, and Tuned is a vendor's recipe for this model and chip.",
+        choices=SOFTWARE,
     )
+    savers: Savers = field((), "Memory savers", _SAVERS_HELP, most=20)
     state_format: Annotated[StateFormat, ANY_CASE] = field(
         "mixed",
         "Weights and optimiser",

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from nodehour.training.run import Job, TrainingRun
 
 _LEAST_UPSIDE = 1.05
+# How many times longer a whole run takes than its benchmark's speed and the margin give. It is the median over the
+# publishers in whole_runs.csv, and evidence/whole_run_slowdown.py works it out.
+WHOLE_RUN_SLOWDOWN = 1.34
 MOST_ODDS_RATIO = 100  # keeps the powers below finite
 
 
@@ -42,7 +45,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Forecast:
-    """A forecast holds a run's expected speed and the ends of its 80% range, in tokens a second on each GPU."""
+    """A forecast holds the speed that a whole run keeps up, and the ends of its range, in tokens/s on each GPU."""
 
     run: "TrainingRun"
     layout: LayoutChoice
@@ -52,6 +55,12 @@ class Forecast:
     speed: float
     slow: float
     fast: float
+    slowdown: float = 1  # of the whole run against a benchmark of its steps
+
+    @property
+    def step_speeds(self) -> tuple[float, float, float]:
+        """Returns the expected, slow and fast speeds of steady steps, as a benchmark would measure them."""
+        return self.speed * self.slowdown, self.slow * self.slowdown, self.fast
 
     def hours_at(self, speed: float) -> float:
         return self.run.job.gpu_hours_at_speed(speed) / self.run.gpus
@@ -113,7 +122,7 @@ def speed_at_peak(job: "Job", setup: RunSetup) -> float:
 def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurement | None) -> Forecast:
     job, inputs = run.job, run.job.inputs
     has_experts, has_adapters = job.architecture.experts is not None, inputs.method != "full"
-    settings = (job.active_parameters, inputs.sequence_length, inputs.precision, inputs.stack)
+    settings = (job.active_parameters, inputs.sequence_length, inputs.precision, job.framework.stack)
     features = run_features(run.chip, run.gpus, *settings, has_experts=has_experts, has_adapters=has_adapters)
     if measurement and (measurement.setup, measurement.layout.split) == (run.problem.setup, layout.split):
         speed = measurement.tokens_per_s_per_gpu
@@ -128,4 +137,7 @@ def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurem
     # A wide range must still stop at what a large matrix product sustains.
     ceiling = speed_at_peak(run.job, run.problem.setup) * fitted_speed("training").constants["matrix_share"]
     fast = min(fast, max(ceiling, speed * _LEAST_UPSIDE))
-    return Forecast(run, layout, features, measurement, False, speed, slow, fast)
+    # A trial shows a team's own pace, and a tuned recipe is the benchmark's own set-up. The best teams match the
+    # benchmarks, so the quick end stays.
+    slowdown = 1 if measurement or inputs.stack == "tuned" else WHOLE_RUN_SLOWDOWN
+    return Forecast(run, layout, features, measurement, False, speed / slowdown, slow / slowdown, fast, slowdown)

@@ -9,7 +9,7 @@ from nodehour.training.forecast import Measurement, speed_at_peak
 from nodehour.training.layout.search import search
 from nodehour.training.run import Job, job_for, layout_problem
 
-AS_RUN = ("method", "sequence_length", "precision", "stack", "layout")
+AS_RUN = ("method", "sequence_length", "precision", "stack", "savers", "layout")
 
 
 def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measurement | None:
@@ -28,7 +28,10 @@ def measurement_for(job: Job, planned_chip: Chip, catalog: Catalog) -> Measureme
     as_run = job_for(inputs, choose_model(inputs, catalog, "training.measured"), job.terms)
     problem = layout_problem(as_run, chip, peak_tflops)
     # The scenario's layout may not suit the measured GPUs; a search always finds one that does.
-    layout = search(problem, measured.gpus).best or search(problem._replace(stated=Layout()), measured.gpus).best
-    assert layout
-    share = measured.tokens_per_s_per_gpu / speed_at_peak(as_run, problem.setup)
-    return Measurement(measured.tokens_per_s_per_gpu, chip, problem.setup, layout, share)
+    problems = [problem, problem._replace(stated=Layout())]
+    if measured.tokens_per_step and not measured.layout.global_batch:
+        batch = max(1, round(measured.tokens_per_step / inputs.sequence_length))
+        problems.insert(0, problem.with_stated({"global_batch": batch}))
+    layout = next(found for each in problems if (found := search(each, measured.gpus).best))
+    share = measured.speed / speed_at_peak(as_run, problem.setup)
+    return Measurement(measured.speed, chip, problem.setup, layout, share)

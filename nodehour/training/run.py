@@ -9,13 +9,16 @@ from nodehour.catalog.chosen import ChosenModel
 from nodehour.model import Architecture
 from nodehour.scenario.custom import Term
 from nodehour.scenario.training import Training
+from nodehour.scenario.training_software import Saver
 from nodehour.text.rounding import round_up
 from nodehour.text.units import SECONDS_PER_HOUR
 from nodehour.training import desk
 from nodehour.training.failures import Failures, failures_of
 from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
+from nodehour.training.frameworks import FRAMEWORKS, Framework, savers_in_use, search_space
 from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem
 from nodehour.training.layout.fit import fewest_gpus, least_memory_layout
+from nodehour.training.layout.offload import host_memory
 from nodehour.training.layout.search import LayoutChoice, LayoutSearch, search
 from nodehour.training.layout.setup import Recipe, RunSetup, hardware_for, recipe_for, state_bytes
 from nodehour.training.layout.shape import ModelShape, shape_of, typical_mixture
@@ -85,19 +88,23 @@ class Job:
         return shape_of(self.architecture, self.inputs.sequence_length, self.inputs.lora_targets)
 
     @property
-    def recipe(self) -> Recipe:
+    def framework(self) -> Framework:
+        return FRAMEWORKS[self.inputs.stack]
+
+    def recipe_with(self, savers: tuple[Saver, ...]) -> Recipe:
         return recipe_for(
             self.shape,
             sequence_length=self.inputs.sequence_length,
-            stack=self.inputs.stack,
+            stack=self.framework.stack,
             state_format=self.inputs.state_format,
             method=self.inputs.method,
             lora_rank=self.inputs.lora_rank,
+            savers=savers,
         )
 
     @property
     def state_bytes(self) -> float:
-        return state_bytes(self.shape, self.recipe) if self.has_model else 0
+        return state_bytes(self.shape, self.recipe_with(())) if self.has_model else 0
 
 
 @dataclass(frozen=True)
@@ -187,7 +194,14 @@ class TrainingRun:
 
     @property
     def nodes(self) -> int:
-        return round_up(self.gpus / self.chip.gpus_per_node)
+        return round_up(self.gpus / self.chip.gpus_per_machine)
+
+    @property
+    def offload_bytes_per_gpu(self) -> float:
+        """Returns what the busiest GPU keeps in host RAM."""
+        if self.layout is None or not self.problem.setup.recipe.offloads:
+            return 0
+        return float(host_memory(self.problem.setup, self.layout.split).total)
 
     @property
     def wall_clock_hours(self) -> float:
@@ -230,10 +244,12 @@ def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> 
 
 def layout_problem(job: Job, chip: Chip, peak_tflops: float) -> LayoutProblem:
     inputs = job.inputs
-    setup = RunSetup(job.shape, hardware_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe)
-    if inputs.method != "full":
-        return LayoutProblem(job.architecture, setup, inputs.layout, ADAPTER_STEP_TOKENS, inputs.sequence_length)
-    return LayoutProblem(job.architecture, setup, inputs.layout, _step_tokens(job), STEP_TOKENS_PER_GPU)
+    # In unified memory the host's RAM is the GPU's, so there is nowhere to offload to.
+    savers = tuple(saver for saver in savers_in_use(inputs) if saver == "chunked_loss" or not chip.unified_memory)
+    setup = RunSetup(job.shape, hardware_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe_with(savers))
+    is_full = inputs.method == "full"
+    batch = (_step_tokens(job), STEP_TOKENS_PER_GPU) if is_full else (ADAPTER_STEP_TOKENS, inputs.sequence_length)
+    return LayoutProblem(job.architecture, setup, inputs.layout, *batch, search_space(inputs))
 
 
 def _step_tokens(job: Job) -> int:

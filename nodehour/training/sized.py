@@ -55,11 +55,13 @@ class SizedTraining:
         pool = GpuPool(
             workload=WorkloadId("training"),
             chip=self.listed_chip,
-            placement=Placement(1, run.gpus, run.chip.gpus_per_node),
+            placement=Placement(1, run.gpus, run.chip.gpus_per_machine),
             period=Period(False, run.term, job.window.latest_start),
             model_name=job.model.name,
             weights_gb=_BF16_BYTES * job.model.parameters / GB,
             load_gb_per_gpu=job.state_bytes / run.gpus / GB,
+            offload_gb_per_gpu=run.offload_bytes_per_gpu / GB,
+            each_gpu_loads_weights=job.framework.stack == "eager",
             network_gbps=round(hardware.network_bytes_per_s * 8 / GB, 6),
             network_field="training.site.network_gbps",
             network_is_stated=topology.network_gbps is not None,
@@ -72,7 +74,7 @@ class SizedTraining:
 def train(training: Training, catalog: Catalog, hosting: Hosting | None = None) -> SizedTraining:
     """Returns the workload, planned for the machines that `hosting` describes, or else for the chip's usual node."""
     chip = listed = catalog.chip(training.chip, "training.chip")
-    if hosting and (per_node := hosting.machine_size(chip.gpus_per_node)) != chip.gpus_per_node:
+    if hosting and (per_node := hosting.machine_size(chip.gpus_per_machine)) != chip.gpus_per_machine:
         chip = _in_nodes_of(chip, per_node)
         catalog = replace(catalog, chips={**catalog.chips, chip.id: chip})
     terms = tuple(catalog.term(name, "training.terms") for name in training.terms or catalog.terms)
@@ -99,7 +101,7 @@ def _in_nodes_of(chip: Chip, gpus: int) -> Chip:
     domain = chip.link_domain_gpus
     if domain and domain <= chip.gpus_per_node:
         domain = min(domain, gpus)
-    return chip.model_copy(update={"per_node": gpus, "link_domain_gpus": domain})
+    return chip.model_copy(update={"per_node": gpus, "per_workstation": None, "link_domain_gpus": domain})
 
 
 def _shortfalls(run: TrainingRun) -> Iterator[Shortfall]:

@@ -49,6 +49,7 @@ class GpuPool:
     weights_gb: float
     load_gb_per_gpu: float
     offload_gb_per_gpu: float = 0
+    each_gpu_loads_weights: bool = False  # into host RAM, at the same time
     owned_gpus: int | None = None
     most_replicas_per_machine: int | None = None  # where its own spares must cover the loss of a machine
     needs_site_spares: bool = False  # where the site's spares must cover it

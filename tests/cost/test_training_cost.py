@@ -46,14 +46,18 @@ def test_a_rate_stays_with_its_chip():
 
 
 def test_more_gpus_for_a_shorter_term_are_pointed_out():
-    text = codes({"training": RUN})["training.sooner_and_cheaper"].text
+    assert "training.sooner_and_cheaper" not in codes({"training": RUN})  # a whole run would outlast the month
+    tuned = RUN | {"stack": "tuned"}
+    text = codes({"training": tuned})["training.sooner_and_cheaper"].text
     assert "32 H100 SXM GPUs for a 1-month term" in text and "23,040 GPU-hours against 24,192" in text
-    assert "training.sooner_and_cheaper" not in codes({"training": {**RUN, "gpus": 32}})
-    assert "training.sooner_and_cheaper" not in codes({"training": {**RUN, "terms": ["6w", "3m"]}})
+    assert "training.sooner_and_cheaper" not in codes({"training": {**tuned, "gpus": 32}})
+    assert "training.sooner_and_cheaper" not in codes({"training": {**tuned, "terms": ["6w", "3m"]}})
 
 
 def test_a_dearer_short_term_is_not_called_cheaper():
-    assert "training.sooner_and_cheaper" not in codes(priced(rate("h100", 3), rate("h100", 2.5, term="6w")))
+    assert "training.sooner_and_cheaper" not in codes(
+        priced(rate("h100", 3), rate("h100", 2.5, term="6w")) | {"training": RUN | {"stack": "tuned"}}
+    )
 
 
 @pytest.mark.parametrize(

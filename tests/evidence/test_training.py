@@ -17,6 +17,8 @@ from nodehour.evidence.study import read_cells
 from nodehour.evidence.training_import import read_own_runs
 from nodehour.evidence.training_rows import TrainingSettings, architecture_of
 from nodehour.evidence.training_study import SPEED, STUDY
+from nodehour.evidence.whole_run_slowdown import fitted_slowdown, forecast_runs, left_out_runs
+from nodehour.training.forecast import WHOLE_RUN_SLOWDOWN
 from nodehour.training.layout.memory import CONTEXT_BYTES
 from nodehour.training.layout.similarity import FeaturesByPublisher, range_widening
 from tests.reference import SHARED, needs_shared
@@ -54,6 +56,7 @@ def test_memory_meets_its_aims():
     assert calls.fits + calls.out_of_memory == 308
     assert calls.fits_right >= 0.9 * calls.fits
     assert calls.out_of_memory_right >= 0.9 * calls.out_of_memory
+    assert calls.out_of_memory_called_feasible == 0
 
 
 def test_memory_holds_against_our_own_pytorch_runs():
@@ -63,6 +66,17 @@ def test_memory_holds_against_our_own_pytorch_runs():
     offered = builtin_catalog().chips["h200"].visible_bytes
     for row, plan in training_checks.measured_layouts("pytorch_memory.csv"):
         assert (plan.memory.total <= offered) == (row["status"] == "complete")
+
+
+def test_no_peak_of_our_own_runs_is_far_above_its_prediction():
+    assert min(training_checks.memory_errors()["pytorch_memory.csv"]) > -0.08
+
+
+def test_whole_runs_are_predicted_without_bias_when_left_out():
+    left_out = left_out_runs()
+    assert fitted_slowdown(forecast_runs()) == pytest.approx(WHOLE_RUN_SLOWDOWN, rel=0.01)
+    assert abs(median(run.error for run in left_out)) <= 0.1
+    assert 0.7 <= sum(run.is_in_range for run in left_out) / len(left_out) <= 0.9
 
 
 def test_the_context_is_the_measured_one():

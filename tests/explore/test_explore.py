@@ -23,14 +23,15 @@ def answers(scenario, workload, gpus=None):
 def test_with_no_price_only_the_chip_in_use_is_ranked():
     options = explore({"training": RUN}).options(WorkloadId("training"))
     assert {each.chip.id for each in options.ranked} == {"h100-sxm"} and len(options.by_chip) == 6
-    assert (options.picks["Cheapest"].size, options.picks["Cheapest"].changes) == (23_040, {"gpus": 32})
+    # 32 GPUs for a month reserve less, but a whole run is not 80% likely to finish on them.
+    assert (options.picks["Cheapest"].size, options.picks["Cheapest"].changes) == (28_800, {"gpus": 40})
     (now,) = [each for each in options.ranked if each.in_use]
     assert now.size == 24_192 and now not in options.frontier
 
 
 def test_prices_rank_chips_against_each_other():
-    # A B200 needs 16 GPUs for a month, so it is the cheaper below twice an H100's price.
-    for b200, cheapest in ((4.9, "b200"), (5.1, "h100-sxm")):
+    # 16 B200s for 6 weeks reserve 0.56 of the hours of 40 H100s for a month, so they break even at 2.5 ÷ 0.56.
+    for b200, cheapest in ((4.4, "b200"), (4.5, "h100-sxm")):
         pricing = {"rates": [rate("h100", 2.5), rate("b200", b200)]}
         assert (
             explore({"training": RUN, "pricing": pricing}).options(WorkloadId("training")).picks["Cheapest"].chip.id
@@ -41,7 +42,7 @@ def test_prices_rank_chips_against_each_other():
 def test_a_longer_term_is_taken_where_its_rate_makes_it_cheaper():
     scenario = {"training": RUN, "pricing": {"rates": [rate("h100", 3), rate("h100", 1, term="2m")]}}
     cheapest = explore(scenario).options(WorkloadId("training")).picks["Cheapest"]
-    assert cheapest.cost == 24 * 1_440 == values(adopted(scenario, "training", cheapest.changes))["deal.training_cost"]
+    assert cheapest.cost == 32 * 1_440 == values(adopted(scenario, "training", cheapest.changes))["deal.training_cost"]
 
 
 def test_predicted_speed_sizes_each_chip_at_its_own_utilisation():

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.training import Training
+from nodehour.scenario.training_software import SAVERS, SOFTWARE
 from nodehour.training.sized import train
 from tests.strategies import counts, group, merged, models, one_of, spread
 
@@ -36,7 +37,8 @@ workloads = group(
     method=one_of("full", "lora", "qlora"),
     sequence_length=st.one_of(one_of(2048, 8192, 131_072), counts(1, 1e8)),
     precision=one_of("bf16", "fp8", "fp4"),
-    stack=one_of("eager", "standard", "tuned"),
+    stack=st.sampled_from(list(SOFTWARE)),
+    savers=st.lists(st.sampled_from(list(SAVERS)), max_size=3),
 )
 measurements = merged(
     st.fixed_dictionaries({"tokens_per_s_per_gpu": spread(1e-3, 1e9), "chip": chips, "gpus": counts(1, 1e7)}),

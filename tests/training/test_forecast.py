@@ -23,6 +23,15 @@ def test_adopting_the_predicted_utilisation_gives_the_predicted_time(changes):
     assert after["training.wall_clock_hours"] == pytest.approx(before[HOURS])
 
 
+@pytest.mark.parametrize(
+    ("changes", "slowdown"),
+    [({}, 1.34), ({"stack": "tuned"}, 1), ({"measured": {"tokens_per_s_per_gpu": 7e3, "chip": "h200", "gpus": 8}}, 1)],
+)
+def test_a_whole_run_is_slower_than_its_steps_unless_tuned_or_measured(changes, slowdown):
+    lines = values(**JOB | changes)
+    assert lines[HOURS] == pytest.approx(3e11 / lines[SPEED] / 16 / 3_600 * 1.15 * slowdown)
+
+
 def test_more_than_the_bf16_peak_needs_a_lower_precision():
     with pytest.raises(InputError, match=r"training\.utilisation: got 120%"):
         sheet_of(**JOB, utilisation=1.2)
@@ -37,7 +46,7 @@ def test_the_chance_is_one_in_ten_at_the_quick_end_and_nine_in_ten_at_the_cautio
 
 
 def test_the_range_sets_the_state_and_never_the_gpus():
-    hours, hopeful = sheet_of(**JOB).lines[HOURS], JOB | {"utilisation": 1}
+    hours, hopeful = sheet_of(**JOB).lines[HOURS], JOB | {"utilisation": 1, "term": "2m"}
     sheets = [sheet_of(**hopeful, weeks=h / 168) for h in (hours.high * 1.01, hours.value, hours.low * 0.99)]
     assert [sheet.state for sheet in sheets] == ["feasible", "conditional", "insufficient"]
     assert {sheet.gpus for sheet in sheets} == {16}

@@ -7,7 +7,7 @@ from tests.ui.test_examples import go_to, on_tab, pick, press
 
 def test_it_opens_on_the_example_which_a_price_takes_into_the_deal():
     app = open_page("deal")
-    assert "23,040 GPU-hours against 24,192" in text_of(app) and stated(app) == {"version": 1}
+    assert "28,800 GPU-h" in text_of(app) and stated(app) == {"version": 1}
     assert figures(type_in(app, "Price a GPU-hour", "USD 2.50"))["Training cost"] == "USD 60,480"
     assert stated(app)["training"] == RUN and stated(app)["pricing"] == {"rates": [rate("h100-sxm", 2.5)]}
     assert "The term costs USD 60,480" in text_of(go_to(app, "training"))
@@ -58,8 +58,8 @@ def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
 
 
 def test_adopting_frees_the_machines_that_were_fixed_for_the_old_count():
-    app = press(open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt it")
-    assert stated(app)["host"] == {"server": "sr685a-v3"} and figures(app)["Nodes in all"] == "4"
+    app = press(open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt the cheapest")
+    assert stated(app)["host"] == {"server": "sr685a-v3"} and figures(app)["Nodes in all"] == "5"
 
 
 def test_euros_are_never_counted_as_dollars():
@@ -72,7 +72,7 @@ def test_a_chip_with_no_price_can_be_adopted_from_the_list():
     app = open_page("deal", {"training": RUN})
     listed = widget(app.selectbox, "Any option")
     run(listed.set_value(next(place for place, name in enumerate(listed.options) if name.startswith("16 B200"))))
-    assert stated(press(app, "Adopt the one picked"))["training"] == {**RUN, "chip": "b200", "gpus": 16}
+    assert stated(press(app, "Adopt the one picked"))["training"] == {**RUN, "chip": "b200", "gpus": 16, "term": "6w"}
 
 
 def test_the_deal_carries_the_caveats_of_its_workloads():

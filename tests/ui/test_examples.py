@@ -5,6 +5,7 @@ import pytest
 from nodehour.catalog.paths import ROOT
 from nodehour.ui.buyers_questions import buyers_questions
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.test_apply import apply
 
 
 def press(app, label):
@@ -40,7 +41,7 @@ def test_are_24_gpus_enough():
     assert "but that is late and over the budget." in text_of(app)
     assert "43 hours late" in text_of(app) and "USD 480 over the budget" in text_of(app)
     assert "13 Jan 2027 on 24 GPUs" in text_of(on_tab(app, "What if"))
-    press(app, "Adopt it")
+    apply(app, "Use 32 GPUs.")
     assert (figures(app)["GPUs in all"], figures(app)["Training cost"]) == ("32", "USD 57,600")
     assert "Insufficient" not in text_of(app)
     assert stated(press(app, "Undo"))["training"]["gpus"] == 24

@@ -90,7 +90,20 @@ def check_resources(section: Section) -> None:
             section.ask(field, f"What does each machine have for {name}?")
         if fitted.stated:
             _check_stated(section, code, fitted)
+    _check_loading(section, group)
     _check_balance(section, group)
+
+
+def _check_loading(section: Section, group: MachineGroup) -> None:
+    needed, have = group.budgets.ram_while_loading_gb, group.ram.amount
+    if have and "ram" not in section.lacks and not within(needed, have):
+        text = (
+            f"If each GPU's process loads its own copy of the weights, as eager software often does, starting takes "
+            f"{show(needed, 'GB')} of RAM, and each machine has {show(have, 'GB')}."
+        )
+        advice = "Load the weights on one process only, or fit more RAM."
+        fixes = _to_have(group, "ram", lambda each: each.budgets.ram_while_loading_gb)
+        section.find("ram_short_while_loading", "conditional", text, advice, *fixes)
 
 
 def _need_of(code: FittedResource, group: MachineGroup) -> float:

@@ -11,7 +11,7 @@ from nodehour.model import Architecture
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.training.layout.setup import RunSetup
-from nodehour.training.layout.split import FULL, RECOMPUTES, Split
+from nodehour.training.layout.split import RECOMPUTES, Split
 
 STEP_TOKENS = 2**22
 ADAPTER_STEP_TOKENS = 2**17
@@ -26,6 +26,15 @@ _MICRO_BATCHES = (1, 2, 4, 8, 16, 32)
 _MOST_EP_CHOICES = 5
 
 
+class SearchSpace(NamedTuple):
+    """A search space holds what a setting may be where it is not stated. The last of each takes the least memory."""
+
+    splits_model: bool = True  # by TP, CP, PP and EP
+    # Stage 1 sends no more than stage 0 and holds less, so stage 0 is usually only for a model with one copy.
+    zero_stages: tuple[int, ...] = (1, 2, 3)
+    recomputes: tuple[int, ...] = tuple(range(len(RECOMPUTES)))
+
+
 class LayoutProblem(NamedTuple):
     """A layout problem holds all that a search depends on, except the number of GPUs."""
 
@@ -34,6 +43,7 @@ class LayoutProblem(NamedTuple):
     stated: Layout
     step_tokens: float  # the usual batch, where none is stated
     step_tokens_per_gpu: float  # and the least, on a large cluster
+    space: SearchSpace = SearchSpace()
 
     def with_stated(self, changes: Mapping[str, object]) -> "LayoutProblem":
         return self._replace(stated=self.stated.model_copy(update=changes))
@@ -51,6 +61,8 @@ def _degrees(problem: LayoutProblem) -> tuple[Sequence[int], Sequence[int], Sequ
     """Returns the degrees of TP, CP and PP to choose from, on any number of GPUs."""
     (shape, hardware, recipe), stated = problem.setup, problem.stated
     length = recipe.sequence_length
+    if not problem.space.splits_model:
+        return [stated.tp or 1], [cp for cp in [stated.cp or 1] if length % cp == 0], [stated.pp or 1]
     tps = (stated.tp,) if stated.tp else _tensor_ways(problem.model, min(hardware.domain_gpus, _MOST_TP))
     cps = (
         [stated.cp] if stated.cp else [cp for cp in _CONTEXT_WAYS if cp == 1 or length >= cp * _FEWEST_TOKENS_UNDER_CP]
@@ -77,7 +89,7 @@ def _parallel_splits(problem: LayoutProblem, gpus: int, lean: bool) -> list[tupl
     """Returns each TP, CP, PP, DP and EP that divide these GPUs."""
     hardware, stated, experts = problem.setup.hardware, problem.stated, int(problem.setup.shape.experts)
     tps, cps, pps = _degrees(problem)
-    eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024) + 1)
+    eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024 if problem.space.splits_model else 1) + 1)
     pps = [pp for pp in pps if gpus % pp == 0]
     eps = [ep for ep in eps if experts % ep == 0 and gpus % ep == 0]
     found = []
@@ -94,7 +106,7 @@ def _parallel_splits(problem: LayoutProblem, gpus: int, lean: bool) -> list[tupl
 
 def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Split:
     """Returns the valid layouts as arrays, which may be empty. `lean` keeps only the settings of least memory."""
-    stated, layers = problem.stated, problem.setup.shape.layers
+    stated, space, layers = problem.stated, problem.space, problem.setup.shape.layers
 
     def options(given: int | None, usual: tuple[int, ...], leanest: int) -> tuple[int, ...]:
         return (given,) if given is not None else (leanest,) if lean else usual
@@ -116,13 +128,12 @@ def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Spli
     is_wanted = (split.virtual_stages == 1) | interleaves | (stated.virtual_stages is not None)
     split = split.where(is_wanted & (split.pp * split.virtual_stages <= layers + END_SLOTS))
 
-    # Stage 1 sends no more than stage 0 and holds less, so stage 0 is only for a model with one copy.
-    split = _with_each(split, "zero_stage", options(stated.zero_stage, (1, 2, 3), 3))
+    split = _with_each(split, "zero_stage", options(stated.zero_stage, space.zero_stages, space.zero_stages[-1]))
     if stated.zero_stage is None:
-        split = split.where((split.replicas > 1) | (split.zero_stage == 3))
+        split = split.where((split.replicas > 1) | (split.zero_stage == space.zero_stages[-1]))
         split = split._replace(zero_stage=split.zero_stage * (split.replicas > 1))
     recompute = RECOMPUTES.index(stated.recompute) if stated.recompute else None
-    return _with_each(split, "recompute", options(recompute, tuple(range(len(RECOMPUTES))), FULL))
+    return _with_each(split, "recompute", options(recompute, space.recomputes, space.recomputes[-1]))
 
 
 def _with_each(split: Split, name: str, values: tuple[int, ...]) -> Split:

@@ -49,7 +49,7 @@ class CountGrid(NamedTuple):
 
 
 def count_grid(problem: LayoutProblem) -> CountGrid:
-    unit = math.lcm(gpus_in_unit(problem.stated), problem.setup.hardware.gpus_per_node)
+    unit = math.lcm(gpus_in_unit(problem.stated), problem.setup.hardware.count_step)
     return _grid_for_batch(problem, unit) if problem.stated.global_batch else _grid_of_multiples(unit)
 
 

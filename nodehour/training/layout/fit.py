@@ -52,11 +52,11 @@ def can_hold(problem: LayoutProblem, gpus: int) -> bool:
 def fewest_gpus(problem: LayoutProblem, at_least: int = 1, *, with_room: bool = False) -> int | None:
     """Returns the first count that holds the run, trying 1, 2 or 4 GPUs of a node and then whole nodes."""
     shape, hardware, recipe = problem.setup
-    least = max(at_least, round_up(state_bytes(shape, recipe) / hardware.memory_bytes))
+    least = max(at_least, 1 if recipe.offloads else round_up(state_bytes(shape, recipe) / hardware.memory_bytes))
 
     fits = partial(leaves_room if with_room else can_hold, problem)
-    for gpus in (1 << power for power in range(hardware.gpus_per_node.bit_length())):
-        if least <= gpus < hardware.gpus_per_node and fits(gpus):
+    for gpus in (1 << power for power in range(hardware.count_step.bit_length())):
+        if least <= gpus < hardware.count_step and fits(gpus):
             return gpus
     return first_passing_count(
         count_grid(problem), least, fits, is_worth_trying=lambda coarse, _: fits(coarse), is_smooth=lambda _: True

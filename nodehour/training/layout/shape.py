@@ -13,6 +13,8 @@ from nodehour.scenario.training import LoraTargets
 # The same formulas take one figure, or an array of them for a search or a fit.
 Numbers = float | NDArray[Any]
 _ACTIVE_EXPERTS = 8  # as in DeepSeek-V3, Qwen3 and Kimi K2
+# From the modelling code of transformers: Gemma's norms scale in FP32, and these families pass the logits through tanh.
+_FP32_NORM_FAMILIES, _CAPPED_LOGIT_FAMILIES = ("gemma",), ("gemma2", "gemma4", "muse_glimmer")
 _FEWEST_EXPERTS, _MOST_EXPERTS = 32, 4_096
 
 
@@ -35,6 +37,9 @@ class ModelShape(NamedTuple):
     heads: float
     attention_width: float  # Q, K, V and the result
     kv_width: float
+    extra_norm_width: float  # of norms beyond the usual two: after each block, and on Q and K
+    has_fp32_norms: bool
+    caps_logits: bool
     gated_width: float  # of the feed-forward networks that a token passes through
     plain_width: float
     experts: float
@@ -49,6 +54,7 @@ def shape_of(model: Architecture, sequence_length: int, targets: LoraTargets = "
     for layer, count in model.layer_kinds:
         for name, figure in (_widths(layer) | _flops(layer, sequence_length)).items():
             totals[name] += count * figure
+    means: dict[str, Any] = {name: total / depth for name, total in totals.items()}
     adapters = sum(count * _adapter_parameters_per_rank(layer, targets) for layer, count in model.layer_kinds)
     return ModelShape(
         layers=depth,
@@ -61,10 +67,12 @@ def shape_of(model: Architecture, sequence_length: int, targets: LoraTargets = "
         expert_parameters=model.quantisable.experts,
         quantisable_parameters=model.quantisable.total,
         adapter_parameters_per_rank=float(adapters),
+        has_fp32_norms=model.family.startswith(_FP32_NORM_FAMILIES),
+        caps_logits=model.family.startswith(_CAPPED_LOGIT_FAMILIES),
         heads=model.attention.heads if model.attention else 0,
         experts=model.experts.count if model.experts else 1,
         expert_layers=sum(count for layer, count in model.layer_kinds if layer.experts),
-        **{name: total / depth for name, total in totals.items()},
+        **means,
     )
 
 
@@ -83,7 +91,18 @@ def _widths(layer: Layer) -> dict[str, float]:
         networks.append((experts.gated, experts.active * experts.width + experts.shared_width))
     gated, plain = (sum(width for is_gated, width in networks if is_gated == kind) for kind in (True, False))
     routes = experts.active if experts else 0
-    return {"attention_width": attention, "kv_width": kv, "gated_width": gated, "plain_width": plain, "routes": routes}
+    # Plain networks come with LayerNorm, whose further vectors are biases and not norms.
+    norms = max(0, layer.norm_vectors - 2) * layer.hidden_size if gated else 0
+    if isinstance(mixer, Attention) and mixer.qk_norm:
+        norms += (mixer.heads + mixer.kv_heads) * mixer.head_size
+    return {
+        "attention_width": attention,
+        "kv_width": kv,
+        "extra_norm_width": norms,
+        "gated_width": gated,
+        "plain_width": plain,
+        "routes": routes,
+    }
 
 
 def _flops(layer: Layer, sequence_length: int) -> dict[str, float]:

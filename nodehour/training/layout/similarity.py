@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nodehour.catalog import Chip, builtin_catalog
 from nodehour.catalog.training_runs import TrainingBenchmark, training_runs
-from nodehour.scenario.training import Stack
+from nodehour.scenario.training_software import Stack
 from nodehour.training.layout.setup import STACKS
 
 _WIDER_FOR_EACH_STEP = 0.3

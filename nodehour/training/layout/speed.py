@@ -7,13 +7,15 @@ import numpy as np
 
 from nodehour.training.layout.candidates import END_SLOTS
 from nodehour.training.layout.memory import (
-    LOGIT_BYTES,
     ParametersHeld,
     layer_bytes_per_token,
+    logit_bytes,
+    loss_chunks,
     parameters_held,
     trained_share,
 )
-from nodehour.training.layout.setup import STACKS, TUNED, RunSetup
+from nodehour.training.layout.offload import offload_seconds
+from nodehour.training.layout.setup import EAGER, STACKS, TUNED, RunSetup
 from nodehour.training.layout.shape import Numbers
 from nodehour.training.layout.split import FULL, SELECTIVE, Split
 from nodehour.training.layout.traffic import reductions, traffic_of
@@ -27,6 +29,12 @@ _SELECTIVE_MATRIX_SHARE = 1 / 3  # of a forward pass: the matrix products whose 
 _SCORE_TRAFFIC_BYTES = 14  # a head and pair of tokens in each pass without flash attention: product, softmax, dropout
 _LOGIT_PASSES = 2  # each tensor of the loss is written and read
 _DEQUANTISE_BYTES = 2.5  # a parameter in each pass: four bits read and sixteen written
+_CHUNK_HEAD_BYTES = 4  # a parameter of the head, for each chunk of the loss: read in both passes
+_CHUNK_GRADIENT_BYTES = 4  # and its gradient, read and written back
+_LOOPED_EXPERT_KERNELS = 1 / 3  # of a dense layer's: about a dozen operations to its three dozen
+# Under DeepSpeed's ZeRO-3, each matrix of each looped expert is gathered alone, and the GPU waits for it. The time is
+# set by two reports, ms-swift's of Qwen3-30B-A3B on 16 A800s and XTuner's of DeepSeek V2 on 128 A100s.
+_EXPERT_MATRICES, _BLOCKING_GATHER_S = 3, 1e-3
 
 
 class TrainingStep(NamedTuple):
@@ -43,6 +51,7 @@ class TrainingStep(NamedTuple):
     data: Numbers
     bubble: Numbers
     optimiser: Numbers
+    offload: Numbers
     stragglers: Numbers
 
     @property
@@ -82,9 +91,13 @@ def step_time(setup: RunSetup, split: Split, constants: Constants) -> TrainingSt
     idle = bubble_share(split.pp, split.micro_batches, split.virtual_stages)
     bubble, stragglers = busy * idle / (1 - idle), constants["straggling"] * np.log2(split.gpus) * busy
     optimiser = _optimiser_seconds(setup, split, held, constants)
-    return TrainingStep(
-        matrices, attention, memory_bound, launch, **waits, bubble=bubble, optimiser=optimiser, stragglers=stragglers
+    offload = (
+        offload_seconds(setup, split, held, compute, constants["link_share"])
+        if np.count_nonzero(setup.recipe.offloads)
+        else 0
     )
+    rest = {"bubble": bubble, "optimiser": optimiser, "offload": offload, "stragglers": stragglers}
+    return TrainingStep(matrices, attention, memory_bound, launch, **waits, **rest)
 
 
 def _by_stack(setup: RunSetup, constants: Constants, name: str) -> Numbers:
@@ -150,8 +163,17 @@ def _memory_bound_seconds(setup: RunSetup, split: Split, constants: Constants) -
 
 def _launch_seconds(setup: RunSetup, split: Split, on_gpu: Numbers, constants: Constants) -> Numbers:
     """Returns the wait for the CPU, which launches kernels ahead of the GPU and so shows mostly when it is slower."""
-    kernels = 1 + constants["expert_kernels"] * setup.shape.expert_layers / setup.shape.layers
-    on_cpu = _by_stack(setup, constants, "launch") * 1e-3 * kernels * (1 + (split.recompute == FULL) / 3)
+    shape, _, recipe = setup
+    full, expert_share = split.recompute == FULL, shape.expert_layers / shape.layers
+    launch = _by_stack(setup, constants, "launch") * 1e-3 * (1 + full / 3)
+    on_cpu = launch * (1 + constants["expert_kernels"] * expert_share)
+    if np.count_nonzero(
+        looped := (recipe.stack == EAGER) * expert_share * shape.experts
+    ):  # eager code runs them one by one
+        gathers = (
+            _EXPERT_MATRICES * (2 + full + recipe.trains_all) * (split.zero_stage == 3) * (split.expert_replicas > 1)
+        )
+        on_cpu = on_cpu + looped / split.ep * (_LOOPED_EXPERT_KERNELS * launch + gathers * _BLOCKING_GATHER_S)
     seconds: Numbers = np.hypot(on_cpu, on_gpu) - on_gpu + constants["kernel_gaps"] * on_cpu
     return seconds
 
@@ -160,9 +182,13 @@ def _head_seconds(setup: RunSetup, split: Split, sustained: Numbers) -> Numbers:
     """Returns one micro-batch's time in the output head and the loss, which stay in BF16."""
     shape, hardware, recipe = setup
     flops = (2 + recipe.trains_all) * 2 * shape.head_parameters
-    moved = _LOGIT_PASSES * LOGIT_BYTES[recipe.stack] * shape.vocabulary
+    moved = _LOGIT_PASSES * logit_bytes(setup) * shape.vocabulary
     per_token = flops / (hardware.bf16_flops * sustained) + moved / hardware.memory_bytes_per_s
-    seconds: Numbers = split.micro_batch * recipe.sequence_length / (split.cp * split.tp) * per_token
+    tokens = split.micro_batch * recipe.sequence_length / (split.cp * split.tp)
+    seconds: Numbers = tokens * per_token
+    if np.count_nonzero(recipe.chunks_loss):
+        each_chunk = (_CHUNK_HEAD_BYTES + recipe.trains_all * _CHUNK_GRADIENT_BYTES) * shape.head_parameters / split.tp
+        seconds = seconds + recipe.chunks_loss * loss_chunks(setup, tokens) * each_chunk / hardware.memory_bytes_per_s
     return seconds
 
 
@@ -206,7 +232,11 @@ def _unhidden_seconds(traffic: Numbers, cover: Numbers, constants: Constants) ->
 
 def _optimiser_seconds(setup: RunSetup, split: Split, held: ParametersHeld, constants: Constants) -> Numbers:
     recipe = setup.recipe
-    updated = trained_share(setup) * np.where(split.zero_stage >= 1, held.shard, held.unsharded)
+    updated = (
+        (1 - recipe.offloads_optimiser)
+        * trained_share(setup)
+        * np.where(split.zero_stage >= 1, held.shard, held.unsharded)
+    )
     width = recipe.weight_bytes + recipe.gradient_bytes + recipe.optimiser_bytes
     seconds: Numbers = constants["optimiser_passes"] * updated * width / setup.hardware.memory_bytes_per_s
     return seconds

@@ -8,7 +8,7 @@ from nodehour.scenario.cluster import Recompute
 from nodehour.training.layout.shape import Numbers
 
 RECOMPUTES: tuple[Recompute, ...] = get_args(Recompute)
-SELECTIVE, FULL = RECOMPUTES.index("selective"), RECOMPUTES.index("full")
+NO_RECOMPUTE, SELECTIVE, FULL = map(RECOMPUTES.index, ("none", "selective", "full"))
 
 
 class Split(NamedTuple):

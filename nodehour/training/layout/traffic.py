@@ -107,7 +107,7 @@ def _data_flow(setup: RunSetup, split: Split, held: ParametersHeld) -> Flow:
     hardware, width, span = setup.hardware, data_bytes_per_parameter(setup, split), split.replica_span
     dense = width * held.dense * ring_factor(split.replicas) / 2
     dense_rate = ring_rate(hardware, split.replicas, span)
-    if not np.any(setup.shape.expert_parameters):
+    if not np.count_nonzero(setup.shape.expert_parameters):
         return Flow(dense, dense_rate)
     experts = width * held.experts * ring_factor(split.expert_replicas) / 2
     seconds = dense / dense_rate + experts / ring_rate(hardware, split.expert_replicas, span)

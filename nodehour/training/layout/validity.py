@@ -57,7 +57,7 @@ def nearest_valid(problem: LayoutProblem, gpus: int) -> Split:
 def nearest_gpus(problem: LayoutProblem, gpus: int) -> int | None:
     """Returns the nearest count, in whole nodes, on which the stated layout is valid as it stands."""
     stated = problem.stated
-    unit = math.lcm(gpus_in_unit(stated), problem.setup.hardware.gpus_per_node)
+    unit = math.lcm(gpus_in_unit(stated), problem.setup.hardware.count_step)
     counts = {max(1, gpus // unit + step) * unit for step in range(-2, 4)}
     counts |= {unit * 2 ** max(0, (gpus // unit).bit_length() - step) for step in (0, 1)}
     by_distance = sorted(counts, key=lambda count: (abs(count - gpus), -count))

@@ -14,7 +14,7 @@ from nodehour.training.layout.memory import MOST_SHARE_FILLED
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import peak_at
 from nodehour.training.layout.validity import nearest_gpus, nearest_valid, why_invalid
-from nodehour.training.report import remedies
+from nodehour.training.report import remedies, saver_findings
 from nodehour.training.report.cluster_tables import settings_of
 from nodehour.training.run import TrainingRun, layout_problem
 
@@ -49,6 +49,7 @@ def check_layout(sheet: Worksheet, run: TrainingRun) -> None:
         _check_room(sheet, run, layout)
         _say_what_raised_the_count(sheet, run)
     _check_settings(sheet, run)
+    saver_findings.check_software(sheet, run)
 
 
 def _say_what_raised_the_count(sheet: Worksheet, run: TrainingRun) -> None:
@@ -99,7 +100,7 @@ def _report_memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoic
     fixes = [*_fixes_with_room(run)]
     if not fixes and (gpus := fewest_gpus(run.problem, run.gpus + 1)):
         fixes.append(remedies.use_gpus(gpus))
-    fixes += [*remedies.searched_layout(run), *_shorter_sequence(run)]
+    fixes += [*remedies.searched_layout(run), *saver_findings.offer_savers(sheet, run), *_shorter_sequence(run)]
     sheet.find("memory_short", "insufficient", text, "Take a chip with more memory, or a smaller model.", *fixes)
 
 

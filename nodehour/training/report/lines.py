@@ -158,7 +158,7 @@ def _add_scaled(
 
 
 def _add_gpus(sheet: Worksheet, run: TrainingRun) -> None:
-    job, window, per_node = run.job, run.job.window, run.chip.gpus_per_node
+    job, window = run.job, run.job.window
     windows = [(rules.GPUS_FOR_WINDOW, window.hours)]
     if window.has_start_range:
         windows += [
@@ -174,7 +174,7 @@ def _add_gpus(sheet: Worksheet, run: TrainingRun) -> None:
         sheet.add(rules.GPUS_FOR_STATE, run.gpus_for_memory, state=job.state_bytes, memory=run.chip.visible_bytes)
     if job.inputs.gpus is None:
         _add_chosen_gpus(sheet, run)
-    sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=per_node)
+    sheet.add(rules.NODES, run.nodes, gpus=run.gpus, per_node=run.chip.gpus_per_machine)
 
 
 def _add_gpus_within(sheet: Worksheet, run: TrainingRun, rule: Rule, hours: float) -> None:

@@ -6,9 +6,13 @@ from nodehour.result.rules import Chapter
 from nodehour.result.summary import Basis, Rows
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
-from nodehour.scenario.training import Training
+from nodehour.scenario.training import METHODS, Training
+from nodehour.scenario.training_software import SAVERS
+from nodehour.text import units
 from nodehour.text.units import GB, SHARE
+from nodehour.training.frameworks import savers_in_use
 from nodehour.training.layout import memory
+from nodehour.training.layout.offload import STATE_BUFFER_FACTOR, HostMemory, host_memory
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.setup import trained_parameters
 from nodehour.training.run import TrainingRun, layout_problem
@@ -44,7 +48,8 @@ _WEIGHTS = MEMORY.rule(
     "GB",
     "({weight_parameters:parameters held} × {weight_bytes:bytes each} + {gathered_bytes:gathered layers}) ÷ 1e9",
     source=_ZERO,
-    note="Under ZeRO-3 the layer in use and the next are gathered whole.",
+    note="Under ZeRO-3, or with offloaded weights, the layer in use and the next are gathered whole. "
+    "Eager software gathers the embedding and the head too.",
 )
 _OPTIMISER = MEMORY.rule(
     "optimiser_gb",
@@ -57,25 +62,27 @@ _LOGITS = MEMORY.rule(
     "logits_gb",
     "Logits",
     "GB",
-    "{tokens:tokens a GPU} × {vocabulary} × {logit_bytes:bytes a logit} ÷ 1e9",
-    note="14 bytes for eager software, 10 for standard and 4 for tuned, over all the copies that the loss makes.",
+    "{loss_tokens:tokens in the loss at once} × {vocabulary} × {logit_bytes:bytes a logit} ÷ 1e9",
+    note="14 bytes for eager software, 10 for standard and 4 for tuned, over all the copies that the loss makes, "
+    "and 2 more where the model caps its logits. A chunked loss takes an eighth of the tokens, or 4 GiB, at a time.",
 )
 _ACTIVATIONS = MEMORY.rule(
     "activations_gb",
     "Activations",
     "GB",
-    "({tokens:tokens a GPU} × {layers_in_flight} × {kept_bytes:bytes kept a layer}"
-    " + {cast_bytes:autocast's BF16 weights}) ÷ 1e9"
+    "({tokens:tokens a GPU} × {layers_held} × {kept_bytes:bytes kept a layer}"
+    " + {cast_bytes:weights in a second precision}) ÷ 1e9"
     " + max(0, {tokens:tokens a GPU} × {backward_bytes:bytes to differentiate one layer} ÷ 1e9 − {logits})",
     source=_KORTHIKANTI,
-    note="Selective recompute keeps half of a layer's activations, and full recompute only its input.",
+    note="Selective recompute keeps half of a layer's activations, and full recompute only its input. "
+    "Offloading leaves two layers' worth. Eager QLoRA keeps the input in FP32, unless it is sharded or pure BF16.",
 )
 _GRADIENTS = MEMORY.rule(
     "gradients_gb",
     "Gradients",
     "GB",
     "max({accumulated:gradients accumulated},"
-    " {all_gradients} + {scratch:the step's scratch} − {activations} − {logits})",
+    " {all_gradients} + {scratch:the step's scratch} − {activations} − {logits}) + {buckets:DeepSpeed's buckets}",
     source=_ZERO,
     note="With one micro-batch a step nothing is accumulated, so the gradients take the room that activations free.",
 )
@@ -92,6 +99,14 @@ _PEAK = MEMORY.rule(
     "GB",
     "{weights} + {gradients} + {optimiser} + {activations} + {logits} + {runtime}",
 )
+_HOST = MEMORY.rule(
+    "offload_gb",
+    "Offloaded to host RAM, per GPU",
+    "GB",
+    "({weights} + {gradients} + {optimiser}) × {buffers:allowance for buffers} + {activations}",
+    when="a saver offloads",
+    note="The allowance is that of DeepSpeed's own estimator. Gradients follow the optimiser to the host.",
+)
 USED = MEMORY.rule("share_used", "Memory used", SHARE, "{peak} ÷ {capacity}", note="Above 85%, the run is conditional.")
 
 
@@ -99,6 +114,9 @@ def add_state(sheet: Worksheet, run: TrainingRun) -> None:
     inputs, setup = run.job.inputs, run.problem.setup
     shape, _, recipe = setup
     sheet.echo(inputs, "state_format", "precision", "stack")
+    if savers := savers_in_use(inputs):
+        named = ", ".join(SAVERS[saver] for saver in savers)
+        sheet.assume("training.savers", field_spec(Training, "savers").label, named, "", inputs.basis("savers"))
     if not recipe.trains_all:
         sheet.echo(inputs, "lora_rank", "lora_targets")
         sheet.add(_ADAPTERS, recipe.adapter_parameters, rank=inputs.lora_rank, widths=shape.adapter_parameters_per_rank)
@@ -125,9 +143,10 @@ def add_memory(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None
         "vocabulary": shape.vocabulary,
         "logits": gb["logits"],
         "activations": gb["activations"],
-        "accumulated": gradients if layout.split.micro_batches > 1 else 0,
+        "accumulated": gradients * terms["accumulates"],
         "all_gradients": gradients,
         "scratch": terms["step_bytes"] / GB,
+        "buckets": terms["bucket_bytes"] / GB,
         "context": memory.CONTEXT_BYTES / GB,
         "nccl": memory.NCCL_BYTES / GB if run.gpus > 1 else 0,
         "slack": memory.ALLOCATOR_SLACK,
@@ -141,14 +160,33 @@ def add_memory(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None
     sheet.look_up("training_memory.capacity_gb", "Memory a GPU offers", capacity, "GB", run.chip.source, basis)
     sheet.add(USED, peak / capacity, peak=peak, capacity=capacity)
     sheet.tables["memory"] = partial(_memory_rows, run, layout)
+    if recipe.offloads:
+        host = host_memory(setup, layout.split)
+        parts = {name: float(part) / GB for name, part in host._asdict().items()}
+        sheet.add(_HOST, float(host.total) / GB, "calculated", "", buffers=STATE_BUFFER_FACTOR, **parts)
+        sheet.tables["offload"] = partial(_offload_rows, host)
+
+
+def _offload_rows(host: HostMemory) -> Rows:
+    parts = {name.capitalize(): float(size) / GB for name, size in (host._asdict() | {"buffers": host.buffers}).items()}
+    return [
+        {"name": name, "amount": gb, "text": f"{units.figure(gb, 3)} GB", "chosen": name != "Buffers"}
+        for name, gb in parts.items()
+        if gb
+    ]
 
 
 def _memory_rows(run: TrainingRun, layout: LayoutChoice) -> Rows:
-    """Returns each method's memory on the same layout, so that only the method differs."""
+    """Returns each method's memory on the same layout, and the chosen method's without its savers."""
     rows, inputs = [], run.job.inputs
-    for method, name in field_spec(Training, "method").choices.items():
-        job = run.job.with_inputs(method=method)
-        parts = memory.peak_memory(layout_problem(job, run.chip, run.peak_tflops).setup, layout.split)
+    setups = {
+        name: layout_problem(run.job.with_inputs(method=method), run.chip, run.peak_tflops).setup
+        for method, name in METHODS.items()
+    }
+    if savers_in_use(inputs):
+        setups[f"{METHODS[inputs.method]}, no savers"] = run.problem.setup._replace(recipe=run.job.recipe_with(()))
+    for name, setup in setups.items():
+        parts = memory.peak_memory(setup, layout.split)
         rows += [
             {
                 "bar": name,
@@ -157,7 +195,7 @@ def _memory_rows(run: TrainingRun, layout: LayoutChoice) -> Rows:
                 "gb": float(size) / GB,
                 "total_gb": float(parts.total) / GB,
                 "capacity_gb": run.chip.visible_bytes / GB,
-                "chosen": method == inputs.method,
+                "chosen": name == METHODS[inputs.method],
             }
             for order, (part, size) in enumerate(parts._asdict().items())
         ]

@@ -20,6 +20,7 @@ _GPT_3 = {"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n
 class RunPreset:
     """A preset holds a published run's inputs, and for each quantity the published value and its source."""
 
+    publisher: str
     training: Mapping[str, Any]
     figures: Mapping[str, tuple[float, str]] = field(default_factory=dict)
     note: str = ""
@@ -39,7 +40,7 @@ def _llama_3(gpus: int, sequence_length: int, cp: int, tflops: float, whole: Who
         {"gpu_hours": (whole.gpu_hours, whole.source_url)} if whole else {}
     )
     note = "The real run passed through all three layouts; here each takes all the tokens. "
-    return RunPreset(training, figures, note + "Its TFLOPS are read as 6N + 12 L h s, which is an assumption.")
+    return RunPreset("Meta", training, figures, note + "Its TFLOPS are read as 6N + 12 L h s, which is an assumption.")
 
 
 def _whole_run_preset(run: WholeRun) -> RunPreset:
@@ -47,6 +48,7 @@ def _whole_run_preset(run: WholeRun) -> RunPreset:
     training = given | ({"sequence_length": run.sequence_length} if run.sequence_length else {})
     note = "The published hours leave out downtime." if run.leaves_out_downtime else ""
     return RunPreset(
+        run.credit,
         training,
         {"gpu_hours": (run.gpu_hours, run.source_url)},
         f"The prediction is for a typical shape, in the best layout on today's software. {note}".strip(),
@@ -58,6 +60,7 @@ def presets() -> Mapping[str, RunPreset]:
     runs = {run.name: run for run in whole_runs()}
     opt, llama = runs.pop("opt-175b"), runs.pop("llama3.1-405b")
     gpt_3 = RunPreset(
+        opt.credit,
         {"config": _GPT_3, "tokens": 300e9, "sequence_length": 2_048, "chip": "a100-80", "gpus": 1_024},
         {
             "flops": (3.14e23, "As commonly quoted, and not checked against the GPT-3 paper"),

@@ -7,6 +7,7 @@ from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.text.units import count
+from nodehour.training.configuration import starting_configuration
 from nodehour.training.report import (
     alternatives,
     cluster_lines,
@@ -80,6 +81,7 @@ def _add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None)
     if forecast := run.forecast:
         speed_lines.add_forecast(sheet, forecast)
         speed_findings.check_forecast(sheet, forecast)
+    sheet.command = starting_configuration(run)
     sheet.tables["published"] = partial(published.beside_published, run, forecast)
 
 

@@ -9,7 +9,7 @@ from nodehour.catalog.training_runs import training_runs
 from nodehour.model import Attention, LatentAttention
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.training import Stack
+from nodehour.scenario.training_software import Stack
 from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.rounding import within
@@ -73,7 +73,7 @@ def _finish_sentence(forecast: Forecast) -> str:
     if len(chances) == 2 and chances["window"] == chances["term"]:
         chances = {"window and the term": chances["term"]}
     inside = " and ".join(f"the {name} is {chance}" for name, chance in chances.items())
-    return f"{when}; at benchmark speeds, the chance of fitting {inside}." if inside else f"{when}."
+    return f"{when}; the chance of fitting {inside}." if inside else f"{when}."
 
 
 def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
@@ -149,7 +149,7 @@ def _coverage(stack: Stack) -> _Coverage:
 
 def _beyond_evidence(run: TrainingRun) -> Iterator[str]:
     inputs, model = run.job.inputs, run.job.architecture
-    evidence = _coverage(inputs.stack)
+    evidence = _coverage(stack := run.job.framework.stack)
     if run.chip.checked == "user" or run.chip.id not in evidence.chips:
         yield f"on {run.chip.name}"
     if inputs.method != "full":
@@ -157,9 +157,9 @@ def _beyond_evidence(run: TrainingRun) -> Iterator[str]:
     if not all(isinstance(layer.mixer, Attention | LatentAttention | None) for layer, _ in model.layer_kinds):
         yield "with this model's kind of attention"
     if inputs.precision not in evidence.precisions:
-        yield f"in {inputs.precision.upper()} on {inputs.stack} software"
+        yield f"in {inputs.precision.upper()} on {stack} software"
     if run.gpus > evidence.most_gpus:
-        yield f"on more than {units.count(evidence.most_gpus, 'GPU')} with {inputs.stack} software"
+        yield f"on more than {units.count(evidence.most_gpus, 'GPU')} with {stack} software"
     for value, (least, most), noun in (
         (run.job.active_parameters, evidence.active_parameters, "active parameters"),
         (inputs.sequence_length, evidence.sequence_lengths, "tokens a sequence"),

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -37,6 +38,7 @@ STEP_PARTS = {
     "data": "DP traffic",
     "bubble": "Pipeline idle",
     "optimiser": "Optimiser step",
+    "offload": "Offloading",
     "stragglers": "Slowest GPU",
 }
 _SUM = " + ".join(f"{{{name}:{label if label[1].isupper() else label.lower()}}}" for name, label in STEP_PARTS.items())
@@ -50,6 +52,14 @@ STEP = SPEED.rule("step_s", "A step", "s", _SUM, note="Traffic counts only where
 _SCALED_STEP = SPEED.variant(STEP, f"({_SUM}) ÷ {{scale:your measurement against the model}}", when="measured")
 _RATE = SPEED.rule(
     "tokens_per_s_per_gpu", "Tokens/s a GPU", "tokens/s", "{tokens:tokens a step} ÷ {step} ÷ {gpus:GPUs}"
+)
+_WHOLE_RUN_RATE = SPEED.rule(
+    "whole_run_tokens_per_s_per_gpu",
+    "Tokens/s per GPU, over a whole run",
+    "tokens/s",
+    "{steady:tokens/s in steady steps} ÷ {slowdown:slowdown of published whole runs}",
+    when="not measured, and not a tuned recipe",
+    note="Real runs step more slowly than benchmarks, even without their downtime. The lines below use this speed.",
 )
 UTILISATION = SPEED.rule(
     "utilisation",
@@ -106,8 +116,12 @@ def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
         sheet.assume("training_speed.measured", "Measured tokens/s a GPU", figure, "tokens/s", "measured", source)
         sheet.add(_SCALE, measurement.scale, measured=figure, modelled=measurement.layout.tokens_per_s_per_gpu)
     parts = layout.step._asdict() | {"scale": measurement.scale if measurement else 1}
-    record(_SCALED_STEP if measurement else STEP, lambda speed: step_tokens / speed / run.gpus, **parts)
-    record(_RATE, float, tokens=step_tokens, step=step_tokens / forecast.speed / run.gpus, gpus=run.gpus)
+    steady, slow, fast = forecast.step_speeds
+    record_step = partial(add_at_speed, sheet, replace(forecast, speed=steady, slow=slow, fast=fast))
+    record_step(_SCALED_STEP if measurement else STEP, lambda speed: step_tokens / speed / run.gpus, **parts)
+    record_step(_RATE, float, tokens=step_tokens, step=step_tokens / steady / run.gpus, gpus=run.gpus)
+    if forecast.slowdown != 1:
+        record(_WHOLE_RUN_RATE, float, steady=steady, slowdown=forecast.slowdown)
 
     flops, peak, attention = run.job.flops_per_token, run.peak_tflops * TERA, attention_flops(forecast)
     for rule, extra in ((UTILISATION, 0), (_CAUSAL, attention / 2), (_PALM, attention)):

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import streamlit as st
+
 from nodehour.draft.editing import Draft
 from nodehour.draft.modes import Mode
 from nodehour.result.summary import Sheet
+from nodehour.scenario.training_software import SAVERS, Saver
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
+from nodehour.training.frameworks import FRAMEWORKS
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
@@ -58,12 +62,33 @@ def utilisation(sheet: Sheet) -> None:
         widgets.slider("training.utilisation", assumed=units.significant(float(in_use.value), 2))
 
 
+def _savers() -> None:
+    draft, path = current_draft(), "training.savers"
+
+    def chosen() -> list[Saver]:
+        return [saver for saver in SAVERS if saver in draft.value(path)]
+
+    built_in = [SAVERS[saver].lower() for saver in FRAMEWORKS[draft.value("training.stack")].built_in_savers]
+    st.multiselect(
+        widgets.title(path, draft),
+        list(SAVERS),
+        chosen(),
+        format_func=SAVERS.__getitem__,
+        placeholder=f"Built in: {', '.join(built_in)}" if built_in else "None",
+        help="They trade time and host RAM for GPU memory. A chunked loss never holds all the logits at once.",
+        **widgets.bind(path, chosen, lambda savers: draft.edit(path, savers or None)),
+    )
+    widgets.show_problem(path)
+
+
 def memory_and_speed(*, with_batch: bool = True) -> None:
     draft = current_draft()
     if with_batch:
         batch = "training.layout.micro_batch"
         widgets.two_to_a_row(["training.sequence_length", batch], {batch: "Searched"})
-    widgets.inputs("training", "precision", "stack")
+    widgets.select("training.stack", widgets.field_of("training.stack").choices, lambda: draft.value("training.stack"))
+    _savers()
+    widgets.segments("training.precision")
     # Stage 0 is a choice, though it reads as false.
     widgets.segments("training.layout.zero_stage", assumed=draft.value("training.layout.zero_stage"))
     widgets.segments("training.layout.recompute")

@@ -11,7 +11,9 @@ from nodehour.result.summary import Sheet
 from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
+from nodehour.training.configuration import TRIAL_STEPS
 from nodehour.training.measurement import AS_RUN
+from nodehour.training.report.cluster_rules import STEP_TOKENS
 from nodehour.training.report.speed_findings import ON_PREDICTION
 from nodehour.training.report.speed_lines import UTILISATION
 from nodehour.ui.kit import answer, markup, preview, widgets
@@ -22,7 +24,7 @@ from nodehour.ui.kit.review import reviewed
 
 _MEASURED = "training.measured"
 _RUN_COLUMNS = ("Nearest measured runs", "Chip", "GPUs", "Settings", "Tokens/s a GPU", "On 6N", "Source")
-_TYPED, _IMPORTED = "Type it", "Import a CSV"
+_TYPED, _STEP, _IMPORTED = "Tokens/s", "Step time", "Import a CSV"
 
 
 def actions(sheet: Sheet) -> None:
@@ -42,7 +44,7 @@ def actions(sheet: Sheet) -> None:
                 size="small",
             )
         if st.button("Use a measurement", help="Your own run's speed rescales the prediction.", size="small"):
-            _measurement_dialog(sheet.gpus or 1)
+            _measurement_dialog(sheet)
         if draft.is_stated(_MEASURED):
             st.button("Remove it", on_click=draft.edit, args=(_MEASURED, None), type="tertiary", size="small")
             if measured := sheet.lines.get("training_speed.measured"):
@@ -71,16 +73,32 @@ def speed_panel(sheet: Sheet) -> None:
     )
     markup.show_table(_RUN_COLUMNS, rows, "stacks")
     note(
-        "The range holds about 80% of benchmarks from publishers that the model was not fitted to, and the times "
-        "include the margin. Whole published runs, many on older software, have mostly been slower than predicted."
+        "The times include the margin. Unless the run is measured or a tuned recipe, they also allow for whole runs "
+        "being slower than benchmarks like these."
+    )
+    widgets.section("Check it with a trial run", lambda: _trial(sheet), icon=":material/terminal:")
+
+
+def _trial(sheet: Sheet) -> None:
+    if not sheet.command:
+        note("Name your framework under Memory and speed, Software, to get this layout as a starting configuration.")
+        return
+    st.code(
+        sheet.command,
+        language="python" if current_draft().value("training.stack") == "unsloth" else "bash",
+        wrap_lines=True,
+    )
+    note(
+        f"Fill in what is in capitals. It runs {TRIAL_STEPS} steps: time one of the later ones, and enter that under "
+        "Use a measurement."
     )
 
 
 @st.dialog("Use your own measurement", width="medium")
-def _measurement_dialog(planned_gpus: int) -> None:
+def _measurement_dialog(sheet: Sheet) -> None:
     draft = current_draft()
     way = st.segmented_control(
-        "Source", (_TYPED, _IMPORTED), default=_TYPED, required=True, label_visibility="collapsed"
+        "Source", (_TYPED, _STEP, _IMPORTED), default=_TYPED, required=True, label_visibility="collapsed"
     )
     given = _imported() if way == _IMPORTED else {}
     if given is None:
@@ -89,13 +107,17 @@ def _measurement_dialog(planned_gpus: int) -> None:
     with st.form("measured run", border=False):
         if way == _TYPED:
             given["tokens_per_s_per_gpu"] = _ask("tokens_per_s_per_gpu", "")
+        elif way == _STEP:
+            planned_step = sheet.lines.get(STEP_TOKENS.key)
+            given["step_s"] = _ask("step_s", "")
+            given["tokens_per_step"] = _ask("tokens_per_step", f"{planned_step.value:,.0f}" if planned_step else "")
         if "chip" not in given:
             # A file that names no chip is asked about, never assumed to be from the one on offer.
             planned = draft.catalog.chip(draft.value("training.chip"), "training.chip").id
-            place = chips.index(planned) if way == _TYPED else None
+            place = None if way == _IMPORTED else chips.index(planned)
             given["chip"] = st.selectbox("Measured on", chips, place, lambda chip: draft.catalog.chips[chip].name)
         if "gpus" not in given:
-            given["gpus"] = _ask("gpus", str(planned_gpus) if way == _TYPED else "")
+            given["gpus"] = _ask("gpus", "" if way == _IMPORTED else str(sheet.gpus or 1))
         note("Whatever else is not given is taken from the scenario as it stands, and kept with the measurement.")
         submitted = st.form_submit_button("Use it", type="primary")
     if submitted:
@@ -105,7 +127,7 @@ def _measurement_dialog(planned_gpus: int) -> None:
 
 def _ask(name: str, start: str) -> str | None:
     field = widgets.field_of(f"{_MEASURED}.{name}")
-    return st.text_input(field.label, start, help=field.help).strip() or None
+    return widgets.from_box(st.text_input(field.label + ", s" * (field.unit == "s"), start, help=field.help), field)
 
 
 def _imported() -> dict[str, Any] | None:
