@@ -1,4 +1,4 @@
-"""Staff, tokens a month, GB of text and a tender's FLOPs, against figures worked by hand."""
+"""Staff, tokens per month, GB of text and a tender's FLOPs, against figures worked by hand."""
 
 import json
 import math
@@ -69,9 +69,9 @@ def test_the_light_rule_gives_users_at_once(named):
 def test_light_and_heavy_use_are_in_the_answer_until_the_usage_is_stated():
     assistant = {"staff": 12_000, "preset": "rag", "chip": "h200"}
     light, heavy = (serving(**assistant, usage=usage) for usage in ("light", "heavy"))
-    said = f"1.5 requests a day per employee; light use takes {light.gpus} GPUs, and heavy use {heavy.gpus}."
+    said = f"1.5 requests per day per employee; light use takes {light.gpus} GPUs, and heavy use {heavy.gpus}."
     assert serving(**assistant).answer.endswith(said) and light.gpus < heavy.gpus
-    assert "light use" not in heavy.answer and "12 requests a day per employee" in " ".join(heavy.comparisons)
+    assert "light use" not in heavy.answer and "12 requests per day per employee" in " ".join(heavy.comparisons)
 
 
 def test_every_step_from_staff_can_be_changed():

@@ -25,7 +25,7 @@ from nodehour.text.numerals import (
 )
 from nodehour.text.units import significant
 
-# "money" is never priced to a tenth of a cent, but a "rate", such as a price an hour, may be.
+# "money" is never priced to a tenth of a cent, but a "rate", such as a price per hour, may be.
 Kind = Literal["number", "whole", "money", "rate", "share", "discount", "date", "other"]
 
 _NUMERIC = ("number", "whole", "money", "rate", "share", "discount")

@@ -83,7 +83,7 @@ def ways_to_pay_charts(sheet: Sheet) -> list[Chart]:
 
 
 def volume_charts(rows: Rows, currency: str) -> list[Chart]:
-    spec = _cost_lines("Traffic, as a share of today's", f"{currency} a month", True)
+    spec = _cost_lines("Traffic, as a share of today's", f"{currency} per month", True)
     return [Chart("A month's cost, as the traffic changes", spec, rows, _HEIGHT)] if rows else []
 
 
@@ -118,7 +118,7 @@ def tornado_charts(tornado: Tornado, currency: str) -> list[Chart]:
     charts = [Chart(f"{noun}, from {tornado.base.number:,}", _tornado(noun), rows, height)]
     if tornado.base.cost:
         rows = _swing_rows(tornado, attrgetter("cost"), lambda cost: short_money(cost, "").strip())
-        cost = "Rent a month" if tornado.is_monthly else "Cost of the term"
+        cost = "Rent per month" if tornado.is_monthly else "Cost of the term"
         title = f"{cost}, from {short_money(tornado.base.cost, currency)}"
         charts.append(Chart(title, _tornado(currency), rows, height))
     return charts

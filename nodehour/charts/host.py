@@ -81,7 +81,7 @@ def _racks() -> Any:
             y=height,
             y2="top:Q",
             color=alt.Color("role:N", scale=roles, legend=alt.Legend(orient="bottom", title=None, symbolStrokeWidth=0)),
-            tooltip=tooltips(name="Equipment", racks=("Racks like this", ","), kw=("kW a rack", "")),
+            tooltip=tooltips(name="Equipment", racks=("Racks like this", ","), kw=("kW per rack", "")),
         ),
         label(
             base.transform_calculate(middle="(datum.bottom + datum.top) / 2").encode(y="middle:Q"),

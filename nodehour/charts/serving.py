@@ -58,16 +58,16 @@ def speed_charts(sheet: Sheet) -> list[Chart]:
 
 @built_once
 def _load_curve() -> Any:
-    y = amounts("tokens_per_s", "Tokens/s a replica", alt.Y)
-    speed = "Tokens/s a user, with its 80% range"
+    y = amounts("tokens_per_s", "Tokens/s per replica", alt.Y)
+    speed = "Tokens/s per user, with its 80% range"
     curve = alt.Chart().encode(
         x=amounts("user_tokens_per_s", speed),
         y=y,
         order="users:Q",
         tooltip=tooltips(
             users=("Users", ","),
-            user_tokens_per_s=("Tokens/s a user", ",.2r"),
-            tokens_per_s=("Tokens/s a replica", ",.2r"),
+            user_tokens_per_s=("Tokens/s per user", ",.2r"),
+            tokens_per_s=("Tokens/s per replica", ",.2r"),
             first_token_s=("First token, s", ",.2r"),
         ),
     )
@@ -92,7 +92,7 @@ def _token_time() -> Any:
 
 def benchmark_charts(sheet: Sheet) -> list[Chart]:
     rows = rows_of(sheet, "measured_loads")
-    titles = {"total": "Tokens/s a replica", "each": "Tokens/s a user"}
+    titles = {"total": "Tokens/s per replica", "each": "Tokens/s per user"}
     return [
         Chart(f"{title}: your runs, on the prediction", _measured_loads(field, title), rows, _HEIGHT)
         for field, title in titles.items()

@@ -74,7 +74,7 @@ class Order:
 
     @property
     def rent(self) -> float | None:
-        """The rent a month."""
+        """The rent per month."""
         return total(self.monthly)
 
     @property
@@ -109,6 +109,6 @@ class Order:
 
     @property
     def api_to_beat(self) -> Ranged | None:
-        """The API's bill a month, once the GPUs are sized for a stated demand and carry it."""
+        """The API's bill per month, once the GPUs are sized for a stated demand and carry it."""
         is_fair = self.api_bill and all(each.follows_demand and not each.shortfalls for each in self.services)
         return self.api_bill.per_month if self.api_bill and is_fair else None

@@ -70,8 +70,8 @@ class Prices:
         return self._purchases.get((chip.id, self.currency))
 
     def described(self, rate: Rate) -> str:
-        """Returns the rate with its kind and date: "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
-        return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} a GPU-hour ({origin(rate)})"
+        """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
+        return f"{money(rate.per_gpu_hour, rate.currency or self.currency)} per GPU-hour ({origin(rate)})"
 
     @cached_property
     def _offers(self) -> dict[tuple[Source, str], list[_Offer]]:

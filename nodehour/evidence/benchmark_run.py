@@ -64,7 +64,7 @@ def benchmark_run(
     notes = list(cautions)
     if rate:
         notes.append(
-            f"Requests were paced at {units.figure(rate, 3)} a second, so this may be the load that was "
+            f"Requests were paced at {units.figure(rate, 3)} per second, so this may be the load that was "
             "offered, not the most that the replica can do."
         )
     if failed:

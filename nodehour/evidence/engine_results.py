@@ -100,7 +100,7 @@ def _sglang_server(result: Mapping[str, Any]) -> _Server:
         cautions.append(f"The server ran {units.count(replicas, 'replica')}, and these are the figures for one.")
     if at(last, "speculative_algorithm"):
         accepted = positive(result.get("accept_length"))
-        gain = f", with {units.figure(accepted, 3)} tokens a step" if accepted else ""
+        gain = f", with {units.figure(accepted, 3)} tokens per step" if accepted else ""
         cautions.append(f"It used speculative decoding{gain}. The printed command does not, and would be slower.")
     return _Server(known, replicas, tuple(cautions))
 

@@ -43,7 +43,7 @@ CONSTANTS = (
         "matrix_efficiency", _SHARE, "Arithmetic reached in large BF16 products on an H100", 0.7, 0.2, 1, 0.15
     ),
     FittedConstant(
-        "power_limit", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.15, 0.01, 1, 0.5
+        "power_limit", "exponent", "How that falls as a chip promises more TFLOPS per watt", 0.15, 0.01, 1, 0.5
     ),
     FittedConstant("attention_efficiency", _SHARE, "Arithmetic reached in attention", 0.5, 0.1, 1, 0.2),
     FittedConstant("link_efficiency", _SHARE, "Link bandwidth reached in an all-reduce", 0.6, 0.1, 1, 0.25),

@@ -74,7 +74,7 @@ def _slmtrainbench() -> Iterator[tuple[Cells, float, float]]:
 
 
 def measured_layouts(table: str) -> Iterator[tuple[Cells, LayoutChoice]]:
-    """Yields each row of a table of catalogue models with its layout, which takes one micro-batch a step."""
+    """Yields each row of a table of catalogue models with its layout, which takes one micro-batch per step."""
     catalog = builtin_catalog()
     for row in read_cells(_MEASURED / table):
         stated = {name: row[name] for name in ("micro_batch", "zero_stage", "recompute")}

@@ -63,7 +63,7 @@ def read_own_runs(content: bytes, name: str, catalog: Catalog, choices: Choices 
         except InputError as error:
             raise table.error(record, error.field.rpartition(".")[2], error.problem) from None
         described = (row.name or row.model, row.chip, row.gpus and units.count(row.gpus, "GPU"))
-        speed = f"{units.figure(row.tokens_per_s_per_gpu)} tokens/s a GPU"
+        speed = f"{units.figure(row.tokens_per_s_per_gpu)} tokens/s per GPU"
         runs.append(
             OwnRun(f"Row {record.number}: " + ", ".join(str(part) for part in (*described, speed) if part), measured)
         )

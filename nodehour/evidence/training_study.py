@@ -35,7 +35,7 @@ CONSTANTS = (
         "matrix_share", "share of peak", "What a large BF16 matrix product sustains on an A100", 0.8, 0.5, 1, 0.1
     ),
     FittedConstant(
-        "power_exponent", "exponent", "How that falls as a chip promises more TFLOPS a watt", 0.2, 0.01, 1, 0.4
+        "power_exponent", "exponent", "How that falls as a chip promises more TFLOPS per watt", 0.2, 0.01, 1, 0.4
     ),
     FittedConstant(
         "matrix_lag", "exponent", "How it trails faster chips, unless the stack is tuned", 0.05, 0.002, 0.3, 0.8

@@ -61,7 +61,7 @@ def training_assumptions(run: TrainingRun) -> Iterator[Assumption]:
     elif inputs.text_gb:
         yield _scaled(inputs, "text_gb")
         yield _scaled(inputs, "epochs", "How many passes will the run make over the text?")
-        yield _tried(inputs, "bytes_per_token", "How many bytes a token does a sample of the text give?", 3, 5)
+        yield _tried(inputs, "bytes_per_token", "How many bytes per token does a sample of the text give?", 3, 5)
     else:
         yield _scaled(inputs, "tokens", "How many tokens will the run see?", run.job.tokens)
     if not inputs.at_peak:

@@ -23,7 +23,7 @@ class Option:
     cost: float | None
     rate: Rate | None
     amount_text: str
-    pace: float  # as the chart shows it: days to finish, or tokens/s a user
+    pace: float  # as the chart shows it: days to finish, or tokens/s per user
     slowness: float
     safety: float  # from 0 to 1, and equal for options that are as safe as can be told
     will_do: bool

@@ -51,5 +51,5 @@ def _stake(swing: Swing, tornado: Tornado, currency: str) -> str:
         spans.append(f"{min(numbers):,} to {units.count(max(numbers), tornado.noun)}")
     if costs and min(costs) < max(costs):
         spans.append(f"{short_money(min(costs), currency)} to {short_money(max(costs), currency)}")
-        spans[-1] += " a month" * tornado.is_monthly
+        spans[-1] += " per month" * tornado.is_monthly
     return ", ".join(spans) or "No change"

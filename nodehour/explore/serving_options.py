@@ -40,9 +40,9 @@ def serving_options(now: Deployment, plan: ServingPlan, prices: Prices, chips: I
     return Options(
         found=list(found.values()),
         chip=now.chip,
-        pace_title="Tokens/s a user, predicted",
+        pace_title="Tokens/s per user, predicted",
         size_title="GPUs for each 100 users" if owned else "GPUs",
-        cost_title=f"Rent a month, {prices.currency}",
+        cost_title=f"Rent per month, {prices.currency}",
         method=_METHOD,
         cheapest_name="Most users" if owned else "Cheapest",
     )
@@ -94,7 +94,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
     owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, payment.gpus
     is_slow, speed = _is_too_slow_to_read(plan), plan.estimate.user_tokens_per_s
     rent = None if owned else payment.amount
-    cost = f"{short_money(rent, prices.currency)} a month" if rent else ""
+    cost = f"{short_money(rent, prices.currency)} per month" if rent else ""
     is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
     shape = f"{plan.placement.replicas:,} × {plan.shape}" + (
         f", {plan.spare_replicas} spare" if plan.spare_replicas else ""
@@ -111,7 +111,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
         outcome=(
-            f"{speed} tokens/s a user, and a first token in {plan.estimate.first_token_s} s."
+            f"{speed} tokens/s per user, and a first token in {plan.estimate.first_token_s} s."
             # Requests that come at a set rate run out of speed long before they run out of room.
             + ("" if plan.service.wanted_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
         ),
@@ -131,7 +131,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
             "GPUs": f"{gpus:,}",
             "Weights": weights.upper(),
             "Replicas": shape,
-            "Rent a month": short_money(rent, prices.currency) if rent else "no price",
-            "Tokens/s a user": str(speed),
+            "Rent per month": short_money(rent, prices.currency) if rent else "no price",
+            "Tokens/s per user": str(speed),
         },
     )

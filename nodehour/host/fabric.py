@@ -25,7 +25,7 @@ _NODES_PER_STORAGE_UNIT, _NODES_PER_STORAGE_UNIT_AT_800 = 32, 72
 @dataclass(frozen=True)
 class Fabric:
     nodes: int
-    rails: int  # ports a node
+    rails: int  # ports per node
     switch_ports: int
 
     @property

@@ -15,7 +15,7 @@ USUAL_SOCKETS = 2
 LEAST_DRIVES = 2
 _USUAL_DIMM_GB = (16, 32, 64, 96, 128, 256)
 _USUAL_DRIVE_TB = (1.92, 3.84, 7.68, 15.36)
-_SLOTS_OF_EIGHT_CHANNELS = 16  # two DIMMs a channel, so half of them are balanced too
+_SLOTS_OF_EIGHT_CHANNELS = 16  # two DIMMs per channel, so half of them are balanced too
 
 
 @dataclass(frozen=True)

@@ -72,9 +72,9 @@ def network_for(group: "MachineGroup") -> Network:
 
 def _add_specification(network: Network) -> None:
     """Adds only a specification, since no switch, optic or cable can be chosen for ports that are not known."""
-    group, reason = network.group, "One a machine. Its ports are not known, so no part is chosen."
+    group, reason = network.group, "One per machine. Its ports are not known, so no part is chosen."
     if group.needs_fabric:
-        rate = f", {figure(group.main_pool.network_gbps)} Gb/s a GPU" if group.main_pool.network_gbps else ""
+        rate = f", {figure(group.main_pool.network_gbps)} Gb/s per GPU" if group.main_pool.network_gbps else ""
         specification = f"Link between machines to suit their ports, with any switching{rate}"
         network.add("fabric_link", group.machines, reason, None, specification)
     if group.machines_fitted > 1:
@@ -136,7 +136,7 @@ def _add_fabric(network: Network) -> None:
     network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
     storage_switch = group.part_index.at_least("fabric_switch", USUAL_FABRIC_GBPS, group.server)
     reason = (
-        f"Storage fabric: {_STORAGE_SWITCHES} a unit, {_SCALED}. Its optics and cables depend on the storage chosen."
+        f"Storage fabric: {_STORAGE_SWITCHES} per unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
     network.add_box("storage_switch", _STORAGE_SWITCHES * fabric.units, reason, storage_switch, "InfiniBand switch")
 
@@ -151,10 +151,12 @@ def _add_ethernet(network: Network) -> None:
     ):
         switch = group.part_index.at_least("ethernet_switch", speed, group.server)
         by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
-        rule = f"{per_unit} a unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} a machine"
+        rule = (
+            f"{per_unit} per unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} per machine"
+        )
         specification = f"{figure(speed)} Gb/s Ethernet switch"
         network.add_box(kind, max(by_ports, per_unit * units), f"{purpose}: {rule}.", switch, specification)
     cable_gbps = _DGX_INBAND_GBPS if fabric and group.server.twin_port_optics else gbps
     cable, specification = network.part("ethernet_cable", cable_gbps), f"{figure(cable_gbps)} Gb/s Ethernet cable"
-    network.add("in_band_cable", 2 * machines, "Two a machine.", cable, specification)
-    network.add("out_of_band_cable", machines, "One a machine.", None, "Cat 6 patch cable")
+    network.add("in_band_cable", 2 * machines, "Two per machine.", cable, specification)
+    network.add("out_of_band_cable", machines, "One per machine.", None, "Cat 6 patch cable")

@@ -48,7 +48,7 @@ def read_api_prices(content: bytes, name: str) -> ApiPriceList:
     if not prices:
         raise InputError(name, f"it has no chat model with a price for input and for output; {_ACCEPTED}")
     others = len(entries) - len(prices)
-    note = f"Passed over {units.count(others, 'model')} that cannot chat or that lack a price a token."
+    note = f"Passed over {units.count(others, 'model')} that cannot chat or that lack a price per token."
     return ApiPriceList(tuple(prices), (note,) if others else ())
 
 
@@ -86,5 +86,5 @@ def _per_million(per_token: Any, place: str) -> float | None:
     if price == _SET_BY_THE_ROUTE:
         return None
     if not 0 <= price * 1e6 <= MAX_PRICE:
-        raise InputError(place, f"got {quoted(per_token)}; accepted: dollars a token, zero or more")
+        raise InputError(place, f"got {quoted(per_token)}; accepted: dollars per token, zero or more")
     return units.significant(price * 1e6, 12)

@@ -45,13 +45,13 @@ class Layout(Inputs):
 class Topology(Inputs):
     network_gbps: Quantity | None = field(
         None,
-        "Network a GPU",
+        "Network per GPU",
         "One way. If left empty, the card that suits the chip's PCIe slot: 200, 400 or 800.",
         unit="Gb/s",
         limits=(0.1, 1e5),
     )
     servers_per_rack: Count | None = field(
-        None, "Servers a rack", "If left empty, 2; or the whole link domain of a rack-scale system.", limits=(1, 100)
+        None, "Servers per rack", "If left empty, 2; or the whole link domain of a rack-scale system.", limits=(1, 100)
     )
     racks_per_pod: Count | None = field(
         None, "Racks a pod", "A pod has full bandwidth inside. If left empty, about 3,072 GPUs.", limits=(1, 1e5)

@@ -18,7 +18,7 @@ class CustomChip(Inputs):
         None, "Dense BF16 peak", "The dense figure, not the doubled sparse one.", unit="TFLOPS", limits=(0.1, 1e6)
     )
     per_node: Count | None = field(
-        None, "GPUs a node", "How many come in one machine. One, if left empty.", unit="GPUs", limits=(1, 1_024)
+        None, "GPUs per node", "How many come in one machine. One, if left empty.", unit="GPUs", limits=(1, 1_024)
     )
     visible_gib: Quantity | None = field(
         None,

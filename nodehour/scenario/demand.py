@@ -1,4 +1,4 @@
-"""Demand in a buyer's own units: requests a second, staff, or tokens a day or a month."""
+"""Demand in a buyer's own units: requests per second, staff, or tokens per day or per month."""
 
 from typing import Annotated, Literal, Self
 
@@ -52,7 +52,7 @@ class DemandInputs(Inputs):
     staff_rule: Annotated[StaffRule, ANY_CASE] = field(
         "daily",
         "Count staff",
-        "By the day is the usual rule. Busy is a stress case, of 96 requests a day from everyone. Light gives a "
+        "By the day is the usual rule. Busy is a stress case, of 96 requests per day from everyone. Light gives a "
         "share of them waiting at once.",
         choices={"daily": "By the day", "busy": "Busy", "light": "Light"},
     )
@@ -76,7 +76,7 @@ class DemandInputs(Inputs):
     )
     busy_active_share: Share = field(0.2, "Active, if busy", "The share of staff who are using it.", limits=_SHARE)
     busy_requests_per_minute: Quantity = field(
-        1, "Requests a minute", "From each active person, if use is busy.", limits=(0.001, 600)
+        1, "Requests per minute", "From each active person, if use is busy.", limits=(0.001, 600)
     )
     busy_peak_factor: Quantity = field(
         2.5, "Peak, if busy", "The busiest moment's requests, as a multiple of the working day's.", limits=(1, 100)
@@ -87,23 +87,23 @@ class DemandInputs(Inputs):
     )
     input_tokens_per_month: Quantity | None = field(
         None,
-        "Tokens in, a month",
-        "Prompt tokens a month, as on an API's bill, such as 30B.",
+        "Tokens in, per month",
+        "Prompt tokens per month, as on an API's bill, such as 30B.",
         unit="tokens",
         limits=(1e3, 1e16),
         slider=(1e7, 1e13),
     )
     output_tokens_per_month: Quantity | None = field(
         None,
-        "Tokens out, a month",
-        "Output tokens a month, reasoning included, such as 3B.",
+        "Tokens out, per month",
+        "Output tokens per month, reasoning included, such as 3B.",
         unit="tokens",
         limits=(1e3, 1e16),
         slider=(1e6, 1e12),
     )
     input_tokens_per_day: Quantity | None = field(
         None,
-        "Tokens in, a day",
+        "Tokens in, per day",
         "Prompt tokens on a mean day of the month, such as 1B.",
         unit="tokens",
         limits=(1e2, 1e15),
@@ -111,7 +111,7 @@ class DemandInputs(Inputs):
     )
     output_tokens_per_day: Quantity | None = field(
         None,
-        "Tokens out, a day",
+        "Tokens out, per day",
         "Output tokens on a mean day of the month, reasoning included, such as 100M.",
         unit="tokens",
         limits=(1e2, 1e15),
@@ -136,7 +136,7 @@ class DemandInputs(Inputs):
     def _one_unit(self) -> Self:
         given = [stated[0] for names in DEMAND_UNITS if (stated := list(filter(self.stated, names)))]
         if len(given) > 1:
-            accepted = "just one of staff, requests a second, tokens a day or tokens a month"
+            accepted = "just one of staff, requests per second, tokens per day or tokens per month"
             raise InputError(given[0], f"got it beside {given[1]}; accepted: {accepted}")
         return self
 

@@ -106,7 +106,7 @@ class Engine(Inputs):
         limits=(0, 1_000),
     )
     nccl_channels: Count = field(32, "NCCL channels", "Channels between the GPUs of a replica.", limits=(0, 1_024))
-    nccl_buffers: Count = field(15, "NCCL buffers a channel", "Buffers that each channel holds.", limits=(0, 1_024))
+    nccl_buffers: Count = field(15, "NCCL buffers per channel", "Buffers that each channel holds.", limits=(0, 1_024))
     nccl_buffer_mib: Quantity = field(4, "NCCL buffer", "The size of each buffer.", unit="MiB", limits=(0, 4_096))
     batch_tokens: Count | None = field(
         None,

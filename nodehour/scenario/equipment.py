@@ -67,7 +67,7 @@ class DescribedServer(Product):
     chips: Text = field(..., "Chips it takes", "Separated by |. Write l4:10 where a chip has a limit of its own.")
     max_gpus: Count = field(..., "Most GPUs", "How many GPUs one machine holds.", unit="GPUs", limits=(1, _MAX_GPUS))
     sockets: Count | None = field(None, "Sockets", "CPU sockets.", limits=(1, 64))
-    cores_per_socket: Count | None = field(None, "Most cores a socket", "Physical cores.", limits=(1, 4_096))
+    cores_per_socket: Count | None = field(None, "Most cores per socket", "Physical cores.", limits=(1, 4_096))
     dimm_slots: Count | None = field(None, "DIMM slots", "Over all sockets.", limits=(1, 1_024))
     ram_max_gb: Quantity | None = field(
         None, "Most RAM", "In binary GB, as DIMMs are sold.", unit="GB", limits=(1, 1e6)
@@ -120,7 +120,7 @@ class CustomPart(Orderable):
     size: Quantity | None = field(
         None,
         "Size",
-        "Cores for a CPU, GB for a DIMM, TB for a drive, pieces for a bridge, else Gb/s a port.",
+        "Cores for a CPU, GB for a DIMM, TB for a drive, pieces for a bridge, else Gb/s per port.",
         limits=(0.01, 1e5),
     )
     chip: Text | None = field(None, "Chip", "For a GPU, a board or a bridge.")

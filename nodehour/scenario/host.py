@@ -18,7 +18,7 @@ class Machines(Inputs):
         None, "Machines", "Fix the number of machines, such as for a spare.", unit="machines", limits=(1, 1e7)
     )
     gpus_per_machine: Count | None = field(
-        None, "GPUs a machine", "Fix how many GPUs go in each machine.", unit="GPUs", limits=(1, 1_024)
+        None, "GPUs per machine", "Fix how many GPUs go in each machine.", unit="GPUs", limits=(1, 1_024)
     )
     ram_gb: Quantity | None = field(
         None, "RAM fitted", "System memory in each machine.", unit="GB", limits=(1, 1e6), slider=(32, 8_192)
@@ -58,7 +58,7 @@ class Host(Machines):
         None, "Start-up allowed", "How long a replica may take to load after a restart.", unit="s", limits=(1, 1e6)
     )
     bytes_per_token: Quantity = field(
-        4, "Bytes a token", "The size of one token on the wire.", unit="bytes", limits=(0.1, 10_000)
+        4, "Bytes per token", "The size of one token on the wire.", unit="bytes", limits=(0.1, 10_000)
     )
     payload_bytes: Quantity = field(
         2_000, "Payload a request", "Headers, JSON and attachments beside the prompt.", unit="bytes", limits=(0, 1e10)
@@ -97,7 +97,7 @@ class Host(Machines):
         limits=(1, 1e9),
     )
     software: tuple[Text, ...] = field((), "Software", "What else runs here. Dependencies come along.", most=50)
-    smt: Count = field(2, "Threads a core", "SMT. It turns only software's logical CPUs into cores.", limits=(1, 8))
+    smt: Count = field(2, "Threads per core", "SMT. It turns only software's logical CPUs into cores.", limits=(1, 8))
     software_cpus: Quantity | None = field(
         None,
         "Further logical CPUs",
@@ -109,7 +109,7 @@ class Host(Machines):
         None, "Further RAM", "On each machine, for software that publishes no minimum.", unit="GB", limits=(0, 1e6)
     )
     rack_kw: Quantity = field(
-        30, "Power a rack", "What the site can feed and cool in one rack.", unit="kW", limits=(0.5, 2_000)
+        30, "Power per rack", "What the site can feed and cool in one rack.", unit="kW", limits=(0.5, 2_000)
     )
     rack_units: Count = field(42, "Rack height", "The space in one rack.", unit="U", limits=(4, 100))
     pue: Quantity = field(1.54, "PUE", "The site's whole power over its computers' power.", limits=(1, 5))

@@ -25,7 +25,7 @@ class Rate(Inputs):
     """A price for one GPU for one hour. A public one is copied in, so a later list never changes a saved deal."""
 
     chip: Text = field(..., "Chip", "The chip that the price is for.")
-    per_gpu_hour: Money = field(..., "Price a GPU-hour", "For one GPU for one hour.", limits=(0.0001, MAX_PRICE))
+    per_gpu_hour: Money = field(..., "Price per GPU-hour", "For one GPU for one hour.", limits=(0.0001, MAX_PRICE))
     term: Text | None = field(None, "Term", "The shortest term that earns it, such as 3m or 1y. Any, if left empty.")
     kind: RateKind = field("reserved", "Kind", "How the GPUs are sold at this price.", choices=RATE_KINDS)
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
@@ -38,7 +38,7 @@ class Rate(Inputs):
 class Purchase(Inputs):
     chip: Text = field(..., "Chip", "The chip that the price is for.")
     per_gpu: Money = field(
-        ..., "Purchase price a GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
+        ..., "Purchase price per GPU", "With its share of the server and the network.", limits=(1, MAX_PRICE)
     )
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
     source: Text | None = field(None, "Source", "Where and when the price was seen.")
@@ -55,21 +55,23 @@ class Pricing(Inputs):
         None, "Training budget", "The most that the run's reservation may cost.", limits=(1, MAX_SPEND)
     )
     api_per_month: Money | None = field(
-        None, "API bill a month", "What the same traffic costs through an API today.", limits=(0.01, MAX_SPEND)
+        None, "API bill per month", "What the same traffic costs through an API today.", limits=(0.01, MAX_SPEND)
     )
     api_per_million_in: Money | None = field(
-        None, "API, a million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
+        None, "API, per million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
     )
     api_per_million_out: Money | None = field(
-        None, "API, a million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
+        None, "API, per million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
     )
     purchases: tuple[Purchase, ...] = field((), "Purchase prices", "What it costs to buy each chip.", most=100)
     life_years: Quantity = field(
         5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
     )
     maintenance: Share = field(0.12, "Maintenance", "Each year, as a share of the purchase price.", limits=(0, 1))
-    per_kwh: Money = field(0.12, "Electricity a kWh", "The site's price for power.", limits=(0, MAX_PRICE))
-    rack_per_month: Money = field(1_500, "Rack rent a month", "For the floor space of one rack.", limits=(0, MAX_PRICE))
+    per_kwh: Money = field(0.12, "Electricity per kWh", "The site's price for power.", limits=(0, MAX_PRICE))
+    rack_per_month: Money = field(
+        1_500, "Rack rent per month", "For the floor space of one rack.", limits=(0, MAX_PRICE)
+    )
     other_currencies: tuple[KeptPrice, ...] = field((), "In other currencies", "The deal's earlier prices.", most=100)
 
     @property

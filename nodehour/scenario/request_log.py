@@ -11,8 +11,8 @@ _RATE, _LENGTH = (1e-6, 1e7), (1, 200_000_000)
 class DayStep(Inputs):
     """One stretch of the day."""
 
-    mean: Quantity = field(..., "Mean rate", "Requests a second over the stretch.", limits=(0, 1e7))
-    peak: Quantity = field(..., "Peak rate", "Requests a second in its busiest minute.", limits=(0, 1e7))
+    mean: Quantity = field(..., "Mean rate", "Requests per second over the stretch.", limits=(0, 1e7))
+    peak: Quantity = field(..., "Peak rate", "Requests per second in its busiest minute.", limits=(0, 1e7))
 
 
 class RequestLog(Inputs):

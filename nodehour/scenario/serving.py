@@ -37,7 +37,7 @@ class MeasuredLoad(Inputs):
     """The same benchmark at another load."""
 
     users: Count = field(..., "Users", "Requests in flight at once.", unit="users", limits=(1, 10_000_000))
-    tokens_per_s: Quantity = field(..., "Speed", "Output tokens a second.", unit="tokens/s", limits=(0.01, 1e8))
+    tokens_per_s: Quantity = field(..., "Speed", "Output tokens per second.", unit="tokens/s", limits=(0.01, 1e8))
     token_ms: Quantity | None = field(
         None, "Token time", "The mean time per output token.", unit="ms", limits=(0.001, 1e7)
     )
@@ -47,7 +47,7 @@ class MeasuredServing(Inputs):
     """A benchmark of one replica. What it does not state of its workload and precision is the scenario's."""
 
     tokens_per_s: Quantity = field(
-        ..., "Measured speed", "Output tokens a second from one replica.", unit="tokens/s", limits=(0.01, 1e8)
+        ..., "Measured speed", "Output tokens per second from one replica.", unit="tokens/s", limits=(0.01, 1e8)
     )
     chip: Text = field(..., "Measured on", "The chip that the benchmark ran on.")
     gpus: Count = field(
@@ -109,7 +109,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
     target_tokens_per_s: Quantity | None = field(
         None,
         "Target throughput",
-        "Output tokens a second, over all users together.",
+        "Output tokens per second, over all users together.",
         unit="tokens/s",
         limits=(0.01, 1e10),
         slider=(10, 1e6),
@@ -203,7 +203,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
     user_tokens_per_s: Quantity | None = field(
         None,
         "Speed for each user",
-        "Output tokens a second that each user should see.",
+        "Output tokens per second that each user should see.",
         unit="tokens/s",
         limits=(0.01, 100_000),
     )
@@ -226,7 +226,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
     )
     gpus_per_machine: Count | None = field(
         None,
-        "GPUs a machine",
+        "GPUs per machine",
         "How many GPUs each machine holds, if not the chip's usual node.",
         unit="GPUs",
         limits=(1, 1_024),
@@ -234,7 +234,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
     duty_cycle: Share = field(
         0.25,
         "Duty cycle",
-        "The load averaged over nights and weekends too, as a share of the busiest hour's. It sets the cost a token.",
+        "The load averaged over nights and weekends too, as a share of the busiest hour's. It sets the cost per token.",
         limits=(0.0001, 1),
         slider=(0.01, 1),
     )

@@ -33,7 +33,7 @@ class MeasuredTraining(ModelOnChip):
     """A speed that the user measured, with what it was measured on."""
 
     tokens_per_s_per_gpu: Quantity | None = field(
-        None, "Tokens/s a GPU", "In steady training, without start-up or checkpoints.", limits=_SPEED_LIMITS
+        None, "Tokens/s per GPU", "In steady training, without start-up or checkpoints.", limits=_SPEED_LIMITS
     )
     step_s: Quantity | None = field(
         None, "Step time", "Of one optimiser step, after the first few.", unit="s", limits=(0.001, 1e6)
@@ -53,7 +53,7 @@ class MeasuredTraining(ModelOnChip):
 
     @property
     def speed(self) -> float:
-        """Returns the tokens a second on each GPU, however they were given."""
+        """Returns the tokens per second on each GPU, however they were given."""
         return self.tokens_per_s_per_gpu or (self.tokens_per_step or 0) / (self.step_s or 1) / self.gpus
 
     @model_validator(mode="after")
@@ -124,7 +124,7 @@ class Training(ModelOnChip):
     )
     epochs: Quantity = field(1, "Passes", "How many times the run reads the text: its epochs.", limits=(0.01, 1_000))
     bytes_per_token: Quantity = field(
-        4, "Bytes a token", "About 4 for English. Tokenise a sample of other text to find out.", limits=(0.1, 100)
+        4, "Bytes per token", "About 4 for English. Tokenise a sample of other text to find out.", limits=(0.1, 100)
     )
     flops: Quantity | None = field(
         None,
@@ -184,7 +184,7 @@ class Training(ModelOnChip):
         None, "Weeks allowed", "How long the run may take.", unit="weeks", limits=(0.01, 520), slider=(1, 52)
     )
     months: Quantity | None = field(
-        None, "Months allowed", "How long the run may take, at 730 hours a month.", unit="months", limits=(0.01, 120)
+        None, "Months allowed", "How long the run may take, at 730 hours per month.", unit="months", limits=(0.01, 120)
     )
     shortest_months: Quantity | None = field(
         None,
@@ -237,7 +237,7 @@ class Training(ModelOnChip):
     state_format: Annotated[StateFormat, ANY_CASE] = field(
         "mixed",
         "Weights and optimiser",
-        "Mixed precision and FP32 under autocast hold 16 bytes a parameter, pure BF16 8, and 8-bit Adam 6.",
+        "Mixed precision and FP32 under autocast hold 16 bytes per parameter, pure BF16 8, and 8-bit Adam 6.",
         choices={"mixed": "Mixed", "autocast": "Autocast", "bf16": "BF16", "8bit": "8-bit"},
     )
     lora_rank: Count = field(16, "LoRA rank", "The width of each adapter.", limits=(1, 4_096))

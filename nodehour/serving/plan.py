@@ -119,7 +119,7 @@ class ServingPlan:
         return [name for name in stated.names if getattr(stated, name) != getattr(self.targets, name)]
 
     def capacity(self, end: RangeEnd | None = None) -> float:
-        """Returns the users, or requests a second, that one replica takes, by default at the stated confidence."""
+        """Returns the users, or requests per second, that one replica takes, by default at the stated confidence."""
         return self.choice.candidate.capacity(self.targets, end or self.service.inputs.confidence).load
 
     def most_tokens_per_s(self, end: RangeEnd) -> float:

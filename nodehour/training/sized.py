@@ -24,7 +24,7 @@ _BF16_BYTES = 2
 class SizedTraining:
     job: Job
     listed_chip: Chip
-    catalog: Catalog  # in which the chip has the GPUs a node that the run is planned for
+    catalog: Catalog  # in which the chip has the GPUs per node that the run is planned for
     run: TrainingRun | None  # None while the chip's peak is unknown
     follows_demand = True
     monthly_tokens = None

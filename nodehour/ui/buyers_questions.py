@@ -30,7 +30,7 @@ def buyers_questions() -> list[BuyersQuestion]:
     return [
         BuyersQuestion(
             "Are 24 GPUs enough?",
-            "13B on 300B tokens; start 4 to 15 January; done by 15 February; USD 60,000 at 2.50 a GPU-hour. "
+            "13B on 300B tokens; start 4 to 15 January; done by 15 February; USD 60,000 at 2.50 per GPU-hour. "
             "Are 24 GPUs enough?",
             "The “What if” tab gives the last start and the utilisation that would make 24 do.",
             "deal",
@@ -109,7 +109,7 @@ def buyers_questions() -> list[BuyersQuestion]:
         ),
         BuyersQuestion(
             "Rent, or stay on an API?",
-            "USD 42,000 a month on an API for 30B tokens in and 3B out. Is renting cheaper?",
+            "USD 42,000 per month on an API for 30B tokens in and 3B out. Is renting cheaper?",
             "The 70B model at FP8, its speed and the public price are guesses. The Cost tab draws the break-even.",
             "deal",
             {

@@ -25,10 +25,10 @@ def test_an_imported_result_asks_for_its_chip_becomes_measured_and_survives_a_re
     expect(page.get_by_role("button", name="Use this measurement")).to_be_disabled()
     pick(page, "Measured on", "H200")
     press(page, "Use this measurement")
-    expect(figure(page, "Tokens/s a replica")).to_have_text("800 measured")
+    expect(figure(page, "Tokens/s per replica")).to_have_text("800 measured")
     page.reload()
     settle(page)
-    expect(figure(page, "Tokens/s a replica")).to_have_text("800 measured")
+    expect(figure(page, "Tokens/s per replica")).to_have_text("800 measured")
 
 
 def test_a_sweep_is_charted_and_the_manifest_downloads(page, address):
@@ -38,7 +38,7 @@ def test_a_sweep_is_charted_and_the_manifest_downloads(page, address):
     upload(page, json.dumps([VLLM | {"chip": "h200", "gpus": "2"} | load for load in loads]))
     expect(page.get_by_role("dialog")).to_contain_text("2 other loads")
     press(page, "Use this measurement")
-    expect(page.get_by_text("Tokens/s a replica: your runs, on the prediction")).to_be_visible()
+    expect(page.get_by_text("Tokens/s per replica: your runs, on the prediction")).to_be_visible()
     page.get_by_text("Commands for one replica").click()
     with page.expect_download() as download:
         press(page, "Kubernetes manifest")

@@ -129,7 +129,7 @@ def test_a_copied_link_carries_own_chip_and_can_go_back_to_as_sent(page, address
         "Memory, GB": "lots",
         "Memory bandwidth": "4",
         "Dense BF16": "1978",
-        "GPUs a node": "4",
+        "GPUs per node": "4",
     }.items():
         dialog.get_by_role("textbox", name=label).fill(text)
     press(page, "Use this chip")

@@ -8,10 +8,10 @@ from tests.browser.driving import answer, box, figure, pick, press, settle, type
 def test_a_typed_measurement_sizes_the_run_and_is_carried_to_another_chip(page, address):
     page.goto(f"{address}/training")
     press(page, "Use a measurement")
-    box(page, "Tokens/s a GPU").fill("quick")
+    box(page, "Tokens/s per GPU").fill("quick")
     press(page, "Use it")
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Tokens/s a GPU: got 'quick'")
-    box(page, "Tokens/s a GPU").fill("3,804")  # 30% of an H100's peak, for 13B
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Tokens/s per GPU: got 'quick'")
+    box(page, "Tokens/s per GPU").fill("3,804")  # 30% of an H100's peak, for 13B
     press(page, "Use it")
     expect(page.get_by_text("your measurement points to 30%")).to_be_visible()
     expect(figure(page, "GPUs")).to_have_text("32")

@@ -189,11 +189,11 @@ def test_regions_providers_and_dates_are_kept():
         ("GPU,Price\nH100,2,50", "row 2: got 3 cells"),
         ("GPU,Node price/hr\nH100,20", "row 2, column Node price/hr: .*how many GPUs"),
         ("GPU,GPUs,Price\nH100,1-8,20", "row 2, column gpus: got '1-8'"),
-        ("GPU,Instance,Price\nH100,a3-highgpu-8g,40", "row 2, column Price: .*40 or 5 a GPU-hour"),
+        ("GPU,Instance,Price\nH100,a3-highgpu-8g,40", "row 2, column Price: .*40 or 5 per GPU-hour"),
         ("GPU;Anzahl;Preis\nH100;4;9,20", "row 1, column Anzahl: .*may change a price"),
         ("GPU,Price (cents/hr)\nH100,250", "row 1: no column holds a price"),
-        ("GPU,GPUs,Price\nH100,8,2.5", "row 2, column Price: .*0.3125 or 2.5 a GPU-hour"),
-        ("chip,per_gpu_hour,AcceleratorCount\nH100,20,8", "row 2, column per_gpu_hour: .*20 or 2.5 a GPU-hour"),
+        ("GPU,GPUs,Price\nH100,8,2.5", "row 2, column Price: .*0.3125 or 2.5 per GPU-hour"),
+        ("chip,per_gpu_hour,AcceleratorCount\nH100,20,8", "row 2, column per_gpu_hour: .*20 or 2.5 per GPU-hour"),
         ("GPU,Price,Term\nH100,2,12", "row 2, column term: got '12'; accepted: a length"),
         ("GPU,Price,Type\nH100,2,spot\nB200,2,gold", "row 3, column Type: got 'gold'"),
         ("GPU,Price,Discount\nH100,2,1", "row 2, column discount: got '1'; .*write 1% or 100%"),
@@ -247,7 +247,7 @@ def test_a_service_with_no_term_pays_the_lowest_on_demand_price_and_names_its_re
     rows = card("GPU,Region,On-demand,3 years\nH200,Oslo,5,2\nH200,Ohio,4,3")
     catalog = with_files(builtin_catalog(), rows.as_file("card.csv"))
     prices, chip = prices_for(None, "USD", catalog), catalog.chips["h200"]
-    assert prices.described(prices.rate(chip, None)) == "USD 4.00 a GPU-hour (on-demand, your rate)"
+    assert prices.described(prices.rate(chip, None)) == "USD 4.00 per GPU-hour (on-demand, your rate)"
     served = size({"serving": {"parameters": 8e9, "chip": "h200", "users": 8}}, catalog=catalog)
     assert served.lines["serving_cost.supplier"].value == "Ohio"
     assert prices.rate(chip, 3 * 8_760).per_gpu_hour == 2

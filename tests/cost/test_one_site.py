@@ -201,7 +201,7 @@ def test_payments_carry_their_dates():
         (True, date(2027, 6, 1)),
     ]
     training, serving = (row["cost"] for row in sized(**scenario)[0].sheets["deal"].tables["order"]())
-    assert training.endswith(" on 1 Mar 2027") and serving == "USD 52,560 a month from 1 Jun 2027"
+    assert training.endswith(" on 1 Mar 2027") and serving == "USD 52,560 per month from 1 Jun 2027"
 
 
 def test_a_workload_with_two_pools_on_two_chips_reaches_the_bill_and_the_order():
@@ -214,5 +214,5 @@ def test_a_workload_with_two_pools_on_two_chips_reaches_the_bill_and_the_order()
     assert gpus == [("Serving machines", 16), ("Serving prefill machines", 5)]
     assert len({row.id for row in host.bom.rows}) == len(host.bom.rows)
     assert [host.lines[key].value for key in ("host.machines", "serving/prefill/host.machines")] == [2, 1]
-    assert order.answer == "Serving takes 12 H200 GPUs and 5 L40S GPUs at USD 37,230 a month."
+    assert order.answer == "Serving takes 12 H200 GPUs and 5 L40S GPUs at USD 37,230 per month."
     assert (order.lines["deal.nodes"].value, order.lines["deal_owning.purchase"].value) == (3, 21 * 30_000)

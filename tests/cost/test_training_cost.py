@@ -77,7 +77,7 @@ def test_a_price_that_is_not_reserved_is_flagged(kind, flagged):
 def test_a_public_price_shows_its_kind_date_and_source():
     listed = rate("h100-sxm", 4.59, kind="on_demand", provider="Lambda", as_of="2026-11-28", currency="USD")
     summary = nodehour.size(priced(listed))
-    assert "USD 4.59 a GPU-hour (on-demand, Lambda, listed 28 Nov 2026)" in summary.sheets["training"].comparisons[-1]
+    assert "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)" in summary.sheets["training"].comparisons[-1]
     assert summary.lines["training_cost.rate"].source.startswith("https://")
     assert nodehour.size(priced({**listed, "per_gpu_hour": 1})).lines["training_cost.rate"].source == "Your rate"
     in_euros = priced(listed, currency="eur")

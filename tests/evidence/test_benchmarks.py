@@ -130,7 +130,7 @@ def test_a_result_with_a_comment_and_a_trailing_comma_is_read():
 
 
 def test_a_paced_run_has_the_users_in_flight_and_a_caution():
-    # 4 requests a second, each lasting 0.22 + 199 × 0.019 = 4 s
+    # 4 requests per second, each lasting 0.22 + 199 × 0.019 = 4 s
     (run,) = read(VLLM | {"request_rate": 4, "max_concurrency": 256, "failed": 3})
     assert run.known["users"] == 16
     assert "paced at 4" in run.cautions[0] and "3 requests failed" in run.cautions[1]

@@ -147,7 +147,7 @@ def test_data_parallel_copies_share_the_users():
 
 
 def test_users_beyond_the_cache_queue_and_add_no_throughput():
-    # About 60 GB of cache hold some 22 sequences of 20,000 tokens at 128 KiB a token.
+    # About 60 GB of cache hold some 22 sequences of 20,000 tokens at 128 KiB per token.
     full, over = predicted(*(RUN | {"prompt_tokens": 20_000, "concurrency": users} for users in (30, 300)))
     assert float(over["predicted_output_tokens_per_s"]) < 1.05 * float(full["predicted_output_tokens_per_s"])
     assert float(over["predicted_ttft_ms"]) > 10 * float(full["predicted_ttft_ms"])

@@ -54,7 +54,7 @@ def test_cost_and_its_frontier():
         for each in priced
         if (each.price.provider, each.price.gpu_name) == ("RunPod Secure", "NVIDIA A100 80GB PCIe")
     )
-    # The benchmark's own step: 64 × 512 tokens in 438.654 ms, at USD 1.39 an hour.
+    # The benchmark's own step: 64 × 512 tokens in 438.654 ms, at USD 1.39 per hour.
     assert a100.usd_per_billion == pytest.approx(1e9 / (64 * 512) * 0.438654 / 3600 * 1.39, rel=1e-5)
     assert not a100.is_projection
     best = frontier(priced)

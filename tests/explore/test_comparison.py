@@ -41,7 +41,7 @@ def test_only_the_changed_input_differs_and_the_default_is_shown():
 
 def test_a_stated_default_differs_because_it_can_change_the_state():
     left_out, stated = ({"serving": SERVING, "host": host} for host in ({}, {"rack_kw": 30}))
-    assert texts(compared(left_out, stated).differing) == {("Host", "Power a rack"): ["30 kW (not stated)", "30 kW"]}
+    assert texts(compared(left_out, stated).differing) == {("Host", "Power per rack"): ["30 kW (not stated)", "30 kW"]}
 
 
 def test_two_spellings_are_no_difference_and_two_near_values_are():
@@ -89,7 +89,7 @@ def test_rates_are_matched_by_chip_and_term_whatever_their_order():
     h100, b200 = {"chip": "h100-sxm", "term": "1m", "per_gpu_hour": 2.5}, {"chip": "b200", "per_gpu_hour": 5}
     cards = ([h100, b200], [b200, h100 | {"per_gpu_hour": 2.25}])
     comparison = compared(*({"training": TRAINING, "pricing": {"rates": rates}} for rates in cards))
-    assert texts(comparison.differing) == {("Pricing, rates: H100 SXM, 1m", "Price a GPU-hour"): ["2.5", "2.25"]}
+    assert texts(comparison.differing) == {("Pricing, rates: H100 SXM, 1m", "Price per GPU-hour"): ["2.5", "2.25"]}
 
 
 def test_a_group_is_never_split_and_a_deal_equals_itself():

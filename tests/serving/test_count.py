@@ -241,7 +241,7 @@ def state_under(run):
 
 @pytest.mark.parametrize(("chip", "drowned"), [("h100-sxm", False), ("rtx-6000-ada", False), ("l4", True)])
 def test_a_rate_that_a_replica_cannot_sustain_is_insufficient_with_no_target(chip, drowned):
-    # AccelMark offered each of these 5 requests a second. The median first token took 27 ms, 84 ms and 41 s.
+    # AccelMark offered each of these 5 requests per second. The median first token took 27 ms, 84 ms and 41 s.
     run = {"model": "meta-llama/Meta-Llama-3.1-8B", "chip": chip, "weights": "bf16", "engine": "vllm", "tp": 1}
     run |= {"replicas": 1, "prompt_tokens": 256, "output_tokens": 350, "request_rate": 5}
     assert (state_under(run) == "insufficient") == drowned

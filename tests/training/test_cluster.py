@@ -150,7 +150,7 @@ def test_llama_3s_site_and_failures():
     assert 54 * 24 / lines["cluster.hours_between_failures"] == pytest.approx(419)
     assert lines["cluster.effective_share"] > 0.9
     assert lines["cluster.pods"] == 6
-    # Llama 3 had two servers a rack. The rest hold its switches.
+    # Llama 3 had two servers per rack. The rest hold its switches.
     assert 1_024 < lines["cluster.racks"] < 1.15 * 1_024
     assert lines["cluster.gpu_power_kw"] == pytest.approx(16_384 * 0.7)
     assert sum(row["amount"] for row in sheet.tables["stops"]()) == pytest.approx(lines["cluster.expected_stops"])

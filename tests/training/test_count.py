@@ -102,7 +102,7 @@ def test_with_no_term_requested_the_count_ends_inside_the_longest(window):
 
 
 def test_a_smaller_batch_does_not_make_fewer_tokens_need_more_gpus():
-    # At 2**18 tokens a step a batch is two of these sequences, and just under 1,000 such steps it would be one.
+    # At 2**18 tokens per step a batch is two of these sequences, and just under 1,000 such steps it would be one.
     run = {"model": "meta-llama/Meta-Llama-3-70B", "chip": "a100-80-pcie", "sequence_length": 2**17, "stack": "eager"}
     run |= {"layout": {"pp": 3}}
     for weeks in (0.15, 0.2, 0.25, 0.3):

@@ -65,7 +65,7 @@ def test_the_savers_working_adds_up():
 
 
 def test_the_hosts_ram_follows_deepspeeds_estimator():
-    """estimate_zero3_model_states_mem_needs: 18 bytes a parameter × 1.5, with weights and optimiser offloaded."""
+    """estimate_zero3_model_states_mem_needs: 18 bytes per parameter × 1.5, with weights and optimiser offloaded."""
     training = NODE | {"model": LLAMA_70B, "stack": "deepspeed", "savers": ["offload_optimiser", "offload_weights"]}
     host = nodehour.size({"training": training, "host": {"server": "dgx-a100", "ram_gb": 1100}}).sheets["host"]
     assert host.lines["host.ram_needed_gb"].value == pytest.approx(32 + 70.55 * 18 * 1.5 + 2 * 8, rel=0.001)

@@ -43,9 +43,11 @@ def test_text_and_its_passes_come_and_go_together():
 
 def test_the_steps_from_staff_are_in_view_and_can_be_changed():
     app = type_in(choose(open_page("serving"), "Size by", "Staff"), "Staff, typed", "2000")
-    assert "35% active × 10 requests a day × 15% in the busiest hour × 1.5 for bursts = 0.438 requests" in text_of(app)
+    assert "35% active × 10 requests per day × 15% in the busiest hour × 1.5 for bursts = 0.438 requests" in text_of(
+        app
+    )
     assert "light use takes" in text_of(app)
-    assert "70% active × 30 requests a day" in text_of(choose(app, "Usage", "heavy"))
+    assert "70% active × 30 requests per day" in text_of(choose(app, "Usage", "heavy"))
     assert "light use takes" not in text_of(app)
     choose(expand(app, "Change these steps"), "Count staff", "light")
     assert "= 50 users at once" in text_of(type_in(expand(app, "Change these steps"), "Waiting", "25"))
@@ -54,9 +56,9 @@ def test_the_steps_from_staff_are_in_view_and_can_be_changed():
 def test_any_change_of_what_sizes_it_loses_nothing():
     month = {"input_tokens_per_month": 30e9, "output_tokens_per_month": 3e9}
     app = open_page("serving", {"serving": {"parameters": 8e9, **month}})
-    assert "6M requests a month, and 9.13 a second at peak" in text_of(app)
-    own = {"Tokens a month": month, "Staff": {"staff": 1_000}, "Throughput": {"target_tokens_per_s": 2_000}}
-    own |= {"Tokens a day": {"input_tokens_per_day": 5e8, "output_tokens_per_day": 1e8}}
+    assert "6M requests per month; 9.13 per second at peak" in text_of(app)
+    own = {"Tokens per month": month, "Staff": {"staff": 1_000}, "Throughput": {"target_tokens_per_s": 2_000}}
+    own |= {"Tokens per day": {"input_tokens_per_day": 5e8, "output_tokens_per_day": 1e8}}
     own |= {"Requests per second": {"requests_per_s": 10}, "Users at once": {"users": 100}, "GPUs owned": {"gpus": 8}}
     for mode in [*own, *(mode for pair in permutations(list(own)[:3], 2) for mode in pair)]:
         assert stated(choose(app, "Size by", mode))["serving"] == {"parameters": 8e9, **own[mode]}
@@ -68,4 +70,4 @@ def test_rag_offers_its_reservations_and_keeps_their_sizes():
     assert "embedder_gb" not in stated(choose(app, "Use case", "rag"))["serving"]
     type_in(run(widget(app.toggle, "Reserve").set_value(True)), "Reranker", "9")
     assert "reranker_gb" not in stated(run(widget(app.toggle, "Reserve").set_value(False)))["serving"]
-    assert "13 GB a GPU is kept" in text_of(run(widget(app.toggle, "Reserve").set_value(True)))
+    assert "13 GB per GPU is kept" in text_of(run(widget(app.toggle, "Reserve").set_value(True)))

@@ -8,16 +8,16 @@ from tests.ui.test_examples import go_to, on_tab, pick, press
 def test_it_opens_on_the_example_which_a_price_takes_into_the_deal():
     app = open_page("deal")
     assert "28,800 GPU-h" in text_of(app) and stated(app) == {"version": 1}
-    assert figures(type_in(app, "Price a GPU-hour", "USD 2.50"))["Training cost"] == "USD 60,480"
+    assert figures(type_in(app, "Price per GPU-hour", "USD 2.50"))["Training cost"] == "USD 60,480"
     assert stated(app)["training"] == RUN and stated(app)["pricing"] == {"rates": [rate("h100-sxm", 2.5)]}
     assert "The term costs USD 60,480" in text_of(go_to(app, "training"))
 
 
 def test_a_bad_price_is_marked_and_the_last_good_one_stays():
     app = open_page("deal", {"training": RUN, "pricing": {"rates": [rate("h100", 2.5)]}})
-    type_in(app, "Price a GPU-hour", "cheap")
+    type_in(app, "Price per GPU-hour", "cheap")
     assert "got 'cheap'" in text_of(app) and figures(app)["Training cost"] == "USD 60,480"
-    assert "pricing" not in stated(type_in(app, "Price a GPU-hour", ""))
+    assert "pricing" not in stated(type_in(app, "Price per GPU-hour", ""))
 
 
 def test_a_public_list_prices_the_other_chips_and_a_link_takes_only_one():
@@ -43,9 +43,9 @@ def test_an_option_is_adopted_for_the_workload_that_was_picked():
 def test_the_currency_is_one_input_wherever_it_was_stated():
     both = {"serving": CHAT, "host": {"currency": "EUR"}, "pricing": {"currency": "EUR", "rates": [rate("h200", 3)]}}
     app = type_in(open_page("deal", both), "Currency", "gbp")
-    assert "Serving rent a month" not in figures(app) and app.session_state.draft.whole().bom.currency == "GBP"
-    assert figures(type_in(app, "Price a GPU-hour", "2"))["Serving rent a month"].startswith("GBP")
-    assert "EUR 3.00 a GPU-hour" in text_of(type_in(app, "Currency", "EUR"))
+    assert "Serving rent per month" not in figures(app) and app.session_state.draft.whole().bom.currency == "GBP"
+    assert figures(type_in(app, "Price per GPU-hour", "2"))["Serving rent per month"].startswith("GBP")
+    assert "EUR 3.00 per GPU-hour" in text_of(type_in(app, "Currency", "EUR"))
 
 
 def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
@@ -58,12 +58,14 @@ def test_every_tab_draws_for_every_example_and_for_a_run_with_no_size():
 
 
 def test_adopting_frees_the_machines_that_were_fixed_for_the_old_count():
-    app = press(open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt the cheapest")
+    app = press(
+        open_page("deal", {"training": RUN, "host": {"server": "sr685a-v3", "machines": 3}}), "Adopt the cheapest"
+    )
     assert stated(app)["host"] == {"server": "sr685a-v3"} and figures(app)["Nodes in all"] == "5"
 
 
 def test_euros_are_never_counted_as_dollars():
-    app = type_in(open_page("deal", {"training": RUN}), "Price a GPU-hour", "€2,50")
+    app = type_in(open_page("deal", {"training": RUN}), "Price per GPU-hour", "€2,50")
     assert "set the currency to EUR first" in text_of(app) and "Training cost" not in figures(app)
     assert figures(type_in(app, "Currency", "EUR"))["Training cost"] == "EUR 60,480"
 

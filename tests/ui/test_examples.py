@@ -58,7 +58,7 @@ def test_a_tender():
 def test_two_thousand_staff():
     app = opened("Chat for 2,000 staff")
     assert "2,000 staff at 30 tokens/s or more" in text_of(app) and "vector store" in text_of(app)
-    assert "1.5 requests a day per employee" in text_of(app)
+    assert "1.5 requests per day per employee" in text_of(app)
     typical = app.session_state.draft.whole().sheets["serving"].gpus
     app = go_to(app, "deal")
     assert "How many requests will an employee make" in text_of(on_tab(app, "Ask next"))
@@ -80,31 +80,31 @@ def test_six_l40s():
 
 
 def test_fine_tune_then_host():
-    # 40 GB at 4 bytes a token, twice, is 20B tokens: 6,840 H100-hours in full and 4,580 by LoRA, over 336 hours.
+    # 40 GB at 4 bytes per token, twice, is 20B tokens: 6,840 H100-hours in full and 4,580 by LoRA, over 336 hours.
     app = opened("Fine-tune, then host")
     assert figures(app)["GPUs"] == "16" and "24" in text_of(app)
     assert "Serving takes" in text_of(go_to(app, "host")) and "training takes 2" in text_of(app)
-    app = type_in(go_to(app, "deal"), "Price a GPU-hour", "2.50")
-    assert figures(app)["Training cost"] == f"USD {16 * 720 * 2.5:,.0f}" and "Serving rent a month" in figures(app)
+    app = type_in(go_to(app, "deal"), "Price per GPU-hour", "2.50")
+    assert figures(app)["Training cost"] == f"USD {16 * 720 * 2.5:,.0f}" and "Serving rent per month" in figures(app)
 
 
 def test_renting_against_an_api():
     app = opened("Rent, or stay on an API?")
     gpus = int(figures(app)["GPUs in all"])
-    assert figures(app)["Serving rent a month"] == f"USD {gpus * 730 * 4.29:,.0f}"
+    assert figures(app)["Serving rent per month"] == f"USD {gpus * 730 * 4.29:,.0f}"
     assert "more than the API" in text_of(app) and "on-demand, Crusoe, listed 28 Nov 2026" in text_of(app)
-    assert "less than the API" in text_of(type_in(app, "Price a GPU-hour", "$2"))
-    type_in(expand(app, "Buying instead"), "Purchase price a GPU", "30k")
+    assert "less than the API" in text_of(type_in(app, "Price per GPU-hour", "$2"))
+    type_in(expand(app, "Buying instead"), "Purchase price per GPU", "30k")
     assert "Buying beats the API" in text_of(expand(on_tab(app, "Cost"), "The working of every line"))
 
 
 def test_two_servers_in_small_racks():
     app = opened("Two servers in 8 kW racks")
     assert "but one draws about 10.46 kW, and a rack has 8 kW" in text_of(app) and "7DHCCTO1WW" in text_of(app)
-    assert "more than a rack is given" in text_of(app) and "Provide 11 kW a rack" in text_of(app)
+    assert "more than a rack is given" in text_of(app) and "Provide 11 kW per rack" in text_of(app)
     rows = {row.kind: row for row in app.session_state.draft.whole().bom.rows}
     assert (rows["server"].quantity, rows["licence"].quantity) == (2, 16) and rows["server"].code
-    assert "more than a rack is given" not in text_of(type_in(app, "Power a rack", "11"))
+    assert "more than a rack is given" not in text_of(type_in(app, "Power per rack", "11"))
 
 
 def test_an_example_can_be_undone():

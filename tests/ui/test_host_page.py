@@ -15,7 +15,7 @@ TRAINING = cluster(3)["training"]
 def test_a_deal_with_only_training_takes_no_serving_example():
     app = open_page("host", {"training": TRAINING})
     assert figures(app)["Machines"] == "3"
-    assert stated(type_in(app, "Power a rack", "12")).keys() == {"version", "training", "host"}
+    assert stated(type_in(app, "Power per rack", "12")).keys() == {"version", "training", "host"}
 
 
 @pytest.mark.parametrize("workload", ["serving", "training"])

@@ -75,7 +75,7 @@ def test_undo_keeps_the_link_as_it_was_sent():
 
 
 def test_an_example_that_the_host_brought_in_is_pointed_out():
-    draft = stated(type_in(open_page("host"), "Power a rack", "20")) | {"training": TRAINING}
+    draft = stated(type_in(open_page("host"), "Power per rack", "20")) | {"training": TRAINING}
     app = click(open_page("host", draft), "Remove it")
     assert (set(stated(app)), stated(app)["host"]["rack_kw"]) == ({"version", "training", "host"}, 20)
 

@@ -12,7 +12,7 @@ SECTIONS = (
 )
 
 
-@pytest.mark.parametrize("mode", ["Users at once", "Staff", "Tokens a day", "Throughput", "GPUs owned"])
+@pytest.mark.parametrize("mode", ["Users at once", "Staff", "Tokens per day", "Throughput", "GPUs owned"])
 def test_every_way_of_sizing_opens_with_its_sections_and_a_benchmark_command(mode):
     app = choose(open_page("serving"), "Size by", mode)
     for section in SECTIONS:
@@ -41,7 +41,7 @@ def test_a_typed_measurement_keeps_the_load_on_screen():
     app.session_state["section/Your benchmark"] = True
     expand(app, "Its workload and latency")
     assert widget(app.text_input, "Users measured").value == "100"
-    assert "measured" in figures(app)["Tokens/s a replica"]
+    assert "measured" in figures(app)["Tokens/s per replica"]
 
 
 def test_the_other_chips_are_searched_only_when_asked_for():

@@ -18,7 +18,7 @@ _MOST_AN_HOUR = 50  # for one GPU; none costs as little for a month
 
 
 class TwoReadings(NamedTuple):
-    """A price that may be for one GPU or for several. Both readings are for a GPU-hour."""
+    """A price that may be for one GPU or for several. Both readings are for one GPU-hour."""
 
     row: PriceRow
     chip: str
@@ -55,14 +55,14 @@ def check_counts(place: int, prices: Sequence[TwoReadings]) -> None:
         allowance = 0.5 if column_name(first.row.heading("gpus")).startswith("acceleratorcount") else 1
         cause = "its heading says a GPU, but it looks like an instance's price"
     if as_read > otherwise + len(known) * log(allowance):
-        readings = f"{first.as_read:.4g} or {first.otherwise:.4g} a GPU-hour"
+        readings = f"{first.as_read:.4g} or {first.otherwise:.4g} per GPU-hour"
         advice = "Map it as 'price per GPU-hour' or 'price per instance-hour'"
         raise first.row.refusal(place, f"{cause}: {readings}. {advice}")
 
 
 @cache
 def _usual_prices() -> dict[str, float]:
-    """Returns the median public price of each chip, in dollars a GPU-hour."""
+    """Returns the median public price of each chip, in dollars per GPU-hour."""
     by_chip = defaultdict(list)
     for price in list_prices().values():
         if price.kind != "spot":

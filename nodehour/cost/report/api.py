@@ -18,7 +18,7 @@ def compare_with_api(ledger: Ledger, order: Order) -> None:
     if api and len({each.pool.chip.id for each in order.monthly}) == 1:
         par = api.times(1 / gpus / units.HOURS_PER_MONTH)
         ledger.ranged(rules.RATE_AT_PAR, par, api=api.value, gpus=gpus)
-        ledger.comparisons.append(f"Rent equals the API at about {ledger.shown(par.value)} a GPU-hour.")
+        ledger.comparisons.append(f"Rent equals the API at about {ledger.shown(par.value)} per GPU-hour.")
 
 
 def _add_bill(ledger: Ledger, order: Order) -> None:
@@ -42,4 +42,4 @@ def _beside_api(ledger: Ledger, rent: float, api: Ranged) -> str:
     side, gap = ("cheaper", api.value - rent) if rent < api.value else ("dearer", rent - api.value)
     about = "" if api.low == api.high else "about "
     amount = ledger.shown(units.significant(gap, 2) if about else gap)
-    return f"Renting is {side} than the API, by {about}{amount} a month, before the people to run it."
+    return f"Renting is {side} than the API, by {about}{amount} per month, before the people to run it."

@@ -41,7 +41,7 @@ def with_price_check(host_sheet: Sheet, order: Order) -> Sheet:
     buying, ledger = Buying(order), Ledger("host", order.prices)
     if buying.prices_disagree:
         by_gpu, bill = ledger.shown(buying.price_by_gpu or 0), ledger.shown(buying.bill_price or 0)
-        text = f"The purchase price a GPU comes to {by_gpu}, and the bill to {bill}."
+        text = f"The purchase price per GPU comes to {by_gpu}, and the bill to {bill}."
         ledger.remark("price_a_gpu_differs", text, "The bill's total is the one that counts.")
     return ledger.appended_to(host_sheet)
 

@@ -60,7 +60,7 @@ class Ledger(Worksheet):
             return
         listed, prefix = list_prices().get(rate), f"{self.name}_cost"
         source = listed.source if listed else "Your rate"
-        self.assume(f"{prefix}.rate", "Price a GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
+        self.assume(f"{prefix}.rate", "Price per GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
         self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
         if not listed and (supplier := ", ".join(filter(None, (rate.provider, rate.region, rate.instance)))):
             self.assume(f"{prefix}.supplier", "Supplier and region", supplier, "", "stated", source)

@@ -32,32 +32,37 @@ RESERVED = TRAINING.rule("reserved", "Training cost", MONEY, "{gpus:GPUs} × {ho
 USED = TRAINING.rule("used", "Cost of the hours used", MONEY, "{gpu_hours:GPU-hours} × {rate}")
 IDLE = TRAINING.rule("idle", "Cost of the idle hours", MONEY, "max(0, {reserved:training cost} − {used})")
 TRAINED = TRAINING.rule(
-    "per_million_tokens", "Cost a million tokens trained", MONEY, "{reserved:training cost} ÷ {tokens} × 1e6"
+    "per_million_tokens", "Cost per million tokens trained", MONEY, "{reserved:training cost} ÷ {tokens} × 1e6"
 )
 BUDGET_SHARE = TRAINING.rule("budget_share", "Share of the budget", SHARE, "{reserved:training cost} ÷ {budget}")
 
-MONTHLY = SERVING.rule("per_month", "Rent a month", MONEY, "{gpus:GPUs} × 730 × {rate}")
+MONTHLY = SERVING.rule("per_month", "Rent per month", MONEY, "{gpus:GPUs} × 730 × {rate}")
 OVER_TERM = SERVING.rule("reserved", "Rent for the term", MONEY, "{gpus:GPUs} × {hours:term hours} × {rate}")
 DUTY = SERVING.rule(
-    "duty_cycle", "Duty cycle", SHARE, "1 ÷ {peak_factor}", when="tokens a month are stated", note="Otherwise an input."
+    "duty_cycle",
+    "Duty cycle",
+    SHARE,
+    "1 ÷ {peak_factor}",
+    when="tokens per month are stated",
+    note="Otherwise an input.",
 )
 STAFF_DUTY = SERVING.variant(
     DUTY,
-    "{hours:working hours a month} ÷ 730 ÷ {peak_factor}",
+    "{hours:working hours per month} ÷ 730 ÷ {peak_factor}",
     when="sized by staff, and not stated",
     note="22 working days of 8 hours, with nothing outside them.",
 )
 MONTHLY_USED = SERVING.rule(
     "used_per_month",
-    "Rent for the load, a month",
+    "Rent for the load, per month",
     MONEY,
     "{rent} × {duty_cycle}",
     note="Spare replicas and room above the busiest hour count as used.",
 )
-MONTHLY_IDLE = SERVING.rule("idle_per_month", "Rent while idle, a month", MONEY, "{rent} × (1 − {duty_cycle})")
+MONTHLY_IDLE = SERVING.rule("idle_per_month", "Rent while idle, per month", MONEY, "{rent} × (1 − {duty_cycle})")
 OUTPUT = SERVING.rule(
     "output_tokens_per_month",
-    "Output tokens a month",
+    "Output tokens per month",
     "tokens",
     "{rate:tokens/s in the busiest hour} × {duty_cycle} × 730 × 3,600",
     when="not stated",
@@ -66,17 +71,17 @@ OUTPUT = SERVING.rule(
 )
 INPUT = SERVING.rule(
     "input_tokens_per_month",
-    "Input tokens a month",
+    "Input tokens per month",
     "tokens",
-    "{tokens:output tokens a month} × {prompt} ÷ {output}",
+    "{tokens:output tokens per month} × {prompt} ÷ {output}",
     when="not stated",
 )
 PER_OUTPUT = SERVING.rule(
-    "per_million_output_tokens", "Cost a million tokens out", MONEY, "{rent} ÷ {tokens:output tokens a month} × 1e6"
+    "per_million_output_tokens", "Cost per million tokens out", MONEY, "{rent} ÷ {tokens:output tokens per month} × 1e6"
 )
 PER_TOKEN = SERVING.rule(
     "per_million_tokens",
-    "Cost a million tokens, in and out",
+    "Cost per million tokens, in and out",
     MONEY,
     "{rent} ÷ ({tokens_in} + {tokens_out}) × 1e6",
 )
@@ -89,13 +94,13 @@ NODES = ORDER.rule(
     "{each:the sum of each workload's nodes, or of each shared group's}",
     note="The Host page's machines, whether or not the deal includes that page.",
 )
-RENT = ORDER.rule("serving_per_month", "Serving rent a month", MONEY, "{each:the sum of each workload's rent}")
+RENT = ORDER.rule("serving_per_month", "Serving rent per month", MONEY, "{each:the sum of each workload's rent}")
 TRAINING_TOTAL = ORDER.rule("training_cost", "Training cost", MONEY, "{cost:the run's reservation}")
 FIRST_YEAR = ORDER.rule("first_year", "Training and a year of serving", MONEY, "{training} + 12 × {rent}")
 
 API = OWNING.rule(
     "api_per_month",
-    "API a month",
+    "API per month",
     MONEY,
     "({tokens_in} × {price_in} + {tokens_out} × {price_out}) ÷ 1e6",
     when="the bill is not stated",
@@ -114,7 +119,7 @@ PURCHASE = OWNING.rule(
     "purchase",
     "Purchase",
     MONEY,
-    "{each:GPUs bought × the price a GPU, over each chip}",
+    "{each:GPUs bought × the price per GPU, over each chip}",
     note="GPUs that come on a board are bought in whole nodes.",
 )
 PURCHASE_OF_BILL = OWNING.variant(PURCHASE, "{total:the bill of materials}", when="every row of the bill has a price")
@@ -128,12 +133,12 @@ POWER = OWNING.rule(
 RACKS = OWNING.rule("racks", "Racks rented", "racks", "{racks:the site's racks}")
 RUNNING = OWNING.rule(
     "running_per_month",
-    "Running cost a month",
+    "Running cost per month",
     MONEY,
-    "{purchase} × {maintenance} ÷ 12 + {kw:power} × {pue:PUE} × 730 × {per_kwh:price a kWh} + {racks} × {rack_rent}",
+    "{purchase} × {maintenance} ÷ 12 + {kw:power} × {pue:PUE} × 730 × {per_kwh:price per kWh} + {racks} × {rack_rent}",
 )
 OWNED = OWNING.rule(
-    "owned_per_month", "Buying, a month", MONEY, "{purchase} ÷ ({years:life in years} × 12) + {running:running cost}"
+    "owned_per_month", "Buying, per month", MONEY, "{purchase} ÷ ({years:life in years} × 12) + {running:running cost}"
 )
 _PAYBACK = "{purchase} ÷ ({other:%s} − {running:running cost})"
 _IF_LOWER = "running them costs less than that"

@@ -30,7 +30,7 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
         ledger.add(rules.MONTHLY_IDLE, rent * (1 - duty), basis, rent=rent, duty_cycle=duty)
         if month:
             _add_cost_of_tokens(ledger, rent, month, basis)
-        ledger.comparisons.append(f"The rent is {ledger.shown(rent)} a month at {prices.described(rate)}.")
+        ledger.comparisons.append(f"The rent is {ledger.shown(rent)} per month at {prices.described(rate)}.")
     return ledger.appended_to(sheet)
 
 

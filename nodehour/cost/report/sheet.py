@@ -115,4 +115,4 @@ def _taken(payments: list[Payment], ledger: Ledger) -> str:
         by_chip[each.pool.chip.name] += each.gpus
     gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
     term = f" for a {spoken(period.term)} term" if period.term and not period.is_ongoing else ""
-    return gpus + term + (f" at {ledger.shown(amount)}{' a month' * period.is_ongoing}" if amount else "")
+    return gpus + term + (f" at {ledger.shown(amount)}{' per month' * period.is_ongoing}" if amount else "")

@@ -26,7 +26,7 @@ def _cost(lot: Lot, ledger: Ledger) -> str:
     days = {each.due for each in lot.payments}
     due = days.pop() if len(days) == 1 else None
     when = f" {'from' if lot.is_monthly else 'on'} {units.day(due)}" if due else ""
-    return ledger.shown(amount) + " a month" * lot.is_monthly + when
+    return ledger.shown(amount) + " per month" * lot.is_monthly + when
 
 
 def ways_to_pay_rows(ways: dict[str, tuple[float, float]], months: float, currency: str) -> Rows:

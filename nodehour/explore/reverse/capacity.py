@@ -13,7 +13,7 @@ from nodehour.serving.report.sheet import serving_sheet
 from nodehour.text import units
 
 _QUESTION = "How many users can this hardware serve?"
-_BEYOND_ANY_HARDWARE = 1e15  # requests a second
+_BEYOND_ANY_HARDWARE = 1e15  # requests per second
 _FOR_USERS = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")
 _FOR_A_RATE = ("serving_plan.replicas", "serving_plan.most_requests_per_replica", "serving_speed.most_tokens_per_s")
 

@@ -10,7 +10,7 @@ BOUGHT = REVERSE.rule(
     "gpus_for_budget",
     "GPUs that the budget buys",
     "GPUs",
-    "floor({budget} ÷ {rate} ÷ {hours:term hours} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}",
+    "floor({budget} ÷ {rate} ÷ {hours:term hours} ÷ {per_node:GPUs per node}) × {per_node:GPUs per node}",
     note="On the term that does the most of the run inside the window.",
 )
 USABLE = REVERSE.rule(
@@ -24,7 +24,7 @@ FLOPS = REVERSE.rule(
 )
 LARGEST = REVERSE.rule(
     "parameters",
-    "Or a model at 20 tokens a parameter",
+    "Or a model at 20 tokens per parameter",
     "parameters",
     "sqrt({flops:FLOPs} ÷ 6 ÷ 20)",
     source="https://arxiv.org/abs/2203.15556",

@@ -104,7 +104,7 @@ def _fixed_build(group: MachineGroup, heading: str) -> Iterator[BomRow]:
 def _options(group: MachineGroup, heading: str) -> Iterator[BomRow]:
     server, budgets, machines = group.server, group.budgets, group.machines_fitted
     cpus, ram, drives = group.cpus, group.ram, group.drives
-    reason = f"{cpus.count} a machine give {figure(cpus.count * cpus.size)} cores; {budgets.cores:,} are needed."
+    reason = f"{cpus.count} per machine give {figure(cpus.count * cpus.size)} cores; {budgets.cores:,} are needed."
     specification = f"{server.cpu or 'Server'} CPU, {figure(cpus.size)} cores"
     yield row(heading, "cpu", machines * cpus.count, reason, cpus.part, specification)
 
@@ -112,21 +112,23 @@ def _options(group: MachineGroup, heading: str) -> Iterator[BomRow]:
     if not ram.stated and budgets.balanced_ram_gb > budgets.ram_gb:
         needed += f", and 1.5 × VRAM is {show(budgets.balanced_ram_gb, 'GB')}"
     if ram.count:
-        reason = f"{ram.count} a machine, the same on every channel, give {figure(ram.count * ram.size)} GB; {needed}."
+        reason = (
+            f"{ram.count} per machine, the same on every channel, give {figure(ram.count * ram.size)} GB; {needed}."
+        )
         yield row(heading, "dimm", machines * ram.count, reason, ram.part, f"{figure(ram.size)} GB RDIMM")
     elif ram.size:
         specification = f"{figure(ram.size)} GB of RAM, as identical DIMMs on every channel"
-        yield row(heading, "ram", machines, f"One set a machine; {needed}.", None, specification)
+        yield row(heading, "ram", machines, f"One set per machine; {needed}.", None, specification)
 
     data_disks = budgets.stack.data_disks
-    each = f"{drives.count} a machine" + (f", and {data_disks} for the storage software," if data_disks else "")
+    each = f"{drives.count} per machine" + (f", and {data_disks} for the storage software," if data_disks else "")
     reason = f"{each} for {show(budgets.storage_gb, 'GB')} of weights and software. Confirm the backplane and format."
     specification = f"{figure(drives.size)} TB NVMe drive"
     yield row(heading, "drive", machines * (drives.count + data_disks), reason, drives.part, specification)
 
     gbps = group.ethernet_gbps
     purpose = "the API port" if group.serves else "management and data"
-    reason = f"One a machine, for {purpose} at {show(gbps, 'Gb/s')}."
+    reason = f"One per machine, for {purpose} at {show(gbps, 'Gb/s')}."
     nic = group.part_index.at_least("nic", gbps, group.server)
     yield row(heading, "nic", machines, reason, nic, f"Dual-port {figure(gbps)} Gb/s Ethernet adapter")
 

@@ -165,7 +165,7 @@ def _extra(extra: ExtraRow, number: int, site: Site) -> BomRow:
         kind="own",
         description=extra.description,
         quantity=extra.quantity * times,
-        reason=f"{extra.quantity:,} a {noun} × {count(times, noun)}." if noun else "As stated.",
+        reason=f"{extra.quantity:,} per {noun} × {count(times, noun)}." if noun else "As stated.",
         code=extra.code,
         code_kind=extra.code and "P/N",
     )

@@ -48,10 +48,10 @@ def _check_rate(section: Section) -> None:
     group = section.group
     if group.fabric_is_slow:
         billed, assumed = show(group.fabric_gbps_per_gpu, "Gb/s"), show(group.main_pool.network_gbps or 0, "Gb/s")
-        text = f"The predicted speed assumes {assumed} a GPU between machines, and the bill's fabric gives {billed}."
+        text = f"The predicted speed assumes {assumed} per GPU between machines, and the bill's fabric gives {billed}."
         field, page = group.main_pool.network_field, group.main_pool.workload.kind.capitalize()
         advice = f"State the fabric's speed under {page}" if field else "Keep each TP group in one machine"
-        fixes = [Fix(f"State {billed} a GPU under {page}.", {field: group.fabric_gbps_per_gpu})] if field else []
+        fixes = [Fix(f"State {billed} per GPU under {page}.", {field: group.fabric_gbps_per_gpu})] if field else []
         fixes += other_servers(section.group, lambda other: other.has_known_ports and not other.fabric_is_slow)
         section.find("fabric_slower", "conditional", text, f"{advice}, or choose a server with faster ports.", *fixes)
     if group.server.fabric_gbps is None and group.fabric_gbps > USUAL_FABRIC_GBPS:

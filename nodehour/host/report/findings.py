@@ -41,9 +41,9 @@ def check_server(section: Section) -> None:
     if "gpu_slots" in lacks:
         most = group.most_gpus or server.max_gpus
         text = f"{server.name} holds {count(most, 'GPU')}, not {group.inputs.gpus_per_machine:,}."
-        fewer = stating(group, f"State at most {count(most, 'GPU')} a machine.", gpus_per_machine=most)
+        fewer = stating(group, f"State at most {count(most, 'GPU')} per machine.", gpus_per_machine=most)
         fixes = [fewer] if group.most_gpus else other_servers(group)  # a server for another chip must go anyway
-        advice = "State fewer GPUs a machine."
+        advice = "State fewer GPUs per machine."
         section.find("gpus_over_limit", "insufficient", text, advice, *fixes, *sized_afresh(group))
     if "machines" in lacks:
         why = (
@@ -214,9 +214,9 @@ def check_racking(section: Section) -> None:
     if not within(servers.kw, host.rack_kw):
         excess = show(servers.kw - host.rack_kw, "kW")
         text = f"One {server.name} draws {show(servers.kw, 'kW')}, {excess} more than a rack is given."
-        fix = Fix(f"Provide {round_up(servers.kw):,} kW a rack.", {"host.rack_kw": round_up(servers.kw)})
+        fix = Fix(f"Provide {round_up(servers.kw):,} kW per rack.", {"host.rack_kw": round_up(servers.kw)})
         state: State = "insufficient" if "rack_power" in section.lacks else "conditional"
-        section.find("rack_power_short", state, text, "Provide more power a rack.", fix)
+        section.find("rack_power_short", state, text, "Provide more power per rack.", fix)
     if "rack_height" in section.lacks:
         text = f"{server.name} is {servers.rack_units}U, and a rack has {host.rack_units}U."
         fix = Fix(f"Provide racks of {servers.rack_units}U.", {"host.rack_units": servers.rack_units})

@@ -88,8 +88,8 @@ def add_server(section: Section) -> None:
             field = field_spec(Machines, name)
             sheet.assume(section.key(f"host.{name}"), section.label(field.label), value, field.unit, "stated")
     for name, label, value, unit in (
-        ("server_gpus", "Most GPUs a machine", group.most_gpus, "GPUs"),
-        ("server_kw", "Power a server", server.power_kw, "kW"),
+        ("server_gpus", "Most GPUs per machine", group.most_gpus, "GPUs"),
+        ("server_kw", "Power per server", server.power_kw, "kW"),
     ):
         if value and server.id != UNLISTED:
             basis = "stated" if server.own else "default"

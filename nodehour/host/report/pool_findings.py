@@ -84,11 +84,15 @@ def check_job(section: Section) -> None:
         return
     here, assumed = group.servers_per_rack, job.servers_per_rack
     if here and assumed and here != assumed and group.needs_fabric and group.server.machines_per_system == 1:
-        text = f"The cluster layout assumes {count(assumed, 'server')} a rack; this site takes {here}."
+        text = f"The cluster layout assumes {count(assumed, 'server')} per rack; this site takes {here}."
         advice = "The racks counted here are the ones to order."
         field = f"{group.request.stated.workload.path}.site.servers_per_rack"
         section.find(
-            "racks_differ", "feasible", text, advice, Fix(f"{advice} Lay the run out on {here} a rack.", {field: here})
+            "racks_differ",
+            "feasible",
+            text,
+            advice,
+            Fix(f"{advice} Lay the run out on {here} per rack.", {field: here}),
         )
     if not group.inputs.machines and group.machines + job.spare_nodes > group.machines_fitted:
         _advise_spares(section, job.spare_nodes)

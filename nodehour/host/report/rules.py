@@ -23,12 +23,12 @@ MACHINES = HOST.rule(
     "machines",
     "Machines",
     "machines",
-    "ceil({all_replicas:replicas} ÷ floor({per_machine:GPUs a machine} ÷ {each:GPUs a replica}))",
+    "ceil({all_replicas:replicas} ÷ floor({per_machine:GPUs per machine} ÷ {each:GPUs per replica}))",
     note="A replica that fits one machine is never split over two.",
 )
 MACHINES_SPANNED = HOST.variant(
     MACHINES,
-    "{all_replicas:replicas} × ceil({each:GPUs a replica} ÷ {per_machine:GPUs a machine})",
+    "{all_replicas:replicas} × ceil({each:GPUs per replica} ÷ {per_machine:GPUs per machine})",
     when="a replica or a job is larger than a machine",
 )
 MACHINES_SPREAD = HOST.variant(
@@ -40,12 +40,12 @@ REPLICAS = HOST.rule(
     "replicas", "Replicas on the busiest machine", "replicas", "ceil({all_replicas:replicas} ÷ {machines})"
 )
 GPUS = HOST.rule(
-    "gpus", "GPUs in use on it", "GPUs", "min({per_machine:GPUs a machine}, {replicas} × {each:GPUs a replica})"
+    "gpus", "GPUs in use on it", "GPUs", "min({per_machine:GPUs per machine}, {replicas} × {each:GPUs per replica})"
 )
 USERS = HOST.rule(
-    "users", "Users on it", "users", "min({all_users:all users}, {replicas} × {users_each:users a replica})"
+    "users", "Users on it", "users", "min({all_users:all users}, {replicas} × {users_each:users per replica})"
 )
-QUEUED_KV = HOST.rule("queued_kv_gb", "Queued KV", "GB", "{requests:requests queued} × {kv:KV a request}")
+QUEUED_KV = HOST.rule("queued_kv_gb", "Queued KV", "GB", "{requests:requests queued} × {kv:KV per request}")
 _RAM_BESIDE_THE_MODEL = "{queued:queued KV} + 2 × {gpus:GPUs} + 0.025 × {users} + {software_ram:software}"
 RAM = HOST.rule(
     "ram_needed_gb",
@@ -73,8 +73,8 @@ CORES_FITTED = HOST.rule(
     "cores_fitted",
     "Cores fitted",
     "cores",
-    "{sockets} × {cores_each:cores a socket}",
-    note="The smallest CPU that covers the budget, tokenising and eight cores a GPU.",
+    "{sockets} × {cores_each:cores per socket}",
+    note="The smallest CPU that covers the budget, tokenising and eight cores per GPU.",
 )
 TOKENISING = HOST.rule(
     "tokenising_tokens_per_s", "Tokenising demand", "tokens/s", "{users} × {prompt} ÷ {window:arrival window}"
@@ -83,7 +83,7 @@ TOKENISING_CORES = HOST.rule(
     "tokenising_cores",
     "Cores busy tokenising",
     "cores",
-    "{tokenising:tokenising demand} ÷ {rate:tokens/s a core}",
+    "{tokenising:tokenising demand} ÷ {rate:tokens/s per core}",
     note="Compared with the cores that the rest of the budget leaves. The profiles are planning figures.",
 )
 STORAGE = HOST.rule(
@@ -93,13 +93,13 @@ NETWORK_IN = HOST.rule(
     "network_in_gbps",
     "Network in",
     "Gb/s",
-    "{users} × ({prompt} × {width:bytes a token} + {payload}) ÷ {window:arrival window} × 8 ÷ 1e9",
+    "{users} × ({prompt} × {width:bytes per token} + {payload}) ÷ {window:arrival window} × 8 ÷ 1e9",
 )
 NETWORK_OUT = HOST.rule(
     "network_out_gbps",
     "Network out",
     "Gb/s",
-    "{users} × {speed:tokens/s a user} × {width:bytes a token} × 8 ÷ 1e9",
+    "{users} × {speed:tokens/s per user} × {width:bytes per token} × 8 ÷ 1e9",
     note="With no speed stated, each user is given 30 tokens/s.",
 )
 NETWORK = HOST.rule(
@@ -129,29 +129,29 @@ MACHINES_SHARED = _shared(
 )
 _SHARED_TEMPLATES = {
     REPLICAS: "{replica_sum:sum of each workload's replicas}",
-    GPUS: "{gpu_sum:sum of replicas × GPUs a replica}",
+    GPUS: "{gpu_sum:sum of replicas × GPUs per replica}",
     USERS: "{user_sum:sum of each workload's users}",
-    QUEUED_KV: "{queue_sum:sum of requests queued × KV a request}",
+    QUEUED_KV: "{queue_sum:sum of requests queued × KV per request}",
     RAM: "32 + ({model_sum:sum of each workload's weights or offload}) + " + _RAM_BESIDE_THE_MODEL,
     TOKENISING: "({prompt_sum:sum of users × prompt}) ÷ {window:arrival window}",
     STORAGE: "({weight_sum:sum of each workload's weights}) + {software_disk:software}",
-    NETWORK_IN: "(({prompt_sum:sum of users × prompt}) × {width:bytes a token} + {users} × {payload}) "
+    NETWORK_IN: "(({prompt_sum:sum of users × prompt}) × {width:bytes per token} + {users} × {payload}) "
     "÷ {window:arrival window} × 8 ÷ 1e9",
-    NETWORK_OUT: "({speed_sum:sum of users × tokens/s a user}) × {width:bytes a token} × 8 ÷ 1e9",
+    NETWORK_OUT: "({speed_sum:sum of users × tokens/s per user}) × {width:bytes per token} × 8 ÷ 1e9",
 }
 SHARED = {rule: _shared(rule, template) for rule, template in _SHARED_TEMPLATES.items()}
 SERVER_KW = HOST.rule(
     "server_kw",
-    "Power a server, estimated",
+    "Power per server, estimated",
     "kW",
-    f"{{trays:machines in it}} × ({KW_PER_GPU_KW} × {{fitted:GPUs fitted}} × {{watts:W a GPU}} ÷ 1,000 + {BASE_KW})",
+    f"{{trays:machines in it}} × ({KW_PER_GPU_KW} × {{fitted:GPUs fitted}} × {{watts:W per GPU}} ÷ 1,000 + {BASE_KW})",
     note="Only where no maximum is published. The constants follow the eight-GPU DGX systems.",
 )
 PER_RACK = HOST.rule(
     "servers_per_rack",
-    "Servers a rack",
+    "Servers per rack",
     "servers",
-    "max(1, min(floor({rack_kw:kW a rack} ÷ {kw:kW a server}), floor({rack_units:rack height} ÷ {height})))",
+    "max(1, min(floor({rack_kw:kW per rack} ÷ {kw:kW per server}), floor({rack_units:rack height} ÷ {height})))",
 )
 
 FABRIC = Chapter(
@@ -164,12 +164,12 @@ LEAVES = FABRIC.rule(
     "leaves",
     "Leaf switches",
     "switches",
-    "{rails:ports a node} × ceil({nodes} ÷ {per_unit:nodes a unit})",
+    "{rails:ports per node} × ceil({nodes} ÷ {per_unit:nodes per unit})",
     source=fabric.SOURCE,
 )
 LEAVES_ALONE = FABRIC.variant(
     LEAVES,
-    "min(2, 1 + floor({nodes} × {rails:ports a node} ÷ {per_unit:half a switch's ports}))",
+    "min(2, 1 + floor({nodes} × {rails:ports per node} ÷ {per_unit:half a switch's ports}))",
     when="there are up to eight servers",
 )
 SPINES = FABRIC.rule(
@@ -185,18 +185,18 @@ NODE_CABLES = FABRIC.rule(
     "node_cables",
     "Node and manager cables",
     "cables",
-    "{nodes} × {rails:ports a node} + {manager:the fabric manager's}",
+    "{nodes} × {rails:ports per node} + {manager:the fabric manager's}",
     source=fabric.SOURCE,
 )
 UPLINKS = FABRIC.rule(
-    "leaf_spine_cables", "Leaf-spine cables", "cables", "{per_unit:uplinks a leaf} × {leaves}", source=fabric.SOURCE
+    "leaf_spine_cables", "Leaf-spine cables", "cables", "{per_unit:uplinks per leaf} × {leaves}", source=fabric.SOURCE
 )
 STORAGE_READ, STORAGE_WRITE = (
     FABRIC.rule(
         f"storage_{way}_gb_s",
         f"Shared storage, {way}",
         "GB/s",
-        "ceil({nodes} ÷ {per_unit:nodes a unit}) × {rate:GB/s a unit}",
+        "ceil({nodes} ÷ {per_unit:nodes per unit}) × {rate:GB/s per unit}",
         source=fabric.SOURCE,
     )
     for way in ("read", "write")

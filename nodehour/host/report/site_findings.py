@@ -79,7 +79,7 @@ def check_site(sheet: Worksheet, site: Site) -> None:
             text = f"One {each.name} takes {show(each.kw, 'kW')} and {each.rack_units}U, more than a rack has."
             fix = Fix(f"Provide racks of {each.rack_units}U.", {"host.rack_units": each.rack_units})
             if each.rack_units <= host.rack_units:
-                fix = Fix(f"Provide {round_up(each.kw):,} kW a rack.", {"host.rack_kw": round_up(each.kw)})
+                fix = Fix(f"Provide {round_up(each.kw):,} kW per rack.", {"host.rack_kw": round_up(each.kw)})
             elif not within(each.kw, host.rack_kw):
                 said = f"Provide racks of {each.rack_units}U and {round_up(each.kw):,} kW."
                 fix = Fix(said, {**fix.changes, "host.rack_kw": round_up(each.kw)})

@@ -35,7 +35,7 @@ _STEPS_PER_DOUBLING, _LEAST_OTHERS, _DOUBLINGS = 64, 2**-8, 32
 
 
 class Capacity(NamedTuple):
-    load: float  # users at once, or requests a second; 0 where not even a lone user is served
+    load: float  # users at once, or requests per second; 0 where not even a lone user is served
     is_memory_bound: bool
 
 

@@ -23,7 +23,7 @@ class Load(NamedTuple):
 
     @property
     def size(self) -> float:
-        """Returns requests a second for a rate, and otherwise users at once, which is also the unit of capacity."""
+        """Returns requests per second for a rate, and otherwise users at once, which is also the unit of capacity."""
         return self.requests_per_s or self.users or 1
 
 

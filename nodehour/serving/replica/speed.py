@@ -44,7 +44,7 @@ class Calibration(NamedTuple):
 class Estimate(NamedTuple):
     """An estimate is a replica's speed at one load. Times are means, unless their names say percentile."""
 
-    load: float  # users at once, or requests a second
+    load: float  # users at once, or requests per second
     others: float
     users: float  # in flight, on average
     first_token_s: Ranged
@@ -132,7 +132,7 @@ class Speed:
         return spread
 
     def at(self, load: float) -> Estimate:
-        """Returns the estimate for so many users, or requests a second, cut to what the replica sustains."""
+        """Returns the estimate for so many users, or requests per second, cut to what the replica sustains."""
         if self.arrivals.is_rate:
             load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.slots))
             others = self._others_at(load)

@@ -111,7 +111,7 @@ class SteadyReplica:
         return SteadyState(rate, mean, Latency(first_token_s, self._lone_token_s + slowing.quantile_s(percentile)))
 
     def rate_at(self, others: float) -> float:
-        """Returns the requests a second that keep `others` under way, by Little's law."""
+        """Returns the requests per second that keep `others` under way, by Little's law."""
         return others / (self._output * self._even_token_s(others))
 
     def batch(self, others: float) -> float:

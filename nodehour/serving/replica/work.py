@@ -23,7 +23,7 @@ from nodehour.text.units import GB, TERA
 _BF16 = WEIGHT_FORMATS["bf16"]
 _ACTIVATION_BYTES = 2
 _FEW_EXPERTS = 4  # for each token; choosing and sorting more takes kernels of its own
-NETWORK_GB_S = 50  # one 400 Gb/s card a GPU
+NETWORK_GB_S = 50  # one 400 Gb/s card per GPU
 _SLOW_LINK_LATENCY = 3  # a hop over PCIe or a network, in hops over NVLink
 # The H100's proportions stand in for figures that a chip does not give.
 _FLOPS_PER_BYTE = 295

@@ -103,9 +103,9 @@ def demand_in_words(service: Service, times: float | None = None) -> str:
     if inputs.token_fields:
         totals = zip(inputs.token_fields, ("in", "out"), strict=True)
         tokens = [f"{units.compact(amount(name))} tokens {way}" for name, way in totals if inputs.stated(name)]
-        return f"{' and '.join(tokens)} a {inputs.token_period}"
+        return f"{' and '.join(tokens)} per {inputs.token_period}"
     if inputs.requests_per_s:
-        return f"{units.count(amount('requests_per_s'), 'request')} a second"
+        return f"{units.count(amount('requests_per_s'), 'request')} per second"
     return units.show(service.load.tokens_per_s or 0, "tokens/s")
 
 
@@ -131,4 +131,4 @@ def _usage(inputs: Serving, usage: OtherUsage | None) -> str:
         return ""
     assumed = units.count(units.significant(requests_per_employee(inputs), 2), "request")
     light, heavy = units.count(usage.light.gpus, "GPU"), usage.heavy.gpus
-    return f" That assumes {assumed} a day per employee; light use takes {light}, and heavy use {heavy:,}."
+    return f" That assumes {assumed} per day per employee; light use takes {light}, and heavy use {heavy:,}."

@@ -13,16 +13,16 @@ from nodehour.text.rounding import round_up
 DEMAND = Chapter(
     "serving_demand",
     "Demand",
-    "From the buyer's units to requests a second at the busiest time. The shares and peaks are planning figures, not "
+    "From the buyer's units to requests per second at the busiest time. The shares and peaks are planning figures, not "
     "measurements. Requests at a rate arrive whatever the replicas do, so users at once are a result: the rate times "
     "the predicted seconds that each takes (Little's law). Staff are counted by the day unless the busy or the light "
     "rule is named; those two stand beside it for comparison.",
 )
 _ACTIVE = "{staff} × {share:share active}"
-_IN_FLIGHT = "ceil({rate:requests a second} × {seconds:seconds a request takes})"
+_IN_FLIGHT = "ceil({rate:requests per second} × {seconds:seconds that a request takes})"
 PER_EMPLOYEE = DEMAND.rule(
     "requests_per_employee_per_day",
-    "Requests a day per employee",
+    "Requests per day per employee",
     "",
     "{share:share active each day} × {each:requests per active person}",
 )
@@ -30,11 +30,11 @@ DAILY_RATE = DEMAND.rule(
     "requests_per_s",
     "Requests per second",
     "",
-    "{staff} × {each:requests a day per employee} × {hour:the busiest hour's share} ÷ 3,600 × {burst}",
+    "{staff} × {each:requests per day per employee} × {hour:the busiest hour's share} ÷ 3,600 × {burst}",
     when="staff by the day",
 )
 RATE = DEMAND.variant(DAILY_RATE, "{rate:the rate at the busiest time}", when="any other rate")
-_FOR_USAGE = "{replicas:replicas for that use, with spares} × {gpus:GPUs a replica}"
+_FOR_USAGE = "{replicas:replicas for that use, with spares} × {gpus:GPUs per replica}"
 _OTHER_USE = "The workload's %s share active and requests per person, where those are not stated."
 GPUS_IF_LIGHT = DEMAND.rule("gpus_if_light_use", "GPUs, if use is light", "GPUs", _FOR_USAGE, note=_OTHER_USE % "low")
 GPUS_IF_HEAVY = DEMAND.rule("gpus_if_heavy_use", "GPUs, if use is heavy", "GPUs", _FOR_USAGE, note=_OTHER_USE % "high")
@@ -43,7 +43,7 @@ BUSY_RATE = DEMAND.rule(
     "busy_requests_per_s",
     "Requests per second, by the busy rule",
     "",
-    "{active:active staff} × {each:requests a minute} × {peak} ÷ 60",
+    "{active:active staff} × {each:requests per minute} × {peak} ÷ 60",
 )
 BUSY_USERS = DEMAND.rule("busy_users", "Users at once, by the busy rule", "users", _IN_FLIGHT)
 LIGHT_STAFF = DEMAND.rule("light_active_staff", "Active staff, by the light rule", "", _ACTIVE)
@@ -66,21 +66,21 @@ OUTPUT = DEMAND.rule(
 )
 REQUESTS = DEMAND.rule(
     "requests_per_month",
-    "Requests a month",
+    "Requests per month",
     "",
     "max({tokens_in} ÷ {prompt}, {tokens_out} ÷ {output})",
     note="The larger, so that both totals are carried. A total that is not stated counts as 0.",
 )
-REQUESTS_FROM_DAY = DEMAND.variant(REQUESTS, f"{REQUESTS.template} × 730 ÷ 24", when="tokens a day")
+REQUESTS_FROM_DAY = DEMAND.variant(REQUESTS, f"{REQUESTS.template} × 730 ÷ 24", when="tokens per day")
 MONTHLY_RATE = DEMAND.rule(
     "peak_requests_per_s",
     "Requests per second at peak",
     "",
-    "{requests:requests a month} ÷ 730 ÷ 3,600 × {peak:peak factor}",
+    "{requests:requests per month} ÷ 730 ÷ 3,600 × {peak:peak factor}",
     note="A month is 730 hours.",
 )
 PEAK_TOKENS = DEMAND.rule(
-    "peak_tokens_per_s", "Output tokens/s at peak", "tokens/s", "{rate:requests a second} × {output}"
+    "peak_tokens_per_s", "Output tokens/s at peak", "tokens/s", "{rate:requests per second} × {output}"
 )
 REQUEST_S = DEMAND.rule(
     "request_s",
@@ -150,7 +150,7 @@ def _add_working_day(sheet: Worksheet, inputs: Serving, usage: OtherUsage | None
         )
     elif not inputs.users:
         sheet.comparisons.append(
-            f"This is sized for {units.count(units.significant(each, 3), 'request')} a day per employee."
+            f"This is sized for {units.count(units.significant(each, 3), 'request')} per day per employee."
         )
 
 
@@ -170,7 +170,7 @@ def _add_other_rules(sheet: Worksheet, inputs: Serving, seconds: Ranged | None) 
     elif inputs.staff_rule == "busy":
         each = inputs.busy_active_share * inputs.busy_requests_per_minute * 60 * WORKING_HOURS_PER_DAY
         sheet.comparisons.append(
-            f"The busy rule is a stress case: {units.figure(each, 3)} requests a day per employee."
+            f"The busy rule is a stress case: {units.figure(each, 3)} requests per day per employee."
         )
     elif inputs.staff_rule == "light":
         sheet.comparisons.append(f"By the light rule, that is {units.count(light, 'user')} at once.")
@@ -196,11 +196,11 @@ def _add_token_totals(sheet: Worksheet, inputs: Serving) -> None:
         sheet.remark(
             "lengths_differ_from_month",
             f"To carry both totals at these lengths, the plan is sized for {units.compact(requests * prompt)} tokens "
-            f"in and {units.compact(requests * output)} out a {period}.",
+            f"in and {units.compact(requests * output)} out per {period}.",
             "Clear the prompt or the output, and it follows from the totals.",
         )
     for name, way in zip(names, ("go in", "come out"), strict=True):
         if not inputs.stated(name):
-            sheet.ask(f"serving.{name}", f"How many tokens {way} a {period}? The lengths stand in for that.")
+            sheet.ask(f"serving.{name}", f"How many tokens {way} per {period}? The lengths stand in for that.")
     if not (inputs.stated("peak_factor") or inputs.preset == "batch"):
         sheet.ask("serving.peak_factor", "How far above the mean is the busiest hour? GPUs grow with it.")

@@ -27,7 +27,7 @@ def check_desk(sheet: Worksheet, service: Service, desk: Desk) -> None:
     inputs, placement = service.inputs, desk.placement
     if inputs.target_tokens_per_s is None:
         sheet.find("no_target", "conditional", "No demand is stated.", "State a target throughput, or users at once.")
-        sheet.ask("serving.target_tokens_per_s", "How many output tokens a second are needed, over all users?")
+        sheet.ask("serving.target_tokens_per_s", "How many output tokens per second are needed, over all users?")
     sheet.ask("serving.users", "How many users are served at once, and how long are their prompts?")
     if placement.spans_machines:
         _spans_machines(sheet, desk.chip, placement, "conditional")
@@ -172,7 +172,7 @@ def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, 
     elif service.inputs.measured:
         carried = f"; your measurement is of {service.inputs.measured.model}, so it is set aside"
     sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}{carried}.", _BENCHMARK)
-    sheet.ask("serving.measured", f"How many output tokens a second does this model reach on {replica}?")
+    sheet.ask("serving.measured", f"How many output tokens per second does this model reach on {replica}?")
 
 
 def _spans_machines(sheet: Worksheet, chip: Chip, placement: Placement, state: State) -> None:
@@ -189,7 +189,7 @@ def _spans_machines(sheet: Worksheet, chip: Chip, placement: Placement, state: S
 def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
     rule, planned = desk.placement, plan.placement
     # Its count of replicas is only a starting shape until there is a benchmark, and would read as a rival answer.
-    gives = rule if desk.is_sized else f"{units.count(rule.gpus_per_replica, 'GPU')} a replica"
+    gives = rule if desk.is_sized else f"{units.count(rule.gpus_per_replica, 'GPU')} per replica"
     sheet.comparisons.append(f"The rule of thumb gives {gives}.")
     if plan.memory is None or (rule.replicas, rule.gpus_per_replica) == (planned.replicas, planned.gpus_per_replica):
         return

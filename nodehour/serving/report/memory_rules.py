@@ -58,25 +58,25 @@ TOWER_COPIES = MEMORY.rule(
 OFFLOAD = MEMORY.rule("offload_gb", "Offloaded to host RAM", "GB", "min({offload}, {weights})", when="offload")
 KV_PER_TOKEN = MEMORY.rule(
     "kv_bytes_per_token",
-    "KV a token",
+    "KV per token",
     "bytes",
-    "{layers:caching layers} × {each:mean bytes a token in each}",
+    "{layers:caching layers} × {each:mean bytes per token in each}",
     source=f"{_VLLM}, config/model.py",
     note="A layer holds max(1, KV heads ÷ TP) × (key size + value size) × bytes. A latent cache is whole on every GPU.",
 )
 BLOCKS_PER_SEQUENCE = MEMORY.rule(
-    "blocks_per_sequence", "Blocks a sequence", "blocks", "ceil(({prompt} + {output}) ÷ {block})"
+    "blocks_per_sequence", "Blocks per sequence", "blocks", "ceil(({prompt} + {output}) ÷ {block})"
 )
 SHARED_BLOCKS = MEMORY.rule("shared_blocks", "Shared blocks", "blocks", "floor({prefix:shared prefix} ÷ {block})")
 BLOCKS = MEMORY.rule(
     "blocks",
     "Blocks in use",
     "blocks",
-    "{shared} + {users} × ({each:blocks a sequence} − {shared})",
+    "{shared} + {users} × ({each:blocks per sequence} − {shared})",
     note="With data-parallel attention, each GPU caches only its share of the replica's users.",
 )
-_UNCAPPED = "{blocks} × {block} × {per_token:KV a token} ÷ 1e9"
-_CAPPED = "({blocks} × {block} × {growing:KV a token in full layers} + {users} × {window:windows a sequence}) ÷ 1e9"
+_UNCAPPED = "{blocks} × {block} × {per_token:KV per token} ÷ 1e9"
+_CAPPED = "({blocks} × {block} × {growing:KV per token in full layers} + {users} × {window:windows per sequence}) ÷ 1e9"
 KV_DATA = MEMORY.rule("kv_data_gb", "KV data", "GB", _UNCAPPED)
 KV_DATA_CAPPED = MEMORY.variant(KV_DATA, _CAPPED, when="windowed layers, capped")
 KV_CAPPED = MEMORY.rule(
@@ -94,12 +94,12 @@ STATE = MEMORY.rule(
     "state_gb",
     "Recurrent state",
     "GB",
-    "{users} × {each:state a sequence} ÷ 1e9",
+    "{users} × {each:state per sequence} ÷ 1e9",
     source=f"{_VLLM}, model_executor/layers/mamba/mamba_utils.py",
     when="Mamba or linear layers",
 )
 BLOCK_TABLE = MEMORY.rule(
-    "block_table_gb", "Block table", "GB", "{users} × {each:blocks a sequence} × {entry:bytes an entry} ÷ 1e9"
+    "block_table_gb", "Block table", "GB", "{users} × {each:blocks per sequence} × {entry:bytes an entry} ÷ 1e9"
 )
 CONTEXT = MEMORY.rule(
     "context_gb",
@@ -114,7 +114,7 @@ NCCL = MEMORY.rule(
     "nccl_gb",
     "NCCL buffers",
     "GB",
-    "{channels} × {buffers:buffers a channel} × {size:buffer bytes} ÷ 1e9",
+    "{channels} × {buffers:buffers per channel} × {size:buffer bytes} ÷ 1e9",
     note="Once on each GPU, whatever the TP. The defaults give the 2 GB or so that the logs show.",
 )
 NO_NCCL = MEMORY.variant(NCCL, "{none:none for a one-GPU replica}", when="one GPU")
@@ -139,8 +139,8 @@ RETRIEVAL = MEMORY.rule(
     "this up. The 4 GB on offer for each is a planning figure: 0.6B parameters at 2 bytes, 2.2 GB of context and "
     "0.6 GB for batches.",
 )
-TOTAL = MEMORY.rule("total_gb", "Memory a GPU", "GB", "{parts:the sum of the parts, less any offload}")
-SHARE_USED = MEMORY.rule("share_used", "Memory used", SHARE, "{total:memory a GPU} ÷ {capacity}")
+TOTAL = MEMORY.rule("total_gb", "Memory per GPU", "GB", "{parts:the sum of the parts, less any offload}")
+SHARE_USED = MEMORY.rule("share_used", "Memory used", SHARE, "{total:memory per GPU} ÷ {capacity}")
 KV_POOL = MEMORY.rule(
     "kv_pool_gb",
     "Left for the KV cache",
@@ -151,13 +151,13 @@ KV_CAPACITY = MEMORY.rule(
     "kv_capacity_tokens",
     "KV tokens that fit",
     "tokens",
-    "floor({pool:bytes left for the cache} ÷ {per_token:KV a token, with its scales})",
+    "floor({pool:bytes left for the cache} ÷ {per_token:KV per token, with its scales})",
     note="With no window capped.",
 )
 _USERS = (
-    "max(0, floor(min(({free:free bytes} − {sequences:batch sequences} × {logits:logits a sequence}) ÷ "
-    "{each:bytes a user}, "
-    "{free:free bytes} ÷ ({each:bytes a user} + {logits:logits a sequence})))) × {caches:caches a replica}"
+    "max(0, floor(min(({free:free bytes} − {sequences:batch sequences} × {logits:logits per sequence}) ÷ "
+    "{each:bytes per user}, "
+    "{free:free bytes} ÷ ({each:bytes per user} + {logits:logits per sequence})))) × {caches:caches per replica}"
 )
 USERS_THAT_FIT = MEMORY.rule(
     "users_that_fit",
@@ -169,7 +169,7 @@ USERS_THAT_FIT = MEMORY.rule(
 USERS_AT = {
     share: MEMORY.rule(
         f"users_at_{share * 100:.0f}",
-        f"Users a replica at {share:.0%} of VRAM",
+        f"Users per replica at {share:.0%} of VRAM",
         "users",
         _USERS,
         note="A share of memory, not of performance.",

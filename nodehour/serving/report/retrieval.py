@@ -9,7 +9,7 @@ from nodehour.text import units
 def check_retrieval(sheet: Worksheet, inputs: Serving, *, has_plan: bool) -> None:
     sheet.echo(inputs, *RETRIEVAL_FIELDS)
     if inputs.retrieval_gb:
-        kept = f"{units.show(inputs.retrieval_gb, 'GB')} a GPU is kept for retrieval models"
+        kept = f"{units.show(inputs.retrieval_gb, 'GB')} per GPU is kept for retrieval models"
         if has_plan:
             text = f"{kept}. The predicted speed leaves out the GPU time that they take."
             sheet.remark("retrieval_reserved", text, "Benchmark with them running.")

@@ -29,78 +29,80 @@ WEIGHTS = DESK.rule(
     "weights_gb",
     "Weights",
     "GB",
-    "{parameters} × {width:bytes a parameter} ÷ 1e9",
+    "{parameters} × {width:bytes per parameter} ÷ 1e9",
     note="2 bytes at 16 bits, 1 at 8 and 0.5 at 4.",
 )
-REPLICA_MEMORY = DESK.rule("replica_memory_gb", "Memory a replica", "GB", "{weights} × (1 + {headroom})")
+REPLICA_MEMORY = DESK.rule("replica_memory_gb", "Memory per replica", "GB", "{weights} × (1 + {headroom})")
 DESK_GPUS_PER_REPLICA = DESK.rule(
     "gpus_per_replica",
-    "GPUs a replica",
+    "GPUs per replica",
     "GPUs",
-    "smallest of (1, 2, 4, 8) ≥ {memory:memory a replica} ÷ {label:chip memory}",
+    "smallest of (1, 2, 4, 8) ≥ {memory:memory per replica} ÷ {label:chip memory}",
 )
 DESK_NODES_PER_REPLICA = DESK.variant(
     DESK_GPUS_PER_REPLICA,
-    "ceil({memory:memory a replica} ÷ {label:chip memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}",
+    "ceil({memory:memory per replica} ÷ {label:chip memory} ÷ {per_node:GPUs per node}) × {per_node:GPUs per node}",
     when="more than 8 GPUs",
 )
 _CARRIED = (
-    "{measured:measured tokens/s} × ({gpus:GPUs a replica} × {bandwidth}) ÷ "
+    "{measured:measured tokens/s} × ({gpus:GPUs per replica} × {bandwidth}) ÷ "
     "({gpus_there:GPUs measured} × {bandwidth_there:their bandwidth})"
 )
 DESK_RATE = DESK.rule(
     "replica_tokens_per_s",
-    "Tokens/s a replica",
+    "Tokens/s per replica",
     "tokens/s",
     _CARRIED,
     note="Decoding is bound by memory bandwidth. On another chip or GPU count the figure is marked to confirm.",
 )
 DESK_REPLICAS = DESK.rule(
-    "replicas", "Replicas", "replicas", "ceil({target:target tokens/s} ÷ {rate:tokens/s a replica})"
+    "replicas", "Replicas", "replicas", "ceil({target:target tokens/s} ÷ {rate:tokens/s per replica})"
 )
 STARTING_REPLICAS = DESK.variant(
     DESK_REPLICAS,
-    "max(1, floor(2 × {per_node:GPUs a node} ÷ {gpus:GPUs a replica}))",
+    "max(1, floor(2 × {per_node:GPUs per node} ÷ {gpus:GPUs per replica}))",
     when="no measurement or no target",
     note="What two nodes hold: a starting shape, not a sizing.",
 )
 
-TP = PLAN.rule("tp", "Tensor parallel (TP)", "GPUs", "{gpus:GPUs a replica, as searched} ÷ {pp:PP}", when="not stated")
-PP = PLAN.rule("pp", "Pipeline stages (PP)", "", "{gpus:GPUs a replica, as searched} ÷ {tp:TP}", when="not stated")
-PLAN_GPUS_PER_REPLICA = PLAN.rule("gpus_per_replica", "GPUs a replica", "GPUs", "{tp:TP} × {pp:PP}")
+TP = PLAN.rule(
+    "tp", "Tensor parallel (TP)", "GPUs", "{gpus:GPUs per replica, as searched} ÷ {pp:PP}", when="not stated"
+)
+PP = PLAN.rule("pp", "Pipeline stages (PP)", "", "{gpus:GPUs per replica, as searched} ÷ {tp:TP}", when="not stated")
+PLAN_GPUS_PER_REPLICA = PLAN.rule("gpus_per_replica", "GPUs per replica", "GPUs", "{tp:TP} × {pp:PP}")
 MOST_USERS_PER_REPLICA = PLAN.rule(
     "most_users_per_replica",
-    "Users a replica can take",
+    "Users that one replica can take",
     "users",
     "min({fit:users that fit a replica}, {fast:users within the speed targets, as searched})",
     note="At the confidence that is bought. For a pipeline that the search chose, within two thirds of its memory.",
 )
 MOST_USERS_AT_RATE = PLAN.variant(
     MOST_USERS_PER_REPLICA,
-    "min({fit:users that fit a replica}, max(1, floor({rate:requests a second a replica can take} × "
-    "{seconds:seconds a request then takes})))",
+    "min({fit:users that fit a replica}, max(1, floor({rate:requests per second that one replica can take} × "
+    "{seconds:seconds that a request then takes})))",
     when="a rate",
 )
 MOST_REQUESTS_PER_REPLICA = PLAN.rule(
     "most_requests_per_replica",
-    "Requests per second a replica can take",
+    "Requests per second that one replica can take",
     "",
     "min({sustained:95% of the highest stable rate}, {fast:the rate within the speed targets, as searched})",
     when="a rate",
     note="At the highest stable rate every slot in the cache is taken, and the queue has no end.",
 )
-_FOR_USERS = "ceil({users} ÷ {most:users a replica can take})"
+_FOR_USERS = "ceil({users} ÷ {most:users that one replica can take})"
 _FOR_BOTH = f"max({_FOR_USERS}, ceil({{target:target tokens/s}} ÷ {{rate:tokens/s of a full replica}}))"
-_FOR_RATE = "max(1, ceil({requests:requests a second} ÷ {most:requests a second a replica can take}))"
+_FOR_RATE = "max(1, ceil({requests:requests per second} ÷ {most:requests per second that one replica can take}))"
 PLAN_REPLICAS = PLAN.rule("replicas", "Replicas", "replicas", _FOR_USERS)
 REPLICAS_FOR_BOTH = PLAN.variant(PLAN_REPLICAS, _FOR_BOTH, when="a target throughput")
 REPLICAS_FOR_RATE = PLAN.variant(PLAN_REPLICAS, _FOR_RATE, when="a rate")
 REPLICAS_OWNED = PLAN.variant(
-    PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs a replica}))", when="GPUs owned"
+    PLAN_REPLICAS, "max(1, floor({owned:GPUs owned} ÷ {gpus:GPUs per replica}))", when="GPUs owned"
 )
 REPLICAS_OWNED_UNEVEN = PLAN.variant(
     PLAN_REPLICAS,
-    "{usable:owned GPUs that such replicas can use} ÷ {gpus:GPUs a replica}",
+    "{usable:owned GPUs that such replicas can use} ÷ {gpus:GPUs per replica}",
     when="GPUs owned, and a shape that does not suit the machines",
 )
 REPLICAS_WITH_SPARES = PLAN.variant(
@@ -120,7 +122,7 @@ USERS_PER_REPLICA = PLAN.rule(
 )
 USERS_PER_REPLICA_AT_RATE = PLAN.variant(
     USERS_PER_REPLICA,
-    "min({fit:users that fit a replica}, max(1, ceil({rate:its requests a second} × {seconds:seconds for each})))",
+    "min({fit:users that fit a replica}, max(1, ceil({rate:its requests per second} × {seconds:seconds for each})))",
     when="a rate",
     note="The mean number in flight, by Little's law.",
 )
@@ -128,7 +130,7 @@ EXPECTED_GPUS = PLAN.rule(
     "expected_gpus",
     "GPUs, expected",
     "GPUs",
-    "{replicas:replicas needed, with spares} × {gpus:GPUs a replica}",
+    "{replicas:replicas needed, with spares} × {gpus:GPUs per replica}",
     source="Nodehour's model, scored against measured deployments",
     note="The range holds 8 in 10 deployments by publishers left out of the fit. It is one factor on the load that "
     "speed allows a replica, so a count that memory sets has no range. Your own measurement narrows it.",
@@ -137,25 +139,28 @@ CAUTIOUS_GPUS = PLAN.rule(
     "cautious_gpus",
     "GPUs, cautious",
     "GPUs",
-    "{replicas:replicas needed at the cautious capacity, with spares} × {gpus:GPUs a replica}",
+    "{replicas:replicas needed at the cautious capacity, with spares} × {gpus:GPUs per replica}",
     note="The top of the expected count's range. Its shape may differ.",
 )
 USERS_THAT_FIT = PLAN.rule(
     "users_that_fit", "Users that fit", "users", "{replicas:working replicas} × {fit:users that fit a replica}"
 )
 MOST_USERS = PLAN.rule(
-    "most_users", "Users at the target speed", "users", "{replicas:working replicas} × {most:users a replica can take}"
+    "most_users",
+    "Users at the target speed",
+    "users",
+    "{replicas:working replicas} × {most:users that one replica can take}",
 )
 IDLE_GPUS = PLAN.rule("idle_gpus", "Idle GPUs", "GPUs", "max(0, {owned:GPUs owned} − {gpus:GPUs})", when="GPUs owned")
 
 
 def _placement_rules(chapter: Chapter) -> tuple[Rule, Rule, Rule]:
-    gpus = chapter.rule("gpus", "GPUs", "GPUs", "{replicas} × {gpus:GPUs a replica}")
+    gpus = chapter.rule("gpus", "GPUs", "GPUs", "{replicas} × {gpus:GPUs per replica}")
     nodes = chapter.rule(
-        "nodes", "Nodes", "nodes", "ceil({replicas} ÷ floor({per_node:GPUs a node} ÷ {gpus:GPUs a replica}))"
+        "nodes", "Nodes", "nodes", "ceil({replicas} ÷ floor({per_node:GPUs per node} ÷ {gpus:GPUs per replica}))"
     )
     spanning = chapter.variant(
-        nodes, "{replicas} × ceil({gpus:GPUs a replica} ÷ {per_node:GPUs a node})", when="a replica spans nodes"
+        nodes, "{replicas} × ceil({gpus:GPUs per replica} ÷ {per_node:GPUs per node})", when="a replica spans nodes"
     )
     return gpus, nodes, spanning
 

@@ -100,7 +100,7 @@ def _limit(plan: ServingPlan, speed: Speed) -> str:
     causes = {"first_token_s": "The first-token target", "user_tokens_per_s": "The per-user target"}
     if plan.load.is_rate:
         cause = causes[missed[0]] if missed else "Throughput"
-        return f"{cause} limits a replica to {units.rounded(most)} requests a second."
+        return f"{cause} limits a replica to {units.rounded(most)} requests per second."
     return f"{causes[missed[0]] if missed else 'Memory'} limits a replica to {units.count(most, 'user')}."
 
 

@@ -41,11 +41,11 @@ FIRST_TOKEN = SPEED.rule(
     "prompts ahead of it (Pollaczek and Khinchine's formula) and, at a rate, for room in the cache.",
 )
 USER_RATE = SPEED.rule(
-    "user_tokens_per_s", "Tokens/s a user", "tokens/s", "1,000 ÷ {token:time per output token}", source=_FITTED
+    "user_tokens_per_s", "Tokens/s per user", "tokens/s", "1,000 ÷ {token:time per output token}", source=_FITTED
 )
 REPLICA_RATE = SPEED.rule(
     "replica_tokens_per_s",
-    "Tokens/s a replica",
+    "Tokens/s per replica",
     "tokens/s",
     "{users} × {output} ÷ ({first:first token} + {output} × {token:time per output token} ÷ 1,000) × "
     "{overlap:correction}",
@@ -54,7 +54,7 @@ REPLICA_RATE = SPEED.rule(
     "is the one that the measurement shows.",
 )
 REPLICA_RATE_OF_REQUESTS = SPEED.variant(
-    REPLICA_RATE, "{rate:requests a second on a replica} × {output}", when="a rate"
+    REPLICA_RATE, "{rate:requests per second on a replica} × {output}", when="a rate"
 )
 _TAIL = "{mean:the mean} × {tail:the percentile ÷ the mean}"
 PERCENTILE_FIRST_TOKEN = SPEED.rule(

@@ -15,7 +15,7 @@ from nodehour.training.layout.split import RECOMPUTES, Split
 
 STEP_TOKENS = 2**22
 ADAPTER_STEP_TOKENS = 2**17
-STEP_TOKENS_PER_GPU = 1_024  # Llama 3 took 16M tokens a step on 16,384 GPUs
+STEP_TOKENS_PER_GPU = 1_024  # Llama 3 took 16M tokens per step on 16,384 GPUs
 END_SLOTS = 2  # the embedding and the head each take a layer's place in a pipeline
 BATCH_TOLERANCE = 1.5  # how far an unstated batch may grow to suit DP
 _MOST_TP, _MOST_PP = 16, 128

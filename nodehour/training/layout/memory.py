@@ -182,7 +182,7 @@ def memory_terms(setup: RunSetup, split: Split) -> MemoryTerms:
         bucket_bytes=bucket_bytes,
         accumulates=(split.micro_batches > 1) | recipe.offloads_optimiser,
         # An unfused Adam step makes one more tensor the size of the weights that it updates. ZeRO-3 steps piece by
-        # piece, and comes to the 18 bytes a parameter of DeepSpeed's estimator.
+        # piece, and comes to the 18 bytes per parameter of DeepSpeed's estimator.
         step_bytes=np.where(is_gathered, recipe.weight_bytes, recipe.master_bytes) * on_gpu if is_eager else 0,
         updated_parameters=updated,
         optimiser_parameters=on_gpu,

@@ -31,7 +31,7 @@ class ModelShape(NamedTuple):
     expert_parameters: float  # all the routed experts
     quantisable_parameters: float
     adapter_parameters_per_rank: float
-    dense_flops_per_layer: float  # forward, a token, in matrices that every token passes through
+    dense_flops_per_layer: float  # forward, per token, in matrices that every token passes through
     expert_flops_per_layer: float
     attention_flops_per_layer: float  # with the causal mask's saving
     heads: float

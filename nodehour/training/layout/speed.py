@@ -106,7 +106,7 @@ def _by_stack(setup: RunSetup, constants: Constants, name: str) -> Numbers:
 
 
 def _sustained_share(setup: RunSetup, constants: Constants) -> Numbers:
-    """Returns the share of the peak that a large product sustains. More TFLOPS a watt means more throttling."""
+    """Returns the share of the peak that a large product sustains. More TFLOPS per watt means more throttling."""
     hardware = setup.hardware
     throttled = np.maximum(1, hardware.tflops_per_watt / _A100_TFLOPS_PER_WATT) ** -constants["power_exponent"]
     # Stock kernels lag behind each new chip, and further on other vendors'; tuned ones are written for it.

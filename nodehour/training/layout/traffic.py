@@ -39,7 +39,7 @@ def ring_steps(gpus: int) -> int:
 
 
 def ring_rate(hardware: Hardware, members: Numbers, span_gpus: Numbers) -> Numbers:
-    """Returns the bytes a second of a ring whose `members` are spread evenly over `span_gpus` neighbouring GPUs.
+    """Returns the bytes per second of a ring whose `members` are spread evenly over `span_gpus` neighbouring GPUs.
 
     A ring leaves a server, or a pod, only once, so the members inside it pool their network cards.
     """
@@ -82,7 +82,7 @@ def _pair_rate(hardware: Hardware, span_gpus: Numbers) -> Numbers:
 
 
 def _all_to_all_rate(hardware: Hardware, ep: Numbers) -> Numbers:
-    """Returns the bytes a second of an all-to-all, in which each GPU's own card carries what leaves its link domain."""
+    """Returns the bytes per second of an all-to-all, where each GPU's own card carries what leaves its link domain."""
     leaving = np.maximum(0, ep - hardware.domain_gpus) / np.maximum(1, ep - 1)
     rate: Numbers = 1 / np.maximum(1 / hardware.link_bytes_per_s, leaving / hardware.network_bytes_per_s)
     return rate

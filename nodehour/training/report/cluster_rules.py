@@ -35,11 +35,11 @@ BATCH = CLUSTER.rule(
     "",
     "{dp:DP} × {micro_batch:micro-batch} × {rounds:the whole number that comes nearest to the usual batch}",
     when="not stated",
-    note="Usually 4M tokens, or 1,024 a GPU if that is more; down to 128k for a fine-tune.",
+    note="Usually 4M tokens, or 1,024 per GPU if that is more; down to 128k for a fine-tune.",
 )
-STEP_TOKENS = CLUSTER.rule("tokens_per_step", "Tokens a step", "tokens", "{batch:global batch} × {sequence}")
+STEP_TOKENS = CLUSTER.rule("tokens_per_step", "Tokens per step", "tokens", "{batch:global batch} × {sequence}")
 MICRO_BATCHES = CLUSTER.rule(
-    "micro_batches", "Micro-batches a step", "", "{batch:global batch} ÷ ({dp:DP} × {micro_batch:micro-batch})"
+    "micro_batches", "Micro-batches per step", "", "{batch:global batch} ÷ ({dp:DP} × {micro_batch:micro-batch})"
 )
 BUBBLE = CLUSTER.rule(
     "bubble_share",
@@ -63,43 +63,43 @@ SPEEDUP = CLUSTER.rule(
 )
 RING = CLUSTER.rule("ring_factor", "Ring all-reduce factor", "", "2 × ({dp:DP} − 1) ÷ {dp:DP}")
 
-_HIDDEN = "{tokens:tokens a step} × {hidden:hidden size} × 2"
+_HIDDEN = "{tokens:tokens per step} × {hidden:hidden size} × 2"
 _SENT = {
     "tensor": (
         f"2 × {{passes}} × {{layers}} × {_HIDDEN} × 2 × ({{tp:TP}} − 1) ÷ {{tp:TP}} ÷ 1e9",
-        "Two all-reduces a layer in each pass: forward, backward, and again under full recompute.",
+        "Two all-reduces per layer in each pass: forward, backward, and again under full recompute.",
     ),
     "context": (
-        "({passes} + 1) × {layers} × {tokens:tokens a step} × {kv_width:K and V width} × 2 ÷ {tp:TP}"
+        "({passes} + 1) × {layers} × {tokens:tokens per step} × {kv_width:K and V width} × 2 ÷ {tp:TP}"
         " × ({cp:CP} − 1) ÷ 1e9",
         "Keys and values go round in each pass, and their gradients go back.",
     ),
     "pipeline": (f"2 × {{virtual_stages}} × {_HIDDEN} ÷ {{tp:TP}} ÷ 1e9", "Activations forward, and gradients back."),
     "expert": (
-        f"2 × {{passes}} × {{layers}} × {{routes:experts a token}} × {_HIDDEN} ÷ {{tp:TP}}"
+        f"2 × {{passes}} × {{layers}} × {{routes:experts per token}} × {_HIDDEN} ÷ {{tp:TP}}"
         " × ({ep:EP} − 1) ÷ {ep:EP} ÷ 1e9",
         "Each token goes to its experts and comes back.",
     ),
     "data": (
-        "{width:bytes a parameter} × ({dense:parameters held} × (1 − 1 ÷ {replicas})"
+        "{width:bytes per parameter} × ({dense:parameters held} × (1 − 1 ÷ {replicas})"
         " + {experts:experts' parameters held} × (1 − 1 ÷ {expert_replicas:their replicas})) ÷ 1e9",
-        "Gradients are reduced and weights gathered: once a step, or for each micro-batch where ZeRO shards them.",
+        "Gradients are reduced and weights gathered: once per step, or for each micro-batch where ZeRO shards them.",
     ),
 }
 TRAFFIC = {
     kind: (
-        CLUSTER.rule(f"{kind}_traffic_gb", f"{kind.capitalize()} traffic a step", "GB", template, note=note),
+        CLUSTER.rule(f"{kind}_traffic_gb", f"{kind.capitalize()} traffic per step", "GB", template, note=note),
         CLUSTER.rule(f"{kind}_traffic_s", f"{kind.capitalize()} time on its link", "s", "{traffic} ÷ {rate:GB/s}"),
     )
     for kind, (template, note) in _SENT.items()
 }
 
-PODS = CLUSTER.rule("pods", "Pods", "", "ceil({nodes} ÷ {servers:servers a rack} ÷ {per_pod:racks a pod})")
-GPU_POWER = CLUSTER.rule("gpu_power_kw", "Power, GPUs alone", "kW", "{gpus:GPUs} × {watts:watts a GPU} ÷ 1,000")
+PODS = CLUSTER.rule("pods", "Pods", "", "ceil({nodes} ÷ {servers:servers per rack} ÷ {per_pod:racks a pod})")
+GPU_POWER = CLUSTER.rule("gpu_power_kw", "Power, GPUs alone", "kW", "{gpus:GPUs} × {watts:watts per GPU} ÷ 1,000")
 _OF_THE_SITE = "The training machines with their switches and management nodes, as the Host page counts them."
 RACKS = CLUSTER.rule("racks", "Racks", "", "{site:the site's racks for training}", note=_OF_THE_SITE)
 RACKS_AS_LAID_OUT = CLUSTER.variant(
-    RACKS, "ceil({nodes} ÷ {servers:servers a rack})", when="the power is not known, so the site counts no racks"
+    RACKS, "ceil({nodes} ÷ {servers:servers per rack})", when="the power is not known, so the site counts no racks"
 )
 POWER = CLUSTER.rule("power_kw", "Power", "kW", "{site:the site's power for training}", note=_OF_THE_SITE)
 

@@ -68,7 +68,7 @@ def _rejected(run: TrainingRun) -> Rows:
         reasons[str(split)] = f"Needs {needed} at its leanest, {fault}; {largest}: {units.show(size / GB, 'GB')}."
     for split in misses.batch_too_large:
         tokens = units.compact(float(split.global_batch) * setup.recipe.sequence_length)
-        reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens a step. State that batch to allow it."
+        reasons[str(split)] = f"Fits, but so many copies need {tokens} tokens per step. State that batch to allow it."
     reasons |= ruled_out(run.problem, run.gpus)
     return [{"layout": layout, "reason": reason} for layout, reason in reasons.items()]
 

@@ -12,7 +12,7 @@ from nodehour.training.run import Job
 COMPUTE = Chapter(
     "compute",
     "Exact compute",
-    "Forward FLOPs a token, at two for a multiply-add and with no saving for the causal mask. Training costs three "
+    "Forward FLOPs per token, at two for a multiply-add and with no saving for the causal mask. Training costs three "
     "forward passes. A classic layer gives 24 h² + 4 s h. A model given only by its size gets a typical shape.",
 )
 _SOURCE = "https://arxiv.org/abs/2104.04473"
@@ -32,7 +32,7 @@ _PARTS = (
 )
 _FORWARD = COMPUTE.rule(
     "forward_flops_per_token",
-    "Forward, a token",
+    "Forward, per token",
     "FLOPs",
     "{projections} + {attention_scores} + {attention_sum} + {feed_forward:feed-forward} + {head}",
     source=_SOURCE,
@@ -72,7 +72,7 @@ def add_compute(sheet: Worksheet, job: Job) -> None:
     if (low_by := 1 - job.flops / total) > _LOW_BY_MORE_THAN:
         sheet.remark(
             "attention_beyond_6nd",
-            f"At {units.compact(length)} tokens a sequence, attention makes 6ND {units.percent(low_by)} low.",
+            f"At {units.compact(length)} tokens per sequence, attention makes 6ND {units.percent(low_by)} low.",
             "The predicted utilisation allows for it.",
         )
     sheet.tables["flops"] = partial(_flops_rows, job, parts)

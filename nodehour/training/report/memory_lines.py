@@ -70,9 +70,9 @@ _ACTIVATIONS = MEMORY.rule(
     "activations_gb",
     "Activations",
     "GB",
-    "({tokens:tokens a GPU} × {layers_held} × {kept_bytes:bytes kept a layer}"
+    "({tokens:tokens per GPU} × {layers_held} × {kept_bytes:bytes kept per layer}"
     " + {cast_bytes:weights in a second precision}) ÷ 1e9"
-    " + max(0, {tokens:tokens a GPU} × {backward_bytes:bytes to differentiate one layer} ÷ 1e9 − {logits})",
+    " + max(0, {tokens:tokens per GPU} × {backward_bytes:bytes to differentiate one layer} ÷ 1e9 − {logits})",
     source=_KORTHIKANTI,
     note="Selective recompute keeps half of a layer's activations, and full recompute only its input. "
     "Offloading leaves two layers' worth. Eager QLoRA keeps the input in FP32, unless it is sharded or pure BF16.",
@@ -84,7 +84,7 @@ _GRADIENTS = MEMORY.rule(
     "max({accumulated:gradients accumulated},"
     " {all_gradients} + {scratch:the step's scratch} − {activations} − {logits}) + {buckets:DeepSpeed's buckets}",
     source=_ZERO,
-    note="With one micro-batch a step nothing is accumulated, so the gradients take the room that activations free.",
+    note="With one micro-batch per step nothing is accumulated, so the gradients take the room that activations free.",
 )
 _RUNTIME = MEMORY.rule(
     "runtime_gb",
@@ -95,7 +95,7 @@ _RUNTIME = MEMORY.rule(
 )
 _PEAK = MEMORY.rule(
     "peak_gb",
-    "Peak a GPU",
+    "Peak per GPU",
     "GB",
     "{weights} + {gradients} + {optimiser} + {activations} + {logits} + {runtime}",
 )
@@ -157,7 +157,7 @@ def add_memory(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None
         sheet.add(rule, part, "calculated", "", **working)
     sheet.add(_PEAK, peak, "calculated", "", **gb)
     basis: Basis = "stated" if run.chip.checked == "user" else "default"
-    sheet.look_up("training_memory.capacity_gb", "Memory a GPU offers", capacity, "GB", run.chip.source, basis)
+    sheet.look_up("training_memory.capacity_gb", "Memory that a GPU offers", capacity, "GB", run.chip.source, basis)
     sheet.add(USED, peak / capacity, peak=peak, capacity=capacity)
     sheet.tables["memory"] = partial(_memory_rows, run, layout)
     if recipe.offloads:

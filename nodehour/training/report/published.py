@@ -99,7 +99,7 @@ def beside_published(run: TrainingRun, forecast: Forecast | None) -> Rows:
     ours = {
         "flops": ("Compute", "FLOPs", job.flops, [by_parts] * 3),
         "tflops": (
-            "Rate a GPU",
+            "Rate per GPU",
             "TFLOPS",
             run.peak_tflops * job.inputs.utilisation * per_token * job.tokens / job.flops,
             [per_token * speed / units.TERA for speed in speeds],

@@ -26,7 +26,7 @@ TOKENS = DESK.rule(
     when="not stated",
     note="A pre-training figure. For LoRA and QLoRA the page asks for the tokens instead of giving a headline.",
 )
-TOKENS_OF_TEXT = DESK.variant(TOKENS, "{text:GB of text} × 1e9 ÷ {width:bytes a token} × {passes}", when="GB of text")
+TOKENS_OF_TEXT = DESK.variant(TOKENS, "{text:GB of text} × 1e9 ÷ {width:bytes per token} × {passes}", when="GB of text")
 _PER_TOKEN = "(6 × {active_parameters} × {fraction:LoRA fraction, or 1})"
 TOKENS_OF_TENDER = DESK.variant(TOKENS, f"{{flops:tender's FLOPs}} ÷ {_PER_TOKEN}", when="achieved FLOPs, and a model")
 TOKENS_OF_PEAK = DESK.variant(
@@ -59,7 +59,7 @@ UTILISATION = DESK.rule(
     "utilisation",
     "Chip utilisation",
     SHARE,
-    "{flops:the desk's FLOPs a token} × {speed:predicted tokens/s a GPU} ÷ {peak:dense BF16 peak}",
+    "{flops:the desk's FLOPs per token} × {speed:predicted tokens/s per GPU} ÷ {peak:dense BF16 peak}",
     when=_ON_PREDICTION,
     note="On the run's own GPUs. It takes the place of the assumed figure in every line that follows.",
 )
@@ -110,13 +110,13 @@ WINDOW_TO_DEADLINE = DESK.variant(
     when="a deadline",
     note="Midnight to midnight. Today's date is never assumed. With weeks too, the tighter window counts.",
 )
-_WHOLE_NODES = "ceil({gpu_hours:GPU-hours} ÷ {window} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
+_WHOLE_NODES = "ceil({gpu_hours:GPU-hours} ÷ {window} ÷ {per_node:GPUs per node}) × {per_node:GPUs per node}"
 GPUS_FOR_WINDOW = DESK.rule(
     "gpus_for_window",
     "GPUs for the window",
     "GPUs",
     _WHOLE_NODES,
-    note="Rounding forgives floating-point error. A chip with no known node size has one GPU a node.",
+    note="Rounding forgives floating-point error. A chip with no known node size has one GPU per node.",
 )
 GPUS_IF_FIXED_DATE = DESK.rule("gpus_if_earliest_start", "GPUs, weeks from the earliest start", "GPUs", _WHOLE_NODES)
 GPUS_IF_ACTUAL_START = DESK.rule("gpus_if_actual_start", "GPUs, weeks from the actual start", "GPUs", _WHOLE_NODES)
@@ -149,9 +149,9 @@ GPUS_FOR_MEMORY = DESK.rule(
     "What is not stated is taken at its leanest: ZeRO-3, full recompute and one sequence at a time.",
 )
 GPUS_FOR_STATE = DESK.variant(
-    GPUS_FOR_MEMORY, "ceil({state:training state} ÷ {memory:bytes a GPU})", when="no layout fits", note="A floor."
+    GPUS_FOR_MEMORY, "ceil({state:training state} ÷ {memory:bytes per GPU})", when="no layout fits", note="A floor."
 )
-_MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs a node}) × {per_node:GPUs a node}"
+_MEMORY_NODES = "ceil({for_memory:GPUs for memory} ÷ {per_node:GPUs per node}) × {per_node:GPUs per node}"
 GPUS = DESK.rule("gpus", "GPUs", "GPUs", f"max({{for_window:GPUs for the window}}, {_MEMORY_NODES})", when="not stated")
 GPUS_WITHOUT_WINDOW = DESK.variant(GPUS, _MEMORY_NODES, when="no window")
 GPUS_SEARCHED = DESK.variant(
@@ -164,9 +164,9 @@ GPUS_FOR_TERM = DESK.variant(
     GPUS, _WHOLE_NODES.replace("{window}", "{window:the longest term}"), when="the longest term sets it"
 )
 GPUS_WITHOUT_MODEL = DESK.variant(
-    GPUS, "max({for_window:GPUs for the window}, {per_node:GPUs a node})", when="no model"
+    GPUS, "max({for_window:GPUs for the window}, {per_node:GPUs per node})", when="no model"
 )
-NODES = DESK.rule("nodes", "Nodes", "nodes", "ceil({gpus:GPUs} ÷ {per_node:GPUs a node})")
+NODES = DESK.rule("nodes", "Nodes", "nodes", "ceil({gpus:GPUs} ÷ {per_node:GPUs per node})")
 WALL_CLOCK = DESK.rule("wall_clock_hours", "Wall-clock", "h", "{gpu_hours:GPU-hours} ÷ {gpus:GPUs}")
 TERM_HOURS = DESK.rule(
     "term_hours",

@@ -37,7 +37,7 @@ def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     training, chip, run, catalog = sized.job.inputs, sized.chip, sized.run, sized.catalog
     sheet = _begin(sized.job, chip, on_prediction=bool(run and run.sized_on))
     if chip is not sized.listed_chip:
-        sheet.assume("training.per_node", "GPUs a node", chip.gpus_per_node, "GPUs", "stated", "The host's machines")
+        sheet.assume("training.per_node", "GPUs per node", chip.gpus_per_node, "GPUs", "stated", "The host's machines")
         sheet.comparisons.append(f"It is planned for the host's machines, of {count(chip.gpus_per_node, 'GPU')} each.")
     if run is None:
         question = f"What dense BF16 peak does {chip.name} reach?"

@@ -162,7 +162,7 @@ def _beyond_evidence(run: TrainingRun) -> Iterator[str]:
         yield f"on more than {units.count(evidence.most_gpus, 'GPU')} with {stack} software"
     for value, (least, most), noun in (
         (run.job.active_parameters, evidence.active_parameters, "active parameters"),
-        (inputs.sequence_length, evidence.sequence_lengths, "tokens a sequence"),
+        (inputs.sequence_length, evidence.sequence_lengths, "tokens per sequence"),
     ):
         if not least <= value <= most:
             side, edge = ("below", least) if value < least else ("above", most)

@@ -51,7 +51,7 @@ _SCALE = SPEED.rule(
 STEP = SPEED.rule("step_s", "A step", "s", _SUM, note="Traffic counts only where compute does not hide it.")
 _SCALED_STEP = SPEED.variant(STEP, f"({_SUM}) ÷ {{scale:your measurement against the model}}", when="measured")
 _RATE = SPEED.rule(
-    "tokens_per_s_per_gpu", "Tokens/s a GPU", "tokens/s", "{tokens:tokens a step} ÷ {step} ÷ {gpus:GPUs}"
+    "tokens_per_s_per_gpu", "Tokens/s per GPU", "tokens/s", "{tokens:tokens per step} ÷ {step} ÷ {gpus:GPUs}"
 )
 _WHOLE_RUN_RATE = SPEED.rule(
     "whole_run_tokens_per_s_per_gpu",
@@ -65,10 +65,10 @@ UTILISATION = SPEED.rule(
     "utilisation",
     "Chip utilisation reached, on 6N",
     SHARE,
-    "{flops:the desk's FLOPs a token} × {speed:tokens/s a GPU} ÷ {peak:dense BF16 peak}",
+    "{flops:the desk's FLOPs per token} × {speed:tokens/s per GPU} ÷ {peak:dense BF16 peak}",
     note="The desk's convention, so it can replace the assumed figure. FP8 and FP4 can take it past 100%.",
 )
-_WITH_ATTENTION = "({flops:the desk's FLOPs a token} + %s) × {speed:tokens/s a GPU} ÷ {peak:dense BF16 peak}"
+_WITH_ATTENTION = "({flops:the desk's FLOPs per token} + %s) × {speed:tokens/s per GPU} ÷ {peak:dense BF16 peak}"
 _CAUSAL = SPEED.rule(
     "utilisation_causal", "The same on 6N + 6 L h s (causal)", SHARE, _WITH_ATTENTION % "{attention} ÷ 2"
 )
@@ -77,7 +77,7 @@ WALL_CLOCK = SPEED.rule(
     "wall_clock_hours",
     "Wall-clock at that speed",
     "h",
-    "{tokens} ÷ ({speed:tokens/s a GPU} × {gpus:GPUs}) ÷ 3,600 × (1 + {margin})",
+    "{tokens} ÷ ({speed:tokens/s per GPU} × {gpus:GPUs}) ÷ 3,600 × (1 + {margin})",
 )
 _FINISH = SPEED.rule(
     "finish_date", "Finish at that speed", DATE, DAYS_LATER % "wall-clock", note="From the latest start."
@@ -113,7 +113,7 @@ def add_forecast(sheet: Worksheet, forecast: Forecast) -> None:
     if measurement:
         figure, where = measurement.tokens_per_s_per_gpu, units.count(int(measurement.layout.split.gpus), "GPU")
         source = f"Your measurement on {measurement.chip.name}, {where}"
-        sheet.assume("training_speed.measured", "Measured tokens/s a GPU", figure, "tokens/s", "measured", source)
+        sheet.assume("training_speed.measured", "Measured tokens/s per GPU", figure, "tokens/s", "measured", source)
         sheet.add(_SCALE, measurement.scale, measured=figure, modelled=measurement.layout.tokens_per_s_per_gpu)
     parts = layout.step._asdict() | {"scale": measurement.scale if measurement else 1}
     steady, slow, fast = forecast.step_speeds

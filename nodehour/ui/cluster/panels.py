@@ -139,7 +139,7 @@ def pipeline_laboratory(sheet: Sheet) -> None:
     limits = {
         "Stages": _MOST_STAGES,
         "Micro-batches": _MOST_MICRO_BATCHES,
-        "Virtual stages a GPU": _MOST_VIRTUAL_STAGES,
+        "Virtual stages per GPU": _MOST_VIRTUAL_STAGES,
     }
     grid = st.grid(3, min_column_width=170, gap="medium")
     stages, micro_batches, virtual = (
@@ -162,7 +162,7 @@ def pipeline_laboratory(sheet: Sheet) -> None:
 def traffic(sheet: Sheet) -> None:
     if flows := sheet.tables["traffic"]() if "traffic" in sheet.tables else []:
         markup.show_table(
-            ("Parallelism", "GPUs in a group", "Crosses", "Sent a step", "Rate", "On the link", "Not hidden"),
+            ("Parallelism", "GPUs in a group", "Crosses", "Sent per step", "Rate", "On the link", "Not hidden"),
             (
                 (
                     flow["kind"],

@@ -1,4 +1,4 @@
-"""An API's prices a token: typed, or picked from an uploaded price list."""
+"""An API's prices per token: typed, or picked from an uploaded price list."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ from nodehour.ui.kit.review import reviewed, upload_box
 
 
 def api_prices() -> None:
-    note("Used where no bill a month is given. The tokens are those of all the serving workloads.")
+    note("Used where no bill per month is given. The tokens are those of all the serving workloads.")
     widgets.inputs("pricing", "api_per_million_in", "api_per_million_out")
     upload_box("A price list of LiteLLM or OpenRouter", ("json",), MAX_API_PRICE_BYTES, _pick)
 
@@ -34,7 +34,7 @@ def _pick(upload: UploadedFile, close: Callable[[], None]) -> None:
         )
     if st.button("Use these prices", type="primary", disabled=price is None or is_foreign) and price:
         prices = {"api_per_million_in": price.input_per_million, "api_per_million_out": price.output_per_million}
-        # A bill a month would win over these prices.
+        # A bill per month would win over these prices.
         changes = {f"pricing.{name}": value for name, value in {**prices, "api_per_month": None}.items()}
         with closing_dialog():
             draft.change(changes, f"The API is now priced as {price.model[:200]}.")

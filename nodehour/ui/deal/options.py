@@ -45,7 +45,7 @@ def options_panel(explored: Exploration, workload: WorkloadId) -> None:
     )
     options = search(explored)
     if options is None:
-        lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens a month or GPUs are stated"
+        lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens per month or GPUs are stated"
         note(f"Options are searched once {lacking}.")
         return
     if len(explored.workloads) > 1:

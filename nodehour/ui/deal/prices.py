@@ -28,7 +28,7 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     st.html(tag("h3", f"Prices for {chip.name}", css="heading"))
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
     with grid.cell():
-        _rate_box(chip, "Price a GPU-hour", explored.rate_of(workload))
+        _rate_box(chip, "Price per GPU-hour", explored.rate_of(workload))
     with grid.cell():
         currency_box("pricing.currency")
     _show_problem(_RATES)
@@ -44,7 +44,7 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     if explored.deployments:
         widgets.section("Buying instead", partial(_buying, chip))
     if serving:
-        widgets.section("An API's price a token", api_prices)
+        widgets.section("An API's price per token", api_prices)
 
 
 def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
@@ -169,7 +169,7 @@ def _other_chips(in_view: Chip) -> None:
     priced = (draft.catalog.chip(rate.chip, _RATES) for rate in draft.value(_RATES) or ())
     offered = {chip.id: chip for chip in (*draft.catalog.leading_chips(in_view), *priced)}
     chips = [chip for chip in offered.values() if chip.id != in_view.id]
-    note("A price a GPU-hour for each. Only chips with a price are ranked against each other.")
+    note("A price per GPU-hour for each. Only chips with a price are ranked against each other.")
     grid = st.grid(2, min_column_width=130, gap=("xsmall", "small"))
     for place, chip in enumerate(chips, 1):
         with grid.cell():
@@ -200,7 +200,7 @@ def _buying(chip: Chip) -> None:
     def edit(text: str) -> None:
         _put(_PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
 
-    _money_box(f"purchase/{chip.id}", "Purchase price a GPU", typed, edit, "With its share of the server")
+    _money_box(f"purchase/{chip.id}", "Purchase price per GPU", typed, edit, "With its share of the server")
     _show_problem(_PURCHASES)
     for each in _own(_PURCHASES, chip):
         if each.source:

@@ -189,7 +189,7 @@ def _offer_rows(priced: list[Offer]) -> Rows:
 def _offers_table(priced: list[Offer]) -> None:
     if not priced:
         return
-    columns = ("Provider", "GPU", "USD", "Hours", "USD an hour", "Price", "Basis")
+    columns = ("Provider", "GPU", "USD", "Hours", "USD per hour", "Price", "Basis")
     best = frontier(priced)
 
     def cells(offer: Offer) -> tuple[str, ...]:

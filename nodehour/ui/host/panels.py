@@ -11,7 +11,7 @@ from nodehour.text import units
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.markup import Html, note, tag
 
-_SERVER_COLUMNS = ("Server", "GPUs a machine", "Machines", "Power each", "RAM, cores, drives")
+_SERVER_COLUMNS = ("Server", "GPUs per machine", "Machines", "Power each", "RAM, cores, drives")
 _VERDICTS = {"feasible": "fit", "conditional": "a limit is not known", "insufficient": "short"}
 _POOL_COUNTS = {"machines": "Machines", "gpus_in_use": "GPUs in use", "gpus_ordered": "GPUs ordered"}
 _SITE_COLUMNS = ("Line", "Value", "Basis")

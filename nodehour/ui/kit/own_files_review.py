@@ -62,7 +62,7 @@ def _shown(own: OwnRows, catalog: Catalog, key: str) -> OwnRows:
         rows = [row if row.currency else row.model_copy(update={"currency": currency}) for row in rows]
     note(" ".join([f"{units.count(len(rows), own.table[:-1])} read.", *own.notes]))
     if own.table == "rates":
-        columns: Sequence[str] = ("Chip", "A GPU-hour", "Sold", "Where")
+        columns: Sequence[str] = ("Chip", "Per GPU-hour", "Sold", "Where")
         cells = [_rate_cells(rate, catalog) for rate in rows[:_ROWS_SHOWN]]
     else:
         stated = [row.model_dump(mode="json", exclude_unset=True) for row in rows[:_ROWS_SHOWN]]

@@ -17,7 +17,7 @@ _CHIP_COLUMNS = (
     "Memory, GB",
     "Engine sees, GB",
     "Bandwidth, TB/s",
-    "GPUs a node",
+    "GPUs per node",
     "Source",
 )
 _STATES = {

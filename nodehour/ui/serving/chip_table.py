@@ -13,11 +13,11 @@ from nodehour.ui.kit.markup import Html, tag
 
 _DESK_COLUMNS = {
     "memory_gb": "Memory, GB",
-    "gpus_per_replica": "GPUs a replica",
+    "gpus_per_replica": "GPUs per replica",
     "replicas": "Replicas",
     "gpus": "GPUs",
     "nodes": "Nodes",
-    "replica_tokens_per_s": "Tokens/s a replica",
+    "replica_tokens_per_s": "Tokens/s per replica",
 }
 
 

@@ -62,18 +62,18 @@ def _steps_in_words(inputs: Serving) -> str:
         rate = inputs.daily_requests_per_s(inputs.daily_usage)
         steps = [
             f"{units.percent(inputs.daily_active_share, 4)} active",
-            f"{units.count(inputs.requests_per_person_per_day, 'request')} a day",
+            f"{units.count(inputs.requests_per_person_per_day, 'request')} per day",
             f"{units.percent(inputs.busy_hour_share, 4)} in the busiest hour",
             f"{units.figure(inputs.burst_factor)} for bursts",
         ]
-    return f"{' × '.join(steps)} = {units.figure(rate, 3)} requests a second"
+    return f"{' × '.join(steps)} = {units.figure(rate, 3)} requests per second"
 
 
 def token_totals(sheet: Sheet, names: Sequence[str]) -> None:
     widgets.two_to_a_row([f"serving.{name}" for name in (*names, "peak_factor", "request_s")])
     if rate := sheet.lines.get("serving_demand.peak_requests_per_s"):
         requests = float(sheet.lines["serving_demand.requests_per_month"].value)
-        note(f"{units.compact(requests)} requests a month, and {units.figure(float(rate.value), 3)} a second at peak.")
+        note(f"{units.compact(requests)} requests per month; {units.figure(float(rate.value), 3)} per second at peak.")
 
 
 def retrieval() -> None:

@@ -38,8 +38,8 @@ _MODES = {
     "Users at once": _demand_mode({_USERS: 100}),
     "Staff": _demand_mode({_STAFF: 1_000}),
     "Requests per second": _demand_mode({_RATE: 10}),
-    "Tokens a day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
-    "Tokens a month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
+    "Tokens per day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
+    "Tokens per month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
     "GPUs owned": Mode(_OWNED, 8),
     "Throughput": Mode("serving.target_tokens_per_s", 2_000, (*_DEMANDS, *_SHAPE)),
 }
@@ -64,8 +64,8 @@ def demand(sheet: Sheet) -> None:
     if mode == "Staff" or draft.is_stated(_STAFF):
         demand_inputs.staff()
     if totals := draft.value("serving.token_fields") or {
-        "Tokens a day": TOKENS_A_DAY,
-        "Tokens a month": TOKENS_A_MONTH,
+        "Tokens per day": TOKENS_A_DAY,
+        "Tokens per month": TOKENS_A_MONTH,
     }.get(mode):
         demand_inputs.token_totals(sheet, totals)
     fixed_out_of_sight(_SHAPE)

@@ -11,7 +11,7 @@ from nodehour.ui.kit import answer, markup, widgets
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.serving.measurement import import_button
 
-_RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "A user", "Source")
+_RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "Per user", "Source")
 
 
 def confirming(sheet: Sheet) -> None:

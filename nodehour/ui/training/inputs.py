@@ -49,7 +49,7 @@ def work(sheet: Sheet) -> None:
         widgets.two_to_a_row(["training.text_gb", "training.epochs"])
         if tokens and (text := sheet.lines.get("training.text_gb")):
             width, passes = (current_draft().value(f"training.{name}") for name in ("bytes_per_token", "epochs"))
-            note(f"{text} ÷ {units.count(width, 'byte')} a token × {units.figure(passes)} = {tokens}.")
+            note(f"{text} ÷ {units.count(width, 'byte')} per token × {units.figure(passes)} = {tokens}.")
     else:
         widgets.box("training.flops")
         widgets.segments("training.flops_basis", blank_until_stated=True)

@@ -23,7 +23,7 @@ from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.kit.review import reviewed
 
 _MEASURED = "training.measured"
-_RUN_COLUMNS = ("Nearest measured runs", "Chip", "GPUs", "Settings", "Tokens/s a GPU", "On 6N", "Source")
+_RUN_COLUMNS = ("Nearest measured runs", "Chip", "GPUs", "Settings", "Tokens/s per GPU", "On 6N", "Source")
 _TYPED, _STEP, _IMPORTED = "Tokens/s", "Step time", "Import a CSV"
 
 
@@ -48,7 +48,7 @@ def actions(sheet: Sheet) -> None:
         if draft.is_stated(_MEASURED):
             st.button("Remove it", on_click=draft.edit, args=(_MEASURED, None), type="tertiary", size="small")
             if measured := sheet.lines.get("training_speed.measured"):
-                st.html(tag("p", f"{measured.source}: {measured} a GPU.", css="quiet"), width="content")
+                st.html(tag("p", f"{measured.source}: {measured} per GPU.", css="quiet"), width="content")
 
 
 def speed_panel(sheet: Sheet) -> None:
