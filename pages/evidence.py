@@ -10,7 +10,10 @@ from nodehour.ui.evidence.slmtrainbench import explorer
 from nodehour.ui.evidence.speed import speed_evidence
 from nodehour.ui.evidence.whole_runs import whole_runs_evidence
 from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.shell.toolbar import toolbar
 
+toolbar(current_draft(), "evidence")
 topics: dict[str, Callable[[], None]] = {
     f"{name.capitalize()} speed": partial(speed_evidence, name) for name in studies()
 }

@@ -10,7 +10,9 @@ from nodehour.scenario import Scenario
 from nodehour.sizing import chapters
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.method import tables
+from nodehour.ui.shell.toolbar import toolbar
 
+toolbar(current_draft(), "method")
 topics: dict[str, Callable[[], str]] = {
     chapter.title: partial(tables.rules_table, chapter) for chapter in (*chapters(), REVERSE)
 }

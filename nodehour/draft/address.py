@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.draft.editing import Draft
+from nodehour.draft.history import History
 from nodehour.draft.shareable import shareable
-from nodehour.draft.state import DraftState, stored_aside, with_stored_aside
+from nodehour.draft.state import stored_aside, with_stored_aside
 from nodehour.draft.stated import Stated
 from nodehour.errors import InputError
 from nodehour.export.json_summary import stamped_scenario
@@ -57,7 +58,7 @@ def open_address(draft: Draft, parameters: Mapping[str, str]) -> None:
         except InputError as error:
             problem = error.problem if error.field == "link" else str(error)
     draft.commit(replace(draft.state, as_sent=as_sent))
-    draft.replaced, draft.link_problem = None, problem
+    draft.history, draft.link_problem = History(), problem
 
 
 def add_withheld(draft: Draft, withheld: Any) -> None:
@@ -72,8 +73,8 @@ def add_withheld(draft: Draft, withheld: Any) -> None:
     problem = draft.link_problem
     if stated != draft.stated:
         draft.open(read_scenario(stated))
-    draft.commit(with_stored_aside(DraftState(draft.base_catalog, draft.stated, as_sent=as_sent), aside))
-    draft.replaced, draft.link_problem = None, problem
+    draft.commit(with_stored_aside(replace(draft.state, as_sent=as_sent), aside))
+    draft.history, draft.link_problem = History(), problem
 
 
 def _as_sent(draft: Draft) -> Stated:

@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.draft.currency import CURRENCY_PATHS, with_prices_converted, with_prices_kept
 from nodehour.draft.examples import EXAMPLES
-from nodehour.draft.reading import Kept, ReadableDraft
 from nodehour.draft.state import DraftState, InputKey, input_key
 from nodehour.draft.stated import Stated, with_examples, without_section
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, with_workload, without_workload
+from nodehour.draft.undoing import Rejected, UndoableDraft
 from nodehour.draft.uploads import holds_a_card, with_uploads, without_card, without_uploads
 from nodehour.errors import InputError
 from nodehour.result.summary import Finding
@@ -23,48 +23,13 @@ from nodehour.sizing.sized import work_out
 from nodehour.workload import WorkloadId
 
 
-class Rejected(NamedTuple):
-    given: Any
-    error: InputError
-
-
-class Replaced(NamedTuple):
-    """The draft before a change that took several inputs away at once."""
-
-    what_happened: str
-    before: DraftState
-
-
-class Draft(ReadableDraft):
+class Draft(UndoableDraft):
     """Every change goes through `commit`. A method that raises InputError has changed nothing."""
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.shared_catalog = catalog or builtin_catalog()
         super().__init__(DraftState(self.shared_catalog))
-        self.replaced: Replaced | None = None
-        self.link_problem: str | None = None  # why the address could not be opened; shown until the deal changes
-        self.opened_for = ""  # the buyer's question, where the deal began as one of the examples
-        self.generation = 0  # counts wholesale changes, so that widgets know to start afresh
-        self.modes: dict[InputKey, str] = {}  # a mode that is not here is read from what is stated
-        self._rejected: dict[InputKey, Rejected] = {}
         self._waiting: deque[Callable[[], None]] = deque()
-
-    def commit(self, state: DraftState, undoable_as: str = "", *, renamed: WorkloadId | None = None) -> None:
-        """Makes this the draft's state. `renamed` is the old id of the workload that it has in view."""
-        servings = serving_ids(state.stated)
-        new_id: dict[WorkloadId | None, WorkloadId | None] = {each: each for each in (None, *servings)}
-        if renamed:
-            new_id[renamed] = state.in_view
-
-        def of_workloads_left(kept: Mapping[InputKey, Kept]) -> dict[InputKey, Kept]:
-            return {InputKey(new_id[old], path): each for (old, path), each in kept.items() if old in new_id}
-
-        if undoable_as or state.stated is not self.stated or state.catalog is not self.base_catalog:
-            self.replaced = Replaced(undoable_as, self.state) if undoable_as else None
-            self.link_problem = None
-        self.modes, self._rejected = of_workloads_left(self.modes), of_workloads_left(self._rejected)
-        in_view = state.in_view if state.in_view in servings else servings[0]
-        self._show(replace(state, in_view=in_view, set_aside=of_workloads_left(state.set_aside)))
 
     def _stating(self, stated: Stated, **others: Any) -> DraftState:
         return replace(self.state, stated=read_scenario(stated).as_stated(), **others)
@@ -72,8 +37,11 @@ class Draft(ReadableDraft):
     def key(self, path: str) -> InputKey:
         return input_key(path, self.in_view)
 
-    def change(self, changes: Mapping[str, Any], undoable_as: str = "") -> None:
-        """Makes all of the changes or none. Changing an example takes it into the deal."""
+    def change(self, changes: Mapping[str, Any], announcement: str = "") -> None:
+        """Makes all of the changes or none. Changing an example takes it into the deal.
+
+        An input that is stated again is no longer set aside.
+        """
         touched = {path.partition(".")[0] for path in changes}
         try:
             stated = self._with_inputs(with_examples(self.stated, touched), changes)
@@ -84,8 +52,10 @@ class Draft(ReadableDraft):
         except InputError as error:
             # The field is named as the caller addressed it, so that a widget knows its own.
             raise InputError(re.sub(r"^(serving|host\.workloads)\.\d+", r"\1", error.field), error.problem) from None
-        state = replace(self.state, stated=stated, in_view=serving_ids(stated)[self._place])
-        self.commit(state, undoable_as, renamed=self.in_view)
+        restated = {self.key(path) for path, value in changes.items() if value is not None}
+        set_aside = {key: value for key, value in self.state.set_aside.items() if key not in restated}
+        state = replace(self.state, stated=stated, in_view=serving_ids(stated)[self._place], set_aside=set_aside)
+        self.commit(state, announcement, renamed=self.in_view)
         self._summaries, self._exploration = summaries, exploration
         for path in changes:
             self._rejected.pop(self.key(path), None)
@@ -106,13 +76,17 @@ class Draft(ReadableDraft):
 
     def edit(self, path: str, given: Any, also: Mapping[str, Any] | None = None) -> None:
         """Makes a widget's change. A bad one is kept and marked, and is tried again when another input changes."""
-        changes = {path: given, **(also or {})}
+        with self.one_step():
+            self._edit(path, given, {path: given, **(also or {})})
+
+    def _edit(self, path: str, given: Any, changes: Mapping[str, Any]) -> None:
         waiting = {other: entry.given for other, entry in self.rejected.items() if other not in changes}
         # Two inputs may be right only together, such as a later start and a later deadline.
         if waiting and not self._error_from({**waiting, **changes}):
             return
         if error := self._error_from(changes):
             self._rejected = {**self._rejected, self.key(path): Rejected(given, error)}
+            self._just_rejected = self.key(path)
             return
         for other, value in waiting.items():
             self._error_from({other: value})
@@ -140,15 +114,17 @@ class Draft(ReadableDraft):
         self.generation += 1
 
     def put_aside(self, values: Mapping[str, Any]) -> None:
-        added = {self.key(path): value for path, value in values.items()}
-        self.commit(replace(self.state, set_aside={**self.state.set_aside, **added}))
+        """Keeps one side of a switch, such as weeks or a deadline, for when the user switches back. None forgets."""
+        merged = {**self.state.set_aside, **{self.key(path): value for path, value in values.items()}}
+        self.commit(replace(self.state, set_aside={key: value for key, value in merged.items() if value is not None}))
 
-    def take_back(self, *paths: str) -> dict[str, Any]:
-        """The values that were set aside for any of these paths, which are then set aside no longer."""
-        values = {path: self.set_aside[path] for path in paths if path in self.set_aside}
-        taken = set(map(self.key, values))
-        self.commit(replace(self.state, set_aside={k: v for k, v in self.state.set_aside.items() if k not in taken}))
-        return values
+    @property
+    def shows_sellers_terms(self) -> bool:
+        return self.state.shows_sellers_terms
+
+    @shows_sellers_terms.setter
+    def shows_sellers_terms(self, shows: bool) -> None:
+        self.commit(replace(self.state, shows_sellers_terms=shows))
 
     def apply_fix(self, section: str, finding: Finding) -> None:
         """Makes the changes of a finding on this section's page, and clears a bad entry in any box that they set."""
@@ -167,24 +143,19 @@ class Draft(ReadableDraft):
         state = self._stating(without_section(self.stated, section), set_aside={})
         self._replace(state, f"{section.capitalize()} was removed.")
 
-    def open(self, scenario: Scenario, what_happened: str = "Another deal was opened.") -> None:
+    def open(self, scenario: Scenario, announcement: str = "Another deal was opened.") -> None:
         scenario = work_out(scenario, self.base_catalog).scenario
         state = DraftState(self.base_catalog, scenario.as_stated(), as_sent=scenario if scenario.sent else None)
-        self._replace(state, what_happened)
+        self._replace(state, announcement)
 
     def start_again(self) -> None:
         self.open(Scenario(), "This is a new deal.")
 
-    def undo_replacement(self) -> None:
-        if self.replaced:
-            self._replace(self.replaced.before, "")
-            self.replaced = None
-
-    def _replace(self, state: DraftState, what_happened: str) -> None:
+    def _replace(self, state: DraftState, announcement: str) -> None:
         loses_inputs = len(self.stated) > 1 and state.stated != self.stated
-        self.commit(state, what_happened if loses_inputs else "")
+        state = replace(state, shows_sellers_terms=False, pins=self.state.pins)
+        self.commit(state, announcement if loses_inputs else "")
         self.modes, self._rejected, self.opened_for = {}, {}, ""
-        self.shows_sellers_terms = False
         self.generation += 1
 
     def view(self, workload: WorkloadId) -> None:
@@ -195,8 +166,9 @@ class Draft(ReadableDraft):
         """Adds a copy of the serving workload in view, or the example, and brings it into view."""
         stated = with_examples(self.stated, ["serving"])
         added = servings_in(stated)[self._place] if copy else EXAMPLES["serving"]
-        self.commit(self._stating(with_workload(stated, added)))
-        self.view(self.servings[-1])
+        with self.one_step():
+            self.commit(self._stating(with_workload(stated, added)))
+            self.view(self.servings[-1])
 
     def remove_workload(self, workload: WorkloadId) -> None:
         """Removes one of several serving workloads. If it was in view, the one before it takes its place."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from nodehour.catalog import Catalog
 from nodehour.draft.address import ASIDE, add_withheld, address_of, open_address
 from nodehour.draft.editing import Draft
+from nodehour.draft.history import History
 from nodehour.draft.pins import Pins
 from nodehour.draft.state import DraftState
 from nodehour.draft.stored_uploads import stored_uploads, with_stored_uploads
@@ -42,7 +43,8 @@ class Keeper:
     """A tab's draft and pins. `found` has the entries for the address's keys, or is None if storage is blocked."""
 
     def __init__(self, catalog: Catalog | None, address: Mapping[str, str], found: Mapping[str, object] | None) -> None:
-        self.draft, self.pins = draft, pins = Draft(catalog), Pins()
+        self.draft = draft = Draft(catalog)
+        self.pins = pins = Pins(draft)
         self.unsaved: dict[str, str] = {}  # entries by key, until storage has answered for them
         self._refused: dict[str, str] = {}  # by key, why storage did not take an entry
         self._found, self._entries = None if found is None else set(found), dict[str, _Entry]()
@@ -57,9 +59,10 @@ class Keeper:
         read(_UPLOADS, self._take_uploads, lambda _: draft.base_catalog)
         open_address(draft, address)
         read(_DEAL, partial(add_withheld, draft), lambda content: content)
+        problem = draft.link_problem
         read(_PINS, lambda content: pins.open_stored(content, draft.base_catalog), lambda _: pins.all)
         self._open_released_parts(address)
-        self._opened = draft.state
+        self._opened, draft.history, draft.link_problem = draft.state, History(), problem
 
     def _take_uploads(self, content: object) -> None:
         self.draft.commit(DraftState(with_stored_uploads(self.draft.shared_catalog, content)))

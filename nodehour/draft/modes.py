@@ -32,18 +32,23 @@ def mode_in_use(draft: Draft, modes: Mapping[str, Mode]) -> str:
 
 
 def switch_mode(draft: Draft, modes: Mapping[str, Mode], name: str) -> None:
+    with draft.one_step():
+        _switch(draft, modes, name)
+
+
+def _switch(draft: Draft, modes: Mapping[str, Mode], name: str) -> None:
     old, new = modes[mode_in_use(draft, modes)], modes[name]
     owned = {path for mode in modes.values() for path in mode.own}
     going = [path for path in (*old.own, *new.excludes) if path not in new.keeps]
     returning = [path for path in old.excludes if path not in (*owned, *new.excludes)]
     draft.put_aside(draft.stated_values(going))
     draft.change(dict.fromkeys(going) | (old.leaving(draft) if old.leaving else {}))
-    for path, value in draft.take_back(*returning).items():
+    for path, value in draft.set_aside_of(returning).items():
         draft.edit(path, value)
     if not draft.is_stated(new.lead):
         is_first_use = not any(path in draft.set_aside or draft.is_stated(path) for path in new.own)
         firsts = {new.lead: new.first_value, **new.companions} if is_first_use else {}
-        values = firsts | draft.take_back(*new.own)
+        values = firsts | draft.set_aside_of(new.own)
         draft.edit(new.lead, values.pop(new.lead, None), values | (new.entering(draft) if new.entering else {}))
     draft.modes[_key(draft, modes)] = name
 

@@ -1,11 +1,13 @@
-"""One browser tab's pinned scenarios. They live apart from the deal, and each keeps its summary."""
+"""One browser tab's pinned scenarios. They outlast a deal, and share its history."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from nodehour.catalog import Catalog
+from nodehour.draft.editing import Draft
+from nodehour.draft.pin import Pin
 from nodehour.draft.stated import Stated
 from nodehour.errors import InputError
 from nodehour.explore.comparison import Column, automatic_name
@@ -23,59 +25,26 @@ from nodehour.scenario.pinned import (
     read_pin_set,
     read_pins_or_scenario,
 )
-from nodehour.scenario.root import Sent
 from nodehour.sizing import size
 from nodehour.text import units
 
 NOW = "The deal now"
 
 
-@dataclass(frozen=True)
-class Pin:
-    id: int  # for its widgets, since its name and its place both change
-    column: Column
-    scenario: Scenario  # portable, and stamped with today's answer
-    saved: Sent | None  # the stamp that it came with
-
-    @property
-    def name(self) -> str:
-        return self.column.name
-
-    @property
-    def since_saved(self) -> str:
-        then, now = self.saved, self.scenario.sent
-        if then is None or now is None:
-            return ""
-        today = _answers(now)
-        sentences = [
-            f"{name} took {units.count(gpus, 'GPU')} when it was saved; now: "
-            + (f"{today[name]:,}." if today.get(name) else "no answer.")
-            for name, gpus in _answers(then).items()
-            if gpus and gpus != today.get(name)
-        ]
-        if (then.release, then.catalogue_date) != (now.release, now.catalogue_date):
-            sentences.append(f"It was saved by Nodehour {then.release}, catalogue of {units.day(then.catalogue_date)}.")
-        return " ".join(sentences)
-
-
-@dataclass(frozen=True)
-class Removal:
-    """The pins before a change that took some away."""
-
-    what_happened: str
-    pins: tuple[Pin, ...]
-
-
 class Pins:
     """One tab's pins. A method that raises InputError has changed nothing."""
 
-    def __init__(self) -> None:
-        self._ids = count()
-        self._set(())
-
-    def _set(self, pins: Sequence[Pin], removals: Sequence[Removal] = ()) -> None:
-        self.all, self.removals = tuple(pins), tuple(removals)
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._ids = draft, count()
         self.problem: str | None = None  # shown until the pins change
+
+    @property
+    def all(self) -> tuple[Pin, ...]:
+        return self._draft.state.pins
+
+    def _set(self, pins: Sequence[Pin], announcement: str = "") -> None:
+        self._draft.commit(replace(self._draft.state, pins=tuple(pins)), announcement)
+        self.problem = None
 
     def holding(self, stated: Stated) -> Pin | None:
         return next((pin for pin in self.all if pin.column.summary.scenario == stated), None)
@@ -87,7 +56,7 @@ class Pins:
             return twin
         if len(self.all) >= MAX_PINS:
             raise InputError("pins", f"there are {MAX_PINS} already, which is the most. Remove one first")
-        self._set((*self.all, pin))
+        self._set((*self.all, pin), f"“{pin.name}” was pinned. Compare pins on the Deal page.")
         return pin
 
     def rename(self, id: int, given: str) -> None:
@@ -102,12 +71,7 @@ class Pins:
 
     def remove(self, id: int) -> None:
         if gone := next((pin for pin in self.all if pin.id == id), None):
-            removal = Removal(f"“{gone.name}” was removed.", self.all)
-            self._set([pin for pin in self.all if pin is not gone], (*self.removals, removal))
-
-    def undo(self) -> None:
-        if self.removals:
-            self._set(self.removals[-1].pins, self.removals[:-1])
+            self._set([pin for pin in self.all if pin is not gone], f"“{gone.name}” was removed.")
 
     def open_file(self, content: bytes, catalog: Catalog) -> Pin | None:
         """The pin that a file with one scenario adds, or None for a set, which takes the place of the pins."""
@@ -133,8 +97,7 @@ class Pins:
         for place, each in enumerate(stored, 1):
             with errors_in_pin(place, each.name):
                 pins.append(self._sized(each, catalog, pins))
-        removal = Removal(f"The set took the place of {units.count(len(self.all), 'pin')}.", self.all)
-        self._set(pins, (*self.removals, removal) if self.all else ())
+        self._set(pins, f"The set took the place of {units.count(len(self.all), 'pin')}." if self.all else "")
 
     def _sized(self, stored: Pinned, catalog: Catalog, others: Sequence[Pin]) -> Pin:
         summary = portable(size(stored.scenario, catalog=catalog), catalog)
@@ -142,11 +105,6 @@ class Pins:
             raise InputError("scenario", "got nothing to size; accepted: one with training or serving")
         column = Column.of(_unused(stored.name or automatic_name(summary), others), summary, catalog)
         return Pin(next(self._ids), column, read_scenario(stamped_scenario(summary)), stored.scenario.sent)
-
-
-def _answers(stamp: Sent) -> dict[str, int | None]:
-    further = {f"Serving {workload.name}": workload.gpus for workload in stamp.workloads}
-    return {"Training": stamp.training_gpus, "Serving": stamp.serving_gpus, **further}
 
 
 def _unused(name: str, others: Sequence[Pin]) -> str:

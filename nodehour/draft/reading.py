@@ -28,7 +28,6 @@ class ReadableDraft:
 
     def __init__(self, state: DraftState) -> None:
         self._sizings = Sizings(state.catalog)
-        self.shows_sellers_terms = False  # in exports and links; another deal starts without
         self._show(state)
 
     def _show(self, state: DraftState) -> None:
@@ -51,6 +50,10 @@ class ReadableDraft:
     @property
     def set_aside(self) -> Mapping[str, Any]:
         return self._by_path(self.state.set_aside)
+
+    def set_aside_of(self, paths: Iterable[str]) -> dict[str, Any]:
+        set_aside = self.set_aside
+        return {path: set_aside[path] for path in paths if path in set_aside}
 
     def _by_path(self, kept: Mapping[InputKey, Kept]) -> dict[str, Kept]:
         return {path: each for (workload, path), each in kept.items() if workload in (None, self.in_view)}
@@ -114,7 +117,7 @@ class ReadableDraft:
     @property
     def outgoing(self) -> Callable[[Summary], Summary]:
         """What turns a summary into the copy that is exported or linked. It can be called from any thread."""
-        return partial(outgoing, catalog=self.base_catalog, with_sellers_terms=self.shows_sellers_terms)
+        return partial(outgoing, catalog=self.base_catalog, with_sellers_terms=self.state.shows_sellers_terms)
 
     def portable(self) -> Stated:
         """The scenario of `whole`, which is sized only if the reseller's files make that necessary."""

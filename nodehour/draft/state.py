@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
+from nodehour.draft.pin import Pin
 from nodehour.draft.stated import Stated
 from nodehour.draft.stated_workloads import is_of_a_workload, serving_ids
 from nodehour.scenario import Scenario
@@ -32,6 +33,13 @@ class DraftState:
     in_view: WorkloadId = field(default=WorkloadId("serving"))  # the serving workload that the pages show
     set_aside: Mapping[InputKey, Any] = field(default_factory=dict)  # by a change of mode, to come back with it
     as_sent: Scenario | None = None  # the link or file that the deal came from
+    shows_sellers_terms: bool = False  # in exports and links; another deal starts without
+    pins: tuple[Pin, ...] = ()
+
+    def holds_the_same(self, other: "DraftState") -> bool:
+        """Whether going from one to the other is no step for Undo, as a change of view is not."""
+        same_files = self.catalog is other.catalog and self.pins is other.pins
+        return same_files and (self.stated, self.shows_sellers_terms) == (other.stated, other.shows_sellers_terms)
 
 
 def stored_aside(state: DraftState) -> dict[str, Any]:

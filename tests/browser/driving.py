@@ -77,6 +77,13 @@ def press(page, name):
     page.get_by_role("button", name=name).locator("visible=true").first.click()
 
 
+def pin(page):
+    press(page, "Menu")
+    press(page, "Pin")
+    expect(page.get_by_role("button", name="Pinned, ")).to_be_visible()
+    page.keyboard.press("Escape")
+
+
 def go_to(page, title):
     page.get_by_role("link", name=title, exact=True).click()
     expect(page).to_have_title(f"{title} · Nodehour")

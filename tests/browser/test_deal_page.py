@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import read_token
-from tests.browser.driving import answer, download, figure, press, settle
+from tests.browser.driving import answer, download, figure, pin, press, settle
 from tests.browser.test_host_journey import upload
 
 CARD = b"chip,term,per_gpu_hour\nH100,,3.00\nH100,6w,2.50\nB200,1 month,5.20\nL40S,,9.99\n"
@@ -21,7 +21,7 @@ def test_from_a_rate_card_to_a_comparison(page, address):
     upload(page, {"Q1 prices, mended.csv": CARD})
     press(page, "Use these rows")
     expect(figure(page, "Training cost")).to_have_text("USD 60,480")
-    press(page, "Pin")
+    pin(page)
 
     settle(page)
     page.locator("path[aria-roledescription=circle][aria-label*='24 B200']").click()
@@ -31,7 +31,7 @@ def test_from_a_rate_card_to_a_comparison(page, address):
 
     page.reload()
     expect(answer(page)).to_contain_text("24 B200 GPUs for a 1-month term at USD")
-    press(page, "Copy link")
+    press(page, "Share")
     link = page.get_by_test_id("stCode").locator("code")
     expect(link).to_contain_text("sent=")
     unpriced = link.inner_text()

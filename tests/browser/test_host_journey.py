@@ -55,7 +55,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     page.reload()
     page.get_by_role("tab", name="Bill of materials").click()
     expect(total).to_contain_text("70,500.00")
-    press(page, "Copy link")
+    press(page, "Share")
     with browser.new_context() as buyers:
         buyer = buyers.new_page()
         buyer.goto(page.get_by_test_id("stPopoverBody").locator("code").inner_text())

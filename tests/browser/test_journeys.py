@@ -1,7 +1,6 @@
 """The app as a sales engineer uses it."""
 
 import json
-import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -32,7 +31,7 @@ def link(address, page, **scenario):
 
 
 def copied_link(page):
-    press(page, "Copy link")
+    press(page, "Share")
     return page.get_by_test_id("stPopoverBody").locator("code").inner_text()
 
 
@@ -158,7 +157,7 @@ def test_a_scenario_saves_and_opens(page, address, tmp_path):
     saved = download(page, "Save the scenario")
     assert json.loads(saved.read_bytes())["sent"]["training_gpus"] == 64
     page.goto(f"{address}/training")
-    press(page, re.compile("File$"))
+    press(page, "Menu")
     broken = tmp_path / "broken.json"
     broken.write_text('{"training": {"parameters": "13B", "margn": 0.2}}')
     page.locator("input[type=file]").set_input_files(broken)

@@ -6,12 +6,11 @@ from urllib.parse import parse_qsl, urlsplit
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import unpack_token, write_token
-from tests.browser.driving import answer, press, settle, type_in
+from tests.browser.driving import answer, pin, press, settle, type_in
 from tests.catalog.reseller import picture
 from tests.draft.deals import has_secrets
 
 DEAL = {"customer": "SECRET Bank", "training": {"parameters": 13e9, "tokens": 300e9, "weeks": 6}}
-FILE_MENU = re.compile("File$")
 
 
 def kept_keys(page, count):
@@ -24,7 +23,7 @@ def kept_keys(page, count):
 def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp_path):
     (logo := tmp_path / "logo.png").write_bytes(picture())
     page.goto(f"{address}/training?deal={write_token(DEAL)}")
-    press(page, "Pin")
+    pin(page)
     kept_keys(page, 2)
     press(page, "Export")
     page.get_by_text("Names, reference and logo").click()
@@ -33,14 +32,16 @@ def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp
 
     page.reload()
     expect(page.locator(".nh-customer")).to_have_text("SECRET Bank")
+    press(page, "Menu")
     expect(page.get_by_role("button", name="Pinned, 1 of 6")).to_be_visible()
+    page.keyboard.press("Escape")
     press(page, "Export")
     page.get_by_text("Names, reference and logo").click()
     expect(page.get_by_role("img", name="Your logo")).to_be_visible()
     page.keyboard.press("Escape")
 
     bookmark = page.url
-    press(page, FILE_MENU)
+    press(page, "Menu")
     press(page, "Forget what this browser keeps")
     press(page, "Erase them")
     expect(page).not_to_have_url(re.compile("kept="))

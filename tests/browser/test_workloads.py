@@ -5,8 +5,11 @@ from tests.browser.driving import press, type_in
 
 def test_a_renamed_workload_stays_in_view_through_further_clicks_and_a_reload(page, address):
     page.goto(f"{address}/serving")
-    press(page, "Add a workload")
+    press(page, "Menu")
+    page.get_by_text("Add a workload").click()
     press(page, "Add a copy")
+    expect(page.get_by_role("combobox", name="Workload 2 of 2")).to_be_visible()
+    page.keyboard.press("Escape")
     press(page, "Edit")
     type_in(page, "Name", "Code *x*")
     expect(page.get_by_role("combobox", name="Workload 2 of 2")).to_have_value("Code *x*")

@@ -60,7 +60,7 @@ def test_clearing_can_be_undone(clear):
     draft.edit("training.weeks", 2)
     clear(draft)
     assert draft.is_example("training")
-    draft.undo_replacement()
+    draft.undo()
     assert draft.value("training.weeks") == 2
 
 

@@ -7,6 +7,7 @@ import pytest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.own_files import with_files
+from nodehour.draft.editing import Draft
 from nodehour.draft.pins import Pins
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.scenario import read_scenario
@@ -18,8 +19,8 @@ TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 GOOD = {"name": "Good", "scenario": {"training": TRAINING}}
 
 
-def pinned(*weeks):
-    pins = Pins()
+def pinned(*weeks, draft=None):
+    pins = Pins(draft or Draft())
     for each in weeks:
         pins.add(read_scenario({"training": TRAINING | {"weeks": each}}), CATALOG)
     return pins
@@ -47,20 +48,20 @@ def test_a_seventh_pin_is_refused():
 
 
 def test_removals_and_an_opened_set_are_undone_in_turn():
-    pins = pinned(2, 4, 6)
+    pins = pinned(2, 4, 6, draft=(draft := Draft()))
     before = pins.all
     pins.remove(before[1].id)
     pins.remove(before[0].id)
     pins.open_file(json.dumps({"pins": [GOOD]}).encode(), CATALOG)
     assert names(pins) == ["Good"]
     for expected in (before[2:], before[::2], before):
-        pins.undo()
+        draft.undo()
         assert pins.all == expected
 
 
 def test_a_saved_set_opens_away_from_the_uploads_that_it_was_made_with():
     uploaded = with_files(CATALOG, {"chips.csv": b"id,name,memory_gb,bandwidth_tb_s,bf16_tflops\nz9,Z9,96,4,900\n"})
-    pins, reopened = pinned(6), Pins()
+    pins, reopened = pinned(6), Pins(Draft())
     pins.add(read_scenario({"training": TRAINING | {"chip": "z9"}}), uploaded)
     pins.rename(pins.all[0].id, "Zoë's")
     reopened.open_file(pins.file(), CATALOG)
@@ -73,7 +74,7 @@ def test_a_saved_set_opens_away_from_the_uploads_that_it_was_made_with():
 def test_reopening_says_what_changed_even_after_a_reload():
     content = json.loads(pinned(6).file())
     content["pins"][0]["scenario"]["sent"] |= {"training_gpus": 32, "release": "0.0.1"}
-    pins, reloaded = Pins(), Pins()
+    pins, reloaded = Pins(Draft()), Pins(Draft())
     pins.open_file(json.dumps(content).encode(), CATALOG)
     reloaded.open_stored(pins.stored(), CATALOG)
     assert "took 32 GPUs when it was saved; now: 24. It was saved by Nodehour 0.0.1" in reloaded.all[0].since_saved

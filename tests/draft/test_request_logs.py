@@ -38,7 +38,7 @@ def test_the_days_chart_covers_the_log_and_the_change_can_be_undone(draft):
     (chart,) = day_charts(nodehour.size(draft.stated).sheets["serving"])
     assert [row["minute"] for row in chart.rows] == [0, 1, 2, 3, 4]
     assert max(row["peak"] for row in chart.rows) == chart.rows[0]["sized_for"] == 0.05
-    draft.undo_replacement()
+    draft.undo()
     assert (draft.value("serving.staff"), draft.value("serving.request_log")) == (500, None)
 
 

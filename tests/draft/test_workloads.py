@@ -49,7 +49,7 @@ def test_what_is_kept_follows_a_workload_through_a_removal_a_new_name_and_an_und
     assert list(draft.rejected) == ["serving.prompt_tokens"]
     draft.view(FIRST)
     assert draft.set_aside == {"serving.users": 100}
-    draft.undo_replacement()
+    draft.undo()
     draft.view(SECOND)
     assert draft.set_aside == {"serving.users": 20}
 

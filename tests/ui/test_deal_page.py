@@ -25,9 +25,9 @@ def test_a_public_list_prices_the_other_chips_and_a_link_takes_only_one():
     listed = widget(app.selectbox, "Or a public list price")
     press(run(listed.set_value(next(n for n, name in enumerate(listed.options) if "Lambda" in name))), "Use this list")
     assert len(stated(app)["pricing"]["rates"]) > 3 and "An on-demand price is applied to a reservation" in text_of(app)
-    app.session_state["menu/Copy link"] = True
+    app.session_state["menu/Share"] = True
     assert "pricing" not in read_token(run(app).code[0].value.partition("sent=")[2]).as_stated()
-    app.session_state["menu/Copy link"] = True
+    app.session_state["menu/Share"] = True
     run(widget(app.checkbox, "Include prices").check())
     (only,) = read_token(app.code[0].value.partition("sent=")[2]).pricing.rates
     assert (only.chip, only.per_gpu_hour) == ("h100-sxm", 4.59)

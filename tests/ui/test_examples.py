@@ -14,9 +14,9 @@ def press(app, label):
 
 def opened(title, scenario=None):
     app = open_page("training", scenario)
-    app.session_state["menu/Examples"] = True
+    app.session_state["menu/Menu"] = app.session_state["section/Examples"] = True
     run(app)
-    app.session_state["menu/Examples"] = True
+    app.session_state["menu/Menu"] = app.session_state["section/Examples"] = True
     press(app, title)
     question = next(each for each in buyers_questions() if each.title == title)
     assert question.asked in text_of(app)

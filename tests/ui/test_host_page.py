@@ -40,7 +40,7 @@ def test_a_link_carries_a_start_up_folders_rows_and_prices_only_if_ticked(tmp_pa
     app = open_page("host", {**DEAL, "customer": "Acme", "proposal": {"reference": "Acme-1"}, "host": extra})
 
     def sent():
-        app.session_state["menu/Copy link"] = True
+        app.session_state["menu/Share"] = True
         return read_token(run(app).code[0].value.partition("sent=")[2])
 
     assert "Acme" not in sent().model_dump_json()

@@ -78,7 +78,7 @@ def test_a_copied_link_uses_the_public_address_and_names_the_customer_only_if_ti
     app = open_page("training", {"training": TRAINING, "customer": "Acme"})
 
     def copied():
-        app.session_state["menu/Copy link"] = True
+        app.session_state["menu/Share"] = True
         address, _, token = run(app).code[0].value.partition("?sent=")
         assert address == "https://desk.example/nodehour/training"
         return read_token(token)

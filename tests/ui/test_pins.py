@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.paths import ROOT
 from nodehour.draft import pins as pins_module
+from nodehour.draft.editing import Draft
 from nodehour.draft.pins import Pins
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import write_token
@@ -18,7 +19,7 @@ TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 
 
 def pinned(*weeks):
-    pins = Pins()
+    pins = Pins(Draft())
     for each in weeks:
         pins.add(read_scenario({"training": TRAINING | {"weeks": each}}), CATALOG)
     return pins
@@ -62,7 +63,7 @@ def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
     assert "<b>$5</b>" in text_of(app)
 
     assert stated(press(app, "Open"))["training"]["tokens"] == 300e9
-    app.session_state.draft.undo_replacement()
+    app.session_state.draft.undo()
     assert stated(app)["training"]["tokens"] == 600e9
 
     assert "kept" not in press(app, "Remove").query_params
@@ -73,7 +74,7 @@ def test_pins_are_compared_renamed_opened_and_kept(monkeypatch):
 
 def test_a_copied_link_leaves_the_pins_out():
     app = open_page("training", pins=write_token(pinned(2).stored()))
-    app.session_state["menu/Copy link"] = True
+    app.session_state["menu/Share"] = True
     assert parse_qs(urlsplit(run(app).code[0].value).query).keys() == {"sent"}
     assert len(app.session_state.pins.all) == 1
 

@@ -8,10 +8,12 @@ MAIL = {"name": "Mail", "parameters": 8e9, "chip": "l40s", "users": 5}
 
 
 def from_menu(app, menu, button=None):
-    key = f"workloads/{menu}/{app.session_state.draft.generation}"
-    app.session_state[key] = True
+    keys = (f"workloads/{menu}/{app.session_state.draft.generation}", "menu/Menu", f"section/{menu}")
+    for key in keys:
+        app.session_state[key] = True
     run(app)
-    app.session_state[key] = True
+    for key in keys:
+        app.session_state[key] = True
     return run(widget(app.button, button).click()) if button else app
 
 

@@ -43,12 +43,13 @@ def preset_picker() -> None:
         if name is None:
             return
         own = None if draft.is_example("training") or chosen() else draft.stated["training"]
-        changes = {"training": draft.take_back(name)[name] if name == _OWN_RUN else presets()[name].training}
-        draft.change(changes, "The training run was replaced." if own else "")
+        run = draft.set_aside[name] if name == _OWN_RUN else presets()[name].training
+        draft.change({"training": run}, "The training run was replaced." if own else "")
         draft.modes = {}
         draft.discard_rejected()
-        if own and name != _OWN_RUN and _OWN_RUN not in draft.set_aside:
-            draft.put_aside({_OWN_RUN: own})
+        # A published run that was edited is not the user's own, which Undo alone would then bring back.
+        if name == _OWN_RUN or _OWN_RUN not in draft.set_aside:
+            draft.put_aside({_OWN_RUN: None if name == _OWN_RUN else own})
 
     st.selectbox(
         "Published run",

@@ -7,7 +7,8 @@ import streamlit as st
 
 from nodehour.catalog import Catalog
 from nodehour.draft.editing import Draft
-from nodehour.draft.pins import NOW, Pin, Pins
+from nodehour.draft.pin import Pin
+from nodehour.draft.pins import NOW, Pins
 from nodehour.errors import InputError
 from nodehour.explore.comparison import Cell, Column, Comparison, Row, compare
 from nodehour.export.comparison_csv import comparison_csv
@@ -86,10 +87,6 @@ def _notices(pins: Pins) -> None:
     with st.container(gap="xsmall"):
         if pins.problem:
             note(pins.problem, "error")
-        if pins.removals:
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                st.html(tag("p", pins.removals[-1].what_happened, css="quiet"), width="content")
-                st.button("Undo", icon=":material/undo:", on_click=pins.undo, size="small", key="pins/undo")
         for pin in pins.all:
             if pin.since_saved:
                 note(f"“{pin.name}”: {pin.since_saved}", "conditional")

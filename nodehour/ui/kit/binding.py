@@ -57,7 +57,8 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
         # A browser that has not yet seen the new widget still reports the old one, and Streamlit calls that a change.
         if serial == shown.serial and key in st.session_state:
             given = st.session_state[key]
-            edit(given)
+            with draft.one_step():
+                edit(given)
             # An emptied widget is left out of step, so that it is redrawn with the default.
             shown.value = (draft.generation, value()) if given is not None else None
 

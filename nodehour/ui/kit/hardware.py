@@ -31,7 +31,9 @@ def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
         return {}
     if draft.is_stated(peak):
         draft.put_aside({f"{peak}/{draft.catalog.chip(draft.value(path), path).id}": draft.value(peak)})
-    return {peak: draft.take_back(f"{peak}/{chip_id}").get(f"{peak}/{chip_id}")}
+    returning = draft.set_aside.get(f"{peak}/{chip_id}")
+    draft.put_aside({f"{peak}/{chip_id}": None})
+    return {peak: returning}
 
 
 def chip_picker(section: str) -> None:

@@ -86,9 +86,9 @@ def _use(draft: Draft, section: str, field: str, value: Any) -> None:
     paths = [f"{section}.{name}" for name in MODEL_FIELDS] + [active] * (section == "training")
     leaving = draft.stated_values(paths)
     returning = {active: draft.set_aside[active]} if field == "parameters" and active in draft.set_aside else {}
-    draft.change(dict.fromkeys(paths) | returning | {f"{section}.{field}": value})
-    draft.take_back(*returning)
-    draft.put_aside(leaving)
+    with draft.one_step():
+        draft.change(dict.fromkeys(paths) | returning | {f"{section}.{field}": value})
+        draft.put_aside(leaving)
 
 
 @st.dialog("Your own model", width="medium")

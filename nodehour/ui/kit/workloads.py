@@ -12,8 +12,6 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.workload import WorkloadId
 
-_ADD_HELP = "Serve a further model, or the same one to other users. The deal adds them up."
-
 
 def pick_workload(
     label: str, workloads: Sequence[WorkloadId], help: str | None = None, *, numbered: bool = False
@@ -48,7 +46,9 @@ def workload_bar() -> None:
         with st.container():
             help = "The inputs and the answer on this page are for this workload alone."
             pick_workload("Workload", draft.servings, help, numbered=True)
-        _menu("Edit", "edit", "secondary", "Rename or remove this workload, or add another.", partial(_actions, draft))
+        key = f"workloads/Edit/{draft.generation}"  # a new key closes it once another workload is in view
+        help = "Rename or remove this workload, or add another."
+        widgets.menu("Edit", "edit", partial(_actions, draft), key, help=help)
     widgets.show_problem("serving.name")
     share_switch()
 
@@ -61,16 +61,11 @@ def share_switch() -> None:
         widgets.switch("share_machines")
 
 
-def add_button() -> None:
-    """Draws the toolbar's menu for adding a workload, while there is only one."""
+def add_section() -> None:
+    """Draws the menu's part for adding a workload, while there is only one."""
     draft = current_draft()
     if len(draft.servings) == 1:
-        _menu("Add a workload", "add", "tertiary", _ADD_HELP, partial(_add, draft))
-
-
-def _menu(label: str, icon: str, kind: str, help: str, draw: Callable[[], None]) -> None:
-    # A new key closes it once another workload is in view.
-    widgets.menu(label, icon, draw, f"workloads/{label}/{current_draft().generation}", type=kind, help=help)
+        widgets.section("Add a workload", partial(_add, draft))
 
 
 def _actions(draft: Draft) -> None:

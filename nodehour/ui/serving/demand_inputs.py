@@ -84,7 +84,7 @@ def retrieval() -> None:
 
     def turn(on: bool) -> None:
         if on:
-            draft.change(draft.take_back(*_RETRIEVAL) or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
+            draft.change(draft.set_aside_of(_RETRIEVAL) or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
         else:
             draft.put_aside(draft.stated_values(_RETRIEVAL))
             draft.change(dict.fromkeys(_RETRIEVAL))

@@ -24,7 +24,13 @@ _STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</styl
 # Streamlit's sanitiser drops a script in which a less-than sign stands directly before a letter.
 _SCRIPTS = "".join(
     f"<script>{(_HERE.parent / name).read_text(encoding='utf-8')}</script>"
-    for name in ("kit/preview/follow.js", "shell/patient_clicks.js", "kit/apply_clicks.js", "kit/drag_over_typing.js")
+    for name in (
+        "kit/preview/follow.js",
+        "shell/patient_clicks.js",
+        "kit/apply_clicks.js",
+        "kit/drag_over_typing.js",
+        "shell/undo_keys.js",
+    )
 )
 
 
@@ -70,5 +76,5 @@ def sizing_page(
     preview.sheet_from(sheet_of)
     left, right = st.columns([1, 2], gap="large")
     with right:
-        toolbar(draft, section, page or section, summary)
+        toolbar(draft, page or section, section, summary)
     return summary.sheets[section], left.container(key="inputs", gap="xsmall"), right

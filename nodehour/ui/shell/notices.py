@@ -9,7 +9,7 @@ from nodehour.draft.examples import EXAMPLES
 from nodehour.scenario.root import Scenario, Sent
 from nodehour.text import units
 from nodehour.ui.kit import widgets
-from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.kit.offers import offer
 from nodehour.ui.shell.session import open_session
 from nodehour.version import __version__
@@ -18,11 +18,12 @@ from nodehour.version import __version__
 _FOCUS_ON_UNDO = """<script>setTimeout(() => {
   const focused = document.activeElement;
   if (focused === document.body || focused.disabled)
-    document.querySelector(".st-key-offer-Undo button")?.focus({preventScroll: true});
+    document.querySelector(":is(.st-key-undo, .st-key-redo) button:enabled")?.focus({preventScroll: true});
 }, 600)</script>"""
 
 
 def notices(draft: Draft, section: str) -> None:
+    """Draws the notices. `section` is empty on a page that sizes nothing."""
     # One container whatever it holds, so that the charts below keep their place and are not drawn afresh.
     with st.container(key="notices", gap="xsmall"):
         if draft.link_problem:
@@ -42,14 +43,14 @@ def notices(draft: Draft, section: str) -> None:
         if unused := [widgets.field_of(path).label for path in draft.rejected if path.startswith(in_view)]:
             text = f"Not accepted: {', '.join(unused)}. The answer below uses the last good value."
             offer(text, "Discard", draft.discard_rejected, "error")
-        if draft.replaced:
-            offer(draft.replaced.what_happened, "Undo", draft.undo_replacement)
+        if news := draft.history.news:
+            st.html(tag("p", news, css="quiet", role="status"))
             st.html(_FOCUS_ON_UNDO, unsafe_allow_javascript=True)
         if section == "host" and len(draft.hosted) > 1 and draft.stated["serving"] == EXAMPLES["serving"]:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")
             )
-        if (as_sent := draft.state.as_sent) and as_sent.sent:
+        if section and (as_sent := draft.state.as_sent) and as_sent.sent:
             _since_sent(draft, section, as_sent, as_sent.sent)
 
 

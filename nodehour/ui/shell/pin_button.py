@@ -1,6 +1,7 @@
 """The button that pins the deal."""
 
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
@@ -14,7 +15,9 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.shell.session import current_pins
 
 
-def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
+def pin_button(
+    section: str | None = None, *, label: str = "Pin", width: Literal["content", "stretch"] = "content"
+) -> None:
     """Draws the button that pins the deal, with the example of the page's `section` if the page shows that."""
     draft, pins = current_draft(), current_pins()
     in_view = _in_view(draft, section)
@@ -26,6 +29,7 @@ def pin_button(section: str | None = None, *, label: str = "Pin") -> None:
         help="The deal is empty." if empty else f"Keeps {what}, to compare on the Deal page.",
         disabled=empty,  # not once pinned, since the click may bring with it an edit still being typed
         size="medium",
+        width=width,
         key=f"pin/{label}",
         on_click=partial(draft.after_edits, partial(_pin, draft, pins, section)),
     )

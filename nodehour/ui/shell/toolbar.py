@@ -24,32 +24,38 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.shell import session
+from nodehour.ui.shell.history_buttons import history_buttons
 from nodehour.ui.shell.notices import notices
 from nodehour.ui.shell.pin_button import pin_button
 
 
-def toolbar(draft: Draft, section: str, page: str, on_screen: Summary) -> None:
+def toolbar(draft: Draft, page: str, section: str = "", on_screen: Summary | None = None) -> None:
+    """Draws the toolbar and the notices. A page that sizes nothing has no `section`, and no CSV."""
     menu = partial(widgets.menu, size="medium")
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
-        if draft.is_example(section):
-            st.badge(
-                "Not yet in the deal" if section == "host" and not draft.is_example(draft.hosted[0]) else "Example",
-                color="violet",
-                help="It stays out of the deal's link and exports until you edit or include it.",
-            )
-            st.button("Include in the deal", size="medium", on_click=draft.include, args=(section,))
-        elif customer := draft.stated.get("customer"):
-            st.html(tag("p", customer, css="customer"), width="content")
-        st.space("stretch")
-        if section == "serving":
-            workloads.add_button()
-        menu("Examples", "lightbulb", partial(_examples, draft))
-        pin_button(section)
-        export_button("CSV", summary_csv, on_screen, f"{page}.csv", help="This page, as it stands.", size="medium")
-        menu("Copy link", "link", partial(_link, draft, section, page))
+        # One container whatever it holds, so that the buttons keep their place, and with it the keyboard's focus.
+        with st.container(key="standing", horizontal=True, vertical_alignment="center", gap="xsmall"):
+            _standing(draft, section)
+        history_buttons(draft)
+        if on_screen:
+            help = "This page, as it stands."
+            export_button("CSV", summary_csv, on_screen, f"{page}.csv", help=help, size="medium")
+        menu("Share", "link", partial(_link, draft, section, page))
         menu("Export", "ios_share", partial(_exports, draft))
-        menu("File", "folder_open", partial(_deal_actions, draft, section))
+        menu("Menu", "menu", partial(_deal_actions, draft, section))
     notices(draft, section)
+
+
+def _standing(draft: Draft, section: str) -> None:
+    if section and draft.is_example(section):
+        st.badge(
+            "Not yet in the deal" if section == "host" and not draft.is_example(draft.hosted[0]) else "Example",
+            color="violet",
+            help="It stays out of the deal's link and exports until you edit or include it.",
+        )
+        st.button("Include in the deal", size="medium", on_click=draft.include, args=(section,))
+    else:
+        st.html(tag("p", draft.stated.get("customer", ""), css="customer"), width="content")
 
 
 def _examples(draft: Draft) -> None:
@@ -58,7 +64,7 @@ def _examples(draft: Draft) -> None:
         if st.button(question.title, help=question.asked, width="stretch"):
             draft.open(read_scenario(question.scenario), "The example replaced your deal.")
             draft.opened_for = f"Example: “{question.asked}” {question.hint}"
-            del st.session_state["menu/Examples"]
+            del st.session_state["menu/Menu"]
             for key, tab in question.tabs.items():
                 st.session_state.pop(key, None)
                 st.session_state[f"{key}/first"] = tab
@@ -81,7 +87,7 @@ def _link(draft: Draft, section: str, page: str) -> None:
         note("This deal is too large for a link. Save the scenario and send the file.", "error")
         return
     st.code(link, language=None)
-    if draft.is_example(section):
+    if section and draft.is_example(section):
         note("This page is an example, so the link leaves it out.")
     if session.is_local(link):
         variable = session.PUBLIC_ADDRESS_VARIABLE
@@ -132,7 +138,7 @@ def _sellers_terms_tick(draft: Draft) -> None:
 
 
 def _proposal_details() -> None:
-    # Its own binding, since the File menu's box for the same input may be open in the same run.
+    # Its own binding, since the menu's box for the same input may be open in the same run.
     draft = current_draft()
     bound = widgets.bind(
         "proposal/customer", partial(draft.value, "customer"), lambda name: draft.edit("customer", name.strip() or None)
@@ -145,6 +151,10 @@ def _proposal_details() -> None:
 
 def _deal_actions(draft: Draft, section: str) -> None:
     widgets.box("customer")
+    pin_button(section, width="stretch")
+    if section == "serving":
+        workloads.add_section()
+    widgets.section("Examples", partial(_examples, draft))
     key = f"scenario file/{draft.generation}"
     upload = st.file_uploader("Open a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)
     if upload:
@@ -155,7 +165,7 @@ def _deal_actions(draft: Draft, section: str) -> None:
         else:
             st.rerun()
     is_several = section == "serving" and len(draft.servings) > 1
-    if not draft.is_example(section) and section != "deal":
+    if section not in ("", "deal") and not draft.is_example(section):
         what = "every serving workload" if is_several else section
         _action(f"Remove {what} from the deal", "remove", partial(draft.remove, section))
     _action("New deal", "restart_alt", draft.start_again)
@@ -171,7 +181,7 @@ def _forget() -> None:
     )
     if st.button("Erase them", type="primary"):
         session.forget()
-        del st.session_state["menu/File"]
+        del st.session_state["menu/Menu"]
         st.rerun()
 
 

@@ -28,7 +28,7 @@ def _without_model(draft: Draft) -> dict[str, Any]:
 def _with_model(draft: Draft) -> dict[str, Any]:
     if draft.value("training.has_model"):
         return {}
-    before = draft.take_back(_BEFORE_TENDER).get(_BEFORE_TENDER)
+    before = draft.set_aside.get(_BEFORE_TENDER)
     model = {path: before[path] for path in _MODEL if path in before} if isinstance(before, dict) else {}
     return model or {"training.parameters": FIRST_SIZE}
 
