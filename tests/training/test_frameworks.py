@@ -101,6 +101,10 @@ def test_a_setting_that_the_framework_lacks_is_conditional():
     assert "beyond_framework" not in findings(**JOB, stack="megatron", layout={"tp": 8})
 
 
+def test_a_run_that_its_framework_cannot_split_is_offered_other_software():
+    assert findings(**JOB, stack="unsloth")["memory_short"].changes == {"training.stack": "standard"}
+
+
 def test_a_step_time_is_a_measurement():
     step_tokens = values(**JOB)["cluster.tokens_per_step"]
     trial = {"step_s": 50, "tokens_per_step": step_tokens, "chip": "h100", "gpus": 64}

@@ -9,6 +9,7 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB
+from nodehour.training.layout.candidates import SearchSpace
 from nodehour.training.layout.fit import can_hold, fewest_gpus, least_memory_layout, leaves_room
 from nodehour.training.layout.memory import MOST_SHARE_FILLED
 from nodehour.training.layout.search import LayoutChoice
@@ -101,6 +102,8 @@ def _report_memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoic
     if not fixes and (gpus := fewest_gpus(run.problem, run.gpus + 1)):
         fixes.append(remedies.use_gpus(gpus))
     fixes += [*remedies.searched_layout(run), *saver_findings.offer_savers(sheet, run), *_shorter_sequence(run)]
+    if run.job.framework.space != SearchSpace():
+        fixes.append(Fix("Use software that can split the run in any way.", {"training.stack": "standard"}))
     sheet.find("memory_short", "insufficient", text, "Take a chip with more memory, or a smaller model.", *fixes)
 
 

@@ -51,7 +51,7 @@ def _whole_run_preset(run: WholeRun) -> RunPreset:
         run.credit,
         training,
         {"gpu_hours": (run.gpu_hours, run.source_url)},
-        f"The prediction is for a typical shape, in the best layout on today's software. {note}".strip(),
+        f"The prediction is for a typical shape, with a slowdown that is fitted to runs like this. {note}".strip(),
     )
 
 

@@ -21,7 +21,7 @@ def whole_runs_evidence() -> None:
     with left:
         note(
             "The desk's GPU-hours at its default utilisation and margin, beside the hours that each team published "
-            "for a complete training. Nothing is fitted to these runs. Utilisation is on 6N, over all the published "
+            "for a complete training. The desk is not fitted to them. Utilisation is on 6N, over all the published "
             "hours, so it includes any downtime in them. The Llama 3.2 models were distilled, which 6ND leaves out."
         )
     with right:
