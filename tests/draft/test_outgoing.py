@@ -3,23 +3,26 @@
 import io
 import json
 import zipfile
+from random import Random
 
 import pypdf
 import pytest
 import typst
 
-from nodehour import Scenario, size
+from nodehour import InputError, Scenario, size
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.own_files import with_files
 from nodehour.cli.arguments import FORMATS
 from nodehour.cli.commands import run
 from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
+from nodehour.draft.outgoing import outgoing
 from nodehour.explore.comparison import Column
 from nodehour.export import fonts, pdf
 from nodehour.export.json_summary import scenario_json
 from nodehour.scenario.stored import read_file, unpack_token
 from nodehour.ui.deal.compare import _outgoing_csv
+from tests.deals_at_random import deal_at_random
 from tests.host.deals import SMALL
 
 FILES = {
@@ -129,3 +132,24 @@ def test_the_sellers_saved_scenario_loses_nothing(draft):
         "SupplierInc",
         "SupplierCo",
     ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_priced_bill_opens_from_the_buyers_copy_with_the_same_totals(seed):
+    draw, deal = Random(seed), deal_at_random(seed)
+    host = {**deal.get("host", {}), "discount": 0.075}
+    try:
+        rows = size({**deal, "host": host}).bom.rows
+    except InputError:
+        return
+    changes = (
+        {},
+        {"discount": 0.333},
+        {"unit_price": 1_234.57},
+        {"unit_price": 99.99, "discount": 0.125},
+        {"code": "X"},
+    )
+    overrides = [{"row": row.id, **draw.choice(changes)} for row in rows]
+    whole = size({**deal, "host": {**host, "overrides": overrides}})
+    copy = outgoing(whole, builtin_catalog())
+    assert size(copy.scenario).bom == copy.bom and copy.bom.total == whole.bom.total
