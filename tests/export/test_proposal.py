@@ -94,7 +94,7 @@ def test_the_workbook_holds_the_bill_and_only_its_totals_are_formulas():
     assert len(rows) == len(summary.bom.rows) + 2
     assert (rows[-1][1], rows[-1][10]) == (
         f"Incomplete total; rows with no price: {summary.bom.unpriced_rows}",
-        262_530,
+        128 * 262_500 + 30,  # training's 127 servers are the same part as the one that was priced
     )
     book = openpyxl.load_workbook(io.BytesIO(content))
     cells = [cell for each in book for row in each.iter_rows() for cell in row]
