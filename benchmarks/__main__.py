@@ -29,6 +29,7 @@ class Row(StrEnum):
     SEARCH = "search"
     COMMAND = "command"
     LAYOUTS = "layouts"
+    STAGES = "stages"
     USERS = "users"
     LOGS = "logs"
 
@@ -47,6 +48,7 @@ def main(
         Row.SEARCH: sizing.serving_search,
         Row.COMMAND: sizing.command,
         Row.LAYOUTS: sizing.layout_search,
+        Row.STAGES: sizing.stages,
         Row.USERS: partial(crowd.crowd, port),
         Row.LOGS: request_log.request_logs,
     }

@@ -16,6 +16,7 @@ from typing import Any
 from benchmarks import peer
 from benchmarks.peer import CASE
 from benchmarks.results import Result, duration, faster, within
+from nodehour import size
 from nodehour.catalog import Chip, builtin_catalog
 from nodehour.catalog.paths import ROOT
 from nodehour.scenario.serving import Serving
@@ -122,6 +123,23 @@ def _layout_search_s(problem: LayoutProblem, gpus: int) -> float:
     if not search(problem, gpus).ranked:
         raise RuntimeError(f"no layout fits on {gpus:,} GPUs, so the search would stop early")
     return _cold_median(lambda _: search(problem, gpus), 40)
+
+
+def stages() -> Iterator[Result]:
+    """Yields five stages against the first of them alone, each as far as its whole summary."""
+    first = {"model": "Qwen/Qwen3-30B-A3B", "tokens": 4e12, "months": 3}
+    later = [
+        {"name": "Long context", "tokens": 50e9, "sequence_length": 32_768},
+        {"name": "SFT", "tokens": 5e9, "sequence_length": 8_192, "repeats": 4},
+        {"name": "DPO", "objective": "dpo", "pairs": 300_000},
+        {"name": "RL", "objective": "grpo"},
+    ]
+
+    def seconds(training: object) -> float:
+        return _cold_median(lambda _: size({"training": training}).to_dict(), 5)
+
+    one_s, five_s = map(median, zip(*((seconds(first), seconds([first, *later])) for _ in range(5)), strict=True))
+    yield within("Five stages of training", five_s, "the first alone", one_s, 5)
 
 
 def command() -> Iterator[Result]:

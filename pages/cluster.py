@@ -13,6 +13,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.kit.stages import stage_picker
 from nodehour.ui.shell.frame import sizing_page
 from nodehour.ui.training.inputs import memory_and_speed
 
@@ -46,10 +47,14 @@ with right:
     answer.headline(sheet, "training")
 
 with left:
-    panels.preset_picker()
+    stage_picker()
+    if not sheet.stages:
+        panels.preset_picker()
     model_picker("training")
     chip_picker("training")
-    boxes("training", {"gpus": "training.gpus", "sequence_length": "training.sequence_length"})
+    sizes = {"gpus": "programme.gpus", "stage_gpus": "training.gpus"} if sheet.stages else {"gpus": "training.gpus"}
+    has_own_sequence = draft.value("training.objective") != "grpo"
+    boxes("training", sizes | ({"sequence_length": "training.sequence_length"} if has_own_sequence else {}))
     has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
     layout("tp", "cp", "pp", *(["ep"] if has_experts else []))
     note("Grey figures are not stated; a layout is searched for whatever you leave.")
@@ -57,9 +62,8 @@ with left:
     widgets.section(
         "Network and racks", lambda: site("network_gbps", "oversubscription", "servers_per_rack", "racks_per_pod")
     )
-    widgets.section(
-        "Failures", lambda: site("stops_per_1000_node_days", "restart_minutes", "repair_hours", "write_gb_per_s")
-    )
+    failures = ("stops_per_1000_node_days", "restart_minutes", "repair_hours", "write_gb_per_s", "checkpoint_minutes")
+    widgets.section("Failures", lambda: site(*failures))
 
 with right:
     panels.beside_published(sheet)

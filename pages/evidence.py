@@ -15,7 +15,7 @@ from nodehour.ui.shell.toolbar import toolbar
 
 toolbar(current_draft(), "evidence")
 topics: dict[str, Callable[[], None]] = {
-    f"{name.capitalize()} speed": partial(speed_evidence, name) for name in studies()
+    study.title: partial(speed_evidence, name) for name, study in studies().items()
 }
 widgets.tabs(
     "evidence",

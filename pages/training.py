@@ -10,16 +10,18 @@ from nodehour.training.report.cluster_view import layout_in_words
 from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker, terms_picker
-from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.kit.offers import fixed_out_of_sight
+from nodehour.ui.kit.stages import stage_bar
 from nodehour.ui.shell.frame import sizing_page
-from nodehour.ui.training import speed
+from nodehour.ui.training import speed, stages
 from nodehour.ui.training.inputs import memory_and_speed, utilisation, work
 
 draft = current_draft()
 sheet, left, right = sizing_page("training")
 has_model, at_peak = draft.value("training.has_model"), draft.value("training.at_peak")
+in_stages, is_rl = bool(sheet.stages), draft.value("training.objective") == "grpo"
 weeks, deadline, months, shortest = (f"training.{name}" for name in ("weeks", "deadline", "months", "shortest_months"))
 modes = {
     "Weeks": Mode(weeks, 6, excludes=(deadline, months, shortest)),
@@ -46,15 +48,25 @@ def dates_and_terms(mode: str) -> None:
 
 
 def more_assumptions() -> None:
+    if in_stages:
+        utilisation(sheet)
+        widgets.slider("training.margin")
+        stages.more_of_the_stage()
+    elif not draft.is_stated("training.flops"):
+        stages.objective()
     if at_peak:
         widgets.inputs("training", "utilisation", "margin")
-    elif has_model or draft.is_stated("training.speed"):
+    elif (has_model and not is_rl) or draft.is_stated("training.speed"):
         widgets.segments("training.speed")
     if draft.is_stated("training.text_gb"):
         widgets.box("training.bytes_per_token")
     if draft.is_stated("training.parameters"):
         widgets.box("training.active_parameters", placeholder="All of them")
     widgets.box("training.bf16_tflops", placeholder="The catalogue's")
+    if has_model:
+        widgets.two_to_a_row(
+            ["training.dataset_tb", "training.checkpoints_kept"], {"training.dataset_tb": "From the tokens"}
+        )
 
 
 def dates_panel() -> None:
@@ -74,13 +86,20 @@ with right:
     answer.headline(sheet, "training")
 
 with left:
+    stage_bar()
     model_picker("training")
-    work(sheet)
-    chip_picker("training")
+    if in_stages:
+        stages.stage_work(sheet)
+    else:
+        work(sheet)
+        chip_picker("training")
     if has_model:
         widgets.segments("training.method")
     if has_model and draft.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
+    if in_stages:
+        st.html(tag("h3", "The reservation", css="heading"))
+        chip_picker("training")
     mode = widgets.mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
     if mode == "Months":
         widgets.two_to_a_row([months, shortest])
@@ -90,24 +109,28 @@ with left:
         widgets.inputs("training", "earliest_start", "latest_start", "deadline")
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
-    if not at_peak:
+    if in_stages:
+        widgets.slider("training.confidence")
+    elif not at_peak:
         utilisation(sheet)
         widgets.slider("training.margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     if has_model:
-        widgets.section("Memory and speed", memory_and_speed)
+        widgets.section("Memory and speed", partial(memory_and_speed, with_sequence=not in_stages))
     widgets.section("More assumptions", more_assumptions)
 
 with right:
     if sheet.tables and not has_model:
         dates_panel()
     elif sheet.tables:
-        if not at_peak:
+        if not (at_peak or is_rl):
             speed.actions(sheet)
         panels = {
-            "GPUs and terms": dates_panel,
+            **({"Stages": lambda: stages.stages_panel(sheet)} if in_stages else {"GPUs and terms": dates_panel}),
             "Memory and FLOPs": memory_panel,
             "Predicted speed": lambda: speed.speed_panel(sheet),
         }
+        if draft.value("training.objective") != "next_token":
+            del panels["Predicted speed"]
         widgets.tabs("training topic", panels)
     answer.questions_and_working(sheet)

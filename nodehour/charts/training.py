@@ -1,18 +1,19 @@
 """The training desk's charts."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import altair as alt
 
 from nodehour.charts.bars import named_bars
+from nodehour.charts.calendar import day_axis, on_calendar
 from nodehour.charts.chart import IN_ROW_ORDER, Chart, bars_height, built_once, rows_of
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
 from nodehour.charts.colours import ANSWER, INK, OTHER, SHORT, colour
 from nodehour.charts.marks import GPUS_TEXT, amounts, categories, curve_against_limit, label, room_for_labels, tooltips
+from nodehour.charts.programme import calendar_charts, rl_step_charts
 from nodehour.charts.stack import stack_chart
-from nodehour.result.summary import Rows, Sheet
+from nodehour.result.summary import Sheet
 from nodehour.text.units import count, figure
 
 _HEIGHT = 215
@@ -20,6 +21,8 @@ _HEIGHT = 215
 
 def training_charts(sheet: Sheet) -> list[Chart]:
     """Returns every chart of a training run, in the PDF's order."""
+    if sheet.stages:
+        return [*calendar_charts(sheet), *rl_step_charts(sheet)]
     groups = (desk_charts, memory_and_compute_charts, speed_charts, copy_charts, traffic_charts, failure_charts)
     return [chart for group in (tender_charts, *groups) for chart in group(sheet)]
 
@@ -70,7 +73,7 @@ def desk_charts(sheet: Sheet, *, every_chip: bool = False) -> list[Chart]:
     dated = all(row["first_day"] for row in calendar)
     return [
         Chart("Wall-clock against GPUs", _wall_clock(), sheet.tables["wall_clock"](), _HEIGHT),
-        Chart("The run inside its term", _calendar(dated), _on_calendar(calendar) if dated else calendar, _HEIGHT),
+        Chart("The run inside its term", _calendar(dated), on_calendar(calendar) if dated else calendar, _HEIGHT),
         Chart("Share of each term used", _terms(), terms, max(_HEIGHT, bars_height(len(terms)))),
         replace(by_chip, height=max(_HEIGHT, by_chip.height)),
     ]
@@ -126,25 +129,10 @@ def _terms() -> Any:
     )
 
 
-def _on_calendar(rows: Rows) -> Rows:
-    """Returns the rows with their day counts as instants, in milliseconds, for a time axis."""
-    first = datetime.fromisoformat(rows[0]["first_day"]).replace(tzinfo=UTC).timestamp()
-
-    def instant(days: float | None) -> float | None:
-        return None if days is None else (first + timedelta(days).total_seconds()) * 1_000
-
-    return [row | {field: instant(row[field]) for field in ("start_day", "end_day", "due_day")} for row in rows]
-
-
 @built_once
 def _calendar(dated: bool) -> Any:
     kind = "T" if dated else "Q"
-    start = alt.X(
-        f"start_day:{kind}",
-        title="Date" if dated else "Days from the start",
-        scale=alt.Scale(type="utc") if dated else alt.Scale(nice=False),
-        axis=alt.Axis(tickCount=4, format="%-d %b %y") if dated else alt.Axis(tickCount=5),
-    )
+    start = day_axis(dated)
     base = alt.Chart().encode(
         y=alt.Y("case:N", sort=IN_ROW_ORDER, axis=None), tooltip=alt.Tooltip("caption:N", title=" ")
     )

@@ -6,12 +6,14 @@ from typing import Any
 from nodehour.draft.examples import EXAMPLES
 from nodehour.draft.state import DraftState
 from nodehour.draft.stated import Stated
+from nodehour.draft.stated_stages import stage_ids, stages_in
 from nodehour.draft.stated_workloads import servings_in
 from nodehour.scenario import Scenario
 from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 from nodehour.text import units
 
 _MOST_NAMED = 3
+_LISTS = {"training": stages_in, "serving": servings_in}
 _Difference = tuple[FieldSpec, Any, Any]
 
 
@@ -28,6 +30,10 @@ def change_in_words(before: DraftState, after: DraftState) -> str:
     old, new = ({**EXAMPLES, **state.stated} for state in (before, after))
     if added := len(servings_in(new)) - len(servings_in(old)):
         return "the change to the number of workloads" if abs(added) > 1 or added < 0 else "the adding of a workload"
+    if len(stages_in(new)) != len(stages_in(old)):
+        return "the change to the number of stages"
+    if stage_ids(new) != stage_ids(old) and set(stage_ids(new)) == set(stage_ids(old)):
+        return "the change to the order of the stages"
     differences = list(_differences(Scenario, old, new))
     if not differences:
         return "the change to what the deal includes"
@@ -43,8 +49,8 @@ def _differences(group: type[Inputs], old: Stated, new: Stated) -> Iterator[_Dif
         if (was := old.get(name)) == (now := new.get(name)):
             continue
         field = field_spec(group, name)
-        if field.group and name == "serving":
-            for pair in zip(servings_in(old), servings_in(new), strict=True):
+        if field.group and (listed := _LISTS.get(name)) and group is Scenario:
+            for pair in zip(listed(old), listed(new), strict=True):
                 yield from _differences(field.group, *pair)
         elif field.group and isinstance(was or now, dict) and name != "measured":
             yield from _differences(field.group, was or {}, now or {})

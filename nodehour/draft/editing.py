@@ -12,6 +12,7 @@ from nodehour.draft.currency import CURRENCY_PATHS, with_prices_converted, with_
 from nodehour.draft.examples import EXAMPLES
 from nodehour.draft.state import DraftState, InputKey, input_key
 from nodehour.draft.stated import Stated, with_examples, without_section
+from nodehour.draft.stated_stages import stage_ids
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, with_workload, without_workload
 from nodehour.draft.undoing import Rejected, UndoableDraft
 from nodehour.draft.uploads import holds_a_card, with_uploads, without_card, without_uploads
@@ -35,7 +36,7 @@ class Draft(UndoableDraft):
         return replace(self.state, stated=read_scenario(stated).as_stated(), **others)
 
     def key(self, path: str) -> InputKey:
-        return input_key(path, self.in_view)
+        return input_key(path, self.in_view, self.state.stage_in_view)
 
     def change(self, changes: Mapping[str, Any], announcement: str = "") -> None:
         """Makes all of the changes or none. Changing an example takes it into the deal.
@@ -43,28 +44,31 @@ class Draft(UndoableDraft):
         An input that is stated again is no longer set aside.
         """
         touched = {path.partition(".")[0] for path in changes}
+        places = self._place, 0 if "training" in changes else self.stage_place
         try:
             stated = self._with_inputs(with_examples(self.stated, touched), changes)
             # Sizing is the last check: it finds a chip, term or model that the catalogue does not know.
             exploration = self._sizings.explored(stated) if touched == {"pricing"} else None
             sections = () if exploration else touched if touched <= EXAMPLES.keys() else EXAMPLES.keys()
-            summaries = {section: self._sizings.section(stated, section, self._place) for section in sections}
+            summaries = {section: self._sizings.section(stated, section, *places) for section in sections}
         except InputError as error:
             # The field is named as the caller addressed it, so that a widget knows its own.
-            raise InputError(re.sub(r"^(serving|host\.workloads)\.\d+", r"\1", error.field), error.problem) from None
+            field = re.sub(r"^(training|serving|host\.workloads)\.\d+", r"\1", error.field)
+            raise InputError(field, error.problem) from None
         restated = {self.key(path) for path, value in changes.items() if value is not None}
         set_aside = {key: value for key, value in self.state.set_aside.items() if key not in restated}
-        state = replace(self.state, stated=stated, in_view=serving_ids(stated)[self._place], set_aside=set_aside)
-        self.commit(state, announcement, renamed=self.in_view)
+        serving, stage = serving_ids(stated)[places[0]], stage_ids(stated)[places[1]]
+        state = replace(self.state, stated=stated, in_view=serving, stage_in_view=stage, set_aside=set_aside)
+        self.commit(state, announcement, renamed={self.in_view: serving, self.state.stage_in_view: stage})
         self._summaries, self._exploration = summaries, exploration
         for path in changes:
             self._rejected.pop(self.key(path), None)
 
     def _with_inputs(self, stated: Stated, changes: Mapping[str, Any]) -> Stated:
-        changed, old = with_inputs(stated, changes, self._place), self.shown.currency
+        changed, old = with_inputs(stated, changes, self._place, self.stage_place), self.shown.currency
         if changes.keys().isdisjoint(CURRENCY_PATHS) or (new := read_scenario(changed).currency) == old:
             return changed
-        return with_inputs(with_prices_kept(stated, old, new), changes, self._place)
+        return with_inputs(with_prices_kept(stated, old, new), changes, self._place, self.stage_place)
 
     def convert_prices(self, other: str, exchange_rate: float) -> None:
         """Converts the prices that wait in another currency. The rate is the deal's currency for one of that."""

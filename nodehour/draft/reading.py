@@ -10,6 +10,7 @@ from nodehour.draft.outgoing import outgoing
 from nodehour.draft.sizings import Sizings
 from nodehour.draft.state import DraftState, InputKey
 from nodehour.draft.stated import WORKLOADS, Stated, needed_by, with_examples
+from nodehour.draft.stated_stages import stage_ids, stating_place
 from nodehour.draft.stated_workloads import OWN_MACHINES, is_of_a_workload, serving_ids
 from nodehour.explore.exploration import Exploration
 from nodehour.export.portable import portable, portable_without_sizing
@@ -23,7 +24,7 @@ Kept = TypeVar("Kept")
 class ReadableDraft:
     """Inputs go by dotted path, such as `serving.engine.tp`, and None means not stated.
 
-    `serving.*` and `host.workloads.*` are those of the serving workload in view.
+    `serving.*` and `host.workloads.*` are those of the serving workload in view, and `training.*` of the stage.
     """
 
     def __init__(self, state: DraftState) -> None:
@@ -36,6 +37,8 @@ class ReadableDraft:
         self.shown = read_scenario({**EXAMPLES, **state.stated})
         self.catalog = state.catalog.including(self.shown)
         self._place = self.servings.index(state.in_view)
+        self.stages = stage_ids(state.stated)
+        self.stage_place = self.stages.index(state.stage_in_view)
         if state.catalog is not self._sizings.catalog:
             self._sizings = Sizings(state.catalog)
         self._summaries: dict[str, Summary] = {}
@@ -56,7 +59,8 @@ class ReadableDraft:
         return {path: set_aside[path] for path in paths if path in set_aside}
 
     def _by_path(self, kept: Mapping[InputKey, Kept]) -> dict[str, Kept]:
-        return {path: each for (workload, path), each in kept.items() if workload in (None, self.in_view)}
+        in_view = (None, self.in_view, self.state.stage_in_view)
+        return {path: each for (workload, path), each in kept.items() if workload in in_view}
 
     def is_example(self, section: str) -> bool:
         return not any(name in self.stated for name in (WORKLOADS if section == "deal" else [section]))
@@ -65,7 +69,9 @@ class ReadableDraft:
         """The value in use, whether stated or default."""
         found: Any = self.shown
         steps = path.split(".")
-        if is_of_a_workload(f"{path}."):
+        if steps[0] == "training":
+            found, steps = self.shown.stages[self.stage_place], steps[1:]
+        elif is_of_a_workload(f"{path}."):
             serving = self.shown.servings[self._place]
             found, steps = (
                 (serving, steps[1:]) if steps[0] == "serving" else (found.host.machines_of(serving.name), steps[2:])
@@ -77,6 +83,8 @@ class ReadableDraft:
     def is_stated(self, path: str) -> bool:
         parent, _, name = path.rpartition(".")
         group = self.value(parent) if parent else self.shown
+        if parent == "training":
+            group = self.shown.stages[stating_place(self.stated, path, self.stage_place)]
         return group is not None and bool(group.stated(name))
 
     def stated_values(self, paths: Iterable[str]) -> dict[str, Any]:
@@ -102,7 +110,7 @@ class ReadableDraft:
         if section == "deal":
             return self.exploration.summary
         if section not in self._summaries:
-            self._summaries[section] = self._sizings.section(self.stated, section, self._place)
+            self._summaries[section] = self._sizings.section(self.stated, section, self._place, self.stage_place)
         return self._summaries[section]
 
     def sized(self, section: str) -> Sized:

@@ -17,8 +17,10 @@ from nodehour.scenario.host import Host, Machines, WorkloadMachines
 from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.scenario.quote import ExtraRow, KeptPrice, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
+from nodehour.scenario.rollouts import Rollouts
 from nodehour.scenario.root import Sent, SentWorkload
 from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
+from nodehour.scenario.stage_inputs import StageInputs
 from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import ModelOnChip
 
@@ -30,11 +32,15 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     Training: """active_parameters tokens text_gb epochs bytes_per_token flops flops_basis method lora_fraction
         utilisation speed margin bf16_tflops weeks months shortest_months weeks_from earliest_start latest_start
         deadline gpus terms term sequence_length precision stack state_format lora_rank lora_targets layout site
-        measured""",
+        savers measured""",
+    StageInputs: "name objective pairs rl repeats gap_days stage_gpus confidence dataset_tb checkpoints_kept",
+    Rollouts: """steps prompts rollouts prompt_tokens reply_tokens longest_reply_tokens reference pools generation_share
+        steps_behind""",
     Layout: "tp cp pp ep virtual_stages micro_batch global_batch zero_stage recompute",
     Topology: """network_gbps servers_per_rack racks_per_pod oversubscription stops_per_1000_node_days restart_minutes
-        repair_hours write_gb_per_s""",
-    MeasuredTraining: "tokens_per_s_per_gpu gpus active_parameters method sequence_length precision stack layout",
+        repair_hours checkpoint_minutes write_gb_per_s""",
+    MeasuredTraining: """tokens_per_s_per_gpu step_s tokens_per_step gpus active_parameters method sequence_length
+        precision stack savers layout""",
     Serving: """name weights headroom target_tokens_per_s measured users preset prompt_tokens output_tokens
         shared_prefix_tokens cache_hit_rate prompt_spread longest_context_tokens response percentile confidence
         first_token_s user_tokens_per_s replicas redundancy gpus gpus_per_machine duty_cycle embedder_gb reranker_gb

@@ -27,9 +27,9 @@ class Sizings:
             self._last = [(written, found), *self._last][:_KEPT]
         return found
 
-    def section(self, stated: Stated, section: str, workload: int) -> Summary:
-        """One page's summary, with the example for what is not stated. A serving workload has plain keys."""
+    def section(self, stated: Stated, section: str, workload: int, stage: int = 0) -> Summary:
+        """One page's summary, with the example for what is not stated. A workload or stage has plain keys."""
         explored = self.explored(with_examples(stated, [section]))
         parts: list[Part] = [id for id in explored.workloads if id.kind == section] or ["host"]
-        sheet = explored.reports.sheet(parts[workload if section == "serving" else 0])
+        sheet = explored.reports.sheet(parts[workload if section == "serving" else 0]).with_only_stage(stage)
         return Summary(explored.sized.scenario.as_stated(), explored.sized.catalog.as_of, {section: sheet})

@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
+from nodehour.draft.stated_stages import stages_in, with_stage_input
 from nodehour.scenario import read_scenario
 from nodehour.scenario.servings import MAX_NAME
 from nodehour.workload import WorkloadId
@@ -26,11 +27,17 @@ def is_of_a_workload(path: str) -> bool:
     return path.startswith(("serving.", f"{OWN_MACHINES}."))
 
 
-def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int) -> Stated:
-    """The scenario with these changes, checked. `serving.*` and `host.workloads.*` mean the workload at `index`."""
+def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int, stage: int = 0) -> Stated:
+    """The scenario with these changes, checked.
+
+    `serving.*` and `host.workloads.*` mean the workload at `index`, and `training.*` the stage at `stage`.
+    """
     changed = stated
     for path, value in changes.items():
-        changed = _with_input(changed, path, value, index)
+        if path.startswith("training.") and len(stages_in(changed)) > 1:
+            changed = with_stage_input(changed, path, value, stage)
+        else:
+            changed = _with_input(changed, path, value, index)
     changed = read_scenario(changed).as_stated()
     old, new = (serving_ids(each)[index].name for each in (stated, changed))
     if not index or old == new or "host" not in changed:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from nodehour.draft.history import History, Moment, Step
 from nodehour.draft.reading import Kept, ReadableDraft
 from nodehour.draft.state import DraftState, InputKey
+from nodehour.draft.stated_stages import stage_ids
 from nodehour.draft.stated_workloads import serving_ids
 from nodehour.errors import InputError
 from nodehour.workload import WorkloadId
@@ -30,12 +31,13 @@ class UndoableDraft(ReadableDraft):
         self._just_rejected: InputKey | None = None  # a bad entry made since the last step, which Undo takes first
         self._announcements: tuple[str, ...] | None = None  # of the step being made; None between steps
 
-    def commit(self, state: DraftState, announcement: str = "", *, renamed: WorkloadId | None = None) -> None:
-        """Makes this the draft's state. `renamed` is the old id of the workload that it has in view."""
-        servings = serving_ids(state.stated)
-        new_id: dict[WorkloadId | None, WorkloadId | None] = {each: each for each in (None, *servings)}
-        if renamed:
-            new_id[renamed] = state.in_view
+    def commit(
+        self, state: DraftState, announcement: str = "", *, renamed: Mapping[WorkloadId, WorkloadId] | None = None
+    ) -> None:
+        """Makes this the draft's state. `renamed` gives the new ids of workloads and stages by their old ones."""
+        servings, stages = serving_ids(state.stated), stage_ids(state.stated)
+        new_id: dict[WorkloadId | None, WorkloadId | None] = {each: each for each in (None, *servings, *stages)}
+        new_id.update((old, new) for old, new in (renamed or {}).items() if new in new_id)
 
         def of_workloads_left(kept: Mapping[InputKey, Kept]) -> dict[InputKey, Kept]:
             return {InputKey(new_id[old], path): each for (old, path), each in kept.items() if old in new_id}
@@ -45,7 +47,9 @@ class UndoableDraft(ReadableDraft):
                 self._announcements = (announcement,)
             self.modes, self._rejected = of_workloads_left(self.modes), of_workloads_left(self._rejected)
             in_view = state.in_view if state.in_view in servings else servings[0]
-            self._show(replace(state, in_view=in_view, set_aside=of_workloads_left(state.set_aside)))
+            stage = state.stage_in_view if state.stage_in_view in stages else stages[0]
+            set_aside = of_workloads_left(state.set_aside)
+            self._show(replace(state, in_view=in_view, stage_in_view=stage, set_aside=set_aside))
 
     @contextmanager
     def one_step(self) -> Iterator[None]:

@@ -61,12 +61,14 @@ def fit_study(study: AnyStudy) -> StudyFit:
     ]
     left_out = {}
     for publisher in publishers:
-        ranges = _ranges([prediction for prediction in predictions if prediction.run.publisher != publisher])
+        ranges = _ranges(study, [prediction for prediction in predictions if prediction.run.publisher != publisher])
         for prediction in predictions:
             if prediction.run.publisher == publisher and prediction.column in ranges:
                 low, high = ranges[prediction.column].around(prediction.predicted, prediction.spread)
                 left_out[prediction.run.cells["id"], prediction.column] = prediction.predicted, low, high
-    return StudyFit(FittedSpeed(constants=fit_constants(study, runs), ranges=_ranges(predictions)), left_out, without)
+    return StudyFit(
+        FittedSpeed(constants=fit_constants(study, runs), ranges=_ranges(study, predictions)), left_out, without
+    )
 
 
 def fit_constants(study: AnyStudy, runs: Sequence[StudyRow[Any]]) -> dict[str, float]:
@@ -133,7 +135,7 @@ def range_from_logs(low: float, high: float) -> Range:
     return Range(low=round(math.exp(min(low, 0)), 3), high=round(math.exp(max(high, 0)), 3))
 
 
-def _ranges(predictions: Sequence[_LeftOutPrediction]) -> dict[str, Range]:
+def _ranges(study: AnyStudy, predictions: Sequence[_LeftOutPrediction]) -> dict[str, Range]:
     ranges = {}
     for column in dict.fromkeys(prediction.column for prediction in predictions):
         own = [prediction for prediction in predictions if prediction.column == column]
@@ -146,4 +148,4 @@ def _ranges(predictions: Sequence[_LeftOutPrediction]) -> dict[str, Range]:
         low, high = (allowance * weighted_quantile(errors, weights, share) for share in (RANGE_TAIL, 1 - RANGE_TAIL))
         shift = _SKEW_REMOVED * (low + high) / 2
         ranges[column] = range_from_logs(low - shift, high - shift)
-    return ranges
+    return ranges | {each.column: ranges[each.range_from] for each in study.measures if each.range_from in ranges}

@@ -78,7 +78,8 @@ def left_out_points(study_name: str) -> tuple[LeftOutPoint, ...]:
             if row := stored.get((cells["id"], measure.column)):
                 predicted, low, high = (float(row[name]) if row[name] else None for name in COLUMNS[3:])
                 peers = {peer: float(cells[column]) for peer, column in measure.peers.items() if cells[column]}
-                run = cells["publisher"], study.set_up_of(cells), cells["name"], cells["chip"], row["kind"], settings
+                chip = cells["chip"] or cells.get("chip_name") or "not stated"
+                run = cells["publisher"], study.set_up_of(cells), cells["name"], chip, row["kind"], settings
                 figures = float(cells[measure.column]), predicted, low, high
                 points.append(LeftOutPoint(cells["id"], measure, *run, cells["source_url"], *figures, peers))
     return tuple(points)

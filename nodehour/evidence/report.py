@@ -24,8 +24,8 @@ _ORDERS = (
 
 def accuracy_report() -> str:
     sections = [
-        f"## {name.capitalize()} speed\n\n{accuracy_tables(study, _GROUPS)}\n\n{_constants_table(study)}"
-        for name, study in studies().items()
+        f"## {study.title}\n\n{accuracy_tables(study, _GROUPS)}\n\n{_constants_table(study)}"
+        for study in studies().values()
     ]
     count = f"## The GPU count for serving\n\n{_ORDERS}\n\n{count_scores_table()}"
     return "\n\n".join([_INTRODUCTION, count, *sections, f"## Serving memory\n\n{vllm_memory.report()}"]) + "\n"
@@ -38,7 +38,7 @@ def accuracy_tables(study: AnyStudy, groups: Iterable[str]) -> str:
     for attribute in groups:
         scores = [scores_by(each, attribute) for each in by_measure.values()]
         rows = [[name, *(_brief(each.get(name)) for each in scores)] for name in scores_by(points, attribute)]
-        tables.append(markdown_table([_GROUPS[attribute], *by_measure], rows))
+        tables.append(markdown_table([_GROUPS[attribute], *by_measure], [row for row in rows if any(row[1:])]))
     legend = "Each cell below gives the median error / 90th percentile, and the share of its rows inside the range."
     return "\n\n".join([tables[0], legend, *tables[1:]])
 

@@ -52,6 +52,7 @@ class Measure:
     unit: str
     weight: float = 1.0  # in the fit
     peers: Mapping[str, str] = field(default_factory=dict)  # a peer's name, and the column that holds its prediction
+    range_from: str = ""  # another column, whose range it takes because too few publishers give it one
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Study(Generic[Settings, Case]):
     """The table needs the columns id, publisher, source_url, licence, name and chip, beside settings and measures."""
 
     name: str
+    subject: str = ""  # in headings, where that is not the name with a capital
     measures: tuple[Measure, ...]
     constants: tuple[FittedConstant, ...]
     # The only columns that the model sees. Those without a default tell this study's files from another's.
@@ -97,6 +99,10 @@ class Study(Generic[Settings, Case]):
         if seen := (_NEVER_READ | {measure.column for measure in self.measures}) & set(self.settings.model_fields):
             raise ValueError(f"a prediction may not read {sorted(seen)}")
 
+    @property
+    def title(self) -> str:
+        return f"{self.subject or self.name.capitalize()} speed"
+
     def read_settings(self, cells: Mapping[str, str]) -> Settings:
         given = {name: cells[name].strip() for name in self.settings.model_fields if cells.get(name, "").strip()}
         return self.settings.model_validate(given)
@@ -115,7 +121,7 @@ class Study(Generic[Settings, Case]):
 
     @cached_property
     def rows(self) -> list[dict[str, str]]:
-        return read_cells(DATA / "measured" / f"{self.name}_runs.csv")
+        return read_cells(_file_of(self.name))
 
     @cached_property
     def runs(self) -> list[StudyRow[Case]]:
@@ -129,7 +135,12 @@ AnyStudy = Study[Any, Any]
 def studies() -> Mapping[str, AnyStudy]:
     names = sorted(module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
     found = (importlib.import_module(f"{__package__}.{name}").STUDY for name in names if name.endswith("_study"))
-    return {study.name: study for study in found}
+    # The best measured come first, on pages and in reports.
+    return {study.name: study for study in sorted(found, key=lambda study: -_file_of(study.name).stat().st_size)}
+
+
+def _file_of(study_name: str) -> Path:
+    return DATA / "measured" / f"{study_name}_runs.csv"
 
 
 def read_cells(path: Path) -> list[dict[str, str]]:

@@ -11,10 +11,12 @@ from nodehour.cost.report.training import how_it_beats
 from nodehour.cost.reservations import reservation, sooner_and_cheaper
 from nodehour.explore.cliffs import serving_cliff, training_cliffs
 from nodehour.explore.options import Option, Options
+from nodehour.explore.programme_options import programme_options
 from nodehour.explore.questions import Asked, ranked_questions
 from nodehour.explore.reverse.answer import Answer
 from nodehour.explore.reverse.budget import budget_trains
 from nodehour.explore.reverse.capacity import users_served
+from nodehour.explore.reverse.programme import programme_answers
 from nodehour.explore.reverse.schedule import last_start, utilisation_needed
 from nodehour.explore.sensitivity import Tornado, serving_tornado, training_tornado
 from nodehour.explore.serving_options import serving_options
@@ -27,6 +29,7 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.serving.deployment import Deployment
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
+from nodehour.training.programme.sized import Programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import WorkloadId
@@ -41,6 +44,7 @@ _FURTHER_FIGURES = (
     "serving_speed.first_token_s",
 )
 _CARRIED_REMARKS = ("card_", "price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
+_OF_A_PROGRAMME = ("programme.predicted_hours", cost_rules.RERUN.key, "training.reserved_gpu_hours")
 _MENDED_BY_MORE_GPUS = ("training.misses_window", "training.over_budget")
 _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 
@@ -56,6 +60,7 @@ class Exploration:
         self.deployments = {id: each for id, each in self.sized.workloads.items() if isinstance(each, Deployment)}
         training = self.sized.workloads.get(TRAINING)
         self._training = training if isinstance(training, SizedTraining) else None
+        self._programme = training if isinstance(training, Programme) else None
         self._options: dict[tuple[WorkloadId, bool, bool], Options | None] = {}
         self._tornadoes: dict[WorkloadId, Tornado | None] = {}
 
@@ -85,7 +90,9 @@ class Exploration:
             }
 
         alone = parts[0].lines if len(self.workloads) == 1 and sized.order.lots else {}
-        further = {key: alone[key] for key in _FURTHER_FIGURES if key in alone}
+        further = {
+            key: alone[key] for key in (_OF_A_PROGRAMME if self._programme else _FURTHER_FIGURES) if key in alone
+        }
         further = dict(list(further.items())[: 4 - len(sheet.headline)])
         mended = _MENDED_BY_MORE_GPUS if self.better and self.better[1].will_do else ()  # the page offers it once
         findings = [
@@ -99,7 +106,7 @@ class Exploration:
         shown = replace(
             sheet,
             headline=(*sheet.headline, *further),
-            comparisons=(*self._rates, *sheet.comparisons),
+            comparisons=(*[parts[0].answer] * bool(self._programme), *self._rates, *sheet.comparisons),
             assumptions={**costs("assumptions"), **sheet.assumptions},
             results={**costs("results"), **further, **sheet.results},
             findings=(*worst_first(findings), *self._cliffs),
@@ -153,6 +160,8 @@ class Exploration:
         ]
         if deployment := self.deployments.get(workload):
             return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None
+        if self._programme:
+            return programme_options(self._programme, catalog, self.prices, chips)
         if self.run:
             return training_options(self.run, self.prices, chips, predicted=predicted)
         return None
@@ -179,6 +188,8 @@ class Exploration:
             return [
                 users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.placement.gpus), self.sized.catalog)
             ]
+        if schedule := self._programme and self._programme.schedule:
+            return list(programme_answers(schedule.on(gpus or schedule.gpus), self.prices))
         if self.run is None:
             return []
         run = self.run.on(gpus or self.run.gpus)

@@ -15,6 +15,7 @@ from nodehour.errors import InputError
 from nodehour.result.summary import PARTS_WITH_A_STATE, part_of
 from nodehour.scenario import Scenario
 from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
+from nodehour.scenario.stages import OF_THE_RESERVATION
 from nodehour.scenario.workload import MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
 from nodehour.workload import workloads_of
@@ -72,11 +73,13 @@ def _group(
 def _sections(kind: str, scenario: Scenario, catalog: Catalog) -> Iterator[tuple[Path, Entry]]:
     """Yields the inputs of the host, or of each workload of a kind, under the key of its sheet."""
     sections: dict[str, Inputs | None] = {each.sheet_key: each.inputs for each in workloads_of(scenario).values()}
+    sections |= {f"{stage.name}/training": stage for stage in scenario.stages[1:]}
     for sheet, section in (sections | {"host": scenario.host}).items():
         if section is None or part_of(sheet) != kind:
             continue
         yield (sheet,), Entry(section_title(sheet), "In the deal", True, "yes", True)
-        yield from _group(section, (sheet,), section_title(sheet), catalog, () if sheet == kind else ("name",))
+        shared = OF_THE_RESERVATION if kind == "training" else ()
+        yield from _group(section, (sheet,), section_title(sheet), catalog, () if sheet == kind else ("name", *shared))
 
 
 def _items(items: Sequence[Inputs], path: Path, title: str, catalog: Catalog) -> Iterator[tuple[Path, Entry]]:

@@ -15,8 +15,12 @@ def sheet_title(key: str, sheet: Sheet) -> str:
 
 
 def working_title(line_key: str, sheet: Sheet) -> str:
-    """Returns the title of a line's chapter, with the workload's name if there are several."""
-    return chapter_title(line_key) + (f", {sheet.workload}" if sheet.workload not in ("", "Serving") else "")
+    """Returns the title of a line's chapter, with the name of the workload or the stage if there are several."""
+    whose = sheet.workload
+    if len(sheet.stages) > 1:
+        first = sheet.stages[0]
+        whose = line_key.rpartition("/")[0] or (first.workload if line_key in first.results else "")
+    return chapter_title(line_key) + (f", {whose}" if whose not in ("", "Serving") else "")
 
 
 def state_of(key: str, sheet: Sheet) -> State | None:

@@ -141,6 +141,8 @@ class Sheet:
     tables: Mapping[str, Callable[[], Rows]] = field(compare=False, repr=False)
     bom: Bom = field(default_factory=Bom)
     workload: str = ""  # the user's name for it, where the deal serves several
+    # Of a programme: each stage's own sheet, with plain keys. This sheet has all their lines and findings too.
+    stages: tuple["Sheet", ...] = field(default=(), compare=False, repr=False)
 
     @property
     def lines(self) -> Mapping[str, Line]:
@@ -150,13 +152,34 @@ class Sheet:
     def state(self) -> State:
         return max((finding.state for finding in self.findings), key=STATES.index, default="feasible")
 
+    def with_only_stage(self, place: int) -> "Sheet":
+        """Returns a programme's sheet with one stage's lines, under plain keys, in place of all the stages'."""
+        if not self.stages:
+            return self
+        stage, of_first = self.stages[place], self.stages[0].lines
+
+        named = stage.named if len(self.stages) > 1 else str
+
+        def shared(lines: Mapping[str, Line]) -> dict[str, Line]:
+            return {key: line for key, line in lines.items() if key == plain_key(key) and key not in of_first}
+
+        return replace(
+            self,
+            comparisons=(*self.comparisons, *map(named, stage.comparisons[:1])),
+            command=stage.command,
+            assumptions={**shared(self.assumptions), **stage.assumptions},
+            results={**shared(self.results), **stage.results},
+            tables={**stage.tables, **self.tables},
+            stages=(stage,),
+        )
+
     def named(self, text: str) -> str:
         """Returns one of its sentences, for a reader who sees other workloads' beside it."""
         return f"{self.workload}: {text}" if self.workload else text
 
 
 def plain_key(key: str) -> str:
-    """Returns the key without the `NAME/` that the keys of every serving workload after the first begin with."""
+    """Returns the key without the `NAME/` that the keys of every workload or stage after the first begin with."""
     return key.rpartition("/")[2]
 
 

@@ -71,6 +71,13 @@ class Topology(Inputs):
     repair_hours: Quantity = field(
         48, "Repair", "How long a failed node is out of service.", unit="h", limits=(0, 10_000)
     )
+    checkpoint_minutes: Quantity | None = field(
+        None,
+        "Checkpoint every",
+        "If left empty, the interval that loses the least time.",
+        unit="min",
+        limits=(0.1, 1e5),
+    )
     write_gb_per_s: Quantity | None = field(
         None,
         "Checkpoint writing",

@@ -19,7 +19,7 @@ Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", 
 class Inputs(BaseModel):
     """A group of inputs is frozen, and knows which of them were stated."""
 
-    # Serving, which is validated on its own too, turns defer_build off, or Scenario would build it a second time.
+    # Serving and Training are validated on their own too, and turn defer_build off so as not to be built twice.
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=(), defer_build=True
     )

@@ -15,6 +15,7 @@ from nodehour.scenario.pricing import Pricing, check_signs
 from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import MAX_WORKLOADS, read_servings
+from nodehour.scenario.stages import MAX_STAGES, read_stages
 from nodehour.scenario.training import Training
 
 VERSION = 1
@@ -42,7 +43,9 @@ class Scenario(Inputs):
 
     version: Count = field(VERSION, "Version", "The format of this scenario.", limits=(1, VERSION))
     customer: Text | None = field(None, "Customer", "Printed on exports, and left out of links unless you tick it.")
-    training: Training | None = field(None, "Training", "A training run.")
+    training: Training | tuple[Training, ...] | None = field(
+        None, "Training", f"A training run, or a list of up to {MAX_STAGES} stages, named from the second on."
+    )
     serving: Serving | tuple[Serving, ...] | None = field(
         None, "Serving", f"A serving deployment, or a list of up to {MAX_WORKLOADS}, named from the second on."
     )
@@ -74,6 +77,11 @@ class Scenario(Inputs):
             raise input_error(Scenario, failure, given) from None
         check_signs(given.get("pricing"), self.currency)
 
+    @field_validator("training", mode="before")
+    @classmethod
+    def _one_run_or_stages(cls, given: object) -> object:
+        return read_stages(given)
+
     @field_validator("serving", mode="before")
     @classmethod
     def _one_or_several(cls, given: object) -> object:
@@ -104,6 +112,11 @@ class Scenario(Inputs):
     def servings(self) -> tuple[Serving, ...]:
         """The serving workloads are always a tuple here, whether none, one or several were stated."""
         return (self.serving,) if isinstance(self.serving, Serving) else self.serving or ()
+
+    @property
+    def stages(self) -> tuple[Training, ...]:
+        """The stages of training are always a tuple here. A single run is one stage."""
+        return (self.training,) if isinstance(self.training, Training) else self.training or ()
 
     def as_stated(self) -> dict[str, Any]:
         """Returns only what was stated, ready for JSON."""

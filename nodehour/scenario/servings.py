@@ -32,14 +32,18 @@ def _read(entry: object, earlier: Sequence[Serving]) -> Serving:
             "", f"got {quoted(entry)}; accepted: an object with the fields {', '.join(Serving.model_fields)}"
         )
     serving = validated(Serving, entry)
-    name = serving.name
+    check_name(serving.name, [each.name for each in earlier], "workload")
+    return serving
+
+
+def check_name(name: str | None, earlier: Sequence[str | None], noun: str) -> None:
+    """Refuses a name that could not stand in front of the keys of a workload or a stage."""
     if name is None:
         if earlier:
-            raise InputError("name", "missing; accepted: a name, which every workload after the first needs")
+            raise InputError("name", f"missing; accepted: a name, which every {noun} after the first needs")
     elif len(name) > MAX_NAME or "/" in name:
         raise InputError("name", f"got {quoted(name)}; accepted: up to {MAX_NAME} characters, with no /")
     elif name.casefold() in _TAKEN:
         raise InputError("name", f"got {quoted(name)}; accepted: any name but {', '.join(_TAKEN)}")
-    elif any(name.casefold() == (other.name or "").casefold() for other in earlier):
+    elif any(name.casefold() == (other or "").casefold() for other in earlier):
         raise InputError("name", f"got {quoted(name)} twice; accepted: each name once")
-    return serving

@@ -7,6 +7,7 @@ from pydantic import model_validator
 from nodehour.errors import InputError
 from nodehour.scenario.cluster import Layout, Topology
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Quantity, Share, Text, field
+from nodehour.scenario.stage_inputs import StageInputs
 from nodehour.scenario.training_software import SAVERS, SOFTWARE, Savers, Software
 from nodehour.scenario.workload import MAX_GPUS, MODEL_FIELDS, ModelOnChip
 from nodehour.text import units
@@ -99,7 +100,7 @@ def check_tokens(tokens: float, cause: str, where: str = "") -> None:
         raise InputError(cause, f"it comes to {units.figure(tokens, 3)} tokens{where}; accepted: {accepted}")
 
 
-class Training(ModelOnChip):
+class Training(StageInputs, ModelOnChip, defer_build=False):
     active_parameters: Quantity | None = field(
         None,
         "Active parameters",

@@ -17,6 +17,7 @@ from nodehour.sizing.sized import Part, Sized, work_out
 from nodehour.workload import Kind, StatedWorkload, WorkloadId
 
 if TYPE_CHECKING:
+    from nodehour.training.programme.sized import Programme
     from nodehour.training.sized import SizedTraining
 
 
@@ -37,6 +38,16 @@ def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> 
         ("sheet", id), partial(training_sheet, training, footprint), equal=footprint, same=[training]
     )
     return with_training_cost(sheet, training, sized.prices)
+
+
+def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sheet:
+    from nodehour.cost.report.programme import with_programme_cost
+    from nodehour.training.report.programme.sheet import programme_sheet
+
+    footprint = sized.site.only(lambda pool: pool.workload == id).footprint
+    work = partial(programme_sheet, programme, footprint)
+    sheet = sized.cache.result(("sheet", id), work, equal=footprint, same=[programme])
+    return with_programme_cost(sheet, programme, sized.prices)
 
 
 def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Sheet:
@@ -111,8 +122,10 @@ class Reports:
         )
 
     def _workload_sheet(self, id: WorkloadId) -> Sheet:
-        sheet = _SHEETS[id.kind](self.sized, id, self.sized.workloads[id])
-        return replace(sheet, workload=id.title) if self.sized.stated[id].workload.is_one_of_several else sheet
+        stated = self.sized.stated[id].workload
+        report: Callable[[Sized, WorkloadId, Any], Sheet] = _programme_sheet if stated.stages else _SHEETS[id.kind]
+        sheet = report(self.sized, id, self.sized.workloads[id])
+        return replace(sheet, workload=id.title) if stated.is_one_of_several else sheet
 
     def _host_sheet(self) -> Sheet:
         from nodehour.cost.report.buying import with_price_check
@@ -135,9 +148,10 @@ def _under_its_name(sheet: Sheet, workload: StatedWorkload) -> Sheet:
 def chapters() -> tuple[Chapter, ...]:
     from nodehour.cost.report.sheet import COST_CHAPTERS
     from nodehour.host.report.sheet import HOST_CHAPTERS
+    from nodehour.training.report.programme.sheet import PROGRAMME_CHAPTERS
     from nodehour.training.report.sheet import TRAINING_CHAPTERS
 
-    return (*TRAINING_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+    return (*TRAINING_CHAPTERS, *PROGRAMME_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
 
 
 def chapter_title(key: str) -> str:

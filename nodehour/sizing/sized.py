@@ -25,7 +25,11 @@ Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
 _OWN_ROWS = {"custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
 
 
-def _train(training: Training, catalog: Catalog, hosting: Hosting) -> SizedWorkload:
+def _train(training: Training | tuple[Training, ...], catalog: Catalog, hosting: Hosting) -> SizedWorkload:
+    if isinstance(training, tuple):
+        from nodehour.training.programme.sized import plan_programme
+
+        return plan_programme(training, catalog, hosting)
     from nodehour.training.sized import train
 
     return train(training, catalog, hosting)
@@ -120,11 +124,10 @@ def work_out(
     prices, stated = prices_for(scenario.pricing, scenario.currency, catalog), machines_of(scenario, listed, catalog)
     workloads = {}
     for id, (workload, _, _, hosting, _) in stated.items():
-        work = partial(_SIZERS[id.kind], workload.inputs, catalog, hosting)
+        work = partial(_SIZERS[id.kind], workload.stages or workload.inputs, catalog, hosting)
+        as_stated = [each.stated_json() for each in workload.stages or [workload.inputs]]
         try:
-            workloads[id] = cache.result(
-                ("workload", id), work, equal=(workload.inputs.stated_json(), hosting), same=[catalog]
-            )
+            workloads[id] = cache.result(("workload", id), work, equal=(as_stated, hosting), same=[catalog])
         except InputError as error:
             raise InputError(workload.field(error.field), error.problem) from None
     return _at_rates_as_sent(Sized(scenario, given, prices, stated, workloads, cache))

@@ -24,6 +24,7 @@ class Failures:
     write_gb_per_s: float
     restart_hours: float
     repair_hours: float
+    stated_interval_hours: float | None = None
 
     @property
     def save_hours(self) -> float:
@@ -31,8 +32,8 @@ class Failures:
 
     @property
     def interval_hours(self) -> float:
-        """Returns the best time between checkpoints: Young's √(2 × save × time between stops), with Daly's restart."""
-        return math.sqrt(2 * self.save_hours * (self.hours_between + self.restart_hours))
+        """Returns the stated interval, or the best: Young's √(2 × save × time between stops), with Daly's restart."""
+        return self.stated_interval_hours or math.sqrt(2 * self.save_hours * (self.hours_between + self.restart_hours))
 
     @property
     def effective_share(self) -> float:
@@ -63,4 +64,5 @@ def failures_of(setup: RunSetup, gpus: int, site: Topology) -> Failures:
         write_gb_per_s=site.write_gb_per_s or max(_WRITE_GB_S_FOR_ONE_NODE, _WRITE_GB_S_FOR_32_NODES * nodes / 32),
         restart_hours=site.restart_minutes / 60,
         repair_hours=site.repair_hours,
+        stated_interval_hours=site.checkpoint_minutes and site.checkpoint_minutes / 60,
     )

@@ -38,7 +38,7 @@ class Job:
     tokens: float
     flops: float  # the work done, which is less than a tender counts at peak
     window: Window
-    terms: tuple[Term, ...]
+    terms: tuple[Term, ...]  # none for a stage, whose programme has them
 
     @property
     def has_model(self) -> bool:
@@ -70,7 +70,7 @@ class Job:
 
     def hours_allowed(self, window_hours: float | None) -> float:
         """Returns the window's hours, or the longest term's if that is shorter."""
-        return min(window_hours or math.inf, self.terms[-1].hours)
+        return min(window_hours or math.inf, self.terms[-1].hours if self.terms else math.inf)
 
     def hours_to_meet(self, window_hours: float | None) -> float:
         """Returns the hours to size for. If all requested terms end inside the window, a finding says so instead."""

@@ -10,11 +10,11 @@ from nodehour.scenario.training import Training, check_tokens
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text.units import GB, percent
 from nodehour.training.count import size_run
-from nodehour.training.failures import failures_of
 from nodehour.training.forecast import speed_in_words
 from nodehour.training.layout.setup import hardware_for
 from nodehour.training.measurement import measurement_for
 from nodehour.training.run import Job, TrainingRun, job_for
+from nodehour.training.storage import storage_of
 from nodehour.workload import GpuPool, Hosting, JobNeeds, Period, Placement, Shortfall, WorkloadId, short_of
 
 _BF16_BYTES = 2
@@ -51,7 +51,7 @@ class SizedTraining:
         hardware = hardware_for(run.chip, run.peak_tflops, job.inputs.precision, topology)
         needs = JobNeeds()
         if job.has_model:
-            needs = JobNeeds(failures_of(run.problem.setup, run.gpus, topology).spare_nodes, hardware.servers_per_rack)
+            needs = JobNeeds(run.failures.spare_nodes, hardware.servers_per_rack, storage_of(run))
         pool = GpuPool(
             workload=WorkloadId("training"),
             chip=self.listed_chip,
@@ -73,6 +73,14 @@ class SizedTraining:
 
 def train(training: Training, catalog: Catalog, hosting: Hosting | None = None) -> SizedTraining:
     """Returns the workload, planned for the machines that `hosting` describes, or else for the chip's usual node."""
+    sized = unsized(training, catalog, hosting)
+    peak_tflops = training.bf16_tflops or sized.chip.bf16_tflops
+    measurement = measurement_for(sized.job, sized.chip, sized.catalog)
+    return replace(sized, run=size_run(sized.job, sized.chip, peak_tflops, measurement)) if peak_tflops else sized
+
+
+def unsized(training: Training, catalog: Catalog, hosting: Hosting | None) -> SizedTraining:
+    """Returns the workload with its job and its chip looked up, and no run yet."""
     chip = listed = catalog.chip(training.chip, "training.chip")
     if hosting and (per_node := hosting.machine_size(chip.gpus_per_machine)) != chip.gpus_per_machine:
         chip = _in_nodes_of(chip, per_node)
@@ -82,9 +90,7 @@ def train(training: Training, catalog: Catalog, hosting: Hosting | None = None) 
     job = job_for(training, choose_model(training, catalog, "training"), terms)
     if training.flops and job.has_model:
         check_tokens(job.tokens, "training.flops", f" on {job.model.name}")
-    peak_tflops = training.bf16_tflops or chip.bf16_tflops
-    measurement = measurement_for(job, chip, catalog)
-    return SizedTraining(job, listed, catalog, size_run(job, chip, peak_tflops, measurement) if peak_tflops else None)
+    return SizedTraining(job, listed, catalog, None)
 
 
 def _caveat(run: TrainingRun) -> str:

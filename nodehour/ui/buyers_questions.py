@@ -108,6 +108,41 @@ def buyers_questions() -> list[BuyersQuestion]:
             },
         ),
         BuyersQuestion(
+            "Pre-train, SFT and RL",
+            "A 30B expert model: pre-train it on 4T tokens, then SFT and RL, in three months from 1 February. "
+            "What do we commit to?",
+            "The stages' sizes, Megatron and the price are guesses. The PDF's first page is the answer.",
+            "training",
+            {
+                "training": [
+                    {
+                        "name": "Pre-training",
+                        "model": "Qwen/Qwen3-30B-A3B",
+                        "tokens": 4e12,
+                        "stack": "megatron",
+                        "gap_days": 3,
+                        "earliest_start": "2027-02-01",
+                        "months": 3,
+                    },
+                    {
+                        "name": "SFT",
+                        "tokens": 5e9,
+                        "sequence_length": 8_192,
+                        "stack": "megatron",
+                        "repeats": 4,
+                        "gap_days": 2,
+                    },
+                    {
+                        "name": "RL",
+                        "objective": "grpo",
+                        "stack": "megatron",
+                        "rl": {"steps": 800, "prompts": 256, "rollouts": 16, "reply_tokens": 2_048},
+                    },
+                ],
+                "pricing": {"rates": [{"chip": "h100-sxm", "per_gpu_hour": 2.5}]},
+            },
+        ),
+        BuyersQuestion(
             "Rent, or stay on an API?",
             "USD 42,000 per month on an API for 30B tokens in and 3B out. Is renting cheaper?",
             "The 70B model at FP8, its speed and the public price are guesses. The Cost tab draws the break-even.",

@@ -2,7 +2,7 @@
 
 from nodehour.workload.machines import Hosting, StatedMachines, machines_of
 from nodehour.workload.placement import Placement
-from nodehour.workload.pool import Footprint, GpuPool, JobNeeds, Period, Requests
+from nodehour.workload.pool import Footprint, GpuPool, JobNeeds, Period, Requests, Storage
 from nodehour.workload.sized import MonthlyTokens, Resource, Shortfall, SizedWorkload, short_of
 from nodehour.workload.stated import Kind, StatedWorkload, WorkloadId, workloads_of
 
@@ -21,6 +21,7 @@ __all__ = [
     "SizedWorkload",
     "StatedMachines",
     "StatedWorkload",
+    "Storage",
     "WorkloadId",
     "machines_of",
     "short_of",

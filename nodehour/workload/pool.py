@@ -29,11 +29,22 @@ class Requests(NamedTuple):
     kv_gb_per_request: float = 0
 
 
+class Storage(NamedTuple):
+    dataset_tb: float
+    checkpoints_tb: float
+    write_gb_per_s: float  # that the interval between checkpoints needs
+
+    @property
+    def total_tb(self) -> float:
+        return self.dataset_tb + self.checkpoints_tb
+
+
 class JobNeeds(NamedTuple):
     """What a job that reads a data set and writes checkpoints expects of the site."""
 
     spare_nodes: int = 0  # advised, and not ordered
     servers_per_rack: int | None = None  # as its layout assumes
+    storage: Storage | None = None  # None where no model is named
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,11 +28,13 @@ class StatedWorkload(NamedTuple):
     inputs: Training | Serving
     path: str  # of its inputs: `training`, `serving`, or such as `serving.1`
     is_first: bool  # of its kind
+    # Where training is more than one plain run. `inputs` is then the first stage, which states their one reservation.
+    stages: tuple[Training, ...] = ()
 
     @property
     def is_one_of_several(self) -> bool:
         """Whether the scenario has others of its kind."""
-        return self.path != self.id.kind
+        return self.path != self.id.kind and not self.stages
 
     def key(self, plain: str, pool: str = "") -> str:
         """Returns a key as exports write it: with `NAME/` in front, unless the workload is the first of its kind."""
@@ -47,20 +49,22 @@ class StatedWorkload(NamedTuple):
 
     def field(self, plain: str) -> str:
         """Returns the scenario's path for a field such as `serving.users`. Other parts' fields stay as they are."""
-        kind = self.id.kind
-        return self.path + plain.removeprefix(kind) if plain.partition(".")[0] == kind else plain
+        kind, _, rest = plain.partition(".")
+        has_place = rest.partition(".")[0].isdecimal()
+        return self.path + plain.removeprefix(kind) if kind == self.id.kind and not has_place else plain
 
 
 def workloads_of(scenario: Scenario) -> dict[WorkloadId, StatedWorkload]:
     """Returns the scenario's workloads by id, with training first and the rest as they are listed."""
-    by_kind: dict[Kind, tuple[Training | Serving, ...]] = {
-        "training": (scenario.training,) if scenario.training else (),
-        "serving": scenario.servings,
-    }
-    stated = {}
-    for kind, entries in by_kind.items():
-        for place, inputs in enumerate(entries):
-            workload = WorkloadId(kind, getattr(inputs, "name", None) or "")
-            path = f"{kind}.{place}" if len(entries) > 1 else kind
-            stated[workload] = StatedWorkload(workload, inputs, path, is_first=place == 0)
+    stated, stages, servings = {}, scenario.stages, scenario.servings
+    if stages:
+        training, is_programme = WorkloadId("training"), len(stages) > 1 or stages[0].needs_programme
+        path = "training.0" if len(stages) > 1 else "training"
+        stated[training] = StatedWorkload(training, stages[0], path, True, stages if is_programme else ())
+    for place, inputs in enumerate(servings):
+        workload, path = (
+            WorkloadId("serving", inputs.name or ""),
+            f"serving.{place}" if len(servings) > 1 else "serving",
+        )
+        stated[workload] = StatedWorkload(workload, inputs, path, is_first=place == 0)
     return stated

@@ -1,5 +1,7 @@
 """Each buyer's question, opened from the app and followed to its answer."""
 
+import re
+
 import pytest
 
 from nodehour.catalog.paths import ROOT
@@ -116,3 +118,17 @@ def test_fixing_the_gpus_keeps_the_deadline():
     app = open_page("training", {"training": {**buyers_questions()[0].scenario["training"], "gpus": None}})
     type_in(run(widget(app.segmented_control, "Plan by").set_value("Fixed GPUs")), "GPUs, typed", "24")
     assert "misses the window by 43 hours" in text_of(app) and widget(app.date_input, "Deadline").value
+
+
+def test_pre_train_sft_and_rl():
+    app = opened("Pre-train, SFT and RL")
+    assert re.search(r"Commit \d+ H100 SXM GPUs for 3 months; 90% likely to be done by \d+ \w+ 2027\.", text_of(app))
+    reserved = figures(app)["GPUs reserved"]
+    pick(app, "Stage 1 of 3", "RL")
+    for section in ("Dates and terms", "Memory and speed", "More assumptions"):
+        expand(app, section)
+    type_in(app, "Rollouts per prompt", "8")
+    assert stated(app)["training"][2]["rl"]["rollouts"] == 8
+    assert int(figures(go_to(app, "cluster"))["GPUs"]) <= int(reserved)
+    go_to(app, "deal")
+    assert all("likely to be done" in text_of(on_tab(app, tab)) for tab in ("Cost", "What if", "Ask next", "Compare"))

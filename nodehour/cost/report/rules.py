@@ -34,6 +34,14 @@ IDLE = TRAINING.rule("idle", "Cost of the idle hours", MONEY, "max(0, {reserved:
 TRAINED = TRAINING.rule(
     "per_million_tokens", "Cost per million tokens trained", MONEY, "{reserved:training cost} ÷ {tokens} × 1e6"
 )
+RERUN = TRAINING.rule(
+    "rerun",
+    "Price of a rerun",
+    MONEY,
+    "{gpus:GPUs reserved} × {hours:hours of the longest stage} × {rate}",
+    when="stages",
+    note="If the reservation must be extended for it, at the same rate.",
+)
 BUDGET_SHARE = TRAINING.rule("budget_share", "Share of the budget", SHARE, "{reserved:training cost} ÷ {budget}")
 
 MONTHLY = SERVING.rule("per_month", "Rent per month", MONEY, "{gpus:GPUs} × 730 × {rate}")

@@ -1,9 +1,10 @@
 """What a training run costs, and whether the budget covers it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from nodehour.cost.payments import over_budget, payments_for
+from nodehour.catalog import Chip
+from nodehour.cost.payments import Payment, over_budget, payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
@@ -24,21 +25,15 @@ def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices) ->
         return sheet
     ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
     (payment,) = payments_for(training, prices)
-    rate = payment.rate
     ledger.add_rate(payment)
     ledger.echo_price("training_cost", "budget")
-    if rate and held.cost:
-        _add_cost(ledger, held, held.cost, rate.per_gpu_hour)
-        ledger.comparisons.append(f"The term costs {ledger.shown(held.cost)} at {prices.described(rate)}.")
-        if budget := prices.inputs.budget:
-            ledger.add(rules.BUDGET_SHARE, held.cost / budget, reserved=held.cost, budget=budget)
+    if payment.amount:
+        add_reservation_cost(ledger, payment, run.gpu_hours, run.job.tokens)
         for short in over_budget([payment], prices):
-            _report_over_budget(ledger, run, short)
+            report_over_budget(ledger, short, _cheaper(ledger, run, short.need, short.capacity))
             sheet = replace(sheet, answer=headline(run, over_budget=True))
-    elif prices.inputs.budget:
-        text = f"The budget cannot be checked without a price for {run.chip.name}."
-        ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
-        ledger.ask_for_rate(run.chip)
+    else:
+        ask_for_price_to_check_budget(ledger, run.chip)
     if better := sooner_and_cheaper(run, prices):
         ledger.remark("sooner_and_cheaper", how_it_beats(better, held, prices.currency))
     return ledger.appended_to(sheet)
@@ -51,25 +46,39 @@ def how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
     return f"{better} would be both sooner and cheaper: {units.duration(better.run.wall_clock_hours)}, and {gain}."
 
 
-def _add_cost(ledger: Ledger, held: Reservation, cost: float, rate: float) -> None:
-    run = held.run
-    used = run.gpu_hours * rate
-    ledger.add(rules.RESERVED, cost, gpus=run.gpus, hours=held.term.hours, rate=rate)
-    ledger.add(rules.USED, used, gpu_hours=run.gpu_hours, rate=rate)
+def add_reservation_cost(ledger: Ledger, payment: Payment, gpu_hours: float, tokens: float = 0) -> None:
+    cost, rate, term = payment.amount, payment.rate, payment.pool.period.term
+    if not (cost and rate and term):
+        return
+    used = gpu_hours * rate.per_gpu_hour
+    ledger.add(rules.RESERVED, cost, gpus=payment.gpus, hours=term.hours, rate=rate.per_gpu_hour)
+    ledger.add(rules.USED, used, gpu_hours=gpu_hours, rate=rate.per_gpu_hour)
     ledger.add(rules.IDLE, max(0, cost - used), reserved=cost, used=used)
-    if run.job.tokens:
-        ledger.add(rules.TRAINED, cost / run.job.tokens * 1e6, reserved=cost, tokens=run.job.tokens)
+    if tokens:
+        ledger.add(rules.TRAINED, cost / tokens * 1e6, reserved=cost, tokens=tokens)
+    ledger.comparisons.append(f"The term costs {ledger.shown(cost)} at {ledger.prices.described(rate)}.")
+    if budget := ledger.prices.inputs.budget:
+        ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
 
 
-def _report_over_budget(ledger: Ledger, run: TrainingRun, short: Shortfall) -> None:
+def ask_for_price_to_check_budget(ledger: Ledger, chip: Chip) -> None:
+    if ledger.prices.inputs.budget:
+        text = f"The budget cannot be checked without a price for {chip.name}."
+        ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
+        ledger.ask_for_rate(chip)
+
+
+def report_over_budget(ledger: Ledger, short: Shortfall, cheaper: Iterable[Fix]) -> None:
     _, cost, budget = short
     text = f"The reservation costs {ledger.shown(cost)}, which is {ledger.shown(cost - budget)} over the budget."
-    advice = "Raise the budget, train less, or try another chip."
-    ledger.find("over_budget", "insufficient", text, advice, *_within_budget(ledger, run, cost, budget))
+    raised = Fix(f"Raise the budget to {money(round_up(cost), ledger.prices.currency)}.", _budget(cost))
+    ledger.find(
+        "over_budget", "insufficient", text, "Raise the budget, train less, or try another chip.", *cheaper, raised
+    )
 
 
-def _within_budget(ledger: Ledger, run: TrainingRun, cost: float, budget: float) -> Iterator[Fix]:
-    """Yields the cheapest reservation in time, with a larger budget if it needs one, and then a budget for this one."""
+def _cheaper(ledger: Ledger, run: TrainingRun, cost: float, budget: float) -> Iterator[Fix]:
+    """Yields the cheapest reservation in time, with a larger budget if it needs one."""
     best = cheapest_in_time(run, ledger.prices)
     if best and best.cost and best.cost < cost:
         changes = {f"training.{name}": value for name, value in best.changes_from(run).items()}
@@ -79,7 +88,6 @@ def _within_budget(ledger: Ledger, run: TrainingRun, cost: float, budget: float)
         else:
             least = f"The least is {ledger.shown(best.cost)}, with {best}: take those, and raise the budget to that."
             yield Fix(least, changes | _budget(best.cost))
-    yield Fix(f"Raise the budget to {money(round_up(cost), ledger.prices.currency)}.", _budget(cost))
 
 
 def _budget(cost: float) -> dict[str, object]:

@@ -105,15 +105,32 @@ def _site_rows(site: Site) -> Iterator[BomRow]:
             form = "server" if program.physical else "VM"
             yield replace(node, description=f"{program.name}: {form} with {resources(program)}")
     for group in site.groups:
-        if (storage := group.shared_storage) and group.machines > 1:
-            read, write = (storage.units * each for each in (storage.read_gb_s_per_unit, storage.write_gb_s_per_unit))
-            specification = f"Shared storage, {figure(read)} GB/s read and {figure(write)} GB/s write"
-            yield row(heading, "storage", 1, "Its capacity, racks and power depend on the data.", None, specification)
+        yield from _storage_rows(group, heading)
     if site.machines > 1 and (racks := sum(each.count for each in site.racks if not each.contents[0].is_a_rack)):
         specification = f"{site.host.rack_units}U rack with power distribution for {figure(site.host.rack_kw)} kW"
         yield row(heading, "rack", racks, "Leave it out where the site has racks.", None, specification)
     for program in site.stack.programs:
         yield from _licence_rows(program, site)
+
+
+def _storage_rows(group: MachineGroup, heading: str) -> Iterator[BomRow]:
+    """Yields a job's storage. One machine needs none where its own drives have room."""
+    rates, needs = group.shared_storage, group.main_pool.job and group.main_pool.job.storage
+    free_tb = ((group.drives.amount or 0) - group.budgets.storage_gb) / 1_000
+    if not rates or (group.machines == 1 and (not needs or needs.total_tb <= free_tb)):
+        return
+    read, write = (rates.units * each for each in (rates.read_gb_s_per_unit, rates.write_gb_s_per_unit))
+    specification = f"Shared storage, {figure(read)} GB/s read and {figure(write)} GB/s write"
+    storage = row(heading, "storage", 1, "Its capacity, racks and power depend on the data.", None, specification)
+    if needs:  # its id stays that of the rates, so that what is typed into the row outlives a change of tokens
+        speeds = f"{figure(read)} GB/s read and {figure(max(write, round_up(needs.write_gb_per_s)))} GB/s write"
+        storage = replace(
+            storage,
+            description=f"Shared storage, {round_up(needs.total_tb):,} TB usable, {speeds}",
+            reason=f"{figure(needs.dataset_tb, 3)} TB of data and {figure(needs.checkpoints_tb, 3)} TB of checkpoints, "
+            f"whose interval needs {figure(needs.write_gb_per_s, 2)} GB/s. Its racks and power are not counted.",
+        )
+    yield storage
 
 
 def _licences(program: Software, group: MachineGroup) -> int:

@@ -50,11 +50,11 @@ class CountGrid(NamedTuple):
 
 def count_grid(problem: LayoutProblem) -> CountGrid:
     unit = math.lcm(gpus_in_unit(problem.stated), problem.setup.hardware.count_step)
-    return _grid_for_batch(problem, unit) if problem.stated.global_batch else _grid_of_multiples(unit)
+    return _grid_for_batch(problem, unit) if problem.stated.global_batch else grid_of_multiples(unit)
 
 
 @lru_cache(maxsize=64)
-def _grid_of_multiples(unit: int) -> CountGrid:
+def grid_of_multiples(unit: int) -> CountGrid:
     short = {digits << shift for digits in range(1, 2**_FINE_DIGITS) for shift in range(MAX_GPUS.bit_length())}
     fine_counts = sorted(each * unit for each in short if each * unit <= MAX_GPUS)
     return _grid(range(unit, MAX_GPUS + 1, unit), fine_counts, unit)

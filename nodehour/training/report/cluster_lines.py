@@ -82,7 +82,8 @@ def add_site(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) ->
     )
     for name, value in in_use:
         field = field_spec(Topology, name)
-        sheet.assume(f"cluster.{name}", field.label, value, field.unit, site.basis(name))
+        if value is not None:
+            sheet.assume(f"cluster.{name}", field.label, value, field.unit, site.basis(name))
     pods = round_up(run.gpus / hardware.pod_gpus)
     sheet.add(rules.PODS, pods, nodes=run.nodes, servers=hardware.servers_per_rack, per_pod=hardware.racks_per_pod)
     if watts := run.chip.power_w:
@@ -113,7 +114,8 @@ def _add_failures(sheet: Worksheet, run: TrainingRun, failures: Failures) -> Non
     sheet.add(rules.CHECKPOINT, checkpoint_gb, trained=trained_parameters(setup.shape, setup.recipe), width=width)
     save_s = failures.save_hours * SECONDS_PER_HOUR
     sheet.add(rules.SAVE, save_s, checkpoint=checkpoint_gb, write=failures.write_gb_per_s)
-    sheet.add(rules.INTERVAL, failures.interval_hours, **hours)
+    minutes = inputs.site.checkpoint_minutes
+    sheet.add(rules.STATED_INTERVAL if minutes else rules.INTERVAL, failures.interval_hours, minutes=minutes, **hours)
     sheet.add(rules.EFFECTIVE, failures.effective_share, **hours)
     sheet.add(rules.EXTRA_TIME, failures.extra_time, effective=failures.effective_share)
     if inputs.margin >= _SMALLEST_MARGIN:

@@ -123,6 +123,7 @@ INTERVAL = CLUSTER.rule(
     "sqrt(2 × {save} × ({between:hours between stops} + {restart}))",
     source="Young and Daly",
 )
+STATED_INTERVAL = CLUSTER.rule("checkpoint_interval_hours", "Interval", "h", "{minutes} ÷ 60", when="stated")
 EFFECTIVE = CLUSTER.rule(
     "effective_share",
     "Effective time",

@@ -16,13 +16,14 @@ def cluster_view(sheet: Sheet) -> Sheet:
     lines = sheet.lines
     if STEP.key not in lines or sheet.gpus is None:
         return sheet
-    gpus = units.count(sheet.gpus, f"{lines['training.chip'].value} GPU")
+    count = int((lines.get("rl.training_gpus") or lines["training.gpus"]).value)  # a stage may not use them all
+    gpus = units.count(count, f"{lines['training.chip'].value} GPU")
     between = units.duration(float(lines[rules.BETWEEN.key].value))
     margin = lines.get(rules.MARGIN_TAKEN.key)
     taken = f" Stops and checkpoints take {units.percent(float(margin.value))} of the margin." if margin else ""
     return replace(
         sheet,
-        answer=f"{gpus} {_copies(sheet.gpus, int(lines[rules.COPY.key].value))}, with a stop about every {between}.",
+        answer=f"{gpus} {_copies(count, int(lines[rules.COPY.key].value))}, with a stop about every {between}.",
         headline=_HEADLINE,
         comparisons=(f"{layout_in_words(sheet)} A step takes {_seconds(lines[STEP.key])}.{taken}",),
     )

@@ -14,7 +14,7 @@ ADAPTER_TOKENS_QUESTION = "How many tokens will the fine-tune see? Count the dat
 
 
 def check_job(sheet: Worksheet, job: Job) -> None:
-    inputs, window = job.inputs, job.window
+    inputs = job.inputs
     if not job.has_model:
         text = "No model is named, so memory, layout and speed are not checked."
         sheet.remark("no_model", text, "Pick one to check them.")
@@ -37,6 +37,11 @@ def check_job(sheet: Worksheet, job: Job) -> None:
             text = f"{assumed}. That is a pre-training figure, far beyond most fine-tunes."
             sheet.find("tokens_assumed", "conditional", text, "State the tokens before reading any figure here.")
             sheet.ask("training.tokens", ADAPTER_TOKENS_QUESTION)
+    check_window_is_known(sheet, job)
+
+
+def check_window_is_known(sheet: Worksheet, job: Job) -> None:
+    inputs, window = job.inputs, job.window
     if inputs.deadline and not window.latest_start:
         text = f"The deadline of {units.day(inputs.deadline)} has no start to count from, so it is not used."
         sheet.find("no_start", "conditional", text, "State a start date.")

@@ -23,11 +23,8 @@ def add_job(sheet: Worksheet, job: Job, *, on_prediction: bool) -> None:
         _add_tokens(sheet, job)
         sheet.echo(inputs, "method")
     _add_speed(sheet, job, on_prediction)
-    sheet.echo(inputs, "margin", "weeks", "months", "shortest_months")
-    sheet.echo(inputs, "earliest_start", "latest_start", "deadline", "gpus")
-    if inputs.allowed_hours and job.window.has_start_range:
-        sheet.echo(inputs, "weeks_from")
-    sheet.assume("training.terms", "Requested terms", ", ".join(t.name for t in job.terms), "", inputs.basis("terms"))
+    sheet.echo(inputs, "margin")
+    _echo_time_allowed(sheet, job, "gpus")
     if inputs.flops:
         sheet.echo(inputs, "flops", "flops_basis")
         sheet.add(rules.TENDER_COMPUTE, inputs.flops, flops=inputs.flops)
@@ -43,6 +40,19 @@ def add_job(sheet: Worksheet, job: Job, *, on_prediction: bool) -> None:
         sheet.echo(inputs, "lora_fraction")
         _add_measured_fraction(sheet, job)
     _add_window(sheet, job)
+
+
+def add_time_allowed(sheet: Worksheet, job: Job) -> None:
+    _echo_time_allowed(sheet, job)
+    _add_window(sheet, job)
+
+
+def _echo_time_allowed(sheet: Worksheet, job: Job, *others: str) -> None:
+    inputs = job.inputs
+    sheet.echo(inputs, "weeks", "months", "shortest_months", "earliest_start", "latest_start", "deadline", *others)
+    if inputs.allowed_hours and job.window.has_start_range:
+        sheet.echo(inputs, "weeks_from")
+    sheet.assume("training.terms", "Requested terms", ", ".join(t.name for t in job.terms), "", inputs.basis("terms"))
 
 
 def _add_speed(sheet: Worksheet, job: Job, on_prediction: bool) -> None:

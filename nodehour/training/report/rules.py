@@ -4,7 +4,7 @@ from nodehour.result.rules import Chapter
 from nodehour.text.units import DATE, SHARE
 
 LEFT_OUT = (
-    "Storage, egress, CPU nodes and availability are left out, and price unless a rate is given. "
+    "Egress, CPU nodes and availability are left out, and price unless a rate is given. "
     "So is communication at scale, from the desk's GPU-hours; the predicted speed counts it."
 )
 DESK = Chapter(

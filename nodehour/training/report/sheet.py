@@ -22,6 +22,7 @@ from nodehour.training.report import (
     rules,
     speed_findings,
     speed_lines,
+    storage_lines,
     tables,
 )
 from nodehour.training.report.headline import headline
@@ -29,13 +30,20 @@ from nodehour.training.run import Job, TrainingRun
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import Footprint
 
-TRAINING_CHAPTERS = (rules.DESK, compute.COMPUTE, memory_lines.MEMORY, cluster_rules.CLUSTER, speed_lines.SPEED)
+TRAINING_CHAPTERS = (
+    rules.DESK,
+    compute.COMPUTE,
+    memory_lines.MEMORY,
+    cluster_rules.CLUSTER,
+    speed_lines.SPEED,
+    storage_lines.STORAGE,
+)
 _HEADLINE = (rules.GPUS.key, rules.GPU_HOURS.key, rules.WALL_CLOCK.key, rules.SHARE_USED.key)
 
 
 def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     training, chip, run, catalog = sized.job.inputs, sized.chip, sized.run, sized.catalog
-    sheet = _begin(sized.job, chip, on_prediction=bool(run and run.sized_on))
+    sheet = begin_sheet(sized.job, chip, on_prediction=bool(run and run.sized_on))
     if chip is not sized.listed_chip:
         sheet.assume("training.per_node", "GPUs per node", chip.gpus_per_node, "GPUs", "stated", "The host's machines")
         sheet.comparisons.append(f"It is planned for the host's machines, of {count(chip.gpus_per_node, 'GPU')} each.")
@@ -49,7 +57,7 @@ def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     findings.check_run(sheet, run)
     alternatives.add_alternatives(sheet, run)
     if run.job.has_model:
-        _add_checks(sheet, run, footprint)
+        add_checks(sheet, run, footprint)
     if not sized.run_to_order:
         sheet.tables.clear()
         return sheet.finish(findings.ADAPTER_TOKENS_QUESTION, gpus=None, headline=(), left_out=rules.LEFT_OUT)
@@ -65,7 +73,7 @@ def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     return sheet.finish(headline(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
 
-def _add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) -> None:
+def add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) -> None:
     """Tests the desk's answer against the model's real shape, the GPUs' memory and measured runs."""
     compute.add_compute(sheet, run.job)
     memory_lines.add_state(sheet, run)
@@ -77,6 +85,7 @@ def _add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None)
         sheet.tables |= cluster_tables.layout_tables(run, layout)
     cluster_lines.add_site(sheet, run, footprint)
     layout_findings.check_failures(sheet, run)
+    storage_lines.add_storage(sheet, run)
     sheet.tables |= cluster_tables.site_tables(run)
     if forecast := run.forecast:
         speed_lines.add_forecast(sheet, forecast)
@@ -85,7 +94,7 @@ def _add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None)
     sheet.tables["published"] = partial(published.beside_published, run, forecast)
 
 
-def _begin(job: Job, chip: Chip, *, on_prediction: bool) -> Worksheet:
+def begin_sheet(job: Job, chip: Chip, *, on_prediction: bool) -> Worksheet:
     sheet = Worksheet("training")
     if job.has_model:
         record_model(sheet, job.model)

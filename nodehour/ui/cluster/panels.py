@@ -225,7 +225,7 @@ def _failure_figures(sheet: Sheet) -> Html | None:
         {
             "Expected stops": units.figure(stops, 2),
             "Checkpoint": units.show(float(f"{size:.3g}"), "GB"),
-            "Best interval": units.duration(interval),
+            sheet.lines["cluster.checkpoint_interval_hours"].label: units.duration(interval),
             "Spare nodes": f"{spares:,.0f}",
         }
     )

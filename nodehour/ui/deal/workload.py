@@ -8,12 +8,13 @@ from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.offers import fixed_out_of_sight
+from nodehour.ui.kit.stages import stage_picker
 from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.ui.training.inputs import utilisation
 from nodehour.workload import WorkloadId
 
 _MAIN = {
-    "training": ("tokens", "text_gb", "flops"),
+    "training": ("tokens", "text_gb", "flops", "pairs"),
     "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
 _FIXED = {
@@ -37,11 +38,15 @@ def main_inputs(explored: Exploration, workload: WorkloadId) -> None:
     """Draws the few inputs that move a deal most. The rest stay on the workload's own page."""
     draft, section = current_draft(), workload.kind
     chip_select(f"{section}.chip")
+    if workload == TRAINING:
+        stage_picker()
     for name in _MAIN[section]:
         if draft.is_stated(f"{section}.{name}"):
             widgets.inputs(section, name)
     if workload == TRAINING and not draft.value("training.at_peak"):
-        utilisation(explored.reports.sheet(TRAINING))
+        utilisation(explored.reports.sheet(TRAINING).with_only_stage(draft.stage_place))
+    if workload == TRAINING and draft.value("training.objective") == "grpo":
+        widgets.slider("training.rl.steps")
     fixed_out_of_sight(_FIXED[section])
     label = f"All its inputs, on the {section.capitalize()} page"
     st.page_link(ROOT / "pages" / f"{section}.py", label=label, icon=":material/tune:")

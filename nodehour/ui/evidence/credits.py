@@ -19,7 +19,7 @@ def credits() -> None:
         "transcription, and each training run's software stack is model-labelled. Only figures are reproduced."
     )
     st.html(markup.tag("p", markup.with_links(CREDIT), css="run"))
-    tables = {f"{name.capitalize()} speed": study.rows for name, study in studies().items()}
+    tables = {study.title: study.rows for study in studies().values()}
     tables |= {title: read_cells(DATA / "measured" / f"{name}.csv") for name, title in _OTHER_TABLES.items()}
     sources: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for title, rows in tables.items():

@@ -71,18 +71,18 @@ def add_section() -> None:
 def _actions(draft: Draft) -> None:
     widgets.box("serving.name", placeholder="Serving")
     _add(draft)
-    _button("Remove this workload", "delete", partial(draft.remove_workload, draft.in_view))
+    action_button("Remove this workload", "delete", partial(draft.remove_workload, draft.in_view))
 
 
 def _add(draft: Draft) -> None:
     is_full = len(draft.servings) == MAX_WORKLOADS
-    _button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
-    _button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
+    action_button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
+    action_button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
     if is_full:
         note(f"A deal holds up to {MAX_WORKLOADS} serving workloads.")
 
 
-def _button(label: str, icon: str, act: Callable[[], None], *, disabled: bool = False) -> None:
+def action_button(label: str, icon: str, act: Callable[[], None], *, disabled: bool = False) -> None:
     draft = current_draft()
     st.button(
         label,

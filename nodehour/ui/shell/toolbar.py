@@ -19,7 +19,7 @@ from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
 from nodehour.ui.buyers_questions import buyers_questions
-from nodehour.ui.kit import uploads, widgets, workloads
+from nodehour.ui.kit import stages, uploads, widgets, workloads
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.markup import note, tag
@@ -154,6 +154,8 @@ def _deal_actions(draft: Draft, section: str) -> None:
     pin_button(section, width="stretch")
     if section == "serving":
         workloads.add_section()
+    elif section == "training":
+        stages.add_section()
     widgets.section("Examples", partial(_examples, draft))
     key = f"scenario file/{draft.generation}"
     upload = st.file_uploader("Open a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)

@@ -40,8 +40,9 @@ _WORK = {
 }
 
 
-def work(sheet: Sheet) -> None:
-    mode = widgets.mode_picker("Work given as", _WORK, "Tokens, the size of a data set, or the operations in a tender.")
+def work(sheet: Sheet, *, with_tender: bool = True) -> None:
+    modes = {name: mode for name, mode in _WORK.items() if with_tender or mode.lead != "training.flops"}
+    mode = widgets.mode_picker("Work given as", modes, "Tokens, the size of a data set, or the operations in a tender.")
     tokens = sheet.lines.get("training.tokens")
     if mode == "Tokens":
         widgets.slider("training.tokens", assumed=float(tokens.value) if tokens else None)
@@ -81,11 +82,11 @@ def _savers() -> None:
     widgets.show_problem(path)
 
 
-def memory_and_speed(*, with_batch: bool = True) -> None:
+def memory_and_speed(*, with_batch: bool = True, with_sequence: bool = True) -> None:
     draft = current_draft()
     if with_batch:
         batch = "training.layout.micro_batch"
-        widgets.two_to_a_row(["training.sequence_length", batch], {batch: "Searched"})
+        widgets.two_to_a_row([*["training.sequence_length"] * with_sequence, batch], {batch: "Searched"})
     widgets.select("training.stack", widgets.field_of("training.stack").choices, lambda: draft.value("training.stack"))
     _savers()
     widgets.segments("training.precision")

@@ -1,0 +1,1 @@
+"""Stages of training that run one after another on one reservation."""

@@ -1,0 +1,1 @@
+"""The lines, findings and tables of a programme of stages."""
