@@ -77,8 +77,13 @@ def press(page, name):
     page.get_by_role("button", name=name).locator("visible=true").first.click()
 
 
+def open_menu(page):
+    settle(page)
+    page.locator(".st-key-toolbar").get_by_role("button", name="Menu").click()
+
+
 def pin(page):
-    press(page, "Menu")
+    open_menu(page)
     press(page, "Pin")
     expect(page.get_by_role("button", name="Pinned, ")).to_be_visible()
     page.keyboard.press("Escape")

@@ -15,6 +15,7 @@ from tests.browser.driving import (
     figure,
     free_port,
     go_to,
+    open_menu,
     pick,
     press,
     serving_app,
@@ -157,7 +158,7 @@ def test_a_scenario_saves_and_opens(page, address, tmp_path):
     saved = download(page, "Save the scenario")
     assert json.loads(saved.read_bytes())["sent"]["training_gpus"] == 64
     page.goto(f"{address}/training")
-    press(page, "Menu")
+    open_menu(page)
     broken = tmp_path / "broken.json"
     broken.write_text('{"training": {"parameters": "13B", "margn": 0.2}}')
     page.locator("input[type=file]").set_input_files(broken)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import unpack_token, write_token
-from tests.browser.driving import answer, pin, press, settle, type_in
+from tests.browser.driving import answer, open_menu, pin, press, settle, type_in
 from tests.catalog.reseller import picture
 from tests.draft.deals import has_secrets
 
@@ -32,7 +32,7 @@ def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp
 
     page.reload()
     expect(page.locator(".nh-customer")).to_have_text("SECRET Bank")
-    press(page, "Menu")
+    open_menu(page)
     expect(page.get_by_role("button", name="Pinned, 1 of 6")).to_be_visible()
     page.keyboard.press("Escape")
     press(page, "Export")
@@ -41,7 +41,7 @@ def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp
     page.keyboard.press("Escape")
 
     bookmark = page.url
-    press(page, "Menu")
+    open_menu(page)
     press(page, "Forget what this browser keeps")
     press(page, "Erase them")
     expect(page).not_to_have_url(re.compile("kept="))
