@@ -38,6 +38,15 @@ def site(*names: str) -> None:
     boxes("training.site", {name: f"cluster.{name}" for name in names})
 
 
+def work_and_window() -> None:
+    """Draws what the count of GPUs rests on, in whichever terms the Training page has it."""
+
+    def first_stated(*names: str) -> str:
+        return next((path for name in names if draft.is_stated(path := f"training.{name}")), f"training.{names[0]}")
+
+    widgets.two_to_a_row([first_stated("tokens", "text_gb", "flops"), first_stated("weeks", "months", "deadline")])
+
+
 def batch_and_memory() -> None:
     layout("global_batch", "micro_batch", "virtual_stages")
     memory_and_speed(with_batch=False)
@@ -55,6 +64,8 @@ with left:
     sizes = {"gpus": "programme.gpus", "stage_gpus": "training.gpus"} if sheet.stages else {"gpus": "training.gpus"}
     has_own_sequence = draft.value("training.objective") != "grpo"
     boxes("training", sizes | ({"sequence_length": "training.sequence_length"} if has_own_sequence else {}))
+    if not sheet.stages:
+        work_and_window()
     has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
     layout("tp", "cp", "pp", *(["ep"] if has_experts else []))
     note("Grey figures are not stated; a layout is searched for whatever you leave.")

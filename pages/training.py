@@ -108,7 +108,9 @@ with left:
     if dates_in_view(mode):
         widgets.inputs("training", "earliest_start", "latest_start", "deadline")
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
-    fixed_out_of_sight([*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", *layout])
+    fixed_out_of_sight(
+        [*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", "training.bf16_tflops", *layout]
+    )
     if in_stages:
         widgets.slider("training.confidence")
     elif not at_peak:

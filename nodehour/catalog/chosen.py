@@ -1,6 +1,7 @@
 """The model and chip that a workload names, looked up once and recorded as lines."""
 
 import json
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.workload import ModelOnChip
 from nodehour.text import units
 
+# A folder may name another client, so it never names the model on a page or in an export.
+_FOLDER = re.compile(r"^[/.~]|[\\:]|/.*/")
+
 
 class ChosenModel(NamedTuple):
     name: str
@@ -21,6 +25,9 @@ class ChosenModel(NamedTuple):
     source: str
     architecture: Architecture
     parameters: float  # a bare count stands exactly as it was given
+
+    def is_called(self, name: str) -> bool:
+        return name.lower() in (self.name.lower(), (self.hub_id or "").lower())
 
 
 # For a tender that names none. Its shape only fills the place, and no figure may be taken from it.
@@ -44,7 +51,7 @@ def choose_model(workload: ModelOnChip, catalog: Catalog, section: str) -> Chose
     # A fetched config records its id under the name that transformers uses.
     given_id = config.get("_name_or_path")
     hub_id = given_id if isinstance(given_id, str) and given_id.isprintable() and 0 < len(given_id) < 200 else None
-    name = hub_id or f"your {units.compact(shape.parameters)} model"
+    name = hub_id if hub_id and not _FOLDER.search(hub_id) else f"your {units.compact(shape.parameters)} model"
     return ChosenModel(name, hub_id, "Your own config", shape, shape.parameters)
 
 

@@ -45,7 +45,7 @@ def _tender_text(row: dict[str, Any]) -> str:
 def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
     drawn = []
     if "memory" in sheet.tables:
-        drawn.append(stack_chart("Memory on the busiest GPU, each method on this layout", sheet.tables["memory"]()))
+        drawn.append(stack_chart("Memory on the busiest GPU, each method on these GPUs", sheet.tables["memory"]()))
     if "offload" in sheet.tables:
         drawn.append(named_bars("Offloaded to host RAM", sheet.tables["offload"](), "GB for each GPU"))
     if "flops" in sheet.tables:

@@ -16,7 +16,7 @@ from nodehour.catalog.grid import Choices, with_advice
 from nodehour.catalog.paths import ROOT
 from nodehour.catalog.table import read_bytes
 from nodehour.cli.arguments import UsageError, parser
-from nodehour.draft.outgoing import outgoing
+from nodehour.draft.outgoing import outgoing, with_configs_as_shared
 from nodehour.errors import InputError
 from nodehour.export.portable import portable
 from nodehour.export.terminal import summary_text
@@ -44,6 +44,8 @@ def open_app(port: int | None, address: str | None, folder: Path | None) -> None
 
 def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog, *, with_sellers_terms: bool) -> None:
     whole = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
+    if format == "json" and not with_sellers_terms:
+        whole = with_configs_as_shared(whole, catalog)
     summary = outgoing(whole, catalog, with_sellers_terms=with_sellers_terms)
     if not summary.sheets:
         raise InputError("scenario", "got nothing to size; accepted: training or serving")

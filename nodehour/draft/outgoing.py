@@ -4,11 +4,14 @@ from dataclasses import replace
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.list_prices import list_prices
-from nodehour.draft.stated import Stated, with_value
+from nodehour.draft.shareable import shareable
+from nodehour.draft.stated import WORKLOADS, Stated, with_value
 from nodehour.draft.used_prices import with_used_prices
+from nodehour.export.portable import portable
 from nodehour.result.bill import Bom
 from nodehour.result.summary import Sheet, Summary, is_for_the_seller
 from nodehour.scenario.pricing import Rate
+from nodehour.sizing import size
 
 _NET_RATE = ("chip", "per_gpu_hour", "term", "kind", "currency", "as_of")
 _NET_PURCHASE = ("chip", "per_gpu", "currency")
@@ -26,6 +29,16 @@ def outgoing(summary: Summary, catalog: Catalog, *, with_sellers_terms: bool = F
     sheets = {key: _net_sheet(sheet) for key, sheet in summary.sheets.items()}
     stated = _with_net_bill(_with_net_rates(dict(summary.scenario)), summary.bom.net)
     return Summary(stated, summary.catalogue_date, sheets)
+
+
+def with_configs_as_shared(whole: Summary, catalog: Catalog) -> Summary:
+    """The whole deal as a link gives it, with no more of a user's config than sizing reads."""
+    shared = shareable(whole.scenario, with_customer=True, with_prices=True)
+    if all(shared.get(name) == whole.scenario.get(name) for name in WORKLOADS):
+        return whole
+    # Sized again, since the model's name is in sentences and commands too.
+    stated = {**whole.scenario, **{name: shared[name] for name in WORKLOADS if name in shared}}
+    return portable(size(stated, catalog=catalog), catalog)
 
 
 def _net_sheet(sheet: Sheet) -> Sheet:

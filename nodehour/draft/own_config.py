@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from nodehour.catalog import builtin_catalog
-from nodehour.catalog.chosen import choose_model
+from nodehour.catalog.chosen import ChosenModel, choose_model
 from nodehour.catalog.model_names import format_in_name
 from nodehour.draft.stated import Stated
 from nodehour.model import read_model
@@ -21,14 +21,14 @@ def without_config_details(workload: Stated) -> Stated:
     measured = workload.get("measured", {})
     # A serving measurement counts only while it names the model in use, which may be the config's folder.
     if "tokens_per_s" in measured and (name := measured.get("model")) and name not in builtin_catalog().models:
-        is_in_use = name.lower() == _model_name(workload).lower()
-        kept = {**kept, "measured": {**measured, "model": _model_name(kept) if is_in_use else "another model"}}
+        is_in_use = _model(workload).is_called(name)
+        kept = {**kept, "measured": {**measured, "model": _model(kept).name if is_in_use else "another model"}}
     return kept
 
 
-def _model_name(workload: Stated) -> str:
+def _model(workload: Stated) -> ChosenModel:
     model = ModelOnChip(**{name: workload.get(name) for name in MODEL_FIELDS})
-    return choose_model(model, builtin_catalog(), "serving").name
+    return choose_model(model, builtin_catalog(), "serving")
 
 
 @lru_cache(maxsize=32)

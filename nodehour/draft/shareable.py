@@ -53,7 +53,8 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     RequestLog: """requests mean_requests_per_s peak_requests_per_s prompt_tokens output_tokens longest_context_tokens
         prompt_deviation first_minute step_minutes day""",
     DayStep: "mean peak",
-    MeasuredServing: """tokens_per_s chip gpus model weights kv_cache engine users prompt_tokens output_tokens
+    MeasuredServing: """pp attention_dp
+        tokens_per_s chip gpus model weights kv_cache engine users prompt_tokens output_tokens
         shared_prefix_tokens first_token_ms token_ms static_batch other_loads""",
     MeasuredLoad: "users tokens_per_s token_ms",
     Engine: """name tp pp attention_dp memory_utilisation kv_cache kv_scales kv_group_size windows block_tokens

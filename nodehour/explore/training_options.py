@@ -63,7 +63,7 @@ class _Search:
         peak = now.peak_tflops if chip is now.chip else chip.bf16_tflops
         if not (peak and (peak_at(chip, inputs.precision) or chip is now.chip)):
             return None
-        speed = {"speed": "predicted", "utilisation": None} if predicted else {}
+        speed = {"speed": "predicted"} if predicted else {}
         job = replace(now.job, inputs=changed(inputs, {"gpus": None, "term": None, **speed}))
         problem = layout_problem(job, chip, peak) if job.has_model else None
         return replace(now, job=job, chip=chip, peak_tflops=peak, problem_or_none=problem)

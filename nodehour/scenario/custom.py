@@ -2,9 +2,13 @@
 
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
+from nodehour.errors import InputError
 from nodehour.scenario.fields import Count, Inputs, Quantity, Switch, Text, field
+
+_MIB_IN_A_GIB = 1_024
+_MOST_OVER_LABEL = 1.1
 
 
 class CustomChip(Inputs):
@@ -23,14 +27,30 @@ class CustomChip(Inputs):
     visible_gib: Quantity | None = field(
         None,
         "Memory the engine sees",
-        "As the driver reports it. The label is used if this is left empty.",
+        "As the driver reports it, in GiB or MiB. The label is used if this is left empty.",
         unit="GiB",
         limits=(0.5, 100_000),
     )
     power_w: Quantity | None = field(
         None, "Power", "The most that one GPU draws. Racks are estimated from it.", unit="W", limits=(1, 100_000)
     )
+    link_gb_s: Quantity | None = field(
+        None, "Link speed", "Between the GPUs of a node: one way, for one GPU.", unit="GB/s", limits=(0.1, 1e6)
+    )
     unified_memory: Switch = field(False, "Unified memory", "The CPU and the GPU share one pool of memory.")
+
+    @field_validator("visible_gib")
+    @classmethod
+    def _from_mib(cls, visible: float | None, info: ValidationInfo) -> float | None:
+        """Reads 24,564 beside a label of 24 GB as the MiB that nvidia-smi prints."""
+        label = info.data.get("memory_gb")
+        return visible / _MIB_IN_A_GIB if visible and label and visible / _MIB_IN_A_GIB > label / 2 else visible
+
+    def check_visible_memory(self) -> None:
+        """Refuses more than the label allows. Stored chips are not held to this, so that they still open."""
+        if self.visible_gib and self.visible_gib > _MOST_OVER_LABEL * self.memory_gb:
+            got = f"{self.visible_gib:,g} GiB on a chip of {self.memory_gb:,g} GB"
+            raise InputError("visible_gib", f"got {got}; accepted: about its label, or less")
 
 
 class DetailedChip(CustomChip):
@@ -42,7 +62,6 @@ class DetailedChip(CustomChip):
     fp8_tflops: Quantity | None = field(None, "Dense FP8 peak", "The dense figure.", unit="TFLOPS", limits=(0.1, 1e6))
     fp4_tflops: Quantity | None = field(None, "Dense FP4 peak", "The dense figure.", unit="TFLOPS", limits=(0.1, 1e6))
     link_kind: Text | None = field(None, "Link", "What joins the GPUs of a machine, such as NVLink 4 or PCIe.")
-    link_gb_s: Quantity | None = field(None, "Link speed", "One way, for one GPU.", unit="GB/s", limits=(0.1, 1e6))
     link_domain_gpus: Count | None = field(
         None, "GPUs on one link", "How many GPUs that link joins.", unit="GPUs", limits=(1, 10_000)
     )

@@ -53,6 +53,13 @@ class MeasuredServing(Inputs):
     gpus: Count = field(
         ..., "GPUs measured", "The GPUs in the replica that was measured.", unit="GPUs", limits=(1, 4_096)
     )
+    pp: Count | None = field(
+        None,
+        "Pipeline stages measured",
+        "How many stages those GPUs were split into. If not stated, they are taken to have the scenario's shape.",
+        limits=(1, 4_096),
+    )
+    attention_dp: Switch = field(False, "Attention DP measured", "With the stages stated, whether it was on.")
     model: Text | None = field(None, "Model measured", "The measurement is set aside while another model is chosen.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None, "Weights measured", "The precision of the weights in the benchmark.", choices=_WEIGHTS

@@ -62,3 +62,14 @@ def test_blocked_storage_gives_one_message_and_the_page_still_works(page, addres
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("storage is blocked, so the deal has opened without")
     expect(answer(page)).to_contain_text("64 H100")
+
+
+def test_the_browser_asks_before_a_reload_only_until_an_edit_is_kept(page, address):
+    asks = "() => !dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    page.goto(f"{address}/training")
+    open_menu(page)
+    type_in(page, "Customer", "SECRET Bank")
+    # At every frame, either the browser would ask or the address names the edit.
+    outcome = page.wait_for_function(f"() => location.search.includes('kept=') ? 'kept' : !({asks})() && 'lost'")
+    assert outcome.json_value() == "kept"
+    page.wait_for_function(f"() => !({asks})()")

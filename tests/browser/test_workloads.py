@@ -16,5 +16,6 @@ def test_a_renamed_workload_stays_in_view_through_further_clicks_and_a_reload(pa
     press(page, "Add a copy")
     third = page.get_by_role("combobox", name="Workload 3 of 3")
     expect(third).to_have_value("Code *x* 3")
+    expect(page.locator(".st-key-storage [data-testid=stElementContainer]")).to_have_count(0)  # it is stored
     page.reload()
     expect(third).to_have_value("Code *x* 3")

@@ -13,7 +13,7 @@ from nodehour import InputError, Scenario, size
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.own_files import with_files
 from nodehour.cli.arguments import FORMATS
-from nodehour.cli.commands import run
+from nodehour.cli.commands import run, size_file
 from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
 from nodehour.draft.outgoing import outgoing
@@ -23,6 +23,7 @@ from nodehour.export.json_summary import scenario_json
 from nodehour.scenario.stored import read_file, unpack_token
 from nodehour.ui.deal.compare import _outgoing_csv
 from tests.deals_at_random import deal_at_random
+from tests.draft.deals import PRIVATE
 from tests.host.deals import SMALL
 
 FILES = {
@@ -153,3 +154,17 @@ def test_any_priced_bill_opens_from_the_buyers_copy_with_the_same_totals(seed):
     whole = size({**deal, "host": {**host, "overrides": overrides}})
     copy = outgoing(whole, builtin_catalog())
     assert size(copy.scenario).bom == copy.bom and copy.bom.total == whole.bom.total
+
+
+def test_a_buyers_json_holds_no_more_of_a_config_than_a_link(tmp_path):
+    workloads = {"serving": PRIVATE["serving"], "training": {"config": PRIVATE["serving"][0]["config"], "tokens": 1e9}}
+    (scenario := tmp_path / "deal.json").write_text(json.dumps(workloads))
+    size_file(scenario, "json", output := tmp_path / "out.json", builtin_catalog(), with_sellers_terms=False)
+    assert "SECRET" not in output.read_text()
+    assert json.loads(output.read_text())["answers"]["serving"]["gpus"] == size(workloads).sheets["serving"].gpus
+
+
+def test_a_configs_folder_does_not_name_the_model_and_its_measurement_still_counts():
+    sheet = size({"serving": PRIVATE["serving"][0]}).sheets["serving"]
+    assert sheet.lines["serving.model"].value == "your 8.03B model"
+    assert "Speeds follow your measurement" in " ".join(sheet.comparisons)

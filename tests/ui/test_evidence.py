@@ -6,6 +6,9 @@ from statistics import median
 import pytest
 
 from nodehour.catalog.paths import DATA
+from nodehour.evidence.slmtrainbench import runs
+from nodehour.evidence.slmtrainbench.cost import offers
+from nodehour.evidence.slmtrainbench.grid import BenchGrid
 from nodehour.evidence.study import studies
 from nodehour.evidence.whole_runs import against_desk
 from tests.evidence.test_slmtrainbench import MADE_UP
@@ -74,3 +77,14 @@ def test_the_explorer_ships_an_extract_and_takes_an_upload():
     next(button for button in app.button if button.label == "Use these runs").click()
     assert "Loaded: 9 rows on 1 GPU" in text_of(show(app, "SLMTrainBench"))
     assert "308 rows" in text_of(show(open_page("evidence"), "SLMTrainBench"))
+
+
+def test_the_explorer_keeps_its_filters_and_names_the_cheapest_gpu():
+    app = show(open_page("evidence"), "SLMTrainBench")
+    cheapest = offers(BenchGrid(runs.extract()), runs.prices(), 1e9, 2_048)[0]
+    assert f"from {cheapest.price.provider}: USD {cheapest.usd_per_billion:,.2f} per billion" in text_of(app)
+    other = next(gpu for gpu in BenchGrid(runs.extract()).gpus if gpu != app.selectbox[0].value)
+    app.selectbox[0].select(other)
+    for topic in ("SLMTrainBench", "Credits", "SLMTrainBench"):
+        show(app, topic)
+    assert app.selectbox[0].value == other

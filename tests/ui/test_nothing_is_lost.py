@@ -1,9 +1,13 @@
 """An input is never lost, left in force out of sight, or shown as something that it is not."""
 
+from dataclasses import replace
+
 import pytest
 
+from nodehour import size
 from nodehour.scenario.stored import write_token
 from nodehour.text import units
+from nodehour.ui.kit.findings import _state_and_findings
 from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
 from tests.ui.test_pages import TRAINING, choose, click
 
@@ -96,3 +100,19 @@ def test_a_slider_with_no_value_says_so():
 )
 def test_a_box_takes_its_own_unit(text, unit, number):
     assert units.read_quantity(units.without_unit(text, unit)) == number
+
+
+def test_the_own_run_that_comes_back_is_the_latest():
+    app = select(open_page("cluster", {"training": TRAINING}), "Published run", "GPT-3 175B")
+    type_in(click(app, "Undo"), "Weeks allowed", "9")
+    for name in ("GPT-3 175B", "Back to your own run"):
+        select(app, "Published run", name)
+    assert stated(app)["training"] == TRAINING | {"weeks": 9}
+    assert widget(app.text_input, "Training tokens").value == "300B"  # what the count rests on is in view
+
+
+def test_nothing_is_said_to_stand_in_the_way_only_with_no_findings():
+    sheet = size({"training": TRAINING | {"tokens": 1e6}}).sheets["training"]
+    remarks = tuple(each for each in sheet.findings if each.state == "feasible")
+    for findings, is_said in ((remarks, False), ((), True)):
+        assert ("Nothing stands" in _state_and_findings(replace(sheet, findings=findings, comparisons=()))) == is_said

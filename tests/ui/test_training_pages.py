@@ -43,7 +43,7 @@ def test_one_click_adopts_the_prediction_and_leaves_nothing_more_to_adopt():
     app = open_page("training", {"version": 1, "training": run_405b | {"utilisation": 0.5}})
     before = figures(app)["GPUs"]
     run(widget(app.button, "Adopt the predicted speed").click())
-    assert stated(app)["training"] == run_405b | {"speed": "predicted"}
+    assert stated(app)["training"] == run_405b | {"utilisation": 0.5, "speed": "predicted"}
     assert figures(app)["GPUs"] != before
     assert not [button for button in app.button if button.label.startswith("Adopt")]
     run(widget(app.button, "Undo").click())

@@ -39,7 +39,7 @@ def check_pools(section: Section, site: Site, workloads: Mapping[WorkloadId, Siz
     link_is_guessed = group.serves and group.chip.checked == "user" and not group.chip.link_gb_s
     if link_is_guessed and group.takes_cards and min(group.request.widest_replica, group.budgets.gpus) > 1:
         text = f"The speeds assume a fast link between {group.chip.name} GPUs, and the bill orders none."
-        section.find("link_assumed", "conditional", text, "Confirm the link, or give its speed in your chips.csv.")
+        section.find("link_assumed", "conditional", text, "Confirm the link, or give its speed with your chip.")
 
 
 def _why_not_shared(group: MachineGroup, site: Site) -> str | None:

@@ -31,6 +31,8 @@ def measured_replica(service: Service, measured: MeasuredServing, chip: Chip) ->
     """Returns the service as the benchmark ran it, and the memory of the replica that it most likely ran on."""
     there, engine = _as_measured(service, measured), service.inputs.engine
     stated = ReplicaShape(engine.tp or 1, engine.pp or 1, engine.attention_dp)
+    if measured.pp:
+        stated = ReplicaShape(measured.gpus // measured.pp, measured.pp, measured.attention_dp)
     can_run = stated.gpus == measured.gpus and not shape_problem(there, stated)
     shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
     return there, memory_for(there, chip, shape)

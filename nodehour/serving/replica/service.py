@@ -51,7 +51,7 @@ def service_for(serving: Serving, catalog: Catalog) -> Service:
         serving = _without_replies(serving, model.architecture)
     measured = serving.measured
     measured_chip = catalog.chip(measured.chip, "serving.measured.chip") if measured else None
-    if measured and (measured.model or model.name).lower() != model.name.lower():
+    if measured and not model.is_called(measured.model or model.name):
         measured = measured_chip = None
     return Service(
         inputs=serving,

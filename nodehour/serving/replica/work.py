@@ -236,7 +236,7 @@ def _decode_flops(mixer: Mixer, context: int) -> float:
 
 def _link(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
     """Returns the GB/s between the GPUs of a TP group, and its latency in hops over NVLink."""
-    domain = chip.link_domain_gpus or 1
+    domain = chip.link_domain_gpus or (chip.gpus_per_node if chip.checked == "user" else 1)
     if chip.link_gb_s and 1 < tp <= domain and (tp <= gpus_per_machine or domain > chip.gpus_per_node):
         # In a mesh each pair has its own link, so a smaller group leaves some unused.
         return chip.link_gb_s * ((tp - 1) / (domain - 1) if "mesh" in chip.link_kind else 1), 1

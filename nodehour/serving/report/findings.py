@@ -67,7 +67,7 @@ def check_plan(sheet: Worksheet, plan: ServingPlan) -> None:
             "no_spare", "insufficient", f"Nothing is left after losing {lost}.", "Add a spare.", *hardware_fixes(plan)
         )
     if plan.holds_users:
-        _check_benchmark(sheet, plan.service, plan.chip, plan.shape.gpus, "feasible")
+        _check_plans_benchmark(sheet, plan)
 
 
 def _check_memory(sheet: Worksheet, plan: ServingPlan, memory: ReplicaMemory) -> None:
@@ -157,10 +157,20 @@ def check_context(sheet: Worksheet, service: Service) -> None:
         )
 
 
+def _check_plans_benchmark(sheet: Worksheet, plan: ServingPlan) -> None:
+    service, known = plan.service, plan.speed and plan.speed.calibration
+    if known and not known.is_followed:  # its own finding says what became of it
+        _ask_for_benchmark(sheet, "feasible", units.count(plan.shape.gpus, f"{plan.chip.name} GPU"), " beyond doubt")
+    elif known and known.setup.shape != plan.shape and is_measured(service, plan.chip, plan.shape.gpus):
+        carried = f"; your figure on {known.setup.shape} is carried over by the ratio of predictions"
+        _ask_for_benchmark(sheet, "feasible", str(plan.shape), carried)
+    else:
+        _check_benchmark(sheet, service, plan.chip, plan.shape.gpus, "feasible")
+
+
 def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, state: State) -> None:
     if is_measured(service, chip, gpus):
         return
-    replica = units.count(gpus, f"{chip.name} GPU")
     carried, there = "", service.measured_chip
     if service.measured and there:
         by_rule = units.show(replica_tokens_per_s(service, chip, gpus) or 0, "tokens/s")
@@ -171,7 +181,11 @@ def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, 
         carried += f"; your {weights} figure on {source} is carried over by {how}"
     elif service.inputs.measured:
         carried = f"; your measurement is of {service.inputs.measured.model}, so it is set aside"
-    sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}{carried}.", _BENCHMARK)
+    _ask_for_benchmark(sheet, state, units.count(gpus, f"{chip.name} GPU"), carried)
+
+
+def _ask_for_benchmark(sheet: Worksheet, state: State, replica: str, ending: str) -> None:
+    sheet.find("benchmark_needed", state, f"Speed has not been measured on {replica}{ending}.", _BENCHMARK)
     sheet.ask("serving.measured", f"How many output tokens per second does this model reach on {replica}?")
 
 

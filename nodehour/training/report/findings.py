@@ -144,6 +144,8 @@ def _check_term(sheet: Worksheet, run: TrainingRun) -> None:
             *([any_term] if run.job.inputs.terms else []),
         )
     elif run.share_used(run.term) < desk.ON_DEMAND_BELOW_SHARE:
+        if run.job.has_model and not (run.least_memory_split or (run.layout and run.layout.fits)):
+            return  # no count holds the run, so it has no hours to speak of
         hours, allowed = run.on_demand.wall_clock_hours, run.job.window.hours
         late = ", which misses the window" if allowed and not within(hours, allowed) else ""
         fewest = f"the fewest GPUs that fit ({run.on_demand.gpus:,})"

@@ -49,8 +49,17 @@ def check_layout(sheet: Worksheet, run: TrainingRun) -> None:
     else:
         _check_room(sheet, run, layout)
         _say_what_raised_the_count(sheet, run)
+        _check_link(sheet, run)
     _check_settings(sheet, run)
     saver_findings.check_software(sheet, run)
+
+
+def _check_link(sheet: Worksheet, run: TrainingRun) -> None:
+    chip = run.chip
+    if chip.checked == "user" and not chip.link_gb_s and min(run.gpus, chip.gpus_per_machine) > 1:
+        speed = units.show(run.problem.setup.hardware.link_bytes_per_s / GB, "GB/s")
+        text = f"{chip.name} has no link speed, so the GPUs of a node are timed on PCIe, at {speed}."
+        sheet.remark("link_assumed", text, "Give its link speed with your chip.")
 
 
 def _say_what_raised_the_count(sheet: Worksheet, run: TrainingRun) -> None:

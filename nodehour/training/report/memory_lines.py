@@ -12,8 +12,9 @@ from nodehour.text import units
 from nodehour.text.units import GB, SHARE
 from nodehour.training.frameworks import savers_in_use
 from nodehour.training.layout import memory
+from nodehour.training.layout.fit import can_hold
 from nodehour.training.layout.offload import STATE_BUFFER_FACTOR, HostMemory, host_memory
-from nodehour.training.layout.search import LayoutChoice
+from nodehour.training.layout.search import LayoutChoice, search
 from nodehour.training.layout.setup import trained_parameters
 from nodehour.training.run import TrainingRun, layout_problem
 
@@ -177,16 +178,21 @@ def _offload_rows(host: HostMemory) -> Rows:
 
 
 def _memory_rows(run: TrainingRun, layout: LayoutChoice) -> Rows:
-    """Returns each method's memory on the same layout, and the chosen method's without its savers."""
+    """Returns each method's memory on these GPUs, and the chosen method's without its savers.
+
+    A method that does not fit the run's layout is shown on one that it does fit, if there is one.
+    """
     rows, inputs = [], run.job.inputs
-    setups = {
-        name: layout_problem(run.job.with_inputs(method=method), run.chip, run.peak_tflops).setup
-        for method, name in METHODS.items()
-    }
+    bars = {}
+    for method, name in METHODS.items():
+        problem = layout_problem(run.job.with_inputs(method=method), run.chip, run.peak_tflops)
+        bars[name] = memory.peak_memory(problem.setup, layout.split)
+        if bars[name].total > run.chip.visible_bytes and can_hold(problem, run.gpus):
+            bars[name] = own.memory if (own := search(problem, run.gpus).best) else bars[name]
     if savers_in_use(inputs):
-        setups[f"{METHODS[inputs.method]}, no savers"] = run.problem.setup._replace(recipe=run.job.recipe_with(()))
-    for name, setup in setups.items():
-        parts = memory.peak_memory(setup, layout.split)
+        setup = run.problem.setup._replace(recipe=run.job.recipe_with(()))
+        bars[f"{METHODS[inputs.method]}, no savers"] = memory.peak_memory(setup, layout.split)
+    for name, parts in bars.items():
         rows += [
             {
                 "bar": name,

@@ -20,7 +20,7 @@ from nodehour.training.report import remedies
 from nodehour.training.report.speed_lines import limit_hours
 from nodehour.training.run import TrainingRun
 
-ON_PREDICTION = {"training.speed": "predicted", "training.utilisation": None}
+ON_PREDICTION = {"training.speed": "predicted"}
 _PLAUSIBLE_SCALES = (0.25, 2.5)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -62,16 +62,20 @@ def explorer() -> None:
         grid = _data()
         with pickers:
             first = next((place for place, gpu in enumerate(grid.gpus) if "H100" in gpu), 0)
-            gpu = st.selectbox("GPU", grid.gpus, first, format_func=_short)
+            gpu = st.selectbox("GPU", grid.gpus, first, format_func=_short, **_kept("GPU"))
             sizes = [float(f"{size:.2g}") for size in grid.models.values()]
             parameters = _stop("Model size", [*sizes, *_SIZES_BETWEEN], sizes, 1e9)
             halves = [context * 3 // 2 for context in grid.contexts]
             context = int(_stop("Context, tokens", [*grid.contexts, *halves], grid.contexts, 2_048))
-            view = st.segmented_control("Show", list(_VIEWS), default="Tokens/s", required=True, width="stretch")
+            view = st.segmented_control(
+                "Show", list(_VIEWS), default="Tokens/s", required=True, width="stretch", **_kept("view")
+            )
         note(_LIMITS)
     with right:
         priced = offers(grid, runs.prices(), parameters, context)
         _headline(grid, gpu, parameters, context)
+        if priced:
+            st.html(tag("p", _cheapest(priced[0]), css="run"))
         by_gpu = _by_gpu_rows(grid, gpu, parameters, context, _VIEWS[view])
         charts = [named_bars(f"{view}, by GPU", by_gpu, _VIEWS[view].axis)] if by_gpu else []
         answer.charts(charts + [offers_chart(_offer_rows(priced))] * bool(priced))
@@ -87,7 +91,13 @@ def _stop(label: str, stops: list[float], measured: Iterable[float], start: floa
     named = {units.compact(stop, 2): stop for stop in sorted(stops) if low <= stop <= high}
     if len(named) == 1:
         return low
-    return named[st.select_slider(label, list(named), min(named, key=lambda name: abs(named[name] - start)))]
+    nearest = min(named, key=lambda name: abs(named[name] - start))
+    return named[st.select_slider(label, list(named), nearest, **_kept(label))]
+
+
+def _kept(name: str) -> dict[str, Any]:
+    """The options that make a widget keep its value while another tab or page is shown."""
+    return {"key": f"slmtrainbench/{name}", "persist_state": "session"}
 
 
 def _data() -> BenchGrid:
@@ -124,6 +134,12 @@ def _headline(grid: BenchGrid, gpu: str, parameters: float, context: int) -> Non
     trains = "trained" if figures.batch else "would train, by interpolation,"
     sentence = f"One {_short(gpu)} {trains} {job} at {figures.tokens_per_s:,.0f} tokens/s."
     answer.sentence_and_figures(sentence, {name: view.text(figures) for name, view in _VIEWS.items()})
+
+
+def _cheapest(offer: Offer) -> str:
+    gpu, cost = _short(offer.price.gpu_name), f"USD {offer.usd_per_billion:,.2f} per billion tokens"
+    projected = ", projected from its speed on RunPod" * offer.is_projection
+    return f"The cheapest GPU for this is the {gpu}, from {offer.price.provider}: {cost}{projected}."
 
 
 def _described(figures: BenchFigures) -> str:

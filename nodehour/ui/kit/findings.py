@@ -37,7 +37,7 @@ def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
 def _state_and_findings(sheet: Sheet) -> Html:
     in_order = sorted(sheet.findings, key=lambda finding: finding.state == "feasible")
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
-    context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if sheet.state == "feasible" else "")
+    context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if not sheet.findings else "")
     items = (
         tag("li", each.text, " ", _fix(each, in_order[:place]), css=each.state) for place, each in enumerate(in_order)
     )

@@ -1,10 +1,11 @@
 """Pickers for chips and terms, and the dialogs that add a user's own."""
 
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
 from nodehour.catalog.terms import with_hours
+from nodehour.draft.own_chips import choose_chip, use_own_chip
 from nodehour.scenario.custom import CustomChip, Term
 from nodehour.scenario.messages import validated
 from nodehour.ui.kit import widgets
@@ -20,20 +21,8 @@ def chip_select(path: str) -> None:
         path,
         {chip.id: chip.name for chip in chips},
         lambda: draft.catalog.chip(draft.value(path), path).id,
-        edit=lambda chip_id: draft.edit(path, chip_id, _peak_for(path, chip_id)),
+        edit=partial(choose_chip, draft, path),
     )
-
-
-def _peak_for(path: str, chip_id: str) -> dict[str, Any]:
-    """The change of peak that goes with a change of chip. A typed peak is set aside until its chip returns."""
-    draft, peak = current_draft(), "training.bf16_tflops"
-    if path != "training.chip":
-        return {}
-    if draft.is_stated(peak):
-        draft.put_aside({f"{peak}/{draft.catalog.chip(draft.value(path), path).id}": draft.value(peak)})
-    returning = draft.set_aside.get(f"{peak}/{chip_id}")
-    draft.put_aside({f"{peak}/{chip_id}": None})
-    return {peak: returning}
 
 
 def chip_picker(section: str) -> None:
@@ -86,10 +75,7 @@ def _own_chip(section: str) -> None:
     given = form(CustomChip, in_use, "Use this chip", without="id")
     if given is not None:
         with closing_dialog(CustomChip):
-            chip = validated(CustomChip, {**given, "id": "new"})
-            chip_id = next((old.id for old in own if old.name.lower() == chip.name.lower()), chip.name)
-            chips = [*(old for old in own if old.id != chip_id), chip.model_copy(update={"id": chip_id})]
-            draft.change({"custom_chips": chips, f"{section}.chip": chip_id, **_peak_for(f"{section}.chip", chip_id)})
+            use_own_chip(draft, section, given)
 
 
 @st.dialog("Your own term")

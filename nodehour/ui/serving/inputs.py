@@ -68,7 +68,7 @@ def demand(sheet: Sheet) -> None:
         "Tokens per month": TOKENS_A_MONTH,
     }.get(mode):
         demand_inputs.token_totals(sheet, totals)
-    fixed_out_of_sight(_SHAPE)
+    fixed_out_of_sight((*_SHAPE, "serving.engine.kv_cache"))
     if mode == "GPUs owned":
         widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
@@ -77,11 +77,11 @@ def demand(sheet: Sheet) -> None:
         _lengths(as_sized)
         widgets.section("Request log, cache hits and longest request", _request_details)
         widgets.section("Targets and spares", partial(_demand_details, mode))
-        widgets.section("Your benchmark", partial(measurement_inputs, sheet))
+        widgets.section("Your benchmark", measurement_inputs)
         widgets.section("Shape and engine", partial(_engine, sheet))
     else:
         widgets.slider("serving.headroom")
-        measurement_inputs(sheet)
+        measurement_inputs()
     widgets.section("Term", _term)
 
 

@@ -1,75 +1,57 @@
 """The user's own benchmark of a replica: typed, or imported from a result file."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from nodehour.draft import measurements
 from nodehour.draft.editing import Draft
+from nodehour.draft.measurements import (
+    LENGTHS,
+    MEASURED,
+    add_measurement,
+    changes_to_match,
+    is_of_the_model_in_use,
+    record_speed,
+    replica_on_screen,
+)
 from nodehour.errors import InputError
 from nodehour.evidence.benchmark_run import Benchmark, other_loads
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, read_benchmarks, survey_benchmarks
-from nodehour.result.summary import Sheet
 from nodehour.scenario.fields import field_spec
-from nodehour.scenario.serving import MeasuredServing, Serving
-from nodehour.serving.replica.calibration import benchmark_lengths
-from nodehour.serving.replica.service import service_for
+from nodehour.scenario.serving import MeasuredServing
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.hardware import chip_select
-from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.markup import note, show_table
 from nodehour.ui.kit.review import reviewed
 
-_PATH = "serving.measured"
-_LENGTHS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
+_SHAPE = ("pp", "attention_dp")
 
 
-def measurement_inputs(sheet: Sheet) -> None:
-    draft, path = current_draft(), f"{_PATH}.tokens_per_s"
-
-    def record(tokens_per_s: Any) -> None:
-        if tokens_per_s is None:
-            draft.edit(path, None, {_PATH: None})
-        elif draft.value(_PATH):
-            draft.edit(path, tokens_per_s)
-        else:
-            # The figure is kept with what is on screen, which then stays put when the chip or workload is changed.
-            draft.edit(
-                path, tokens_per_s, {f"{_PATH}.{name}": value for name, value in _on_screen(draft, sheet).items()}
-            )
-
-    widgets.box(path, edit=record, placeholder="From a benchmark of one replica")
-    if draft.value(_PATH):
-        chip_select(f"{_PATH}.chip")
-        widgets.box(f"{_PATH}.gpus")
-        widgets.section("Its workload and latency", _details)
+def measurement_inputs() -> None:
+    draft = current_draft()
+    widgets.box(
+        f"{MEASURED}.tokens_per_s", edit=partial(record_speed, draft), placeholder="From a benchmark of one replica"
+    )
+    if not draft.value(MEASURED):
+        return
+    if not is_of_the_model_in_use(draft):
+        other = draft.value(f"{MEASURED}.model")
+        note(f"That is the speed of {other}, so it is not used. Type this model's in its place.", "conditional")
+    chip_select(f"{MEASURED}.chip")
+    widgets.box(f"{MEASURED}.gpus")
+    widgets.section("Its workload and latency", _details)
 
 
 def _details() -> None:
-    widgets.inputs(
-        _PATH, "users", *_LENGTHS, "first_token_ms", "token_ms", "weights", "kv_cache", "engine", "static_batch"
-    )
-    model = current_draft().value(f"{_PATH}.model") or "the chosen model"
+    widgets.inputs(MEASURED, "users", *LENGTHS, "first_token_ms", "token_ms", "pp", "attention_dp")
+    widgets.inputs(MEASURED, "weights", "kv_cache", "engine", "static_batch")
+    model = current_draft().value(f"{MEASURED}.model") or "the chosen model"
     note(f"Measured with {model}. Empty the speed to remove the measurement.")
-
-
-def _on_screen(draft: Draft, sheet: Sheet) -> dict[str, Any]:
-    replica = sheet.lines.get("serving_plan.gpus_per_replica") or sheet.lines["serving_desk.gpus_per_replica"]
-    users = sheet.lines.get("serving_plan.users_per_replica")
-    return {
-        **_served(draft),
-        **benchmark_lengths(draft.value("serving")),
-        "chip": draft.value("serving.chip"),
-        "gpus": replica.value,
-        "users": users and users.value,
-    }
-
-
-def _served(draft: Draft) -> dict[str, Any]:
-    service = service_for(draft.value("serving"), draft.catalog)
-    precision = {"weights": service.weights, "kv_cache": service.kv_cache}
-    return {"model": service.model.name, "engine": service.inputs.engine.name, **precision}
 
 
 def import_button() -> None:
@@ -95,7 +77,7 @@ def _import() -> None:
 
 def _confirm(run: Benchmark, loads: list[dict[str, Any]], key: str) -> None:
     draft = current_draft()
-    served = _served(draft)
+    served = measurements.served(draft)
     charted = f" The same setup at {units.count(len(loads), 'other load')} will be charted with it." if loads else ""
     note(f"{run.tool}: {run}.{charted}")
     for caution in run.cautions:
@@ -105,21 +87,40 @@ def _confirm(run: Benchmark, loads: list[dict[str, Any]], key: str) -> None:
     if other:
         checkpoint = draft.catalog.models[other].architecture.quantisation
         served |= {"weights": checkpoint.weights.name, "kv_cache": checkpoint.kv_cache}
-        note(f"The page will change to {other}, the model that was measured.", "conditional")
+        note(f"This is a measurement of {other}, so it counts only while that model is chosen.", "conditional")
     elif named.lower() != served["model"].lower():
         cause = f"{named} is not in the catalogue" if named else "The file names no model"
         note(f"{cause}, so this is taken as a measurement of {served['model']}.", "conditional")
     answers = _ask_what_is_missing(draft, run, served, key)
-    adopt = st.toggle("Size for this run's chip, precision and lengths", value=True, key=f"adopt/{key}")
-    if st.button("Use this measurement", type="primary", disabled=None in answers.values()):
-        lengths = {name: draft.value(f"serving.{name}") for name in ("prompt_tokens", "output_tokens")}
-        measured = {**served, **lengths, **run.known, **answers, "model": other or served["model"]}
-        measured |= {"other_loads": loads} if loads else {}
-        changes = {_PATH: measured, **(_as_inputs(measured, draft.value("serving")) if adopt else {})}
-        if other:
-            changes |= {"serving.model": other, "serving.config": None, "serving.parameters": None}
+    lengths = {name: draft.value(f"serving.{name}") for name in ("prompt_tokens", "output_tokens")}
+    measured = {**served, **lengths, **run.known, **answers, "model": other or served["model"]}
+    on_screen = replica_on_screen(draft)
+    # A result does not say how its GPUs were split. The commands on this page split them as the plan does.
+    is_as_planned = str(on_screen["gpus"]) == answers["gpus"]
+    measured |= {"pp": 1} | {name: on_screen[name] for name in _SHAPE if is_as_planned and on_screen.get(name)}
+    measured |= {"other_loads": loads} if loads else {}
+    is_complete, changes_workload = None not in answers.values(), False
+    if is_complete and (changes := changes_to_match(draft, measured)):
+        changes_workload = st.toggle("Also change the workload to match this run", key=f"adopt/{key}")
+        rows = (
+            (widgets.field_of(path).label, *(_in_words(draft, path, each) for each in pair))
+            for path, pair in changes.items()
+        )
+        show_table(("It would change", "From", "To"), rows)
+    if st.button("Use this measurement", type="primary", disabled=not is_complete):
         with closing_dialog(MeasuredServing):
-            draft.change(changes)
+            add_measurement(draft, measured, changes_workload=changes_workload)
+
+
+def _in_words(draft: Draft, path: str, value: Any) -> str:
+    if value is None:
+        return "The checkpoint's own"
+    field = widgets.field_of(path)
+    return (
+        draft.catalog.chips[value].name
+        if path == "serving.chip"
+        else field.choices.get(value) or widgets.as_typed(value, field)
+    )
 
 
 def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], key: str) -> dict[str, Any]:
@@ -144,13 +145,3 @@ def _ask_what_is_missing(draft: Draft, run: Benchmark, served: dict[str, Any], k
     for name in ("weights", "kv_cache"):
         answers[name] = choose(name, dict(field_spec(MeasuredServing, name).choices), run.known.get(name, served[name]))
     return answers
-
-
-def _as_inputs(measured: dict[str, Any], now: Serving) -> dict[str, Any]:
-    """The changes that size the workload as the run was measured. Its targets and daily use stay."""
-    changes = {f"serving.{name}": measured.get(name, 0) for name in ("chip", "weights", *_LENGTHS)}
-    if now.cache_hit_rate:
-        is_for_hits = measured.get("shared_prefix_tokens") == now.cached_tokens
-        changes |= {"serving.shared_prefix_tokens": None} if is_for_hits else {"serving.cache_hit_rate": 0}
-    engine = {"serving.engine.kv_cache": measured["kv_cache"], "serving.engine.name": measured["engine"]}
-    return {**changes, **engine}

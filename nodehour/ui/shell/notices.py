@@ -15,11 +15,11 @@ from nodehour.ui.shell.session import open_session
 from nodehour.version import __version__
 
 # The button that caused the change is often gone, which would send the keyboard back to the top of the page.
-_FOCUS_ON_UNDO = """<script>setTimeout(() => {
+_FOCUS_ON_UNDO = """setTimeout(() => {
   const focused = document.activeElement;
   if (focused === document.body || focused.disabled)
     document.querySelector(":is(.st-key-undo, .st-key-redo) button:enabled")?.focus({preventScroll: true});
-}, 600)</script>"""
+}, 600)"""
 
 
 def notices(draft: Draft, section: str) -> None:
@@ -45,7 +45,8 @@ def notices(draft: Draft, section: str) -> None:
             offer(text, "Discard", draft.discard_rejected, "error")
         if news := draft.history.news:
             st.html(tag("p", news, css="quiet", role="status"))
-            st.html(_FOCUS_ON_UNDO, unsafe_allow_javascript=True)
+            # The comment makes it a new script for each step, which the browser then runs.
+            st.html(f"<script>{_FOCUS_ON_UNDO} // {id(draft.history)}\n</script>", unsafe_allow_javascript=True)
         if section == "host" and len(draft.hosted) > 1 and draft.stated["serving"] == EXAMPLES["serving"]:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")

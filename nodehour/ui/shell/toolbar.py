@@ -8,6 +8,7 @@ import streamlit as st
 from nodehour.catalog.paths import ROOT
 from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
+from nodehour.draft.outgoing import with_configs_as_shared
 from nodehour.draft.shareable import shareable
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
@@ -119,7 +120,9 @@ def _exports(draft: Draft) -> None:
         export_button("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
         export_button("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
     export_button("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
-    export_button("Summary, JSON", summary_json, whole, "deal.json", width="stretch")
+    export_button(
+        "Summary, JSON", summary_json, with_configs_as_shared(whole, draft.base_catalog), "deal.json", width="stretch"
+    )
     if draft.shows_sellers_terms or whole.bom.total is not None or "pricing" in whole.scenario:
         _sellers_terms_tick(draft)
     help = "Your own copy, with every supplier, price and discount."
