@@ -32,6 +32,7 @@ def main() -> None:
             st.Page(PAGES / "deal.py", title="Deal"),
         ],
         "More": [
+            st.Page(PAGES / "proposal.py", title="Proposal"),
             st.Page(PAGES / "cluster.py", title="Cluster"),
             st.Page(PAGES / "evidence.py", title="Evidence"),
             st.Page(PAGES / "method.py", title="Method"),

@@ -217,7 +217,7 @@ def worked():
         *((surface, "feasible", "conditional", "state") for surface in ("json", "csv", "pages")),
         ("pdf", "Feasible", "Conditional", "state"),
         ("pages", '"GPUs": "24"', '"GPUs": "32"', "headline"),
-        ("pdf", "term.GPUs24", "term.GPUs32", "headline"),
+        ("pdf", "GPUs24GPU-hours", "GPUs32GPU-hours", "headline"),
     ],
 )
 def test_one_wrong_surface_is_noticed(worked, surface, right, wrong, complaint):

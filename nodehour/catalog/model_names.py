@@ -19,8 +19,11 @@ def search_labels(model_ids: Iterable[str]) -> dict[str, str]:
     return dict(sorted(labels.items(), key=lambda pair: (format_in_name(pair[0]) is not None, pair[1].lower())))
 
 
-def _label(model_id: str) -> str:
+def name_in_words(model_id: str) -> str:
     name = _MAKER_FIRST.sub("", model_id.rpartition("/")[2])
-    words = re.sub(r"(?<=\d)_(?=\d)", ".", name).replace("-", " ")  # NVIDIA writes Llama-3_3
+    return re.sub(r"(?<=\d)_(?=\d)", ".", name).replace("-", " ")  # NVIDIA writes Llama-3_3
+
+
+def _label(model_id: str) -> str:
     # Of equal matches a list puts the shorter first, so the last word also keeps quantised copies below plain ones.
-    return f"{words} · {model_id}" + (" · quantised" if format_in_name(model_id) else "")
+    return f"{name_in_words(model_id)} · {model_id}" + (" · quantised" if format_in_name(model_id) else "")

@@ -8,7 +8,7 @@ from typing import NoReturn
 from nodehour.catalog.folder import CATALOG_VARIABLE
 from nodehour.version import __version__
 
-FORMATS = ("table", "csv", "json", "pdf", "bom-csv", "xlsx")
+FORMATS = ("table", "csv", "json", "pdf", "docx", "bom-csv", "xlsx")
 KINDS = ("benchmark", "rates", "api-prices", "requests")
 _CATALOG_HELP = f"A folder of your own chips, servers, parts and prices; or set {CATALOG_VARIABLE}."
 _LAST_PORT = 65_535
@@ -67,6 +67,7 @@ def parser() -> ArgumentParser:
     size.add_argument(
         "--sellers-terms", action="store_true", help="Show suppliers, list prices and discounts, not net prices alone."
     )
+    size.add_argument("--no-working", action="store_true", help="Leave the appendix out of a PDF or a Word file.")
     size.add_argument("--catalog", type=Path, default=SUPPRESS, metavar="FOLDER", help=_CATALOG_HELP)
     predict = command("predict", "Print the runs with a predicted speed and its range, or why there is none.")
     predict.add_argument("runs", type=Path, help="A CSV file or a workbook of runs; - reads standard input.")

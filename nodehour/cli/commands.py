@@ -42,7 +42,9 @@ def open_app(port: int | None, address: str | None, folder: Path | None) -> None
     runpy.run_path(str(ROOT / "app.py"), run_name="__main__")
 
 
-def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog, *, with_sellers_terms: bool) -> None:
+def size_file(
+    scenario: Path, format: str, output: Path | None, catalog: Catalog, *, with_sellers_terms: bool, with_working: bool
+) -> None:
     whole = portable(size(read_file(_read(scenario)), catalog=catalog), catalog)
     if format == "json" and not with_sellers_terms:
         whole = with_configs_as_shared(whole, catalog)
@@ -52,9 +54,9 @@ def size_file(scenario: Path, format: str, output: Path | None, catalog: Catalog
     if output is None and format == "table" and sys.stdout.isatty():
         print(summary_text(summary, shutil.get_terminal_size().columns))
         return
-    if output is None and format in ("pdf", "xlsx") and sys.stdout.isatty():
+    if output is None and format in ("pdf", "docx", "xlsx") and sys.stdout.isatty():
         raise InputError("output", f"missing; a terminal cannot show {format.upper()}, so give -o FILE")
-    content = _content(summary, format, catalog)
+    content = _content(summary, format, catalog, with_working=with_working)
     if output is None:
         sys.stdout.buffer.write(content)
     elif output.resolve() == scenario.resolve():
@@ -88,7 +90,7 @@ def accuracy() -> None:
     )
 
 
-def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
+def _content(summary: Summary, format: str, catalog: Catalog, *, with_working: bool) -> bytes:
     if format == "table":
         return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
     from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
@@ -101,7 +103,11 @@ def _content(summary: Summary, format: str, catalog: Catalog) -> bytes:
 
         if warning := font_warning(summary, catalog.letterhead):
             print(f"nodehour: {warning}", file=sys.stderr)
-        return proposal_pdf(summary, catalog.letterhead, catalog)
+        return proposal_pdf(summary, catalog.letterhead, catalog, with_working=with_working)
+    if format == "docx":
+        from nodehour.export.word import proposal_docx
+
+        return proposal_docx(summary, catalog.letterhead, catalog, with_working=with_working)
     if format in ("bom-csv", "xlsx") and not summary.bom.rows:
         raise InputError(
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'
@@ -127,7 +133,8 @@ def _run_command(given: Namespace) -> None:
         catalog, notes = read_folder(given.catalog) if given.catalog else (builtin_catalog(), ())
     match given.command:
         case "size":
-            size_file(given.scenario, given.format, given.output, catalog, with_sellers_terms=given.sellers_terms)
+            wanted = {"with_sellers_terms": given.sellers_terms, "with_working": not given.no_working}
+            size_file(given.scenario, given.format, given.output, catalog, **wanted)
         case "predict":
             notes = predict(given.runs, Choices(given.sheet, dict(given.column)))
         case "import":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from nodehour.draft.editing import Draft
@@ -25,6 +26,7 @@ Withheld = Mapping[str, Mapping[str, Any]]
 
 def link_query(draft: Draft, *, with_customer: bool = False, with_prices: bool = False) -> str:
     stamped = stamped_scenario(draft.outgoing(draft.whole()))
+    stamped["sent"] = {**stamped["sent"], "day": date.today().isoformat()}
     return f"{SENT}={write_token(shareable(stamped, with_customer=with_customer, with_prices=with_prices))}"
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -83,6 +83,14 @@ class Draft(UndoableDraft):
         with self.one_step():
             self._edit(path, given, {path: given, **(also or {})})
 
+    def edit_workload(self, workload: WorkloadId, name: str, given: Any, unsets: Iterable[str] = ()) -> None:
+        """Makes a widget's change to any workload, or to training's first stage, and brings that into view."""
+        with self.one_step():
+            in_view = workload if workload in self.servings else self.in_view
+            stage = self.stages[0] if workload.kind == "training" else self.state.stage_in_view
+            self.commit(replace(self.state, in_view=in_view, stage_in_view=stage))
+            self.edit(f"{workload.kind}.{name}", given, {f"{workload.kind}.{other}": None for other in unsets})
+
     def _edit(self, path: str, given: Any, changes: Mapping[str, Any]) -> None:
         waiting = {other: entry.given for other, entry in self.rejected.items() if other not in changes}
         # Two inputs may be right only together, such as a later start and a later deadline.
@@ -102,9 +110,12 @@ class Draft(UndoableDraft):
             return error
         return None
 
-    def trying(self, path: str, given: Any) -> "Draft | None":
-        """A copy as that edit would leave it, or None if the edit would be refused."""
+    def trying(self, path: str, given: Any, edit: Callable[["Draft", Any], None] | None = None) -> "Draft | None":
+        """A copy as that edit would leave it, or None if it would be refused. `edit` stands in for a plain one."""
         tried = copy(self)
+        if edit:
+            edit(tried, given)
+            return None if tried.stated == self.stated else tried
         tried.edit(path, given)
         return None if path in tried.rejected else tried
 

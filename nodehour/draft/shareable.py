@@ -76,8 +76,8 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         weight_kg build machines_per_system cpu tags ram_shipped_gb storage_shipped_tb fabric_ports fabric_gbps
         fabric_included twin_port_optics liquid_cooled withdrawn""",
     CustomPart: "kind size chip fits ports rack_units power_w weight_kg",
-    Proposal: "reseller date",
-    Sent: "release catalogue_date training_gpus serving_gpus workloads",
+    Proposal: "reseller date valid_until",
+    Sent: "release catalogue_date day training_gpus serving_gpus workloads",
     SentWorkload: "name gpus",
 }
 # The reference and the words typed into the bill may well name the customer.

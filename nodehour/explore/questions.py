@@ -28,13 +28,18 @@ def ranked_questions(workloads: Sequence[tuple[Sheet, Tornado | None]], currency
         further = {name: swing.assumption.question for name, swing in swings.items() if any(swing.reach[:2])}
         for name, text in (further | own).items():
             if text and tornado and (swing := swings.get(name)):
-                number, cost, load = swing.reach
-                money = cost * (tornado.base.cost or 0) * (12 if tornado.is_monthly else 1) * by_money
-                reach = (money, number * tornado.gpus, cost, load)
+                reach = reach_in_deal(swing, tornado, by_money=by_money)
                 asked.append(Asked(sheet.named(text), _stake(swing, tornado, currency), reach))
             elif text:
                 asked.append(Asked(sheet.named(text), "", ()))
     return sorted({each.text: each for each in asked}.values(), key=lambda each: each.reach, reverse=True)
+
+
+def reach_in_deal(swing: Swing, tornado: Tornado, *, by_money: bool) -> tuple[float, ...]:
+    """Returns the swing's size, in terms that compare with those of other workloads."""
+    number, cost, load = swing.reach
+    money = cost * (tornado.base.cost or 0) * (12 if tornado.is_monthly else 1) * by_money
+    return money, number * tornado.gpus, cost, load
 
 
 def _swung_by(field: str) -> str:

@@ -8,13 +8,16 @@ from typing import NamedTuple
 from nodehour.catalog import Catalog
 from nodehour.cost.payments import payments_for
 from nodehour.cost.prices import Prices
+from nodehour.cost.programmes import cost_of
 from nodehour.cost.reservations import fits, reservation
 from nodehour.errors import InputError
 from nodehour.explore.assumptions import Assumption, serving_assumptions, training_assumptions
 from nodehour.explore.changes import Changes, changed
 from nodehour.scenario.serving import Serving
+from nodehour.scenario.stages import OF_THE_RESERVATION
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment, deploy
+from nodehour.training.programme.sized import Programme, plan_programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import train
 
@@ -69,6 +72,27 @@ def training_tornado(run: TrainingRun, catalog: Catalog, prices: Prices) -> Torn
     return found and replace(
         found, gpus=run.gpus, remark=f"{resized}Fewer GPUs can cost more, where they need a longer term."
     )
+
+
+def first_stage_tornado(programme: Programme, catalog: Catalog, prices: Prices) -> Tornado | None:
+    """Returns the swings of the first stage's inputs, which include the window."""
+    if (now := programme.schedule) is None:
+        return None
+    stages = programme.stated
+    if now.first_job.window.hours:
+        stages = tuple(each.model_copy(update={"gpus": None, "term": None}) for each in stages)
+
+    def outcome(changes: Changes) -> Outcome | None:
+        first = changed(stages[0], changes) if changes else stages[0]
+        shared = {name: getattr(first, name) for name in changes if name in OF_THE_RESERVATION}
+        trial = [first, *(each.model_copy(update=shared) for each in stages[1:])]
+        there = plan_programme(trial, catalog, programme.hosting).schedule
+        if there is None or not there.fits:
+            return None
+        return Outcome(there.gpus, cost_of(there, prices), there.gpu_hours / there.hours_allowed)
+
+    found = _tornado("GPU", outcome, training_assumptions(replace(now.plans[0].run, job=now.first_job)))
+    return found and replace(found, gpus=now.gpus)
 
 
 def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:

@@ -1,15 +1,17 @@
 """What a user adds to the bill of materials, and what a proposal says about itself."""
 
 import re
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from nodehour.errors import InputError
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Share, Text, field
 from nodehour.text.units import without_unit
 
 MAX_PRICE = 1e10
 MAX_SPEND = 1e15
+VALID_DAYS = 30
 
 
 def _ungrouped(given: object) -> object:
@@ -69,4 +71,11 @@ class ExtraRow(_Priced):
 class Proposal(Inputs):
     reseller: Text | None = field(None, "Your company", "The name that the proposal is sent in.")
     reference: Text | None = field(None, "Reference", "Your own number for this proposal.")
-    date: Day | None = field(None, "Date", "The day on which the PDF is made, if left empty.")
+    date: Day | None = field(None, "Date", "The day on which it is made, if left empty.")
+    valid_until: Day | None = field(None, "Valid until", f"{VALID_DAYS} days after its date, if left empty.")
+
+    @model_validator(mode="after")
+    def _lasts(self) -> Self:
+        if self.date and self.valid_until and self.valid_until < self.date:
+            raise InputError("valid_until", f"got {self.valid_until}; accepted: its date, {self.date}, or later")
+        return self

@@ -31,6 +31,7 @@ class Sent(Inputs):
 
     release: Text = field(..., "Release", "The release of Nodehour that made it.")
     catalogue_date: Day = field(..., "Catalogue", "The date of the catalogue that it used.")
+    day: Day | None = field(None, "Sent on", "The day on which a link was made, which dates its proposal.")
     training_gpus: Count | None = field(None, "Training", "Its training answer.", unit="GPUs", limits=(0, 1e30))
     serving_gpus: Count | None = field(None, "Serving", "Its serving answer.", unit="GPUs", limits=(0, 1e30))
     workloads: tuple[SentWorkload, ...] = field(
@@ -61,7 +62,7 @@ class Scenario(Inputs):
     custom_servers: tuple[CustomServer, ...] = field((), "Your servers", "Servers beyond the catalogue's.", most=200)
     custom_parts: tuple[CustomPart, ...] = field((), "Your parts", "Parts beyond the catalogue's.", most=500)
     custom_prices: tuple[Price, ...] = field((), "Your prices", "Prices of servers, parts and licences.", most=500)
-    proposal: Proposal | None = field(None, "Proposal", "What the PDF says about itself.")
+    proposal: Proposal | None = field(None, "Proposal", "What the proposal says about itself.")
     sent: Sent | None = field(None, "As sent", "What a saved file or link answered when it was made.")
 
     def __init__(self, /, **given: Any) -> None:

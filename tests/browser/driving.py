@@ -89,6 +89,16 @@ def pin(page):
     page.keyboard.press("Escape")
 
 
+def copied_link(page, *, to_own_page=True):
+    press(page, "Share")
+    link = page.get_by_test_id("stPopoverBody").locator("code")
+    expect(link).to_contain_text("/proposal?")
+    if to_own_page:
+        page.get_by_text("Open on this page").click()
+        expect(link).not_to_contain_text("/proposal?")
+    return link.inner_text()
+
+
 def go_to(page, title):
     page.get_by_role("link", name=title, exact=True).click()
     expect(page).to_have_title(f"{title} · Nodehour")

@@ -4,7 +4,7 @@ import pypdf
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, box, download, pick, press, settle, type_in
+from tests.browser.driving import answer, box, copied_link, download, pick, press, settle, type_in
 from tests.catalog.reseller import FILES, picture
 from tests.host.deals import SMALL
 
@@ -50,15 +50,15 @@ def test_from_uploads_to_a_proposal(page, address, browser):
         expect(total).to_contain_text(expected)
         settle(page)
     type_in(page, "Machines", "2")
-    expect(total).to_contain_text("70,500.00")
+    expect(total).to_contain_text("USD 70,500")
 
     page.reload()
     page.get_by_role("tab", name="Bill of materials").click()
     expect(total).to_contain_text("70,500.00")
-    press(page, "Share")
+    link = copied_link(page)
     with browser.new_context() as buyers:
         buyer = buyers.new_page()
-        buyer.goto(page.get_by_test_id("stPopoverBody").locator("code").inner_text())
+        buyer.goto(link)
         expect(answer(buyer)).to_contain_text("2 Zed Box servers")
         buyer.get_by_role("tab", name="Bill of materials").click()
         expect(buyer.get_by_text("No total: no row has a price.")).to_be_visible()

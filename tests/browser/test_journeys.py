@@ -10,6 +10,7 @@ from nodehour.scenario.stored import write_token
 from tests.browser.driving import (
     answer,
     box,
+    copied_link,
     csv_rows,
     download,
     figure,
@@ -29,11 +30,6 @@ TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 
 def link(address, page, **scenario):
     return f"{address}/{page}?deal={write_token({'version': 1, **scenario})}"
-
-
-def copied_link(page):
-    press(page, "Share")
-    return page.get_by_test_id("stPopoverBody").locator("code").inner_text()
 
 
 def test_a_call_from_a_cold_deep_link_to_the_csv(page):

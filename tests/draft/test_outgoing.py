@@ -18,8 +18,9 @@ from nodehour.draft.address import link_query
 from nodehour.draft.editing import Draft
 from nodehour.draft.outgoing import outgoing
 from nodehour.explore.comparison import Column
-from nodehour.export import fonts, pdf
+from nodehour.export import fonts
 from nodehour.export.json_summary import scenario_json
+from nodehour.export.proposal import charts
 from nodehour.scenario.stored import read_file, unpack_token
 from nodehour.ui.deal.compare import _outgoing_csv
 from tests.deals_at_random import deal_at_random
@@ -83,9 +84,8 @@ def draft():
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_format_is_net_unless_the_seller_asks(format, tmp_path, monkeypatch):
     own = typst.Fonts(include_system_fonts=False)
-    for module in (fonts, pdf):
-        monkeypatch.setattr(module, "installed_fonts", lambda: own)
-    monkeypatch.setattr(pdf, "drawn_charts", lambda _: None)  # they take seconds, and come from the same summary
+    monkeypatch.setattr(fonts, "installed_fonts", lambda: own)
+    monkeypatch.setattr(charts, "drawn_charts", lambda _: None)  # they take seconds, and come from the same summary
     (folder := tmp_path / "catalogue").mkdir()
     for name, content in FILES.items():
         (folder / name).write_bytes(content)

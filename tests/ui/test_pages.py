@@ -80,7 +80,7 @@ def test_a_copied_link_uses_the_public_address_and_names_the_customer_only_if_ti
     def copied():
         app.session_state["menu/Share"] = True
         address, _, token = run(app).code[0].value.partition("?sent=")
-        assert address == "https://desk.example/nodehour/training"
+        assert address == "https://desk.example/nodehour/proposal"
         return read_token(token)
 
     assert copied().customer is None

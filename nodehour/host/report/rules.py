@@ -8,7 +8,7 @@ from nodehour.result.rules import Chapter
 
 LEFT_OUT = (
     "Start-up leaves out deserialising and compiling. Racks and power leave out the shared storage, and the bill "
-    "leaves out uplinks, storage cabling, tax and freight. Have its prices and its build checked before quoting it."
+    "leaves out uplinks, storage cabling, tax and freight. Its prices and its build are not yet confirmed."
 )
 HOST = Chapter(
     "host",

@@ -15,7 +15,6 @@ from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
-from nodehour.export.pdf import font_warning, proposal_pdf
 from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
@@ -28,6 +27,7 @@ from nodehour.ui.shell import session
 from nodehour.ui.shell.history_buttons import history_buttons
 from nodehour.ui.shell.notices import notices
 from nodehour.ui.shell.pin_button import pin_button
+from nodehour.ui.shell.proposal_files import proposal_files
 
 
 def toolbar(draft: Draft, page: str, section: str = "", on_screen: Summary | None = None) -> None:
@@ -83,11 +83,17 @@ def _link(draft: Draft, section: str, page: str) -> None:
         "Include prices and the budget", help=f"{terms}, and only those that the deal uses."
     )
     query = link_query(draft, with_customer=with_customer, with_prices=with_prices)
-    link = f"{session.public_address(page)}/{page}?{query}"
+    is_empty = draft.is_example("deal")
+    stays = is_empty or st.checkbox("Open on this page", help="It opens on the buyer's view otherwise.")
+    link = f"{session.public_address(page)}/{page if stays else 'proposal'}?{query}"
     if len(link) > MAX_LINK_CHARACTERS:
         note("This deal is too large for a link. Save the scenario and send the file.", "error")
         return
     st.code(link, language=None)
+    if not is_empty:
+        st.page_link(
+            ROOT / "pages" / "proposal.py", label="See the buyer's view", query_params=st.query_params.to_dict()
+        )
     if section and draft.is_example(section):
         note("This page is an example, so the link leaves it out.")
     if session.is_local(link):
@@ -108,11 +114,7 @@ def _exports(draft: Draft) -> None:
         + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items() if key != "deal")
         + "."
     )
-    letterhead = draft.catalog.letterhead
-    pdf = partial(proposal_pdf, letterhead=letterhead, catalog=draft.base_catalog)
-    export_button("Proposal, PDF", pdf, whole, "proposal.pdf", width="stretch", type="primary")
-    if warning := font_warning(whole, letterhead):
-        note(warning, "conditional")
+    proposal_files(whole, draft.base_catalog)
     widgets.section("Names, reference and logo", _proposal_details)
     if draft.is_example("host"):
         _action("Include the machines and their bill", "add", partial(draft.include, "host"))
@@ -148,7 +150,7 @@ def _proposal_details() -> None:
     )
     st.text_input("Customer", draft.value("customer") or "", max_chars=200, placeholder="Not stated", **bound)
     widgets.box("proposal.reseller", placeholder=draft.catalog.letterhead.name or "")
-    widgets.inputs("proposal", "reference", "date")
+    widgets.inputs("proposal", "reference", "date", "valid_until")
     uploads.logo_file()
 
 

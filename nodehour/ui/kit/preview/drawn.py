@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from nodehour.charts.chart import Chart, Spec
@@ -15,19 +15,25 @@ Parts = dict[str, dict[str, Any]]
 HEADLINE = "headline"  # sent first, since other parts may need a search
 
 
+class DrawnSlider(NamedTuple):
+    path: str
+    stops: Mapping[str, Any]
+    edit: Callable[[Draft, Any], None] | None = None  # where it does more than set its path
+
+
 @dataclass
 class DrawnPage:
     draft: Draft
     sheet_of: Callable[[Draft], Sheet] | None = None
-    sliders: dict[str, tuple[str, Mapping[str, float]]] = field(default_factory=dict)  # an input's path and its stops
+    sliders: dict[str, DrawnSlider] = field(default_factory=dict)
     texts: dict[str, Callable[[Draft, Sheet], Html | None]] = field(default_factory=dict)
     charts: list[Callable[[Draft, Sheet], Sequence[Chart]]] = field(default_factory=list)
     specs: dict[str, Spec] = field(default_factory=dict)  # of the charts on the page, by title
 
     def at(self, slider: str, stop: str) -> Iterator[Parts]:
         """The headline, the charts and then the rest at this stop, or nothing if the draft would refuse the stop."""
-        path, stops = self.sliders.get(slider, ("", {}))
-        if stop not in stops or self.sheet_of is None or (tried := self.draft.trying(path, stops[stop])) is None:
+        path, stops, edit = self.sliders.get(slider, DrawnSlider("", {}))
+        if stop not in stops or self.sheet_of is None or (tried := self.draft.trying(path, stops[stop], edit)) is None:
             return
         sheet = self.sheet_of(tried)
         yield {"texts": {HEADLINE: self.texts[HEADLINE](tried, sheet)}}

@@ -11,10 +11,10 @@ from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
 from nodehour.result.summary import Sheet
 from nodehour.ui.kit.markup import Html, tag
-from nodehour.ui.kit.preview.drawn import DrawnPage, Tab
+from nodehour.ui.kit.preview.drawn import DrawnPage, DrawnSlider, Tab
 
 # What a part is drawn from. Its function is given the same of the deal being tried, and must not call Streamlit.
-Source = TypeVar("Source", Sheet, Exploration)
+Source = TypeVar("Source", Sheet, Exploration, Draft)
 Drawn = TypeVar("Drawn")
 _TAB = "preview"
 
@@ -39,9 +39,9 @@ def sheet_from(sheet_of: Callable[[Draft], Sheet]) -> None:
     _unfinished().sheet_of = sheet_of
 
 
-def slider(path: str, stops: Mapping[str, float]) -> None:
+def slider(path: str, stops: Mapping[str, Any], edit: Callable[[Draft, Any], None] | None = None) -> None:
     # Under the name that Streamlit puts in the widget's CSS class.
-    _unfinished().sliders[path.replace(".", "-")] = (path, stops)
+    _unfinished().sliders[path.replace(".", "-")] = DrawnSlider(path, stops, edit)
 
 
 def html(name: str, source: Source, draw: Callable[[Source], Html | None]) -> None:
@@ -60,5 +60,7 @@ def charts(source: Source, draw: Callable[[Source], Sequence[Chart]]) -> Sequenc
 
 
 def _on_trial(source: object, draw: Callable[[Any], Drawn]) -> Callable[[Draft, Sheet], Drawn]:
+    if isinstance(source, Draft):
+        return lambda tried, _: draw(tried)
     is_sheet = isinstance(source, Sheet)
     return lambda tried, sheet: draw(sheet if is_sheet else tried.exploration)

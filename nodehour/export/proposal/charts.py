@@ -29,7 +29,7 @@ def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
     specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
     drawn = subprocess.run([sys.executable, "-P", _DRAW_CHARTS], input=specs, capture_output=True)
     if drawn.returncode:
-        _LOG.warning("The PDF has no charts, because the program that draws them stopped. Is `ulimit -v` set?")
+        _LOG.warning("The proposal has no charts, because the program that draws them stopped. Is `ulimit -v` set?")
         return None
     for chart, svg in zip(charts, json.loads(drawn.stdout), strict=True):
         chart["svg"] = svg

@@ -1,0 +1,115 @@
+"""What the buyer asked of each workload, in their own figures, beside what is proposed for it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nodehour.catalog.chosen import ChosenModel
+from nodehour.catalog.model_names import name_in_words
+from nodehour.scenario.fields import Inputs, field_spec
+from nodehour.scenario.stages import FIRST_TITLE
+from nodehour.scenario.training import Training
+from nodehour.serving.deployment import Deployment
+from nodehour.serving.report.answer import demand_in_words
+from nodehour.text import units
+from nodehour.training.programme.sized import Programme
+from nodehour.training.run import Job
+from nodehour.training.sized import SizedTraining
+from nodehour.workload import SizedWorkload, WorkloadId
+
+_OF_SERVING = """preset usage prompt_tokens output_tokens longest_context_tokens response first_token_s
+    user_tokens_per_s percentile redundancy weights gpus term start"""
+_OF_RESERVATION = "weeks months earliest_start latest_start deadline gpus term"
+_OF_TRAINING = f"method epochs {_OF_RESERVATION}"
+
+
+class Need(NamedTuple):
+    workload: WorkloadId
+    purpose: str  # such as "serve Llama 3.3 70B Instruct to 2,000 staff"
+    details: list[str]  # only what was stated
+    proposed: str
+    likely_range: str
+    is_sized: bool  # and not only a starting shape
+
+
+def need_of(id: WorkloadId, workload: SizedWorkload, answer: str) -> Need:
+    if isinstance(workload, Deployment):
+        details, is_sized = _stated(workload.service.inputs, _OF_SERVING), bool(workload.plan or workload.desk.is_sized)
+        return Need(id, _to_serve(workload), list(details), answer, _range_of_count(workload), is_sized)
+    if isinstance(workload, Programme):
+        return _of_programme(id, workload, answer)
+    assert isinstance(workload, SizedTraining)
+    details = _stated(workload.job.inputs, _OF_TRAINING)
+    return Need(id, _to_train(workload.job), list(details), answer, _range_of_time(workload), bool(workload.pools))
+
+
+def _of_programme(id: WorkloadId, programme: Programme, answer: str) -> Need:
+    stages = programme.stated
+    models = " and ".join(dict.fromkeys(_named(each.job.model) for each in programme.jobs))
+    purpose = f"train {models} in {len(stages)} stages" if len(stages) > 1 else f"train {models}"
+    details = [f"{each.name or FIRST_TITLE}: {_length(each)}" for each in stages]
+    hours = programme.schedule and programme.schedule.predicted
+    likely = _likely_to_take(hours.low, hours.high) if hours else ""
+    return Need(id, purpose, [*details, *_stated(stages[0], _OF_RESERVATION)], answer, likely, bool(programme.pools))
+
+
+def _length(stage: Training) -> str:
+    runs = f", {stage.repeats:,} times" * (stage.repeats > 1)
+    if stage.objective == "grpo":
+        return f"{units.count(stage.rl.steps, 'step')} of GRPO{runs}"
+    if stage.pairs:
+        return f"{units.count(stage.pairs, 'pair')}{runs}"
+    return (f"{units.compact(stage.given_tokens)} tokens" if stage.given_tokens else "length to confirm") + runs
+
+
+def value_in_words(inputs: type[Inputs], name: str, value: object) -> str:
+    field = field_spec(inputs, name)
+    if isinstance(value, int | float):
+        return units.show(value, field.unit)
+    return field.choices.get(value) or units.show(str(value), field.unit)
+
+
+def _stated(inputs: Inputs, names: str) -> Iterator[str]:
+    for name in filter(inputs.stated, names.split()):
+        yield f"{field_spec(type(inputs), name).label}: {value_in_words(type(inputs), name, getattr(inputs, name))}"
+
+
+def _named(model: ChosenModel) -> str:
+    return name_in_words(model.hub_id) if model.hub_id else model.name
+
+
+def _to_serve(deployment: Deployment) -> str:
+    service, inputs = deployment.service, deployment.service.inputs
+    served = f"serve {_named(service.model)}"
+    if inputs.users:
+        return f"{served} to {units.count(inputs.users, 'user')} at once"
+    if not service.load.is_stated:
+        return served
+    return f"{served} {'to' if inputs.staff else 'at'} {demand_in_words(service)}"
+
+
+def _to_train(job: Job) -> str:
+    inputs = job.inputs
+    trained = f"{'train' if inputs.method == 'full' else 'fine-tune'} {_named(job.model)}"
+    if inputs.flops:
+        return f"{trained} with {units.flops(inputs.flops)}"
+    if inputs.text_gb:
+        return f"{trained} on {units.show(inputs.text_gb, 'GB')} of text"
+    return f"{trained} on {units.compact(inputs.given_tokens)} tokens" if inputs.given_tokens else trained
+
+
+def _range_of_count(deployment: Deployment) -> str:
+    counts = deployment.plan.counts if deployment.plan else None
+    if counts is None or counts.hopeful.gpus == counts.cautious.gpus:
+        return ""
+    return f"The need is likely to lie between {counts.hopeful.gpus:,} and {counts.cautious.gpus:,} GPUs."
+
+
+def _range_of_time(training: SizedTraining) -> str:
+    forecast = training.run_to_order and training.run_to_order.forecast
+    if not forecast or forecast.is_measured:
+        return ""
+    return _likely_to_take(forecast.fast_hours, forecast.slow_hours)
+
+
+def _likely_to_take(least_hours: float, most_hours: float) -> str:
+    return f"At predicted speeds it is likely to take {units.duration_span(least_hours, most_hours)}."

@@ -1,0 +1,133 @@
+"""The proposal's story, made once from the sized deal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from nodehour.explore.exploration import Exploration
+from nodehour.proposal.acceptance import AcceptanceTest, acceptance_tests
+from nodehour.proposal.machines import MachineSet, machine_sets
+from nodehour.proposal.needs import Need, need_of
+from nodehour.proposal.to_confirm import ToConfirm, most_telling
+from nodehour.proposal.totals import Total, totals_of
+from nodehour.result.bill import Bom
+from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice
+from nodehour.scenario.quote import VALID_DAYS, Proposal
+from nodehour.text import units
+from nodehour.workload import Footprint
+
+# A remark is a note to the seller, unless it is listed here.
+_REMARKS_FOR_THE_BUYER = (
+    "engine_unchecked",
+    "no_spare_nodes",
+    "other_checkpoint",
+    "outside_evidence",
+    "price_needs_term",
+    "vector_store_not_covered",
+    "withdrawn",
+)
+
+
+class Condition(NamedTuple):
+    state: State  # `feasible` for what is only worth knowing
+    text: str
+
+
+class Sending(NamedTuple):
+    """A sending is what a link records of itself."""
+
+    day: date
+    gpus: int  # over its workloads
+    is_changed: bool  # since
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """A story holds no supplier, no discount and no advice to the seller, whatever its deal holds."""
+
+    reseller: str | None
+    customer: str | None
+    reference: str | None
+    dated: date
+    valid_until: date
+    needs: Sequence[Need]
+    gpus: int
+    machines: Sequence[MachineSet]
+    footprint: Footprint | None  # None where the deal has no host
+    currency: str
+    totals: Sequence[Total]
+    about_the_order: Sequence[str]
+    conditions: Sequence[Condition]  # worst first
+    to_confirm: Sequence[ToConfirm]
+    acceptance: Sequence[AcceptanceTest]
+    bom: Bom
+    notice: str
+
+    @property
+    def falls_short(self) -> bool:
+        return any(each.state == "insufficient" for each in self.conditions)
+
+
+def story_of(
+    explored: Exploration,
+    reseller: str | None = None,
+    sending: Sending | None = None,
+    to_confirm: Sequence[ToConfirm] | None = None,
+) -> Story:
+    """Returns the story. `reseller` stands where the deal names none, and `to_confirm` spares the search for those."""
+    sized, reports = explored.sized, explored.reports
+    scenario, order = sized.scenario, sized.order
+    proposal = scenario.proposal or Proposal()
+    dated = proposal.date or (sending.day if sending else date.today())
+    valid_until = proposal.valid_until or dated + timedelta(VALID_DAYS)
+    totals = totals_of(order, reports.order_sheet)
+    conditions = dict.fromkeys([*_lapsed(valid_until), *_since_sent(sending, explored), *_conditions(explored)])
+    return Story(
+        reseller=proposal.reseller or reseller,
+        customer=scenario.customer,
+        reference=proposal.reference,
+        dated=dated,
+        valid_until=valid_until,
+        needs=[need_of(id, workload, reports.sheet(id).answer) for id, workload in sized.workloads.items()],
+        gpus=order.gpus,
+        machines=machine_sets(order, are_bought=any(each.is_purchase for each in totals)),
+        footprint=sized.site.footprint if order.bill else None,
+        currency=sized.prices.currency,
+        totals=totals,
+        about_the_order=reports.order_sheet.comparisons,
+        conditions=sorted(conditions, key=lambda each: -STATES.index(each.state)),
+        to_confirm=most_telling(explored) if to_confirm is None else to_confirm,
+        acceptance=list(acceptance_tests(reports)),
+        bom=order.bill.bom.net if order.bill else Bom(),
+        notice=notice(sized.catalog.as_of),
+    )
+
+
+def _lapsed(valid_until: date) -> Iterator[Condition]:
+    if valid_until < date.today():
+        yield Condition("conditional", f"This proposal lapsed on {units.day(valid_until)}. Please ask for a new one.")
+
+
+def _since_sent(sending: Sending | None, explored: Exploration) -> Iterator[Condition]:
+    if sending is None:
+        return
+    gpus = sum(explored.reports.sheet(id).gpus or 0 for id in explored.workloads)
+    moved = f" Sent: {units.count(sending.gpus, 'GPU')}; now: {gpus:,}." * (gpus != sending.gpus)
+    if sending.is_changed:
+        yield Condition("conditional", f"The inputs were changed after this was sent, so ask us to confirm it.{moved}")
+    elif moved:
+        yield Condition("conditional", f"Nodehour or its catalogue has changed since this was sent.{moved}")
+
+
+def _conditions(explored: Exploration) -> Iterator[Condition]:
+    reports, is_one_of_several = explored.reports, len(explored.workloads) > 1
+    sheets: list[tuple[str, Sheet]] = [
+        (f"{part.title}: " if part != "host" and is_one_of_several else "", reports.sheet(part))
+        for part in explored.sized.parts
+    ]
+    for whose, sheet in (*sheets, ("", reports.order_sheet)):
+        for each in sheet.findings:
+            is_worth_knowing = each.code.endswith(_REMARKS_FOR_THE_BUYER) and not is_for_the_seller(each.code)
+            if each.state != "feasible" or is_worth_knowing:
+                yield Condition(each.state, whose + each.text)
