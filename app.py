@@ -6,6 +6,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from nodehour.catalog.paths import ROOT
+from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.shell.frame import run_in_frame
 from nodehour.ui.shell.hosting import Admission, can_open_files, raise_limits
@@ -16,16 +17,20 @@ gc.set_threshold(20_000)
 raise_limits()
 
 
-def open_training() -> None:
-    st.switch_page(PAGES / "training.py", query_params=st.query_params.to_dict())
+def open_first_page() -> None:
+    """Opens the page of the deal that the address holds, or else Start."""
+    draft = current_draft()
+    page = next((name for name in ("training", "serving") if not draft.is_example(name)), "start")
+    st.switch_page(PAGES / f"{page}.py", query_params=st.query_params.to_dict())
 
 
 def main() -> None:
     # No icons: Streamlit would fetch a page's icon from Google for the browser tab.
     pages = {
         "": [
-            # A default page loses its own path, so a hidden one takes the bare address and /training keeps working.
-            st.Page(open_training, title="Training", default=True, visibility="hidden"),
+            # A default page loses its own path, so a hidden one takes the bare address and /start keeps working.
+            st.Page(open_first_page, title="Start", default=True, visibility="hidden"),
+            st.Page(PAGES / "start.py", title="Start"),
             st.Page(PAGES / "training.py", title="Training"),
             st.Page(PAGES / "serving.py", title="Serving"),
             st.Page(PAGES / "host.py", title="Host"),

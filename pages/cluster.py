@@ -13,6 +13,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.kit.stages import stage_picker
 from nodehour.ui.shell.frame import sizing_page
 from nodehour.ui.training.inputs import memory_and_speed
@@ -48,7 +49,9 @@ def work_and_window() -> None:
 
 
 def batch_and_memory() -> None:
-    layout("global_batch", "micro_batch", "virtual_stages")
+    if draft.value("training.objective") != "grpo":
+        boxes("training", {"sequence_length": "training.sequence_length"})
+    layout("cp", "global_batch", "micro_batch", "virtual_stages")
     memory_and_speed(with_batch=False)
 
 
@@ -62,14 +65,14 @@ with left:
     model_picker("training")
     chip_picker("training")
     sizes = {"gpus": "programme.gpus", "stage_gpus": "training.gpus"} if sheet.stages else {"gpus": "training.gpus"}
-    has_own_sequence = draft.value("training.objective") != "grpo"
-    boxes("training", sizes | ({"sequence_length": "training.sequence_length"} if has_own_sequence else {}))
+    boxes("training", sizes)
     if not sheet.stages:
         work_and_window()
     has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
-    layout("tp", "cp", "pp", *(["ep"] if has_experts else []))
+    layout("tp", "pp", *(["ep"] if has_experts else []))
+    fixed_out_of_sight(["training.layout.cp"])
     note("Grey figures are not stated; a layout is searched for whatever you leave.")
-    widgets.section("Batch, memory and speed", batch_and_memory)
+    widgets.section("Context, batch, memory and speed", batch_and_memory)
     widgets.section(
         "Network and racks", lambda: site("network_gbps", "oversubscription", "servers_per_rack", "racks_per_pod")
     )

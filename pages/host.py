@@ -18,7 +18,7 @@ with left:
     chip_picker(workload)
     inputs.machines(sheet, workload)
     inputs.software()
-    widgets.inputs("host", "rack_kw", "pue")
+    widgets.inputs("host", "rack_kw")
     inputs.further(sheet, workload)
     widgets.section("Your catalogue and prices", uploads.catalogue_files)
 

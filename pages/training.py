@@ -50,7 +50,11 @@ def dates_and_terms(mode: str) -> None:
 def more_assumptions() -> None:
     if in_stages:
         utilisation(sheet)
+    if in_stages or not at_peak:
         widgets.slider("training.margin")
+    if has_model and draft.value("training.method") != "full":
+        widgets.slider("training.lora_fraction")
+    if in_stages:
         stages.more_of_the_stage()
     elif not draft.is_stated("training.flops"):
         stages.objective()
@@ -95,8 +99,6 @@ with left:
         chip_picker("training")
     if has_model:
         widgets.segments("training.method")
-    if has_model and draft.value("training.method") != "full":
-        widgets.slider("training.lora_fraction")
     if in_stages:
         st.html(tag("h3", "The reservation", css="heading"))
         chip_picker("training")
@@ -115,7 +117,6 @@ with left:
         widgets.slider("training.confidence")
     elif not at_peak:
         utilisation(sheet)
-        widgets.slider("training.margin")
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     if has_model:
         widgets.section("Memory and speed", partial(memory_and_speed, with_sequence=not in_stages))

@@ -22,7 +22,7 @@ class Chip(CustomChip):
     link_domain_gpus: int | None = None
     pcie_gen: int | None = None
     per_workstation: int | None = field(
-        None, "Cards a workstation", "How many of these cards, which are bought singly, can share one.", unit="GPUs"
+        None, "Cards per workstation", "How many of these cards, which are bought singly, can share one.", unit="GPUs"
     )
     checked: Literal["vendor", "secondary", "user"] = "user"
     as_of: date | None = None

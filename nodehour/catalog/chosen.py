@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nodehour.catalog.chips import Chip
+from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.catalog.root import Catalog
 from nodehour.errors import InputError
 from nodehour.model import Architecture, read_model, typical_dense
@@ -25,6 +26,11 @@ class ChosenModel(NamedTuple):
     source: str
     architecture: Architecture
     parameters: float  # a bare count stands exactly as it was given
+
+    @property
+    def title(self) -> str:
+        """The name for a sentence, such as "Llama 3.3 70B" or "a 13B model"."""
+        return name_in_a_sentence(self.name)
 
     def is_called(self, name: str) -> bool:
         return name.lower() in (self.name.lower(), (self.hub_id or "").lower())

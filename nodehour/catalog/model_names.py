@@ -20,8 +20,14 @@ def search_labels(model_ids: Iterable[str]) -> dict[str, str]:
 
 
 def name_in_words(model_id: str) -> str:
+    """The checkpoint's name without its publisher, such as "Llama 3.3 70B Instruct"."""
     name = _MAKER_FIRST.sub("", model_id.rpartition("/")[2])
     return re.sub(r"(?<=\d)_(?=\d)", ".", name).replace("-", " ")  # NVIDIA writes Llama-3_3
+
+
+def name_in_a_sentence(model_id: str) -> str:
+    """The name as people say it, such as "Llama 3.3 70B". Words such as "a 13B model" stay as they are."""
+    return re.sub(" (Instruct|it|hf)$", "", name_in_words(model_id))
 
 
 def _label(model_id: str) -> str:

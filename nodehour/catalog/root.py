@@ -26,6 +26,7 @@ from nodehour.scenario.pricing import Rate
 Named = TypeVar("Named", Server, Software)
 Equipment = TypeVar("Equipment", Server, Part, Software)
 _OWN_CHIPS_AT_FIRST, _OWN_CHIPS_AT_MOST = 6, 24
+_SOLD_CHIPS_AT_FIRST = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Catalog:
     prices: Mapping[str, Price]
     rates: Mapping[str, Rate]  # the user's rate card
     letterhead: Letterhead
+    sold: frozenset[str] = frozenset()  # the ids of the only chips to offer, if the seller has chosen some
 
     def including(self, scenario: Scenario) -> Self:
         """Returns this catalogue with the scenario's own rows. They win, so a later one never changes a saved deal."""
@@ -51,7 +53,9 @@ class Catalog:
             "prices": {price.key: price for price in scenario.custom_prices},
         }
         merged: dict[str, Any] = {name: {**getattr(self, name), **rows} for name, rows in own.items() if rows}
-        return replace(self, **merged) if merged else self
+        catalog = replace(self, **merged) if merged else self
+        sold = frozenset(catalog.chip(name, "chips_sold").id for name in scenario.chips_sold)
+        return replace(catalog, sold=sold) if sold != catalog.sold else catalog
 
     def find_chip(self, name: str) -> Chip | None:
         """Returns the chip with this id, name or alias, or else with its model, form and memory; a part finds none."""
@@ -112,16 +116,24 @@ class Catalog:
             raise InputError(field, f"got {quoted(name)}, which is not in the catalogue. {advice}")
         return self.models[known]
 
+    def offered_chips(self, *in_use: Chip) -> list[Chip]:
+        """Returns the chips that the seller sells, and those in use, which the buyer may own."""
+        ids = self.sold | {chip.id for chip in in_use} if self.sold else self.chips
+        return [chip for chip in self.chips.values() if chip.id in ids]
+
     def leading_chips(self, chosen: Chip) -> list[Chip]:
         """Returns the chips that a comparison shows at first."""
+        if self.sold:
+            return self.compared_chips(chosen, _SOLD_CHIPS_AT_FIRST)
         return [chip for chip in self.compared_chips(chosen, _OWN_CHIPS_AT_FIRST) if chip.lead or chip is chosen]
 
     def compared_chips(self, chosen: Chip, most_own: int = _OWN_CHIPS_AT_MOST) -> list[Chip]:
         """Returns the built-in chips, the chosen one, and those of the user's own that are most like it.
 
         Each compared chip is sized on every move of a slider, so a large upload must not bring them all in.
+        Chips that the seller has chosen take the place of both kinds.
         """
-        builtin, own = self._builtin_and_own_chips
+        builtin, own = ([], self.offered_chips(chosen)) if self.sold else self._builtin_and_own_chips
         if len(own) > most_own:
             own = nsmallest(most_own, own, key=lambda chip: (chip is not chosen, chip.unlikeness_to(chosen)))
         return [*builtin, *own]

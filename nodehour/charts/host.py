@@ -21,7 +21,7 @@ def budget_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
     """Returns a chart for each budget of every set of machines, or `only` of the set that has this workload."""
     rows = rows_of(sheet, "budgets")
     return [
-        Chart(_title(budget, workload, rows), _budget(unit), list(bars), _HEIGHT)
+        Chart(_title(f"{budget} per machine", workload, rows), _budget(unit), list(bars), _HEIGHT)
         for (workload, budget, unit), bars in groupby(rows, itemgetter("title", "budget", "unit"))
         if only is None or workload in _titles(rows, only)
     ]
@@ -31,7 +31,7 @@ def ram_charts(sheet: Sheet, only: str | None = None) -> list[Chart]:
     rows = rows_of(sheet, "ram_parts")
     groups = [(workload, list(bars)) for workload, bars in groupby(rows, itemgetter("title"))]
     return [
-        Chart(_title("What takes the RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
+        Chart(_title("What takes a machine's RAM", workload, rows), _budget("GB"), bars, bars_height(len(bars)))
         for workload, bars in groups
         if only is None or workload in _titles(rows, only)
     ]

@@ -98,7 +98,7 @@ class Prices:
         for place, each in enumerate(self.inputs.purchases):
             chip = self.catalog.chip(each.chip, f"pricing.purchases.{place}.chip")
             if found.setdefault((chip.id, each.currency or self.currency), each) != each:
-                raise InputError("pricing.purchases", f"got two prices for {quoted(each.chip)}; accepted: one a chip")
+                raise InputError("pricing.purchases", f"got two prices for {quoted(each.chip)}; accepted: one per chip")
         return found
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
 from nodehour.draft.currency import CURRENCY_PATHS, with_prices_converted, with_prices_kept
-from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.examples import EXAMPLES, examples_for
 from nodehour.draft.state import DraftState, InputKey, input_key
-from nodehour.draft.stated import Stated, with_examples, without_section
+from nodehour.draft.stated import Stated, inherited_from, with_examples, without_section
 from nodehour.draft.stated_stages import stage_ids
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, with_workload, without_workload
 from nodehour.draft.undoing import Rejected, UndoableDraft
@@ -164,7 +164,7 @@ class Draft(UndoableDraft):
         self._replace(state, announcement)
 
     def start_again(self) -> None:
-        self.open(Scenario(), "This is a new deal.")
+        self.open(read_scenario(inherited_from(self.stated)), "This is a new deal.")
 
     def _replace(self, state: DraftState, announcement: str) -> None:
         loses_inputs = len(self.stated) > 1 and state.stated != self.stated
@@ -180,7 +180,7 @@ class Draft(UndoableDraft):
     def add_workload(self, *, copy: bool) -> None:
         """Adds a copy of the serving workload in view, or the example, and brings it into view."""
         stated = with_examples(self.stated, ["serving"])
-        added = servings_in(stated)[self._place] if copy else EXAMPLES["serving"]
+        added = servings_in(stated)[self._place] if copy else examples_for(stated)["serving"]
         with self.one_step():
             self.commit(self._stating(with_workload(stated, added)))
             self.view(self.servings[-1])

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from nodehour.catalog import Catalog
-from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.examples import examples_for
 from nodehour.draft.outgoing import outgoing
 from nodehour.draft.sizings import Sizings
 from nodehour.draft.state import DraftState, InputKey
@@ -34,7 +34,7 @@ class ReadableDraft:
     def _show(self, state: DraftState) -> None:
         self.state, self.stated, self.in_view = state, state.stated, state.in_view
         self.servings = serving_ids(state.stated)
-        self.shown = read_scenario({**EXAMPLES, **state.stated})
+        self.shown = read_scenario({**examples_for(state.stated), **state.stated})
         self.catalog = state.catalog.including(self.shown)
         self._place = self.servings.index(state.in_view)
         self.stages = stage_ids(state.stated)

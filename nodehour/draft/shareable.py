@@ -27,7 +27,7 @@ from nodehour.scenario.workload import ModelOnChip
 # A class also has the fields that are listed for its bases.
 _ALWAYS: Mapping[type[Inputs], str] = {
     Scenario: """version training serving share_machines host pricing proposal sent
-        custom_chips custom_terms custom_servers custom_parts""",
+        chips_sold custom_chips custom_terms custom_servers custom_parts""",
     ModelOnChip: "model config parameters chip",
     Training: """active_parameters tokens text_gb epochs bytes_per_token flops flops_basis method lora_fraction
         utilisation speed margin bf16_tflops weeks months shortest_months weeks_from earliest_start latest_start

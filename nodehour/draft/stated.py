@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from nodehour.draft.examples import EXAMPLES
+from nodehour.draft.examples import EXAMPLES, examples_for
 from nodehour.scenario.host import Machines
 
 Stated = dict[str, Any]
@@ -17,8 +17,9 @@ def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
     if any(section in _WHOLE_DEAL for section in touched):
         has_work = any(name in (*stated, *touched) for name in (*WORKLOADS, "host"))
         touched = [section for section in touched if section in EXAMPLES] + ([] if has_work else ["training"])
-    new = {**{name: EXAMPLES[name] for name in touched}, **stated}
-    new = {**{name: EXAMPLES[name] for section in touched for name in needed_by(section, new)}, **new}
+    examples = examples_for(stated)
+    new = {**{name: examples[name] for name in touched}, **stated}
+    new = {**{name: examples[name] for section in touched for name in needed_by(section, new)}, **new}
     if "host" in stated and "serving" in new and "serving" not in stated:
         # The host's own machine fields pass to serving, so the training machines move to their own group.
         machines, rest = machines_and_rest(new["host"])
@@ -39,6 +40,13 @@ def without_section(stated: Stated, section: str) -> Stated:
     if "host" not in new and "pricing" in new and (currency := stated.get("host", {}).get("currency")):
         new["pricing"] = {**new["pricing"], "currency": currency}  # the prices that stay were stated in it
     return new
+
+
+def inherited_from(stated: Stated) -> Stated:
+    """What passes to the next deal: the chips that the seller sells, with the figures of any that are their own."""
+    sold = stated.get("chips_sold", ())
+    own = [chip for chip in stated.get("custom_chips", ()) if chip["id"] in sold or chip["name"] in sold]
+    return {name: value for name, value in (("chips_sold", sold), ("custom_chips", own)) if value}
 
 
 def needed_by(section: str, stated: Stated) -> list[str]:

@@ -20,9 +20,12 @@ from nodehour.text.money import short_money
 
 _WIDTHS = (1, 2, 4, 8)
 _FREE = {"engine.tp": None, "engine.pp": None, "replicas": None}
+_HELD_TO_A_SPEED = (
+    f"All are held to the same speed per user: your target, or else {READING_TOKENS_PER_S} tokens/s unless the work "
+    "is batch. "
+)
 _METHOD = (
-    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. All are held to the "
-    f"same speed per user: your target, or else {READING_TOKENS_PER_S} tokens/s unless the work is batch. Fastest "
+    "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. {held}Fastest "
     "costs at most three times the cheapest. Safest keeps your precision, takes the cautious count, and can lose a "
     "replica."
 )
@@ -40,12 +43,16 @@ def serving_options(now: Deployment, plan: ServingPlan, prices: Prices, chips: I
     return Options(
         found=list(found.values()),
         chip=now.chip,
-        pace_title="Tokens/s per user, predicted",
+        pace_title=f"{_pace_title(plan)}, predicted",
         size_title="GPUs for each 100 users" if owned else "GPUs",
         cost_title=f"Rent per month, {prices.currency}",
-        method=_METHOD,
+        method=_METHOD.format(held=_HELD_TO_A_SPEED * plan.service.model.architecture.generates),
         cheapest_name="Most users" if owned else "Cheapest",
     )
+
+
+def _pace_title(plan: ServingPlan) -> str:
+    return "Tokens/s per user" if plan.service.model.architecture.generates else "Seconds to a result"
 
 
 def _trials(
@@ -66,14 +73,14 @@ def _trials(
     for changes in tries:
         trial = deploy(changed(inputs, changes), prices.catalog)
         if trial.plan and _is_too_slow_to_read(trial.plan):
-            changes = {**changes, "user_tokens_per_s": speed_floor(inputs)}
+            changes = {**changes, "user_tokens_per_s": speed_floor(service)}
             trial = deploy(changed(inputs, changes), prices.catalog)
         if trial.plan:
             yield trial, trial.plan, changes
 
 
 def _is_too_slow_to_read(plan: ServingPlan) -> bool:
-    floor = speed_floor(plan.service.inputs)
+    floor = speed_floor(plan.service)
     return bool(floor and plan.estimate and plan.estimate.percentile_user_tokens_per_s.value < floor)
 
 
@@ -105,13 +112,14 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         f"Under {READING_TOKENS_PER_S} tokens/s per user.": is_slow,
         "Fewer bits can change the answers: evaluate first.": is_narrower,
     }
+    replies, wait = plan.service.model.architecture.generates, plan.estimate.first_token_s
     keeps_pace = not now.plan or speed.high >= now.plan.user_tokens_per_s
     marks = (plan.verdict == Verdict.MET, not is_narrower, bool(plan.spare_replicas and plan.has_spares), keeps_pace)
     return Option(
         chip=plan.chip,
         title=f"{gpus:,} {plan.chip.name}, {weights.upper()}, {shape}",
         outcome=(
-            f"{speed} tokens/s per user, and a first token in {plan.estimate.first_token_s} s."
+            (f"{speed} tokens/s per user, and a first token in {wait} s." if replies else f"A result in {wait} s.")
             # Requests that come at a set rate run out of speed long before they run out of room.
             + ("" if plan.service.wanted_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
         ),
@@ -120,8 +128,8 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         cost=rent,
         rate=payment.rate if rent else None,
         amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
-        pace=speed.value,
-        slowness=1 / speed.value,
+        pace=speed.value if replies else wait.value,
+        slowness=1 / speed.value if replies else wait.value,
         safety=sum(mark / 2**place for place, mark in enumerate(marks, 1)),  # each outweighs all that follow it
         will_do=plan.meets_targets and plan.has_spares and not is_slow,
         in_use=trial is now,
@@ -132,6 +140,6 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
             "Weights": weights.upper(),
             "Replicas": shape,
             "Rent per month": short_money(rent, prices.currency) if rent else "no price",
-            "Tokens/s per user": str(speed),
+            _pace_title(plan): str(speed if replies else wait),
         },
     )

@@ -67,7 +67,8 @@ def portable_without_sizing(stated: Stated, catalog: Catalog) -> Stated | None:
 
 def _with_chips_and_name(stated: Stated, scenario: Scenario, catalog: Catalog) -> Stated:
     in_use, name = catalog.including(scenario), catalog.letterhead.name
-    stated = _carrying(stated, catalog, {"chips": {in_use.chip(each, "chip").id for each in _named(scenario, "chip")}})
+    named = {in_use.chip(each, "chip").id for each in _named(scenario, "chip")}
+    stated = _carrying(stated, catalog, {"chips": named | in_use.sold})
     return {**stated, "proposal": {"reseller": name, **stated.get("proposal", {})}} if name else stated
 
 

@@ -104,14 +104,14 @@ def _add_fabric(network: Network) -> None:
     specification = f"{ports}-port {speed} InfiniBand switch"
     network.add_box("fabric_switch", fabric.switches, reason, switch, specification)
 
-    reason = "Two links a module" + ("." if fabric.is_leaf_only else ", counting full units.")
+    reason = "Two links per module" + ("." if fabric.is_leaf_only else ", counting full units.")
     optic = network.part("switch_optic", gbps)
     network.add("switch_optic", fabric.switch_optics, reason, optic, f"Twin-port {speed} module, switch side")
     if server.twin_port_optics:
         optic, optics, reason = (
             network.part("twin_node_optic", gbps),
             nodes * round_up(rails / 2),
-            f"{links}, two a module.",
+            f"{links}, two per module.",
         )
     else:
         optic, optics, reason = network.part("node_optic", gbps), fabric.node_cables, f"{links}."

@@ -54,7 +54,7 @@ class Topology(Inputs):
         None, "Servers per rack", "If left empty, 2; or the whole link domain of a rack-scale system.", limits=(1, 100)
     )
     racks_per_pod: Count | None = field(
-        None, "Racks a pod", "A pod has full bandwidth inside. If left empty, about 3,072 GPUs.", limits=(1, 1e5)
+        None, "Racks per pod", "A pod has full bandwidth inside. If left empty, about 3,072 GPUs.", limits=(1, 1e5)
     )
     oversubscription: Quantity = field(
         7, "Oversubscription", "7 means that a seventh of a pod's bandwidth leads to other pods.", limits=(1, 1_000)

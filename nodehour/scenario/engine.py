@@ -117,7 +117,7 @@ class Engine(Inputs):
     )
     batch_sequences: Count | None = field(
         None,
-        "Sequences a batch",
+        "Sequences per batch",
         "Sequences that the logits buffer is sized for. vLLM's default for the chip if not stated.",
         limits=(1, 1e6),
     )

@@ -97,7 +97,10 @@ class CustomServer(DescribedServer, Orderable):
         choices={"cards": "GPUs are ordered as cards", "board": "A GPU board is inside", "fixed": "All is inside"},
     )
     machines_per_system: Count = field(
-        1, "Machines a system", "Such as a rack's trays. Height, power and weight are the system's.", limits=(1, 1_024)
+        1,
+        "Machines per system",
+        "Such as a rack's trays. Height, power and weight are the system's.",
+        limits=(1, 1_024),
     )
     cpu: Text | None = field(None, "CPU", "The model or the family.")
     tags: Text | None = field(None, "Tags", "Names by which parts say that they fit it, separated by |.")

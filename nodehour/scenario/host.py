@@ -21,11 +21,11 @@ class Machines(Inputs):
         None, "GPUs per machine", "Fix how many GPUs go in each machine.", unit="GPUs", limits=(1, 1_024)
     )
     ram_gb: Quantity | None = field(
-        None, "RAM fitted", "System memory in each machine.", unit="GB", limits=(1, 1e6), slider=(32, 8_192)
+        None, "RAM fitted per machine", "System memory in each machine.", unit="GB", limits=(1, 1e6), slider=(32, 8_192)
     )
     cores: Count | None = field(
         None,
-        "Cores fitted",
+        "Cores fitted per machine",
         "Physical cores in each machine, over all its sockets. Do not count threads.",
         unit="cores",
         limits=(1, 100_000),

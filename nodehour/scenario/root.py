@@ -57,6 +57,9 @@ class Scenario(Inputs):
     )
     host: Host | None = field(None, "Host", "The machines behind it.")
     pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
+    chips_sold: tuple[Text, ...] = field(
+        (), "Chips that you sell", "Charts, tables, options and fixes offer no others. With none, all count.", most=50
+    )
     custom_chips: tuple[DetailedChip, ...] = field((), "Your chips", "Chips that are not in the catalogue.", most=50)
     custom_terms: tuple[Term, ...] = field((), "Your terms", "Terms beyond the usual six.", most=50)
     custom_servers: tuple[CustomServer, ...] = field((), "Your servers", "Servers beyond the catalogue's.", most=200)

@@ -3,17 +3,18 @@
 from nodehour.catalog import Chip
 from nodehour.model import WEIGHT_FORMATS, FormatName
 from nodehour.scenario.presets import READING_TOKENS_PER_S
-from nodehour.scenario.serving import Serving
 from nodehour.serving.replica.service import Service
 
 
-def speed_floor(inputs: Serving) -> float | None:
+def speed_floor(service: Service) -> float | None:
     """The speed per user that stands in for a target. Without one, the slowest chip would look cheapest."""
-    return None if inputs.user_tokens_per_s or inputs.preset == "batch" else READING_TOKENS_PER_S
+    inputs = service.inputs
+    is_read = service.model.architecture.generates and inputs.preset != "batch"
+    return READING_TOKENS_PER_S if is_read and not inputs.user_tokens_per_s else None
 
 
 def at_comparable_speed(service: Service) -> Service:
-    floor = speed_floor(service.inputs)
+    floor = speed_floor(service)
     return service.with_inputs(user_tokens_per_s=floor) if floor and not service.inputs.gpus else service
 
 

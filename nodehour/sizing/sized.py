@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from nodehour.host.site import Site
 
 Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
-_OWN_ROWS = {"custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
+_OWN_ROWS = {"chips_sold", "custom_chips", "custom_terms", "custom_servers", "custom_parts", "custom_prices"}
 
 
 def _train(training: Training | tuple[Training, ...], catalog: Catalog, hosting: Hosting) -> SizedWorkload:

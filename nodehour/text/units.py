@@ -79,6 +79,12 @@ def compact(number: float, digits: int = 3) -> str:
     return figure(number, digits)
 
 
+def memory_as_sold(gb: float) -> str:
+    """Returns decimal GB of RAM in the binary units that it is sold in: 2,199 GB is "2 TB"."""
+    sold = round(gb * GB / GIB)
+    return f"{figure(sold / 1_024, 4)} TB" if sold >= 1_024 else f"{sold} GB"
+
+
 def rounded(number: float) -> str:
     """Returns a number to two digits, which is as exact as a prediction is."""
     return figure(significant(number, 2), 2)

@@ -17,7 +17,7 @@ def test_a_log_a_rate_card_and_api_prices(page, address):
     dialog = page.get_by_role("dialog")
     page.goto(f"{address}/serving?deal={write_token({'serving': CHAT})}")
     settle(page)
-    page.get_by_text("Request log, cache hits").click()
+    page.get_by_text("Lengths, cache hits").click()
     expect(page.get_by_text("A time and two token counts")).to_be_visible()
     offsets = [120 + each for each in (*range(0, 86_400, 20), *range(32_400, 36_000))]
     upload(

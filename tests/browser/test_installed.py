@@ -55,6 +55,7 @@ def test_an_installed_copy(source, tmp_path, page, monkeypatch):
 
     with serving_app([scripts / "nodehour", "--port"], elsewhere) as address:
         page.goto(address)
+        go_to(page, "Training")
         expect(figure(page, "GPUs")).to_have_text("24")
         for title in ("Serving", "Host"):
             go_to(page, title)

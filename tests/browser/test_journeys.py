@@ -55,7 +55,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         type_in(page, "Users at once, typed", "250")
         expect(answer(page)).to_contain_text("250 users")
         go_to(page, "Host")
-        type_in(page, "RAM fitted, typed", "96")
+        type_in(page, "RAM fitted per machine, typed", "96")
         expect(page.locator(".nh-badge")).to_have_text("Insufficient")
         go_to(page, "Training")
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
@@ -64,6 +64,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
         expect(box(page, "Training tokens, typed")).to_have_value("600B")
         expect(box(page, "Chip utilisation, typed")).to_have_value("50%")
+        page.get_by_text("More assumptions").click()
         expect(box(page, "Margin, typed")).to_have_value("")
         rows = csv_rows(download(page, "CSV"))
         by_key = {row["Key"]: row for row in rows if row["Key"]}
@@ -84,7 +85,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(page.get_by_test_id("stApp")).to_have_attribute(
             "data-test-connection-state", "CONNECTED", timeout=90_000
         )
-        expect(box(page, "RAM fitted, typed")).to_have_value("96")
+        expect(box(page, "RAM fitted per machine, typed")).to_have_value("96")
         go_to(page, "Training")
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
         expect(page.locator(".nh-customer")).to_have_text("Acme")
@@ -99,6 +100,9 @@ def test_the_bare_address_opens_training_with_its_deal(page, address):
 @pytest.mark.parametrize("attempt", range(3))
 def test_quick_edits_are_all_kept(page, address, attempt):
     page.goto(f"{address}/training")
+    settle(page)
+    page.get_by_text("More assumptions").click()
+    expect(box(page, "Margin, typed")).to_be_visible()
     settle(page)
     typed = {
         "Model size": "7B",
@@ -182,12 +186,12 @@ def test_users_text_stays_text(page, address):
     page.goto(link(address, "training", customer=name, custom_chips=[chip], training=TRAINING | {"chip": "x"}))
     expect(answer(page)).to_contain_text(f"24 {name} GPUs")
     expect(page.locator(".nh-customer")).to_have_text(name)
-    type_in(page, "Margin, typed", name)
+    type_in(page, "Chip utilisation, typed", name)
     expect(page.get_by_role("alert").first).to_contain_text(name)
     expect(page.get_by_test_id("stMain").locator("img, .katex, a[href*='a.example']")).to_have_count(0)
 
 
-@pytest.mark.parametrize("name", ["training", "serving", "host", "cluster", "evidence", "method"])
+@pytest.mark.parametrize("name", ["start", "training", "serving", "host", "cluster", "evidence", "method"])
 def test_a_page_fits_a_phone_and_asks_nothing_of_the_network(page, address, name):
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))

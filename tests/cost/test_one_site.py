@@ -214,5 +214,5 @@ def test_a_workload_with_two_pools_on_two_chips_reaches_the_bill_and_the_order()
     assert gpus == [("Serving machines", 16), ("Serving prefill machines", 5)]
     assert len({row.id for row in host.bom.rows}) == len(host.bom.rows)
     assert [host.lines[key].value for key in ("host.machines", "serving/prefill/host.machines")] == [2, 1]
-    assert order.answer == "Serving takes 12 H200 GPUs and 5 L40S GPUs at USD 37,230 per month."
+    assert order.answer == "Serving M takes 12 H200 GPUs and 5 L40S GPUs at USD 37,230 per month."
     assert (order.lines["deal.nodes"].value, order.lines["deal_owning.purchase"].value) == (3, 21 * 30_000)

@@ -101,7 +101,7 @@ def test_instant_is_one_second_and_thirty_tokens_unless_stated():
 def test_owned_gpus_answer_in_users_at_the_target_speed():
     owned = sized(gpus=8, response="instant")
     most = plan(owned, "most_users")
-    assert f"serve {most} users at 30 tokens/s" in owned.sheets["serving"].answer
+    assert f" to {most} users at 30 tokens/s" in owned.sheets["serving"].answer
     assert most < plan(owned, "users_that_fit")
     found = [codes(sized(gpus=8, response="instant", users=users)) for users in (most, most + 1)]
     assert ["user_speed_short" in each for each in found] == [False, True]

@@ -29,7 +29,8 @@ def test_the_worked_example():
     assert values(summary, "gpu_hours", "wall_clock_hours", "term_utilisation") == pytest.approx(
         (GPU_HOURS, GPU_HOURS / 24, GPU_HOURS / 24_192)
     )
-    assert summary.sheets["training"].answer == "24 H100 SXM GPUs finish in 33 days and use 78% of a 6-week term."
+    outcome = "24 H100 SXM GPUs finish in 33 days and use 78% of a 6-week term."
+    assert summary.sheets["training"].answer == f"For a 13B model on 300B tokens, {outcome}"
 
 
 def test_gpt_3_and_llama_3_take_their_published_compute():

@@ -7,7 +7,7 @@ import pytest
 import nodehour
 from nodehour.workload import WorkloadId
 from tests.host.deals import SERVING, SMALL
-from tests.ui.driving import open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import expand, open_page, run, stated, text_of, type_in, widget
 
 SHORT_OF_RAM = {"version": 1, "serving": SERVING, "host": {"ram_gb": 128}}
 RATE = {"rates": [{"chip": "h100-sxm", "per_gpu_hour": 2, "term": "1y"}]}
@@ -66,7 +66,8 @@ def test_a_fix_that_an_edit_outdates_in_the_same_rerun_is_not_applied():
 
 
 def test_a_fix_clears_a_bad_entry_in_the_box_that_it_sets_and_keeps_the_others():
-    app = type_in(type_in(open_page("host", SHORT_OF_RAM), "RAM fitted", "lots"), "PUE", "low")
+    app = type_in(open_page("host", SHORT_OF_RAM), "RAM fitted", "lots")
+    type_in(expand(app, "Racks, spares and storage"), "PUE", "low")
     app.session_state.draft.put_aside({"serving.staff": 500})
     draft = apply(app, "Fit at least 191 GB of RAM.").session_state.draft
     assert (list(draft.rejected), draft.set_aside) == (["host.pue"], {"serving.staff": 500})

@@ -65,9 +65,16 @@ def test_any_change_of_what_sizes_it_loses_nothing():
 
 
 def test_rag_offers_its_reservations_and_keeps_their_sizes():
+    def opened():
+        return expand(app, "Lengths, cache hits and request log")
+
+    def reserve(on):
+        return run(widget(opened().toggle, "Reserve").set_value(on))
+
     app = open_page("serving")
-    assert not [toggle for toggle in app.toggle if toggle.label.startswith("Reserve")]
+    assert not [toggle for toggle in opened().toggle if toggle.label.startswith("Reserve")]
     assert "embedder_gb" not in stated(choose(app, "Use case", "rag"))["serving"]
-    type_in(run(widget(app.toggle, "Reserve").set_value(True)), "Reranker", "9")
-    assert "reranker_gb" not in stated(run(widget(app.toggle, "Reserve").set_value(False)))["serving"]
-    assert "13 GB per GPU is kept" in text_of(run(widget(app.toggle, "Reserve").set_value(True)))
+    reserve(True)
+    type_in(opened(), "Reranker", "9")
+    assert "reranker_gb" not in stated(reserve(False))["serving"]
+    assert "13 GB per GPU is kept" in text_of(reserve(True))

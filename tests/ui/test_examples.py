@@ -15,10 +15,7 @@ def press(app, label):
 
 
 def opened(title, scenario=None):
-    app = open_page("training", scenario)
-    app.session_state["menu/Menu"] = app.session_state["section/Examples"] = True
-    run(app)
-    app.session_state["menu/Menu"] = app.session_state["section/Examples"] = True
+    app = open_page("start", scenario)
     press(app, title)
     question = next(each for each in buyers_questions() if each.title == title)
     assert question.asked in text_of(app)
@@ -78,7 +75,7 @@ def test_long_contracts_on_one_card():
 def test_six_l40s():
     app = opened("Six L40S already owned")
     assert "6 L40S GPUs hold" in text_of(app) and "Insufficient" not in text_of(app)
-    assert "cannot hold this model" in text_of(pick(app, "Model", "deepseek-ai/DeepSeek-V3"))
+    assert "cannot hold DeepSeek V3" in text_of(pick(app, "Model", "deepseek-ai/DeepSeek-V3"))
 
 
 def test_fine_tune_then_host():

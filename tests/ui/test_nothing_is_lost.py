@@ -63,7 +63,7 @@ def test_a_preset_over_typed_lengths_can_be_undone():
 
 
 def test_a_refused_entry_whose_box_has_gone_can_be_discarded():
-    app = type_in(choose(open_page("training"), "Method", "lora"), "LoRA fraction", "abc")
+    app = type_in(expand(choose(open_page("training"), "Method", "lora"), "More assumptions"), "LoRA fraction", "abc")
     assert "Not accepted" in text_of(choose(app, "Method", "full"))
     assert "Not accepted" not in text_of(click(app, "Discard"))
 

@@ -133,7 +133,9 @@ def test_every_engine_setting_can_be_edited():
 
 
 def test_a_preset_sets_lengths_that_stay_not_stated():
-    app = choose(type_in(open_page("serving"), "Prompt", "300"), "Use case", "rag")
+    app = choose(
+        type_in(expand(open_page("serving"), "Lengths, cache hits and request log"), "Prompt", "300"), "Use case", "rag"
+    )
     line = app.session_state.draft.whole().lines["serving.prompt_tokens"]
     assert (line.value, line.basis) == (5000, "default")
     assert "retrieved passages" in text_of(app)

@@ -109,11 +109,11 @@ def test_the_figures_are_those_of_the_stop():
 
 
 def test_a_preview_leaves_an_example_out_of_the_deal_and_a_bad_entry_in_its_box():
-    app = type_in(open_page("training"), "Margin", "lots")
+    app = type_in(open_page("training"), "Chip utilisation", "lots")
     assert ask(token_of(app))
     draft = app.session_state.draft
     assert draft.is_example("training")
-    assert {path: entry.given for path, entry in draft.rejected.items()} == {"training.margin": "lots"}
+    assert {path: entry.given for path, entry in draft.rejected.items()} == {"training.utilisation": "lots"}
 
 
 @pytest.mark.parametrize(

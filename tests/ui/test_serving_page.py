@@ -23,7 +23,7 @@ def test_every_way_of_sizing_opens_with_its_sections_and_a_benchmark_command(mod
 def test_instant_takes_more_gpus_and_every_speed_shows_its_range():
     app = open_page("serving", {"serving": {"model": "meta-llama/Llama-3.1-70B-Instruct", "users": 100}})
     before = int(figures(app)["GPUs"])
-    shown = figures(choose(app, "Speed target", "instant"))
+    shown = figures(choose(expand(app, "Targets and spares"), "Speed target", "instant"))
     assert int(shown.pop("GPUs, expected").split()[0]) > before
     assert len(shown) == 3 and all(" to " in figure for figure in shown.values())
 
@@ -31,7 +31,8 @@ def test_instant_takes_more_gpus_and_every_speed_shows_its_range():
 def test_picking_a_speed_target_replaces_the_users_own():
     app = type_in(expand(open_page("serving"), "Targets and spares"), "Speed for each user", "55")
     assert "at 55 tokens/s" in text_of(app)
-    assert "user_tokens_per_s" not in stated(choose(app, "Speed target", "instant"))["serving"]
+    choose(expand(app, "Targets and spares"), "Speed target", "instant")
+    assert "user_tokens_per_s" not in stated(app)["serving"]
 
 
 def test_a_typed_measurement_keeps_the_load_on_screen():
@@ -62,3 +63,11 @@ def test_the_table_of_chips_says_which_cannot_load_the_model():
     rows = {chip: next(row for row in table.split("<tr") if f">{chip}<" in row) for chip in ("A100 80 GB", "H200")}
     assert "cannot load" in rows["A100 80 GB"] and "sparse attention" in rows["A100 80 GB"]
     assert "load" not in rows["H200"]
+
+
+def test_an_embedders_page_gives_no_speed_per_user():
+    serving = {"model": "Qwen/Qwen3-Embedding-8B", "requests_per_s": 5, "preset": "rag"}
+    app = expand(open_page("serving", {"serving": serving}), "Targets and spares")
+    charts = [each.proto.spec for each in app.get("vega_lite_chart")]
+    shown = " ".join([text_of(app), *charts, *(each.label for each in app.text_input)])
+    assert charts and "First token" in shown and "tokens/s per user" not in shown.lower()

@@ -10,7 +10,10 @@ TOPICS = {
     "training": ("Memory and FLOPs", "Predicted speed"),
     "cluster": ("Layouts", "Racks and power", "Pipeline laboratory", "Traffic", "Failures"),
 }
-SECTIONS = {"training": ("Memory and speed",), "cluster": ("Batch, memory and speed", "Network and racks", "Failures")}
+SECTIONS = {
+    "training": ("Memory and speed",),
+    "cluster": ("Context, batch, memory and speed", "Network and racks", "Failures"),
+}
 
 
 def topic(app, page, title):

@@ -64,7 +64,7 @@ def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
     app = open_page("host", {"serving": [CHAT, CODE, MAIL], "training": {"parameters": 7e9, "gpus": 8}})
     run(widget(app.selectbox, "Machines for").set_value("Mail"))
     run(widget(app.selectbox, "Server").set_value("sr675-v3"))
-    assert "RAM fitted: got 'lots'" in text_of(type_in(app, "RAM fitted", "lots"))
+    assert "RAM fitted per machine: got 'lots'" in text_of(type_in(app, "RAM fitted", "lots"))
     run(widget(app.selectbox, "Machines for").set_value("Training"))
     assert "lots" not in text_of(app)
     run(widget(app.selectbox, "Server").set_value("dgx-h100"))

@@ -157,7 +157,7 @@ def _said_of_the_table(table: ColumnRoles, titles: Meaning) -> Meaning:
         titles = titles._replace(commitment=Commitment())  # the title then speaks of some prices alone
     if len(headed := {each.currency for each in table.prices.values()} - {""}) == 1:
         titles = titles.over(Meaning(currency=headed.pop()))
-    # SkyPilot's catalogue is in dollars an instance-hour.
+    # SkyPilot's catalogue is in dollars per instance-hour.
     return titles.over(Meaning("instance", HOUR, currency="USD")) if table.is_skypilot else titles
 
 

@@ -3,6 +3,8 @@
 from collections import Counter
 from functools import partial
 
+from nodehour.catalog.chosen import NO_MODEL
+from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.catalog.terms import spoken
 from nodehour.cost.buying import Ownership
 from nodehour.cost.order import Order
@@ -98,7 +100,7 @@ def _answer(ledger: Ledger, order: Order) -> str:
     by_kind: dict[str, list[Payment]] = {}
     for each in order.payments:
         by_kind.setdefault(each.pool.workload.kind, []).append(each)
-    said = ", and ".join(f"{kind} takes {_taken(payments, ledger)}" for kind, payments in by_kind.items())
+    said = ", and ".join(f"{kind}{_model(each)} takes {_taken(each, ledger)}" for kind, each in by_kind.items())
     if (api := order.api_to_beat) and (rent := order.rent):
         said += (
             f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"
@@ -107,6 +109,11 @@ def _answer(ledger: Ledger, order: Order) -> str:
     faults = " and ".join(words for resource, words in _FAULTS.items() if resource in lacks)
     fault = f"is {faults}" if lacks <= _FAULTS.keys() else "will not do as stated"
     return said[0].upper() + said[1:] + (f", but that {fault}." if lacks else ".")
+
+
+def _model(payments: list[Payment]) -> str:
+    names = {each.pool.model_name for each in payments} - {NO_MODEL.name}
+    return f" {name_in_a_sentence(*names)}" if len(names) == 1 else ""
 
 
 def _taken(payments: list[Payment], ledger: Ledger) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
+from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.host.budgets import Budgets, PoolShare
 from nodehour.host.group import MachineGroup
 from nodehour.host.report import rules
@@ -115,7 +116,7 @@ def _sum(terms: Iterable[tuple[float, ...]]) -> str:
 
 
 def what_it_runs(group: MachineGroup) -> str:
-    budgets, model, gpu = group.budgets, group.main_pool.model_name, f"{group.chip.name} GPU"
+    budgets, model, gpu = group.budgets, name_in_a_sentence(group.main_pool.model_name), f"{group.chip.name} GPU"
     if len(group.pools) > 1:
         return _what_they_share(group)
     if not group.serves:

@@ -49,7 +49,7 @@ QUEUED_KV = HOST.rule("queued_kv_gb", "Queued KV", "GB", "{requests:requests que
 _RAM_BESIDE_THE_MODEL = "{queued:queued KV} + 2 × {gpus:GPUs} + 0.025 × {users} + {software_ram:software}"
 RAM = HOST.rule(
     "ram_needed_gb",
-    "RAM needed",
+    "RAM needed per machine",
     "GB",
     "32 + max({weights:one copy of the weights}, {offload}) + " + _RAM_BESIDE_THE_MODEL,
     note="32 GB is for the operating system. RAM under 1.5 × VRAM is a remark, not a failure.",
@@ -57,21 +57,21 @@ RAM = HOST.rule(
 RAM_UNIFIED = HOST.variant(RAM, "32 + {gpu_load:the GPUs' load} + " + _RAM_BESIDE_THE_MODEL, when="memory is unified")
 RAM_FITTED = HOST.rule(
     "ram_fitted_gb",
-    "RAM fitted",
+    "RAM fitted per machine",
     "GB",
     "{sold:GB as sold} × 2^30 ÷ 1e9",
     note="Memory is sold in binary gigabytes. Where the server allows, it is fitted to 1.5 × the VRAM in use.",
 )
 CORES = HOST.rule(
     "cores_needed",
-    "Cores needed",
+    "Cores needed per machine",
     "cores",
     "4 + 2 × {replicas} + {gpus:GPUs} + ceil({users} ÷ 16) + ceil({logical_cpus:software's logical CPUs} ÷ {smt:SMT})",
     note="Physical cores. This is a policy, not a speed.",
 )
 CORES_FITTED = HOST.rule(
     "cores_fitted",
-    "Cores fitted",
+    "Cores fitted per machine",
     "cores",
     "{sockets} × {cores_each:cores per socket}",
     note="The smallest CPU that covers the budget, tokenising and eight cores per GPU.",

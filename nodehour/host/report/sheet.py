@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from nodehour.catalog.chosen import NO_MODEL
+from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.host.bill.whole import Bill
 from nodehour.host.group import UNLISTED, MachineGroup
 from nodehour.host.report import fabric_findings, findings, lines, pool_findings, rules, site_findings, tables
@@ -97,6 +99,8 @@ def _answer(site: Site) -> str:
         takes = f"{units.count(workloads, 'workload')} {verb} {servers}"
     else:
         titles = [first.title, *map(tables.title_in_a_sentence, others)]
+        if not others and first.main_pool.model_name != NO_MODEL.name:
+            titles[0] += f" {name_in_a_sentence(first.main_pool.model_name)}"
         takes = " and ".join(f"{title} takes {taken}" for title, taken in zip(titles, each, strict=True))
     if not site.footprint:
         return f"{takes}."

@@ -46,8 +46,7 @@ def _budget_rows(group: MachineGroup) -> Rows:
     need, host = group.budgets, group.budgets.host
     network = {"In": need.network_in_gbps, "Out": need.network_out_gbps}
     startup = {"Overlapped": need.startup_overlapped_s, "Serial": need.startup_serial_s}
-    sold_gb = 0 if group.ram.stated else group.ram.size * max(1, group.ram.count)
-    as_sold = f" ({units.figure(sold_gb)} GiB)" if sold_gb else ""
+    is_as_sold = bool(group.ram.size and not group.ram.stated)
     cores = {"Needed": need.cores, **({"Tokenising": need.tokenising_cores} if need.users else {})}
     groups: list[tuple[str, str, dict[str, Any], str, float | None]] = [
         ("RAM", "GB", {"Needed": need.ram_gb}, _fitted_name(group.ram), group.ram.amount),
@@ -64,8 +63,9 @@ def _budget_rows(group: MachineGroup) -> Rows:
             "unit": unit,
             "bar": bar,
             "amount": float(amount),
-            "text": units.show(units.significant(amount, 2) if amount < 1 else amount, unit)
-            + (as_sold if (budget, bar) == ("RAM", fitted_name) else ""),
+            "text": units.memory_as_sold(amount)
+            if is_as_sold and (budget, bar) == ("RAM", fitted_name)
+            else units.show(units.significant(amount, 2) if amount < 1 else amount, unit),
             "kind": "fitted" if bar == fitted_name else "short" if fitted and not within(amount, fitted) else "needed",
         }
         for budget, unit, needs, fitted_name, fitted in groups

@@ -15,10 +15,11 @@ def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
     placement, target = desk.placement, service.inputs.target_tokens_per_s
     gpus = units.count(placement.gpus, f"{desk.chip.name} GPU")
     if desk.is_sized and falls_short:
-        return f"The rule of thumb gives {gpus}, as {placement}, but that may not meet all that is stated."
+        gives = f"{gpus} for {service.model.title}, as {placement}"
+        return f"The rule of thumb gives {gives}, but that may not meet all that is stated."
     if desk.is_sized and target:
-        return f"Serving {units.show(target, 'tokens/s')} takes {gpus}, as {placement}."
-    return f"Start with {gpus}, as {placement}: a starting shape, not a sizing."
+        return f"Serving {service.model.title} at {units.show(target, 'tokens/s')} takes {gpus}, as {placement}."
+    return f"Start with {gpus} for {service.model.title}, as {placement}: a starting shape, not a sizing."
 
 
 def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
@@ -27,7 +28,7 @@ def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
     if plan.refusal:
         return describe_obstacle(plan.refusal, plan.chip)
     if plan.problem:
-        return f"{plan.shape} cannot run this model: {plan.problem}."
+        return f"{plan.shape} cannot run {plan.service.model.title}: {plan.problem}."
     if not plan.within_owned:
         return f"This shape takes {gpus}, more than the {inputs.gpus:,} owned."
     if inputs.gpus and inputs.gpus > placement.gpus:
@@ -45,15 +46,21 @@ def _verb(plan: ServingPlan, verb: str) -> str:
     return verb + "s" * (plan.placement.gpus == 1)
 
 
-def _does_not_fit(plan: ServingPlan, gpus: str) -> str:
+def _serve(plan: ServingPlan) -> str:
+    """Returns the words before the demand, which is people or else an amount of work."""
     inputs = plan.service.inputs
+    is_people = inputs.users or inputs.staff or not (inputs.token_fields or inputs.requests_per_s or plan.load.is_rate)
+    return f"{_verb(plan, 'serve')} {plan.service.model.title} {'to' if is_people else 'for'}"
+
+
+def _does_not_fit(plan: ServingPlan, gpus: str) -> str:
+    inputs, model = plan.service.inputs, plan.service.model.title
     if plan.users_that_fit:
         context = units.show(inputs.context_tokens, "tokens")
-        return (
-            f"{gpus} {_verb(plan, 'hold')} only {plan.users_that_fit:,} of the {plan.users:,} users at {context} each."
-        )
+        held = f"only {plan.users_that_fit:,} of the {plan.users:,} users at {context} each"
+        return f"Beside {model}, {gpus} {_verb(plan, 'hold')} {held}."
     subject = f"A replica of {plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus
-    return f"{subject} cannot hold this model with even one user at {units.show(inputs.longest_tokens, 'tokens')}."
+    return f"{subject} cannot hold {model} with even one user at {units.show(inputs.longest_tokens, 'tokens')}."
 
 
 def _out_of_reach(plan: ServingPlan, gpus: str) -> str:
@@ -61,7 +68,7 @@ def _out_of_reach(plan: ServingPlan, gpus: str) -> str:
     inputs, names = plan.service.inputs, plan.out_of_reach
     subject = f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus if inputs.gpus else plan.chip.name
     wanted, best = " or ".join(map(Targets.of(inputs).wanted, names)), (best_figure(plan, name) for name in names)
-    opening = f"{subject} cannot give {wanted}: the best is {' and '.join(best)}."
+    opening = f"{subject} cannot give {wanted}: the best is {' and '.join(best)}, on {plan.service.model.title}."
     if plan.is_on_stated_hardware:
         return opening
     return f"{opening} For {' and '.join(map(plan.targets.figure, names))}, it takes {gpus}."
@@ -74,18 +81,19 @@ def _falls_short(plan: ServingPlan, gpus: str) -> str:
         served = f"{plan.most_users:,} of the {plan.load.users:,} users"
     else:
         served = f"{units.percent(share)} of {demand_in_words(plan.service)}"
-    return f"{gpus} {_verb(plan, 'serve')} {only} {served}{_at_speed(plan)}."
+    return f"{gpus} {_serve(plan)} {only} {served}{_at_speed(plan)}."
 
 
 def _carries(plan: ServingPlan, gpus: str) -> str:
     inputs, load = plan.service.inputs, plan.load
     if load.is_rate or (load.users and not inputs.users):
-        return f"{gpus} {_verb(plan, 'serve')} {demand_in_words(plan.service)}{_at_speed(plan)}"
+        return f"{gpus} {_serve(plan)} {demand_in_words(plan.service)}{_at_speed(plan)}"
     users = units.count(load.users if load.users and not inputs.gpus else plan.most_users, "user")
     if plan.targets.names:
-        served = f"{_verb(plan, 'serve')} {users}{_at_speed(plan)}"
+        served = f"{_serve(plan)} {users}{_at_speed(plan)}"
     else:
-        served = f"{_verb(plan, 'hold')} {users} at {units.show(inputs.context_tokens, 'tokens')} each"
+        context = units.show(inputs.context_tokens, "tokens")
+        served = f"{_verb(plan, 'hold')} {plan.service.model.title} and {users} at {context} each"
     total = f" and can give {units.show(load.tokens_per_s, 'tokens/s')} in all" if load.tokens_per_s else ""
     return f"{gpus} {served}{total}"
 

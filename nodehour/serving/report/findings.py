@@ -228,5 +228,5 @@ def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
         and plan.most_users_per_replica < plan.memory.users_that_fit
         and not plan.is_on_stated_hardware
     ):
-        reasons = ["it is sized for the speed that each user gets, which the rule leaves out"]
+        reasons = ["it is sized for how long each user waits, which the rule leaves out"]
     sheet.remark("differs_from_desk", f"The plan differs from the rule of thumb: {'; and '.join(reasons)}.")

@@ -99,7 +99,7 @@ STATE = MEMORY.rule(
     when="Mamba or linear layers",
 )
 BLOCK_TABLE = MEMORY.rule(
-    "block_table_gb", "Block table", "GB", "{users} × {each:blocks per sequence} × {entry:bytes an entry} ÷ 1e9"
+    "block_table_gb", "Block table", "GB", "{users} × {each:blocks per sequence} × {entry:bytes per entry} ÷ 1e9"
 )
 CONTEXT = MEMORY.rule(
     "context_gb",
@@ -123,8 +123,8 @@ TENSOR_BUFFERS = MEMORY.rule(
     "Tensor buffers",
     "GB",
     "({tokens:batch tokens} × {hidden:hidden size} × "
-    "({per_activation:bytes an activation} + {experts:active experts} × {per_routed:bytes a routed activation}) + "
-    "max({users}, {sequences:batch sequences}) × {vocabulary} × {per_logit:bytes a logit}) ÷ 1e9",
+    "({per_activation:bytes per activation} + {experts:active experts} × {per_routed:bytes a routed activation}) + "
+    "max({users}, {sequences:batch sequences}) × {vocabulary} × {per_logit:bytes per logit}) ÷ 1e9",
     note="The three byte counts are fitted to vLLM's start-up logs.",
 )
 MANUAL_TENSOR_BUFFERS = MEMORY.variant(TENSOR_BUFFERS, "{stated:as stated}", when="a manual value")

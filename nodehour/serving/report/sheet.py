@@ -105,9 +105,13 @@ def _headline(plan: ServingPlan | None) -> tuple[str, ...]:
     inputs, counts = plan.service.inputs, plan.counts
     has_range = counts and counts.hopeful.gpus < counts.cautious.gpus
     is_expected = has_range and inputs.confidence == "expected" and not plan.is_on_stated_hardware
+    gpus = rules.EXPECTED_GPUS.key if is_expected else "serving_plan.gpus"
+    speeds = _MEAN_SPEEDS if inputs.percentile == "mean" else _PERCENTILE_SPEEDS
+    if not plan.service.model.architecture.generates:
+        return gpus, speeds[0], *["serving_demand.users"] * plan.load.is_rate
     return (
-        rules.EXPECTED_GPUS.key if is_expected else "serving_plan.gpus",
-        *(_MEAN_SPEEDS if inputs.percentile == "mean" else _PERCENTILE_SPEEDS),
+        gpus,
+        *speeds,
         "serving_demand.users" if plan.load.is_rate else speed_lines.REPLICA_RATE.key,
     )
 
@@ -168,6 +172,7 @@ def _fill_from_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate
     speed_lines.add_capacity(sheet, plan)
     check_count(sheet, plan, estimate)
     speed_findings.check_speed(sheet, plan, speed, estimate)
-    sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
+    if plan.service.model.architecture.generates:
+        sheet.tables["load_curve"] = partial(speed_tables.load_curve, plan, speed)
     sheet.tables["token_time"] = partial(speed_tables.token_time, speed, estimate)
     sheet.tables["nearest_runs"] = partial(speed_tables.nearest, speed, estimate)

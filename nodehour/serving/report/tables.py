@@ -62,6 +62,7 @@ def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
         return _chip_row(plan.chip, plans.chosen.chip, plan.placement, plan.replica_tokens_per_s) | {
             "shape": str(plan.shape),
             "weights": plan.service.weights.upper(),
+            "replies": plan.service.model.architecture.generates,
             "is_owned": bool(plan.service.inputs.gpus),
             "held_to_tokens_per_s": plan.service.inputs.user_tokens_per_s,
             "users_that_fit": 0 if plan.refusal else plan.users_that_fit,

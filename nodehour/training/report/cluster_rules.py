@@ -94,7 +94,7 @@ TRAFFIC = {
     for kind, (template, note) in _SENT.items()
 }
 
-PODS = CLUSTER.rule("pods", "Pods", "", "ceil({nodes} ÷ {servers:servers per rack} ÷ {per_pod:racks a pod})")
+PODS = CLUSTER.rule("pods", "Pods", "", "ceil({nodes} ÷ {servers:servers per rack} ÷ {per_pod:racks per pod})")
 GPU_POWER = CLUSTER.rule("gpu_power_kw", "Power, GPUs alone", "kW", "{gpus:GPUs} × {watts:watts per GPU} ÷ 1,000")
 _OF_THE_SITE = "The training machines with their switches and management nodes, as the Host page counts them."
 RACKS = CLUSTER.rule("racks", "Racks", "", "{site:the site's racks for training}", note=_OF_THE_SITE)

@@ -9,7 +9,17 @@ from nodehour.training.run import TrainingRun
 
 
 def headline(run: TrainingRun, *, over_budget: bool = False) -> str:
-    """Returns the sentence. It says that the run finishes only where nothing is insufficient."""
+    """Returns the sentence, which opens with the model and its tokens. A tender with no model has its FLOPs."""
+    job = run.job
+    work = f"{job.model.title} on {units.compact(job.tokens)} tokens" if job.has_model else ""
+    if job.inputs.text_gb:
+        work = f"{job.model.title} on {units.show(job.inputs.text_gb, 'GB')} of text"
+    outcome = _outcome(run, over_budget)
+    return f"For {work or units.flops(job.inputs.flops or job.flops)}, {outcome[0].lower()}{outcome[1:]}"
+
+
+def _outcome(run: TrainingRun, over_budget: bool) -> str:
+    """Returns a sentence that says the run finishes only where nothing is insufficient."""
     gpus, s = units.count(run.gpus, f"{run.chip.name} GPU"), "s" if run.gpus == 1 else ""
     if run.layout and not run.layout.fits:
         needs = f"; it needs {run.gpus_for_memory:,}" if run.gpus < run.gpus_for_memory else " as it is set up"

@@ -63,7 +63,7 @@ _LOGITS = MEMORY.rule(
     "logits_gb",
     "Logits",
     "GB",
-    "{loss_tokens:tokens in the loss at once} × {vocabulary} × {logit_bytes:bytes a logit} ÷ 1e9",
+    "{loss_tokens:tokens in the loss at once} × {vocabulary} × {logit_bytes:bytes per logit} ÷ 1e9",
     note="14 bytes for eager software, 10 for standard and 4 for tuned, over all the copies that the loss makes, "
     "and 2 more where the model caps its logits. A chunked loss takes an eighth of the tokens, or 4 GiB, at a time.",
 )

@@ -16,6 +16,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog, form
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.model_picker import model_picker
+from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.workload import WorkloadId, workloads_of
 
@@ -53,11 +54,17 @@ def machines(sheet: Sheet, workload: str) -> None:
         return float(line.value) if line else 0
 
     _server_picker(draft, sheet, workload, pool["workloads"][0], path)
-    as_sized = f"{units.figure(sized('machines'))} · as sized"
+    ram_gb = sized("ram_fitted_gb")
+    widgets.slider(f"{path}.ram_gb", assumed=round(ram_gb), assumed_reads=units.memory_as_sold(ram_gb))
+    widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
+    fixed_out_of_sight([f"{path}.machines", f"{path}.gpus_per_machine"])
+
+
+def _counts(sheet: Sheet, path: str, prefix: str) -> None:
+    machines = sheet.lines.get(f"{prefix}.machines")
+    as_sized = f"{units.figure(float(machines.value))} · as sized" if machines else "As sized"
     counts = {f"{path}.machines": as_sized, f"{path}.gpus_per_machine": "As needed"}
     widgets.two_to_a_row(counts, counts)
-    widgets.slider(f"{path}.ram_gb", assumed=round(sized("ram_fitted_gb")))
-    widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
 
 
 def _server_picker(draft: Draft, sheet: Sheet, workload: str, key: str, path: str) -> None:
@@ -122,9 +129,10 @@ def software() -> None:
 
 
 def further(sheet: Sheet, workload: str) -> None:
-    drives = (
-        [] if pool_in_view(sheet, workload)["is_guest"] else [f"{current_draft().machines_path(workload)}.storage_gb"]
-    )
+    pool, path = pool_in_view(sheet, workload), current_draft().machines_path(workload)
+    drives = [] if pool["is_guest"] else [f"{path}.storage_gb"]
+    if not pool["is_guest"]:
+        widgets.section("Number of machines", partial(_counts, sheet, path, pool["prefix"]))
     widgets.section("The workload", lambda: _workload(workload))
     if workload == "serving":
         network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
@@ -134,7 +142,7 @@ def further(sheet: Sheet, workload: str) -> None:
     startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
     widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, *drives)))
     widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
-    site = ("rack_units", "spares", *(["storage_level"] if "training" in current_draft().hosted else []))
+    site = ("rack_units", "pue", "spares", *(["storage_level"] if "training" in current_draft().hosted else []))
     widgets.section("Racks, spares and storage", lambda: widgets.inputs("host", *site))
 
 

@@ -16,7 +16,9 @@ from nodehour.ui.kit.markup import note
 
 def chip_select(path: str) -> None:
     draft = current_draft()
-    chips = sorted(draft.catalog.chips.values(), key=lambda chip: not chip.lead)
+    chips = sorted(
+        draft.catalog.offered_chips(draft.catalog.chip(draft.value(path), path)), key=lambda chip: not chip.lead
+    )
     widgets.select(
         path,
         {chip.id: chip.name for chip in chips},

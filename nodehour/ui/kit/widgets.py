@@ -109,10 +109,10 @@ def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
     return {stop: as_typed(stop, field) for stop in _stops(*field.slider, field.kind, field.unit)}
 
 
-def slider(path: str, *, assumed: float | None = None) -> None:
+def slider(path: str, *, assumed: float | None = None, assumed_reads: str = "") -> None:
     """Draws a slider, logarithmic where the range spans decades, with a box beside it for any value.
 
-    `assumed` is what the sizing uses while the input is not stated.
+    `assumed` is what the sizing uses while the input is not stated, and `assumed_reads` any other name for that.
     """
     draft, field = current_draft(), field_of(path)
     stops = _named_stops(*group_and_name(path))
@@ -123,7 +123,8 @@ def slider(path: str, *, assumed: float | None = None) -> None:
 
     edit = partial(draft.edit, path)
     at = position()
-    resting = as_typed(at, field)
+    is_renamed = assumed and assumed_reads and assumed not in stops and not draft.is_stated(path)
+    resting = assumed_reads if is_renamed else as_typed(at, field)
     in_use = {} if at is None else {at: resting}
     labels = {name: stop for stop, name in sorted({**in_use, **stops}.items())}
     # An input with no value rests on a stop of its own.
@@ -133,7 +134,7 @@ def slider(path: str, *, assumed: float | None = None) -> None:
     preview.slider(path, {name: stop for name, stop in labels.items() if name != resting})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.select_slider(title(path, draft), names, resting or _NONE, help=field.help, **bound)
-        placeholder = units.compact(assumed) if assumed and draft.value(path) is None else resting
+        placeholder = units.compact(assumed) if assumed and not is_renamed and draft.value(path) is None else resting
         _box(path, edit, placeholder, label=f"{field.label}, typed", label_visibility="collapsed", width=_BOX_WIDTH)
     show_problem(path)
 

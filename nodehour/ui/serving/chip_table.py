@@ -52,7 +52,7 @@ def _plan_columns(row: dict[str, Any]) -> tuple[dict[str, str], str]:
         answer[0]: f"{answer[1]}, {row['weights']}",
         "shape": "Replicas",
         "first_token_s": "First token, s",
-        "user_tokens_per_s": "Tokens/s per user",
+        **({"user_tokens_per_s": "Tokens/s per user"} if row["replies"] else {}),
         "best_weights": "At its best weights",
     }
     speed = row["held_to_tokens_per_s"]

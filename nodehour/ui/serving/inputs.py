@@ -73,10 +73,11 @@ def demand(sheet: Sheet) -> None:
         widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines:
         as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
-        _speed_target(as_sized)
-        _lengths(as_sized)
-        widgets.section("Request log, cache hits and longest request", _request_details)
-        widgets.section("Targets and spares", partial(_demand_details, mode))
+        if not as_sized.preset:  # a use case brings its own
+            _lengths(as_sized)
+        note(_assumed_in_words(as_sized))
+        widgets.section("Lengths, cache hits and request log", partial(_request_details, as_sized))
+        widgets.section("Targets and spares", partial(_demand_details, mode, as_sized))
         widgets.section("Your benchmark", measurement_inputs)
         widgets.section("Shape and engine", partial(_engine, sheet))
     else:
@@ -106,22 +107,38 @@ def _workload_picker() -> None:
     widgets.select("serving.preset", options, partial(draft.value, "serving.preset"), edit=adopt)
 
 
-def _lengths(as_sized: Serving) -> None:
+def _replies() -> bool:
+    """Whether the model writes replies, which an embedder or a reranker does not."""
     draft = current_draft()
+    return service_for(draft.value("serving"), draft.catalog).model.architecture.generates
+
+
+def _lengths(as_sized: Serving) -> None:
     widgets.slider("serving.prompt_tokens")
-    widgets.slider("serving.output_tokens", assumed=as_sized.output_tokens)
-    preset, hits = as_sized.preset, as_sized.cache_hit_rate
-    sentences = [PRESETS[preset].assumes] if preset else []
+    if _replies() or current_draft().is_stated("serving.output_tokens"):
+        widgets.slider("serving.output_tokens", assumed=as_sized.output_tokens)
+
+
+def _assumed_in_words(as_sized: Serving) -> str:
+    """The lengths and targets that the answer rests on, whose inputs are folded away."""
+    draft, targets = current_draft(), Targets.of(as_sized)
+    out = f" and {as_sized.output_tokens:,} out" if _replies() else ""
+    hits = f", with {units.percent(as_sized.cache_hit_rate)} cache hits" if as_sized.cache_hit_rate else ""
+    sentences = [f"A request is {units.show(as_sized.prompt_tokens, 'tokens')} in{out}{hits}."]
     if length := draft.value("serving.length_from_ratio"):
-        sentences = [f"The {length.removesuffix('_tokens')} follows from the tokens in and out."]
-    if hits:
-        sentences.append(f"Cache hits: {units.percent(hits)}.")
-    if sentences:
-        note(" ".join(sentences))
+        sentences.append(f"The {length.removesuffix('_tokens')} follows from the tokens in and out.")
+    if targets.names:
+        is_own = any(draft.is_stated(f"serving.{name}") for name in (*targets.names, "response"))
+        whose = "Targets" if is_own else "For this use case"
+        sentences.append(f"{whose}: {' and '.join(map(targets.wanted, targets.names))}.")
+    return " ".join(sentences)
+
+
+def _request_details(as_sized: Serving) -> None:
+    if as_sized.preset:
+        note(PRESETS[as_sized.preset].assumes)
+        _lengths(as_sized)
     demand_inputs.retrieval()
-
-
-def _request_details() -> None:
     request_log_box()
     widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
 
@@ -136,13 +153,13 @@ def _speed_target(as_sized: Serving) -> None:
         edit=lambda response: draft.edit("serving.response", response, dict.fromkeys(own if response else ())),
         blank_until_stated=bool(targets.names),
     )
-    if targets.names:
-        whose = "Targets" if own or draft.is_stated("serving.response") else "For this use case"
-        note(f"{whose}: {' and '.join(map(targets.wanted, targets.names))}.")
 
 
-def _demand_details(mode: str) -> None:
-    widgets.inputs("serving", "first_token_s", "user_tokens_per_s", "percentile", "confidence")
+def _demand_details(mode: str, as_sized: Serving) -> None:
+    has_reply_speed = _replies() or bool(as_sized.user_tokens_per_s)
+    if has_reply_speed or current_draft().is_stated("serving.response"):
+        _speed_target(as_sized)
+    widgets.inputs("serving", "first_token_s", *["user_tokens_per_s"] * has_reply_speed, "percentile", "confidence")
     if mode != "Throughput":
         widgets.box("serving.target_tokens_per_s")
     widgets.segments("serving.redundancy")

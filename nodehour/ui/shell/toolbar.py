@@ -16,9 +16,7 @@ from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.result.summary import Summary
-from nodehour.scenario import read_scenario
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
-from nodehour.ui.buyers_questions import buyers_questions
 from nodehour.ui.kit import stages, uploads, widgets, workloads
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
@@ -57,19 +55,6 @@ def _standing(draft: Draft, section: str) -> None:
         st.button("Include in the deal", size="medium", on_click=draft.include, args=(section,))
     else:
         st.html(tag("p", draft.stated.get("customer", ""), css="customer"), width="content")
-
-
-def _examples(draft: Draft) -> None:
-    note("Questions as buyers put them. Opening one replaces the deal, and you can undo that.")
-    for question in buyers_questions():
-        if st.button(question.title, help=question.asked, width="stretch"):
-            draft.open(read_scenario(question.scenario), "The example replaced your deal.")
-            draft.opened_for = f"Example: “{question.asked}” {question.hint}"
-            del st.session_state["menu/Menu"]
-            for key, tab in question.tabs.items():
-                st.session_state.pop(key, None)
-                st.session_state[f"{key}/first"] = tab
-            st.switch_page(ROOT / "pages" / f"{question.page}.py", query_params=st.query_params.to_dict())
 
 
 def _link(draft: Draft, section: str, page: str) -> None:
@@ -161,7 +146,6 @@ def _deal_actions(draft: Draft, section: str) -> None:
         workloads.add_section()
     elif section == "training":
         stages.add_section()
-    widgets.section("Examples", partial(_examples, draft))
     key = f"scenario file/{draft.generation}"
     upload = st.file_uploader("Open a scenario or a JSON export", key=key, max_upload_size=MAX_FILE_BYTES // 10**6)
     if upload:

@@ -1,0 +1,73 @@
+"""A request's text as it is searched, and the numbers in it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from nodehour.text.numerals import read_number
+
+_NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
+_SCALES |= {"t": 1e12, "trillion": 1e12}
+_DIGITS = r"\d{1,3}(?:[ ,.']\d{3}){1,4}(?!\d)|\d{1,15}(?:[.,]\d{1,4})?"
+_SCALE = r"(?:[kmbt]|bn| ?(?:thousand|million|billion|trillion))\b"
+NUMBER = rf"(?:{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b)(?:{_SCALE})?"
+# A number or a range, which is not the tail of another number or of a code.
+AMOUNT = rf"(?<![\w.,/$€£-])(?P<amount>between {NUMBER} and {NUMBER}|{NUMBER}(?:(?: ?- ?| to | or ){NUMBER})?)"
+PER = r"(?: ?/ ?| per | an? | each | every )"
+_DENIAL = re.compile(r"(?:\b(?:no|not|never|without|except|instead of|rather than)|n't)(?: [a-z]+){0,3} $")
+# One for one, so that a place in the searched text is the same place in the user's.
+_PLAIN = str.maketrans("\u00a0\u202f\u2009\t\u2010\u2011\u2013\u2019\u00d7_", "    ---'x-")
+
+
+class Mention(NamedTuple):
+    name: str
+    value: Any
+    start: int
+    end: int
+
+
+class Request:
+    def __init__(self, text: str) -> None:
+        self.whole = "".join(letter.lower()[0] for letter in text.translate(_PLAIN))
+        self.unread = self.whole
+
+    def find(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Yields the matches in the whole text, without those that are denied, as in "no fine-tuning"."""
+        return (match for match in re.finditer(pattern, self.whole) if not self.denies(match.start()))
+
+    def take(self, pattern: str) -> list[re.Match[str]]:
+        """Returns the matches in the unread text that are not denied, and marks all of them as read."""
+        matches = list(re.finditer(pattern, self.unread))
+        for match in matches:
+            self.mark_read(*match.span())
+        return [match for match in matches if not self.denies(match.start())]
+
+    def mark_read(self, start: int, end: int) -> None:
+        self.unread = self.unread[:start] + "|" * (end - start) + self.unread[end:]
+
+    def denies(self, start: int) -> bool:
+        before = self.whole[max(0, start - 50) : start]
+        return bool(_DENIAL.search(before)) and not re.search(r"\b(?:more|later|less) than |\bbut ", before[-20:])
+
+
+def numbers_in(amount: str, *, is_whole: bool = False) -> list[float]:
+    """Returns the number, or both ends of a range. In "2 to 3 thousand", the scale is that of both."""
+    parts = [_digits_and_scale(number, is_whole) for number in re.findall(NUMBER, amount)]
+    last, last_scale = parts[-1]
+    return [digits * (scale or (last_scale if digits < last else 0) or 1) for digits, scale in parts]
+
+
+def _digits_and_scale(number: str, is_whole: bool) -> tuple[float, float]:
+    digits = re.sub(rf"(?<=\d){_SCALE}| [a-z]+$", "", number)
+    scale = _SCALES.get(number.removeprefix(digits).strip(), 0)
+    if digits in _NUMBER_WORDS:
+        return _NUMBER_WORDS.index(digits) + 1, scale
+    # Nobody counts staff to three decimals, so there "2.000" is two thousand.
+    is_grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[ ,.']\d{3})+", digits)
+    if is_grouped and ((is_whole and not scale) or not re.fullmatch(r"\d+\.\d+", digits)):
+        return float(re.sub(r"\D", "", digits)), scale
+    try:
+        return read_number(digits.replace(",", "."), "."), scale
+    except ValueError:
+        return 0, scale

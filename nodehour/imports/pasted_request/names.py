@@ -1,0 +1,55 @@
+"""The catalogue's models and chips that a request names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nodehour.catalog import Catalog
+from nodehour.catalog.model_names import name_in_words
+from nodehour.imports.pasted_request.mentions import NUMBER, Mention, Request, numbers_in
+
+_TUNING = re.compile(r"(?: (?:instruct|it|hf|base|v0\.\d|2\d{3}|bf16))+$")
+_CHIP = (
+    r"(?<![\w-])(?:(?P<count>{number})(?: ?x ?| )(?:nvidia |amd |intel )?)?"
+    r"(?P<name>(?:{models})(?:'?s)?(?:[ -](?:sxm\d?|pcie|nvl(?:72)?|\d{{2,3}} ?gb))*)\b"
+    r"(?! (?:motorway|road|paper))(?: gpus| cards)?(?P<multiplied> (?:each|per|nodes?|servers?|machines?|systems?)\b)?"
+)
+_MACHINES_OF = re.compile(r"(?:servers|nodes|machines|systems|racks)\b[ a-z,]{0,15}$|\d ?x ?$")
+
+
+def _spelt_any_way(name: str) -> str:
+    """Returns a pattern that finds "Qwen3 32B" as "qwen 3-32b" too."""
+    return "[ -]?".join(map(re.escape, re.findall(r"[a-z]+|\d+(?:\.\d+)?", name.lower())))
+
+
+def models(request: Request, catalog: Catalog) -> Iterator[Mention]:
+    """Yields every checkpoint that a name may mean. The longest name wins."""
+    ids_by_name = defaultdict(list)
+    for model_id in catalog.models:
+        words = name_in_words(model_id).lower()
+        for name in {words, _TUNING.sub("", words)}:
+            ids_by_name[name].append(model_id)
+    for name in sorted(filter(re.compile(r"\d").search, ids_by_name), key=len, reverse=True):
+        if name[:3] in request.unread:
+            for match in request.take(rf"(?<![a-z\d])(?:[\w-]{{1,40}}/)?{_spelt_any_way(name)}(?![a-z\d]|[.-]\d)"):
+                yield from (Mention("model", model_id, *match.span()) for model_id in ids_by_name[name])
+
+
+def chips(request: Request, catalog: Catalog) -> Iterator[Mention]:
+    """Yields each chip, with its count unless that is for one machine of several."""
+    names = {
+        re.sub(r"(?i) (?:sxm|pcie|nvl\d*|\d+ ?gb)\b", "", name)
+        for chip in catalog.chips.values()
+        for name in (chip.name, *chip.aliases.split("|"))
+    }
+    longest_first = sorted(filter(re.compile("[0-9 ]").search, names), key=len, reverse=True)
+    known = "|".join(filter(None, map(_spelt_any_way, longest_first)))
+    for match in request.take(_CHIP.format(number=NUMBER, models=known)):
+        if chip := catalog.find_chip(re.sub(r"(?<=\d)'?s\b", "", match["name"])) or catalog.find_chip(match["name"]):
+            exact = catalog.find_chip(match["name"])  # an L40S is no plural of L40
+            yield Mention("chip", (exact or chip).id, *match.span("name"))
+            is_of_one_machine = match["multiplied"] or _MACHINES_OF.search(request.whole[: match.start()][-40:])
+            if match["count"] and not is_of_one_machine:
+                (count,) = numbers_in(match["count"], is_whole=True)
+                if 1 <= count < 1e6 and not count % 1:
+                    yield Mention("gpus", round(count), *match.span())

@@ -1,0 +1,34 @@
+"""The seller's choice of the chips that they sell."""
+
+import streamlit as st
+
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+
+_PATH = "chips_sold"
+
+
+def chips_sold_picker() -> None:
+    draft = current_draft()
+    chips = draft.catalog.chips
+
+    def chosen() -> list[str]:
+        return list(dict.fromkeys(draft.catalog.chip(name, _PATH).id for name in draft.value(_PATH)))
+
+    st.multiselect(
+        widgets.title(_PATH, draft, marked=False),
+        sorted(chips, key=lambda id: not chips[id].lead),
+        chosen(),
+        format_func=lambda id: chips[id].name,
+        placeholder="Every chip",
+        help=widgets.field_of(_PATH).help,
+        width=560,
+        **widgets.bind(_PATH, chosen, lambda ids: draft.edit(_PATH, ids or None)),
+    )
+    widgets.show_problem(_PATH)
+    if sold := draft.catalog.sold:
+        in_use = (draft.exploration.chip_of(each) for each in draft.exploration.workloads)
+        if others := sorted({chip.name for chip in in_use if chip.id not in sold}):
+            note(f"The open deal stays on {' and '.join(others)} until you change its chip.", "conditional")
+        note("New deals and links keep this choice. Bookmark this page to start with it next time.")

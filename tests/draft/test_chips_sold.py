@@ -1,0 +1,62 @@
+"""A seller's choice of chips holds in every comparison, and lasts."""
+
+import re
+
+import pytest
+
+import nodehour
+from nodehour.catalog import builtin_catalog
+from nodehour.draft.address import address_of, link_query, open_address
+from nodehour.draft.editing import Draft
+from nodehour.errors import InputError
+from nodehour.explore.exploration import explore
+
+SOLD = ["mi300x", "mi355x"]
+OWN = {"id": "x", "name": "Kestrel", "memory_gb": 96, "bandwidth_tb_s": 3, "bf16_tflops": 900, "per_node": 8}
+DEAL = {
+    "training": {"parameters": 13e9, "tokens": 300e9, "weeks": 6, "chip": "mi300x"},
+    "serving": {"model": "Qwen/Qwen3-8B", "users": 20, "preset": "chat", "chip": "mi300x"},
+    "pricing": {"rates": [{"chip": "h200", "per_gpu_hour": 3}]},
+}
+
+
+def chips_compared(scenario):
+    explored = explore(scenario)
+    shown = [option.chip.name for id in explored.workloads for option in explored.options(id).found]
+    for id in explored.workloads:
+        tables = explored.reports.sheet(id).tables
+        # Published runs are evidence for a prediction, and offer nothing.
+        shown += [str(rows()) for name, rows in tables.items() if not re.search("nearest|runs", name)]
+    text = " ".join(shown)
+    return {chip.id for chip in builtin_catalog().chips.values() if re.search(rf"\b{chip.name}\b", text)}
+
+
+def test_no_other_chip_is_in_a_table_a_chart_or_an_option():
+    assert chips_compared(DEAL | {"chips_sold": SOLD}) == set(SOLD)
+
+
+def test_a_fix_offers_only_a_chip_that_is_sold():
+    serving = {"model": "deepseek-ai/DeepSeek-V3.2", "users": 4, "chip": "a100-80"}
+
+    def offered(**more):
+        findings = nodehour.size({"serving": serving, **more}).sheets["serving"].findings
+        return {each.changes["serving.chip"] for each in findings if "serving.chip" in each.changes}
+
+    assert offered(chips_sold=["A100", "B300"]) == {"b300"} != offered()
+
+
+def test_an_unknown_chip_is_refused():
+    with pytest.raises(InputError, match="chips_sold"):
+        nodehour.size(DEAL | {"chips_sold": ["H1000"]})
+
+
+def test_the_choice_is_in_the_examples_the_address_a_link_and_the_next_deal():
+    draft = Draft()
+    draft.change({"custom_chips": [OWN, OWN | {"id": "y", "name": "Theirs"}], "chips_sold": ["mi300x", "x"]})
+    assert draft.value("training.chip") == draft.value("serving.chip") == "mi300x"
+    draft.include("serving")
+    for parameters in (address_of(draft)[0], dict([link_query(draft).split("=", 1)])):
+        open_address(other := Draft(), parameters)
+        assert other.catalog.sold == {"mi300x", "x"} and other.value("serving.chip") == "mi300x"
+    draft.start_again()
+    assert draft.is_example("serving") and draft.catalog.sold == {"mi300x", "x"} and "y" not in draft.catalog.chips

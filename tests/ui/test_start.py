@@ -1,0 +1,89 @@
+"""From what the buyer wants to the deal that answers it."""
+
+from datetime import date
+
+import pytest
+
+import nodehour
+from nodehour.catalog import builtin_catalog
+from nodehour.errors import InputError
+from nodehour.imports.pasted_request import read_request
+from nodehour.ui.kit.widgets import field_of
+from nodehour.ui.start.goals import GOALS, deal_for, open_questions
+from tests.imports.test_pasted_request import READINGS, TODAY
+from tests.ui.driving import open_page, run, stated, text_of, widget
+
+LLAMA = "meta-llama/Llama-3.3-70B-Instruct"
+CHAT = {"model": LLAMA, "preset": "chat"}
+BUDGET = {"budget": ("EUR", 60_000), "rate": (None, "2.50"), "parameters": "13B", "weeks": 6}
+
+
+def deal(goal, kept=None, **answers):
+    return deal_for(GOALS[goal], answers, builtin_catalog(), kept or {})[0].as_stated()
+
+
+def test_only_the_answers_are_stated():
+    assert deal("serve", **CHAT, staff="2,000") == {"version": 1, "serving": CHAT | {"staff": 2_000}}
+
+
+def test_the_headline_names_the_model_and_the_buyers_own_figure():
+    assert (
+        " serve Llama 3.3 70B to 2,000 staff"
+        in nodehour.size(deal("serve", **CHAT, staff=2_000)).sheets["serving"].answer
+    )
+    tuned = nodehour.size(deal("train", model=LLAMA, method="lora", text_gb=40, weeks=2))
+    assert tuned.sheets["training"].answer.startswith("For Llama 3.3 70B on 40 GB of text, ")
+
+
+def test_a_budget_rents_whole_nodes_and_the_run_that_they_finish():
+    stated = deal("budget", **BUDGET)
+    # 32 GPUs × 730 hours × 2.50 is 58,400. For six weeks, 24 would cost 60,480, and 16 do less work.
+    assert stated["training"]["gpus"] == 32 and stated["pricing"]["currency"] == "EUR"
+    summary = nodehour.size(stated)
+    assert "insufficient" not in summary.states.values()
+    assert (
+        nodehour.size(
+            {**stated, "training": stated["training"] | {"tokens": 1.1 * stated["training"]["tokens"]}}
+        ).states["training"]
+        == "insufficient"
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"budget": (None, 100)}, "the least that holds it costs"), ({"rate": ("USD", 2)}, "got EUR and USD")],
+)
+def test_a_budget_that_cannot_be_spent_says_why(changes, cause):
+    with pytest.raises(InputError, match=cause):
+        deal("budget", **BUDGET | changes)
+
+
+def test_nothing_is_filled_in_for_an_unanswered_question():
+    with pytest.raises(InputError, match=r"Which model\? For how many\?"):
+        deal("serve", preset="chat")
+    left = open_questions(GOALS["train"], {"model": LLAMA, "method": "full", "tokens": 1e9, "deadline": date.today()})
+    assert [each.names for each in left] == [("earliest_start",)]
+
+
+def test_the_sellers_chip_stands_in_for_the_default_but_not_for_one_that_the_buyer_owns():
+    kept = {"chips_sold": ["mi300x"]}
+    assert deal("serve", kept, **CHAT, users=5)["serving"]["chip"] == "mi300x"
+    assert deal("owned", kept, **CHAT, chip="h100-sxm", gpus=4)["serving"]["chip"] == "h100-sxm"
+
+
+def test_all_that_a_request_can_say_is_an_input_of_some_goal():
+    names = {each.name for text in READINGS for each in read_request(text, builtin_catalog(), TODAY)}
+    for name in names - {"goal", "people"}:
+        assert [field_of(goal.path(name)).label for goal in GOALS.values() if goal.takes(name)], name
+
+
+def test_a_request_is_confirmed_piece_by_piece():
+    app = open_page("start")
+    app.text_area[0].set_value("70B chat for 500 users on H200, FP8, 3 epochs")
+    run(widget(app.button, "Read it").click())
+    assert "Not used for this goal: “3 epochs”" in text_of(app) and stated(app) == {"version": 1}
+    assert "Still to answer: For how many?" in text_of(run(widget(app.button, "Show the answer").click()))
+    widget(app.checkbox, "Weights").uncheck()
+    run(widget(app.selectbox, "People").select_index(1))
+    run(widget(app.button, "Show the answer").click())
+    assert stated(app)["serving"] == {"parameters": 70e9, "chip": "h200", "preset": "chat", "users": 500}
