@@ -27,6 +27,7 @@ class Row(StrEnum):
     SLIDERS = "sliders"
     ESTIMATE = "estimate"
     SEARCH = "search"
+    TECHNIQUES = "techniques"
     COMMAND = "command"
     LAYOUTS = "layouts"
     STAGES = "stages"
@@ -46,6 +47,7 @@ def main(
         Row.SLIDERS: partial(sliders.sliders, port),
         Row.ESTIMATE: sizing.estimate,
         Row.SEARCH: sizing.serving_search,
+        Row.TECHNIQUES: sizing.technique_search,
         Row.COMMAND: sizing.command,
         Row.LAYOUTS: sizing.layout_search,
         Row.STAGES: sizing.stages,

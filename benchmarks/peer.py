@@ -25,6 +25,15 @@ CASE: dict[str, Any] = {
     "first_token_s": 2,
     "user_tokens_per_s": 30,
 }
+LARGE_CASE: dict[str, Any] = CASE | {
+    "model": "deepseek-ai/DeepSeek-V3",
+    "prompt_tokens": 4_000,
+    "output_tokens": 1_000,
+    "users": 2_000,
+    "gpus": 64,
+    "first_token_s": 5,
+    "user_tokens_per_s": 20,
+}
 _ENVIRONMENT = ROOT / ".venv-peer"
 
 
@@ -39,8 +48,8 @@ def _installed_program(name: str) -> str:
     return str(_ENVIRONMENT / "bin" / name)
 
 
-def rounds(work: str, count: int) -> Iterator[dict[str, float]]:
-    """Yields the seconds that `estimate` or `search` takes in each of the peer's modes, its default first.
+def rounds(work: str, count: int, case: dict[str, Any] = CASE) -> Iterator[dict[str, float]]:
+    """Yields the seconds of `estimate`, `search` or `techniques` in each of the peer's modes, its default first.
 
     The peer rests between rounds, while the caller takes its own turn. One more comes first, to load its data.
     """
@@ -49,7 +58,7 @@ def rounds(work: str, count: int) -> Iterator[dict[str, float]]:
         "-I",
         str(Path(__file__).with_name("peer_timings.py")),
         work,
-        json.dumps(CASE),
+        json.dumps(case),
     ]
     with (
         TemporaryDirectory() as folder,

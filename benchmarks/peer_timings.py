@@ -1,7 +1,7 @@
 """Times aiconfigurator in process. It runs in the peer's environment, so it imports nothing of Nodehour's.
 
-Arguments: `estimate` or `search`, and the workload as JSON. Each line of input asks for a round, and is answered by a
-line of JSON with the seconds of each mode.
+Arguments: `estimate`, `search` or `techniques`, and the workload as JSON. Each line of input asks for a round, and is
+answered by a line of JSON with the seconds of each mode.
 """
 
 import json
@@ -74,12 +74,17 @@ def searches(case: dict[str, Any]) -> dict[str, Prepare]:
     return {"agg and disagg, SILICON": partial(prepare, ("agg", "disagg"), "SILICON"), **alone}
 
 
+def whole_searches(case: dict[str, Any]) -> dict[str, Prepare]:
+    return {mode: prepare for mode, prepare in searches(case).items() if "disagg" in mode}
+
+
 def main(work: str, workload: str) -> None:
     logging.disable(logging.WARNING)
     # The peer prints too, so the answers keep the real output to themselves.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    modes_of, calls = {"estimate": (estimates, _ESTIMATES_A_ROUND), "search": (searches, 1)}[work]
+    works = {"estimate": (estimates, _ESTIMATES_A_ROUND), "search": (searches, 1), "techniques": (whole_searches, 1)}
+    modes_of, calls = works[work]
     modes = modes_of(json.loads(workload))
     for number, _ in enumerate(sys.stdin):
         turns = range(number * calls, (number + 1) * calls)

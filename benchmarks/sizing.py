@@ -14,12 +14,13 @@ from time import perf_counter
 from typing import Any
 
 from benchmarks import peer
-from benchmarks.peer import CASE
+from benchmarks.peer import CASE, LARGE_CASE
 from benchmarks.results import Result, duration, faster, within
 from nodehour import size
 from nodehour.catalog import Chip, builtin_catalog
 from nodehour.catalog.paths import ROOT
 from nodehour.scenario.serving import Serving
+from nodehour.scenario.techniques import TECHNIQUES
 from nodehour.scenario.training import Training
 from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.memory import memory_for
@@ -30,7 +31,7 @@ from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.layout.search import search
 from nodehour.training.sized import train
 
-_SEARCH_GAIN = 100
+_SEARCH_GAIN, _TECHNIQUES_GAIN = 100, 50
 _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")
 _COMMAND_RUNS = 7
 
@@ -51,10 +52,10 @@ def _cold_median(work: Callable[[int], object], repeats: int) -> float:
 
 
 def _timed_with_peer(
-    name: str, work: Callable[[int], object], rounds: int, repeats: int
+    name: str, work: Callable[[int], object], rounds: int, repeats: int, case: dict[str, Any] = CASE
 ) -> tuple[float, dict[str, float]]:
     """Returns our seconds and the peer's by mode. They take turns, so a change in the machine's speed hits both."""
-    both = [(_cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds)]
+    both = [(_cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds, case)]
     ours, theirs = zip(*both, strict=True)
     return median(ours), {mode: median(each[mode] for each in theirs) for mode in theirs[0]}
 
@@ -103,6 +104,22 @@ def serving_search() -> Iterator[Result]:
     yield from _results_against_peer(
         f"Serving search, {len(_main_chips())} chips", *_search_timed_with_peer(), _SEARCH_GAIN
     )
+
+
+def technique_search() -> Iterator[Result]:
+    catalog, names = (
+        builtin_catalog(),
+        ("model", "chip", "users", "output_tokens", "first_token_s", "user_tokens_per_s"),
+    )
+    stated = {name: LARGE_CASE[name] for name in names} | {"techniques": list(TECHNIQUES)}
+
+    def work(turn: int) -> object:
+        serving = Serving.model_validate(stated | {"prompt_tokens": LARGE_CASE["prompt_tokens"] + turn})
+        return plan_for(service_for(serving, catalog), catalog.chips[LARGE_CASE["chip"]]).estimate
+
+    seconds, modes = _timed_with_peer("techniques", work, 3, 20, LARGE_CASE)
+    ((mode, peer_s),) = modes.items()
+    yield faster("Serving search, DeepSeek-V3, all techniques", seconds, f"peer ({mode})", peer_s, _TECHNIQUES_GAIN)
 
 
 def layout_search() -> Iterator[Result]:

@@ -7,7 +7,7 @@ from nodehour.charts.serving import capacity_charts, knee_charts, speed_charts, 
 from nodehour.ui.kit import answer, preview, widgets, workloads
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.model_picker import model_picker
-from nodehour.ui.serving import inputs
+from nodehour.ui.serving import economics, inputs
 from nodehour.ui.serving.chip_table import chip_table
 from nodehour.ui.serving.speed import confirming
 from nodehour.ui.shell.frame import sizing_page
@@ -28,6 +28,14 @@ with right:
     with st.container():  # always there, so that the charts below keep their place
         answer.stacked(preview.charts(sheet, day_charts))
         answer.stacked(preview.charts(sheet, knee_charts))
+        if "margins" in sheet.tables:
+            economics.margins(sheet)
+        if "frontier_by_technique" in sheet.tables:
+            widgets.section(
+                "Tokens/s per GPU, against each user's speed",
+                lambda: economics.frontier(sheet, with_techniques=True),
+                icon=":material/show_chart:",
+            )
     answer.charts(preview.charts(sheet, speed_charts))
     answer.stacked(preview.charts(sheet, vram_charts))
     chip_table(sheet)

@@ -20,8 +20,9 @@ from typing import NamedTuple
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.engine import ENGINES
 from nodehour.scenario.serving import Serving
+from nodehour.scenario.techniques import TECHNIQUES
 from nodehour.serving.launch.benchmark import benchmark_command
-from nodehour.serving.launch.commands import node_commands
+from nodehour.serving.launch.commands import placed_commands
 from nodehour.serving.launch.kubernetes import pod_command
 from nodehour.serving.launch.settings import Launch
 from nodehour.serving.plan import plan_for
@@ -41,6 +42,7 @@ PROGRAMS = {
         {
             "--quantization": "vllm/model_executor/layers/quantization/__init__.py",
             "--kv-cache-dtype": "vllm/config/cache.py",
+            "--all2all-backend": "vllm/config/parallel.py",
             "--runner": "vllm/config/model.py",
         },
     ),
@@ -51,7 +53,11 @@ PROGRAMS = {
     "sglang serve": Program(
         (),
         ("sglang/srt/arg_groups/fields/*.py",),
-        dict.fromkeys(("--quantization", "--kv-cache-dtype"), "sglang/srt/arg_groups/choices.py"),
+        dict.fromkeys(("--quantization", "--kv-cache-dtype"), "sglang/srt/arg_groups/choices.py")
+        | {
+            "--moe-a2a-backend": "sglang/srt/arg_groups/fields/exec_.py",
+            "--disaggregation-mode": "sglang/srt/arg_groups/fields/disagg.py",
+        },
     ),
     "sglang.benchmark.server_traffic": Program(
         ("sglang/benchmark/traffic_args.py", "sglang/benchmark/options.py"),
@@ -67,6 +73,7 @@ PROGRAMS = {
 }
 _DECLARING_CALLS = ("add_argument", "option", "CLIParameter")
 _QWEN = {"model": "Qwen/Qwen3-32B"}
+_DEEPSEEK = {"model": "deepseek-ai/DeepSeek-R1", "users": 20_000, "user_tokens_per_s": 20}
 _SERVINGS = (
     _QWEN | {"weights": "fp8", "engine": {"kv_cache": "fp8", "block_tokens": 64, "offload_gb": 4}},
     _QWEN | {"users": None, "requests_per_s": 1, "preset": "chat"},
@@ -74,6 +81,10 @@ _SERVINGS = (
     {"model": "meta-llama/Llama-3.1-405B-Instruct-FP8", "engine": {"tp": 8, "pp": 2}},
     {"model": "nvidia/Llama-3_3-Nemotron-Super-49B-v1", "prompt_tokens": 20_000},
     {"model": "Qwen/Qwen3-Embedding-8B", "output_tokens": 1},
+    _DEEPSEEK | {"techniques": ["expert_parallel", "speculation"]},
+    _DEEPSEEK | {"techniques": list(TECHNIQUES), "prompt_tokens": 8_000},
+    _DEEPSEEK | {"techniques": list(TECHNIQUES), "chip": "mi300x"},
+    _QWEN | {"users": 400, "user_tokens_per_s": 120, "techniques": ["speculation"]},
 )
 
 
@@ -83,9 +94,11 @@ def printed_flags() -> dict[str, dict[str, set[str]]]:
     found: dict[str, dict[str, set[str]]] = {name: defaultdict(set) for name in PROGRAMS}
     for serving, engine in product(_SERVINGS, ENGINES):
         stated = {"users": 8, **serving, "engine": {**serving.get("engine", {}), "name": engine}}
-        plan = plan_for(service_for(Serving.model_validate(stated), catalog), catalog.chips["h200"])
+        plan = plan_for(
+            service_for(Serving.model_validate(stated), catalog), catalog.chips[serving.get("chip", "h200")]
+        )
         launch = Launch(plan, plan.memory)
-        for command in (*node_commands(launch), pod_command(launch), benchmark_command(launch)):
+        for command in (*(each for _, each in placed_commands(launch)), pod_command(launch), benchmark_command(launch)):
             name = next(name for name in PROGRAMS if name in " ".join(command.program))
             for flag, value in command.flags.items():
                 found[name][flag] |= set() if value is False else {str(value)}

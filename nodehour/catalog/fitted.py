@@ -8,7 +8,10 @@ from pydantic import BaseModel
 from nodehour.catalog.paths import DATA
 
 RUNTIME_FILE = DATA / "fitted_runtime_memory.json"
-COUNT_RANGE_FILE = DATA / "fitted_count_range.json"
+COUNT_RANGE_FILES = {
+    "serving": DATA / "fitted_count_range.json",
+    "techniques": DATA / "fitted_count_range_techniques.json",
+}
 
 
 class RuntimeMemory(BaseModel, frozen=True):
@@ -50,6 +53,6 @@ def fitted_speed(study_name: str) -> FittedSpeed:
 
 
 @cache
-def count_range() -> Range:
+def count_range(study_name: str = "serving") -> Range:
     """Returns the GPUs that measured deployments took ÷ the GPUs planned for them."""
-    return Range.model_validate_json(COUNT_RANGE_FILE.read_bytes())
+    return Range.model_validate_json(COUNT_RANGE_FILES[study_name].read_bytes())

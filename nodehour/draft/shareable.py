@@ -21,6 +21,7 @@ from nodehour.scenario.rollouts import Rollouts
 from nodehour.scenario.root import Sent, SentWorkload
 from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
 from nodehour.scenario.stage_inputs import StageInputs
+from nodehour.scenario.techniques import TechniqueInputs
 from nodehour.scenario.training import MeasuredTraining, Training
 from nodehour.scenario.workload import ModelOnChip
 
@@ -45,6 +46,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         shared_prefix_tokens cache_hit_rate prompt_spread longest_context_tokens response percentile confidence
         first_token_s user_tokens_per_s replicas redundancy gpus gpus_per_machine duty_cycle embedder_gb reranker_gb
         request_log engine term start""",
+    TechniqueInputs: "techniques prefill_chip draft_tokens acceptance_length",
     DemandInputs: """requests_per_s staff usage staff_rule daily_active_share requests_per_person_per_day
         busy_hour_share burst_factor busy_active_share busy_requests_per_minute busy_peak_factor light_active_share
         light_waiting_share input_tokens_per_month output_tokens_per_month input_tokens_per_day output_tokens_per_day
@@ -53,7 +55,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     RequestLog: """requests mean_requests_per_s peak_requests_per_s prompt_tokens output_tokens longest_context_tokens
         prompt_deviation first_minute step_minutes day""",
     DayStep: "mean peak",
-    MeasuredServing: """pp attention_dp
+    MeasuredServing: """pp attention_dp draft_tokens
         tokens_per_s chip gpus model weights kv_cache engine users prompt_tokens output_tokens
         shared_prefix_tokens first_token_ms token_ms static_batch other_loads""",
     MeasuredLoad: "users tokens_per_s token_ms",
@@ -94,7 +96,8 @@ _WITH_PRICES: Mapping[type[Inputs], str] = {
     ExtraRow: "unit_price discount other_currencies",
     KeptPrice: "name amount currency",
     Pricing: """rates card_rates budget api_per_month api_per_million_in api_per_million_out purchases life_years
-        maintenance per_kwh rack_per_month keep_card_rates other_currencies""",
+        maintenance per_kwh rack_per_month
+        sell_per_million_in sell_per_million_cached sell_per_million_out keep_card_rates other_currencies""",
     Rate: "chip per_gpu_hour term kind currency provider region instance as_of",
     Purchase: "chip per_gpu currency source",
     Price: "item chip unit_price discount currency",

@@ -1,14 +1,15 @@
 """Fits a study's constants, with each publisher left out in turn, and draws 80% ranges from the errors that leaves."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nodehour.catalog.fitted import FittedSpeed, Range
+from nodehour.catalog.fitted import FittedSpeed, Range, fitted_speed
+from nodehour.evidence.left_out import left_out_constants
 from nodehour.evidence.study import AnyStudy, Measure, StudyRow, Values
 from nodehour.evidence.weighting import publisher_weights, weighted_quantile
 
@@ -20,19 +21,21 @@ _PRIOR_WEIGHT = 2e-3  # of each constant's start, against all the runs of one me
 _CONTRAST_WEIGHT = 2
 RANGE_TAIL = 0.1  # on each side of an 80% range
 _SKEW_REMOVED = 1 / 3  # of the range's skew, which rests on one or two publishers
+LeftOut = Mapping[tuple[str, str], tuple[float, float, float]]
 
 
 @dataclass(frozen=True)
 class StudyFit:
     fitted: FittedSpeed  # to every publisher
     # By run id and column: the prediction, low and high, from constants and ranges that never saw its publisher's runs.
-    left_out: Mapping[tuple[str, str], tuple[float, float, float]]
+    left_out: LeftOut
     left_out_constants: Mapping[str, Mapping[str, float]]  # by the publisher that they never saw
 
 
 @dataclass(frozen=True)
 class _LeftOutPrediction:
     run: StudyRow[Any]
+    group: str  # that was left out of the fit
     column: str
     predicted: float
     spread: float
@@ -53,29 +56,70 @@ class _MeasuredColumn(NamedTuple):
 
 
 def fit_study(study: AnyStudy) -> StudyFit:
-    runs = [run for run in study.runs if run.case is not None]
-    publishers = sorted({run.publisher for run in runs})
-    without = {each: fit_constants(study, [run for run in runs if run.publisher != each]) for each in publishers}
-    predictions = [
-        prediction for each, constants in without.items() for prediction in _left_out(study, runs, each, constants)
-    ]
-    left_out = {}
-    for publisher in publishers:
-        ranges = _ranges(study, [prediction for prediction in predictions if prediction.run.publisher != publisher])
-        for prediction in predictions:
-            if prediction.run.publisher == publisher and prediction.column in ranges:
-                low, high = ranges[prediction.column].around(prediction.predicted, prediction.spread)
-                left_out[prediction.run.cells["id"], prediction.column] = prediction.predicted, low, high
-    return StudyFit(
-        FittedSpeed(constants=fit_constants(study, runs), ranges=_ranges(study, predictions)), left_out, without
-    )
+    """Returns the fit. A base's constants are read as its own refit stored them, with the same publisher left out."""
+    base = fitted_speed(study.base.name).constants if study.base else {}
+    base_without = left_out_constants(study.base.name) if study.base else {}
+    without, predictions = _fits_without(study, _publisher, lambda publisher: base_without.get(publisher, base))
+    fitted = FittedSpeed(constants=fit_constants(study, _usable(study), base), ranges=_ranges(study, predictions))
+    return StudyFit(fitted, _with_ranges(study, predictions), without)
 
 
-def fit_constants(study: AnyStudy, runs: Sequence[StudyRow[Any]]) -> dict[str, float]:
+def fit_without_families(study: AnyStudy, grouping: str) -> LeftOut:
+    """Returns the predictions with each family of models or chips left out of this fit and of its base's."""
+    family_of, base = study.families[grouping], study.base
+
+    def base_without(family: str) -> Values:
+        return fit_constants(base, [run for run in _usable(base) if family_of(run.cells) != family]) if base else {}
+
+    return _with_ranges(study, _fits_without(study, family_of, base_without)[1])
+
+
+def _publisher(cells: Mapping[str, str]) -> str:
+    return cells["publisher"]
+
+
+def _usable(study: AnyStudy) -> list[StudyRow[Any]]:
+    return [run for run in study.runs if run.case is not None]
+
+
+def _fits_without(
+    study: AnyStudy, group_of: Callable[[Mapping[str, str]], str], held_without: Callable[[str], Values]
+) -> tuple[dict[str, dict[str, float]], list[_LeftOutPrediction]]:
+    """Returns the constants fitted without each group of runs, and what they predict for that group."""
+    runs, without, predictions = _usable(study), {}, []
+    for group in sorted({group_of(run.cells) for run in runs}):
+        others, held = [run for run in runs if group_of(run.cells) != group], held_without(group)
+        without[group], spread = fit_constants(study, others, held), study.spread_given(others)
+        predictions += [
+            _LeftOutPrediction(run, group, column, predicted, spread(run.case))
+            for run in runs
+            if group_of(run.cells) == group
+            for column, predicted in study.predict(run.case, {**held, **without[group]}).items()
+            if run.figure(column)
+        ]
+    return without, predictions
+
+
+def _with_ranges(study: AnyStudy, predictions: Sequence[_LeftOutPrediction]) -> LeftOut:
+    """Returns each prediction with the range that the other groups' errors give."""
+    groups = {each.group for each in predictions}
+    ranges = {group: _ranges(study, [each for each in predictions if each.group != group]) for group in groups}
+    return {
+        (each.run.cells["id"], each.column): (each.predicted, *known.around(each.predicted, each.spread))
+        for each in predictions
+        if (known := ranges[each.group].get(each.column))
+    }
+
+
+def fit_constants(study: AnyStudy, runs: Sequence[StudyRow[Any]], held: Values | None = None) -> dict[str, float]:
     """Returns the fitted constants. It starts from the declared values, so that no left-out publisher leaks in."""
     from scipy.optimize import least_squares  # a development dependency
 
-    predict = study.batch([run.case for run in runs])
+    predict_all = study.batch([run.case for run in runs])
+
+    def predict(constants: Values) -> Mapping[str, NDArray[np.float64]]:
+        return predict_all({**(held or {}), **constants})
+
     names = [constant.name for constant in study.constants]
     start, low, high = np.log([(each.start, each.low, each.high) for each in study.constants]).T
     prior_sigma = np.array([constant.prior_sigma for constant in study.constants])
@@ -115,19 +159,6 @@ def _pseudo_huber(errors: NDArray[np.float64]) -> NDArray[np.float64]:
 def _cauchy(errors: NDArray[np.float64]) -> NDArray[np.float64]:
     """Returns residuals whose squares are the Cauchy loss."""
     return np.asarray(np.sign(errors) * _OUTLYING_ERROR * np.sqrt(np.log1p((errors / _OUTLYING_ERROR) ** 2)))
-
-
-def _left_out(
-    study: AnyStudy, runs: Sequence[StudyRow[Any]], publisher: str, constants: Values
-) -> list[_LeftOutPrediction]:
-    spread = study.spread_given([run for run in runs if run.publisher != publisher])
-    return [
-        _LeftOutPrediction(run, column, predicted, spread(run.case))
-        for run in runs
-        if run.publisher == publisher
-        for column, predicted in study.predict(run.case, constants).items()
-        if run.figure(column)
-    ]
 
 
 def range_from_logs(low: float, high: float) -> Range:

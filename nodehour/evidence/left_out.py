@@ -54,8 +54,9 @@ class ErrorScore:
     coverage: float | None  # the share inside their range; None for a peer, which gives no range
 
 
-def left_out_file(study_name: str) -> Path:
-    return DATA / f"left_out_{study_name}.csv"
+def left_out_file(study_name: str, grouping: str = "") -> Path:
+    """Returns the file of predictions with publishers left out, or else with the families of one grouping."""
+    return DATA / f"left_out_{study_name}{grouping and f'_by_{grouping}'}.csv"
 
 
 def left_out_constants_file(study_name: str) -> Path:
@@ -68,9 +69,9 @@ def left_out_constants(study_name: str) -> dict[str, dict[str, float]]:
 
 
 @cache
-def left_out_points(study_name: str) -> tuple[LeftOutPoint, ...]:
+def left_out_points(study_name: str, grouping: str = "") -> tuple[LeftOutPoint, ...]:
     study = studies()[study_name]
-    stored = {(row["id"], row["column"]): row for row in read_cells(left_out_file(study_name))}
+    stored = {(row["id"], row["column"]): row for row in read_cells(left_out_file(study_name, grouping))}
     points = []
     for cells in study.rows:
         settings = study.describe(study.read_settings(cells))

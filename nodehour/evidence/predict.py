@@ -38,7 +38,7 @@ def predict_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> st
 def unread_in_runs(content: bytes, name: str, choices: Choices = NO_CHOICES) -> list[str]:
     """Returns a line that names the unread columns, other than those that no prediction may read."""
     study = _study_for(content, name, choices)
-    never_read = {*_added_columns(study), *study.rows[0], "source", "note", "doubt"}
+    never_read = {*_added_columns(study), *study.rows[0], *(study.base or study).rows[0], "source", "note", "doubt"}
     return unread_note(name, survey_table(content, name, study.settings, choices).columns, never_read)
 
 
@@ -47,9 +47,13 @@ def _added_columns(study: AnyStudy) -> list[str]:
 
 
 def _study_for(content: bytes, name: str, choices: Choices) -> AnyStudy:
-    """Returns the study with the most of its settings among the file's columns."""
+    """Returns the study with the most of its settings among the file's columns. It also reads its base's."""
     grid = find_table(content, name, _any_run(), choices)
-    return max(studies().values(), key=lambda study: header_fit(study.settings, choices, grid.header).named)
+    bases = [study.base for study in studies().values()]
+    return max(
+        (study for study in studies().values() if study not in bases),
+        key=lambda study: header_fit(study.settings, choices, grid.header).named,
+    )
 
 
 @cache
@@ -61,6 +65,7 @@ def _any_run() -> type[BaseModel]:
 
 def _answers(study: AnyStudy, table: Table[Any]) -> Iterator[dict[str, str]]:
     fitted = fitted_speed(study.name)
+    base = fitted_speed(study.base.name) if study.base else fitted
     spread = study.spread_given(study.runs)
     for record in table.records:
         try:
@@ -68,11 +73,9 @@ def _answers(study: AnyStudy, table: Table[Any]) -> Iterator[dict[str, str]]:
         except InputError as refusal:
             yield {"reason": str(refusal)}
             continue
-        widening = spread(case)
+        widening, ranges = spread(case), (base if study.needs_only_base(case) else fitted).ranges
         yield {
             f"{part}_{column}": f"{figure:.6g}"
-            for column, predicted in study.predict(case, fitted.constants).items()
-            for part, figure in zip(
-                _PARTS, (predicted, *fitted.ranges[column].around(predicted, widening)), strict=True
-            )
+            for column, predicted in study.predict(case, base.constants | fitted.constants).items()
+            for part, figure in zip(_PARTS, (predicted, *ranges[column].around(predicted, widening)), strict=True)
         }

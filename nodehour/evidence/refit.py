@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nodehour.catalog.fitted import (
-    COUNT_RANGE_FILE,
+    COUNT_RANGE_FILES,
     RUNTIME_FILE,
     count_range,
     fitted_speed,
@@ -28,7 +28,7 @@ from nodehour.catalog.fitted import (
 )
 from nodehour.catalog.paths import ROOT
 from nodehour.evidence import orders, vllm_memory
-from nodehour.evidence.fitting import StudyFit, fit_study
+from nodehour.evidence.fitting import LeftOut, fit_study, fit_without_families
 from nodehour.evidence.left_out import COLUMNS, left_out_constants_file, left_out_file, left_out_points
 from nodehour.evidence.report import accuracy_tables
 from nodehour.evidence.serving_study import publisher_counts
@@ -67,16 +67,22 @@ def _study_outputs(study: AnyStudy) -> Iterator[_Output]:
         yield _Output(EVIDENCE_FILE, _json(publisher_counts().counts, sort_keys=True))
     fit = fit_study(study)
     yield _Output(speed_file(study.name), _json(fit.fitted.model_dump()), _FIT_TOLERANCE)
-    yield _Output(left_out_file(study.name), _csv(COLUMNS, _left_out_rows(study, fit)), _FIT_TOLERANCE)
+    yield _Output(left_out_file(study.name), _csv(COLUMNS, _left_out_rows(study, fit.left_out)), _FIT_TOLERANCE)
+    for grouping in study.families:
+        rows = _left_out_rows(study, fit_without_families(study, grouping))
+        yield _Output(left_out_file(study.name, grouping), _csv(COLUMNS, rows), _FIT_TOLERANCE)
     yield _Output(left_out_constants_file(study.name), _json(fit.left_out_constants), _FIT_TOLERANCE)
     yield _Output(_PAGE, current_page(study))
 
 
 def _count_outputs() -> Iterator[_Output]:
-    rows = ([each.cells["id"], each.gpus, each.spread, int(each.is_like_a_plan)] for each in orders.plan_deployments())
-    table = _csv(("id", "gpus", "spread", "is_like_a_plan"), rows)
-    yield _Output(orders.DEPLOYMENTS_FILE, table, lines_that_may_differ=_COUNTS_THAT_MAY_DIFFER)
-    yield _Output(COUNT_RANGE_FILE, _json(orders.count_range_from(orders.stored_deployments()).model_dump()))
+    for name, path in orders.DEPLOYMENTS_FILES.items():
+        planned = orders.plan_deployments(name)
+        rows = ([each.cells["id"], each.gpus, each.spread, int(each.is_like_a_plan)] for each in planned)
+        table = _csv(("id", "gpus", "spread", "is_like_a_plan"), rows)
+        yield _Output(path, table, lines_that_may_differ=_COUNTS_THAT_MAY_DIFFER)
+        fitted = orders.count_range_from(orders.stored_deployments(name))
+        yield _Output(COUNT_RANGE_FILES[name], _json(fitted.model_dump()))
     yield _Output(_PAGE, _page_with("orders", orders.count_scores_table()))
 
 
@@ -93,12 +99,12 @@ def _page_with(mark: str, tables: str) -> str:
     return f"{text[: found.start(1)]}\n\n{tables}\n\n{text[found.end(1) :]}"
 
 
-def _left_out_rows(study: AnyStudy, fit: StudyFit) -> Iterator[list[str]]:
+def _left_out_rows(study: AnyStudy, left_out: LeftOut) -> Iterator[list[str]]:
     for run in study.runs:
         kind = "unknown" if run.case is None else study.kind(run.case)
         for measure in study.measures:
             if run.figure(measure.column):
-                figures = [f"{each:.5g}" for each in fit.left_out.get((run.cells["id"], measure.column), ())]
+                figures = [f"{each:.5g}" for each in left_out.get((run.cells["id"], measure.column), ())]
                 yield [run.cells["id"], measure.column, kind, *(figures or ["", "", ""])]
 
 

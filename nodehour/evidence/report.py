@@ -1,6 +1,7 @@
 """The accuracy report, as Markdown tables that also line up in a terminal."""
 
 from collections.abc import Iterable
+from statistics import fmean, median
 
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.evidence import vllm_memory
@@ -10,6 +11,7 @@ from nodehour.evidence.orders import count_scores_table
 from nodehour.evidence.study import AnyStudy, studies
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
+FAMILY_TITLES = ("Median error", "In range", "Median error, each run alike", "In range, each run alike")
 _INTRODUCTION = (
     "Absolute error against public measurements, as a new team would meet it. Each publisher's runs are\n"
     "predicted by constants fitted without them, and their 80% range comes from the other publishers'\n"
@@ -34,13 +36,29 @@ def accuracy_report() -> str:
 def accuracy_tables(study: AnyStudy, groups: Iterable[str]) -> str:
     points = left_out_points(study.name)
     by_measure = {m.label: [point for point in points if point.measure is m] for m in study.measures}
-    tables = [_overall(by_measure)]
+    tables = [_overall(by_measure) + (f"\n\n{families_table(study)}" if study.families else "")]
     for attribute in groups:
         scores = [scores_by(each, attribute) for each in by_measure.values()]
         rows = [[name, *(_brief(each.get(name)) for each in scores)] for name in scores_by(points, attribute)]
-        tables.append(markdown_table([_GROUPS[attribute], *by_measure], [row for row in rows if any(row[1:])]))
+        title = study.kind_title if attribute == "kind" else _GROUPS[attribute]
+        tables.append(markdown_table([title, *by_measure], [row for row in rows if any(row[1:])]))
     legend = "Each cell below gives the median error / 90th percentile, and the share of its rows inside the range."
     return "\n\n".join([tables[0], legend, *tables[1:]])
+
+
+def family_scores(study: AnyStudy) -> list[list[str]]:
+    """Returns rows under FAMILY_TITLES: the first measure's error with each kind of group left out."""
+    rows = []
+    for grouping in ("", *study.families):
+        points = [each for each in left_out_points(study.name, grouping) if each.measure is study.measures[0]]
+        scored, errors = score(points), [abs(each.error) for each in points if each.error is not None]
+        shares = scored.median_error, scored.coverage, median(errors), fmean(each.in_range for each in points)
+        rows.append([f"{grouping.capitalize()} families" if grouping else "Publishers", *map("{:.0%}".format, shares)])
+    return rows
+
+
+def families_table(study: AnyStudy) -> str:
+    return markdown_table([f"{study.measures[0].label}, leaving out", *FAMILY_TITLES], family_scores(study))
 
 
 def _constants_table(study: AnyStudy) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -111,16 +111,16 @@ def engine_name(given: str) -> str:
     return re.sub(r"\W|_", "", spelling_key(given)).replace("tensorrt", "trt")
 
 
-_Size = Annotated[int, Field(ge=1, le=4_096)]
+Size = Annotated[int, Field(ge=1, le=4_096)]
 _Amount = Annotated[float, Field(ge=1, le=1e8)]
 
 
 class ServingSettings(BaseModel, frozen=True):
     model: str
     chip: str
-    gpus: _Size | None = None
-    tp: _Size | None = None
-    pp: _Size = 1
+    gpus: Size | None = None
+    tp: Size | None = None
+    pp: Size = 1
     attention_dp: bool = False
     engine: str = "vllm"
     engine_version: str = ""
@@ -159,17 +159,21 @@ class ServingCase:
 
 
 def prepare(run: ServingSettings) -> ServingCase:
+    return case_of(run, setup_of(run))
+
+
+def setup_of(run: ServingSettings) -> ReplicaSetup:
     catalog, load = builtin_catalog(), run.kind_of_load
     model, chip = catalog.model(run.model, "model").architecture, catalog.chip(run.chip, "chip")
     if load != "saturated" and not run.concurrency:
         raise InputError("concurrency", f"it is blank, and a {load} run needs it")
     # With data-parallel attention, tables give TP either as the whole group or as 1.
-    tp = run.tp if run.tp and not (run.attention_dp and run.gpus) else max(1, (run.gpus or 1) // run.pp)
-    # Any further GPUs hold data-parallel copies behind the same endpoint.
-    copies, left_over = divmod(run.gpus or tp * run.pp, tp * run.pp)
-    if left_over:
+    tp = run.tp if run.tp and not (run.attention_dp and run.tp == 1) else max(1, (run.gpus or 1) // run.pp)
+    if (run.gpus or 0) % (tp * run.pp):
         raise InputError("gpus", f"got {run.gpus}; accepted: a multiple of tp × pp, which is {tp * run.pp}")
-    setup = ReplicaSetup(
+    if run.pp > len(model.layers):
+        raise InputError("pp", f"got {run.pp}; accepted: up to the model's {len(model.layers)} layers")
+    return ReplicaSetup(
         model=model,
         weights=run.weights or model.quantisation.weights.name,
         kv_cache="fp8" if run.kv_cache.lower().startswith("fp8") else "bf16",
@@ -181,19 +185,23 @@ def prepare(run: ServingSettings) -> ServingCase:
         engine=engine_name(run.engine),
         engine_age_years=run.engine_age_years,
     )
-    if run.pp > len(model.layers):
-        raise InputError("pp", f"got {run.pp}; accepted: up to the model's {len(model.layers)} layers")
+
+
+def case_of(run: ServingSettings, setup: ReplicaSetup, *, shares_prompt: bool = False) -> ServingCase:
+    # Any further GPUs hold data-parallel copies behind the same endpoint.
+    load, copies = run.kind_of_load, max(1, (run.gpus or 0) // setup.shape.gpus)
     users = (load != "saturated" and run.concurrency) or run.requests or _LONG_RUN_REQUESTS
     requests = max(users, run.requests or BENCHMARK_WAVES * users) if load == "closed_loop" else users
     busy = min(copies, users)
     median = run.latency_statistic == "median"
-    return ServingCase(setup, work_for(setup), load, median, users / busy, _seats(setup), requests / busy, busy)
+    seats = _seats(replace(setup, prompt_tokens=1) if shares_prompt else setup)
+    return ServingCase(setup, work_for(setup), load, median, users / busy, seats, requests / busy, busy)
 
 
 def _seats(setup: ReplicaSetup) -> float:
     """Returns how many sequences run at once: what the cache holds, up to the engine's own limit."""
     model, chip, shape = setup.model, setup.chip, setup.shape
-    weights = weights_for(model, setup.weights, shape)
+    weights = weights_for(model, setup.weights, shape.split)
     weights_bytes = sum(count * stored.bytes_per_parameter for stored, count in weights.parameters_by_format) / shape.tp
     # The run did fit, so the label is read generously, as binary GB less what the driver keeps.
     memory_bytes = (chip.visible_gib or 0.98 * chip.memory_gb) * units.GIB
@@ -216,11 +224,13 @@ def _seats(setup: ReplicaSetup) -> float:
 def predict(case: ServingCase, constants: Values) -> Values:
     replica = TimedReplica(case.work, SpeedConstants(**constants))
     if case.load == "closed_loop":
-        return _columns(replica.closed_loop(case.users, case.seats, case.requests, median=case.median), case.copies)
-    return _columns(replica.all_at_once(case.requests, case.seats), case.copies)
+        return timing_columns(
+            replica.closed_loop(case.users, case.seats, case.requests, median=case.median), case.copies
+        )
+    return timing_columns(replica.all_at_once(case.requests, case.seats), case.copies)
 
 
-def _columns(timing: Timing, copies: Any) -> dict[str, Any]:
+def timing_columns(timing: Timing, copies: Any) -> dict[str, Any]:
     first_token_s, token_s, tokens_per_s = timing
     return {"output_tokens_per_s": copies * tokens_per_s, "tpot_ms": 1e3 * token_s, "ttft_ms": 1e3 * first_token_s}
 
@@ -235,7 +245,7 @@ def batch(cases: Sequence[ServingCase]) -> BatchPredictor:
     def predict_all(constants: Values) -> dict[str, Any]:
         replica = TimedReplica(work, SpeedConstants(**constants))
         either = replica.closed_loop(users, seats, requests, median=median), replica.all_at_once(requests, seats)
-        return _columns(Timing(*np.where(closed, *either)), copies)
+        return timing_columns(Timing(*np.where(closed, *either)), copies)
 
     return predict_all
 

@@ -77,6 +77,10 @@ class Study(Generic[Settings, Case]):
 
     name: str
     subject: str = ""  # in headings, where that is not the name with a capital
+    base: "Study[Any, Any] | None" = None  # whose constants this one holds fixed beside its own
+    needs_only_base: Callable[[Case], bool] = lambda _: False  # such a run takes the base's ranges
+    # Other ways to group a row's cells. Each family is left out in turn, as each publisher is.
+    families: Mapping[str, Callable[[Mapping[str, str]], str]] = field(default_factory=dict)
     measures: tuple[Measure, ...]
     constants: tuple[FittedConstant, ...]
     # The only columns that the model sees. Those without a default tell this study's files from another's.
@@ -86,6 +90,7 @@ class Study(Generic[Settings, Case]):
     # By measured column. A column that does not apply to the run is left out.
     predict: Callable[[Case, Values], Values]
     kind: Callable[[Case], str]  # of model, such as "dense"
+    kind_title: str = "Kind of model"
     describe: Callable[[Settings], str]  # the run's settings, in a line
     set_up: tuple[str, ...]  # the columns that tell one of a publisher's set-ups from another
     # How many times wider than usual (in logarithms) the range is, given each fitted case and its publisher.

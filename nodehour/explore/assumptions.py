@@ -90,6 +90,8 @@ def _benchmark(plan: ServingPlan, speed: Speed) -> Assumption:
     """Returns what the plan would become if one replica were measured at either end of its predicted range."""
     users = plan.users_per_replica
     run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_lengths(plan.service.inputs)}
+    if not plan.shape.is_plain:
+        run |= {"attention_dp": plan.shape.attention_dp, "draft_tokens": plan.shape.drafts}
     predicted = speed.with_users(users).tokens_per_s
     ends = {"slow end": predicted.low, "quick end": predicted.high}
     trials: dict[str, Changes] = {end: {"measured": {**run, "tokens_per_s": rate}} for end, rate in ends.items()}
@@ -117,7 +119,7 @@ def serving_assumptions(now: Deployment) -> Iterator[Assumption]:
     if not plan:
         yield _scaled(inputs, "headroom", "How much memory do the cache and the runtime need?")
         return
-    if plan.speed and plan.works and not inputs.measured:
+    if plan.speed and plan.works and not (inputs.measured or plan.choice.prefill):
         yield _benchmark(plan, plan.speed)
     if inputs.length_from_ratio != "prompt_tokens":
         yield _scaled(inputs, "prompt_tokens", "How long is a typical prompt, with its history and documents?")

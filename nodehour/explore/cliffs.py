@@ -50,13 +50,13 @@ def _step(now: TrainingRun, then: TrainingRun, prices: Prices) -> str | None:
 
 
 def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
-    inputs, gpus = now.service.inputs, now.placement.gpus
+    inputs, gpus = now.service.inputs, now.gpus
     if not (now.plan and now.plan.meets_targets and now.plan.users) or inputs.gpus or inputs.replicas:
         return None
 
     def gpus_with(percent: int) -> int:
         try:
-            return deploy(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).placement.gpus
+            return deploy(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).gpus
         except InputError:  # past the limit on users
             return gpus
 

@@ -185,9 +185,7 @@ class Exploration:
         """Returns the reverse questions' answers for `gpus`, or else for the GPUs in the answer."""
         if deployment := self.deployments.get(workload):
             owned = deployment.service.inputs.gpus
-            return [
-                users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.placement.gpus), self.sized.catalog)
-            ]
+            return [users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.gpus), self.sized.catalog)]
         if schedule := self._programme and self._programme.schedule:
             return list(programme_answers(schedule.on(gpus or schedule.gpus), self.prices))
         if self.run is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nodehour.catalog import Catalog
-from nodehour.cost.payments import payments_for
+from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
 from nodehour.cost.programmes import cost_of
 from nodehour.cost.reservations import fits, reservation
@@ -114,12 +114,13 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
         filled = (
             1 / plan.choice.times_carried(plan.load, plan.targets, "expected") if plan and plan.load.is_stated else 1
         )
-        (payment,) = payments_for(there, prices)
-        return Outcome(payment.gpus, payment.amount, payment.gpus * filled)
+        payments = payments_for(there, prices)
+        gpus = sum(each.gpus for each in payments)
+        return Outcome(gpus, total(payments), gpus * filled)
 
     assumptions = serving_assumptions(now)
     found = _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
-    return found and replace(found, is_monthly=True, gpus=now.placement.gpus)
+    return found and replace(found, is_monthly=True, gpus=now.gpus)
 
 
 def _tornado(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from nodehour.catalog import Chip
-from nodehour.cost.payments import payments_for
+from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
 from nodehour.explore.changes import changed
 from nodehour.explore.options import Option, Options
@@ -97,15 +97,17 @@ def _identity(plan: ServingPlan) -> tuple[object, ...]:
 
 def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
     assert plan.estimate, "a plan that works has a speed"
-    (payment,) = payments_for(trial, prices)
-    owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, payment.gpus
+    payments = payments_for(trial, prices)
+    owned, weights, gpus = now.service.inputs.gpus, plan.service.weights, sum(each.gpus for each in payments)
     is_slow, speed = _is_too_slow_to_read(plan), plan.estimate.user_tokens_per_s
-    rent = None if owned else payment.amount
+    rent = None if owned else total(payments)
     cost = f"{short_money(rent, prices.currency)} per month" if rent else ""
     is_narrower = WEIGHT_FORMATS[weights].bits < WEIGHT_FORMATS[now.service.weights].bits
     shape = f"{plan.placement.replicas:,} × {plan.shape}" + (
         f", {plan.spare_replicas} spare" if plan.spare_replicas else ""
     )
+    if prefill := plan.choice.prefill:
+        shape += f", and {prefill.placement.gpus:,} {prefill.worker.candidate.chip.name} for prefill"
     caveats = {
         "Misses the speed target.": plan.verdict == Verdict.MISSED,
         "May miss the speed target.": plan.verdict == Verdict.UNLIKELY,
@@ -126,7 +128,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         caveat=" ".join(text for text, holds in caveats.items() if holds),
         size=100 * gpus / plan.most_users if owned else gpus,
         cost=rent,
-        rate=payment.rate if rent else None,
+        rate=payments[0].rate if rent else None,
         amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
         pace=speed.value if replies else wait.value,
         slowness=1 / speed.value if replies else wait.value,

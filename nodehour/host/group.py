@@ -139,6 +139,8 @@ class MachineGroup:
     @property
     def needs_fabric(self) -> bool:
         one_system = self.gpus_per_machine * self.server.machines_per_system
+        if self.main_pool.exchanges_caches:  # a pool that is alone here has its partner on another chip
+            return self.systems > 1 or len(self.pools) == 1
         return self.systems > 1 and self.request.widest_replica > one_system
 
     @property

@@ -52,20 +52,24 @@ def _with_spares(pool: GpuPool, machines: int) -> GpuPool:
 
 
 def _packed(pools: Sequence[GpuPool]) -> Packing:
-    """Returns what each machine holds. Only a pool that is alone may have replicas that span machines.
+    """Returns what each machine holds. Where any replica spans machines, each pool has its own.
 
     No replica is split, and no machine holds more of a pool than it can lose. This is first-fit decreasing, so it may
     miss the very best packing, but it never takes more machines than the pools do apart.
     """
-    if len(pools) == 1:
-        (pool,) = pools
-        return Packing((pool,), [Mix(pool.machines, (round_up(pool.placement.replicas / pool.machines),))])
+    if len(pools) == 1 or any(each.placement.spans_machines for each in pools):
+        return Packing(tuple(pools), [_alone(pool, pools) for pool in pools])
     largest_first = sorted(range(len(pools)), key=lambda place: -pools[place].placement.gpus_per_replica)
     # Replicas that must spread open machines anyway, and the rest may fit in beside them.
     spread_first = sorted(largest_first, key=lambda place: not pools[place].most_replicas_per_machine)
     apart = [mix for place in largest_first for mix in _first_fit(pools, [place])]
     mixes = min(apart, _first_fit(pools, largest_first), _first_fit(pools, spread_first), key=_machines_in)
     return Packing(tuple(pools), mixes)
+
+
+def _alone(pool: GpuPool, pools: Sequence[GpuPool]) -> Mix:
+    held = round_up(pool.placement.replicas / pool.machines)
+    return Mix(pool.machines, tuple(held * (each is pool) for each in pools))
 
 
 def _machines_in(mixes: Sequence[Mix]) -> int:

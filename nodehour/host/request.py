@@ -78,7 +78,8 @@ class MachineRequest:
 
     @cached_property
     def _candidates(self) -> list[MachineGroup]:
-        catalog, least = self.catalog, self.widest_replica if len(self.pools) > 1 else 1
+        catalog = self.catalog
+        least = min(self.widest_replica, self.planned_gpus_per_machine) if len(self.pools) > 1 else 1
         servers = catalog.servers.values()
         return [self.on(each) for each in servers if (catalog.gpus_taken(each, self.pools[0].chip) or 0) >= least]
 

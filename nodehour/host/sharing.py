@@ -10,19 +10,23 @@ from nodehour.workload import GpuPool
 
 def may_share(pool: GpuPool) -> bool:
     """Returns whether others may join its machines: it runs all the time, is not owned already, and spans none."""
-    return pool.period.is_ongoing and not pool.owned_gpus and not pool.placement.spans_machines
+    return pool.period.is_ongoing and not (pool.owned_gpus or pool.placement.spans_machines or pool.exchanges_caches)
 
 
 def sets_of_pools(pools: Iterable[GpuPool], *, share: bool) -> list[list[GpuPool]]:
     """Returns the pools in sets that have no machine in common, so that each set can be sized by itself."""
     sets: dict[object, list[GpuPool]] = {}
     for pool in pools:
-        sets.setdefault(pool.chip.id if share and may_share(pool) else (pool.workload, pool.name), []).append(pool)
+        own = pool.workload, pool.chip.id if pool.exchanges_caches else pool.name
+        sets.setdefault(pool.chip.id if share and may_share(pool) else own, []).append(pool)
     return list(sets.values())
 
 
 def machine_groups(requests: Sequence[MachineRequest]) -> list[MachineGroup]:
     """Returns the machines for one set of pools, given a request for each."""
+    pools = tuple(pool for each in requests for pool in each.pools)
+    if pools[0].exchanges_caches:  # they take one kind of machine, on one fabric
+        return [replace(requests[0], pools=pools).chosen()]
     return list(_together([each.chosen() for each in requests]))
 
 

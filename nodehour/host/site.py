@@ -53,7 +53,7 @@ class Site:
 
     @property
     def serves_several(self) -> bool:
-        return sum(pool.requests is not None for pool in self.pools) > 1
+        return len({pool.workload for pool in self.pools if pool.requests is not None}) > 1
 
     @property
     def head_nodes(self) -> int:

@@ -38,6 +38,7 @@ class Architecture:
     extra_parameters: int = 0  # language parameters outside layers, embedding and head, such as learnt positions
     ngram_parameters: int = 0  # lookup tables, of which a token reads a few rows; they are not active
     non_language_parameters: int = 0  # vision and audio towers and their projectors
+    mtp_layers: int = 0  # multi-token-prediction layers, which load only to draft tokens for speculation
     quantisation: Quantisation = field(default_factory=Quantisation)
     assumed: bool = False  # a typical shape for a bare parameter count
     to_confirm: tuple[str, ...] = ()

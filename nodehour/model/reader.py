@@ -73,9 +73,16 @@ def _read(outer: Config, model_type: str, multimodal: Multimodal | None, text: C
     family = FAMILIES.get(text_type, USUAL)
     model = replace(family.read(text.with_defaults(**family.defaults, model_type=text_type)), family=text_type)
     model = replace(model, to_confirm=(*model.to_confirm, *engine_differences(text, model)))
+    model = replace(model, mtp_layers=_mtp_layers(text))
     if multimodal:
         model = _with_towers(replace(model, family=model_type), multimodal, outer, text)
     return quantise(_checked(with_head(model, outer)), outer, text, family.module_names)
+
+
+def _mtp_layers(text: Config) -> int:
+    """The config's multi-token-prediction layers. MiniMax's, under another key, have no drafter in vLLM."""
+    declared = (text.peek(key) for key in ("num_nextn_predict_layers", "mtp_num_hidden_layers"))
+    return next((each for each in declared if type(each) is int and each > 0), 0)
 
 
 def _checked(model: Architecture) -> Architecture:

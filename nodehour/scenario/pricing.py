@@ -10,6 +10,7 @@ from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Switch
 from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice
 from nodehour.text.numerals import split_currency
 
+SELLING_PRICES = ("sell_per_million_in", "sell_per_million_cached", "sell_per_million_out")
 _WORDS = ("chip", "term", "provider", "region", "instance", "source")
 
 
@@ -62,6 +63,18 @@ class Pricing(Inputs):
     )
     api_per_million_out: Money | None = field(
         None, "API, per million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
+    )
+    sell_per_million_in: Money | None = field(
+        None, "Sold per million in", "What you charge for a million prompt tokens.", limits=(0, MAX_PRICE)
+    )
+    sell_per_million_cached: Money | None = field(
+        None,
+        "Sold per million cached",
+        "What you charge for a million prompt tokens that hit the cache. As for other prompt tokens if not stated.",
+        limits=(0, MAX_PRICE),
+    )
+    sell_per_million_out: Money | None = field(
+        None, "Sold per million out", "What you charge for a million output tokens.", limits=(0, MAX_PRICE)
     )
     purchases: tuple[Purchase, ...] = field((), "Purchase prices", "What it costs to buy each chip.", most=100)
     life_years: Quantity = field(

@@ -20,6 +20,7 @@ from nodehour.scenario.presets import (
     WorkingDay,
 )
 from nodehour.scenario.request_log import RequestLog
+from nodehour.scenario.techniques import MOST_DRAFTS, TechniqueInputs
 from nodehour.scenario.workload import MAX_GPUS, ModelOnChip
 from nodehour.text import units
 from nodehour.text.rounding import round_up
@@ -93,12 +94,15 @@ class MeasuredServing(Inputs):
     static_batch: Switch | None = field(
         None, "One static batch", "The benchmark's requests all started together, and no others followed."
     )
+    draft_tokens: Count | None = field(
+        None, "Drafts measured", "The tokens that the benchmark drafted in each step.", limits=(0, MOST_DRAFTS)
+    )
     other_loads: tuple[MeasuredLoad, ...] = field(
         (), "Other loads", "More runs of this benchmark, which are only charted.", most=MAX_OTHER_LOADS
     )
 
 
-class Serving(DemandInputs, ModelOnChip, defer_build=False):
+class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
     name: Text | None = field(None, "Name", "What to call this workload, where the deal serves several.")
     weights: Annotated[Weights, ANY_CASE] | None = field(
         None,
@@ -321,6 +325,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
         implied = {name: value for name, value in self._implied_defaults().items() if not self.stated(name)}
         filled = self.with_defaults(implied)
         filled._check_lengths()
+        filled.check_acceptance()
         return filled
 
     def _implied_defaults(self) -> dict[str, Any]:
@@ -328,6 +333,7 @@ class Serving(DemandInputs, ModelOnChip, defer_build=False):
         implied = {name: getattr(preset, name) for name in PRESET_FIELDS} if preset else {}
         targets = RESPONSES[self.response] if self.stated("response") else preset.targets if preset else NO_TARGETS
         implied |= {name: target for name, target in targets._asdict().items() if target}
+        implied |= self.implied_techniques()
         if self.preset == "batch":
             implied |= {"peak_factor": 1, "duty_cycle": 1}
         if self.staff:

@@ -3,7 +3,9 @@
 from nodehour.catalog import Chip
 from nodehour.model import WEIGHT_FORMATS, FormatName
 from nodehour.scenario.presets import READING_TOKENS_PER_S
+from nodehour.serving.plan import ServingPlan, plan_for
 from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.targets import Targets
 
 
 def speed_floor(service: Service) -> float | None:
@@ -31,3 +33,21 @@ def best_weights(service: Service, chip: Chip) -> FormatName:
     # NVIDIA's FP4 chips multiply in MXFP4 too.
     suits_chip = now == "mxfp4" or WEIGHT_FORMATS[now].bits < WEIGHT_FORMATS[native].bits
     return now if suits_chip else native
+
+
+class PlansByChip:
+    """This sizes the same demand on other chips at the same speed per user, each when a table first asks."""
+
+    def __init__(self, chosen: ServingPlan) -> None:
+        self.chosen, self.service = chosen, at_comparable_speed(chosen.service)
+        self._plans: dict[tuple[str, str], ServingPlan] = {}
+        if self.service is chosen.service or (
+            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.at_percentile)
+        ):
+            self._plans[chosen.chip.id, chosen.service.weights] = chosen
+
+    def on(self, chip: Chip, weights: FormatName | None = None) -> ServingPlan:
+        key = chip.id, weights or self.service.weights
+        if key not in self._plans:
+            self._plans[key] = plan_for(self.service._replace(weights=weights or self.service.weights), chip)
+        return self._plans[key]

@@ -1,17 +1,19 @@
 """One serving workload, sized: its plan, the GPUs that it asks for, and what it lacks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.scenario.presets import INSTANT_TOKENS_PER_S
 from nodehour.scenario.serving import Serving
+from nodehour.serving.comparing import PlansByChip
 from nodehour.serving.desk import Desk, desk_for
 from nodehour.serving.monthly_use import monthly_tokens
 from nodehour.serving.placement import with_spares_among
 from nodehour.serving.plan import ServingPlan, Verdict, asks_for_plan, one_replica, plan_for
 from nodehour.serving.replica.memory import checkpoint_bytes
+from nodehour.serving.replica.prefill import PrefillPool
 from nodehour.serving.replica.service import Service, service_for
 from nodehour.serving.replica.support import refusal
 from nodehour.serving.replica.work import NETWORK_GB_S
@@ -49,6 +51,15 @@ class Deployment:
     @property
     def placement(self) -> Placement:
         return (self.plan or self.desk).placement
+
+    @property
+    def gpus(self) -> int:
+        """The GPUs of all its pools."""
+        return self.plan.gpus if self.plan else self.desk.placement.gpus
+
+    @cached_property
+    def plans_by_chip(self) -> PlansByChip | None:
+        return PlansByChip(self.plan) if self.plan else None
 
     @cached_property
     def desk_replica(self) -> ServingPlan | None:
@@ -96,7 +107,26 @@ class Deployment:
             caveat="" if plan or desk.is_sized else _STARTING_SHAPE,
             requests=_requests(service, plan),
         )
-        return (pool,)
+        return _split(pool, plan, plan.choice.prefill) if plan and plan.choice.prefill else (pool,)
+
+
+def _split(whole: GpuPool, plan: ServingPlan, prefill: PrefillPool) -> tuple[GpuPool, GpuPool]:
+    """Returns the decode pool, which has any owned GPUs that are idle, and the prefill pool."""
+    reader, placement, owned = prefill.worker.candidate, prefill.placement, whole.owned_gpus
+    assert reader.memory and whole.requests, "a worker holds a request"
+    linked = replace(whole, network_gbps=8 * NETWORK_GB_S, exchanges_caches=True)
+    per_machine = reader.service.gpus_per_machine(reader.chip)
+    most_workers = max(1, min(placement.gpus_per_machine // placement.gpus_per_replica, prefill.spare_workers))
+    return replace(linked, owned_gpus=owned and owned - placement.gpus), replace(
+        linked,
+        name="prefill",
+        chip=reader.chip,
+        placement=placement._replace(gpus_per_machine=per_machine),
+        load_gb_per_gpu=reader.memory.total_bytes(1) / GB,
+        owned_gpus=owned and placement.gpus,
+        most_replicas_per_machine=whole.most_replicas_per_machine and most_workers,
+        requests=whole.requests._replace(users=0, users_per_replica=0),  # they are counted once, with decode
+    )
 
 
 def deploy(serving: Serving, catalog: Catalog, hosting: Hosting | None = None) -> Deployment:
@@ -118,7 +148,8 @@ def deploy(serving: Serving, catalog: Catalog, hosting: Hosting | None = None) -
     every_slot = hosting.machine_size(chip.gpus_per_machine, serving.gpus_per_machine or hosting.slots)
     filled = on_machines_of(every_slot)
     found = on_machines_of(in_nodes) if in_nodes < min(every_slot, filled.placement.gpus_per_replica) else filled
-    if hosting.site_adds_spares and found.placement.spans_machines:  # it shares no machine, so it needs its own spares
+    has_pools = found.plan and found.plan.choice.prefill
+    if hosting.site_adds_spares and (found.placement.spans_machines or has_pools):  # it shares no machine
         return deploy(serving, catalog, hosting._replace(site_adds_spares=False))
     return found
 
@@ -145,7 +176,7 @@ def _plan_shortfalls(plan: ServingPlan) -> Iterator[Shortfall]:
     elif plan.verdict == Verdict.MISSED:
         yield Shortfall("throughput", 1, plan.choice.times_carried(plan.load, plan.targets, "hopeful"))  # in loads
     if not plan.within_owned:
-        yield Shortfall("gpus", plan.placement.gpus, plan.service.inputs.gpus or 0)
+        yield Shortfall("gpus", plan.gpus, plan.service.inputs.gpus or 0)
     if not plan.has_spares:
         yield Shortfall("spares", plan.spare_replicas + 1, plan.placement.replicas)
 

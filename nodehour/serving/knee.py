@@ -24,7 +24,7 @@ def knee_of(plan: ServingPlan) -> Knee | None:
     knees = []
     for name in plan.targets.names:
         gpus = _gpus(plan, plan.targets.eased(name, EASED_BY, tidy=False))
-        if gpus and gpus <= (1 - _GPUS_SAVED) * plan.placement.gpus + 1e-9:
+        if gpus and gpus <= (1 - _GPUS_SAVED) * plan.gpus + 1e-9:
             eased = plan.targets.eased(name, EASED_BY)
             knees.append(Knee(name, eased, _gpus(plan, eased) or gpus))
     return min(knees, key=lambda knee: knee.gpus, default=None)

@@ -9,6 +9,7 @@ from nodehour.catalog import Chip
 from nodehour.catalog.engine_support import SupportRule
 from nodehour.scenario.engine import USUAL_SHARE
 from nodehour.scenario.serving import Serving
+from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.placement import replicas_held
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, RangeEnd
 from nodehour.serving.replica.layouts import widest_tp
@@ -19,7 +20,7 @@ from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.replica.support import cache_on, refusal
 from nodehour.serving.replica.targets import Targets
-from nodehour.serving.search import ShapeChoice, ShapeSearch
+from nodehour.serving.search import ShapeSearch
 from nodehour.text.rounding import round_down, round_up
 from nodehour.workload import Placement
 
@@ -68,7 +69,20 @@ class ServingPlan:
 
     @property
     def placement(self) -> Placement:
+        """Returns the replicas, which are only the decode pool's in a disaggregated plan."""
         return self.choice.placement
+
+    @property
+    def gpus(self) -> int:
+        return self.choice.gpus
+
+    @property
+    def machines(self) -> int:
+        return self.placement.machines + (self.choice.prefill.placement.machines if self.choice.prefill else 0)
+
+    @property
+    def techniques(self) -> tuple[str, ...]:
+        return self.choice.techniques
 
     @property
     def working_replicas(self) -> int:
@@ -103,10 +117,14 @@ class ServingPlan:
         """Returns the memory of a GPU, or None exactly when there is a problem."""
         return self.choice.candidate.memory
 
-    @property
+    @cached_property
     def speed(self) -> Speed | None:
         """Returns the speed model, or None where not one request fits."""
-        return self.choice.candidate.speed
+        speed, prefill = self.choice.candidate.speed, self.choice.prefill
+        if not (speed and prefill):
+            return speed
+        load = self.load if self.load.users or self.load.is_rate else Load(self.most_users)
+        return speed.after(prefill.wait(self.choice.requests_per_s(load)))
 
     @property
     def is_on_stated_hardware(self) -> bool:
@@ -123,7 +141,7 @@ class ServingPlan:
         return self.choice.candidate.capacity(self.targets, end or self.service.inputs.confidence).load
 
     def most_tokens_per_s(self, end: RangeEnd) -> float:
-        return self.working_replicas * self.choice.candidate.tokens_per_s(self.targets, end)
+        return self.choice.most_tokens_per_s(self.targets, end)
 
     @property
     def users_that_fit(self) -> int:
@@ -137,6 +155,8 @@ class ServingPlan:
 
     @property
     def most_users(self) -> int:
+        if self.choice.prefill and not self.load.is_rate:
+            return int(self.choice.most_load(self.targets, self.service.inputs.confidence))
         return self.working_replicas * self.most_users_per_replica
 
     @property
@@ -144,7 +164,7 @@ class ServingPlan:
         """Returns the load on the busiest replica. With no users stated, it is as many as one can take."""
         if self.load.requests_per_s:
             return self.load.requests_per_s / self.working_replicas
-        return round_up(self.load.users / self.working_replicas) if self.load.users else max(1, self.capacity())
+        return max(1, round_up((self.load.users or self.most_users) / self.working_replicas))
 
     @cached_property
     def estimate(self) -> Estimate | None:
@@ -282,4 +302,6 @@ def one_replica(service: Service, chip: Chip, gpus: int) -> ServingPlan | None:
     if shape is None:
         return None
     engine = service.inputs.engine.model_copy(update={"tp": shape.tp, "pp": shape.pp})
-    return plan_for(service.with_inputs(replicas=1, redundancy="none", engine=engine)._replace(load=Load()), chip)
+    return plan_for(
+        service.with_inputs(replicas=1, redundancy="none", techniques=(), engine=engine)._replace(load=Load()), chip
+    )

@@ -1,10 +1,12 @@
 """The search over shapes: the fewest GPUs that carry a load, or the best use of hardware that is stated."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
+from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.placement import replicas_held, with_spares_added, with_spares_among
 from nodehour.serving.replica.calibration import calibration_for
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, Candidate, RangeEnd
@@ -13,41 +15,13 @@ from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.targets import Targets
+from nodehour.serving.replica.techniques import usable_techniques
+from nodehour.serving.technique_search import TechniqueSearch
 from nodehour.text.rounding import round_up
 from nodehour.workload import Placement
 
 _ROOM_ABOVE_BEST = 1.25  # a target that only a lone user gets would give every user a replica
-_PIPELINE_HANDICAP = 0.8  # on owned GPUs, a pipeline must serve a quarter more to be chosen
-
-
-class ShapeChoice(NamedTuple):
-    candidate: Candidate
-    placement: Placement  # spares included
-    spare_replicas: int
-
-    @property
-    def gpus(self) -> int:
-        return self.placement.gpus
-
-    @property
-    def working_replicas(self) -> int:
-        """Returns the replicas left after the failure that the plan must survive."""
-        return max(1, self.placement.replicas - self.spare_replicas)
-
-    @property
-    def has_spares(self) -> bool:
-        return self.placement.replicas > self.spare_replicas
-
-    def carries(self, load: Load, targets: Targets, end: RangeEnd) -> bool:
-        needed = self.candidate.replicas_for(load, targets, end)
-        return needed is not None and needed <= self.working_replicas
-
-    def times_carried(self, load: Load, targets: Targets, end: RangeEnd) -> float:
-        """Returns how many times over the working replicas carry the load."""
-        each = self.candidate.capacity(targets, end).load / load.size
-        if load.tokens_per_s:
-            each = min(each, self.candidate.tokens_per_s(targets, end) / load.tokens_per_s)
-        return self.working_replicas * each
+_PIPELINE_HANDICAP = 0.8  # on owned GPUs, a pipeline or a technique must serve a quarter more to be chosen
 
 
 class _SearchedRank(NamedTuple):
@@ -63,6 +37,7 @@ class _StatedRank(NamedTuple):
     ends_missed: int  # of the range
     load_short: float  # the load carried, negated; nothing once that is enough
     gpus_to_buy: int
+    techniques: int
     stages: int
     token_s: float
     gpus_used: int
@@ -75,6 +50,18 @@ class ShapeSearch:
         self.service, self.chip, self.per_machine = service, chip, service.gpus_per_machine(chip)
         self._calibration = calibration_for(service)
         self._candidates: dict[ReplicaShape, Candidate] = {}
+        self.techniques = usable_techniques(service, chip)
+
+    @cached_property
+    def with_techniques(self) -> TechniqueSearch:
+        return TechniqueSearch(self.service, self.chip, self.techniques, self.shapes, self.candidate, self._calibration)
+
+    @property
+    def _whole_shapes(self) -> list[ReplicaShape]:
+        """Returns the shapes that both read prompts and write replies, with techniques or without."""
+        if not self.techniques:
+            return self.shapes
+        return [*self.shapes, *(shape for shape in self.with_techniques.shapes if not shape.pool)]
 
     @cached_property
     def shapes(self) -> list[ReplicaShape]:
@@ -87,8 +74,17 @@ class ShapeSearch:
             self._candidates[shape] = Candidate(self.service, self.chip, shape, self._calibration)
         return self._candidates[shape]
 
-    def fewest(self, load: Load, targets: Targets, end: RangeEnd = "expected") -> ShapeChoice | None:
-        """Returns the shape and replicas that carry the load on the fewest GPUs, or None if none meets the targets."""
+    def fewest(
+        self, load: Load, targets: Targets, end: RangeEnd = "expected", allowed: frozenset[str] | None = None
+    ) -> ShapeChoice | None:
+        """Returns the shape and replicas that carry the load on the fewest GPUs, or None if none meets the targets.
+
+        `allowed` narrows the techniques.
+        """
+        plain, allowed = self._fewest_plain(load, targets, end), self.techniques if allowed is None else allowed
+        return self.with_techniques.fewest(load, targets, end, plain, allowed) if allowed else plain
+
+    def _fewest_plain(self, load: Load, targets: Targets, end: RangeEnd) -> ShapeChoice | None:
         best: tuple[_SearchedRank, ShapeChoice] | None = None
         tried: list[Candidate] = []
         for shape in self.shapes:
@@ -116,19 +112,37 @@ class ShapeSearch:
 
         def rank(choice: ShapeChoice) -> _StatedRank:
             is_enough = choice.carries(load, targets, end) if load.is_stated else not inputs.gpus
-            handicap = _PIPELINE_HANDICAP if choice.candidate.shape.pp > 1 else 1
+            handicap = _PIPELINE_HANDICAP if choice.candidate.shape.pp > 1 or choice.techniques else 1
             return _StatedRank(
                 lacks_spares=not choice.has_spares,
                 ends_missed=sum(not choice.carries(load, targets, each) for each in ends),
                 load_short=0 if is_enough else -handicap * choice.times_carried(load, targets, end),
                 gpus_to_buy=0 if inputs.gpus else choice.gpus,
+                techniques=len(choice.techniques),
                 stages=choice.candidate.shape.pp,
                 token_s=_token_s(choice, load) if is_enough else 0,
                 gpus_used=choice.gpus,
             )
 
         able = (choice for choice in self._stated_choices() if choice.candidate.capacity(targets).load)
-        return min(able, key=rank, default=None)
+        best = min(able, key=rank, default=None)
+        if not self.techniques or (best and load.is_stated and inputs.gpus and not any(rank(best)[:2])):
+            return best
+        others = (each for each in self._stated_with_techniques(load, targets, end) if each.most_load(targets, end))
+        return min(filter(None, (best, *others)), key=rank, default=None)
+
+    def _stated_with_techniques(self, load: Load, targets: Targets, end: RangeEnd) -> Iterator[ShapeChoice]:
+        """Yields the replicas with techniques that the stated hardware holds, and the ways to split it in two pools."""
+        owned, search = self.service.inputs.gpus, self.with_techniques
+        for shape in search.shapes:
+            held = replicas_held(owned, shape.gpus, self.per_machine) if owned else math.inf
+            if not shape.pool and (self.service.inputs.replicas or 1) <= held:
+                yield self.placed(shape)
+        if owned and "disaggregation" in self.techniques:
+            ends = CAUTIOUS_FIRST if load.is_stated else ()
+            pools = [search.fewest(load, targets, each, None, self.techniques) for each in ends]
+            pools.append(search.most_within(owned, targets, end))
+            yield from (each for each in pools if each and each.prefill and each.gpus <= owned)
 
     def _stated_choices(self) -> Iterator[ShapeChoice]:
         """Yields the shapes on the stated hardware. With replicas alone, they grow only until one has room to spare."""
@@ -155,23 +169,23 @@ class ShapeSearch:
             candidate, *with_spares_among(Placement(replicas, shape.gpus, self.per_machine), inputs.redundancy)
         )
 
-    def _shapes_within_owned(self) -> list[ReplicaShape]:
+    def _within_owned(self, shapes: list[ReplicaShape]) -> list[ReplicaShape]:
         inputs = self.service.inputs
-        return [each for each in self.shapes if not inputs.gpus or each.gpus * (inputs.replicas or 1) <= inputs.gpus]
+        return [each for each in shapes if not inputs.gpus or each.gpus * (inputs.replicas or 1) <= inputs.gpus]
 
     def nearest_miss(self) -> ShapeChoice:
         """Returns the shape to show where none holds a request: the largest that is allowed."""
-        allowed = self._shapes_within_owned()
+        allowed = self._within_owned(self.shapes)
         if allowed:
             return self.placed(max(allowed, key=lambda each: each.gpus))
         return self.placed(next((each for each in self.shapes if self.candidate(each).slots), self.shapes[0]))
 
     def quickest(self, targets: Targets) -> Candidate | None:
         """Returns the shape whose lone user comes nearest to the targets."""
-        by_tp: dict[int, tuple[float, Candidate]] = {}
-        for shape in self._shapes_within_owned():
-            if shape.tp not in by_tp and (times := self.candidate(shape).lone_latency):
-                by_tp[shape.tp] = max(targets.overshoots(times).values(), default=0), self.candidate(shape)
+        by_tp: dict[ReplicaShape, tuple[float, Candidate]] = {}
+        for shape in self._within_owned(self._whole_shapes):
+            if (stage := shape._replace(pp=1)) not in by_tp and (times := self.candidate(shape).lone_latency):
+                by_tp[stage] = max(targets.overshoots(times).values(), default=0), self.candidate(shape)
         return min(by_tp.values(), key=lambda each: each[0])[1] if by_tp else None
 
     def within_reach(self, targets: Targets) -> Targets:

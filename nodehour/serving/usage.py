@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from nodehour.scenario.presets import Usage, UsageName
 from nodehour.scenario.serving import Serving
+from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.load import load_of
-from nodehour.serving.search import ShapeChoice
 
 
 class OtherUsage(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 from nodehour.catalog.list_prices import list_prices
 
 _LLAMA = "meta-llama/Llama-3.1-70B-Instruct"
+_RENTS = (("h200", "Hyperstack"), ("b200", "Hyperstack"), ("gb200", "CoreWeave"), ("mi300x", "Crusoe"))
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,33 @@ def buyers_questions() -> list[BuyersQuestion]:
                     "response": "comfortable",
                 },
                 "pricing": {"api_per_month": 42_000, "rates": [_listed("h200", "Crusoe")]},
+            },
+        ),
+        BuyersQuestion(
+            "Sell DeepSeek's tokens",
+            "We would sell DeepSeek-R1: 100B tokens in and 25B out per day, 56% of the input cached, at USD 0.55, "
+            "0.14 cached and 2.19 per million. Which chip makes money?",
+            "The lengths, the speed and the public rents are guesses. Try NVFP4 weights, or fewer techniques.",
+            "serving",
+            {
+                "serving": {
+                    "model": "deepseek-ai/DeepSeek-R1",
+                    "chip": "b200",
+                    "input_tokens_per_day": 100e9,
+                    "output_tokens_per_day": 25e9,
+                    "output_tokens": 1_000,
+                    "cache_hit_rate": 0.56,
+                    "peak_factor": 1.5,
+                    "response": "comfortable",
+                    "techniques": ["expert_parallel", "disaggregation", "speculation"],
+                    "engine": {"name": "sglang", "kv_cache": "fp8"},
+                },
+                "pricing": {
+                    "sell_per_million_in": 0.55,
+                    "sell_per_million_cached": 0.14,
+                    "sell_per_million_out": 2.19,
+                    "rates": [_listed(*each) for each in _RENTS],
+                },
             },
         ),
         BuyersQuestion(

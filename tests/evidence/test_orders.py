@@ -16,9 +16,10 @@ def test_the_count_meets_its_targets_with_publishers_left_out():
 
 
 def test_it_scores_the_count_that_a_user_gets(monkeypatch):
-    shipped = fitted_speed("serving").constants
     publishers = {each.publisher for each in orders.stored_deployments()}
-    monkeypatch.setattr(orders, "left_out_constants", lambda study: dict.fromkeys(publishers, shipped))
+    monkeypatch.setattr(
+        orders, "left_out_constants", lambda study: dict.fromkeys(publishers, fitted_speed(study).constants)
+    )
     scored = next(
         each for each in orders.plan_deployments() if each.cells["engine"] == "vllm" and each.cells["kv_cache"] == "fp8"
     )

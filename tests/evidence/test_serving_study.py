@@ -64,7 +64,8 @@ def test_left_out_errors_meet_the_projects_targets_and_beat_the_peer(column, med
 def test_every_plain_run_ships_as_it_was_published():
     theirs = [row for name in ("runs", "modern") for row in read_cells(SHARED / f"measured/serving_{name}.csv")]
     kept = ["id", "publisher", "source_url", "model", "chip", "gpus", "tp", "concurrency", *COLUMNS]
-    plain = [[row[column] for column in kept] for row in theirs if row.get("technique", "plain") == "plain"]
+    theirs = [row for row in theirs if row.get("technique", "plain") == "plain" and row["attention_dp"] != "True"]
+    plain = [[row[column] for column in kept] for row in theirs]
     assert [[row[column] for column in kept] for row in STUDY.rows] == plain
 
 

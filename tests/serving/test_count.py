@@ -40,7 +40,7 @@ def needed(serving, memory=1):
     chip = CATALOG.chips[serving["chip"]]
     larger = {"memory_gb": memory * chip.memory_gb, "visible_gib": chip.visible_gib and memory * chip.visible_gib}
     plan = plan_for(service_for(Serving.model_validate(serving), CATALOG), chip.model_copy(update=larger))
-    return plan.placement.gpus if plan.meets_targets else math.inf
+    return plan.gpus if plan.meets_targets else math.inf
 
 
 workloads = merged(

@@ -146,7 +146,7 @@ def test_the_flag_check_finds_a_flag_that_an_engine_lacks(tmp_path, capsys):
     source.write_text("".join(f"@click.option({flag!r}, help='fp8')\n" for flag in kept) + "def serve(): ...")
     assert tool["main"]([tmp_path]) == 1
     report = capsys.readouterr().out
-    assert "1 faults\n  --tp_size is not declared" in report and "vllm serve: 22 flags NOT CHECKED" in report
+    assert "1 faults\n  --tp_size is not declared" in report and "vllm serve: 26 flags NOT CHECKED" in report
 
 
 @pytest.mark.parametrize(("engine", "flag"), [("vllm", "--hf-overrides"), ("sglang", "--json-model-override-args")])

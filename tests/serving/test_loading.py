@@ -11,7 +11,7 @@ from nodehour.explore.exploration import explore
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.engine import ENGINES
 from nodehour.scenario.serving import Serving
-from nodehour.serving.replica.runs import measured_runs
+from nodehour.serving.replica.runs import undoubted_runs
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.support import obstacles
@@ -123,7 +123,7 @@ def test_no_comparison_offers_a_chip_that_cannot_load_the_model():
 def test_every_run_that_was_measured_is_taken_to_load():
     runs = {
         (cells["model"], cells["engine"], setup.weights, setup.kv_cache or "bf16", setup.chip.id, setup.shape)
-        for cells, setup in measured_runs()
+        for cells, setup in undoubted_runs("serving")
         if cells["engine"] in ENGINES
     }
     assert len(runs) > 100

@@ -129,3 +129,9 @@ def test_pre_train_sft_and_rl():
     assert int(figures(go_to(app, "cluster"))["GPUs"]) <= int(reserved)
     go_to(app, "deal")
     assert all("likely to be done" in text_of(on_tab(app, tab)) for tab in ("Cost", "What if", "Ask next", "Compare"))
+
+
+def test_sell_deepseeks_tokens():
+    text = text_of(opened("Sell DeepSeek's tokens"))
+    assert "for prefill and" in text and "Disaggregation saves" in text
+    assert "Selling these tokens, chip by chip" in text and "of the traffic" in text

@@ -124,6 +124,7 @@ class Ledger(Worksheet):
             comparisons=(*sheet.comparisons, *costs.comparisons),
             assumptions={**sheet.assumptions, **costs.assumptions},
             results={**sheet.results, **costs.results},
+            tables={**sheet.tables, **costs.tables},
             findings=worst_first((*sheet.findings, *costs.findings)),
             questions=(*sheet.questions, *costs.questions),
         )

@@ -84,6 +84,36 @@ INPUT = SERVING.rule(
     "{tokens:output tokens per month} × {prompt} ÷ {output}",
     when="not stated",
 )
+_SOLD = "selling prices are stated"
+REVENUE = SERVING.rule(
+    "revenue_per_month",
+    "Revenue per month",
+    MONEY,
+    "({fresh_tokens:input tokens not cached} × {input_price} + {cached_tokens} × {cached_price} + {output_tokens} × "
+    "{output_price}) ÷ 1e6",
+    when=_SOLD,
+)
+MARGIN = SERVING.rule(
+    "margin", "Margin after rent", SHARE, "1 − {rent} ÷ {revenue}", when=f"{_SOLD}, and cover the rent"
+)
+LOSS = SERVING.rule(
+    "loss", "Loss, as a share of revenue", SHARE, "{rent} ÷ {revenue} − 1", when=f"{_SOLD}, and fall short of the rent"
+)
+BREAK_EVEN_SHARE = SERVING.rule(
+    "break_even_share",
+    "Share of the traffic that pays the rent",
+    SHARE,
+    "{rent} ÷ {revenue}",
+    when=_SOLD,
+    note="The GPUs stay as planned, and so does the mix of tokens. The range is that of the GPU count.",
+)
+BREAK_EVEN_TOKENS = SERVING.rule(
+    "break_even_tokens_per_day",
+    "Tokens per day that pay the rent",
+    "tokens",
+    "{share:share of the traffic} × {tokens:tokens in and out per month} × 24 ÷ 730",
+    when=_SOLD,
+)
 PER_OUTPUT = SERVING.rule(
     "per_million_output_tokens", "Cost per million tokens out", MONEY, "{rent} ÷ {tokens:output tokens per month} × 1e6"
 )

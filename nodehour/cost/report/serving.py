@@ -1,36 +1,59 @@
 """What a serving workload costs a month, and for each million tokens."""
 
-from nodehour.cost.payments import payments_for
+from functools import partial
+
+from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.report.selling import add_selling, with_costs
 from nodehour.result.ranged import added, over
 from nodehour.result.summary import Basis, Sheet
 from nodehour.scenario.demand import WORKING_HOURS_PER_MONTH
 from nodehour.scenario.serving import Serving
 from nodehour.serving import monthly_use
 from nodehour.serving.deployment import Deployment
+from nodehour.text.units import HOURS_PER_MONTH
 from nodehour.workload import MonthlyTokens
 
 
 def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> Sheet:
     ledger, inputs = Ledger("serving", prices), deployment.service.inputs
-    (payment,), month = payments_for(deployment, prices), deployment.monthly_tokens
-    gpus, rate, rent, term = payment.gpus, payment.rate, payment.amount, deployment.period.term
-    ledger.add_rate(payment)
+    payments, month = payments_for(deployment, prices), deployment.monthly_tokens
+    gpus, rate, rent, term = (
+        sum(each.gpus for each in payments),
+        payments[0].rate,
+        total(payments),
+        deployment.period.term,
+    )
+    ledger.add_rate(payments[0]._replace(gpus=gpus))
+    other = next((each for each in payments if each.pool.chip.id != deployment.chip.id), None)
+    if other and rate and not other.rate:
+        ledger.remark("prefill_price_missing", f"There is no cost: the {other.pool.chip.name} has no price.")
+        ledger.ask_for_rate(other.pool.chip)
     if rent or prices.inputs.has_api_prices:
         _add_load(ledger, inputs, month)
     if rate and rent:
         basis: Basis = "calculated" if deployment.plan or deployment.desk.is_sized else "to_confirm"
         duty = monthly_use.duty_cycle(inputs)
-        ledger.add(rules.MONTHLY, rent, basis, gpus=gpus, rate=rate.per_gpu_hour)
-        if term and (cost := payment.for_term):
-            ledger.add(rules.OVER_TERM, cost, basis, gpus=gpus, hours=term.hours, rate=rate.per_gpu_hour)
+        mean_rate = rent / gpus / HOURS_PER_MONTH if other else rate.per_gpu_hour
+        ledger.add(rules.MONTHLY, rent, basis, gpus=gpus, rate=mean_rate)
+        if term:
+            ledger.add(
+                rules.OVER_TERM, gpus * term.hours * mean_rate, basis, gpus=gpus, hours=term.hours, rate=mean_rate
+            )
         ledger.add(rules.MONTHLY_USED, rent * duty, basis, rent=rent, duty_cycle=duty)
         ledger.add(rules.MONTHLY_IDLE, rent * (1 - duty), basis, rent=rent, duty_cycle=duty)
         if month:
             _add_cost_of_tokens(ledger, rent, month, basis)
-        ledger.comparisons.append(f"The rent is {ledger.shown(rent)} per month at {prices.described(rate)}.")
+        for_prefill = f", and {prices.described(other.rate)} for prefill" if other and other.rate else ""
+        ledger.comparisons.append(
+            f"The rent is {ledger.shown(rent)} per month at {prices.described(rate)}{for_prefill}."
+        )
+    add_selling(ledger, deployment)
+    for by in ("chip", "technique"):
+        if rows := sheet.tables.get(f"frontier_by_{by}"):
+            ledger.tables[f"frontier_cost_by_{by}"] = partial(with_costs, rows, deployment, prices)
     return ledger.appended_to(sheet)
 
 

@@ -9,6 +9,7 @@ from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.report.answer import demand_in_words, plan_answer
+from nodehour.serving.report.fixes import shape_changes
 from nodehour.serving.report.sheet import serving_sheet
 from nodehour.text import units
 
@@ -41,7 +42,9 @@ def _rate_carried(inputs: Serving, catalog: Catalog) -> Answer:
         return Answer(_QUESTION, f"None: {gpus} cannot hold this model and meet all that is stated.")
     times = most.choice.times_carried(service.load, most.targets, inputs.confidence)
     text = f"About {demand_in_words(service, times)} on {gpus}, which is {units.percent(times)} of the stated demand."
-    shaped = changed(inputs, {"engine.tp": most.shape.tp, "engine.pp": most.shape.pp})
+    if most.choice.prefill:  # two pools cannot be stated as one shape
+        return Answer(_QUESTION, text)
+    shaped = changed(inputs, {name.replace("__", "."): value for name, value in shape_changes(most.shape).items()})
     return _answer(text, deploy(shaped, catalog), _FOR_A_RATE, catalog)
 
 

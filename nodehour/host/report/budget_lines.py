@@ -131,6 +131,10 @@ def what_it_runs(group: MachineGroup) -> str:
 def _what_they_share(group: MachineGroup) -> str:
     budgets, machines = group.budgets, group.packing.machines
     sentences = [f"{group.title} fit {count(machines, 'machine')} together, and take {group.machines_apart:,} apart."]
+    if group.main_pool.exchanges_caches:
+        decode, prefill = (each.placement.gpus for each in group.pools)
+        pools = f"{prefill:,} {group.chip.name} GPUs for prefill and {decode:,} for decode"
+        return f"{group.main_pool.model_name} takes {count(machines, 'machine')}, with {pools}."
     for mix in budgets.mixes[:_MIXES_NAMED]:
         held = " and ".join(f"{count(share.replicas, 'replica')} of {share.pool.title}" for share in mix.shares)
         runs = "It runs" if machines == 1 else "One runs" if mix.machines == 1 else f"{mix.machines:,} each run"

@@ -1,9 +1,11 @@
 """The commands that start one replica, in each engine's own flags. tools/check_engine_flags.py checks them."""
 
+import json
 from collections.abc import Callable
 
 from nodehour.serving.launch.settings import Launch, quantises_at_load, runs_checkpoints_code
 from nodehour.serving.launch.shell import Command, Flags
+from nodehour.serving.launch.techniques import sglang_flags, trtllm_config, vllm_flags
 from nodehour.serving.replica.shards import needs_expert_parallelism
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GIB
@@ -39,16 +41,24 @@ def node_commands(launch: Launch) -> list[Command]:
     return [command.with_flags(node_flags(launch, rank, FIRST_NODE)) for rank in range(launch.nodes)]
 
 
+def placed_commands(launch: Launch) -> list[tuple[str, Command]]:
+    """Returns each command with where it runs: its pool if there are two, and its node if there are several."""
+    placed = []
+    for each in filter(None, (launch.prefill, launch)):
+        commands, pool = node_commands(each), each.shape.pool
+        for rank, command in enumerate(commands):
+            node = f"node {rank + 1} of {len(commands)}" if len(commands) > 1 else ""
+            placed.append((", ".join(filter(None, (pool and f"each {pool} worker", node))), command))
+    return placed
+
+
 def launch_text(launch: Launch) -> str:
-    """Returns the replica's commands for a POSIX shell, each under a comment that names its node if it has several."""
-    commands = node_commands(launch)
-    if len(commands) == 1:
-        return str(commands[0])
-    return "\n\n".join(f"# On node {rank + 1} of {launch.nodes}\n{each}" for rank, each in enumerate(commands))
+    """Returns the commands for a POSIX shell, each under a comment that says where it runs if there are several."""
+    return "\n\n".join(f"# On {place}\n{each}" if place else str(each) for place, each in placed_commands(launch))
 
 
 def _vllm(launch: Launch) -> Command:
-    service, shape, memory, model = launch.plan.service, launch.plan.shape, launch.memory, launch.model
+    service, shape, memory, model = launch.plan.service, launch.shape, launch.memory, launch.model
     share = memory.engine.memory_utilisation - launch.bytes_kept_for_others / memory.chip.visible_bytes
     least_batch = _GEMMA_4_IMAGE_TOKENS if model.family.startswith("gemma4") else 0
     is_fbgemm = model.quantisation.method == "fbgemm_fp8" and service.weights == "fp8"
@@ -69,11 +79,11 @@ def _vllm(launch: Launch) -> Command:
         "--runner": not model.generates and "pooling",
         "--trust-remote-code": runs_checkpoints_code(model),
     }
-    return Command(("vllm", "serve", launch.checkpoint), flags)
+    return Command(("vllm", "serve", launch.checkpoint), {**flags, **vllm_flags(launch)})
 
 
 def _sglang(launch: Launch) -> Command:
-    service, shape, memory = launch.plan.service, launch.plan.shape, launch.memory
+    service, shape, memory = launch.plan.service, launch.shape, launch.memory
     # Its share is of the memory that is free before the weights load, and covers the weights and the cache alone.
     taken_before = memory.runtime.context_bytes + memory.runtime.nccl_bytes + launch.bytes_kept_for_others
     static = memory.resident_bytes - taken_before + memory.kv_pool_bytes(launch.sequences)
@@ -96,11 +106,11 @@ def _sglang(launch: Launch) -> Command:
         "--is-embedding": not launch.model.generates,
         "--trust-remote-code": runs_checkpoints_code(launch.model),
     }
-    return Command(("sglang", "serve", launch.checkpoint), flags)
+    return Command(("sglang", "serve", launch.checkpoint), {**flags, **sglang_flags(launch)})
 
 
 def _trtllm(launch: Launch) -> Command:
-    shape, memory = launch.plan.shape, launch.memory
+    shape, memory = launch.shape, launch.memory
     # Its share is of what the weights and buffers leave, and covers the cache alone.
     cache = memory.kv_pool_bytes(launch.sequences)
     free = cache + memory.chip.visible_bytes - memory.capacity_bytes
@@ -117,7 +127,10 @@ def _trtllm(launch: Launch) -> Command:
         "--kv_cache_dtype": memory.quantised_cache and "fp8",
         "--trust_remote_code": runs_checkpoints_code(launch.model),
     }
-    return Command(("trtllm-serve", launch.checkpoint), flags)
+    command, name = Command(("trtllm-serve", launch.checkpoint), flags), f"{shape.pool or 'serve'}.yaml"
+    if config := trtllm_config(launch):  # JSON is YAML too
+        return command.with_flags({"--config": name})._replace(written_first=(name, json.dumps(config)))
+    return command
 
 
 _ENGINES: dict[str, Callable[[Launch], Command]] = {"vllm": _vllm, "sglang": _sglang, "trtllm": _trtllm}

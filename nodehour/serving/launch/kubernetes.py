@@ -20,8 +20,9 @@ _NEEDS_CONTROLLER = "# A replica spans nodes, so the cluster needs the LeaderWor
 
 
 def has_manifest(launch: Launch) -> bool:
-    """Returns False for TensorRT-LLM across nodes, which MPI must start."""
-    return launch.nodes == 1 or launch.engine != "trtllm"
+    """Returns False for TensorRT-LLM across nodes, which MPI must start, or with a file, and for two pools."""
+    needs_more = launch.engine == "trtllm" and (launch.nodes > 1 or launch.shape.drafts)
+    return not (needs_more or launch.shape.pool)
 
 
 def manifest(launch: Launch, replicas: int) -> str:

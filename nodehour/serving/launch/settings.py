@@ -10,6 +10,7 @@ from nodehour.model import Architecture, CompressedAttention, LatentAttention
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
+from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.text.rounding import round_up
 
 _LIMIT_OVER_MEAN = 4  # the traces behind the presets have a p99 of 2 to 7 times the mean prompt
@@ -53,12 +54,25 @@ class Launch:
         return self.memory.engine.name
 
     @property
+    def shape(self) -> ReplicaShape:
+        """Returns the replica's shape. A prefill worker is given the drafts of the workers that it feeds."""
+        return self.memory.shape._replace(drafts=self.plan.shape.drafts)
+
+    @property
+    def prefill(self) -> "Launch | None":
+        """Returns the settings for a prefill worker, if the plan has any."""
+        pool = self.plan.choice.prefill
+        memory = pool and pool.worker.candidate.memory
+        return Launch(self.plan, memory) if memory else None
+
+    @property
     def nodes(self) -> int:
-        return round_up(self.plan.shape.gpus / self.plan.search.per_machine)
+        pool = self.plan.choice.prefill if self.shape.pool == "prefill" else None
+        return round_up(self.shape.gpus / (pool.placement.gpus_per_machine if pool else self.plan.search.per_machine))
 
     @property
     def gpus_per_node(self) -> int:
-        return self.plan.shape.gpus // self.nodes
+        return self.shape.gpus // self.nodes
 
     @property
     def checkpoint(self) -> str:
@@ -84,7 +98,10 @@ class Launch:
         wanted = max(mean, min(_LIMIT_OVER_MEAN * mean, self.model.max_context or _LIMIT_OVER_MEAN * mean))
 
         def is_too_long(tokens: int) -> bool:
-            return not memory_for(plan.service, plan.chip, plan.shape, tokens=tokens).users_that_fit
+            pools = filter(None, (plan.memory, self.prefill.memory if self.prefill else None))
+            return not all(
+                memory_for(plan.service, each.chip, each.shape, tokens=tokens).users_that_fit for each in pools
+            )
 
         if not is_too_long(wanted):
             return wanted
@@ -103,16 +120,18 @@ class Launch:
     def sequences(self) -> int:
         """Returns the most requests that run at once in each of the replica's caches."""
         plan, memory = self.plan, self.memory
+        slots = memory.users_that_fit // self.shape.caches
+        if self.shape.pool == "prefill":
+            return min(slots, memory.runtime.batch_sequences)
         if not plan.load.is_rate:
             return plan.users_per_cache
-        slots = memory.users_that_fit // plan.shape.caches
         return min(slots, max(memory.runtime.batch_sequences, _PEAK_OVER_MEAN * plan.users_per_cache))
 
     @property
     def batch_tokens(self) -> int:
         """Returns the most tokens in a step, which engines want to be no fewer than the sequences."""
         whole_prompt = 0 if self.model.generates else self.length_limit  # an encoder cannot read one in parts
-        return max(self.memory.runtime.batch_tokens, self.sequences, whole_prompt)
+        return max(self.memory.runtime.batch_tokens, self.sequences * (1 + self.shape.drafts), whole_prompt)
 
     @property
     def block_tokens(self) -> int | None:

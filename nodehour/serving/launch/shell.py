@@ -10,6 +10,7 @@ Flags = Mapping[str, object]  # True stands for a flag with no value, False leav
 class Command(NamedTuple):
     program: tuple[str, ...]
     flags: Flags
+    written_first: tuple[str, str] | None = None  # the name and the one line of a file that a flag names
 
     def with_flags(self, flags: Flags) -> "Command":
         return self._replace(flags={**self.flags, **flags})
@@ -19,7 +20,11 @@ class Command(NamedTuple):
         return [word for line in self._lines for word in line]
 
     def __str__(self) -> str:
-        return " \\\n  ".join(map(shlex.join, self._lines))
+        command = " \\\n  ".join(map(shlex.join, self._lines))
+        if self.written_first:
+            name, line = map(shlex.quote, self.written_first)
+            return f"echo {line} > {name}\n{command}"
+        return command
 
     @property
     def _lines(self) -> list[list[str]]:

@@ -1,10 +1,12 @@
 """What a user's benchmark says of the model: how far this engine and machine lie from its prediction."""
 
 import math
+from itertools import product
 from statistics import median
 
 from nodehour.catalog import Chip
 from nodehour.scenario.serving import MeasuredServing, Serving
+from nodehour.scenario.techniques import USUAL_DRAFTS
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
@@ -13,12 +15,14 @@ from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.speed import UNSCALED, Calibration, MeasurementDoubt, replica_for, setup_for
 from nodehour.serving.replica.steady import Arrivals, SteadyReplica
+from nodehour.serving.replica.techniques import NARROWEST_SPREAD
 from nodehour.serving.replica.timing import BENCHMARK_WAVES, TimedReplica, Timing
 from nodehour.text.rounding import round_up
 
 # This many times from its prediction, a measurement is more likely described wrongly. One that leaves out its prompt
 # or its users is only assumed to be of this workload, so it is believed less far.
 SUSPECT_GAIN, SUSPECT_GAIN_IF_ASSUMED = 3, 1.5
+_PLAIN_GAIN = 1.2  # about the top of a plain replica's range
 
 
 def benchmark_lengths(inputs: Serving) -> dict[str, int]:
@@ -31,17 +35,40 @@ def measured_replica(service: Service, measured: MeasuredServing, chip: Chip) ->
     """Returns the service as the benchmark ran it, and the memory of the replica that it most likely ran on."""
     there, engine = _as_measured(service, measured), service.inputs.engine
     stated = ReplicaShape(engine.tp or 1, engine.pp or 1, engine.attention_dp)
-    if measured.pp:
-        stated = ReplicaShape(measured.gpus // measured.pp, measured.pp, measured.attention_dp)
+    if measured.pp or measured.attention_dp:
+        stages = measured.pp or 1
+        stated = ReplicaShape(measured.gpus // stages, stages, measured.attention_dp)
     can_run = stated.gpus == measured.gpus and not shape_problem(there, stated)
     shape = stated if can_run else widest_tp(there, chip, measured.gpus) or ReplicaShape(measured.gpus, 1)
-    return there, memory_for(there, chip, shape)
+    return there, memory_for(there, chip, shape._replace(drafts=measured.draft_tokens or 0))
 
 
 def calibration_for(service: Service) -> Calibration | None:
-    measured, chip, inputs = service.measured, service.measured_chip, service.inputs
+    """Returns what the measurement says. One that a technique explains better is taken to have used it."""
+    measured, chip = service.measured, service.measured_chip
     if measured is None or chip is None:
         return None
+    plain = _calibration(service, measured, chip)
+    if _gain(plain) <= _PLAIN_GAIN:
+        return plain
+    inputs, has_experts = service.inputs, service.model.architecture.experts
+    may_spread = not measured.pp and has_experts and measured.gpus >= NARROWEST_SPREAD
+    may_draft = measured.draft_tokens is None and "speculation" in inputs.techniques
+    readings = product(
+        (measured.attention_dp, True) if may_spread and not inputs.engine.tp else (measured.attention_dp,),
+        (None, inputs.draft_tokens or USUAL_DRAFTS) if may_draft else (measured.draft_tokens,),
+    )
+    runs = (measured.model_copy(update={"attention_dp": spread, "draft_tokens": drafts}) for spread, drafts in readings)
+    return min((_calibration(service, each, chip) for each in runs), key=lambda each: abs(math.log(_gain(each))))
+
+
+def _gain(known: Calibration) -> float:
+    is_unexplained = known.doubt in (MeasurementDoubt.IMPOSSIBLE, MeasurementDoubt.NO_ROOM)
+    return math.inf if is_unexplained else known.scale.tokens_per_s
+
+
+def _calibration(service: Service, measured: MeasuredServing, chip: Chip) -> Calibration:
+    inputs = service.inputs
     there, memory = measured_replica(service, measured, chip)
     # A benchmark that names no load is taken to have filled the replica, unless the replicas are stated as well.
     fit, each = memory.users_that_fit, round_up((inputs.users or 0) / inputs.replicas) if inputs.replicas else 0
@@ -100,5 +127,5 @@ def _as_measured(service: Service, measured: MeasuredServing) -> Service:
 
 def _limit(replica: TimedReplica, users: int, slots: int) -> Timing:
     """Returns the benchmark's physical limit. Times are for the mean batch, and the throughput is for a full one."""
-    mean = physical_limit(replica.work, replica.mean_batch(users, slots, BENCHMARK_WAVES * users))
-    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, slots)).tokens_per_s)
+    mean = physical_limit(replica.work, replica.mean_batch(users, slots, BENCHMARK_WAVES * users), replica.accepted)
+    return mean._replace(tokens_per_s=physical_limit(replica.work, min(users, slots), replica.accepted).tokens_per_s)

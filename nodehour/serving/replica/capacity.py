@@ -23,12 +23,12 @@ from nodehour.serving.replica.speed import MOST_UTILISATION, SPREAD_AT_OTHER_LOA
 from nodehour.serving.replica.steady import Latency
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.replica.work import ReplicaSetup
-from nodehour.text.rounding import round_down, round_up
+from nodehour.text.rounding import round_down, round_up, within
 
 RangeEnd = Literal["hopeful", "expected", "cautious"]
 CAUTIOUS_FIRST: tuple[RangeEnd, ...] = ("cautious", "expected", "hopeful")
 # Any pipeline frees a little memory, at a cost in speed and in the engine's support. Counting no more than this share
-# of one's memory as cache keeps the search from choosing it for a few percent more room.
+# of one's memory as cache keeps the search from choosing it for a few percent more room. So too for expert parallelism.
 PIPELINE_CACHE_SHARE = 2 / 3
 # A rate is searched on one fixed grid of replies under way on a stage, so that a harder target cannot give more.
 _STEPS_PER_DOUBLING, _LEAST_OTHERS, _DOUBLINGS = 64, 2**-8, 32
@@ -44,7 +44,7 @@ class Candidate:
 
     def __init__(self, service: Service, chip: Chip, shape: ReplicaShape, calibration: Calibration | None) -> None:
         self.service, self.chip, self.shape, self._calibration = service, chip, shape, calibration
-        self.problem = shape_problem(service, shape)  # why it cannot run
+        self.problem = shape_problem(service, shape.split)  # why it cannot run
         if not self.problem and not suits_machines(service, chip, shape.gpus):
             per_machine = service.gpus_per_machine(chip)
             self.problem = f"{shape.gpus} GPUs neither divide a machine of {per_machine} nor fill whole machines"
@@ -78,8 +78,10 @@ class Candidate:
     def slots_counted(self) -> int:
         """Returns the slots that count towards a number of replicas that is searched."""
         inputs = self.service.inputs
-        is_chosen_pipeline = self.shape.pp > 1 and not (inputs.engine.pp or inputs.gpus or inputs.replicas)
-        return min(self.slots, max(1, round_down(self.pipeline_slots))) if is_chosen_pipeline else self.slots
+        is_chosen_pipeline = self.shape.pp > 1 and not inputs.engine.pp
+        is_chosen_spread = self.shape.attention_dp and not inputs.engine.attention_dp
+        is_capped = (is_chosen_pipeline or is_chosen_spread) and not (inputs.gpus or inputs.replicas)
+        return min(self.slots, max(1, round_down(self.pipeline_slots))) if is_capped else self.slots
 
     @property
     def lone_latency(self) -> Latency | None:
@@ -91,8 +93,29 @@ class Candidate:
     def capacity(self, targets: Targets, end: RangeEnd = "expected") -> Capacity:
         if (targets, end) not in self._capacities:
             work = self._rate_capacity if self.service.load.is_rate else self._user_capacity
-            self._capacities[targets, end] = work(self.speed, targets, end) if self.speed else Capacity(0, True)
+            own = self.own_targets(targets)
+            self._capacities[targets, end] = work(self.speed, own, end) if self.speed else Capacity(0, True)
         return self._capacities[targets, end]
+
+    def own_targets(self, targets: Targets) -> Targets:
+        return targets.for_decoding if self.shape.pool else targets
+
+    def may_carry(self, load: float, targets: Targets, end: RangeEnd) -> bool:
+        """Returns False if one look at this load shows that `capacity` is lower, which spares a search for that."""
+        speed = self.speed
+        if speed is None or (targets, end) in self._capacities or speed.is_of_measured_setup:
+            return speed is not None
+        if speed.arrivals.is_rate:
+            return within(load, self._sustained(speed, end))
+        users = round_up(load)
+        fast = 1 if users == 1 else round_up(users / self.count_factor(end))
+        if users > self.slots_counted or not targets.names:
+            return users <= self.slots_counted
+        return self.own_targets(targets).are_met_by(speed.steady(fast - 1).at_percentile)
+
+    def _sustained(self, speed: Speed, end: RangeEnd) -> float:
+        most = MOST_UTILISATION * speed.sustained_requests_per_s(self.slots_counted)
+        return most * self._factor(fitted_speed("serving").ranges["output_tokens_per_s"], end)
 
     def tokens_per_s(self, targets: Targets, end: RangeEnd) -> float:
         """Returns the throughput with all the load that it can take."""
@@ -117,7 +140,7 @@ class Candidate:
         return max(1, round_up(max(load.size / capacity, for_throughput)))
 
     def _user_capacity(self, speed: Speed, targets: Targets, end: RangeEnd) -> Capacity:
-        slots, factor = self.slots_counted, self._count_factor(end)
+        slots, factor = self.slots_counted, self.count_factor(end)
 
         def is_too_slow(users: int) -> bool:
             return not targets.are_met_by(speed.steady(users - 1).at_percentile)
@@ -136,9 +159,7 @@ class Candidate:
         return Capacity(min(slots, at_end), at_end >= slots)
 
     def _rate_capacity(self, speed: Speed, targets: Targets, end: RangeEnd) -> Capacity:
-        slots = self.slots_counted
-        sustained = MOST_UTILISATION * speed.sustained_requests_per_s(slots)
-        at_end = sustained * self._factor(fitted_speed("serving").ranges["output_tokens_per_s"], end)
+        slots, at_end = self.slots_counted, self._sustained(speed, end)
         others: float = slots
         if targets.names:
 
@@ -150,9 +171,10 @@ class Candidate:
             if not steps:
                 return Capacity(0, False)
             others = self._others_at(steps - 1)
-            at_end = min(at_end, speed.steady(others).requests_per_s * self._count_factor(end))
+            at_end = min(at_end, speed.steady(others).requests_per_s * self.count_factor(end))
         if end == "cautious" and speed.calibration and speed.is_of_measured_setup and speed.calibration.users <= others:
-            at_end = max(at_end, min(sustained, speed.sustained_requests_per_s(speed.calibration.users)))
+            measured = speed.sustained_requests_per_s(speed.calibration.users)
+            at_end = max(at_end, min(self._sustained(speed, "expected"), measured))
         # Well before the slots are all taken, requests that bunch begin to wait for one.
         return Capacity(at_end, 4 * others + 8 * self.shape.pp > slots)
 
@@ -163,11 +185,11 @@ class Candidate:
         speed = self.speed
         return bool(speed and speed.calibration and speed.is_of_measured_setup and speed.calibration.users == users)
 
-    def _count_factor(self, end: RangeEnd) -> float:
+    def count_factor(self, end: RangeEnd) -> float:
         """Returns the factor on a replica's load at one end of the count's range, where more GPUs mean less load."""
         if end == "expected":
             return 1
-        counts = count_range()
+        counts = count_range(self.shape.study)
         return self._factor(Range(low=1 / counts.high, high=1 / counts.low), end)
 
     def _factor(self, errors: Range, end: RangeEnd) -> float:
@@ -182,9 +204,8 @@ class Candidate:
         is_measured_here = (
             known and known.is_followed and (known.setup.chip, known.setup.weights) == (setup.chip, setup.weights)
         )
-        return shipped_publisher_counts().spread(_typical_setup(setup)) * (
-            SPREAD_AT_OTHER_LOAD if is_measured_here else 1
-        )
+        spread = shipped_publisher_counts().spread(_typical_setup(setup))
+        return spread * (SPREAD_AT_OTHER_LOAD if is_measured_here else 1)
 
 
 def _typical_setup(setup: ReplicaSetup) -> ReplicaSetup:

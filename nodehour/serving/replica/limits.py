@@ -4,13 +4,13 @@ from nodehour.serving.replica.timing import Timing
 from nodehour.serving.replica.work import ReplicaWork
 
 
-def physical_limit(work: ReplicaWork, batch: float) -> Timing:
-    """Returns the shortest times and the highest throughput, with `batch` replies gaining one token a step."""
+def physical_limit(work: ReplicaWork, batch: float, accepted: float = 1) -> Timing:
+    """Returns the shortest times and the highest throughput, with `batch` replies gaining `accepted` tokens a step."""
     multiply_s = work.dense_multiply_s / work.dense_speed_up + work.experts_multiply_s / work.experts_speed_up
     read_s = work.dense_read_s + (1 - work.expert_skipped) * work.experts_read_s + work.offload_read_s
     prompt_s = work.prompt_tokens * (multiply_s + work.prompt_attend_s) / work.stages
     on_a_stage = max(1, batch / work.stages)
-    token_s = max(read_s + on_a_stage * work.cache_read_s, on_a_stage * multiply_s)
+    token_s = max((read_s + on_a_stage * work.cache_read_s) / accepted, on_a_stage * multiply_s)
     by_arithmetic = 1 / (prompt_s / work.output_tokens + multiply_s / work.stages)
     return Timing(max(read_s, prompt_s), token_s, min(by_arithmetic, batch / token_s))
 

@@ -7,7 +7,8 @@ from nodehour.catalog import Chip
 from nodehour.catalog.fitted import RuntimeMemory, runtime_memory
 from nodehour.scenario.engine import Engine
 from nodehour.serving.replica.cache import Cache, cache_for
-from nodehour.serving.replica.runtime import Runtime, runtime_for
+from nodehour.serving.replica.drafting import with_draft_layer
+from nodehour.serving.replica.runtime import Runtime, all_to_all_bytes, runtime_for
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.weights import Weights, weights_for
@@ -29,6 +30,7 @@ class ReplicaMemory:
     runtime: Runtime
     tower_copy_bytes: float
     retrieval_bytes: float
+    all_to_all_bytes: float
     quantised_cache: bool
     blocks_per_sequence: int
     shared_blocks: int
@@ -109,7 +111,7 @@ class ReplicaMemory:
             + self.tower_copy_bytes
         )
         runtime = self.runtime.context_bytes + self.runtime.nccl_bytes + self.runtime.reserved_bytes
-        return weights - self.offload_bytes + runtime + self.retrieval_bytes
+        return weights - self.offload_bytes + runtime + self.retrieval_bytes + self.all_to_all_bytes
 
     def total_bytes(self, users: int) -> float:
         return self.resident_bytes + self.runtime.tensor_buffer_bytes(users) + self.cache_bytes(users)
@@ -154,15 +156,20 @@ def memory_for(
     budget = engine.runtime == "budget"
     hidden_step = 256 if budget else 128
     tower_bytes = 2 * model.non_language_parameters if budget else 0
+    held, split = (with_draft_layer(model) if shape.drafts else model), shape.split
+    cache = cache_for(held, split, 1 if quantised_cache else 2, blocks * engine.block_tokens)
+    if shape.drafts:  # a recurrent layer keeps a state for each draft, to go back to the last one accepted
+        cache = cache._replace(state_bytes_per_sequence=(1 + shape.drafts) * cache.state_bytes_per_sequence)
     return ReplicaMemory(
         chip=chip,
         engine=engine,
         shape=shape,
-        weights=weights_for(model, service.weights, shape, hidden_step),
-        cache=cache_for(model, shape, 1 if quantised_cache else 2, blocks * engine.block_tokens),
+        weights=weights_for(held, service.weights, split, hidden_step),
+        cache=cache,
         runtime=runtime_for(model, chip, engine, shape.gpus, fitted or runtime_memory()),
         tower_copy_bytes=tower_bytes * (1 - 1 / shape.attention_tp),
         retrieval_bytes=inputs.retrieval_gb * GB,
+        all_to_all_bytes=all_to_all_bytes(model, shape) if shape.attention_dp else 0,
         quantised_cache=quantised_cache,
         blocks_per_sequence=blocks,
         shared_blocks=min(inputs.shared_prefix_tokens, tokens - 1) // engine.block_tokens,

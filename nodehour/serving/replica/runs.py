@@ -88,21 +88,21 @@ def model_kind(model: Architecture) -> str:
 
 
 @cache
-def measured_runs() -> tuple[PublishedServing, ...]:
-    """Returns the undoubted runs of one replica. They are read cell by cell, since a page waits for them."""
+def undoubted_runs(study_name: str) -> tuple[PublishedServing, ...]:
+    """Returns a study's undoubted runs. They are read cell by cell, since a page waits for them."""
     catalog = builtin_catalog()
-    with (DATA / "measured" / "serving_runs.csv").open(encoding="utf-8-sig", newline="") as file:
+    with (DATA / "measured" / f"{study_name}_runs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["chip"] in catalog.chips and row["model"] in catalog.models]
 
     def setup(row: Mapping[str, str]) -> ReplicaSetup:
         chip, model = catalog.chips[row["chip"]], catalog.models[row["model"]].architecture
         weights = row["weights"].replace("fp16", "bf16")
         shape = ReplicaShape(int(row["tp"]), int(row["pp"]), row["attention_dp"] == "yes")
+        shape = shape._replace(drafts=int(float(row.get("draft_tokens") or bool(row.get("speculative_method")))))
         lengths = int(row["prompt_tokens"]), int(row["output_tokens"])
         return ReplicaSetup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_machine, *lengths)  # type: ignore[arg-type]
 
-    runs = (PublishedServing(row, setup(row)) for row in rows if not row["doubt"])
-    return tuple(run for run in runs if int(run.cells["gpus"]) == run.setup.shape.gpus)
+    return tuple(PublishedServing(row, setup(row)) for row in rows if not row["doubt"])
 
 
 @cache
@@ -111,22 +111,43 @@ def shipped_publisher_counts() -> PublisherCounts:
     return PublisherCounts(Counter(json.loads(EVIDENCE_FILE.read_bytes())))
 
 
+def _log_distance(*weighted_ratios: tuple[float, float]) -> float:
+    return sum(weight * abs(math.log(ratio)) for weight, ratio in weighted_ratios)
+
+
+def _distance(run: PublishedServing, setup: ReplicaSetup) -> float:
+    """Returns how unlike a run is, whatever its size and load. A factor of e in a size counts about as a chip does."""
+    other, cells = run.setup, run.cells
+    unlike = (other.chip.id != setup.chip.id) + 0.5 * (other.weights != setup.weights)
+    unlike += 0.6 * (cells["load"] != "closed_loop") + 0.3 * (cells["engine"] != setup.engine)
+    return unlike + _log_distance(
+        (1, other.model.active_parameters / setup.model.active_parameters),
+        (0.5, other.model.parameters / setup.model.parameters),
+        (0.5, other.chip.bandwidth_tb_s / setup.chip.bandwidth_tb_s),
+        (0.3, other.prompt_tokens / setup.prompt_tokens),
+        (0.2, other.output_tokens / setup.output_tokens),
+    )
+
+
 def nearest_runs(setup: ReplicaSetup, users: int, count: int = 5) -> list[PublishedServing]:
-    """Returns the nearest runs that give a throughput. A factor of e in one size counts about as another chip does."""
+    """Returns the nearest runs of one replica that give a throughput, with techniques if the setup has any."""
 
     def distance(run: PublishedServing) -> float:
-        other, cells = run.setup, run.cells
-        ratios = (
-            (1, other.model.active_parameters / setup.model.active_parameters),
-            (0.5, other.model.parameters / setup.model.parameters),
-            (0.7, other.shape.gpus / setup.shape.gpus),
-            (0.5, other.chip.bandwidth_tb_s / setup.chip.bandwidth_tb_s),
-            (0.3, other.prompt_tokens / setup.prompt_tokens),
-            (0.2, other.output_tokens / setup.output_tokens),
-            (0.4, int(cells["concurrency"] or users) / users),
-        )
-        unlike = (other.chip.id != setup.chip.id) + 0.5 * (other.weights != setup.weights)
-        unlike += 0.6 * (cells["load"] != "closed_loop") + 0.3 * (cells["engine"] != setup.engine)
-        return unlike + sum(weight * abs(math.log(ratio)) for weight, ratio in ratios)
+        load = (0.7, run.setup.shape.gpus / setup.shape.gpus), (0.4, float(run.cells["concurrency"] or users) / users)
+        unlike = len(set(run.setup.shape.techniques) ^ set(setup.shape.techniques))
+        return _distance(run, setup) + _log_distance(*load) + 0.5 * unlike
 
-    return nsmallest(count, (run for run in measured_runs() if run.cells["output_tokens_per_s"]), key=distance)
+    runs = (run for run in undoubted_runs(setup.shape.study) if run.cells["output_tokens_per_s"])
+    return nsmallest(count, (run for run in runs if int(run.cells["gpus"]) == run.setup.shape.gpus), key=distance)
+
+
+def nearest_deployments(setup: ReplicaSetup, user_tokens_per_s: float, count: int = 8) -> list[PublishedServing]:
+    """Returns the nearest closed-loop runs of any size that give both a throughput and a speed per user."""
+
+    def distance(run: PublishedServing) -> float:
+        speed = _log_distance((0.2, float(run.cells["tpot_ms"]) / 1e3 * user_tokens_per_s))
+        return _distance(run, setup) + speed + (run.setup.model.parameters != setup.model.parameters)
+
+    runs = (run for run in (*undoubted_runs("serving"), *undoubted_runs("techniques")) if run.cells["tpot_ms"])
+    timed = (run for run in runs if run.cells["output_tokens_per_s"] and run.cells["load"] == "closed_loop")
+    return nsmallest(count, timed, key=distance)

@@ -6,9 +6,11 @@ from nodehour.catalog import Chip
 from nodehour.catalog.fitted import RuntimeMemory
 from nodehour.model import Architecture
 from nodehour.scenario.engine import Engine
+from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.text.units import GB, GIB, MIB
 
 _CONTEXT_BUDGET_GB = {"Ampere": 1.2, "Ada": 1.2, "Hopper": 2.2, "CDNA": 2.2, "Blackwell": 3.0}
+_GPUS_WITHOUT_BUFFERS, _BUFFER_BYTES, _BUFFER_TOKENS = 8, 8, 128
 
 
 class Runtime(NamedTuple):
@@ -40,6 +42,13 @@ def default_batch(chip: Chip) -> tuple[int, int]:
 
 def active_experts(model: Architecture) -> int:
     return model.experts.active if model.experts else 0
+
+
+def all_to_all_bytes(model: Architecture, shape: ReplicaShape) -> float:
+    """Returns DeepEP's buffers for decoding, which experts need once they are spread beyond a usual node."""
+    if not model.experts or shape.caches <= _GPUS_WITHOUT_BUFFERS:
+        return 0
+    return _BUFFER_BYTES * model.experts.count * _BUFFER_TOKENS * model.hidden_size
 
 
 def runtime_for(model: Architecture, chip: Chip, engine: Engine, gpus: int, fitted: RuntimeMemory) -> Runtime:

@@ -8,6 +8,7 @@ from nodehour.model import Architecture, FormatName
 from nodehour.scenario.serving import PERCENTILES, MeasuredServing, Serving
 from nodehour.serving.replica.load import Load, load_of
 from nodehour.serving.replica.steady import Arrivals
+from nodehour.serving.replica.technique_timing import TechniqueConstants
 from nodehour.serving.replica.timing import SpeedConstants
 
 
@@ -19,7 +20,10 @@ class Service(NamedTuple):
     measured: MeasuredServing | None  # None also where the measurement is of another model
     measured_chip: Chip | None
     load: Load
-    constants: SpeedConstants | None = None  # in place of the shipped ones, to score a fit that left a publisher out
+    prefill_chip: Chip | None = None
+    # In place of the shipped ones, to score a fit that left a publisher out.
+    constants: SpeedConstants | None = None
+    technique_constants: TechniqueConstants | None = None
 
     @property
     def arrivals(self) -> Arrivals:
@@ -61,6 +65,7 @@ def service_for(serving: Serving, catalog: Catalog) -> Service:
         measured=measured,
         measured_chip=measured_chip,
         load=load_of(serving),
+        prefill_chip=catalog.chip(serving.prefill_chip, "serving.prefill_chip") if serving.prefill_chip else None,
     )
 
 

@@ -9,12 +9,15 @@ from typing import NamedTuple
 from nodehour.catalog.fitted import Range, fitted_speed
 from nodehour.result.ranged import Ranged, exactly, over
 from nodehour.scenario.serving import MeasuredServing
-from nodehour.serving.replica.limits import physical_limit
+from nodehour.serving.replica.drafting import usual_acceptance_length
+from nodehour.serving.replica.limits import clamped_to, physical_limit
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.runs import shipped_publisher_counts
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.steady import Latency, SteadyReplica, SteadyState
+from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.steady import NO_WAIT, EarlierWait, Latency, SteadyReplica, SteadyState
+from nodehour.serving.replica.technique_timing import TechniqueConstants, TechniqueReplica, technique_work_for
 from nodehour.serving.replica.timing import SpeedConstants, TimedReplica, Timing
 from nodehour.serving.replica.work import ReplicaSetup, work_for
 
@@ -39,6 +42,15 @@ class Calibration(NamedTuple):
     scale: Timing  # measured ÷ predicted, as far as it is believed
     doubt: MeasurementDoubt | None
     is_followed: bool  # in full
+
+    def carried_to(self, shape: ReplicaShape) -> "Calibration":
+        """Returns the calibration for a shape. A gain does not carry to a technique that the benchmark may have used
+        without saying so, where it would count twice.
+        """
+        if set(shape.techniques) <= set(self.setup.shape.techniques):
+            return self
+        scale = clamped_to(self.scale, UNSCALED)
+        return self._replace(scale=scale, is_followed=self.is_followed and scale == self.scale)
 
 
 class Estimate(NamedTuple):
@@ -72,11 +84,14 @@ class Estimate(NamedTuple):
 
 
 class Speed:
-    def __init__(self, service: Service, memory: ReplicaMemory, calibration: Calibration | None) -> None:
+    def __init__(
+        self, service: Service, memory: ReplicaMemory, calibration: Calibration | None, earlier: EarlierWait = NO_WAIT
+    ) -> None:
+        calibration = calibration and calibration.carried_to(memory.shape)
         self.setup, self.slots, self.calibration = setup_for(service, memory), memory.users_that_fit, calibration
         self.replica, self.arrivals = replica_for(service, self.setup), service.arrivals
         self._service, self._memory = service, memory
-        self.unscaled = SteadyReplica(self.replica, self.slots, self.arrivals)
+        self.unscaled = SteadyReplica(self.replica, self.slots, self.arrivals, earlier)
         self.scale = calibration.scale if calibration else UNSCALED
         self._steady: dict[float, SteadyState] = {}
 
@@ -106,7 +121,7 @@ class Speed:
         )
 
     def _limit(self, others: float) -> Timing:
-        return physical_limit(self.replica.work, 1 + others)
+        return physical_limit(self.replica.work, 1 + others, self.replica.accepted)
 
     def sustained_requests_per_s(self, under_way: float) -> float:
         """Returns the rate at which so many replies are under way. With all slots taken, it is the most sustained."""
@@ -140,7 +155,8 @@ class Speed:
             load = min(load, self.slots)
             others = load - 1
         (rate, mean, at_percentile), limit = self.steady(others), self._limit(others)
-        output, ranges = self.setup.output_tokens, fitted_speed("serving").ranges
+        output = self.setup.output_tokens
+        ranges = fitted_speed(self.setup.shape.study).ranges
 
         def ranged(times: Latency) -> tuple[Ranged, Ranged]:
             first_token = self._ranged(times.first_token_s, ranges["ttft_ms"], least=limit.first_token_s)
@@ -155,7 +171,12 @@ class Speed:
 
     def with_users(self, users: int) -> Estimate:
         """Returns the estimate for users at once, whatever the workload's own kind of load."""
-        return Speed(self._service._replace(load=Load(users)), self._memory, self.calibration).at(users)
+        service = self._service._replace(load=Load(users))
+        return Speed(service, self._memory, self.calibration, self.unscaled.earlier).at(users)
+
+    def after(self, earlier: EarlierWait) -> "Speed":
+        """Returns the speed as users see it, with a prefill pool's time in the first token."""
+        return Speed(self._service, self._memory, self.calibration, earlier)
 
     def _others_at(self, requests_per_s: float) -> float:
         """Returns the load that answers requests as fast as they come, found on a fine logarithmic grid."""
@@ -197,7 +218,7 @@ def _bounded(estimate: Estimate, known: Calibration) -> Estimate:
 
 
 def setup_for(service: Service, memory: ReplicaMemory) -> ReplicaSetup:
-    inputs = service.inputs
+    inputs, drafts = service.inputs, memory.shape.drafts
     return ReplicaSetup(
         model=service.model.architecture,
         weights=service.weights,
@@ -210,8 +231,13 @@ def setup_for(service: Service, memory: ReplicaMemory) -> ReplicaSetup:
         engine=inputs.engine.name,
         cached_tokens=inputs.cached_tokens,
         offload_bytes=memory.offload_bytes,
+        acceptance_length=(inputs.acceptance_length or usual_acceptance_length(drafts)) if drafts else 1,
     )
 
 
 def replica_for(service: Service, setup: ReplicaSetup) -> TimedReplica:
-    return TimedReplica(work_for(setup), service.constants or SpeedConstants(**fitted_speed("serving").constants))
+    work, constants = work_for(setup), service.constants or SpeedConstants(**fitted_speed("serving").constants)
+    if setup.shape.is_plain:
+        return TimedReplica(work, constants)
+    own = service.technique_constants or TechniqueConstants(**fitted_speed("techniques").constants)
+    return TechniqueReplica(work, constants, technique_work_for(setup, work), own)

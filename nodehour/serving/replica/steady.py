@@ -41,7 +41,17 @@ class SteadyState(NamedTuple):
     at_percentile: Latency  # at the percentile where the targets must hold
 
 
-class _Delay(NamedTuple):
+class EarlierWait(NamedTuple):
+    """This is the time that a request spends in a prefill pool before it reaches the replica."""
+
+    mean_s: float = 0
+    at_percentile_s: float = 0
+
+
+NO_WAIT = EarlierWait()
+
+
+class Delay(NamedTuple):
     mean_s: float
     variance: float
 
@@ -67,14 +77,16 @@ class _SlotQueue(NamedTuple):
 
 
 class SteadyReplica:
-    def __init__(self, replica: TimedReplica, slots: int, arrivals: Arrivals) -> None:
+    def __init__(self, replica: TimedReplica, slots: int, arrivals: Arrivals, earlier: EarlierWait = NO_WAIT) -> None:
+        self.earlier = earlier
         self.replica, self.slots, self.arrivals = replica, slots, arrivals
         self._output, self._stages = replica.work.output_tokens, replica.work.stages
         # A prompt stalls only the micro-batch that it joins, which is timed as a replica with one stage would be.
-        self._stage = replica if self._stages == 1 else TimedReplica(replica.work._replace(stages=1), replica.constants)
+        self._stage = replica if self._stages == 1 else replica.one_stage()
         # Part of a prompt's time is fixed, so that time varies less than the prompt's length does.
         longer_s = replica.prompt_step_s(0, _NUDGE * replica.work.prompt_tokens)
         self._prompt_spread_s = (longer_s - replica.lone_prompt_s) / (_NUDGE - 1) * arrivals.prompt_spread
+        self._tokens_waited = (STEPS_WAITED + replica.held_steps) * replica.accepted
         self._lone_token_s = self.decode_step_s(0)
         self._second_moment = 1 + arrivals.prompt_spread**2  # of a prompt's length, over its mean squared
         varying = 1 + min(arrivals.prompt_spread, self._prompt_spread_s / replica.lone_prompt_s) ** 2
@@ -87,7 +99,7 @@ class SteadyReplica:
         token_s, on_a_stage = self._even_token_s(others), others / self._stages
         prefill_share = min(1 - _NEARLY_NONE, max(0, 1 - self.decode_step_s(others) / token_s))
         stall_s = prefill_share * token_s * self._output / on_a_stage if others else 0  # what one prompt adds
-        api_s = constants.api_ms * _MILLISECOND
+        api_s = constants.api_ms * _MILLISECOND + self.earlier.mean_s
         if self.arrivals.is_rate:
             rate, queue = others / (self._output * token_s), self._open_queue(prefill_share, stall_s)
             token = self._token_among_bursts(others, token_s, prefill_share, stall_s + queue.mean_s)
@@ -96,18 +108,19 @@ class SteadyReplica:
             rate = (1 + others) / (api_s + own_s + self._output * token_s)
             queue, slots = self._closed_queue(on_a_stage, stall_s), _SlotQueue(0, 0)
             stalls = prefill_share * (self._second_moment - prefill_share) * token_s * stall_s / self._output
-            token = _Delay(token_s, stalls)
-        turn_s = STEPS_WAITED * token.mean_s * on_a_stage / (1 + on_a_stage)
+            token = Delay(token_s, stalls)
+        turn_s = self._tokens_waited * token.mean_s * on_a_stage / (1 + on_a_stage)
         mean = Latency(api_s + turn_s + own_s + queue.mean_s + slots.mean_s, token.mean_s)
         if percentile is None:
             return SteadyState(rate, mean, mean)
         # The steps that a request waits are long just when the queue is.
         waiting_spread_s = math.sqrt(queue.variance) + turn_s * math.sqrt(token.variance) / token.mean_s
-        reading = _Delay(turn_s + own_s + queue.mean_s, self._prompt_spread_s**2 + waiting_spread_s**2)
+        reading = Delay(turn_s + own_s + queue.mean_s, self._prompt_spread_s**2 + waiting_spread_s**2)
         # Requests that wait for a slot take up to half of the tail that the percentile allows.
         beyond = (1 - percentile) / (1 + min(1, slots.share / (1 - percentile)))
         first_token_s = api_s + reading.quantile_s(1 - beyond) + slots.quantile_s(percentile)
-        slowing = _Delay(max(0, token.mean_s - self._lone_token_s), token.variance)
+        first_token_s += self.earlier.at_percentile_s - self.earlier.mean_s
+        slowing = Delay(max(0, token.mean_s - self._lone_token_s), token.variance)
         return SteadyState(rate, mean, Latency(first_token_s, self._lone_token_s + slowing.quantile_s(percentile)))
 
     def rate_at(self, others: float) -> float:
@@ -130,22 +143,24 @@ class SteadyReplica:
         stalls_s = self._stage.mean_step_s(micro_batch, others / self._stages) - sum(self._stage.step(micro_batch, 0))
         return float(self.decode_step_s(others) + stalls_s + admitting_s)
 
-    def _open_queue(self, prefill_share: float, stall_s: float) -> _Delay:
+    def _open_queue(self, prefill_share: float, stall_s: float) -> Delay:
         """Returns the wait behind other prompts, by Pollaczek and Khinchine's formulas for lognormal lengths."""
         backlog = prefill_share / (1 - prefill_share)
         wait_s = backlog * stall_s * self._second_moment / 2
         # Prompts that share a step all wait for its end.
         shared = 1 + prefill_share / (1 + prefill_share)
-        return _Delay(shared * wait_s, shared**2 * (wait_s**2 + backlog * stall_s**2 * self._third_moment / 3))
+        return Delay(shared * wait_s, shared**2 * (wait_s**2 + backlog * stall_s**2 * self._third_moment / 3))
 
-    def _closed_queue(self, on_a_stage: float, stall_s: float) -> _Delay:
+    def _closed_queue(self, on_a_stage: float, stall_s: float) -> Delay:
         """Returns the same wait for users at once. Their replies end only as steps do, so they queue by the step."""
-        per_step, steps = on_a_stage / self._output, self.replica.work.prompt_tokens / _STEP_TOKENS
+        replica = self.replica
+        per_step = on_a_stage * replica.accepted / self._output
+        steps = replica.work.prompt_tokens / _STEP_TOKENS / replica.work.caches
         found = per_step * steps * self._second_moment / 2 / max(_NEARLY_NONE, 1 - per_step * steps)
         wait_s = min(found, on_a_stage) * stall_s
-        return _Delay(wait_s, wait_s**2 + (wait_s + min(1, per_step) * stall_s) * stall_s * self._second_moment)
+        return Delay(wait_s, wait_s**2 + (wait_s + min(1, per_step) * stall_s) * stall_s * self._second_moment)
 
-    def _token_among_bursts(self, others: float, token_s: float, prefill_share: float, reading_s: float) -> _Delay:
+    def _token_among_bursts(self, others: float, token_s: float, prefill_share: float, reading_s: float) -> Delay:
         """Returns the time per token where arrivals bunch by chance.
 
         The prompts that arrive while a request's own is waiting or being read then stall its reply. Every stall and
@@ -157,7 +172,7 @@ class SteadyReplica:
         followers_s = prefill_share * reading_s / self._output / (1 - growth)
         swing = prefill_share**2 * self._second_moment + batch_share * (prefill_share + _OVERLAP * batch_share)
         mean_s = token_s + followers_s
-        return _Delay(
+        return Delay(
             mean_s, mean_s * token_s * swing * self._stages / others / (1 - growth) ** _FEEDBACK + followers_s**2
         )
 

@@ -8,6 +8,8 @@ from nodehour.serving.replica.steady import Latency
 from nodehour.text import units
 from nodehour.text.rounding import round_down, round_up, within
 
+DECODE_SHARE = 0.25  # of a first token's time, left to a decode worker once it has the prompt's cache
+
 
 class Targets(NamedTuple):
     """These are the speed targets, with fields named as their inputs are."""
@@ -36,6 +38,11 @@ class Targets(NamedTuple):
         return within(times.first_token_s, self.first_token_s or math.inf) and within(
             times.token_s * (self.user_tokens_per_s or 0), 1
         )
+
+    @property
+    def for_decoding(self) -> "Targets":
+        """Returns what is left of the targets for a worker that only decodes."""
+        return Targets(self.first_token_s and DECODE_SHARE * self.first_token_s, self.user_tokens_per_s)
 
     def eased(self, name: str, times_longer: float, *, tidy: bool = True) -> "Targets":
         """Returns the targets with one allowing so many times longer. A tidy one has two digits, and is no harder."""

@@ -48,6 +48,7 @@ class ReplicaSetup:
     engine_age_years: float = 0  # before 2025
     cached_tokens: int = 0  # of each prompt, found in the prefix cache
     offload_bytes: float = 0  # on each GPU
+    acceptance_length: float = 1  # the tokens that a step yields, with speculation
 
 
 class ReplicaWork(NamedTuple):
@@ -98,10 +99,11 @@ class ReplicaWork(NamedTuple):
 
 
 def work_for(setup: ReplicaSetup) -> ReplicaWork:
-    model, chip, shape = setup.model, setup.chip, setup.shape
+    model, chip, shape = setup.model, setup.chip, setup.shape.split
     bandwidth, peak = chip.bandwidth_tb_s * TERA, bf16_flops_per_s(chip)
     dense, experts = (_matrices(model, setup.weights, shape, routed) for routed in (False, True))
-    cached = min(setup.cached_tokens, setup.prompt_tokens - 1)
+    # A decode worker is handed the cache of all but the prompt's last token.
+    cached = min(setup.prompt_tokens if setup.shape.pool == "decode" else setup.cached_tokens, setup.prompt_tokens - 1)
     fresh, context = setup.prompt_tokens - cached, setup.prompt_tokens + setup.output_tokens // 2
     mixers = [(layer.mixer, n) for layer, n in model.layer_kinds if layer.mixer]
     element_bytes = 1 if setup.kv_cache == "fp8" else 2
@@ -111,11 +113,11 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
     prompt_flops = sum(n * sum(mixer.mixing_flops(place)) for mixer, n in mixers for place in places) / len(places)
     expert_layers = sum(n for layer, n in model.layer_kinds if layer.experts)
     routed = model.experts.active if model.experts else 0
-    # One all-reduce follows each half of a layer; with data-parallel attention, only the experts' half.
+    # One all-reduce follows each half of a layer.
     halves = sum(n * (bool(each.mixer) + bool(each.feed_forward or each.experts)) for each, n in model.layer_kinds)
     token_bytes = model.hidden_size * _ACTIVATION_BYTES
-    sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp / (2 if shape.attention_dp else 1)
-    link_gb_s, link_latency = _link(chip, shape.tp, setup.gpus_per_machine)
+    sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp
+    link_gb_s, link_latency = link_of(chip, shape.tp, setup.gpus_per_machine)
     return ReplicaWork(
         dense_read_s=(dense.stored_bytes + 2 * model.head_matrix_parameters / shape.attention_tp) / bandwidth,
         experts_read_s=experts.stored_bytes / bandwidth,
@@ -213,6 +215,8 @@ def stored_format(model: Architecture, chosen: FormatName, layer: Layer, matrix:
         return matrix.format
     # Published 4-bit checkpoints keep latent attention at 16 bits.
     kept = WEIGHT_FORMATS[chosen].bits == 4 and matrix.role == "attention" and isinstance(layer.mixer, LatentAttention)
+    if kept and (model.family, chosen, matrix.name) == ("deepseek_v3", "nvfp4", "o_proj"):
+        kept = False  # as in nvidia/DeepSeek-V3.1-NVFP4
     return _BF16 if kept or matrix.role == "router" else WEIGHT_FORMATS[chosen]
 
 
@@ -234,7 +238,7 @@ def _decode_flops(mixer: Mixer, context: int) -> float:
     return sum(mixer.mixing_flops(context))
 
 
-def _link(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
+def link_of(chip: Chip, tp: int, gpus_per_machine: int) -> tuple[float, float]:
     """Returns the GB/s between the GPUs of a TP group, and its latency in hops over NVLink."""
     domain = chip.link_domain_gpus or (chip.gpus_per_node if chip.checked == "user" else 1)
     if chip.link_gb_s and 1 < tp <= domain and (tp <= gpus_per_machine or domain > chip.gpus_per_node):

@@ -23,16 +23,15 @@ def desk_answer(service: Service, desk: Desk, falls_short: bool) -> str:
 
 
 def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
-    inputs, placement = plan.service.inputs, plan.placement
-    gpus = units.count(placement.gpus, f"{plan.chip.name} GPU")
+    inputs, gpus = plan.service.inputs, gpus_in_words(plan)
     if plan.refusal:
         return describe_obstacle(plan.refusal, plan.chip)
     if plan.problem:
         return f"{plan.shape} cannot run {plan.service.model.title}: {plan.problem}."
     if not plan.within_owned:
         return f"This shape takes {gpus}, more than the {inputs.gpus:,} owned."
-    if inputs.gpus and inputs.gpus > placement.gpus:
-        gpus = f"{placement.gpus:,} of the {units.count(inputs.gpus, f'{plan.chip.name} GPU')}"
+    if inputs.gpus and inputs.gpus > plan.gpus:
+        gpus = f"{plan.gpus:,} of the {units.count(inputs.gpus, f'{plan.chip.name} GPU')}"
     if not plan.holds_users:
         return _does_not_fit(plan, gpus)
     if plan.out_of_reach:
@@ -42,8 +41,15 @@ def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
     return f"{_carries(plan, gpus)}{_shape(plan)}.{_usage(inputs, usage)}"
 
 
+def gpus_in_words(plan: ServingPlan) -> str:
+    prefill = plan.choice.prefill
+    if prefill and (other := prefill.worker.candidate.chip).id != plan.chip.id:
+        return f"{plan.placement.gpus:,} {plan.chip.name} and {prefill.placement.gpus:,} {other.name} GPUs"
+    return units.count(plan.gpus, f"{plan.chip.name} GPU")
+
+
 def _verb(plan: ServingPlan, verb: str) -> str:
-    return verb + "s" * (plan.placement.gpus == 1)
+    return verb + "s" * (plan.gpus == 1)
 
 
 def _serve(plan: ServingPlan) -> str:
@@ -127,6 +133,10 @@ def _at_speed(plan: ServingPlan) -> str:
 
 def _shape(plan: ServingPlan) -> str:
     placement = plan.placement
+    if prefill := plan.choice.prefill:
+        spares = plan.spare_replicas + prefill.spare_workers
+        spare = f", with {units.count(spares, 'spare worker')} among them" if spares else ""
+        return f", with {prefill.placement.gpus:,} for prefill and {placement.gpus:,} for decode{spare}"
     shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
     if plan.spare_replicas and plan.has_spares:
         machines = f" on {placement.machines:,} machines" if plan.service.inputs.redundancy == "server" else ""

@@ -29,7 +29,7 @@ def check_count(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) -> None
         sheet.remark(
             "target_near_limit",
             f"The target is costly on this chip: {plan.targets.wanted(knee.name)} needs "
-            f"{units.count(plan.placement.gpus, 'GPU')}, and {eased} needs {knee.gpus:,}.",
+            f"{units.count(plan.gpus, 'GPU')}, and {eased} needs {knee.gpus:,}.",
             f"Ask whether {now} is needed.",
         )
         if is_near_floor(plan, knee.name):
@@ -45,7 +45,7 @@ def _compare_counts(sheet: Worksheet, plan: ServingPlan) -> None:
 
 
 def _report_out_of_reach(sheet: Worksheet, plan: ServingPlan) -> None:
-    gpus = None if plan.is_on_stated_hardware else plan.placement.gpus
+    gpus = None if plan.is_on_stated_hardware else plan.gpus
     fixes = [*hardware_fixes(plan), eased_targets_fix(plan, plan.targets, gpus)]
     for name in plan.out_of_reach:
         advice = "Ease the target, take lighter weights or change the chip."
@@ -77,7 +77,7 @@ def _check_certainty(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) ->
             sheet.find(
                 "count_unconfirmed", "conditional", text, _BENCHMARK, fix("Count cautiously.", confidence="cautious")
             )
-    elif plan.verdict and counts and counts.cautious.gpus > plan.placement.gpus:
+    elif plan.verdict and counts and counts.cautious.gpus > plan.gpus:
         gpus = counts.cautious.gpus
         text = f"Until a benchmark confirms it, this could take up to {units.count(gpus, 'GPU')}."
         hardware = {"gpus": gpus} if inputs.gpus else {}

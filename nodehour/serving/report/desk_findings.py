@@ -10,7 +10,7 @@ from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import MeasurementDoubt
 from nodehour.serving.replica.support import refusal
 from nodehour.serving.report import findings, speed_findings
-from nodehour.serving.report.fixes import describe_with_gpus, eased_targets_fix, fix
+from nodehour.serving.report.fixes import describe_with_gpus, eased_targets_fix, fix, shape_changes
 from nodehour.text import units
 from nodehour.text.rounding import within
 
@@ -67,9 +67,8 @@ def _fixes(plan: ServingPlan) -> list[Fix]:
     """Returns fixes that adopt the plan for what is stated. Stating its shape makes it the answer."""
     if not plan.works:
         return []
-    placement, shape = plan.placement, plan.shape
-    sized = fix(f"Use {describe_with_gpus(plan)}.", engine__tp=shape.tp, engine__pp=shape.pp)
+    sized = fix(f"Use {describe_with_gpus(plan)}.", **shape_changes(plan.shape))
     if not plan.out_of_reach:
         return [sized]
-    eased = eased_targets_fix(plan, plan.targets, placement.gpus)
+    eased = eased_targets_fix(plan, plan.targets, plan.gpus)
     return [Fix(eased.text, {**sized.changes, **eased.changes})]

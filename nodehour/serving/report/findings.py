@@ -127,7 +127,7 @@ def _check_engine(sheet: Worksheet, plan: ServingPlan, memory: ReplicaMemory) ->
 
 
 def _check_owned(sheet: Worksheet, plan: ServingPlan, owned: int) -> None:
-    gpus = plan.placement.gpus
+    gpus = plan.gpus
     if not plan.within_owned:
         text = f"It takes {gpus:,} GPUs to run {describe(plan)}, and {owned:,} are owned."
         sheet.find("gpus_short", "insufficient", text, "Add GPUs.", *hardware_fixes(plan))
@@ -229,4 +229,6 @@ def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
         and not plan.is_on_stated_hardware
     ):
         reasons = ["it is sized for how long each user waits, which the rule leaves out"]
+    if plan.techniques and not inputs.engine.attention_dp:
+        reasons = ["it uses techniques that the rule leaves out"]
     sheet.remark("differs_from_desk", f"The plan differs from the rule of thumb: {'; and '.join(reasons)}.")

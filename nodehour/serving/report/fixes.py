@@ -13,13 +13,18 @@ from nodehour.text import units
 
 
 def describe(plan: ServingPlan) -> str:
+    if prefill := plan.choice.prefill:
+        readers = (
+            f"{units.count(prefill.placement.replicas, 'prefill worker')} of {prefill.worker.candidate.shape.split}"
+        )
+        return f"{readers} and {units.count(plan.placement.replicas, 'decode worker')} of {plan.shape}"
     spread = plan.service.inputs.redundancy == "server" and plan.has_spares
     machines = f" on {units.count(plan.placement.machines, 'machine')}" if spread else ""
     return f"{units.count(plan.placement.replicas, 'replica')} of {plan.shape}{machines}"
 
 
 def describe_with_gpus(plan: ServingPlan) -> str:
-    return f"{describe(plan)}, {units.count(plan.placement.gpus, 'GPU')} in all"
+    return f"{describe(plan)}, {units.count(plan.gpus, 'GPU')} in all"
 
 
 def fix(text: str, **changes: Any) -> Fix:
@@ -50,7 +55,14 @@ def _with_shape(service: Service, tp: int | None, pp: int | None) -> Service:
 
 
 def _attention_changes(plan: ServingPlan, other: Service) -> dict[str, Any]:
-    return {"engine__attention_dp": None} if other.inputs.engine.attention_dp != plan.shape.attention_dp else {}
+    is_dropped = other.inputs.engine.attention_dp != plan.service.inputs.engine.attention_dp
+    return {"engine__attention_dp": None} if is_dropped else {}
+
+
+def shape_changes(shape: ReplicaShape) -> dict[str, Any]:
+    """Returns the changes that state a shape's split."""
+    spread = {"engine__attention_dp": True} if shape.attention_dp else {}
+    return {"engine__tp": shape.tp, "engine__pp": shape.pp, **spread}
 
 
 def _nearest_valid_shape(plan: ServingPlan) -> Iterator[Fix]:
@@ -81,20 +93,24 @@ def _other_hardware(plan: ServingPlan) -> Iterator[Fix]:
             tries.append((each.with_inputs(**hardware), changes | hardware))
     sized = [(plan_for(each, plan.chip), changes) for each, changes in tries]
     owned = service.inputs.gpus or 0
-    for other, changes in sorted(sized, key=lambda each: max(owned, each[0].placement.gpus)):
+    for other, changes in sorted(sized, key=lambda each: max(owned, each[0].gpus)):
         if _is_enough(other):
             is_open = not (other.load.is_stated or other.is_on_stated_hardware)  # the shape alone asked for a plan
-            shape = {"engine__tp": other.shape.tp, "engine__pp": other.shape.pp} if is_open else {}
+            shape = shape_changes(other.shape) if is_open else {}
             yield fix(f"Use {describe_with_gpus(other)}.", **changes | shape)
 
 
 def _hardware_needed(service: Service, plan: ServingPlan) -> dict[str, int]:
     """Returns the GPUs or replicas, whichever are stated, that the load needs."""
-    inputs, needed = service.inputs, plan_for(service.with_inputs(replicas=None, gpus=None), plan.chip)
+    inputs, whole = service.inputs, tuple(each for each in service.inputs.techniques if each != "disaggregation")
+    techniques = whole if inputs.replicas else inputs.techniques
+    needed = plan_for(service.with_inputs(replicas=None, gpus=None, techniques=techniques), plan.chip)
     each, per_machine = needed.shape.gpus, needed.search.per_machine
     # Stated hardware fills one machine after another, and so a whole one is lost.
     spare = max(1, per_machine // each) if inputs.redundancy == "server" else needed.spare_replicas
     counts = {"replicas": needed.working_replicas + spare, "gpus": (needed.working_replicas + spare) * each}
+    if needed.choice.prefill:  # each pool has spares of its own
+        counts["gpus"] = needed.gpus
     return {name: count for name, count in counts.items() if getattr(inputs, name)}
 
 

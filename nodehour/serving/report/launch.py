@@ -3,7 +3,7 @@
 from nodehour.result.summary import Rows
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.launch.benchmark import benchmark_command
-from nodehour.serving.launch.commands import node_commands
+from nodehour.serving.launch.commands import placed_commands
 from nodehour.serving.launch.settings import Launch
 
 
@@ -13,7 +13,7 @@ def add_launch(sheet: Worksheet, launch: Launch, replicas: int) -> None:
 
         return [{"manifest": manifest(launch, replicas)}] if has_manifest(launch) else []
 
-    sheet.tables["launch"] = lambda: [{"command": str(each)} for each in node_commands(launch)]
+    sheet.tables["launch"] = lambda: [{"place": at, "command": str(each)} for at, each in placed_commands(launch)]
     sheet.tables["kubernetes"] = kubernetes
-    if launch.model.generates:
+    if launch.model.generates and not launch.shape.pool:  # a benchmark of two pools is not one of a replica
         sheet.tables["benchmark"] = lambda: [{"command": str(benchmark_command(launch))}]

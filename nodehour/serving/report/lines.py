@@ -6,6 +6,7 @@ from nodehour.result.rules import Rule
 from nodehour.result.summary import Basis
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.custom import Term
+from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.desk import REPLICA_SIZES, Desk, is_measured
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.service import Service
@@ -49,20 +50,25 @@ def add_plan(sheet: Worksheet, plan: ServingPlan) -> None:
     fit, working = plan.choice.candidate.slots, plan.working_replicas
     (_add_rate_capacity if plan.load.is_rate else _add_user_capacity)(sheet, plan, fit)
     _add_replicas(sheet, plan)
-    _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")
+    if not plan.choice.prefill:  # technique_lines.py adds up two pools
+        _add_placement(sheet, rules.PLAN_PLACEMENT, placement, "calculated")
     if counts := plan.counts:
         gpus = (counts.expected.gpus, counts.hopeful.gpus, counts.cautious.gpus)
-        sheet.predict(rules.EXPECTED_GPUS, *gpus, **_replicas_and_gpus(counts.expected.placement))
-        sheet.add(rules.CAUTIOUS_GPUS, gpus[-1], "calculated", "", **_replicas_and_gpus(counts.cautious.placement))
+        rule = rules.EXPECTED_IN_POOLS if counts.expected.prefill else rules.EXPECTED_GPUS
+        sheet.predict(rule, *gpus, **_replicas_and_gpus(counts.expected))
+        rule = rules.CAUTIOUS_IN_POOLS if counts.cautious.prefill else rules.CAUTIOUS_GPUS
+        sheet.add(rule, gpus[-1], "calculated", "", **_replicas_and_gpus(counts.cautious))
     sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
     if plan.targets.names and plan.most_users:
-        sheet.add(rules.MOST_USERS, plan.most_users, replicas=working, most=plan.most_users_per_replica)
+        rule = rules.MOST_USERS_IN_POOLS if plan.choice.prefill else rules.MOST_USERS
+        sheet.add(rule, plan.most_users, replicas=working, most=plan.most_users_per_replica, read=plan.most_users)
     if inputs.gpus:
-        sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - placement.gpus), owned=inputs.gpus, gpus=placement.gpus)
+        sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - plan.gpus), owned=inputs.gpus, gpus=plan.gpus)
 
 
-def _replicas_and_gpus(placement: Placement) -> dict[str, int]:
-    return {"replicas": placement.replicas, "gpus": placement.gpus_per_replica}
+def _replicas_and_gpus(choice: ShapeChoice) -> dict[str, int]:
+    placement = choice.placement
+    return {"replicas": placement.replicas, "gpus": placement.gpus_per_replica, "prefill": choice.gpus - placement.gpus}
 
 
 def _add_user_capacity(sheet: Worksheet, plan: ServingPlan, fit: int) -> None:
@@ -110,7 +116,7 @@ def _add_replicas(sheet: Worksheet, plan: ServingPlan) -> None:
         requests=load.size,
         most=most or load.size,  # where not one request fits, more replicas would not help
         target=load.tokens_per_s,
-        rate=plan.most_tokens_per_s(inputs.confidence) / working,
+        rate=plan.choice.candidate.tokens_per_s(plan.targets, inputs.confidence),
     )
     if spare:
         sheet.add(rules.REPLICAS_WITH_SPARES, replicas, working=working, spare=spare)

@@ -28,6 +28,7 @@ def parts_bytes(memory: ReplicaMemory, users: int) -> dict[Rule, float]:
         rules.BLOCK_TABLE: memory.block_table_bytes(users),
         rules.CONTEXT: memory.runtime.context_bytes,
         rules.NCCL: memory.runtime.nccl_bytes,
+        rules.ALL_TO_ALL: memory.all_to_all_bytes,
         rules.TENSOR_BUFFERS: memory.runtime.tensor_buffer_bytes(users),
         rules.RESERVED: memory.runtime.reserved_bytes,
         rules.RETRIEVAL: memory.retrieval_bytes,
@@ -156,6 +157,8 @@ def _add_runtime(sheet: Worksheet, service: Service, memory: ReplicaMemory, user
         )
     else:
         sheet.add(rules.MANUAL_TENSOR_BUFFERS, buffers_gb, stated=engine.tensor_buffers_gb)
+    if memory.all_to_all_bytes and model.experts:
+        sheet.add(rules.ALL_TO_ALL, memory.all_to_all_bytes / GB, experts=model.experts.count, hidden=model.hidden_size)
     if engine.reserved_gb:
         sheet.add(rules.RESERVED, engine.reserved_gb, stated=engine.reserved_gb)
     if (inputs := service.inputs).retrieval_gb:

@@ -26,7 +26,8 @@ WEIGHTS = MEMORY.rule(
     "({terms:parameters at each width × its bytes}) ÷ {tp:TP} ÷ 1e9",
     source=f"{_VLLM}, model_executor/layers/quantization",
     note="Only the blocks' matrices are quantised, less a checkpoint's exclusions. Matrices that TP copies count once "
-    "for each GPU. A pipeline counts its heaviest stage and everything unquantised, as a safe bound.",
+    "for each GPU. A pipeline counts its heaviest stage and everything unquantised, as a safe bound. "
+    "Speculation adds its draft layer.",
 )
 METADATA = MEMORY.rule(
     "weight_metadata_gb",
@@ -54,6 +55,15 @@ TOWER_COPIES = MEMORY.rule(
     "{tower:vision and audio parameters} × 2 × (1 − 1 ÷ {tp:TP}) ÷ 1e9",
     when="a multimodal model, in the budget",
     note="The budget keeps the tower whole on each GPU, since Llama 4 Scout's log shows more than an even split.",
+)
+ALL_TO_ALL = MEMORY.rule(
+    "all_to_all_gb",
+    "All-to-all buffers",
+    "GB",
+    "8 × {experts} × 128 × {hidden:hidden size} ÷ 1e9",
+    source="https://github.com/deepseek-ai/DeepEP/tree/dd758ca",
+    when="data-parallel attention on more than 8 GPUs",
+    note="DeepEP's buffers for decoding, at 128 tokens per GPU.",
 )
 OFFLOAD = MEMORY.rule("offload_gb", "Offloaded to host RAM", "GB", "min({offload}, {weights})", when="offload")
 KV_PER_TOKEN = MEMORY.rule(

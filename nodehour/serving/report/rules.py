@@ -167,6 +167,21 @@ def _placement_rules(chapter: Chapter) -> tuple[Rule, Rule, Rule]:
 
 DESK_PLACEMENT = _placement_rules(DESK)
 PLAN_PLACEMENT = _placement_rules(PLAN)
+POOLS_GPUS = PLAN.variant(PLAN_PLACEMENT[0], "{decode:GPUs for decode} + {prefill:GPUs for prefill}", when="two pools")
+POOLS_NODES = PLAN.variant(
+    PLAN_PLACEMENT[1], "{decode:nodes for decode} + {prefill:nodes for prefill}", when="two pools"
+)
+EXPECTED_IN_POOLS = PLAN.variant(
+    EXPECTED_GPUS, "{replicas:decode workers} × {gpus:GPUs per replica} + {prefill:GPUs for prefill}", when="two pools"
+)
+CAUTIOUS_IN_POOLS = PLAN.variant(
+    CAUTIOUS_GPUS, "{replicas:decode workers} × {gpus:GPUs per replica} + {prefill:GPUs for prefill}", when="two pools"
+)
+MOST_USERS_IN_POOLS = PLAN.variant(
+    MOST_USERS,
+    "min({replicas:working replicas} × {most:users a replica can take}, {read:users within the prefill pool's rate})",
+    when="two pools",
+)
 
 RESERVED = TERM.rule("reserved_gpu_hours", "Reserved", "GPU-h", "{gpus:GPUs} × {hours:term hours}")
 TERM_END = TERM.rule("term_end", "Term ends", DATE, "{start} + floor({hours:term hours} ÷ 24)")

@@ -7,6 +7,7 @@ from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
+from nodehour.serving.comparing import PlansByChip
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.launch.commands import launch_text
 from nodehour.serving.launch.settings import Launch
@@ -14,8 +15,10 @@ from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.replica.support import refusal
+from nodehour.serving.replica.techniques import NARROWEST_SPREAD
 from nodehour.serving.report import (
     findings,
+    frontier_rows,
     lines,
     memory_rules,
     rules,
@@ -34,10 +37,19 @@ from nodehour.serving.report.memory_lines import add_memory
 from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.retrieval import check_retrieval, left_out
 from nodehour.serving.report.support_findings import check_support, obstacle_headline
+from nodehour.serving.report.technique_lines import TECHNIQUE_CHAPTER, add_techniques
 from nodehour.serving.usage import other_usage
 from nodehour.text.units import count
 
-SERVING_CHAPTERS = (DEMAND, rules.DESK, rules.PLAN, speed_lines.SPEED, memory_rules.MEMORY, rules.TERM)
+SERVING_CHAPTERS = (
+    DEMAND,
+    rules.DESK,
+    rules.PLAN,
+    TECHNIQUE_CHAPTER,
+    speed_lines.SPEED,
+    memory_rules.MEMORY,
+    rules.TERM,
+)
 _PLAN_INPUTS = (
     "preset",
     *PRESET_FIELDS,
@@ -59,10 +71,10 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     sheet = Worksheet("serving")
     _record_inputs(sheet, service, chip)
     check_support(sheet, service, chip, catalog)
-    if plan:
+    if plan and (plans := deployment.plans_by_chip):
         usage = other_usage(plan)
         add_demand(sheet, plan, usage)
-        _fill_from_plan(sheet, plan, catalog)
+        _fill_from_plan(sheet, plans, catalog)
         if not plan.refusal:
             findings.explain_difference(sheet, plan, desk)
         answer = plan_answer(plan, usage)
@@ -77,7 +89,7 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         sheet.tables["vram"] = partial(tables.desk_vram, service, chip, catalog)
     check_retrieval(sheet, service.inputs, has_plan=plan is not None)
     lines.add_desk(sheet, service, desk)
-    gpus = deployment.placement.gpus
+    gpus = deployment.gpus
     if term := deployment.period.term:
         lines.add_term(sheet, service, term, gpus)
     if deployment.is_for_hosts_machines:
@@ -144,17 +156,19 @@ def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
         sheet.tables["measured_loads"] = cache(partial(speed_tables.measured_loads, service))
 
 
-def _fill_from_plan(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> None:
+def _fill_from_plan(sheet: Worksheet, plans: PlansByChip, catalog: Catalog) -> None:
+    plan = plans.chosen
     service, memory = plan.service, plan.memory
     sheet.echo(service.inputs, *_PLAN_INPUTS)
     lines.add_plan(sheet, plan)
+    add_techniques(sheet, plan)
     findings.check_plan(sheet, plan)
-    plans = tables.PlansByChip(plan)
     for name, chips in _chip_lists(catalog, plan.chip).items():
         sheet.tables[name] = cache(partial(tables.plan_chips, plans, chips))  # a search on each chip
     starts = plan.holds_users and not plan.refusal
     if plan.speed and plan.estimate and starts:
         _fill_from_speed(sheet, plan, plan.speed, plan.estimate)
+        _offer_frontiers(sheet, plan, catalog)
     if memory:
         add_memory(sheet, service, memory, plan.users_per_cache)
         if starts:
@@ -164,6 +178,16 @@ def _fill_from_plan(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> No
         sheet.tables["vram"] = partial(tables.plan_vram, plans, catalog)
         sheet.tables["users_by_context"] = partial(tables.users_by_context, plan)
         sheet.tables["users_by_share"] = partial(tables.users_by_share, plan, memory)
+
+
+def _offer_frontiers(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> None:
+    """Offers the curves by chip, and those by technique where a deal is large enough for them or has asked for one."""
+    model, inputs = plan.service.model.architecture, plan.service.inputs
+    if not model.generates:
+        return
+    sheet.tables["frontier_by_chip"] = cache(lambda: frontier_rows.by_chip(plan, catalog.leading_chips(plan.chip)))
+    if plan.techniques or inputs.stated("techniques") or (model.experts and plan.gpus > NARROWEST_SPREAD):
+        sheet.tables["frontier_by_technique"] = cache(partial(frontier_rows.by_technique, plan))
 
 
 def _fill_from_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Estimate) -> None:

@@ -28,7 +28,7 @@ def _span(figure: Ranged, unit: str) -> str:
 
 def check_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Estimate) -> None:
     inputs = plan.service.inputs
-    sheet.comparisons.append(_limit(plan, speed))
+    sheet.comparisons.append(_limit(plan, plan.choice.candidate.speed or speed))
     if speed.calibration and speed.calibration.is_followed:
         gain = speed.calibration.scale.tokens_per_s
         gap = f"is {abs(gain - 1):.0%} {'above' if gain > 1 else 'below'}" if round(gain, 2) != 1 else "matches"
@@ -96,7 +96,9 @@ def _limit(plan: ServingPlan, speed: Speed) -> str:
     """Returns a sentence on what stops a replica from taking more."""
     most = plan.capacity("expected")
     beyond = speed.at(_A_LITTLE_MORE * most if plan.load.is_rate else most + 1)
-    missed = plan.targets.missed_by(beyond.at_percentile) if beyond.load > most else []
+    missed = (
+        plan.choice.candidate.own_targets(plan.targets).missed_by(beyond.at_percentile) if beyond.load > most else []
+    )
     causes = {"first_token_s": "The first-token target", "user_tokens_per_s": "The per-user target"}
     if plan.load.is_rate:
         cause = causes[missed[0]] if missed else "Throughput"

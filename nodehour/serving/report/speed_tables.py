@@ -87,7 +87,7 @@ def nearest(speed: Speed, estimate: Estimate) -> Rows:
             "engine": ENGINES.get(cells["engine"], cells["engine"].upper()),
             "prompt_tokens": setup.prompt_tokens,
             "output_tokens": setup.output_tokens,
-            "users": int(cells["concurrency"]) if cells["concurrency"] else None,
+            "users": round(float(cells["concurrency"])) if cells["concurrency"] else None,
             "tokens_per_s": float(cells["output_tokens_per_s"]),
             "user_tokens_per_s": 1e3 / float(cells["tpot_ms"]) if cells["tpot_ms"] else None,
             "publisher": cells["publisher"],

@@ -4,15 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from nodehour.catalog import Catalog, Chip
-from nodehour.model import FormatName
 from nodehour.result.summary import Rows
-from nodehour.serving.comparing import at_comparable_speed, best_weights
+from nodehour.serving.comparing import PlansByChip, best_weights
 from nodehour.serving.desk import Desk, desk_for
-from nodehour.serving.plan import ServingPlan, plan_for
+from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.support import obstacles, refusal
-from nodehour.serving.replica.targets import Targets
 from nodehour.serving.report import memory_rules
 from nodehour.serving.report.memory_lines import parts_bytes
 from nodehour.serving.report.support_findings import describe_obstacle
@@ -33,24 +31,6 @@ def _desks(service: Service, chosen: Chip, chips: Iterable[Chip]) -> list[Desk]:
     return [desk_for(service, chip) for chip in chips if chip is chosen or not refusal(service, chip)]
 
 
-class PlansByChip:
-    """This sizes the same demand on other chips at the same speed per user, each when a table first asks."""
-
-    def __init__(self, chosen: ServingPlan) -> None:
-        self.chosen, self.service = chosen, at_comparable_speed(chosen.service)
-        self._plans: dict[tuple[str, str], ServingPlan] = {}
-        if self.service is chosen.service or (
-            chosen.estimate and Targets.of(self.service.inputs).are_met_by(chosen.estimate.at_percentile)
-        ):
-            self._plans[chosen.chip.id, chosen.service.weights] = chosen
-
-    def on(self, chip: Chip, weights: FormatName | None = None) -> ServingPlan:
-        key = chip.id, weights or self.service.weights
-        if key not in self._plans:
-            self._plans[key] = plan_for(self.service._replace(weights=weights or self.service.weights), chip)
-        return self._plans[key]
-
-
 def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
     def row(plan: ServingPlan) -> dict[str, Any]:
         speeds = {
@@ -60,6 +40,9 @@ def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
         }
         best = plans.on(plan.chip, best_weights(plan.service, plan.chip))
         return _chip_row(plan.chip, plans.chosen.chip, plan.placement, plan.replica_tokens_per_s) | {
+            "gpus": plan.gpus,
+            "nodes": plan.machines,
+            "prefill_gpus": plan.gpus - plan.placement.gpus,
             "shape": str(plan.shape),
             "weights": plan.service.weights.upper(),
             "replies": plan.service.model.architecture.generates,
@@ -73,7 +56,7 @@ def plan_chips(plans: PlansByChip, chips: Iterable[Chip]) -> Rows:
             "meets_targets": plan.meets_targets,
             "is_within_reach": not plan.out_of_reach,
             "best_weights": best.service.weights.upper(),
-            "best_gpus": best.placement.gpus if best.meets_targets else None,
+            "best_gpus": best.gpus if best.meets_targets else None,
             "best_most_users": 0 if best.out_of_reach or best.refusal else best.most_users,
             **speeds,
         }
@@ -111,7 +94,7 @@ def plan_vram(plans: PlansByChip, catalog: Catalog) -> Rows:
             return []
         parts = {rule.label: size / GB for rule, size in parts_bytes(plan.memory, plan.users_per_cache).items() if size}
         parts[memory_rules.WEIGHTS.label] -= plan.memory.offload_bytes / GB
-        count = ", too slow" if plan.out_of_reach else f" × {plan.placement.gpus:,}"
+        count = ", too slow" if plan.out_of_reach else f" × {plan.gpus:,}"
         name = plan.chip.name + (", does not load" if plan.refusal else count)
         return _stack(name, parts, plan.memory.capacity_bytes / GB, plan.chip is chosen)
 

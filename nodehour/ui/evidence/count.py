@@ -3,16 +3,22 @@
 import streamlit as st
 
 from nodehour.charts.evidence import against_measured_chart
-from nodehour.evidence.orders import CLOSE, SCORE_TITLES, PlannedDeployment, count_scores, stored_deployments
-from nodehour.evidence.serving_study import STUDY
+from nodehour.evidence.orders import (
+    CLOSE,
+    SCORE_TITLES,
+    PlannedDeployment,
+    count_scores,
+    stored_deployments,
+    technique_scores,
+)
 from nodehour.ui.evidence.scatter import linked_scatter
 from nodehour.ui.kit import answer, markup
 from nodehour.ui.kit.markup import note
 
 
 def count_evidence() -> None:
-    scores = count_scores()
-    whole = scores["All"]
+    scores = count_scores() | technique_scores()
+    whole, modern = scores["All"], scores["With any technique"]
     left, right = st.columns([1, 2], gap="large")
     with left:
         note(
@@ -27,7 +33,8 @@ def count_evidence() -> None:
         )
     with right:
         answer.sentence_and_figures(
-            f"The count is within 1.5 × of {whole.close:.0%} of {whole.runs:,} measured deployments.",
+            f"The count is within 1.5 × of {whole.close:.0%} of {whole.runs:,} measured deployments, and of "
+            f"{modern.close:.0%} of {modern.runs:,} more that use techniques.",
             {
                 "Median ratio": f"{whole.median:.2f}",
                 "Over twice too many": f"{whole.far_over:.0%}",
@@ -35,7 +42,7 @@ def count_evidence() -> None:
                 "Inside the 80% range": f"{whole.in_range:.0%}",
             },
         )
-        rows = [_point(each) for each in stored_deployments() if each.gpus]
+        rows = [_point(each) for each in (*stored_deployments(), *stored_deployments("techniques")) if each.gpus]
         axes = "Measured, GPUs", "Planned, GPUs"
         linked_scatter(against_measured_chart("Our count against measured deployments", rows, *axes, "1.5 ×"))
         markup.show_table(
@@ -44,11 +51,12 @@ def count_evidence() -> None:
 
 
 def _point(deployment: PlannedDeployment) -> dict[str, object]:
+    study = deployment.study
     return {
         "measured": deployment.measured_gpus,
         "predicted": deployment.gpus,
         "inside": 1 / CLOSE <= deployment.ratio <= CLOSE,
         "run": f"{deployment.cells['name']} on {deployment.cells['chip']}",
-        "detail": f"{deployment.publisher}: {STUDY.describe(STUDY.read_settings(deployment.cells))}",
+        "detail": f"{deployment.publisher}: {study.describe(study.read_settings(deployment.cells))}",
         "source_url": deployment.cells["source_url"],
     }

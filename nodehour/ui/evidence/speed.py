@@ -8,6 +8,7 @@ import streamlit as st
 from nodehour.catalog import builtin_catalog
 from nodehour.charts.evidence import against_measured_chart
 from nodehour.evidence.left_out import ErrorScore, LeftOutPoint, left_out_points, peer_score, score, scores_by
+from nodehour.evidence.report import FAMILY_TITLES, family_scores
 from nodehour.evidence.study import Measure, studies
 from nodehour.text import units
 from nodehour.ui.evidence.scatter import linked_scatter
@@ -37,7 +38,13 @@ def speed_evidence(name: str) -> None:
         _headline(measure, scored)
         _scatter(measure, points)
         topics = {"Against the peers": lambda: _peers(measure, points), "Worst misses": lambda: _worst(points)}
-        by_group = {f"By {title.lower()}": partial(_by, points, group) for group, title in _GROUPS.items()}
+        by_group = {f"By {title.lower()}": partial(_by, points, group, title) for group, title in _groups(name).items()}
+        if (study := studies()[name]).families:
+            topics["Models and chips left out"] = lambda: markup.show_table(
+                (f"{study.measures[0].label}, leaving out", *FAMILY_TITLES), family_scores(study), "numbers"
+            )
+        if not measure.peers and study.base:
+            del topics["Against the peers"]
         widgets.tabs(f"evidence/{name}", topics | by_group)
 
 
@@ -48,13 +55,17 @@ def _measure(name: str) -> Measure:
     return measures[st.selectbox("Quantity", list(measures), key=f"evidence/{name}/measure", persist_state="session")]
 
 
+def _groups(name: str) -> dict[str, str]:
+    return _GROUPS | {"kind": studies()[name].kind_title}
+
+
 def _named(group: str, value: str) -> str:
     chip = builtin_catalog().chips.get(value) if group == "chip" else None
     return chip.name if chip else value
 
 
 def _filtered(name: str, points: list[LeftOutPoint]) -> list[LeftOutPoint]:
-    for group, title in (_GROUPS | {"model": "Model"}).items():
+    for group, title in (_groups(name) | {"model": "Model"}).items():
         options = sorted({getattr(point, group) for point in left_out_points(name)})
         key = f"evidence/{name}/{group}"
         if kept := st.multiselect(
@@ -111,9 +122,9 @@ def _peers(measure: Measure, points: Sequence[LeftOutPoint]) -> None:
         note("No peer answers any of these runs.")
 
 
-def _by(points: Sequence[LeftOutPoint], group: str) -> None:
+def _by(points: Sequence[LeftOutPoint], group: str, title: str) -> None:
     rows = [[_named(group, name), *_score_cells(each)] for name, each in scores_by(points, group).items()]
-    markup.show_table((_GROUPS[group], *_SCORE_COLUMNS), rows, "numbers")
+    markup.show_table((title, *_SCORE_COLUMNS), rows, "numbers")
 
 
 def _worst(points: Sequence[LeftOutPoint]) -> None:

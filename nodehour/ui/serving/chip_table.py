@@ -69,7 +69,8 @@ def _cell(row: dict[str, Any], field: str) -> str:
     if "shape" in row and not (row["works"] and row["is_within_reach"]):
         return ""
     if field == "shape":
-        return f"{row['replicas']:,} of {row[field]}"
+        prefill = f" + {units.count(row['prefill_gpus'], 'GPU')} for prefill" if row["prefill_gpus"] else ""
+        return f"{row['replicas']:,} of {row[field]}{prefill}"
     if field in ("first_token_s", "user_tokens_per_s"):
         low, high = row[f"{field}_low"], row[f"{field}_high"]
         return rounded(low) if low == high else f"{rounded(low)} to {rounded(high)}"

@@ -18,7 +18,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import term_picker
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.offers import fixed_out_of_sight
-from nodehour.ui.serving import demand_inputs
+from nodehour.ui.serving import demand_inputs, techniques
 from nodehour.ui.serving.measurement import measurement_inputs
 from nodehour.ui.serving.request_log import request_log_box
 
@@ -78,12 +78,17 @@ def demand(sheet: Sheet) -> None:
         note(_assumed_in_words(as_sized))
         widgets.section("Lengths, cache hits and request log", partial(_request_details, as_sized))
         widgets.section("Targets and spares", partial(_demand_details, mode, as_sized))
+        if techniques.is_about_techniques(sheet):
+            widgets.section("Techniques", techniques.technique_inputs)
         widgets.section("Your benchmark", measurement_inputs)
         widgets.section("Shape and engine", partial(_engine, sheet))
     else:
         widgets.slider("serving.headroom")
         measurement_inputs()
-    widgets.section("Term", _term)
+    sells = techniques.states_selling_prices() or "frontier_by_technique" in sheet.tables
+    if sells:
+        widgets.section("Selling prices", techniques.selling_prices)
+    widgets.section("Term", partial(_term, with_prices=not sells))
 
 
 def _users_placeholder() -> str:
@@ -172,6 +177,8 @@ def _engine(sheet: Sheet) -> None:
         "Cache": partial(_cache, sheet),
         "Weights and runtime": _runtime,
     }
+    if not techniques.is_about_techniques(sheet):
+        topics["Techniques"] = techniques.technique_inputs
     widgets.tabs("engine topic", topics)
 
 
@@ -206,6 +213,8 @@ def _runtime() -> None:
     )
 
 
-def _term() -> None:
+def _term(*, with_prices: bool) -> None:
     term_picker()
     widgets.day("serving.start")
+    if with_prices:
+        techniques.selling_prices()

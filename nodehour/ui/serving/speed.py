@@ -9,6 +9,7 @@ from nodehour.result.summary import Sheet
 from nodehour.text import units
 from nodehour.ui.kit import answer, markup, widgets
 from nodehour.ui.kit.markup import note, tag
+from nodehour.ui.serving.economics import frontier
 from nodehour.ui.serving.measurement import import_button
 
 _RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "Per user", "Source")
@@ -31,7 +32,7 @@ def _commands(sheet: Sheet) -> None:
     commands, node = sheet.tables["launch"](), 0
     if len(commands) > 1:
         nodes = range(len(commands))
-        node = st.selectbox("Run on", nodes, format_func=lambda at: f"Node {at + 1} of {len(nodes)}", width=200)
+        node = st.selectbox("Run on", nodes, format_func=lambda at: commands[at]["place"].capitalize(), width=320)
     st.code(commands[node]["command"], language="bash")
     if "benchmark" in sheet.tables:
         note("With the replica running, this saves a result file. Import it, and the prediction is rescaled to match.")
@@ -48,6 +49,8 @@ def _commands(sheet: Sheet) -> None:
 
 
 def _nearest(sheet: Sheet) -> None:
+    if "frontier_by_chip" in sheet.tables and "frontier_by_technique" not in sheet.tables:
+        frontier(sheet, with_techniques=False)  # a larger deal has a section for it
     markup.show_table(_RUN_COLUMNS, map(_run_cells, sheet.tables["nearest_runs"]()), "stacks")
 
 
