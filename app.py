@@ -2,6 +2,8 @@
 
 import gc
 
+# Arrow would import pandas for the first chart, while Altair in another tab used the half-made module.
+import pandas  # noqa: F401
 import streamlit as st
 from starlette.middleware import Middleware
 

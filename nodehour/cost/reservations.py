@@ -52,7 +52,7 @@ class Reservation:
         if run.chip is not now.chip:
             changes |= {"chip": run.chip.id, "bf16_tflops": None}
         if run.job.inputs.speed != now.job.inputs.speed:
-            changes |= {"speed": run.job.inputs.speed, "utilisation": None}
+            changes["speed"] = run.job.inputs.speed
         shortest = desk.shortest_term(run.job.terms, run.wall_clock_hours)
         if self.term != shortest or now.job.inputs.term:
             changes["term"] = self.term.name if self.term != shortest else None

@@ -1,11 +1,18 @@
 """Open tabs outlast a restart of the server."""
 
+import subprocess
+import sys
+
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, free_port, serving_app, settle
+from tests.browser.driving import ROOT, answer, free_port, serving_app, settle
 
 TABS = 3
+
+
+def test_pandas_is_loaded_before_any_tab_can_race_for_it():
+    subprocess.run([sys.executable, "-c", "import sys, app; assert 'pandas' in sys.modules"], cwd=ROOT, check=True)
 
 
 def test_open_tabs_come_back_together_after_a_restart(page):
@@ -18,6 +25,7 @@ def test_open_tabs_come_back_together_after_a_restart(page):
     with serving_app(port=port):
         for tab, (sentence, token) in zip(tabs, before, strict=True):
             # The footer is drawn last, and has a new token once the new server has drawn the whole page.
-            expect(tab.locator(f"[data-tab]:not([data-tab='{token}'])")).to_be_attached(timeout=120_000)
-            expect(tab.get_by_test_id("stException")).to_have_count(0)
+            error = tab.get_by_test_id("stException")
+            expect(tab.locator(f"[data-tab]:not([data-tab='{token}'])").or_(error)).to_be_attached(timeout=90_000)
+            assert error.all_inner_texts() == []
             expect(answer(tab)).to_have_text(sentence)
