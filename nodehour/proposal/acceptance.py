@@ -36,7 +36,7 @@ class AcceptanceTest(NamedTuple):
 def acceptance_tests(reports: Reports) -> Iterator[AcceptanceTest]:
     """Yields a test for each workload that has a load to carry or a time to meet, and can run at all."""
     for id, workload in reports.sized.workloads.items():
-        if isinstance(workload, Deployment) and (workload.follows_demand or workload.plan):
+        if isinstance(workload, Deployment) and (workload.plan or workload.service.load.is_stated):
             yield from _of_serving(id, workload, reports.sheet(id))
         elif isinstance(workload, SizedTraining) and (run := workload.run_to_order):
             yield from _of_training(id, run)

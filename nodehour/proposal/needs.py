@@ -70,7 +70,9 @@ def value_in_words(inputs: type[Inputs], name: str, value: object) -> str:
 
 def _stated(inputs: Inputs, names: str) -> Iterator[str]:
     for name in filter(inputs.stated, names.split()):
-        yield f"{field_spec(type(inputs), name).label}: {value_in_words(type(inputs), name, getattr(inputs, name))}"
+        field, value = field_spec(type(inputs), name), getattr(inputs, name)
+        repeats_label = field.unit and isinstance(value, int | float) and units.is_named_in(field.unit, field.label)
+        yield f"{field.label}: {units.figure(value) if repeats_label else value_in_words(type(inputs), name, value)}"
 
 
 def _named(model: ChosenModel) -> str:

@@ -14,6 +14,7 @@ from nodehour.text import units
 from nodehour.text.money import money
 
 PURCHASE = "Purchase price"  # of the whole deal
+_FOR_TRAINING = "Rent for training"
 
 
 class Total(NamedTuple):
@@ -29,8 +30,15 @@ def totals_of(order: Order, order_sheet: Sheet) -> list[Total]:
     if not order.lots:
         return []
     totals = list(_to_buy(Buying(order), has_running_cost=rules.RUNNING.key in order_sheet.lines))
-    totals += _to_rent("Rent for training", order.one_off, order)
+    totals += _to_rent(_FOR_TRAINING, order.one_off, order)
     totals += _to_rent("Rent per month", order.monthly, order)
+    if any(pool.owned_gpus for pool in order.site.pools):
+        # They are a comparison then, and not what the buyer would pay.
+        owned = " It counts the GPUs that you already own."
+        return [
+            each._replace(covers=each.covers + owned * (each.label != _FOR_TRAINING), is_headline=False)
+            for each in totals
+        ]
     return totals
 
 

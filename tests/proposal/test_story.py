@@ -58,6 +58,19 @@ def test_a_total_that_lacks_a_part_says_so_and_heads_nothing():
     assert "no price for Code" in totals[1].covers
 
 
+def test_gpus_that_the_buyer_owns_are_not_offered_at_a_price():
+    told = story({"serving": {**CODE, "gpus": 16}, "pricing": PRICES})
+    lead, figures = sections.opening(told)
+    assert "your own 16 H200 GPUs" in lead.text and "USD" not in repr(figures)
+    assert told.totals and all("already own" in each.covers for each in told.totals)
+
+
+def test_a_target_throughput_is_shared_among_the_replicas():
+    explored = explore({"serving": {"parameters": 70e9, "target_tokens_per_s": 5_000}})
+    (deployment,), (test,) = explored.deployments.values(), story_of(explored).acceptance
+    assert test.marks[-1].limit * deployment.placement.replicas == 5_000
+
+
 def test_with_no_host_it_names_no_server_and_with_no_prices_no_sum():
     told = story({"serving": CHAT})
     assert (told.totals, told.bom.rows, told.footprint) == ([], (), None)
