@@ -48,27 +48,37 @@ def _of_serving(id: WorkloadId, deployment: Deployment, sheet: Sheet) -> Iterato
     plan, inputs = deployment.plan or deployment.desk_replica, deployment.service.inputs
     if not (plan and plan.works and (estimate := plan.estimate)):
         return
-    load = (
-        f"{units.count(units.significant(estimate.load, 4), 'request')} per second arriving at random"
-        if plan.load.is_rate
-        else f"{units.count(plan.users_per_replica, 'user')} at once"
-    )
     method = (
-        f"Run one replica on {units.count(plan.shape.gpus, f'{plan.chip.name} GPU')} with {load}, prompts of "
-        f"{inputs.prompt_tokens:,} tokens and replies of {inputs.output_tokens:,}. Measure in steady traffic."
+        f"Run {_set_up(plan, estimate)}, prompts of {inputs.prompt_tokens:,} tokens and replies of "
+        f"{inputs.output_tokens:,}. Measure in steady traffic."
     )
     marks = list(_speed_marks(plan, estimate))
     if wanted := inputs.target_tokens_per_s:
         replicas = deployment.plan.working_replicas if deployment.plan else deployment.placement.replicas
         most = Ranged(*(plan.most_tokens_per_s(end) for end in ("expected", "cautious", "hopeful")))
         per_replica = most.times(1 / plan.working_replicas)
-        marks.append(PassMark("Output, at full load", "tokens/s", wanted / replicas, False, per_replica))
+        marks.append(PassMark("Output per replica, at full load", "tokens/s", wanted / replicas, False, per_replica))
     if not marks:
         method += " You set no speed target, so the mark is the slow end of our prediction."
         speed = estimate.user_tokens_per_s
         marks = [PassMark("Speed per user, mean", "tokens/s", units.significant(speed.low, 2), False, speed)]
     commands = sheet.tables["benchmark"]() if "benchmark" in sheet.tables else []
     yield AcceptanceTest(id, method, marks, "\n".join(row["command"] for row in commands))
+
+
+def _set_up(plan: ServingPlan, estimate: Estimate) -> str:
+    """Returns the GPUs and their load. Replicas that share a pool for reading prompts can only be tested together."""
+    gpus, replicas, users, what = plan.shape.gpus, 1, plan.users_per_replica, "one replica"
+    if prefill := plan.choice.prefill:
+        replicas, what = plan.working_replicas, "the prefill and decode pools together"
+        gpus = replicas * gpus + prefill.working_workers * prefill.placement.gpus_per_replica
+        users = plan.users or replicas * users
+    load = (
+        f"{units.count(units.significant(replicas * estimate.load, 4), 'request')} per second arriving at random"
+        if plan.load.is_rate
+        else f"{units.count(users, 'user')} at once"
+    )
+    return f"{what} on {units.count(gpus, f'{plan.chip.name} GPU')} with {load}"
 
 
 def _speed_marks(plan: ServingPlan, estimate: Estimate) -> Iterator[PassMark]:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodehour.catalog.chosen import ChosenModel
-from nodehour.catalog.model_names import name_in_words
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.stages import FIRST_TITLE
 from nodehour.scenario.training import Training
@@ -24,7 +22,7 @@ _OF_TRAINING = f"method epochs {_OF_RESERVATION}"
 
 class Need(NamedTuple):
     workload: WorkloadId
-    purpose: str  # such as "serve Llama 3.3 70B Instruct to 2,000 staff"
+    purpose: str  # such as "serve Llama 3.3 70B to 2,000 staff"
     details: list[str]  # only what was stated
     proposed: str
     likely_range: str
@@ -44,7 +42,7 @@ def need_of(id: WorkloadId, workload: SizedWorkload, answer: str) -> Need:
 
 def _of_programme(id: WorkloadId, programme: Programme, answer: str) -> Need:
     stages = programme.stated
-    models = " and ".join(dict.fromkeys(_named(each.job.model) for each in programme.jobs))
+    models = " and ".join(dict.fromkeys(each.job.model.title for each in programme.jobs))
     purpose = f"train {models} in {len(stages)} stages" if len(stages) > 1 else f"train {models}"
     details = [f"{each.name or FIRST_TITLE}: {_length(each)}" for each in stages]
     hours = programme.schedule and programme.schedule.predicted
@@ -75,13 +73,9 @@ def _stated(inputs: Inputs, names: str) -> Iterator[str]:
         yield f"{field.label}: {units.figure(value) if repeats_label else value_in_words(type(inputs), name, value)}"
 
 
-def _named(model: ChosenModel) -> str:
-    return name_in_words(model.hub_id) if model.hub_id else model.name
-
-
 def _to_serve(deployment: Deployment) -> str:
     service, inputs = deployment.service, deployment.service.inputs
-    served = f"serve {_named(service.model)}"
+    served = f"serve {service.model.title}"
     if inputs.users:
         return f"{served} to {units.count(inputs.users, 'user')} at once"
     if not service.load.is_stated:
@@ -91,7 +85,7 @@ def _to_serve(deployment: Deployment) -> str:
 
 def _to_train(job: Job) -> str:
     inputs = job.inputs
-    trained = f"{'train' if inputs.method == 'full' else 'fine-tune'} {_named(job.model)}"
+    trained = f"{'train' if inputs.method == 'full' else 'fine-tune'} {job.model.title}"
     if inputs.flops:
         return f"{trained} with {units.flops(inputs.flops)}"
     if inputs.text_gb:

@@ -51,7 +51,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
         settle(page)
     page.get_by_text("Number of machines").click()
     type_in(page, "Machines", "2")
-    expect(total).to_contain_text("USD 70,500")
+    expect(total).to_contain_text("70,500.00")
 
     page.reload()
     page.get_by_role("tab", name="Bill of materials").click()
@@ -72,7 +72,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     upload(page, {"mark.png": picture()})
     expect(page.get_by_role("img", name="Your logo")).to_be_visible()
     first = pypdf.PdfReader(download(page, "Proposal, PDF")).pages[0]
-    assert all(text in first.extract_text() for text in ("Northrack", "Acme", "70,500.00"))
+    assert all(text in first.extract_text() for text in ("Northrack", "Acme", "USD 70,500"))
     assert len(first.images) == 1
 
 

@@ -57,7 +57,7 @@ def test_page_one_stands_alone_and_four_pages_hold_three_workloads():
     purchase = f"USD {summary.lines['deal_owning.purchase'].value:,.0f}"
     conditions = [each.text for each in summary.findings if each.state != "feasible"]
     assert conditions
-    for text in ("Llama 3.3 70B Instruct to 2,000 staff", "Qwen3 32B to 200 users", purchase, *conditions):
+    for text in ("Llama 3.3 70B to 2,000 staff", "Qwen3 32B to 200 users", purchase, *conditions):
         assert squeezed(text) in pages[0]
     assert "VALIDUNTIL" in pages[0]
     everything = "".join(pages)

@@ -20,6 +20,7 @@ from nodehour.scenario import read_scenario
 from nodehour.workload import WorkloadId
 from tests import strategies
 from tests.proposal.deals import CHAT, CODE, ONE, PRICES, RUN, THREE
+from tests.serving.test_techniques import SPLIT
 
 SECTIONS = ("opening", "offer", "machines", "to_confirm", "accuracy", "acceptance", "terms")
 
@@ -39,7 +40,7 @@ def amounts(told):
 def test_it_opens_with_the_model_the_headcount_and_the_purchase_price():
     told = story(ONE)
     lead, figures = sections.opening(told)
-    assert lead.text == f"We propose {told.gpus} H200 GPUs to serve Llama 3.3 70B Instruct to 2,000 staff."
+    assert lead.text == f"We propose {told.gpus} H200 GPUs to serve Llama 3.3 70B to 2,000 staff."
     assert ("Purchase price", "USD 320,000") in [(each.label, each.value) for each in figures.items]
     assert amounts(told)["Rent per month"] == told.gpus * 730 * 3
     assert told.totals[0].covers.startswith("8 GPUs with their share")
@@ -143,6 +144,13 @@ def test_stages_are_listed_and_share_the_time_allowed():
     tokens = next(each for each in told.to_confirm if each.name == "tokens")
     longer = nodehour.size({"training": [{**stages[0], "tokens": 375e9}, stages[1]]}).sheets["training"].gpus
     assert len(told.to_confirm) == 3 and tokens.otherwise[-1] == f"375B: {longer} GPUs"
+
+
+def test_a_disaggregated_service_counts_both_pools_and_is_tested_whole():
+    told = story({"serving": SPLIT}, to_confirm=[])
+    gpus = nodehour.size({"serving": SPLIT}).sheets["serving"].gpus
+    assert sum(each.gpus_in_use for each in told.machines) == told.gpus == gpus
+    assert f"pools together on {gpus:,} H200 GPUs with 6,000 users" in told.acceptance[0].method
 
 
 def test_it_is_valid_for_30_days_or_as_stated_and_says_when_it_has_lapsed():
