@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import crowd, peer, request_log, sizing, sliders
+from benchmarks import crowd, entries, peer, request_log, sizing, sliders
 from benchmarks.results import Result, results_table
 from nodehour.catalog.paths import ROOT
 
@@ -25,6 +25,7 @@ _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", r
 
 class Row(StrEnum):
     SLIDERS = "sliders"
+    ENTRIES = "entries"
     ESTIMATE = "estimate"
     SEARCH = "search"
     TECHNIQUES = "techniques"
@@ -45,6 +46,7 @@ def main(
         raise typer.BadParameter("--write replaces the whole table, so it takes no rows")
     measures: dict[Row, Callable[[], Iterable[Result]]] = {
         Row.SLIDERS: partial(sliders.sliders, port),
+        Row.ENTRIES: partial(entries.entries, port),
         Row.ESTIMATE: sizing.estimate,
         Row.SEARCH: sizing.serving_search,
         Row.TECHNIQUES: sizing.technique_search,

@@ -4,6 +4,7 @@ import random
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -16,7 +17,7 @@ from benchmarks.servers import APP, SLIDERS, running_server
 _HERE = Path(__file__).parent
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _WARM_UP_MOVES, _MOVES = 3, 21
-_REFERENCE = "one slider"
+REFERENCE = "one slider"
 _TARGETS = {"figure": ("new figure", 2), "charts": ("charts and tables", 3)}
 
 
@@ -67,23 +68,32 @@ def chromium() -> str:
     return found
 
 
-def sliders(port: int) -> Iterator[Result]:
+@contextmanager
+def open_pages(port: int) -> Iterator[tuple[Slider, dict[str, Slider]]]:
+    """Yields the slider of the reference page, and that of each sizing page by its route."""
     with (
         running_server(APP, port) as app,
         running_server(_HERE / "one_slider.py", port and port + 1) as bare,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=chromium(), args=_FLAGS)
-        moved = {_REFERENCE: open_slider(browser, bare.address, "value")}
-        moved |= {route: open_slider(browser, f"{app.address}/{route}", path) for route, path in SLIDERS.items()}
+        reference = open_slider(browser, bare.address, "value")
+        yield (
+            reference,
+            {route: open_slider(browser, f"{app.address}/{route}", path) for route, path in SLIDERS.items()},
+        )
+
+
+def sliders(port: int) -> Iterator[Result]:
+    with open_pages(port) as (reference, moved):
         for turn in range(_WARM_UP_MOVES + _MOVES):
-            for slider in (each for each in moved.values() if each.stops):
+            for slider in (each for each in (reference, *moved.values()) if each.stops):
                 slider.move() if turn < _WARM_UP_MOVES else slider.record_move()
-    reference_s = median(moved.pop(_REFERENCE).times_s["figure"])
+    reference_s = median(reference.times_s["figure"])
     for route, slider in moved.items():
         work = f"Slider on {route.capitalize()}"
         for part, (words, most) in _TARGETS.items():
             if len(times := slider.times_s[part]) < _MOVES / 2:
                 raise RuntimeError(f"only {len(times)} moves on {route} changed its {words}")
-            yield within(f"{work}: {words}", median(times), _REFERENCE, reference_s, most)
+            yield within(f"{work}: {words}", median(times), REFERENCE, reference_s, most)
         yield Result(f"{work}: end of the rerun", duration(median(slider.times_s["rerun"])))

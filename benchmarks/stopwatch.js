@@ -1,4 +1,4 @@
-// Times, from the release of the mouse, the paint from which the figures, and the charts and tables, stay as they end.
+// Times, from the release of the mouse or the press of Enter, the paint from which the figures, and the charts and tables, stay as they end.
 (() => {
   const PARTS = {
     figure: '.nh-answer, .nh-figure dd, [data-testid="stMetricValue"]',
@@ -12,9 +12,15 @@
   const state = (element) => element.dataset.testScriptState ?? element.innerHTML;
   const look = (part) => [...document.querySelectorAll(PARTS[part])].map(state).join();
 
-  addEventListener("pointerdown", () => {
+  function begin() {
     [isTiming, painted] = [true, {}];
     for (const part in PARTS) seen[part] = look(part);
+  }
+  addEventListener("pointerdown", begin, true);
+  addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    begin();
+    released = lastChange = event.timeStamp;
   }, true);
   // The page may replay a release, and the clock starts at the real one.
   addEventListener("pointerup", (event) => { if (event.isTrusted) released = lastChange = event.timeStamp; }, true);

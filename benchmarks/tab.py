@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.cookies import SimpleCookie
 from typing import Any
-from urllib.parse import urlencode, urljoin
+from urllib.parse import urljoin
 from urllib.request import Request
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -55,8 +55,8 @@ class Tab:
 
     async def preview(self, slider: str, stop: str) -> None:
         """Asks for the preview of a slider's stop, as the page does during a drag."""
-        query = urlencode({"slider": slider, "stop": stop})
-        request = Request(f"{self.address}/_preview?{query}", headers={"Nodehour-Tab": self._token})
+        body = json.dumps({"slider": slider, "stop": stop}).encode()
+        request = Request(f"{self.address}/_preview", body, headers={"Nodehour-Tab": self._token})
 
         def fetch() -> bytes:
             with unproxied.open(request) as response:

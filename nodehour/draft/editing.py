@@ -110,14 +110,16 @@ class Draft(UndoableDraft):
             return error
         return None
 
-    def trying(self, path: str, given: Any, edit: Callable[["Draft", Any], None] | None = None) -> "Draft | None":
-        """A copy as that edit would leave it, or None if it would be refused. `edit` stands in for a plain one."""
+    def trying(self, edit: Callable[["Draft"], None]) -> "Draft | None":
+        """A copy as the edit leaves it, or None if the edit is refused or changes no input."""
         tried = copy(self)
-        if edit:
-            edit(tried, given)
-            return None if tried.stated == self.stated else tried
-        tried.edit(path, given)
-        return None if path in tried.rejected else tried
+        tried.modes, tried._waiting = dict(self.modes), deque()  # these are changed in place
+        try:
+            edit(tried)
+        except InputError:
+            return None
+        is_refused = any(entry is not self._rejected.get(key) for key, entry in tried._rejected.items())
+        return None if is_refused or tried.stated == self.stated else tried
 
     @property
     def rejected(self) -> Mapping[str, Rejected]:

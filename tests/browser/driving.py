@@ -45,6 +45,7 @@ def answer(page):
 
 
 def settle(page):
+    expect(page.locator("[data-behind]")).to_have_count(0)  # a preview shows before its rerun has begun
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(page.get_by_text("An estimate is not a quote")).to_be_attached()
 

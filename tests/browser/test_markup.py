@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import ROOT, settle
+from tests.browser.driving import ROOT, press, settle
 
 SELECTORS = (
     ".stApp[data-test-script-state=notRunning]",
@@ -13,6 +13,10 @@ SELECTORS = (
     ".stColumn .st-key-toolbar .stDownloadButton button",
     ".stColumn .stElementContainer .nh-follows[data-part]",
     ".stColumn .stVegaLiteChart svg .root > g",
+    ".stElementContainer[class*='st-key-training-tokens-box-'] > .stTextInput input",
+    ".stElementContainer[class*='st-key-training-chip-'] > .stSelectbox input[role=combobox][aria-expanded=false]",
+    ".stElementContainer[class*='st-key-'] > .stButtonGroup [role=radio][aria-checked=true][data-selected]",
+    ".stElementContainer[class*='st-key-'] > .stCheckbox input[type=checkbox]",
     "a[data-testid$=NavLink]",
     "a[data-testid=stTopNavDropdownLink]",
 )
@@ -28,9 +32,22 @@ def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, addre
     scripts = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "nodehour/ui").rglob("*.js"))
     names = set(re.findall(r"\bst[A-Z]\w+", scripts))
     assert "stSlider" in names
-    assert [name for name in names if not page.locator(f".{name}, [data-testid={name}]").count()] == []
+    assert [name for name in names - {"stDialog"} if not page.locator(f".{name}, [data-testid={name}]").count()] == []
 
     title, rows = page.locator(".stVegaLiteChart svg .root > g").first.evaluate(
         "({__data__: {context: {dataflow: view}}}) => [view.description(), view.data('source').length]"
     )
     assert title and rows
+
+    page.keyboard.press("Escape")
+    page.get_by_text("Compare every chip").click()
+    expect(page.locator(".stCheckbox[data-selected]")).to_be_attached()
+    settle(page)
+    chips = page.locator("[class*='st-key-training-chip-'] [role=combobox]")
+    chips.click()
+    expect(chips).to_have_attribute("aria-expanded", "true")
+    chips.press("ArrowDown")
+    expect(page.locator(f"[role=option][id='{chips.get_attribute('aria-activedescendant')}']")).to_have_text("H200")
+    page.keyboard.press("Escape")
+    press(page, "Own")
+    expect(page.locator(".stDialog")).to_be_attached()

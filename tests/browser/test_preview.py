@@ -54,7 +54,7 @@ def test_a_preview_is_taken_back_when_the_next_cannot_be_had(page, address):
     open_training(page, address)
     drag(page, 3)
     shows(page, "37,791")
-    page.route("**/_preview?*", lambda route: route.abort())
+    page.route("**/_preview", lambda route: route.abort())
     drag(page, -3)
     page.mouse.up()
     shows(page, "18,895")
@@ -62,7 +62,7 @@ def test_a_preview_is_taken_back_when_the_next_cannot_be_had(page, address):
 
 
 def test_a_slider_works_while_previews_never_answer(page, address):
-    page.route("**/_preview?*", lambda route: None)
+    page.route("**/_preview", lambda route: None)
     open_training(page, address)
     drag(page, 3)
     page.mouse.up()
@@ -70,7 +70,7 @@ def test_a_slider_works_while_previews_never_answer(page, address):
 
 
 def test_a_release_that_waits_for_a_preview_leaves_the_thumb_where_it_was_let_go(page, address):
-    page.route("**/_preview?*", lambda route: None)
+    page.route("**/_preview", lambda route: None)
     open_training(page, address)
     drag(page, 3)
     page.mouse.up()

@@ -76,7 +76,7 @@ class Editing(RuleBasedStateMachine):
 
     @rule(edit=st.sampled_from(EDITS))
     def preview(self, edit):
-        self.draft.trying(*edit)
+        self.draft.trying(lambda tried: tried.edit(*edit))
 
     @rule(name=st.sampled_from(list(PLAN)))
     def switch(self, name):

@@ -1,4 +1,4 @@
-"""A preview shows what the page will show once the slider is released, and changes nothing."""
+"""A preview shows what the page will show once the slider is released or the entry is made, and changes nothing."""
 
 import asyncio
 import gc
@@ -6,7 +6,6 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
-from urllib.parse import quote
 
 import pyarrow as pa
 import pytest
@@ -17,7 +16,7 @@ from nodehour.draft.examples import EXAMPLES
 from nodehour.ui.kit.preview.drawn import Tab, drawn_page_of
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.kit.rerun_queue import queued
-from tests.ui.driving import open_page, run, stated, type_in
+from tests.ui.driving import open_page, run, stated, type_in, widget
 
 PRICED = {
     "version": 1,
@@ -35,9 +34,20 @@ VIEWS = {
 
 
 def ask(token, slider="training-tokens", stop="1T"):
+    return post(token, {"slider": slider, "stop": stop})
+
+
+def enter(app, widget, entry):
+    return post(token_of(app), {"widget": re.sub(r"[./ ]", "-", widget.key), "entry": entry})
+
+
+def post(token, asked):
+    async def body():
+        return {"type": "http.request", "body": json.dumps(asked).encode()}
+
     async def lines():
-        headers, query = [(b"nodehour-tab", token.encode())], f"slider={slider}&stop={stop}".encode()
-        response = await PREVIEW_ROUTE.endpoint(Request({"type": "http", "headers": headers, "query_string": query}))
+        request = Request({"type": "http", "headers": [(b"nodehour-tab", token.encode())]}, body)
+        response = await PREVIEW_ROUTE.endpoint(request)
         if response.status_code != 200:
             return response.status_code
         if not isinstance(response, StreamingResponse):
@@ -84,7 +94,7 @@ def test_a_preview_is_what_the_release_then_shows(page, key, tab):
         slider = next(each for each in app.select_slider if each.key.replace(".", "-").startswith(f"{name}/"))
         stops = [each for each in slider.options if each not in (slider.value, "none")]
         stop, before = stops[(len(stops) // 2, -1, 0)[turn % 3]], deepcopy(stated(app))
-        headline, charts, texts = ask(token_of(app), name, quote(stop))
+        headline, charts, texts = ask(token_of(app), name, stop)
         assert stated(app) == before
         run(slider.set_value(stop))
         assert stated(app) != before
@@ -150,3 +160,48 @@ def test_a_preview_gives_way_to_a_rerun():
     with queued():
         assert ask(token) == [{"busy": {}}]
     assert len(ask(token)) == 3
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "label", "entry", "value"),
+    [
+        ("training", "text_input", "Training tokens", " 1T ", " 1T "),
+        ("training", "selectbox", "Chip", "B200", "b200"),
+        ("training", "segmented_control", "Plan by", "1", "Months"),
+        ("training", "segmented_control", "Method", "2", "qlora"),
+        ("serving", "selectbox", "Model", "Any model, by size", "parameters"),
+        ("deal", "selectbox", "Chip", "B200", "b200"),
+    ],
+)
+def test_an_entrys_preview_is_the_headline_that_the_rerun_shows(page, kind, label, entry, value):
+    app = open_page(page, PRICED)
+    entered, before = widget(getattr(app, kind), label), shown_texts(app)["headline"]
+    [previewed] = enter(app, entered, entry)
+    assert before != previewed["texts"]["headline"] == shown_texts(run(entered.set_value(value)))["headline"]
+
+
+@pytest.mark.parametrize("page", VIEWS)
+def test_no_entrys_preview_touches_the_deal_or_its_history(page):
+    app = open_page(page, PRICED)
+    draft = app.session_state.draft
+
+    def held():
+        return draft.state, deepcopy(draft.stated), draft.history, dict(draft.modes), draft.rejected, draft.generation
+
+    tries = [(each, entry) for each in app.text_input for entry in ("2", "lots")]
+    tries += [(each, entry) for each in app.selectbox for entry in each.options[:2]]
+    tries += [(each, entry) for each in app.segmented_control for entry in ("", "1")]
+    before = held()
+    assert sum(bool(enter(app, each, entry)) for each, entry in tries if each.key) >= 3
+    assert held() == before
+
+
+def test_an_entry_that_is_bad_or_changes_nothing_has_no_preview():
+    app = open_page("training", PRICED)
+    tokens, chip = widget(app.text_input, "Training tokens"), widget(app.selectbox, "Chip")
+    assert [enter(app, tokens, entry) for entry in ("lots", "-1")] == [[], []]
+    assert enter(app, chip, "H2") == []
+    assert enter(type_in(app, "Training tokens", "lots"), tokens, "1T")
+    assert enter(type_in(app, "Training tokens", "1T"), tokens, "1T") == []
+    assert post(token_of(app), {"widget": "another", "entry": "1T"}) == []
+    assert post(token_of(app), {"entry": 1}) == 400

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from nodehour.charts.cluster import copy_charts, failure_charts, schedule_chart, traffic_charts
+from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet
 from nodehour.text import units
 from nodehour.training.layout.speed import bubble_share
@@ -39,7 +40,7 @@ def preset_picker() -> None:
     def chosen() -> str | None:
         return preset_in(draft.stated.get("training", {}))
 
-    def load(name: str | None) -> None:
+    def load(draft: Draft, name: str | None) -> None:
         if name is None:
             return
         own = None if draft.is_example("training") or chosen() else draft.stated["training"]
@@ -57,7 +58,7 @@ def preset_picker() -> None:
         None if (name := chosen()) is None else names.index(name),
         help="Replaces the training run with a published one, and shows its published figures beside ours.",
         placeholder="Reproduce one",
-        **widgets.bind("published run", chosen, load),
+        **widgets.bind_with_preview("published run", chosen, load, lambda: {name: name for name in names}),
     )
 
 

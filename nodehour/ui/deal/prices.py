@@ -9,6 +9,7 @@ import streamlit as st
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import ListPrice, list_prices
 from nodehour.cost.prices import origin
+from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
 from nodehour.text import units
@@ -50,15 +51,17 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
 def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
     # Staff have a default of their own, which a slider resting on the field's would misstate.
     if explored.deployments[workload].service.inputs.staff:
-        edit = partial(current_draft().edit, "serving.duty_cycle")
+        field = widgets.field_of("serving.duty_cycle")
         stated = partial(_stated_share, "serving.duty_cycle")
         st.text_input(
             "Duty cycle",
             stated(),
             placeholder="Office hours · not stated",
-            help=widgets.field_of("serving.duty_cycle").help,
-            **widgets.bind(
-                "duty cycle", stated, lambda text: edit(widgets.from_box(text, widgets.field_of("serving.duty_cycle")))
+            help=field.help,
+            **widgets.bind_with_preview(
+                "duty cycle",
+                stated,
+                lambda draft, text: draft.edit("serving.duty_cycle", widgets.from_box(text, field)),
             ),
         )
         widgets.show_problem("serving.duty_cycle")
@@ -83,9 +86,8 @@ def _own(path: str, chip: Chip) -> list[Any]:
     return [each for each in rows if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]]
 
 
-def _put(path: str, rows: dict[str, Any]) -> None:
+def _put(draft: Draft, path: str, rows: dict[str, Any]) -> None:
     """Gives each of these chips, by id, this one price in place of any in its currency. None takes it away."""
-    draft = current_draft()
     currency = draft.shown.currency
     # A refused "€2,50" is tried again with the next currency, and must not take the other prices along into that.
     before = [each.model_copy(update={"currency": each.currency or currency}) for each in draft.value(path) or ()]
@@ -98,8 +100,8 @@ def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
         own = [rate for rate in _own(_RATES, chip) if rate not in list_prices() and not rate.term]
         return _figure(own[0].per_gpu_hour) if own else ""
 
-    def edit(text: str) -> None:
-        _put(_RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
+    def edit(draft: Draft, text: str) -> None:
+        _put(draft, _RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
 
     others = [in_use] if in_use else _own(_RATES, chip)
     on_card = _own(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_draft().catalog.rates.values())
@@ -107,8 +109,10 @@ def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
     _money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
 
 
-def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.Edit, placeholder: str) -> None:
-    st.text_input(label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind(name, typed, edit))
+def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.DraftEdit, placeholder: str) -> None:
+    st.text_input(
+        label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind_with_preview(name, typed, edit)
+    )
 
 
 def _figure(price: float) -> str:
@@ -124,10 +128,11 @@ def _public_price(chip: Chip) -> None:
         own = _own(_RATES, chip)
         return next((place for place, price in enumerate(prices) if price.rate in own), None)
 
-    bound = widgets.bind(
+    bound = widgets.bind_with_preview(
         f"list price/{chip.id}",
         picked,
-        lambda place: _put(_RATES, {chip.id: None if place is None else prices[place].rate}),
+        lambda draft, place: _put(draft, _RATES, {chip.id: None if place is None else prices[place].rate}),
+        lambda: {_named(price): place for place, price in enumerate(prices)},
     )
     # With no default the list can be cleared, so the value goes in through its state instead.
     st.session_state.setdefault(bound["key"], picked())
@@ -161,7 +166,9 @@ def _about(price: ListPrice) -> None:
     }
     if alike:
         label = f"Use this list for {units.count(len(alike), 'other chip')} too"
-        st.button(label, on_click=_put, args=(_RATES, alike), size="small", help="So that chips can be ranked by cost.")
+        st.button(
+            label, on_click=_put, args=(draft, _RATES, alike), size="small", help="So that chips can be ranked by cost."
+        )
 
 
 def _other_chips(in_view: Chip) -> None:
@@ -197,8 +204,8 @@ def _buying(chip: Chip) -> None:
     def typed() -> str:
         return next((_figure(each.per_gpu) for each in _own(_PURCHASES, chip)), "")
 
-    def edit(text: str) -> None:
-        _put(_PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
+    def edit(draft: Draft, text: str) -> None:
+        _put(draft, _PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
 
     _money_box(f"purchase/{chip.id}", "Purchase price per GPU", typed, edit, "With its share of the server")
     _show_problem(_PURCHASES)
@@ -215,7 +222,11 @@ def _buying(chip: Chip) -> None:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
                 note(f"{money(price.usd, 'USD')}: {source}.")
                 st.button(
-                    "Use", key=f"purchase/{place}", on_click=_put, args=(_PURCHASES, {chip.id: purchase}), size="small"
+                    "Use",
+                    key=f"purchase/{place}",
+                    on_click=_put,
+                    args=(current_draft(), _PURCHASES, {chip.id: purchase}),
+                    size="small",
                 )
     note("A fully priced bill of materials is used instead, where there is one.")
     widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")

@@ -145,7 +145,9 @@ def _discount_box(draft: Draft) -> None:
             return str(draft.rejected[path].given)
         return _percentage(draft.value(path)) if draft.is_stated(path) else ""
 
-    bound = widgets.bind(path, typed, lambda text: draft.edit(path, as_percentage(text) if text.strip() else None))
+    bound = widgets.bind_with_preview(
+        path, typed, lambda draft, text: draft.edit(path, as_percentage(text) if text.strip() else None)
+    )
     help = widgets.field_of(path).help
     st.text_input("Discount, %", typed(), placeholder="None", help=help, autocomplete="off", **bound)
     widgets.show_problem(path)

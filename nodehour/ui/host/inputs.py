@@ -82,7 +82,7 @@ def _server_picker(draft: Draft, sheet: Sheet, workload: str, key: str, path: st
         return draft.catalog.server(draft.value(field), field).id if draft.value(field) else ""
 
     options = {"": unstated, **taking, **others}
-    draw = partial(widgets.select, field, options, chosen, edit=lambda id: draft.edit(field, id or None))
+    draw = partial(widgets.select, field, options, chosen, edit=lambda draft, id: draft.edit(field, id or None))
     if widgets.with_own_button(draw, "server", "Describe a server of your own."):
         _own_server(workload, field, chosen())
 

@@ -1,7 +1,7 @@
 """Carries a widget's edit to the deal, and the deal's value back to the widget, without losing either."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from random import randrange
@@ -9,10 +9,14 @@ from typing import Any
 
 import streamlit as st
 
+from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
+from nodehour.ui.kit import preview
 from nodehour.ui.kit.current import current_draft
 
 Edit = Callable[[Any], None]
+# It changes only the draft that it is given, which for a preview is a copy, and it does not call Streamlit.
+DraftEdit = Callable[[Draft, Any], None]
 
 
 @dataclass
@@ -64,6 +68,24 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
 
     # The next input can cut a callback short at any use of Streamlit, so the callback only joins a queue.
     return {"key": key, "on_change": partial(bindings.edits.append, apply)}
+
+
+def bind_with_preview(
+    name: str, value: Callable[[], Any], edit: DraftEdit, choices: Callable[[], Mapping[str, Any]] | None = None
+) -> dict[str, Any]:
+    """What `bind` gives, for a widget whose entry shows in the headline before the rerun.
+
+    `choices` gives the widget's values by what `entries.js` reads from it. A box has none: its text is its value.
+    """
+
+    def try_entry(draft: Draft, entry: str) -> None:
+        values = choices() if choices else {entry: entry}
+        if entry in values:
+            edit(draft, values[entry])
+
+    bound = bind(name, value, partial(edit, current_draft()))
+    preview.entry(bound["key"], try_entry)
+    return bound
 
 
 def apply_edits() -> None:

@@ -1,7 +1,5 @@
 """The deal's one currency, and the prices that wait in another."""
 
-from functools import partial
-
 import streamlit as st
 
 from nodehour.draft.currency import CURRENCY_PATHS, prices_waiting
@@ -17,8 +15,8 @@ def currency_box(usual_path: str) -> None:
     """Draws the deal's one currency, which a file may state under `pricing`, under `host` or under both."""
     draft = current_draft()
     path, *others = [each for each in CURRENCY_PATHS if draft.is_stated(each)] or [usual_path]
-    edit = partial(draft.edit, path, also=dict.fromkeys(others))
-    widgets.box(path, edit=edit, placeholder="USD · not stated")
+    also = dict.fromkeys(others)
+    widgets.box(path, edit=lambda draft, code: draft.edit(path, code, also), placeholder="USD · not stated")
 
 
 def other_currencies() -> None:

@@ -1,7 +1,5 @@
 """Pickers for chips and terms, and the dialogs that add a user's own."""
 
-from functools import partial
-
 import streamlit as st
 
 from nodehour.catalog.terms import with_hours
@@ -23,7 +21,7 @@ def chip_select(path: str) -> None:
         path,
         {chip.id: chip.name for chip in chips},
         lambda: draft.catalog.chip(draft.value(path), path).id,
-        edit=partial(choose_chip, draft, path),
+        edit=lambda draft, chip_id: choose_chip(draft, path, chip_id),
     )
 
 
@@ -58,7 +56,7 @@ def term_picker() -> None:
         path,
         options,
         lambda: draft.catalog.term(draft.value(path), path).name if draft.value(path) else "",
-        edit=lambda name: draft.edit(path, name or None),
+        edit=lambda draft, name: draft.edit(path, name or None),
     )
     _own_term_button()
 

@@ -42,7 +42,9 @@ def model_picker(section: str) -> None:
             return _NONE
         return _BY_SIZE if draft.is_stated(f"{section}.parameters") else _OWN
 
-    pick = partial(_pick, draft, section)
+    def pick(draft: Draft, choice: str) -> None:
+        _pick(draft, section, choice)
+
     draw = partial(widgets.select, f"{section}.model", options, chosen, edit=pick, label="Model")
     if widgets.with_own_button(draw, "model", "Upload, paste, fetch or type a model."):
         _own_model(section)

@@ -1,6 +1,6 @@
 """Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -12,8 +12,9 @@ from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, Inputs, fie
 from nodehour.scenario.root import group_and_name
 from nodehour.text import units
 from nodehour.ui.kit import preview
-from nodehour.ui.kit.binding import Edit as Edit
+from nodehour.ui.kit.binding import DraftEdit as DraftEdit
 from nodehour.ui.kit.binding import bind as bind
+from nodehour.ui.kit.binding import bind_with_preview as bind_with_preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 
@@ -70,23 +71,44 @@ def from_box(text: str, field: FieldSpec) -> str | None:
     return text or None
 
 
-def _box(path: str, edit: Edit, placeholder: str, **options: Any) -> None:
+def _edit_of(path: str) -> DraftEdit:
+    return lambda draft, given: draft.edit(path, given)
+
+
+def by_place(values: Iterable[Any]) -> dict[str, Any]:
+    """The choices of a row of segments, which is read as the place of the chosen one."""
+    return {str(place): value for place, value in enumerate(values)}
+
+
+def by_label(options: Mapping[Any, str]) -> dict[str, Any]:
+    """The choices of a list, which is read as the label of the chosen one."""
+    return {label: value for value, label in options.items()}
+
+
+def on_or_off() -> dict[str, bool]:
+    """The choices of a toggle."""
+    return {"true": True, "false": False}
+
+
+def _box(path: str, edit: DraftEdit, placeholder: str, **options: Any) -> None:
     draft, field = current_draft(), field_of(path)
     st.text_input(
         value=as_typed(_given(path, draft), field),
         placeholder=placeholder,
         autocomplete="off",
         **options,
-        **bind(f"{path}/box", partial(_given, path, draft), lambda text: edit(from_box(text, field))),
+        **bind_with_preview(
+            f"{path}/box", partial(_given, path, draft), lambda draft, text: edit(draft, from_box(text, field))
+        ),
     )
 
 
-def box(path: str, *, edit: Edit | None = None, placeholder: str = "") -> None:
+def box(path: str, *, edit: DraftEdit | None = None, placeholder: str = "") -> None:
     """Draws a box for a number or text. Emptying it makes the input not stated."""
     draft, field = current_draft(), field_of(path)
     default = as_typed(draft.value(path), field)
     placeholder = f"{default} · not stated" if default else placeholder or "Not stated"
-    _box(path, edit or partial(draft.edit, path), placeholder, label=title(path, draft, marked=False), help=field.help)
+    _box(path, edit or _edit_of(path), placeholder, label=title(path, draft, marked=False), help=field.help)
     show_problem(path)
 
 
@@ -121,7 +143,7 @@ def slider(path: str, *, assumed: float | None = None, assumed_reads: str = "") 
         value: float | None = assumed if assumed and not draft.is_stated(path) else draft.value(path)
         return value
 
-    edit = partial(draft.edit, path)
+    edit = _edit_of(path)
     at = position()
     is_renamed = assumed and assumed_reads and assumed not in stops and not draft.is_stated(path)
     resting = assumed_reads if is_renamed else as_typed(at, field)
@@ -129,7 +151,7 @@ def slider(path: str, *, assumed: float | None = None, assumed_reads: str = "") 
     labels = {name: stop for stop, name in sorted({**in_use, **stops}.items())}
     # An input with no value rests on a stop of its own.
     names = [_NONE, *labels] if at is None else list(labels)
-    bound = bind(f"{path}/slider", position, lambda text: edit(labels.get(text)))
+    bound = bind(f"{path}/slider", position, lambda text: edit(draft, labels.get(text)))
     # Back on its own stop, a slider reports nothing, and so must not be shown as stating that value.
     preview.slider(path, {name: stop for name, stop in labels.items() if name != resting})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -139,7 +161,9 @@ def slider(path: str, *, assumed: float | None = None, assumed_reads: str = "") 
     show_problem(path)
 
 
-def segments(path: str, *, edit: Edit | None = None, assumed: Any = None, blank_until_stated: bool = False) -> None:
+def segments(
+    path: str, *, edit: DraftEdit | None = None, assumed: Any = None, blank_until_stated: bool = False
+) -> None:
     """Draws a short choice. Clicking the chosen one again makes it not stated."""
     draft, field = current_draft(), field_of(path)
 
@@ -153,7 +177,7 @@ def segments(path: str, *, edit: Edit | None = None, assumed: Any = None, blank_
         format_func=field.choices.__getitem__,
         help=field.help,
         width="stretch",
-        **bind(path, chosen, edit or partial(draft.edit, path)),
+        **bind_with_preview(path, chosen, edit or _edit_of(path), lambda: by_place(field.choices) | {"": None}),
     )
     show_problem(path)
 
@@ -163,7 +187,7 @@ def select(
     options: Mapping[str, str],
     chosen: Callable[[], str | None],
     *,
-    edit: Edit | None = None,
+    edit: DraftEdit | None = None,
     label: str = "",
 ) -> None:
     """Draws a searchable list. `options` maps values to their labels."""
@@ -175,7 +199,7 @@ def select(
         format_func=options.__getitem__,
         help=field_of(path).help,
         placeholder="Not stated",
-        **bind(path, chosen, edit or partial(draft.edit, path)),
+        **bind_with_preview(path, chosen, edit or _edit_of(path), partial(by_label, options)),
     )
     show_problem(path)
 
@@ -191,14 +215,19 @@ def day(path: str) -> None:
 
 def switch(path: str) -> None:
     draft, field = current_draft(), field_of(path)
-    bound = bind(path, partial(draft.value, path), partial(draft.edit, path))
+    bound = bind_with_preview(path, partial(draft.value, path), _edit_of(path), on_or_off)
     st.toggle(field.label, draft.value(path), help=field.help, **bound)
     show_problem(path)
 
 
 def mode_picker(label: str, modes: Mapping[str, Mode], help: str, *, as_list: bool = False) -> str:
     draft = current_draft()
-    bound = bind(label, lambda: mode_in_use(draft, modes), lambda name: switch_mode(draft, modes, name))
+    bound = bind_with_preview(
+        label,
+        lambda: mode_in_use(draft, modes),
+        lambda draft, name: switch_mode(draft, modes, name),
+        lambda: {name: name for name in modes} if as_list else by_place(modes),
+    )
     in_use = mode_in_use(draft, modes)
     if as_list:
         st.selectbox(label, list(modes), list(modes).index(in_use), help=help, filter_mode=None, **bound)

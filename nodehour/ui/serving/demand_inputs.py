@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
 from nodehour.scenario.presets import RETRIEVAL_MODEL_GB, Usage
@@ -33,7 +34,7 @@ def _usage_picker() -> None:
     draft = current_draft()
     own = [path for name in Usage._fields if draft.is_stated(path := f"serving.{name}")]
 
-    def adopt(usage: str | None) -> None:
+    def adopt(draft: Draft, usage: str | None) -> None:
         if own and usage:
             draft.change({"serving.usage": usage, **dict.fromkeys(own)}, "That usage replaced your figures.")
         else:
@@ -82,7 +83,7 @@ def retrieval() -> None:
     def is_on() -> bool:
         return any(map(draft.is_stated, _RETRIEVAL))
 
-    def turn(on: bool) -> None:
+    def turn(draft: Draft, on: bool) -> None:
         if on:
             draft.change(draft.set_aside_of(_RETRIEVAL) or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
         else:
@@ -94,6 +95,11 @@ def retrieval() -> None:
             f"Keeps GPU memory for them beside each replica. {RETRIEVAL_MODEL_GB} GB each is a planning figure for a "
             "model of 0.6B parameters in a process of its own."
         )
-        st.toggle("Reserve an embedder and a reranker", is_on(), help=help, **widgets.bind("retrieval", is_on, turn))
+        st.toggle(
+            "Reserve an embedder and a reranker",
+            is_on(),
+            help=help,
+            **widgets.bind_with_preview("retrieval", is_on, turn, widgets.on_or_off),
+        )
     if is_on():
         widgets.two_to_a_row(_RETRIEVAL)

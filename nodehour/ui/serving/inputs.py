@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from nodehour.draft.editing import Draft
 from nodehour.draft.modes import Mode
 from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
@@ -99,7 +100,7 @@ def _users_placeholder() -> str:
 def _workload_picker() -> None:
     draft = current_draft()
 
-    def adopt(choice: str | None) -> None:
+    def adopt(draft: Draft, choice: str | None) -> None:
         # Picking a preset means taking its lengths; dropping it leaves any that were stated.
         preset = None if choice == _NO_PRESET else choice
         typed = [path for name in PRESET_FIELDS if preset and draft.is_stated(path := f"serving.{name}")]
@@ -155,7 +156,7 @@ def _speed_target(as_sized: Serving) -> None:
     # Picking one means taking its targets; while the user's or the workload's stand, none is shown as chosen.
     widgets.segments(
         "serving.response",
-        edit=lambda response: draft.edit("serving.response", response, dict.fromkeys(own if response else ())),
+        edit=lambda draft, response: draft.edit("serving.response", response, dict.fromkeys(own if response else ())),
         blank_until_stated=bool(targets.names),
     )
 

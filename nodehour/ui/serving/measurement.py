@@ -1,6 +1,5 @@
 """The user's own benchmark of a replica: typed, or imported from a result file."""
 
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -34,9 +33,7 @@ _SHAPE = ("pp", "attention_dp")
 
 def measurement_inputs() -> None:
     draft = current_draft()
-    widgets.box(
-        f"{MEASURED}.tokens_per_s", edit=partial(record_speed, draft), placeholder="From a benchmark of one replica"
-    )
+    widgets.box(f"{MEASURED}.tokens_per_s", edit=record_speed, placeholder="From a benchmark of one replica")
     if not draft.value(MEASURED):
         return
     if not is_of_the_model_in_use(draft):

@@ -56,7 +56,7 @@ def _prefill_chip() -> None:
         _PREFILL_CHIP,
         options,
         chosen,
-        edit=lambda name: draft.edit(_PREFILL_CHIP, None if name == _SAME_CHIP else name),
+        edit=lambda draft, name: draft.edit(_PREFILL_CHIP, None if name == _SAME_CHIP else name),
     )
 
 

@@ -25,6 +25,7 @@ _STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</styl
 _SCRIPTS = "".join(
     f"<script>{(_HERE.parent / name).read_text(encoding='utf-8')}</script>"
     for name in (
+        "kit/preview/entries.js",
         "kit/preview/follow.js",
         "shell/patient_clicks.js",
         "kit/apply_clicks.js",

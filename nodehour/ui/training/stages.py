@@ -1,7 +1,5 @@
 """The inputs that only a stage of a programme has, and the panel of all the stages."""
 
-from functools import partial
-
 from nodehour.charts.programme import calendar_charts, rl_step_charts
 from nodehour.draft import stages
 from nodehour.result.summary import Sheet
@@ -21,7 +19,7 @@ _COLUMNS = {
 
 
 def objective() -> None:
-    widgets.segments("training.objective", edit=partial(stages.switch_objective, current_draft()))
+    widgets.segments("training.objective", edit=stages.switch_objective)
 
 
 def stage_work(sheet: Sheet) -> None:

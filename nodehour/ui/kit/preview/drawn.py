@@ -1,4 +1,4 @@
-"""How a tab's page was drawn, so that its answer can be drawn again for another stop of a slider."""
+"""How a tab's page was drawn, so that its answer can be drawn again for another value of an input."""
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from nodehour.charts.chart import Chart, Spec
 from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet
+from nodehour.ui.kit.current import drawing
 from nodehour.ui.kit.markup import Html
 
 Parts = dict[str, dict[str, Any]]
@@ -26,6 +27,7 @@ class DrawnPage:
     draft: Draft
     sheet_of: Callable[[Draft], Sheet] | None = None
     sliders: dict[str, DrawnSlider] = field(default_factory=dict)
+    entries: dict[str, Callable[[Draft, str], None]] = field(default_factory=dict)  # each makes a widget's edit
     texts: dict[str, Callable[[Draft, Sheet], Html | None]] = field(default_factory=dict)
     charts: list[Callable[[Draft, Sheet], Sequence[Chart]]] = field(default_factory=list)
     specs: dict[str, Spec] = field(default_factory=dict)  # of the charts on the page, by title
@@ -33,7 +35,10 @@ class DrawnPage:
     def at(self, slider: str, stop: str) -> Iterator[Parts]:
         """The headline, the charts and then the rest at this stop, or nothing if the draft would refuse the stop."""
         path, stops, edit = self.sliders.get(slider, DrawnSlider("", {}))
-        if stop not in stops or self.sheet_of is None or (tried := self.draft.trying(path, stops[stop], edit)) is None:
+        if stop not in stops or self.sheet_of is None:
+            return
+        tried = self.draft.trying(lambda draft: edit(draft, stops[stop]) if edit else draft.edit(path, stops[stop]))
+        if tried is None:
             return
         sheet = self.sheet_of(tried)
         yield {"texts": {HEADLINE: self.texts[HEADLINE](tried, sheet)}}
@@ -41,6 +46,21 @@ class DrawnPage:
         yield {"charts": {chart.title: chart.data for chart in drawn if self.specs.get(chart.title) == chart.spec}}
         texts = {name: draw(tried, sheet) for name, draw in self.texts.items() if name != HEADLINE}
         yield {"texts": {name: text for name, text in texts.items() if text is not None}}
+
+    def after(self, widget: str, entry: str) -> Iterator[Parts]:
+        """The headline after this entry, or nothing if the draft would refuse it or stay as it is.
+
+        The rerun that brings the other parts is already on its way.
+        """
+
+        def edit(tried: Draft) -> None:
+            with drawing(tried):
+                self.entries[widget](tried, entry)
+
+        if widget not in self.entries or self.sheet_of is None:
+            return
+        if tried := self.draft.trying(edit):
+            yield {"texts": {HEADLINE: self.texts[HEADLINE](tried, self.sheet_of(tried))}}
 
 
 @dataclass

@@ -1,4 +1,4 @@
-// Shows the answer for the stop under a slider's thumb, from the first move until Streamlit's rerun has arrived.
+// Shows the answer for the stop under a slider's thumb, or for an entry, until Streamlit's rerun has arrived.
 window.nodehourFollows ??= (() => {
   const RETRY_MS = 25;
   const GIVE_UP_MS = 5000;
@@ -8,7 +8,7 @@ window.nodehourFollows ??= (() => {
   const app = document.querySelector(".stApp");
   const isRunning = () => app.dataset.testScriptState !== "notRunning";
   const replaced = new Map(); // each part that shows a preview, and how to put the page's own back
-  let move = null; // the slider in use, until its rerun has finished
+  let move = null; // the slider in use or the entry just made, until its rerun has finished
 
   function begin(event) {
     const holder = event.target.closest?.(".stSlider")?.closest("[class*='-slider-']");
@@ -20,6 +20,7 @@ window.nodehourFollows ??= (() => {
       thumb,
       isHeld: true,
       byKey: event.type === "keydown",
+      from: move?.thumb === thumb ? move.from : stopOf(thumb),
       asked: move?.thumb === thumb ? move.asked : stopOf(thumb),
     };
     thumbMoves.disconnect();
@@ -33,6 +34,7 @@ window.nodehourFollows ??= (() => {
   }
 
   function onRunChange() {
+    ahead = null;
     if (!move || isRunning()) return;
     if (!move.isHeld) return endIn(CHARTS_ARE_FED_WITHIN_MS);
     move.asked = null; // an earlier rerun has drawn over the preview
@@ -57,7 +59,7 @@ window.nodehourFollows ??= (() => {
     if (isAsking) return;
     isAsking = true;
     try {
-      while (move && move.asked !== stopOf(move.thumb)) {
+      while (move?.thumb && move.asked !== stopOf(move.thumb)) {
         move.asked = stopOf(move.thumb);
         await follow(move.thumb, { slider: move.slider, stop: move.asked });
       }
@@ -86,7 +88,7 @@ window.nodehourFollows ??= (() => {
   }
 
   async function follow(thumb, at) {
-    const column = document.querySelector(".nh-follows").closest(".stColumn"),
+    const column = answerColumn(),
       following = [];
     for await (const { busy, texts, charts } of stages(at)) {
       if (move?.thumb !== thumb) return;
@@ -96,14 +98,49 @@ window.nodehourFollows ??= (() => {
     }
     if (move?.thumb !== thumb) return;
     if (!following.length) return restore();
-    markBehind([...column.querySelectorAll(".stElementContainer:not(.st-key-toolbar *)"), boxBeside(thumb)], following);
+    markBehind([...partsOf(column), boxBeside(thumb)], following);
     await painted();
   }
 
-  async function* stages(at) {
-    const headers = { "Nodehour-Tab": document.querySelector("[data-tab]").dataset.tab };
+  const answerColumn = () => document.querySelector(".nh-follows")?.closest(".stColumn");
+  const partsOf = (column) => column.querySelectorAll(".stElementContainer:not(.st-key-toolbar *)");
+
+  // The server would work from a deal that lacks an edit which is still on its way.
+  const isSettled = () => !isRunning() && !(move && (!move.thumb || move.from !== stopOf(move.thumb)));
+
+  let ahead = null; // the last entry that was asked about, until a rerun outdates the reply
+  // Once a rerun has begun, the browser is too busy to take a reply. So it is fetched early, and shown only on entry.
+  function askAhead(entry) {
+    if (!isSettled() || !answerColumn()) return;
+    const key = JSON.stringify(entry);
+    if (ahead?.key === key) return ahead.reply;
+    const earlier = ahead?.reply,
+      asked = (ahead = { key });
+    asked.reply = Promise.resolve(earlier) // one request at a time, and only for the latest entry
+      .then(async () => (asked === ahead ? (await request(entry)).json() : null))
+      .catch(() => null); // there is no preview, and the rerun will bring the answer
+    return asked.reply;
+  }
+
+  async function enter(entry, stillStands) {
+    if (move?.isHeld && !move.byKey) return; // the box lost its focus to a slider, which has the preview now
+    const reply = askAhead(entry);
+    const entered = (move = {});
+    thumbMoves.disconnect();
+    endIn(RERUN_STARTS_WITHIN_MS);
+    const { texts } = (await reply) ?? {},
+      column = answerColumn();
+    if (texts && column && move === entered && stillStands()) markBehind([...partsOf(column)], showTexts(column, texts));
+  }
+
+  function request(asked) {
+    const headers = { "Nodehour-Tab": document.querySelector("[data-tab]")?.dataset.tab };
     const signal = AbortSignal.timeout(GIVE_UP_MS);
-    const response = await fetch("_preview?" + new URLSearchParams(at), { headers, signal, redirect: "error" });
+    return fetch("_preview", { method: "POST", body: JSON.stringify(asked), headers, signal, redirect: "error" });
+  }
+
+  async function* stages(at) {
+    const response = await request(at);
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = "", chunk; !(chunk = await reader.read()).done;) {
       const lines = (rest + chunk.value).split("\n");
@@ -186,5 +223,6 @@ window.nodehourFollows ??= (() => {
   for (const name of ["pointerdown", "keydown"]) addEventListener(name, passRelease, true);
   for (const name of ["pointerdown", "keydown"]) addEventListener(name, begin, true);
   for (const name of ["pointerup", "pointercancel", "keyup"]) addEventListener(name, release, true);
+  window.nodehourWatchEntries(askAhead, enter);
   return true;
 })();

@@ -1,5 +1,6 @@
-"""What a page calls as it draws a part that follows the sliders."""
+"""What a page calls as it draws a part that follows the inputs."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from nodehour.ui.kit.preview.drawn import DrawnPage, DrawnSlider, Tab
 Source = TypeVar("Source", Sheet, Exploration, Draft)
 Drawn = TypeVar("Drawn")
 _TAB = "preview"
+_NOT_IN_A_CLASS = re.compile(r"[^\w-]", re.ASCII)
 
 
 @contextmanager
@@ -42,6 +44,11 @@ def sheet_from(sheet_of: Callable[[Draft], Sheet]) -> None:
 def slider(path: str, stops: Mapping[str, Any], edit: Callable[[Draft, Any], None] | None = None) -> None:
     # Under the name that Streamlit puts in the widget's CSS class.
     _unfinished().sliders[path.replace(".", "-")] = DrawnSlider(path, stops, edit)
+
+
+def entry(key: str, edit: Callable[[Draft, str], None]) -> None:
+    """Notes how the widget of this key edits a draft, given what `entries.js` reads from it."""
+    _unfinished().entries[_NOT_IN_A_CLASS.sub("-", key)] = edit
 
 
 def html(name: str, source: Source, draw: Callable[[Source], Html | None]) -> None:
