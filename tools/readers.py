@@ -225,6 +225,14 @@ READERS = {
         _csv("model,chip,gpus,sequence_length,tp,recompute", lambda n: f"{_LLAMA},H100,64,{4_096 + n},2,full"),
         1_000,
     ),
+    "predict rl": Reader(
+        lambda content: predict_runs(content, "runs.csv"),
+        _csv(
+            "model,algorithm,chip,gpus,samples_per_step,response_tokens,max_tokens",
+            lambda n: f"{_LLAMA},grpo,H100,64,512,{1_024 + n},4096",
+        ),
+        1_000,
+    ),
     "predict serving": Reader(
         lambda content: predict_runs(content, "runs.csv"),
         _csv(

@@ -44,15 +44,15 @@ def with_programme_cost(sheet: Sheet, programme: Programme, prices: Prices) -> S
 def _add_rerun(ledger: Ledger, schedule: Schedule, rate: float | None) -> None:
     """Adds the price of running the longest stage once more, for which every reserved GPU is held that much longer."""
     plan, term = schedule.longest, schedule.term
-    gpu_hours = schedule.gpus * plan.run_hours
+    gpu_hours = schedule.gpus * plan.rerun_hours
     if rate:
-        ledger.add(rules.RERUN, gpu_hours * rate, gpus=schedule.gpus, hours=plan.run_hours, rate=rate)
+        ledger.add(rules.RERUN, gpu_hours * rate, gpus=schedule.gpus, hours=plan.rerun_hours, rate=rate)
     if term and schedule.predicted:
         price = ledger.shown(gpu_hours * rate) if rate else f"{units.rounded(gpu_hours)} GPU-hours"
-        has_room = within(schedule.hours + plan.run_hours, term.hours)
-        room = "As planned, the term has room for it" if has_room else "The term has no room for it"
+        has_room = within(schedule.hours_to_reserve(0.5) + plan.rerun_hours, term.hours)
+        room = "The term would probably have room for it" if has_room else "The term has no room for it"
         which = f" of {plan.stage.title}" if len(schedule.stages) > 1 else ""
-        ledger.comparisons.append(f"A rerun{which} takes {units.duration(plan.run_hours)} and {price}. {room}.")
+        ledger.comparisons.append(f"A rerun{which} takes {units.duration(plan.rerun_hours)} and {price}. {room}.")
 
 
 def _offer_shorter_term(ledger: Ledger, schedule: Schedule) -> None:

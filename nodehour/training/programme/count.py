@@ -27,7 +27,7 @@ def with_gpus_chosen(schedule: Schedule) -> Schedule:
     allowed, longest = _hours_to_meet(job), job.terms[-1].hours
     limits = [
         *takewhile(lambda hours: hours < longest, (allowed * 2**times for times in count())),
-        max(allowed, longest),
+        longest,
     ]
     counts = (gpus_within(schedule, hours, chance) for hours in limits for chance in (schedule.confidence, _EVEN))
     return schedule.on(next(filter(None, counts), None) or _fewest_that_hold(schedule))
@@ -35,7 +35,7 @@ def with_gpus_chosen(schedule: Schedule) -> Schedule:
 
 def _hours_to_meet(job: Job) -> float:
     """Returns the window, or a term that ends just short of it: 3 months are 2,190 hours, and a 3-month term 2,160."""
-    allowed = job.hours_to_meet(job.window.hours_to_size)
+    allowed = job.hours_allowed(job.window.hours_to_size)
     return max((term.hours for term in job.open_terms if _NEARLY * allowed <= term.hours <= allowed), default=allowed)
 
 

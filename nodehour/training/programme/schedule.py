@@ -62,7 +62,7 @@ class Schedule:
     @property
     def longest(self) -> StagePlan:
         """Returns the stage whose rerun would cost the most."""
-        return max(self.plans, key=lambda plan: plan.run_hours)
+        return max(self.plans, key=lambda plan: plan.rerun_hours)
 
     def hours_at_odds(self, odds: float) -> float:
         """Returns the time that the programme beats at these odds.

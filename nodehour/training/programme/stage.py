@@ -126,6 +126,11 @@ class StagePlan:
         predicted = self.predicted_run_hours
         return self.rounds * hours_at_odds(predicted, odds) if predicted else self.hours
 
+    @property
+    def rerun_hours(self) -> float:
+        """Returns one more run's hours: the predicted ones, where those are more and no speed was assumed."""
+        return self.hours_to_reserve(1) / self.rounds
+
     def hours_to_reserve(self, odds: float) -> float:
         """Returns the hours that the reservation allows for. A prediction never replaces the user's own assumption."""
         return self.hours if self.inputs.assumes_speed else max(self.hours, self.hours_at_odds(odds))

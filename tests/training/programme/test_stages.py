@@ -76,6 +76,11 @@ def test_a_window_of_three_months_never_tips_into_a_six_month_term():
         assert values(stages)["training.term"] == "3m"
 
 
+def test_the_gpus_are_sized_for_a_requested_term_that_ends_before_the_window():
+    summary = size({"training": [PRE | {"weeks": 30, "terms": ["1m"]}, SFT]})
+    assert summary.states["training"] == "feasible" and summary.lines["training.term"].value == "1m"
+
+
 def test_gaps_and_repeats_add_up_and_repeats_share_the_reservation():
     ablations = {"name": "Ablations", "parameters": 1e9, "tokens": 20e9, "repeats": 10, "stage_gpus": 8, "gap_days": 3}
     lines = values([ablations, DESK | {"name": "Main", "tokens": 300e9, "gpus": 32}])
@@ -90,7 +95,8 @@ def test_the_stages_are_billed_once_on_one_set_of_machines():
     lines = {key: line.value for key, line in summary.lines.items()}
     assert (lines["deal.gpus"], lines["deal.nodes"], lines["host.machines"]) == (32, 4, 4)
     assert lines["training_cost.reserved"] == 32 * lines["training.term_hours"] * 2
-    assert lines["training_cost.rerun"] == pytest.approx(32 * lines["training.wall_clock_hours"] * 2)
+    longer = max(lines["training.wall_clock_hours"], lines["training_speed.wall_clock_hours"])
+    assert lines["training_cost.rerun"] == pytest.approx(32 * longer * 2)
 
 
 def test_dpo_adds_a_forward_pass_a_frozen_copy_and_two_sequences_per_pair():
