@@ -44,6 +44,6 @@ def test_generation_waits_for_the_longest_reply_however_many_gpus_there_are():
 def test_colocated_training_state_is_in_the_hosts_ram():
     def ram(pools):
         lines = size({"training": RUN | {"rl": {"pools": pools}}, "host": {}}).lines
-        return next(line.value for line in lines.values() if line.label == "RAM needed")
+        return lines["host.ram_needed_gb"].value
 
     assert ram("colocated") - ram("separate") == pytest.approx(8.03 * (16 / 2 - 2), rel=0.01)
