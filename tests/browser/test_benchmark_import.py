@@ -24,6 +24,8 @@ def test_an_imported_result_asks_for_its_chip_becomes_measured_and_survives_a_re
     upload(page, json.dumps(VLLM | {"gpus": "2"}))
     expect(page.get_by_role("button", name="Use this measurement")).to_be_disabled()
     pick(page, "Measured on", "H200")
+    expect(page.get_by_role("dialog").get_by_role("row", name="Prompt")).to_contain_text("2,500")
+    page.get_by_text("Also change the workload").click()
     press(page, "Use this measurement")
     expect(figure(page, "Tokens/s per replica")).to_have_text("800 measured")
     page.reload()

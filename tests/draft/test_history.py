@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from copy import deepcopy
+from itertools import permutations
+from random import Random
 
 import pytest
 from hypothesis import settings
@@ -10,12 +12,16 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from nodehour.draft import history
 from nodehour.draft.address import link_query
+from nodehour.draft.change_names import change_in_words
 from nodehour.draft.editing import Draft
 from nodehour.draft.keeping import Keeper
 from nodehour.draft.modes import Mode, mode_in_use, switch_mode
 from nodehour.draft.pins import Pins
+from nodehour.draft.state import DraftState
 from nodehour.errors import InputError
 from nodehour.scenario import read_scenario
+from tests.deals_at_random import deal_at_random
+from tests.draft.deals import PRIVATE
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 SERVING = {"parameters": 8e9, "chip": "h200", "users": 20}
@@ -152,6 +158,13 @@ def test_undo_says_what_it_will_take_back(changes, words):
     assert (draft.to_undo, draft.to_redo) == (words, "")
     draft.undo()
     assert (draft.to_undo, draft.to_redo, draft.history.news) == ("", words, f"Undone: {words}.")
+
+
+def test_the_change_between_any_two_deals_has_a_name_without_the_users_words():
+    deals = [PRIVATE, {"training": TRAINING}, *(deal_at_random(Random(seed)) for seed in range(20))]
+    states = [DraftState(Draft().catalog, read_scenario(deal).as_stated()) for deal in deals]
+    for pair in permutations(states, 2):
+        assert (words := change_in_words(*pair)).startswith("the ") and "SECRET" not in words
 
 
 def test_a_mode_that_states_nothing_comes_back_with_redo():

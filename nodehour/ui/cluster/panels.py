@@ -48,7 +48,7 @@ def preset_picker() -> None:
         draft.change({"training": run}, "The training run was replaced." if own else "")
         draft.modes = {}
         draft.discard_rejected()
-        # A published run that was edited is not the user's own, which Undo alone would then bring back.
+        # A published run that was edited does not take the place of the user's own.
         if name == _OWN_RUN or _OWN_RUN not in draft.set_aside:
             draft.put_aside({_OWN_RUN: None if name == _OWN_RUN else own})
 

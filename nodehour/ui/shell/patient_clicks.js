@@ -1,5 +1,5 @@
 // A download or a change of page waits for the rerun that carries the last edit. Without that, the file would hold the
-// deal as it was before, and the new page could open without the edit. A reload cannot be made to wait, so the browser asks.
+// deal as it was before, and the new page could open without the edit.
 window.nodehourClicksWait ??= (() => {
   const WAITS = '.stDownloadButton button, a[data-testid$="NavLink"], a[data-testid="stTopNavDropdownLink"]';
   const RERUN_STARTS_WITHIN_MS = 700,
@@ -9,7 +9,6 @@ window.nodehourClicksWait ??= (() => {
   const isRunning = () => app.dataset.testScriptState !== "notRunning";
   let editedAt = -Infinity,
     isOnSlider = false,
-    isRunningAnEdit = false,
     replaying = false;
 
   const edited = () => {
@@ -34,12 +33,6 @@ window.nodehourClicksWait ??= (() => {
     replaying = false;
   }
 
-  // An edit is safe once the address names it, which for a private one is after storage has taken it.
-  addEventListener("beforeunload", (event) => {
-    const isUnsent = RERUN_STARTS_WITHIN_MS > performance.now() - editedAt;
-    if (isUnsent || isRunningAnEdit || document.querySelector(".st-key-storage [data-testid=stElementContainer]"))
-      event.preventDefault();
-  });
   addEventListener("click", onClick, true);
   addEventListener("change", edited, true);
   addEventListener(
@@ -52,7 +45,6 @@ window.nodehourClicksWait ??= (() => {
   addEventListener("pointerup", () => isOnSlider && edited(), true);
   addEventListener("keydown", (event) => event.key !== "Tab" && event.target.type === "range" && edited(), true);
   new MutationObserver(() => {
-    isRunningAnEdit = isRunning() && (isRunningAnEdit || editedAt > -Infinity);
     if (isRunning()) editedAt = -Infinity;
   }).observe(app, { attributeFilter: ["data-test-script-state"] });
   return true;
