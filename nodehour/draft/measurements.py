@@ -27,7 +27,7 @@ def replica_on_screen(draft: Draft) -> dict[str, Any]:
     if plan is None:
         return {**replica, "gpus": deployment.placement.gpus_per_replica}
     shape = {"gpus": plan.shape.gpus, "pp": plan.shape.pp, "attention_dp": plan.shape.attention_dp or None}
-    return {**replica, **shape, "users": plan.users_per_replica or None}
+    return {**replica, **shape, "draft_tokens": plan.shape.drafts or None, "users": plan.users_per_replica or None}
 
 
 def is_of_the_model_in_use(draft: Draft) -> bool:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from copy import deepcopy
 from itertools import permutations
-from random import Random
 
 import pytest
 from hypothesis import settings
@@ -161,7 +160,7 @@ def test_undo_says_what_it_will_take_back(changes, words):
 
 
 def test_the_change_between_any_two_deals_has_a_name_without_the_users_words():
-    deals = [PRIVATE, {"training": TRAINING}, *(deal_at_random(Random(seed)) for seed in range(20))]
+    deals = [PRIVATE, {"training": TRAINING}, *(deal_at_random(seed) for seed in range(20))]
     states = [DraftState(Draft().catalog, read_scenario(deal).as_stated()) for deal in deals]
     for pair in permutations(states, 2):
         assert (words := change_in_words(*pair)).startswith("the ") and "SECRET" not in words

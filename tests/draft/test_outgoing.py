@@ -159,7 +159,14 @@ def test_any_priced_bill_opens_from_the_buyers_copy_with_the_same_totals(seed):
 def test_a_buyers_json_holds_no_more_of_a_config_than_a_link(tmp_path):
     workloads = {"serving": PRIVATE["serving"], "training": {"config": PRIVATE["serving"][0]["config"], "tokens": 1e9}}
     (scenario := tmp_path / "deal.json").write_text(json.dumps(workloads))
-    size_file(scenario, "json", output := tmp_path / "out.json", builtin_catalog(), with_sellers_terms=False)
+    size_file(
+        scenario,
+        "json",
+        output := tmp_path / "out.json",
+        builtin_catalog(),
+        with_sellers_terms=False,
+        with_working=True,
+    )
     assert "SECRET" not in output.read_text()
     assert json.loads(output.read_text())["answers"]["serving"]["gpus"] == size(workloads).sheets["serving"].gpus
 

@@ -20,6 +20,7 @@ from nodehour.evidence.benchmark_run import Benchmark, other_loads
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, read_benchmarks, survey_benchmarks
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import MeasuredServing
+from nodehour.serving.replica.techniques import NARROWEST_SPREAD
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
@@ -94,7 +95,10 @@ def _confirm(run: Benchmark, loads: list[dict[str, Any]], key: str) -> None:
     on_screen = replica_on_screen(draft)
     # A result does not say how its GPUs were split. The commands on this page split them as the plan does.
     is_as_planned = str(on_screen["gpus"]) == answers["gpus"]
-    measured |= {"pp": 1} | {name: on_screen[name] for name in _SHAPE if is_as_planned and on_screen.get(name)}
+    if is_as_planned:
+        measured |= {name: on_screen[name] for name in _SHAPE if on_screen.get(name)}
+    elif answers["gpus"].isdecimal() and int(answers["gpus"]) < NARROWEST_SPREAD:
+        measured["pp"] = 1  # a wider replica's split is read from its speed
     measured |= {"other_loads": loads} if loads else {}
     is_complete, changes_workload = None not in answers.values(), False
     if is_complete and (changes := changes_to_match(draft, measured)):
