@@ -16,7 +16,7 @@ from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.kit.stages import stage_bar
 from nodehour.ui.shell.frame import sizing_page
 from nodehour.ui.training import speed, stages
-from nodehour.ui.training.inputs import memory_and_speed, utilisation, work
+from nodehour.ui.training.inputs import memory_and_speed, utilisation, work, work_picker
 
 draft = current_draft()
 sheet, left, right = sizing_page("training")
@@ -117,6 +117,8 @@ with left:
         widgets.slider("training.confidence")
     elif not at_peak:
         utilisation(sheet)
+    if not in_stages:
+        widgets.section("GB of text, or a tender's FLOPs", work_picker)
     widgets.section("Dates and terms", lambda: dates_and_terms(mode))
     if has_model:
         widgets.section("Memory and speed", partial(memory_and_speed, with_sequence=not in_stages))

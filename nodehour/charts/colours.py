@@ -2,10 +2,10 @@
 
 from typing import Any
 
-ANSWER = "#2B7BD6"
+ANSWER = "#2874CC"
 OTHER = "#94A3B8"
 SHORT = "#D55E00"
-SERIES = ("#2B7BD6", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31", "#94A3B8")  # for curves that cross
+SERIES = ("#2874CC", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31", "#94A3B8")  # for curves that cross
 INK = "currentColor"  # limits and labels take the page's text colour
 
 

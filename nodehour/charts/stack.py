@@ -11,7 +11,7 @@ from nodehour.result.summary import Rows
 
 # Blues are weights, ambers grow with the load, and purples and greys are the runtime. Neighbours differ in lightness.
 _PART_COLOURS = {
-    "Weights": "#2B7BD6",
+    "Weights": "#2874CC",
     "Gradients": "#9CCBF5",
     "Optimiser": "#174A87",
     "Activations": "#E69F00",

@@ -97,4 +97,4 @@ def test_the_sentence_blames_a_stated_shape_and_not_the_cards():
 
 def test_the_sentence_names_the_target_that_is_out_of_reach():
     answer = sized(users=500, first_token_s=2, user_tokens_per_s=500).sheets["serving"].answer
-    assert answer.startswith("H100 SXM cannot give 500 tokens/s per user: the best is") and "first token" not in answer
+    assert ", H100 SXM cannot give 500 tokens/s per user: the best is" in answer and "first token" not in answer

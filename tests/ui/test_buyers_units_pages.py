@@ -9,23 +9,27 @@ from tests.ui.driving import choose, expand, figures, open_page, run, stated, te
 TENDER = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
 
 
+def work_as(app, kind):
+    return choose(expand(app, "GB of text, or a tender's FLOPs"), "Work given as", kind)
+
+
 def test_a_tender_from_the_example_and_back():
-    app = choose(choose(open_page("training"), "Work given as", "Tender's FLOPs"), "Plan by", "Months")
+    app = choose(work_as(open_page("training"), "Tender's FLOPs"), "Plan by", "Months")
     for label, text in {"Tender's FLOPs": "3.133e25", "Months allowed": "10", "Shortest": "8"}.items():
         type_in(app, label, text)
     assert stated(choose(app, "FLOPs are counted", "peak"))["training"] == TENDER
     assert figures(app)["GPUs"] == "1,208"
     assert "In 8 months: 1,512 GPUs" in text_of(app)
-    back = stated(choose(choose(app, "Work given as", "Tokens"), "Plan by", "Weeks"))["training"]
+    back = stated(choose(work_as(app, "Tokens"), "Plan by", "Weeks"))["training"]
     assert back == {"parameters": 13e9, "tokens": 300e9, "weeks": 6, "flops_basis": "peak"}
-    assert stated(choose(choose(app, "Work given as", "Tender's FLOPs"), "Plan by", "Months"))["training"] == TENDER
+    assert stated(choose(work_as(app, "Tender's FLOPs"), "Plan by", "Months"))["training"] == TENDER
 
 
 def test_a_tender_from_a_file_takes_a_model_and_gives_it_up():
     app = open_page("training", {"training": TENDER})
     assert "That trains a 70B model" in text_of(run(widget(app.selectbox, "Model").set_value("parameters")))
     assert stated(run(widget(app.selectbox, "Model").set_value("none")))["training"] == TENDER
-    assert "parameters" in stated(choose(app, "Work given as", "GB of text"))["training"]
+    assert "parameters" in stated(work_as(app, "GB of text"))["training"]
 
 
 @pytest.mark.parametrize("page", ["cluster", "host"])
@@ -34,11 +38,11 @@ def test_other_pages_show_a_tender(page):
 
 
 def test_text_and_its_passes_come_and_go_together():
-    app = choose(open_page("training"), "Work given as", "GB of text")
+    app = work_as(open_page("training"), "GB of text")
     assert "= 20B tokens" in text_of(type_in(type_in(app, "Text", "40 GB"), "Passes", "2"))
     assert "By method: Full" in text_of(app)
-    assert stated(choose(app, "Work given as", "Tokens"))["training"]["tokens"] == 300e9
-    assert "= 20B tokens" in text_of(choose(app, "Work given as", "GB of text"))
+    assert stated(work_as(app, "Tokens"))["training"]["tokens"] == 300e9
+    assert "= 20B tokens" in text_of(work_as(app, "GB of text"))
 
 
 def test_the_steps_from_staff_are_in_view_and_can_be_changed():

@@ -119,7 +119,7 @@ def test_fixing_the_gpus_keeps_the_deadline():
 
 def test_pre_train_sft_and_rl():
     app = opened("Pre-train, SFT and RL")
-    assert re.search(r"Commit \d+ H100 SXM GPUs for 3 months; 90% likely to be done by \d+ \w+ 2027\.", text_of(app))
+    assert re.search(r", commit \d+ H100 SXM GPUs for 3 months; 90% likely to be done by \d+ \w+ 2027\.", text_of(app))
     reserved = figures(app)["GPUs reserved"]
     pick(app, "Stage 1 of 3", "RL")
     for section in ("Dates and terms", "Memory and speed", "More assumptions"):

@@ -55,3 +55,10 @@ def test_a_bad_start_up_folder_is_reported(tmp_path, monkeypatch):
     monkeypatch.setenv("NODEHOUR_CATALOG", str(folder_of(tmp_path, **{"prices.csv": b"item,unit_price\nbox,x"})))
     app = run(AppTest.from_file("entry.py", default_timeout=60))
     assert "prices.csv, row 2, column unit_price" in text_of(app)
+
+
+def test_ram_reads_as_it_is_sold():
+    app = open_page("host", {"serving": {"parameters": 8e9, "chip": "h200"}, "host": {"server": "dgx-h200"}})
+    assert widget(app.select_slider, "RAM fitted per machine").value == "2 TB"
+    bars = app.session_state.draft.summary("host").sheets["host"].tables["budgets"]()
+    assert [bar["text"] for bar in bars if (bar["budget"], bar["kind"]) == ("RAM", "fitted")] == ["2 TB"]

@@ -7,6 +7,7 @@ import pytest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.errors import InputError
+from nodehour.explore.exploration import explore
 from nodehour.imports.pasted_request import read_request
 from nodehour.ui.kit.widgets import field_of
 from nodehour.ui.start.goals import GOALS, deal_for, open_questions
@@ -37,16 +38,10 @@ def test_the_headline_names_the_model_and_the_buyers_own_figure():
 
 def test_a_budget_rents_whole_nodes_and_the_run_that_they_finish():
     stated = deal("budget", **BUDGET)
-    # 32 GPUs × 730 hours × 2.50 is 58,400. For six weeks, 24 would cost 60,480, and 16 do less work.
+    # 32 GPUs × 720 hours × 2.50 is 57,600. For six weeks, 24 would cost 60,480, and 16 do less work.
     assert stated["training"]["gpus"] == 32 and stated["pricing"]["currency"] == "EUR"
-    summary = nodehour.size(stated)
-    assert "insufficient" not in summary.states.values()
-    assert (
-        nodehour.size(
-            {**stated, "training": stated["training"] | {"tokens": 1.1 * stated["training"]["tokens"]}}
-        ).states["training"]
-        == "insufficient"
-    )
+    run = explore(stated).run
+    assert run.term.hours == 720 and 0.9 * 720 < max(run.forecast.hours, run.wall_clock_hours) <= 720
 
 
 @pytest.mark.parametrize(
@@ -87,3 +82,12 @@ def test_a_request_is_confirmed_piece_by_piece():
     run(widget(app.selectbox, "People").select_index(1))
     run(widget(app.button, "Show the answer").click())
     assert stated(app)["serving"] == {"parameters": 70e9, "chip": "h200", "preset": "chat", "users": 500}
+
+
+@pytest.mark.parametrize("page", ["training", "serving", "host"])
+def test_a_page_opens_with_few_inputs(page):
+    app = open_page(page)
+    boxes = [box for box in app.text_input if not box.label.endswith(", typed")]
+    kinds = (boxes, app.selectbox, app.select_slider, app.segmented_control, app.multiselect, app.date_input)
+    # Training's model, given by size, takes a list and a slider.
+    assert sum(map(len, kinds)) <= (8 if page == "training" else 6)

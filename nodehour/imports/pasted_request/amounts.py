@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from nodehour.imports.pasted_request.mentions import AMOUNT, NUMBER, PER, Mention, Request, numbers_in
+from nodehour.imports.pasted_request.mentions import AMOUNT, NUMBER, OTHER_EVENTS, PER, Mention, Request, numbers_in
 
 _STAFF = r"(?:staff|employees|developers|engineers|seats|workers|colleagues|headcount)"
 _AT_ONCE = r"(?:concurrent|simultaneous|parallel)"
 _PEOPLE = r"(?:users|people|sessions)"
 _IS = r"(?: ?[:=] ?| of | is )(?:about |around |up to |~)?"
 _UNDER = r":? (?:of |is )?(?:under|below|within|less than|at most|<=?|≤)? ?"
-_WITHIN = r"\b(?:in|within|under) (?:about |the next )?"
+_WITHIN = r"(?<!start )(?<!starts )(?<!starting )(?<!begin )\b(?:in|within|under) (?:about |the next )?"
 _PERIOD = rf"(?:{PER}(?:s|sec|second|min|minute|hour|day|week|mo|month|year)\b| (?:daily|monthly|annually|yearly))"
 _FIRST_TOKEN = r"(?:ttft|(?:time to )?first token)"
 _TOKENS = r"[ -]tokens?"
@@ -24,7 +24,7 @@ _QUANTITIES: tuple[tuple[str, str, float], ...] = (
     ("prompt_tokens", rf"\b(?:prompts?|inputs?){_IS}{AMOUNT}{_TOKENS}", 1),
     ("output_tokens", rf"{AMOUNT}(?: output tokens|{_TOKENS} (?:outputs?|repl(?:y|ies)|answers?|responses?))", 1),
     ("output_tokens", rf"\b(?:outputs?|repl(?:y|ies)|answers?|responses?){_IS}{AMOUNT}{_TOKENS}", 1),
-    ("tokens", rf"{AMOUNT}(?: training)? tokens\b", 1),
+    ("tokens", rf"{AMOUNT}(?: training)? tokens\b(?! (?:of )?(?:context|window))", 1),
     ("first_token_s", rf"{_FIRST_TOKEN}{_UNDER}{AMOUNT} ?ms\b", 0.001),
     ("first_token_s", rf"{_FIRST_TOKEN}{_UNDER}{AMOUNT} ?(?:s|secs?|seconds?)\b", 1),
     ("requests_per_s", rf"{AMOUNT} ?(?:[rq]ps|(?:requests|queries|req){PER}s(?:ec|econd)?)\b", 1),
@@ -47,6 +47,12 @@ _QUANTITIES: tuple[tuple[str, str, float], ...] = (
 )
 _COUNTS = ("users", "staff", "people", "gpus", "prompt_tokens", "output_tokens")
 _LEAST = {"tokens": 1e6, "parameters": 1e6}  # fewer tokens are a context's length, not a run's
+_NOT_AFTER = {
+    "weeks": OTHER_EVENTS,
+    "months": OTHER_EVENTS,
+    "tokens": "pay|paying|api|context|window|month|monthly",
+    "staff": "(?:teams|groups|sites|offices) of|iso",
+}
 _CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "dollars": "USD", "euros": "EUR", "pounds": "GBP"}
 _CODES = "usd|eur|gbp|chf|cad|aud|sgd|jpy|inr|aed"
 _MONEY = (
@@ -65,6 +71,8 @@ _PRICES = (
 def quantities(request: Request) -> Iterator[Mention]:
     for name, pattern, factor in _QUANTITIES:
         for match in request.take(pattern):
+            if name in _NOT_AFTER and request.clause_has(match, _NOT_AFTER[name]):
+                continue
             for number in numbers_in(match["amount"], is_whole=name in _COUNTS) if name else ():
                 if number <= 0 or number < _LEAST.get(name, 0) or (name in _COUNTS and number % 1):
                     continue

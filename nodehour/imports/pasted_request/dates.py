@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
-from nodehour.imports.pasted_request.mentions import Mention, Request
+from nodehour.imports.pasted_request.mentions import OTHER_EVENTS, Mention, Request
 
 _MONTHS = [
     "january",
@@ -39,7 +39,7 @@ def deadlines(request: Request, today: date) -> Iterator[Mention]:
         first, second, year = map(int, match.groups())
         readings.append((match, sorted([(year, first, second), (year, second, first)])))
     for match, days in readings:
-        for day in days:
+        for day in () if request.clause_has(match, OTHER_EVENTS) else days:
             with suppress(ValueError):  # there is no such day
                 if date(*day) > today:
                     yield Mention("deadline", date(*day), *match.span())

@@ -14,6 +14,8 @@ _SCALE = r"(?:[kmbt]|bn| ?(?:thousand|million|billion|trillion))\b"
 NUMBER = rf"(?:{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b)(?:{_SCALE})?"
 # A number or a range, which is not the tail of another number or of a code.
 AMOUNT = rf"(?<![\w.,/$€£-])(?P<amount>between {NUMBER} and {NUMBER}|{NUMBER}(?:(?: ?- ?| to | or ){NUMBER})?)"
+# A time after one of these is when something else happens than the end of the work.
+OTHER_EVENTS = "quote|quotation|get back|reply|respond|response|proposal|offer|pricing|call|meet|meeting|decide|sign"
 PER = r"(?: ?/ ?| per | an? | each | every )"
 _DENIAL = re.compile(r"(?:\b(?:no|not|never|without|except|instead of|rather than)|n't)(?: [a-z]+){0,3} $")
 # One for one, so that a place in the searched text is the same place in the user's.
@@ -45,6 +47,11 @@ class Request:
 
     def mark_read(self, start: int, end: int) -> None:
         self.unread = self.unread[:start] + "|" * (end - start) + self.unread[end:]
+
+    def clause_has(self, match: re.Match[str], words: str) -> bool:
+        """Returns whether one of these words comes before the match in its sentence."""
+        before = re.split(r"[.!?;]\s|\n", self.whole[max(0, match.start() - 120) : match.start()])[-1]
+        return bool(re.search(rf"\b(?:{words})\b", before))
 
     def denies(self, start: int) -> bool:
         before = self.whole[max(0, start - 50) : start]

@@ -9,8 +9,11 @@ from nodehour.catalog.model_names import name_in_words
 from nodehour.imports.pasted_request.mentions import NUMBER, Mention, Request, numbers_in
 
 _TUNING = re.compile(r"(?: (?:instruct|it|hf|base|v0\.\d|2\d{3}|bf16))+$")
+_ACTIVE_SIZE = re.compile(r"(?<=\db) a\d+b$| \d+b \d+e( instruct fp8)?$")
+# With more to its name, as in "R1-Distill" or "8B-AWQ", it is another checkpoint than the catalogue's.
+_NAME_ENDS = r"(?:-instruct|-it|-chat|-based?|-hf)?+(?![a-z\d]|\.\d|-\w| (?:distill|thinking|coder|lite|air)\b)"
 _CHIP = (
-    r"(?<![\w-])(?:(?P<count>{number})(?: ?x ?| )(?:nvidia |amd |intel )?)?"
+    r"(?<![\w-])(?:(?!20[12]\d )(?P<count>{number})(?: ?x ?| )(?:nvidia |amd |intel )?)?"
     r"(?P<name>(?:{models})(?:'?s)?(?:[ -](?:sxm\d?|pcie|nvl(?:72)?|\d{{2,3}} ?gb))*)\b"
     r"(?! (?:motorway|road|paper))(?: gpus| cards)?(?P<multiplied> (?:each|per|nodes?|servers?|machines?|systems?)\b)?"
 )
@@ -27,11 +30,12 @@ def models(request: Request, catalog: Catalog) -> Iterator[Mention]:
     ids_by_name = defaultdict(list)
     for model_id in catalog.models:
         words = name_in_words(model_id).lower()
-        for name in {words, _TUNING.sub("", words)}:
+        plain = _TUNING.sub("", words)
+        for name in {words, plain, _ACTIVE_SIZE.sub("", plain)}:
             ids_by_name[name].append(model_id)
     for name in sorted(filter(re.compile(r"\d").search, ids_by_name), key=len, reverse=True):
         if name[:3] in request.unread:
-            for match in request.take(rf"(?<![a-z\d])(?:[\w-]{{1,40}}/)?{_spelt_any_way(name)}(?![a-z\d]|[.-]\d)"):
+            for match in request.take(rf"(?<![a-z\d])(?:[\w-]{{1,40}}/)?{_spelt_any_way(name)}{_NAME_ENDS}"):
                 yield from (Mention("model", model_id, *match.span()) for model_id in ids_by_name[name])
 
 

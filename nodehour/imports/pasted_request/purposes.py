@@ -21,7 +21,10 @@ _TRAIN = (
     r"|(?<!staff )(?<!the )train(?:ing)?(?! (?:is|course|session)))\b"
 )
 _SERVE = r"\b(?:serve|serving|inference|(?<!the )host(?:ing)?|deploy)\b"
-_OWN = r"\b(?:already (?:have|own|bought|owned)|(?:we|they|i) own|existing)\b"
+_OWN = (
+    r"\b(?:already (?:have|own|bought|owned)|(?:we|they|i) own"
+    r"|(?:existing|(?:we|they|i) have)(?= \d+ ?x? ?[a-z]{1,3} ?\d))\b"
+)
 _ONLY_SERVED = ("preset", "users", "requests_per_s")
 
 

@@ -74,7 +74,7 @@ def _out_of_reach(plan: ServingPlan, gpus: str) -> str:
     inputs, names = plan.service.inputs, plan.out_of_reach
     subject = f"{plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus if inputs.gpus else plan.chip.name
     wanted, best = " or ".join(map(Targets.of(inputs).wanted, names)), (best_figure(plan, name) for name in names)
-    opening = f"{subject} cannot give {wanted}: the best is {' and '.join(best)}, on {plan.service.model.title}."
+    opening = f"For {plan.service.model.title}, {subject} cannot give {wanted}: the best is {' and '.join(best)}."
     if plan.is_on_stated_hardware:
         return opening
     return f"{opening} For {' and '.join(map(plan.targets.figure, names))}, it takes {gpus}."

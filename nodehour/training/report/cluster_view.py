@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.result.summary import Line, Sheet
 from nodehour.text import units
 from nodehour.training.report import cluster_rules as rules
+from nodehour.training.report.headline import for_work
 from nodehour.training.report.memory_lines import USED
 from nodehour.training.report.speed_lines import STEP
 
@@ -21,9 +23,12 @@ def cluster_view(sheet: Sheet) -> Sheet:
     between = units.duration(float(lines[rules.BETWEEN.key].value))
     margin = lines.get(rules.MARGIN_TAKEN.key)
     taken = f" Stops and checkpoints take {units.percent(float(margin.value))} of the margin." if margin else ""
+    copies = f"{gpus} {_copies(count, int(lines[rules.COPY.key].value))}, with a stop about every {between}."
+    named = lines.get("training.model")
+    model = named.value if named else f"a {units.compact(float(lines['training.parameters'].value))} model"
     return replace(
         sheet,
-        answer=f"{gpus} {_copies(count, int(lines[rules.COPY.key].value))}, with a stop about every {between}.",
+        answer=for_work(name_in_a_sentence(str(model)), copies),
         headline=_HEADLINE,
         comparisons=(f"{layout_in_words(sheet)} A step takes {_seconds(lines[STEP.key])}.{taken}",),
     )

@@ -14,8 +14,11 @@ def headline(run: TrainingRun, *, over_budget: bool = False) -> str:
     work = f"{job.model.title} on {units.compact(job.tokens)} tokens" if job.has_model else ""
     if job.inputs.text_gb:
         work = f"{job.model.title} on {units.show(job.inputs.text_gb, 'GB')} of text"
-    outcome = _outcome(run, over_budget)
-    return f"For {work or units.flops(job.inputs.flops or job.flops)}, {outcome[0].lower()}{outcome[1:]}"
+    return for_work(work or units.flops(job.inputs.flops or job.flops), _outcome(run, over_budget))
+
+
+def for_work(work: str, sentence: str) -> str:
+    return f"For {work}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _outcome(run: TrainingRun, over_budget: bool) -> str:

@@ -10,6 +10,7 @@ from nodehour.explore.exploration import TRAINING, explore
 from nodehour.explore.reverse import rules
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
+from nodehour.text import units
 from nodehour.text.rounding import round_down
 
 
@@ -130,12 +131,15 @@ def _pricing(budget: Sequence[Any] | None, rate: Sequence[Any] | None, chip: str
 
 def _spent(stated: Mapping[str, Any], catalog: Catalog) -> tuple[Scenario, str]:
     """The deal with the GPUs that its budget rents, and the tokens that they train in the time."""
-    bought = explore(stated, catalog).reverse(TRAINING)[:1]
+    explored = explore(stated, catalog)
+    bought = explored.reverse(TRAINING)[:1]
     figures = {line.label: float(line.value) for each in bought for line in each.lines}
-    if not figures:
+    if not (figures and explored.run):
         raise InputError("pricing.budget", bought[0].text.rstrip(".") if bought else "no run fits this time")
-    tokens = figures[rules.TOKENS.label]
+    run, tokens = explored.run.on(int(figures[rules.BOUGHT.label])), figures[rules.TOKENS.label]
+    if run.forecast:  # the tokens must fit at the predicted speed too, where that is the slower
+        tokens *= min(1, run.wall_clock_hours / run.forecast.hours)
     step = 10 ** (len(str(int(tokens))) - 2)
-    changes = {"training.gpus": int(figures[rules.BOUGHT.label]), "training.tokens": round_down(tokens / step) * step}
-    remark = "The GPUs are those that the budget rents, and the tokens are what they train in the time."
-    return read_scenario(with_changes(stated, changes)), remark
+    tokens = round_down(tokens / step) * step
+    remark = f"The budget rents {units.count(run.gpus, 'GPU')}, which should train {units.compact(tokens)} tokens."
+    return read_scenario(with_changes(stated, {"training.gpus": run.gpus, "training.tokens": tokens})), remark

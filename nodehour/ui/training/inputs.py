@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from nodehour.draft.editing import Draft
-from nodehour.draft.modes import Mode
+from nodehour.draft.modes import Mode, mode_in_use
 from nodehour.result.summary import Sheet
 from nodehour.scenario.training_software import SAVERS, Saver
 from nodehour.scenario.workload import MODEL_FIELDS
@@ -40,9 +40,13 @@ _WORK = {
 }
 
 
-def work(sheet: Sheet, *, with_tender: bool = True) -> None:
+def work_picker(*, with_tender: bool = True) -> None:
     modes = {name: mode for name, mode in _WORK.items() if with_tender or mode.lead != "training.flops"}
-    mode = widgets.mode_picker("Work given as", modes, "Tokens, the size of a data set, or the operations in a tender.")
+    widgets.mode_picker("Work given as", modes, "Tokens, the size of a data set, or the operations in a tender.")
+
+
+def work(sheet: Sheet) -> None:
+    mode = mode_in_use(current_draft(), _WORK)
     tokens = sheet.lines.get("training.tokens")
     if mode == "Tokens":
         widgets.slider("training.tokens", assumed=float(tokens.value) if tokens else None)

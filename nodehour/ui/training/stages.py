@@ -6,7 +6,7 @@ from nodehour.result.summary import Sheet
 from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html
-from nodehour.ui.training.inputs import work
+from nodehour.ui.training.inputs import work, work_picker
 
 _COLUMNS = {
     "stage": "Stage",
@@ -35,7 +35,8 @@ def stage_work(sheet: Sheet) -> None:
     if draft.value("training.objective") == "dpo" and not draft.value("training.given_tokens"):
         widgets.slider("training.pairs")
     else:
-        work(sheet, with_tender=False)
+        work_picker(with_tender=False)
+        work(sheet)
     widgets.inputs("training", "sequence_length", "repeats", "gap_days")
 
 

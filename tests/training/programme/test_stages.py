@@ -53,8 +53,8 @@ def test_the_promised_date_is_inside_the_term_and_the_window_and_a_node_fewer_br
     lines = {key: line.value for key, line in summary.lines.items()}
     done = date(2027, 2, 1) + timedelta(hours=lines["programme.confident_hours"])
     assert lines["programme.confident_hours"] <= min(lines["training.term_hours"], 6 * 168)
-    assert summary.sheets["training"].answer == (
-        f"Commit {lines['programme.gpus']} H100 SXM GPUs for 6 weeks; 90% likely to be done by {done:%-d %b %Y}."
+    assert summary.sheets["training"].answer.endswith(
+        f", commit {lines['programme.gpus']} H100 SXM GPUs for 6 weeks; 90% likely to be done by {done:%-d %b %Y}."
     )
     fewer = values([PRE | {"gpus": lines["programme.gpus"] - 8}, SFT, DPO, RL])
     assert fewer["programme.chance_in_time"] < 0.9 <= lines["programme.chance_in_time"]

@@ -8,10 +8,20 @@ from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.rounding import within
 from nodehour.training.programme.schedule import Schedule
+from nodehour.training.report.headline import for_work
+
+_MODELS_NAMED = 2
 
 
 def headline(schedule: Schedule, *, over_budget: bool = False) -> str:
-    """Returns the sentence. It says to commit only where nothing is insufficient, and the odds are even or better."""
+    """Returns the sentence, which opens with the models that are trained."""
+    models = dict.fromkeys(stage.run.job.model.title for stage in schedule.stages)
+    named = " and ".join(models) if len(models) <= _MODELS_NAMED else units.count(len(models), "model")
+    return for_work(named, _outcome(schedule, over_budget))
+
+
+def _outcome(schedule: Schedule, over_budget: bool) -> str:
+    """Returns a sentence that says to commit only where nothing is insufficient, and the odds are even or better."""
     gpus, s = units.count(schedule.gpus, f"{schedule.chip.name} GPU"), "s" if schedule.gpus == 1 else ""
     window, term, predicted = schedule.first_job.window, schedule.term, schedule.predicted
     takes = f"{gpus} take{s} {units.duration(schedule.hours)}"
