@@ -81,7 +81,7 @@ def _margin_rows(deployment: Deployment, prices: Prices, sales: Sales) -> Rows:
             },
         }
 
-    rows = [row(chip) for chip in prices.catalog.chips.values() if prices.rate(chip, hours)]
+    rows = [row(chip) for chip in prices.catalog.offered_chips(deployment.chip) if prices.rate(chip, hours)]
     return sorted(rows, key=lambda each: each.get("cost_per_million", float("inf")))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nodehour.catalog import Chip
+from nodehour.catalog import Catalog, Chip
 from nodehour.result.summary import Rows
 from nodehour.scenario.techniques import TECHNIQUES
 from nodehour.serving.frontier import Frontier, FrontierPoint
@@ -11,16 +11,16 @@ from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.runs import nearest_deployments
 
 
-def by_chip(plan: ServingPlan, chips: Iterable[Chip]) -> Rows:
+def by_chip(plan: ServingPlan, catalog: Catalog) -> Rows:
     """Returns a curve for each chip, with the techniques that the plan may use."""
     techniques, rows = plan.service.inputs.techniques, []
-    for chip in chips:
+    for chip in catalog.leading_chips(plan.chip):
         points = Frontier(plan.service, chip, techniques).points(techniques, plan.user_tokens_per_s)
         rows += _curve(chip.name, chip, points, chosen=chip.id == plan.chip.id)
-    return [*rows, *_marks(plan)]
+    return [*rows, *_marks(plan, catalog)]
 
 
-def by_technique(plan: ServingPlan) -> Rows:
+def by_technique(plan: ServingPlan, catalog: Catalog) -> Rows:
     """Returns the chip's plain curve, and one more for each technique that it can run, allowed or not."""
     frontier, rows = Frontier(plan.service, plan.chip), []
     steps = frontier.cumulative_techniques()
@@ -28,7 +28,7 @@ def by_technique(plan: ServingPlan) -> Rows:
     for each in steps:
         name = f"+ {TECHNIQUES[each[-1]].lower()}" if each else "TP and PP"
         rows += _curve(name, plan.chip, frontier.points(each, plan.user_tokens_per_s), chosen=each == own)
-    return [*rows, *_marks(plan)]
+    return [*rows, *_marks(plan, catalog)]
 
 
 def _row(kind: str, name: str, chip: Chip, speed: float, per_gpu: float, detail: str) -> dict[str, Any]:
@@ -44,13 +44,16 @@ def _curve(name: str, chip: Chip, points: Iterable[FrontierPoint], *, chosen: bo
     ]
 
 
-def _marks(plan: ServingPlan) -> Iterator[dict[str, Any]]:
+def _marks(plan: ServingPlan, catalog: Catalog) -> Iterator[dict[str, Any]]:
     assert plan.speed and plan.estimate, "the chart is offered only with a speed"
     estimate = plan.estimate
     copies = plan.working_replicas if plan.load.is_rate else (plan.users or plan.most_users) / plan.users_per_replica
     per_gpu = copies * estimate.tokens_per_s.value / plan.gpus
     yield _row("plan", "This plan", plan.chip, plan.user_tokens_per_s, per_gpu, f"{plan.gpus:,} GPUs, {plan.shape}")
+    offered = {chip.id for chip in catalog.offered_chips(plan.chip)}
     for cells, setup in nearest_deployments(plan.speed.setup, plan.user_tokens_per_s):
+        if setup.chip.id not in offered:
+            continue
         model, gpus = cells["name"].rpartition("/")[2], int(cells["gpus"])
         lengths = f"{setup.prompt_tokens:,} in and {setup.output_tokens:,} out"
         detail = f"{model} on {gpus} × {setup.chip.name}, {cells['weights'].upper()}, {lengths}"

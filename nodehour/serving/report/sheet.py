@@ -185,9 +185,9 @@ def _offer_frontiers(sheet: Worksheet, plan: ServingPlan, catalog: Catalog) -> N
     model, inputs = plan.service.model.architecture, plan.service.inputs
     if not model.generates:
         return
-    sheet.tables["frontier_by_chip"] = cache(lambda: frontier_rows.by_chip(plan, catalog.leading_chips(plan.chip)))
+    sheet.tables["frontier_by_chip"] = cache(partial(frontier_rows.by_chip, plan, catalog))
     if plan.techniques or inputs.stated("techniques") or (model.experts and plan.gpus > NARROWEST_SPREAD):
-        sheet.tables["frontier_by_technique"] = cache(partial(frontier_rows.by_technique, plan))
+        sheet.tables["frontier_by_technique"] = cache(partial(frontier_rows.by_technique, plan, catalog))
 
 
 def _fill_from_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Estimate) -> None:

@@ -48,9 +48,9 @@ def _prefill_chip() -> None:
         name = draft.value(_PREFILL_CHIP)
         return draft.catalog.chip(name, _PREFILL_CHIP).id if name else _SAME_CHIP
 
-    chips = {
-        chip.id: chip.name for chip in draft.catalog.chips.values() if chip.comes_on_a_board or chip.id == chosen()
-    }
+    in_use = [] if chosen() == _SAME_CHIP else [draft.catalog.chips[chosen()]]
+    offered = draft.catalog.offered_chips(*in_use)
+    chips = {chip.id: chip.name for chip in offered if chip.comes_on_a_board or chip in in_use}
     options = {_SAME_CHIP: _SAME_CHIP.capitalize(), **chips}
     widgets.select(
         _PREFILL_CHIP,
