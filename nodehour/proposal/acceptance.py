@@ -69,16 +69,18 @@ def _of_serving(id: WorkloadId, deployment: Deployment, sheet: Sheet) -> Iterato
 def _set_up(plan: ServingPlan, estimate: Estimate) -> str:
     """Returns the GPUs and their load. Replicas that share a pool for reading prompts can only be tested together."""
     gpus, replicas, users, what = plan.shape.gpus, 1, plan.users_per_replica, "one replica"
+    chips = plan.chip.name
     if prefill := plan.choice.prefill:
         replicas, what = plan.working_replicas, "the prefill and decode pools together"
         gpus = replicas * gpus + prefill.working_workers * prefill.placement.gpus_per_replica
+        chips = " and ".join(dict.fromkeys((chips, prefill.worker.candidate.chip.name)))
         users = plan.users or replicas * users
     load = (
         f"{units.count(units.significant(replicas * estimate.load, 4), 'request')} per second arriving at random"
         if plan.load.is_rate
         else f"{units.count(users, 'user')} at once"
     )
-    return f"{what} on {units.count(gpus, f'{plan.chip.name} GPU')} with {load}"
+    return f"{what} on {units.count(gpus, f'{chips} GPU')} with {load}"
 
 
 def _speed_marks(plan: ServingPlan, estimate: Estimate) -> Iterator[PassMark]:

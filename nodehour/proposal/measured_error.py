@@ -4,20 +4,37 @@ from functools import cache
 
 from nodehour.evidence.left_out import left_out_points, score
 from nodehour.evidence.orders import CLOSE, score_counts, stored_deployments
-from nodehour.workload import Kind
+from nodehour.serving.deployment import Deployment
+from nodehour.training.programme.sized import Programme
+from nodehour.workload import SizedWorkload
 
-_SPEED = {"training": "tokens_per_s_per_gpu", "serving": "output_tokens_per_s"}
+# By study: the measure that sizing rests on, and what its runs are called.
+_SCORED = {
+    "training": ("tokens_per_s_per_gpu", "training runs"),
+    "rl": ("step_s", "runs of reinforcement learning"),
+    "serving": ("output_tokens_per_s", "serving runs"),
+    "techniques": ("output_tokens_per_s", "serving runs with expert parallelism, disaggregation or speculation"),
+}
+
+
+def studies_behind(workload: SizedWorkload) -> list[str]:
+    """Returns the names of the studies whose error bears on the workload."""
+    if isinstance(workload, Deployment):
+        return ["techniques" if workload.plan and workload.plan.techniques else "serving"]
+    has_rl = isinstance(workload, Programme) and any(each.objective == "grpo" for each in workload.stated)
+    return ["training", "rl"] if has_rl else ["training"]
 
 
 @cache
-def measured_error(kind: Kind) -> str:
-    speed = score([each for each in left_out_points(kind) if each.measure.column == _SPEED[kind]])
+def measured_error(study: str) -> str:
+    column, runs = _SCORED[study]
+    speed = score([each for each in left_out_points(study) if each.measure.column == column])
     assert speed.median_error and speed.p90_error, "the shipped runs are predicted"
     sentence = (
-        f"Over {speed.answered:,} public {kind} runs, half of our predicted speeds were within "
+        f"Over {speed.answered:,} public {runs}, half of our predicted speeds were within "
         f"{speed.median_error:.0%} of the measured one, and nine in ten within {speed.p90_error:.0%}."
     )
-    if kind == "training":
+    if study != "serving":
         return sentence
     every, alike = (score_counts(stored_deployments(), publishers_alike=each) for each in (False, True))
     return (

@@ -182,8 +182,8 @@ def to_confirm(story: Story) -> Iterator[Block]:
 
 def accuracy(story: Story) -> Iterator[Block]:
     yield Heading("Our measured error")
-    for kind in dict.fromkeys(need.workload.kind for need in story.needs):
-        yield Paragraph(measured_error(kind))
+    for study in story.studies:
+        yield Paragraph(measured_error(study))
     method = "Each run was predicted without its publisher's data. Your own error may be larger."
     yield Paragraph(method + " The acceptance test settles it." * bool(story.acceptance), "quiet")
     yield from _callouts(story, "feasible")

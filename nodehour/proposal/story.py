@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nodehour.explore.exploration import Exploration
 from nodehour.proposal.acceptance import AcceptanceTest, acceptance_tests
 from nodehour.proposal.machines import MachineSet, machine_sets
+from nodehour.proposal.measured_error import studies_behind
 from nodehour.proposal.needs import Need, need_of
 from nodehour.proposal.to_confirm import ToConfirm, most_telling
 from nodehour.proposal.totals import Total, totals_of
@@ -60,6 +61,7 @@ class Story:
     about_the_order: Sequence[str]
     conditions: Sequence[Condition]  # worst first
     to_confirm: Sequence[ToConfirm]
+    studies: Sequence[str]  # whose measured error bears on it
     acceptance: Sequence[AcceptanceTest]
     bom: Bom
     notice: str
@@ -98,6 +100,7 @@ def story_of(
         about_the_order=reports.order_sheet.comparisons,
         conditions=sorted(conditions, key=lambda each: -STATES.index(each.state)),
         to_confirm=most_telling(explored) if to_confirm is None else to_confirm,
+        studies=list(dict.fromkeys(name for each in sized.workloads.values() for name in studies_behind(each))),
         acceptance=list(acceptance_tests(reports)),
         bom=order.bill.bom.net if order.bill else Bom(),
         notice=notice(sized.catalog.as_of),

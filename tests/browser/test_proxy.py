@@ -5,14 +5,14 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import ROOT, answer, copied_link, download, free_port, press, settle
+from tests.browser.driving import ROOT, answer, copied_link, download, free_port, press, serving_app, settle
 from tests.proposal.deals import CODE
 
 _CONFIG = """
@@ -26,12 +26,21 @@ http {{
 
 
 @pytest.fixture
-def proxy(address, tmp_path):
+def cold_server(monkeypatch):
+    """Started by the documented command, which must raise the limit on headers itself."""
+    monkeypatch.delenv("WEBSOCKETS_MAX_LINE_LENGTH", raising=False)
+    monkeypatch.setenv("STREAMLIT_SERVER_HEADLESS", "true")
+    with serving_app([sys.executable, "-c", "from nodehour.cli import main; main()", "--port"]) as address:
+        yield address
+
+
+@pytest.fixture
+def proxy(cold_server, tmp_path):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if nginx is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no nginx")
     (documented,) = re.findall(r"(?s)```nginx\n(.*?)```", (ROOT / "docs/hosting.md").read_text(encoding="utf-8"))
-    port, documented = free_port(), documented.replace("http://localhost:8501", address)
+    port, documented = free_port(), documented.replace("http://localhost:8501", cold_server)
     (config := tmp_path / "nginx.conf").write_text(_CONFIG.format(port=port, documented=documented))
     server = subprocess.Popen([nginx, "-p", tmp_path, "-c", config, "-e", "stderr"])
     try:
@@ -52,7 +61,11 @@ def _is_listening(port):
 def test_a_copied_link_opens_the_proposal_on_a_phone_with_a_sign_ins_cookies(page, browser, proxy):
     cookies = [{"name": f"token_{part}", "value": "x" * 3_500, "url": proxy} for part in range(4)]
     page.context.add_cookies(cookies)
-    page.goto(f"{proxy}/serving?deal={write_token({'serving': CODE, 'customer': 'Helix'})}")
+    page.goto(f"{proxy}/proposal?deal={write_token({'serving': CODE, 'customer': 'Helix'})}")
+    expect(page.get_by_text("Helix")).to_be_visible()
+    settle(page)
+    page.get_by_role("link", name="Open the full desk").click()
+    expect(page.get_by_role("textbox", name="Users at once, typed")).to_have_value("200")
     link = copied_link(page, to_own_page=False)
     assert link.startswith(f"{proxy}/proposal?sent=")
 
@@ -74,7 +87,3 @@ def test_a_copied_link_opens_the_proposal_on_a_phone_with_a_sign_ins_cookies(pag
 
         press(buyer, "Download")
         assert download(buyer, "Proposal, PDF").read_bytes().startswith(b"%PDF")
-        buyer.keyboard.press("Escape")
-        buyer.get_by_role("link", name="Open the full desk").click()
-        expect(buyer.get_by_role("textbox", name="Users at once, typed")).to_have_value("200")
-        assert urlsplit(buyer.url).path == "/serving"

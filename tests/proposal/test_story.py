@@ -1,5 +1,6 @@
 """What the proposal tells a buyer, and what it keeps from them."""
 
+import re
 import shlex
 from datetime import date, timedelta
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.own_files import with_files
+from nodehour.catalog.paths import ROOT
 from nodehour.draft.address import link_query, open_address
 from nodehour.draft.editing import Draft
 from nodehour.draft.proposing import proposed, sending_of
@@ -151,6 +153,16 @@ def test_a_disaggregated_service_counts_both_pools_and_is_tested_whole():
     gpus = nodehour.size({"serving": SPLIT}).sheets["serving"].gpus
     assert sum(each.gpus_in_use for each in told.machines) == told.gpus == gpus
     assert f"pools together on {gpus:,} H200 GPUs with 6,000 users" in told.acceptance[0].method
+    assert "disaggregation or speculation" in repr(list(sections.accuracy(told)))
+
+
+def test_the_error_told_is_the_one_published_and_includes_rl_where_there_is_some():
+    rl = story({"training": [RUN, {"name": "RL", "objective": "grpo"}]}, to_confirm=[])
+    said = repr(list(sections.accuracy(rl)))
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    runs, median, tail = re.search(r"An RL step \| (\d+) \| \d+ \| (\d+%) \| (\d+%)", readme).groups()
+    assert re.search(f"Over {runs} public runs of reinforcement learning, [^.]* {median} [^.]* {tail}", said)
+    assert "public training runs" in said and "serving" not in said
 
 
 def test_it_is_valid_for_30_days_or_as_stated_and_says_when_it_has_lapsed():
