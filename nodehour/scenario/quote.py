@@ -29,7 +29,16 @@ UnitPrice = Annotated[Money, BeforeValidator(_ungrouped)]
 Currency = Annotated[Text, AfterValidator(_currency)]
 # The fields that hold an amount in the deal's currency, with none of their own.
 Amount = Literal[
-    "unit_price", "budget", "api_per_month", "api_per_million_in", "api_per_million_out", "per_kwh", "rack_per_month"
+    "unit_price",
+    "budget",
+    "api_per_month",
+    "api_per_million_in",
+    "api_per_million_out",
+    "per_kwh",
+    "rack_per_month",
+    "sell_per_million_in",
+    "sell_per_million_cached",
+    "sell_per_million_out",
 ]
 AMOUNTS: tuple[str, ...] = get_args(Amount)
 

@@ -88,7 +88,7 @@ def test_uploads_come_back_whole_and_a_slider_stores_nothing(browser):
 
 
 def test_every_part_of_a_catalogue_that_can_be_uploaded_is_stored():
-    never_uploaded = {"as_of", "terms", "models", "software"}
+    never_uploaded = {"as_of", "terms", "models", "software", "sold"}
     stored = {each.name for each in fields(Catalog)} - never_uploaded
     assert stored == {*TABLES, "letterhead"}, "add the new part to nodehour/draft/stored_uploads.py"
 
