@@ -103,3 +103,10 @@ def test_rounding_forgives_floating_point_error_and_nothing_more():
     assert round_up(24.0001, 8) == 32
     assert round_up(1e-12, 8) == 8
     assert round_down(0.7 * 10 / 0.1 - 1e-12) == 70
+
+
+@pytest.mark.parametrize(
+    "phrase", ["an 8B", "an 80B", "an 11B", "an 18-month", "a 1.8B", "a 110B", "a 180B", "a 6-week"]
+)
+def test_the_article_follows_the_spoken_number(phrase):
+    assert units.with_article(phrase.split()[1]) == phrase

@@ -47,7 +47,7 @@ def choose_model(workload: ModelOnChip, catalog: Catalog, section: str) -> Chose
         record = catalog.model(workload.model, f"{section}.model")
         return ChosenModel(record.id, record.id, record.source_url, record.architecture, record.architecture.parameters)
     if workload.parameters is not None:
-        name = f"a {units.compact(workload.parameters)} model"
+        name = f"{units.with_article(units.compact(workload.parameters))} model"
         return ChosenModel(name, None, "", typical_dense(workload.parameters), workload.parameters)
     config = workload.config or {}
     try:

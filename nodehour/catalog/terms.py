@@ -33,5 +33,9 @@ def spoken(term: Term) -> str:
     return term.name if re.fullmatch(r"\d+-(week|month|year)", term.name) else f"“{term.name}”"
 
 
+def term_in_words(term: Term) -> str:
+    return f"{units.with_article(spoken(term))} term"
+
+
 def with_hours(term: Term) -> str:
     return f"{term.name} ({units.figure(term.hours)} h)"

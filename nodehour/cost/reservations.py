@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.cost.payments import rent_for
 from nodehour.cost.prices import Prices
 from nodehour.scenario.custom import Term
@@ -59,7 +59,7 @@ class Reservation:
         return changes
 
     def __str__(self) -> str:
-        return f"{units.count(self.run.gpus, f'{self.run.chip.name} GPU')} for a {spoken(self.term)} term"
+        return f"{units.count(self.run.gpus, f'{self.run.chip.name} GPU')} for {term_in_words(self.term)}"
 
 
 def reservation(run: TrainingRun, term: Term, prices: Prices) -> Reservation:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import reservation
 from nodehour.errors import InputError
@@ -43,7 +43,7 @@ def _step(now: TrainingRun, then: TrainingRun, prices: Prices) -> str | None:
     if then.gpus >= now.gpus * _A_STEP:
         steps.append(f"adds {'a node' if then.nodes == now.nodes + 1 else units.count(then.nodes - now.nodes, 'node')}")
     if then.term.hours > now.term.hours:
-        steps.append(f"takes a {spoken(then.term)} term")
+        steps.append(f"takes {term_in_words(then.term)}")
     before, after = reservation(now, now.term, prices).cost, reservation(then, then.term, prices).cost
     dearer = f", at {money(after - before, prices.currency)} more" if before and after and after > before else ""
     return " and ".join(steps) + dearer if steps else None

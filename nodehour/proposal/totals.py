@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
@@ -77,5 +77,5 @@ def _to_rent(label: str, payments: list[Payment], order: Order) -> Iterator[Tota
 def _on_what_terms(payment: Payment, order: Order) -> str:
     assert payment.rate, "it has an amount"
     pool, rate = payment.pool, money(payment.rate.per_gpu_hour, order.prices.currency)
-    term = f" on a {spoken(pool.period.term)} term" if pool.period.term else ""
+    term = f" on {term_in_words(pool.period.term)}" if pool.period.term else ""
     return f"{pool.chip.name}{term} at {rate} per GPU-hour"

@@ -127,6 +127,11 @@ def count(number: float, noun: str) -> str:
     return f"{figure(number)} {noun}{'' if number == 1 else 's'}"
 
 
+def with_article(phrase: str) -> str:
+    """Returns a phrase that starts with a number after "a" or "an", as in "a 70B" and "an 18-month"."""
+    return f"{'an' if re.match(r'8|1[18](?![0-9])', phrase) else 'a'} {phrase}"
+
+
 def day(when: date) -> str:
     return f"{when.day} {when:%b %Y}"
 

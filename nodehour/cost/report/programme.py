@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.cost.payments import over_budget, payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.programmes import cost_of, fewest_for_each_term
@@ -68,7 +68,7 @@ def _offer_shorter_term(ledger: Ledger, schedule: Schedule) -> None:
     less, more = costs if all(costs) else (other.gpus * other.term.hours, schedule.gpus * term.hours)
     if less and more and less < more:
         saving = ledger.shown(more - less) if all(costs) else f"{units.rounded(more - less)} GPU-hours"
-        text = f"{units.count(other.gpus, 'GPU')} for a {spoken(other.term)} term would be sooner, and save {saving}."
+        text = f"{units.count(other.gpus, 'GPU')} for {term_in_words(other.term)} would be sooner, and save {saving}."
         ledger.remark("sooner_and_cheaper", text, "", Fix("Take those.", {"training.gpus": other.gpus}))
 
 
@@ -77,7 +77,7 @@ def _cheaper(ledger: Ledger, schedule: Schedule, cost: float, budget: float) -> 
     priced = [(amount, each) for each in fewest_for_each_term(schedule) if (amount := cost_of(each, ledger.prices))]
     least, best = min(priced, key=lambda pair: pair[0], default=(cost, schedule))
     if least < cost and best.term:
-        text = f"{units.count(best.gpus, 'GPU')} for a {spoken(best.term)} term would cost {ledger.shown(least)}"
+        text = f"{units.count(best.gpus, 'GPU')} for {term_in_words(best.term)} would cost {ledger.shown(least)}"
         if within(least, budget):
             yield Fix(f"{text}.", {"training.gpus": best.gpus})
         else:

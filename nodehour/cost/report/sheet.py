@@ -5,7 +5,7 @@ from functools import partial
 
 from nodehour.catalog.chosen import NO_MODEL
 from nodehour.catalog.model_names import name_in_a_sentence
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.cost.buying import Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
@@ -121,5 +121,5 @@ def _taken(payments: list[Payment], ledger: Ledger) -> str:
     for each in payments:
         by_chip[each.pool.chip.name] += each.gpus
     gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
-    term = f" for a {spoken(period.term)} term" if period.term and not period.is_ongoing else ""
+    term = f" for {term_in_words(period.term)}" if period.term and not period.is_ongoing else ""
     return gpus + term + (f" at {ledger.shown(amount)}{' per month' * period.is_ongoing}" if amount else "")

@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
 from nodehour.proposal.blocks import Block, Cell, ChartsOf, Column, Figure, Figures, Heading, Paragraph, Table
-from nodehour.result.summary import BASIS_WORDS, Line, Sheet, Summary
+from nodehour.result.summary import BASIS_WORDS, Line, Sheet, Summary, part_of
 
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
@@ -27,7 +27,7 @@ def appendix(summary: Summary) -> Iterator[Block]:
         yield from _software(sheet)
         yield from _working(sheet)
         if sheet.command:
-            yield Heading("Launching one replica", 3)
+            yield Heading("A starting configuration" if part_of(name) == "training" else "Launching one replica", 3)
             yield Paragraph(sheet.command, "code")
     if reasons := [(Cell(row.group), Cell(row.description), Cell(row.reason)) for row in summary.bom.rows]:
         yield Heading("Why each row is in the bill", 2)

@@ -90,7 +90,8 @@ def _add_flops_bases(sheet: Worksheet, run: TrainingRun) -> None:
             f" on {units.count(other.gpus, 'GPU')}" if _add_gpus_if_in_time(sheet, rules.GPUS_IF[basis], other) else ""
         )
         phrases[basis] = f"{words}, {units.compact(other.gpu_hours)} GPU-hours{gpus}"
-    assumed = f"{units.percent(runs['achieved'].utilisation)} utilisation and a {units.percent(inputs.margin)} margin"
+    margin = units.with_article(units.percent(inputs.margin))
+    assumed = f"{units.percent(runs['achieved'].utilisation)} utilisation and {margin} margin"
     sheet.comparisons.append(f"Counted {phrases['peak']}; {phrases['achieved']}, with {assumed}.")
     if not inputs.stated("flops_basis"):
         text = "The FLOPs are read as achieved, since the tender's basis is not stated."

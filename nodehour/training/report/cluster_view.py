@@ -25,7 +25,8 @@ def cluster_view(sheet: Sheet) -> Sheet:
     taken = f" Stops and checkpoints take {units.percent(float(margin.value))} of the margin." if margin else ""
     copies = f"{gpus} {_copies(count, int(lines[rules.COPY.key].value))}, with a stop about every {between}."
     named = lines.get("training.model")
-    model = named.value if named else f"a {units.compact(float(lines['training.parameters'].value))} model"
+    size = "" if named else units.compact(float(lines["training.parameters"].value))
+    model = named.value if named else f"{units.with_article(size)} model"
     return replace(
         sheet,
         answer=for_work(name_in_a_sentence(str(model)), copies),

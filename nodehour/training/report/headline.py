@@ -1,6 +1,6 @@
 """The sentence that heads a training run."""
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import term_in_words
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import within
@@ -41,8 +41,8 @@ def _outcome(run: TrainingRun, over_budget: bool) -> str:
         limit = "the window" if window.hours == run.job.hours_allowed(window.hours) else "every requested term"
         return f"{gpus} take{s} {time}. The {'measured' if forecast.is_measured else 'predicted'} time misses {limit}."
     if over_budget:
-        return f"{gpus} take{s} {time}, on a {spoken(run.term)} term that is over the budget."
-    share = f"{units.percent(run.share_used(run.term))} of a {spoken(run.term)} term"
+        return f"{gpus} take{s} {time}, on {term_in_words(run.term)} that is over the budget."
+    share = f"{units.percent(run.share_used(run.term))} of {term_in_words(run.term)}"
     if forecast:
         return f"{gpus} take{s} {time}, which uses {share}."
     return f"{gpus} finish{s and 'es'} in {time} and use{s} {share}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import spoken, term_in_words
 from nodehour.catalog.training_runs import training_runs
 from nodehour.model import Attention, LatentAttention
 from nodehour.result.summary import Fix
@@ -83,7 +83,7 @@ def _check_term(sheet: Worksheet, forecast: Forecast) -> None:
     if term and longer and not within(hours, term.hours):
         speed = "measured" if forecast.is_measured else "predicted"
         text = f"At the {speed} speed the run outlasts its {spoken(term)} term by {units.duration(hours - term.hours)}."
-        fixes = [Fix(f"Take a {spoken(longer)} term.", {"training.term": longer.name})]
+        fixes = [Fix(f"Take {term_in_words(longer)}.", {"training.term": longer.name})]
         if forecast.is_below_assumption:
             fixes.insert(0, Fix(f"Size on {speed_in_words(forecast)}.", ON_PREDICTION))
         sheet.find("term_at_risk", "conditional", text, "Take a longer term, or more GPUs.", *fixes)

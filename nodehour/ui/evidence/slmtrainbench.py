@@ -126,7 +126,7 @@ def _review(upload: UploadedFile, close: Callable[[], None]) -> None:
 
 
 def _headline(grid: BenchGrid, gpu: str, parameters: float, context: int) -> None:
-    job = f"a {units.compact(parameters, 2)} model with a context of {context:,}"
+    job = f"{units.with_article(units.compact(parameters, 2))} model with a context of {context:,}"
     figures = grid.at(gpu, parameters, context)
     if figures is None:
         answer.sentence_and_figures(f"On one {_short(gpu)}, {job} lies outside the region that ran.", {})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nodehour.catalog.terms import spoken, with_hours
+from nodehour.catalog.terms import term_in_words, with_hours
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
 from nodehour.text import units
@@ -95,7 +95,7 @@ def _to_finish_in_time(schedule: Schedule) -> Iterator[Fix]:
     assumed = [place for place, stage in enumerate(schedule.stages) if stage.inputs.assumes_speed]
     longer = desk.shortest_term(job.terms, needed)
     if longer and schedule.term and longer != schedule.term and within(needed, job.window.open_hours or needed):
-        yield Fix(f"Take a {spoken(longer)} term.", {"training.term": longer.name})
+        yield Fix(f"Take {term_in_words(longer)}.", {"training.term": longer.name})
     yield from enough_gpus(schedule)
     if assumed:
         paths = [f"training.{place}" if len(schedule.stages) > 1 else "training" for place in assumed]

@@ -2,7 +2,7 @@
 
 import re
 
-from nodehour.catalog.terms import spoken
+from nodehour.catalog.terms import spoken, term_in_words
 from nodehour.scenario.custom import Term
 from nodehour.text import units
 from nodehour.text.dates import day_after
@@ -35,7 +35,7 @@ def _outcome(schedule: Schedule, over_budget: bool) -> str:
     if term is None:
         return f"{takes}, longer than any requested term."
     if over_budget:
-        return f"{takes}, on a {spoken(term)} term that is over the budget."
+        return f"{takes}, on {term_in_words(term)} that is over the budget."
     if not within(predicted.value, schedule.hours_allowed):
         likely, assumed = units.duration(predicted.value), units.duration(schedule.hours)
         return f"{gpus} take{s} {likely} at the predicted speed, or {assumed} as assumed; {outlook(schedule)}."
@@ -60,4 +60,4 @@ def _by(schedule: Schedule, hours: float) -> str:
 
 def _length(term: Term) -> str:
     named = re.fullmatch(r"(\d+)-(week|month|year)", spoken(term))
-    return units.count(int(named[1]), named[2]) if named else f"a {spoken(term)} term"
+    return units.count(int(named[1]), named[2]) if named else term_in_words(term)
