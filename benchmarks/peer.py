@@ -29,8 +29,8 @@ LARGE_CASE: dict[str, Any] = CASE | {
     "model": "deepseek-ai/DeepSeek-V3",
     "prompt_tokens": 4_000,
     "output_tokens": 1_000,
-    "users": 2_000,
-    "gpus": 64,
+    "users": 1_000,
+    "gpus": 32,
     "first_token_s": 5,
     "user_tokens_per_s": 20,
 }

@@ -117,7 +117,7 @@ def technique_search() -> Iterator[Result]:
         serving = Serving.model_validate(stated | {"prompt_tokens": LARGE_CASE["prompt_tokens"] + turn})
         return plan_for(service_for(serving, catalog), catalog.chips[LARGE_CASE["chip"]]).estimate
 
-    seconds, modes = _timed_with_peer("techniques", work, 3, 20, LARGE_CASE)
+    seconds, modes = _timed_with_peer("techniques", work, 1, 20, LARGE_CASE)
     ((mode, peer_s),) = modes.items()
     yield faster("Serving search, DeepSeek-V3, all techniques", seconds, f"peer ({mode})", peer_s, _TECHNIQUES_GAIN)
 

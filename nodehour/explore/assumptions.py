@@ -91,7 +91,7 @@ def _benchmark(plan: ServingPlan, speed: Speed) -> Assumption:
     users = plan.users_per_replica
     run = {"chip": plan.chip.id, "gpus": plan.shape.gpus, "users": users, **benchmark_lengths(plan.service.inputs)}
     if not plan.shape.is_plain:
-        run |= {"attention_dp": plan.shape.attention_dp, "draft_tokens": plan.shape.drafts}
+        run |= {"pp": plan.shape.pp, "attention_dp": plan.shape.attention_dp, "draft_tokens": plan.shape.drafts}
     predicted = speed.with_users(users).tokens_per_s
     ends = {"slow end": predicted.low, "quick end": predicted.high}
     trials: dict[str, Changes] = {end: {"measured": {**run, "tokens_per_s": rate}} for end, rate in ends.items()}

@@ -29,7 +29,7 @@ from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.markup import note, show_table
 from nodehour.ui.kit.review import reviewed
 
-_SHAPE = ("pp", "attention_dp")
+_SHAPE = ("pp", "attention_dp", "draft_tokens")
 
 
 def measurement_inputs() -> None:
@@ -46,7 +46,7 @@ def measurement_inputs() -> None:
 
 
 def _details() -> None:
-    widgets.inputs(MEASURED, "users", *LENGTHS, "first_token_ms", "token_ms", "pp", "attention_dp")
+    widgets.inputs(MEASURED, "users", *LENGTHS, "first_token_ms", "token_ms", *_SHAPE)
     widgets.inputs(MEASURED, "weights", "kv_cache", "engine", "static_batch")
     model = current_draft().value(f"{MEASURED}.model") or "the chosen model"
     note(f"Measured with {model}. Empty the speed to remove the measurement.")
