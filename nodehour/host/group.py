@@ -75,7 +75,7 @@ class MachineGroup:
 
     @property
     def title(self) -> str:
-        titles = [pool.title for pool in self.pools]
+        titles = [pool.title for pool in (self.pools[:1] if self.main_pool.exchanges_caches else self.pools)]
         return " + ".join(titles if len(titles) <= _NAMES_IN_A_TITLE else [titles[0], f"{len(titles) - 1} more"])
 
     @property

@@ -15,7 +15,7 @@ from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.targets import Targets
-from nodehour.serving.replica.techniques import usable_techniques
+from nodehour.serving.replica.techniques import NARROWEST_SPREAD, usable_techniques
 from nodehour.serving.technique_search import TechniqueSearch
 from nodehour.text.rounding import round_up
 from nodehour.workload import Placement
@@ -82,7 +82,9 @@ class ShapeSearch:
         `allowed` narrows the techniques.
         """
         plain, allowed = self._fewest_plain(load, targets, end), self.techniques if allowed is None else allowed
-        return self.with_techniques.fewest(load, targets, end, plain, allowed) if allowed else plain
+        if not allowed or (plain and plain.gpus <= NARROWEST_SPREAD and allowed == {"expert_parallel"}):
+            return plain
+        return self.with_techniques.fewest(load, targets, end, plain, allowed)
 
     def _fewest_plain(self, load: Load, targets: Targets, end: RangeEnd) -> ShapeChoice | None:
         best: tuple[_SearchedRank, ShapeChoice] | None = None

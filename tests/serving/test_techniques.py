@@ -203,6 +203,7 @@ def test_both_pools_are_on_one_fabric_in_the_bill_and_in_the_rent():
     assert plan.choice.prefill and machines.gpus_in_use == lines["serving_plan.gpus"].value == plan.gpus
     assert machines.needs_fabric and machines.machines == lines["serving_plan.nodes"].value
     assert lines["serving_cost.per_month"].value == plan.gpus * 730 * 2
+    assert "host.no_users" not in codes(nodehour.size(scenario))
 
 
 def test_two_pools_that_fit_one_nvl72_take_one():

@@ -18,8 +18,10 @@ def has_no_size(workload: WorkloadId) -> str:
 def check_pools(section: Section, site: Site, workloads: Mapping[WorkloadId, SizedWorkload]) -> None:
     group = section.group
     for pool in group.pools:
+        if pool.exchanges_caches and pool.name:  # a prefill pool; its decode pool speaks for the workload
+            continue
         kind, stated = pool.workload.kind, site.stated[pool.workload]
-        whose = f" for {pool.title}" * (len(group.pools) > 1)
+        whose = f" for {pool.title}" * (len({each.workload for each in group.pools}) > 1)
         if workloads[pool.workload].shortfalls:
             text = f"These machines are for a {kind} plan{whose} that does not yet work."
             advice = f"Mend that first, under {kind.capitalize()}."

@@ -99,6 +99,7 @@ def undoubted_runs(study_name: str) -> tuple[PublishedServing, ...]:
         weights = row["weights"].replace("fp16", "bf16")
         shape = ReplicaShape(int(row["tp"]), int(row["pp"]), row["attention_dp"] == "yes")
         shape = shape._replace(drafts=int(float(row.get("draft_tokens") or bool(row.get("speculative_method")))))
+        shape = shape._replace(pool="decode") if row.get("disaggregated") == "yes" else shape
         lengths = int(row["prompt_tokens"]), int(row["output_tokens"])
         return ReplicaSetup(model, weights, row["kv_cache"], chip, shape, chip.gpus_per_machine, *lengths)  # type: ignore[arg-type]
 
@@ -146,7 +147,8 @@ def nearest_deployments(setup: ReplicaSetup, user_tokens_per_s: float, count: in
 
     def distance(run: PublishedServing) -> float:
         speed = _log_distance((0.2, float(run.cells["tpot_ms"]) / 1e3 * user_tokens_per_s))
-        return _distance(run, setup) + speed + (run.setup.model.parameters != setup.model.parameters)
+        unlike = len(set(run.setup.shape.techniques) ^ set(setup.shape.techniques))
+        return _distance(run, setup) + speed + 0.5 * unlike + 2 * (run.setup.model.parameters != setup.model.parameters)
 
     runs = (run for run in (*undoubted_runs("serving"), *undoubted_runs("techniques")) if run.cells["tpot_ms"])
     timed = (run for run in runs if run.cells["output_tokens_per_s"] and run.cells["load"] == "closed_loop")

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from nodehour.catalog.fitted import Range, fitted_speed
@@ -235,8 +235,13 @@ def setup_for(service: Service, memory: ReplicaMemory) -> ReplicaSetup:
     )
 
 
+@cache
+def _shipped_constants() -> SpeedConstants:
+    return SpeedConstants(**fitted_speed("serving").constants)
+
+
 def replica_for(service: Service, setup: ReplicaSetup) -> TimedReplica:
-    work, constants = work_for(setup), service.constants or SpeedConstants(**fitted_speed("serving").constants)
+    work, constants = work_for(setup), service.constants or _shipped_constants()
     if setup.shape.is_plain:
         return TimedReplica(work, constants)
     own = service.technique_constants or TechniqueConstants(**fitted_speed("techniques").constants)

@@ -135,7 +135,9 @@ def _shape(plan: ServingPlan) -> str:
     placement = plan.placement
     if prefill := plan.choice.prefill:
         spares = plan.spare_replicas + prefill.spare_workers
-        spare = f", with {units.count(spares, 'spare worker')} among them" if spares else ""
+        spare = f", {units.count(spares, 'spare worker')} included" if spares else ""
+        if (reader := prefill.worker.candidate.chip).id != plan.chip.id:
+            return f", with the {reader.name} for prefill{spare}"
         return f", with {prefill.placement.gpus:,} for prefill and {placement.gpus:,} for decode{spare}"
     shape = "" if placement.gpus == 1 else ", as one replica" if placement.replicas == 1 else f", as {placement}"
     if plan.spare_replicas and plan.has_spares:

@@ -46,7 +46,7 @@ def machines(sheet: Sheet, workload: str) -> None:
     if pool["is_guest"]:
         note(f"It runs on the machines of {pool['titles'][0]}. Pick that workload to change them.")
         return
-    if len(pool["workloads"]) > 1:
+    if len(set(pool["workloads"])) > 1:
         note(f"These machines also run {', '.join(pool['titles'][1:])}.")
 
     def sized(name: str) -> float:
