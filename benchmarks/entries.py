@@ -12,6 +12,7 @@ from benchmarks.sliders import REFERENCE, open_pages
 
 _WARM_UP_TURNS, _TURNS = 1, 5
 _AT_MOST_TIMES = 3
+_KEYSTROKE_MS = 100  # between two keys of a fast typist, and from the press of a button to its release
 _TYPED: dict[str, Callable[[int], str]] = {
     "training.tokens": lambda turn: f"{turn + 1}10B",
     "training.parameters": lambda turn: f"{turn + 1}1B",
@@ -24,13 +25,14 @@ def _type(page: Page, route: str, turn: int) -> None:
     """Types a value that is new to the page into the slider's box."""
     path = SLIDERS[route]
     page.locator(f"[class*=st-key-{path.replace('.', '-')}-box] input").fill(_TYPED[path](turn))
+    page.wait_for_timeout(_KEYSTROKE_MS)
     page.keyboard.press("Enter")
 
 
 def _pick(page: Page, route: str, turn: int) -> None:
-    """Clicks the next chip in the list, with no time between press and release."""
+    """Clicks the next chip in the list."""
     page.locator("[class*='-chip-'] [role=combobox]").first.click()
-    page.locator(f"[role=option][aria-posinset='{turn + 2}']").click()
+    page.locator(f"[role=option][aria-posinset='{turn + 2}']").click(delay=_KEYSTROKE_MS)
 
 
 def entries(port: int) -> Iterator[Result]:

@@ -1,5 +1,5 @@
-// Tells of each entry in a box, a list, a row of segments or a toggle. `onLikely` hears of one that is being typed or
-// pressed, and `onEntered` of one that the widget has taken. No event is held back, so an edit never waits for a preview.
+// Tells of each entry in a box, a list, a row of segments or a toggle. `onLikely` hears of one that is being typed,
+// pointed at or pressed, and `onEntered` of one that the widget has taken. No edit ever waits for a preview.
 window.nodehourWatchEntries ??= (onLikely, onEntered) => {
   const WIDGET = ".stElementContainer[class*='st-key-']:has(> .stTextInput, > .stSelectbox, > .stButtonGroup, > .stCheckbox)";
   const BOX = ".stTextInput input";
@@ -43,19 +43,20 @@ window.nodehourWatchEntries ??= (onLikely, onEntered) => {
     const { target, key } = event;
     if (event.isComposing || !(key === "Enter" || key === " ")) return;
     if (target.matches("[role=radio]")) return onPress(event);
-    if (key !== "Enter") return;
+    if (key === "Enter") onLeave(event);
+  }
+
+  function onHighlight({ target }) {
     const option = document.getElementById(target.getAttribute("aria-activedescendant"));
-    option ? likely(widgetOf(target), option.textContent) : onLeave(event);
+    if (option) likely(widgetOf(target), option.textContent);
   }
 
   const onType = ({ target }) => target.matches(BOX) && likely(widgetOf(target), target.value);
   const onLeave = ({ target }) => target.matches?.(BOX) && entered(widgetOf(target));
 
   // While a list is open, its text is a search.
-  const onPick = (changes) =>
-    changes
-      .filter(({ target }) => target.matches("[role=combobox][aria-expanded=false], [role=radio], .stCheckbox, .stCheckbox *"))
-      .forEach(({ target }) => entered(widgetOf(target)));
+  const onPick = ({ target }) =>
+    target.matches("[role=combobox][aria-expanded=false], [role=radio], .stCheckbox") && entered(widgetOf(target));
 
   // On the document, these hear nothing of an event that another script has held back at the window.
   for (const name of ["pointerdown", "focusin", "keydown"]) document.addEventListener(name, arrive, true);
@@ -63,5 +64,8 @@ window.nodehourWatchEntries ??= (onLikely, onEntered) => {
   document.addEventListener("input", onType, true);
   document.addEventListener("keydown", onKey, true);
   document.addEventListener("focusout", onLeave, true);
-  new MutationObserver(onPick).observe(document.body, { subtree: true, attributeFilter: ["data-selected", "aria-expanded"] });
+  const watch = (attributeFilter, hear) =>
+    new MutationObserver((changes) => changes.forEach(hear)).observe(document.body, { subtree: true, attributeFilter });
+  watch(["aria-activedescendant"], onHighlight);
+  watch(["data-selected", "aria-expanded"], onPick);
 };
