@@ -1,10 +1,11 @@
 """The Method page's tables, generated from the rules and fields that sizing itself uses."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.result.rules import Chapter, Rule
-from nodehour.scenario.fields import Inputs, field_spec
+from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 from nodehour.text import units
 from nodehour.ui.kit import markup
 from nodehour.ui.kit.markup import Html, tag
@@ -53,16 +54,17 @@ def _input_rows(group: type[Inputs], prefix: str) -> Iterator[Html]:
             yield tag("tr", tag("th", field.label, colspan=str(len(_INPUT_COLUMNS))), css="group")
             yield from _input_rows(field.group, f"{prefix}{name}.")
             continue
-        default = "" if field.default in (None, ()) else field.choices.get(field.default, field.default)
-        shown = (
-            ("on" if default else "off")
-            if isinstance(default, bool)
-            else units.show(default, field.unit)
-            if default != ""
-            else ""
-        )
         label = tag("span", field.label, tag("code", prefix + name))
-        yield markup.row((label, field.help, shown, "" if field.kind == "other" else field.accepted), _INPUT_COLUMNS)
+        accepted = "" if field.kind == "other" else field.accepted
+        yield markup.row((label, field.help, _shown(field.default, field), accepted), _INPUT_COLUMNS)
+
+
+def _shown(default: Any, field: FieldSpec) -> str:
+    if isinstance(default, tuple):
+        return ", ".join(_shown(each, field) for each in default)
+    if isinstance(default, bool):
+        return "on" if default else "off"
+    return "" if default is None else units.show(field.choices.get(default, default), field.unit)
 
 
 def chips_table(catalog: Catalog) -> Html:
