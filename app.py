@@ -12,6 +12,7 @@ from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.shell.frame import run_in_frame
 from nodehour.ui.shell.hosting import Admission, can_open_files, raise_limits
+from nodehour.ui.shell.session import first_address
 
 PAGES = ROOT / "pages"
 # At Python's usual rate, full collections come often under load, and each stops every user for a tenth of a second.
@@ -27,6 +28,7 @@ def open_first_page() -> None:
 
 
 def main() -> None:
+    first_address()  # at once: a cold server is slow to open a deal, and a change of page empties the address
     # No icons: Streamlit would fetch a page's icon from Google for the browser tab.
     pages = {
         "": [

@@ -8,6 +8,7 @@ from tests.browser.driving import ROOT, press, settle
 
 SELECTORS = (
     ".stApp[data-test-script-state=notRunning]",
+    ".stApp[data-test-connection-state=CONNECTED]",
     "[class*='st-key-training-tokens-slider-'] .stSlider input[type=range][aria-valuetext='300B']",
     ".stElementContainer:has(.stSlider) + * input[type=text]",
     ".stColumn .st-key-toolbar .stDownloadButton button",

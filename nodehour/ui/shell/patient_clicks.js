@@ -1,5 +1,6 @@
 // A download or a change of page waits for the rerun that carries the last edit. Without that, the file would hold the
-// deal as it was before, and the new page could open without the edit.
+// deal as it was before, and the new page could open without the edit. They wait too until a restarted server has read the
+// address, which a change of page empties.
 window.nodehourClicksWait ??= (() => {
   const WAITS = '.stDownloadButton button, a[data-testid$="NavLink"], a[data-testid="stTopNavDropdownLink"]';
   const RERUN_STARTS_WITHIN_MS = 700,
@@ -9,6 +10,8 @@ window.nodehourClicksWait ??= (() => {
   const isRunning = () => app.dataset.testScriptState !== "notRunning";
   let editedAt = -Infinity,
     isOnSlider = false,
+    isReconnecting = false,
+    wasRunning = false,
     replaying = false;
 
   const edited = () => {
@@ -16,7 +19,7 @@ window.nodehourClicksWait ??= (() => {
   };
   // A link needs only that the server has the edit; a download needs the rerun's new file.
   const isBehind = (target) =>
-    (isRunning() && target.matches("button")) || RERUN_STARTS_WITHIN_MS > performance.now() - editedAt;
+    isReconnecting || (isRunning() && target.matches("button")) || RERUN_STARTS_WITHIN_MS > performance.now() - editedAt;
 
   async function onClick(event) {
     const target = event.target.closest?.(WAITS);
@@ -46,6 +49,9 @@ window.nodehourClicksWait ??= (() => {
   addEventListener("keydown", (event) => event.key !== "Tab" && event.target.type === "range" && edited(), true);
   new MutationObserver(() => {
     if (isRunning()) editedAt = -Infinity;
-  }).observe(app, { attributeFilter: ["data-test-script-state"] });
+    if (app.dataset.testConnectionState !== "CONNECTED") isReconnecting = true;
+    else if (wasRunning && !isRunning()) isReconnecting = false;
+    wasRunning = isRunning();
+  }).observe(app, { attributeFilter: ["data-test-script-state", "data-test-connection-state"] });
   return true;
 })();

@@ -33,12 +33,16 @@ class Session:
     saving_since: float = 0
 
 
+def first_address() -> dict[str, str]:
+    """The address that the tab came with."""
+    address: dict[str, str] = st.session_state.setdefault("first address", st.query_params.to_dict())
+    return address
+
+
 def open_session() -> Session:
     """The tab's session. The first run stops here if the address names stored entries, and their arrival reruns it."""
     if "session" not in st.session_state:
-        # Kept at once: a cold server is slow to open a deal, and a change of page meanwhile empties the address.
-        address = st.session_state.setdefault("first address", st.query_params.to_dict())
-        catalog = _shared_catalog()
+        address, catalog = first_address(), _shared_catalog()
         found = _read_storage(keys) if (keys := keys_in(address)) else {}
         _begin(Session(Keeper(catalog, address, found), address))
     session: Session = st.session_state["session"]
