@@ -44,9 +44,12 @@ def test_the_terminal(summary):
     assert f"{NAME} machines" in text
 
 
-def test_the_pdf(summary):
+def test_the_pdf():
+    """The proposal tells the sized deal, so its shortfall must be a real one."""
+    summary = nodehour.size({"serving": [SERVING, SMALL | {"name": NAME}], "host": {"ram_gb": 64}})
+    short = next(each for each in summary.findings if each.state == "insufficient")
     pages = pypdf.PdfReader(io.BytesIO(proposal_pdf(summary, Letterhead()))).pages
     text = "".join("".join(page.extract_text() for page in pages).split())
-    wanted = ("All of it.", "It is over the budget.", f"Serving, {NAME}", f"{NAME} machines")
+    wanted = (short.text, f"{NAME} machines", summary.sheets["deal"].answer, f"Serving, {NAME}")
     places = [text.index("".join(words.split())) for words in wanted]
     assert places == sorted(places)
