@@ -91,7 +91,13 @@ def first_stage_tornado(programme: Programme, catalog: Catalog, prices: Prices) 
             return None
         return Outcome(there.gpus, cost_of(there, prices), there.gpu_hours / there.hours_allowed)
 
-    found = _tornado("GPU", outcome, training_assumptions(replace(now.plans[0].run, job=now.first_job)))
+    # Stating a utilisation gives up the programme's confidence, so a lower one could seem to need fewer GPUs.
+    assumptions = (
+        each
+        for each in training_assumptions(replace(now.plans[0].run, job=now.first_job))
+        if each.name != "utilisation" or stages[0].stated("utilisation")
+    )
+    found = _tornado("GPU", outcome, assumptions)
     return found and replace(found, gpus=now.gpus)
 
 

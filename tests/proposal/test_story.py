@@ -217,3 +217,12 @@ def test_examples_stay_out():
     draft.include("serving")
     told = story_of(proposed(draft))
     assert [each.workload.kind for each in told.needs] == ["serving"] and not told.bom.rows
+
+
+def test_stages_offer_a_utilisation_to_confirm_only_where_they_were_sized_on_one():
+    def asked(**first):
+        stages = [{"model": "Qwen/Qwen3-30B-A3B", "tokens": 4e12, "months": 3, **first}, {"name": "SFT", "tokens": 5e9}]
+        return [each.name for each in story({"training": stages}).to_confirm]
+
+    assert "utilisation" not in asked() and len(asked()) == 3
+    assert "utilisation" in asked(utilisation=0.1)
