@@ -270,3 +270,12 @@ def test_every_working_gives_its_value_and_a_saved_file_reopens(scenario):
         for rows in sheet.tables.values():
             json.dumps(rows(), allow_nan=False)
     assert nodehour.size(read_file(scenario_json(summary))).lines == summary.lines
+
+
+def test_requests_per_day_size_as_the_staff_who_make_them():
+    total = serving(requests_per_day="240k", preset="chat")
+    staff = serving(staff=12_000, daily_active_share=1, requests_per_person_per_day=20, preset="chat")
+    # 240,000 × 15% ÷ 3,600 × 1.5
+    assert total.lines["serving_demand.requests_per_s"].value == pytest.approx(15)
+    assert total.gpus == staff.gpus
+    assert "for 240,000 requests per day" in total.answer

@@ -50,7 +50,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     DemandInputs: """requests_per_s staff usage staff_rule daily_active_share requests_per_person_per_day
         busy_hour_share burst_factor busy_active_share busy_requests_per_minute busy_peak_factor light_active_share
         light_waiting_share input_tokens_per_month output_tokens_per_month input_tokens_per_day output_tokens_per_day
-        peak_factor request_s""",
+        peak_factor request_s requests_per_day""",
     # These few figures sum up a request log. A scenario never holds its rows.
     RequestLog: """requests mean_requests_per_s peak_requests_per_s prompt_tokens output_tokens longest_context_tokens
         prompt_deviation first_minute step_minutes day""",

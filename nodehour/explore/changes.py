@@ -13,7 +13,7 @@ from nodehour.text.rounding import round_up
 Changes = Mapping[str, Any]  # by dotted path within the workload; None means not stated
 Changed = TypeVar("Changed", Training, Serving)
 _COUNTED_DEMAND = ("users", "staff")
-DEMAND = (*_COUNTED_DEMAND, "requests_per_s", *TOKENS_A_DAY, *TOKENS_A_MONTH, "target_tokens_per_s")
+DEMAND = (*_COUNTED_DEMAND, "requests_per_s", "requests_per_day", *TOKENS_A_DAY, *TOKENS_A_MONTH, "target_tokens_per_s")
 
 
 def changed(inputs: Changed, changes: Changes) -> Changed:

@@ -1,4 +1,4 @@
-"""Demand in a buyer's own units: requests per second, staff, or tokens per day or per month."""
+"""Demand in a buyer's own units: requests per second or per day, staff, or tokens per day or per month."""
 
 from typing import Annotated, Literal, Self
 
@@ -21,7 +21,7 @@ FIELDS_OF_RULE: dict[StaffRule, tuple[str, ...]] = {
     "busy": BUSY_FIELDS,
     "light": LIGHT_FIELDS,
 }
-DEMAND_UNITS = (("staff",), ("requests_per_s",), TOKENS_A_DAY, TOKENS_A_MONTH)
+DEMAND_UNITS = (("staff",), ("requests_per_s",), ("requests_per_day",), TOKENS_A_DAY, TOKENS_A_MONTH)
 DAYS_PER_MONTH = HOURS_PER_MONTH / HOURS_PER_DAY
 WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH = 8, 176
 _SHARE = (0.0001, 1)
@@ -34,6 +34,13 @@ class DemandInputs(Inputs):
         "The rate at the busiest time. Requests arrive at random, however slow the replies are.",
         limits=(1e-6, 1e7),
         slider=(1, 10_000),
+    )
+    requests_per_day: Quantity | None = field(
+        None,
+        "Requests per day",
+        "All the requests of a working day, from everyone. They bunch as those of staff do.",
+        limits=(1, 1e11),
+        slider=(100, 1e7),
     )
     staff: Count | None = field(
         None,
@@ -136,7 +143,7 @@ class DemandInputs(Inputs):
     def _one_unit(self) -> Self:
         given = [stated[0] for names in DEMAND_UNITS if (stated := list(filter(self.stated, names)))]
         if len(given) > 1:
-            accepted = "just one of staff, requests per second, tokens per day or tokens per month"
+            accepted = "just one of staff, requests per second, requests per day, tokens per day or tokens per month"
             raise InputError(given[0], f"got it beside {given[1]}; accepted: {accepted}")
         return self
 
@@ -157,10 +164,18 @@ class DemandInputs(Inputs):
             self.output_tokens_per_month or (self.output_tokens_per_day or 0) * DAYS_PER_MONTH,
         )
 
+    @property
+    def has_working_day(self) -> bool:
+        """Returns whether the demand is that of a working day, whose busiest minute sets the rate."""
+        return bool(self.staff or self.requests_per_day)
+
+    def daily_requests(self, usage: Usage) -> float:
+        """Returns a working day's requests: as stated, or else those of the staff."""
+        return self.requests_per_day or (self.staff or 0) * usage.daily_active_share * usage.requests_per_person_per_day
+
     def daily_requests_per_s(self, usage: Usage) -> float:
-        """Returns the staff's rate in the busiest minute of a working day."""
-        requests = (self.staff or 0) * usage.daily_active_share * usage.requests_per_person_per_day
-        return requests * self.busy_hour_share / SECONDS_PER_HOUR * self.burst_factor
+        """Returns the rate in the busiest minute of a working day."""
+        return self.daily_requests(usage) * self.busy_hour_share / SECONDS_PER_HOUR * self.burst_factor
 
     @property
     def daily_usage(self) -> Usage:

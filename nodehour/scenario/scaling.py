@@ -11,7 +11,15 @@ from nodehour.scenario.serving import Serving
 from nodehour.text.rounding import round_up
 
 # Every field of a workload that grows in step with its demand. A new unit of demand belongs here.
-DEMAND_FIELDS = ("users", "staff", "requests_per_s", "target_tokens_per_s", *TOKENS_A_DAY, *TOKENS_A_MONTH)
+DEMAND_FIELDS = (
+    "users",
+    "staff",
+    "requests_per_s",
+    "requests_per_day",
+    "target_tokens_per_s",
+    *TOKENS_A_DAY,
+    *TOKENS_A_MONTH,
+)
 
 
 def with_demand_times(scenario: Scenario, factor: float) -> Scenario:

@@ -317,7 +317,7 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
         if self.staff and self.staff_rule != "light" and not self.users:
             is_daily = self.staff_rule == "daily"
             return self.daily_requests_per_s(self.daily_usage) if is_daily else self.busy_requests_per_s
-        return self.requests_per_s
+        return self.daily_requests_per_s(self.daily_usage) if self.requests_per_day else self.requests_per_s
 
     @model_validator(mode="after")
     def _with_implied_defaults(self) -> Self:
@@ -336,7 +336,7 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
         implied |= self.implied_techniques()
         if self.preset == "batch":
             implied |= {"peak_factor": 1, "duty_cycle": 1}
-        if self.staff:
+        if self.has_working_day:
             named = (rule for rule, names in FIELDS_OF_RULE.items() if any(map(self.stated, names)))
             day = self.working_day
             implied |= {"busy_hour_share": day.busy_hour_share, "burst_factor": day.burst_factor}

@@ -12,7 +12,7 @@ from nodehour.workload import MonthlyTokens
 
 def staff_peak_factor(inputs: Serving) -> float:
     """Returns the busiest moment's requests, as a multiple of the working day's."""
-    if inputs.staff_rule == "daily":
+    if inputs.staff_rule == "daily" or inputs.requests_per_day:
         return WORKING_HOURS_PER_DAY * inputs.busy_hour_share * inputs.burst_factor
     return inputs.busy_peak_factor if inputs.staff_rule == "busy" else 1
 
@@ -20,7 +20,7 @@ def staff_peak_factor(inputs: Serving) -> float:
 def duty_cycle(inputs: Serving) -> float:
     if inputs.token_fields:
         return 1 / inputs.peak_factor
-    if inputs.staff and not inputs.stated("duty_cycle"):
+    if inputs.has_working_day and not inputs.stated("duty_cycle"):
         return WORKING_HOURS_PER_MONTH / HOURS_PER_MONTH / staff_peak_factor(inputs)
     return inputs.duty_cycle
 

@@ -61,7 +61,7 @@ def _add_load(ledger: Ledger, inputs: Serving, month: MonthlyTokens | None) -> N
     duty = monthly_use.duty_cycle(inputs)
     if inputs.token_fields:
         ledger.add(rules.DUTY, duty, peak_factor=inputs.peak_factor)
-    elif inputs.staff and not inputs.stated("duty_cycle"):
+    elif inputs.has_working_day and not inputs.stated("duty_cycle"):
         peak = monthly_use.staff_peak_factor(inputs)
         ledger.add(rules.STAFF_DUTY, duty, "default", hours=WORKING_HOURS_PER_MONTH, peak_factor=peak)
     else:

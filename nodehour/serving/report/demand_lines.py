@@ -33,6 +33,11 @@ DAILY_RATE = DEMAND.rule(
     "{staff} × {each:requests per day per employee} × {hour:the busiest hour's share} ÷ 3,600 × {burst}",
     when="staff by the day",
 )
+RATE_OF_DAY = DEMAND.variant(
+    DAILY_RATE,
+    "{requests:requests per day} × {hour:the busiest hour's share} ÷ 3,600 × {burst}",
+    when="requests per day",
+)
 RATE = DEMAND.variant(DAILY_RATE, "{rate:the rate at the busiest time}", when="any other rate")
 _FOR_USAGE = "{replicas:replicas for that use, with spares} × {gpus:GPUs per replica}"
 _OTHER_USE = "The workload's %s share active and requests per person, where those are not stated."
@@ -101,6 +106,10 @@ def add_demand(sheet: Worksheet, plan: ServingPlan, usage: OtherUsage | None) ->
     sheet.echo(inputs, "requests_per_s")
     if inputs.staff and inputs.staff_rule == "daily":
         _add_working_day(sheet, inputs, usage)
+    elif rate and inputs.requests_per_day:
+        sheet.echo(inputs, "requests_per_day", "busy_hour_share", "burst_factor")
+        bunching = {"hour": inputs.busy_hour_share, "burst": inputs.burst_factor}
+        sheet.add(RATE_OF_DAY, rate, "calculated", "", requests=inputs.requests_per_day, **bunching)
     elif rate:
         if inputs.token_fields:
             _add_token_totals(sheet, inputs)

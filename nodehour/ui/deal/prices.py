@@ -50,7 +50,7 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
 
 def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
     # Staff have a default of their own, which a slider resting on the field's would misstate.
-    if explored.deployments[workload].service.inputs.staff:
+    if explored.deployments[workload].service.inputs.has_working_day:
         field = widgets.field_of("serving.duty_cycle")
         stated = partial(_stated_share, "serving.duty_cycle")
         st.text_input(

@@ -15,7 +15,7 @@ from nodehour.workload import WorkloadId
 
 _MAIN = {
     "training": ("tokens", "text_gb", "flops", "pairs"),
-    "serving": ("users", "staff", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
+    "serving": ("users", "staff", "requests_per_day", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
 _FIXED = {
     "training": ("training.gpus", "training.term", "training.speed"),

@@ -26,7 +26,8 @@ from nodehour.ui.serving.request_log import request_log_box
 _USERS, _OWNED, _STAFF, _RATE = (f"serving.{name}" for name in ("users", "gpus", "staff", "requests_per_s"))
 _A_DAY, _A_MONTH = ([f"serving.{name}" for name in names] for names in (TOKENS_A_DAY, TOKENS_A_MONTH))
 _SHAPE = tuple(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
-_DEMANDS = (_USERS, _OWNED, _STAFF, _RATE, *_A_DAY, *_A_MONTH)
+_DAILY = "serving.requests_per_day"
+_DEMANDS = (_USERS, _OWNED, _STAFF, _RATE, _DAILY, *_A_DAY, *_A_MONTH)
 _NO_PRESET = "none"
 
 
@@ -39,6 +40,7 @@ _MODES = {
     "Users at once": _demand_mode({_USERS: 100}),
     "Staff": _demand_mode({_STAFF: 1_000}),
     "Requests per second": _demand_mode({_RATE: 10}),
+    "Requests per day": _demand_mode({_DAILY: 20_000}),
     "Tokens per day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
     "Tokens per month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
     "GPUs owned": Mode(_OWNED, 8),
@@ -59,11 +61,13 @@ def demand(sheet: Sheet) -> None:
     with grid.cell():
         _workload_picker()
     # A file may state a demand beside users or owned GPUs, so each is shown wherever it is stated.
-    for path in dict.fromkeys((_MODES[mode].lead, _RATE)):
+    for path in dict.fromkeys((_MODES[mode].lead, _RATE, _DAILY)):
         if path not in (_STAFF, *_A_DAY, *_A_MONTH) and (path == _MODES[mode].lead or draft.is_stated(path)):
             widgets.slider(path)
     if mode == "Staff" or draft.is_stated(_STAFF):
         demand_inputs.staff()
+    if draft.is_stated(_DAILY):
+        widgets.two_to_a_row(["serving.busy_hour_share", "serving.burst_factor"])
     if totals := draft.value("serving.token_fields") or {
         "Tokens per day": TOKENS_A_DAY,
         "Tokens per month": TOKENS_A_MONTH,
