@@ -1,6 +1,9 @@
 """A typed or picked entry shows in the headline before its rerun, and the page settles on what the deal holds."""
 
+from contextlib import suppress
+
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.browser.driving import answer, box, figure, settle
@@ -26,6 +29,18 @@ def training(page, address):
     expect(page.locator(".stVegaLiteChart svg").first).to_be_attached()
     settle(page)
     return page
+
+
+def fetch_ahead(page, entry_box, text):
+    """Types the text until its headline has been fetched. None is asked for until the last entry's preview has ended."""
+    for _ in range(30):
+        entry_box.fill("")
+        with suppress(PlaywrightTimeout):
+            with page.expect_request(lambda request: f'"{text}"' in (request.post_data or ""), timeout=1_000) as asked:
+                entry_box.fill(text)
+            if "headline" in asked.value.response().text():
+                return
+    pytest.fail(f"no headline was fetched for {text}")
 
 
 def previewed(page, enter):
@@ -62,15 +77,13 @@ def test_each_way_of_entering_shows_the_headline_that_the_rerun_then_brings(trai
 
 def test_half_typed_and_bad_text_show_no_answer_and_a_preview_without_its_rerun_is_taken_back(training):
     page, tokens = training, box(training, "Training tokens, typed")
-    with page.expect_response("**/_preview"):
-        tokens.fill("9B")
+    fetch_ahead(page, tokens, "9B")
     tokens.fill("9 lots")
     tokens.press("Enter")
     expect(page.get_by_text("Training tokens: got")).to_be_visible()
     settle(page)
-    page.wait_for_timeout(300)
     assert len(page.evaluate("window.held = []; shown")) == 1
-    tokens.fill("600B")
+    fetch_ahead(page, tokens, "600B")
     tokens.press("Enter")
     page.wait_for_function("shown.length === 3")
     assert "37,791" in page.evaluate("shown[1]")

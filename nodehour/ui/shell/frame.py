@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
 
 import streamlit as st
@@ -25,6 +26,7 @@ _STYLE = Html(f"<style>{(_HERE / 'style.css').read_text(encoding='utf-8')}</styl
 _SCRIPTS = "".join(
     f"<script>{(_HERE.parent / name).read_text(encoding='utf-8')}</script>"
     for name in (
+        "shell/reruns.js",
         "kit/preview/entries.js",
         "kit/preview/follow.js",
         "shell/patient_clicks.js",
@@ -34,6 +36,7 @@ _SCRIPTS = "".join(
         "shell/unsaved_edits.js",
     )
 )
+_reruns = count()  # a footer that differs from the last has its script run again
 
 
 @queued()
@@ -48,8 +51,9 @@ def run_in_frame(page: st.Page) -> None:
     keep(session)
     with drawing(draft), preview.recording(draft) as token:
         page.run()
-    footer = tag("p", notice(draft.catalog.as_of), css="quiet", **{"data-tab": token})
-    st.html(Html(footer + _SCRIPTS), unsafe_allow_javascript=True)
+    footer = tag("p", notice(draft.catalog.as_of), css="quiet", **{"data-tab": token, "data-rerun": str(next(_reruns))})
+    st.html(Html(_SCRIPTS), unsafe_allow_javascript=True)
+    st.html(Html(f"{footer}<script>window.nodehourReruns?.drawn()</script>"), unsafe_allow_javascript=True)
     _rerun_on_reconnect()
 
 

@@ -7,11 +7,10 @@ window.nodehourClicksWait ??= (() => {
     AT_MOST_MS = 5000,
     POLL_MS = 30;
   const app = document.querySelector(".stApp");
-  const isRunning = () => app.dataset.testScriptState !== "notRunning";
+  const { isRunning, on } = window.nodehourReruns;
   let editedAt = -Infinity,
     isOnSlider = false,
     isReconnecting = false,
-    wasRunning = false,
     replaying = false;
 
   const edited = () => {
@@ -47,11 +46,11 @@ window.nodehourClicksWait ??= (() => {
   );
   addEventListener("pointerup", () => isOnSlider && edited(), true);
   addEventListener("keydown", (event) => event.key !== "Tab" && event.target.type === "range" && edited(), true);
-  new MutationObserver(() => {
-    if (isRunning()) editedAt = -Infinity;
-    if (app.dataset.testConnectionState !== "CONNECTED") isReconnecting = true;
-    else if (wasRunning && !isRunning()) isReconnecting = false;
-    wasRunning = isRunning();
-  }).observe(app, { attributeFilter: ["data-test-script-state", "data-test-connection-state"] });
+  const isCutOff = () => app.dataset.testConnectionState !== "CONNECTED";
+  on("start", () => (editedAt = -Infinity));
+  on("end", () => (isReconnecting = isCutOff()));
+  new MutationObserver(() => (isReconnecting ||= isCutOff())).observe(app, {
+    attributeFilter: ["data-test-connection-state"],
+  });
   return true;
 })();

@@ -3,8 +3,7 @@
 window.nodehourGuardsEdits ??= (() => {
   const RERUN_STARTS_WITHIN_MS = 3000;
   const STORING = '.st-key-storage [data-testid="stElementContainer"]';
-  const app = document.querySelector(".stApp");
-  const isRunning = () => app.dataset.testScriptState !== "notRunning";
+  const { isRunning, on } = window.nodehourReruns;
   let typedAt = -Infinity,
     isTouched = false; // since the last rerun ended
 
@@ -15,10 +14,8 @@ window.nodehourGuardsEdits ??= (() => {
   addEventListener("change", typed, true);
   addEventListener("keydown", (event) => event.key === "Enter" && typed(), true);
   addEventListener("pointerup", () => (isTouched = true), true);
-  new MutationObserver(() => {
-    if (isRunning()) typedAt = -Infinity;
-    else isTouched = RERUN_STARTS_WITHIN_MS > performance.now() - typedAt;
-  }).observe(app, { attributeFilter: ["data-test-script-state"] });
+  on("start", () => (typedAt = -Infinity));
+  on("end", () => (isTouched = RERUN_STARTS_WITHIN_MS > performance.now() - typedAt));
 
   addEventListener("beforeunload", (event) => {
     const isUnsent = RERUN_STARTS_WITHIN_MS > performance.now() - typedAt;

@@ -6,7 +6,7 @@ window.nodehourFollows ??= (() => {
   const CHARTS_ARE_FED_WITHIN_MS = 100; // of a rerun's end
   const RELEASE_WAITS_AT_MOST_MS = 200;
   const app = document.querySelector(".stApp");
-  const isRunning = () => app.dataset.testScriptState !== "notRunning";
+  const { isRunning, on } = window.nodehourReruns;
   const replaced = new Map(); // each part that shows a preview, and how to put the page's own back
   let move = null; // the slider in use or the entry just made, until its rerun has finished
 
@@ -33,9 +33,9 @@ window.nodehourFollows ??= (() => {
     endIn(RERUN_STARTS_WITHIN_MS);
   }
 
-  function onRunChange() {
+  function onRerunEnd() {
     ahead = null;
-    if (!move || isRunning()) return;
+    if (!move) return;
     if (!move.isHeld) return endIn(CHARTS_ARE_FED_WITHIN_MS);
     move.asked = null; // an earlier rerun has drawn over the preview
     ask();
@@ -217,7 +217,8 @@ window.nodehourFollows ??= (() => {
   }
 
   const thumbMoves = new MutationObserver(ask);
-  new MutationObserver(onRunChange).observe(app, { attributeFilter: ["data-test-script-state"] });
+  on("start", () => (ahead = null));
+  on("end", onRerunEnd);
   addEventListener("pointerup", holdRelease, true);
   addEventListener("pointermove", (event) => lateRelease && event.stopImmediatePropagation(), true);
   for (const name of ["pointerdown", "keydown"]) addEventListener(name, passRelease, true);
