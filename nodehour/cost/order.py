@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from nodehour.cost.payments import Payment, over_budget, payment_for, total
+from nodehour.cost.payments import Payment, payment_for, total
 from nodehour.cost.prices import Prices
 from nodehour.host.bill.whole import Bill
 from nodehour.host.group import MachineGroup
@@ -83,9 +83,9 @@ class Order:
 
     @property
     def shortfalls(self) -> list[Shortfall]:
-        """All that the deal lacks. Its machines count only where it has a host."""
+        """All that the deal lacks, its budget apart. Its machines count only where it has a host."""
         own = (each for workload in self.workloads.values() for each in workload.shortfalls)
-        return [*own, *(site_shortfalls(self.site) if self.bill else ()), *over_budget(self.payments, self.prices)]
+        return [*own, *(site_shortfalls(self.site) if self.bill else ())]
 
     @property
     def services(self) -> list[SizedWorkload]:

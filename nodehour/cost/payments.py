@@ -1,13 +1,13 @@
 """What renting each pool of GPUs costs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
 from nodehour.cost.prices import Prices
 from nodehour.scenario.pricing import Rate
 from nodehour.text.units import HOURS_PER_MONTH
-from nodehour.workload import GpuPool, Shortfall, SizedWorkload, short_of
+from nodehour.workload import GpuPool, SizedWorkload
 
 
 class Payment(NamedTuple):
@@ -60,8 +60,3 @@ def total(payments: Iterable[Payment]) -> float | None:
     """Returns their sum, or None unless each has a price, since a part would pass for the whole."""
     amounts = [each.amount for each in payments]
     return sum(filter(None, amounts)) if amounts and all(amounts) else None
-
-
-def over_budget(payments: Iterable[Payment], prices: Prices) -> Iterator[Shortfall]:
-    """Yields the shortfall of the budget, which is for what is paid once."""
-    return short_of("budget", total(each for each in payments if not each.is_monthly), prices.inputs.budget)

@@ -69,7 +69,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         software_ram_gb rack_kw rack_units pue storage_level spares currency overrides extra_rows""",
     Override: "row code quantity",
     ExtraRow: "code quantity per",
-    Pricing: "currency",
+    Pricing: "budget_for limit_kw currency",
     DetailedChip: """id name memory_gb bandwidth_tb_s bf16_tflops per_node visible_gib power_w unified_memory aliases
         vendor architecture fp8_tflops fp4_tflops link_kind link_gb_s link_domain_gpus pcie_gen""",
     Term: "name hours",

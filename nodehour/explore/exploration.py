@@ -22,7 +22,7 @@ from nodehour.explore.sensitivity import Tornado, serving_tornado, training_torn
 from nodehour.explore.serving_options import serving_options
 from nodehour.explore.training_options import option_for, training_options
 from nodehour.explore.volume import rent_against_api
-from nodehour.result.summary import Finding, Line, Rows, Summary, plain_key, worst_first
+from nodehour.result.summary import Finding, Line, Rows, Summary, plain_key, said_once, worst_first
 from nodehour.scenario import Scenario
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.workload import MAX_GPUS
@@ -45,7 +45,7 @@ _FURTHER_FIGURES = (
 )
 _CARRIED_REMARKS = ("card_", "price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
 _OF_A_PROGRAMME = ("programme.predicted_hours", cost_rules.RERUN.key, "training.reserved_gpu_hours")
-_MENDED_BY_MORE_GPUS = ("training.misses_window", "training.over_budget")
+_MENDED_BY_MORE_GPUS: tuple[str, ...] = ("training.misses_window", "training.over_budget")
 _COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
 
 
@@ -95,12 +95,11 @@ class Exploration:
         }
         further = dict(list(further.items())[: 4 - len(sheet.headline)])
         mended = _MENDED_BY_MORE_GPUS if self.better and self.better[1].will_do else ()  # the page offers it once
+        if sized.budget and not all(each.is_reservation for each in sized.budget.held):
+            mended = mended[:1]  # a cheaper reservation is not sure to bring the rest within the budget
         findings = [
-            Finding(each.code, each.state, part.named(each.text), "")
-            if each.code in mended
-            else replace(each, text=part.named(each.text))
-            for part in parts
-            for each in part.findings
+            Finding(each.code, each.state, each.text, "") if each.code in mended else each
+            for each in said_once(each for part in parts for each in part.named_findings)
             if each.state != "feasible" or each.code.partition(".")[2].startswith(_CARRIED_REMARKS)
         ]
         shown = replace(

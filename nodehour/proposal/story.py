@@ -133,4 +133,4 @@ def _conditions(explored: Exploration) -> Iterator[Condition]:
         for each in sheet.findings:
             is_worth_knowing = each.code.endswith(_REMARKS_FOR_THE_BUYER) and not is_for_the_seller(each.code)
             if each.state != "feasible" or is_worth_knowing:
-                yield Condition(each.state, whose + each.text)
+                yield Condition(each.state, each.text if each.is_of_the_deal else whose + each.text)

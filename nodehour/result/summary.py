@@ -1,8 +1,9 @@
 """What sizing returns. Every page and export renders this, and none does arithmetic of its own."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from nodehour.result.bill import Bom
@@ -99,6 +100,7 @@ class Finding:
     candidates: tuple[Fix, ...] = field(default=(), compare=False, repr=False)  # nearest first, and not yet sized
     # The candidate that holds. It takes a sizing or more, so it is worked out only when a surface asks.
     sized_fix: Callable[[], Fix | None] = field(default=lambda: None, compare=False, repr=False)
+    is_of_the_deal: bool = False  # such as its budget, so that the sheets of several parts have it
 
     @property
     def fix(self) -> str:
@@ -115,6 +117,15 @@ class Finding:
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: -STATES.index(finding.state)))
+
+
+def said_once(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Yields the findings of several parts, with each that is of the whole deal only the first time."""
+    said = set()
+    for each in findings:
+        if not (each.is_of_the_deal and each.text in said):
+            said.add(each.text)
+            yield each
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +188,10 @@ class Sheet:
         """Returns one of its sentences, for a reader who sees other workloads' beside it."""
         return f"{self.workload}: {text}" if self.workload else text
 
+    @property
+    def named_findings(self) -> list[Finding]:
+        return [each if each.is_of_the_deal else replace(each, text=self.named(each.text)) for each in self.findings]
+
 
 def plain_key(key: str) -> str:
     """Returns the key without the `NAME/` that the keys of every workload or stage after the first begin with."""
@@ -225,8 +240,12 @@ class Summary:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """Every sheet's findings. One that is of the whole deal stands once for each state that it bears on."""
+        by_part = groupby(self.sheets.items(), lambda pair: part_of(pair[0]))
         return tuple(
-            replace(each, text=sheet.named(each.text)) for sheet in self.sheets.values() for each in sheet.findings
+            finding
+            for _, sheets in by_part
+            for finding in said_once(each for _, sheet in sheets for each in sheet.named_findings)
         )
 
     @property

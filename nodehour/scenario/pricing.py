@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.errors import InputError, quoted
-from nodehour.scenario.fields import Day, Inputs, Money, Quantity, Share, Switch, Text, field
+from nodehour.scenario.fields import ANY_CASE, Day, Inputs, Money, Quantity, Share, Switch, Text, field
 from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice
 from nodehour.text.numerals import split_currency
 
@@ -19,6 +19,7 @@ def _one_word(given: Any) -> Any:
 
 
 RateKind = Annotated[Literal["reserved", "on_demand", "spot"], BeforeValidator(_one_word)]
+BudgetFor = Literal["buying", "renting", "training"]
 RATE_KINDS = {"reserved": "reserved", "on_demand": "on-demand", "spot": "spot"}
 
 
@@ -53,7 +54,23 @@ class Pricing(Inputs):
     )
     keep_card_rates: Switch = field(False, "Keep the rates as sent", "The saved rates come before the card loaded now.")
     budget: Money | None = field(
-        None, "Training budget", "The most that the run's reservation may cost.", limits=(1, MAX_SPEND)
+        None,
+        "Budget",
+        "The most that the whole deal may cost: its purchase, or its rent for the term (a year, with no term).",
+        limits=(1, MAX_SPEND),
+    )
+    budget_for: Annotated[BudgetFor, ANY_CASE] | None = field(
+        None,
+        "The budget is for",
+        "If not stated, it must cover each way to pay that has a price.",
+        choices={"buying": "Buying", "renting": "Renting", "training": "Training's rent"},
+    )
+    limit_kw: Quantity | None = field(
+        None,
+        "Power limit",
+        "The most that all the deal's machines and switches may draw, before cooling.",
+        unit="kW",
+        limits=(0.1, 1e7),
     )
     api_per_month: Money | None = field(
         None, "API bill per month", "What the same traffic costs through an API today.", limits=(0.01, MAX_SPEND)

@@ -37,7 +37,7 @@ def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> 
     sheet = sized.cache.result(
         ("sheet", id), partial(training_sheet, training, footprint), equal=footprint, same=[training]
     )
-    return with_training_cost(sheet, training, sized.prices)
+    return with_training_cost(sheet, training, sized.prices, sized.budget)
 
 
 def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sheet:
@@ -47,7 +47,7 @@ def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sh
     footprint = sized.site.only(lambda pool: pool.workload == id).footprint
     work = partial(programme_sheet, programme, footprint)
     sheet = sized.cache.result(("sheet", id), work, equal=footprint, same=[programme])
-    return with_programme_cost(sheet, programme, sized.prices)
+    return with_programme_cost(sheet, programme, sized.prices, sized.budget)
 
 
 def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Sheet:
@@ -71,7 +71,7 @@ class Reports:
     def sheet(self, part: Part) -> Sheet:
         """Returns the part's sheet, whose findings size their fixes when they are asked for them."""
         if part not in self._sheets:
-            sheet = self._host_sheet() if part == "host" else self._workload_sheet(part)
+            sheet = self._with_budget(self._host_sheet(), part) if part == "host" else self._workload_sheet(part)
             self._sheets[part] = self._fixes.offered_on(sheet, part)
         return self._sheets[part]
 
@@ -125,7 +125,15 @@ class Reports:
         stated = self.sized.stated[id].workload
         report: Callable[[Sized, WorkloadId, Any], Sheet] = _programme_sheet if stated.stages else _SHEETS[id.kind]
         sheet = report(self.sized, id, self.sized.workloads[id])
+        sheet = sheet if id.kind == "training" else self._with_budget(sheet, id)  # training has fixes of its own
         return replace(sheet, workload=id.title) if stated.is_one_of_several else sheet
+
+    def _with_budget(self, sheet: Sheet, part: Part) -> Sheet:
+        if self.sized.budget is None:
+            return sheet
+        from nodehour.cost.report.budget import with_budget
+
+        return with_budget(sheet, part, self.sized.budget)
 
     def _host_sheet(self) -> Sheet:
         from nodehour.cost.report.buying import with_price_check

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.cost.payments import Payment, over_budget, payments_for
+from nodehour.cost.payments import Payment, payments_for
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario, read_scenario
@@ -17,6 +17,7 @@ from nodehour.sizing.cache import SizingCache
 from nodehour.workload import Hosting, Kind, SizedWorkload, StatedMachines, WorkloadId, machines_of, workloads_of
 
 if TYPE_CHECKING:
+    from nodehour.cost.budget import BudgetCheck
     from nodehour.cost.order import Order
     from nodehour.host.bill.whole import Bill
     from nodehour.host.site import Site
@@ -98,10 +99,21 @@ class Sized:
 
         return Order(self.workloads, self.site, self.bill if self.scenario.host else None, self.prices)
 
+    @cached_property
+    def budget(self) -> "BudgetCheck | None":
+        """The check of the budget and the limit in kW. It is None with neither, which spares working out the order."""
+        if not (self.prices.inputs.budget or self.prices.inputs.limit_kw):
+            return None
+        from nodehour.cost.budget import BudgetCheck
+
+        return BudgetCheck(self.order)
+
     def falls_short(self, part: Part) -> bool:
         """Returns whether the part is insufficient."""
+        if self.budget and self.budget.falls_short(part):
+            return True
         if part != "host":
-            return any(self.workloads[part].shortfalls) or any(over_budget(self.payments[part], self.prices))
+            return any(self.workloads[part].shortfalls)
         from nodehour.host.shortfalls import site_shortfalls
 
         return any(site_shortfalls(self.site))

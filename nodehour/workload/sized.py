@@ -9,12 +9,14 @@ from nodehour.workload.pool import GpuPool
 
 Resource = Literal[
     # Of a workload.
-    "layout", "gpu_memory", "gpus", "spares", "speed", "throughput", "start", "window", "term", "budget",
+    "layout", "gpu_memory", "gpus", "spares", "speed", "throughput", "start", "window", "term",
     # Of its machines.
     "chip", "gpu_slots", "machines", "ram", "cores", "storage", "ram_limit", "cores_limit", "storage_limit",
     "tokenising", "logical_cpus", "drive_bays", "port", "startup", "fabric_ports",
     # Of the site.
     "rack_power", "rack_height", "software_nodes", "software_limit", "software_chip", "licence",
+    # Of the whole deal.
+    "budget", "site_power",
 ]  # fmt: skip
 
 

@@ -1,18 +1,21 @@
-"""What a programme's reservation costs, what a rerun would add, and whether the budget covers it."""
+"""What a programme's reservation costs, and what a rerun would add."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from nodehour.catalog.terms import term_in_words
-from nodehour.cost.payments import over_budget, payments_for
+from nodehour.cost.budget import BudgetCheck
+from nodehour.cost.payments import payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.programmes import cost_of, fewest_for_each_term
 from nodehour.cost.report import rules
+from nodehour.cost.report.budget import Cheaper, with_budget
 from nodehour.cost.report.ledger import Ledger
-from nodehour.cost.report.training import add_reservation_cost, ask_for_price_to_check_budget, report_over_budget
+from nodehour.cost.report.training import TRAINING, add_reservation_cost
 from nodehour.result.summary import Fix, Sheet
 from nodehour.text import units
-from nodehour.text.rounding import round_up, within
+from nodehour.text.money import worked_money
+from nodehour.text.rounding import within
 from nodehour.training.programme.count import gpus_within
 from nodehour.training.programme.schedule import Schedule
 from nodehour.training.programme.sized import Programme
@@ -21,24 +24,22 @@ from nodehour.training.report.programme.headline import headline
 _WELL_FILLED = 0.85  # of a term
 
 
-def with_programme_cost(sheet: Sheet, programme: Programme, prices: Prices) -> Sheet:
+def with_programme_cost(sheet: Sheet, programme: Programme, prices: Prices, budget: BudgetCheck | None) -> Sheet:
     schedule = programme.schedule
     if schedule is None or schedule.term is None:
-        return sheet
+        return with_budget(sheet, TRAINING, budget) if budget else sheet
     ledger, (payment,) = Ledger("training", prices), payments_for(programme, prices)
     ledger.add_rate(payment)
     ledger.echo_price("training_cost", "budget")
     if payment.rate and payment.amount:
         add_reservation_cost(ledger, payment, schedule.gpu_hours)
         sheet = replace(sheet, headline=(*sheet.headline[:2], rules.RESERVED.key, rules.RERUN.key))
-        for short in over_budget([payment], prices):
-            report_over_budget(ledger, short, _cheaper(ledger, schedule, short.need, short.capacity))
-            sheet = replace(sheet, answer=headline(schedule, over_budget=True))
-    else:
-        ask_for_price_to_check_budget(ledger, schedule.chip)
     _add_rerun(ledger, schedule, payment.rate.per_gpu_hour if payment.rate else None)
     _offer_shorter_term(ledger, schedule)
-    return ledger.appended_to(sheet)
+    if budget and budget.is_reservation_over:
+        sheet = replace(sheet, answer=headline(schedule, over_budget=True))
+    sheet = ledger.appended_to(sheet)
+    return with_budget(sheet, TRAINING, budget, partial(_cheapest, schedule, prices)) if budget else sheet
 
 
 def _add_rerun(ledger: Ledger, schedule: Schedule, rate: float | None) -> None:
@@ -72,14 +73,11 @@ def _offer_shorter_term(ledger: Ledger, schedule: Schedule) -> None:
         ledger.remark("sooner_and_cheaper", text, "", Fix("Take those.", {"training.gpus": other.gpus}))
 
 
-def _cheaper(ledger: Ledger, schedule: Schedule, cost: float, budget: float) -> Iterator[Fix]:
-    """Yields the cheapest reservation in time, with a larger budget if it needs one."""
-    priced = [(amount, each) for each in fewest_for_each_term(schedule) if (amount := cost_of(each, ledger.prices))]
-    least, best = min(priced, key=lambda pair: pair[0], default=(cost, schedule))
-    if least < cost and best.term:
-        text = f"{units.count(best.gpus, 'GPU')} for {term_in_words(best.term)} would cost {ledger.shown(least)}"
-        if within(least, budget):
-            yield Fix(f"{text}.", {"training.gpus": best.gpus})
-        else:
-            changes = {"training.gpus": best.gpus, "pricing.budget": round_up(least)}
-            yield Fix(f"{text}: take those, and raise the budget to that.", changes)
+def _cheapest(schedule: Schedule, prices: Prices) -> Cheaper | None:
+    priced = [(amount, each) for each in fewest_for_each_term(schedule) if (amount := cost_of(each, prices))]
+    least, best = min(priced, key=lambda pair: pair[0], default=(0, schedule))
+    if not (least and best.term):
+        return None
+    title = f"{units.count(best.gpus, 'GPU')} for {term_in_words(best.term)}"
+    fix = Fix(f"{title} would cost {worked_money(least, prices.currency)}.", {"training.gpus": best.gpus})
+    return Cheaper(least, fix, title)

@@ -135,6 +135,17 @@ NODES = ORDER.rule(
 RENT = ORDER.rule("serving_per_month", "Serving rent per month", MONEY, "{each:the sum of each workload's rent}")
 TRAINING_TOTAL = ORDER.rule("training_cost", "Training cost", MONEY, "{cost:the run's reservation}")
 FIRST_YEAR = ORDER.rule("first_year", "Training and a year of serving", MONEY, "{training} + 12 × {rent}")
+SPEND = ORDER.rule(
+    "spend",
+    "Held against the budget",
+    MONEY,
+    "{each:the purchase, the training reservation and serving rent, as far as they apply}",
+    note="Serving rent is for its term, or else for a year. Where buying and renting both have a price, this is the "
+    "dearer, unless the budget is for one of them. The running cost of bought machines is not in it.",
+)
+BUDGET_LEFT = ORDER.rule(
+    "budget_left", "Left of the budget", MONEY, "max(0, {budget} − {spend:what is held against it})"
+)
 
 API = OWNING.rule(
     "api_per_month",

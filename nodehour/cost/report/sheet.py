@@ -6,11 +6,13 @@ from functools import partial
 from nodehour.catalog.chosen import NO_MODEL
 from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.catalog.terms import term_in_words
+from nodehour.cost.budget import BudgetCheck
 from nodehour.cost.buying import Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report import rules
 from nodehour.cost.report.api import compare_with_api
+from nodehour.cost.report.budget import add_budget_lines
 from nodehour.cost.report.buying import compare_with_buying
 from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.report.tables import order_rows, ways_to_pay_rows
@@ -19,7 +21,7 @@ from nodehour.result.summary import Sheet
 from nodehour.text import units
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
-_FAULTS = {"window": "late", "budget": "over the budget"}
+_FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over the power limit"}
 _HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNED, rules.FIRST_YEAR, rules.NODES)
 
 
@@ -30,6 +32,7 @@ def order_sheet(order: Order) -> Sheet:
         return ledger.finish("", gpus=None, headline=(), left_out=_coverage(ledger, order))
     _add_totals(ledger, order)
     _say_what_the_gpus_are(ledger, order)
+    add_budget_lines(ledger, BudgetCheck(order))
     if order.monthly:
         compare_with_api(ledger, order)
     _add_ways_to_pay(ledger, order, compare_with_buying(ledger, order))
@@ -105,7 +108,7 @@ def _answer(ledger: Ledger, order: Order) -> str:
         said += (
             f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"
         )
-    lacks = {each.resource for each in order.shortfalls}
+    lacks = {each.resource for each in (*order.shortfalls, *BudgetCheck(order).shortfalls)}
     faults = " and ".join(words for resource, words in _FAULTS.items() if resource in lacks)
     fault = f"is {faults}" if lacks <= _FAULTS.keys() else "will not do as stated"
     return said[0].upper() + said[1:] + (f", but that {fault}." if lacks else ".")

@@ -1,42 +1,42 @@
-"""What a training run costs, and whether the budget covers it."""
+"""What a training run costs."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
-from nodehour.catalog import Chip
-from nodehour.cost.payments import Payment, over_budget, payments_for
+from nodehour.cost.budget import BudgetCheck
+from nodehour.cost.payments import Payment, payments_for
 from nodehour.cost.prices import Prices
 from nodehour.cost.report import rules
+from nodehour.cost.report.budget import Cheaper, with_budget
 from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.reservations import Reservation, cheapest_in_time, reservation, sooner_and_cheaper
 from nodehour.result.summary import Fix, Sheet
 from nodehour.text import units
-from nodehour.text.money import money
-from nodehour.text.rounding import round_up, within
+from nodehour.text.money import money, worked_money
 from nodehour.training.report.headline import headline
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining
-from nodehour.workload import Shortfall
+from nodehour.workload import WorkloadId
+
+TRAINING = WorkloadId("training")
 
 
-def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices) -> Sheet:
+def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices, budget: BudgetCheck | None) -> Sheet:
     run = training.run_to_order
     if run is None or run.term is None:
-        return sheet
+        return with_budget(sheet, TRAINING, budget) if budget else sheet
     ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
     (payment,) = payments_for(training, prices)
     ledger.add_rate(payment)
     ledger.echo_price("training_cost", "budget")
     if payment.amount:
         add_reservation_cost(ledger, payment, run.gpu_hours, run.job.tokens)
-        for short in over_budget([payment], prices):
-            report_over_budget(ledger, short, _cheaper(ledger, run, short.need, short.capacity))
-            sheet = replace(sheet, answer=headline(run, over_budget=True))
-    else:
-        ask_for_price_to_check_budget(ledger, run.chip)
     if better := sooner_and_cheaper(run, prices):
         ledger.remark("sooner_and_cheaper", how_it_beats(better, held, prices.currency))
-    return ledger.appended_to(sheet)
+    if budget and budget.is_reservation_over:
+        sheet = replace(sheet, answer=headline(run, over_budget=True))
+    sheet = ledger.appended_to(sheet)
+    return with_budget(sheet, TRAINING, budget, partial(cheapest_reservation, run, prices)) if budget else sheet
 
 
 def how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
@@ -61,34 +61,10 @@ def add_reservation_cost(ledger: Ledger, payment: Payment, gpu_hours: float, tok
         ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
 
 
-def ask_for_price_to_check_budget(ledger: Ledger, chip: Chip) -> None:
-    if ledger.prices.inputs.budget:
-        text = f"The budget cannot be checked without a price for {chip.name}."
-        ledger.find("budget_unchecked", "conditional", text, "Give a rate.")
-        ledger.ask_for_rate(chip)
-
-
-def report_over_budget(ledger: Ledger, short: Shortfall, cheaper: Iterable[Fix]) -> None:
-    _, cost, budget = short
-    text = f"The reservation costs {ledger.shown(cost)}, which is {ledger.shown(cost - budget)} over the budget."
-    raised = Fix(f"Raise the budget to {money(round_up(cost), ledger.prices.currency)}.", _budget(cost))
-    ledger.find(
-        "over_budget", "insufficient", text, "Raise the budget, train less, or try another chip.", *cheaper, raised
-    )
-
-
-def _cheaper(ledger: Ledger, run: TrainingRun, cost: float, budget: float) -> Iterator[Fix]:
-    """Yields the cheapest reservation in time, with a larger budget if it needs one."""
-    best = cheapest_in_time(run, ledger.prices)
-    if best and best.cost and best.cost < cost:
-        changes = {f"training.{name}": value for name, value in best.changes_from(run).items()}
-        takes = f"{best} would cost {ledger.shown(best.cost)} and take {units.duration(best.run.wall_clock_hours)}."
-        if within(best.cost, budget):
-            yield Fix(takes, changes)
-        else:
-            least = f"The least is {ledger.shown(best.cost)}, with {best}: take those, and raise the budget to that."
-            yield Fix(least, changes | _budget(best.cost))
-
-
-def _budget(cost: float) -> dict[str, object]:
-    return {"pricing.budget": round_up(cost)}
+def cheapest_reservation(run: TrainingRun, prices: Prices) -> Cheaper | None:
+    best = cheapest_in_time(run, prices)
+    if not (best and best.cost):
+        return None
+    changes = {f"training.{name}": value for name, value in best.changes_from(run).items()}
+    cost, takes = worked_money(best.cost, prices.currency), units.duration(best.run.wall_clock_hours)
+    return Cheaper(best.cost, Fix(f"{best} would cost {cost} and take {takes}.", changes), str(best))

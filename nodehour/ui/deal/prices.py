@@ -10,7 +10,7 @@ from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import ListPrice, list_prices
 from nodehour.cost.prices import origin
 from nodehour.draft.editing import Draft
-from nodehour.explore.exploration import TRAINING, Exploration
+from nodehour.explore.exploration import Exploration
 from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
 from nodehour.text import units
 from nodehour.text.money import money
@@ -35,17 +35,21 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     _show_problem(_RATES)
     other_currencies()
     _public_price(chip)
-    if workload == TRAINING:
-        widgets.box("pricing.budget")
     if serving:
         widgets.box("pricing.api_per_month")
         if not serving.service.inputs.token_fields:
             _duty_cycle(explored, workload)
+    widgets.section("Budget and power limit", _budget, expanded=explored.sized.budget is not None)
     widgets.section("Other chips and your rate card", partial(_other_chips, chip))
     if explored.deployments:
         widgets.section("Buying instead", partial(_buying, chip))
     if serving:
         widgets.section("An API's price per token", api_prices)
+
+
+def _budget() -> None:
+    widgets.inputs("pricing", "budget", "limit_kw")
+    widgets.segments("pricing.budget_for", blank_until_stated=True)
 
 
 def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
