@@ -89,7 +89,7 @@ def _fewest_in_time(
             return run.desk_gpu_hours
         if on(gpus).layout_search.has_enlarged_batch and not any_batch:
             return math.inf
-        forecast = forecast.scaled(speedup)
+        forecast = forecast if speedup == 1 else forecast.scaled(speedup)
         return max(on(gpus).gpu_hours_by(forecast), other_hours(forecast) * gpus if other_hours else 0)
 
     return first_passing_count(

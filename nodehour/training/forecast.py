@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from nodehour.catalog import Chip
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.text.rounding import within
 from nodehour.text.units import TERA
-from nodehour.training.layout.search import LayoutChoice
+from nodehour.training.layout.search import CACHED_SEARCHES, LayoutChoice
 from nodehour.training.layout.setup import RunSetup
 from nodehour.training.layout.similarity import (
     WIDER_IF_RESCALED,
@@ -119,6 +120,11 @@ def speed_at_peak(job: "Job", setup: RunSetup) -> float:
     return setup.hardware.matrix_flops / (2 * passes * job.active_parameters)
 
 
+@lru_cache(maxsize=CACHED_SEARCHES)
+def _widening(features: RunFeatures, searched: bool) -> float:
+    return range_widening(benchmark_features(), features, searched=searched)
+
+
 def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurement | None) -> Forecast:
     job, inputs = run.job, run.job.inputs
     has_experts, has_adapters = job.architecture.experts is not None, inputs.method != "full"
@@ -130,9 +136,7 @@ def forecast_for(run: "TrainingRun", layout: LayoutChoice, measurement: Measurem
     speed = layout.tokens_per_s_per_gpu * (measurement.scale if measurement else 1)
     usual = fitted_speed("training").ranges["tokens_per_s_per_gpu"]
     searched = run.gpus > 1 and not (inputs.layout.tp or inputs.layout.pp or measurement)
-    spread = range_widening(benchmark_features(), features, searched=searched) * (
-        WIDER_IF_RESCALED if measurement else 1
-    )
+    spread = _widening(features, searched) * (WIDER_IF_RESCALED if measurement else 1)
     slow, fast = usual.around(speed, spread)
     # A wide range must still stop at what a large matrix product sustains.
     ceiling = speed_at_peak(run.job, run.problem.setup) * fitted_speed("training").constants["matrix_share"]

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodehour.model import Architecture
 from nodehour.scenario.cluster import Layout
@@ -92,53 +94,66 @@ def _parallel_splits(problem: LayoutProblem, gpus: int, lean: bool) -> list[tupl
     eps = [stated.ep] if stated.ep else range(1, min(experts, 1_024 if problem.space.splits_model else 1) + 1)
     pps = [pp for pp in pps if gpus % pp == 0]
     eps = [ep for ep in eps if experts % ep == 0 and gpus % ep == 0]
-    found = []
-    for tp in (tp for tp in tps if gpus % tp == 0):
-        for cp in cps:
-            for pp in (pp for pp in pps if gpus % (tp * cp * pp) == 0):
-                fitting = [ep for ep in eps if gpus // pp % ep == 0]
-                # The widest hold the least, and the widest inside the link domain is the cheapest to reach.
-                near = [ep for ep in fitting if ep <= hardware.domain_gpus][-1:]
-                chosen = fitting[-1:] if lean else sorted({*near, *fitting[1 - _MOST_EP_CHOICES :]})
-                found += [(tp, cp, pp, gpus // (tp * cp * pp), ep) for ep in chosen]
-    return found
+    # The widest hold the least, and the widest inside the link domain is the cheapest to reach.
+    eps_by_pp = {}
+    for pp in pps:
+        fitting = [ep for ep in eps if gpus // pp % ep == 0]
+        near = [ep for ep in fitting if ep <= hardware.domain_gpus][-1:]
+        eps_by_pp[pp] = fitting[-1:] if lean else sorted({*near, *fitting[1 - _MOST_EP_CHOICES :]})
+    return [
+        (tp, cp, pp, gpus // (tp * cp * pp), ep)
+        for tp in tps
+        if gpus % tp == 0
+        for cp in cps
+        for pp in pps
+        if gpus % (tp * cp * pp) == 0
+        for ep in eps_by_pp[pp]
+    ]
 
 
 def candidates(problem: LayoutProblem, gpus: int, *, lean: bool = False) -> Split:
     """Returns the valid layouts as arrays, which may be empty. `lean` keeps only the settings of least memory."""
-    stated, space, layers = problem.stated, problem.space, problem.setup.shape.layers
+    stated, space = problem.stated, problem.space
 
     def options(given: int | None, usual: tuple[int, ...], leanest: int) -> tuple[int, ...]:
         return (given,) if given is not None else (leanest,) if lean else usual
 
-    ways = [] if stated.tp and problem.model.tp_problem(stated.tp) else _parallel_splits(problem, gpus, lean)
-    split = Split(*np.array(ways, dtype=float).reshape(-1, 5).T, *np.ones((5, len(ways))))
+    recompute = RECOMPUTES.index(stated.recompute) if stated.recompute else None
+    settings = _settings(
+        options(stated.micro_batch, _MICRO_BATCHES, 1),
+        options(stated.virtual_stages, _VIRTUAL_STAGES, 1),
+        options(stated.zero_stage, space.zero_stages, space.zero_stages[-1]),
+        options(recompute, space.recomputes, space.recomputes[-1]),
+    )
+    listed = [] if stated.tp and problem.model.tp_problem(stated.tp) else _parallel_splits(problem, gpus, lean)
+    ways = np.array(listed, dtype=float).reshape(-1, 5).T
 
-    split = _with_each(split, "micro_batch", options(stated.micro_batch, _MICRO_BATCHES, 1))
-    at_once = split.dp * split.micro_batch
+    # These have a row for each way and a column for each mix of settings.
+    (_, cp, pp, dp, _), (micro_batch, virtual_stages, zero_stage, _) = ways[:, :, np.newaxis], settings
+    at_once = dp * micro_batch
     if stated.global_batch:
-        split = split._replace(micro_batches=stated.global_batch / at_once).where(stated.global_batch % at_once == 0)
+        micro_batches, is_valid = stated.global_batch / at_once, stated.global_batch % at_once == 0
     else:
         batch = problem.usual_batch(gpus)
-        split = split._replace(micro_batches=np.maximum(1, np.round(batch / at_once)))
-        split = split.where((at_once <= BATCH_TOLERANCE * batch) | (split.micro_batch == (stated.micro_batch or 1)))
-
-    split = _with_each(split, "virtual_stages", options(stated.virtual_stages, _VIRTUAL_STAGES, 1))
-    interleaves = (split.pp > 1) & (split.micro_batches >= split.pp)
-    is_wanted = (split.virtual_stages == 1) | interleaves | (stated.virtual_stages is not None)
-    split = split.where(is_wanted & (split.pp * split.virtual_stages <= layers + END_SLOTS))
-
-    split = _with_each(split, "zero_stage", options(stated.zero_stage, space.zero_stages, space.zero_stages[-1]))
+        micro_batches = np.maximum(1, np.rint(batch / at_once))
+        is_valid = (at_once <= BATCH_TOLERANCE * batch) | (micro_batch == (stated.micro_batch or 1))
+    is_valid &= pp * virtual_stages <= problem.setup.shape.layers + END_SLOTS
+    if stated.virtual_stages is None:
+        is_valid &= (virtual_stages == 1) | (pp > 1) & (micro_batches >= pp)
     if stated.zero_stage is None:
-        split = split.where((split.replicas > 1) | (split.zero_stage == space.zero_stages[-1]))
-        split = split._replace(zero_stage=split.zero_stage * (split.replicas > 1))
-    recompute = RECOMPUTES.index(stated.recompute) if stated.recompute else None
-    return _with_each(split, "recompute", options(recompute, space.recomputes, space.recomputes[-1]))
+        is_valid &= (dp * cp > 1) | (zero_stage == space.zero_stages[-1])
+
+    rows, columns = is_valid.nonzero()
+    (tp, cp, pp, dp, ep), (micro_batch, virtual_stages, zero_stage, recomputes) = (
+        ways.take(rows, axis=1),
+        settings.take(columns, axis=1),
+    )
+    if stated.zero_stage is None:
+        zero_stage = zero_stage * (dp * cp > 1)
+    return Split(tp, cp, pp, dp, ep, virtual_stages, micro_batch, micro_batches[is_valid], zero_stage, recomputes)
 
 
-def _with_each(split: Split, name: str, values: tuple[int, ...]) -> Split:
-    """Returns every layout once for each of these values of the named setting."""
-    if len(values) == 1:
-        return split._replace(**{name: np.full(split.size, float(values[0]))})
-    repeated = Split(*(np.asarray(column).repeat(len(values)) for column in split))
-    return repeated._replace(**{name: np.tile(np.array(values, dtype=float), split.size)})
+@lru_cache(maxsize=64)
+def _settings(*options: tuple[int, ...]) -> NDArray[np.float64]:
+    """Returns a row for each setting and a column for each mix of their options, in which the last varies fastest."""
+    return np.array(list(product(*options)), dtype=float).T.copy()

@@ -107,9 +107,10 @@ def search(problem: LayoutProblem, gpus: int) -> LayoutSearch:
     step = step_time(setup, split, fitted_speed("training").constants)
     best = _best_of_each_way(tried.way[places], -tokens_per_s_per_gpu(setup, split, step), _MOST_RANKED)
     memory = TrainingMemory(*_entries(tried.memory, places[best[0]]))
-    layout = _choice(setup, split.at(best[0]), memory, TrainingStep(*_entries(step, best[0])))
+    ranked = tuple(split.each_at(best))
+    layout = _choice(setup, ranked[0], memory, TrainingStep(*_entries(step, best[0])))
     is_usual = suits_batch(problem, gpus, tried.every, np.ones_like(tried.fits))[places[best[0]]]
-    return LayoutSearch(layout, tuple(map(split.at, best)), not is_usual)
+    return LayoutSearch(layout, ranked, not is_usual)
 
 
 def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float64]) -> NDArray[np.bool]:
@@ -120,7 +121,7 @@ def _with_least_recompute(allowed: NDArray[np.bool], recompute: NDArray[np.float
 
 def _entries(parts: Iterable[Numbers], place: int) -> list[float]:
     """Returns one candidate's entry in each part. A part that is the same for every candidate may be one number."""
-    return [float(np.asarray(part)[place] if np.ndim(part) else part) for part in parts]
+    return [float(part[place] if isinstance(part, np.ndarray) and part.ndim else part) for part in parts]
 
 
 def rejected(problem: LayoutProblem, gpus: int) -> RejectedLayouts:
@@ -128,13 +129,13 @@ def rejected(problem: LayoutProblem, gpus: int) -> RejectedLayouts:
         return RejectedLayouts()
     every, way, memory = tried.every, tried.way, np.asarray(tried.memory.total)
     if not tried.fits.any():
-        return RejectedLayouts(tuple(map(every.at, _best_of_each_way(way, memory, _MOST_REJECTED))))
+        return RejectedLayouts(tuple(every.each_at(_best_of_each_way(way, memory, _MOST_REJECTED))))
 
     def nearest(chosen: Numbers, score: Numbers) -> tuple[Split, ...]:
         """Returns the best of the chosen layouts, with only one EP for each."""
         places = np.flatnonzero(chosen)
         best = _best_of_each_way(way[places] // _EP_CODES, np.asarray(score)[places], _MOST_REJECTED)
-        return tuple(every.at(places[each]) for each in best)
+        return tuple(every.each_at([places[each] for each in best]))
 
     never_fits, never_allowed = (~np.isin(way, np.unique(way[some])) for some in (tried.fits, tried.allowed))
     return RejectedLayouts(
@@ -147,7 +148,7 @@ def _best_of_each_way(way: Numbers, score: Numbers, most: int) -> list[int]:
     way, score = np.asarray(way), np.asarray(score)
     if not way.size:
         return []
-    starts = np.flatnonzero(np.diff(way, prepend=-1))
-    ends = np.append(starts[1:], way.size)
-    groups = np.argsort(np.minimum.reduceat(score, starts), kind="stable")[:most]
-    return [int(starts[group] + score[starts[group] : ends[group]].argmin()) for group in groups]
+    starts = [0, *((way[1:] != way[:-1]).nonzero()[0] + 1).tolist()]
+    ends = [*starts[1:], way.size]
+    groups = np.minimum.reduceat(score, starts).argsort(kind="stable")[:most].tolist()
+    return [starts[group] + int(score[starts[group] : ends[group]].argmin()) for group in groups]

@@ -1,5 +1,6 @@
 """A layout with every setting fixed: one, or many at once as arrays."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -74,10 +75,15 @@ class Split(NamedTuple):
         return {"tp": self.tp, "cp": self.cp, "pp": self.pp, "dp": self.dp}
 
     def where(self, chosen: Numbers) -> "Split":
-        return Split(*(np.asarray(column)[np.asarray(chosen)] for column in self))
+        places = np.flatnonzero(chosen)
+        return Split(*[np.asarray(column)[places] for column in self])
 
     def at(self, place: int) -> "Split":
-        return Split(*(int(np.asarray(column)[place]) for column in self))
+        return self.each_at([place])[0]
+
+    def each_at(self, places: Sequence[int]) -> list["Split"]:
+        chosen = np.array(places, dtype=int)
+        return list(map(Split._make, np.array([np.asarray(column)[chosen] for column in self], dtype=int).T.tolist()))
 
     def __str__(self) -> str:
         experts = f", EP {self.ep:,}" if self.ep > 1 else ""

@@ -1,7 +1,7 @@
 """The rows behind the cluster's tables and charts."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from nodehour.result.summary import Rows
 from nodehour.text import units
@@ -23,8 +23,9 @@ _CLUSTER_SIZES = tuple(2**power for power in range(3, 18))
 
 def layout_tables(run: TrainingRun, layout: LayoutChoice) -> Tables:
     return {
-        "layouts": partial(_layouts, run),
-        "rejected_layouts": partial(_rejected, run),
+        # A preview and the rerun after it both read these two.
+        "layouts": cache(partial(_layouts, run)),
+        "rejected_layouts": cache(partial(_rejected, run)),
         "traffic": partial(_traffic, run, layout),
         "one_copy": partial(topology.copy_rows, run, layout.split),
         "pods": partial(topology.pod_rows, run, layout.split),

@@ -1,6 +1,6 @@
 """The model picker that every page shares: a size, a catalogue model, or the user's own."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
@@ -25,6 +25,7 @@ from nodehour.ui.kit.markup import note
 
 _BY_SIZE, _OWN, _NONE = "parameters", "config", "none"
 FIRST_SIZE = 70e9  # for a tender that has never had a model
+_labels_of = lru_cache(maxsize=4)(search_labels)
 
 
 def model_picker(section: str) -> None:
@@ -33,7 +34,7 @@ def model_picker(section: str) -> None:
     options[_BY_SIZE] = "Any model, by size"
     if draft.value(f"{section}.config") or f"{section}.config" in draft.set_aside:
         options[_OWN] = "Your own model"
-    options |= search_labels(draft.catalog.models)
+    options |= _labels_of(tuple(draft.catalog.models))
 
     def chosen() -> str:
         if name := draft.value(f"{section}.model"):
