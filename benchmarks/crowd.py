@@ -18,7 +18,8 @@ from benchmarks.tab import Tab, open_tab
 from nodehour.draft.examples import EXAMPLES
 from nodehour.draft.keeping import KEPT
 from nodehour.scenario.stored import unpack_token, write_token
-from nodehour.ui.kit.widgets import as_typed, field_of
+from nodehour.ui.kit.field_text import as_typed
+from nodehour.ui.kit.widgets import field_of
 
 USERS, PERIOD_S, DURATION_S = 20, 2, 120
 _UPLOADS_EVERY = 3  # users

@@ -48,10 +48,12 @@ def work_and_window() -> None:
     widgets.two_to_a_row([first_stated("tokens", "text_gb", "flops"), first_stated("weeks", "months", "deadline")])
 
 
-def batch_and_memory() -> None:
+def layout_and_memory() -> None:
+    has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
+    layout("tp", "pp", *["ep"] * has_experts, "cp", "global_batch", "micro_batch", "virtual_stages")
+    note("Grey figures are not stated; a layout is searched for whatever you leave.")
     if draft.value("training.objective") != "grpo":
         boxes("training", {"sequence_length": "training.sequence_length"})
-    layout("cp", "global_batch", "micro_batch", "virtual_stages")
     memory_and_speed(with_batch=False)
 
 
@@ -60,24 +62,21 @@ with right:
 
 with left:
     stage_picker()
-    if not sheet.stages:
-        panels.preset_picker()
     model_picker("training")
     chip_picker("training")
     sizes = {"gpus": "programme.gpus", "stage_gpus": "training.gpus"} if sheet.stages else {"gpus": "training.gpus"}
     boxes("training", sizes)
     if not sheet.stages:
         work_and_window()
-    has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
-    layout("tp", "pp", *(["ep"] if has_experts else []))
-    fixed_out_of_sight(["training.layout.cp"])
-    note("Grey figures are not stated; a layout is searched for whatever you leave.")
-    widgets.section("Context, batch, memory and speed", batch_and_memory)
+    fixed_out_of_sight(f"training.layout.{name}" for name in ("tp", "pp", "ep", "cp"))
+    widgets.section("Parallelism, batch and memory", layout_and_memory)
     widgets.section(
         "Network and racks", lambda: site("network_gbps", "oversubscription", "servers_per_rack", "racks_per_pod")
     )
     failures = ("stops_per_1000_node_days", "restart_minutes", "repair_hours", "write_gb_per_s", "checkpoint_minutes")
     widgets.section("Failures", lambda: site(*failures))
+    if not sheet.stages:
+        widgets.section("Reproduce a published run", panels.preset_picker)
 
 with right:
     panels.beside_published(sheet)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from nodehour.charts.training import desk_charts, memory_and_compute_charts, tender_charts
-from nodehour.draft.modes import Mode
+from nodehour.draft.modes import Mode, mode_in_use
 from nodehour.training.report.cluster_view import layout_in_words
 from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.current import current_draft
@@ -22,6 +22,7 @@ draft = current_draft()
 sheet, left, right = sizing_page("training")
 has_model, at_peak = draft.value("training.has_model"), draft.value("training.at_peak")
 in_stages, is_rl = bool(sheet.stages), draft.value("training.objective") == "grpo"
+is_by_size = draft.is_stated("training.parameters")
 weeks, deadline, months, shortest = (f"training.{name}" for name in ("weeks", "deadline", "months", "shortest_months"))
 modes = {
     "Weeks": Mode(weeks, 6, excludes=(deadline, months, shortest)),
@@ -29,16 +30,17 @@ modes = {
     "Deadline": Mode(deadline, excludes=(weeks, months, shortest)),
     "Fixed GPUs": Mode("training.gpus", sheet.gpus or 8, excludes=(weeks, months, shortest), keeps=(deadline,)),
 }
+mode = mode_in_use(draft, modes)
+dates_in_view = mode == "Deadline" or (
+    mode == "Fixed GPUs" and (draft.is_stated(deadline) or deadline in draft.rejected)
+)
 
 
-def dates_in_view(mode: str) -> bool:
-    return mode == "Deadline" or (mode == "Fixed GPUs" and (draft.is_stated(deadline) or deadline in draft.rejected))
-
-
-def dates_and_terms(mode: str) -> None:
-    if not dates_in_view(mode):
+def dates_and_terms() -> None:
+    widgets.mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
+    if not dates_in_view:
         widgets.inputs("training", "earliest_start", "latest_start")
-    if not dates_in_view(mode) and draft.is_stated(deadline):
+    if not dates_in_view and draft.is_stated(deadline):
         widgets.day("training.deadline")
     if "training.weeks_from" in sheet.lines:
         widgets.segments("training.weeks_from", blank_until_stated=True)
@@ -47,16 +49,21 @@ def dates_and_terms(mode: str) -> None:
     terms_picker()
 
 
+def method_memory_and_speed() -> None:
+    if is_by_size:  # the size's slider has taken the method's place in view
+        widgets.segments("training.method")
+    memory_and_speed(with_sequence=not in_stages)
+
+
 def more_assumptions() -> None:
     if in_stages:
+        widgets.slider("training.confidence")
         utilisation(sheet)
     if in_stages or not at_peak:
         widgets.slider("training.margin")
     if has_model and draft.value("training.method") != "full":
         widgets.slider("training.lora_fraction")
-    if in_stages:
-        stages.more_of_the_stage()
-    elif not draft.is_stated("training.flops"):
+    if not (in_stages or draft.is_stated("training.flops")):
         stages.objective()
     if at_peak:
         widgets.inputs("training", "utilisation", "margin")
@@ -64,7 +71,7 @@ def more_assumptions() -> None:
         widgets.segments("training.speed")
     if draft.is_stated("training.text_gb"):
         widgets.box("training.bytes_per_token")
-    if draft.is_stated("training.parameters"):
+    if is_by_size:
         widgets.box("training.active_parameters", placeholder="All of them")
     widgets.box("training.bf16_tflops", placeholder="The catalogue's")
     if has_model:
@@ -83,7 +90,7 @@ def dates_panel() -> None:
 def memory_panel() -> None:
     answer.stacked(preview.charts(sheet, memory_and_compute_charts))
     if "memory" in sheet.tables:
-        note(f"The layout is {layout_in_words(sheet)} Change it under Memory and speed, or on the Cluster page.")
+        note(f"The layout is {layout_in_words(sheet)} Change it on the Cluster page.")
 
 
 with right:
@@ -92,36 +99,30 @@ with right:
 with left:
     stage_bar()
     model_picker("training")
-    if in_stages:
-        stages.stage_work(sheet)
-    else:
-        work(sheet)
-        chip_picker("training")
-    if has_model:
+    (stages.stage_work if in_stages else work)(sheet)
+    if has_model and not is_by_size:
         widgets.segments("training.method")
     if in_stages:
+        widgets.section("Objective and more of this stage", stages.more_of_the_stage)
         st.html(tag("h3", "The reservation", css="heading"))
-        chip_picker("training")
-    mode = widgets.mode_picker("Plan by", modes, "Find the GPUs for a window, or the time that fixed GPUs take.")
+    chip_picker("training")
     if mode == "Months":
         widgets.two_to_a_row([months, shortest])
     elif mode != "Deadline":
         widgets.slider(modes[mode].lead)
-    if dates_in_view(mode):
+    if dates_in_view:
         widgets.inputs("training", "earliest_start", "latest_start", "deadline")
     layout = [f"training.layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages", "global_batch")]
     fixed_out_of_sight(
         [*([] if mode == "Fixed GPUs" else ["training.gpus"]), "training.term", "training.bf16_tflops", *layout]
     )
-    if in_stages:
-        widgets.slider("training.confidence")
-    elif not at_peak:
+    if not (in_stages or at_peak):
         utilisation(sheet)
     if not in_stages:
         widgets.section("GB of text, or a tender's FLOPs", work_picker)
-    widgets.section("Dates and terms", lambda: dates_and_terms(mode))
+    widgets.section("Deadline, fixed GPUs and terms", dates_and_terms)
     if has_model:
-        widgets.section("Memory and speed", partial(memory_and_speed, with_sequence=not in_stages))
+        widgets.section("Method, memory and speed", method_memory_and_speed)
     widgets.section("More assumptions", more_assumptions)
 
 with right:

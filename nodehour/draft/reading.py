@@ -15,7 +15,6 @@ from nodehour.draft.stated_workloads import OWN_MACHINES, is_of_a_workload, serv
 from nodehour.explore.exploration import Exploration
 from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.result.summary import Summary
-from nodehour.scenario import read_scenario
 from nodehour.sizing.sized import Sized
 
 Kept = TypeVar("Kept")
@@ -34,7 +33,8 @@ class ReadableDraft:
     def _show(self, state: DraftState) -> None:
         self.state, self.stated, self.in_view = state, state.stated, state.in_view
         self.servings = serving_ids(state.stated)
-        self.shown = read_scenario({**examples_for(state.stated), **state.stated})
+        lacking = {name: each for name, each in examples_for(state.stated).items() if name not in state.stated}
+        self.shown = self._sizings.read(state.stated | lacking)
         self.catalog = state.catalog.including(self.shown)
         self._place = self.servings.index(state.in_view)
         self.stages = stage_ids(state.stated)

@@ -4,6 +4,7 @@ from nodehour.catalog import Catalog
 from nodehour.draft.stated import Stated, with_examples
 from nodehour.explore.exploration import Exploration
 from nodehour.result.summary import Summary
+from nodehour.scenario import Scenario, read_scenario
 from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import Part, work_out
@@ -18,12 +19,21 @@ class Sizings:
         self.catalog = catalog
         self._cache = SizingCache()
         self._last: list[tuple[str, Exploration]] = []
+        self._read: list[tuple[str, Scenario]] = []
+
+    def read(self, stated: Stated) -> Scenario:
+        written = repr(stated)
+        found = dict(self._read).get(written)
+        if found is None:
+            found = read_scenario(stated)
+            self._read = [(written, found), *self._read][:_KEPT]
+        return found
 
     def explored(self, stated: Stated) -> Exploration:
         written = repr(stated)  # unlike ==, it tells 1 from True
         found = dict(self._last).get(written)
         if found is None:
-            found = Exploration(Reports(work_out(stated, self.catalog, self._cache)))
+            found = Exploration(Reports(work_out(self.read(stated), self.catalog, self._cache)))
             self._last = [(written, found), *self._last][:_KEPT]
         return found
 

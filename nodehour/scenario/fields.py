@@ -130,7 +130,7 @@ class FieldSpec(NamedTuple):
         if self.limits:
             low, high = self.limits
             if self.kind == "share":
-                return f"a share from {units.percent(low)} to {units.percent(high)}, written like 40% or 0.4"
+                return f"a share from {units.percent(low)} to {units.percent(high)}, written like 40%"
             number = "a whole number" if self.kind == "count" else "a number"
             return f"{number} from {units.compact(low)} to {units.compact(high)} {self.unit}".rstrip()
         return {

@@ -46,8 +46,14 @@ def without_unit(text: str, unit: str) -> str:
     return re.sub(rf"(?i)(?<=[\d\skmbt])(?:{names})$", "", text).strip() or text
 
 
+class FractionOrPercentage(str):
+    """This is text such as "0.5", typed where it could mean 50% or 0.5%."""
+
+
 def read_share(text: str) -> float:
     """Returns the fraction in "40%" or "0.4"."""
+    if isinstance(text, FractionOrPercentage):
+        raise ValueError(f"that has two readings: write {figure(100 * read_share(str(text)), 10)}% or {text}%")
     if text.strip()[-1:].isalpha():
         raise ValueError("that is not a share")
     return read_number(text, None if "," in text else ".", percent_is=0.01)

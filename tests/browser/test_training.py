@@ -38,6 +38,7 @@ def test_an_imported_run_is_asked_for_the_chip_that_it_does_not_name(page, addre
 
 def test_a_published_layout_is_loaded_broken_and_mended(page, address):
     page.goto(f"{address}/cluster")
+    page.get_by_text("Reproduce a published run").click()
     pick(page, "Published run", "Llama 3 405B on 16,384 GPUs")
     expect(answer(page)).to_contain_text("128 copies")
     for topic in ("Racks and power", "Pipeline laboratory", "Traffic", "Failures"):

@@ -53,3 +53,15 @@ def stated(app):
 def choose(app, label, option):
     """Picks from a row of buttons or, where there is none with that label, from a list."""
     return run(widget([*app.segmented_control, *app.selectbox], label).set_value(option))
+
+
+def plan_by(app, mode):
+    return choose(expand(app, "Deadline, fixed GPUs and terms"), "Plan by", mode)
+
+
+def train_by(app, method):
+    return choose(expand(app, "Method, memory and speed"), "Method", method)
+
+
+def load_published(app, name):
+    return choose(expand(app, "Reproduce a published run"), "Published run", name)

@@ -4,7 +4,18 @@ from itertools import permutations
 
 import pytest
 
-from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import (
+    choose,
+    expand,
+    figures,
+    open_page,
+    plan_by,
+    run,
+    stated,
+    text_of,
+    type_in,
+    widget,
+)
 
 TENDER = {"flops": 3.133e25, "flops_basis": "peak", "months": 10, "shortest_months": 8}
 
@@ -14,15 +25,15 @@ def work_as(app, kind):
 
 
 def test_a_tender_from_the_example_and_back():
-    app = choose(work_as(open_page("training"), "Tender's FLOPs"), "Plan by", "Months")
+    app = plan_by(work_as(open_page("training"), "Tender's FLOPs"), "Months")
     for label, text in {"Tender's FLOPs": "3.133e25", "Months allowed": "10", "Shortest": "8"}.items():
         type_in(app, label, text)
     assert stated(choose(app, "FLOPs are counted", "peak"))["training"] == TENDER
     assert figures(app)["GPUs"] == "1,208"
     assert "In 8 months: 1,512 GPUs" in text_of(app)
-    back = stated(choose(work_as(app, "Tokens"), "Plan by", "Weeks"))["training"]
+    back = stated(plan_by(work_as(app, "Tokens"), "Weeks"))["training"]
     assert back == {"parameters": 13e9, "tokens": 300e9, "weeks": 6, "flops_basis": "peak"}
-    assert stated(choose(work_as(app, "Tender's FLOPs"), "Plan by", "Months"))["training"] == TENDER
+    assert stated(plan_by(work_as(app, "Tender's FLOPs"), "Months"))["training"] == TENDER
 
 
 def test_a_tender_from_a_file_takes_a_model_and_gives_it_up():

@@ -6,7 +6,17 @@ import pytest
 
 from nodehour.catalog.paths import ROOT
 from nodehour.ui.buyers_questions import buyers_questions
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import (
+    expand,
+    figures,
+    open_page,
+    plan_by,
+    run,
+    stated,
+    text_of,
+    type_in,
+    widget,
+)
 from tests.ui.test_apply import apply
 
 
@@ -113,7 +123,7 @@ def test_an_example_can_be_undone():
 
 def test_fixing_the_gpus_keeps_the_deadline():
     app = open_page("training", {"training": {**buyers_questions()[0].scenario["training"], "gpus": None}})
-    type_in(run(widget(app.segmented_control, "Plan by").set_value("Fixed GPUs")), "GPUs, typed", "24")
+    type_in(plan_by(app, "Fixed GPUs"), "GPUs, typed", "24")
     assert "misses the window by 43 hours" in text_of(app) and widget(app.date_input, "Deadline").value
 
 
@@ -122,7 +132,8 @@ def test_pre_train_sft_and_rl():
     assert re.search(r", commit \d+ H100 SXM GPUs for 3 months; 90% likely to be done by \d+ \w+ 2027\.", text_of(app))
     reserved = figures(app)["GPUs reserved"]
     pick(app, "Stage 1 of 3", "RL")
-    for section in ("Dates and terms", "Memory and speed", "More assumptions"):
+    shared = ("Deadline, fixed GPUs and terms", "Method, memory and speed", "More assumptions")
+    for section in (*shared, "Objective and more of this stage"):
         expand(app, section)
     type_in(app, "Rollouts per prompt", "8")
     assert stated(app)["training"][2]["rl"]["rollouts"] == 8

@@ -8,7 +8,19 @@ from nodehour import size
 from nodehour.scenario.stored import write_token
 from nodehour.text import units
 from nodehour.ui.kit.findings import _state_and_findings
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import (
+    expand,
+    figures,
+    load_published,
+    open_page,
+    plan_by,
+    run,
+    stated,
+    text_of,
+    train_by,
+    type_in,
+    widget,
+)
 from tests.ui.test_pages import TRAINING, choose, click
 
 SERVING = {"model": "meta-llama/Llama-3.1-70B-Instruct", "chip": "h200", "users": 500}
@@ -42,7 +54,7 @@ def test_damaged_values_set_aside_leave_the_deal_alone(aside):
     app = open_page("training", deal=write_token({"training": TRAINING}), aside=aside)
     if "Your own model" in widget(app.selectbox, "Model").options:
         select(app, "Model", "config")
-    assert stated(choose(app, "Plan by", "Deadline"))["training"]["parameters"] == 13e9
+    assert stated(plan_by(app, "Deadline"))["training"]["parameters"] == 13e9
 
 
 def test_owned_gpus_say_that_the_users_are_set_aside():
@@ -53,7 +65,7 @@ def test_owned_gpus_say_that_the_users_are_set_aside():
 def test_the_users_own_run_outlasts_published_ones():
     app = open_page("cluster", {"training": TRAINING | {"weeks": 9}})
     for name in ("GPT-3 175B", "Llama 3 405B on 8,192 GPUs", "Back to your own run"):
-        select(app, "Published run", name)
+        load_published(app, name)
     assert stated(app)["training"] == TRAINING | {"weeks": 9}
 
 
@@ -63,8 +75,8 @@ def test_a_preset_over_typed_lengths_can_be_undone():
 
 
 def test_a_refused_entry_whose_box_has_gone_can_be_discarded():
-    app = type_in(expand(choose(open_page("training"), "Method", "lora"), "More assumptions"), "LoRA fraction", "abc")
-    assert "Not accepted" in text_of(choose(app, "Method", "full"))
+    app = type_in(expand(train_by(open_page("training"), "lora"), "More assumptions"), "LoRA fraction", "abc")
+    assert "Not accepted" in text_of(train_by(app, "full"))
     assert "Not accepted" not in text_of(click(app, "Discard"))
 
 
@@ -103,10 +115,10 @@ def test_a_box_takes_its_own_unit(text, unit, number):
 
 
 def test_the_own_run_that_comes_back_is_the_latest():
-    app = select(open_page("cluster", {"training": TRAINING}), "Published run", "GPT-3 175B")
+    app = load_published(open_page("cluster", {"training": TRAINING}), "GPT-3 175B")
     type_in(click(app, "Undo"), "Weeks allowed", "9")
     for name in ("GPT-3 175B", "Back to your own run"):
-        select(app, "Published run", name)
+        load_published(app, name)
     assert stated(app)["training"] == TRAINING | {"weeks": 9}
     assert widget(app.text_input, "Training tokens").value == "300B"  # what the count rests on is in view
 

@@ -7,7 +7,19 @@ from nodehour.scenario.engine import Engine
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.stored import read_token, write_token
 from nodehour.sizing import chapters
-from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import (
+    choose,
+    expand,
+    figures,
+    open_page,
+    plan_by,
+    run,
+    stated,
+    text_of,
+    train_by,
+    type_in,
+    widget,
+)
 
 TRAINING = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}
 SMALL_LLAMA = {
@@ -90,22 +102,22 @@ def test_a_copied_link_uses_the_public_address_and_names_the_customer_only_if_ti
 
 
 def test_changing_how_to_plan_loses_nothing():
-    app = choose(open_page("training", {"training": TRAINING | {"weeks": 9}}), "Plan by", "Deadline")
+    app = plan_by(open_page("training", {"training": TRAINING | {"weeks": 9}}), "Deadline")
     for label, day in (("Earliest", date(2027, 1, 4)), ("Latest", date(2027, 1, 15)), ("Deadline", date(2027, 2, 15))):
         run(widget(app.date_input, label).set_value(day))
     assert figures(app)["GPUs"] == "32"
-    choose(app, "Plan by", "Fixed GPUs")
+    plan_by(app, "Fixed GPUs")
     assert stated(app)["training"]["gpus"] == 32
     assert stated(app)["training"]["deadline"] == "2027-02-15"  # fixed GPUs are checked against it
-    choose(app, "Plan by", "Weeks")
+    plan_by(app, "Weeks")
     assert "deadline" not in stated(app)["training"]
     assert (stated(app)["training"]["weeks"], stated(app)["training"].get("gpus")) == (9, None)
-    choose(app, "Plan by", "Deadline")
+    plan_by(app, "Deadline")
     assert stated(app)["training"]["deadline"] == "2027-02-15"
 
 
 def test_a_fine_tune_with_no_tokens_leads_with_the_question():
-    app = choose(type_in(open_page("training"), "Training tokens", ""), "Method", "lora")
+    app = train_by(type_in(open_page("training"), "Training tokens", ""), "lora")
     assert not figures(app)
     assert "How many tokens will the fine-tune see?" in text_of(app)
 
@@ -169,11 +181,11 @@ def test_a_pasted_config_that_is_wrong_names_the_cause(pasted, cause):
 
 
 def test_an_own_term_can_be_requested():
-    app = expand(open_page("training", {"training": TRAINING}), "Dates and terms")
+    app = expand(open_page("training", {"training": TRAINING}), "Deadline, fixed GPUs and terms")
     widget(app.button, "Own term").click()
-    expand(app, "Dates and terms")
+    expand(app, "Deadline, fixed GPUs and terms")
     widget(app.text_input, "Name").set_value("2y")
     widget(app.text_input, "Length").set_value("17,520")
-    expand(click(app, "Add this term"), "Dates and terms")
+    expand(click(app, "Add this term"), "Deadline, fixed GPUs and terms")
     widget(app.multiselect, "Requested terms").select("2y")
-    assert "of a “2y” term" in text_of(expand(app, "Dates and terms"))
+    assert "of a “2y” term" in text_of(expand(app, "Deadline, fixed GPUs and terms"))

@@ -16,7 +16,7 @@ from nodehour.draft.examples import EXAMPLES
 from nodehour.ui.kit.preview.drawn import Tab, drawn_page_of
 from nodehour.ui.kit.preview.route import PREVIEW_ROUTE
 from nodehour.ui.kit.rerun_queue import queued
-from tests.ui.driving import open_page, run, stated, type_in, widget
+from tests.ui.driving import expand, open_page, run, stated, type_in, widget
 
 PRICED = {
     "version": 1,
@@ -174,7 +174,12 @@ def test_a_preview_gives_way_to_a_rerun():
     ],
 )
 def test_an_entrys_preview_is_the_headline_that_the_rerun_shows(page, kind, label, entry, value):
-    app = open_page(page, PRICED)
+    app, section = (
+        open_page(page, PRICED),
+        {"Plan by": "Deadline, fixed GPUs and terms", "Method": "Method, memory and speed"}.get(label),
+    )
+    if section:
+        expand(app, section)
     entered, before = widget(getattr(app, kind), label), shown_texts(app)["headline"]
     [previewed] = enter(app, entered, entry)
     assert before != previewed["texts"]["headline"] == shown_texts(run(entered.set_value(value)))["headline"]

@@ -4,15 +4,25 @@ import pytest
 
 import nodehour
 from tests.training.scenarios import LLAMA_70B
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import (
+    expand,
+    figures,
+    load_published,
+    open_page,
+    run,
+    stated,
+    text_of,
+    type_in,
+    widget,
+)
 
 TOPICS = {
     "training": ("Memory and FLOPs", "Predicted speed"),
     "cluster": ("Layouts", "Racks and power", "Pipeline laboratory", "Traffic", "Failures"),
 }
 SECTIONS = {
-    "training": ("Memory and speed",),
-    "cluster": ("Context, batch, memory and speed", "Network and racks", "Failures"),
+    "training": ("Method, memory and speed",),
+    "cluster": ("Parallelism, batch and memory", "Network and racks", "Failures"),
 }
 
 
@@ -67,7 +77,7 @@ def test_the_utilisation_slider_rests_on_the_figure_that_sizes_the_run(page):
 def test_a_preset_loads_stands_beside_its_figures_and_can_be_undone():
     mine = {"version": 1, "training": {"parameters": 7e9, "tokens": 1e11}}
     app = open_page("cluster", mine)
-    run(widget(app.selectbox, "Published run").select("Llama 3 405B on 16,384 GPUs"))
+    load_published(app, "Llama 3 405B on 16,384 GPUs")
     assert "128 copies" in text_of(app)
     assert "400 TFLOPS" in text_of(app)
     run(widget(app.button, "Undo").click())
@@ -75,7 +85,7 @@ def test_a_preset_loads_stands_beside_its_figures_and_can_be_undone():
 
 
 def test_a_layout_typed_on_the_cluster_page_joins_the_deal():
-    app = type_in(open_page("cluster"), "Tensor, TP", "4")
+    app = type_in(expand(open_page("cluster"), "Parallelism, batch and memory"), "Tensor, TP", "4")
     assert stated(app)["training"]["layout"] == {"tp": 4}
     assert "TP 4 ×" in text_of(app)
 
@@ -96,3 +106,16 @@ def test_the_pipeline_laboratory_follows_its_sliders_and_leaves_the_deal_alone()
     widget(app.slider, "Micro-batches").set_value(64)
     assert "Idle 19.0%" in text_of(topic(app, "cluster", "Pipeline laboratory"))
     assert "training" not in stated(app)
+
+
+STAGES = [
+    {"model": LLAMA_70B, "tokens": 1e10, "weeks": 6},
+    {"name": "RL", "objective": "grpo", "rl": {"steps": 100}},
+]
+
+
+@pytest.mark.parametrize(("page", "training"), [("training", None), ("training", STAGES), ("cluster", None)])
+def test_about_six_inputs_are_in_view(page, training):
+    left = open_page(page, training and {"training": training}).columns[0]
+    boxes = [each for each in left.text_input if not each.label.endswith(", typed")]
+    assert len([*boxes, *left.select_slider, *left.selectbox, *left.segmented_control, *left.date_input]) == 6

@@ -57,7 +57,7 @@ def preset_picker() -> None:
         names,
         None if (name := chosen()) is None else names.index(name),
         help="Replaces the training run with a published one, and shows its published figures beside ours.",
-        placeholder="Reproduce one",
+        placeholder="Pick one",
         **widgets.bind_with_preview("published run", chosen, load, lambda: {name: name for name in names}),
     )
 

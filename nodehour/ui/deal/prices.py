@@ -18,6 +18,7 @@ from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.kit import markup, uploads, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import as_typed, from_box
 from nodehour.ui.kit.markup import note, tag
 from nodehour.workload import WorkloadId
 
@@ -65,7 +66,7 @@ def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
             **widgets.bind_with_preview(
                 "duty cycle",
                 stated,
-                lambda draft, text: draft.edit("serving.duty_cycle", widgets.from_box(text, field)),
+                lambda draft, text: draft.edit("serving.duty_cycle", from_box(text, field)),
             ),
         )
         widgets.show_problem("serving.duty_cycle")
@@ -75,7 +76,7 @@ def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
 
 def _stated_share(path: str) -> str:
     draft = current_draft()
-    return widgets.as_typed(draft.value(path), widgets.field_of(path)) if draft.is_stated(path) else ""
+    return as_typed(draft.value(path), widgets.field_of(path)) if draft.is_stated(path) else ""
 
 
 def _show_problem(path: str) -> None:

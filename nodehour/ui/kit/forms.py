@@ -9,8 +9,8 @@ import streamlit as st
 from nodehour.errors import InputError
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.text import units
+from nodehour.ui.kit.field_text import as_typed, from_box
 from nodehour.ui.kit.markup import note
-from nodehour.ui.kit.widgets import as_typed, from_box
 
 
 def form(group: type[Inputs], start: Mapping[str, Any], action: str, *, without: str = "") -> dict[str, Any] | None:

@@ -1,14 +1,14 @@
 """Widgets drawn from the fields' own declarations, and bound to the deal by dotted path."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
 from nodehour.draft.editing import Draft
 from nodehour.draft.modes import Mode, mode_in_use, switch_mode
-from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, Inputs, field_spec
+from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, field_spec
 from nodehour.scenario.root import group_and_name
 from nodehour.text import units
 from nodehour.ui.kit import preview
@@ -16,9 +16,9 @@ from nodehour.ui.kit.binding import DraftEdit as DraftEdit
 from nodehour.ui.kit.binding import bind as bind
 from nodehour.ui.kit.binding import bind_with_preview as bind_with_preview
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import as_typed, from_box, named_stops
 from nodehour.ui.kit.markup import note
 
-_STEPS_IN_A_DECADE = (1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8)
 _BOX_WIDTH = 84
 _NONE = "none"
 
@@ -47,28 +47,6 @@ def show_problem(path: str) -> None:
         place = rejected.error.field
         label = field_of(path).label if place == path else place.rpartition(".")[2].replace("_", " ").capitalize()
         note(f"{label}: {rejected.error.problem}.", "error")
-
-
-def as_typed(value: Any, field: FieldSpec) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    if field.kind == "share":
-        return units.figure(value * 100, 10) + "%"
-    return units.compact(value, 10) if field.unit in ("tokens", "parameters") else units.figure(value, 10)
-
-
-def from_box(text: str, field: FieldSpec) -> str | None:
-    """The input that a box's text means. In a box of percentages, 40 means 40%, and so does 0.4."""
-    text = text.strip()
-    if field.kind in ("quantity", "count"):
-        return units.without_unit(text, field.unit) or None
-    if (
-        field.kind == "share"
-        and text.replace(",", ".").replace(".", "", 1).isdecimal()
-        and float(text.replace(",", ".")) >= 1
-    ):
-        return text + "%"
-    return text or None
 
 
 def _edit_of(path: str) -> DraftEdit:
@@ -112,32 +90,13 @@ def box(path: str, *, edit: DraftEdit | None = None, placeholder: str = "") -> N
     show_problem(path)
 
 
-def _stops(low: float, high: float, kind: str, unit: str) -> tuple[float, ...]:
-    if kind == "share":
-        return tuple(points / 100 for points in range(round(low * 100), round(high * 100) + 1))
-    if unit == "weeks":
-        return tuple(range(int(low), int(high) + 1))
-    if unit in ("GPUs", "GB", "cores"):  # hardware comes in powers of two and their halves and quarters
-        binary = {2**power * quarter // 4 for power in range(21) for quarter in (4, 5, 6, 7)}
-        return tuple(sorted(stop for stop in binary if low <= stop <= high and (stop <= 8 or stop % 8 == 0)))
-    decimal = {round(step * 10**power) for power in range(17) for step in _STEPS_IN_A_DECADE}
-    return tuple(sorted(stop for stop in decimal if low <= stop <= high))
-
-
-@cache
-def _named_stops(group: type[Inputs], name: str) -> Mapping[float, str]:
-    field = field_spec(group, name)
-    assert field.slider, f"{name} declares no slider"
-    return {stop: as_typed(stop, field) for stop in _stops(*field.slider, field.kind, field.unit)}
-
-
 def slider(path: str, *, assumed: float | None = None, assumed_reads: str = "") -> None:
     """Draws a slider, logarithmic where the range spans decades, with a box beside it for any value.
 
     `assumed` is what the sizing uses while the input is not stated, and `assumed_reads` any other name for that.
     """
     draft, field = current_draft(), field_of(path)
-    stops = _named_stops(*group_and_name(path))
+    stops = named_stops(*group_and_name(path))
 
     def position() -> float | None:
         value: float | None = assumed if assumed and not draft.is_stated(path) else draft.value(path)

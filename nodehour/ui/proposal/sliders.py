@@ -15,6 +15,7 @@ from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.ui.kit import preview, widgets
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import as_typed
 from nodehour.ui.kit.markup import tag
 
 _TIMES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.1, 1.25, 1.5, 2, 3, 4, 10)
@@ -48,7 +49,7 @@ def _stops(assumption: ToConfirm, value: Any) -> dict[str, Any]:
     if field.kind == "share":
         near = (points / 100 for points in range(0, 151, 5))
     others = {round_up(each) if field.kind == "count" else each for each in near if low <= each <= high}
-    return {widgets.as_typed(each, field): each for each in sorted({value, *others})}
+    return {as_typed(each, field): each for each in sorted({value, *others})}
 
 
 def _edit(draft: Draft, value: Any, *, assumption: ToConfirm) -> None:
@@ -61,7 +62,7 @@ def slider(asked: Asked, place: int, label: str) -> None:
 
     def position() -> str:
         value = value_in_use(draft.exploration, workload, assumption.name)
-        return field.choices.get(value) or widgets.as_typed(value, field)
+        return field.choices.get(value) or as_typed(value, field)
 
     def edit(stop: str) -> None:
         _edit(draft, stops[stop], assumption=assumption)

@@ -24,6 +24,7 @@ from nodehour.serving.replica.techniques import NARROWEST_SPREAD
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import as_typed
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.hardware import chip_select
 from nodehour.ui.kit.markup import note, show_table
@@ -120,7 +121,7 @@ def _in_words(draft: Draft, path: str, value: Any) -> str:
     return (
         draft.catalog.chips[value].name
         if path == "serving.chip"
-        else field.choices.get(value) or widgets.as_typed(value, field)
+        else field.choices.get(value) or as_typed(value, field)
     )
 
 

@@ -14,6 +14,7 @@ from nodehour.scenario.fields import FIRST_DAY, LAST_DAY
 from nodehour.text.numerals import split_currency
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import from_box
 from nodehour.ui.kit.markup import note
 from nodehour.ui.start.goals import GOALS, Goal, Question, deal_for, open_questions
 from nodehour.ui.start.opening import catalog_of_a_new_deal, open_deal
@@ -77,7 +78,7 @@ def _answer(goal: Goal, question: Question) -> dict[str, Any]:
             name = st.selectbox(label, counted, 0, _UNITS.__getitem__, label_visibility="collapsed", width=150)
     if name in ("budget", "rate"):
         return {name: text.strip() and (next(iter(split_currency(text)[1]), None), text)}
-    return {name: widgets.from_box(text, widgets.field_of(goal.path(name)))}
+    return {name: from_box(text, widgets.field_of(goal.path(name)))}
 
 
 def _chip(goal: Goal, question: Question) -> str | None:

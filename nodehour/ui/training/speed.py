@@ -18,6 +18,7 @@ from nodehour.training.report.speed_findings import ON_PREDICTION
 from nodehour.training.report.speed_lines import UTILISATION
 from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.field_text import from_box
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.kit.review import reviewed
@@ -81,7 +82,7 @@ def speed_panel(sheet: Sheet) -> None:
 
 def _trial(sheet: Sheet) -> None:
     if not sheet.command:
-        note("Name your framework under Memory and speed, Software, to get this layout as a starting configuration.")
+        note("Name your framework under “Method, memory and speed” to get this layout as a starting configuration.")
         return
     st.code(
         sheet.command,
@@ -127,7 +128,7 @@ def _measurement_dialog(sheet: Sheet) -> None:
 
 def _ask(name: str, start: str) -> str | None:
     field = widgets.field_of(f"{_MEASURED}.{name}")
-    return widgets.from_box(st.text_input(field.label + ", s" * (field.unit == "s"), start, help=field.help), field)
+    return from_box(st.text_input(field.label + ", s" * (field.unit == "s"), start, help=field.help), field)
 
 
 def _imported() -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 from nodehour.charts.programme import calendar_charts, rl_step_charts
 from nodehour.draft import stages
+from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet
 from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
@@ -23,29 +24,33 @@ def objective() -> None:
 
 
 def stage_work(sheet: Sheet) -> None:
-    """Draws the objective of the stage in view, and how much work it is."""
+    """Draws how much work the stage in view is."""
     draft = current_draft()
-    objective()
     if draft.value("training.objective") == "grpo":
-        widgets.inputs("training.rl", "steps", "prompts", "rollouts", "reply_tokens", "longest_reply_tokens", "pools")
-        if draft.value("training.rl.pools") == "separate":
-            widgets.inputs("training.rl", "generation_share")
-        widgets.inputs("training", "repeats", "gap_days")
-        return
-    if draft.value("training.objective") == "dpo" and not draft.value("training.given_tokens"):
+        widgets.inputs("training.rl", "steps", "reply_tokens")
+    elif _is_in_pairs(draft):
         widgets.slider("training.pairs")
     else:
-        work_picker(with_tender=False)
         work(sheet)
-    widgets.inputs("training", "sequence_length", "repeats", "gap_days")
+
+
+def _is_in_pairs(draft: Draft) -> bool:
+    return draft.value("training.objective") == "dpo" and not draft.value("training.given_tokens")
 
 
 def more_of_the_stage() -> None:
     draft = current_draft()
-    widgets.box("training.stage_gpus", placeholder="All that suit it")
+    objective()
     if draft.value("training.objective") == "grpo":
-        behind = ["steps_behind"] if draft.value("training.rl.pools") == "separate" else []
-        widgets.inputs("training.rl", "prompt_tokens", *behind, "reference")
+        separate = ["generation_share", "steps_behind"] if draft.value("training.rl.pools") == "separate" else []
+        lengths = ("prompt_tokens", "longest_reply_tokens")
+        widgets.inputs("training.rl", "prompts", "rollouts", *lengths, "pools", *separate, "reference")
+    else:
+        if not _is_in_pairs(draft):
+            work_picker(with_tender=False)
+        widgets.inputs("training", "sequence_length")
+    widgets.inputs("training", "repeats", "gap_days")
+    widgets.box("training.stage_gpus", placeholder="All that suit it")
 
 
 def stages_panel(sheet: Sheet) -> None:
