@@ -62,14 +62,14 @@ class BudgetCheck:
     def buying(self) -> Spend:
         """The purchase, with the rent of any job whose machines are not bought."""
         buying, bill = Buying(self.order), self.order.bill
-        bought = tuple(buying.site.pools)
+        bought = tuple(buying.estate.pools)
         if buying.bill_price:
             return Spend("buying", [Charge("bill", buying.bill_price, bought)])
-        purchases = [self._purchase(group) for group in buying.site.groups]
+        purchases = [self._purchase(group) for group in buying.estate.groups]
         workloads = {pool.workload for pool in bought}
         rented = _rents(each for each in self.order.one_off if each.pool.workload not in workloads)
         if bill and bill.bom.total and bill.bom.total > Spend("buying", purchases).amount:
-            return Spend("buying", [Charge("part_of_bill", bill.bom.total, tuple(self.order.site.pools))])
+            return Spend("buying", [Charge("part_of_bill", bill.bom.total, tuple(self.order.estate.pools))])
         return Spend("buying", [*purchases, *rented])
 
     def _purchase(self, group: MachineGroup) -> Charge:
@@ -118,7 +118,7 @@ class BudgetCheck:
     @property
     def over_power(self) -> Shortfall | None:
         limit = self.order.prices.inputs.limit_kw
-        footprint = self.order.site.footprint if limit else None
+        footprint = self.order.estate.footprint if limit else None
         return next(short_of("site_power", footprint.kw, limit), None) if footprint else None
 
     @property

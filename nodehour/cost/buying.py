@@ -1,11 +1,11 @@
-"""What an order's site costs to buy and to run, and when that pays back."""
+"""What an order's estate costs to buy and to run, and when that pays back."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.cost.order import Order
+from nodehour.host.estate import Estate
 from nodehour.host.group import MachineGroup
-from nodehour.host.site import Site
 from nodehour.result.ranged import Ranged, over
 from nodehour.text.units import HOURS_PER_MONTH
 from nodehour.workload import Footprint
@@ -22,9 +22,9 @@ class Buying:
         return self.order.bill.price if self.order.bill else None
 
     @cached_property
-    def site(self) -> Site:
+    def estate(self) -> Estate:
         """What is bought: all of it, less the machines of any job that have no price and so stay rented."""
-        whole, purchase = self.order.site, self.order.prices.purchase
+        whole, purchase = self.order.estate, self.order.prices.purchase
         part = whole.only(lambda pool: pool.period.is_ongoing or purchase(pool.chip) is not None)
         return whole if self.bill_price or not part.groups else part
 
@@ -33,17 +33,17 @@ class Buying:
 
     @property
     def gpus(self) -> int:
-        return sum(map(self.gpus_billed, self.site.groups)) if self.bill_price else self.site.gpus_fitted
+        return sum(map(self.gpus_billed, self.estate.groups)) if self.bill_price else self.estate.gpus_fitted
 
     @property
     def cut_from_bill(self) -> list[MachineGroup]:
         """The machines for which the user changed the bill to order fewer GPUs than they need."""
-        return [group for group in self.site.groups if self.gpus_billed(group) < group.gpus_fitted]
+        return [group for group in self.estate.groups if self.gpus_billed(group) < group.gpus_fitted]
 
     @property
     def price_by_gpu(self) -> float | None:
         """What the prices a GPU come to, if every chip has one."""
-        groups, purchase = self.site.groups, self.order.prices.purchase
+        groups, purchase = self.estate.groups, self.order.prices.purchase
         amounts = [group.gpus_fitted * price.per_gpu for group in groups if (price := purchase(group.chip))]
         return sum(amounts) if len(amounts) == len(groups) else None
 
@@ -59,16 +59,16 @@ class Buying:
 
     @property
     def includes_jobs(self) -> bool:
-        return not all(pool.period.is_ongoing for pool in self.site.pools)
+        return not all(pool.period.is_ongoing for pool in self.estate.pools)
 
     @cached_property
     def ownership(self) -> "Ownership | None":
         """The costs of owning, once the price and the power are known and the bill holds every GPU."""
-        price, footprint = self.price, self.site.footprint
+        price, footprint = self.price, self.estate.footprint
         if not (price and footprint) or self.cut_from_bill:
             return None
         inputs = self.order.prices.inputs
-        power = footprint.kw * self.site.host.pue * HOURS_PER_MONTH * inputs.per_kwh
+        power = footprint.kw * self.estate.host.pue * HOURS_PER_MONTH * inputs.per_kwh
         running = price * inputs.maintenance / 12 + power + footprint.racks * inputs.rack_per_month
         saved = (self.order.one_off_cost or 0) if self.includes_jobs else 0
         return Ownership(price, footprint, running, saved, 12 * inputs.life_years)

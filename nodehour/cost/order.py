@@ -1,4 +1,4 @@
-"""The whole site as one order: its GPUs, what renting them costs, and what an API would charge for their traffic."""
+"""The whole estate as one order: its GPUs, what renting them costs, and what an API would charge for their traffic."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from typing import NamedTuple
 from nodehour.cost.payments import Payment, payment_for, total
 from nodehour.cost.prices import Prices
 from nodehour.host.bill.whole import Bill
+from nodehour.host.estate import Estate
 from nodehour.host.group import MachineGroup
-from nodehour.host.shortfalls import site_shortfalls
-from nodehour.host.site import Site
+from nodehour.host.shortfalls import estate_shortfalls
 from nodehour.result.ranged import Ranged, added, exactly
-from nodehour.workload import Shortfall, SizedWorkload, WorkloadId
+from nodehour.workload import Shortfall, SiteLoss, SizedWorkload, WorkloadId, losses_of
 
 
 class Lot(NamedTuple):
@@ -41,15 +41,15 @@ class ApiBill(NamedTuple):
 @dataclass(frozen=True)
 class Order:
     workloads: Mapping[WorkloadId, SizedWorkload]
-    site: Site
+    estate: Estate
     bill: Bill | None  # None where the deal has no host
     prices: Prices
 
     @cached_property
     def lots(self) -> list[Lot]:
-        """A lot for each of the site's groups of machines, with what is paid once first."""
+        """A lot for each of the estate's groups of machines, with what is paid once first."""
         lots = []
-        for group in self.site.groups:
+        for group in self.estate.groups:
             payments = [payment_for(pool, self.prices) for pool in group.pools]
             if group.spare_gpus:
                 payments.append(payments[0]._replace(gpus=group.spare_gpus, is_for_spares=True))
@@ -85,7 +85,12 @@ class Order:
     def shortfalls(self) -> list[Shortfall]:
         """All that the deal lacks, its budget apart. Its machines count only where it has a host."""
         own = (each for workload in self.workloads.values() for each in workload.shortfalls)
-        return [*own, *(site_shortfalls(self.site) if self.bill else ())]
+        return [*own, *(estate_shortfalls(self.estate) if self.bill else ())]
+
+    @cached_property
+    def losses(self) -> tuple[SiteLoss, ...]:
+        """What is left of each workload after the loss of each site. A deal with one site has none."""
+        return losses_of(self.estate.inputs, self.workloads)
 
     @property
     def services(self) -> list[SizedWorkload]:

@@ -1,11 +1,12 @@
 """What a provider earns by selling a workload's tokens, on each chip at the same speed per user."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.cost.payments import rent_for
 from nodehour.cost.prices import Prices
-from nodehour.result.ranged import Ranged
+from nodehour.result.ranged import Ranged, added
 from nodehour.scenario.pricing import Pricing
 from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.deployment import Deployment
@@ -73,7 +74,13 @@ def sales_of(deployment: Deployment, pricing: Pricing) -> Sales | None:
     return sales if sales.revenue else None
 
 
-def rent_range(plan: ServingPlan, prices: Prices, term_hours: float | None) -> Ranged | None:
+def rent_range(plans: Sequence[ServingPlan], prices: Prices, term_hours: float | None) -> Ranged | None:
+    """Returns the rent per month of the plans at all of a workload's sites, or None if a chip has no price."""
+    rents = [rent for plan in plans if (rent := _rent_range(plan, prices, term_hours))]
+    return added(*rents) if len(rents) == len(plans) else None
+
+
+def _rent_range(plan: ServingPlan, prices: Prices, term_hours: float | None) -> Ranged | None:
     """Returns the rent per month of the plan's GPUs and of the ends of their range, or None if a chip has no price."""
 
     def rent_on(chip: Chip, gpus: int) -> float | None:

@@ -78,7 +78,7 @@ def with_only_prices(overrides: Iterable[Stated]) -> list[Stated]:
 
 def _keeping_servers(sized: Sized, priced: Sequence[str]) -> dict[str, Any]:
     """The changes that state the servers behind these rows, so that a resize suggests no other and strands no price."""
-    suggested = [each for each in sized.site.groups if not each.inputs.server and each.server.id != UNLISTED]
+    suggested = [each for each in sized.estate.groups if not each.inputs.server and each.server.id != UNLISTED]
     behind = [each for each in suggested if any(row.startswith(f"{each.key}/") for row in priced)]
     stated = sized.scenario.as_stated()
     # The first workload's server stands in for the others', so theirs may have to be stated too.

@@ -20,6 +20,7 @@ from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.rollouts import Rollouts
 from nodehour.scenario.root import Sent, SentWorkload
 from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
+from nodehour.scenario.sites import Location, Sites
 from nodehour.scenario.stage_inputs import StageInputs
 from nodehour.scenario.techniques import TechniqueInputs
 from nodehour.scenario.training import MeasuredTraining, Training
@@ -27,7 +28,7 @@ from nodehour.scenario.workload import ModelOnChip
 
 # A class also has the fields that are listed for its bases.
 _ALWAYS: Mapping[type[Inputs], str] = {
-    Scenario: """version training serving share_machines host pricing proposal sent
+    Scenario: """version training serving share_machines host sites pricing proposal sent
         chips_sold custom_chips custom_terms custom_servers custom_parts""",
     ModelOnChip: "model config parameters chip",
     Training: """active_parameters tokens text_gb epochs bytes_per_token flops flops_basis method lora_fraction
@@ -67,6 +68,8 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     Host: """training workloads port_gbps startup_limit_s bytes_per_token payload_bytes arrival_window_s read_gb_per_s
         transfer_gb_per_s init_s queued_kv queued_requests tokeniser tokeniser_tokens_per_s software smt software_cpus
         software_ram_gb rack_kw rack_units pue storage_level spares currency overrides extra_rows""",
+    Sites: "locations mode surviving_share jobs_at",
+    Location: "name rack_kw",
     Override: "row code quantity",
     ExtraRow: "code quantity per",
     Pricing: "budget_for limit_kw currency",

@@ -33,6 +33,7 @@ def without_section(stated: Stated, section: str) -> Stated:
         new.pop("share_machines", None)
     if not any(name in new for name in WORKLOADS):
         new.pop("host", None)
+        new.pop("sites", None)
     elif "host" in new and section == "serving":
         new["host"] = with_value(machines_and_rest(new["host"])[1], ["workloads"], None)
     elif "host" in new:

@@ -10,7 +10,7 @@ from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import reservation
 from nodehour.errors import InputError
 from nodehour.explore.changes import changed, more_demand
-from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.deployment import Deployment
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.text.rounding import round_down, within
@@ -56,7 +56,7 @@ def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
 
     def gpus_with(percent: int) -> int:
         try:
-            return deploy(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).gpus
+            return now.with_inputs(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).gpus
         except InputError:  # past the limit on users
             return gpus
 

@@ -16,7 +16,7 @@ from nodehour.explore.changes import Changes, changed
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.stages import OF_THE_RESERVATION
 from nodehour.scenario.training import Training
-from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.deployment import Deployment
 from nodehour.training.programme.sized import Programme, plan_programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import train
@@ -107,14 +107,11 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
     counts_users = bool(inputs.gpus or free.replicas)
 
     def outcome(trial: Serving) -> Outcome | None:
-        there = deploy(trial, prices.catalog)
+        there = now.with_inputs(trial, prices.catalog)
         plan = there.plan
         if counts_users:
-            return (
-                Outcome(plan.most_users, None, plan.most_users)
-                if plan and plan.within_owned and not plan.out_of_reach
-                else None
-            )
+            users = sum(each.plan.most_users for each in there.at_each_site if each.plan)
+            return Outcome(users, None, users) if plan and plan.within_owned and not plan.out_of_reach else None
         if plan and not plan.meets_targets:
             return None
         filled = (

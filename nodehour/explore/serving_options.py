@@ -11,7 +11,7 @@ from nodehour.explore.options import Option, Options
 from nodehour.model import WEIGHT_FORMATS
 from nodehour.scenario.presets import READING_TOKENS_PER_S
 from nodehour.serving.comparing import best_weights, native_four_bits, speed_floor
-from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan, Verdict
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.shards import shape_problem
@@ -34,12 +34,12 @@ _METHOD = (
 def serving_options(now: Deployment, plan: ServingPlan, prices: Prices, chips: Iterable[Chip]) -> Options:
     """Returns the options. Owned GPUs fix the chip and the cost, so theirs are ranked by the GPUs that a user takes."""
     owned = now.service.inputs.gpus
-    found = {_identity(plan): _option(now, plan, now, {}, prices)} if plan.works else {}
+    found = {_identity(now, plan): _option(now, plan, now, {}, prices)} if plan.works else {}
     for chip in [now.chip] if owned else chips:
         is_rival = chip is now.chip or bool(prices.rates_of(chip) and prices.rates_of(now.chip))
         for trial, there, changes in _trials(now, chip, prices, is_rival=is_rival):
-            if there.works and _identity(there) not in found:
-                found[_identity(there)] = _option(trial, there, now, changes, prices)
+            if there.works and _identity(trial, there) not in found:
+                found[_identity(trial, there)] = _option(trial, there, now, changes, prices)
     return Options(
         found=list(found.values()),
         chip=now.chip,
@@ -71,10 +71,10 @@ def _trials(
         spare = {"redundancy": "replica"} if inputs.redundancy == "none" and not now.site_adds_spares else {}
         tries.append({**on_chip, **spare, "confidence": "cautious"})
     for changes in tries:
-        trial = deploy(changed(inputs, changes), prices.catalog)
+        trial = now.with_inputs(changed(inputs, changes), prices.catalog)
         if trial.plan and _is_too_slow_to_read(trial.plan):
             changes = {**changes, "user_tokens_per_s": speed_floor(service)}
-            trial = deploy(changed(inputs, changes), prices.catalog)
+            trial = now.with_inputs(changed(inputs, changes), prices.catalog)
         if trial.plan:
             yield trial, trial.plan, changes
 
@@ -91,8 +91,8 @@ def _precisions(now: Deployment, chip: Chip) -> list[str]:
     return [name for name, bits in formats if bits <= widest]
 
 
-def _identity(plan: ServingPlan) -> tuple[object, ...]:
-    return plan.chip.id, plan.service.weights, plan.shape, plan.placement.replicas, plan.spare_replicas
+def _identity(trial: Deployment, plan: ServingPlan) -> tuple[object, ...]:
+    return plan.chip.id, plan.service.weights, plan.shape, plan.placement.replicas, plan.spare_replicas, trial.gpus
 
 
 def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict[str, Any], prices: Prices) -> Option:
@@ -108,6 +108,9 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
     )
     if prefill := plan.choice.prefill:
         shape += f", and {prefill.placement.gpus:,} {prefill.worker.candidate.chip.name} for prefill"
+    plans = [each.plan for each in trial.at_each_site if each.plan]
+    most_users = sum(each.most_users for each in plans)
+    shape += " at the first site" * (len(plans) > 1)
     caveats = {
         "Misses the speed target.": plan.verdict == Verdict.MISSED,
         "May miss the speed target.": plan.verdict == Verdict.UNLIKELY,
@@ -123,17 +126,17 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         outcome=(
             (f"{speed} tokens/s per user, and a first token in {wait} s." if replies else f"A result in {wait} s.")
             # Requests that come at a set rate run out of speed long before they run out of room.
-            + ("" if plan.service.wanted_tokens_per_s else f" Room for {units.count(plan.most_users, 'user')}.")
+            + ("" if plan.service.wanted_tokens_per_s else f" Room for {units.count(most_users, 'user')}.")
         ),
         caveat=" ".join(text for text, holds in caveats.items() if holds),
-        size=100 * gpus / plan.most_users if owned else gpus,
+        size=100 * gpus / most_users if owned else gpus,
         cost=rent,
         rate=payments[0].rate if rent else None,
-        amount_text=cost or (units.count(plan.most_users, "user") if owned else units.count(gpus, "GPU")),
+        amount_text=cost or (units.count(most_users, "user") if owned else units.count(gpus, "GPU")),
         pace=speed.value if replies else wait.value,
         slowness=1 / speed.value if replies else wait.value,
         safety=sum(mark / 2**place for place, mark in enumerate(marks, 1)),  # each outweighs all that follow it
-        will_do=plan.meets_targets and plan.has_spares and not is_slow,
+        will_do=all(each.meets_targets and each.has_spares for each in plans) and not is_slow,
         in_use=trial is now,
         changes=changes,
         cells={

@@ -7,7 +7,7 @@ from nodehour.cost.prices import Prices
 from nodehour.errors import InputError
 from nodehour.explore.changes import changed, more_demand
 from nodehour.result.summary import Rows
-from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.deployment import Deployment
 from nodehour.text import units
 from nodehour.text.rounding import within
 
@@ -25,7 +25,10 @@ def rent_against_api(
         return []
 
     def rent_at(traffic: float) -> float:
-        trials = (deploy(changed(each, more_demand(each, traffic)), prices.catalog) for each in servings)
+        trials = (
+            now.with_inputs(changed(inputs, more_demand(inputs, traffic)), prices.catalog)
+            for now, inputs in zip(deployments, servings, strict=True)
+        )
         return spares_rent + sum(total(payments_for(each, prices)) or 0 for each in trials)
 
     def break_even(traffic: float) -> float | None:

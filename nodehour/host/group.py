@@ -71,7 +71,13 @@ class MachineGroup:
     @property
     def key(self) -> str:
         """What begins the ids of its rows in the bill. For a workload's main pool, it is that workload's sheet key."""
-        return "/".join(filter(None, (self.request.stated.workload.sheet_key, self.main_pool.name)))
+        site = self.request.site.prefix if self.main_pool.site else ""  # a job's rows follow it to another site
+        return site + "/".join(filter(None, (self.request.stated.workload.sheet_key, self.main_pool.name)))
+
+    @property
+    def at_site(self) -> str:
+        """Words such as " at Leeds", which are empty for a deal's only site."""
+        return self.request.site.name and f" at {self.request.site.name}"
 
     @property
     def title(self) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Server
@@ -16,6 +16,21 @@ from nodehour.text.rounding import round_up
 from nodehour.workload import GpuPool, StatedMachines
 
 
+class SitePlace(NamedTuple):
+    """A site's name and its number in the scenario's list. A deal's only site has no name."""
+
+    name: str
+    number: int
+
+    @property
+    def prefix(self) -> str:
+        """What begins its keys and row ids. The first site has none, so prices typed for a lone site still hold."""
+        return f"site/{self.number}/" if self.number > 1 else ""
+
+
+ONLY_SITE = SitePlace("", 1)
+
+
 @dataclass(frozen=True)
 class MachineRequest:
     """Pools that are to run on one set of machines, with everything but the server settled."""
@@ -25,6 +40,7 @@ class MachineRequest:
     host: Host
     stack: Stack
     catalog: Catalog
+    site: SitePlace = ONLY_SITE
     _by_machine_size: dict[int, tuple[Packing, Budgets]] = field(default_factory=dict, init=False, compare=False)
 
     @property

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 
 from nodehour.catalog.equipment import Software
+from nodehour.host.estate import Estate
 from nodehour.host.group import MachineGroup
 from nodehour.host.racks import Equipment
 from nodehour.host.site import Site
 from nodehour.scenario.host import Host
 from nodehour.workload import Shortfall, short_of
+
+
+def estate_shortfalls(estate: Estate) -> Iterator[Shortfall]:
+    for site in estate.sites:
+        yield from site_shortfalls(site)
 
 
 def site_shortfalls(site: Site) -> Iterator[Shortfall]:

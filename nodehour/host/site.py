@@ -1,4 +1,4 @@
-"""Everything that is installed: the machines and their networks, the management nodes, and the racks."""
+"""Everything that is installed at one site: the machines and their networks, the management nodes, and the racks."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from nodehour.catalog import Catalog
 from nodehour.host.group import MachineGroup
 from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW
 from nodehour.host.racks import Equipment, Racks, fill_racks
-from nodehour.host.request import MachineRequest
+from nodehour.host.request import ONLY_SITE, MachineRequest, SitePlace
 from nodehour.host.software import Stack
 from nodehour.scenario.host import Host, Machines
 from nodehour.workload import Footprint, GpuPool, StatedMachines, WorkloadId
@@ -22,12 +22,13 @@ class Site:
     stated: Mapping[WorkloadId, StatedMachines]
     share_machines: bool
     groups: tuple[MachineGroup, ...] = ()
+    place: SitePlace = ONLY_SITE
 
     def request_for(self, pool: GpuPool) -> MachineRequest:
         """Returns the pool's request for machines. What is stated describes only a workload's main pool."""
         stated = self.stated[pool.workload]
         inputs = Machines() if pool.name else stated.inputs
-        return MachineRequest((pool,), stated._replace(inputs=inputs), self.host, self.stack, self.catalog)
+        return MachineRequest((pool,), stated._replace(inputs=inputs), self.host, self.stack, self.catalog, self.place)
 
     def with_groups(self, groups: Iterable[MachineGroup]) -> "Site":
         """Returns the site with these machines, in the order of their workloads, and the main ones first."""

@@ -39,7 +39,7 @@ def _machine_set(lot: Lot, *, has_host: bool, is_bought: bool) -> MachineSet:
     group, come_whole = lot.group, is_bought or has_host
     gpus = group.gpus_fitted if come_whole else lot.gpus
     return MachineSet(
-        purpose=group.title,
+        purpose=group.title + group.at_site,
         server=group.server.name if has_host and group.server.id != UNLISTED else "",
         chip=group.chip.name,
         machines=group.machines_fitted if come_whole else group.machines,

@@ -7,7 +7,7 @@ from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.stages import FIRST_TITLE
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.report.answer import demand_in_words
+from nodehour.serving.report.answer import demand_served
 from nodehour.text import units
 from nodehour.training.programme.sized import Programme
 from nodehour.training.run import Job
@@ -74,13 +74,7 @@ def _stated(inputs: Inputs, names: str) -> Iterator[str]:
 
 
 def _to_serve(deployment: Deployment) -> str:
-    service, inputs = deployment.service, deployment.service.inputs
-    served = f"serve {service.model.title}"
-    if inputs.users:
-        return f"{served} to {units.count(inputs.users, 'user')} at once"
-    if not service.load.is_stated:
-        return served
-    return f"{served} {'to' if inputs.staff else 'at'} {demand_in_words(service)}"
+    return f"serve {deployment.service.model.title} {demand_served(deployment.service)}".rstrip()
 
 
 def _to_train(job: Job) -> str:
@@ -94,10 +88,9 @@ def _to_train(job: Job) -> str:
 
 
 def _range_of_count(deployment: Deployment) -> str:
-    counts = deployment.plan.counts if deployment.plan else None
-    if counts is None or counts.hopeful.gpus == counts.cautious.gpus:
-        return ""
-    return f"The need is likely to lie between {counts.hopeful.gpus:,} and {counts.cautious.gpus:,} GPUs."
+    counts = [each.plan.counts for each in deployment.at_each_site if each.plan and each.plan.counts]
+    least, most = sum(each.hopeful.gpus for each in counts), sum(each.cautious.gpus for each in counts)
+    return f"The need is likely to lie between {least:,} and {most:,} GPUs." if least < most else ""
 
 
 def _range_of_time(training: SizedTraining) -> str:

@@ -94,7 +94,7 @@ def story_of(
         needs=[need_of(id, workload, reports.sheet(id).answer) for id, workload in sized.workloads.items()],
         gpus=order.gpus,
         machines=machine_sets(order, are_bought=any(each.is_purchase for each in totals)),
-        footprint=sized.site.footprint if order.bill else None,
+        footprint=sized.estate.footprint if order.bill else None,
         currency=sized.prices.currency,
         totals=totals,
         about_the_order=reports.order_sheet.comparisons,

@@ -32,7 +32,7 @@ def totals_of(order: Order, order_sheet: Sheet) -> list[Total]:
     totals = list(_to_buy(Buying(order), has_running_cost=rules.RUNNING.key in order_sheet.lines))
     totals += _to_rent(_FOR_TRAINING, order.one_off, order)
     totals += _to_rent("Rent per month", order.monthly, order)
-    if any(pool.owned_gpus for pool in order.site.pools):
+    if any(pool.owned_gpus for pool in order.estate.pools):
         # They are a comparison then, and not what the buyer would pay.
         owned = " It counts the GPUs that you already own."
         return [
@@ -49,7 +49,7 @@ def _to_buy(buying: Buying, *, has_running_cost: bool) -> Iterator[Total]:
         covers = f"The bill of materials, with {gpus}. {bill.bom.coverage}"
         yield Total(PURCHASE, bill.price, covers, is_purchase=True)
     elif buying.price:
-        is_all = buying.site is order.site
+        is_all = buying.estate is order.estate
         covers = f"{gpus} with their share of the servers and the network, without licences, tax or freight."
         covers += "" if is_all else " Training's GPUs are rented, and are not in it."
         yield Total(PURCHASE if is_all else "Purchase price, serving", buying.price, covers, is_purchase=True)

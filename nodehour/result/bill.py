@@ -32,6 +32,7 @@ class BomRow:
     unit_price: float | None = None
     discount: float = 0
     total: float | None = None
+    site: str = ""  # where the deal has several
 
     @property
     def net(self) -> "BomRow":
@@ -84,6 +85,12 @@ class Bom:
     @property
     def net(self) -> "Bom":
         return replace(self, rows=tuple(row.net for row in self.rows))
+
+    @property
+    def by_site(self) -> dict[str, "Bom"]:
+        """Each site's own bill. A deal with one site has none."""
+        names = dict.fromkeys(row.site for row in self.rows if row.site)
+        return {name: replace(self, rows=tuple(row for row in self.rows if row.site == name)) for name in names}
 
     @property
     def total(self) -> float | None:

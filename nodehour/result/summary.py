@@ -285,7 +285,7 @@ class Summary:
             ],
             "questions": [asdict(question) for question in self.questions],
             "services": host.tables["services"]() if host and host.tables else [],
-            "bom": [asdict(row) for row in bom.rows],
+            "bom": [{name: cell for name, cell in asdict(row).items() if cell or name != "site"} for row in bom.rows],
             "bom_total": {"amount": bom.total, "currency": bom.currency, "rows_without_price": bom.unpriced_rows},
         }
 

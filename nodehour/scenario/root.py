@@ -15,6 +15,7 @@ from nodehour.scenario.pricing import Pricing, check_signs
 from nodehour.scenario.quote import Proposal
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.servings import MAX_WORKLOADS, read_servings
+from nodehour.scenario.sites import Sites
 from nodehour.scenario.stages import MAX_STAGES, read_stages
 from nodehour.scenario.training import Training
 
@@ -56,6 +57,7 @@ class Scenario(Inputs):
         "Serving workloads on the same chip may run in the same machines, each on its own GPUs.",
     )
     host: Host | None = field(None, "Host", "The machines behind it.")
+    sites: Sites | None = field(None, "Sites", "Two or more sites, and the load that must survive the loss of one.")
     pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")
     chips_sold: tuple[Text, ...] = field(
         (), "Chips that you sell", "Charts, tables, options and fixes offer no others. With none, all count.", most=50

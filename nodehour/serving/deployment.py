@@ -57,6 +57,14 @@ class Deployment:
         """The GPUs of all its pools."""
         return self.plan.gpus if self.plan else self.desk.placement.gpus
 
+    @property
+    def at_each_site(self) -> tuple["Deployment", ...]:
+        return (self,)
+
+    def with_inputs(self, serving: Serving, catalog: Catalog) -> "Deployment":
+        """Returns the workload sized afresh from other inputs, at the same sites."""
+        return deploy(serving, catalog)
+
     @cached_property
     def plans_by_chip(self) -> PlansByChip | None:
         return PlansByChip(self.plan) if self.plan else None

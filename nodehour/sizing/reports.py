@@ -11,7 +11,8 @@ from nodehour.result.rules import Chapter
 from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
 from nodehour.scenario import Scenario
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.report.sheet import SERVING_CHAPTERS, serving_sheet
+from nodehour.serving.report.sheet import SERVING_CHAPTERS
+from nodehour.serving.report.sites import SITES, sited_sheet
 from nodehour.sizing.fixes import Fixes
 from nodehour.sizing.sized import Part, Sized, work_out
 from nodehour.workload import Kind, StatedWorkload, WorkloadId
@@ -33,7 +34,7 @@ def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> 
     from nodehour.cost.report.training import with_training_cost
     from nodehour.training.report.sheet import training_sheet
 
-    footprint = sized.site.only(lambda pool: pool.workload == id).footprint
+    footprint = sized.estate.only(lambda pool: pool.workload == id).footprint
     sheet = sized.cache.result(
         ("sheet", id), partial(training_sheet, training, footprint), equal=footprint, same=[training]
     )
@@ -44,14 +45,14 @@ def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sh
     from nodehour.cost.report.programme import with_programme_cost
     from nodehour.training.report.programme.sheet import programme_sheet
 
-    footprint = sized.site.only(lambda pool: pool.workload == id).footprint
+    footprint = sized.estate.only(lambda pool: pool.workload == id).footprint
     work = partial(programme_sheet, programme, footprint)
     sheet = sized.cache.result(("sheet", id), work, equal=footprint, same=[programme])
     return with_programme_cost(sheet, programme, sized.prices, sized.budget)
 
 
 def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Sheet:
-    sheet = sized.cache.result(("sheet", id), partial(serving_sheet, deployment, sized.catalog), same=[deployment])
+    sheet = sized.cache.result(("sheet", id), partial(sited_sheet, deployment, sized.catalog), same=[deployment])
     return with_serving_cost(sheet, deployment, sized.prices)
 
 
@@ -79,9 +80,9 @@ class Reports:
         """Returns the part's findings without their fixes, and with as little else as can be."""
         if part != "host":
             return self._workload_sheet(part).findings
-        from nodehour.host.report.sheet import check_host
+        from nodehour.host.report.estate import estate_findings
 
-        return check_host(self.sized.site, lambda: self.sized.bill, self.sized.workloads).findings
+        return estate_findings(self.sized.estate, lambda: self.sized.bill, self.sized.workloads)
 
     @property
     def first_short(self) -> Part | None:
@@ -100,7 +101,7 @@ class Reports:
         sized, scenario = self.sized, self.sized.scenario
         sheets = {each.workload.sheet_key: self.exported(id) for id, each in sized.stated.items()}
         rates = dict.fromkeys(each.rate for payments in sized.payments.values() for each in payments if each.rate)
-        has_order = len(sheets) > 1 or (sheets and (scenario.pricing or rates))
+        has_order = len(sheets) > 1 or (sheets and (scenario.pricing or scenario.sites or rates))
         sheets |= {"host": self.sheet("host")} if scenario.host else {}
         sheets |= {"deal": self.order_sheet} if has_order else {}
         in_use = InUse(
@@ -137,9 +138,11 @@ class Reports:
 
     def _host_sheet(self) -> Sheet:
         from nodehour.cost.report.buying import with_price_check
-        from nodehour.host.report.sheet import host_sheet
+        from nodehour.host.report.estate import estate_sheet
 
-        return with_price_check(host_sheet(self.sized.site, self.sized.bill, self.sized.workloads), self.sized.order)
+        return with_price_check(
+            estate_sheet(self.sized.estate, self.sized.bill, self.sized.workloads), self.sized.order
+        )
 
 
 def _under_its_name(sheet: Sheet, workload: StatedWorkload) -> Sheet:
@@ -159,7 +162,7 @@ def chapters() -> tuple[Chapter, ...]:
     from nodehour.training.report.programme.sheet import PROGRAMME_CHAPTERS
     from nodehour.training.report.sheet import TRAINING_CHAPTERS
 
-    return (*TRAINING_CHAPTERS, *PROGRAMME_CHAPTERS, *SERVING_CHAPTERS, *HOST_CHAPTERS, *COST_CHAPTERS)
+    return (*TRAINING_CHAPTERS, *PROGRAMME_CHAPTERS, *SERVING_CHAPTERS, SITES, *HOST_CHAPTERS, *COST_CHAPTERS)
 
 
 def chapter_title(key: str) -> str:

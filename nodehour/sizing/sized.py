@@ -1,4 +1,4 @@
-"""A scenario's numbers: its workloads, the site that they take, and the order for that site."""
+"""A scenario's numbers: its workloads, the sites that they take, and the order for those."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,14 +12,25 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.host import Host
 from nodehour.scenario.training import Training
-from nodehour.serving.deployment import deploy
+from nodehour.serving.sites import deploy_at_sites
 from nodehour.sizing.cache import SizingCache
-from nodehour.workload import Hosting, Kind, SizedWorkload, StatedMachines, WorkloadId, machines_of, workloads_of
+from nodehour.workload import (
+    GpuPool,
+    Hosting,
+    Kind,
+    SizedWorkload,
+    StatedMachines,
+    WorkloadId,
+    machines_of,
+    workloads_of,
+)
 
 if TYPE_CHECKING:
     from nodehour.cost.budget import BudgetCheck
     from nodehour.cost.order import Order
     from nodehour.host.bill.whole import Bill
+    from nodehour.host.estate import Estate
+    from nodehour.host.request import SitePlace
     from nodehour.host.site import Site
 
 Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
@@ -36,12 +47,15 @@ def _train(training: Training | tuple[Training, ...], catalog: Catalog, hosting:
     return train(training, catalog, hosting)
 
 
-_SIZERS: Mapping[Kind, Callable[[Any, Catalog, Hosting], SizedWorkload]] = {"training": _train, "serving": deploy}
+_SIZERS: Mapping[Kind, Callable[[Any, Catalog, Hosting], SizedWorkload]] = {
+    "training": _train,
+    "serving": deploy_at_sites,
+}
 
 
 @dataclass(frozen=True)
 class Sized:
-    """The site and the order are worked out when they are first read, since many pages show neither."""
+    """The estate and the order are worked out when they are first read, since many pages show neither."""
 
     scenario: Scenario
     base_catalog: Catalog  # without the scenario's own rows
@@ -64,40 +78,54 @@ class Sized:
         return {id: payments_for(workload, self.prices) for id, workload in self.workloads.items()}
 
     @cached_property
-    def site(self) -> "Site":
-        """The one site. A deal that states no host has the same as one that states an empty host."""
+    def estate(self) -> "Estate":
+        """Every site's machines. A deal that states no host has the same as one that states an empty host."""
+        from nodehour.host.estate import Estate
+        from nodehour.host.request import ONLY_SITE, SitePlace
+
+        host, sites = self.scenario.host or Host(), self.scenario.sites
+        if host.currency != self.prices.currency:
+            host = host.model_copy(update={"currency": self.prices.currency})
+        pools = [pool for each in self.workloads.values() for pool in each.pools]
+        if sites is None:
+            return Estate(host, None, (self._site(ONLY_SITE, host, pools),))
+        built = (
+            self._site(
+                SitePlace(each.name, number),
+                host.model_copy(update={"rack_kw": each.rack_kw}) if each.rack_kw else host,
+                [pool for pool in pools if (pool.site or sites.job_site) == each.name],
+            )
+            for number, each in enumerate(sites.locations, 1)
+        )
+        return Estate(host, sites, tuple(built))
+
+    def _site(self, place: "SitePlace", host: Host, all_pools: list[GpuPool]) -> "Site":
         from nodehour.host.sharing import machine_groups, sets_of_pools
         from nodehour.host.site import Site
         from nodehour.host.software import stack_for
 
-        host, catalog, share = self.scenario.host or Host(), self.catalog, self.scenario.share_machines
-        if host.currency != self.prices.currency:
-            host = host.model_copy(update={"currency": self.prices.currency})
-        empty, as_stated, groups = (
-            Site(host, stack_for(host, catalog), catalog, self.stated, share),
-            host.stated_json(),
-            [],
-        )
-        for pools in sets_of_pools((pool for each in self.workloads.values() for pool in each.pools), share=share):
-            places = [
+        catalog, share, as_stated, groups = self.catalog, self.scenario.share_machines, host.stated_json(), []
+        empty = Site(host, stack_for(host, catalog), catalog, self.stated, share, place=place)
+        for pools in sets_of_pools(all_pools, share=share):
+            paths = [
                 (each.path, each.section, each.workload.path) for each in (self.stated[pool.workload] for pool in pools)
             ]
             work = partial(machine_groups, [empty.request_for(pool) for pool in pools])
-            key = f"machines {pools[0].name}", pools[0].workload
-            groups += self.cache.result(key, work, equal=(as_stated, places), same=[catalog, *pools])
+            key = f"{place.prefix}machines {pools[0].name}", pools[0].workload
+            groups += self.cache.result(key, work, equal=(as_stated, paths, place), same=[catalog, *pools])
         return empty.with_groups(groups)
 
     @cached_property
     def bill(self) -> "Bill":
         from nodehour.host.bill.whole import bill_for
 
-        return bill_for(self.site)
+        return bill_for(self.estate)
 
     @cached_property
     def order(self) -> "Order":
         from nodehour.cost.order import Order
 
-        return Order(self.workloads, self.site, self.bill if self.scenario.host else None, self.prices)
+        return Order(self.workloads, self.estate, self.bill if self.scenario.host else None, self.prices)
 
     @cached_property
     def budget(self) -> "BudgetCheck | None":
@@ -114,9 +142,9 @@ class Sized:
             return True
         if part != "host":
             return any(self.workloads[part].shortfalls)
-        from nodehour.host.shortfalls import site_shortfalls
+        from nodehour.host.shortfalls import estate_shortfalls
 
-        return any(site_shortfalls(self.site))
+        return any(estate_shortfalls(self.estate))
 
 
 def work_out(

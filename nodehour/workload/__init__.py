@@ -3,6 +3,7 @@
 from nodehour.workload.machines import Hosting, StatedMachines, machines_of
 from nodehour.workload.placement import Placement
 from nodehour.workload.pool import Footprint, GpuPool, JobNeeds, Period, Requests, Storage
+from nodehour.workload.sites import SiteLoss, SiteShare, Survival, losses_of
 from nodehour.workload.sized import MonthlyTokens, Resource, Shortfall, SizedWorkload, short_of
 from nodehour.workload.stated import Kind, StatedWorkload, WorkloadId, workloads_of
 
@@ -18,11 +19,15 @@ __all__ = [
     "Requests",
     "Resource",
     "Shortfall",
+    "SiteLoss",
+    "SiteShare",
     "SizedWorkload",
     "StatedMachines",
     "StatedWorkload",
     "Storage",
+    "Survival",
     "WorkloadId",
+    "losses_of",
     "machines_of",
     "short_of",
     "workloads_of",

@@ -9,6 +9,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario
 from nodehour.scenario.host import Host, Machines
 from nodehour.scenario.serving import Serving
+from nodehour.workload.sites import SiteShare, shares_of
 from nodehour.workload.stated import StatedWorkload, WorkloadId
 
 NO_ENTRY = "host.workloads"  # the path of machines for which that list has no entry yet
@@ -21,6 +22,7 @@ class Hosting(NamedTuple):
     slots: int | None = None  # of the server, for this chip
     gpus_per_machine: int | None = None  # as stated for the host
     site_adds_spares: bool = False
+    sites: tuple[SiteShare, ...] = ()  # none for a workload that runs at one site
 
     def machine_size(self, usual: int, own: int | None = None) -> int:
         """Returns the GPUs in a machine: as the host or the workload states, or else the server's whole usual nodes."""
@@ -46,7 +48,7 @@ def machines_of(
     chips = {id: catalog.chip(each.inputs.chip, f"{each.path}.chip") for id, each in workloads.items()}
     covered = [id for id, each in workloads.items() if scenario.share_machines and _wants_a_spare_server(each)]
     covered_by_chip = Counter(chips[id].id for id in covered)
-    found = {}
+    shares, found = shares_of(scenario.sites) if scenario.sites else (), {}
     for id, workload in workloads.items():
         is_beside_serving = id.kind == "training" and bool(scenario.serving)
         if is_beside_serving or (id.kind == "training" and host.training):
@@ -54,9 +56,15 @@ def machines_of(
         else:
             inputs, path = (host, "host") if workload.is_first else _further(host, id.name, chips[id], catalog)
         slots = _slots(workload, inputs, chips[id], catalog)
-        hosting = Hosting(slots, inputs.gpus_per_machine, id in covered and covered_by_chip[chips[id].id] > 1)
+        site_adds_spares = id in covered and covered_by_chip[chips[id].id] > 1
+        hosting = Hosting(slots, inputs.gpus_per_machine, site_adds_spares, () if _is_a_job(workload) else shares)
         found[id] = StatedMachines(workload, inputs, path, hosting, "training." if is_beside_serving else "")
     return found
+
+
+def _is_a_job(workload: StatedWorkload) -> bool:
+    """Returns whether it is training or batch work, which can wait and so runs at one site only."""
+    return workload.id.kind == "training" or getattr(workload.inputs, "preset", None) == "batch"
 
 
 def _slots(workload: StatedWorkload, machines: Machines, chip: Chip, catalog: Catalog) -> int | None:

@@ -53,6 +53,8 @@ class GpuPool:
 
     workload: WorkloadId
     name: str = ""  # among its workload's pools; the main one has none
+    site: str = ""  # where a workload is at several; any other pool stands at the site for training and batch work
+    times_carried: float | None = None  # how many times over its workload's pools at that site carry the whole peak
     chip: Chip
     placement: Placement  # on full machines, of the size that the workload was planned for
     period: Period

@@ -199,7 +199,7 @@ def test_bad_inputs_are_named(given, field):
 
 def test_both_pools_are_on_one_fabric_in_the_bill_and_in_the_rent():
     scenario = {"serving": SPLIT, "host": {}, "pricing": {"rates": [{"chip": "h200", "per_gpu_hour": 2}]}}
-    plan, lines, (machines,) = planned(SPLIT), nodehour.size(scenario).lines, work_out(scenario).site.groups
+    plan, lines, (machines,) = planned(SPLIT), nodehour.size(scenario).lines, work_out(scenario).estate.groups
     assert plan.choice.prefill and machines.gpus_in_use == lines["serving_plan.gpus"].value == plan.gpus
     assert machines.needs_fabric and machines.machines == lines["serving_plan.nodes"].value
     assert lines["serving_cost.per_month"].value == plan.gpus * 730 * 2
@@ -208,7 +208,7 @@ def test_both_pools_are_on_one_fabric_in_the_bill_and_in_the_rent():
 
 def test_two_pools_that_fit_one_nvl72_take_one():
     serving = SPLIT | {"chip": "gb200", "weights": "nvfp4", "users": 2_500}
-    (machines,) = work_out({"serving": serving, "host": {}}).site.groups
+    (machines,) = work_out({"serving": serving, "host": {}}).estate.groups
     assert planned(serving).choice.prefill and planned(serving).gpus <= 72
     assert (machines.systems, machines.needs_fabric) == (1, False)
 
@@ -217,7 +217,7 @@ def test_a_prefill_pool_on_another_chip_has_its_own_machines_and_price():
     serving, rates = SPLIT | {"prefill_chip": "b200"}, {"h200": 2, "b200": 5}
     pricing = {"rates": [{"chip": chip, "per_gpu_hour": rate} for chip, rate in rates.items()]}
     scenario, plan = {"serving": serving, "host": {}, "pricing": pricing}, planned(serving)
-    gpus = {each.chip.id: each.gpus_in_use for each in work_out(scenario).site.groups}
+    gpus = {each.chip.id: each.gpus_in_use for each in work_out(scenario).estate.groups}
     assert gpus == {"h200": plan.placement.gpus, "b200": plan.choice.prefill.placement.gpus}
     rent = nodehour.size(scenario).lines["serving_cost.per_month"].value
     assert rent == pytest.approx(730 * sum(rates[chip] * gpus[chip] for chip in gpus))

@@ -136,9 +136,9 @@ def _report_unchecked(ledger: Ledger, spend: Spend, part: WorkloadId | Literal["
 
 
 def _report_power(ledger: Ledger, check: BudgetCheck) -> None:
-    limit, site = ledger.prices.inputs.limit_kw, check.order.site
+    limit, estate = ledger.prices.inputs.limit_kw, check.order.estate
     if short := check.over_power:
-        draws = "about " * bool(site.footprint and site.footprint.is_estimated) + units.show(short.need, "kW")
+        draws = "about " * bool(estate.footprint and estate.footprint.is_estimated) + units.show(short.need, "kW")
         text = (
             f"The limit of {units.show(short.capacity, 'kW')} is held against the most that the deal's machines and "
             f"switches draw: {draws}, which is {units.show(short.gap, 'kW')} over."
@@ -146,6 +146,6 @@ def _report_power(ledger: Ledger, check: BudgetCheck) -> None:
         needed = round_up(short.need)
         raised = Fix(f"Provide {needed:,} kW.", {"pricing.limit_kw": needed})
         ledger.find("over_power_limit", "insufficient", text, "Provide more power, or try another chip.", raised)
-    elif limit and site.groups and not site.footprint:
+    elif limit and estate.groups and not estate.footprint:
         text = "The limit in kW cannot be checked, since a chip's power is not known."
         ledger.find("power_unchecked", "conditional", text, "State the power of the chip or of its server.")

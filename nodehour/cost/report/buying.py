@@ -48,7 +48,7 @@ def with_price_check(host_sheet: Sheet, order: Order) -> Sheet:
 
 def _obstacle(buying: Buying) -> str | None:
     """Returns why buying cannot be compared, or None where no price says that it was asked for."""
-    prices, groups = buying.order.prices, buying.site.groups
+    prices, groups = buying.order.prices, buying.estate.groups
     if not buying.price:
         lacking = [group.chip.name for group in groups if not prices.purchase(group.chip)]
         currencies = (each.currency for each in prices.inputs.purchases if each.currency not in (None, prices.currency))
@@ -65,7 +65,7 @@ def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
     if buying.bill_price:
         ledger.add(rules.PURCHASE_OF_BILL, purchase, total=purchase)
         return
-    priced = [(group, price) for group in buying.site.groups if (price := ledger.prices.purchase(group.chip))]
+    priced = [(group, price) for group in buying.estate.groups if (price := ledger.prices.purchase(group.chip))]
     for group, price in priced:
         prefix, chip, name = rules.OWNING.prefix, group.chip.id.replace("/", " "), group.chip.name
         label, currency = f"Purchase price, each {name}", ledger.prices.currency
@@ -79,7 +79,7 @@ def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
 
 
 def _add_running(ledger: Ledger, buying: Buying, owning: Ownership) -> None:
-    host, (racks, kw, is_estimated) = buying.site.host, owning.footprint
+    host, (racks, kw, is_estimated) = buying.estate.host, owning.footprint
     inputs, running = ledger.prices.inputs, owning.running_per_month
     ledger.add(rules.POWER, kw, "to_confirm" if is_estimated else "calculated", kw=kw)
     ledger.add(rules.RACKS, racks, racks=racks)

@@ -29,7 +29,7 @@ def add_selling(ledger: Ledger, deployment: Deployment) -> None:
         return
     ledger.add(rules.REVENUE, sales.revenue, **sales._asdict())
     ledger.tables["margins"] = cache(partial(_margin_rows, deployment, prices, sales))
-    rent = rent_range(plan, prices, _term_hours(deployment))
+    rent = rent_range([each.plan for each in deployment.at_each_site if each.plan], prices, _term_hours(deployment))
     if rent is None:
         ledger.ask_for_rate(plan.chip)
     elif plan.meets_targets:
@@ -57,12 +57,12 @@ def _add_margin(ledger: Ledger, margin: Margin) -> None:
 
 def _margin_rows(deployment: Deployment, prices: Prices, sales: Sales) -> Rows:
     """Returns a row for each chip with a price, the best margin first and those that cannot serve last."""
-    plans, hours = deployment.plans_by_chip, _term_hours(deployment)
-    assert plans, "the table is offered only with a plan"
+    by_chip = [each.plans_by_chip for each in deployment.at_each_site if each.plans_by_chip]
+    hours = _term_hours(deployment)
 
     def row(chip: Chip) -> dict[str, Any]:
-        plan = plans.on(chip)
-        rent = rent_range(plan, prices, hours) if plan.meets_targets else None
+        plans = [each.on(chip) for each in by_chip]
+        rent = rent_range(plans, prices, hours) if all(each.meets_targets for each in plans) else None
         figures: dict[str, Ranged] = {}
         if rent:
             margin = Margin(sales, rent)
@@ -71,9 +71,9 @@ def _margin_rows(deployment: Deployment, prices: Prices, sales: Sales) -> Rows:
         return {
             "chip": chip.name,
             "chosen": chip.id == deployment.chip.id,
-            "gpus": plan.gpus if rent else None,
+            "gpus": sum(each.gpus for each in plans) if rent else None,
             "currency": prices.currency,
-            "held_to_tokens_per_s": plan.service.inputs.user_tokens_per_s,
+            "held_to_tokens_per_s": plans[0].service.inputs.user_tokens_per_s,
             **{
                 name + end: at
                 for name, each in figures.items()

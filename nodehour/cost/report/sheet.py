@@ -58,7 +58,7 @@ def _coverage(ledger: Ledger, order: Order) -> str:
 def _add_totals(ledger: Ledger, order: Order) -> None:
     cost, rent = order.one_off_cost, order.rent
     ledger.add(rules.GPUS, order.gpus, each=summed(lot.gpus for lot in order.lots))
-    ledger.add(rules.NODES, order.site.machines, each=summed(lot.group.machines for lot in order.lots))
+    ledger.add(rules.NODES, order.estate.machines, each=summed(lot.group.machines for lot in order.lots))
     if cost:
         ledger.add(rules.TRAINING_TOTAL, cost, cost=cost)
     if rent:
@@ -71,10 +71,11 @@ def _say_what_the_gpus_are(ledger: Ledger, order: Order) -> None:
     for id, workload in order.workloads.items():
         if not workload.pools:
             ledger.comparisons.append(f"{id.title} has no size yet, so the order leaves it out.")
+    ledger.comparisons += map(str, order.losses)
     ledger.comparisons += dict.fromkeys(each.pool.caveat for each in order.payments if each.pool.caveat)
     if spares := sum(each.gpus for each in order.payments if each.is_for_spares):
         ledger.comparisons.append(f"The order includes {units.count(spares, 'spare GPU')}, to cover a lost machine.")
-    if order.bill and (ordered := order.site.gpus_fitted) == sum(order.bill.gpus.values()) and ordered > order.gpus:
+    if order.bill and (ordered := order.estate.gpus_fitted) == sum(order.bill.gpus.values()) and ordered > order.gpus:
         ledger.comparisons.append(f"The bill of materials has {ordered:,} GPUs, since its machines come whole.")
 
 
@@ -104,6 +105,8 @@ def _answer(ledger: Ledger, order: Order) -> str:
     for each in order.payments:
         by_kind.setdefault(each.pool.workload.kind, []).append(each)
     said = ", and ".join(f"{kind}{_model(each)} takes {_taken(each, ledger)}" for kind, each in by_kind.items())
+    if (sites := len(order.estate.in_use)) > 1:
+        said += f", over {sites} sites"
     if (api := order.api_to_beat) and (rent := order.rent):
         said += (
             f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"

@@ -10,7 +10,8 @@ from nodehour.text import units
 def order_rows(order: Order, ledger: Ledger) -> Rows:
     return [
         {
-            "workload": " + ".join("spares" if each.is_for_spares else each.pool.title for each in lot.payments),
+            "workload": " + ".join("spares" if each.is_for_spares else each.pool.title for each in lot.payments)
+            + lot.group.at_site,
             "chip": lot.group.chip.name,
             "gpus": lot.gpus,
             "nodes": lot.group.machines,

@@ -1,5 +1,7 @@
 """From hardware to the serving demand that it carries."""
 
+from dataclasses import replace
+
 from nodehour.catalog import Catalog
 from nodehour.explore.changes import DEMAND, changed
 from nodehour.explore.reverse.answer import Answer
@@ -21,6 +23,12 @@ _FOR_A_RATE = ("serving_plan.replicas", "serving_plan.most_requests_per_replica"
 
 def users_served(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
     """Returns what these GPUs carry, with the model, lengths and speed targets as they stand."""
+    answer = _served_at_one_site(now, gpus, catalog)
+    caveat = " That is at one site, with nothing kept for its loss." * (len(now.at_each_site) > 1)
+    return replace(answer, text=answer.text + caveat)
+
+
+def _served_at_one_site(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
     inputs = changed(now.service.inputs, {"gpus": gpus, "replicas": None})
     if now.service.load.is_rate:
         return _rate_carried(inputs, catalog)

@@ -9,6 +9,7 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.equipment import Software
 from nodehour.host.bill.machine_rows import machine_rows
 from nodehour.host.bill.rows import inside, row, with_product
+from nodehour.host.estate import Estate
 from nodehour.host.fitting import USUAL_SOCKETS
 from nodehour.host.group import MachineGroup
 from nodehour.host.site import Site
@@ -33,8 +34,9 @@ class Bill(NamedTuple):
         return None if self.bom.unpriced_rows else self.bom.total or None
 
 
-def bill_for(site: Site) -> Bill:
-    host, catalog = site.host, site.catalog
+def bill_for(estate: Estate) -> Bill:
+    """Returns one bill for all the sites, with each site's rows together."""
+    host, catalog = estate.host, estate.sites[0].catalog
     overrides = {override.row: override for override in host.overrides}
     matched: list[Price] = []
 
@@ -53,21 +55,39 @@ def bill_for(site: Site) -> Bill:
 
     rows: list[tuple[BomRow, str | None]] = []
     gpus = {}
-    for group in site.groups:
-        own = [changed(priced(each, group.chip.id), group.chip.id) for each in machine_rows(group)]
-        gpus[group.key] = _gpus_ordered(group, own)
-        rows += [(each, group.chip.id) for each in own]
-    rows += [(changed(priced(each, None), None), None) for each in _site_rows(site)]
+    for site in estate.in_use:
+        for group in site.groups:
+            own = [changed(priced(_at(site, each), group.chip.id), group.chip.id) for each in machine_rows(group)]
+            gpus[group.key] = _gpus_ordered(group, own)
+            rows += [(each, group.chip.id) for each in own]
+        rows += [(changed(priced(_of(site, each), None), None), None) for each in _site_rows(site)]
     rows = list(_with_typed_prices_shared(rows, overrides)) if overrides else rows
-    spared = [(each, chip) for each, chip in rows if each.kind in _SPARED and each.quantity and host.spares]
-    spares = [changed(_spare(each, host.spares), chip) for each, chip in spared]
-    extras = [
-        changed(_with_own_price(priced(_extra(extra, number, site), None), extra), None)
-        for number, extra in enumerate(host.extra_rows, 1)
-    ]
-    return Bill(
-        Bom(tuple(map(_totalled, [*(each for each, _ in rows), *spares, *extras])), host.currency), gpus, matched
-    )
+    finished: list[BomRow] = []
+    for site in estate.in_use or estate.sites[:1]:
+        here = [(each, chip) for each, chip in rows if each.site == site.place.name]
+        spared = [(each, chip) for each, chip in here if each.kind in _SPARED and each.quantity and host.spares]
+        finished += [each for each, _ in here]
+        finished += [changed(_spare(each, host.spares), chip) for each, chip in spared]
+        is_first = site is (estate.in_use or estate.sites)[0]
+        finished += [
+            changed(_with_own_price(priced(_of(site, _extra(extra, number, site)), None), extra), None)
+            for number, extra in enumerate(host.extra_rows, 1)
+            if is_first or extra.per != "deal"
+        ]
+    return Bill(Bom(tuple(_totalled(_headed(each)) for each in finished), host.currency), gpus, matched)
+
+
+def _at(site: Site, plain: BomRow) -> BomRow:
+    return replace(plain, site=site.place.name) if site.place.name else plain
+
+
+def _of(site: Site, plain: BomRow) -> BomRow:
+    """Returns a row that each site may have, under this site's own id."""
+    return replace(_at(site, plain), id=f"{site.place.prefix}{plain.id}"[:190].rstrip()) if site.place.name else plain
+
+
+def _headed(of: BomRow) -> BomRow:
+    return replace(of, group=f"{of.site}: {of.group}") if of.site else of
 
 
 def _with_typed_prices_shared(

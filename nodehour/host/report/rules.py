@@ -216,6 +216,10 @@ ALL_GPUS = SITE.rule("gpus", "GPUs ordered", "GPUs", "{each:sum over the workloa
 RACKS = SITE.rule("racks", "Racks", "racks", "{servers:racks of servers} + {others:further racks}")
 RACK_UNITS = SITE.rule("rack_units", "Rack space", "U", _SERVERS_AND_THE_REST)
 POWER = SITE.rule("power_kw", "Power", "kW", _SERVERS_AND_THE_REST, note="Maxima where published, not typical draw.")
+MACHINES_OF_SITES, GPUS_OF_SITES, RACKS_OF_SITES, POWER_OF_SITES = (
+    SITE.variant(rule, "{each:sum over the sites}", when="several sites")
+    for rule in (ALL_MACHINES, ALL_GPUS, RACKS, POWER)
+)
 FACILITY_POWER = SITE.rule(
     "facility_kw",
     "Power with cooling",

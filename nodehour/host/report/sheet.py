@@ -1,27 +1,21 @@
-"""The host part of a summary."""
+"""The host part of a summary, for one site."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from nodehour.catalog.chosen import NO_MODEL
-from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.host.bill.whole import Bill
-from nodehour.host.group import UNLISTED, MachineGroup
 from nodehour.host.report import fabric_findings, findings, lines, pool_findings, rules, site_findings, tables
+from nodehour.host.report.answer import site_answer
 from nodehour.host.report.budget_lines import add_budgets, what_it_runs
-from nodehour.host.shortfalls import site_shortfalls
 from nodehour.host.site import Site
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
-from nodehour.text import units
-from nodehour.text.rounding import within
 from nodehour.workload import SizedWorkload, WorkloadId
 
 HOST_CHAPTERS = (rules.HOST, rules.FABRIC, rules.SITE)
 _HEADLINE = (rules.MACHINES.key, rules.RAM.key, rules.CORES.key, rules.POWER.key)
 _HEADLINE_OF_SEVERAL = (rules.ALL_MACHINES.key, rules.ALL_GPUS.key, rules.RACKS.key, rules.POWER.key)
-_KINDS_NAMED = 3
 
 
 def host_sheet(site: Site, bill: Bill, workloads: Mapping[WorkloadId, SizedWorkload]) -> Sheet:
@@ -55,7 +49,9 @@ def host_sheet(site: Site, bill: Bill, workloads: Mapping[WorkloadId, SizedWorkl
     if len(sections) > 1:
         each = (*(section.key(rules.MACHINES.key) for section in sections[:2]), rules.RACKS.key, rules.POWER.key)
         headline = _HEADLINE_OF_SEVERAL if site.serves_several else each
-    return replace(sheet.finish(_answer(site), gpus=None, headline=headline, left_out=rules.LEFT_OUT), bom=bill.bom)
+    return replace(
+        sheet.finish(site_answer(site, workloads), gpus=None, headline=headline, left_out=rules.LEFT_OUT), bom=bill.bom
+    )
 
 
 def check_host(site: Site, bill: Callable[[], Bill], workloads: Mapping[WorkloadId, SizedWorkload]) -> Worksheet:
@@ -83,51 +79,3 @@ def check_host(site: Site, bill: Callable[[], Bill], workloads: Mapping[Workload
 
 def _sections(sheet: Worksheet, site: Site) -> list[lines.Section]:
     return [lines.Section(sheet, group, is_alone=len(site.groups) == 1) for group in site.groups]
-
-
-def _answer(site: Site) -> str:
-    first, *others = site.groups
-    each = [_servers(group, group.systems) for group in site.groups]
-    servers = _all_servers(site) if site.serves_several else " and ".join(each)
-    if too_hot := _beyond_a_rack(site):
-        return f"The deal takes {servers}, but {too_hot}."
-    if any(site_shortfalls(site)):
-        return f"{servers} will not do as stated."
-    if site.serves_several:
-        workloads = len({pool.workload for pool in site.pools})
-        verb = "takes" if workloads == 1 else "take" if others else "share"
-        takes = f"{units.count(workloads, 'workload')} {verb} {servers}"
-    else:
-        titles = [first.title, *map(tables.title_in_a_sentence, others)]
-        if not others and first.main_pool.model_name != NO_MODEL.name:
-            titles[0] += f" {name_in_a_sentence(first.main_pool.model_name)}"
-        takes = " and ".join(f"{title} takes {taken}" for title, taken in zip(titles, each, strict=True))
-    if not site.footprint:
-        return f"{takes}."
-    racks, kw, is_estimated = site.footprint
-    return f"{takes}, in {units.count(racks, 'rack')} at {'about ' * is_estimated}{units.show(kw, 'kW')}."
-
-
-def _beyond_a_rack(site: Site) -> str | None:
-    """Returns why no count of racks means anything, where a stated limit cannot power one server."""
-    hottest = max((group.servers for group in site.groups if group.servers), key=lambda each: each.kw, default=None)
-    if hottest is None or not site.host.stated("rack_kw") or within(hottest.kw, site.host.rack_kw):
-        return None
-    draws = ("about " if hottest.estimated else "") + units.show(hottest.kw, "kW")
-    return f"one draws {draws}, and a rack has {units.show(site.host.rack_kw, 'kW')}"
-
-
-def _all_servers(site: Site) -> str:
-    kinds: dict[str, list[MachineGroup]] = {}
-    for group in site.groups:
-        kinds.setdefault(_servers(group, 1), []).append(group)
-    if len(kinds) > _KINDS_NAMED:
-        return f"{units.count(site.machines, 'machine')} of {len(kinds)} kinds"
-    *rest, last = (_servers(alike[0], sum(group.systems for group in alike)) for alike in kinds.values())
-    return f"{', '.join(rest)} and {last}" if rest else last
-
-
-def _servers(group: MachineGroup, systems: int) -> str:
-    server = group.server
-    noun = "system" if server.machines_per_system > 1 else "server"
-    return units.count(systems, f"{group.chip.name if server.id == UNLISTED else server.name} {noun}")

@@ -125,6 +125,14 @@ def demand_in_words(service: Service, times: float | None = None) -> str:
     return units.show(service.load.tokens_per_s or 0, "tokens/s")
 
 
+def demand_served(service: Service) -> str:
+    """Returns the words that follow "serve the model", such as "to 2,000 staff". They are empty with no demand."""
+    inputs = service.inputs
+    if inputs.users:
+        return f"to {units.count(inputs.users, 'user')} at once"
+    return f"{'to' if inputs.staff else 'at'} {demand_in_words(service)}" if service.load.is_stated else ""
+
+
 def _at_speed(plan: ServingPlan) -> str:
     targets, percentile = plan.targets, plan.service.inputs.percentile
     at = "" if percentile == "mean" else f" ({percentile})"

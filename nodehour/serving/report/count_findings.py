@@ -68,6 +68,12 @@ def _report_shortfall(sheet: Worksheet, plan: ServingPlan, estimate: Estimate, s
         sheet.find(code, state, text, "Add GPUs, or ease the target.", *fixes)
 
 
+def report_cautious_count(sheet: Worksheet, count: int, **hardware: int) -> None:
+    text = f"Until a benchmark confirms it, this could take up to {units.count(count, 'GPU')}."
+    cautious = fix(f"Buy the cautious {count:,}.", confidence="cautious", **hardware)
+    sheet.find("count_unconfirmed", "conditional", text, _BENCHMARK, cautious)
+
+
 def _check_certainty(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) -> None:
     inputs, counts = plan.service.inputs, plan.counts
     if not plan.load.is_stated:
@@ -79,12 +85,10 @@ def _check_certainty(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) ->
             )
     elif plan.verdict and counts and counts.cautious.gpus > plan.gpus:
         gpus = counts.cautious.gpus
-        text = f"Until a benchmark confirms it, this could take up to {units.count(gpus, 'GPU')}."
         hardware = {"gpus": gpus} if inputs.gpus else {}
         if inputs.replicas:
             hardware["replicas"] = counts.cautious.placement.replicas
-        cautious = fix(f"Buy the cautious {gpus:,}.", confidence="cautious", **hardware)
-        sheet.find("count_unconfirmed", "conditional", text, _BENCHMARK, cautious)
+        report_cautious_count(sheet, gpus, **hardware)
     elif inputs.confidence == "expected" and not plan.is_on_stated_hardware and plan.speed:
         # A few replicas have load to spare, and yet the speed itself may be lower than predicted.
         is_confirmed = plan.speed.is_of_measured_setup
