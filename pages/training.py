@@ -6,7 +6,6 @@ import streamlit as st
 
 from nodehour.charts.training import desk_charts, memory_and_compute_charts, tender_charts
 from nodehour.draft.modes import Mode, mode_in_use
-from nodehour.training.report.cluster_view import layout_in_words
 from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker, terms_picker
@@ -89,8 +88,8 @@ def dates_panel() -> None:
 
 def memory_panel() -> None:
     answer.stacked(preview.charts(sheet, memory_and_compute_charts))
-    if "memory" in sheet.tables:
-        note(f"The layout is {layout_in_words(sheet)} Change it on the Cluster page.")
+    if sheet.layout and "memory" in sheet.tables:
+        note(f"The layout is {sheet.layout.split} Change it on the Cluster page.")
 
 
 with right:

@@ -134,6 +134,14 @@ class Question:
     text: str
 
 
+class LayoutWords(NamedTuple):
+    """Sentences on how a training run is spread over its GPUs. There is no `step` unless the layout fits."""
+
+    split: str
+    copies: str
+    step: str
+
+
 @dataclass(frozen=True)
 class Sheet:
     """One part of the answer: training, a serving workload, the host, or the order."""
@@ -151,6 +159,7 @@ class Sheet:
     # Charts' and tables' rows are worked out only when a surface shows them.
     tables: Mapping[str, Callable[[], Rows]] = field(compare=False, repr=False)
     bom: Bom = field(default_factory=Bom)
+    layout: LayoutWords | None = None
     workload: str = ""  # the user's name for it, where the deal serves several
     # Of a programme: each stage's own sheet, with plain keys. This sheet has all their lines and findings too.
     stages: tuple["Sheet", ...] = field(default=(), compare=False, repr=False)
@@ -178,6 +187,7 @@ class Sheet:
             self,
             comparisons=(*self.comparisons, *map(named, stage.comparisons[:1])),
             command=stage.command,
+            layout=stage.layout,
             assumptions={**shared(self.assumptions), **stage.assumptions},
             results={**shared(self.results), **stage.results},
             tables={**stage.tables, **self.tables},

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from nodehour.result.rules import OWN_METHOD, Operand, Rule, as_written
-from nodehour.result.summary import Basis, Finding, Fix, Line, Question, Rows, Sheet, State, worst_first
+from nodehour.result.summary import Basis, Finding, Fix, LayoutWords, Line, Question, Rows, Sheet, State, worst_first
 from nodehour.scenario.fields import Inputs, field_spec
 
 
@@ -15,6 +15,7 @@ class Worksheet:
         self.tables: dict[str, Callable[[], Rows]] = {}
         self.comparisons: list[str] = []
         self.command = ""
+        self.layout: LayoutWords | None = None
         self._assumptions: dict[str, Line] = {}
         self._results: dict[str, Line] = {}
         self._findings: list[Finding] = []
@@ -86,6 +87,7 @@ class Worksheet:
             findings=self.findings,
             questions=tuple(self._questions),
             tables=self.tables,
+            layout=self.layout,
         )
 
 

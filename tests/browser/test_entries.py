@@ -32,7 +32,7 @@ def training(page, address):
 
 
 def fetch_ahead(page, entry_box, text):
-    """Types the text until its headline has been fetched. None is asked for until the last entry's preview has ended."""
+    """Types the text until its headline is fetched, which waits for the last entry's preview to end."""
     for _ in range(30):
         entry_box.fill("")
         with suppress(PlaywrightTimeout):

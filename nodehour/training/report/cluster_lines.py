@@ -18,7 +18,7 @@ from nodehour.training.report import cluster_rules as rules
 from nodehour.training.run import TrainingRun
 from nodehour.workload import Footprint
 
-_SMALLEST_MARGIN = 1e-3  # below it, a share of the margin means nothing
+SMALLEST_MARGIN = 1e-3  # below it, a share of the margin means nothing
 
 
 def add_layout(sheet: Worksheet, run: TrainingRun, layout: LayoutChoice) -> None:
@@ -118,7 +118,7 @@ def _add_failures(sheet: Worksheet, run: TrainingRun, failures: Failures) -> Non
     sheet.add(rules.STATED_INTERVAL if minutes else rules.INTERVAL, failures.interval_hours, minutes=minutes, **hours)
     sheet.add(rules.EFFECTIVE, failures.effective_share, **hours)
     sheet.add(rules.EXTRA_TIME, failures.extra_time, effective=failures.effective_share)
-    if inputs.margin >= _SMALLEST_MARGIN:
+    if inputs.margin >= SMALLEST_MARGIN:
         sheet.add(
             rules.MARGIN_TAKEN, failures.extra_time / inputs.margin, extra=failures.extra_time, margin=inputs.margin
         )

@@ -2,46 +2,40 @@
 
 from dataclasses import replace
 
-from nodehour.catalog.model_names import name_in_a_sentence
-from nodehour.result.summary import Line, Sheet
+from nodehour.result.summary import LayoutWords, Sheet
 from nodehour.text import units
+from nodehour.training.forecast import Forecast
+from nodehour.training.layout.search import LayoutChoice
+from nodehour.training.layout.split import RECOMPUTES
 from nodehour.training.report import cluster_rules as rules
+from nodehour.training.report.cluster_lines import SMALLEST_MARGIN
 from nodehour.training.report.headline import for_work
 from nodehour.training.report.memory_lines import USED
-from nodehour.training.report.speed_lines import STEP
+from nodehour.training.run import TrainingRun
 
 _HEADLINE = ("training.gpus", USED.key, rules.BUBBLE.key, rules.EFFECTIVE.key)
 
 
 def cluster_view(sheet: Sheet) -> Sheet:
     """Returns the sheet with the Cluster page's headline, or unchanged if no layout fits."""
-    lines = sheet.lines
-    if STEP.key not in lines or sheet.gpus is None:
+    words = sheet.layout
+    if not (words and words.step) or sheet.gpus is None:
         return sheet
-    count = int((lines.get("rl.training_gpus") or lines["training.gpus"]).value)  # a stage may not use them all
-    gpus = units.count(count, f"{lines['training.chip'].value} GPU")
-    between = units.duration(float(lines[rules.BETWEEN.key].value))
-    margin = lines.get(rules.MARGIN_TAKEN.key)
-    taken = f" Stops and checkpoints take {units.percent(float(margin.value))} of the margin." if margin else ""
-    copies = f"{gpus} {_copies(count, int(lines[rules.COPY.key].value))}, with a stop about every {between}."
-    named = lines.get("training.model")
-    size = "" if named else units.compact(float(lines["training.parameters"].value))
-    model = named.value if named else f"{units.with_article(size)} model"
-    return replace(
-        sheet,
-        answer=for_work(name_in_a_sentence(str(model)), copies),
-        headline=_HEADLINE,
-        comparisons=(f"{layout_in_words(sheet)} A step takes {_seconds(lines[STEP.key])}.{taken}",),
+    return replace(sheet, answer=words.copies, headline=_HEADLINE, comparisons=(f"{words.split} {words.step}",))
+
+
+def layout_words(run: TrainingRun, layout: LayoutChoice) -> LayoutWords:
+    split = layout.split
+    ways = " × ".join(f"{name.upper()} {int(getattr(split, name)):,}" for name in ("tp", "cp", "pp", "dp"))
+    experts = f", EP {int(split.ep):,}" if run.job.architecture.experts else ""
+    recompute = RECOMPUTES[int(split.recompute)].replace("none", "no")
+    gpus, between = units.count(run.gpus, f"{run.chip.name} GPU"), units.duration(run.failures.hours_between)
+    copies = f"{gpus} {_copies(run.gpus, int(split.copy_gpus))}, with a stop about every {between}."
+    return LayoutWords(
+        f"{ways}{experts}, ZeRO-{split.zero_stage:.0f}, {recompute} recompute, micro-batch {split.micro_batch:,.0f}.",
+        for_work(run.job.model.title, copies),
+        _step(run.forecast) if run.forecast else "",
     )
-
-
-def layout_in_words(sheet: Sheet) -> str:
-    rules_by_name = rules.SEARCHED | {"dp": rules.DATA_PARALLEL}
-    used = {name: sheet.lines[rule.key] for name, rule in rules_by_name.items() if rule.key in sheet.lines}
-    ways = " × ".join(f"{name.upper()} {used[name]}" for name in ("tp", "cp", "pp", "dp"))
-    experts = f", EP {used['ep']}" if "ep" in used else ""
-    recompute = str(used["recompute"]).replace("none", "no")
-    return f"{ways}{experts}, ZeRO-{used['zero_stage']}, {recompute} recompute, micro-batch {used['micro_batch']}."
 
 
 def _copies(gpus: int, each: int) -> str:
@@ -54,8 +48,11 @@ def _copies(gpus: int, each: int) -> str:
     return f"train {gpus // each:,} copies of the model, {each:,} GPUs to each"
 
 
-def _seconds(step: Line) -> str:
-    likely = f"{units.figure(float(step.value), 2)} s"
-    return (
-        f"{likely} ({units.figure(step.low, 2)} to {units.figure(step.high, 2)})" if step.low and step.high else likely
-    )
+def _step(forecast: Forecast) -> str:
+    run, margin = forecast.run, forecast.run.job.inputs.margin
+    tokens_per_gpu = int(forecast.layout.split.global_batch) * run.job.inputs.sequence_length / run.gpus
+    likely, slow, fast = (units.figure(tokens_per_gpu / speed, 2) for speed in forecast.step_speeds)
+    said = f"A step takes {likely} s." if forecast.is_measured else f"A step takes {likely} s ({fast} to {slow})."
+    if margin < SMALLEST_MARGIN:
+        return said
+    return f"{said} Stops and checkpoints take {units.percent(run.failures.extra_time / margin)} of the margin."

@@ -25,6 +25,7 @@ from nodehour.training.report import (
     storage_lines,
     tables,
 )
+from nodehour.training.report.cluster_view import layout_words
 from nodehour.training.report.headline import headline
 from nodehour.training.run import Job, TrainingRun
 from nodehour.training.sized import SizedTraining
@@ -82,6 +83,7 @@ def add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) 
     if layout:
         memory_lines.add_memory(sheet, run, layout)
         cluster_lines.add_layout(sheet, run, layout)
+        sheet.layout = layout_words(run, layout)
         sheet.tables |= cluster_tables.layout_tables(run, layout)
     cluster_lines.add_site(sheet, run, footprint)
     layout_findings.check_failures(sheet, run)
