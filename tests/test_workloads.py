@@ -50,8 +50,8 @@ def test_a_list_survives_links_and_files_with_what_each_workload_answered():
 @pytest.mark.parametrize(
     ("serving", "field", "words"),
     [
-        ([], "serving", "1 to 12"),
-        ([CODE | {"name": str(n)} for n in range(13)], "serving", "1 to 12"),
+        ([], "serving", "1 to 100"),
+        ([CODE | {"name": str(n)} for n in range(101)], "serving", "1 to 100"),
         (5, "serving", "an object"),
         ([CHAT, None], "serving.1", "an object"),
         ([CHAT, CHAT], "serving.1.name", "missing"),

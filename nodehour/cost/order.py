@@ -95,7 +95,7 @@ class Order:
     @property
     def services(self) -> list[SizedWorkload]:
         """The workloads that an API could replace."""
-        return [each for each in self.workloads.values() if any(pool.period.is_ongoing for pool in each.pools)]
+        return [each for id, each in self.workloads.items() if id.kind != "training"]
 
     @cached_property
     def api_bill(self) -> ApiBill | None:

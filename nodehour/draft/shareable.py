@@ -19,6 +19,7 @@ from nodehour.scenario.quote import ExtraRow, KeptPrice, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.rollouts import Rollouts
 from nodehour.scenario.root import Sent, SentWorkload
+from nodehour.scenario.schedule import ScheduleInputs
 from nodehour.scenario.serving import MeasuredLoad, MeasuredServing, Serving
 from nodehour.scenario.sites import Location, Sites
 from nodehour.scenario.stage_inputs import StageInputs
@@ -28,7 +29,7 @@ from nodehour.scenario.workload import ModelOnChip
 
 # A class also has the fields that are listed for its bases.
 _ALWAYS: Mapping[type[Inputs], str] = {
-    Scenario: """version training serving share_machines host sites pricing proposal sent
+    Scenario: """version training serving share_machines share_replicas host sites pricing proposal sent
         chips_sold custom_chips custom_terms custom_servers custom_parts""",
     ModelOnChip: "model config parameters chip",
     Training: """active_parameters tokens text_gb epochs bytes_per_token flops flops_basis method lora_fraction
@@ -48,6 +49,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         first_token_s user_tokens_per_s replicas redundancy gpus gpus_per_machine duty_cycle embedder_gb reranker_gb
         request_log engine term start""",
     TechniqueInputs: "techniques prefill_chip draft_tokens acceptance_length",
+    ScheduleInputs: "hours documents_per_night",
     DemandInputs: """requests_per_s staff usage staff_rule daily_active_share requests_per_person_per_day
         busy_hour_share burst_factor busy_active_share busy_requests_per_minute busy_peak_factor light_active_share
         light_waiting_share input_tokens_per_month output_tokens_per_month input_tokens_per_day output_tokens_per_day

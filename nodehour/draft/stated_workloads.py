@@ -73,6 +73,7 @@ def without_workload(stated: Stated, index: int) -> Stated:
     new = {**stated, "serving": servings}
     if len(servings) == 1:
         new.pop("share_machines", None)
+        new.pop("share_replicas", None)
     if "host" not in new:
         return new
     if index:

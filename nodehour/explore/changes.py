@@ -12,7 +12,7 @@ from nodehour.text.rounding import round_up
 
 Changes = Mapping[str, Any]  # by dotted path within the workload; None means not stated
 Changed = TypeVar("Changed", Training, Serving)
-_COUNTED_DEMAND = ("users", "staff")
+_COUNTED_DEMAND = ("users", "staff", "documents_per_night")
 DEMAND = (*_COUNTED_DEMAND, "requests_per_s", "requests_per_day", *TOKENS_A_DAY, *TOKENS_A_MONTH, "target_tokens_per_s")
 
 

@@ -69,6 +69,11 @@ class Exploration:
         """The training run, once it has a size."""
         return self._training.run_to_order if self._training else None
 
+    @cached_property
+    def _sets_of_replicas(self) -> dict[WorkloadId, Deployment]:
+        """The replicas that follow from a demand alone, each once, under the first of the uses that share them."""
+        return {id: each.runs_on for id, each in self.deployments.items() if each.pools and not each.borrows}
+
     def chip_of(self, workload: WorkloadId) -> Chip:
         return self.sized.catalog.chip(self.sized.stated[workload].workload.inputs.chip, "chip")
 
@@ -122,7 +127,7 @@ class Exploration:
     @property
     def _cliffs(self) -> list[Finding]:
         found = [(TRAINING, text) for text in training_cliffs(self.run, self.prices)] if self.run else []
-        for id, deployment in self.deployments.items():
+        for id, deployment in self._sets_of_replicas.items():
             cliff = partial(serving_cliff, deployment, self.sized.catalog)
             if text := self.sized.cache.result(("cliff", id), cliff, same=[deployment]):
                 found.append((id, text))
@@ -158,7 +163,8 @@ class Exploration:
             if every_chip or chip.id in leading or self.prices.rates_of(chip)
         ]
         if deployment := self.deployments.get(workload):
-            return serving_options(deployment, deployment.plan, self.prices, chips) if deployment.plan else None
+            plan = deployment.plan if not (deployment.borrows or deployment.share < 1) else None
+            return serving_options(deployment, plan, self.prices, chips) if plan else None
         if self._programme:
             return programme_options(self._programme, catalog, self.prices, chips)
         if self.run:
@@ -182,7 +188,10 @@ class Exploration:
 
     def reverse(self, workload: WorkloadId, gpus: int | None = None) -> list[Answer]:
         """Returns the reverse questions' answers for `gpus`, or else for the GPUs in the answer."""
-        if deployment := self.deployments.get(workload):
+        if use := self.deployments.get(workload):
+            deployment = use.runs_on
+            if not deployment.pools:
+                return []
             owned = deployment.service.inputs.gpus
             return [users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.gpus), self.sized.catalog)]
         if schedule := self._programme and self._programme.schedule:
@@ -199,7 +208,7 @@ class Exploration:
     @cached_property
     def by_volume(self) -> Rows:
         order = self.sized.order
-        if not (order.api_to_beat and order.rent):
+        if not (order.api_to_beat and order.rent) or any(each.borrows for each in self.deployments.values()):
             return []
         spares = sum(each.amount or 0 for each in order.monthly if each.is_for_spares)
-        return rent_against_api(list(self.deployments.values()), spares, order.api_to_beat.value, self.prices)
+        return rent_against_api(list(self._sets_of_replicas.values()), spares, order.api_to_beat.value, self.prices)

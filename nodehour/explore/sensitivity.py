@@ -17,6 +17,7 @@ from nodehour.scenario.serving import Serving
 from nodehour.scenario.stages import OF_THE_RESERVATION
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
+from nodehour.serving.pooling import SharedUse
 from nodehour.training.programme.sized import Programme, plan_programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import train
@@ -102,12 +103,16 @@ def first_stage_tornado(programme: Programme, catalog: Catalog, prices: Prices) 
 
 
 def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
+    if now.borrows:  # its GPUs follow from what others leave idle
+        return None
     inputs = now.service.inputs
     free = changed(inputs, {"replicas": None}) if now.service.load.is_stated else inputs
     counts_users = bool(inputs.gpus or free.replicas)
 
     def outcome(trial: Serving) -> Outcome | None:
-        there = now.with_inputs(trial, prices.catalog)
+        there = (now.replicas_with if isinstance(now, SharedUse) else now.with_inputs)(trial, prices.catalog)
+        if there is None:
+            return None
         plan = there.plan
         if counts_users:
             users = sum(each.plan.most_users for each in there.at_each_site if each.plan)
@@ -121,9 +126,9 @@ def serving_tornado(now: Deployment, prices: Prices) -> Tornado | None:
         gpus = sum(each.gpus for each in payments)
         return Outcome(gpus, total(payments), gpus * filled)
 
-    assumptions = serving_assumptions(now)
+    assumptions = serving_assumptions(now.alone if isinstance(now, SharedUse) else now)
     found = _tornado("user" if counts_users else "GPU", lambda changes: outcome(changed(free, changes)), assumptions)
-    return found and replace(found, is_monthly=True, gpus=now.gpus)
+    return found and replace(found, is_monthly=True, gpus=now.runs_on.gpus)
 
 
 def _tornado(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nodehour.result.ranged import Ranged
 from nodehour.result.summary import Sheet
+from nodehour.serving.batch_work import BatchWork
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.speed import Estimate
@@ -36,8 +37,10 @@ class AcceptanceTest(NamedTuple):
 def acceptance_tests(reports: Reports) -> Iterator[AcceptanceTest]:
     """Yields a test for each workload that has a load to carry or a time to meet, and can run at all."""
     for id, workload in reports.sized.workloads.items():
-        if isinstance(workload, Deployment) and (workload.plan or workload.service.load.is_stated):
-            yield from _of_serving(id, workload, reports.sheet(id))
+        if isinstance(workload, BatchWork):
+            yield _of_batch_work(id, workload)
+        elif isinstance(workload, Deployment) and (workload.plan or workload.service.load.is_stated):
+            yield from _of_serving(id, workload.runs_on, reports.sheet(id)) if workload.pools else ()
         elif isinstance(workload, SizedTraining) and (run := workload.run_to_order):
             yield from _of_training(id, run)
         elif isinstance(workload, Programme) and workload.schedule:
@@ -64,6 +67,16 @@ def _of_serving(id: WorkloadId, deployment: Deployment, sheet: Sheet) -> Iterato
         marks = [PassMark("Speed per user, mean", "tokens/s", units.significant(speed.low, 2), False, speed)]
     commands = sheet.tables["benchmark"]() if "benchmark" in sheet.tables else []
     yield AcceptanceTest(id, method, marks, "\n".join(row["command"] for row in commands))
+
+
+def _of_batch_work(id: WorkloadId, work: BatchWork) -> AcceptanceTest:
+    inputs = work.service.inputs
+    method = (
+        f"Run {units.count(inputs.documents_per_night or 0, 'document')} of {inputs.prompt_tokens:,} tokens, with "
+        f"replies of {inputs.output_tokens:,}, in {inputs.hours} on a usual night."
+    )
+    mark = PassMark("Time taken", "h", inputs.daily_hours.length_hours, True, work.hours_taken)
+    return AcceptanceTest(id, method, [mark])
 
 
 def _set_up(plan: ServingPlan, estimate: Estimate) -> str:

@@ -15,7 +15,7 @@ from nodehour.training.sized import SizedTraining
 from nodehour.workload import SizedWorkload, WorkloadId
 
 _OF_SERVING = """preset usage prompt_tokens output_tokens longest_context_tokens response first_token_s
-    user_tokens_per_s percentile redundancy weights gpus term start"""
+    user_tokens_per_s percentile hours redundancy weights gpus term start"""
 _OF_RESERVATION = "weeks months earliest_start latest_start deadline gpus term"
 _OF_TRAINING = f"method epochs {_OF_RESERVATION}"
 
@@ -88,6 +88,8 @@ def _to_train(job: Job) -> str:
 
 
 def _range_of_count(deployment: Deployment) -> str:
+    if deployment.is_batch_work or not deployment.pools:  # the range is of its time, or stands beside another use
+        return ""
     counts = [each.plan.counts for each in deployment.at_each_site if each.plan and each.plan.counts]
     least, most = sum(each.hopeful.gpus for each in counts), sum(each.cautious.gpus for each in counts)
     return f"The need is likely to lie between {least:,} and {most:,} GPUs." if least < most else ""

@@ -126,7 +126,7 @@ def _since_sent(sending: Sending | None, explored: Exploration) -> Iterator[Cond
 def _conditions(explored: Exploration) -> Iterator[Condition]:
     reports, is_one_of_several = explored.reports, len(explored.workloads) > 1
     sheets: list[tuple[str, Sheet]] = [
-        (f"{part.title}: " if part != "host" and is_one_of_several else "", reports.sheet(part))
+        (f"{part.title}: " if part != "host" and is_one_of_several else "", reports.sheet(part).without_repeats())
         for part in explored.sized.parts
     ]
     for whose, sheet in (*sheets, ("", reports.order_sheet)):

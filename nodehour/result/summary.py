@@ -163,6 +163,8 @@ class Sheet:
     workload: str = ""  # the user's name for it, where the deal serves several
     # Of a programme: each stage's own sheet, with plain keys. This sheet has all their lines and findings too.
     stages: tuple["Sheet", ...] = field(default=(), compare=False, repr=False)
+    # The keys, codes and fields of what another use's sheet holds too, since they share replicas. Exports give it once.
+    repeated: frozenset[str] = frozenset()
 
     @property
     def lines(self) -> Mapping[str, Line]:
@@ -192,6 +194,20 @@ class Sheet:
             results={**shared(self.results), **stage.results},
             tables={**stage.tables, **self.tables},
             stages=(stage,),
+        )
+
+    def without_repeats(self) -> "Sheet":
+        if not self.repeated:
+            return self
+        return replace(
+            self,
+            headline=tuple(key for key in self.headline if key not in self.repeated),
+            command="",
+            assumptions={key: line for key, line in self.assumptions.items() if key not in self.repeated},
+            results={key: line for key, line in self.results.items() if key not in self.repeated},
+            findings=tuple(each for each in self.findings if each.code not in self.repeated),
+            questions=tuple(each for each in self.questions if each.field not in self.repeated),
+            repeated=frozenset(),
         )
 
     def named(self, text: str) -> str:

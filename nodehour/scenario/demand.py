@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from nodehour.errors import InputError
-from nodehour.scenario.fields import ANY_CASE, Count, Inputs, Quantity, Share, field
+from nodehour.scenario.fields import ANY_CASE, Count, Quantity, Share, field
 from nodehour.scenario.presets import CHAT_DAY, Usage, UsageName
+from nodehour.scenario.schedule import ScheduleInputs
 from nodehour.text.rounding import round_up
 from nodehour.text.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
 
@@ -21,13 +22,20 @@ FIELDS_OF_RULE: dict[StaffRule, tuple[str, ...]] = {
     "busy": BUSY_FIELDS,
     "light": LIGHT_FIELDS,
 }
-DEMAND_UNITS = (("staff",), ("requests_per_s",), ("requests_per_day",), TOKENS_A_DAY, TOKENS_A_MONTH)
+DEMAND_UNITS = (
+    ("staff",),
+    ("requests_per_s",),
+    ("requests_per_day",),
+    TOKENS_A_DAY,
+    TOKENS_A_MONTH,
+    ("documents_per_night",),
+)
 DAYS_PER_MONTH = HOURS_PER_MONTH / HOURS_PER_DAY
 WORKING_HOURS_PER_DAY, WORKING_HOURS_PER_MONTH = 8, 176
 _SHARE = (0.0001, 1)
 
 
-class DemandInputs(Inputs):
+class DemandInputs(ScheduleInputs):
     requests_per_s: Quantity | None = field(
         None,
         "Requests per second",
@@ -143,7 +151,9 @@ class DemandInputs(Inputs):
     def _one_unit(self) -> Self:
         given = [stated[0] for names in DEMAND_UNITS if (stated := list(filter(self.stated, names)))]
         if len(given) > 1:
-            accepted = "just one of staff, requests per second, requests per day, tokens per day or tokens per month"
+            accepted = (
+                "just one of staff, requests per second or per day, tokens per day or per month, or documents per night"
+            )
             raise InputError(given[0], f"got it beside {given[1]}; accepted: {accepted}")
         return self
 

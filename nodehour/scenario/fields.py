@@ -13,7 +13,7 @@ from nodehour.text.dates import read_date
 
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 12, 31)
 MAX_TEXT = 200
-Kind = Literal["quantity", "count", "share", "day", "text", "switch", "choice", "other"]
+Kind = Literal["quantity", "count", "share", "day", "hours", "text", "switch", "choice", "other"]
 
 
 class Inputs(BaseModel):
@@ -135,6 +135,7 @@ class FieldSpec(NamedTuple):
             return f"{number} from {units.compact(low)} to {units.compact(high)} {self.unit}".rstrip()
         return {
             "day": f"a date written year-month-day, from {FIRST_DAY} to {LAST_DAY}",
+            "hours": "a start and an end, such as 08:00-18:00 or 10pm to 6am, or else office hours or 24x7",
             "text": f"one line of text, 1 to {MAX_TEXT} characters",
             "switch": "true or false",
         }.get(self.kind, self.help[0].lower() + self.help[1:].rstrip("."))

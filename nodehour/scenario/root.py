@@ -56,6 +56,12 @@ class Scenario(Inputs):
         "Share machines",
         "Serving workloads on the same chip may run in the same machines, each on its own GPUs.",
     )
+    share_replicas: Switch = field(
+        False,
+        "Share replicas",
+        "Serving workloads with the same model, precision, engine settings, chip and term run on the same replicas, "
+        "wherever that takes no more GPUs. Each gets its share of the cost.",
+    )
     host: Host | None = field(None, "Host", "The machines behind it.")
     sites: Sites | None = field(None, "Sites", "Two or more sites, and the load that must survive the loss of one.")
     pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")

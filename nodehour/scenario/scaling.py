@@ -15,6 +15,7 @@ DEMAND_FIELDS = (
     "users",
     "staff",
     "requests_per_s",
+    "documents_per_night",
     "requests_per_day",
     "target_tokens_per_s",
     *TOKENS_A_DAY,

@@ -23,6 +23,7 @@ from nodehour.scenario.request_log import RequestLog
 from nodehour.scenario.techniques import MOST_DRAFTS, TechniqueInputs
 from nodehour.scenario.workload import MAX_GPUS, ModelOnChip
 from nodehour.text import units
+from nodehour.text.hours import ALL_DAY, NIGHT, OFFICE_HOURS
 from nodehour.text.rounding import round_up
 
 Weights = Literal["bf16", "fp8", "int8", "int4", "nvfp4", "mxfp4"]
@@ -300,6 +301,10 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
         return next(free, None) if all(self.tokens_per_month) else None
 
     @property
+    def is_waited_for(self) -> bool:
+        return self.preset != "batch" and not self.documents_per_night
+
+    @property
     def working_day(self) -> WorkingDay:
         return PRESETS[self.preset].day if self.preset else CHAT_DAY
 
@@ -311,6 +316,8 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
     @property
     def peak_requests_per_s(self) -> float | None:
         """Returns the rate at the busiest time, or None if the demand is not a rate."""
+        if self.documents_per_night:
+            return self.batch_requests_per_s
         if self.token_fields:
             requests = self.requests_per_month(self.prompt_tokens, self.output_tokens)
             return requests / units.HOURS_PER_MONTH / units.SECONDS_PER_HOUR * self.peak_factor
@@ -326,17 +333,22 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
         filled = self.with_defaults(implied)
         filled._check_lengths()
         filled.check_acceptance()
+        filled.check_batch_work()
         return filled
 
     def _implied_defaults(self) -> dict[str, Any]:
         preset = PRESETS[self.preset] if self.preset else None
         implied = {name: getattr(preset, name) for name in PRESET_FIELDS} if preset else {}
-        targets = RESPONSES[self.response] if self.stated("response") else preset.targets if preset else NO_TARGETS
+        usual = preset.targets if preset and not self.documents_per_night else NO_TARGETS
+        targets = RESPONSES[self.response] if self.stated("response") else usual
         implied |= {name: target for name, target in targets._asdict().items() if target}
         implied |= self.implied_techniques()
         if self.preset == "batch":
             implied |= {"peak_factor": 1, "duty_cycle": 1}
+        if self.documents_per_night:
+            implied["hours"] = NIGHT
         if self.has_working_day:
+            implied["hours"] = ALL_DAY if self.preset == "batch" else OFFICE_HOURS
             named = (rule for rule, names in FIELDS_OF_RULE.items() if any(map(self.stated, names)))
             day = self.working_day
             implied |= {"busy_hour_share": day.busy_hour_share, "burst_factor": day.burst_factor}

@@ -6,7 +6,7 @@ from nodehour.errors import InputError, quoted
 from nodehour.scenario.messages import validated
 from nodehour.scenario.serving import Serving
 
-MAX_WORKLOADS = 12
+MAX_WORKLOADS = 100
 MAX_NAME = 40
 _TAKEN = ("training", "serving", "host", "deal", "spare")  # they begin keys and row ids
 

@@ -11,7 +11,7 @@ from nodehour.serving.replica.targets import Targets
 def speed_floor(service: Service) -> float | None:
     """The speed per user that stands in for a target. Without one, the slowest chip would look cheapest."""
     inputs = service.inputs
-    is_read = service.model.architecture.generates and inputs.preset != "batch"
+    is_read = service.model.architecture.generates and inputs.is_waited_for
     return READING_TOKENS_PER_S if is_read and not inputs.user_tokens_per_s else None
 
 

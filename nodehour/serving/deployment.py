@@ -65,6 +65,25 @@ class Deployment:
         """Returns the workload sized afresh from other inputs, at the same sites."""
         return deploy(serving, catalog)
 
+    @property
+    def runs_on(self) -> "Deployment":
+        """The deployment whose GPUs it pays for, which is itself unless it shares replicas or borrows them."""
+        return self
+
+    @property
+    def share(self) -> float:
+        """Its share of those GPUs, and of their cost."""
+        return 1
+
+    @property
+    def borrows(self) -> bool:
+        """Whether it runs on replicas that others leave idle."""
+        return False
+
+    @property
+    def is_batch_work(self) -> bool:
+        return bool(self.service.inputs.documents_per_night)
+
     @cached_property
     def plans_by_chip(self) -> PlansByChip | None:
         return PlansByChip(self.plan) if self.plan else None

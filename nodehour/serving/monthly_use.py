@@ -6,7 +6,7 @@ from nodehour.scenario.presets import INSTANT_FIRST_TOKEN_S, INSTANT_TOKENS_PER_
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.service import Service
-from nodehour.text.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
+from nodehour.text.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
 from nodehour.workload import MonthlyTokens
 
 
@@ -18,6 +18,8 @@ def staff_peak_factor(inputs: Serving) -> float:
 
 
 def duty_cycle(inputs: Serving) -> float:
+    if inputs.documents_per_night:
+        return inputs.daily_hours.length_hours / HOURS_PER_DAY
     if inputs.token_fields:
         return 1 / inputs.peak_factor
     if inputs.has_working_day and not inputs.stated("duty_cycle"):

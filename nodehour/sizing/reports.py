@@ -10,7 +10,11 @@ from nodehour.cost.report.serving import with_serving_cost
 from nodehour.result.rules import Chapter
 from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
 from nodehour.scenario import Scenario
+from nodehour.serving.batch_work import BatchWork
 from nodehour.serving.deployment import Deployment
+from nodehour.serving.pooling import SharedUse
+from nodehour.serving.report.batch_work import BATCH, batch_sheet
+from nodehour.serving.report.shared_use import SHARED, shared_use_sheet, with_totals
 from nodehour.serving.report.sheet import SERVING_CHAPTERS
 from nodehour.serving.report.sites import SITES, sited_sheet
 from nodehour.sizing.fixes import Fixes
@@ -52,8 +56,24 @@ def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sh
 
 
 def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Sheet:
-    sheet = sized.cache.result(("sheet", id), partial(sited_sheet, deployment, sized.catalog), same=[deployment])
+    sheet = sized.cache.result(("sheet", id), partial(_sheet_of_use, sized, deployment), same=[deployment])
+    if why := sized.kept_apart.get(id):
+        apart = Finding("serving.kept_apart", "feasible", f"It has replicas of its own, because {why}.", "")
+        sheet = replace(sheet, findings=(*sheet.findings, apart))
     return with_serving_cost(sheet, deployment, sized.prices)
+
+
+def _sheet_of_use(sized: Sized, use: Deployment) -> Sheet:
+    if isinstance(use, BatchWork):
+        return batch_sheet(use, sited_sheet(use.added, sized.catalog) if use.added else None)
+    if not isinstance(use, SharedUse):
+        return sited_sheet(use, sized.catalog)
+    of_replicas = sized.cache.result(
+        ("sheet of replicas", use.runs_on.pools[0].workload),
+        lambda: with_totals(sited_sheet(use.runs_on, sized.catalog), use.replicas),
+        same=[use.replicas],
+    )
+    return shared_use_sheet(use, of_replicas)
 
 
 _SHEETS: Mapping[Kind, Callable[[Sized, WorkloadId, Any], Sheet]] = {
@@ -113,7 +133,7 @@ class Reports:
 
     def exported(self, id: WorkloadId) -> Sheet:
         """Returns a workload's sheet with the keys and fields that it has among the others."""
-        return _under_its_name(self.sheet(id), self.sized.stated[id].workload)
+        return _under_its_name(self.sheet(id).without_repeats(), self.sized.stated[id].workload)
 
     @cached_property
     def _fixes(self) -> Fixes:
@@ -162,7 +182,16 @@ def chapters() -> tuple[Chapter, ...]:
     from nodehour.training.report.programme.sheet import PROGRAMME_CHAPTERS
     from nodehour.training.report.sheet import TRAINING_CHAPTERS
 
-    return (*TRAINING_CHAPTERS, *PROGRAMME_CHAPTERS, *SERVING_CHAPTERS, SITES, *HOST_CHAPTERS, *COST_CHAPTERS)
+    return (
+        *TRAINING_CHAPTERS,
+        *PROGRAMME_CHAPTERS,
+        *SERVING_CHAPTERS,
+        SHARED,
+        BATCH,
+        SITES,
+        *HOST_CHAPTERS,
+        *COST_CHAPTERS,
+    )
 
 
 def chapter_title(key: str) -> str:

@@ -1,7 +1,7 @@
 """A scenario's numbers: its workloads, the sites that they take, and the order for those."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +13,9 @@ from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.host import Host
 from nodehour.scenario.training import Training
 from nodehour.serving.sites import deploy_at_sites
+from nodehour.sizing.batches import scheduled_batches
 from nodehour.sizing.cache import SizingCache
+from nodehour.sizing.sharing import Sharing, sharing_of
 from nodehour.workload import (
     GpuPool,
     Hosting,
@@ -63,6 +65,7 @@ class Sized:
     stated: Mapping[WorkloadId, StatedMachines]
     workloads: Mapping[WorkloadId, SizedWorkload]
     cache: SizingCache
+    kept_apart: Mapping[WorkloadId, str] = field(default_factory=dict)  # why each shares no replicas
 
     @property
     def catalog(self) -> Catalog:
@@ -162,7 +165,7 @@ def work_out(
         raise InputError("host", "got a host with nothing to run; accepted beside training, serving or both")
     cache.keep_only(listed)
     prices, stated = prices_for(scenario.pricing, scenario.currency, catalog), machines_of(scenario, listed, catalog)
-    workloads = {}
+    workloads: dict[WorkloadId, SizedWorkload] = {}
     for id, (workload, _, _, hosting, _) in stated.items():
         work = partial(_SIZERS[id.kind], workload.stages or workload.inputs, catalog, hosting)
         as_stated = [each.stated_json() for each in workload.stages or [workload.inputs]]
@@ -170,7 +173,13 @@ def work_out(
             workloads[id] = cache.result(("workload", id), work, equal=(as_stated, hosting), same=[catalog])
         except InputError as error:
             raise InputError(workload.field(error.field), error.problem) from None
-    return _at_rates_as_sent(Sized(scenario, given, prices, stated, workloads, cache))
+    sharing = sharing_of(workloads, stated, catalog, cache) if scenario.share_replicas else Sharing({}, {}, 0)
+    workloads |= sharing.uses
+    if any(each.documents_per_night for each in scenario.servings):
+        workloads |= scheduled_batches(
+            workloads, stated, catalog, cache, scenario.sites.job_site if scenario.sites else ""
+        )
+    return _at_rates_as_sent(Sized(scenario, given, prices, stated, workloads, cache, sharing.kept_apart))
 
 
 def _at_rates_as_sent(sized: Sized) -> Sized:

@@ -64,7 +64,8 @@ def machines_of(
 
 def _is_a_job(workload: StatedWorkload) -> bool:
     """Returns whether it is training or batch work, which can wait and so runs at one site only."""
-    return workload.id.kind == "training" or getattr(workload.inputs, "preset", None) == "batch"
+    inputs = workload.inputs
+    return not isinstance(inputs, Serving) or not inputs.is_waited_for
 
 
 def _slots(workload: StatedWorkload, machines: Machines, chip: Chip, catalog: Catalog) -> int | None:

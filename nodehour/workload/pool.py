@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nodehour.catalog import Chip
 from nodehour.scenario.custom import Term
 from nodehour.text.rounding import round_up
+from nodehour.text.units import count
 from nodehour.workload.placement import Placement
 from nodehour.workload.stated import WorkloadId
 
@@ -55,6 +56,7 @@ class GpuPool:
     name: str = ""  # among its workload's pools; the main one has none
     site: str = ""  # where a workload is at several; any other pool stands at the site for training and batch work
     times_carried: float | None = None  # how many times over its workload's pools at that site carry the whole peak
+    uses: int = 1  # that share its replicas, of which its workload is the first
     chip: Chip
     placement: Placement  # on full machines, of the size that the workload was planned for
     period: Period
@@ -76,7 +78,8 @@ class GpuPool:
 
     @property
     def title(self) -> str:
-        return f"{self.workload.title} {self.name}".rstrip()
+        others = f" and {count(self.uses - 1, 'other use')}" * (self.uses > 1)
+        return f"{self.workload.title}{others} {self.name}".rstrip()
 
     @property
     def machines(self) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nodehour.scenario.sites import Sites
 from nodehour.text.rounding import round_down, within
 from nodehour.workload.pool import GpuPool
-from nodehour.workload.sized import SizedWorkload
+from nodehour.workload.sized import SizedWorkload, pools_used_by
 from nodehour.workload.stated import WorkloadId
 
 _NAMES_IN_A_CLAUSE = 3
@@ -82,7 +82,7 @@ def losses_of(sites: Sites | None, workloads: Mapping[WorkloadId, SizedWorkload]
     """Returns the loss of each site in turn. A deal with one site has none, and a workload with no size is left out."""
     if sites is None:
         return ()
-    sized = {id: each.pools for id, each in workloads.items() if each.pools}
+    sized = {id: pools for id, each in workloads.items() if (pools := pools_used_by(each))}
     return tuple(
         SiteLoss(lost, sites.surviving_share, tuple(_survival(id, pools, lost, sites) for id, pools in sized.items()))
         for lost in sites.names

@@ -1,7 +1,7 @@
 """What sizing any kind of workload must give."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from nodehour.result.ranged import Ranged
 from nodehour.text.rounding import within
@@ -64,3 +64,16 @@ class SizedWorkload(Protocol):
     @property
     def monthly_tokens(self) -> MonthlyTokens | None:
         """The traffic that an API could carry in its place, where that is known."""
+
+
+@runtime_checkable
+class Sharer(Protocol):
+    """A sharer is a workload that may run on GPUs which another asks for."""
+
+    @property
+    def pools_used(self) -> Sequence[GpuPool]: ...
+
+
+def pools_used_by(workload: SizedWorkload) -> Sequence[GpuPool]:
+    """Returns the pools that it runs on, whether it asks for them or another does."""
+    return workload.pools_used if isinstance(workload, Sharer) else workload.pools

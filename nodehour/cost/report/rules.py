@@ -54,6 +54,7 @@ DUTY = SERVING.rule(
     when="tokens per month are stated",
     note="Otherwise an input.",
 )
+BATCH_DUTY = SERVING.variant(DUTY, "{hours:hours of the window} ÷ 24", when="batch work")
 STAFF_DUTY = SERVING.variant(
     DUTY,
     "{hours:working hours per month} ÷ 730 ÷ {peak_factor}",

@@ -33,7 +33,7 @@ def add_selling(ledger: Ledger, deployment: Deployment) -> None:
     if rent is None:
         ledger.ask_for_rate(plan.chip)
     elif plan.meets_targets:
-        _add_margin(ledger, Margin(sales, rent))
+        _add_margin(ledger, Margin(sales, rent.times(deployment.share)))
 
 
 def _term_hours(deployment: Deployment) -> float | None:
@@ -65,7 +65,7 @@ def _margin_rows(deployment: Deployment, prices: Prices, sales: Sales) -> Rows:
         rent = rent_range(plans, prices, hours) if all(each.meets_targets for each in plans) else None
         figures: dict[str, Ranged] = {}
         if rent:
-            margin = Margin(sales, rent)
+            margin = Margin(sales, rent.times(deployment.share))
             names = "cost_per_million", "share_kept", "break_even_share", "break_even_tokens_per_day"
             figures = {name: getattr(margin, name) for name in names}
         return {

@@ -19,7 +19,10 @@ from nodehour.workload import MonthlyTokens
 
 def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> Sheet:
     ledger, inputs = Ledger("serving", prices), deployment.service.inputs
-    payments, month = payments_for(deployment, prices), deployment.monthly_tokens
+    payments, month = payments_for(deployment.runs_on, prices), deployment.monthly_tokens
+    if not payments:  # batch work that adds no GPUs
+        _add_load(ledger, inputs, month)
+        return ledger.appended_to(sheet)
     gpus, rate, rent, term = (
         sum(each.gpus for each in payments),
         payments[0].rate,
@@ -37,18 +40,18 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
         basis: Basis = "calculated" if deployment.plan or deployment.desk.is_sized else "to_confirm"
         duty = monthly_use.duty_cycle(inputs)
         mean_rate = rent / gpus / HOURS_PER_MONTH if other else rate.per_gpu_hour
-        ledger.add(rules.MONTHLY, rent, basis, gpus=gpus, rate=mean_rate)
+        own, rent = deployment.share * gpus, deployment.share * rent
+        ledger.add(rules.MONTHLY, rent, basis, gpus=own, rate=mean_rate)
         if term:
-            ledger.add(
-                rules.OVER_TERM, gpus * term.hours * mean_rate, basis, gpus=gpus, hours=term.hours, rate=mean_rate
-            )
+            ledger.add(rules.OVER_TERM, own * term.hours * mean_rate, basis, gpus=own, hours=term.hours, rate=mean_rate)
         ledger.add(rules.MONTHLY_USED, rent * duty, basis, rent=rent, duty_cycle=duty)
         ledger.add(rules.MONTHLY_IDLE, rent * (1 - duty), basis, rent=rent, duty_cycle=duty)
         if month:
             _add_cost_of_tokens(ledger, rent, month, basis)
+        whose = "The" if deployment.share == 1 else "Its share of the"
         for_prefill = f", and {prices.described(other.rate)} for prefill" if other and other.rate else ""
         ledger.comparisons.append(
-            f"The rent is {ledger.shown(rent)} per month at {prices.described(rate)}{for_prefill}."
+            f"{whose} rent is {ledger.shown(rent)} per month at {prices.described(rate)}{for_prefill}."
         )
     add_selling(ledger, deployment)
     for by in ("chip", "technique"):
@@ -59,14 +62,16 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
 
 def _add_load(ledger: Ledger, inputs: Serving, month: MonthlyTokens | None) -> None:
     duty = monthly_use.duty_cycle(inputs)
-    if inputs.token_fields:
+    if inputs.documents_per_night:
+        ledger.add(rules.BATCH_DUTY, duty, hours=inputs.daily_hours.length_hours)
+    elif inputs.token_fields:
         ledger.add(rules.DUTY, duty, peak_factor=inputs.peak_factor)
     elif inputs.has_working_day and not inputs.stated("duty_cycle"):
         peak = monthly_use.staff_peak_factor(inputs)
         ledger.add(rules.STAFF_DUTY, duty, "default", hours=WORKING_HOURS_PER_MONTH, peak_factor=peak)
     else:
         ledger.echo(inputs, "duty_cycle", prefix=rules.SERVING.prefix)
-    if not (inputs.token_fields or inputs.stated("duty_cycle")):
+    if not (inputs.token_fields or inputs.documents_per_night or inputs.stated("duty_cycle")):
         ledger.ask("serving.duty_cycle", "For how much of the month is it busy? That sets the cost of a token.")
     if month and month.peak_tokens_per_s:
         lengths = {"prompt": inputs.prompt_tokens, "output": inputs.output_tokens}

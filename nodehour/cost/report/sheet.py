@@ -69,7 +69,7 @@ def _add_totals(ledger: Ledger, order: Order) -> None:
 
 def _say_what_the_gpus_are(ledger: Ledger, order: Order) -> None:
     for id, workload in order.workloads.items():
-        if not workload.pools:
+        if not workload.pools and id.kind == "training":
             ledger.comparisons.append(f"{id.title} has no size yet, so the order leaves it out.")
     ledger.comparisons += map(str, order.losses)
     ledger.comparisons += dict.fromkeys(each.pool.caveat for each in order.payments if each.pool.caveat)

@@ -58,7 +58,7 @@ def check_host(site: Site, bill: Callable[[], Bill], workloads: Mapping[Workload
     """Returns a worksheet with the host's findings and questions alone, which is all that the trial of a fix reads."""
     sheet = Worksheet("host")
     for id, workload in workloads.items():
-        if not workload.pools:
+        if not workload.pools and id.kind == "training":  # a use with none runs on another's
             advice = f"Mend that first, under {id.kind.capitalize()}."
             sheet.find(f"{id.kind}_short", "conditional", pool_findings.has_no_size(id), advice)
     for section in _sections(sheet, site):

@@ -118,6 +118,8 @@ def demand_in_words(service: Service, times: float | None = None) -> str:
         totals = zip(inputs.token_fields, ("in", "out"), strict=True)
         tokens = [f"{units.compact(amount(name))} tokens {way}" for name, way in totals if inputs.stated(name)]
         return f"{' and '.join(tokens)} per {inputs.token_period}"
+    if inputs.documents_per_night:
+        return f"{units.count(round(amount('documents_per_night')), 'document')} per night"
     if inputs.requests_per_day:
         return f"{units.count(amount('requests_per_day'), 'request')} per day"
     if inputs.requests_per_s:

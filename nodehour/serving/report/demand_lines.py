@@ -38,6 +38,7 @@ RATE_OF_DAY = DEMAND.variant(
     "{requests:requests per day} × {hour:the busiest hour's share} ÷ 3,600 × {burst}",
     when="requests per day",
 )
+RATE_OF_NIGHT = DEMAND.variant(DAILY_RATE, "{documents} ÷ {hours} ÷ 3,600", when="batch work")
 RATE = DEMAND.variant(DAILY_RATE, "{rate:the rate at the busiest time}", when="any other rate")
 _FOR_USAGE = "{replicas:replicas for that use, with spares} × {gpus:GPUs per replica}"
 _OTHER_USE = "The workload's %s share active and requests per person, where those are not stated."
@@ -103,19 +104,7 @@ def add_demand(sheet: Worksheet, plan: ServingPlan, usage: OtherUsage | None) ->
     inputs, rate = plan.service.inputs, plan.service.inputs.peak_requests_per_s
     if not (inputs.staff or rate):
         return
-    sheet.echo(inputs, "requests_per_s")
-    if inputs.staff and inputs.staff_rule == "daily":
-        _add_working_day(sheet, inputs, usage)
-    elif rate and inputs.requests_per_day:
-        sheet.echo(inputs, "requests_per_day", "busy_hour_share", "burst_factor")
-        bunching = {"hour": inputs.busy_hour_share, "burst": inputs.burst_factor}
-        sheet.add(RATE_OF_DAY, rate, "calculated", "", requests=inputs.requests_per_day, **bunching)
-    elif rate:
-        if inputs.token_fields:
-            _add_token_totals(sheet, inputs)
-        sheet.add(RATE, rate, rate=rate)
-    if rate:
-        sheet.add(PEAK_TOKENS, rate * inputs.output_tokens, rate=rate, output=inputs.output_tokens)
+    _add_rate(sheet, inputs, usage)
     seconds = _add_request_time(sheet, plan)
     if plan.load.requests_per_s and seconds:
         users = (max(1, round_up(plan.load.requests_per_s * each)) for each in seconds)
@@ -130,6 +119,33 @@ def add_demand(sheet: Worksheet, plan: ServingPlan, usage: OtherUsage | None) ->
         )
     if inputs.staff:
         _add_other_rules(sheet, inputs, seconds)
+
+
+def add_stated_demand(sheet: Worksheet, inputs: Serving) -> None:
+    """Records the steps that need no plan."""
+    _add_rate(sheet, inputs, None)
+    if inputs.staff:
+        _add_other_rules(sheet, inputs, None)
+
+
+def _add_rate(sheet: Worksheet, inputs: Serving, usage: OtherUsage | None) -> None:
+    rate = inputs.peak_requests_per_s
+    sheet.echo(inputs, "requests_per_s")
+    if inputs.staff and inputs.staff_rule == "daily":
+        _add_working_day(sheet, inputs, usage)
+    elif rate and inputs.documents_per_night:
+        sheet.echo(inputs, "documents_per_night", "hours")
+        sheet.add(RATE_OF_NIGHT, rate, documents=inputs.documents_per_night, hours=inputs.daily_hours.length_hours)
+    elif rate and inputs.requests_per_day:
+        sheet.echo(inputs, "requests_per_day", "busy_hour_share", "burst_factor")
+        bunching = {"hour": inputs.busy_hour_share, "burst": inputs.burst_factor}
+        sheet.add(RATE_OF_DAY, rate, "calculated", "", requests=inputs.requests_per_day, **bunching)
+    elif rate:
+        if inputs.token_fields:
+            _add_token_totals(sheet, inputs)
+        sheet.add(RATE, rate, rate=rate)
+    if rate:
+        sheet.add(PEAK_TOKENS, rate * inputs.output_tokens, rate=rate, output=inputs.output_tokens)
 
 
 def _add_request_time(sheet: Worksheet, plan: ServingPlan) -> Ranged | None:

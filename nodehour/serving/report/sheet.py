@@ -3,16 +3,13 @@
 from functools import cache, partial
 
 from nodehour.catalog import Catalog, Chip
-from nodehour.catalog.chosen import record_chip, record_model
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
-from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
 from nodehour.serving.comparing import PlansByChip
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.launch.commands import launch_text
 from nodehour.serving.launch.settings import Launch
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.replica.support import refusal
 from nodehour.serving.replica.techniques import NARROWEST_SPREAD
@@ -28,13 +25,12 @@ from nodehour.serving.report import (
     tables,
 )
 from nodehour.serving.report.answer import desk_answer, plan_answer
-from nodehour.serving.report.checkpoint_findings import check_checkpoint
 from nodehour.serving.report.count_findings import check_count
 from nodehour.serving.report.demand_lines import DEMAND, add_demand
 from nodehour.serving.report.desk_findings import check_against_prediction
+from nodehour.serving.report.inputs import PLAN_INPUTS, record_inputs
 from nodehour.serving.report.launch import add_launch
 from nodehour.serving.report.memory_lines import add_memory
-from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.retrieval import check_retrieval, left_out
 from nodehour.serving.report.support_findings import check_support, obstacle_headline
 from nodehour.serving.report.technique_lines import TECHNIQUE_CHAPTER, add_techniques
@@ -50,16 +46,6 @@ SERVING_CHAPTERS = (
     memory_rules.MEMORY,
     rules.TERM,
 )
-_PLAN_INPUTS = (
-    "preset",
-    *PRESET_FIELDS,
-    "shared_prefix_tokens",
-    "longest_context_tokens",
-    "response",
-    "percentile",
-    "confidence",
-    "redundancy",
-)
 _DESK_HEADLINE = tuple(f"serving_desk.{name}" for name in ("gpus", "replicas", "replica_memory_gb", "nodes"))
 _MEAN_SPEEDS = (speed_lines.FIRST_TOKEN.key, speed_lines.USER_RATE.key)
 _PERCENTILE_SPEEDS = (speed_lines.PERCENTILE_FIRST_TOKEN.key, speed_lines.PERCENTILE_USER_RATE.key)
@@ -69,7 +55,7 @@ _MEMORY_HEADLINE = ("serving_plan.gpus", "serving_plan.replicas", rules.USERS_TH
 def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     service, desk, plan, chip = deployment.service, deployment.desk, deployment.plan, deployment.chip
     sheet = Worksheet("serving")
-    _record_inputs(sheet, service, chip)
+    record_inputs(sheet, service, chip)
     check_support(sheet, service, chip, catalog)
     if plan and (plans := deployment.plans_by_chip):
         usage = other_usage(plan)
@@ -80,7 +66,7 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
         answer = plan_answer(plan, usage)
     else:
         findings.check_desk(sheet, service, desk)
-        sheet.echo(service.inputs, *filter(service.inputs.stated, _PLAN_INPUTS))
+        sheet.echo(service.inputs, *filter(service.inputs.stated, PLAN_INPUTS))
         replica = deployment.desk_replica
         _predict_for_desk(sheet, replica, desk.placement.replicas)
         answer = desk_answer(service, desk, check_against_prediction(sheet, service, desk, replica))
@@ -139,27 +125,10 @@ def _predict_for_desk(sheet: Worksheet, replica: ServingPlan | None, replicas: i
         add_launch(sheet, Launch(replica, replica.memory), replicas)
 
 
-def _record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
-    inputs = service.inputs
-    record_model(sheet, service.model)
-    check_checkpoint(sheet, service)
-    record_chip(sheet, inputs, chip, "memory_gb", "bandwidth_tb_s", "per_node", "per_workstation")
-    sheet.assume("serving.weights", "Weights", service.weights.upper(), "", inputs.basis("weights"))
-    sheet.echo(inputs, "headroom", *filter(inputs.stated, ("target_tokens_per_s", "users")))
-    sheet.echo(inputs, "first_token_s", "user_tokens_per_s")
-    sheet.echo(inputs, "gpus", "gpus_per_machine")
-    add_request_log(sheet, inputs)
-    if inputs.measured:
-        names = (name for name in MeasuredServing.model_fields if name != "other_loads")
-        sheet.echo(inputs.measured, *names, prefix="serving.measured")
-    if service.measured and service.measured.other_loads:
-        sheet.tables["measured_loads"] = cache(partial(speed_tables.measured_loads, service))
-
-
 def _fill_from_plan(sheet: Worksheet, plans: PlansByChip, catalog: Catalog) -> None:
     plan = plans.chosen
     service, memory = plan.service, plan.memory
-    sheet.echo(service.inputs, *_PLAN_INPUTS)
+    sheet.echo(service.inputs, *PLAN_INPUTS)
     lines.add_plan(sheet, plan)
     add_techniques(sheet, plan)
     findings.check_plan(sheet, plan)

@@ -35,7 +35,7 @@ def check_speed(sheet: Worksheet, plan: ServingPlan, speed: Speed, estimate: Est
         sheet.comparisons.append(f"Speeds follow your measurement, which {gap} its prediction.")
         if speed.calibration.measured.first_token_ms:
             sheet.comparisons.append("The first token here leaves out any opening rush that it had.")
-    if not plan.targets.names and inputs.preset != "batch" and plan.service.model.architecture.generates:
+    if not plan.targets.names and inputs.is_waited_for and plan.service.model.architecture.generates:
         sizes = "memory and throughput size" if plan.service.wanted_tokens_per_s else "memory sizes"
         sheet.ask("serving.user_tokens_per_s", f"How fast must replies be? With no target, only {sizes} the plan.")
         if (

@@ -1,0 +1,302 @@
+"""Several uses of one model on one set of replicas: their traffic as one workload, and each one's share of it."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from nodehour.catalog import Catalog
+from nodehour.errors import InputError
+from nodehour.result.ranged import Ranged
+from nodehour.scenario.messages import validated
+from nodehour.scenario.serving import PERCENTILES, RETRIEVAL_FIELDS, Serving
+from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.serving.deployment import Deployment
+from nodehour.serving.launch.settings import Launch
+from nodehour.serving.plan import ServingPlan
+from nodehour.serving.replica.calibration import benchmark_lengths
+from nodehour.serving.replica.capacity import Candidate
+from nodehour.serving.replica.speed import Estimate, Speed
+from nodehour.serving.sites import deploy_at_sites
+from nodehour.text.rounding import round_up, within
+from nodehour.workload import GpuPool, Hosting, MonthlyTokens
+
+_OF_THE_ENGINE = {"engine", "techniques", "prefill_chip", "draft_tokens", "acceptance_length"}
+_OF_THE_RESERVATION = {"term", "start"}
+_LEAST_STRICT_FIRST: dict[str, Sequence[str]] = {
+    "percentile": list(PERCENTILES),
+    "confidence": ("expected", "cautious"),
+    "redundancy": ("none", "replica", "server"),
+}
+_WORTH_ALLOWING_FOR = 1.02
+_SHARE_PARTS = 2**40  # shares that are whole parts of a power of two add up to exactly 1
+
+
+class Demand(NamedTuple):
+    """A demand is one use's traffic at its busiest time."""
+
+    alone: Deployment
+    requests_per_s: float
+
+    @property
+    def inputs(self) -> Serving:
+        return self.alone.service.inputs
+
+
+@dataclass(frozen=True, eq=False)
+class SharedReplicas:
+    deployment: Deployment  # of all the traffic, as one workload under the first use's name
+    demands: tuple[Demand, ...]
+    gpu_s_per_request: tuple[float, ...]  # of each use, on these replicas
+    allowance: float  # on the load, where requests of the mean lengths would take less time than the real ones
+    hosting: Hosting
+
+    @cached_property
+    def gpu_time(self) -> list[float]:
+        """The GPU-seconds that each use takes in a second."""
+        return [each.requests_per_s * s for each, s in zip(self.demands, self.gpu_s_per_request, strict=True)]
+
+    @cached_property
+    def total_gpu_time(self) -> float:
+        return sum(self.gpu_time)
+
+    @cached_property
+    def gpus_apart(self) -> int:
+        return sum(each.alone.gpus for each in self.demands)
+
+    @cached_property
+    def uses(self) -> list["SharedUse"]:
+        parts = [max(1, round(_SHARE_PARTS * each / self.total_gpu_time)) for each in self.gpu_time]
+        parts[parts.index(max(parts))] += _SHARE_PARTS - sum(parts)
+        return [
+            SharedUse(**as_fields(each.alone, self.deployment.plan), replicas=self, place=place, part=n / _SHARE_PARTS)
+            for place, (each, n) in enumerate(zip(self.demands, parts, strict=True))
+        ]
+
+
+@dataclass(frozen=True)
+class SharedUse(Deployment):
+    """A use with its own inputs and the plan of the replicas that it shares. The first use orders them for all."""
+
+    replicas: SharedReplicas
+    place: int
+    part: float
+
+    @property
+    def alone(self) -> Deployment:
+        return self.replicas.demands[self.place].alone
+
+    @property
+    def runs_on(self) -> Deployment:
+        return self.replicas.deployment
+
+    @property
+    def share(self) -> float:
+        return self.part
+
+    @property
+    def gpus(self) -> int:
+        return 0 if self.place else self.runs_on.gpus
+
+    @cached_property
+    def pools(self) -> tuple[GpuPool, ...]:
+        uses = len(self.replicas.demands)
+        return () if self.place else tuple(replace(each, uses=uses) for each in self.runs_on.pools)
+
+    @property
+    def pools_used(self) -> tuple[GpuPool, ...]:
+        return self.runs_on.pools
+
+    @cached_property
+    def monthly_tokens(self) -> MonthlyTokens | None:
+        return self.alone.monthly_tokens
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """The replicas' speed, with the time to read this use's own prompts in place of the mean one's."""
+        plan = self.runs_on.plan
+        assert plan and plan.estimate, "replicas are shared only where they work"
+        mean, own = _speeds(plan, plan)[1], _speeds(self.alone.plan, plan)[1]
+        assert mean and own
+        longer_s = (own.replica.lone_prompt_s - mean.replica.lone_prompt_s) * mean.scale.first_token_s
+
+        def shifted(time: Ranged) -> Ranged:
+            return time.times(max(own.replica.lone_prompt_s, time.value + longer_s) / time.value)
+
+        return plan.estimate._replace(
+            first_token_s=shifted(plan.estimate.first_token_s),
+            percentile_first_token_s=shifted(plan.estimate.percentile_first_token_s),
+        )
+
+    @property
+    def at_each_site(self) -> tuple[Deployment, ...]:
+        return self.runs_on.at_each_site
+
+    def with_inputs(self, serving: Serving, catalog: Catalog) -> Deployment:
+        return self.alone.with_inputs(serving, catalog)
+
+    def replicas_with(self, inputs: Serving, catalog: Catalog) -> Deployment | None:
+        """Returns the shared replicas were this use's inputs these, or None if it could no longer share them."""
+        changed, uses = self.with_inputs(inputs, catalog), [each.alone for each in self.replicas.demands]
+        if engine_of(changed) != engine_of(self) or not (changed.plan and changed.plan.meets_targets):
+            return None
+        uses[self.place] = changed
+        found = shared_replicas(uses, catalog, self.replicas.hosting)
+        return found.deployment if found else None
+
+    @property
+    def starts_in_time(self) -> bool:
+        inputs, estimate = self.service.inputs, self.estimate
+        assert estimate
+        taken = estimate.first_token_s if inputs.percentile == "mean" else estimate.percentile_first_token_s
+        return within(taken.value, inputs.first_token_s or math.inf)
+
+
+def as_fields(use: Deployment, plan: ServingPlan | None) -> dict[str, Any]:
+    """Returns the use's fields with another plan, for a subclass to be made from."""
+    return {each.name: getattr(use, each.name) for each in fields(Deployment)} | {"plan": plan}
+
+
+def length_limit(plan: ServingPlan | None) -> int:
+    """Returns the longest request that the plan's command lets in."""
+    assert plan and plan.memory, "only a plan that works has a command"
+    return Launch(plan, plan.memory).length_limit
+
+
+def model_on_chip(use: Deployment) -> Hashable:
+    inputs = use.service.inputs
+    return use.service.model.name, inputs.parameters, repr(inputs.config), use.chip.id
+
+
+def engine_of(use: Deployment) -> Hashable:
+    """Returns what must be equal for two uses to run in one engine, on one reservation."""
+    service = use.service
+    settings = service.inputs.model_dump_json(include=_OF_THE_ENGINE, exclude={"engine": {"kv_cache"}})
+    return model_on_chip(use), service.weights, service.kv_cache, settings, use.period
+
+
+def strictness(use: Deployment) -> tuple[float, ...]:
+    """Returns a key that puts uses with like targets side by side."""
+    inputs = use.service.inputs
+    levels = (order.index(getattr(inputs, name)) for name, order in _LEAST_STRICT_FIRST.items())
+    return inputs.user_tokens_per_s or 0, -(inputs.first_token_s or math.inf), *levels
+
+
+def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosting) -> SharedReplicas | None:
+    """Returns the replicas that carry all these uses, or None where one of them would miss its own target there."""
+    user_tokens_per_s = max(each.service.inputs.user_tokens_per_s or 0 for each in uses)
+    demands = tuple(Demand(each, _requests_per_s(each, user_tokens_per_s)) for each in uses)
+    try:
+        found = _sized(demands, 1, catalog, hosting)
+        # More load may choose another shape, on which the means understate more.
+        while found and (allowance := _understated(found)) > _WORTH_ALLOWING_FOR * found.allowance:
+            found = _sized(demands, allowance, catalog, hosting)
+    except InputError:  # their sum, or the spread of their prompts, is past what can be sized
+        return None
+    if found is None or found.deployment.gpus < max(each.gpus for each in uses):  # the means have hidden some load
+        return None
+    return found if _holds_users(found) and all(each.starts_in_time for each in found.uses) else None
+
+
+def _sized(demands: tuple[Demand, ...], allowance: float, catalog: Catalog, hosting: Hosting) -> SharedReplicas | None:
+    deployment = deploy_at_sites(_as_one(demands, allowance), catalog, hosting)
+    plan = deployment.plan
+    if not (plan and plan.meets_targets) or deployment.shortfalls:
+        return None
+    times = tuple(_gpu_s_per_request(each.alone.plan, plan) for each in demands)
+    return SharedReplicas(deployment, demands, times, allowance, hosting) if all(times) else None
+
+
+def _understated(found: SharedReplicas) -> float:
+    """Returns the uses' GPU time over that of mean requests. Long prompts with long replies make it more than 1."""
+    plan = found.deployment.plan
+    assert plan
+    return found.total_gpu_time / sum(each.requests_per_s for each in found.demands) / _gpu_s_per_request(plan, plan)
+
+
+def _holds_users(found: SharedReplicas) -> bool:
+    """Returns whether the users at once that were stated all have room, each at their own length."""
+    plan = found.deployment.plan
+    assert plan
+    own = filter(None, (each.alone.plan for each in found.demands))
+    taken = [(each.load.users or 0) / each.search.candidate(plan.shape).slots for each in own]
+    return within(sum(taken), plan.working_replicas)
+
+
+def _speeds(own: ServingPlan | None, shared: ServingPlan) -> tuple[Speed | None, Speed | None]:
+    """Returns the speeds of one plan's requests on another's replicas: those that write, and those that read."""
+    assert own, "only a use with a plan shares"
+    writer = own.search.candidate(shared.shape).speed
+    if not (prefill := shared.choice.prefill):
+        return writer, writer
+    reader = prefill.worker.candidate
+    return writer, Candidate(own.service, reader.chip, reader.shape, None).speed
+
+
+def _gpu_s_per_request(own: ServingPlan | None, shared: ServingPlan) -> float:
+    """Returns the GPU time of a request on full replicas, or 0 where it does not fit."""
+    writer, reader = _speeds(own, shared)
+    if not (writer and reader):
+        return 0
+    reading = reader.setup.shape.gpus * reader.replica.lone_prompt_s if shared.choice.prefill else 0
+    return shared.shape.gpus / writer.unscaled.rate_at(writer.slots) + reading
+
+
+def _requests_per_s(use: Deployment, user_tokens_per_s: float) -> float:
+    """Returns the use's rate. Users at once ask again as each reply ends, at the target's speed or else their own."""
+    load, plan = use.service.load, use.plan
+    if load.requests_per_s:
+        return load.requests_per_s
+    assert plan and plan.estimate, "only a use whose plan works shares"
+    each = user_tokens_per_s or plan.estimate.tokens_per_s.value / plan.estimate.users
+    return max(load.size * each, load.tokens_per_s or 0) / use.service.inputs.output_tokens
+
+
+def _as_one(demands: Sequence[Demand], allowance: float) -> Serving:
+    """Returns one workload: rates add, lengths are weighted by rate, and the strictest and longest of the rest hold."""
+    first, every = demands[0].alone.service, [each.inputs for each in demands]
+    own = {"name", "chip", "gpus_per_machine", *MODEL_FIELDS, *_OF_THE_ENGINE, *_OF_THE_RESERVATION}
+    stated = first.inputs.model_dump(include=own, exclude_unset=True) | _load(demands, allowance) | _lengths(demands)
+    stated["weights"] = next((each.weights for each in every if each.weights), None)
+    stated["first_token_s"] = min(filter(None, (each.first_token_s for each in every)), default=None)
+    for name in ("user_tokens_per_s", *RETRIEVAL_FIELDS):
+        stated[name] = max(filter(None, (getattr(each, name) for each in every)), default=None)
+    for name, order in _LEAST_STRICT_FIRST.items():
+        stated[name] = max((getattr(each, name) for each in every), key=order.index)
+    if any(each.alone.site_adds_spares for each in demands):
+        stated["redundancy"] = "server"
+    if tested := next((each.alone.service for each in demands if each.alone.service.measured), None):
+        assert tested.measured
+        measured, lengths = tested.measured.model_dump(exclude_unset=True), benchmark_lengths(tested.inputs)
+        stated["measured"] = lengths | ({"shared_prefix_tokens": 0} if "prompt_tokens" in measured else {}) | measured
+    return validated(Serving, stated)
+
+
+def _load(demands: Sequence[Demand], allowance: float) -> dict[str, Any]:
+    """Returns users at once where every use states those and has replies of one length, and otherwise a rate."""
+    loads = [each.alone.service.load for each in demands]
+    are_users = all(each.users and not each.tokens_per_s for each in loads)
+    if are_users and len({each.inputs.output_tokens for each in demands}) == 1:
+        return {"users": round_up(allowance * sum(each.size for each in loads))}
+    return {"requests_per_s": allowance * sum(each.requests_per_s for each in demands)}
+
+
+def _lengths(demands: Sequence[Demand]) -> dict[str, Any]:
+    rate = sum(each.requests_per_s for each in demands)
+
+    def mean(figures: Sequence[float]) -> float:
+        return sum(each.requests_per_s * figure for each, figure in zip(demands, figures, strict=True)) / rate
+
+    every = [each.inputs for each in demands]
+    prompt, output = mean([each.prompt_tokens for each in every]), mean([each.output_tokens for each in every])
+    square = mean([each.prompt_tokens**2 * (1 + each.prompt_spread**2) for each in every])
+    context, longest = round_up(prompt) + round_up(output), max(length_limit(each.alone.plan) for each in demands)
+    return {
+        "prompt_tokens": round_up(prompt),
+        "output_tokens": round_up(output),
+        # Each use has a prefix of its own, so those count as hits and save no memory.
+        "cache_hit_rate": mean([each.cached_tokens for each in every]) / prompt,
+        "prompt_spread": round(math.sqrt(max(0, square / prompt**2 - 1)), 6),
+        "longest_context_tokens": longest if longest > context else None,
+    }

@@ -1,0 +1,68 @@
+"""The order in which batch workloads take the idle replicas of the uses that they can share with."""
+
+from collections.abc import Hashable, Mapping
+from functools import partial
+
+from nodehour.catalog import Catalog
+from nodehour.scenario.serving import Serving
+from nodehour.serving.batch_work import Lender, lender_of, scheduled
+from nodehour.serving.deployment import Deployment, deploy
+from nodehour.serving.pooling import engine_of
+from nodehour.sizing.cache import SizingCache
+from nodehour.workload import SizedWorkload, StatedMachines, WorkloadId
+
+
+def scheduled_batches(
+    workloads: Mapping[WorkloadId, SizedWorkload],
+    stated: Mapping[WorkloadId, StatedMachines],
+    catalog: Catalog,
+    cache: SizingCache,
+    site: str,
+) -> dict[WorkloadId, Deployment]:
+    """Returns each batch workload, on the replicas that are idle in its hours and any that it must add.
+
+    `site` names the one that has the batch work, where the deal has several.
+    """
+    by_engine: dict[Hashable, dict[WorkloadId, Deployment]] = {}
+    for id, each in workloads.items():
+        if isinstance(each, Deployment):
+            by_engine.setdefault(engine_of(each), {})[id] = each
+
+    def for_fewer(id: WorkloadId, alone: Deployment, documents: int) -> Deployment:
+        inputs = stated[id].workload.inputs.model_copy(update={"documents_per_night": documents})
+        assert isinstance(inputs, Serving)
+        work = partial(deploy, inputs, catalog, stated[id].hosting)
+        return cache.result(("rest of batch", id), work, equal=documents, same=[alone])
+
+    def schedule(uses: Mapping[WorkloadId, Deployment]) -> dict[WorkloadId, Deployment]:
+        lenders, found = _lenders(uses, site), {}
+        for id in sorted((id for id in uses if uses[id].is_batch_work), key=lambda id: _urgency(uses[id])):
+            found[id], lent = scheduled(uses[id], lenders, partial(for_fewer, id, uses[id]))
+            lenders += filter(None, [lent])
+        return found
+
+    batches: dict[WorkloadId, Deployment] = {}
+    for uses in by_engine.values():
+        if first := next((id for id, each in uses.items() if each.is_batch_work), None):
+            batches |= cache.result(("batches", first), partial(schedule, uses), equal=site, same=list(uses.values()))
+    return batches
+
+
+def _lenders(uses: Mapping[WorkloadId, Deployment], site: str) -> list[Lender]:
+    """Returns the replicas that work and read their own prompts at that site."""
+    interactive = [each for each in uses.values() if not (each.is_batch_work or each.shortfalls)]
+    lenders = []
+    for first in (each for each in interactive if each.pools):
+        main_pools = (pool for pool in first.pools if not pool.name)
+        sharing = [use for use in interactive if use.runs_on is first.runs_on]
+        for pool, there in zip(main_pools, first.at_each_site, strict=True):
+            if pool.site in ("", site) and there.plan and not there.plan.choice.prefill:
+                lenders.append(lender_of(pool, there.plan, sharing))
+    return lenders
+
+
+def _urgency(work: Deployment) -> tuple[bool, int, float]:
+    """Returns a key that puts stated hardware first, then the shortest window, then the most work."""
+    inputs = work.service.inputs
+    tokens = (inputs.documents_per_night or 0) * inputs.context_tokens
+    return not (inputs.gpus or inputs.replicas), inputs.daily_hours.steps, -tokens

@@ -1,0 +1,143 @@
+"""Uses of one model on one set of replicas."""
+
+import random
+from collections import Counter
+
+import pytest
+
+import nodehour
+from nodehour.cost.report import rules
+from nodehour.explore.exploration import explore
+from nodehour.proposal.story import story_of
+from nodehour.sizing.cache import SizingCache
+from nodehour.sizing.reports import Reports
+from nodehour.sizing.sized import work_out
+
+MODEL = {"model": "meta-llama/Llama-3.3-70B-Instruct", "chip": "h200", "weights": "fp8"}
+PRICING = {"rates": [{"chip": "h200", "per_gpu_hour": 3}], "api_per_million_in": 1, "api_per_million_out": 4}
+SMALL = {"requests_per_s": 0.02, "preset": "chat"}
+EVERY_UNIT = [
+    {"staff": 2_000, "preset": "chat"},
+    {"users": 6, "preset": "rag"},
+    {"requests_per_day": 3_000, "preset": "chat"},
+    {"input_tokens_per_month": 2e8, "output_tokens_per_month": 4e7},
+    {"staff": 300, "staff_rule": "light"},
+    SMALL,
+]
+
+
+def deal(uses, *, share=True, **more):
+    serving = [{"name": f"Use {place}", **MODEL, **use} for place, use in enumerate(uses)]
+    return {"serving": serving, "share_replicas": share, "pricing": PRICING, **more}
+
+
+def summed(summary, key):
+    return sum(line.value for name, line in summary.lines.items() if name.rpartition("/")[2] == key)
+
+
+def test_rates_add_and_lengths_are_weighted_by_rate():
+    uses = [
+        {"requests_per_s": 0.3, "prompt_tokens": 1_000, "output_tokens": 200, "first_token_s": 3},
+        {"requests_per_s": 0.1, "prompt_tokens": 2_000, "output_tokens": 200, "user_tokens_per_s": 25},
+        {"requests_per_s": 0.1, "prompt_tokens": 500, "output_tokens": 300, "longest_context_tokens": 30_000},
+    ]
+    inputs = next(iter(work_out(deal(uses)).workloads.values())).runs_on.service.inputs
+    assert inputs.requests_per_s == pytest.approx(0.5)
+    assert (inputs.prompt_tokens, inputs.output_tokens) == (1_100, 220)
+    assert (inputs.first_token_s, inputs.user_tokens_per_s, inputs.longest_tokens) == (3, 25, 30_000)
+
+
+def test_users_at_once_add():
+    shared = nodehour.size(deal([{"users": 40, "preset": "chat"}] * 3))
+    alone = nodehour.size({"serving": {**MODEL, "users": 120, "preset": "chat"}})
+    assert shared.lines["serving_shared.all_users"].value == 120
+    assert shared.sheets["deal"].gpus == alone.sheets["serving"].gpus
+
+
+def test_the_parts_add_up_in_every_unit_of_demand():
+    shared, apart = (nodehour.size(deal(EVERY_UNIT, share=each, host={})) for each in (True, False))
+    gpus = shared.sheets["deal"].gpus
+    assert gpus < apart.sheets["deal"].gpus
+    assert summed(shared, "serving_shared.share") == 1
+    assert summed(shared, "serving_shared.gpus") == summed(shared, "serving_plan.gpus") == gpus
+    assert sum(sheet.gpus for key, sheet in shared.sheets.items() if key.endswith("serving")) == gpus
+    assert summed(shared, "serving_cost.per_month") == pytest.approx(gpus * 730 * 3, rel=1e-12)
+    assert summed(shared, rules.API.key) == summed(apart, rules.API.key) > 0
+    assert not [each for each in shared.findings if "no size" in each.text]
+
+
+def test_a_share_follows_gpu_time_and_not_the_count_of_requests():
+    long = {**SMALL, "prompt_tokens": 5_000, "output_tokens": 700, "first_token_s": 3}
+    lines = nodehour.size(deal([SMALL, {**SMALL, "requests_per_s": 0.06}, long])).lines
+    first, thrice, longer = (lines[f"{name}serving_shared.share"].value for name in ("", "Use 1/", "Use 2/"))
+    assert thrice == pytest.approx(3 * first)
+    assert longer > 1.8 * first
+    assert lines["Use 2/serving_shared.first_token_s"].value > lines["serving_shared.first_token_s"].value
+    assert lines["Use 2/serving.prompt_tokens"].value == 5_000
+
+
+def test_a_tiny_use_with_a_strict_target_stays_apart_and_says_so():
+    summary = nodehour.size(deal([{**SMALL, "requests_per_s": 20}, {**SMALL, "user_tokens_per_s": 90}, SMALL]))
+    assert [each.text[:6] for each in summary.findings if each.code == "serving.kept_apart"] == ["Use 1:"]
+    assert "shared with Use 0" in summary.sheets["Use 2/serving"].answer
+
+
+@pytest.mark.parametrize("other", [{"weights": "int4"}, {"engine": {"name": "sglang"}}, {"gpus": 2}, {"term": "1y"}])
+def test_what_one_engine_cannot_run_stays_apart(other):
+    sized = work_out(deal([SMALL, SMALL, SMALL | other]))
+    assert [each.share for each in sized.workloads.values()] == [0.5, 0.5, 1]
+    assert [id.name for id in sized.kept_apart] == ["Use 2"]
+
+
+def test_long_prompts_with_long_replies_are_not_averaged_away():
+    short, long = ({"prompt_tokens": 200, "output_tokens": 10}, {"prompt_tokens": 8_000, "output_tokens": 4_000})
+    uses = [{"requests_per_s": 5, **short}, {"requests_per_s": 1, **long}]
+    assert work_out(deal(uses)).order.gpus >= work_out(deal(uses[1:])).order.gpus
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sharing_never_takes_more_gpus_and_every_use_keeps_its_targets(seed):
+    chance = random.Random(seed)
+    uses = [
+        chance.choice([{"users": chance.choice([1, 30, 200])}, {"requests_per_s": 10 ** chance.uniform(-2, 1)}])
+        | {"preset": chance.choice(["chat", "rag", "completion", "coding", "long_documents", "batch"])}
+        | chance.choice([{}, {}, {"percentile": "p95"}, {"redundancy": "replica"}, {"user_tokens_per_s": 60}])
+        for _ in range(7)
+    ]
+    shared, apart = (work_out(deal(uses, share=each)) for each in (True, False))
+    assert shared.order.gpus <= apart.order.gpus
+    for use in (each for each in shared.workloads.values() if each.share < 1):
+        inputs = use.service.inputs
+        assert use.estimate.first_token_s.value <= (inputs.first_token_s or 1e9)
+        assert use.estimate.user_tokens_per_s.value >= (inputs.user_tokens_per_s or 0)
+
+
+def test_the_proposal_tests_shared_replicas_once():
+    story = story_of(explore(deal([SMALL] * 3, host={})))
+    assert (story.gpus, len(story.acceptance)) == (1, 1)
+    assert "0.06 requests per second" in story.acceptance[0].method
+
+
+class CountingCache(SizingCache):
+    def __init__(self):
+        super().__init__()
+        self.done = []
+
+    def result(self, key, work, **inputs):
+        return super().result(key, lambda: (self.done.append(key), work())[1], **inputs)
+
+
+@pytest.mark.parametrize("share", [False, True])
+def test_an_edit_resizes_only_what_depends_on_it(share):
+    other_model = {**SMALL, "model": "meta-llama/Llama-3.1-8B-Instruct"}
+    uses, cache = (
+        [SMALL] * 4 + [other_model] * 4 + [{**other_model, "requests_per_s": None, "documents_per_night": 9}],
+        CountingCache(),
+    )
+    Reports(work_out(deal(uses, share=share), cache=cache)).summary()
+    cache.done.clear()
+    uses[2] = {**SMALL, "requests_per_s": 0.03}
+    Reports(work_out(deal(uses, share=share), cache=cache)).summary()
+    steps = Counter(step for step, _ in cache.done)
+    assert (steps["workload"], steps["shared by 4"], steps["batches"]) == (1, share, 0)
+    assert {id.name for _, id in cache.done} == ({"Use 0", "Use 1", "Use 2", "Use 3"} if share else {"Use 2"})
