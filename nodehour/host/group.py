@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from nodehour.catalog import Chip
 from nodehour.catalog.equipment import Server, Software
@@ -11,16 +11,14 @@ from nodehour.catalog.power import estimated_kw
 from nodehour.host.budgets import Budgets
 from nodehour.host.fabric import Throughput, storage_throughput
 from nodehour.host.fitting import Fitted, fit_cpus, fit_drives, fit_ram
-from nodehour.host.network import USUAL_FABRIC_GBPS, Network, network_for
+from nodehour.host.network import USUAL_FABRIC_GBPS, Network, Ports, network_for
 from nodehour.host.packing import Packing
 from nodehour.host.racks import Equipment, room_for
+from nodehour.host.request import MachineRequest
 from nodehour.scenario.equipment import split_names
 from nodehour.scenario.host import Host, Machines
 from nodehour.text.rounding import round_up, within
 from nodehour.workload import GpuPool, Resource, Shortfall, short_of
-
-if TYPE_CHECKING:
-    from nodehour.host.request import MachineRequest
 
 FittedResource = Literal["ram", "cores", "storage"]
 UNLISTED = "unlisted"
@@ -32,7 +30,7 @@ _NAMES_IN_A_TITLE = 3
 
 @dataclass(frozen=True)
 class MachineGroup:
-    request: "MachineRequest"
+    request: MachineRequest
     server: Server
     most_gpus: int | None  # None if the server is not offered with the chip
     packing: Packing
@@ -235,7 +233,21 @@ class MachineGroup:
 
     @cached_property
     def network(self) -> Network:
-        return network_for(self)
+        return network_for(
+            Ports(
+                server=self.server,
+                part_index=self.part_index,
+                machines=self.machines,
+                machines_fitted=self.machines_fitted,
+                are_known=self.has_known_ports,
+                orders_adapters=self.orders_adapters,
+                needs_fabric=self.needs_fabric,
+                fabric_ports=self.fabric_ports,
+                fabric_gbps=self.fabric_gbps,
+                assumed_gbps_per_gpu=self.main_pool.network_gbps,
+                ethernet_gbps=self.ethernet_gbps,
+            )
+        )
 
     @property
     def shared_storage(self) -> Throughput | None:

@@ -1,16 +1,14 @@
 """The switches, optics, cables and management nodes round one group of machines."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from nodehour.catalog.equipment import Part
+from nodehour.catalog.equipment import Part, Server
+from nodehour.catalog.part_index import PartIndex
 from nodehour.host.fabric import Fabric
 from nodehour.host.racks import Equipment
 from nodehour.text.rounding import round_up
 from nodehour.text.units import count, figure
-
-if TYPE_CHECKING:
-    from nodehour.host.group import MachineGroup
 
 USUAL_FABRIC_GBPS = 400
 # An allowance for a switch, an appliance or a management server whose own figures are not known.
@@ -26,6 +24,22 @@ _STORAGE_SWITCHES, _INBAND_SWITCHES, _OUT_OF_BAND_SWITCHES = 4, 2, 2
 _SCALED = "scaled from the published 127-node list"
 
 
+class Ports(NamedTuple):
+    """What the network must know of the machines that it joins. The ports and their rates are one machine's."""
+
+    server: Server
+    part_index: PartIndex
+    machines: int
+    machines_fitted: int
+    are_known: bool
+    orders_adapters: bool
+    needs_fabric: bool
+    fabric_ports: int
+    fabric_gbps: float
+    assumed_gbps_per_gpu: float | None  # by the predicted speed
+    ethernet_gbps: float
+
+
 class NetworkPart(NamedTuple):
     kind: str
     quantity: int
@@ -36,7 +50,7 @@ class NetworkPart(NamedTuple):
 
 @dataclass
 class Network:
-    group: "MachineGroup"
+    ports: Ports
     fabric: Fabric | None = None
     management_servers: int = 0
     parts: list[NetworkPart] = field(default_factory=list)
@@ -55,42 +69,42 @@ class Network:
         self.equipment.append(Equipment(name, role, quantity, height or 1, kw or SMALL_BOX_KW, kg, not watts))
 
     def part(self, kind: str, gbps: float) -> Part | None:
-        return self.group.part_index.of_size(kind, gbps, self.group.server)
+        return self.ports.part_index.of_size(kind, gbps, self.ports.server)
 
 
-def network_for(group: "MachineGroup") -> Network:
-    network = Network(group)
-    if not group.has_known_ports:
+def network_for(ports: Ports) -> Network:
+    network = Network(ports)
+    if not ports.are_known:
         _add_specification(network)
         return network
-    if group.needs_fabric:
+    if ports.needs_fabric:
         _add_fabric(network)
-    if group.machines_fitted > 1:
+    if ports.machines_fitted > 1:
         _add_ethernet(network)
     return network
 
 
 def _add_specification(network: Network) -> None:
     """Adds only a specification, since no switch, optic or cable can be chosen for ports that are not known."""
-    group, reason = network.group, "One per machine. Its ports are not known, so no part is chosen."
-    if group.needs_fabric:
-        rate = f", {figure(group.main_pool.network_gbps)} Gb/s per GPU" if group.main_pool.network_gbps else ""
+    ports, reason = network.ports, "One per machine. Its ports are not known, so no part is chosen."
+    if ports.needs_fabric:
+        rate = f", {figure(ports.assumed_gbps_per_gpu)} Gb/s per GPU" if ports.assumed_gbps_per_gpu else ""
         specification = f"Link between machines to suit their ports, with any switching{rate}"
-        network.add("fabric_link", group.machines, reason, None, specification)
-    if group.machines_fitted > 1:
-        network.add("in_band_link", group.machines_fitted, reason, None, "Ethernet connection to the site's network")
+        network.add("fabric_link", ports.machines, reason, None, specification)
+    if ports.machines_fitted > 1:
+        network.add("in_band_link", ports.machines_fitted, reason, None, "Ethernet connection to the site's network")
 
 
 def _add_fabric(network: Network) -> None:
-    group, server, gbps = network.group, network.group.server, network.group.fabric_gbps
-    switch = group.part_index.at_least("fabric_switch", gbps, group.server)
-    ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
-    nodes, rails = group.machines, group.fabric_ports
+    ports, server, gbps = network.ports, network.ports.server, network.ports.fabric_gbps
+    switch = ports.part_index.at_least("fabric_switch", gbps, ports.server)
+    switch_ports = (switch and switch.ports) or _USUAL_SWITCH_PORTS
+    nodes, rails = ports.machines, ports.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
-        nodes, rails = round_up(group.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
-    fabric = network.fabric = Fabric(nodes, rails, ports)
+        nodes, rails = round_up(ports.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
+    fabric = network.fabric = Fabric(nodes, rails, switch_ports)
     speed, links = f"{figure(gbps)} Gb/s", f"{nodes:,} nodes × {count(rails, 'port')}"
-    if group.orders_adapters:
+    if ports.orders_adapters:
         nic = network.part("fabric_nic", gbps)
         network.add("fabric_nic", fabric.node_cables, f"{links}.", nic, f"{speed} InfiniBand adapter")
 
@@ -101,7 +115,7 @@ def _add_fabric(network: Network) -> None:
         if fabric.is_leaf_only
         else f", for {count(fabric.units, 'unit')} of {fabric.nodes_per_unit} nodes."
     )
-    specification = f"{ports}-port {speed} InfiniBand switch"
+    specification = f"{switch_ports}-port {speed} InfiniBand switch"
     network.add_box("fabric_switch", fabric.switches, reason, switch, specification)
 
     reason = "Two links per module" + ("." if fabric.is_leaf_only else ", counting full units.")
@@ -134,7 +148,7 @@ def _add_fabric(network: Network) -> None:
     network.management_servers = _SUPERPOD_SERVERS
     network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
     network.add_box("fabric_manager", _MANAGERS, "As in the published list.", None, "UFM fabric manager appliance")
-    storage_switch = group.part_index.at_least("fabric_switch", USUAL_FABRIC_GBPS, group.server)
+    storage_switch = ports.part_index.at_least("fabric_switch", USUAL_FABRIC_GBPS, ports.server)
     reason = (
         f"Storage fabric: {_STORAGE_SWITCHES} per unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
@@ -143,20 +157,20 @@ def _add_fabric(network: Network) -> None:
 
 def _add_ethernet(network: Network) -> None:
     """Adds two links from each machine to a pair of switches, and one from its management controller."""
-    group, fabric, gbps = network.group, network.fabric, network.group.ethernet_gbps
-    machines, units = group.machines_fitted, fabric.units if fabric and not fabric.is_leaf_only else 0
+    ports, fabric, gbps = network.ports, network.fabric, network.ports.ethernet_gbps
+    machines, units = ports.machines_fitted, fabric.units if fabric and not fabric.is_leaf_only else 0
     for kind, speed, least, per_unit, purpose in (
         ("in_band_switch", gbps, 2, _INBAND_SWITCHES, "API, management and data traffic"),
         ("out_of_band_switch", 1, 1, _OUT_OF_BAND_SWITCHES, "Management controllers"),
     ):
-        switch = group.part_index.at_least("ethernet_switch", speed, group.server)
+        switch = ports.part_index.at_least("ethernet_switch", speed, ports.server)
         by_ports = least * round_up(machines / ((switch and switch.ports) or _USUAL_SWITCH_PORTS))
         rule = (
             f"{per_unit} per unit, {_SCALED}" if per_unit * units >= by_ports else f"{count(least, 'port')} per machine"
         )
         specification = f"{figure(speed)} Gb/s Ethernet switch"
         network.add_box(kind, max(by_ports, per_unit * units), f"{purpose}: {rule}.", switch, specification)
-    cable_gbps = _DGX_INBAND_GBPS if fabric and group.server.twin_port_optics else gbps
+    cable_gbps = _DGX_INBAND_GBPS if fabric and ports.server.twin_port_optics else gbps
     cable, specification = network.part("ethernet_cable", cable_gbps), f"{figure(cable_gbps)} Gb/s Ethernet cable"
     network.add("in_band_cable", 2 * machines, "Two per machine.", cable, specification)
     network.add("out_of_band_cable", machines, "One per machine.", None, "Cat 6 patch cable")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nodehour.host.group import MachineGroup
 from nodehour.host.request import MachineRequest
+from nodehour.host.server_choice import on_chosen_server
 from nodehour.workload import GpuPool
 
 
@@ -26,8 +27,8 @@ def machine_groups(requests: Sequence[MachineRequest]) -> list[MachineGroup]:
     """Returns the machines for one set of pools, given a request for each."""
     pools = tuple(pool for each in requests for pool in each.pools)
     if pools[0].exchanges_caches:  # they take one kind of machine, on one fabric
-        return [replace(requests[0], pools=pools).chosen()]
-    return list(_together([each.chosen() for each in requests]))
+        return [on_chosen_server(replace(requests[0], pools=pools))]
+    return list(_together([on_chosen_server(each) for each in requests]))
 
 
 def _together(alone: list[MachineGroup]) -> Iterator[MachineGroup]:
@@ -39,7 +40,7 @@ def _together(alone: list[MachineGroup]) -> Iterator[MachineGroup]:
         if len(fitting) == 1:
             yield first
             continue
-        shared = replace(first.request, pools=tuple(each.main_pool for each in fitting)).chosen()
+        shared = on_chosen_server(replace(first.request, pools=tuple(each.main_pool for each in fitting)))
         apart = sum(each.packing.machines for each in fitting)
         if shared.packing.machines > apart:
             yield from (replace(each, sharing_takes_more=True) for each in fitting)

@@ -7,6 +7,7 @@ from nodehour.host.fitting import SOLD_GB, Fitted
 from nodehour.host.group import LIMIT_OF, UNLISTED, FittedResource, MachineGroup
 from nodehour.host.report.lines import Section
 from nodehour.host.report.remedies import more_machines, other_servers, sized_afresh, stating
+from nodehour.host.server_choice import server_options
 from nodehour.result.summary import Fix, State
 from nodehour.text.rounding import round_down, round_up, within
 from nodehour.text.units import count, figure, show
@@ -36,7 +37,7 @@ def check_server(section: Section) -> None:
         text = f"{server.name} is not offered with {chip.name}."
         section.find("chip_not_offered", "insufficient", text, advice, *fixes, *sized_afresh(group))
     if server.id == UNLISTED:
-        why = "can be built as stated" if section.group.request.options else f"takes {chip.name}"
+        why = "can be built as stated" if server_options(group.request) else f"takes {chip.name}"
         section.find("no_server", "feasible", f"No server in the catalogue {why}, so the bill gives a specification.")
     if "gpu_slots" in lacks:
         most = group.most_gpus or server.max_gpus

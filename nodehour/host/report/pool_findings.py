@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from nodehour.host.group import MachineGroup
 from nodehour.host.report.lines import Section
 from nodehour.host.report.remedies import other_servers, sized_afresh, stating
+from nodehour.host.server_choice import on_server
 from nodehour.host.site import Site
 from nodehour.result.summary import Fix
 from nodehour.text.units import count
@@ -104,7 +105,7 @@ def _advise_spares(section: Section, spares: int) -> None:
     """Says what spares take. A rack's idle trays are spares already, and a cabled node can enlarge the fabric."""
     group = section.group
     wanted = group.machines + spares
-    larger = group.request.with_machines(wanted).on(group.server)
+    larger = on_server(group.request.with_machines(wanted), group.server)
     now, then = (each.network.fabric.switches if each.network.fabric else 0 for each in (group, larger))
     fix = f"State {wanted:,} machines to include spares."
     if group.server.machines_per_system > 1:

@@ -6,6 +6,7 @@ from typing import Any
 
 from nodehour.catalog.equipment import Software
 from nodehour.host.group import MachineGroup
+from nodehour.host.server_choice import on_server, server_options
 from nodehour.host.site import Site
 from nodehour.result.summary import Fix
 from nodehour.scenario.host import Machines
@@ -28,7 +29,7 @@ def other_servers(group: MachineGroup, suits: Suits = lambda group: True) -> lis
     """Returns the best suited of the servers that meet the budgets and this further test."""
     others = [
         other.server
-        for other in group.request.options
+        for other in server_options(group.request)
         if other.server.id != group.server.id and not other.is_short and suits(other)
     ]
     return [stating(group, f"Choose {server.full_name}.", server=server.id) for server in others[:_SERVERS_TRIED]]
@@ -38,7 +39,7 @@ def more_machines(group: MachineGroup, suits: Suits) -> list[Fix]:
     """Returns the fewest of the same server that pass the test, if spreading the replicas can."""
 
     def will_do(machines: int) -> bool:
-        return bool(suits(group.request.with_machines(machines).on(group.server)))
+        return bool(suits(on_server(group.request.with_machines(machines), group.server)))
 
     counts = range(group.machines + 1, sum(each.placement.replicas for each in group.pools) + 1)
     if not counts or not will_do(counts[-1]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from nodehour.host.bill.whole import Bill
 from nodehour.host.report import fabric_findings, findings, lines, pool_findings, rules, site_findings, tables
@@ -44,7 +44,7 @@ def host_sheet(site: Site, bill: Bill, workloads: Mapping[WorkloadId, SizedWorkl
         tables.pools,
         tables.services,
     ):
-        sheet.tables[table.__name__] = partial(table, site)
+        sheet.tables[table.__name__] = cache(partial(table, site))
     headline: tuple[str, ...] = _HEADLINE
     if len(sections) > 1:
         each = (*(section.key(rules.MACHINES.key) for section in sections[:2]), rules.RACKS.key, rules.POWER.key)

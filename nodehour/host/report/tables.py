@@ -5,6 +5,7 @@ from typing import Any
 from nodehour.host.fitting import Fitted
 from nodehour.host.group import MachineGroup
 from nodehour.host.report.lines import line_key
+from nodehour.host.server_choice import server_options
 from nodehour.host.site import Site
 from nodehour.host.software import KIND_WORDS, METRIC_WORDS, resources
 from nodehour.result.summary import Rows
@@ -115,7 +116,7 @@ def servers(site: Site) -> Rows:
             ],
         }
         for chosen in site.groups
-        for group in chosen.request.options
+        for group in server_options(chosen.request)
     ]
 
 
