@@ -37,7 +37,7 @@ def _day() -> Any:
         peak.mark_point(opacity=0, size=200),
         limit_line(limit),
         label(limit, "'Sized for'", x="width", align="right", dx=0, dy=-8),
-        label(peak.transform_filter(first), "'Busiest minute'", dy=-8),
+        label(peak.transform_filter(first), "'Busiest minute'", dx=8, dy=-9),
         label(mean.transform_filter(first), "'Mean'", dy=9),
     )
 

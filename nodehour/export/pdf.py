@@ -3,26 +3,17 @@
 import json
 from dataclasses import asdict
 
-from nodehour.catalog import Catalog
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.export.fonts import missing_font_warning
-from nodehour.export.proposal.document import as_json, document_of, typeset
+from nodehour.export.proposal.document import Document, ProposalWriter, as_json, typeset
 from nodehour.proposal.blocks import Callout
 from nodehour.proposal.sections import TITLE, particulars
-from nodehour.proposal.story import Sending
 from nodehour.result.summary import Summary
 
 
-def proposal_pdf(
-    summary: Summary,
-    letterhead: Letterhead,
-    catalog: Catalog | None = None,
-    *,
-    with_working: bool = True,
-    sending: Sending | None = None,
-) -> bytes:
-    """Returns the PDF. `catalog` is the one that sized the summary."""
-    story, blocks, charts = document_of(summary, letterhead, catalog, sending, with_working=with_working)
+@ProposalWriter
+def proposal_pdf(document: Document) -> bytes:
+    summary, letterhead, story, blocks, charts = document
     if warning := font_warning(summary, letterhead):
         blocks = [Callout("conditional", "Fonts", warning), *blocks]
     content = {

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import docx
-from docx.document import Document
+from docx.document import Document as WordFile
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
@@ -17,13 +17,9 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
-from nodehour.catalog import Catalog
-from nodehour.catalog.letterhead import Letterhead
-from nodehour.export.proposal.document import document_of, typeset
+from nodehour.export.proposal.document import Document, ProposalWriter, typeset
 from nodehour.proposal.blocks import Block, Callout, Cell, ChartsOf, Figure, Figures, Heading, Paragraph, Picture, Table
 from nodehour.proposal.sections import TITLE, particulars
-from nodehour.proposal.story import Sending
-from nodehour.result.summary import Summary
 
 _PAGE_MM, _MARGIN_MM = (210, 297), 18
 _WIDTH_MM = _PAGE_MM[0] - 2 * _MARGIN_MM
@@ -51,21 +47,14 @@ _STYLE_OF = {"lead": "Lead", "plain": "Normal", "strong": "Key sentence", "quiet
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def proposal_docx(
-    summary: Summary,
-    letterhead: Letterhead,
-    catalog: Catalog | None = None,
-    *,
-    with_working: bool = True,
-    sending: Sending | None = None,
-) -> bytes:
-    """Returns the Word file. `catalog` is the one that sized the summary."""
-    story, blocks, charts = document_of(summary, letterhead, catalog, sending, with_working=with_working)
+@ProposalWriter
+def proposal_docx(document: Document) -> bytes:
+    _, letterhead, story, blocks, charts = document
     file = _blank()
     about = file.core_properties
     about.title, about.author, about.last_modified_by, about.comments = TITLE, _text(story.reseller or ""), "", ""
     about.created = about.modified = datetime.now(UTC)
-    file.sections[0].footer.paragraphs[0].text = story.notice
+    _add_footer(file, story.notice)
     if letterhead.logo_png:
         logo = file.add_picture(io.BytesIO(letterhead.logo_png))
         scale = min(Mm(_LOGO_MM[0]) / logo.width, Mm(_LOGO_MM[1]) / logo.height)
@@ -84,7 +73,7 @@ def _text(given: str) -> str:
     return _NOT_IN_XML.sub("\ufffd", given)
 
 
-def _blank() -> Document:
+def _blank() -> WordFile:
     file = docx.Document()
     page = file.sections[0]
     page.page_width, page.page_height = map(Mm, _PAGE_MM)
@@ -98,7 +87,16 @@ def _blank() -> Document:
     return file
 
 
-def _add(file: Document, block: Block, charts: dict[str, list[dict[str, Any]]]) -> None:
+def _add_footer(file: WordFile, notice: str) -> None:
+    footer = file.sections[0].footer
+    footer.paragraphs[0].text = notice
+    numbers = footer.add_paragraph(style="Footer")
+    numbers.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    for before, name in (("", "PAGE"), (" / ", "NUMPAGES")):
+        numbers.add_run(before).element.addnext(OxmlElement("w:fldSimple", {qn("w:instr"): name}))
+
+
+def _add(file: WordFile, block: Block, charts: dict[str, list[dict[str, Any]]]) -> None:
     match block:
         case Heading():
             file.add_heading(_text(block.text), block.level).paragraph_format.page_break_before = block.starts_page
@@ -122,14 +120,14 @@ def _add(file: Document, block: Block, charts: dict[str, list[dict[str, Any]]]) 
                 _add_drawing(file, {"charts": drawn}, "; ".join(chart["title"] for chart in drawn))
 
 
-def _add_drawing(file: Document, content: dict[str, Any], in_words: str) -> None:
+def _add_drawing(file: WordFile, content: dict[str, Any], in_words: str) -> None:
     drawing = file.add_picture(io.BytesIO(typeset("drawing.typ", content, "png")), Mm(_WIDTH_MM))
     scale = min(1, Mm(_PAGE_MM[1] - 3 * _MARGIN_MM) / drawing.height)
     drawing.width, drawing.height = Mm(drawing.width.mm * scale), Mm(drawing.height.mm * scale)
     file.element.xpath("//wp:docPr")[-1].set("descr", _text(in_words))
 
 
-def _add_figures(file: Document, figures: Sequence[Figure], style: str) -> None:
+def _add_figures(file: WordFile, figures: Sequence[Figure], style: str) -> None:
     for figure, cell in zip(figures, file.add_table(1, len(figures)).rows[0].cells, strict=True):
         cell.paragraphs[0].text, cell.paragraphs[0].style = _text(figure.label), "Table note"
         cell.add_paragraph(_text(figure.value), style)
@@ -137,7 +135,7 @@ def _add_figures(file: Document, figures: Sequence[Figure], style: str) -> None:
             cell.add_paragraph(figure.beneath, "Table note")
 
 
-def _add_table(file: Document, block: Table) -> None:
+def _add_table(file: WordFile, block: Table) -> None:
     if file.element.body[-2].tag == qn("w:tbl"):  # Word would join the two
         file.add_paragraph(style="Table note")
     table = file.add_table(0, len(block.columns), "Light List Accent 1")

@@ -6,10 +6,13 @@ import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
+from nodehour.catalog.letterhead import Letterhead
 from nodehour.draft.address import address_of, link_query, open_address
 from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
 from nodehour.explore.exploration import explore
+from nodehour.export.proposal.appendix import appendix
+from nodehour.export.proposal.document import document_of
 
 SOLD = ["mi300x", "mi355x"]
 OWN = {"id": "x", "name": "Kestrel", "memory_gb": 96, "bandwidth_tb_s": 3, "bf16_tflops": 900, "per_node": 8}
@@ -27,8 +30,29 @@ def chips_compared(scenario):
         tables = explored.reports.sheet(id).tables
         # Published runs are evidence for a prediction, and offer nothing.
         shown += [str(rows()) for name, rows in tables.items() if not re.search("nearest|runs", name)]
-    text = " ".join(shown)
+    return chips_named(" ".join(shown))
+
+
+def chips_named(text):
     return {chip.id for chip in builtin_catalog().chips.values() if re.search(rf"\b{chip.name}\b", text)}
+
+
+def families_named(text):
+    """The first words of the chips' names, such as H100, which a sentence may use alone."""
+    families = {chip.name.split()[0] for chip in builtin_catalog().chips.values()}
+    return families & set(re.findall(r"\w+", re.sub(r"https://\S+", "", text))) - {"DGX"}
+
+
+@pytest.mark.parametrize("chip", ["mi300x", "b300"])
+def test_the_proposal_and_its_working_name_no_other_chip(chip):
+    workloads = {name: DEAL[name] | {"chip": chip} for name in ("training", "serving")}
+    summary = nodehour.size(DEAL | workloads | {"host": {}, "chips_sold": [chip]})
+    told = document_of(summary, Letterhead(), None, None, with_working=False).blocks
+    assert families_named(repr([*told, *appendix(summary)])) == {chip.upper()}
+
+
+def test_a_servers_note_names_no_chip_because_it_reaches_the_proposal_for_each_of_them():
+    assert not families_named(" ".join(server.note or "" for server in builtin_catalog().servers.values()))
 
 
 def test_no_other_chip_is_in_a_table_a_chart_or_an_option():

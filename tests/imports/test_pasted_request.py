@@ -1,6 +1,8 @@
 """Made-up requests with model-labelled readings. A list is a question, and what is not listed must not be proposed."""
 
+import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -132,11 +134,19 @@ READINGS = {
     },
     "Falcon 180B, 64 GPUs, deadline 2027-05-01": {"parameters": 180e9, "gpus": 64, "deadline": date(2027, 5, 1)},
     "train on 1.5T tokens in 8 to 10 months": {"goal": "train", "tokens": 1.5e12, "months": [8, 10]},
-    "2 servers with 8 H100 each": {"chip": "h100-sxm"},
+    "2 servers with 8 H100 each": {"chip": "h100-sxm", "gpus": 16},
+    "2 servers with 8 H100": {"chip": "h100-sxm"},
+    "twenty-five concurrent users, or two hundred staff": {"goal": "serve", "users": 25, "staff": 200},
+    "two hundred and fifty staff": {},
     "Qwen3-235B-A22B on an H100 NVL": {"model": "Qwen/Qwen3-235B-A22B", "chip": "h100-nvl"},
     "Fine-tuning on 8x H100 that we already own": {"goal": "train", "gpus": 8, "chip": "h100-sxm"},
     "done by 03/04/2027": {"deadline": [date(2027, 3, 4), date(2027, 4, 3)]},
-    "4 nodes of 8xH200 to pretrain a 30B, starting in 3 weeks": {"goal": "train", "chip": "h200", "parameters": 30e9},
+    "4 nodes of 8xH200 to pretrain a 30B, starting in 3 weeks": {
+        "goal": "train",
+        "chip": "h200",
+        "gpus": 32,
+        "parameters": 30e9,
+    },
     "Get back to me by 10 January. Go live by 1 May": {"deadline": date(2027, 5, 1)},
     "Please send a quote within 2 weeks for training a 7B model": {"goal": "train", "parameters": 7e9},
     "We pay $40k/month for 20B tokens. Can we host GLM-4.7?": {"goal": "serve", "model": "zai-org/GLM-4.7"},
@@ -173,6 +183,12 @@ def read(text):
 @pytest.mark.parametrize("text", READINGS)
 def test_a_request_gives_its_inputs_and_no_others(text):
     assert read(text) == READINGS[text]
+
+
+@pytest.mark.parametrize("line", (Path(__file__).parent / "pasted_requests.jsonl").read_text("utf-8").splitlines())
+def test_a_request_as_buyers_write_it_gives_its_inputs_and_no_others(line):
+    request = json.loads(line)
+    assert json.loads(json.dumps(read(request["text"]), default=str)) == request["inputs"]
 
 
 def test_each_input_comes_with_the_words_that_gave_it():

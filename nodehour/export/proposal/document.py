@@ -1,8 +1,8 @@
 """What the PDF and the Word file both hold."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +23,8 @@ _NO_CHARTS = Paragraph("This copy has no charts, because they could not be drawn
 
 
 class Document(NamedTuple):
+    summary: Summary
+    letterhead: Letterhead
     story: Story
     blocks: Sequence[Block]
     charts: dict[str, list[dict[str, Any]]]  # by sheet
@@ -44,11 +46,30 @@ def document_of(
         *sections.terms(story),
     ]
     if not with_working:
-        return Document(story, blocks, {})
+        return Document(summary, letterhead, story, blocks, {})
     drawn, (title, *working) = charts.drawn_charts(summary), appendix(summary)
     if drawn is None:
         working = [_NO_CHARTS, *(each for each in working if not isinstance(each, ChartsOf))]
-    return Document(story, [*blocks, title, *working], drawn or {})
+    return Document(summary, letterhead, story, [*blocks, title, *working], drawn or {})
+
+
+@dataclass(frozen=True)
+class ProposalWriter:
+    """This turns a function that lays a document out into one that writes a summary's proposal."""
+
+    lay_out: Callable[[Document], bytes]
+
+    def __call__(
+        self,
+        summary: Summary,
+        letterhead: Letterhead,
+        catalog: Catalog | None = None,
+        *,
+        with_working: bool = True,
+        sending: Sending | None = None,
+    ) -> bytes:
+        """Returns the file. `catalog` is the one that sized the summary."""
+        return self.lay_out(document_of(summary, letterhead, catalog, sending, with_working=with_working))
 
 
 def as_json(block: Block) -> dict[str, Any]:

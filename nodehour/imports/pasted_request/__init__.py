@@ -30,7 +30,7 @@ def read_request(text: str, catalog: Catalog, today: date) -> list[Suggestion]:
         raise InputError("request", f"got {len(text):,} characters; accepted: up to {MAX_CHARACTERS:,}")
     request = Request(text)
     # Each takes the words that it reads, so the 70B of a model's name is not also a size.
-    found = [*names.models(request, catalog), *dates.deadlines(request, today), *amounts.prices(request)]
+    found = [*names.models(request, catalog), *dates.days(request, today), *amounts.prices(request)]
     found += [*names.chips(request, catalog), *amounts.quantities(request), *purposes.choices(request)]
     found += purposes.goals(request, found)
     found.sort(key=lambda each: each.start)

@@ -6,18 +6,33 @@ from typing import Any, NamedTuple
 
 from nodehour.text.numerals import read_number
 
-_NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_ONES = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+_TEENS = ["ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_WORD_VALUES = {word: value for value, word in enumerate([*_ONES, *_TEENS], 1)}
+_WORD_VALUES |= {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
+# The tail of a longer number in words, such as "two hundred and fifty", is no number of its own.
+_IN_WORDS = (
+    r"(?<!hundred )(?<!hundred and )(?<!thousand )(?<!thousand and )"
+    rf"\b(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(_ONES)})|{'|'.join(_WORD_VALUES)}|half a(?= [mb]illion))\b"
+)
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
-_SCALES |= {"t": 1e12, "trillion": 1e12}
+_SCALES |= {"hundred": 100, "t": 1e12, "trillion": 1e12}
 _DIGITS = r"\d{1,3}(?:[ ,.']\d{3}){1,4}(?!\d)|\d{1,15}(?:[.,]\d{1,4})?"
-_SCALE = r"(?:[kmbt]|bn| ?(?:thousand|million|billion|trillion))\b"
-NUMBER = rf"(?:{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b)(?:{_SCALE})?"
+_SCALE = r"(?:[kmbt]|bn| ?(?:hundred|thousand|million|billion|trillion))\b"
+NUMBER = rf"(?:{_DIGITS}|{_IN_WORDS})(?:{_SCALE})?"
 # A number or a range, which is not the tail of another number or of a code.
 AMOUNT = rf"(?<![\w.,/$€£-])(?P<amount>between {NUMBER} and {NUMBER}|{NUMBER}(?:(?: ?- ?| to | or ){NUMBER})?)"
 # A time after one of these is when something else happens than the end of the work.
 OTHER_EVENTS = "quote|quotation|get back|reply|respond|response|proposal|offer|pricing|call|meet|meeting|decide|sign"
 PER = r"(?: ?/ ?| per | an? | each | every )"
-_DENIAL = re.compile(r"(?:\b(?:no|not|never|without|except|instead of|rather than)|n't)(?: [a-z]+){0,3} $")
+_DENIAL = re.compile(
+    r"(?:(?:\b(?:no|not|never|without|except|instead of|rather than)|n't)(?: [a-z]+){0,3}"
+    r"|\b(?:replac(?:e|ing)|retir(?:e|ing)|(?:mov|upgrad|migrat)(?:e|ing) (?:from|off))"
+    r"(?: our| the| old| current| existing)*) $"
+)
+# What follows one of these is somebody else's, or in the past.
+_NOT_ASKED_FOR = "competitors?|rivals?|tried|used to|(?:was|were) (?:pre-?)?trained|currently (?:on|use|using)"
 # One for one, so that a place in the searched text is the same place in the user's.
 _PLAIN = str.maketrans("\u00a0\u202f\u2009\t\u2010\u2011\u2013\u2019\u00d7_", "    ---'x-")
 
@@ -48,12 +63,14 @@ class Request:
     def mark_read(self, start: int, end: int) -> None:
         self.unread = self.unread[:start] + "|" * (end - start) + self.unread[end:]
 
-    def clause_has(self, match: re.Match[str], words: str) -> bool:
-        """Returns whether one of these words comes before the match in its sentence."""
-        before = re.split(r"[.!?;]\s|\n", self.whole[max(0, match.start() - 120) : match.start()])[-1]
+    def clause_has(self, start: int, words: str) -> bool:
+        """Returns whether one of these words comes before this place in its clause."""
+        before = re.split(r"[.!?;]\s|\n|\b(?:but|now|so)\b", self.whole[max(0, start - 120) : start])[-1]
         return bool(re.search(rf"\b(?:{words})\b", before))
 
     def denies(self, start: int) -> bool:
+        if self.clause_has(start, _NOT_ASKED_FOR):
+            return True
         before = self.whole[max(0, start - 50) : start]
         return bool(_DENIAL.search(before)) and not re.search(r"\b(?:more|later|less) than |\bbut ", before[-20:])
 
@@ -66,10 +83,10 @@ def numbers_in(amount: str, *, is_whole: bool = False) -> list[float]:
 
 
 def _digits_and_scale(number: str, is_whole: bool) -> tuple[float, float]:
-    digits = re.sub(rf"(?<=\d){_SCALE}| [a-z]+$", "", number)
+    digits = re.sub(rf"(?<=\d){_SCALE}|(?= ){_SCALE}", "", number)
     scale = _SCALES.get(number.removeprefix(digits).strip(), 0)
-    if digits in _NUMBER_WORDS:
-        return _NUMBER_WORDS.index(digits) + 1, scale
+    if digits[0].isalpha():
+        return 0.5 if digits == "half a" else sum(_WORD_VALUES[word] for word in re.split("[ -]", digits)), scale
     # Nobody counts staff to three decimals, so there "2.000" is two thousand.
     is_grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[ ,.']\d{3})+", digits)
     if is_grouped and ((is_whole and not scale) or not re.fullmatch(r"\d+\.\d+", digits)):

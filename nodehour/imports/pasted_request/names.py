@@ -18,6 +18,7 @@ _CHIP = (
     r"(?! (?:motorway|road|paper))(?: gpus| cards)?(?P<multiplied> (?:each|per|nodes?|servers?|machines?|systems?)\b)?"
 )
 _MACHINES_OF = re.compile(r"(?:servers|nodes|machines|systems|racks)\b[ a-z,]{0,15}$|\d ?x ?$")
+_MACHINE_COUNT = re.compile(rf"(?<![\w.,-])({NUMBER}) (?:servers|nodes|machines|systems),? (each with|with|of) $")
 
 
 def _spelt_any_way(name: str) -> str:
@@ -33,14 +34,14 @@ def models(request: Request, catalog: Catalog) -> Iterator[Mention]:
         plain = _TUNING.sub("", words)
         for name in {words, plain, _ACTIVE_SIZE.sub("", plain)}:
             ids_by_name[name].append(model_id)
-    for name in sorted(filter(re.compile(r"\d").search, ids_by_name), key=len, reverse=True):
+    for name in sorted(filter(re.compile(r"[\d ]").search, ids_by_name), key=len, reverse=True):
         if name[:3] in request.unread:
             for match in request.take(rf"(?<![a-z\d])(?:[\w-]{{1,40}}/)?{_spelt_any_way(name)}{_NAME_ENDS}"):
                 yield from (Mention("model", model_id, *match.span()) for model_id in ids_by_name[name])
 
 
 def chips(request: Request, catalog: Catalog) -> Iterator[Mention]:
-    """Yields each chip, with its count unless that is for one machine of several."""
+    """Yields each chip, with its count unless that may be for one machine of an unknown number."""
     names = {
         re.sub(r"(?i) (?:sxm|pcie|nvl\d*|\d+ ?gb)\b", "", name)
         for chip in catalog.chips.values()
@@ -52,8 +53,17 @@ def chips(request: Request, catalog: Catalog) -> Iterator[Mention]:
         if chip := catalog.find_chip(re.sub(r"(?<=\d)'?s\b", "", match["name"])) or catalog.find_chip(match["name"]):
             exact = catalog.find_chip(match["name"])  # an L40S is no plural of L40
             yield Mention("chip", (exact or chip).id, *match.span("name"))
-            is_of_one_machine = match["multiplied"] or _MACHINES_OF.search(request.whole[: match.start()][-40:])
-            if match["count"] and not is_of_one_machine:
+            if match["count"]:
                 (count,) = numbers_in(match["count"], is_whole=True)
-                if 1 <= count < 1e6 and not count % 1:
-                    yield Mention("gpus", round(count), *match.span())
+                machines, start = _machines_before(match, request)
+                if 1 <= count * machines < 1e6 and not count % 1:
+                    yield Mention("gpus", round(count * machines), start, match.end())
+
+
+def _machines_before(match: re.Match[str], request: Request) -> tuple[float, int]:
+    """Returns how many times a count of chips is meant, or 0 if that is unclear, and where the words for it start."""
+    before = request.whole[: match.start()]
+    machines = _MACHINE_COUNT.search(before, max(0, len(before) - 60))
+    if machines and (machines[2] != "with" or match["multiplied"] == " each"):
+        return numbers_in(machines[1], is_whole=True)[0], machines.start()
+    return 0 if match["multiplied"] or _MACHINES_OF.search(before[-40:]) else 1, match.start()

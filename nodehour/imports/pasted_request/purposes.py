@@ -8,8 +8,9 @@ _CHOICES = (
     ("preset", "rag", r"rag|retrieval.augmented|(?:chat|q&a|search) (?:over|with) (?:\w+ ){0,2}(?:documents|docs)"),
     ("preset", "coding", r"coding agents?|agentic coding"),
     ("preset", "completion", r"code completion|autocomplete"),
-    ("preset", "batch", r"(?:batch|offline) (?:inference|processing)"),
+    ("preset", "batch", r"(?:batch|offline) (?:inference|processing)|overnight (?:job|batch)"),
     ("preset", "chat", r"chat ?bots?|(?<!\ba )(?<!to )(?<!the )(?<!our )(?<!quick )(?<!let's )chat|chat assistant"),
+    ("preset", "chat", r"chatgpt(?:-like|-style| alternative)|(?:private|internal) chatgpt|(?:service|support) bot"),
     ("response", "instant", r"feels? instant"),
     ("method", "qlora", r"qlora"),
     ("method", "lora", r"lora"),
@@ -18,12 +19,13 @@ _CHOICES = (
 )
 _TRAIN = (
     r"\b(?:pre-?train(?:ing)?|fine[ -]?tun(?:e|ing)|q?lora"
-    r"|(?<!staff )(?<!the )train(?:ing)?(?! (?:is|course|session)))\b"
+    r"|(?<!staff )(?<!the )train(?:ing)?"
+    r"(?! (?:is|course|session|on how|for (?:our |the )?(?:\d+ )?(?:staff|engineers|admins|users))))\b"
 )
 _SERVE = r"\b(?:serve|serving|inference|(?<!the )host(?:ing)?|deploy)\b"
 _OWN = (
-    r"\b(?:already (?:have|own|bought|owned)|(?:we|they|i) own"
-    r"|(?:existing|(?:we|they|i) have)(?= \d+ ?x? ?[a-z]{1,3} ?\d))\b"
+    r"\b(?:already (?:have|own|bought|owned|installed)|sitting idle|(?:we|they|i) (?:own|bought)"
+    r"|(?:existing|(?:we|they|i)(?: have|'ve got))(?= \d+ ?x? ?[a-z]{1,3} ?\d))\b"
 )
 _ONLY_SERVED = ("preset", "users", "requests_per_s")
 
