@@ -13,7 +13,7 @@ from nodehour.model import Architecture, read_model, typical_dense
 from nodehour.result.summary import Basis
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
-from nodehour.scenario.workload import ModelOnChip
+from nodehour.scenario.workload import ModelInputs, ModelOnChip
 from nodehour.text import units
 
 # A folder may name another client, so it never names the model on a page or in an export.
@@ -40,7 +40,7 @@ class ChosenModel(NamedTuple):
 NO_MODEL = ChosenModel("an unnamed model", None, "", typical_dense(1e9), 0)
 
 
-def choose_model(workload: ModelOnChip, catalog: Catalog, section: str) -> ChosenModel:
+def choose_model(workload: ModelInputs, catalog: Catalog, section: str) -> ChosenModel:
     if not workload.has_model:
         return NO_MODEL
     if workload.model is not None:

@@ -38,4 +38,4 @@ class Pin:
 
 def _answers(stamp: Sent) -> dict[str, int | None]:
     further = {f"Serving {workload.name}": workload.gpus for workload in stamp.workloads}
-    return {"Training": stamp.training_gpus, "Serving": stamp.serving_gpus, **further}
+    return {"Training": stamp.training_gpus, "Serving": stamp.serving_gpus, "Encoding": stamp.encoding_gpus, **further}

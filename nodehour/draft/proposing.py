@@ -13,7 +13,7 @@ def sending_of(draft: Draft) -> Sending | None:
     as_sent = draft.state.as_sent
     if not (as_sent and (stamp := as_sent.sent) and stamp.day):
         return None
-    gpus = (stamp.training_gpus, stamp.serving_gpus, *(each.gpus for each in stamp.workloads))
+    gpus = (stamp.training_gpus, stamp.serving_gpus, stamp.encoding_gpus, *(each.gpus for each in stamp.workloads))
     return Sending(stamp.day, sum(filter(None, gpus)), is_changed=draft.stated != as_sent.as_stated())
 
 

@@ -71,6 +71,11 @@ class ReadableDraft:
         steps = path.split(".")
         if steps[0] == "training":
             found, steps = self.shown.stages[self.stage_place], steps[1:]
+        elif steps[0] == "encoding":
+            found, steps = (
+                found.encoding and found.encoding.beside(found.servings * ("serving" in self.stated)),
+                steps[1:],
+            )
         elif is_of_a_workload(f"{path}."):
             serving = self.shown.servings[self._place]
             found, steps = (
@@ -95,10 +100,11 @@ class ReadableDraft:
         return needed_by("host", self.stated)
 
     def machines_path(self, kind: str) -> str:
-        """The path of the machines' inputs, for training or for the serving workload in view."""
+        """The path of the machines' inputs, for training, encoding or the serving workload in view."""
         if kind == "serving":
             return OWN_MACHINES if self._place else "host"
-        return "host.training" if len(self.hosted) > 1 or self.is_stated("host.training") else "host"
+        is_main = "serving" not in self.hosted and kind == self.hosted[0] and not self.is_stated(f"host.{kind}")
+        return "host" if is_main else f"host.{kind}"
 
     @property
     def exploration(self) -> Exploration:

@@ -10,6 +10,7 @@ from nodehour.scenario import Scenario
 from nodehour.scenario.cluster import Layout, Topology
 from nodehour.scenario.custom import DetailedChip, Term
 from nodehour.scenario.demand import DemandInputs
+from nodehour.scenario.encoding import Embedder, Encoder, Encoding, SpeechToText, TextEncoder
 from nodehour.scenario.engine import Engine
 from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, Price
 from nodehour.scenario.fields import Inputs, field_spec
@@ -25,13 +26,19 @@ from nodehour.scenario.sites import Location, Sites
 from nodehour.scenario.stage_inputs import StageInputs
 from nodehour.scenario.techniques import TechniqueInputs
 from nodehour.scenario.training import MeasuredTraining, Training
-from nodehour.scenario.workload import ModelOnChip
+from nodehour.scenario.workload import ModelInputs, ModelOnChip
 
 # A class also has the fields that are listed for its bases.
 _ALWAYS: Mapping[type[Inputs], str] = {
-    Scenario: """version training serving share_machines share_replicas host sites pricing proposal sent
+    Scenario: """version training serving encoding share_machines share_replicas host sites pricing proposal sent
         chips_sold custom_chips custom_terms custom_servers custom_parts""",
-    ModelOnChip: "model config parameters chip",
+    ModelInputs: "model config parameters",
+    ModelOnChip: "chip",
+    Encoding: "embedder reranker guard speech chip busy_share redundancy term start",
+    Encoder: "measured_per_s measured_chip",
+    TextEncoder: "items_per_s uses items_per_request tokens",
+    Embedder: "corpus_passages corpus_tokens index_hours",
+    SpeechToText: "audio_hours_per_day within_hours",
     Training: """active_parameters tokens text_gb epochs bytes_per_token flops flops_basis method lora_fraction
         utilisation speed margin bf16_tflops weeks months shortest_months weeks_from earliest_start latest_start
         deadline gpus terms term sequence_length precision stack state_format lora_rank lora_targets layout site
@@ -67,9 +74,9 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         nccl_buffers nccl_buffer_mib batch_tokens batch_sequences tensor_buffers_gb reserved_gb offload_gb""",
     Machines: "server machines gpus_per_machine ram_gb cores storage_gb",
     WorkloadMachines: "name",
-    Host: """training workloads port_gbps startup_limit_s bytes_per_token payload_bytes arrival_window_s read_gb_per_s
-        transfer_gb_per_s init_s queued_kv queued_requests tokeniser tokeniser_tokens_per_s software smt software_cpus
-        software_ram_gb rack_kw rack_units pue storage_level spares currency overrides extra_rows""",
+    Host: """training encoding workloads port_gbps startup_limit_s bytes_per_token payload_bytes arrival_window_s
+        read_gb_per_s transfer_gb_per_s init_s queued_kv queued_requests tokeniser tokeniser_tokens_per_s software smt
+        software_cpus software_ram_gb rack_kw rack_units pue storage_level spares currency overrides extra_rows""",
     Sites: "locations mode surviving_share jobs_at",
     Location: "name rack_kw",
     Override: "row code quantity",
@@ -84,7 +91,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
         fabric_included twin_port_optics liquid_cooled withdrawn""",
     CustomPart: "kind size chip fits ports rack_units power_w weight_kg",
     Proposal: "reseller date valid_until",
-    Sent: "release catalogue_date day training_gpus serving_gpus workloads",
+    Sent: "release catalogue_date day training_gpus serving_gpus encoding_gpus workloads",
     SentWorkload: "name gpus",
 }
 # The reference and the words typed into the bill may well name the customer.
@@ -125,7 +132,7 @@ def shareable(stated: Mapping[str, Any], *, with_customer: bool = False, with_pr
                 kept[name] = value
         if group is ExtraRow:
             kept.setdefault("description", "Added item")
-        return without_config_details(kept) if issubclass(group, ModelOnChip) else kept
+        return without_config_details(kept) if issubclass(group, ModelInputs) else kept
 
     return allowed_in(Scenario, stated)
 

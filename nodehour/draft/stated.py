@@ -7,7 +7,7 @@ from nodehour.draft.examples import EXAMPLES, examples_for
 from nodehour.scenario.host import Machines
 
 Stated = dict[str, Any]
-WORKLOADS = ("training", "serving")
+WORKLOADS = ("training", "serving", "encoding")
 _WHOLE_DEAL = ("deal", "pricing")  # the Deal page shows the training example while there is no workload
 
 
@@ -19,11 +19,14 @@ def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
         touched = [section for section in touched if section in EXAMPLES] + ([] if has_work else ["training"])
     examples = examples_for(stated)
     new = {**{name: examples[name] for name in touched}, **stated}
-    new = {**{name: examples[name] for section in touched for name in needed_by(section, new)}, **new}
+    new = {
+        **{name: examples[name] for section in touched for name in needed_by(section, new) if name not in new},
+        **new,
+    }
     if "host" in stated and "serving" in new and "serving" not in stated:
-        # The host's own machine fields pass to serving, so the training machines move to their own group.
+        # The host's own machine fields pass to serving, so the others' machines move to their own group.
         machines, rest = machines_and_rest(new["host"])
-        new["host"] = {"training": machines, **rest} if machines else rest
+        new["host"] = {"training" if "training" in stated else "encoding": machines, **rest} if machines else rest
     return new
 
 
@@ -37,7 +40,7 @@ def without_section(stated: Stated, section: str) -> Stated:
     elif "host" in new and section == "serving":
         new["host"] = with_value(machines_and_rest(new["host"])[1], ["workloads"], None)
     elif "host" in new:
-        new["host"] = {name: value for name, value in new["host"].items() if name != "training"}
+        new["host"] = {name: value for name, value in new["host"].items() if name != section}
     if "host" not in new and "pricing" in new and (currency := stated.get("host", {}).get("currency")):
         new["pricing"] = {**new["pricing"], "currency": currency}  # the prices that stay were stated in it
     return new

@@ -179,4 +179,9 @@ def _ranges(study: AnyStudy, predictions: Sequence[_LeftOutPrediction]) -> dict[
         low, high = (allowance * weighted_quantile(errors, weights, share) for share in (RANGE_TAIL, 1 - RANGE_TAIL))
         shift = _SKEW_REMOVED * (low + high) / 2
         ranges[column] = range_from_logs(low - shift, high - shift)
-    return ranges | {each.column: ranges[each.range_from] for each in study.measures if each.range_from in ranges}
+    borrowing = (each for each in study.measures if each.range_from in ranges)
+    return ranges | {each.column: _as_borrowed(ranges[each.range_from], each) for each in borrowing}
+
+
+def _as_borrowed(lent: Range, measure: Measure) -> Range:
+    return range_from_logs(-math.log(lent.high), -math.log(lent.low)) if measure.is_inverse else lent

@@ -1,12 +1,7 @@
 """The time of an RL step against measured runs: what RL adds to the serving and the training models."""
 
-import math
-from collections.abc import Sequence
-
-import numpy as np
-
 from nodehour.evidence.rl_rows import RlCase, RlSettings, prepare
-from nodehour.evidence.study import BatchPredictor, FittedConstant, Measure, Study, Values
+from nodehour.evidence.study import FittedConstant, Measure, Study, Values, one_by_one
 from nodehour.text import units
 from nodehour.training.rl.step import rl_step
 
@@ -38,14 +33,6 @@ def _predict(case: RlCase, constants: Values) -> dict[str, float]:
     return {"step_s": step.seconds, **phases, "tokens_per_s_per_gpu": case.tokens_per_gpu / step.seconds}
 
 
-def _batch(cases: Sequence[RlCase]) -> BatchPredictor:
-    def predict(constants: Values) -> dict[str, np.typing.NDArray[np.float64]]:
-        rows = [_predict(case, constants) for case in cases]
-        return {each.column: np.array([row.get(each.column, math.nan) for row in rows]) for each in MEASURES}
-
-    return predict
-
-
 def _describe(row: RlSettings) -> str:
     pools = "trainer only" if row.scope == "trainer_only" else "colocated" if row.colocated else "separate pools"
     replies = [f"replies of {row.response_tokens:,.0f} tokens"] if row.response_tokens else []
@@ -65,5 +52,5 @@ STUDY = Study(
     set_up=("name", "chip", "chip_name", "gpus", "colocated", "method", "precision"),
     spread=lambda _known: lambda _case: 1,
     has_outliers=True,
-    batch=_batch,
+    batch=one_by_one(_predict, MEASURES),
 )

@@ -11,7 +11,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -53,6 +53,7 @@ class Measure:
     weight: float = 1.0  # in the fit
     peers: Mapping[str, str] = field(default_factory=dict)  # a peer's name, and the column that holds its prediction
     range_from: str = ""  # another column, whose range it takes because too few publishers give it one
+    is_inverse: bool = False  # of that column, as a time is of a rate
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,18 @@ class Study(Generic[Settings, Case]):
 
 
 AnyStudy = Study[Any, Any]
+
+
+def one_by_one(
+    predict: Callable[[Case, Values], Values], measures: Sequence[Measure]
+) -> Callable[[Sequence[Case]], BatchPredictor]:
+    """Returns a `batch` for a study whose runs are few enough to be predicted one at a time."""
+
+    def predict_all(cases: Sequence[Case], constants: Values) -> dict[str, NDArray[np.float64]]:
+        rows = [predict(case, constants) for case in cases]
+        return {each.column: np.array([row.get(each.column, np.nan) for row in rows]) for each in measures}
+
+    return lambda cases: partial(predict_all, cases)
 
 
 @cache

@@ -46,7 +46,7 @@ _FURTHER_FIGURES = (
 _CARRIED_REMARKS = ("card_", "price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
 _OF_A_PROGRAMME = ("programme.predicted_hours", cost_rules.RERUN.key, "training.reserved_gpu_hours")
 _MENDED_BY_MORE_GPUS: tuple[str, ...] = ("training.misses_window", "training.over_budget")
-_COST_KEYS = (f"{cost_rules.TRAINING.prefix}.", f"{cost_rules.SERVING.prefix}.")
+_COST_KEYS = tuple(f"{each.prefix}." for each in (cost_rules.TRAINING, cost_rules.SERVING, cost_rules.ENCODING))
 
 
 def explore(scenario: Scenario | Mapping[str, Any], catalog: Catalog | None = None) -> "Exploration":
@@ -165,6 +165,8 @@ class Exploration:
         if deployment := self.deployments.get(workload):
             plan = deployment.plan if not (deployment.borrows or deployment.share < 1) else None
             return serving_options(deployment, plan, self.prices, chips) if plan else None
+        if workload != TRAINING:
+            return None
         if self._programme:
             return programme_options(self._programme, catalog, self.prices, chips)
         if self.run:
@@ -175,7 +177,7 @@ class Exploration:
         if workload not in self._tornadoes:
             if deployment := self.deployments.get(workload):
                 self._tornadoes[workload] = serving_tornado(deployment, self.prices)
-            elif self.run and self._training:
+            elif workload == TRAINING and self.run and self._training:
                 self._tornadoes[workload] = training_tornado(self.run, self._training.catalog, self.prices)
         return self._tornadoes.get(workload)
 
@@ -194,6 +196,8 @@ class Exploration:
                 return []
             owned = deployment.service.inputs.gpus
             return [users_served(deployment, min(MAX_GPUS, gpus or owned or deployment.gpus), self.sized.catalog)]
+        if workload != TRAINING:
+            return []
         if schedule := self._programme and self._programme.schedule:
             return list(programme_answers(schedule.on(gpus or schedule.gpus), self.prices))
         if self.run is None:
@@ -210,5 +214,6 @@ class Exploration:
         order = self.sized.order
         if not (order.api_to_beat and order.rent) or any(each.borrows for each in self.deployments.values()):
             return []
-        spares = sum(each.amount or 0 for each in order.monthly if each.is_for_spares)
-        return rent_against_api(list(self._sets_of_replicas.values()), spares, order.api_to_beat.value, self.prices)
+        beside = (each for each in order.monthly if each.is_for_spares or each.pool.workload not in self.deployments)
+        fixed = sum(each.amount or 0 for each in beside)
+        return rent_against_api(list(self._sets_of_replicas.values()), fixed, order.api_to_beat.value, self.prices)

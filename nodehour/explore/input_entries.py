@@ -16,7 +16,7 @@ from nodehour.result.summary import PARTS_WITH_A_STATE, part_of
 from nodehour.scenario import Scenario
 from nodehour.scenario.fields import FieldSpec, Inputs, field_spec
 from nodehour.scenario.stages import OF_THE_RESERVATION
-from nodehour.scenario.workload import MODEL_FIELDS, ModelOnChip
+from nodehour.scenario.workload import MODEL_FIELDS, ModelInputs
 from nodehour.text import units
 from nodehour.workload import workloads_of
 
@@ -51,7 +51,7 @@ def _group(
 ) -> Iterator[tuple[Path, Entry]]:
     fields = {name: field_spec(type(inputs), name) for name in type(inputs).model_fields if name not in without}
     for name, field in fields.items():
-        if isinstance(inputs, ModelOnChip) and name in MODEL_FIELDS:
+        if isinstance(inputs, ModelInputs) and name in MODEL_FIELDS:
             if name == "model":
                 yield (*path, name), _model(inputs, title, catalog)
         elif not field.group:
@@ -109,7 +109,7 @@ def _lower_first(label: str) -> str:
     return label if label[:2].isupper() else label[0].lower() + label[1:]
 
 
-def _model(workload: ModelOnChip, title: str, catalog: Catalog) -> Entry:
+def _model(workload: ModelInputs, title: str, catalog: Catalog) -> Entry:
     """Returns one entry, whichever of the three ways the model was given."""
     value: Any = workload.model or workload.parameters
     text = _number(workload.parameters, "parameters") if workload.parameters else workload.model or ""

@@ -31,7 +31,9 @@ def proposal_pdf(document: Document) -> bytes:
 
 def font_warning(summary: Summary, letterhead: Letterhead) -> str | None:
     """Returns the warning for any character of the deal's own words that no installed font has."""
-    stated = {name: value for name, value in summary.scenario.items() if name not in ("training", "serving")}
+    stated = {
+        name: value for name, value in summary.scenario.items() if name not in ("training", "serving", "encoding")
+    }
     lines = [(line.label, line.value, line.formula, line.working) for line in summary.lines.values()]
     names = [sheet.workload for sheet in summary.sheets.values()]
     rows = [(row.description, row.code) for row in summary.bom.rows]

@@ -57,7 +57,7 @@ def portable(summary: Summary, catalog: Catalog) -> Summary:
 def portable_without_sizing(stated: Stated, catalog: Catalog) -> Stated | None:
     """Returns the scenario of `portable`, or None if only sizing can tell which equipment or prices it uses."""
     builtin = builtin_catalog()
-    if catalog is builtin or not stated.keys() & {"training", "serving"}:
+    if catalog is builtin or not stated.keys() & {"training", "serving", "encoding"}:
         return stated
     if any(getattr(catalog, kind) is not getattr(builtin, kind) for kind in ("servers", "parts", "prices", "rates")):
         return None
@@ -75,7 +75,7 @@ def _with_chips_and_name(stated: Stated, scenario: Scenario, catalog: Catalog) -
 def _named(inputs: Inputs, field: str) -> Iterator[str]:
     """Yields every chip or server that the workloads and the host name, defaults included."""
     for name, value in inputs:
-        if name == field and value:
+        if name in (field, f"measured_{field}") and value:
             yield value
         elif not name.startswith("custom_"):
             for each in value if isinstance(value, tuple) else (value,):

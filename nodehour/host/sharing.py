@@ -19,8 +19,18 @@ def sets_of_pools(pools: Iterable[GpuPool], *, share: bool) -> list[list[GpuPool
     sets: dict[object, list[GpuPool]] = {}
     for pool in pools:
         own = pool.workload, pool.chip.id if pool.exchanges_caches else pool.name
-        sets.setdefault(pool.chip.id if share and may_share(pool) else own, []).append(pool)
+        key: object = pool.chip.id if share and may_share(pool) else own
+        if pool.fills_free_gpus and key not in sets:
+            key = max((key, *sets), key=lambda each: _free_gpus(sets.get(each, ()), pool))
+        sets.setdefault(key, []).append(pool)
     return list(sets.values())
+
+
+def _free_gpus(pools: Sequence[GpuPool], guest: GpuPool) -> int:
+    """Returns the GPUs that the pools leave free in their machines, if the guest could use them."""
+    if not (pools and all(may_share(each) and each.chip.id == guest.chip.id for each in pools)):
+        return 0
+    return pools[0].machines * pools[0].placement.gpus_per_machine - sum(each.placement.gpus for each in pools)
 
 
 def machine_groups(requests: Sequence[MachineRequest]) -> list[MachineGroup]:

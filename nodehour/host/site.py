@@ -54,7 +54,7 @@ class Site:
 
     @property
     def serves_several(self) -> bool:
-        return len({pool.workload for pool in self.pools if pool.requests is not None}) > 1
+        return len({pool.workload for pool in self.pools if pool.period.is_ongoing}) > 1
 
     @property
     def head_nodes(self) -> int:

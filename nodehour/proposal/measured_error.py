@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from nodehour.encoding.sized import SizedEncoding
 from nodehour.evidence.left_out import left_out_points, score
 from nodehour.evidence.orders import CLOSE, score_counts, stored_deployments
 from nodehour.serving.deployment import Deployment
@@ -10,6 +11,7 @@ from nodehour.workload import SizedWorkload
 
 # By study: the measure that sizing rests on, and what its runs are called.
 _SCORED = {
+    "encoder": ("items_per_s", "runs of text encoders"),
     "training": ("tokens_per_s_per_gpu", "training runs"),
     "rl": ("step_s", "runs of reinforcement learning"),
     "serving": ("output_tokens_per_s", "serving runs"),
@@ -21,6 +23,8 @@ def studies_behind(workload: SizedWorkload) -> list[str]:
     """Returns the names of the studies whose error bears on the workload."""
     if isinstance(workload, Deployment):
         return ["techniques" if workload.plan and workload.plan.techniques else "serving"]
+    if isinstance(workload, SizedEncoding):
+        return ["encoder"]
     has_rl = isinstance(workload, Programme) and any(each.objective == "grpo" for each in workload.stated)
     return ["training", "rl"] if has_rl else ["training"]
 

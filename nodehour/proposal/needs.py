@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from nodehour.encoding.report.words import indexing_in_words, task_in_words, tasks_in_words
+from nodehour.encoding.sized import SizedEncoding
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.stages import FIRST_TITLE
 from nodehour.scenario.training import Training
@@ -33,11 +35,19 @@ def need_of(id: WorkloadId, workload: SizedWorkload, answer: str) -> Need:
     if isinstance(workload, Deployment):
         details, is_sized = _stated(workload.service.inputs, _OF_SERVING), bool(workload.plan or workload.desk.is_sized)
         return Need(id, _to_serve(workload), list(details), answer, _range_of_count(workload), is_sized)
+    if isinstance(workload, SizedEncoding):
+        return _of_encoding(id, workload, answer)
     if isinstance(workload, Programme):
         return _of_programme(id, workload, answer)
     assert isinstance(workload, SizedTraining)
     details = _stated(workload.job.inputs, _OF_TRAINING)
     return Need(id, _to_train(workload.job), list(details), answer, _range_of_time(workload), bool(workload.pools))
+
+
+def _of_encoding(id: WorkloadId, encoding: SizedEncoding, answer: str) -> Need:
+    details = [*map(task_in_words, encoding.tasks), *filter(None, map(indexing_in_words, encoding.model_sets))]
+    _, least, most = map(round, encoding.likely_gpus)
+    return Need(id, f"run {tasks_in_words(encoding.tasks)}", details, answer, _likely_to_need(least, most), True)
 
 
 def _of_programme(id: WorkloadId, programme: Programme, answer: str) -> Need:
@@ -91,7 +101,10 @@ def _range_of_count(deployment: Deployment) -> str:
     if deployment.is_batch_work or not deployment.pools:  # the range is of its time, or stands beside another use
         return ""
     counts = [each.plan.counts for each in deployment.at_each_site if each.plan and each.plan.counts]
-    least, most = sum(each.hopeful.gpus for each in counts), sum(each.cautious.gpus for each in counts)
+    return _likely_to_need(sum(each.hopeful.gpus for each in counts), sum(each.cautious.gpus for each in counts))
+
+
+def _likely_to_need(least: int, most: int) -> str:
     return f"The need is likely to lie between {least:,} and {most:,} GPUs." if least < most else ""
 
 

@@ -18,7 +18,7 @@ State = Literal["feasible", "conditional", "insufficient"]
 Rows = list[dict[str, Any]]
 
 STATES: tuple[State, ...] = ("feasible", "conditional", "insufficient")
-PARTS_WITH_A_STATE = ("training", "serving", "host")
+PARTS_WITH_A_STATE = ("training", "serving", "encoding", "host")
 BASIS_WORDS: Mapping[Basis, str] = {
     "stated": "stated",
     "default": "not stated",
@@ -257,7 +257,7 @@ class Summary:
 
     @property
     def states(self) -> Mapping[str, State]:
-        """The state of each of training, serving and host that is there. Serving has its workloads' worst."""
+        """The state of each of training, serving, encoding and host that is there. Serving has its workloads' worst."""
         states: dict[str, State] = {}
         for key, sheet in self.sheets.items():
             if (part := part_of(key)) in PARTS_WITH_A_STATE:

@@ -21,14 +21,15 @@ class Worksheet:
         self._findings: list[Finding] = []
         self._questions: list[Question] = []
 
-    def echo(self, inputs: Inputs, *names: str, prefix: str = "") -> None:
+    def echo(self, inputs: Inputs, *names: str, prefix: str = "", whose: str = "") -> None:
         """Records inputs as lines, stated or not. An input with no value has no line."""
         for name in names:
             value = getattr(inputs, name)
             if value is not None:
                 field = field_spec(type(inputs), name)
                 shown = field.choices.get(value, value)
-                self.assume(f"{prefix or self.name}.{name}", field.label, shown, field.unit, inputs.basis(name))
+                label = f"{whose}: {field.label.lower()}" if whose else field.label
+                self.assume(f"{prefix or self.name}.{name}", label, shown, field.unit, inputs.basis(name))
 
     def assume(self, key: str, label: str, value: Operand, unit: str, basis: Basis, source: str = "") -> None:
         """Records a figure that the user gave or measured, or the default that stands in for it."""

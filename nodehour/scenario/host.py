@@ -44,6 +44,7 @@ class Host(Machines):
     """The host's own machine fields are for the first serving workload, or for training if nothing is served."""
 
     training: Machines | None = field(None, "Training machines", "The training cluster's machines, beside serving.")
+    encoding: Machines | None = field(None, "Encoding machines", "Those of encoding, where it has its own.")
     workloads: tuple[WorkloadMachines, ...] = field(
         (), "Further workloads' machines", "The machines of serving workloads after the first.", most=MAX_WORKLOADS
     )

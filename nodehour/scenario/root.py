@@ -7,6 +7,7 @@ from pydantic import ValidationError, field_validator, model_validator
 
 from nodehour.errors import InputError, check_unique, quoted
 from nodehour.scenario.custom import DetailedChip, Term
+from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
 from nodehour.scenario.fields import Count, Day, Inputs, Switch, Text, field, field_spec
 from nodehour.scenario.host import Host
@@ -35,6 +36,7 @@ class Sent(Inputs):
     day: Day | None = field(None, "Sent on", "The day on which a link was made, which dates its proposal.")
     training_gpus: Count | None = field(None, "Training", "Its training answer.", unit="GPUs", limits=(0, 1e30))
     serving_gpus: Count | None = field(None, "Serving", "Its serving answer.", unit="GPUs", limits=(0, 1e30))
+    encoding_gpus: Count | None = field(None, "Encoding", "Its encoding answer.", unit="GPUs", limits=(0, 1e30))
     workloads: tuple[SentWorkload, ...] = field(
         (), "Further workloads", "Its answers for the serving workloads after the first.", most=MAX_WORKLOADS
     )
@@ -62,6 +64,7 @@ class Scenario(Inputs):
         "Serving workloads with the same model, precision, engine settings, chip and term run on the same replicas, "
         "wherever that takes no more GPUs. Each gets its share of the cost.",
     )
+    encoding: Encoding | None = field(None, "Encoding", "An embedder, a reranker, a guard and speech-to-text.")
     host: Host | None = field(None, "Host", "The machines behind it.")
     sites: Sites | None = field(None, "Sites", "Two or more sites, and the load that must survive the loss of one.")
     pricing: Pricing | None = field(None, "Pricing", "Rates, a budget, and the prices of buying or of an API.")

@@ -4,6 +4,7 @@ import math
 
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
+from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.root import Scenario
@@ -21,14 +22,19 @@ DEMAND_FIELDS = (
     *TOKENS_A_DAY,
     *TOKENS_A_MONTH,
 )
+_ENCODING_DEMANDS = ("items_per_s", "audio_hours_per_day")
 
 
 def with_demand_times(scenario: Scenario, factor: float) -> Scenario:
-    """Returns the deal with every serving workload's demand, and the API bill for it, multiplied by `factor`.
+    """Returns the deal with all demand for serving and encoding, and the API bill for it, multiplied by `factor`.
 
     Training, budgets and hardware that was stated (`gpus`, `replicas`, the host) stay as they are.
     """
-    if factor == 1 or not scenario.servings:
+    if factor == 1:
+        return scenario
+    if scenario.encoding:
+        scenario = scenario.model_copy(update={"encoding": _encoding_times(scenario.encoding, factor), "sent": None})
+    if not scenario.servings:
         return scenario
     servings = tuple(serving_with_demand_times(serving, factor) for serving in scenario.servings)
     changes: dict[str, object] = {"serving": servings if len(servings) > 1 else servings[0], "sent": None}
@@ -43,13 +49,26 @@ def serving_with_demand_times(serving: Serving, factor: float) -> Serving:
     A request log is left out, because it did not measure this demand. The inputs that it gave are kept and scaled.
     Raises InputError if the demand then passes its field's limit.
     """
-    if not 0 < factor < math.inf:
-        raise InputError("factor", f"got {quoted(factor)}; accepted: a number above 0")
+    _check(factor)
     if factor == 1:
         return serving
     stated = serving.model_dump(exclude_unset=True, exclude={"request_log"})
     scaled = {name: _times(serving, name, factor) for name in DEMAND_FIELDS if name in stated}
     return validated(type(serving), stated | scaled)
+
+
+def _encoding_times(encoding: Encoding, factor: float) -> Encoding:
+    """Returns it with the demand that its models state for themselves multiplied. A corpus stays as it is."""
+    _check(factor)
+    stated = encoding.model_dump(exclude_unset=True)
+    for task, model in encoding.models.items():
+        stated[task] |= {name: _times(model, name, factor) for name in _ENCODING_DEMANDS if model.stated(name)}
+    return validated(Encoding, stated)
+
+
+def _check(factor: float) -> None:
+    if not 0 < factor < math.inf:
+        raise InputError("factor", f"got {quoted(factor)}; accepted: a number above 0")
 
 
 def has_demand(serving: Serving) -> bool:

@@ -46,7 +46,7 @@ def sent_stamp(export: Mapping[str, Any]) -> dict[str, Any] | None:
         return None
     gpus = {
         f"{name}_gpus": answers[name].get("gpus")
-        for name in ("training", "serving")
+        for name in ("training", "serving", "encoding")
         if isinstance(answers.get(name), dict)
     }
     further = [

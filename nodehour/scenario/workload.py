@@ -1,4 +1,4 @@
-"""What training and serving share: a model on a chip."""
+"""What workloads share: a model, and the chip that it runs on."""
 
 import json
 from typing import Any, Self
@@ -12,7 +12,7 @@ MODEL_FIELDS = ("model", "config", "parameters")
 MAX_GPUS = 10_000_000
 
 
-class ModelOnChip(Inputs):
+class ModelInputs(Inputs):
     model: Text | None = field(None, "Model", "A model from the catalogue, by its Hugging Face id.")
     config: dict[str, Any] | None = field(None, "Model config", "The contents of the model's config.json.")
     parameters: Quantity | None = field(
@@ -23,7 +23,6 @@ class ModelOnChip(Inputs):
         limits=(1e6, 1e13),
         slider=(1e8, 2e12),
     )
-    chip: Text = field("h100-sxm", "Chip", "The GPU on offer, from the catalogue or your own.")
 
     @field_validator("config")
     @classmethod
@@ -51,3 +50,7 @@ class ModelOnChip(Inputs):
         if len(given) > 1:
             raise InputError(given[-1], f"got {' and '.join(given)}; accepted: just one of {', '.join(MODEL_FIELDS)}")
         return self
+
+
+class ModelOnChip(ModelInputs):
+    chip: Text = field("h100-sxm", "Chip", "The GPU on offer, from the catalogue or your own.")

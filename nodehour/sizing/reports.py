@@ -22,6 +22,7 @@ from nodehour.sizing.sized import Part, Sized, work_out
 from nodehour.workload import Kind, StatedWorkload, WorkloadId
 
 if TYPE_CHECKING:
+    from nodehour.encoding.sized import SizedEncoding
     from nodehour.training.programme.sized import Programme
     from nodehour.training.sized import SizedTraining
 
@@ -76,9 +77,18 @@ def _sheet_of_use(sized: Sized, use: Deployment) -> Sheet:
     return shared_use_sheet(use, of_replicas)
 
 
+def _encoding_sheet(sized: Sized, id: WorkloadId, encoding: "SizedEncoding") -> Sheet:
+    from nodehour.cost.report.encoding import with_encoding_cost
+    from nodehour.encoding.report.sheet import encoding_sheet
+
+    sheet = sized.cache.result(("sheet", id), partial(encoding_sheet, encoding, sized.catalog), same=[encoding])
+    return with_encoding_cost(sheet, encoding, sized.prices)
+
+
 _SHEETS: Mapping[Kind, Callable[[Sized, WorkloadId, Any], Sheet]] = {
     "training": _training_sheet,
     "serving": _serving_sheet,
+    "encoding": _encoding_sheet,
 }
 
 
@@ -178,6 +188,7 @@ def _under_its_name(sheet: Sheet, workload: StatedWorkload) -> Sheet:
 @cache
 def chapters() -> tuple[Chapter, ...]:
     from nodehour.cost.report.sheet import COST_CHAPTERS
+    from nodehour.encoding.report.rules import ENCODING
     from nodehour.host.report.sheet import HOST_CHAPTERS
     from nodehour.training.report.programme.sheet import PROGRAMME_CHAPTERS
     from nodehour.training.report.sheet import TRAINING_CHAPTERS
@@ -188,6 +199,7 @@ def chapters() -> tuple[Chapter, ...]:
         *SERVING_CHAPTERS,
         SHARED,
         BATCH,
+        ENCODING,
         SITES,
         *HOST_CHAPTERS,
         *COST_CHAPTERS,

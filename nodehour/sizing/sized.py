@@ -10,6 +10,7 @@ from nodehour.cost.payments import Payment, payments_for
 from nodehour.cost.prices import Prices, prices_for
 from nodehour.errors import InputError, quoted
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.host import Host
 from nodehour.scenario.training import Training
 from nodehour.serving.sites import deploy_at_sites
@@ -17,11 +18,13 @@ from nodehour.sizing.batches import scheduled_batches
 from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.sharing import Sharing, sharing_of
 from nodehour.workload import (
+    ENCODING,
     GpuPool,
     Hosting,
     Kind,
     SizedWorkload,
     StatedMachines,
+    StatedWorkload,
     WorkloadId,
     machines_of,
     workloads_of,
@@ -49,9 +52,17 @@ def _train(training: Training | tuple[Training, ...], catalog: Catalog, hosting:
     return train(training, catalog, hosting)
 
 
+def _encode(workload: StatedWorkload, catalog: Catalog, hosting: Hosting) -> SizedWorkload:
+    from nodehour.encoding.sized import size_encoding
+
+    assert isinstance(workload.inputs, Encoding)
+    return size_encoding(workload.inputs, workload.follows, catalog, hosting)
+
+
 _SIZERS: Mapping[Kind, Callable[[Any, Catalog, Hosting], SizedWorkload]] = {
     "training": _train,
     "serving": deploy_at_sites,
+    "encoding": _encode,
 }
 
 
@@ -167,8 +178,10 @@ def work_out(
     prices, stated = prices_for(scenario.pricing, scenario.currency, catalog), machines_of(scenario, listed, catalog)
     workloads: dict[WorkloadId, SizedWorkload] = {}
     for id, (workload, _, _, hosting, _) in stated.items():
-        work = partial(_SIZERS[id.kind], workload.stages or workload.inputs, catalog, hosting)
-        as_stated = [each.stated_json() for each in workload.stages or [workload.inputs]]
+        work = partial(
+            _SIZERS[id.kind], workload if id == ENCODING else workload.stages or workload.inputs, catalog, hosting
+        )
+        as_stated = [each.stated_json() for each in (*(workload.stages or [workload.inputs]), *workload.follows)]
         try:
             workloads[id] = cache.result(("workload", id), work, equal=(as_stated, hosting), same=[catalog])
         except InputError as error:

@@ -5,9 +5,10 @@ from nodehour.workload.placement import Placement
 from nodehour.workload.pool import Footprint, GpuPool, JobNeeds, Period, Requests, Storage
 from nodehour.workload.sites import SiteLoss, SiteShare, Survival, losses_of
 from nodehour.workload.sized import MonthlyTokens, Resource, Shortfall, SizedWorkload, short_of
-from nodehour.workload.stated import Kind, StatedWorkload, WorkloadId, workloads_of
+from nodehour.workload.stated import ENCODING, Kind, StatedWorkload, WorkloadId, workloads_of
 
 __all__ = [
+    "ENCODING",
     "Footprint",
     "GpuPool",
     "Hosting",

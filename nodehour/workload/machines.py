@@ -49,23 +49,24 @@ def machines_of(
     covered = [id for id, each in workloads.items() if scenario.share_machines and _wants_a_spare_server(each)]
     covered_by_chip = Counter(chips[id].id for id in covered)
     shares, found = shares_of(scenario.sites) if scenario.sites else (), {}
+    main_kind = "serving" if scenario.serving else "training" if scenario.training else "encoding"
     for id, workload in workloads.items():
-        is_beside_serving = id.kind == "training" and bool(scenario.serving)
-        if is_beside_serving or (id.kind == "training" and host.training):
-            inputs, path = host.training or Machines(), "host.training"
+        is_beside_main = id.kind != main_kind
+        if is_beside_main or (id.kind != "serving" and getattr(host, id.kind)):
+            inputs, path = getattr(host, id.kind) or Machines(), f"host.{id.kind}"
         else:
             inputs, path = (host, "host") if workload.is_first else _further(host, id.name, chips[id], catalog)
         slots = _slots(workload, inputs, chips[id], catalog)
         site_adds_spares = id in covered and covered_by_chip[chips[id].id] > 1
         hosting = Hosting(slots, inputs.gpus_per_machine, site_adds_spares, () if _is_a_job(workload) else shares)
-        found[id] = StatedMachines(workload, inputs, path, hosting, "training." if is_beside_serving else "")
+        found[id] = StatedMachines(workload, inputs, path, hosting, f"{id.kind}." * is_beside_main)
     return found
 
 
 def _is_a_job(workload: StatedWorkload) -> bool:
     """Returns whether it is training or batch work, which can wait and so runs at one site only."""
     inputs = workload.inputs
-    return not isinstance(inputs, Serving) or not inputs.is_waited_for
+    return workload.id.kind == "training" or (isinstance(inputs, Serving) and not inputs.is_waited_for)
 
 
 def _slots(workload: StatedWorkload, machines: Machines, chip: Chip, catalog: Catalog) -> int | None:
@@ -89,7 +90,12 @@ def _check_names(host: Host, further: list[str], catalog: Catalog) -> None:
         if entry.name not in further:
             accepted = f"the name of a serving workload after the first ({', '.join(further) or 'there is none'})"
             raise InputError(f"{path}.name", f"got {quoted(entry.name)}; accepted: {accepted}")
-    for path, machines in {"host": host, "host.training": host.training, **entries}.items():
+    for path, machines in {
+        "host": host,
+        "host.training": host.training,
+        "host.encoding": host.encoding,
+        **entries,
+    }.items():
         if machines and machines.server:
             catalog.server(machines.server, f"{path}.server")
     for name in host.software:

@@ -68,6 +68,7 @@ class GpuPool:
     owned_gpus: int | None = None
     most_replicas_per_machine: int | None = None  # where its own spares must cover the loss of a machine
     needs_site_spares: bool = False  # where the site's spares must cover it
+    fills_free_gpus: bool = False  # of other workloads' machines, even where the deal shares none otherwise
     network_gbps: float | None = None  # what the predicted speed assumes for each GPU, between machines
     exchanges_caches: bool = False  # with another pool, which takes a compute fabric even where no replica spans
     network_field: str = ""  # the input that can set that rate

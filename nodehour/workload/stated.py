@@ -3,10 +3,11 @@
 from typing import Literal, NamedTuple
 
 from nodehour.scenario import Scenario
+from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 
-Kind = Literal["training", "serving"]
+Kind = Literal["training", "serving", "encoding"]
 
 
 class WorkloadId(NamedTuple):
@@ -21,15 +22,19 @@ class WorkloadId(NamedTuple):
         return self.name or self.kind.capitalize()
 
 
+ENCODING = WorkloadId("encoding")
+
+
 class StatedWorkload(NamedTuple):
     """One workload's inputs, with the names that its place in the scenario gives it in files and exports."""
 
     id: WorkloadId
-    inputs: Training | Serving
+    inputs: Training | Serving | Encoding
     path: str  # of its inputs: `training`, `serving`, or such as `serving.1`
     is_first: bool  # of its kind
     # Where training is more than one plain run. `inputs` is then the first stage, which states their one reservation.
     stages: tuple[Training, ...] = ()
+    follows: tuple[Serving, ...] = ()  # the workloads that its demand and its defaults come from
 
     @property
     def is_one_of_several(self) -> bool:
@@ -67,4 +72,6 @@ def workloads_of(scenario: Scenario) -> dict[WorkloadId, StatedWorkload]:
             f"serving.{place}" if len(servings) > 1 else "serving",
         )
         stated[workload] = StatedWorkload(workload, inputs, path, is_first=place == 0)
+    if scenario.encoding:
+        stated[ENCODING] = StatedWorkload(ENCODING, scenario.encoding.beside(servings), "encoding", True, (), servings)
     return stated

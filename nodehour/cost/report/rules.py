@@ -15,6 +15,7 @@ TRAINING = Chapter(
     "rates come before the rate card's, reserved ones before on-demand and spot, and then the longest term that is "
     "earned.",
 )
+ENCODING = Chapter("encoding_cost", "Encoding cost", "Its GPUs are paid for round the clock, as serving's are.")
 SERVING = Chapter(
     "serving_cost",
     "Serving cost",
@@ -45,6 +46,7 @@ RERUN = TRAINING.rule(
 BUDGET_SHARE = TRAINING.rule("budget_share", "Share of the budget", SHARE, "{reserved:training cost} ÷ {budget}")
 
 MONTHLY = SERVING.rule("per_month", "Rent per month", MONEY, "{gpus:GPUs} × 730 × {rate}")
+ENCODING_RENT = ENCODING.rule("per_month", "Encoding's rent per month", MONEY, MONTHLY.template)
 OVER_TERM = SERVING.rule("reserved", "Rent for the term", MONEY, "{gpus:GPUs} × {hours:term hours} × {rate}")
 DUTY = SERVING.rule(
     "duty_cycle",

@@ -20,7 +20,7 @@ from nodehour.result.rules import summed
 from nodehour.result.summary import Sheet
 from nodehour.text import units
 
-COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ORDER, rules.OWNING)
+COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ENCODING, rules.ORDER, rules.OWNING)
 _FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over the power limit"}
 _HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNED, rules.FIRST_YEAR, rules.NODES)
 

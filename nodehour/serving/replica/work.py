@@ -147,7 +147,7 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
         stages=shape.pp,
         caches=shape.caches,
         bandwidth=chip.bandwidth_tb_s / _H100_TB_S,
-        peak_per_watt=peak / TERA / chip.power_w / _TFLOPS_PER_WATT if chip.power_w else 1,
+        peak_per_watt=peak_per_watt(chip),
         amd=chip.vendor == "AMD",
         compiled=setup.engine == "trtllm",
         mixes_prompts=setup.engine != "sglang",
@@ -155,6 +155,11 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
         prompt_tokens=fresh,
         output_tokens=setup.output_tokens,
     )
+
+
+def peak_per_watt(chip: Chip) -> float:
+    """Returns the BF16 peak per watt, in H100s. The more a chip promises, the sooner its power limit slows it."""
+    return bf16_flops_per_s(chip) / TERA / chip.power_w / _TFLOPS_PER_WATT if chip.power_w else 1
 
 
 def bf16_flops_per_s(chip: Chip) -> float:

@@ -14,10 +14,12 @@ from nodehour.ui.training.inputs import utilisation
 from nodehour.workload import WorkloadId
 
 _MAIN = {
+    "encoding": (),
     "training": ("tokens", "text_gb", "flops", "pairs"),
     "serving": ("users", "staff", "requests_per_day", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
 }
 _FIXED = {
+    "encoding": (),
     "training": ("training.gpus", "training.term", "training.speed"),
     "serving": ("serving.replicas", "serving.engine.tp", "serving.engine.pp"),
 }
@@ -48,5 +50,6 @@ def main_inputs(explored: Exploration, workload: WorkloadId) -> None:
     if workload == TRAINING and draft.value("training.objective") == "grpo":
         widgets.slider("training.rl.steps")
     fixed_out_of_sight(_FIXED[section])
-    label = f"All its inputs, on the {section.capitalize()} page"
-    st.page_link(ROOT / "pages" / f"{section}.py", label=label, icon=":material/tune:")
+    page = "training" if workload == TRAINING else "serving"
+    label = f"All its inputs, on the {page.capitalize()} page"
+    st.page_link(ROOT / "pages" / f"{page}.py", label=label, icon=":material/tune:")

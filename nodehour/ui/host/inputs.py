@@ -24,7 +24,8 @@ from nodehour.workload import WorkloadId, workloads_of
 def workload_picker() -> str:
     """The kind of workload that the user has picked. Serving means the workload in view."""
     draft = current_draft()
-    workloads = draft.servings * ("serving" in draft.hosted) + [WorkloadId("training")] * ("training" in draft.hosted)
+    others = [WorkloadId(kind) for kind in ("training", "encoding") if kind in draft.hosted]
+    workloads = draft.servings * ("serving" in draft.hosted) + others
     picked = pick_workload("Machines for", workloads) if len(workloads) > 1 else workloads[0]
     share_switch()
     return picked.kind
@@ -133,7 +134,8 @@ def further(sheet: Sheet, workload: str) -> None:
     drives = [] if pool["is_guest"] else [f"{path}.storage_gb"]
     if not pool["is_guest"]:
         widgets.section("Number of machines", partial(_counts, sheet, path, pool["prefix"]))
-    widgets.section("The workload", lambda: _workload(workload))
+    if workload != "encoding":
+        widgets.section("The workload", lambda: _workload(workload))
     if workload == "serving":
         network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
         widgets.section("API network", lambda: widgets.two_to_a_row((*network, "serving.user_tokens_per_s")))

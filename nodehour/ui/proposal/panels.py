@@ -29,7 +29,7 @@ Section = Callable[[Story], Iterable[Block]]
 def actions(draft: Draft, explored: Exploration) -> None:
     first, *others = explored.workloads
     with st.container(key="toolbar", horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
-        desk = ROOT / "pages" / f"{'deal' if others else first.kind}.py"
+        desk = ROOT / "pages" / f"{'deal' if others or first.kind == 'encoding' else first.kind}.py"
         st.page_link(desk, label="Open the full desk", query_params=st.query_params.to_dict())
         widgets.menu("Download", "download", partial(_files, draft, explored), size="medium")
 

@@ -38,7 +38,9 @@ def notices(draft: Draft, section: str) -> None:
             note(draft.opened_for, "asked")
         in_view = (
             section,
-            *{"host": draft.hosted, "deal": ("pricing", "host.currency", "training", "serving")}.get(section, ()),
+            *{"host": draft.hosted, "deal": ("pricing", "host.currency", "training", "serving", "encoding")}.get(
+                section, ()
+            ),
         )
         if unused := [widgets.field_of(path).label for path in draft.rejected if path.startswith(in_view)]:
             text = f"Not accepted: {', '.join(unused)}. The answer below uses the last good value."
@@ -47,7 +49,7 @@ def notices(draft: Draft, section: str) -> None:
             st.html(tag("p", news, css="quiet", role="status"))
             # The comment makes it a new script for each step, which the browser then runs.
             st.html(f"<script>{_FOCUS_ON_UNDO} // {id(draft.history)}\n</script>", unsafe_allow_javascript=True)
-        if section == "host" and len(draft.hosted) > 1 and draft.stated["serving"] == EXAMPLES["serving"]:
+        if section == "host" and len(draft.hosted) > 1 and draft.stated.get("serving") == EXAMPLES["serving"]:
             offer(
                 "The serving workload in this deal is still the example.", "Remove it", partial(draft.remove, "serving")
             )

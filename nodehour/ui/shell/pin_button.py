@@ -21,7 +21,7 @@ def pin_button(
     """Draws the button that pins the deal, with the example of the page's `section` if the page shows that."""
     draft, pins = current_draft(), current_pins()
     in_view = _in_view(draft, section)
-    pin, empty = pins.holding(in_view), not {"training", "serving"} & in_view.keys()
+    pin, empty = pins.holding(in_view), not {"training", "serving", "encoding"} & in_view.keys()
     what = "the deal as it stands" if in_view == draft.portable() else "this page's example, with the rest of the deal"
     st.button(
         f"Pinned, {pins.all.index(pin) + 1} of {MAX_PINS}" if pin else label,

@@ -1,0 +1,1 @@
+"""The lines, findings and sentences of the encoding workload."""
