@@ -9,6 +9,7 @@ from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.serving import economics, inputs
 from nodehour.ui.serving.chip_table import chip_table
+from nodehour.ui.serving.encoding import encoding_answer, encoding_inputs
 from nodehour.ui.serving.speed import confirming
 from nodehour.ui.shell.frame import sizing_page
 
@@ -23,9 +24,11 @@ with left:
     chip_picker("serving")
     inputs.precision(sheet)
     inputs.demand(sheet)
+    encoding_inputs()
 
 with right:
     with st.container():  # always there, so that the charts below keep their place
+        encoding_answer()
         answer.stacked(preview.charts(sheet, day_charts))
         answer.stacked(preview.charts(sheet, knee_charts))
         if "margins" in sheet.tables:

@@ -97,7 +97,12 @@ def test_sizing_serving_loads_neither_training_nor_the_host():
 
 
 @pytest.mark.parametrize(
-    ("table", "measure"), [("training_runs", "tokens_per_s_per_gpu"), ("serving_runs", "output_tokens_per_s")]
+    ("table", "measure"),
+    [
+        ("training_runs", "tokens_per_s_per_gpu"),
+        ("serving_runs", "output_tokens_per_s"),
+        ("encoder_runs", "audio_seconds_per_s"),
+    ],
 )
 def test_predict_adds_a_range_without_reading_the_measurement(cli, tmp_path, table, measure):
     with (DATA / f"measured/{table}.csv").open(encoding="utf-8", newline="") as file:

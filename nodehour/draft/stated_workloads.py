@@ -7,6 +7,7 @@ from typing import Any
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
 from nodehour.draft.stated_stages import stages_in, with_stage_input
 from nodehour.scenario import read_scenario
+from nodehour.scenario.encoding import TASKS
 from nodehour.scenario.servings import MAX_NAME
 from nodehour.workload import WorkloadId
 
@@ -40,10 +41,20 @@ def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int, stage: i
             changed = _with_input(changed, path, value, index)
     changed = read_scenario(changed).as_stated()
     old, new = (serving_ids(each)[index].name for each in (stated, changed))
+    changed = _with_use_renamed(changed, old or "Serving", new or "Serving") if old != new else changed
     if not index or old == new or "host" not in changed:
         return changed
     renamed = _with_machines(_with_machines(changed, old, {}), new, _machines(changed, old))
     return _with_rows_moved(_with_rows_moved(renamed, f"{new}/", None), f"{old}/", f"{new}/")
+
+
+def _with_use_renamed(stated: Stated, old: str, new: str) -> Stated:
+    """The scenario with the new name wherever a model of the encoding workload follows the old one."""
+    for task in TASKS:
+        if uses := stated.get("encoding", {}).get(task, {}).get("uses"):
+            renamed = [new if each.casefold() == old.casefold() else each for each in uses]
+            stated = with_value(stated, ["encoding", task, "uses"], renamed)
+    return stated
 
 
 def _with_input(stated: Stated, path: str, value: Any, index: int) -> Stated:

@@ -77,19 +77,3 @@ def test_any_change_of_what_sizes_it_loses_nothing():
     own |= {"Requests per second": {"requests_per_s": 10}, "Users at once": {"users": 100}, "GPUs owned": {"gpus": 8}}
     for mode in [*own, *(mode for pair in permutations(list(own)[:3], 2) for mode in pair)]:
         assert stated(choose(app, "Size by", mode))["serving"] == {"parameters": 8e9, **own[mode]}
-
-
-def test_rag_offers_its_reservations_and_keeps_their_sizes():
-    def opened():
-        return expand(app, "Lengths, cache hits and request log")
-
-    def reserve(on):
-        return run(widget(opened().toggle, "Reserve").set_value(on))
-
-    app = open_page("serving")
-    assert not [toggle for toggle in opened().toggle if toggle.label.startswith("Reserve")]
-    assert "embedder_gb" not in stated(choose(app, "Use case", "rag"))["serving"]
-    reserve(True)
-    type_in(opened(), "Reranker", "9")
-    assert "reranker_gb" not in stated(reserve(False))["serving"]
-    assert "13 GB per GPU is kept" in text_of(reserve(True))

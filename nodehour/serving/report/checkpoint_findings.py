@@ -38,7 +38,7 @@ def _check_output(sheet: Worksheet, service: Service) -> None:
             f"This model returns {gives}, so a request is sized as its prompt and one result. Its speed is predicted "
             "from how fast chat models read prompts."
         )
-        sheet.find("writes_no_tokens", "conditional", text, "Benchmark it before you commit.")
+        sheet.find("writes_no_tokens", "conditional", text, "Size it as encoding, which is fitted to such models.")
         return
     text = f"This model returns {gives} and writes no text, yet each request is sized with {tokens:,} output tokens."
     fix = Fix("Size each request as its prompt and one result.", {"serving.output_tokens": 1})

@@ -12,14 +12,14 @@ def check_retrieval(sheet: Worksheet, inputs: Serving, *, has_plan: bool) -> Non
         kept = f"{units.show(inputs.retrieval_gb, 'GB')} per GPU is kept for retrieval models"
         if has_plan:
             text = f"{kept}. The predicted speed leaves out the GPU time that they take."
-            sheet.remark("retrieval_reserved", text, "Benchmark with them running.")
+            sheet.remark("retrieval_reserved", text, "Size them as encoding, which counts their time too.")
         else:
             sheet.remark("retrieval_reserved", f"{kept}, which the rule of thumb leaves out.", "State users at once.")
     if inputs.preset == "rag":
-        also = "" if inputs.retrieval_gb else ", nor is an embedder or a reranker until you reserve memory for it"
-        sheet.remark("vector_store_not_covered", f"The vector store is not covered{also}.")
+        text = "The vector store is not covered, and this count leaves out the embedder and the reranker."
+        sheet.remark("vector_store_not_covered", "The vector store is not covered." if inputs.retrieval_gb else text)
 
 
 def left_out(inputs: Serving) -> str:
-    store = " The vector store is not covered: its RAM, disk and CPUs, and the first indexing of the documents."
+    store = " The vector store is not covered: its RAM, disk and CPUs."
     return LEFT_OUT + store * (inputs.preset == "rag")

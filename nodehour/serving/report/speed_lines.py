@@ -105,13 +105,13 @@ def add_speed(sheet: Worksheet, speed: Speed, estimate: Estimate, percentile: st
     own_s, unscaled_s = speed.replica.lone_prompt_s, speed.unscaled.at(estimate.others).mean.first_token_s
     parts = token_parts_ms(speed, estimate)
     _add(sheet, speed, FIRST_TOKEN, first, own=own_s, waiting=unscaled_s - own_s, scale=first.value / unscaled_s)
-    _add(sheet, speed, TOKEN, token, **parts, scale=token.value / sum(parts.values()))
-    _add(sheet, speed, USER_RATE, estimate.user_tokens_per_s, token=token.value)
+    tails = [(PERCENTILE_FIRST_TOKEN, estimate.percentile_first_token_s, first)]
+    if speed.setup.model.generates:
+        _add(sheet, speed, TOKEN, token, **parts, scale=token.value / sum(parts.values()))
+        _add(sheet, speed, USER_RATE, estimate.user_tokens_per_s, token=token.value)
+        tails.append((PERCENTILE_USER_RATE, estimate.percentile_user_tokens_per_s, estimate.user_tokens_per_s))
     if speed.arrivals.percentile:
-        for rule, at_percentile, mean in (
-            (PERCENTILE_FIRST_TOKEN, estimate.percentile_first_token_s, first),
-            (PERCENTILE_USER_RATE, estimate.percentile_user_tokens_per_s, estimate.user_tokens_per_s),
-        ):
+        for rule, at_percentile, mean in tails:
             named = rule._replace(label=rule.label.replace("at the percentile", percentile))
             sheet.predict(named, *at_percentile, mean=mean.value, tail=at_percentile.value / mean.value)
     total = estimate.tokens_per_s

@@ -74,12 +74,12 @@ def _questions(sheet: Sheet) -> Html:
 
 
 def working(sheet: Sheet) -> None:
-    show = partial(preview.html, "working", sheet, _working)
+    show = partial(preview.html, "working", sheet, working_table)
     widgets.section("The working of every line", show, icon=":material/function:")
     markup.note(sheet.left_out)
 
 
-def _working(sheet: Sheet) -> Html:
+def working_table(sheet: Sheet) -> Html:
     results = [(chapter_title(key), line) for key, line in sheet.results.items()]
     lines = results + [("Assumptions", line) for line in sheet.assumptions.values()]
     return markup.grouped_table(_WORKING_COLUMNS, [(group, _cells(line)) for group, line in lines], "working stacks")

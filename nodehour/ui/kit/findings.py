@@ -14,7 +14,7 @@ from nodehour.ui.kit.markup import Html, tag
 
 def findings(sheet: Sheet, section: str) -> None:
     """Draws the findings as HTML, which follows the sliders. `apply_clicks.js` hands a click to a hidden button."""
-    preview.html("findings", sheet, _state_and_findings)
+    preview.html("findings", sheet, state_and_findings)
     draft = current_draft()
     with st.container(key="apply"):
         for name in dict.fromkeys(_name_of_fix(each) for each in sheet.findings if each.changes):
@@ -34,12 +34,19 @@ def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
         draft.apply_fix(section, finding)
 
 
-def _state_and_findings(sheet: Sheet) -> Html:
+def state_and_findings(sheet: Sheet, *, with_buttons: bool = True) -> Html:
     in_order = sorted(sheet.findings, key=lambda finding: finding.state == "feasible")
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
     context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if not sheet.findings else "")
     items = (
-        tag("li", each.text, " ", _fix(each, in_order[:place]), css=each.state) for place, each in enumerate(in_order)
+        tag(
+            "li",
+            each.text,
+            " ",
+            _fix(each, in_order[:place]) if with_buttons else tag("strong", each.fix),
+            css=each.state,
+        )
+        for place, each in enumerate(in_order)
     )
     return tag("div", tag("p", badge, context), tag("ul", *items), css="findings")
 

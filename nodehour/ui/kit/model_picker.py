@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from nodehour.catalog.chosen import choose_model
+from nodehour.catalog.encoder_models import encoder_models
 from nodehour.catalog.hub import fetch_config
 from nodehour.catalog.model_names import search_labels
 from nodehour.draft.editing import Draft
@@ -34,7 +35,9 @@ def model_picker(section: str) -> None:
     options[_BY_SIZE] = "Any model, by size"
     if draft.value(f"{section}.config") or f"{section}.config" in draft.set_aside:
         options[_OWN] = "Your own model"
-    options |= _labels_of(tuple(draft.catalog.models))
+    # The usual embedders and rerankers are sized as encoding, unless a stored deal serves one.
+    hidden = encoder_models().keys() - {str(draft.value("serving.model")).lower()} if section == "serving" else ()
+    options |= _labels_of(tuple(id for id in draft.catalog.models if id.lower() not in hidden))
 
     def chosen() -> str:
         if name := draft.value(f"{section}.model"):

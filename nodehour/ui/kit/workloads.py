@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from nodehour.draft.editing import Draft
+from nodehour.draft.encoders import add_tasks, stated_tasks
 from nodehour.scenario.servings import MAX_WORKLOADS
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
@@ -78,6 +79,8 @@ def _add(draft: Draft) -> None:
     is_full = len(draft.servings) == MAX_WORKLOADS
     action_button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
     action_button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
+    if not stated_tasks(draft):
+        action_button("Add an embedder, guard or speech", "add", partial(add_tasks, draft, "embedder"))
     if is_full:
         note(f"A deal holds up to {MAX_WORKLOADS} serving workloads.")
 

@@ -1,21 +1,16 @@
-"""The Serving page's inputs in a buyer's units: staff, totals of tokens, and the models that RAG also runs."""
+"""The Serving page's inputs in a buyer's units: staff, and totals of tokens."""
 
 from collections.abc import Sequence
-
-import streamlit as st
 
 from nodehour.draft.editing import Draft
 from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
-from nodehour.scenario.presets import RETRIEVAL_MODEL_GB, Usage
-from nodehour.scenario.serving import RETRIEVAL_FIELDS, Serving
+from nodehour.scenario.presets import Usage
+from nodehour.scenario.serving import Serving
 from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
-
-_RETRIEVAL = tuple(f"serving.{name}" for name in RETRIEVAL_FIELDS)
-
 
 _STEPS = {"daily": (*DAILY_FIELDS, "request_s"), "busy": (*BUSY_FIELDS, "request_s"), "light": LIGHT_FIELDS}
 
@@ -75,31 +70,3 @@ def token_totals(sheet: Sheet, names: Sequence[str]) -> None:
     if rate := sheet.lines.get("serving_demand.peak_requests_per_s"):
         requests = float(sheet.lines["serving_demand.requests_per_month"].value)
         note(f"{units.compact(requests)} requests per month; {units.figure(float(rate.value), 3)} per second at peak.")
-
-
-def retrieval() -> None:
-    draft = current_draft()
-
-    def is_on() -> bool:
-        return any(map(draft.is_stated, _RETRIEVAL))
-
-    def turn(draft: Draft, on: bool) -> None:
-        if on:
-            draft.change(draft.set_aside_of(_RETRIEVAL) or dict.fromkeys(_RETRIEVAL, RETRIEVAL_MODEL_GB))
-        else:
-            draft.put_aside(draft.stated_values(_RETRIEVAL))
-            draft.change(dict.fromkeys(_RETRIEVAL))
-
-    if draft.value("serving.preset") == "rag" or is_on():
-        help = (
-            f"Keeps GPU memory for them beside each replica. {RETRIEVAL_MODEL_GB} GB each is a planning figure for a "
-            "model of 0.6B parameters in a process of its own."
-        )
-        st.toggle(
-            "Reserve an embedder and a reranker",
-            is_on(),
-            help=help,
-            **widgets.bind_with_preview("retrieval", is_on, turn, widgets.on_or_off),
-        )
-    if is_on():
-        widgets.two_to_a_row(_RETRIEVAL)

@@ -20,6 +20,7 @@ from nodehour.ui.kit.hardware import term_picker
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.serving import demand_inputs, techniques
+from nodehour.ui.serving.encoding import retrieval_offer
 from nodehour.ui.serving.measurement import measurement_inputs
 from nodehour.ui.serving.request_log import request_log_box
 
@@ -148,7 +149,7 @@ def _request_details(as_sized: Serving) -> None:
     if as_sized.preset:
         note(PRESETS[as_sized.preset].assumes)
         _lengths(as_sized)
-    demand_inputs.retrieval()
+    retrieval_offer()
     request_log_box()
     widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
 

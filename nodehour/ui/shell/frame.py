@@ -78,7 +78,8 @@ def sizing_page(
         return view(sheet) if view else sheet
 
     draft = current_draft()
-    summary = replace(draft.summary(section), sheets={section: sheet_of(draft)})
+    beside = draft.summary("encoding").sheets if section == "serving" and "encoding" in draft.stated else {}
+    summary = replace(draft.summary(section), sheets={section: sheet_of(draft), **beside})
     preview.sheet_from(sheet_of)
     left, right = st.columns([1, 2], gap="large")
     with right:
