@@ -9,6 +9,7 @@ from nodehour.explore.exploration import TRAINING
 from nodehour.ui.deal import options, panels
 from nodehour.ui.deal.compare import compare_panel
 from nodehour.ui.deal.prices import price_inputs
+from nodehour.ui.deal.total_cost import total_cost_panel
 from nodehour.ui.deal.workload import main_inputs, workload_picker
 from nodehour.ui.kit import answer, widgets
 from nodehour.ui.kit.current import current_draft
@@ -35,6 +36,7 @@ with right:
     topics: dict[str, Callable[[], object]] = {
         "Options": partial(options.options_panel, explored, workload),
         "Cost": partial(panels.cost_panel, explored, sheet),
+        "Total cost": partial(total_cost_panel, explored),
         "What if": partial(panels.what_if_panel, explored, workload),
         "Ask next": partial(panels.ask_next_panel, explored, workload),
         "Compare": compare_panel,

@@ -16,6 +16,7 @@ def _settled(number):
 _FUNCTIONS = {
     "ceil": lambda number: math.ceil(_settled(number)),
     "floor": lambda number: math.floor(_settled(number)),
+    "round": round,
     "max": max,
     "min": min,
     "sqrt": math.sqrt,

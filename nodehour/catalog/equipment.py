@@ -75,6 +75,7 @@ class ReferencePrice(BaseModel, frozen=True, defer_build=True):
     chip: str
     gpus: int
     usd: float
+    support_years: int = 0  # that it holds
     basis: str
     as_of: date
     source: str

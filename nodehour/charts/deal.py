@@ -14,7 +14,7 @@ from nodehour.explore.sensitivity import Outcome, Tornado
 from nodehour.result.summary import Rows, Sheet
 from nodehour.text.money import short_money
 
-_HEIGHT = 250
+_HEIGHT, _TOTAL_COST_HEIGHT = 250, 280
 _WAY_COLOURS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
 _FAR_DEARER = 2  # times the dearest named option; beyond that a point would only squash the rest
 _ROOM_FOR_LABELS = alt.ExprRef(expr="min(150, 0.4 * width)")  # pixels
@@ -82,6 +82,13 @@ def ways_to_pay_charts(sheet: Sheet) -> list[Chart]:
     return [Chart("All that has been spent, month by month", spec, rows, _HEIGHT)]
 
 
+def total_cost_charts(sheet: Sheet) -> list[Chart]:
+    if not (rows := rows_of(sheet, "cumulative_cost")):
+        return []
+    title = "All that has been spent, month by month" + ", at present values" * rows[0]["is_discounted"]
+    return [Chart(title, _cost_lines("Months", rows[0]["currency"], False), rows, _TOTAL_COST_HEIGHT)]
+
+
 def volume_charts(rows: Rows, currency: str) -> list[Chart]:
     spec = _cost_lines("Traffic, as a share of today's", f"{currency} per month", True)
     return [Chart("A month's cost, as the traffic changes", spec, rows, _HEIGHT)] if rows else []
@@ -99,14 +106,15 @@ def _cost_lines(x_title: str, y_title: str, by_traffic: bool) -> Any:
     lines = (
         base.transform_filter(f"datum.way == '{way}'")
         .mark_line(strokeWidth=2.5, point=by_traffic and way == "Rent")
-        .encode(color=_WAY_COLOURS)
+        .encode(color=_WAY_COLOURS, order="rank:Q")  # a purchase is two points in one month
         for way in ("Rent", "Buy", "API")
     )
     return alt.layer(
         *lines,
         even.mark_circle(size=90, color=INK, opacity=1),
         label(ends, "datum.text", fontWeight=600),
-        label(even, "datum.text", dx=8, dy=14),
+        label(even.transform_filter("!datum.is_above"), "datum.text", dx=8, dy=14),
+        label(even.transform_filter("datum.is_above"), "datum.text", dx=-8, dy=-12, align="right"),
     )
 
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.cost.order import Order
+from nodehour.cost.running import Running, running_of
 from nodehour.host.estate import Estate
 from nodehour.host.group import MachineGroup
 from nodehour.result.ranged import Ranged, over
-from nodehour.text.units import HOURS_PER_MONTH
-from nodehour.workload import Footprint
 
 _PRICES_AGREE_WITHIN = 0.01
 
@@ -63,24 +62,24 @@ class Buying:
 
     @cached_property
     def ownership(self) -> "Ownership | None":
-        """The costs of owning, once the price and the power are known and the bill holds every GPU."""
-        price, footprint = self.price, self.estate.footprint
-        if not (price and footprint) or self.cut_from_bill:
+        """The costs of owning, once the prices and the power are known and the bill holds every GPU."""
+        price, prices = self.price, self.order.prices
+        if not price or self.cut_from_bill or not (running := running_of(self.estate, prices)):
             return None
-        inputs = self.order.prices.inputs
-        power = footprint.kw * self.estate.host.pue * HOURS_PER_MONTH * inputs.per_kwh
-        running = price * inputs.maintenance / 12 + power + footprint.racks * inputs.rack_per_month
         saved = (self.order.one_off_cost or 0) if self.includes_jobs else 0
-        return Ownership(price, footprint, running, saved, 12 * inputs.life_years)
+        return Ownership(price, running, saved, 12 * prices.inputs.life_years)
 
 
 @dataclass(frozen=True)
 class Ownership:
     price: float
-    footprint: Footprint
-    running_per_month: float
+    running: Running
     saved_at_once: float  # the rent of the jobs whose machines are bought
     life_months: float
+
+    @property
+    def running_per_month(self) -> float:
+        return self.running.support(self.price) + self.running.power + self.running.space
 
     @property
     def per_month(self) -> float:

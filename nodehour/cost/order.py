@@ -36,6 +36,7 @@ class ApiBill(NamedTuple):
     per_month: Ranged
     tokens_in: float | None = None
     tokens_out: float | None = None
+    tokens_cached: float = 0  # of the tokens in, where those have a price of their own
 
 
 @dataclass(frozen=True)
@@ -106,11 +107,14 @@ class Order:
             return None
         tokens_in = added(*(month.tokens_in for month in months if month))
         tokens_out = added(*(month.tokens_out for month in months if month))
+        has_cache = inputs.api_per_million_cached is not None
+        cached = added(*(month.tokens_in.times(month.cached_share * has_cache) for month in months if month))
         per_month = added(
-            tokens_in.times((inputs.api_per_million_in or 0) / 1e6),
+            added(tokens_in, cached.times(-1)).times((inputs.api_per_million_in or 0) / 1e6),
+            cached.times((inputs.api_per_million_cached or 0) / 1e6),
             tokens_out.times((inputs.api_per_million_out or 0) / 1e6),
         )
-        return ApiBill(per_month, tokens_in.value, tokens_out.value) if per_month.low else None
+        return ApiBill(per_month, tokens_in.value, tokens_out.value, cached.value) if per_month.low else None
 
     @property
     def api_to_beat(self) -> Ranged | None:

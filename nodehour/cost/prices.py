@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.list_prices import list_prices
@@ -15,6 +15,18 @@ from nodehour.text.rounding import within
 # Typed or picked for this deal; saved with it from a card; or on the card that is loaded now.
 Source = Literal["own", "saved", "card"]
 _SOURCES: tuple[Source, ...] = ("own", "saved", "card")
+CONVERTED_DIGITS = 12  # of a converted price, which drops only the noise of floating point
+
+
+class ConvertedRate(Rate):
+    """A rate in US dollars, in the deal's currency at the exchange rate that the deal states."""
+
+    in_dollars: Rate
+
+
+def as_quoted(rate: Rate) -> Rate:
+    """Returns the rate as its source gives it, before any conversion."""
+    return rate.in_dollars if isinstance(rate, ConvertedRate) else rate
 
 
 class _Offer(NamedTuple):
@@ -64,10 +76,31 @@ class Prices:
         return ("own", "card") if is_overruled else _SOURCES
 
     def _in_currency(self, source: Source, chip: Chip) -> list[_Offer]:
-        return [each for each in self._offers.get((source, chip.id), ()) if each.rate.currency in (None, self.currency)]
+        offers = self._offers.get((source, chip.id), ())
+        return [each for each in offers if each.rate.currency in (None, self.currency)] or [
+            each._replace(rate=ConvertedRate.model_construct(**dict(each.rate) | converted, in_dollars=each.rate))
+            for each in offers
+            if (converted := self._converted(each.rate, "per_gpu_hour"))
+        ]
+
+    def from_usd(self, amount: float | None) -> float | None:
+        """Returns an amount of US dollars in the deal's currency, or None where the deal states no rate for that."""
+        if amount is None or self.currency == "USD":
+            return amount
+        return self.inputs.per_usd and units.significant(amount * self.inputs.per_usd, CONVERTED_DIGITS)
+
+    def _converted(self, price: Rate | Purchase, field: str) -> dict[str, Any]:
+        amount = self.from_usd(getattr(price, field)) if price.currency == "USD" else None
+        return {field: amount, "currency": self.currency} if amount else {}
 
     def purchase(self, chip: Chip) -> Purchase | None:
-        return self._purchases.get((chip.id, self.currency))
+        price = self.purchase_as_quoted(chip)
+        return price and price.model_copy(update=self._converted(price, "per_gpu"))
+
+    def purchase_as_quoted(self, chip: Chip) -> Purchase | None:
+        """Returns the chip's price in the deal's currency, or else the one in dollars that can be converted."""
+        in_dollars = self._purchases.get((chip.id, "USD")) if self.inputs.per_usd else None
+        return self._purchases.get((chip.id, self.currency), in_dollars)
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""
@@ -112,6 +145,8 @@ def prices_for(pricing: Pricing | None, currency: str, catalog: Catalog) -> Pric
 
 def origin(rate: Rate) -> str:
     """Returns the rate's kind and date. It names a public list, but never the user's supplier."""
+    if isinstance(rate, ConvertedRate):
+        return f"{origin(rate.in_dollars)}, converted from {money(rate.in_dollars.per_gpu_hour, 'USD')}"
     kind = RATE_KINDS[rate.kind] + (f" for {rate.term}" if rate.term else "")
     if rate in list_prices() and rate.as_of:
         return f"{kind}, {rate.provider}, listed {units.day(rate.as_of)}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from nodehour.cost.prices import CONVERTED_DIGITS
 from nodehour.draft.stated import Stated, with_value
 from nodehour.scenario.quote import AMOUNTS
 from nodehour.text import units
@@ -11,7 +12,6 @@ CURRENCY_PATHS = ("pricing.currency", "host.currency")
 _KEPT = "other_currencies"
 _LISTS = {"rates": "per_gpu_hour", "card_rates": "per_gpu_hour", "purchases": "per_gpu"}  # whose rows name a currency
 _ROWS = ("overrides", "extra_rows")
-_DIGITS = 12  # of a converted price, which drops only the noise of floating point
 
 
 def with_prices_kept(stated: Stated, old: str, new: str) -> Stated:
@@ -43,7 +43,7 @@ def with_prices_converted(stated: Stated, other: str, currency: str, exchange_ra
     """The scenario with a counterpart for each price that waits in the `other` currency. The originals stay."""
 
     def converted(amount: float) -> float:
-        return units.significant(amount * exchange_rate, _DIGITS)
+        return units.significant(amount * exchange_rate, CONVERTED_DIGITS)
 
     def filled(group: Stated) -> Stated:
         new = dict(group)
@@ -60,12 +60,14 @@ def with_prices_converted(stated: Stated, other: str, currency: str, exchange_ra
 def _waiting(group: Stated, currency: str) -> Iterator[tuple[str, Any, str]]:
     """Yields the field, the amount or row, and the currency of each such price."""
     for each in group.get(_KEPT, ()):
-        if each["name"] not in group and each["currency"] != currency:
+        if each["name"] not in group and each["currency"] != currency and each["name"] != "per_usd":
             yield each["name"], each["amount"], each["currency"]
     for name in _LISTS:
         rows = group.get(name, ())
         priced = {row["chip"] for row in rows if row.get("currency", currency) == currency}
-        yield from ((name, row, row["currency"]) for row in rows if row["chip"] not in priced)
+        is_converted = ("USD",) if "per_usd" in group else ()  # by the sizing, at the deal's own rate
+        waiting = (row for row in rows if row["chip"] not in priced and row["currency"] not in is_converted)
+        yield from ((name, row, row["currency"]) for row in waiting)
 
 
 def _groups(stated: Stated) -> list[Stated]:

@@ -14,7 +14,7 @@ from nodehour.scenario.pricing import Rate
 from nodehour.sizing import size
 
 _NET_RATE = ("chip", "per_gpu_hour", "term", "kind", "currency", "as_of")
-_NET_PURCHASE = ("chip", "per_gpu", "currency")
+_NET_PURCHASE = ("chip", "per_gpu", "currency", "is_server_only", "support_years")
 _UNPRICED_ROW = ("row", "description", "code", "quantity", "per")
 
 

@@ -15,6 +15,7 @@ from nodehour.scenario.engine import Engine
 from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, Price
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.host import Host, Machines, WorkloadMachines
+from nodehour.scenario.owning import OwningInputs
 from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.scenario.quote import ExtraRow, KeptPrice, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
@@ -82,6 +83,7 @@ _ALWAYS: Mapping[type[Inputs], str] = {
     Override: "row code quantity",
     ExtraRow: "code quantity per",
     Pricing: "budget_for limit_kw currency",
+    OwningInputs: "years adoption employees training_runs_per_year licence_years",
     DetailedChip: """id name memory_gb bandwidth_tb_s bf16_tflops per_node visible_gib power_w unified_memory aliases
         vendor architecture fp8_tflops fp4_tflops link_kind link_gb_s link_domain_gpus pcie_gen""",
     Term: "name hours",
@@ -108,10 +110,12 @@ _WITH_PRICES: Mapping[type[Inputs], str] = {
     ExtraRow: "unit_price discount other_currencies",
     KeptPrice: "name amount currency",
     Pricing: """rates card_rates budget api_per_month api_per_million_in api_per_million_out purchases life_years
-        maintenance per_kwh rack_per_month
+        maintenance per_kwh rack_per_month api_per_million_cached api_name
         sell_per_million_in sell_per_million_cached sell_per_million_out keep_card_rates other_currencies""",
     Rate: "chip per_gpu_hour term kind currency provider region instance as_of",
-    Purchase: "chip per_gpu currency source",
+    OwningInputs: """discount_rate network_share storage_share support_years power_draw per_kw_month administrators
+        administrator_per_year per_usd""",
+    Purchase: "chip per_gpu currency source is_server_only support_years",
     Price: "item chip unit_price discount currency",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog
+from nodehour.cost.prices import prices_for
 from nodehour.draft.currency import without_kept_prices
 from nodehour.draft.stated import Stated, with_value
 from nodehour.result.summary import Summary
@@ -18,7 +19,7 @@ def with_used_prices(summary: Summary, catalog: Catalog) -> Summary:
     if not stated.keys() & {"pricing", "custom_prices"}:
         return replace(summary, scenario=stated)
     scenario, pricing = read_scenario(stated), dict(stated.get("pricing", {}))
-    chip = catalog.including(scenario).chip
+    prices = prices_for(scenario.pricing, scenario.currency, catalog.including(scenario))
 
     def keep(group: Stated, name: str, inputs: object, is_used: Callable[[Any], bool]) -> None:
         pairs = zip(group.pop(name, ()), getattr(inputs, name, ()), strict=True)
@@ -26,7 +27,7 @@ def with_used_prices(summary: Summary, catalog: Catalog) -> Summary:
             group[name] = used
 
     def is_bought(purchase: Purchase) -> bool:
-        return chip(purchase.chip, "chip").id in in_use.chips and purchase.currency in (None, scenario.currency)
+        return any(purchase == prices.purchase_as_quoted(prices.catalog.chips[id]) for id in in_use.chips)
 
     keep(stated, "custom_prices", scenario, in_use.listed_prices.__contains__)
     keep(pricing, "rates", scenario.pricing, in_use.rates.__contains__)

@@ -7,6 +7,7 @@ from typing import Any
 
 from nodehour.catalog import Catalog, Chip
 from nodehour.cost.report import rules as cost_rules
+from nodehour.cost.report.total_cost_notes import TOTAL_COST_FINDINGS
 from nodehour.cost.report.training import how_it_beats
 from nodehour.cost.reservations import reservation, sooner_and_cheaper
 from nodehour.explore.cliffs import serving_cliff, training_cliffs
@@ -107,6 +108,7 @@ class Exploration:
             for each in said_once(each for part in parts for each in part.named_findings)
             if each.state != "feasible" or each.code.partition(".")[2].startswith(_CARRIED_REMARKS)
         ]
+        findings += (each for each in sheet.findings if each.code.startswith(TOTAL_COST_FINDINGS))
         shown = replace(
             sheet,
             headline=(*sheet.headline, *further),

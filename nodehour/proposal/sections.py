@@ -230,8 +230,9 @@ def _mark_cells(mark: PassMark) -> Sequence[Cell]:
 
 def terms(story: Story) -> Iterator[Block]:
     yield Heading("Validity and scope")
+    staff = "" if story.cost_by_year and story.cost_by_year.has_chart else "staff, "  # a total cost says what it holds
     yield Paragraph(
         f"This proposal is valid until {units.day(story.valid_until)}. It is an estimate, and certifies neither "
-        "compatibility nor availability. It leaves out staff, finance, tax and freight"
+        f"compatibility nor availability. It leaves out {staff}finance, tax and freight"
         + (", and the bill leaves out uplinks and storage cabling." if story.bom.rows else ".")
     )

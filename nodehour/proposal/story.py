@@ -11,6 +11,7 @@ from nodehour.proposal.machines import MachineSet, machine_sets
 from nodehour.proposal.measured_error import studies_behind
 from nodehour.proposal.needs import Need, need_of
 from nodehour.proposal.to_confirm import ToConfirm, most_telling
+from nodehour.proposal.total_cost import CostByYear, cost_by_year
 from nodehour.proposal.totals import Total, totals_of
 from nodehour.result.bill import Bom
 from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice
@@ -59,6 +60,7 @@ class Story:
     currency: str
     totals: Sequence[Total]
     about_the_order: Sequence[str]
+    cost_by_year: CostByYear | None
     conditions: Sequence[Condition]  # worst first
     to_confirm: Sequence[ToConfirm]
     studies: Sequence[str]  # whose measured error bears on it
@@ -84,6 +86,7 @@ def story_of(
     dated = proposal.date or (sending.day if sending else date.today())
     valid_until = proposal.valid_until or dated + timedelta(VALID_DAYS)
     totals = totals_of(order, reports.order_sheet)
+    by_year = cost_by_year(reports.order_sheet)
     conditions = dict.fromkeys([*_lapsed(valid_until), *_since_sent(sending, explored), *_conditions(explored)])
     return Story(
         reseller=proposal.reseller or reseller,
@@ -97,7 +100,8 @@ def story_of(
         footprint=sized.estate.footprint if order.bill else None,
         currency=sized.prices.currency,
         totals=totals,
-        about_the_order=reports.order_sheet.comparisons,
+        about_the_order=[each for each in reports.order_sheet.comparisons if not by_year or each != by_year.verdict],
+        cost_by_year=by_year,
         conditions=sorted(conditions, key=lambda each: -STATES.index(each.state)),
         to_confirm=most_telling(explored) if to_confirm is None else to_confirm,
         studies=list(dict.fromkeys(name for each in sized.workloads.values() for name in studies_behind(each))),

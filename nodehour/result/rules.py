@@ -12,7 +12,7 @@ from nodehour.text import units
 Operand = float | str | date
 OWN_METHOD = "Nodehour's method"
 _OPERAND = re.compile(r"\{(\w+)(?::([^{}]+))?\}")
-_ROUNDS = re.compile(r"ceil|floor|≥|−")
+_ROUNDS = re.compile(r"ceil|floor|round\(|≥|−")
 
 
 class Rule(NamedTuple):

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from nodehour.errors import InputError, quoted
-from nodehour.scenario.fields import ANY_CASE, Day, Inputs, Money, Quantity, Share, Switch, Text, field
+from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Quantity, Share, Switch, Text, field
+from nodehour.scenario.owning import OwningInputs
 from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice
 from nodehour.text.numerals import split_currency
 
 SELLING_PRICES = ("sell_per_million_in", "sell_per_million_cached", "sell_per_million_out")
-_WORDS = ("chip", "term", "provider", "region", "instance", "source")
+_WORDS = ("chip", "term", "provider", "region", "instance", "source", "api_name")
 
 
 def _one_word(given: Any) -> Any:
@@ -44,9 +45,11 @@ class Purchase(Inputs):
     )
     currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
     source: Text | None = field(None, "Source", "Where and when the price was seen.")
+    is_server_only: Switch = field(False, "Without the network", "The price is a share of the server alone.")
+    support_years: Count = field(0, "Support included", "The first years, which the price holds.", limits=(0, 30))
 
 
-class Pricing(Inputs):
+class Pricing(OwningInputs):
     currency: Currency = field("USD", "Currency", "Three letters, such as EUR. Each price keeps its own currency.")
     rates: tuple[Rate, ...] = field((), "Rates", "The deal's own rates, by chip and term.", most=500)
     card_rates: tuple[Rate, ...] = field(
@@ -78,9 +81,16 @@ class Pricing(Inputs):
     api_per_million_in: Money | None = field(
         None, "API, per million in", "The API's price for a million prompt tokens.", limits=(0, MAX_PRICE)
     )
+    api_per_million_cached: Money | None = field(
+        None,
+        "API, per million cached",
+        "Its price for a million prompt tokens that hit its cache. As for other prompt tokens if not stated.",
+        limits=(0, MAX_PRICE),
+    )
     api_per_million_out: Money | None = field(
         None, "API, per million out", "The API's price for a million output tokens.", limits=(0, MAX_PRICE)
     )
+    api_name: Text | None = field(None, "API", "The entry of the built-in list that the API's prices were taken from.")
     sell_per_million_in: Money | None = field(
         None, "Sold per million in", "What you charge for a million prompt tokens.", limits=(0, MAX_PRICE)
     )

@@ -32,10 +32,11 @@ def monthly_tokens(service: Service, plan: ServingPlan | None) -> MonthlyTokens 
     inputs = service.inputs
     if plan and not plan.works:
         return None
-    ratio = inputs.prompt_tokens / inputs.output_tokens
+    ratio, cached_share = inputs.prompt_tokens / inputs.output_tokens, inputs.cached_tokens / inputs.prompt_tokens
     if inputs.token_fields:
         tokens_in, tokens_out = inputs.tokens_per_month
-        return MonthlyTokens(exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio))
+        totals = exactly(tokens_in or tokens_out * ratio), exactly(tokens_out or tokens_in / ratio)
+        return MonthlyTokens(*totals, cached_share=cached_share)
     if wanted := service.wanted_tokens_per_s:
         peak = exactly(wanted)
     elif plan and plan.estimate:
@@ -48,4 +49,4 @@ def monthly_tokens(service: Service, plan: ServingPlan | None) -> MonthlyTokens 
     else:
         return None
     month = peak.times(duty_cycle(inputs) * HOURS_PER_MONTH * SECONDS_PER_HOUR)
-    return MonthlyTokens(month.times(ratio), month, peak)
+    return MonthlyTokens(month.times(ratio), month, peak, cached_share)

@@ -50,7 +50,8 @@ class SitedDeployment(Deployment):
         users = self.service.load.users
         times = users / self.plan.load.size if users else 1 / self.sites[0].share
         peak = month.peak_tokens_per_s
-        return MonthlyTokens(month.tokens_in.times(times), month.tokens_out.times(times), peak and peak.times(times))
+        totals = month.tokens_in.times(times), month.tokens_out.times(times)
+        return MonthlyTokens(*totals, peak and peak.times(times), month.cached_share)
 
     @cached_property
     def shortfalls(self) -> tuple[Shortfall, ...]:

@@ -6,7 +6,9 @@ from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from nodehour.catalog import Catalog
+from nodehour.cost.prices import as_quoted
 from nodehour.cost.report.serving import with_serving_cost
+from nodehour.errors import InputError
 from nodehour.result.rules import Chapter
 from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
 from nodehour.scenario import Scenario
@@ -22,6 +24,7 @@ from nodehour.sizing.sized import Part, Sized, work_out
 from nodehour.workload import Kind, StatedWorkload, WorkloadId
 
 if TYPE_CHECKING:
+    from nodehour.cost.total_cost import TotalCost
     from nodehour.encoding.sized import SizedEncoding
     from nodehour.training.programme.sized import Programme
     from nodehour.training.sized import SizedTraining
@@ -120,10 +123,22 @@ class Reports:
         return next(filter(self.sized.falls_short, self.sized.parts), None)
 
     @cached_property
+    def total_cost(self) -> "TotalCost | InputError | None":
+        """The deal's years, or why they cannot be sized. It is None where none are asked for, or nothing has a size."""
+        if not (self.sized.prices.inputs.adoption_by_year and self.sized.order.lots):
+            return None
+        from nodehour.sizing.years import total_cost_of
+
+        try:
+            return total_cost_of(self.sized)
+        except InputError as refusal:
+            return refusal
+
+    @cached_property
     def order_sheet(self) -> Sheet:
         from nodehour.cost.report.sheet import order_sheet
 
-        sheet = order_sheet(self.sized.order)
+        sheet = order_sheet(self.sized.order, self.total_cost)
         return sheet if sheet.answer else replace(sheet, answer=self.sheet(self.sized.parts[0]).answer)
 
     def summary(self) -> Summary:
@@ -136,7 +151,7 @@ class Reports:
         sheets |= {"deal": self.order_sheet} if has_order else {}
         in_use = InUse(
             chips=tuple(sized.catalog.chip(each.workload.inputs.chip, "chip").id for each in sized.stated.values()),
-            rates=tuple(rates),
+            rates=tuple(map(as_quoted, rates)),
             listed_prices=tuple(sized.bill.listed_prices) if scenario.host else (),
         )
         return Summary(scenario.as_stated(), sized.catalog.as_of, sheets, in_use)

@@ -1,4 +1,4 @@
-"""Printing money. A currency is only a label: nothing is converted."""
+"""Printing money. A currency is only a label here."""
 
 import re
 

@@ -47,6 +47,7 @@ class MonthlyTokens(NamedTuple):
     tokens_in: Ranged
     tokens_out: Ranged
     peak_tokens_per_s: Ranged | None = None
+    cached_share: float = 0  # of the tokens in
 
 
 class SizedWorkload(Protocol):

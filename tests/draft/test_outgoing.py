@@ -85,7 +85,7 @@ def draft():
 def test_every_format_is_net_unless_the_seller_asks(format, tmp_path, monkeypatch):
     own = typst.Fonts(include_system_fonts=False)
     monkeypatch.setattr(fonts, "installed_fonts", lambda: own)
-    monkeypatch.setattr(charts, "drawn_charts", lambda _: None)  # they take seconds, and come from the same summary
+    monkeypatch.setattr(charts, "drawn_charts", lambda *_: None)  # they take seconds, and come from the same summary
     (folder := tmp_path / "catalogue").mkdir()
     for name, content in FILES.items():
         (folder / name).write_bytes(content)

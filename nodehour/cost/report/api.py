@@ -1,5 +1,6 @@
 """The API's bill for the same traffic, set against the rent."""
 
+from nodehour.cost.api import api_picked
 from nodehour.cost.order import Order
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
@@ -29,11 +30,20 @@ def _add_bill(ledger: Ledger, order: Order) -> None:
         side = "in" if inputs.api_per_million_in is None else "out"
         ledger.ask(f"pricing.api_per_million_{side}", f"What does the API charge for a million tokens {side}?")
     elif order.api_bill:
-        bill, tokens_in, tokens_out = order.api_bill
-        ledger.echo_price(rules.OWNING.prefix, "api_per_million_in")
-        ledger.echo_price(rules.OWNING.prefix, "api_per_million_out")
-        asked = {"price_in": inputs.api_per_million_in, "price_out": inputs.api_per_million_out}
-        ledger.ranged(rules.API, bill, "calculated", tokens_in=tokens_in, tokens_out=tokens_out, **asked)
+        (bill, tokens_in, tokens_out, cached), asked = order.api_bill, {}
+        for way in ("in", "cached", "out"):
+            ledger.echo_price(rules.OWNING.prefix, f"api_per_million_{way}")
+            asked[f"price_{way}"] = getattr(inputs, f"api_per_million_{way}")
+        if listed := api_picked(ledger.prices):
+            name = f"{inputs.api_name}, listed {units.day(listed.as_of)}"
+            ledger.assume(f"{rules.OWNING.prefix}.api_name", "API", name, "", "stated", listed.source)
+        tokens = {
+            "tokens_in": tokens_in,
+            "fresh": (tokens_in or 0) - cached,
+            "cached": cached,
+            "tokens_out": tokens_out,
+        }
+        ledger.ranged(rules.API_WITH_CACHE if cached else rules.API, bill, "calculated", **tokens, **asked)
 
 
 def _beside_api(ledger: Ledger, rent: float, api: Ranged) -> str:

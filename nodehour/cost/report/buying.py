@@ -4,27 +4,25 @@ from nodehour.cost.buying import Buying, Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.running import lacking_prices, price_in_use
 from nodehour.result.ranged import exactly
 from nodehour.result.rules import as_written
 from nodehour.result.summary import Sheet
 from nodehour.text import units
 
-_DOLLAR_DEFAULTS = ("per_kwh", "rack_per_month")
-
 
 def compare_with_buying(ledger: Ledger, order: Order) -> Ownership | None:
     """Returns the costs of owning, where they can be set against renting, and records them."""
-    buying = Buying(order)
-    owning = buying.ownership
-    if owning is None:
+    buying, currency = Buying(order), ledger.prices.currency
+    if not add_purchase(ledger, buying):
         if obstacle := _obstacle(buying):
             ledger.comparisons.append(f"Buying is not compared: {obstacle}.")
         return None
-    _add_price(ledger, buying, owning.price)
-    inputs, currency = ledger.prices.inputs, ledger.prices.currency
-    if currency != "USD" and (dollars := [name for name in _DOLLAR_DEFAULTS if not inputs.stated(name)]):
+    owning = buying.ownership
+    if owning is None:
         ledger.comparisons.append(f"Buying is not compared until power and racks have a price in {currency}.")
-        ledger.ask(f"pricing.{dollars[0]}", f"What do power and racks cost in {currency}? The defaults are in dollars.")
+        question = f"What do power and racks cost in {currency}, or a US dollar? The defaults are in dollars."
+        ledger.ask(f"pricing.{lacking_prices(ledger.prices)[0]}", question)
         return None
     _add_running(ledger, buying, owning)
     bought = f"Buying {_gpus_bought(buying)} for {ledger.shown(owning.price)}"
@@ -61,10 +59,14 @@ def _obstacle(buying: Buying) -> str | None:
     return f"the bill was changed to order {buying.gpus_billed(cut):,} of the {cut.gpus_fitted:,} {cut.chip.name} GPUs"
 
 
-def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
+def add_purchase(ledger: Ledger, buying: Buying) -> bool:
+    """Returns whether the deal as stated has a purchase price that can be compared, which is then recorded."""
+    purchase = buying.price
+    if not (purchase and buying.estate.footprint) or buying.cut_from_bill:
+        return False
     if buying.bill_price:
         ledger.add(rules.PURCHASE_OF_BILL, purchase, total=purchase)
-        return
+        return True
     priced = [(group, price) for group in buying.estate.groups if (price := ledger.prices.purchase(group.chip))]
     for group, price in priced:
         prefix, chip, name = rules.OWNING.prefix, group.chip.id.replace("/", " "), group.chip.name
@@ -76,20 +78,22 @@ def _add_price(ledger: Ledger, buying: Buying, purchase: float) -> None:
             )
     each = " + ".join(f"{group.gpus_fitted:,} × {as_written(price.per_gpu)}" for group, price in priced)
     ledger.add(rules.PURCHASE, purchase, each=each)
+    return True
 
 
 def _add_running(ledger: Ledger, buying: Buying, owning: Ownership) -> None:
-    host, (racks, kw, is_estimated) = buying.estate.host, owning.footprint
-    inputs, running = ledger.prices.inputs, owning.running_per_month
-    ledger.add(rules.POWER, kw, "to_confirm" if is_estimated else "calculated", kw=kw)
-    ledger.add(rules.RACKS, racks, racks=racks)
-    for name in ("life_years", "maintenance", *_DOLLAR_DEFAULTS):
-        ledger.echo_price(rules.OWNING.prefix, name, rules.OWNING_SOURCE)
-    ledger.echo(host, "pue", prefix=rules.OWNING.prefix)
-    rates = {"maintenance": inputs.maintenance, "per_kwh": inputs.per_kwh, "rack_rent": inputs.rack_per_month}
+    prices, prefix, figures = ledger.prices, rules.OWNING.prefix, owning.running
+    inputs, running, footprint = prices.inputs, owning.running_per_month, buying.estate.footprint
     ledger.add(
-        rules.RUNNING, running, "calculated", "", purchase=owning.price, kw=kw, pue=host.pue, racks=racks, **rates
+        rules.POWER, figures.kw, "to_confirm" if footprint and footprint.is_estimated else "calculated", kw=figures.kw
     )
+    ledger.add(rules.RACKS, figures.racks, racks=figures.racks)
+    for name in ("life_years", "maintenance", "per_kwh", "rack_per_month", "per_kw_month"):
+        ledger.echo_in_use(prefix, name, price_in_use(prices, name))
+    ledger.echo(buying.estate.host, "pue", prefix=prefix)
+    ledger.echo(inputs, "power_draw", prefix=prefix)
+    rule = rules.RUNNING_IN_FULL if inputs.power_draw or figures.per_kw else rules.RUNNING
+    ledger.add(rule, running, "calculated", "", purchase=owning.price, **figures._asdict())
     ledger.add(rules.OWNED, owning.per_month, purchase=owning.price, years=inputs.life_years, running=running)
 
 

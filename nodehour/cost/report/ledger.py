@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import list_prices
 from nodehour.cost.payments import Payment
-from nodehour.cost.prices import Prices, origin
+from nodehour.cost.prices import Prices, as_quoted, origin
 from nodehour.cost.report.rules import MONEY
 from nodehour.result.ranged import Ranged
 from nodehour.result.rules import Operand, Rule
@@ -14,7 +15,11 @@ from nodehour.result.summary import Basis, Fix, Line, Sheet, worst_first
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
+from nodehour.scenario.quote import AMOUNTS
 from nodehour.text.money import money, worked_money
+
+if TYPE_CHECKING:
+    from nodehour.cost.running import Input
 
 _RISKS = {"on_demand": "A reserved price is usually lower", "spot": "Spot GPUs can be taken back at any time"}
 
@@ -44,12 +49,18 @@ class Ledger(Worksheet):
     def shown(self, amount: float) -> str:
         return worked_money(amount, self.prices.currency)
 
-    def echo_price(self, prefix: str, name: str, source: str = "") -> None:
-        """Records an input of `pricing`. `source` is where its default comes from."""
+    def echo_price(self, prefix: str, name: str) -> None:
+        """Records an input of `pricing`."""
         inputs, field = self.prices.inputs, field_spec(Pricing, name)
         if (value := getattr(inputs, name)) is not None:
-            unit, source = field.unit or self.prices.currency, "" if inputs.stated(name) else source
-            self.assume(f"{prefix}.{name}", field.label, value, unit, inputs.basis(name), source)
+            self.assume(f"{prefix}.{name}", field.label, value, field.unit or self.prices.currency, inputs.basis(name))
+
+    def echo_in_use(self, prefix: str, name: str, used: "Input") -> None:
+        """Records an input of `pricing` whose default depends on the deal. A default of nothing has no line."""
+        field = field_spec(Pricing, name)
+        if used.value or (used.value is not None and used.basis == "stated"):
+            unit = self.prices.currency if name in AMOUNTS else field.unit
+            self.assume(f"{prefix}.{name}", field.label, used.value, unit, used.basis, used.source)
 
     def add_rate(self, payment: Payment) -> None:
         """Records the rate that holds and what is doubtful about it, or why none does."""
@@ -58,7 +69,7 @@ class Ledger(Worksheet):
         if rate is None:
             self._explain_absence(chip)
             return
-        listed, prefix = list_prices().get(rate), f"{self.name}_cost"
+        listed, prefix = list_prices().get(as_quoted(rate)), f"{self.name}_cost"
         source = listed.source if listed else "Your rate"
         self.assume(f"{prefix}.rate", "Price per GPU-hour", rate.per_gpu_hour, prices.currency, "stated", source)
         self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
@@ -111,7 +122,8 @@ class Ledger(Worksheet):
             self.remark("price_needs_term", text, advice, *map(self._taking_term, terms))
         elif rates:
             text = f"There is no cost: the price for {chip.name} is in {rates[0].currency}, and the deal in {currency}."
-            self.remark("price_in_other_currency", text, f"Type a rate in {currency}; nothing is converted.")
+            way = ", or state an exchange rate" if rates[0].currency == "USD" else "; nothing is converted"
+            self.remark("price_in_other_currency", text, f"Type a rate in {currency}{way}.")
 
     def ask_for_rate(self, chip: Chip) -> None:
         self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")

@@ -4,7 +4,6 @@ from nodehour.result.rules import Chapter
 from nodehour.text.units import SHARE
 
 MONEY = "currency"  # stands for the deal's own
-OWNING_SOURCE = "Lenovo's TCO paper"
 RENT_COVERS = "Rent is for the GPUs alone, without storage, egress or licences."
 PRICE_A_GPU_COVERS = "The purchase is the GPUs with their share of the servers and the network, without licences."
 LEFT_OUT = "Staff, finance and tax are left out. An API's model and yours may differ in quality."
@@ -25,8 +24,8 @@ ORDER = Chapter("deal", "The order", "Every workload's GPUs and costs, added up.
 OWNING = Chapter(
     "deal_owning",
     "Renting, buying or an API",
-    "For the whole site, with no interest, resale value or growth in traffic. The defaults for life, "
-    f"maintenance, power and racks are in US dollars, from {OWNING_SOURCE}.",
+    "For the whole deal, with no interest, resale value or growth in traffic. The defaults for life, "
+    "maintenance, power and racks are in US dollars, from Lenovo's TCO paper.",
 )
 
 RESERVED = TRAINING.rule("reserved", "Training cost", MONEY, "{gpus:GPUs} × {hours:term hours} × {rate}")
@@ -157,6 +156,12 @@ API = OWNING.rule(
     "({tokens_in} × {price_in} + {tokens_out} × {price_out}) ÷ 1e6",
     when="the bill is not stated",
 )
+API_WITH_CACHE = OWNING.variant(
+    API,
+    "({fresh:tokens in not cached} × {price_in} + {cached:tokens cached} × {price_cached} + {tokens_out} × "
+    "{price_out}) ÷ 1e6",
+    when="cached tokens have a price of their own",
+)
 RENT_OVER_API = OWNING.rule(
     "rent_over_api",
     "Rent as a share of the API bill",
@@ -188,6 +193,12 @@ RUNNING = OWNING.rule(
     "Running cost per month",
     MONEY,
     "{purchase} × {maintenance} ÷ 12 + {kw:power} × {pue:PUE} × 730 × {per_kwh:price per kWh} + {racks} × {rack_rent}",
+)
+RUNNING_IN_FULL = OWNING.variant(
+    RUNNING,
+    "{purchase} × {maintenance} ÷ 12 + {kw:power} × {draw:mean draw} × {pue:PUE} × 730 × {per_kwh:price per kWh} + "
+    "{racks} × {rack_rent} + {kw:power} × {per_kw:price per kW}",
+    when="the mean draw or a price of space per kW is stated",
 )
 OWNED = OWNING.rule(
     "owned_per_month", "Buying, per month", MONEY, "{purchase} ÷ ({years:life in years} × 12) + {running:running cost}"

@@ -7,26 +7,46 @@ from nodehour.catalog.chosen import NO_MODEL
 from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.catalog.terms import term_in_words
 from nodehour.cost.budget import BudgetCheck
-from nodehour.cost.buying import Ownership
+from nodehour.cost.buying import Buying, Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report import rules
+from nodehour.cost.report import total_cost_rules as tco_rules
 from nodehour.cost.report.api import compare_with_api
 from nodehour.cost.report.budget import add_budget_lines
-from nodehour.cost.report.buying import compare_with_buying
+from nodehour.cost.report.buying import add_purchase, compare_with_buying
 from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.report.tables import order_rows, ways_to_pay_rows
+from nodehour.cost.report.total_cost import add_total_cost
+from nodehour.cost.report.total_cost_notes import coverage
+from nodehour.cost.total_cost import TotalCost
+from nodehour.errors import InputError
 from nodehour.result.rules import summed
 from nodehour.result.summary import Sheet
 from nodehour.text import units
 
-COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ENCODING, rules.ORDER, rules.OWNING)
+COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ENCODING, rules.ORDER, rules.OWNING, tco_rules.TCO)
 _FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over the power limit"}
-_HEADLINE = (rules.GPUS, rules.TRAINING_TOTAL, rules.RENT, rules.API, rules.OWNED, rules.FIRST_YEAR, rules.NODES)
+_HEADLINE = (
+    rules.GPUS,
+    tco_rules.OWNED,
+    tco_rules.PER_EMPLOYEE,
+    tco_rules.RENTED,
+    tco_rules.API,
+    rules.TRAINING_TOTAL,
+    rules.RENT,
+    rules.API,
+    rules.OWNED,
+    rules.FIRST_YEAR,
+    rules.NODES,
+)
 
 
-def order_sheet(order: Order) -> Sheet:
-    """Returns the sheet that exports call `deal`. It has no state, and no answer while nothing has a size."""
+def order_sheet(order: Order, total_cost: TotalCost | InputError | None = None) -> Sheet:
+    """Returns the sheet that exports call `deal`. It has no state, and no answer while nothing has a size.
+
+    A total cost takes the place of the plain comparison with buying. An error says why its years could not be sized.
+    """
     ledger = Ledger("deal", order.prices)
     if not order.lots:
         return ledger.finish("", gpus=None, headline=(), left_out=_coverage(ledger, order))
@@ -35,11 +55,22 @@ def order_sheet(order: Order) -> Sheet:
     add_budget_lines(ledger, BudgetCheck(order))
     if order.monthly:
         compare_with_api(ledger, order)
-    _add_ways_to_pay(ledger, order, compare_with_buying(ledger, order))
+    if order.prices.currency != "USD":
+        ledger.echo_price(rules.ORDER.prefix, "per_usd")
+    if isinstance(total_cost, TotalCost):
+        add_purchase(ledger, Buying(order))
+        add_total_cost(ledger, total_cost)
+    elif total_cost:
+        ledger.find(
+            "tco_too_large", "conditional", f"There is no total cost: a year's {total_cost}.", "Lower the adoption."
+        )
+    else:
+        _add_ways_to_pay(ledger, order, compare_with_buying(ledger, order))
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(order_rows, order, ledger)
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
-    return ledger.finish(_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=_coverage(ledger, order))
+    left_out = coverage(total_cost) if isinstance(total_cost, TotalCost) else _coverage(ledger, order)
+    return ledger.finish(_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=left_out)
 
 
 def _coverage(ledger: Ledger, order: Order) -> str:

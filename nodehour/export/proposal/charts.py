@@ -4,15 +4,17 @@ import json
 import logging
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from nodehour.charts.chart import Chart
-from nodehour.charts.deal import ways_to_pay_charts
+from nodehour.charts.deal import total_cost_charts, ways_to_pay_charts
 from nodehour.charts.host import budget_charts, rack_charts, ram_charts
 from nodehour.charts.serving import serving_charts
 from nodehour.charts.training import training_charts
 from nodehour.export.fonts import text_family
+from nodehour.proposal.total_cost import CHART
 from nodehour.result.summary import Sheet, Summary, part_of
 
 _LOG = logging.getLogger(__name__)
@@ -22,9 +24,9 @@ _HALF_WIDTH, _FULL_WIDTH = 380, 780  # in the charts' own pixels
 _RACKS_IN_HALF_WIDTH = 2
 
 
-def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
-    """Returns each sheet's charts, or None if the JavaScript engine stops, as under a limit on address space."""
-    by_sheet = {name: _charts_of(name, sheet) for name, sheet in summary.sheets.items()}
+def drawn_charts(summary: Summary, names: Sequence[str]) -> dict[str, list[dict[str, Any]]] | None:
+    """Returns the charts under each name, or None if the JavaScript engine stops, as under a limit on address space."""
+    by_sheet = {name: _charts_of(name, summary.sheets["deal" if name == CHART else name]) for name in names}
     charts = [chart for each in by_sheet.values() for chart in each]
     specs = json.dumps([chart.pop("spec") for chart in charts]).encode()
     drawn = subprocess.run([sys.executable, "-P", _DRAW_CHARTS], input=specs, capture_output=True)
@@ -37,6 +39,8 @@ def drawn_charts(summary: Summary) -> dict[str, list[dict[str, Any]]] | None:
 
 
 def _charts_of(name: str, sheet: Sheet) -> list[dict[str, Any]]:
+    if name == CHART:
+        return [_placed(chart, wide=True) for chart in total_cost_charts(sheet)]
     if name != "host":
         charts = _CHARTS[part_of(name)](sheet) if part_of(name) in _CHARTS else []
         return [_placed(chart, wide=_has_legend(chart.spec)) for chart in charts]

@@ -16,6 +16,7 @@ from nodehour.proposal import sections
 from nodehour.proposal.bill import bill
 from nodehour.proposal.blocks import Block, ChartsOf, Paragraph
 from nodehour.proposal.story import Sending, Story, story_of
+from nodehour.proposal.total_cost import total_cost
 from nodehour.result.summary import Summary
 
 _TEMPLATES = Path(__file__).parent
@@ -39,18 +40,19 @@ def document_of(
         *sections.opening(story),
         *sections.offer(story),
         *sections.machines(story),
+        *total_cost(story.cost_by_year),
         *sections.to_confirm(story),
         *sections.accuracy(story),
         *sections.acceptance(story),
         *bill(summary.bom),
         *sections.terms(story),
     ]
-    if not with_working:
-        return Document(summary, letterhead, story, blocks, {})
-    drawn, (title, *working) = charts.drawn_charts(summary), appendix(summary)
+    blocks += appendix(summary) if with_working else ()
+    places = [each for each in blocks if isinstance(each, ChartsOf)]
+    drawn = charts.drawn_charts(summary, [each.sheet for each in places]) if places else {}
     if drawn is None:
-        working = [_NO_CHARTS, *(each for each in working if not isinstance(each, ChartsOf))]
-    return Document(summary, letterhead, story, [*blocks, title, *working], drawn or {})
+        blocks = [_NO_CHARTS if each is places[0] else each for each in blocks if each not in places[1:]]
+    return Document(summary, letterhead, story, blocks, drawn or {})
 
 
 @dataclass(frozen=True)

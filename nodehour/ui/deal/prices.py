@@ -1,8 +1,6 @@
-"""The Deal page's inputs: what each chip costs, the budget, and the prices of an API and of buying."""
+"""The Deal page's inputs: what each chip costs to rent, the budget, and an API's bill."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -11,10 +9,12 @@ from nodehour.catalog.list_prices import ListPrice, list_prices
 from nodehour.cost.prices import origin
 from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
-from nodehour.scenario.pricing import RATE_KINDS, Purchase, Rate
+from nodehour.scenario.pricing import RATE_KINDS, Rate
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.deal.api_prices import api_prices
+from nodehour.ui.deal.buying import buying_inputs
+from nodehour.ui.deal.own_prices import as_figure, money_box, own_prices, put_prices, show_refusal
 from nodehour.ui.kit import markup, uploads, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
@@ -22,7 +22,7 @@ from nodehour.ui.kit.field_text import as_typed, from_box
 from nodehour.ui.kit.markup import note, tag
 from nodehour.workload import WorkloadId
 
-_RATES, _CARRIED, _PURCHASES = "pricing.rates", "pricing.card_rates", "pricing.purchases"
+_RATES, _CARRIED = "pricing.rates", "pricing.card_rates"
 
 
 def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
@@ -33,19 +33,23 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
         _rate_box(chip, "Price per GPU-hour", explored.rate_of(workload))
     with grid.cell():
         currency_box("pricing.currency")
-    _show_problem(_RATES)
+    show_refusal(_RATES)
+    if explored.prices.currency != "USD":
+        widgets.box("pricing.per_usd", placeholder=f"{explored.prices.currency} for one USD")
     other_currencies()
     _public_price(chip)
     if serving:
         widgets.box("pricing.api_per_month")
-        if not serving.service.inputs.token_fields:
-            _duty_cycle(explored, workload)
     widgets.section("Budget and power limit", _budget, expanded=explored.sized.budget is not None)
     widgets.section("Other chips and your rate card", partial(_other_chips, chip))
+    if serving and not serving.service.inputs.token_fields:
+        widgets.section("How busy it is", partial(_duty_cycle, explored, workload))
+    if explored.prices.inputs.adoption_by_year:
+        return  # the Total cost tab then has the rest
     if explored.deployments:
-        widgets.section("Buying instead", partial(_buying, chip))
+        widgets.section("Buying instead", partial(buying_inputs, explored))
     if serving:
-        widgets.section("An API's price per token", api_prices)
+        widgets.section("An API's price per token", partial(api_prices, explored.prices))
 
 
 def _budget() -> None:
@@ -79,49 +83,18 @@ def _stated_share(path: str) -> str:
     return as_typed(draft.value(path), widgets.field_of(path)) if draft.is_stated(path) else ""
 
 
-def _show_problem(path: str) -> None:
-    if rejected := current_draft().rejected.get(path):
-        note(f"{widgets.field_of(path).label}: {rejected.error.problem}.", "error")
-
-
-def _own(path: str, chip: Chip) -> list[Any]:
-    """The chip's prices in the deal's currency."""
-    draft = current_draft()
-    rows = (each for each in draft.value(path) or () if each.currency in (None, draft.shown.currency))
-    return [each for each in rows if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]]
-
-
-def _put(draft: Draft, path: str, rows: dict[str, Any]) -> None:
-    """Gives each of these chips, by id, this one price in place of any in its currency. None takes it away."""
-    currency = draft.shown.currency
-    # A refused "€2,50" is tried again with the next currency, and must not take the other prices along into that.
-    before = [each.model_copy(update={"currency": each.currency or currency}) for each in draft.value(path) or ()]
-    kept = [each for each in before if each.currency != currency or draft.catalog.chip(each.chip, path).id not in rows]
-    draft.edit(path, [*kept, *filter(None, rows.values())] or None)
-
-
 def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
     def typed() -> str:
-        own = [rate for rate in _own(_RATES, chip) if rate not in list_prices() and not rate.term]
-        return _figure(own[0].per_gpu_hour) if own else ""
+        own = [rate for rate in own_prices(_RATES, chip) if rate not in list_prices() and not rate.term]
+        return as_figure(own[0].per_gpu_hour) if own else ""
 
     def edit(draft: Draft, text: str) -> None:
-        _put(draft, _RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
+        put_prices(draft, _RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
 
-    others = [in_use] if in_use else _own(_RATES, chip)
-    on_card = _own(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_draft().catalog.rates.values())
-    placeholder = _figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
-    _money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
-
-
-def _money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.DraftEdit, placeholder: str) -> None:
-    st.text_input(
-        label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind_with_preview(name, typed, edit)
-    )
-
-
-def _figure(price: float) -> str:
-    return money(price, "").strip() if price < 1_000 else units.figure(price, 12)
+    others = [in_use] if in_use else own_prices(_RATES, chip)
+    on_card = own_prices(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_draft().catalog.rates.values())
+    placeholder = as_figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
+    money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
 
 
 def _public_price(chip: Chip) -> None:
@@ -130,13 +103,13 @@ def _public_price(chip: Chip) -> None:
         return
 
     def picked() -> int | None:
-        own = _own(_RATES, chip)
+        own = own_prices(_RATES, chip)
         return next((place for place, price in enumerate(prices) if price.rate in own), None)
 
     bound = widgets.bind_with_preview(
         f"list price/{chip.id}",
         picked,
-        lambda draft, place: _put(draft, _RATES, {chip.id: None if place is None else prices[place].rate}),
+        lambda draft, place: put_prices(draft, _RATES, {chip.id: None if place is None else prices[place].rate}),
         lambda: {_named(price): place for place, price in enumerate(prices)},
     )
     # With no default the list can be cleared, so the value goes in through its state instead.
@@ -167,12 +140,16 @@ def _about(price: ListPrice) -> None:
         other.chip: other.rate
         for other in list_prices().values()
         if (other.provider, other.kind, other.term) == (price.provider, price.kind, price.term)
-        and not _own(_RATES, draft.catalog.chips[other.chip])
+        and not own_prices(_RATES, draft.catalog.chips[other.chip])
     }
     if alike:
         label = f"Use this list for {units.count(len(alike), 'other chip')} too"
         st.button(
-            label, on_click=_put, args=(draft, _RATES, alike), size="small", help="So that chips can be ranked by cost."
+            label,
+            on_click=put_prices,
+            args=(draft, _RATES, alike),
+            size="small",
+            help="So that chips can be ranked by cost.",
         )
 
 
@@ -203,37 +180,3 @@ def _other_chips(in_view: Chip) -> None:
         forget = partial(draft.change, {_RATES: None}, "The deal's rates were removed.")
         st.button("Remove these rates", icon=":material/delete:", on_click=forget, size="small")
     uploads.rate_card()
-
-
-def _buying(chip: Chip) -> None:
-    def typed() -> str:
-        return next((_figure(each.per_gpu) for each in _own(_PURCHASES, chip)), "")
-
-    def edit(draft: Draft, text: str) -> None:
-        _put(draft, _PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
-
-    _money_box(f"purchase/{chip.id}", "Purchase price per GPU", typed, edit, "With its share of the server")
-    _show_problem(_PURCHASES)
-    for each in _own(_PURCHASES, chip):
-        if each.source:
-            note(f"From {each.source}.")
-    catalog = current_draft().catalog
-    in_dollars = catalog.reference_prices if current_draft().shown.currency == "USD" else ()
-    for place, price in enumerate(each for each in in_dollars if each.chip == chip.id):
-        server = catalog.servers[price.server].name
-        source = f"{server} with {price.gpus} GPUs, {price.basis}, {units.day(price.as_of)}"
-        purchase = Purchase(chip=chip.id, per_gpu=round(price.usd / price.gpus, 2), currency="USD", source=source)
-        if purchase not in _own(_PURCHASES, chip):
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-                note(f"{money(price.usd, 'USD')}: {source}.")
-                st.button(
-                    "Use",
-                    key=f"purchase/{place}",
-                    on_click=_put,
-                    args=(current_draft(), _PURCHASES, {chip.id: purchase}),
-                    size="small",
-                )
-    note("A fully priced bill of materials is used instead, where there is one.")
-    widgets.inputs("pricing", "life_years", "maintenance", "per_kwh", "rack_per_month")
-    if (currency := current_draft().shown.currency) != "USD":
-        note(f"The defaults for electricity and racks are in USD, so state both in {currency}.")

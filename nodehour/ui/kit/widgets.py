@@ -81,10 +81,13 @@ def _box(path: str, edit: DraftEdit, placeholder: str, **options: Any) -> None:
     )
 
 
-def box(path: str, *, edit: DraftEdit | None = None, placeholder: str = "") -> None:
-    """Draws a box for a number or text. Emptying it makes the input not stated."""
+def box(path: str, *, edit: DraftEdit | None = None, placeholder: str = "", assumed: str = "") -> None:
+    """Draws a box for a number or text. Emptying it makes the input not stated.
+
+    `assumed` is what the sizing then uses, where that is not the field's own default.
+    """
     draft, field = current_draft(), field_of(path)
-    default = as_typed(draft.value(path), field)
+    default = assumed or as_typed(draft.value(path), field)
     placeholder = f"{default} · not stated" if default else placeholder or "Not stated"
     _box(path, edit or _edit_of(path), placeholder, label=title(path, draft, marked=False), help=field.help)
     show_problem(path)

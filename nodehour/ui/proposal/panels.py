@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from nodehour.catalog.paths import ROOT
+from nodehour.charts.deal import total_cost_charts
 from nodehour.draft.editing import Draft
 from nodehour.draft.proposing import proposed, sending_of
 from nodehour.explore.exploration import Exploration
@@ -15,7 +16,8 @@ from nodehour.proposal import sections
 from nodehour.proposal.bill import bill
 from nodehour.proposal.blocks import Block, Heading, Paragraph
 from nodehour.proposal.story import Story, story_of
-from nodehour.ui.kit import preview, widgets
+from nodehour.proposal.total_cost import total_cost_opening, total_cost_table
+from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.markup import Html, tag
 from nodehour.ui.kit.offers import offer
 from nodehour.ui.proposal.blocks import as_html
@@ -56,6 +58,12 @@ def proposal(draft: Draft, explored: Exploration) -> None:
     preview.sheet_from(lambda tried: tried.exploration.reports.order_sheet)
     st.html(_letterhead(story, letterhead.logo_png))
     follow("offer", sections.opening, sections.offer, sections.machines)
+    if story.cost_by_year:
+        follow("total cost", lambda told: total_cost_opening(told.cost_by_year))
+        answer.stacked(
+            preview.charts(draft, lambda tried: total_cost_charts((proposed(tried) or explored).reports.order_sheet))
+        )
+        follow("cost by year", lambda told: total_cost_table(told.cost_by_year))
     if asked.assumptions:
         invitation = Paragraph("These move the answer most. Move a slider, and the proposal follows.")
         st.html(as_html([Heading(sections.TO_CONFIRM), invitation]))

@@ -1,0 +1,45 @@
+"""The deal's own prices for a chip, as the Deal page reads and writes them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from nodehour.catalog import Chip
+from nodehour.draft.editing import Draft
+from nodehour.text import units
+from nodehour.text.money import money
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.current import current_draft
+from nodehour.ui.kit.markup import note
+
+
+def show_refusal(path: str) -> None:
+    if rejected := current_draft().rejected.get(path):
+        note(f"{widgets.field_of(path).label}: {rejected.error.problem}.", "error")
+
+
+def own_prices(path: str, chip: Chip) -> list[Any]:
+    """The chip's prices in the deal's currency."""
+    draft = current_draft()
+    rows = (each for each in draft.value(path) or () if each.currency in (None, draft.shown.currency))
+    return [each for each in rows if draft.catalog.find_chip(each.chip) is draft.catalog.chips[chip.id]]
+
+
+def put_prices(draft: Draft, path: str, rows: dict[str, Any]) -> None:
+    """Gives each of these chips, by id, this one price in place of any in its currency. None takes it away."""
+    currency = draft.shown.currency
+    # A refused "€2,50" is tried again with the next currency, and must not take the other prices along into that.
+    before = [each.model_copy(update={"currency": each.currency or currency}) for each in draft.value(path) or ()]
+    kept = [each for each in before if each.currency != currency or draft.catalog.chip(each.chip, path).id not in rows]
+    draft.edit(path, [*kept, *filter(None, rows.values())] or None)
+
+
+def money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.DraftEdit, placeholder: str) -> None:
+    st.text_input(
+        label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind_with_preview(name, typed, edit)
+    )
+
+
+def as_figure(price: float) -> str:
+    return money(price, "").strip() if price < 1_000 else units.figure(price, 12)
