@@ -10,6 +10,7 @@ from nodehour.ui.start.goals import GOALS
 from nodehour.ui.start.opening import examples
 from nodehour.ui.start.questions import ask
 from nodehour.ui.start.request import GOAL, confirmed_inputs, request_box
+from nodehour.ui.start.uses import ask_for_uses
 
 QUESTION = "What does the buyer want?"
 
@@ -30,7 +31,9 @@ with right:
     request_box()
 
 with st.container(border=goal is not None):
-    if goal:
+    if goal == "uses":
+        ask_for_uses()
+    elif goal:
         ask(GOALS[goal], confirmed_inputs(GOALS[goal]))
 examples()
 chips_sold_picker()

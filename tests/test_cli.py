@@ -171,3 +171,13 @@ def test_predict_reads_a_count_of_gpus_under_another_name(cli, tmp_path):
 
     assert predicted("num_gpus") == predicted("gpus") and not predicted("gpus")[1]
     assert predicted("boards")[0] != predicted("gpus")[0] and "'boards'" in predicted("boards")[1]
+
+
+def test_a_table_of_uses_is_printed_as_workloads_once_its_requests_are_settled(cli, tmp_path):
+    (tmp_path / "uses.csv").write_text("Use case,Owner,Users,Requests/day,LLM\nChat,HR,200,5,70B\n")
+    command = ("import", "--kind", "uses", "uses.csv")
+    status, _, err = cli(*command)
+    assert status == 2 and "column Requests/day" in err and "--column" in err
+    status, out, err = cli(*command, "--column", "Requests/day=requests_per_person")
+    assert status == 0 and "columns not read: 'Owner'" in err
+    assert nodehour.size({"serving": json.loads(out)}).lines["serving_demand.requests_per_employee_per_day"].value == 5

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import nodehour
 from nodehour.catalog import builtin_catalog
+from nodehour.catalog.grid import NO_CHOICES
 from nodehour.catalog.letterhead import read_logo
 from nodehour.catalog.own_files import with_files
 from nodehour.evidence.benchmarks import read_benchmarks
@@ -26,6 +27,7 @@ from nodehour.evidence.training_import import read_own_runs
 from nodehour.export.portable import portable
 from nodehour.imports.api_prices import read_api_prices
 from nodehour.imports.request_log import read_request_log
+from nodehour.imports.uses.reader import read_uses
 from nodehour.scenario.fields import Count, Day, Money, Quantity, Share, Switch, Text
 from nodehour.scenario.pinned import pin_set_content, read_pins_or_scenario
 from nodehour.scenario.stored import read_file, read_json, read_token, write_token
@@ -204,6 +206,14 @@ READERS = {
         100_000,
     ),
     "request json": Reader(_request_log, _mooncake, 100_000),
+    "uses": Reader(
+        lambda content: read_uses(content, "uses.csv", NO_CHOICES, builtin_catalog()).workloads(),
+        _csv(
+            "Use case,Users,Queries per user per day,Input tokens,Output tokens,Hours,Model,Latency",
+            lambda n: f"Use {n},{2_500 + n},{4.5 + n % 7},8k,350,{('9-17', '24x7')[n % 2]},Llama 3.3 70B,<2 s",
+        ),
+        100,
+    ),
     "api prices": Reader(lambda content: read_api_prices(content, "prices.json").prices, _litellm),
     "serving json": Reader(lambda content: list(map(asdict, read_benchmarks(content, "runs.json"))), _bench_serve),
     "serving csv": Reader(

@@ -1,9 +1,12 @@
 """Says which field each column of a user's table is read as, and which of the unread ones may change a price."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from nodehour.catalog.cells import Kind, column_name, is_known
 from nodehour.catalog.commitment import read_commitment
@@ -76,6 +79,11 @@ class Column(NamedTuple):
     examples: tuple[str, ...] = ()
     may_change_price: bool = False  # it was not read, and the user has not said that it may be left out
     is_left_out: bool = False  # by the user
+    doubt: str = ""  # why only the user can say how to read it
+
+    @property
+    def needs_a_choice(self) -> bool:
+        return self.may_change_price or bool(self.doubt)
 
 
 class Survey(NamedTuple):
@@ -91,19 +99,31 @@ class Match(NamedTuple):
     field: str = ""
     sign: str = ""  # which the heading lends to its cells, as in "Discount, %" or "Unit price (€)"
     distance: int = 0  # 0 for the user's choice, 1 for the field's own name, and more for its other headings
+    doubt: str = ""  # why it has no field, where the heading has two meanings
 
 
-def match_headings(header: Sequence[str], kinds: Mapping[str, Kind], choices: Choices) -> list[Match]:
+class FreelyHeaded(BaseModel, ABC):
+    """A row of a table whose headings are phrases that no list could hold, so that it matches them itself."""
+
+    @classmethod
+    @abstractmethod
+    def matches(cls, header: Sequence[str], choices: Choices) -> list[Match]:
+        """Returns what each heading says, before the user's choices are put in their place."""
+
+
+def match_headings(
+    header: Sequence[str], kinds: Mapping[str, Kind], choices: Choices, own: Sequence[Match] = ()
+) -> list[Match]:
     """Returns the field of each heading. Of two that suit one field the nearer has it, and equals both keep it."""
     matches = []
-    for heading in header:
-        found, chosen = _match(heading, kinds), choices.for_heading(heading)
+    for place, heading in enumerate(header):
+        found, chosen = own[place] if own else _match(heading, kinds), choices.for_heading(heading)
         if chosen is not None:
             wanted = _match(chosen, kinds)
             found = Match(wanted.field, wanted.sign or _sign_for(heading, kinds.get(wanted.field)))
         matches.append(found)
     nearest = {each.field: each.distance for each in sorted(matches, key=lambda each: -each.distance)}
-    return [each if each.distance == nearest[each.field] else Match() for each in matches]
+    return [each if each.doubt or each.distance == nearest[each.field] else Match() for each in matches]
 
 
 def heading_words(heading: str) -> list[str]:
@@ -150,11 +170,11 @@ def check_targets(grid: Grid, choices: Choices, columns: Iterable[Column], targe
 
 
 def check_unread_columns(grid: Grid, columns: Iterable[Column]) -> None:
-    """Raises InputError for the first unread column that may change a price."""
+    """Raises InputError for the first unread column that may change a price, or whose meaning is in doubt."""
     for column in columns:
-        if column.may_change_price:
-            holds = ", ".join(map(quoted, column.examples))
-            problem = f"it holds {holds} and is not read, yet it may change a price. Map it or leave it out"
+        if column.needs_a_choice:
+            holds, why = ", ".join(map(quoted, column.examples)), column.doubt or "yet it may change a price"
+            problem = f"it holds {holds} and is not read, {why}. Map it or leave it out"
             raise grid.error(grid.header_number, column.heading, problem)
 
 

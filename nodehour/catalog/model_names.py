@@ -1,10 +1,13 @@
 """Models' names as people type them, and what a name says of a checkpoint."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 _FORMAT = re.compile(r"(?<![a-z])(?:(?:nv|mx)?fp[48]|int[48]|awq|gptq|gguf|w[48]a\d+|[2-8]bit)(?![a-z])", re.IGNORECASE)
 _MAKER_FIRST = re.compile("^(Meta|NVIDIA)-")
+_TUNING = re.compile(r"(?: (?:instruct|it|hf|base|v0\.\d|2\d{3}|bf16))+$")
+_ACTIVE_SIZE = re.compile(r"(?<=\db) a\d+b$| \d+b \d+e( instruct fp8)?$")
 
 
 def format_in_name(model_id: str) -> str | None:
@@ -28,6 +31,17 @@ def name_in_words(model_id: str) -> str:
 def name_in_a_sentence(model_id: str) -> str:
     """The name as people say it, such as "Llama 3.3 70B". Words such as "a 13B model" stay as they are."""
     return re.sub(" (Instruct|it|hf)$", "", name_in_words(model_id))
+
+
+def ids_by_spoken_name(model_ids: Iterable[str]) -> dict[str, list[str]]:
+    """Returns the checkpoints that each name in lower case may mean, with or without its tuning and active size."""
+    ids = defaultdict(list)
+    for model_id in model_ids:
+        words = name_in_words(model_id).lower()
+        plain = _TUNING.sub("", words)
+        for name in dict.fromkeys((words, plain, _ACTIVE_SIZE.sub("", plain))):
+            ids[name].append(model_id)
+    return dict(ids)
 
 
 def _label(model_id: str) -> str:

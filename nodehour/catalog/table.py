@@ -22,6 +22,7 @@ from nodehour.catalog.cells import (
 )
 from nodehour.catalog.columns import (
     Column,
+    FreelyHeaded,
     Match,
     Survey,
     check_targets,
@@ -52,6 +53,7 @@ Row = TypeVar("Row", bound=BaseModel)
 MAX_BYTES = 5_000_000
 MAX_ROWS = 20_000
 _SURELY_A_HEADER = 5  # known columns, if they are also most of those known
+_LEAST_FREE_HEADINGS = 3  # a cover sheet may well say "Name" and "Model"
 _FAULTS_NAMED = 8
 _SIZE_UNITS = {"cpu": "cores", "dimm": "gb", "drive": "tb"}  # of a part, by its kind; any other is in Gb/s
 
@@ -184,8 +186,9 @@ def find_table(content: bytes, name: str, row_type: type[BaseModel], choices: Ch
 
 def header_fit(row_type: type[BaseModel], choices: Choices, cells: Sequence[str]) -> HeaderFit:
     kinds = kinds_of(row_type)
-    named = {match.field for match in match_headings(cells, kinds, choices)} - {""}
-    is_complete = bool(named) and all(name in named for name in _required(row_type))
+    named = {match.field for match in _matched(cells, row_type, choices)} - {""}
+    least = _LEAST_FREE_HEADINGS if issubclass(row_type, FreelyHeaded) else 1
+    is_complete = len(named) >= least and all(name in named for name in _required(row_type))
     return HeaderFit(is_complete, len(named), is_complete and len(named) > max(_SURELY_A_HEADER, len(kinds) / 2))
 
 
@@ -198,7 +201,8 @@ def survey_of(grid: Grid, row_type: type[BaseModel], choices: Choices) -> Survey
         is_risk = row_type is Price and not (match.field or is_left_out) and may_change_price(heading, cells)
         if heading:
             read_as = match.field + " %" * (match.sign == "%")
-            columns.append(Column(heading, read_as, examples_of(cells), is_risk, is_left_out))
+            doubt = match.doubt if match.doubt and any(map(is_known, cells)) else ""
+            columns.append(Column(heading, read_as, examples_of(cells), is_risk, is_left_out, doubt))
     return Survey(grid.sheets, grid.sheet, tuple(columns), _targets(row_type))
 
 
@@ -278,10 +282,15 @@ def _table(grid: Grid, row_type: type[Row], choices: Choices, matches: Sequence[
     return Table(grid, row_type, choices, headings, tuple(records), notation)
 
 
+def _matched(header: Sequence[str], row_type: type[BaseModel], choices: Choices) -> list[Match]:
+    own = row_type.matches(header, choices) if issubclass(row_type, FreelyHeaded) else ()
+    return match_headings(header, kinds_of(row_type), choices, own)
+
+
 def _matches(grid: Grid, row_type: type[BaseModel], choices: Choices) -> list[Match]:
     """Returns each column's field, leaving unread those that only a user can say how to read."""
     header = grid.header[:MAX_COLUMNS]
-    pairs = list(zip(header, match_headings(header, kinds_of(row_type), choices), strict=True))
+    pairs = list(zip(header, _matched(header, row_type, choices), strict=True))
     is_net = any(match.field == "unit_price" and "net" in heading_words(heading) for heading, match in pairs)
 
     def is_in_doubt(heading: str, match: Match) -> bool:

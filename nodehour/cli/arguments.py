@@ -9,7 +9,7 @@ from nodehour.catalog.folder import CATALOG_VARIABLE
 from nodehour.version import __version__
 
 FORMATS = ("table", "csv", "json", "pdf", "docx", "bom-csv", "xlsx")
-KINDS = ("benchmark", "rates", "api-prices", "requests")
+KINDS = ("benchmark", "rates", "api-prices", "requests", "uses")
 _CATALOG_HELP = f"A folder of your own chips, servers, parts and prices; or set {CATALOG_VARIABLE}."
 _LAST_PORT = 65_535
 
@@ -72,7 +72,7 @@ def parser() -> ArgumentParser:
     predict = command("predict", "Print the runs with a predicted speed and its range, or why there is none.")
     predict.add_argument("runs", type=Path, help="A CSV file or a workbook of runs; - reads standard input.")
     _add_table_choices(predict)
-    read = command("import", "Print as JSON how a benchmark, a price list or a request log is read.")
+    read = command("import", "Print as JSON how a benchmark, a price list, a request log or a table of uses is read.")
     read.add_argument("file", type=Path, help="The file to read; - reads standard input.")
     read.add_argument(
         "--kind", type=str.lower, choices=KINDS, default=KINDS[0], help="What it holds; a benchmark if not given."

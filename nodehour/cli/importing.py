@@ -7,10 +7,12 @@ from nodehour.catalog import Catalog
 from nodehour.catalog.columns import unread_note
 from nodehour.catalog.grid import Choices
 from nodehour.catalog.own_files import MAX_RATE_CARD_BYTES, read_rows
+from nodehour.catalog.table import MAX_BYTES
 from nodehour.errors import InputError
 from nodehour.evidence.benchmarks import MAX_BENCHMARK_BYTES, read_benchmarks, survey_benchmarks
 from nodehour.imports.api_prices import MAX_API_PRICE_BYTES, read_api_prices
 from nodehour.imports.request_log import MAX_LOG_BYTES, read_request_log
+from nodehour.imports.uses.reader import read_uses
 
 _Printed = tuple[Any, Sequence[str]]
 _OF_A_LOG = (
@@ -52,6 +54,11 @@ def _requests(content: bytes, name: str, choices: Choices, catalog: Catalog) -> 
     return {figure: getattr(log, figure) for figure in _OF_A_LOG}, [*unread, *notes]
 
 
+def _uses(content: bytes, name: str, choices: Choices, catalog: Catalog) -> _Printed:
+    table = read_uses(content, name, choices, catalog)
+    return table.workloads(), [*unread_note(name, table.columns), *table.notes]
+
+
 def _check_no_choices(name: str, choices: Choices) -> None:
     if choices.sheet is not None or choices.columns:
         raise InputError(name, "it is not a table, so it has no sheet or column to choose")
@@ -62,4 +69,5 @@ IMPORTERS: Mapping[str, Importer] = {
     "rates": Importer(_rates, MAX_RATE_CARD_BYTES),
     "api-prices": Importer(_api_prices, MAX_API_PRICE_BYTES),
     "requests": Importer(_requests, MAX_LOG_BYTES),
+    "uses": Importer(_uses, MAX_BYTES),
 }

@@ -64,6 +64,13 @@ class Draft(UndoableDraft):
         for path in changes:
             self._rejected.pop(self.key(path), None)
 
+    def restate(self, stated: Stated, announcement: str = "", *, in_view: int = 0) -> None:
+        """Takes a scenario in which any of the serving workloads may have changed, and brings one into view."""
+        state = self._stating(stated)
+        self._sizings.explored(state.stated)
+        self.commit(replace(state, in_view=serving_ids(state.stated)[in_view]), announcement)
+        self.modes = {}
+
     def _with_inputs(self, stated: Stated, changes: Mapping[str, Any]) -> Stated:
         changed, old = with_inputs(stated, changes, self._place, self.stage_place), self.shown.currency
         if changes.keys().isdisjoint(CURRENCY_PATHS) or (new := read_scenario(changed).currency) == old:

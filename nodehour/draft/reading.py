@@ -15,6 +15,7 @@ from nodehour.draft.stated_workloads import OWN_MACHINES, is_of_a_workload, serv
 from nodehour.explore.exploration import Exploration
 from nodehour.export.portable import portable, portable_without_sizing
 from nodehour.result.summary import Summary
+from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import Sized
 
 Kept = TypeVar("Kept")
@@ -119,9 +120,13 @@ class ReadableDraft:
             self._summaries[section] = self._sizings.section(self.stated, section, self._place, self.stage_place)
         return self._summaries[section]
 
+    def reports(self, section: str) -> Reports:
+        """Every sheet of the deal, as one page sizes it."""
+        return self._sizings.explored(with_examples(self.stated, [section])).reports
+
     def sized(self, section: str) -> Sized:
         """The numbers behind one page."""
-        return self._sizings.explored(with_examples(self.stated, [section])).sized
+        return self.reports(section).sized
 
     def whole(self) -> Summary:
         """The deal without its examples. Its scenario carries the rows that it uses from a reseller's files."""

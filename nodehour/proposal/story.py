@@ -14,6 +14,7 @@ from nodehour.proposal.to_confirm import ToConfirm, most_telling
 from nodehour.proposal.total_cost import CostByYear, cost_by_year
 from nodehour.proposal.totals import Total, totals_of
 from nodehour.result.bill import Bom
+from nodehour.result.compliance import Compliance
 from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice
 from nodehour.scenario.quote import VALID_DAYS, Proposal
 from nodehour.text import units
@@ -65,6 +66,7 @@ class Story:
     to_confirm: Sequence[ToConfirm]
     studies: Sequence[str]  # whose measured error bears on it
     acceptance: Sequence[AcceptanceTest]
+    compliance: Compliance | None  # where the deal has several uses
     bom: Bom
     notice: str
 
@@ -106,6 +108,7 @@ def story_of(
         to_confirm=most_telling(explored) if to_confirm is None else to_confirm,
         studies=list(dict.fromkeys(name for each in sized.workloads.values() for name in studies_behind(each))),
         acceptance=list(acceptance_tests(reports)),
+        compliance=reports.compliance if reports.has_several_uses else None,
         bom=order.bill.bom.net if order.bill else Bom(),
         notice=notice(sized.catalog.as_of),
     )

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from nodehour.result.bill import Bom
+from nodehour.result.compliance import Compliance
 from nodehour.scenario.equipment import Price
 from nodehour.scenario.pricing import Rate
 from nodehour.text import units
@@ -160,6 +161,7 @@ class Sheet:
     tables: Mapping[str, Callable[[], Rows]] = field(compare=False, repr=False)
     bom: Bom = field(default_factory=Bom)
     layout: LayoutWords | None = None
+    compliance: Callable[[], Compliance] | None = field(default=None, compare=False, repr=False)  # of several uses
     workload: str = ""  # the user's name for it, where the deal serves several
     # Of a programme: each stage's own sheet, with plain keys. This sheet has all their lines and findings too.
     stages: tuple["Sheet", ...] = field(default=(), compare=False, repr=False)
@@ -301,6 +303,7 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON export."""
         bom, host = self.bom, self.sheets.get("host")
+        compliance = self.sheets["deal"].compliance if "deal" in self.sheets else None
         return {
             **self.head(),
             "lines": {key: asdict(line) for key, line in self.lines.items()},
@@ -313,6 +316,7 @@ class Summary:
             "services": host.tables["services"]() if host and host.tables else [],
             "bom": [{name: cell for name, cell in asdict(row).items() if cell or name != "site"} for row in bom.rows],
             "bom_total": {"amount": bom.total, "currency": bom.currency, "rows_without_price": bom.unpriced_rows},
+            **({"compliance": compliance().to_dict()} if compliance else {}),
         }
 
 

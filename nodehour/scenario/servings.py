@@ -8,7 +8,7 @@ from nodehour.scenario.serving import Serving
 
 MAX_WORKLOADS = 100
 MAX_NAME = 40
-_TAKEN = ("training", "serving", "host", "deal", "spare")  # they begin keys and row ids
+RESERVED_NAMES = ("training", "serving", "host", "deal", "spare")  # they begin keys and row ids
 
 
 def read_servings(given: object) -> Serving | tuple[Serving, ...]:
@@ -43,7 +43,7 @@ def check_name(name: str | None, earlier: Sequence[str | None], noun: str) -> No
             raise InputError("name", f"missing; accepted: a name, which every {noun} after the first needs")
     elif len(name) > MAX_NAME or "/" in name:
         raise InputError("name", f"got {quoted(name)}; accepted: up to {MAX_NAME} characters, with no /")
-    elif name.casefold() in _TAKEN:
-        raise InputError("name", f"got {quoted(name)}; accepted: any name but {', '.join(_TAKEN)}")
+    elif name.casefold() in RESERVED_NAMES:
+        raise InputError("name", f"got {quoted(name)}; accepted: any name but {', '.join(RESERVED_NAMES)}")
     elif any(name.casefold() == (other or "").casefold() for other in earlier):
         raise InputError("name", f"got {quoted(name)} twice; accepted: each name once")

@@ -9,6 +9,7 @@ from nodehour.catalog import Catalog
 from nodehour.cost.prices import as_quoted
 from nodehour.cost.report.serving import with_serving_cost
 from nodehour.errors import InputError
+from nodehour.result.compliance import Compliance
 from nodehour.result.rules import Chapter
 from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
 from nodehour.scenario import Scenario
@@ -141,6 +142,16 @@ class Reports:
         sheet = order_sheet(self.sized.order, self.total_cost)
         return sheet if sheet.answer else replace(sheet, answer=self.sheet(self.sized.parts[0]).answer)
 
+    @property
+    def has_several_uses(self) -> bool:
+        return len(self.sized.scenario.servings) > 1
+
+    @cached_property
+    def compliance(self) -> Compliance:
+        from nodehour.sizing.report.compliance import compliance_of
+
+        return compliance_of(self.sized)
+
     def summary(self) -> Summary:
         """Returns every sheet. The order gets its own once there is something to add up or to compare."""
         sized, scenario = self.sized, self.sized.scenario
@@ -149,6 +160,8 @@ class Reports:
         has_order = len(sheets) > 1 or (sheets and (scenario.pricing or scenario.sites or rates))
         sheets |= {"host": self.sheet("host")} if scenario.host else {}
         sheets |= {"deal": self.order_sheet} if has_order else {}
+        if self.has_several_uses:
+            sheets["deal"] = replace(sheets["deal"], compliance=lambda: self.compliance)
         in_use = InUse(
             chips=tuple(sized.catalog.chip(each.workload.inputs.chip, "chip").id for each in sized.stated.values()),
             rates=tuple(map(as_quoted, rates)),

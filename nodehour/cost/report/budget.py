@@ -23,7 +23,7 @@ _CHARGES: Mapping[ChargeKind, str] = {
     "term": "serving rent for its term",
     "year": "a year of serving rent",
 }
-_WAYS = {"buying": "Buying", "renting": "Renting", "training": "The training reservation"}
+WAYS = {"buying": "Buying", "renting": "Renting", "training": "The training reservation"}
 
 
 class Cheaper(NamedTuple):
@@ -115,7 +115,7 @@ def _on_a_cheaper_reservation(ledger: Ledger, spend: Spend, cheaper: Callable[[]
 def _paid_another_way(ledger: Ledger, spends: Iterable[Spend], budget: float) -> Iterator[Fix]:
     for each in spends:
         if not each.unpriced and within(each.amount, budget):
-            costs = f"{_WAYS[each.way]} costs {ledger.shown(each.amount)}, as {_held_against(ledger, each)}"
+            costs = f"{WAYS[each.way]} costs {ledger.shown(each.amount)}, as {_held_against(ledger, each)}"
             yield Fix(f"{costs}: hold the budget against that alone.", {"pricing.budget_for": each.way})
 
 

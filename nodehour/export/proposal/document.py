@@ -15,6 +15,7 @@ from nodehour.export.proposal.appendix import appendix
 from nodehour.proposal import sections
 from nodehour.proposal.bill import bill
 from nodehour.proposal.blocks import Block, ChartsOf, Paragraph
+from nodehour.proposal.compliance import compliance_section
 from nodehour.proposal.story import Sending, Story, story_of
 from nodehour.proposal.total_cost import total_cost
 from nodehour.result.summary import Summary
@@ -41,6 +42,7 @@ def document_of(
         *sections.offer(story),
         *sections.machines(story),
         *total_cost(story.cost_by_year),
+        *compliance_section(story.compliance),
         *sections.to_confirm(story),
         *sections.accuracy(story),
         *sections.acceptance(story),

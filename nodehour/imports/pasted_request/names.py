@@ -1,15 +1,12 @@
 """The catalogue's models and chips that a request names."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from nodehour.catalog import Catalog
-from nodehour.catalog.model_names import name_in_words
+from nodehour.catalog.model_names import ids_by_spoken_name
 from nodehour.imports.pasted_request.mentions import NUMBER, Mention, Request, numbers_in
 
-_TUNING = re.compile(r"(?: (?:instruct|it|hf|base|v0\.\d|2\d{3}|bf16))+$")
-_ACTIVE_SIZE = re.compile(r"(?<=\db) a\d+b$| \d+b \d+e( instruct fp8)?$")
 # With more to its name, as in "R1-Distill" or "8B-AWQ", it is another checkpoint than the catalogue's.
 _NAME_ENDS = r"(?:-instruct|-it|-chat|-based?|-hf)?+(?![a-z\d]|\.\d|-\w| (?:distill|thinking|coder|lite|air)\b)"
 _CHIP = (
@@ -28,12 +25,7 @@ def _spelt_any_way(name: str) -> str:
 
 def models(request: Request, catalog: Catalog) -> Iterator[Mention]:
     """Yields every checkpoint that a name may mean. The longest name wins."""
-    ids_by_name = defaultdict(list)
-    for model_id in catalog.models:
-        words = name_in_words(model_id).lower()
-        plain = _TUNING.sub("", words)
-        for name in {words, plain, _ACTIVE_SIZE.sub("", plain)}:
-            ids_by_name[name].append(model_id)
+    ids_by_name = ids_by_spoken_name(catalog.models)
     for name in sorted(filter(re.compile(r"[\d ]").search, ids_by_name), key=len, reverse=True):
         if name[:3] in request.unread:
             for match in request.take(rf"(?<![a-z\d])(?:[\w-]{{1,40}}/)?{_spelt_any_way(name)}{_NAME_ENDS}"):

@@ -41,7 +41,7 @@ def batch_sheet(work: BatchWork, of_added: Sheet | None) -> Sheet:
     window, documents = inputs.daily_hours, inputs.documents_per_night or 0
     sheet.add(_GPUS, work.gpus, gpus=work.gpus)
     sheet.predict(_HOURS, *hours, documents=documents, rate=documents / hours.value / units.SECONDS_PER_HOUR)
-    sheet.add(_FINISH, _finish(window, hours.value), start=clock(window.start), hours=hours.value)
+    sheet.add(_FINISH, finish_time(window, hours.value), start=clock(window.start), hours=hours.value)
     if work.lenders:
         rate = work.borrowed_documents / window.length_hours / units.SECONDS_PER_HOUR
         sheet.add(_BORROWED, round_down(work.borrowed_documents), rate=rate, hours=window.length_hours)
@@ -57,7 +57,7 @@ def batch_sheet(work: BatchWork, of_added: Sheet | None) -> Sheet:
     return laid_over(own, replace(of_added, findings=findings), is_repeat=False)
 
 
-def _finish(window: Hours, hours: float) -> str:
+def finish_time(window: Hours, hours: float) -> str:
     steps = round_up(hours * STEPS_PER_HOUR)
     days = (steps - 1) // STEPS_PER_DAY
     return clock(window.start + steps) + f", {units.count(days, 'day')} later" * bool(days)
@@ -65,7 +65,7 @@ def _finish(window: Hours, hours: float) -> str:
 
 def _answer(work: BatchWork, window: Hours) -> str:
     documents, hours = work.service.inputs.documents_per_night or 0, work.hours_taken
-    finish, earliest, latest = (_finish(window, each) for each in hours)
+    finish, earliest, latest = (finish_time(window, each) for each in hours)
     when = f"by {finish}" + f" ({earliest} to {latest})" * (earliest != latest)
     if hours.high > units.HOURS_PER_DAY:
         when = f"in {units.duration(hours.value)} ({units.duration_span(hours.low, hours.high)})"

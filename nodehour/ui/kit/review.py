@@ -92,8 +92,8 @@ def _remembered(key: Hashable, work: Callable[[], Read]) -> tuple[Read | None, s
 
 
 def _cells(column: Column) -> Sequence[str]:
-    if column.may_change_price:
-        reading: str = tag("strong", "Not read, and it may change a price")
+    if column.needs_a_choice:
+        reading: str = tag("strong", f"Not read, {column.doubt or 'and it may change a price'}")
     else:
         reading = column.read_as or tag("span", "Left out" if column.is_left_out else "Not read", css="quiet")
     examples = ", ".join(column.examples)
@@ -102,7 +102,7 @@ def _cells(column: Column) -> Sequence[str]:
 
 def _change_a_column(survey: Survey, chosen: dict[str, str], key: str) -> None:
     headings = list(dict.fromkeys(column.heading for column in survey.columns))
-    in_doubt = next((column.heading for column in survey.columns if column.may_change_price), None)
+    in_doubt = next((column.heading for column in survey.columns if column.needs_a_choice), None)
     grid = st.grid(2, min_column_width=190, gap=("xsmall", "small"))
     # The key names the column in doubt, so that the box moves on to the next one once this is settled.
     start = headings.index(in_doubt) if in_doubt else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -12,6 +13,23 @@ from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.workload import WorkloadId
+
+# As with a row of tabs, a deal that is opened may ask for a view.
+SERVING_VIEW, AS_TABLE = "serving view", "table"
+
+
+def is_table_open() -> bool:
+    return bool(st.session_state.get(f"{SERVING_VIEW}/first") == AS_TABLE)
+
+
+def table_button(label: str, icon: str, *, opens: bool, **options: Any) -> None:
+    """Draws a button that turns the Serving page into the table of use cases, or back."""
+
+    def turn() -> None:
+        st.session_state[f"{SERVING_VIEW}/first"] = AS_TABLE * opens
+        st.session_state.pop("menu/Menu", None)
+
+    st.button(label, icon=f":material/{icon}:", on_click=turn, **options)
 
 
 def pick_workload(
@@ -50,6 +68,7 @@ def workload_bar() -> None:
         key = f"workloads/Edit/{draft.generation}"  # a new key closes it once another workload is in view
         help = "Rename or remove this workload, or add another."
         widgets.menu("Edit", "edit", partial(_actions, draft), key, help=help)
+        table_button("Table", "table", opens=True, help="Every use as a row, with its requirements and its share.")
     widgets.show_problem("serving.name")
     share_switch()
 
@@ -67,6 +86,8 @@ def add_section() -> None:
     draft = current_draft()
     if len(draft.servings) == 1:
         widgets.section("Add a workload", partial(_add, draft))
+    if len(draft.servings) == 1 and not is_table_open():
+        table_button("List use cases as a table", "table", opens=True, width="stretch")
 
 
 def _actions(draft: Draft) -> None:

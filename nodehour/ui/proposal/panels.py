@@ -15,12 +15,13 @@ from nodehour.export.portable import portable
 from nodehour.proposal import sections
 from nodehour.proposal.bill import bill
 from nodehour.proposal.blocks import Block, Heading, Paragraph
+from nodehour.proposal.compliance import compliance_section
 from nodehour.proposal.story import Story, story_of
 from nodehour.proposal.total_cost import total_cost_opening, total_cost_table
 from nodehour.ui.kit import answer, preview, widgets
+from nodehour.ui.kit.blocks import as_html
 from nodehour.ui.kit.markup import Html, tag
 from nodehour.ui.kit.offers import offer
-from nodehour.ui.proposal.blocks import as_html
 from nodehour.ui.proposal.sliders import asked_about, slider
 from nodehour.ui.shell.history_buttons import history_buttons
 from nodehour.ui.shell.proposal_files import proposal_files
@@ -64,6 +65,8 @@ def proposal(draft: Draft, explored: Exploration) -> None:
             preview.charts(draft, lambda tried: total_cost_charts((proposed(tried) or explored).reports.order_sheet))
         )
         follow("cost by year", lambda told: total_cost_table(told.cost_by_year))
+    if story.compliance:
+        follow("compliance", lambda told: compliance_section(told.compliance))
     if asked.assumptions:
         invitation = Paragraph("These move the answer most. Move a slider, and the proposal follows.")
         st.html(as_html([Heading(sections.TO_CONFIRM), invitation]))

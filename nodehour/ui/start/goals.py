@@ -71,6 +71,7 @@ GOALS = {
         ),
         (*_OF_SERVING, "gpus", "deadline", "rate"),
     ),
+    "uses": Goal("Serve many use cases", "A typed or uploaded table, sized and checked", "serving", "serving", (), ()),
     "owned": Goal(
         "Use GPUs that they own",
         "How many users those GPUs can serve",

@@ -11,6 +11,7 @@ from nodehour.scenario import Scenario, read_scenario
 from nodehour.ui.buyers_questions import buyers_questions
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
+from nodehour.ui.kit.workloads import SERVING_VIEW
 
 
 def catalog_of_a_new_deal() -> Catalog:
@@ -22,7 +23,7 @@ def open_deal(scenario: Scenario, page: str, remark: str, tabs: Mapping[str, str
     draft = current_draft()
     draft.open(scenario, "" if draft.is_example("deal") else "This deal replaced the one before.")
     draft.opened_for = remark
-    for key, tab in tabs.items():
+    for key, tab in {SERVING_VIEW: "", **tabs}.items():
         st.session_state.pop(key, None)
         st.session_state[f"{key}/first"] = tab
     st.switch_page(ROOT / "pages" / f"{page}.py", query_params=st.query_params.to_dict())

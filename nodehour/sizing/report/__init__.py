@@ -1,0 +1,1 @@
+"""Reports that span the whole deal."""

@@ -1,0 +1,108 @@
+"""The serving workloads as an editable grid, a row for each use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from nodehour.draft.editing import Draft
+from nodehour.draft.stated import Stated, with_examples
+from nodehour.draft.stated_workloads import servings_in
+from nodehour.draft.uses_table import GridEdits, edit_grid
+from nodehour.imports.uses.headings import TITLES
+from nodehour.imports.uses.rows import Cells, cells_of
+from nodehour.ui.kit import widgets
+from nodehour.ui.kit.markup import note
+
+# A short title, a width in pixels and a line of help.
+_COLUMNS = {
+    "name": ("Name", 170, "A new row joins the deal once it has a name."),
+    "preset": ("Kind", 90, "Typical lengths, targets and daily use, for the cells that are blank."),
+    "people": ("People", 70, "People with access."),
+    "requests_per_person": ("Each, a day", 90, "Requests per person per day, over all the people."),
+    "requests_in_total": ("All, a day", 85, "Requests per day in total."),
+    "users_at_once": ("At once", 70, "Requests being answered at the same moment."),
+    "requests_per_s": ("Per second", 85, "Requests per second at the busiest time."),
+    "documents_per_night": ("Docs a night", 95, "Documents per night, for batch work."),
+    "prompt_tokens": ("Prompt", 70, "The mean prompt in tokens, such as 8k."),
+    "output_tokens": ("Output", 70, "The mean reply in tokens."),
+    "longest_context_tokens": ("Longest", 75, "The longest request's prompt and output, in tokens."),
+    "hours": ("Hours", 95, "Such as 9-17, 22:00-06:00 or 24x7."),
+    "model": ("Model", 125, "A name such as Llama 3.3 70B, or a size such as 70B."),
+    "target": ("Target", 150, "The first token and each user's speed, such as: under 2 s, 20 tokens/s, p95."),
+    "chip": ("Chip", 95, "The GPU on offer."),
+    "weights": ("Weights", 70, "The checkpoint's own precision, if blank."),
+    "redundancy": ("Able to lose", 95, "Spare replicas, so that it is still served after a failure."),
+}
+_SHOWN_IF_STATED = ("users_at_once", "requests_per_s", "longest_context_tokens")
+_FROM_THE_ROW_ABOVE = ("model", "chip", "weights", "redundancy")
+_CHOICES = ("preset", "weights", "redundancy")
+_ROWS_IN_VIEW = 12
+
+
+@dataclass
+class _Grid:
+    """The deal as the grid was first given it. Its edits pile up against this, so the cursor stays where it is."""
+
+    key: str = ""
+    restarts: int = 0
+    stated: Stated = field(default_factory=dict)
+    rows: Sequence[Cells] = ()
+    problems: Sequence[str] = ()
+
+
+def uses_grid(draft: Draft) -> None:
+    grid: _Grid = st.session_state.setdefault("uses grid", _Grid())
+
+    def apply(state: Mapping[str, Any]) -> None:
+        edited = {int(place): _typed(cells) for place, cells in state["edited_rows"].items()}
+        edits = GridEdits(edited, list(map(_typed, state["added_rows"])), state["deleted_rows"])
+        grid.problems = edit_grid(draft, grid.stated, edits)
+        # A fresh grid would drop a bad cell, which waits to be mended.
+        grid.restarts += not grid.problems and _is_stale(grid.rows, edits, _rows(draft))
+
+    bound = widgets.bind(f"uses/{grid.restarts}", lambda: draft.stated, apply)
+    if grid.key != bound["key"] or grid.key not in st.session_state:
+        grid.key, grid.stated, grid.rows, grid.problems = bound["key"], draft.stated, _rows(draft), ()
+    columns = [name for name in _COLUMNS if name not in _SHOWN_IF_STATED or any(row[name] for row in grid.rows)]
+    defaults = {"preset": "Chat", **{name: grid.rows[-1][name] for name in _FROM_THE_ROW_ABOVE}}
+    st.data_editor(
+        [{name: row[name] for name in columns} for row in grid.rows],
+        column_config={name: _column(name, defaults.get(name) or None) for name in columns},
+        num_rows="dynamic",
+        hide_index=True,
+        height="content" if len(grid.rows) < _ROWS_IN_VIEW else 460,
+        placeholder="",
+        **bound,
+    )
+    for problem in grid.problems:
+        note(f"Not taken: {problem.rstrip('.')}{'' if problem.endswith('?') else '.'}", "error")
+
+
+def _rows(draft: Draft) -> list[dict[str, str]]:
+    return [cells_of(each, draft.catalog) for each in servings_in(with_examples(draft.stated, ["serving"]))]
+
+
+def _typed(cells: Mapping[str, Any]) -> Cells:
+    return {column: cell or "" for column, cell in cells.items() if column in TITLES}
+
+
+def _is_stale(drawn: Sequence[Cells], edits: GridEdits, now: Sequence[Cells]) -> bool:
+    """Returns whether the grid shows a figure that an edit to another cell has changed."""
+    kept = [(row, edits.edited.get(place, {})) for place, row in enumerate(drawn) if place not in edits.deleted]
+    return any(
+        cell and cell != row_now[column] and column not in typed
+        for (row, typed), row_now in zip(kept, now, strict=False)
+        for column, cell in row.items()
+    )
+
+
+def _column(name: str, default: str | None) -> Any:
+    title, width, help = _COLUMNS[name]
+    options: dict[str, Any] = {"width": width, "help": help, "default": default, "pinned": name == "name"}
+    if name in _CHOICES:
+        choices = list(widgets.field_of(f"serving.{name}").choices.values())
+        return st.column_config.SelectboxColumn(title, options=choices, **options)
+    # A column of numbers would refuse "8k" and misread "2,000".
+    return st.column_config.TextColumn(title, max_chars=200, **options)
