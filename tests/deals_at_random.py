@@ -64,6 +64,12 @@ class Dice(random.Random):
             queued_kv=True,
         ) | self.some(0.35, software=self.sample(list(CATALOG.software), self.randint(1, 3)))
 
+    def sites(self):
+        names = ("North", "South", "West")[: self.choice((2, 2, 3))]
+        locations = [{"name": name, **self.some(0.4, rack_kw=self.spread(8, 130))} for name in names]
+        stated = self.some(0.5, mode="standby", surviving_share=self.choice((0.3, 0.6)), jobs_at=names[-1])
+        return {"locations": locations, **stated}
+
     def pricing(self):
         rates = [
             {"chip": chip, "per_gpu_hour": self.randint(1, 6), **self.some(0.2, term=self.choice(("3m", "1y")))}
@@ -90,3 +96,12 @@ def deal_at_random(seed):
         if entries := [{"name": name, **machines} for name in names if (machines := dice.machines())]:
             deal["host"]["workloads"] = entries
     return deal | dice.some(0.4, pricing=dice.pricing())
+
+
+def deal_at_several_sites(seed):
+    """Stated hardware is tripled, since it is dealt among up to three sites."""
+    deal, dice = deal_at_random(seed), Dice(-seed)
+    servings = deal.get("serving", [])
+    for serving in servings if isinstance(servings, list) else [servings]:
+        serving |= {name: 3 * serving[name] for name in ("gpus", "replicas") if name in serving}
+    return {**deal, "sites": dice.sites(), **dice.some(0.4, share_replicas=True)}

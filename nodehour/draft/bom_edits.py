@@ -1,5 +1,6 @@
 """Turns cells edited in the bill into the deal's overrides and rows."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from nodehour.draft.editing import Draft
 from nodehour.draft.stated import Stated
 from nodehour.errors import InputError, quoted
 from nodehour.host.group import UNLISTED, MachineGroup
+from nodehour.host.request import SITE_PREFIX
 from nodehour.result.bill import BomRow
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.fields import field_spec
@@ -36,8 +38,14 @@ def edit_rows(draft: Draft, host: Mapping[str, Any], edits: Iterable[tuple[BomRo
             continue
         if name == "quantity" and value == row.sized_quantity:
             value = None  # so that it follows the sizing again
-        fields = extras[row.id] if row.id in extras else overrides.setdefault(row.id, {"row": row.id})
-        if name == "quantity" and row.id in extras:
+        extra = extras.get(re.sub(f"^{SITE_PREFIX}", "", row.id))
+        fields = overrides.setdefault(row.id, {"row": row.id}) if extra is None else extra
+        if name == "quantity" and extra is not None:
+            if row.site and (per := extra.get("per", "deal")) != "deal":
+                problems.append(
+                    f"{row.description}, quantity: each site counts it per {per}; add it again to change that."
+                )
+                continue
             fields.pop("per", None)  # the cell shows the whole quantity
         fields.pop(name, None)
         if value is not None:

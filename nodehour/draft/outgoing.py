@@ -1,5 +1,6 @@
 """The summary that every export and link is written from, so that no writer has a supplier or a discount to hide."""
 
+import re
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
@@ -8,6 +9,7 @@ from nodehour.draft.shareable import shareable
 from nodehour.draft.stated import WORKLOADS, Stated, with_value
 from nodehour.draft.used_prices import with_used_prices
 from nodehour.export.portable import portable
+from nodehour.host.request import SITE_PREFIX
 from nodehour.result.bill import Bom
 from nodehour.result.summary import Sheet, Summary, is_for_the_seller
 from nodehour.scenario.pricing import Rate
@@ -77,7 +79,7 @@ def _with_net_bill(stated: Stated, bom: Bom) -> Stated:
     for row in bom.rows:
         follows_its_row = row.id not in overrides and row.unit_price == prices.get(row.spare_of or "")
         if row.unit_price is not None and not follows_its_row:
-            fields = own.get(row.id) or overrides.setdefault(row.id, {"row": row.id})
+            fields = own.get(re.sub(f"^{SITE_PREFIX}", "", row.id)) or overrides.setdefault(row.id, {"row": row.id})
             # Without the 0, a price list where the copy is opened would take its discount off again.
             fields.update(unit_price=row.unit_price, discount=0)
     changed = [each for each in overrides.values() if len(each) > 1]

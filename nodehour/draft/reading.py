@@ -83,7 +83,7 @@ class ReadableDraft:
                 (serving, steps[1:]) if steps[0] == "serving" else (found.host.machines_of(serving.name), steps[2:])
             )
         for name in steps:
-            found = found and getattr(found, name)
+            found = found and (found[int(name)] if name.isdecimal() else getattr(found, name))
         return found
 
     def is_stated(self, path: str) -> bool:

@@ -13,6 +13,7 @@ _WHOLE_DEAL = ("deal", "pricing")  # the Deal page shows the training example wh
 
 def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
     """The scenario with the example for each of these sections that it lacks, and for what those need."""
+    sections = ["host" if section == "sites" else section for section in sections]  # they are stated on its page
     touched = [section for section in sections if section in (*EXAMPLES, *_WHOLE_DEAL)]
     if any(section in _WHOLE_DEAL for section in touched):
         has_work = any(name in (*stated, *touched) for name in (*WORKLOADS, "host"))

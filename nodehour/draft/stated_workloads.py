@@ -1,12 +1,15 @@
 """Changes to the serving workloads of a scenario as it was stated. What the host says of each follows it."""
 
+import re
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
 from nodehour.draft.stated_stages import stages_in, with_stage_input
+from nodehour.host.request import SITE_PREFIX
 from nodehour.scenario import read_scenario
+from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.encoding import TASKS
 from nodehour.scenario.servings import MAX_NAME
 from nodehour.workload import WorkloadId
@@ -65,7 +68,9 @@ def _with_input(stated: Stated, path: str, value: Any, index: int) -> Stated:
     if path.startswith(f"{OWN_MACHINES}."):
         name = servings[index].get("name", "")
         return _with_machines(stated, name, with_value(_machines(stated, name), steps[2:], value))
-    return with_value(stated, steps, value)
+    return (
+        with_changes(stated, {path: value}) if path.startswith("sites.locations.") else with_value(stated, steps, value)
+    )
 
 
 def with_workload(stated: Stated, serving: Stated) -> Stated:
@@ -112,9 +117,9 @@ def _with_rows_moved(stated: Stated, old: str, new: str | None) -> Stated:
     """The scenario with one workload's overrides under another prefix, or without them if `new` is None."""
     kept = []
     for override in stated["host"].get("overrides", ()):
-        spare = "spare/" * override["row"].startswith("spare/")
-        if not override["row"].startswith(f"{spare}{old}serving/"):
+        of_workload = re.fullmatch(f"((?:spare/)?(?:{SITE_PREFIX})?){re.escape(old)}(serving/.*)", override["row"])
+        if not of_workload:
             kept.append(override)
         elif new is not None:
-            kept.append({**override, "row": spare + new + override["row"].removeprefix(spare + old)})
+            kept.append({**override, "row": of_workload[1] + new + of_workload[2]})
     return with_value(stated, ["host", "overrides"], kept or None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nodehour.result.bill import BomRow
+from nodehour.result.bill import Bom, BomRow
 from nodehour.result.summary import Summary, notice
 from nodehour.text.spreadsheet import Cell, Code, csv_bytes
 
@@ -26,6 +26,11 @@ COLUMNS = (
 )
 
 
+def columns_of(bom: Bom) -> tuple[str, ...]:
+    """Returns the columns, with a last one for the site where there are several."""
+    return (*COLUMNS, "Site") if bom.by_site else COLUMNS
+
+
 def cells(row: BomRow, currency: str) -> Sequence[Cell]:
     priced = row.unit_price is not None
     return (
@@ -45,6 +50,7 @@ def cells(row: BomRow, currency: str) -> Sequence[Cell]:
         row.link,
         row.link_kind,
         row.id,
+        *[row.site] * bool(row.site),
     )
 
 
@@ -52,6 +58,7 @@ def bom_csv(summary: Summary) -> bytes:
     """Returns the bill as CSV. Its notes stand in the description's column, so that a sum counts nothing twice."""
     bom, host = summary.bom, summary.sheets["host"]
     notes = (
+        *(("Site", text) for text in bom.site_totals),
         ("Total", bom.total_text),
         *[("In the total", bom.coverage)] * bool(bom.coverage),
         ("Customer", summary.scenario.get("customer", "not stated")),
@@ -59,4 +66,4 @@ def bom_csv(summary: Summary) -> bytes:
         ("Not covered", host.left_out),
         ("Notice", notice(summary.catalogue_date)),
     )
-    return csv_bytes(COLUMNS, [*(cells(row, bom.currency) for row in bom.rows), *notes])
+    return csv_bytes(columns_of(bom), [*(cells(row, bom.currency) for row in bom.rows), *notes])

@@ -4,19 +4,21 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from nodehour.export.bom_csv import COLUMNS, cells
+from nodehour.export.bom_csv import COLUMNS, cells, columns_of
 from nodehour.export.csv_summary import COLUMNS as SUMMARY_COLUMNS
 from nodehour.export.csv_summary import summary_rows
+from nodehour.result.bill import Bom
 from nodehour.result.summary import Summary, notice
 from nodehour.text.spreadsheet import Cell
 
-_WIDTHS = (20, 44, 10, 10, 24, 13, 10, 20, 14, 10, 17, 10, 62, 40, 13, 34)
+_WIDTHS = (20, 44, 10, 10, 24, 13, 10, 20, 14, 10, 17, 10, 62, 40, 13, 34, 20)
 _SUMMARY_WIDTHS = (24, 34, 60, 14, 12, 12, 12, 12, 50, 50, 40, 34)
 _HEADER_ROW = 6
 _QUANTITY, _PRICE, _DISCOUNT, _TOTAL, _LINK = map(
     COLUMNS.index, ("Quantity", "Unit price", "Discount", "Total", "Link")
 )
 _CODES = (COLUMNS.index("Code"), COLUMNS.index("Feature code"))
+_SITE = len(COLUMNS)
 _MONEY = "#,##0.00"
 
 
@@ -36,7 +38,7 @@ def bom_xlsx(summary: Summary) -> bytes:
 
 
 def _bill(book: Any, summary: Summary) -> None:
-    from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
+    from xlsxwriter.utility import xl_rowcol_to_cell
 
     sheet, bom, host = book.add_worksheet("Bill of materials"), summary.bom, summary.sheets["host"]
     bold = book.add_format({"bold": True})
@@ -51,12 +53,13 @@ def _bill(book: Any, summary: Summary) -> None:
     ):
         sheet.write_string(number, 0, name, bold)
         sheet.write_string(number, 1, text)
-    _header(book, sheet, _HEADER_ROW, COLUMNS, _WIDTHS)
+    columns = columns_of(bom)
+    _header(book, sheet, _HEADER_ROW, columns, _WIDTHS[: len(columns)])
     numbers = {_QUANTITY: "#,##0", _PRICE: f"{_MONEY}####", _DISCOUNT: "0.0#%;;", _TOTAL: _MONEY}
     numbers |= dict.fromkeys(_CODES, "@")  # the text format, so that a code stays text when it is edited too
     formats = [
         book.add_format({"text_wrap": column != _LINK, "valign": "top", "num_format": numbers.get(column, "General")})
-        for column in range(len(COLUMNS))
+        for column in range(len(columns))
     ]
     first, last = _HEADER_ROW + 1, _HEADER_ROW + len(bom.rows)
     for number, row in enumerate(bom.rows, first):
@@ -67,18 +70,32 @@ def _bill(book: Any, summary: Summary) -> None:
         sheet.write_formula(number, _TOTAL, formula, formats[_TOTAL], "" if row.total is None else row.total)
         if row.link:
             sheet.write_url(number, _LINK, row.link, formats[_LINK], row.link)
-    quantities, prices, totals = (xl_range(first, column, last, column) for column in (_QUANTITY, _PRICE, _TOTAL))
-    unpriced = f"SUMPRODUCT(({quantities}>0)*NOT(ISNUMBER({prices})))"
-    label = f"Incomplete total; rows with no price: {bom.unpriced_rows}" if bom.unpriced_rows else "Total"
-    words = f'=IF({unpriced}>0,"Incomplete total; rows with no price: "&{unpriced},"Total")'
-    sheet.write_formula(last + 2, 1, words, bold, label)
-    money = book.add_format({"bold": True, "num_format": _MONEY, "top": 1})
-    sheet.write_formula(
-        last + 2, _TOTAL, f'=IF(COUNT({totals}),SUM({totals}),"")', money, "" if bom.total is None else bom.total
+    _totals(book, sheet, bom, first, last)
+    sheet.autofilter(_HEADER_ROW, 0, last, len(columns) - 1)
+
+
+def _totals(book: Any, sheet: Any, bom: Bom, first: int, last: int) -> None:
+    """Writes the total beneath the rows, and beneath that each site's part of it."""
+    from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
+
+    bold, money = book.add_format({"bold": True}), book.add_format({"bold": True, "num_format": _MONEY, "top": 1})
+    quantities, prices, totals, sites = (
+        xl_range(first, column, last, column) for column in (_QUANTITY, _PRICE, _TOTAL, _SITE)
     )
-    sheet.write_string(last + 2, _TOTAL + 1, bom.currency, bold)
+    for number, (site, part) in enumerate([("", bom), *bom.by_site.items()], last + 2):
+        # SUMIF would read a name such as "A*" as a pattern.
+        is_here = f"EXACT({sites},{xl_rowcol_to_cell(number, 0)})"
+        unpriced = f"SUMPRODUCT({f'{is_here}*' * bool(site)}({quantities}>0)*NOT(ISNUMBER({prices})))"
+        name = "Subtotal" if site else "Total"
+        incomplete = f"Incomplete {name.lower()}; rows with no price: "
+        label = f"{incomplete}{part.unpriced_rows}" if part.unpriced_rows else name
+        summed = f"SUMPRODUCT(--{is_here},{totals})" if site else f"SUM({totals})"
+        _write(sheet, number, 0, site or None, bold)
+        sheet.write_formula(number, 1, f'=IF({unpriced}>0,"{incomplete}"&{unpriced},"{name}")', bold, label)
+        amount = "" if bom.total is None else part.total or 0
+        sheet.write_formula(number, _TOTAL, f'=IF(COUNT({totals}),{summed},"")', money, amount)
+        sheet.write_string(number, _TOTAL + 1, bom.currency, bold)
     sheet.write_string(last + 2, _TOTAL + 2, "It covers every row above that has a price, before tax and freight.")
-    sheet.autofilter(_HEADER_ROW, 0, last, len(COLUMNS) - 1)
 
 
 def _header(book: Any, sheet: Any, number: int, names: Sequence[str], widths: Sequence[int]) -> None:

@@ -24,7 +24,11 @@ def summary_text(summary: Summary, width: int) -> str:
         notes = (f"- {note}" for note in _notes(sheet) if note)
         parts += ["\n".join([answer + state, *notes]), _lines(sheet, width), sheet.command]
     if summary.bom.rows:
-        parts += [_bill(summary.bom, width), f"{summary.bom.total_text} {summary.bom.coverage}".rstrip()]
+        parts += [
+            _bill(summary.bom, width),
+            *summary.bom.site_totals,
+            f"{summary.bom.total_text} {summary.bom.coverage}".rstrip(),
+        ]
     return "\n\n".join(filter(None, [*parts, notice(summary.catalogue_date)]))
 
 

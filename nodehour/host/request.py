@@ -23,6 +23,7 @@ class SitePlace(NamedTuple):
         return f"site/{self.number}/" if self.number > 1 else ""
 
 
+SITE_PREFIX = r"site/\d+/"  # as a pattern
 ONLY_SITE = SitePlace("", 1)
 
 

@@ -24,6 +24,7 @@ def bill(bom: Bom) -> Iterator[Block]:
             rows.append(_cells(row, f"Includes {inside}." if inside and row is ordered[0] else "")[: len(columns)])
     yield Heading("Bill of materials")
     yield Table(columns, rows, is_dense=True)
+    yield from map(Paragraph, bom.site_totals)
     if is_priced:
         yield Paragraph(f"{bom.total_text} {bom.coverage}", "strong")
     yield Paragraph("A code is verified only if it was read in the vendor’s own document.", "quiet")

@@ -21,6 +21,7 @@ from nodehour.proposal.blocks import (
 from nodehour.proposal.machines import MachineSet
 from nodehour.proposal.measured_error import measured_error
 from nodehour.proposal.needs import Need
+from nodehour.proposal.sites import sites_section
 from nodehour.proposal.story import Story
 from nodehour.proposal.to_confirm import ToConfirm
 from nodehour.proposal.totals import PURCHASE
@@ -139,15 +140,17 @@ def machines(story: Story) -> Iterator[Block]:
     if not story.machines:
         return
     yield Heading("The machines")
-    yield Picture([_picture_row(each, is_named=len(story.needs) > 1) for each in story.machines])
+    yield Picture([_picture_row(each, is_named=len(story.needs) > 1 or bool(story.sites)) for each in story.machines])
     has_idle = any(each.gpus > each.gpus_in_use for each in story.machines)
     key = "Each square is a GPU." + " The hollow ones are free for other work." * has_idle
     if footprint := story.footprint:
+        takes = "sites take" if story.sites else "site takes"
         key += (
-            f" With switches and management, the site takes {units.count(footprint.racks, 'rack')} and "
+            f" With switches and management, the {takes} {units.count(footprint.racks, 'rack')} and "
             f"{'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW."
         )
     yield Paragraph(key, "quiet")
+    yield from sites_section(story.sites)
 
 
 def _picture_row(of: MachineSet, *, is_named: bool) -> PictureRow:

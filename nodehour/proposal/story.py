@@ -10,6 +10,7 @@ from nodehour.proposal.acceptance import AcceptanceTest, acceptance_tests
 from nodehour.proposal.machines import MachineSet, machine_sets
 from nodehour.proposal.measured_error import studies_behind
 from nodehour.proposal.needs import Need, need_of
+from nodehour.proposal.sites import SiteFigures, site_figures
 from nodehour.proposal.to_confirm import ToConfirm, most_telling
 from nodehour.proposal.total_cost import CostByYear, cost_by_year
 from nodehour.proposal.totals import Total, totals_of
@@ -58,6 +59,7 @@ class Story:
     gpus: int
     machines: Sequence[MachineSet]
     footprint: Footprint | None  # None where the deal has no host
+    sites: list[SiteFigures]
     currency: str
     totals: Sequence[Total]
     about_the_order: Sequence[str]
@@ -90,6 +92,7 @@ def story_of(
     totals = totals_of(order, reports.order_sheet)
     by_year = cost_by_year(reports.order_sheet)
     conditions = dict.fromkeys([*_lapsed(valid_until), *_since_sent(sending, explored), *_conditions(explored)])
+    told_apart = {*map(str, order.losses), by_year and by_year.verdict}  # in sections of their own
     return Story(
         reseller=proposal.reseller or reseller,
         customer=scenario.customer,
@@ -100,9 +103,10 @@ def story_of(
         gpus=order.gpus,
         machines=machine_sets(order, are_bought=any(each.is_purchase for each in totals)),
         footprint=sized.estate.footprint if order.bill else None,
+        sites=site_figures(order),
         currency=sized.prices.currency,
         totals=totals,
-        about_the_order=[each for each in reports.order_sheet.comparisons if not by_year or each != by_year.verdict],
+        about_the_order=[each for each in reports.order_sheet.comparisons if each not in told_apart],
         cost_by_year=by_year,
         conditions=sorted(conditions, key=lambda each: -STATES.index(each.state)),
         to_confirm=most_telling(explored) if to_confirm is None else to_confirm,

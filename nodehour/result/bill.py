@@ -93,6 +93,12 @@ class Bom:
         return {name: replace(self, rows=tuple(row for row in self.rows if row.site == name)) for name in names}
 
     @property
+    def site_totals(self) -> list[str]:
+        """A sentence with each site's part of the total, once there is one."""
+        bills = self.by_site if self.total is not None else {}
+        return [each.total_in_words(f" for {name}") for name, each in bills.items()]
+
+    @property
     def total(self) -> float | None:
         """The sum of the rows that have a price."""
         totals = [row.total for row in self.rows if row.total is not None]
@@ -114,10 +120,13 @@ class Bom:
 
     @property
     def total_text(self) -> str:
+        return self.total_in_words("")
+
+    def total_in_words(self, whose: str) -> str:
         if self.total is None:
-            return "No total: no row has a price."
+            return f"No total{whose}: no row has a price."
         amount = f"{self.currency} {self.total:,.2f}"
         if not self.unpriced_rows:
-            return f"Total: {amount}."
+            return f"Total{whose}: {amount}."
         lacking = "1 row has" if self.unpriced_rows == 1 else f"{self.unpriced_rows} rows have"
-        return f"Incomplete total: {amount}. {lacking} no price."
+        return f"Incomplete total{whose}: {amount}. {lacking} no price."

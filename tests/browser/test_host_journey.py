@@ -49,7 +49,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
         page.keyboard.press("Enter", delay=100)
         expect(total).to_contain_text(expected)
         settle(page)
-    page.get_by_text("Number of machines").click()
+    page.get_by_text("Machines, drives and start-up").click()
     type_in(page, "Machines", "2")
     expect(total).to_contain_text("70,500.00")
 

@@ -12,13 +12,15 @@ import pytest
 import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.draft.sizings import Sizings
+from nodehour.explore.exploration import explore
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.csv_summary import summary_csv
+from nodehour.proposal.story import story_of
 from nodehour.scenario import read_scenario
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
 from nodehour.workload import Placement, WorkloadId, workloads_of
-from tests.deals_at_random import CHIPS, deal_at_random
+from tests.deals_at_random import CHIPS, deal_at_random, deal_at_several_sites
 from tests.host.deals import pool_of
 from tests.working import check_summary
 
@@ -87,14 +89,42 @@ def test_machines_gpus_racks_power_and_price_are_equal_wherever_they_appear():
     assert compared >= 25
 
 
+def test_at_several_sites_every_total_is_the_sum_of_the_sites_wherever_it_appears():
+    compared = 0
+    for seed in range(200, 216):
+        scenario = with_priced_bill({"host": {}, **deal_at_several_sites(seed), "pricing": PRICING})
+        summary, found = sized(**scenario)
+        story, pools = story_of(explore(scenario), to_confirm=()), summary.sheets["host"].tables["pools"]()
+        machines, ordered = (sum(pool[name] for pool in pools) for name in ("machines", "gpus_ordered"))
+        assert found["deal.nodes"] == found["host_site.machines"] == machines, seed
+        assert sum(each.machines for each in story.sites) == machines, seed
+        assert found["host_site.gpus"] == ordered == sum(each.gpus for each in story.machines), seed
+        assert found["deal.gpus"] == story.gpus == sum(each.gpus for each in story.sites), seed
+        if summary.states.get("serving") == "conditional" and "share_machines" not in scenario:
+            headlines = [sheet.gpus for key, sheet in summary.sheets.items() if key not in ("host", "deal")]
+            assert sum(headlines) == sum(pool["gpus_in_use"] for pool in pools), seed
+        for name, figure in (("racks", "racks"), ("power_kw", "kw")):
+            of_sites = [found.get(f"site/{number}/host_site.{name}", 0) for number in (1, 2, 3)]
+            assert found[f"host_site.{name}"] == pytest.approx(sum(of_sites)) == getattr(story.footprint, figure), seed
+        assert sum(each.total for each in summary.bom.by_site.values()) == pytest.approx(summary.bom.total), seed
+        assert len({row.id for row in summary.bom.rows}) == len(summary.bom.rows), seed
+        if "deal_owning.purchase" in found:
+            compared += 1
+            assert found["deal_owning.purchase"] == summary.bom.total == story.totals[0].amount, seed
+            assert found["deal_owning.power_kw"] == found["host_site.power_kw"], seed
+            assert found["deal_owning.racks"] == found["host_site.racks"], seed
+    assert compared >= 10
+
+
 def rows_of(written):
     return list(csv.DictReader(io.StringIO(written.decode("utf-8-sig"))))
 
 
 def test_each_pages_sheet_and_each_export_gives_the_same_machines_gpus_racks_power_and_price():
     counted = re.compile(r"\.(gpus|nodes|machines|racks|power_kw|purchase)$")
-    for seed in range(60, 76):
-        scenario = with_priced_bill({"host": {}, **deal_at_random(seed), "pricing": PRICING})
+    for seed in range(60, 80):
+        deal = deal_at_random(seed) if seed < 76 else deal_at_several_sites(seed)
+        scenario = with_priced_bill({"host": {}, **deal, "pricing": PRICING})
         summary, tab = nodehour.size(scenario), Sizings(builtin_catalog())
         whole = {key: line["value"] for key, line in summary.to_dict()["lines"].items() if counted.search(key)}
         pages = {**tab.section(scenario, "host", 0).lines, **tab.explored(scenario).summary.lines}
@@ -179,8 +209,8 @@ def test_a_deal_with_no_host_has_the_site_of_one_with_an_empty_host():
 
 def test_a_part_is_insufficient_exactly_where_it_has_a_shortfall():
     short = 0
-    for seed in range(100, 170):
-        reports = Reports(work_out(deal_at_random(seed)))
+    for seed in range(100, 185):
+        reports = Reports(work_out(deal_at_random(seed) if seed < 170 else deal_at_several_sites(seed)))
         for part in reports.sized.parts:
             assert reports.sized.falls_short(part) == (reports.sheet(part).state == "insufficient"), (seed, part)
             short += reports.sized.falls_short(part)

@@ -14,6 +14,8 @@ from nodehour.draft.outgoing import outgoing
 from nodehour.export.bom_csv import COLUMNS
 from nodehour.export.bom_xlsx import bom_xlsx
 from tests.host.deals import SMALL
+from tests.host.test_site_bills import DEAL as AT_SITES
+from tests.host.test_site_bills import TOTALS as SITE_TOTALS
 
 ROWS = [
     {"description": "=1+1", "code": "00123456", "quantity": 700, "unit_price": 975.31, "discount": 0.237},
@@ -34,6 +36,7 @@ def test_libreoffice_gets_the_same_totals_and_follows_a_typed_price(tmp_path):
     whole = size(DEAL)
     unpriced = size({**DEAL, "host": {**DEAL["host"], "overrides": []}})
     copies = {"seller": whole, "buyer": outgoing(whole, builtin_catalog()), "unpriced": unpriced, "typed": unpriced}
+    copies["sites"] = size(AT_SITES)
     for name, summary in copies.items():
         # openpyxl drops the totals that were stored with the formulas, so LibreOffice cannot just repeat them.
         book = openpyxl.load_workbook(io.BytesIO(bom_xlsx(summary)))
@@ -55,4 +58,6 @@ def test_libreoffice_gets_the_same_totals_and_follows_a_typed_price(tmp_path):
         assert [row[TOTAL] for row in rows if row[TOTAL]] == totals, name
         assert (last[DESCRIPTION], round(last[TOTAL], 2)) == (label, round(sum(totals), 2)), name
         assert [(row[DESCRIPTION], row[CODE]) for row in rows[-2:]] == [("=1+1", "00123456"), ("Half a cent", "7E12")]
+    sheet = openpyxl.load_workbook(tmp_path / "done" / "sites.xlsx", data_only=True).active
+    assert {row[0]: row[TOTAL] for row in list(sheet.iter_rows(values_only=True))[-2:]} == SITE_TOTALS
     assert [row.total for row in whole.bom.rows if row.total] == TOTALS

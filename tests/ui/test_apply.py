@@ -67,7 +67,7 @@ def test_a_fix_that_an_edit_outdates_in_the_same_rerun_is_not_applied():
 
 def test_a_fix_clears_a_bad_entry_in_the_box_that_it_sets_and_keeps_the_others():
     app = type_in(open_page("host", SHORT_OF_RAM), "RAM fitted", "lots")
-    type_in(expand(app, "Racks, spares and storage"), "PUE", "low")
+    type_in(expand(app, "Sites, racks and spares"), "PUE", "low")
     app.session_state.draft.put_aside({"serving.staff": 500})
     draft = apply(app, "Fit at least 191 GB of RAM.").session_state.draft
     assert (list(draft.rejected), draft.set_aside) == (["host.pue"], {"serving.staff": 500})

@@ -7,7 +7,7 @@ import nodehour
 from nodehour.scenario.stored import read_token
 from tests.catalog.reseller import DEAL, folder_of
 from tests.host.deals import SMALL, cluster
-from tests.ui.driving import expand, figures, open_page, run, stated, text_of, type_in, widget
+from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
 
 TRAINING = cluster(3)["training"]
 
@@ -29,6 +29,23 @@ def test_every_tab_and_section_opens(workload):
         ("Software", "Needed by"),
         ("Bill of materials", "not verified"),
         ("Racks", "Power with cooling"),
+    ):
+        app.session_state["host panel"] = tab
+        assert text in text_of(run(app))
+
+
+def test_sites_appear_when_asked_for_and_every_tab_opens():
+    app = expand(open_page("host", {**cluster(2), "serving": SMALL}), "Sites, racks and spares")
+    assert not any(each.label.startswith("Site's name") for each in app.text_input)
+    type_in(choose(app, "Sites", 2), "Site's name", "*York*")
+    choose(app, "Training and batch run at", "Site B")
+    assert "Lose *York*: training and serving continue. Lose Site B: serving continues, training pauses." in text_of(
+        app
+    )
+    for tab, text in (
+        ("Budgets", "Training at Site B"),
+        ("Bill of materials", "*York*: Serving"),
+        ("Racks", "Power at"),
     ):
         app.session_state["host panel"] = tab
         assert text in text_of(run(app))

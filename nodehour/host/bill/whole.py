@@ -37,7 +37,7 @@ class Bill(NamedTuple):
 def bill_for(estate: Estate) -> Bill:
     """Returns one bill for all the sites, with each site's rows together."""
     host, catalog = estate.host, estate.sites[0].catalog
-    overrides = {override.row: override for override in host.overrides}
+    overrides = _overrides_by_row(estate)
     matched: list[Price] = []
 
     def priced(plain: BomRow, chip: str | None) -> BomRow:
@@ -75,6 +75,20 @@ def bill_for(estate: Estate) -> Bill:
             if is_first or extra.per != "deal"
         ]
     return Bill(Bom(tuple(_totalled(_headed(each)) for each in finished), host.currency), gpus, matched)
+
+
+def _overrides_by_row(estate: Estate) -> dict[str, Override]:
+    """Returns the user's changes. One to the first site's row holds at the other sites too, but for its quantity."""
+    stated = {override.row: override for override in estate.host.overrides}
+    overrides = dict(stated)
+    for site in estate.sites[1:]:
+        for id, override in stated.items():
+            spare = "spare/" * id.startswith("spare/")
+            there = f"{spare}{site.place.prefix}{id.removeprefix(spare)}"[: 190 + len(spare)].rstrip()
+            own = stated[there].model_dump(exclude_unset=True, exclude={"other_currencies"}) if there in stated else {}
+            if own.get("code", override.code) == override.code:  # another part has a price of its own
+                overrides[there] = override.model_copy(update={"row": there, "quantity": None, **own})
+    return overrides
 
 
 def _at(site: Site, plain: BomRow) -> BomRow:

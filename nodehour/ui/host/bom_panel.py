@@ -37,12 +37,20 @@ def bill() -> None:
         export_button("Bill, XLSX", bom_xlsx, summary, "bill.xlsx")
     st.html(tag("h3", bom.total_text, css="heading"))
     if bom.coverage:
-        note(bom.coverage)
+        note(" ".join([*bom.site_totals, bom.coverage]))
     other_currencies()
     if editing:
         _editor(draft, bom)
     else:
-        st.html(_table(bom))
+        st.html(_table(_of_picked_site(bom)))
+
+
+def _of_picked_site(bom: Bom) -> Bom:
+    by_site = bom.by_site
+    if len(by_site) < 2:
+        return bom
+    picked = st.selectbox("Rows for", list(by_site), index=None, placeholder="All sites", width=280)
+    return by_site[picked] if picked else bom
 
 
 def _table(bom: Bom) -> Html:
@@ -106,7 +114,7 @@ def _editor(draft: Draft, bom: Bom) -> None:
     st.data_editor(
         [_grid_row(row, own.get(row.id, {})) for row in grid.rows],
         column_config={
-            "group": text("Group", disabled=True, width=125),
+            "group": text("Group", disabled=True, width=200 if bom.by_site else 125),
             "description": text("Item", max_chars=200, width=260),
             "quantity": text("Quantity", width=85, alignment="right"),
             "code": text("Code", max_chars=200, width=150),
@@ -125,6 +133,8 @@ def _editor(draft: Draft, bom: Bom) -> None:
     note(
         "An emptied cell goes back to the sized value. Spares follow their rows. To remove your row, empty its name. "
         "Pricing a machine keeps its server when the deal is resized."
+        + " A change at the first site holds at the others too, but for a quantity."
+        * bool(bom.by_site)
     )
     pair = st.grid(2, min_column_width=160, gap=("xsmall", "small"))
     with pair.cell():

@@ -11,6 +11,7 @@ from nodehour.result.summary import Sheet
 from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
 from nodehour.text import units
+from nodehour.ui.host.sites import site_inputs
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog, form
@@ -19,6 +20,7 @@ from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.kit.offers import fixed_out_of_sight
 from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.workload import WorkloadId, workloads_of
+from nodehour.workload.sized import pools_used_by
 
 
 def workload_picker() -> str:
@@ -34,10 +36,13 @@ def workload_picker() -> str:
 def pool_in_view(sheet: Sheet, workload: str) -> dict[str, Any]:
     """The row of the `pools` table that the workload runs on, with `is_guest` if its inputs are another's."""
     draft = current_draft()
-    key = workloads_of(draft.shown)[draft.in_view].sheet_key if workload == "serving" else workload
+    key = runs_on = workload
+    if workload == "serving":  # a use that shares or borrows replicas has no pool of its own
+        stated, used = workloads_of(draft.shown), pools_used_by(draft.sized("host").workloads[draft.in_view])
+        key, runs_on = stated[draft.in_view].sheet_key, stated[used[0].workload if used else draft.in_view].sheet_key
     pools = sheet.tables["pools"]() if sheet.tables else []
     unsized: dict[str, Any] = {"workloads": [key], "prefix": None}
-    pool = next((each for each in pools if key in each["workloads"]), unsized)
+    pool = next((each for each in pools if runs_on in each["workloads"]), unsized)
     return {**pool, "is_guest": pool["workloads"][0] != key}
 
 
@@ -59,13 +64,6 @@ def machines(sheet: Sheet, workload: str) -> None:
     widgets.slider(f"{path}.ram_gb", assumed=round(ram_gb), assumed_reads=units.memory_as_sold(ram_gb))
     widgets.slider(f"{path}.cores", assumed=sized("cores_fitted"))
     fixed_out_of_sight([f"{path}.machines", f"{path}.gpus_per_machine"])
-
-
-def _counts(sheet: Sheet, path: str, prefix: str) -> None:
-    machines = sheet.lines.get(f"{prefix}.machines")
-    as_sized = f"{units.figure(float(machines.value))} · as sized" if machines else "As sized"
-    counts = {f"{path}.machines": as_sized, f"{path}.gpus_per_machine": "As needed"}
-    widgets.two_to_a_row(counts, counts)
 
 
 def _server_picker(draft: Draft, sheet: Sheet, workload: str, key: str, path: str) -> None:
@@ -131,21 +129,34 @@ def software() -> None:
 
 def further(sheet: Sheet, workload: str) -> None:
     pool, path = pool_in_view(sheet, workload), current_draft().machines_path(workload)
-    drives = [] if pool["is_guest"] else [f"{path}.storage_gb"]
-    if not pool["is_guest"]:
-        widgets.section("Number of machines", partial(_counts, sheet, path, pool["prefix"]))
     if workload != "encoding":
-        widgets.section("The workload", lambda: _workload(workload))
+        widgets.section("The workload", partial(_workload, workload))
+    widgets.section("Machines, drives and start-up", partial(_counts_and_start_up, sheet, path, pool))
     if workload == "serving":
-        network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
-        widgets.section("API network", lambda: widgets.two_to_a_row((*network, "serving.user_tokens_per_s")))
-        queue = ("queued_kv", "queued_requests", "tokeniser", "tokeniser_tokens_per_s")
-        widgets.section("Queued KV and tokenising", lambda: widgets.inputs("host", *queue))
-    startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
-    widgets.section("Start-up and drives", lambda: widgets.two_to_a_row((*startup, *drives)))
+        widgets.section("API network, queue and tokenising", _requests)
     widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
-    site = ("rack_units", "pue", "spares", *(["storage_level"] if "training" in current_draft().hosted else []))
-    widgets.section("Racks, spares and storage", lambda: widgets.inputs("host", *site))
+    widgets.section("Sites, racks and spares", _sites_and_racks)
+
+
+def _counts_and_start_up(sheet: Sheet, path: str, pool: dict[str, Any]) -> None:
+    machines = sheet.lines.get(f"{pool['prefix']}.machines")
+    as_sized = f"{units.figure(float(machines.value))} · as sized" if machines else "As sized"
+    counts = {f"{path}.machines": as_sized, f"{path}.gpus_per_machine": "As needed"}
+    own = [] if pool["is_guest"] else [*counts, f"{path}.storage_gb"]
+    startup = ("host.startup_limit_s", "host.init_s", "host.read_gb_per_s", "host.transfer_gb_per_s")
+    widgets.two_to_a_row((*own, *startup), counts)
+
+
+def _requests() -> None:
+    network = ("host.port_gbps", "host.bytes_per_token", "host.payload_bytes", "host.arrival_window_s")
+    widgets.two_to_a_row((*network, "serving.user_tokens_per_s"))
+    widgets.inputs("host", "queued_kv", "queued_requests", "tokeniser", "tokeniser_tokens_per_s")
+
+
+def _sites_and_racks() -> None:
+    site_inputs()
+    storage = ["storage_level"] if "training" in current_draft().hosted else []
+    widgets.inputs("host", "rack_units", "pue", "spares", *storage)
 
 
 def _workload(workload: str) -> None:

@@ -20,14 +20,18 @@ _SITE_COLUMNS = ("Line", "Value", "Basis")
 def budgets(sheet: Sheet, workload: str) -> None:
     """Draws the budgets of the machines in view, under a table of all the machines if there are several kinds."""
     pools = sheet.tables["pools"]()
-    only = workload if any("/" in key for pool in pools for key in pool["workloads"]) else None
+    is_sited = any("site" in pool for pool in pools)
+    only = workload if is_sited or any("/" in key for pool in pools for key in pool["workloads"]) else None
     if only:
         cells = (
-            (", ".join(pool["titles"]), pool["server"], pool["chip"], *(f"{pool[name]:,}" for name in _POOL_COUNTS))
-            for pool in pools
+            (_runs(pool), pool["server"], pool["chip"], *(f"{pool[name]:,}" for name in _POOL_COUNTS)) for pool in pools
         )
         markup.show_table(("Workloads", "Server", "Chip", *_POOL_COUNTS.values()), cells, "stacks")
     answer.charts(preview.charts(sheet, lambda sheet: [*budget_charts(sheet, only), *ram_charts(sheet, only)]))
+
+
+def _runs(pool: dict[str, Any]) -> str:
+    return ", ".join(pool["titles"]) + (f" at {pool['site']}" if "site" in pool else "")
 
 
 def servers(sheet: Sheet, workload: str) -> None:
@@ -87,7 +91,7 @@ def racks(sheet: Sheet) -> None:
     preview.html("site", sheet, _site)
     if not drawn:
         note("Racks cannot be counted until the server's power is known.")
-    elif "host_site.weight_kg" not in sheet.results:
+    elif "host_site.weight_kg" not in map(plain_key, sheet.results):
         note("No weight is given, because the catalogue does not have the server's.")
 
 
