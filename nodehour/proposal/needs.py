@@ -90,11 +90,7 @@ def _to_serve(deployment: Deployment) -> str:
 def _to_train(job: Job) -> str:
     inputs = job.inputs
     trained = f"{'train' if inputs.method == 'full' else 'fine-tune'} {job.model.title}"
-    if inputs.flops:
-        return f"{trained} with {units.flops(inputs.flops)}"
-    if inputs.text_gb:
-        return f"{trained} on {units.show(inputs.text_gb, 'GB')} of text"
-    return f"{trained} on {units.compact(inputs.given_tokens)} tokens" if inputs.given_tokens else trained
+    return f"{trained} {inputs.amount_in_words}".rstrip()
 
 
 def _range_of_count(deployment: Deployment) -> str:

@@ -276,6 +276,15 @@ class Training(StageInputs, ModelOnChip, defer_build=False):
         return self.months * units.HOURS_PER_MONTH if self.months else self.weeks and self.weeks * units.HOURS_PER_WEEK
 
     @property
+    def amount_in_words(self) -> str:
+        """The words that follow "train the model", such as "on 300B tokens". They are empty where none is stated."""
+        if self.flops:
+            return f"with {units.flops(self.flops)}"
+        if self.text_gb:
+            return f"on {units.show(self.text_gb, 'GB')} of text"
+        return f"on {units.compact(self.given_tokens)} tokens" if self.given_tokens else ""
+
+    @property
     def given_tokens(self) -> float:
         """Returns the tokens that were stated, or those of the stated text, or 0 if neither was."""
         return self.text_gb * units.GB / self.bytes_per_token * self.epochs if self.text_gb else self.tokens or 0

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import asdict
 from itertools import pairwise
 
 import pytest
@@ -11,8 +12,10 @@ from nodehour.catalog import builtin_catalog
 from nodehour.draft.outgoing import outgoing
 from nodehour.draft.shareable import shareable
 from nodehour.export.csv_summary import summary_csv
+from nodehour.sizing.reports import Reports
+from nodehour.sizing.sized import work_out
 from tests.deals_at_random import CHIPS, deal_at_random
-from tests.working import check_summary
+from tests.working import check_line
 
 L70 = "meta-llama/Llama-3.3-70B-Instruct"
 STAFF = {"model": L70, "chip": "h200", "staff": 60_000, "preset": "rag"}
@@ -24,7 +27,8 @@ PARTS = ("machines", "network", "storage", "licences", "support", "power", "spac
 
 def sized(pricing=None, **scenario):
     summary = nodehour.size({"serving": ONE_SERVER, **scenario, "pricing": PRICES | {"years": 5} | (pricing or {})})
-    check_summary(summary)
+    for key, line in summary.sheets["deal"].lines.items():
+        check_line(key, asdict(line))
     return summary
 
 
@@ -265,3 +269,55 @@ def test_totals_are_the_sums_of_their_parts_in_the_table_the_chart_and_the_csv()
             check_sums(summary)
             checked += 1
     assert checked >= 7
+
+
+BANK = {
+    "serving": [
+        STAFF | {"name": "Chat", "staff": 12_000, "preset": "chat"},
+        STAFF | {"name": "Search", "staff": 12_000, "usage": "heavy"},
+        {"name": "Filing", "model": L70, "chip": "h200", "preset": "batch", "documents_per_night": 50_000},
+    ],
+    "share_replicas": True,
+    "encoding": {"embedder": {"parameters": 3e8}, "reranker": {"parameters": 3e8}, "chip": "l40s"},
+    "sites": {"locations": [{"name": "Leeds"}, {"name": "York"}]},
+    "host": {"software": ["nvaie"]},
+}
+
+
+def test_an_estate_of_shared_uses_encoders_and_two_sites_is_totalled_whole():
+    rates = [*PRICES["rates"], {"chip": "l40s", "per_gpu_hour": 1}]
+    summary = sized({"adoption": [0.25, 1, 4], "rates": rates, "api_per_month": 50_000}, **with_priced_bill(BANK))
+    check_sums(summary)
+    gpus, first_two = by_year(summary, "gpus"), [by_year(summary, name)[:2] for name in ("capital", "licences")]
+    assert gpus[1] == summary.lines["deal.gpus"].value < gpus[2]
+    licences = sum(row.total or 0 for row in summary.bom.rows if row.kind == "licence")
+    assert (sum(first_two[0]), first_two[1][1]) == (summary.bom.total - licences, licences)
+    assert by_year(summary, "rented")[1] == 12 * summary.lines["deal.serving_per_month"].value
+    assert by_year(summary, "api") == [150_000, 600_000, *[2_400_000] * 3]
+    assert summary.sheets["deal"].answer.startswith("Serving 3 uses of Llama 3.3 70B to 12,000 staff takes")
+
+
+@pytest.mark.parametrize("scenario", [BANK, BANK | {"share_machines": True, "share_replicas": False}])
+def test_a_year_with_all_but_the_same_demand_has_the_same_bill(scenario):
+    summary = sized({"adoption": [1 - 1e-12]}, **with_priced_bill(scenario))
+    assert by_year(summary, "capital")[0] + by_year(summary, "licences")[0] == summary.bom.total
+
+
+def test_a_small_first_year_takes_the_bills_own_server():
+    card = {"model": "meta-llama/Llama-3.1-8B-Instruct", "chip": "l40s", "requests_per_s": 60}
+    years = Reports(work_out({"serving": card, "host": {}, "pricing": {"adoption": [0.02, 1]}})).total_cost.years
+    alone = work_out({"serving": card | {"requests_per_s": 1.2}, "host": {}}).order
+    first, last, unbound = (each.estate.groups[0].server.id for each in (years[0].order, years[1].order, alone))
+    assert first == last != unbound
+
+
+@pytest.mark.parametrize(
+    ("work", "opening"),
+    [
+        ({"serving": STAFF}, "Serving Llama 3.3 70B to 60,000 staff takes"),
+        ({"serving": {"model": L70, "requests_per_s": 3}}, "Serving Llama 3.3 70B at 3 requests per second takes"),
+        ({"training": RUN | {"parameters": None, "model": L70}}, "Training Llama 3.3 70B on 100B tokens takes"),
+    ],
+)
+def test_the_headline_names_the_model_and_the_buyers_figure(work, opening):
+    assert nodehour.size({**work, "pricing": PRICES}).sheets["deal"].answer.startswith(opening)

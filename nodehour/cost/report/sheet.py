@@ -1,17 +1,14 @@
 """The order's sheet: the GPUs of every workload, and what they cost."""
 
-from collections import Counter
 from functools import partial
 
-from nodehour.catalog.chosen import NO_MODEL
-from nodehour.catalog.model_names import name_in_a_sentence
-from nodehour.catalog.terms import term_in_words
 from nodehour.cost.budget import BudgetCheck
 from nodehour.cost.buying import Buying, Ownership
 from nodehour.cost.order import Order
-from nodehour.cost.payments import Payment, total
+from nodehour.cost.payments import total
 from nodehour.cost.report import rules
 from nodehour.cost.report import total_cost_rules as tco_rules
+from nodehour.cost.report.answer import order_answer
 from nodehour.cost.report.api import compare_with_api
 from nodehour.cost.report.budget import add_budget_lines
 from nodehour.cost.report.buying import add_purchase, compare_with_buying
@@ -26,7 +23,6 @@ from nodehour.result.summary import Sheet
 from nodehour.text import units
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ENCODING, rules.ORDER, rules.OWNING, tco_rules.TCO)
-_FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over the power limit"}
 _HEADLINE = (
     rules.GPUS,
     tco_rules.OWNED,
@@ -70,7 +66,7 @@ def order_sheet(order: Order, total_cost: TotalCost | InputError | None = None) 
     ledger.tables["order"] = partial(order_rows, order, ledger)
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
     left_out = coverage(total_cost) if isinstance(total_cost, TotalCost) else _coverage(ledger, order)
-    return ledger.finish(_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=left_out)
+    return ledger.finish(order_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=left_out)
 
 
 def _coverage(ledger: Ledger, order: Order) -> str:
@@ -129,34 +125,3 @@ def _say_what_lacks_a_price(ledger: Ledger, order: Order) -> None:
         ledger.comparisons.append(f"The cost is incomplete: there is no price for {names}.")
     if lacking and (has_some or inputs.api_per_month or inputs.has_api_prices):
         ledger.ask_for_rate(lacking[0])
-
-
-def _answer(ledger: Ledger, order: Order) -> str:
-    by_kind: dict[str, list[Payment]] = {}
-    for each in order.payments:
-        by_kind.setdefault(each.pool.workload.kind, []).append(each)
-    said = ", and ".join(f"{kind}{_model(each)} takes {_taken(each, ledger)}" for kind, each in by_kind.items())
-    if (sites := len(order.estate.in_use)) > 1:
-        said += f", over {sites} sites"
-    if (api := order.api_to_beat) and (rent := order.rent):
-        said += (
-            f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"
-        )
-    lacks = {each.resource for each in (*order.shortfalls, *BudgetCheck(order).shortfalls)}
-    faults = " and ".join(words for resource, words in _FAULTS.items() if resource in lacks)
-    fault = f"is {faults}" if lacks <= _FAULTS.keys() else "will not do as stated"
-    return said[0].upper() + said[1:] + (f", but that {fault}." if lacks else ".")
-
-
-def _model(payments: list[Payment]) -> str:
-    names = {each.pool.model_name for each in payments} - {NO_MODEL.name}
-    return f" {name_in_a_sentence(*names)}" if len(names) == 1 else ""
-
-
-def _taken(payments: list[Payment], ledger: Ledger) -> str:
-    by_chip, amount, period = Counter[str](), total(payments), payments[0].pool.period
-    for each in payments:
-        by_chip[each.pool.chip.name] += each.gpus
-    gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
-    term = f" for {term_in_words(period.term)}" if period.term and not period.is_ongoing else ""
-    return gpus + term + (f" at {ledger.shown(amount)}{' per month' * period.is_ongoing}" if amount else "")

@@ -62,8 +62,8 @@ def _asked(pool: GpuPool, workloads: Workloads) -> str:
     words = [] if pool.model_name == NO_MODEL.name else [name_in_a_sentence(pool.model_name)]
     if isinstance(workload, Deployment):
         words.append(demand_served(workload.service))
-    elif isinstance(workload, SizedTraining) and (tokens := workload.job.inputs.given_tokens):
-        words.append(f"on {units.compact(tokens)} tokens")
+    elif isinstance(workload, SizedTraining):
+        words.append(workload.job.inputs.amount_in_words)
     return "".join(f" {each}" for each in words if each)
 
 
