@@ -1,6 +1,6 @@
 """The Deal page's charts: the frontier of options, the break-evens, and the tornado."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -8,10 +8,11 @@ import altair as alt
 
 from nodehour.charts.chart import PICKED, Chart, bars_height, built_once, rows_of
 from nodehour.charts.colours import ANSWER, INK, OTHER, SHORT, colour
-from nodehour.charts.marks import SHORT_NUMBER, amounts, categories, label, tooltips
+from nodehour.charts.marks import SHORT_NUMBER, amounts, categories, label, limit_line, tooltips
 from nodehour.explore.options import Option, Options
 from nodehour.explore.sensitivity import Outcome, Tornado
 from nodehour.result.summary import Rows, Sheet
+from nodehour.scenario.owning import MAX_YEARS
 from nodehour.text.money import short_money
 
 _HEIGHT, _TOTAL_COST_HEIGHT = 250, 280
@@ -86,7 +87,41 @@ def total_cost_charts(sheet: Sheet) -> list[Chart]:
     if not (rows := rows_of(sheet, "cumulative_cost")):
         return []
     title = "All that has been spent, month by month" + ", at present values" * rows[0]["is_discounted"]
-    return [Chart(title, _cost_lines("Months", rows[0]["currency"], False), rows, _TOTAL_COST_HEIGHT)]
+    return [Chart(title, _total_cost(rows[0]["currency"]), rows, _TOTAL_COST_HEIGHT)]
+
+
+@built_once
+def _total_cost(currency: str) -> Any:
+    years = alt.Axis(values=list(range(0, 12 * MAX_YEARS + 1, 12)))
+    base = alt.Chart().encode(x=alt.X("x:Q", title="Months", scale=alt.Scale(nice=False), axis=years))
+    spent = base.encode(
+        y=amounts("y", currency, alt.Y), tooltip=tooltips(way=" ", x=("Month", ".3~r"), y=(currency, ",.0f"))
+    )
+    # Costs only rise, so the top of the plot is free for the break-evens' labels, and most of all to their left.
+    return alt.layer(
+        *_way_lines(spent),
+        limit_line(base.transform_filter("datum.is_even")),
+        spent.transform_filter("datum.is_even").mark_circle(size=90, color=INK, opacity=1),
+        label(spent.transform_filter("datum.text && !datum.is_even"), "datum.text", fontWeight=600),
+        *(
+            label(
+                base.transform_filter(f"datum.is_even && datum.place == {place} && datum.is_early == {is_early}"),
+                "datum.text",
+                y=10 + 16 * place,
+                **side,
+            )
+            for place in (0, 1)
+            for is_early, side in (("true", {"dx": 6}), ("false", {"dx": -6, "align": "right"}))
+        ),
+    )
+
+
+def _way_lines(base: alt.Chart, *, dots_on_rent: bool = False) -> Iterator[Any]:
+    for way in ("Rent", "Buy", "API"):
+        line = base.transform_filter(f"datum.way == '{way}'").mark_line(
+            strokeWidth=2.5, point=dots_on_rent and way == "Rent"
+        )
+        yield line.encode(color=_WAY_COLOURS, order="rank:Q")  # a purchase is two points in one month
 
 
 def volume_charts(rows: Rows, currency: str) -> list[Chart]:
@@ -103,18 +138,11 @@ def _cost_lines(x_title: str, y_title: str, by_traffic: bool) -> Any:
         tooltip=tooltips(way=" ", x=(x_title, shown), y=(y_title, ",.0f")),
     )
     ends, even = base.transform_filter("datum.text && !datum.is_even"), base.transform_filter("datum.is_even")
-    lines = (
-        base.transform_filter(f"datum.way == '{way}'")
-        .mark_line(strokeWidth=2.5, point=by_traffic and way == "Rent")
-        .encode(color=_WAY_COLOURS, order="rank:Q")  # a purchase is two points in one month
-        for way in ("Rent", "Buy", "API")
-    )
     return alt.layer(
-        *lines,
+        *_way_lines(base, dots_on_rent=by_traffic),
         even.mark_circle(size=90, color=INK, opacity=1),
         label(ends, "datum.text", fontWeight=600),
-        label(even.transform_filter("!datum.is_above"), "datum.text", dx=8, dy=14),
-        label(even.transform_filter("datum.is_above"), "datum.text", dx=-8, dy=-12, align="right"),
+        label(even, "datum.text", dx=8, dy=14),
     )
 
 

@@ -87,7 +87,7 @@ class PriceBook:
             priced[row.id] = priced[row.spare_of or ""]._replace(row=row) if is_as_its_row else self._priced(row)
             if row.spare_of in priced:
                 priced[row.id] = priced[row.id]._replace(kind=priced[row.spare_of].kind)
-        held_by_price = ("machines", *["network"] * self._holds_network(year)) if self.source == "per_gpu" else ()
+        held_by_price = ("machines", *["network"] * self._holds_network) if self.source == "per_gpu" else ()
         return [each for each in priced.values() if each.kind not in held_by_price]
 
     def _priced(self, row: BomRow) -> PricedRow:
@@ -100,9 +100,9 @@ class PriceBook:
         term = licence_term(row.item, prices.inputs.licence_years) if kind == "licences" else None
         return PricedRow(row, kind, prices.from_usd(term.usd) if term else None, "list")
 
-    def _holds_network(self, year: Order) -> bool:
-        purchases = (self.order.prices.purchase(group.chip) for group in self.estate_of(year).groups)
-        return not any(each and each.is_server_only for each in purchases)
+    @property
+    def _holds_network(self) -> bool:
+        return self.source == "per_gpu" and not self.buying.is_server_only
 
     def licence_years(self, row: BomRow) -> int:
         wanted = self.order.prices.inputs.licence_years
@@ -143,8 +143,7 @@ class PriceBook:
         if own and all(each.unit_price is not None for each in own):
             return 0
         if kind == "network":
-            is_held = self.source == "per_gpu" and self._holds_network(year)
-            is_needed = not is_held and any(group.needs_fabric for group in self.estate_of(year).groups)
+            is_needed = not self._holds_network and any(group.needs_fabric for group in self.estate_of(year).groups)
         else:
             is_needed = self.source != "whole_bill" or bool(own) or prices.inputs.stated("storage_share")
         return (price_in_use(prices, f"{kind}_share").value or 0) * is_needed

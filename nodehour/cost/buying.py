@@ -52,6 +52,12 @@ class Buying:
         return self.bill_price or self.price_by_gpu
 
     @property
+    def is_server_only(self) -> bool:
+        """Whether a price per GPU leaves the network out."""
+        purchases = (self.order.prices.purchase(group.chip) for group in self.estate.groups)
+        return any(each and each.is_server_only for each in purchases)
+
+    @property
     def prices_disagree(self) -> bool:
         bill, by_gpu = self.bill_price, self.price_by_gpu
         return bool(bill and by_gpu and abs(by_gpu - bill) > _PRICES_AGREE_WITHIN * bill)

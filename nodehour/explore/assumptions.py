@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nodehour.explore.changes import DEMAND, Changes, more_demand
+from nodehour.explore.changes import Changes
 from nodehour.scenario.fields import field_spec
+from nodehour.scenario.scaling import DEMAND_FIELDS, demand_times
 from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
@@ -106,9 +107,9 @@ def _usage(inputs: Serving) -> Assumption:
 
 def serving_assumptions(now: Deployment) -> Iterator[Assumption]:
     service, plan, inputs = now.service, now.plan, now.service.inputs
-    if not inputs.gpus and (stated := [name for name in DEMAND if inputs.stated(name)]):
+    if not inputs.gpus and (stated := [name for name in DEMAND_FIELDS if inputs.stated(name)]):
         label = "Tokens" if inputs.token_fields else field_spec(Serving, stated[0]).label
-        yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": more_demand(inputs, each) for each in IF_STATED})
+        yield Assumption(stated[0], label, "", {f"{each - 1:+.0%}": demand_times(inputs, each) for each in IF_STATED})
     if inputs.staff and not inputs.stated("users"):
         yield _usage(inputs)
     if inputs.token_fields:

@@ -9,7 +9,8 @@ from nodehour.catalog.terms import term_in_words
 from nodehour.cost.prices import Prices
 from nodehour.cost.reservations import reservation
 from nodehour.errors import InputError
-from nodehour.explore.changes import changed, more_demand
+from nodehour.explore.changes import changed
+from nodehour.scenario.scaling import demand_times
 from nodehour.serving.deployment import Deployment
 from nodehour.text import units
 from nodehour.text.money import money
@@ -56,7 +57,7 @@ def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
 
     def gpus_with(percent: int) -> int:
         try:
-            return now.with_inputs(changed(inputs, more_demand(inputs, 1 + percent / 100)), catalog).gpus
+            return now.with_inputs(changed(inputs, demand_times(inputs, 1 + percent / 100)), catalog).gpus
         except InputError:  # past the limit on users
             return gpus
 
@@ -64,7 +65,7 @@ def serving_cliff(now: Deployment, catalog: Catalog) -> str | None:
         return None
     percent = 1 + bisect_left(range(1, NEAR_PERCENT), True, key=lambda each: gpus_with(each) > gpus)
     if (more := gpus_with(percent)) > gpus * _A_STEP_IN_REPLICAS:
-        added = more_demand(inputs, 1 + percent / 100).get("users")
+        added = demand_times(inputs, 1 + percent / 100).get("users")
         cause = units.count(added - (inputs.users or 0), "more user") if added else f"{percent}% more demand"
         return f"{cause} would add {units.count(more - gpus, 'GPU')}."
     return None

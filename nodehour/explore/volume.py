@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
 from nodehour.errors import InputError
-from nodehour.explore.changes import changed, more_demand
+from nodehour.explore.changes import changed
 from nodehour.result.summary import Rows
+from nodehour.scenario.scaling import demand_times
 from nodehour.serving.deployment import Deployment
 from nodehour.text import units
 from nodehour.text.rounding import within
@@ -21,12 +22,12 @@ def rent_against_api(
 ) -> Rows:
     """Returns the chart's rows. There are none where the GPUs are fixed, or do not follow from a stated demand."""
     servings = [each.service.inputs for each in deployments]
-    if any(each.gpus or each.replicas or not more_demand(each, 1) for each in servings):
+    if any(each.gpus or each.replicas or not demand_times(each, 1) for each in servings):
         return []
 
     def rent_at(traffic: float) -> float:
         trials = (
-            now.with_inputs(changed(inputs, more_demand(inputs, traffic)), prices.catalog)
+            now.with_inputs(changed(inputs, demand_times(inputs, traffic)), prices.catalog)
             for now, inputs in zip(deployments, servings, strict=True)
         )
         return spares_rent + sum(total(payments_for(each, prices)) or 0 for each in trials)

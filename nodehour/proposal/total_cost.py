@@ -1,13 +1,14 @@
 """The proposal's section on growth and total cost, for a deal that states its years."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodehour.proposal.blocks import Block, Cell, ChartsOf, Column, Heading, Paragraph, Table
 from nodehour.result.summary import Rows, Sheet
+from nodehour.text.rounding import round_up
 
 CHART = "total_cost"  # the name under which a document holds its chart
-_YEARS_IN_LARGE_TYPE = 3
+_MOST_COLUMNS = 6  # of figures, that fit across a page
 
 
 class CostByYear(NamedTuple):
@@ -42,10 +43,16 @@ def total_cost_table(told: CostByYear | None) -> Iterator[Block]:
     if not told:
         return
     heading, *rows = told.rows
-    columns = [Column(heading["label"], 2), *(Column(title, 1, True) for title in heading["cells"])]
-    cells: list[Sequence[Cell]] = [
-        [Cell(text, is_strong=row["is_total"]) for text in (row["label"], *row["cells"])] for row in rows
-    ]
-    yield Table(columns, cells, is_dense=len(columns) - 2 > _YEARS_IN_LARGE_TYPE)
+    count = len(heading["cells"])
+    width = round_up(count / round_up(count / _MOST_COLUMNS))
+    for first in range(0, count, width):
+        shown = slice(first, first + width)
+        columns = [Column(heading["label"], 2), *(Column(title, 1, True) for title in heading["cells"][shown])]
+        cells = [
+            [Cell(text, is_strong=row["is_total"]) for text in (row["label"], *row["cells"][shown])]
+            for row in rows
+            if any(row["cells"][shown])
+        ]
+        yield Table(columns, cells, is_dense=True)
     if told.has_chart:
         yield Paragraph(told.covers, "quiet")

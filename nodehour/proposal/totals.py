@@ -9,6 +9,7 @@ from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report import rules
+from nodehour.cost.report.buying import held_by_price
 from nodehour.result.summary import Sheet
 from nodehour.text import units
 from nodehour.text.money import money
@@ -50,7 +51,7 @@ def _to_buy(buying: Buying, *, has_running_cost: bool) -> Iterator[Total]:
         yield Total(PURCHASE, bill.price, covers, is_purchase=True)
     elif buying.price:
         is_all = buying.estate is order.estate
-        covers = f"{gpus} with their share of the servers and the network, without licences, tax or freight."
+        covers = f"{gpus} {held_by_price(buying)}, before tax and freight."
         covers += "" if is_all else " Training's GPUs are rented, and are not in it."
         yield Total(PURCHASE if is_all else "Purchase price, serving", buying.price, covers, is_purchase=True)
     if bill and not bill.price and bill.bom.total:

@@ -53,8 +53,12 @@ def serving_with_demand_times(serving: Serving, factor: float) -> Serving:
     if factor == 1:
         return serving
     stated = serving.model_dump(exclude_unset=True, exclude={"request_log"})
-    scaled = {name: _times(serving, name, factor) for name in DEMAND_FIELDS if name in stated}
-    return validated(type(serving), stated | scaled)
+    return validated(type(serving), stated | demand_times(serving, factor))
+
+
+def demand_times(serving: Serving, factor: float) -> dict[str, float]:
+    """Returns the fields of demand that the workload states, each multiplied by `factor`."""
+    return {name: _times(serving, name, factor) for name in DEMAND_FIELDS if serving.stated(name)}
 
 
 def _encoding_times(encoding: Encoding, factor: float) -> Encoding:

@@ -250,7 +250,7 @@ def check_sums(summary):
     for place, owned in enumerate(shown["owned"]):
         assert owned == sum(shown[name][place] for name in PARTS if name in shown)
         assert owned == shown["capital"][place] + shown["running"][place]
-    ends = {row["way"]: row["y"] for row in sheet.tables["cumulative_cost"]() if row["text"] == row["way"]}
+    ends = {row["way"]: row["y"] for row in sheet.tables["cumulative_cost"]() if row["text"] and not row["is_even"]}
     names = {"Buy": "owned", "Rent": "rented", "API": "api"}
     assert ends == pytest.approx({way: in_all(summary, names[way]) for way in ends}, abs=20)
 

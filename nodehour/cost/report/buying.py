@@ -34,6 +34,12 @@ def compare_with_buying(ledger: Ledger, order: Order) -> Ownership | None:
     return owning
 
 
+def held_by_price(buying: Buying) -> str:
+    """Returns the words that follow "GPUs" and say what a price per GPU holds."""
+    network = ", without the network or" if buying.is_server_only else " and the network, without"
+    return f"with their share of the servers{network} licences"
+
+
 def with_price_check(host_sheet: Sheet, order: Order) -> Sheet:
     """Returns the host's sheet, with a remark where prices a GPU disagree with its fully priced bill."""
     buying, ledger = Buying(order), Ledger("host", order.prices)

@@ -5,7 +5,6 @@ from nodehour.text.units import SHARE
 
 MONEY = "currency"  # stands for the deal's own
 RENT_COVERS = "Rent is for the GPUs alone, without storage, egress or licences."
-PRICE_A_GPU_COVERS = "The purchase is the GPUs with their share of the servers and the network, without licences."
 LEFT_OUT = "Staff, finance and tax are left out. An API's model and yours may differ in quality."
 TRAINING = Chapter(
     "training_cost",

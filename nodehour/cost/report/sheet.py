@@ -11,7 +11,7 @@ from nodehour.cost.report import total_cost_rules as tco_rules
 from nodehour.cost.report.answer import order_answer
 from nodehour.cost.report.api import compare_with_api
 from nodehour.cost.report.budget import add_budget_lines
-from nodehour.cost.report.buying import add_purchase, compare_with_buying
+from nodehour.cost.report.buying import add_purchase, compare_with_buying, held_by_price
 from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.report.tables import order_rows, ways_to_pay_rows
 from nodehour.cost.report.total_cost import add_total_cost
@@ -74,9 +74,8 @@ def _coverage(ledger: Ledger, order: Order) -> str:
     sentences = [rules.RENT_COVERS]
     if rules.PURCHASE.key in ledger.lines:
         bill = order.bill and order.bill.price and order.bill.bom
-        sentences.append(
-            f"The purchase is the bill of materials. {bill.coverage}" if bill else rules.PRICE_A_GPU_COVERS
-        )
+        bought = f"the bill of materials. {bill.coverage}" if bill else f"the GPUs {held_by_price(Buying(order))}."
+        sentences.append(f"The purchase is {bought}")
     if rules.RUNNING.key in ledger.lines:
         sentences.append("Owning adds maintenance, power and racks.")
     return " ".join([*sentences, rules.LEFT_OUT])

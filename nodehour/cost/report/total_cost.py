@@ -13,7 +13,10 @@ from nodehour.result.ranged import Ranged, added, exactly
 from nodehour.result.rules import Operand, Rule, as_written, summed
 from nodehour.result.summary import Rows
 from nodehour.text import units
-from nodehour.text.money import short_money, worked_money
+from nodehour.text.money import short_money
+
+_LINE_NAMES = {"Buy": "Owning", "Rent": "Renting", "API": "API"}
+_EARLY = 0.4  # of the years; before it, a label has no room to the left of its mark
 
 
 class _Way(NamedTuple):
@@ -155,7 +158,10 @@ def _add_owning(table: _Table, owning: Owning) -> _Way:
             shares.append(figure.times(1 / employees / MONTHS))
             table.add_year(rules.PER_EMPLOYEE, year, shares[-1], owned=figure.value, employees=employees, months=MONTHS)
         ledger.add(rules.PER_EMPLOYEE, in_all / employees / months, owned=in_all, employees=employees, months=months)
-        cells = [worked_money(each, "").strip() for each in (*(s.value for s in shares), in_all / employees / months)]
+        cells = [
+            f"{each:,.2f}" if each >= 0.1 else units.figure(each, 2)
+            for each in (*(s.value for s in shares), in_all / employees / months)
+        ]
         table.row("Per employee per month", cells[:-1], cells[-1])
     if left := owning.life_left:
         terms = " + ".join(f"{as_written(price)} × {as_written(share)}" for price, share in left)
@@ -209,19 +215,17 @@ def _when(even: Crossing) -> str:
 def _chart_rows(
     ways: Sequence[_Way], evens: Sequence[tuple[_Way, Crossing | None]], currency: str, is_discounted: bool
 ) -> Rows:
-    def point(way: str, month: float, spent: float, text: str = "", is_even: bool = False) -> dict[str, object]:
+    def point(way: str, month: float, spent: float, text: str = "") -> dict[str, object]:
         figures = {"x": float(month), "y": float(spent), "currency": currency, "is_discounted": is_discounted}
-        return {"way": way, "text": text, "is_even": is_even, "is_above": False, **figures}
+        return {"way": way, "text": text, "is_even": False, "is_early": False, "place": 0, **figures}
 
     rows = []
     for way in ways:
         *corners, end = cumulative(way.spending[0])
-        rows += [*(point(way.name, *each) for each in corners), point(way.name, *end, way.name)]
+        rows += [*(point(way.name, *each) for each in corners), point(way.name, *end, _LINE_NAMES[way.name])]
     marked = sorted((even.months, even.spent, f"Beats {rival.in_words} {_when(even)}") for rival, even in evens if even)
-    # Two labels take opposite sides, and a late one goes to the left, where there is room.
-    last_month = len(ways[0].spending[0])
+    early = _EARLY * len(ways[0].spending[0])
     return rows + [
-        point("Even", *each, is_even=True)
-        | {"is_above": bool(place) or (len(marked) == 1 and each[0] > last_month / 2)}
+        point("Even", *each) | {"is_even": True, "is_early": each[0] < early, "place": place}
         for place, each in enumerate(marked)
     ]

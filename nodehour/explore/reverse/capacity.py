@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from nodehour.catalog import Catalog
-from nodehour.explore.changes import DEMAND, changed
+from nodehour.explore.changes import changed
 from nodehour.explore.reverse.answer import Answer
+from nodehour.scenario.scaling import DEMAND_FIELDS
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment, deploy
 from nodehour.serving.plan import plan_for
@@ -33,7 +34,7 @@ def _served_at_one_site(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
     if now.service.load.is_rate:
         return _rate_carried(inputs, catalog)
     lengths = {"prompt_tokens": inputs.prompt_tokens, "output_tokens": inputs.output_tokens}
-    there = deploy(changed(inputs, {**lengths, **dict.fromkeys(DEMAND)}), catalog)
+    there = deploy(changed(inputs, {**lengths, **dict.fromkeys(DEMAND_FIELDS)}), catalog)
     assert there.plan, "stated GPUs ask for a plan"
     text, users = plan_answer(there.plan), now.service.load.users
     if inputs.staff and users and there.plan.meets_targets and not inputs.users:

@@ -17,7 +17,7 @@ from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.deal.buying import boxes, purchase_inputs
 from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
-from nodehour.ui.kit.markup import Html, note, tag
+from nodehour.ui.kit.markup import Html, note
 
 _YEARS, _ADOPTION, _SOFTWARE = "pricing.years", "pricing.adoption", "host.software"
 _USUAL_YEARS = 5
@@ -93,10 +93,7 @@ def _by_year(sheet: Sheet) -> Html | None:
     heading, *rest = rows
     columns = [heading["label"], *heading["cells"]]
     body = (markup.row([row["label"], *row["cells"]], columns, "sum" * row["is_total"]) for row in rest)
-    (words,) = rows_of(sheet, "total_cost_words")
-    return tag(
-        "div", markup.table(columns, body, "numbers years"), tag("p", words["covers"], css="quiet"), css="spaced"
-    )
+    return markup.table(columns, body, "numbers years")
 
 
 def _running(total_cost: TotalCost) -> None:
