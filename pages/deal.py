@@ -6,9 +6,11 @@ from functools import partial
 import streamlit as st
 
 from nodehour.explore.exploration import TRAINING
+from nodehour.explore.spending.words import TAB
 from nodehour.ui.deal import options, panels
 from nodehour.ui.deal.compare import compare_panel
 from nodehour.ui.deal.prices import price_inputs
+from nodehour.ui.deal.spending import spending_panel
 from nodehour.ui.deal.total_cost import total_cost_panel
 from nodehour.ui.deal.workload import main_inputs, workload_picker
 from nodehour.ui.kit import answer, widgets
@@ -41,5 +43,7 @@ with right:
         "Ask next": partial(panels.ask_next_panel, explored, workload),
         "Compare": compare_panel,
     }
+    if explored.prices.inputs.budget:
+        topics[TAB] = partial(spending_panel, explored, workload)
     widgets.tabs("deal topic", topics)
     answer.working(sheet)

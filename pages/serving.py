@@ -10,6 +10,7 @@ from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.serving import economics, inputs
 from nodehour.ui.serving.chip_table import chip_table
 from nodehour.ui.serving.encoding import encoding_answer, encoding_inputs
+from nodehour.ui.serving.smaller_model import smaller_model_panel
 from nodehour.ui.serving.speed import confirming
 from nodehour.ui.serving.uses import uses_page
 from nodehour.ui.shell.frame import sizing_page
@@ -52,5 +53,6 @@ else:
                 lambda: answer.charts(preview.charts(sheet, capacity_charts)),
                 icon=":material/groups:",
             )
+        widgets.section("A smaller model", smaller_model_panel, icon=":material/compress:")
         confirming(sheet)
         answer.questions_and_working(sheet)

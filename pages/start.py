@@ -9,7 +9,7 @@ from nodehour.ui.start.chips_sold import chips_sold_picker
 from nodehour.ui.start.goals import GOALS
 from nodehour.ui.start.opening import examples
 from nodehour.ui.start.questions import ask
-from nodehour.ui.start.request import GOAL, confirmed_inputs, request_box
+from nodehour.ui.start.request import GOAL, budget_goal, confirmed_inputs, request_box
 from nodehour.ui.start.uses import ask_for_uses
 
 QUESTION = "What does the buyer want?"
@@ -34,6 +34,7 @@ with st.container(border=goal is not None):
     if goal == "uses":
         ask_for_uses()
     elif goal:
-        ask(GOALS[goal], confirmed_inputs(GOALS[goal]))
+        chosen = budget_goal() if goal == "budget" else GOALS[goal]
+        ask(chosen, confirmed_inputs(chosen))
 examples()
 chips_sold_picker()

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from nodehour.cost.assets import PriceBook, PricedRow
 from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment
+from nodehour.cost.prices import Prices
 from nodehour.host.group import MachineGroup
 from nodehour.scenario.pricing import BudgetFor
 from nodehour.workload import GpuPool, Shortfall, WorkloadId, short_of
 
 _MONTHS_WITHOUT_A_TERM = 12
-ChargeKind = Literal["bill", "part_of_bill", "purchase", "reservation", "term", "year"]
+ChargeKind = Literal["bill", "part_of_bill", "purchase", "other_rows", "reservation", "term", "year"]
 
 
 class Charge(NamedTuple):
@@ -48,10 +50,9 @@ class Spend(NamedTuple):
     def is_reservation(self) -> bool:
         return all(each.kind == "reservation" for each in self.charges)
 
-    def pays_for(self, part: WorkloadId | Literal["host"]) -> bool:
-        if part == "host":
-            return self.way == "buying"
-        return any(pool.workload == part for each in self.charges if each.amount for pool in each.pools)
+    @property
+    def pools_paid_for(self) -> list[GpuPool]:
+        return [pool for each in self.charges if each.amount for pool in each.pools]
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,19 @@ class BudgetCheck:
         if buying.bill_price:
             return Spend("buying", [Charge("bill", buying.bill_price, bought)])
         purchases = [self._purchase(group) for group in buying.estate.groups]
+        if beside := sum(each.row.total or 0 for each in self.rows_beside_gpus):
+            purchases.append(Charge("other_rows", beside, bought))
         workloads = {pool.workload for pool in bought}
         rented = _rents(each for each in self.order.one_off if each.pool.workload not in workloads)
         if bill and bill.bom.total and bill.bom.total > Spend("buying", purchases).amount:
             return Spend("buying", [Charge("part_of_bill", bill.bom.total, tuple(self.order.estate.pools))])
         return Spend("buying", [*purchases, *rented])
+
+    @cached_property
+    def rows_beside_gpus(self) -> list[PricedRow]:
+        """The bill's rows that a price per GPU does not hold: licences, storage, and the network unless it is in it."""
+        book = PriceBook(Buying(self.order))
+        return book.rows_of(self.order) if self.order.bill and book.source == "per_gpu" else []
 
     def _purchase(self, group: MachineGroup) -> Charge:
         price = self.order.prices.purchase(group.chip)
@@ -99,9 +108,17 @@ class BudgetCheck:
     def shortfall_of(self, spend: Spend) -> Shortfall | None:
         return next(short_of("budget", spend.amount, self.order.prices.inputs.budget), None)
 
+    def has_share(self, part: WorkloadId | Literal["host"], spend: Spend) -> bool:
+        """Returns whether the spend pays for this part. A use with no GPUs of its own runs on other serving's."""
+        if part == "host":
+            return spend.way == "buying"
+        if part.kind != "training" and not self.order.workloads[part].pools:
+            return any(pool.period.is_ongoing for pool in spend.pools_paid_for)
+        return any(pool.workload == part for pool in spend.pools_paid_for)
+
     def over(self, part: WorkloadId | Literal["host"]) -> Spend | None:
         """Returns the dearest way to pay that is over the budget, among those in which this part has a share."""
-        return next((each for each in self.held if self.shortfall_of(each) and each.pays_for(part)), None)
+        return next((each for each in self.held if self.shortfall_of(each) and self.has_share(part, each)), None)
 
     @property
     def is_reservation_over(self) -> bool:
@@ -115,21 +132,40 @@ class BudgetCheck:
         is_open = self.held and all(not each.is_whole and not self.shortfall_of(each) for each in self.held)
         return self.held[0] if is_open else None
 
+    def unpriced_beside_gpus(self, part: WorkloadId | Literal["host"]) -> list[str]:
+        """Returns which of the network, storage and licences a purchase for this part needs and has no price for."""
+        if not any(each.way == "buying" and self.has_share(part, each) for each in self.held):
+            return []
+        if not self.order.bill:
+            buying = Buying(self.order)
+            return ["network"] * (buying.is_server_only and any(each.network.parts for each in buying.estate.groups))
+        return list(dict.fromkeys(each.kind for each in self.rows_beside_gpus if each.row.lacks_price))
+
+    @property
+    def kw(self) -> float | None:
+        footprint = self.order.estate.footprint
+        return footprint.kw if footprint else None
+
     @property
     def over_power(self) -> Shortfall | None:
         limit = self.order.prices.inputs.limit_kw
-        footprint = self.order.estate.footprint if limit else None
-        return next(short_of("site_power", footprint.kw, limit), None) if footprint else None
+        return next(short_of("site_power", self.kw, limit), None) if limit else None
 
     @property
     def shortfalls(self) -> list[Shortfall]:
         return [each for each in (*map(self.shortfall_of, self.held), self.over_power) if each]
 
     def draws_power(self, part: WorkloadId | Literal["host"]) -> bool:
-        return part == "host" or bool(self.order.workloads[part].pools)
+        return part == "host" or part.kind != "training" or bool(self.order.workloads[part].pools)
 
     def falls_short(self, part: WorkloadId | Literal["host"]) -> bool:
         return bool(self.over(part) or (self.over_power and self.draws_power(part)))
+
+
+def rent_is_over_budget(payments: Iterable[Payment], prices: Prices) -> bool:
+    """Returns whether this serving rent is by itself more than a budget that is held against it."""
+    is_held = prices.inputs.budget_for in (None, "renting")
+    return is_held and any(short_of("budget", Spend("renting", _rents(payments)).amount, prices.inputs.budget))
 
 
 def _rents(payments: Iterable[Payment]) -> list[Charge]:

@@ -10,7 +10,8 @@ from nodehour.text import units
 
 CURRENCY_PATHS = ("pricing.currency", "host.currency")
 _KEPT = "other_currencies"
-_LISTS = {"rates": "per_gpu_hour", "card_rates": "per_gpu_hour", "purchases": "per_gpu"}  # whose rows name a currency
+# The lists whose rows name a currency, each with the field that holds the amount.
+_LISTS = {"rates": "per_gpu_hour", "card_rates": "per_gpu_hour", "purchases": "per_gpu", "server_prices": "price"}
 _ROWS = ("overrides", "extra_rows")
 
 
@@ -64,10 +65,14 @@ def _waiting(group: Stated, currency: str) -> Iterator[tuple[str, Any, str]]:
             yield each["name"], each["amount"], each["currency"]
     for name in _LISTS:
         rows = group.get(name, ())
-        priced = {row["chip"] for row in rows if row.get("currency", currency) == currency}
+        priced = {_priced_thing(row) for row in rows if row.get("currency", currency) == currency}
         is_converted = ("USD",) if "per_usd" in group else ()  # by the sizing, at the deal's own rate
-        waiting = (row for row in rows if row["chip"] not in priced and row["currency"] not in is_converted)
+        waiting = (row for row in rows if _priced_thing(row) not in priced and row["currency"] not in is_converted)
         yield from ((name, row, row["currency"]) for row in waiting)
+
+
+def _priced_thing(row: Stated) -> tuple[str, str | None]:
+    return row["chip"], row.get("server")
 
 
 def _groups(stated: Stated) -> list[Stated]:

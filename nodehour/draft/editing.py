@@ -17,7 +17,7 @@ from nodehour.draft.stated_workloads import serving_ids, servings_in, with_input
 from nodehour.draft.undoing import Rejected, UndoableDraft
 from nodehour.draft.uploads import holds_a_card, with_uploads, without_card, without_uploads
 from nodehour.errors import InputError
-from nodehour.result.summary import Finding
+from nodehour.result.summary import Finding, Fix
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
 from nodehour.sizing.sized import work_out
@@ -151,10 +151,17 @@ class Draft(UndoableDraft):
         self.commit(replace(self.state, shows_sellers_terms=shows))
 
     def apply_fix(self, section: str, finding: Finding) -> None:
-        """Makes the changes of a finding on this section's page, and clears a bad entry in any box that they set."""
+        """Makes the changes of a finding on this section's page."""
+        self.apply(section, finding.changes, f"Applied: {finding.fix}")
+
+    def adopt(self, section: str, option: Fix) -> None:
+        self.apply(section, option.changes, f"Adopted: {option.text}")
+
+    def apply(self, section: str, changes: Mapping[str, Any], announcement: str) -> None:
+        """Makes changes that name the whole scenario's fields, as one step, and clears a bad entry in any of those."""
         last_good = {path: self.value(path) for path in self.rejected}
-        fixed = with_changes(with_examples(self.stated, [section]), finding.changes)
-        self.commit(self._stating(fixed), f"Applied: {finding.fix}")
+        fixed = with_changes(with_examples(self.stated, [section]), changes)
+        self.commit(self._stating(fixed), announcement)
         for path, value in last_good.items():
             if self.value(path) != value:
                 del self._rejected[self.key(path)]

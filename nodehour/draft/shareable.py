@@ -16,7 +16,7 @@ from nodehour.scenario.equipment import CustomPart, CustomServer, Orderable, Pri
 from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.host import Host, Machines, WorkloadMachines
 from nodehour.scenario.owning import OwningInputs
-from nodehour.scenario.pricing import Pricing, Purchase, Rate
+from nodehour.scenario.pricing import Pricing, Purchase, Rate, ServerPrice
 from nodehour.scenario.quote import ExtraRow, KeptPrice, Override, Proposal
 from nodehour.scenario.request_log import DayStep, RequestLog
 from nodehour.scenario.rollouts import Rollouts
@@ -110,12 +110,13 @@ _WITH_PRICES: Mapping[type[Inputs], str] = {
     ExtraRow: "unit_price discount other_currencies",
     KeptPrice: "name amount currency",
     Pricing: """rates card_rates budget api_per_month api_per_million_in api_per_million_out purchases life_years
-        maintenance per_kwh rack_per_month api_per_million_cached api_name
+        server_prices maintenance per_kwh rack_per_month api_per_million_cached api_name
         sell_per_million_in sell_per_million_cached sell_per_million_out keep_card_rates other_currencies""",
     Rate: "chip per_gpu_hour term kind currency provider region instance as_of",
     OwningInputs: """discount_rate network_share storage_share support_years power_draw per_kw_month administrators
         administrator_per_year per_usd""",
     Purchase: "chip per_gpu currency source is_server_only support_years",
+    ServerPrice: "server chip price currency",
     Price: "item chip unit_price discount currency",
 }
 

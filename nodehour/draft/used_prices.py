@@ -33,4 +33,5 @@ def with_used_prices(summary: Summary, catalog: Catalog) -> Summary:
     keep(pricing, "rates", scenario.pricing, in_use.rates.__contains__)
     keep(pricing, "card_rates", scenario.pricing, in_use.rates.__contains__)
     keep(pricing, "purchases", scenario.pricing, is_bought)
+    pricing.pop("server_prices", None)  # one that was adopted is among the purchases
     return replace(summary, scenario=with_value(stated, ["pricing"], pricing or None))

@@ -31,7 +31,8 @@ class MachineSet(NamedTuple):
 
 
 def machine_sets(order: Order, *, are_bought: bool) -> list[MachineSet]:
-    return [_machine_set(lot, has_host=order.bill is not None, is_bought=are_bought) for lot in order.lots]
+    sets = [_machine_set(lot, has_host=order.bill is not None, is_bought=are_bought) for lot in order.lots]
+    return [each._replace(is_owned=False) for each in sets] if order.prices.inputs.pays_for_stated_gpus else sets
 
 
 def _machine_set(lot: Lot, *, has_host: bool, is_bought: bool) -> MachineSet:

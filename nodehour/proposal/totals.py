@@ -33,7 +33,7 @@ def totals_of(order: Order, order_sheet: Sheet) -> list[Total]:
     totals = list(_to_buy(Buying(order), has_running_cost=rules.RUNNING.key in order_sheet.lines))
     totals += _to_rent(_FOR_TRAINING, order.one_off, order)
     totals += _to_rent("Rent per month", order.monthly, order)
-    if any(pool.owned_gpus for pool in order.estate.pools):
+    if not order.prices.inputs.pays_for_stated_gpus and any(pool.owned_gpus for pool in order.estate.pools):
         # They are a comparison then, and not what the buyer would pay.
         owned = " It counts the GPUs that you already own."
         return [

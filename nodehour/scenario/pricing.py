@@ -8,11 +8,11 @@ from pydantic import BeforeValidator
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.fields import ANY_CASE, Count, Day, Inputs, Money, Quantity, Share, Switch, Text, field
 from nodehour.scenario.owning import OwningInputs
-from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice
+from nodehour.scenario.quote import MAX_PRICE, MAX_SPEND, Currency, KeptPrice, UnitPrice
 from nodehour.text.numerals import split_currency
 
 SELLING_PRICES = ("sell_per_million_in", "sell_per_million_cached", "sell_per_million_out")
-_WORDS = ("chip", "term", "provider", "region", "instance", "source", "api_name")
+_WORDS = ("chip", "server", "term", "provider", "region", "instance", "source", "api_name")
 
 
 def _one_word(given: Any) -> Any:
@@ -47,6 +47,15 @@ class Purchase(Inputs):
     source: Text | None = field(None, "Source", "Where and when the price was seen.")
     is_server_only: Switch = field(False, "Without the network", "The price is a share of the server alone.")
     support_years: Count = field(0, "Support included", "The first years, which the price holds.", limits=(0, 30))
+
+
+class ServerPrice(Inputs):
+    """A whole server's price, from which the table of what a budget buys is made. Sizing does not read it."""
+
+    server: Text = field(..., "Server", "The id of a server.")
+    chip: Text = field(..., "Chip", "The id of the chip that fills it.")
+    price: UnitPrice = field(..., "Server price", "With its GPUs, CPUs, memory and drives.", limits=(100, MAX_PRICE))
+    currency: Currency | None = field(None, "Currency", "It counts only in deals of this currency. Any, if left empty.")
 
 
 class Pricing(OwningInputs):
@@ -104,6 +113,7 @@ class Pricing(OwningInputs):
         None, "Sold per million out", "What you charge for a million output tokens.", limits=(0, MAX_PRICE)
     )
     purchases: tuple[Purchase, ...] = field((), "Purchase prices", "What it costs to buy each chip.", most=100)
+    server_prices: tuple[ServerPrice, ...] = field((), "Server prices", "For what a budget buys.", most=200)
     life_years: Quantity = field(
         5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
     )
@@ -113,6 +123,11 @@ class Pricing(OwningInputs):
         1_500, "Rack rent per month", "For the floor space of one rack.", limits=(0, MAX_PRICE)
     )
     other_currencies: tuple[KeptPrice, ...] = field((), "In other currencies", "The deal's earlier prices.", most=100)
+
+    @property
+    def pays_for_stated_gpus(self) -> bool:
+        """Whether GPUs that a workload states are what the budget is spent on, and not the buyer's own."""
+        return self.budget_for in ("buying", "renting")
 
     @property
     def has_api_prices(self) -> bool:

@@ -231,7 +231,7 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
     gpus: Count | None = field(
         None,
         "GPUs owned",
-        "GPUs already in hand. The plan then says what fits on them.",
+        "GPUs in hand, or that a budget pays for. The plan then says what fits on them.",
         unit="GPUs",
         limits=(1, MAX_GPUS),
         slider=(1, 1_024),

@@ -272,6 +272,11 @@ def plan_for(service: Service, chip: Chip) -> ServingPlan:
     return plan
 
 
+def plan_at_full_load(service: Service, chip: Chip) -> ServingPlan:
+    """Returns the plan on stated hardware in the shape that carries most, which is taken for a load beyond any."""
+    return plan_for(service._replace(load=Load(requests_per_s=1e15) if service.load.is_rate else Load()), chip)
+
+
 def _taking(service: Service, share: float) -> Service:
     """Returns the service with another default for the engine's share of memory."""
     return service.with_inputs(engine=service.inputs.engine.with_defaults({"memory_utilisation": share}))

@@ -14,10 +14,15 @@ RUN = {"parameters": 13e9, "tokens": 300e9, "weeks": 6}  # 24 H100s for 1,008 ho
 BOUGHT = {"purchases": [{"chip": "h200", "per_gpu": 35_000}]}
 RENTED = {"rates": [{"chip": "h200", "per_gpu_hour": 2}, {"chip": "h100-sxm", "per_gpu_hour": 2.5}]}
 ON_DGX = {"host": {"server": "dgx-h200"}, "custom_prices": [{"item": "dgx-h200", "unit_price": 300_000}]}
+LICENCE = {"item": "nvaie", "unit_price": 4_000}
 DEALS = {
     "the purchase": ({"serving": SERVED, "host": {}, "pricing": BOUGHT}, 32 * 35_000),
     "the priced part of the bill": ({"serving": SERVED, **ON_DGX}, 4 * 300_000),
     "against the bill of materials": ({"serving": ONE, **ON_DGX}, 300_000),
+    "the bill's other priced rows (USD 128,000)": (
+        {"serving": SERVED, "host": {"software": ["nvaie"]}, "pricing": BOUGHT, "custom_prices": [LICENCE]},
+        32 * (35_000 + 4_000),
+    ),
     "a year of serving rent": ({"serving": SERVED, "pricing": RENTED}, 32 * 2 * 8_760),
     "serving rent for its term": ({"serving": SERVED | {"term": "6m"}, "pricing": RENTED}, 32 * 2 * 4_380),
     "for 3 workloads": (
@@ -99,6 +104,25 @@ def test_the_limit_in_kw_is_held_against_the_power_that_the_host_page_gives():
     over = sized(scenario, limit_kw=4 * 10.2)  # the servers' published maximum, without their switches
     assert set(over.states.values()) == {"insufficient"}
     assert found(over, "host.over_power_limit")[0].changes["pricing.limit_kw"] >= kw
+
+
+def test_a_use_that_shares_replicas_is_over_the_budget_too():
+    use = {"parameters": 8e9, "chip": "h200", "users": 5}
+    summary = sized(
+        {"serving": [use, use | {"name": "Code"}], "share_replicas": True, "pricing": RENTED}, budget=10_000
+    )
+    assert summary.lines["deal.spend"].value == 2 * 8_760
+    assert summary.sheets["serving"].state == summary.sheets["Code/serving"].state == "insufficient"
+
+
+def test_no_serving_option_whose_rent_is_over_the_budget_is_picked():
+    scenario = {"serving": {"parameters": 8e9, "chip": "h200", "users": 20}, "pricing": RENTED}
+
+    def dearest_year(**pricing):
+        explored = explore(scenario | {"pricing": RENTED | pricing})
+        return 12 * max(option.cost for _, option in explored.options(explored.workloads[0]).named)
+
+    assert dearest_year(budget=20_000) <= 20_000 < dearest_year()
 
 
 def test_the_deal_page_and_the_proposal_say_it_once():

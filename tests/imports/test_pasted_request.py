@@ -78,6 +78,7 @@ READINGS = {
         "budget": ("USD", 60_000),
         "rate": ("USD", 2.5),
     },
+    "What does $750,000 buy?": {"goal": "budget", "budget": ("USD", 750_000)},
     "Budget: EUR 250,000 for training a 8B model": {"goal": "budget", "budget": ("EUR", 250_000), "parameters": 8e9},
     "13B on 300B tokens, done by 15 February 2027, budget of £45,000": {
         "parameters": 13e9,

@@ -80,3 +80,18 @@ def test_a_chip_with_no_price_can_be_adopted_from_the_list():
 def test_the_deal_carries_the_caveats_of_its_workloads():
     app = open_page("deal", {"serving": {**CHAT, "preset": "rag", "response": "instant"}})
     assert "before any quote is final" in text_of(app) and "May miss" not in text_of(app).partition("Fastest")[0]
+
+
+def test_a_server_is_priced_in_place_and_adopted():
+    deal = {"serving": {"parameters": 70e9, "preset": "chat", "chip": "l40s"}, "chips_sold": ["l40s"]}
+    app = open_page("deal", deal | {"pricing": {"budget": 120_000}})
+
+    def on_its_tab():
+        app.session_state["deal topic"] = "What it buys"
+        return run(app)
+
+    assert "2 × ThinkSystem SR650a V4" in text_of(on_its_tab())
+    widget(app.text_input, "Price of one server").set_value("40k")
+    assert "3 × ThinkSystem SR650a V4" in text_of(on_its_tab())
+    widget(app.button, "Adopt").click()
+    assert stated(on_its_tab())["host"]["machines"] == 3 and widget(app.button, "In use").disabled

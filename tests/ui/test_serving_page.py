@@ -71,3 +71,12 @@ def test_an_embedders_page_gives_no_speed_per_user():
     charts = [each.proto.spec for each in app.get("vega_lite_chart")]
     shown = " ".join([text_of(app), *charts, *(each.label for each in app.text_input)])
     assert charts and "First token" in shown and "tokens/s per user" not in shown.lower()
+
+
+def test_a_smaller_model_is_offered_once_its_section_is_opened():
+    app = open_page("serving", {"serving": {"model": "meta-llama/Llama-3.3-70B-Instruct", "users": 200}})
+    assert "GPQA" not in text_of(app)
+    shown = text_of(expand(app, "A smaller model"))
+    assert "49.8%" in shown and "Artificial Analysis" in shown and "no test of the buyer's task" in shown
+    next(each for each in app.button if each.label == "Adopt" and each.key.startswith("smaller/")).click()
+    assert "Llama" not in stated(expand(app, "A smaller model"))["serving"]["model"]

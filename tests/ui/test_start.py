@@ -10,7 +10,7 @@ from nodehour.errors import InputError
 from nodehour.explore.exploration import explore
 from nodehour.imports.pasted_request import read_request
 from nodehour.ui.kit.widgets import field_of
-from nodehour.ui.start.goals import GOALS, deal_for, open_questions
+from nodehour.ui.start.goals import BUDGET_GOALS, GOALS, deal_for, open_questions
 from tests.imports.test_pasted_request import READINGS, TODAY
 from tests.ui.driving import open_page, run, stated, text_of, widget
 
@@ -20,7 +20,7 @@ BUDGET = {"budget": ("EUR", 60_000), "rate": (None, "2.50"), "parameters": "13B"
 
 
 def deal(goal, kept=None, **answers):
-    return deal_for(GOALS[goal], answers, builtin_catalog(), kept or {})[0].as_stated()
+    return deal_for((GOALS | BUDGET_GOALS)[goal], answers, builtin_catalog(), kept or {})[0].as_stated()
 
 
 def test_only_the_answers_are_stated():
@@ -37,7 +37,7 @@ def test_the_headline_names_the_model_and_the_buyers_own_figure():
 
 
 def test_a_budget_rents_whole_nodes_and_the_run_that_they_finish():
-    stated = deal("budget", **BUDGET)
+    stated = deal("Rent, to train", **BUDGET)
     # 32 GPUs × 720 hours × 2.50 is 57,600. For six weeks, 24 would cost 60,480, and 16 do less work.
     assert stated["training"]["gpus"] == 32 and stated["pricing"]["currency"] == "EUR"
     run = explore(stated).run
@@ -50,7 +50,27 @@ def test_a_budget_rents_whole_nodes_and_the_run_that_they_finish():
 )
 def test_a_budget_that_cannot_be_spent_says_why(changes, cause):
     with pytest.raises(InputError, match=cause):
-        deal("budget", **BUDGET | changes)
+        deal("Rent, to train", **BUDGET | changes)
+
+
+def test_a_budget_buys_the_servers_that_serve_most_within_its_limits():
+    stated = deal("Buy, to serve", budget=("USD", "750,000"), limit_kw="25", preset="chat")
+    summary = nodehour.size(stated)
+    assert "insufficient" not in summary.states.values() and stated["serving"]["model"] == LLAMA
+    assert 0 < summary.lines["deal.spend"].value <= 750_000 and summary.lines["deal_owning.power_kw"].value <= 25
+    assert deal("Buy, to train", budget=(None, 750_000), method="lora", parameters="70B")["training"]["gpus"] >= 8
+
+
+def test_no_dollar_price_is_taken_for_a_budget_in_euros():
+    scenario, remark = deal_for(GOALS["budget"], {"budget": ("EUR", 750_000), "preset": "chat"}, builtin_catalog(), {})
+    assert not scenario.pricing.purchases and "Type a server's price" in remark
+
+
+def test_a_budget_rents_a_year_of_serving():
+    answers = {"rate": (None, 2), "chip": "h200", **CHAT}
+    assert deal("Rent for a year, to serve", budget=(None, 8 * 2 * 8_760 + 1), **answers)["serving"]["gpus"] == 8
+    with pytest.raises(InputError, match="that this model needs"):
+        deal("Rent for a year, to serve", budget=(None, 1_000), **answers)
 
 
 def test_nothing_is_filled_in_for_an_unanswered_question():

@@ -19,6 +19,7 @@ _CHARGES: Mapping[ChargeKind, str] = {
     "bill": "the bill of materials",
     "part_of_bill": "the priced part of the bill of materials",
     "purchase": "the purchase",
+    "other_rows": "the bill's other priced rows",
     "reservation": "the training reservation",
     "term": "serving rent for its term",
     "year": "a year of serving rent",
@@ -46,6 +47,9 @@ def with_budget(
         _report_over_budget(ledger, check, spend, cheaper)
     elif spend := check.unchecked:
         _report_unchecked(ledger, spend, part)
+    elif lacking := check.unpriced_beside_gpus(part):
+        text = f"The budget covers the servers, but there is no price yet for the {' or the '.join(lacking)}."
+        ledger.find("budget_unchecked", "conditional", text, "Price those rows of the bill, on the Host page.")
     if check.draws_power(part):
         _report_power(ledger, check)
     found = (replace(each, is_of_the_deal=True) for each in ledger.findings)
@@ -84,8 +88,8 @@ def _report_over_budget(
     ledger: Ledger, check: BudgetCheck, spend: Spend, cheaper: Callable[[], Cheaper | None]
 ) -> None:
     budget, currency = ledger.prices.inputs.budget or 0, ledger.prices.currency
-    workloads = {pool.workload for each in spend.charges if each.amount for pool in each.pools}
-    whose = f", for {len(workloads):,} workloads" * (len(workloads) > 1)
+    workloads = sum(check.has_share(id, spend) for id in check.order.workloads)
+    whose = f", for {workloads:,} workloads" * (workloads > 1)
     text = (
         f"The budget of {money(budget, currency)} is held against {_held_against(ledger, spend)}{whose}: "
         f"{'at least ' * bool(spend.unpriced)}{ledger.shown(spend.amount)}, "

@@ -24,7 +24,7 @@ _QUESTION = "What can this budget train by this date?"
 def budget_trains(run: TrainingRun, prices: Prices) -> Answer:
     budget, rates = prices.inputs.budget, _rates_by_term(run, prices)
     if not (budget and rates):
-        return Answer(_QUESTION, f"Give a price for {run.chip.name} and a training budget.")
+        return Answer(_QUESTION, f"Give a price for {run.chip.name} and a budget.")
     if run.job.window.closes_before_start:
         return Answer(_QUESTION, "Nothing: the window closes before the latest start.")
     per_node = run.chip.gpus_per_node

@@ -8,8 +8,7 @@ from nodehour.explore.reverse.answer import Answer
 from nodehour.scenario.scaling import DEMAND_FIELDS
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.serving.plan import plan_for
-from nodehour.serving.replica.load import Load
+from nodehour.serving.plan import plan_at_full_load
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.report.answer import demand_in_words, plan_answer
 from nodehour.serving.report.fixes import shape_changes
@@ -17,7 +16,6 @@ from nodehour.serving.report.sheet import serving_sheet
 from nodehour.text import units
 
 _QUESTION = "How many users can this hardware serve?"
-_BEYOND_ANY_HARDWARE = 1e15  # requests per second
 _FOR_USERS = ("serving_plan.replicas", "serving_plan.users_that_fit", "serving_plan.most_users")
 _FOR_A_RATE = ("serving_plan.replicas", "serving_plan.most_requests_per_replica", "serving_speed.most_tokens_per_s")
 
@@ -45,8 +43,7 @@ def _served_at_one_site(now: Deployment, gpus: int, catalog: Catalog) -> Answer:
 def _rate_carried(inputs: Serving, catalog: Catalog) -> Answer:
     service, chip = service_for(inputs, catalog), catalog.chip(inputs.chip, "serving.chip")
     gpus = units.count(inputs.gpus or 0, f"{chip.name} GPU")
-    # Asked for more than any shape carries, the plan takes the one that carries most.
-    most = plan_for(service._replace(load=Load(requests_per_s=_BEYOND_ANY_HARDWARE)), chip)
+    most = plan_at_full_load(service, chip)
     if most.out_of_reach or not (most.works and most.has_spares):
         return Answer(_QUESTION, f"None: {gpus} cannot hold this model and meet all that is stated.")
     times = most.choice.times_carried(service.load, most.targets, inputs.confidence)

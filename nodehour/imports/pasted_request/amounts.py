@@ -82,6 +82,7 @@ _PRICES = (
     ("rate", rf"{_MONEY}{PER}gpu(?:[ /-]| per )(?:hour|hr|h)\b"),
     ("", rf"{_MONEY}{_PERIOD}|(?:monthly|annual|yearly) budget[a-z :]{{1,20}}{_MONEY.replace('?P<', '?P<periodic_')}"),
     ("budget", rf"\b(?:budget(?: is| of|:)?|can spend|grant of)(?: about| around| up to| roughly)? {_MONEY}"),
+    ("budget", rf"\bwhat (?:does|would|will|can|could) {_MONEY} (?:buy|get)"),
     ("budget", rf"{_MONEY} (?:budget|to spend|capex|grant|available)"),
     ("", _MONEY),
 )

@@ -1,17 +1,16 @@
 """What a buyer may want, the few questions that each goal raises, and the deal that the answers make."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
 from nodehour.draft.examples import usual_chip
 from nodehour.errors import InputError
-from nodehour.explore.exploration import TRAINING, explore
-from nodehour.explore.reverse import rules
+from nodehour.explore.spending import words
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
-from nodehour.text import units
-from nodehour.text.rounding import round_down
+from nodehour.ui.start import budgets
 
 
 class Question(NamedTuple):
@@ -28,6 +27,8 @@ class Goal(NamedTuple):
     page: str
     questions: tuple[Question, ...]
     further: tuple[str, ...]  # inputs that are not asked for, but are taken from a request
+    spend: Callable[[Mapping[str, Any], Catalog], tuple[Scenario, str]] | None = None  # turns a budget into GPUs
+    tabs: Mapping[str, str] = MappingProxyType({})  # those to open on its page
 
     def takes(self, name: str) -> bool:
         return name in self.further or any(name in question.names for question in self.questions)
@@ -36,7 +37,12 @@ class Goal(NamedTuple):
         return _PATHS.get(f"{self.section}.{name}") or _PATHS.get(name) or f"{self.section}.{name}"
 
 
-_PATHS = {"budget": "pricing.budget", "rate": "pricing.rates.0.per_gpu_hour", "serving.deadline": "serving.start"}
+_PATHS = {
+    "budget": "pricing.budget",
+    "limit_kw": "pricing.limit_kw",
+    "rate": "pricing.rates.0.per_gpu_hour",
+    "serving.deadline": "serving.start",
+}
 _MODEL = Question("Which model?", ("model", "parameters"))
 _USE = Question("What is it used for?", ("preset",))
 _TIME = Question("How long may it take?", ("weeks", "months", "deadline"), "6")
@@ -44,6 +50,22 @@ START = Question("When can it start?", ("earliest_start",))
 _OF_TRAINING = ("chip", "method", "epochs", "budget", "rate", "earliest_start")
 _OF_SERVING = ("weights", "response", "prompt_tokens", "output_tokens", "first_token_s", "user_tokens_per_s")
 _DEMAND = ("staff", "users", "requests_per_s")
+_METHOD = Question("How is it trained?", ("method",))
+_ANY_MODEL = _MODEL._replace(is_optional=True)
+_ANY_CHIP = Question("On which chip?", ("chip",), is_optional=True)
+_BUDGET = Question("What is the budget?", ("budget",), "USD 750,000")
+_RATE = Question("At what price per GPU-hour?", ("rate",), "2.50")
+_POWER = Question("Within how many kW?", ("limit_kw",), "40; none if empty", is_optional=True)
+_BUY = Goal(
+    "Spend a budget",
+    "What the money buys or rents, and what that can do",
+    "serving",
+    "deal",
+    (_BUDGET, _POWER, _ANY_MODEL, _USE),
+    (*_OF_SERVING, *_DEMAND),
+    budgets.bought,
+    {"deal topic": words.TAB},
+)
 GOALS = {
     "train": Goal(
         "Train or tune a model",
@@ -52,7 +74,7 @@ GOALS = {
         "training",
         (
             _MODEL,
-            Question("How is it trained?", ("method",)),
+            _METHOD,
             Question("On how much data?", ("tokens", "text_gb"), "300B"),
             _TIME,
         ),
@@ -67,7 +89,7 @@ GOALS = {
             _MODEL,
             _USE,
             Question("For how many?", _DEMAND, "2,000"),
-            Question("On which chip?", ("chip",), is_optional=True),
+            _ANY_CHIP,
         ),
         (*_OF_SERVING, "gpus", "deadline", "rate"),
     ),
@@ -80,21 +102,34 @@ GOALS = {
         (Question("Which chip?", ("chip",)), Question("How many GPUs?", ("gpus",), "8"), _MODEL, _USE),
         (*_OF_SERVING, *_DEMAND, "deadline"),
     ),
-    "budget": Goal(
-        "Spend a budget",
-        "How much training the money rents",
-        "training",
-        "deal",
-        (
-            Question("What is the budget?", ("budget",), "USD 60,000"),
-            Question("At what price per GPU-hour?", ("rate",), "2.50"),
-            _MODEL,
-            _TIME,
-            Question("On which chip?", ("chip",), is_optional=True),
-        ),
-        _OF_TRAINING,
+    "budget": _BUY,
+}
+BUDGET_GOALS = {
+    "Buy, to serve": _BUY,
+    "Buy, to train": _BUY._replace(
+        section="training",
+        questions=(_BUDGET, _POWER, _ANY_MODEL, _METHOD),
+        further=("tokens", "text_gb", "epochs"),
+    ),
+    "Rent for a year, to serve": _BUY._replace(
+        page="serving",
+        questions=(_BUDGET, _RATE, _MODEL, _USE, _ANY_CHIP),
+        spend=budgets.rented_for_serving,
+        tabs={},
+    ),
+    "Rent, to train": _BUY._replace(
+        section="training",
+        questions=(_BUDGET, _RATE, _MODEL, _TIME, _ANY_CHIP),
+        further=_OF_TRAINING,
+        spend=budgets.rented_for_training,
+        tabs={},
     ),
 }
+
+
+def likeliest_use(names: Set[str]) -> str:
+    """The use of a budget that a request points to, from the names of the inputs that it gives."""
+    return "Rent, to train" if names & {"rate", "method", "epochs", *_TIME.names} else "Buy, to serve"
 
 
 def open_questions(goal: Goal, answers: Mapping[str, Any]) -> list[Question]:
@@ -113,12 +148,13 @@ def deal_for(goal: Goal, answers: Mapping[str, Any], catalog: Catalog, kept: Map
         raise InputError("Still to answer", " ".join(missing))
     inputs = {name: value for name, value in answers.items() if name not in ("budget", "rate")}
     stated = with_changes(kept, {goal.path(name): value for name, value in inputs.items()})
+    stated.setdefault(goal.section, {})
     chip = answers.get("chip") or usual_chip(kept)
     if chip != usual_chip({}):
         stated[goal.section]["chip"] = chip
     if pricing := _pricing(answers.get("budget"), answers.get("rate"), chip):
-        stated["pricing"] = pricing
-    return _spent(stated, catalog) if goal is GOALS["budget"] else (read_scenario(stated), "")
+        stated["pricing"] = stated.get("pricing", {}) | pricing
+    return goal.spend(stated, catalog) if goal.spend else (read_scenario(stated), "")
 
 
 def _pricing(budget: Sequence[Any] | None, rate: Sequence[Any] | None, chip: str) -> dict[str, Any]:
@@ -128,19 +164,3 @@ def _pricing(budget: Sequence[Any] | None, rate: Sequence[Any] | None, chip: str
     pricing: dict[str, Any] = {"currency": currencies[0]} if currencies else {}
     pricing |= {"budget": budget[1]} if budget else {}
     return pricing | ({"rates": [{"chip": chip, "per_gpu_hour": rate[1]}]} if rate else {})
-
-
-def _spent(stated: Mapping[str, Any], catalog: Catalog) -> tuple[Scenario, str]:
-    """The deal with the GPUs that its budget rents, and the tokens that they train in the time."""
-    explored = explore(stated, catalog)
-    bought = explored.reverse(TRAINING)[:1]
-    figures = {line.label: float(line.value) for each in bought for line in each.lines}
-    if not (figures and explored.run):
-        raise InputError("pricing.budget", bought[0].text.rstrip(".") if bought else "no run fits this time")
-    run, tokens = explored.run.on(int(figures[rules.BOUGHT.label])), figures[rules.TOKENS.label]
-    if run.forecast:  # the tokens must fit at the predicted speed too, where that is the slower
-        tokens *= min(1, run.wall_clock_hours / run.forecast.hours)
-    step = 10 ** (len(str(int(tokens))) - 2)
-    tokens = round_down(tokens / step) * step
-    remark = f"The budget rents {units.count(run.gpus, 'GPU')}, which should train {units.compact(tokens)} tokens."
-    return read_scenario(with_changes(stated, {"training.gpus": run.gpus, "training.tokens": tokens})), remark

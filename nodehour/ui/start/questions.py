@@ -6,11 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from nodehour.catalog.model_names import search_labels
+from nodehour.catalog.model_names import name_in_a_sentence, search_labels
 from nodehour.draft.examples import usual_chip
 from nodehour.draft.stated import inherited_from
 from nodehour.errors import InputError
+from nodehour.explore.spending.table import USUAL_SERVING, USUAL_TRAINING
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY
+from nodehour.text import units
 from nodehour.text.numerals import split_currency
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
@@ -46,7 +48,7 @@ def ask(goal: Goal, confirmed: Mapping[str, Any]) -> None:
     if is_sent:
         try:
             scenario, remark = deal_for(goal, answers, draft.base_catalog, inherited_from(draft.stated))
-            open_deal(scenario, goal.page, remark, {})
+            open_deal(scenario, goal.page, remark, goal.tabs)
         except InputError as error:
             note(_in_words(error, goal), "error")
 
@@ -63,7 +65,8 @@ def _answer(goal: Goal, question: Question) -> dict[str, Any]:
     field = widgets.field_of(goal.path(name))
     if name == "model":
         sizes = {size: f"Any {size} model" for size in _SIZES}
-        picked = _pick(question, sizes | search_labels(current_draft().catalog.models), "Type a name or a size")
+        unstated = f"{_usual_model(goal)} · not stated" if question.is_optional else "Type a name or a size"
+        picked = _pick(question, sizes | search_labels(current_draft().catalog.models), unstated)
         return {"parameters" if picked in sizes else "model": picked}
     if name == "chip":
         return {name: _chip(goal, question)}
@@ -79,6 +82,12 @@ def _answer(goal: Goal, question: Question) -> dict[str, Any]:
     if name in ("budget", "rate"):
         return {name: text.strip() and (next(iter(split_currency(text)[1]), None), text)}
     return {name: from_box(text, widgets.field_of(goal.path(name)))}
+
+
+def _usual_model(goal: Goal) -> str:
+    if goal.section == "serving":
+        return name_in_a_sentence(USUAL_SERVING["model"])
+    return f"Any {units.compact(USUAL_TRAINING['parameters'])} model"
 
 
 def _chip(goal: Goal, question: Question) -> str | None:

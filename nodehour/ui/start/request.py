@@ -16,7 +16,7 @@ from nodehour.text.money import money
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
-from nodehour.ui.start.goals import Goal
+from nodehour.ui.start.goals import BUDGET_GOALS, Goal, likeliest_use
 from nodehour.ui.start.opening import catalog_of_a_new_deal
 
 GOAL = "start/goal"
@@ -61,6 +61,12 @@ def _read(catalog: Catalog) -> None:
     if found:
         goals = [each.values[0] for each in found if each.name == "goal" and each.is_certain]
         st.session_state[GOAL] = goals[0] if goals else None
+
+
+def budget_goal() -> Goal:
+    """Draws the choice of how the budget is spent, which starts on what a pasted request points to."""
+    first = likeliest_use({each.name for each in _reading().found})
+    return BUDGET_GOALS[st.segmented_control("How is it spent?", list(BUDGET_GOALS), default=first, required=True)]
 
 
 def confirmed_inputs(goal: Goal) -> dict[str, Any]:
