@@ -243,6 +243,11 @@ READERS = {
         ),
         1_000,
     ),
+    "predict encoder": Reader(
+        lambda content: predict_runs(content, "runs.csv"),
+        _csv("task,parameters,hidden,chip,input_tokens", lambda n: f"embedding,335000000,1024,L4,{128 + n}"),
+        1_000,
+    ),
     "predict serving": Reader(
         lambda content: predict_runs(content, "runs.csv"),
         _csv(

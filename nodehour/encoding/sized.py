@@ -94,8 +94,15 @@ class SizedEncoding:
     chip: Chip
     tasks: tuple[SizedTask, ...]
     period: Period
-    gpus_per_machine: int
-    sites: tuple[SiteShare, ...]
+    hosting: Hosting
+
+    @property
+    def gpus_per_machine(self) -> int:
+        return self.hosting.machine_size(self.chip.gpus_per_machine)
+
+    @property
+    def sites(self) -> tuple[SiteShare, ...]:
+        return self.hosting.sites or (SiteShare("", 1),)
 
     @property
     def usable_gb(self) -> float:
@@ -148,7 +155,7 @@ class SizedEncoding:
             weights_gb=sum(each.weights_gb for each in models.tasks),
             load_gb_per_gpu=models.memory_gb,
             most_replicas_per_machine=placement.gpus_per_machine if self.inputs.redundancy == "server" else None,
-            fills_free_gpus=True,
+            fills_free_gpus=not self.hosting.has_own_machines,
         )
 
     @cached_property
@@ -169,5 +176,4 @@ def size_encoding(inputs: Encoding, servings: Sequence[Serving], catalog: Catalo
     chip = catalog.chip(inputs.chip, "encoding.chip")
     period = Period(True, catalog.term(inputs.term, "encoding.term") if inputs.term else None, inputs.start)
     tasks = tuple(size_task(task, each, chip, servings, catalog) for task, each in inputs.models.items())
-    sites = hosting.sites or (SiteShare("", 1),)
-    return SizedEncoding(inputs, chip, tasks, period, hosting.machine_size(chip.gpus_per_machine), sites)
+    return SizedEncoding(inputs, chip, tasks, period, hosting)

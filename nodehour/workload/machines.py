@@ -23,6 +23,7 @@ class Hosting(NamedTuple):
     gpus_per_machine: int | None = None  # as stated for the host
     site_adds_spares: bool = False
     sites: tuple[SiteShare, ...] = ()  # none for a workload that runs at one site
+    has_own_machines: bool = False  # which are stated for it alone
 
     def machine_size(self, usual: int, own: int | None = None) -> int:
         """Returns the GPUs in a machine: as the host or the workload states, or else the server's whole usual nodes."""
@@ -56,9 +57,12 @@ def machines_of(
             inputs, path = getattr(host, id.kind) or Machines(), f"host.{id.kind}"
         else:
             inputs, path = (host, "host") if workload.is_first else _further(host, id.name, chips[id], catalog)
+        if id.kind == "encoding" and scenario.serving:
+            inputs = _on_hosts_server(inputs, host, chips[id], catalog)
         slots = _slots(workload, inputs, chips[id], catalog)
         site_adds_spares = id in covered and covered_by_chip[chips[id].id] > 1
-        hosting = Hosting(slots, inputs.gpus_per_machine, site_adds_spares, () if _is_a_job(workload) else shares)
+        sites, has_own = () if _is_a_job(workload) else shares, id.kind == "encoding" and bool(host.encoding)
+        hosting = Hosting(slots, inputs.gpus_per_machine, site_adds_spares, sites, has_own)
         found[id] = StatedMachines(workload, inputs, path, hosting, f"{id.kind}." * is_beside_main)
     return found
 
@@ -103,9 +107,14 @@ def _check_names(host: Host, further: list[str], catalog: Catalog) -> None:
 
 
 def _further(host: Host, name: str, chip: Chip, catalog: Catalog) -> tuple[Machines, str]:
-    """Returns a further workload's machines and their path. The host's server stands in, where it takes the chip."""
+    """Returns a further workload's machines and their path."""
     own = host.machines_of(name)
-    inputs = own or Machines()
+    path = f"{NO_ENTRY}.{host.workloads.index(own)}" if own else NO_ENTRY
+    return _on_hosts_server(own or Machines(), host, chip, catalog), path
+
+
+def _on_hosts_server(inputs: Machines, host: Host, chip: Chip, catalog: Catalog) -> Machines:
+    """Returns the machines with the host's server standing in, where they name none and it takes the chip."""
     if host.server and not inputs.server and catalog.gpus_taken(catalog.server(host.server, "host.server"), chip):
-        inputs = inputs.model_copy(update={"server": host.server})
-    return inputs, f"{NO_ENTRY}.{host.workloads.index(own)}" if own else NO_ENTRY
+        return inputs.model_copy(update={"server": host.server})
+    return inputs

@@ -146,6 +146,12 @@ def test_it_takes_a_machine_only_where_none_has_room_or_its_chip_differs():
     assert work_out({"serving": RAG, "encoding": small | {"chip": "l4"}}).estate.machines == 2
 
 
+def test_machines_that_are_stated_for_it_are_its_own_and_follow_the_hosts_server():
+    host = {"server": "sr680a-v3", "encoding": {"machines": 1}}
+    groups = work_out({"serving": RAG, "encoding": {"embedder": EMBEDDER}, "host": host}).estate.groups
+    assert [(group.title, group.server.id) for group in groups] == [("Serving", "sr680a-v3"), ("Encoding", "sr680a-v3")]
+
+
 def test_its_spare_follows_serving_and_stands_in_another_machine():
     site = work_out({"serving": RAG | {"redundancy": "server"}, "encoding": {"embedder": EMBEDDER}}).estate.sites[0]
     (group,) = site.groups

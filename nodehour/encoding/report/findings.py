@@ -29,10 +29,10 @@ def check_encoding(sheet: Worksheet, encoding: SizedEncoding, catalog: Catalog) 
             sheet.remark("measured_elsewhere", text)
     predicted = [each for each in encoding.tasks if not each.measured_per_s]
     if lacking := list(dict.fromkeys(words for each in predicted for words in _unmeasured(each))):
-        sheet.remark("outside_evidence", f"No public run behind these speeds has {listed(lacking, 'or')}.")
+        sheet.remark("outside_evidence", f"No public run behind encoding's speeds has {listed(lacking, 'or')}.")
     gpus, _, most = encoding.likely_gpus
     if most > gpus and not encoding.shortfalls:
-        text = f"At the slow end of the predicted speeds, these models take {units.count(most, 'GPU')}."
+        text = f"At the slow end of its predicted speeds, encoding takes {units.count(most, 'GPU')}."
         sheet.find(
             "benchmark_needed", "conditional", text, "Measure the busiest model on one GPU, and state its speed."
         )

@@ -1,18 +1,21 @@
 """The encoding part of a summary."""
 
+from functools import partial
+
 from nodehour.catalog import Catalog
 from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.encoding.report import rules
 from nodehour.encoding.report.findings import check_encoding
-from nodehour.encoding.report.words import indexing_in_words, label_of, task_in_words, tasks_in_words
+from nodehour.encoding.report.words import demand_in_words, indexing_in_words, label_of, tasks_in_words
 from nodehour.encoding.sized import ModelSet, SizedEncoding
 from nodehour.encoding.task import SizedTask
 from nodehour.result.ranged import Ranged
 from nodehour.result.rules import Operand, Rule, as_written, summed
-from nodehour.result.summary import Sheet
+from nodehour.result.summary import Rows, Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.encoding import SpeechToText, TextEncoder
 from nodehour.text import units
+from nodehour.text.rounding import within
 
 _HEADLINE = (rules.GPUS.key, rules.BUSY.key, rules.INDEXING.key)
 
@@ -26,6 +29,7 @@ def encoding_sheet(encoding: SizedEncoding, catalog: Catalog) -> Sheet:
         _add_task(sheet, task)
     for models in encoding.model_sets:
         _add_indexing(sheet, models)
+    sheet.tables["models"] = partial(_model_rows, encoding)
     check_encoding(sheet, encoding, catalog)
     return sheet.finish(_answer(encoding), gpus=encoding.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
@@ -56,7 +60,6 @@ def _working_gpus(models: ModelSet) -> str:
 
 def _add_task(sheet: Worksheet, task: SizedTask) -> None:
     prefix, whose, inputs, demand = f"encoding.{task.task}", label_of(task), task.inputs, task.demand
-    speed_unit = rules.SPEED.unit if demand.tokens else rules.AUDIO.unit
 
     def own(rule: Rule) -> Rule:
         label = rule.label if rule.label[1].isupper() else rule.label[0].lower() + rule.label[1:]
@@ -77,7 +80,7 @@ def _add_task(sheet: Worksheet, task: SizedTask) -> None:
             sheet.add(own(rules.DEMAND), demand.per_s, per_request=inputs.items_per_request, rates=rates)
         else:
             sheet.assume(own(rules.DEMAND).key, own(rules.DEMAND).label, demand.per_s, rules.DEMAND.unit, "stated")
-    speed = own(rules.SPEED)._replace(unit=speed_unit)
+    speed = own(rules.SPEED)._replace(unit=_speed_unit(task))
     if task.measured_per_s:
         measured = speed._replace(template="{measured:as measured}")
         sheet.add(measured, task.measured_per_s, "measured", "Your benchmark", measured=task.measured_per_s)
@@ -87,8 +90,24 @@ def _add_task(sheet: Worksheet, task: SizedTask) -> None:
     sheet.add(own(rules.MEMORY), task.memory_gb, weights=task.weights_gb, batch=task.batch_gb)
     if task.corpus:
         echo("corpus_passages", "corpus_tokens", "index_hours")
-    one_gpu = f"{'measured at' if task.measured_per_s else 'predicted to do'} {task.per_s} {speed_unit}"
-    sheet.comparisons.append(f"{task_in_words(task)}. One GPU is {one_gpu}.")
+
+
+def _model_rows(encoding: SizedEncoding) -> Rows:
+    return [
+        {
+            "Task": label_of(each),
+            "Model": name_in_a_sentence(each.model.name),
+            "Demand": demand_in_words(each),
+            "One GPU does": f"{each.per_s} {_speed_unit(each)}" + ", measured" * each.per_s.is_measured,
+            "GPUs kept busy": units.figure(each.gpu_time.value, 2) if each.gpu_time.value >= 0.01 else "under 0.01",
+            "Memory": f"{units.figure(each.memory_gb, 2)} GB",
+        }
+        for each in encoding.tasks
+    ]
+
+
+def _speed_unit(task: SizedTask) -> str:
+    return rules.SPEED.unit if task.demand.tokens else rules.AUDIO.unit
 
 
 def _add_indexing(sheet: Worksheet, models: ModelSet) -> None:
@@ -101,7 +120,7 @@ def _add_indexing(sheet: Worksheet, models: ModelSet) -> None:
 
 def _answer(encoding: SizedEncoding) -> str:
     chip, tasks = encoding.chip.name, encoding.tasks
-    if too_large := [each for each in tasks if each.memory_gb > encoding.usable_gb and encoding.shortfalls]:
+    if too_large := [each for each in tasks if not within(each.memory_gb, encoding.usable_gb)]:
         return f"{name_in_a_sentence(too_large[0].model.name)} does not fit one {chip}."
     gpus = units.count(encoding.gpus, f"{chip} GPU")
     models = tasks_in_words(tasks)

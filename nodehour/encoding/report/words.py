@@ -26,7 +26,7 @@ def tasks_in_words(tasks: Sequence[SizedTask]) -> str:
 
 
 def task_in_words(task: SizedTask) -> str:
-    return f"{label_of(task)}: {name_in_a_sentence(task.model.name)}, for {_demand_in_words(task)}"
+    return f"{label_of(task)}: {name_in_a_sentence(task.model.name)}, for {demand_in_words(task)}"
 
 
 def indexing_in_words(models: ModelSet) -> str:
@@ -38,7 +38,7 @@ def indexing_in_words(models: ModelSet) -> str:
     return f"Indexing {units.compact(models.indexing.passages)} passages takes {units.duration(hours.value)}{likely}"
 
 
-def _demand_in_words(task: SizedTask) -> str:
+def demand_in_words(task: SizedTask) -> str:
     if isinstance(inputs := task.inputs, SpeechToText):
         audio, within = (units.count(each, "hour") for each in (inputs.audio_hours_per_day, inputs.within_hours))
         return f"{audio} of audio per day, within {within}"

@@ -13,7 +13,7 @@ from nodehour.scenario.host import Machines
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
-from nodehour.workload import WorkloadId
+from nodehour.workload import ENCODING, WorkloadId
 
 _FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
 Search = Callable[[Exploration], Options | None]
@@ -44,6 +44,9 @@ def options_panel(explored: Exploration, workload: WorkloadId) -> None:
         Exploration.options, workload=workload, every_chip=state.get("every chip", False), predicted=predicted
     )
     options = search(explored)
+    if workload == ENCODING:
+        note("Options are not searched for encoding. Pick another chip on the left to see its count and its cost.")
+        return
     if options is None:
         lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens per month or GPUs are stated"
         note(f"Options are searched once {lacking}.")

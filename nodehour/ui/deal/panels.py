@@ -13,7 +13,7 @@ from nodehour.result.summary import Line, Sheet
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.markup import Html, note, tag
-from nodehour.workload import WorkloadId
+from nodehour.workload import ENCODING, WorkloadId
 
 _ORDER_COLUMNS = ("The order", "Chip", "GPUs", "Nodes", "Cost")
 _LINE_COLUMNS = ("Line", "Value", "Working")
@@ -53,8 +53,8 @@ def _worked(lines: Iterable[Line]) -> Html:
 
 def what_if_panel(explored: Exploration, workload: WorkloadId) -> None:
     sheet = explored.reports.sheet(workload)
-    if sheet.gpus is None:
-        note("These are answered once the run has a size.")
+    if sheet.gpus is None or workload == ENCODING:
+        note("These are answered for training and serving, once they have a size.")
         return
     gpus = st.number_input(
         "Try a number of GPUs",

@@ -43,7 +43,7 @@ def speed_evidence(name: str) -> None:
             topics["Models and chips left out"] = lambda: markup.show_table(
                 (f"{study.measures[0].label}, leaving out", *FAMILY_TITLES), family_scores(study), "numbers"
             )
-        if not measure.peers and study.base:
+        if not any(each.peers for each in study.measures) or (study.base and not measure.peers):
             del topics["Against the peers"]
         widgets.tabs(f"evidence/{name}", topics | by_group)
 

@@ -17,7 +17,7 @@ from nodehour.ui.kit import answer, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.findings import state_and_findings
 from nodehour.ui.kit.hardware import chip_select
-from nodehour.ui.kit.markup import Html, tag
+from nodehour.ui.kit.markup import Html, table_of_cells, tag
 from nodehour.ui.kit.offers import offer
 from nodehour.ui.kit.workloads import action_button
 
@@ -144,7 +144,9 @@ def encoding_answer() -> None:
 
 def _answer(draft: Draft) -> Html:
     sheet = _sheet(draft)
-    return tag("div", tag("h3", sheet.answer, css="heading"), state_and_findings(sheet, with_buttons=False))
+    rows = sheet.tables["models"]()
+    models = table_of_cells(list(rows[0]), (list(row.values()) for row in rows), "stacks")
+    return tag("div", tag("h3", sheet.answer, css="heading"), models, state_and_findings(sheet, with_buttons=False))
 
 
 def _working() -> None:

@@ -38,9 +38,11 @@ def notices(draft: Draft, section: str) -> None:
             note(draft.opened_for, "asked")
         in_view = (
             section,
-            *{"host": draft.hosted, "deal": ("pricing", "host.currency", "training", "serving", "encoding")}.get(
-                section, ()
-            ),
+            *{
+                "serving": ("encoding",),
+                "host": draft.hosted,
+                "deal": ("pricing", "host.currency", "training", "serving", "encoding"),
+            }.get(section, ()),
         )
         if unused := [widgets.field_of(path).label for path in draft.rejected if path.startswith(in_view)]:
             text = f"Not accepted: {', '.join(unused)}. The answer below uses the last good value."
