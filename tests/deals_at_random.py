@@ -79,6 +79,15 @@ class Dice(random.Random):
         return {"rates": rates, **self.some(0.5, budget=self.spread(2e4, 2e7), purchases=purchases)}
 
 
+def deal_at_several_sites(seed):
+    """Stated hardware is tripled, since it is dealt among up to three sites."""
+    deal, dice = deal_at_random(seed), Dice(-seed)
+    servings = deal.get("serving", [])
+    for serving in servings if isinstance(servings, list) else [servings]:
+        serving |= {name: 3 * serving[name] for name in ("gpus", "replicas") if name in serving}
+    return {**deal, "sites": dice.sites(), **dice.some(0.4, share_replicas=True)}
+
+
 def deal_at_random(seed):
     dice, deal = Dice(seed), {}
     served = dice.choice((0, 1, 1, 1, 2, 3))
@@ -96,12 +105,3 @@ def deal_at_random(seed):
         if entries := [{"name": name, **machines} for name in names if (machines := dice.machines())]:
             deal["host"]["workloads"] = entries
     return deal | dice.some(0.4, pricing=dice.pricing())
-
-
-def deal_at_several_sites(seed):
-    """Stated hardware is tripled, since it is dealt among up to three sites."""
-    deal, dice = deal_at_random(seed), Dice(-seed)
-    servings = deal.get("serving", [])
-    for serving in servings if isinstance(servings, list) else [servings]:
-        serving |= {name: 3 * serving[name] for name in ("gpus", "replicas") if name in serving}
-    return {**deal, "sites": dice.sites(), **dice.some(0.4, share_replicas=True)}

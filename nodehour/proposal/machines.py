@@ -71,8 +71,12 @@ def _gpus_at_work(group: MachineGroup) -> int:
 def _at_work_by_machine(group: MachineGroup) -> Iterator[int]:
     """Yields the GPUs at work in each machine, and then 0 without end."""
     sizes = [pool.placement.gpus_per_replica for pool in group.packing.pools]
+    left = _gpus_at_work(group) - group.packing.standby_gpus  # a mix gives its fullest machine, and the last holds less
     for mix in group.packing.mixes:
         gpus = sum(size * replicas for size, replicas in zip(sizes, mix.replicas, strict=True))
-        yield from repeat(min(gpus, group.gpus_per_machine), mix.machines)
+        for _ in range(mix.machines):
+            at_work = min(gpus, group.gpus_per_machine, left)
+            left -= at_work
+            yield at_work
     yield group.packing.standby_gpus
     yield from repeat(0)

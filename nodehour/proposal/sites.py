@@ -35,7 +35,12 @@ def sites_section(sites: list[SiteFigures]) -> Iterator[Block]:
     if not sites:
         return
     yield Heading("The sites")
-    columns = Column("Site", 1.2), Column("GPUs", 0.6, True), Column("Machines", 0.8, True), Column("If it is lost", 3)
+    columns = (
+        Column("Site", 1.2),
+        Column("GPUs", 0.6, True),
+        Column("Machines", 0.8, True),
+        Column("What a loss leaves", 3),
+    )
     yield Table(
         columns,
         [

@@ -11,7 +11,7 @@ from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment, deploy
 from nodehour.serving.monthly_use import monthly_tokens
 from nodehour.serving.replica.load import Load, load_of
-from nodehour.text.rounding import round_down
+from nodehour.text.rounding import round_down, round_up
 from nodehour.workload import GpuPool, Hosting, MonthlyTokens, Shortfall, SiteShare
 
 HARDWARE_FIELDS = ("gpus", "replicas")
@@ -74,7 +74,9 @@ def deploy_at_sites(serving: Serving, catalog: Catalog, hosting: Hosting) -> Dep
 
     @cache
     def planned(share: float, **hardware: int | None) -> Deployment:
-        return deploy(serving_with_demand_times(serving, share).model_copy(update=hardware), catalog, hosting)
+        # Users that follow from staff or a rate are rounded up, and the share is of that whole number.
+        times = round_up(share * users) / users if (users := load_of(serving).users) else share
+        return deploy(serving_with_demand_times(serving, times).model_copy(update=hardware), catalog, hosting)
 
     hardware: dict[str, Sequence[int]] = {}
     if serving.replicas:

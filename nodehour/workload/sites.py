@@ -58,6 +58,11 @@ class SiteLoss(NamedTuple):
         return within(self.surviving_share, survival.times_carried)
 
     @property
+    def has_jobs(self) -> bool:
+        """Whether the deal has training or batch work, at this site or another."""
+        return any(each.is_at_one_site for each in self.survivals)
+
+    @property
     def is_survived(self) -> bool:
         """Whether no workload is left with less than the share that is asked for."""
         return all(self.is_survived_by(each) is not False for each in self.survivals)

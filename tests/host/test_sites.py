@@ -4,6 +4,7 @@ import pytest
 
 import nodehour
 from nodehour.explore.exploration import explore
+from nodehour.proposal.story import story_of
 from nodehour.scenario.dotted import with_changes
 from nodehour.sizing.sized import work_out
 from nodehour.workload import WorkloadId
@@ -48,6 +49,40 @@ def test_each_site_has_the_gpus_of_a_deal_with_its_load_alone(names, sites, rate
     scenario = at(names, **sites)
     assert gpus_by_site(scenario) == [gpus_alone(requests_per_s=rate) for rate in rates]
     assert all(loss.is_survived for loss in work_out(scenario).order.losses)
+
+
+@pytest.mark.parametrize("staff", [110, 1_010, 2_010])
+def test_a_site_has_its_share_of_users_that_were_rounded_up(staff):
+    scenario = at(serving=CHAT | {"requests_per_s": None, "staff": staff, "staff_rule": "light"}, surviving_share=0.9)
+    (chat,) = work_out(scenario).workloads.values()
+    assert chat.plan.load.users >= 0.9 * chat.service.load.users
+
+
+def test_shared_uses_and_borrowed_replicas_are_in_the_headline_and_the_sentences():
+    nightly = {"name": "batch", "model": L70, "chip": "h200", "documents_per_night": 5_000}
+    uses = [CHAT, CHAT | {"name": "mail", "requests_per_s": 0.1}, nightly]
+    scenario = at(serving=uses) | {"share_replicas": True}
+    assert said(scenario)[0] == "Lose A: chat and mail continue, batch pauses."
+    summary = nodehour.size(scenario)
+    assert summary.sheets["host"].answer.startswith("3 workloads on Llama 3.3 70B take ")
+    assert value(summary, "deal.gpus") == value(summary, "serving_sites.gpus") == sum(gpus_by_site(scenario))
+    assert value(summary, "sites.jobs_at") == "A"
+
+
+def test_the_headline_names_the_model_and_the_buyers_figure():
+    staff = CHAT | {"requests_per_s": None, "staff": 2_000}
+    for scenario in ({"serving": staff, "host": {}}, at(serving=staff)):
+        assert sized(scenario).sheets["host"].answer.startswith("Serving Llama 3.3 70B to 2,000 staff takes ")
+    assert (
+        sized({"training": RUN, "host": {}})
+        .sheets["host"]
+        .answer.startswith("Training a 7B model on 100B tokens takes ")
+    )
+
+
+def test_the_proposal_draws_only_the_gpus_that_are_in_use():
+    story = story_of(explore(at(serving=CHAT | {"replicas": 10, "engine": {"tp": 2}})), to_confirm=())
+    assert [sum(machine.in_use for machine in each.drawn) for each in story.machines] == [10, 10]
 
 
 def test_a_small_load_takes_a_whole_replica_at_each_site():

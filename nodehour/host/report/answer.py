@@ -6,7 +6,6 @@ from nodehour.catalog.chosen import NO_MODEL
 from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.host.estate import Estate
 from nodehour.host.group import UNLISTED, MachineGroup
-from nodehour.host.report.tables import title_in_a_sentence
 from nodehour.host.shortfalls import site_shortfalls
 from nodehour.host.site import Site
 from nodehour.serving.deployment import Deployment
@@ -15,36 +14,44 @@ from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import Footprint, GpuPool, SizedWorkload, WorkloadId
+from nodehour.workload.sized import pools_used_by
 
 Workloads = Mapping[WorkloadId, SizedWorkload]
 _KINDS_NAMED = 3
 
 
 def site_answer(site: Site, workloads: Workloads) -> str:
-    first, *others = site.groups
+    running = _running(workloads)
+    serves_several = sum(id.kind != "training" for id in running) > 1
     each = [_servers(group, group.systems) for group in site.groups]
-    servers = _all_servers(site.groups) if site.serves_several else " and ".join(each)
+    servers = _all_servers(site.groups) if serves_several else " and ".join(each)
     if fault := _fault([site], servers):
         return fault
-    if site.serves_several:
-        several = len({pool.workload for pool in site.pools})
-        verb = "takes" if several == 1 else "take" if others else "share"
-        takes = f"{units.count(several, 'workload')} {verb} {servers}"
+    if serves_several:
+        takes = f"{_several(running, site.pools)} {'take' if site.groups[1:] else 'share'} {servers}"
     else:
-        titles = [first.title, *map(title_in_a_sentence, others)]
         asked = (_asked(group.main_pool, workloads) for group in site.groups)
-        takes = " and ".join(
-            f"{title}{what} takes {taken}" for title, what, taken in zip(titles, asked, each, strict=True)
-        )
-    return f"{takes}{_in_racks(site.footprint)}."
+        takes = " and ".join(f"{what} takes {taken}" for what, taken in zip(asked, each, strict=True))
+    return f"{takes[0].upper()}{takes[1:]}{_in_racks(site.footprint)}."
 
 
 def estate_answer(estate: Estate, workloads: Workloads) -> str:
-    sites, first = estate.in_use, estate.pools[0]
+    sites, running = estate.in_use, _running(workloads)
     servers = _all_servers(estate.groups) + (f" at {len(sites)} sites" if sites[1:] else f" at {sites[0].place.name}")
-    several = len({pool.workload for pool in estate.pools})
-    subject = f"{several} workloads take" if several > 1 else f"{first.workload.title}{_asked(first, workloads)} takes"
-    return _fault(sites, servers) or f"{subject} {servers}{_in_racks(estate.footprint)}."
+    takes = f"{_several(running, estate.pools)} take" if running[1:] else f"{_asked(estate.pools[0], workloads)} takes"
+    return _fault(sites, servers) or f"{takes[0].upper()}{takes[1:]} {servers}{_in_racks(estate.footprint)}."
+
+
+def _running(workloads: Workloads) -> list[WorkloadId]:
+    """Returns the workloads that have GPUs, with those that run on another's."""
+    return [id for id, each in workloads.items() if pools_used_by(each)]
+
+
+def _several(running: Sequence[WorkloadId], pools: Sequence[GpuPool]) -> str:
+    """Returns the count of the workloads, with their model where they have only one."""
+    name, *others = {pool.model_name for pool in pools}
+    model = "" if others or name == NO_MODEL.name else f" on {name_in_a_sentence(name)}"
+    return f"{len(running):,} workloads{model}"
 
 
 def site_in_brief(site: Site) -> str:
@@ -55,16 +62,16 @@ def site_in_brief(site: Site) -> str:
 
 
 def _asked(pool: GpuPool, workloads: Workloads) -> str:
-    """Returns the model and the buyer's own figure, such as " Llama 3.3 70B to 2,000 staff"."""
-    workload = workloads[pool.workload]
+    """Returns the work with the buyer's own figure, such as "serving Llama 3.3 70B to 2,000 staff"."""
+    workload, kind = workloads[pool.workload], pool.workload.kind
     if pool.name:
-        return ""
-    words = [] if pool.model_name == NO_MODEL.name else [name_in_a_sentence(pool.model_name)]
+        return f"{kind} {pool.name}"
+    words = [kind, "" if pool.model_name == NO_MODEL.name else name_in_a_sentence(pool.model_name)]
     if isinstance(workload, Deployment):
         words.append(demand_served(workload.service))
     elif isinstance(workload, SizedTraining):
         words.append(workload.job.inputs.amount_in_words)
-    return "".join(f" {each}" for each in words if each)
+    return " ".join(filter(None, words))
 
 
 def _in_racks(footprint: Footprint | None) -> str:

@@ -1,21 +1,20 @@
 """The host part of a summary for any number of sites: each site's own sheet, put together under their totals."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from nodehour.host.bill.whole import Bill
 from nodehour.host.estate import Estate
 from nodehour.host.report import rules
-from nodehour.host.report.answer import estate_answer, site_in_brief
+from nodehour.host.report.answer import Workloads, estate_answer, site_in_brief
 from nodehour.host.report.sheet import check_host, host_sheet
 from nodehour.host.site import Site
 from nodehour.result.rules import summed
 from nodehour.result.summary import Basis, Finding, Fix, Line, Rows, Sheet, worst_first
 from nodehour.result.worksheet import Worksheet
-from nodehour.workload import SizedWorkload, WorkloadId, losses_of
+from nodehour.workload import losses_of
 
-Workloads = Mapping[WorkloadId, SizedWorkload]
 _RACK_KW = "host.rack_kw"
 _OF_A_SITE = f"{rules.SITE.prefix}."
 _LEFT_OUT = "Links between the sites, and what moves traffic to another, are not in the bill."
@@ -27,13 +26,13 @@ def estate_sheet(estate: Estate, bill: Bill, workloads: Workloads) -> Sheet:
     if estate.inputs is None or not sites:
         return host_sheet(estate.sites[0], bill, workloads)
     sheets = [host_sheet(site, bill, workloads) for site in sites]
-    totals = Worksheet("host")
+    totals, losses = Worksheet("host"), losses_of(estate.inputs, workloads)
     totals.echo(estate.inputs, "mode", "surviving_share", prefix="sites")
-    if any(not pool.site for pool in estate.pools):
+    if losses[0].has_jobs:
         basis = estate.inputs.basis("jobs_at")
         totals.assume("sites.jobs_at", "Training and batch run at", estate.inputs.job_site, "", basis)
     _add_totals(totals, estate)
-    totals.comparisons += map(str, losses_of(estate.inputs, workloads))
+    totals.comparisons += map(str, losses)
     totals.comparisons += map(site_in_brief, estate.sites)
     headline = (rules.ALL_MACHINES.key, rules.ALL_GPUS.key, rules.RACKS.key, rules.POWER.key)
     whole = totals.finish(

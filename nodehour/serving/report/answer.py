@@ -1,5 +1,7 @@
 """The one sentence that heads the Serving page."""
 
+from collections.abc import Sequence
+
 from nodehour.scenario.serving import Serving
 from nodehour.serving.desk import Desk
 from nodehour.serving.plan import ServingPlan, Verdict
@@ -38,7 +40,7 @@ def plan_answer(plan: ServingPlan, usage: OtherUsage | None = None) -> str:
         return _out_of_reach(plan, gpus)
     if not plan.meets_targets:
         return _falls_short(plan, gpus)
-    return f"{_carries(plan, gpus)}{_shape(plan)}.{_usage(inputs, usage)}"
+    return f"{_carries(plan, gpus)}{_shape(plan)}.{usage_assumed(inputs, [usage] if usage else [])}"
 
 
 def gpus_in_words(plan: ServingPlan) -> str:
@@ -87,16 +89,16 @@ def _falls_short(plan: ServingPlan, gpus: str) -> str:
         served = f"{plan.most_users:,} of the {plan.load.users:,} users"
     else:
         served = f"{units.percent(share)} of {demand_in_words(plan.service)}"
-    return f"{gpus} {_serve(plan)} {only} {served}{_at_speed(plan)}."
+    return f"{gpus} {_serve(plan)} {only} {served}{at_speed(plan)}."
 
 
 def _carries(plan: ServingPlan, gpus: str) -> str:
     inputs, load = plan.service.inputs, plan.load
     if load.is_rate or (load.users and not inputs.users):
-        return f"{gpus} {_serve(plan)} {demand_in_words(plan.service)}{_at_speed(plan)}"
+        return f"{gpus} {_serve(plan)} {demand_in_words(plan.service)}{at_speed(plan)}"
     users = units.count(load.users if load.users and not inputs.gpus else plan.most_users, "user")
     if plan.targets.names:
-        served = f"{_serve(plan)} {users}{_at_speed(plan)}"
+        served = f"{_serve(plan)} {users}{at_speed(plan)}"
     else:
         context = units.show(inputs.context_tokens, "tokens")
         served = f"{_verb(plan, 'hold')} {plan.service.model.title} and {users} at {context} each"
@@ -135,7 +137,7 @@ def demand_served(service: Service) -> str:
     return f"{'to' if inputs.staff else 'at'} {demand_in_words(service)}" if service.load.is_stated else ""
 
 
-def _at_speed(plan: ServingPlan) -> str:
+def at_speed(plan: ServingPlan) -> str:
     targets, percentile = plan.targets, plan.service.inputs.percentile
     at = "" if percentile == "mean" else f" ({percentile})"
     if targets.user_tokens_per_s:
@@ -158,9 +160,10 @@ def _shape(plan: ServingPlan) -> str:
     return shape
 
 
-def _usage(inputs: Serving, usage: OtherUsage | None) -> str:
-    if usage is None:
+def usage_assumed(inputs: Serving, at_each_site: Sequence[OtherUsage]) -> str:
+    if not at_each_site:
         return ""
     assumed = units.count(units.significant(requests_per_employee(inputs), 2), "request")
-    light, heavy = units.count(usage.light.gpus, "GPU"), usage.heavy.gpus
+    light = units.count(sum(each.light.gpus for each in at_each_site), "GPU")
+    heavy = sum(each.heavy.gpus for each in at_each_site)
     return f" That assumes {assumed} per day per employee; light use takes {light}, and heavy use {heavy:,}."

@@ -12,13 +12,14 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.report import lines
-from nodehour.serving.report.answer import demand_served
+from nodehour.serving.report.answer import at_speed, demand_served, usage_assumed
 from nodehour.serving.report.count_findings import report_cautious_count
 from nodehour.serving.report.request_log import add_request_log
 from nodehour.serving.report.sheet import serving_sheet
 from nodehour.serving.sites import DIVIDED_FIELDS, HARDWARE_FIELDS, SitedDeployment
+from nodehour.serving.usage import other_usage
 from nodehour.text import units
-from nodehour.workload import Period, Survival
+from nodehour.workload import Period
 
 SITES = Chapter(
     "serving_sites",
@@ -38,12 +39,12 @@ CARRIED = SITES.rule(
 )
 SURVIVING = SITES.rule(
     "surviving",
-    "Peak still served after the worst loss",
+    "Peak left after a loss",
     units.SHARE,
     "min(1, {each:sum over the sites but the one that carries most})",
 )
 _COUNTS = (".gpus", ".replicas", ".nodes", ".expected_gpus", ".cautious_gpus")
-_COUNTED = re.compile(r"\d (GPU|replica|user)|cautious \d")  # in a sentence whose figures are one site's
+_COUNTED = re.compile(r"\b\d+ (GPU|replica|user)|cautious \d")  # in a sentence whose figures are one site's
 _LEFT_OUT = "Moving traffic between sites, the time that it takes and copying data are not sized."
 
 
@@ -119,8 +120,6 @@ def _add_counts(sheet: Worksheet, deployment: SitedDeployment) -> None:
     if None not in carried:
         left = sorted(each or 0 for each in carried)[:-1]
         sheet.add(SURVIVING, min(1, sum(left)), each=summed(left))
-        after = Survival(deployment.pools[0].workload, False, sum(left)).outcome()
-        sheet.comparisons.append(f"After the worst loss of a site, it {after}.")
 
 
 def _answer(deployment: SitedDeployment, at_each: list[Sheet]) -> str:
@@ -138,7 +137,10 @@ def _answer(deployment: SitedDeployment, at_each: list[Sheet]) -> str:
     title = deployment.service.model.title
     if not deployment.follows_demand:
         return f"{gpus} run {title}, {split}, with no demand to size them for."
-    return f"{gpus} serve {title} {demand_served(deployment.service)}: {split}."
+    served = demand_served(deployment.service) + (at_speed(deployment.plan) if deployment.plan else "")
+    usages = [usage for each in deployment.deployments if each.plan and (usage := other_usage(each.plan))]
+    assumed = usage_assumed(deployment.service.inputs, usages if len(usages) == len(sited) else [])
+    return f"{gpus} serve {title} {served}: {split}.{assumed}"
 
 
 def _findings(deployment: SitedDeployment, at_each: list[Sheet]) -> Iterator[Finding]:

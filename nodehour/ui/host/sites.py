@@ -35,7 +35,7 @@ def site_inputs() -> None:
             widgets.box(f"sites.locations.{place}.rack_kw", placeholder="As the host's")
     widgets.segments("sites.mode")
     widgets.box("sites.surviving_share")
-    if any(not pool.site for pool in draft.sized("host").estate.pools):
+    if draft.sized("host").order.losses[0].has_jobs:
         widgets.select("sites.jobs_at", {name: name for name in sites.names}, partial(_job_site, draft))
     note("The server, and any RAM, cores or number of machines that you state, hold at each site.")
 

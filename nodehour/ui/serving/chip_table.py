@@ -31,6 +31,7 @@ def chip_table(sheet: Sheet) -> None:
 def _table(sheet: Sheet, *, every: bool) -> Html:
     rows = sheet.tables["chips" if every else "leading_chips"]()
     titles, caveat = _plan_columns(rows[0]) if "shape" in rows[0] else _desk_columns(rows[0])
+    caveat = "These counts are for the first site alone. " * ("serving_sites.gpus" in sheet.results) + caveat
     columns = ["Chip", *titles.values()]
     body = (
         markup.row([row["chip"], *(_cell(row, field) for field in titles)], columns, "chosen" if row["chosen"] else "")

@@ -69,4 +69,6 @@ def token_totals(sheet: Sheet, names: Sequence[str]) -> None:
     widgets.two_to_a_row([f"serving.{name}" for name in (*names, "peak_factor", "request_s")])
     if rate := sheet.lines.get("serving_demand.peak_requests_per_s"):
         requests = float(sheet.lines["serving_demand.requests_per_month"].value)
-        note(f"{units.compact(requests)} requests per month; {units.figure(float(rate.value), 3)} per second at peak.")
+        whose = " The first site is sized for that." * ("serving_sites.gpus" in sheet.results)
+        peak = units.figure(float(rate.value), 3)
+        note(f"{units.compact(requests)} requests per month; {peak} per second at peak.{whose}")
