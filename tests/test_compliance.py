@@ -38,7 +38,7 @@ def test_each_use_has_a_row_for_what_it_asks_with_the_summarys_own_figures():
     rows = [{check["topic"]: check for check in use["checks"]} for use in (chat, search, night)]
     assert list(rows[0]) == ["Demand", "First token", "Speed per user", "N+1"]
     # 12,000 × 35% × 10
-    assert rows[0]["Demand"]["requirement"] == "12,000 staff, 42,000 requests per day"
+    assert rows[0]["Demand"]["requirement"] == "12,000 staff, 42,000 requests per day (assumed)"
     first_token = summary.lines["=Search/serving_shared.first_token_s"]
     assert rows[1]["First token"]["answer"].startswith(f"{units.rounded(first_token.value)} s")
     assert rows[1]["Longest request"]["outcome"] == "met"

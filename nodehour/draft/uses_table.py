@@ -9,7 +9,7 @@ from nodehour.draft.stated import Stated, with_examples
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, without_workload
 from nodehour.errors import InputError
 from nodehour.imports.uses.headings import TITLES
-from nodehour.imports.uses.rows import Cells, Workload, with_cells
+from nodehour.imports.uses.rows import DEMAND_COLUMNS, Cells, Workload, with_cells
 from nodehour.scenario.servings import MAX_WORKLOADS, check_name
 
 _OF_THE_RESERVATION = ("term", "start")  # a new row has the others', or it could not share their replicas
@@ -95,6 +95,8 @@ class _Editing:
 
     def _added(self, cells: Cells, number: int, above: Sequence[Workload], start: Workload) -> list[Workload]:
         title = " ".join(cells.get("name", "").split())
+        if not title and not any(map(cells.get, DEMAND_COLUMNS)):
+            return []  # it has only just been added
         try:
             if len(above) == MAX_WORKLOADS:
                 raise InputError("name", f"a table holds up to {MAX_WORKLOADS} uses")

@@ -52,6 +52,12 @@ def test_people_replace_users_at_once_which_would_otherwise_win():
     assert draft.shown.servings[1].users is None and draft.shown.servings[1].staff == 300
 
 
+def test_people_do_not_wipe_out_a_nights_documents():
+    draft = opened(serving={"model": SMALL, "documents_per_night": 900})
+    assert "Serving, People" in typed(draft, edited={0: {"people": "5"}})[0]
+    assert draft.stated["serving"]["documents_per_night"] == 900
+
+
 def test_a_bad_cell_is_named_and_the_others_are_taken():
     draft = opened()
     bad = {"people": "lots", "model": "Llama", "name": "search", "output_tokens": "90"}

@@ -27,7 +27,7 @@ DAY = {"daily_active_share": 1, "model": LLAMA}
 READING = [
     {"name": "Staff assistant", "staff": 12_000, "requests_per_person_per_day": 8, **DAY, "hours": "09:00-17:00"}
     | {"prompt_tokens": 2_000, "output_tokens": 350, "first_token_s": 2, "response": "comfortable"},
-    {"name": "KYC or AML", "staff": 400, "requests_per_person_per_day": 25, **DAY, "hours": "00:00-24:00"}
+    {"name": "KYC-AML", "staff": 400, "requests_per_person_per_day": 25, **DAY, "hours": "00:00-24:00"}
     | {"prompt_tokens": 8_000, "output_tokens": 600, "first_token_s": 3, "user_tokens_per_s": 30, "percentile": "p95"},
     {"name": "Call summaries", "documents_per_night": 50_000, "model": LLAMA, "weights": "fp8"}
     | {"prompt_tokens": 4_000, "output_tokens": 250, "hours": "22:00-06:00"},
@@ -96,6 +96,11 @@ def test_a_point_groups_thousands_only_where_the_file_is_written_so():
         ("Input length", "2 pages", "read in tokens"),
         ("Input length (words)", "500", "only in tokens"),
         ("Requests per month", "500", "read per day"),
+        ("Requests per day (000s)", "20", "scales its figures"),
+        ("Calls per branch per day", "20", "in total or per person"),
+        ("Concurrency %", "10", "as counts"),
+        ("Peak users", "10", "people or users_at_once"),
+        ("Latency per token (ms)", "50", "tokens per second"),
         ("Documents", "2M", "size of a library"),
         ("End-to-end latency", "10 s", "first token"),
         ("SLA", "99.9%", "column SLA"),

@@ -58,6 +58,7 @@ class _Rule(NamedTuple):
 
 
 _EACH_OR_ALL = "since it may be requests_per_person or requests_in_total"
+_PER_DAY = "since requests are read per day, in total or per person, or per second at the peak"
 _REQUESTS = "requests?|reqs?|quer(?:y|ies)|prompts|questions|calls|messages|interactions|transactions|volumes?"
 _PERSON = "user|person|employee|head|seat|agent|staff|developer|capita|each"
 _PEOPLE = "users|people|persons|employees|staff|headcount|seats|ftes?|(?:user|employee) (?:count|base|population)"
@@ -70,6 +71,12 @@ _SPEED = "(?:tokens?|tok) (?:per )?(?:s|sec|second)|tps"
 # The first rule that fits decides. Of two columns for one field, that of the earlier rule is read.
 _RULES = (
     _Rule(("description|notes?|comments?|remarks?|owner|sponsor|contact|id|ref|priority|growth|cost|price|budget",)),
+    _Rule(
+        ("pct|percent|share|adoption", f"{_PEOPLE}|{_REQUESTS}|active|adoption|concurren[a-z]+"),
+        doubt="since people and requests are read as counts",
+    ),
+    _Rule(("k|m|000s?|thousands?|millions?",), doubt="since its heading scales its figures, and cells are read as is"),
+    _Rule(("tpot|itl|per token|inter token",), doubt="since speed is read in tokens per second"),
     _Rule(("words|pages|characters|chars",), doubt="since lengths are read only in tokens"),
     _Rule(("ttft|first token",), "first_token_s"),
     _Rule((_SPEED, _PERSON), "user_tokens_per_s"),
@@ -92,13 +99,15 @@ _RULES = (
     _Rule(("tokens|context",), doubt="since it may be prompt_tokens, output_tokens or longest_context_tokens"),
     _Rule((f"{_DOCUMENTS}|{_REQUESTS}", "night|nightly|overnight|batch"), "documents_per_night"),
     _Rule((_DOCUMENTS, _DAY), doubt="since it may be documents_per_night or requests_in_total"),
+    _Rule((_REQUESTS, f"per (?!{_DAY}|{_PERSON}|work|business)[a-z]+"), doubt=_PER_DAY),
     _Rule((_REQUESTS, _DAY, _PERSON), "requests_per_person"),
     _Rule((_REQUESTS, _DAY, "total|all|overall"), "requests_in_total"),
     _Rule((_REQUESTS, _DAY), doubt=_EACH_OR_ALL),
-    _Rule((_REQUESTS,), doubt="since requests are read per day, or per second at the peak"),
+    _Rule((_REQUESTS,), doubt=_PER_DAY),
     _Rule((_DOCUMENTS,), doubt="since it may be documents_per_night or the size of a library"),
+    _Rule(("hours", "saved|savings?|peak|busy|busiest")),
     _Rule(("hours|hrs|window|schedule|operating|opening",), "hours"),
-    _Rule((_PEOPLE, "pct|percent|share|adoption")),
+    _Rule((_PEOPLE, "peak|online"), doubt="since it may be people or users_at_once"),
     _Rule((_PEOPLE,), "people"),
     _Rule(("models?|llm", "gpu|embedding|embedder|reranker|deployment|pricing|delivery|operating|type")),
     _Rule(("models?|llm",), "model"),
@@ -115,7 +124,7 @@ _OWN = {column_name(heading).replace("_", ""): name for name, title in TITLES.it
 
 
 def _match(heading: str) -> Match:
-    words = heading_words(heading.replace("%", " pct "))
+    words = heading_words(re.sub(r"(?i)(?<=case) ?(?:#|no\b|number)", " id", heading).replace("%", " pct "))
     if own := _OWN.get("".join(words)):
         return Match(own, "", 1)
     phrase = " ".join(words)

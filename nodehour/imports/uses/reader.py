@@ -130,7 +130,7 @@ class _Reading:
             raise self.table.error(record, "name", "it has no value, and every use needs one")
         taken = {*RESERVED_NAMES, *(use.workload["name"].casefold() for use in self.uses)}
         written = " ".join(written.split())
-        stem = re.sub(" ?/ ?", " or ", written)
+        stem = re.sub(" ?/ ?", "-", written)
         endings = ("" if number == 1 else f" {number}" for number in count(1))
         names = (stem[: MAX_NAME - len(ending)].rstrip() + ending for ending in endings)
         name = next(name for name in names if name.casefold() not in taken)

@@ -123,6 +123,8 @@ def _with_demand(workload: Workload, typed: Mapping[str, Any]) -> Workload:
     direct = {_FIELD_OF.get(name, name): figure for name, figure in filled.items() if name not in by_day}
     if len(rivals := [*list(by_day)[:1], *(name for name in direct if name != "users")]) > 1:
         raise InputError(rivals[1], f"got it beside {rivals[0]}; accepted: one kind of demand in a row")
+    if by_day and "documents_per_night" in workload and "documents_per_night" not in typed:
+        raise InputError(next(iter(by_day)), "batch work is sized by its documents; accepted once that cell is empty")
     rest = {name: value for name, value in workload.items() if name not in _DEMANDS}
     if direct and not by_day:
         return rest | direct

@@ -12,9 +12,11 @@ from nodehour.serving.pooling import SharedUse
 from nodehour.serving.replica.speed import Estimate
 from nodehour.serving.report.answer import demand_in_words
 from nodehour.serving.report.batch_work import finish_time
+from nodehour.serving.usage import is_usage_assumed
 from nodehour.text import units
 from nodehour.text.rounding import within
 
+_ASSUMED = " (assumed)"  # a figure of ours must not pass for the buyer's
 _CANNOT_RUN = "It cannot run as stated"
 
 
@@ -45,6 +47,7 @@ def _demand_wanted(use: Deployment) -> str:
     wanted = demand_in_words(service)
     if inputs.staff and inputs.staff_rule == "daily":
         wanted += f", {units.count(round(inputs.daily_requests(inputs.daily_usage)), 'request')} per day"
+        wanted += _ASSUMED * is_usage_assumed(inputs)
     return wanted + f", {inputs.hours}" * inputs.stated("hours")
 
 
@@ -80,11 +83,12 @@ def _speeds(use: Deployment, plans: Sequence[ServingPlan]) -> Iterator[Check]:
     ours_at = "" if is_mean or not plans else f" at {plans[0].service.inputs.percentile}"
 
     def check(topic: str, wanted: str, figures: Sequence[Ranged], limit: float, unit: str) -> Check:
+        is_ceiling = topic == FIRST_TOKEN
+        wanted += _ASSUMED * (not inputs.stated("first_token_s" if is_ceiling else "user_tokens_per_s"))
         if not figures:
             if not plans:
                 return Check(topic, wanted, "Not predicted by the rule of thumb", "unchecked")
             return Check(topic, wanted, "It cannot carry the demand", "not_met")
-        is_ceiling = topic == FIRST_TOKEN
         worst = max(figures) if is_ceiling else min(figures)
         return Check(topic, wanted, _with_range(worst, unit) + ours_at, _outcome(worst, limit, is_ceiling=is_ceiling))
 

@@ -24,11 +24,13 @@ def uses_page() -> None:
     st.html(tag("h2", answering.answer, css="answer"))
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         workloads.table_button("One use in detail", "tune", opens=False)
-        workloads.share_switch()
-        st.space("stretch")
         template_button()
+        workloads.share_switch()
     uses_grid(draft)
-    note("Type in the last row to add a use. To remove one, tick its left edge and press Delete.")
+    note(
+        "Each/day and All/day are requests, and lengths are in tokens. A blank cell is not stated. Click the last row "
+        "to add a use; to remove one, tick its left edge and press Delete."
+    )
     upload = partial(uses_upload, draft.catalog, draft.value("serving.chip"), partial(use_table, draft))
     widgets.section("Upload a table in place of this one", upload, icon=":material/upload:")
     st.html(as_html(compliance_section(reports.compliance)))
