@@ -28,7 +28,8 @@ def boxes(group: str, keys: dict[str, str]) -> None:
     grid = st.grid(2, min_column_width=170, gap="xsmall", vertical_alignment="bottom")
     for name, key in keys.items():
         with grid.cell():
-            widgets.box(f"{group}.{name}", placeholder=units.figure(float(lines[key].value)) if key in lines else "")
+            in_use = f"{units.figure(float(lines[key].value))} · not stated" if key in lines else ""
+            widgets.box(f"{group}.{name}", placeholder=in_use)
 
 
 def layout(*names: str) -> None:
@@ -51,7 +52,7 @@ def work_and_window() -> None:
 def layout_and_memory() -> None:
     has_experts = SEARCHED["ep"].key in lines or draft.is_stated("training.layout.ep")
     layout("tp", "pp", *["ep"] * has_experts, "cp", "global_batch", "micro_batch", "virtual_stages")
-    note("Grey figures are not stated; a layout is searched for whatever you leave.")
+    note("A layout is searched for whatever you leave.")
     if draft.value("training.objective") != "grpo":
         boxes("training", {"sequence_length": "training.sequence_length"})
     memory_and_speed(with_batch=False)

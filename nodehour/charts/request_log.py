@@ -30,15 +30,15 @@ def _day() -> Any:
     limit = (
         alt.Chart().transform_filter("datum.rank == 0 && datum.sized_for").encode(y=amounts("sized_for", _RATE, alt.Y))
     )
-    first = "datum.rank == 0"
+    first = alt.Chart().transform_filter("datum.rank == 0")
     return alt.layer(
         mean.mark_area(color=OTHER, opacity=0.5, interpolate="step-after"),
         peak.mark_line(color=ANSWER, interpolate="step-after"),
         peak.mark_point(opacity=0, size=200),
         limit_line(limit),
         label(limit, "'Sized for'", x="width", align="right", dx=0, dy=-8),
-        label(peak.transform_filter(first), "'Busiest minute'", dx=8, dy=-9),
-        label(mean.transform_filter(first), "'Mean'", dy=9),
+        # Above the plot: beside the curves, a quiet night would press the words against the axis.
+        label(first, "'Line: the busiest minute. Area: the mean.'", x=0, y=0, dx=0, dy=-10),
     )
 
 

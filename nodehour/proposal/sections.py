@@ -162,7 +162,8 @@ def _picture_row(of: MachineSet, *, is_named: bool) -> PictureRow:
 
 
 def label_of(assumption: ToConfirm, story: Story) -> str:
-    return f"{assumption.workload.title}: " * (len(story.needs) > 1) + assumption.field.label
+    whose, label = assumption.workload.title, assumption.field.label
+    return f"{whose}: {label}" if len(story.needs) > 1 and not label.startswith(f"{whose} ") else label
 
 
 def to_confirm(story: Story) -> Iterator[Block]:

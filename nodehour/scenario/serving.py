@@ -214,7 +214,7 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
     )
     user_tokens_per_s: Quantity | None = field(
         None,
-        "Speed for each user",
+        "Speed per user",
         "Output tokens per second that each user should see.",
         unit="tokens/s",
         limits=(0.01, 100_000),

@@ -29,7 +29,7 @@ def test_instant_takes_more_gpus_and_every_speed_shows_its_range():
 
 
 def test_picking_a_speed_target_replaces_the_users_own():
-    app = type_in(expand(open_page("serving"), "Targets and spares"), "Speed for each user", "55")
+    app = type_in(expand(open_page("serving"), "Targets and spares"), "Speed per user", "55")
     assert "at 55 tokens/s" in text_of(app)
     choose(expand(app, "Targets and spares"), "Speed target", "instant")
     assert "user_tokens_per_s" not in stated(app)["serving"]

@@ -138,7 +138,7 @@ def describe_best(plan: ServingPlan, name: str) -> str:
 
 
 def describe_throughput(plan: ServingPlan, wanted: float, copies: int = 1) -> str:
-    load = "At the speed wanted for each user" if plan.targets.names else "At full load"
+    load = "At the speed wanted per user" if plan.targets.names else "At full load"
     total = Ranged(*(copies * plan.most_tokens_per_s(end) for end in ("expected", "cautious", "hopeful")))
     return f"{load} the replicas give {total} tokens/s, and {units.figure(wanted, 4)} are wanted."
 
