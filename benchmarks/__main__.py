@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import crowd, entries, peer, request_log, sizing, sliders
+from benchmarks import crowd, entries, peer, request_log, sizing, sliders, uses
 from benchmarks.results import Result, results_table
 from nodehour.catalog.paths import ROOT
 
@@ -32,6 +32,7 @@ class Row(StrEnum):
     COMMAND = "command"
     LAYOUTS = "layouts"
     STAGES = "stages"
+    USES = "uses"
     USERS = "users"
     LOGS = "logs"
 
@@ -53,6 +54,7 @@ def main(
         Row.COMMAND: sizing.command,
         Row.LAYOUTS: sizing.layout_search,
         Row.STAGES: sizing.stages,
+        Row.USES: uses.uses,
         Row.USERS: partial(crowd.crowd, port),
         Row.LOGS: request_log.request_logs,
     }

@@ -36,7 +36,7 @@ _LAYOUT_MODELS = ("meta-llama/Meta-Llama-3.1-405B", "deepseek-ai/DeepSeek-V3")
 _COMMAND_RUNS = 7
 
 
-def _cold_median(work: Callable[[int], object], repeats: int) -> float:
+def cold_median(work: Callable[[int], object], repeats: int) -> float:
     """Returns the median seconds, with caches of results emptied each time. Unbounded ones hold data, and stay."""
     work(0)
     wrappers = (each for each in gc.get_objects() if type(each) is type(_search_timed_with_peer))
@@ -55,7 +55,7 @@ def _timed_with_peer(
     name: str, work: Callable[[int], object], rounds: int, repeats: int, case: dict[str, Any] = CASE
 ) -> tuple[float, dict[str, float]]:
     """Returns our seconds and the peer's by mode. They take turns, so a change in the machine's speed hits both."""
-    both = [(_cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds, case)]
+    both = [(cold_median(work, repeats), modes) for modes in peer.rounds(name, rounds, case)]
     ours, theirs = zip(*both, strict=True)
     return median(ours), {mode: median(each[mode] for each in theirs) for mode in theirs[0]}
 
@@ -139,7 +139,7 @@ def layout_search() -> Iterator[Result]:
 def _layout_search_s(problem: LayoutProblem, gpus: int) -> float:
     if not search(problem, gpus).ranked:
         raise RuntimeError(f"no layout fits on {gpus:,} GPUs, so the search would stop early")
-    return _cold_median(lambda _: search(problem, gpus), 40)
+    return cold_median(lambda _: search(problem, gpus), 40)
 
 
 def stages() -> Iterator[Result]:
@@ -153,7 +153,7 @@ def stages() -> Iterator[Result]:
     ]
 
     def seconds(training: object) -> float:
-        return _cold_median(lambda _: size({"training": training}).to_dict(), 5)
+        return cold_median(lambda _: size({"training": training}).to_dict(), 5)
 
     one_s, five_s = map(median, zip(*((seconds(first), seconds([first, *later])) for _ in range(5)), strict=True))
     yield within("Five stages of training", five_s, "the first alone", one_s, 5)

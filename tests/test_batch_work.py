@@ -13,6 +13,7 @@ from nodehour.scenario.scaling import with_demand_times
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
 from tests.test_shared_replicas import MODEL, SMALL, deal
+from tests.working import check_summary
 
 CHAT = {"staff": 12_000, "preset": "chat"}
 
@@ -130,3 +131,26 @@ def test_at_two_sites_it_borrows_at_one_and_pauses_with_it():
     assert [each.plan for each in work.lenders] == [chat.at_each_site[0].plan]
     assert str(shared.order.losses[0]) == "Lose A: Use 0 and Use 1 continue, Use 2 pauses."
     assert "GPUs at 2 sites, shared with Use 0" in Reports(shared).summary().sheets["Use 1/serving"].answer
+
+
+@pytest.mark.parametrize("more", [{}, {"sites": {"locations": [{"name": "A"}, {"name": "B"}]}}])
+def test_every_line_of_an_estate_follows_from_its_working(more):
+    uses = [CHAT | {"percentile": "p95"}, {"users": 5, "preset": "rag"}, batch(500), batch(200_000, hours="8pm-4am")]
+    check_summary(nodehour.size(deal(uses, host={}, **more)))
+
+def test_work_that_waits_its_turn_has_as_wide_a_range():
+    first, waiting = list(work_out(deal([CHAT, batch(10_000), batch(10)])).workloads.values())[1:]
+    assert waiting.hours_taken.value > first.hours_taken.value
+    assert waiting.hours_taken.high > first.hours_taken.high
+
+
+def test_it_says_why_it_borrows_nothing():
+    (reason,) = work_out(deal([CHAT, batch(100, term="1y")])).kept_apart.values()
+    assert "term" in reason
+
+
+@pytest.mark.parametrize("documents", [100_000, 200_000, 400_000])
+def test_sharing_never_costs_gpus_through_the_idle_time_that_it_takes_away(documents):
+    uses = [*[{"staff": 50, "preset": "chat"}] * 5, SMALL | {"user_tokens_per_s": 40}, batch(documents)]
+    shared, apart = (work_out(deal(uses, share=each)) for each in (True, False))
+    assert apart.gpus_saved_by_sharing == apart.order.gpus - shared.order.gpus >= 0

@@ -8,7 +8,10 @@ import pytest
 import nodehour
 from nodehour.cost.report import rules
 from nodehour.explore.exploration import explore
+from nodehour.proposal import sections
+from nodehour.proposal.blocks import Table
 from nodehour.proposal.story import story_of
+from nodehour.scenario.dotted import with_changes
 from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
@@ -141,3 +144,29 @@ def test_an_edit_resizes_only_what_depends_on_it(share):
     steps = Counter(step for step, _ in cache.done)
     assert (steps["workload"], steps["shared by 4"], steps["batches"]) == (1, share, 0)
     assert {id.name for _, id in cache.done} == ({"Use 0", "Use 1", "Use 2", "Use 3"} if share else {"Use 2"})
+
+
+def test_at_two_sites_the_shares_add_up():
+    summary = nodehour.size(deal(EVERY_UNIT, host={}, sites={"locations": [{"name": "A"}, {"name": "B"}]}))
+    gpus = summary.sheets["deal"].gpus
+    assert summed(summary, "serving_shared.gpus") == summed(summary, "serving_sites.gpus") == gpus
+    assert summed(summary, "serving_cost.per_month") == pytest.approx(gpus * 730 * 3, rel=1e-12)
+    assert summary.sheets["host"].answer.startswith("6 workloads")
+
+
+def test_many_uses_are_told_briefly():
+    explored = explore(deal([{**SMALL, "preset": "completion"}] * 14, share=False, host={}))
+    told = [each.text for each in explored.summary.sheets["deal"].findings if each.code == "serving.benchmark_needed"]
+    assert len(told) == 1
+    assert told[0].endswith("Likewise for 13 more.")
+    assert len(explored.reports.sheet("host").comparisons) < 6
+    table = next(each for each in sections.offer(story_of(explored, to_confirm=[])) if isinstance(each, Table))
+    assert (len(table.rows), table.rows[-1][0].text) == (7, "8 smaller workloads")
+    assert explored.sized.gpus_saved_by_sharing == 13
+
+
+def test_a_fix_of_shared_replicas_gives_the_count_that_it_names():
+    scenario = deal([{"staff": 12_000, "preset": "chat"}, {"staff": 12_000, "preset": "rag"}])
+    (finding,) = (each for each in nodehour.size(scenario).findings if each.code == "serving.count_unconfirmed")
+    assert finding.changes == {"serving.0.confidence": "cautious", "serving.1.confidence": "cautious"}
+    assert finding.fix == f"Buy the cautious {work_out(with_changes(scenario, finding.changes)).order.gpus}."

@@ -1,5 +1,6 @@
 """What lies round a sized deal. Each search runs when a page first asks for it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,6 +24,7 @@ from nodehour.explore.sensitivity import Tornado, serving_tornado, training_torn
 from nodehour.explore.serving_options import serving_options
 from nodehour.explore.training_options import option_for, training_options
 from nodehour.explore.volume import rent_against_api
+from nodehour.result.briefly import said_briefly
 from nodehour.result.summary import Finding, Line, Rows, Summary, plain_key, said_once, worst_first
 from nodehour.scenario import Scenario
 from nodehour.scenario.pricing import Rate
@@ -34,6 +36,7 @@ from nodehour.training.programme.sized import Programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import WorkloadId
+from nodehour.workload.sized import pools_used_by
 
 TRAINING = WorkloadId("training")
 _FURTHER_FIGURES = (
@@ -47,6 +50,8 @@ _FURTHER_FIGURES = (
 _CARRIED_REMARKS = ("card_", "price_", "benchmark_needed", "slow", "target_near_limit", "outside_evidence")
 _OF_A_PROGRAMME = ("programme.predicted_hours", cost_rules.RERUN.key, "training.reserved_gpu_hours")
 _MENDED_BY_MORE_GPUS: tuple[str, ...] = ("training.misses_window", "training.over_budget")
+_OF_THE_USERS = ("user_tokens_per_s", "redundancy", "confidence")  # which batch work on their replicas does not take
+_MOST_SEARCHED = 6
 _COST_KEYS = tuple(f"{each.prefix}." for each in (cost_rules.TRAINING, cost_rules.SERVING, cost_rules.ENCODING))
 
 
@@ -74,6 +79,17 @@ class Exploration:
     def _sets_of_replicas(self) -> dict[WorkloadId, Deployment]:
         """The replicas that follow from a demand alone, each once, under the first of the uses that share them."""
         return {id: each.runs_on for id, each in self.deployments.items() if each.pools and not each.borrows}
+
+    @cached_property
+    def largest(self) -> list[WorkloadId]:
+        """The few workloads with the most GPUs, in the deal's order. A search of every one would take too long."""
+
+        def gpus(id: WorkloadId) -> float:
+            use = self.deployments.get(id)
+            return use.share * use.runs_on.gpus if use else math.inf
+
+        kept = set(sorted(self.workloads, key=gpus, reverse=True)[:_MOST_SEARCHED])
+        return [id for id in self.workloads if id in kept]
 
     def chip_of(self, workload: WorkloadId) -> Chip:
         return self.sized.catalog.chip(self.sized.stated[workload].workload.inputs.chip, "chip")
@@ -105,7 +121,7 @@ class Exploration:
             mended = mended[:1]  # a cheaper reservation is not sure to bring the rest within the budget
         findings = [
             Finding(each.code, each.state, each.text, "") if each.code in mended else each
-            for each in said_once(each for part in parts for each in part.named_findings)
+            for each in said_briefly(said_once(each for part in parts for each in part.named_findings))
             if each.state != "feasible" or each.code.partition(".")[2].startswith(_CARRIED_REMARKS)
         ]
         findings += (each for each in sheet.findings if each.code.startswith(TOTAL_COST_FINDINGS))
@@ -129,7 +145,7 @@ class Exploration:
     @property
     def _cliffs(self) -> list[Finding]:
         found = [(TRAINING, text) for text in training_cliffs(self.run, self.prices)] if self.run else []
-        for id, deployment in self._sets_of_replicas.items():
+        for id, deployment in sorted(self._sets_of_replicas.items(), key=lambda each: -each[1].gpus)[:_MOST_SEARCHED]:
             cliff = partial(serving_cliff, deployment, self.sized.catalog)
             if text := self.sized.cache.result(("cliff", id), cliff, same=[deployment]):
                 found.append((id, text))
@@ -155,6 +171,20 @@ class Exploration:
             self._options[asked] = self._search(*asked)
         return self._options[asked]
 
+    def changes_for_all(self, workload: WorkloadId, option: Option) -> dict[str, Any]:
+        """Returns an option's changes, by their paths in the scenario, for every use that runs on those replicas."""
+        first, changes = pools_used_by(self.deployments[workload])[0].workload, {}
+        for id, use in self.deployments.items():
+            if any(pool.workload == first for pool in pools_used_by(use)):
+                stated = self.sized.stated[id].workload
+                passed_over = {*_OF_THE_USERS * use.is_batch_work, *["measured.weights"] * (not use.service.measured)}
+                changes |= {
+                    stated.field(f"serving.{path}"): value
+                    for path, value in option.changes.items()
+                    if path not in passed_over
+                }
+        return changes
+
     def _search(self, workload: WorkloadId, every_chip: bool, predicted: bool) -> Options | None:
         catalog = self._training.catalog if self._training and workload == TRAINING else self.sized.catalog
         in_use = catalog.chips[self.chip_of(workload).id]
@@ -165,8 +195,9 @@ class Exploration:
             if every_chip or chip.id in leading or self.prices.rates_of(chip)
         ]
         if deployment := self.deployments.get(workload):
-            plan = deployment.plan if not (deployment.borrows or deployment.share < 1) else None
-            return serving_options(deployment, plan, self.prices, chips) if plan else None
+            replicas = deployment.runs_on
+            plan = None if deployment.borrows else replicas.plan
+            return serving_options(replicas, plan, self.prices, chips) if plan else None
         if workload != TRAINING:
             return None
         if self._programme:
@@ -186,7 +217,11 @@ class Exploration:
     @cached_property
     def questions(self) -> list[Asked]:
         swung = [
-            (self.reports.sheet(part), None if part == "host" else self.tornado(part)) for part in self.sized.parts
+            (
+                self.reports.sheet(part).without_repeats(),
+                self.tornado(part) if part != "host" and part in self.largest else None,
+            )
+            for part in self.sized.parts
         ]
         return ranked_questions([*swung, (self.summary.sheets["deal"], None)], self.prices.currency)
 

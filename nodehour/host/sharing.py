@@ -1,6 +1,6 @@
 """Which pools run on the same machines."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from nodehour.host.group import MachineGroup
@@ -33,12 +33,14 @@ def _free_gpus(pools: Sequence[GpuPool], guest: GpuPool) -> int:
     return pools[0].machines * pools[0].placement.gpus_per_machine - sum(each.placement.gpus for each in pools)
 
 
-def machine_groups(requests: Sequence[MachineRequest]) -> list[MachineGroup]:
-    """Returns the machines for one set of pools, given a request for each."""
+def machine_groups(
+    requests: Sequence[MachineRequest], alone: Callable[[MachineRequest], MachineGroup] = on_chosen_server
+) -> list[MachineGroup]:
+    """Returns the machines for one set of pools, given a request for each and a way to size one alone."""
     pools = tuple(pool for each in requests for pool in each.pools)
     if pools[0].exchanges_caches:  # they take one kind of machine, on one fabric
         return [on_chosen_server(replace(requests[0], pools=pools))]
-    return list(_together([on_chosen_server(each) for each in requests]))
+    return list(_together([alone(each) for each in requests]))
 
 
 def _together(alone: list[MachineGroup]) -> Iterator[MachineGroup]:

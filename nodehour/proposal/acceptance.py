@@ -32,6 +32,7 @@ class AcceptanceTest(NamedTuple):
     method: str
     marks: list[PassMark]
     command: str = ""
+    title: str = ""  # where it covers several uses
 
 
 def acceptance_tests(reports: Reports) -> Iterator[AcceptanceTest]:
@@ -40,7 +41,9 @@ def acceptance_tests(reports: Reports) -> Iterator[AcceptanceTest]:
         if isinstance(workload, BatchWork):
             yield _of_batch_work(id, workload)
         elif isinstance(workload, Deployment) and (workload.plan or workload.service.load.is_stated):
-            yield from _of_serving(id, workload.runs_on, reports.sheet(id)) if workload.pools else ()
+            for pool in workload.pools[:1]:  # shared replicas are tested once, with all their traffic
+                tests = _of_serving(id, workload.runs_on, reports.sheet(id))
+                yield from (test._replace(title=pool.title) if pool.uses > 1 else test for test in tests)
         elif isinstance(workload, SizedTraining) and (run := workload.run_to_order):
             yield from _of_training(id, run)
         elif isinstance(workload, Programme) and workload.schedule:
@@ -75,7 +78,7 @@ def _of_batch_work(id: WorkloadId, work: BatchWork) -> AcceptanceTest:
         f"Run {units.count(inputs.documents_per_night or 0, 'document')} of {inputs.prompt_tokens:,} tokens, with "
         f"replies of {inputs.output_tokens:,}, in {inputs.hours} on a usual night."
     )
-    mark = PassMark("Time taken", "h", inputs.daily_hours.length_hours, True, work.hours_taken)
+    mark = PassMark("Time to finish", "h", inputs.daily_hours.length_hours, True, work.hours_taken)
     return AcceptanceTest(id, method, [mark])
 
 

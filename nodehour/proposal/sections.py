@@ -33,6 +33,7 @@ TITLE = "GPU infrastructure proposal"
 TO_CONFIRM = "Assumptions to confirm"
 _CALLED: dict[State, str] = {"insufficient": "Falls short", "conditional": "Condition", "feasible": "Note"}
 _MOST_PURPOSES_IN_A_SENTENCE = 3
+_MOST_SETS_DRAWN = 12
 _MOST_FIGURES = 4
 _COMMAND_WIDTH = 95
 
@@ -115,7 +116,10 @@ def offer(story: Story) -> Iterator[Block]:
             Cell(need.proposed, need.likely_range),
         )
         for need in story.needs
+        if need.workload in story.featured
     ]
+    if others := len(story.needs) - len(rows):
+        rows.append((Cell(units.count(others, "smaller workload"), "", True), Cell("All are in the totals below.")))
     yield Table((Column("What you asked for", 1), Column("What we propose", 1.25)), rows)
     yield from _callouts(story, "conditional")
     if story.totals:
@@ -140,9 +144,14 @@ def machines(story: Story) -> Iterator[Block]:
     if not story.machines:
         return
     yield Heading("The machines")
-    yield Picture([_picture_row(each, is_named=len(story.needs) > 1 or bool(story.sites)) for each in story.machines])
+    drawn = story.machines
+    if len(drawn) > _MOST_SETS_DRAWN:
+        drawn = sorted(drawn, key=lambda each: -each.gpus)[:_MOST_SETS_DRAWN]
+    yield Picture([_picture_row(each, is_named=len(story.needs) > 1 or bool(story.sites)) for each in drawn])
     has_idle = any(each.gpus > each.gpus_in_use for each in story.machines)
     key = "Each square is a GPU." + " The hollow ones are free for other work." * has_idle
+    if others := sum(each.machines for each in story.machines) - sum(each.machines for each in drawn):
+        key += f" Not drawn: {units.count(others, 'more machine')}, for smaller workloads."
     if footprint := story.footprint:
         takes = "sites take" if story.sites else "site takes"
         key += (
@@ -198,9 +207,12 @@ def acceptance(story: Story) -> Iterator[Block]:
         return
     yield Heading("Acceptance test")
     yield Paragraph("The sizing is confirmed when a benchmark on the proposed GPUs reaches these figures.")
-    for test in story.acceptance:
+    tests = [test for test in story.acceptance if test.workload in story.featured]
+    if others := len(story.acceptance) - len(tests):
+        yield Paragraph(f"The largest workloads follow. The other {others:,} are tested in the same way.", "quiet")
+    for test in tests:
         if len(story.needs) > 1:
-            yield Heading(test.workload.title, 2)
+            yield Heading(test.title or test.workload.title, 2)
         yield Paragraph(test.method)
         columns = Column("Figure", 1), Column("Must reach", 1), Column("We predict, with the 80% range", 1.4)
         yield Table(columns, list(map(_mark_cells, test.marks)))

@@ -1,7 +1,7 @@
 """The proposal's story, made once from the sized deal."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -15,12 +15,15 @@ from nodehour.proposal.to_confirm import ToConfirm, most_telling
 from nodehour.proposal.total_cost import CostByYear, cost_by_year
 from nodehour.proposal.totals import Total, totals_of
 from nodehour.result.bill import Bom
+from nodehour.result.briefly import said_briefly
 from nodehour.result.compliance import Compliance
-from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice
+from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice, said_once
 from nodehour.scenario.quote import VALID_DAYS, Proposal
 from nodehour.text import units
-from nodehour.workload import Footprint
+from nodehour.workload import Footprint, WorkloadId
+from nodehour.workload.sized import pools_used_by
 
+_MOST_WRITTEN_OUT = 12
 # A remark is a note to the seller, unless it is listed here.
 _REMARKS_FOR_THE_BUYER = (
     "engine_unchecked",
@@ -56,6 +59,7 @@ class Story:
     dated: date
     valid_until: date
     needs: Sequence[Need]
+    featured: Collection[WorkloadId]  # those that are written out, which is all of them unless they are many
     gpus: int
     machines: Sequence[MachineSet]
     footprint: Footprint | None  # None where the deal has no host
@@ -100,6 +104,7 @@ def story_of(
         dated=dated,
         valid_until=valid_until,
         needs=[need_of(id, workload, reports.sheet(id).answer) for id, workload in sized.workloads.items()],
+        featured=_featured(explored),
         gpus=order.gpus,
         machines=machine_sets(order, are_bought=any(each.is_purchase for each in totals)),
         footprint=sized.estate.footprint if order.bill else None,
@@ -116,6 +121,13 @@ def story_of(
         bom=order.bill.bom.net if order.bill else Bom(),
         notice=notice(sized.catalog.as_of),
     )
+
+
+def _featured(explored: Exploration) -> Collection[WorkloadId]:
+    if len(explored.workloads) <= _MOST_WRITTEN_OUT:
+        return explored.workloads
+    pools = (pool for id in explored.largest for pool in pools_used_by(explored.sized.workloads[id])[:1])
+    return {*explored.largest, *(pool.workload for pool in pools)}
 
 
 def _lapsed(valid_until: date) -> Iterator[Condition]:
@@ -137,11 +149,15 @@ def _since_sent(sending: Sending | None, explored: Exploration) -> Iterator[Cond
 def _conditions(explored: Exploration) -> Iterator[Condition]:
     reports, is_one_of_several = explored.reports, len(explored.workloads) > 1
     sheets: list[tuple[str, Sheet]] = [
-        (f"{part.title}: " if part != "host" and is_one_of_several else "", reports.sheet(part).without_repeats())
+        (part.title if part != "host" and is_one_of_several else "", reports.sheet(part).without_repeats())
         for part in explored.sized.parts
     ]
-    for whose, sheet in (*sheets, ("", reports.order_sheet)):
-        for each in sheet.findings:
-            is_worth_knowing = each.code.endswith(_REMARKS_FOR_THE_BUYER) and not is_for_the_seller(each.code)
-            if each.state != "feasible" or is_worth_knowing:
-                yield Condition(each.state, each.text if each.is_of_the_deal else whose + each.text)
+    named = (
+        replace(each, text=f"{whose}: {each.text}") if whose and not each.is_of_the_deal else each
+        for whose, sheet in (*sheets, ("", reports.order_sheet))
+        for each in sheet.findings
+    )
+    for each in said_briefly(said_once(named)):
+        is_worth_knowing = each.code.endswith(_REMARKS_FOR_THE_BUYER) and not is_for_the_seller(each.code)
+        if each.state != "feasible" or is_worth_knowing:
+            yield Condition(each.state, each.text)

@@ -32,7 +32,7 @@ class ToConfirm(NamedTuple):
 
 def most_telling(explored: Exploration) -> list[ToConfirm]:
     """Returns the three numbers or choices that move the money most or, where that is not known, the GPUs."""
-    tornadoes = {id: tornado for id in explored.workloads if (tornado := _tornado(explored, id))}
+    tornadoes = {id: tornado for id in explored.largest if (tornado := _tornado(explored, id))}
     by_money = all(tornado.base.cost for tornado in tornadoes.values())
     found = [
         (reach_in_deal(swing, tornado, by_money=by_money), each)

@@ -99,7 +99,7 @@ def scheduled(
         return alone, None
     window, documents = inputs.daily_hours, inputs.documents_per_night or 0
     steps = [(window.start + step) % STEPS_PER_DAY for step in range(STEPS_PER_DAY)]
-    lenders = [each for each in lenders if any(_rates(plan, each, "expected", steps[: window.steps]))]
+    lenders = _enough(plan, lenders, steps[: window.steps], documents)
 
     def borrowed(end: RangeEnd) -> list[float]:
         rates = [_rates(plan, each, end, steps) for each in lenders]
@@ -113,11 +113,8 @@ def scheduled(
         added = deploy_for(max(1, left)) if lenders else alone
     own = added.plan if added else None
 
-    def hours_at(end: RangeEnd) -> float:
-        more = _STEP_S * own.choice.most_load(own.targets, end) if own else 0
-        return _steps_to_finish(documents, [each + more for each in idle[end]]) / STEPS_PER_HOUR
-
-    hours = Ranged(*map(hours_at, _ENDS))
+    more = {end: _STEP_S * own.choice.most_load(own.targets, end) if own else 0 for end in _ENDS}
+    hours = _hours_taken(documents, *([each + more[end] for each in idle[end]] for end in _ENDS))
     lent = None
     if added and own and not own.choice.prefill:
         lent = Lender(added.pools[0], own, [own.working_replicas] * STEPS_PER_DAY)
@@ -136,6 +133,16 @@ def scheduled(
     return work, lent
 
 
+def _enough(work: ServingPlan, lenders: Sequence[Lender], steps: Sequence[int], documents: float) -> list[Lender]:
+    """Returns the first lenders that finish the documents even at the slow end, or else all that can help."""
+    taken = []
+    for lender in lenders:
+        if documents > 0 and (done := _STEP_S * sum(_rates(work, lender, "cautious", steps))):
+            taken.append(lender)
+            documents -= done
+    return taken
+
+
 def _rates(work: ServingPlan, lender: Lender, end: RangeEnd, steps: Sequence[int]) -> list[float]:
     """Returns the documents per second at each step. On a replica that is partly busy, its users' targets hold."""
     candidate, targets, theirs = work.search.candidate(lender.plan.shape), work.targets, lender.plan.targets
@@ -143,12 +150,21 @@ def _rates(work: ServingPlan, lender: Lender, end: RangeEnd, steps: Sequence[int
         min(filter(None, (targets.first_token_s, theirs.first_token_s)), default=None),
         max(filter(None, (targets.user_tokens_per_s, theirs.user_tokens_per_s)), default=None),
     )
-    by_free = {
-        free: round_down(free) * candidate.capacity(targets, end).load
-        + (max(0, free - round_down(free)) and (free - round_down(free)) * candidate.capacity(gentle, end).load)
-        for free in set(lender.free)
-    }
+
+    def rate(free: float) -> float:
+        idle = round_down(free)
+        on_busy = (free - idle) * candidate.capacity(gentle, end).load if free > idle else 0
+        return idle * candidate.capacity(targets, end).load + on_busy
+
+    by_free = {free: rate(free) for free in set(lender.free)}
     return [by_free[lender.free[step]] for step in steps]
+
+
+def _hours_taken(documents: float, expected: Sequence[float], fast: Sequence[float], slow: Sequence[float]) -> Ranged:
+    """Returns the hours, given the documents done in each step at each end of the range."""
+    hours, least, most = (_steps_to_finish(documents, each) / STEPS_PER_HOUR for each in (expected, fast, slow))
+    # Any work that it waits for is as uncertain as its own.
+    return Ranged(hours, min(least, hours * sum(expected) / sum(fast)), max(most, hours * sum(expected) / sum(slow)))
 
 
 def _steps_to_finish(documents: float, per_step: Sequence[float]) -> float:

@@ -7,9 +7,12 @@ from nodehour.catalog import Catalog
 from nodehour.scenario.serving import Serving
 from nodehour.serving.batch_work import Lender, lender_of, scheduled
 from nodehour.serving.deployment import Deployment, deploy
-from nodehour.serving.pooling import engine_of
+from nodehour.serving.pooling import engine_of, model_on_chip
 from nodehour.sizing.cache import SizingCache
+from nodehour.sizing.sharing import NONE_ALIKE
 from nodehour.workload import SizedWorkload, StatedMachines, WorkloadId
+
+_NONE_FREE = "the other uses of its model leave no replica free for it in its hours"
 
 
 def scheduled_batches(
@@ -46,6 +49,19 @@ def scheduled_batches(
         if first := next((id for id, each in uses.items() if each.is_batch_work), None):
             batches |= cache.result(("batches", first), partial(schedule, uses), equal=site, same=list(uses.values()))
     return batches
+
+
+def why_none_is_borrowed(workloads: Mapping[WorkloadId, SizedWorkload]) -> dict[WorkloadId, str]:
+    """Returns the reason for each batch workload that borrows nothing from other uses of its model and chip."""
+    uses = {id: each for id, each in workloads.items() if isinstance(each, Deployment)}
+    engines: dict[Hashable, set[Hashable]] = {}
+    for each in (each for each in uses.values() if not each.is_batch_work):
+        engines.setdefault(model_on_chip(each), set()).add(engine_of(each))
+    return {
+        id: _NONE_FREE if engine_of(each) in alike else NONE_ALIKE
+        for id, each in uses.items()
+        if each.is_batch_work and not each.borrows and (alike := engines.get(model_on_chip(each)))
+    }
 
 
 def _lenders(uses: Mapping[WorkloadId, Deployment], site: str) -> list[Lender]:

@@ -11,7 +11,7 @@ from nodehour.cost.report.serving import with_serving_cost
 from nodehour.errors import InputError
 from nodehour.result.compliance import Compliance
 from nodehour.result.rules import Chapter
-from nodehour.result.summary import Finding, InUse, Sheet, Summary, plain_key
+from nodehour.result.summary import Finding, Fix, InUse, Sheet, Summary, plain_key
 from nodehour.scenario import Scenario
 from nodehour.serving.batch_work import BatchWork
 from nodehour.serving.deployment import Deployment
@@ -65,7 +65,19 @@ def _serving_sheet(sized: Sized, id: WorkloadId, deployment: Deployment) -> Shee
     if why := sized.kept_apart.get(id):
         apart = Finding("serving.kept_apart", "feasible", f"It has replicas of its own, because {why}.", "")
         sheet = replace(sheet, findings=(*sheet.findings, apart))
-    return with_serving_cost(sheet, deployment, sized.prices)
+    sheet = with_serving_cost(sheet, deployment, sized.prices)
+    return _with_fixes_for_all(sheet, sized, deployment) if isinstance(deployment, SharedUse) else sheet
+
+
+def _with_fixes_for_all(sheet: Sheet, sized: Sized, use: SharedUse) -> Sheet:
+    """Returns the sheet with fixes that change every use of the replicas, since a use that differs may leave them."""
+    uses = [sized.stated[WorkloadId("serving", each.inputs.name or "")].workload for each in use.replicas.demands]
+
+    def for_all(fix: Fix) -> Fix:
+        return fix._replace(changes={each.field(name): value for each in uses for name, value in fix.changes.items()})
+
+    findings = (replace(each, candidates=tuple(map(for_all, each.candidates))) for each in sheet.findings)
+    return replace(sheet, findings=tuple(findings))
 
 
 def _sheet_of_use(sized: Sized, use: Deployment) -> Sheet:

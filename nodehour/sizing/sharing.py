@@ -12,11 +12,13 @@ from nodehour.serving.pooling import SharedReplicas, engine_of, model_on_chip, s
 from nodehour.sizing.cache import SizingCache
 from nodehour.workload import SizedWorkload, StatedMachines, WorkloadId
 
+_COSTS_MORE = "with its targets and lengths, sharing would take more GPUs or miss a target"
+NONE_ALIKE = "no other use that can share has the same precision, engine settings, term and sites"
+
 
 class Sharing(NamedTuple):
     uses: dict[WorkloadId, Deployment]  # those that share
     kept_apart: dict[WorkloadId, str]  # with the reason, where another use has the same model and chip
-    gpus_saved: int
 
 
 class _Group(NamedTuple):
@@ -43,21 +45,15 @@ def sharing_of(
             alike.append(id)
     search = _Search(alone, stated, catalog, cache)
     uses: dict[WorkloadId, Deployment] = {}
-    saved = 0
     for ids in filter(None, by_engine.values()):
         ordered = sorted(ids, key=lambda id: (strictness(alone[id]), alone[id].service.inputs.prompt_tokens))
         for group in search.best(ordered):
             if group.replicas:
                 uses.update(zip(group.ids, group.replicas.uses, strict=True))
-                saved += group.replicas.gpus_apart - group.gpus
             else:
-                reasons[group.ids[0]] = _COSTS_MORE if len(ids) > 1 else _NONE_ALIKE
+                reasons[group.ids[0]] = _COSTS_MORE if len(ids) > 1 else NONE_ALIKE
     on_chip = Counter(map(model_on_chip, alone.values()))
-    return Sharing(uses, {id: why for id, why in reasons.items() if on_chip[model_on_chip(alone[id])] > 1}, saved)
-
-
-_COSTS_MORE = "with its targets and lengths, sharing would take more GPUs or miss a target"
-_NONE_ALIKE = "no other use that can share has the same precision, engine settings, term and sites"
+    return Sharing(uses, {id: why for id, why in reasons.items() if on_chip[model_on_chip(alone[id])] > 1})
 
 
 def _obstacle(use: Deployment, *, has_own_machines: bool) -> str | None:

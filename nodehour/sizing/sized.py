@@ -14,9 +14,8 @@ from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.host import Host
 from nodehour.scenario.training import Training
 from nodehour.serving.sites import deploy_at_sites
-from nodehour.sizing.batches import scheduled_batches
 from nodehour.sizing.cache import SizingCache
-from nodehour.sizing.sharing import Sharing, sharing_of
+from nodehour.sizing.uses import gpus_of, placed_together
 from nodehour.workload import (
     ENCODING,
     GpuPool,
@@ -35,7 +34,8 @@ if TYPE_CHECKING:
     from nodehour.cost.order import Order
     from nodehour.host.bill.whole import Bill
     from nodehour.host.estate import Estate
-    from nodehour.host.request import SitePlace
+    from nodehour.host.group import MachineGroup
+    from nodehour.host.request import MachineRequest, SitePlace
     from nodehour.host.site import Site
 
 Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
@@ -114,17 +114,25 @@ class Sized:
         return Estate(host, sites, tuple(built))
 
     def _site(self, place: "SitePlace", host: Host, all_pools: list[GpuPool]) -> "Site":
+        from nodehour.host.server_choice import on_chosen_server
         from nodehour.host.sharing import machine_groups, sets_of_pools
         from nodehour.host.site import Site
         from nodehour.host.software import stack_for
 
         catalog, share, as_stated, groups = self.catalog, self.scenario.share_machines, host.stated_json(), []
         empty = Site(host, stack_for(host, catalog), catalog, self.stated, share, place=place)
+
+        def alone(request: "MachineRequest") -> "MachineGroup":
+            pool, stated = request.pools[0], request.stated
+            key, work = (f"{place.prefix}alone {pool.name}", pool.workload), partial(on_chosen_server, request)
+            equal = as_stated, stated.path, stated.section, stated.workload.path, place
+            return self.cache.result(key, work, equal=equal, same=[catalog, pool])
+
         for pools in sets_of_pools(all_pools, share=share):
             paths = [
                 (each.path, each.section, each.workload.path) for each in (self.stated[pool.workload] for pool in pools)
             ]
-            work = partial(machine_groups, [empty.request_for(pool) for pool in pools])
+            work = partial(machine_groups, [empty.request_for(pool) for pool in pools], alone)
             key = f"{place.prefix}machines {pools[0].name}", pools[0].workload
             groups += self.cache.result(key, work, equal=(as_stated, paths, place), same=[catalog, *pools])
         return empty.with_groups(groups)
@@ -149,6 +157,15 @@ class Sized:
         from nodehour.cost.budget import BudgetCheck
 
         return BudgetCheck(self.order)
+
+    @cached_property
+    def gpus_saved_by_sharing(self) -> int:
+        """The GPUs that sharing replicas would save, where they are not yet shared."""
+        if self.scenario.share_replicas or len(self.scenario.servings) < 2:
+            return 0
+        scenario = self.scenario.model_copy(update={"share_replicas": True})
+        shared = work_out(scenario, self.base_catalog, self.cache.for_trial("share_replicas"))
+        return gpus_of(self.workloads) - gpus_of(shared.workloads)
 
     def falls_short(self, part: Part) -> bool:
         """Returns whether the part is insufficient."""
@@ -186,13 +203,8 @@ def work_out(
             workloads[id] = cache.result(("workload", id), work, equal=(as_stated, hosting), same=[catalog])
         except InputError as error:
             raise InputError(workload.field(error.field), error.problem) from None
-    sharing = sharing_of(workloads, stated, catalog, cache) if scenario.share_replicas else Sharing({}, {}, 0)
-    workloads |= sharing.uses
-    if any(each.documents_per_night for each in scenario.servings):
-        workloads |= scheduled_batches(
-            workloads, stated, catalog, cache, scenario.sites.job_site if scenario.sites else ""
-        )
-    return _at_rates_as_sent(Sized(scenario, given, prices, stated, workloads, cache, sharing.kept_apart))
+    placed, kept_apart = placed_together(scenario, workloads, stated, catalog, cache)
+    return _at_rates_as_sent(Sized(scenario, given, prices, stated, placed, cache, kept_apart))
 
 
 def _at_rates_as_sent(sized: Sized) -> Sized:

@@ -77,3 +77,26 @@ def test_the_host_page_gives_each_workload_its_own_machines_until_they_share():
     for tab, words in (("Servers", "DGX H200"), ("Bill of materials", "Mail machines"), ("Racks", "Machines in all")):
         app.session_state["host panel"] = tab
         assert words in text_of(run(app))
+
+
+def test_an_option_for_shared_replicas_is_adopted_by_all_that_run_on_them():
+    model = {"model": CHAT["model"], "chip": "h200"}
+    uses = [model | {"name": name, "staff": 100} for name in "AB"] + [model | {"name": "C", "documents_per_night": 9}]
+    app = open_page("deal", {"serving": uses, "share_replicas": True})
+    assert figures(app)["GPUs in all"] == "2"
+    run(widget(app.button, "Adopt the cheapest").click())
+    assert figures(app)["GPUs in all"] == "1"
+    assert len({each["weights"] for each in stated(app)["serving"]}) == 1
+    run(widget(app.button, "Undo").click())
+    assert stated(app)["serving"] == uses
+
+def test_sharing_is_offered_in_one_click_and_batch_work_runs_on_what_is_shared():
+    uses = [CODE | {"name": name, "users": None, "staff": 100} for name in ("A", "B", "C")]
+    app = open_page("serving", {"serving": uses})
+    assert "Sharing replicas saves 2 of 3 GPUs." in text_of(app)
+    run(widget(app.button, "Share replicas").click())
+    assert "33% of 1 H200 GPU, shared with B and C" in text_of(app)
+    run(widget(app.selectbox, "Size by").set_value("Documents per night"))
+    type_in(app, "Hours", "8pm to 5am")
+    assert stated(app)["serving"][0]["hours"] == "20:00-05:00"
+    assert "on the idle GPUs of B and 1 other use" in text_of(app)

@@ -14,6 +14,7 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.workload import SizedWorkload, WorkloadId
 
 HOST_CHAPTERS = (rules.HOST, rules.FABRIC, rules.SITE)
+_MOST_DESCRIBED, _FIRST_OF_MANY = 12, 3
 _HEADLINE = (rules.MACHINES.key, rules.RAM.key, rules.CORES.key, rules.POWER.key)
 _HEADLINE_OF_SEVERAL = (rules.ALL_MACHINES.key, rules.ALL_GPUS.key, rules.RACKS.key, rules.POWER.key)
 
@@ -25,12 +26,15 @@ def host_sheet(site: Site, bill: Bill, workloads: Mapping[WorkloadId, SizedWorkl
             pool_findings.has_no_size(next(iter(workloads))), gpus=None, headline=(), left_out=rules.LEFT_OUT
         )
     sections = _sections(sheet, site)
-    for section in sections:
+    for place, section in enumerate(sections):
         lines.add_server(section)
         add_budgets(section)
         lines.add_fitting(section)
         runs, is_named = what_it_runs(section.group), site.serves_several and len(section.group.pools) == 1
-        sheet.comparisons.append(section.named(runs) if is_named and section.group.serves else runs)
+        if len(sections) <= _MOST_DESCRIBED or place < _FIRST_OF_MANY:
+            sheet.comparisons.append(section.named(runs) if is_named and section.group.serves else runs)
+    if len(sections) > _MOST_DESCRIBED:
+        sheet.comparisons.append(f"The working has the other {len(sections) - _FIRST_OF_MANY:,} sets of machines.")
     for section in sections:
         lines.add_fabric(section)
     lines.add_inputs(sheet, site)

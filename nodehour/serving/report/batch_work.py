@@ -30,8 +30,16 @@ _BORROWED = BATCH.rule(
     "floor({rate:their mean documents per second} × {hours} × 3,600)",
 )
 _GPUS = BATCH.rule("gpus_added", "GPUs added", "GPUs", "{gpus:GPUs for the documents that are left}")
-_HOURS = BATCH.rule("hours", "Time taken", "h", "{documents} ÷ {rate:mean documents per second} ÷ 3,600")
-_FINISH = BATCH.rule("finish", "Finishes by", "", "{start} + {hours:hours taken}", note="Rounded up to five minutes.")
+_HOURS = BATCH.rule(
+    "hours", "Time to finish", "h", "{documents} ÷ {rate:mean documents per second, any wait included} ÷ 3,600"
+)
+_FINISH = BATCH.rule(
+    "finish",
+    "Finishes by",
+    "",
+    "{time:the start of its hours, plus the time to finish}",
+    note="Rounded up to five minutes.",
+)
 _LEFT_OUT = "It runs every night. Fetching the documents, retries and loading the model are left out."
 _OF_SPEED = ("serving.throughput_short", "serving.first_token_slow", "serving.user_speed_short")
 
@@ -39,9 +47,9 @@ _OF_SPEED = ("serving.throughput_short", "serving.first_token_slow", "serving.us
 def batch_sheet(work: BatchWork, of_added: Sheet | None) -> Sheet:
     sheet, inputs, hours = own_inputs(work.alone), work.service.inputs, work.hours_taken
     window, documents = inputs.daily_hours, inputs.documents_per_night or 0
-    sheet.add(_GPUS, work.gpus, gpus=work.gpus)
+    sheet.add(_GPUS if work.borrows else _GPUS._replace(label="GPUs"), work.gpus, gpus=work.gpus)
     sheet.predict(_HOURS, *hours, documents=documents, rate=documents / hours.value / units.SECONDS_PER_HOUR)
-    sheet.add(_FINISH, finish_time(window, hours.value), start=clock(window.start), hours=hours.value)
+    sheet.add(_FINISH, finish_time(window, hours.value), time=finish_time(window, hours.value))
     if work.lenders:
         rate = work.borrowed_documents / window.length_hours / units.SECONDS_PER_HOUR
         sheet.add(_BORROWED, round_down(work.borrowed_documents), rate=rate, hours=window.length_hours)

@@ -21,6 +21,19 @@ Search = Callable[[Exploration], Options | None]
 
 def adopt(workload: WorkloadId, option: Option) -> None:
     draft = current_draft()
+    use = draft.exploration.deployments.get(workload)
+    if not (use and use.share < 1):
+        _adopt_alone(workload, option)
+        return
+    changes, first = draft.exploration.changes_for_all(workload, option), use.runs_on.pools[0].workload
+    with draft.one_step():
+        draft.view(first)  # whose machines they are
+        _adopt_alone(first, option)
+        draft.change_by_path("serving", changes, f"Adopted for every use of those replicas: {option.title}.")
+
+
+def _adopt_alone(workload: WorkloadId, option: Option) -> None:
+    draft = current_draft()
     is_training = workload == TRAINING
     changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
     # A server and a count of machines that were fixed for the old GPUs would not suit the new.
@@ -47,13 +60,18 @@ def options_panel(explored: Exploration, workload: WorkloadId) -> None:
     if workload == ENCODING:
         note("Options are not searched for encoding. Pick another chip on the left to see its count and its cost.")
         return
+    use = explored.deployments.get(workload)
+    if use and use.borrows:
+        note("It runs on the replicas of other workloads, so pick one of those for its options.")
+        return
     if options is None:
         lacking = "the run has a size" if workload == TRAINING else "users, staff, tokens per month or GPUs are stated"
         note(f"Options are searched once {lacking}.")
         return
     if len(explored.workloads) > 1:
         now = next((f", which is now {each.amount_text}" for each in options.found if each.in_use), "")
-        note(f"For {explored.reports.sheet(workload).workload or workload.kind} alone{now}.", "run")
+        whom = "and the uses that share its replicas" if use and use.share < 1 else "alone"
+        note(f"For {explored.reports.sheet(workload).workload or workload.kind} {whom}{now}.", "run")
     if options.picks:
         grid = st.grid(len(options.named), min_column_width=200, gap="xsmall")
         for name, option in options.named:

@@ -11,10 +11,11 @@ from nodehour.explore.exploration import Exploration
 from nodehour.explore.reverse.answer import Answer
 from nodehour.result.summary import Line, Sheet
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.ui.kit import answer, markup, preview
+from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.workload import ENCODING, WorkloadId
 
+_MOST_QUESTIONS, _MOST_IN_VIEW = 20, 6
 _ORDER_COLUMNS = ("The order", "Chip", "GPUs", "Nodes", "Cost")
 _LINE_COLUMNS = ("Line", "Value", "Working")
 _NO_PRICE = "Cost is shown only where there is a price. Type a rate, pick a public one, or upload your rate card."
@@ -25,7 +26,10 @@ def cost_panel(explored: Exploration, sheet: Sheet) -> None:
         note("There is no order until the run has a size.")
         return
     answer.charts(preview.charts(explored, _cost_charts))
-    preview.html("order", explored, _order)
+    if len(explored.workloads) <= _MOST_IN_VIEW:
+        preview.html("order", explored, _order)
+    else:
+        widgets.section("The order, and the cost of each workload", lambda: preview.html("order", explored, _order))
 
 
 def _cost_charts(explored: Exploration) -> list[Chart]:
@@ -56,12 +60,16 @@ def what_if_panel(explored: Exploration, workload: WorkloadId) -> None:
     if sheet.gpus is None or workload == ENCODING:
         note("These are answered for training and serving, once they have a size.")
         return
+    use = explored.deployments.get(workload)
+    if use and not use.runs_on.pools:
+        note("It runs on the GPUs of other workloads, so ask these of one of those.")
+        return
     gpus = st.number_input(
         "Try a number of GPUs",
         1,
         MAX_GPUS,
         None,
-        placeholder=f"{sheet.gpus:,}, as in the deal",
+        placeholder=f"{use.runs_on.gpus if use and use.share < 1 else sheet.gpus:,}, as in the deal",
         help="It changes only the answers below, not the deal.",
         key=f"what if/{workload.kind}/{workload.name}",
         width=260,
@@ -80,9 +88,11 @@ def _answers(answers: Iterable[Answer]) -> Html:
 def _questions(explored: Exploration) -> Html:
     if not explored.questions:
         return tag("p", "No question is open.", css="quiet")
-    asked = (tag("li", each.text, " ", tag("strong", each.stake)) for each in explored.questions)
+    asked = (tag("li", each.text, " ", tag("strong", each.stake)) for each in explored.questions[:_MOST_QUESTIONS])
     heading = tag("h3", "Open questions, the weightiest first", css="heading")
-    return tag("div", heading, tag("ol", *asked, css="questions"))
+    more = len(explored.questions) - _MOST_QUESTIONS
+    rest = tag("p", f"Each workload's page has the other {more:,}.", css="quiet") if more > 0 else ""
+    return tag("div", heading, tag("ol", *asked, css="questions"), rest)
 
 
 def ask_next_panel(explored: Exploration, workload: WorkloadId) -> None:

@@ -16,7 +16,15 @@ from nodehour.workload import WorkloadId
 _MAIN = {
     "encoding": (),
     "training": ("tokens", "text_gb", "flops", "pairs"),
-    "serving": ("users", "staff", "requests_per_day", "input_tokens_per_month", "output_tokens_per_month", "gpus"),
+    "serving": (
+        "users",
+        "staff",
+        "requests_per_day",
+        "documents_per_night",
+        "input_tokens_per_month",
+        "output_tokens_per_month",
+        "gpus",
+    ),
 }
 _FIXED = {
     "encoding": (),

@@ -22,6 +22,8 @@ from nodehour.ui.kit.workloads import pick_workload, share_switch
 from nodehour.workload import WorkloadId, workloads_of
 from nodehour.workload.sized import pools_used_by
 
+_MOST_NAMED = 5
+
 
 def workload_picker() -> str:
     """The kind of workload that the user has picked. Serving means the workload in view."""
@@ -53,7 +55,8 @@ def machines(sheet: Sheet, workload: str) -> None:
         note(f"It runs on the machines of {pool['titles'][0]}. Pick that workload to change them.")
         return
     if len(set(pool["workloads"])) > 1:
-        note(f"These machines also run {', '.join(pool['titles'][1:])}.")
+        others = pool["titles"][1:]
+        note(f"These machines also run {', '.join(others) if len(others) <= _MOST_NAMED else f'{len(others)} others'}.")
 
     def sized(name: str) -> float:
         line = sheet.lines.get(f"{prefix}.{name}")

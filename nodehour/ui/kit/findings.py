@@ -6,6 +6,7 @@ from hashlib import sha256
 import streamlit as st
 
 from nodehour.draft.editing import Draft
+from nodehour.result.briefly import said_briefly
 from nodehour.result.summary import Finding, Sheet
 from nodehour.ui.kit import preview
 from nodehour.ui.kit.current import current_draft
@@ -17,7 +18,7 @@ def findings(sheet: Sheet, section: str) -> None:
     preview.html("findings", sheet, state_and_findings)
     draft = current_draft()
     with st.container(key="apply"):
-        for name in dict.fromkeys(_name_of_fix(each) for each in sheet.findings if each.changes):
+        for name in dict.fromkeys(_name_of_fix(each) for each in said_briefly(sheet.findings) if each.changes):
             apply = partial(_apply_if_offered, draft, section, name)
             st.button("Apply", key=f"apply-{name}", on_click=draft.after_edits, args=(apply,))
 
@@ -35,7 +36,7 @@ def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
 
 
 def state_and_findings(sheet: Sheet, *, with_buttons: bool = True) -> Html:
-    in_order = sorted(sheet.findings, key=lambda finding: finding.state == "feasible")
+    in_order = sorted(said_briefly(sheet.findings), key=lambda finding: finding.state == "feasible")
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
     context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if not sheet.findings else "")
     items = (

@@ -9,9 +9,12 @@ import streamlit as st
 from nodehour.draft.editing import Draft
 from nodehour.draft.encoders import add_tasks, stated_tasks
 from nodehour.scenario.servings import MAX_WORKLOADS
+from nodehour.sizing.uses import gpus_of
+from nodehour.text import units
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
+from nodehour.ui.kit.offers import offer
 from nodehour.workload import WorkloadId
 
 # As with a row of tabs, a deal that is opened may ask for a view.
@@ -63,7 +66,7 @@ def workload_bar() -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         with st.container():
-            help = "The inputs and the answer on this page are for this workload alone."
+            help = "The inputs and the answer on this page are for this workload."
             pick_workload("Workload", draft.servings, help, numbered=True)
         key = f"workloads/Edit/{draft.generation}"  # a new key closes it once another workload is in view
         help = "Rename or remove this workload, or add another."
@@ -79,6 +82,20 @@ def share_switch() -> None:
     chips = [draft.catalog.chip(serving.chip, "chip").id for serving in draft.shown.servings]
     if len(set(chips)) < len(chips) or draft.value("share_machines"):
         widgets.switch("share_machines")
+    _share_replicas(draft)
+
+
+def _share_replicas(draft: Draft) -> None:
+    """Draws the switch while replicas are shared, and otherwise offers that where it would save GPUs."""
+    if len(draft.servings) == 1:
+        return
+    sized = draft.sized("serving")
+    if draft.value("share_replicas"):
+        widgets.switch("share_replicas")
+    elif saved := sized.gpus_saved_by_sharing:
+        text = f"Sharing replicas saves {saved:,} of {units.count(gpus_of(sized.workloads), 'GPU')}."
+        share = partial(draft.change, {"share_replicas": True}, "Uses of one model now share replicas.")
+        offer(text, "Share replicas", partial(draft.after_edits, share), icon="merge")
 
 
 def add_section() -> None:

@@ -66,7 +66,11 @@ def proposal(draft: Draft, explored: Exploration) -> None:
         )
         follow("cost by year", lambda told: total_cost_table(told.cost_by_year))
     if story.compliance:
-        follow("compliance", lambda told: compliance_section(told.compliance))
+        draw = partial(follow, "compliance", lambda told: compliance_section(told.compliance))
+        if len(story.featured) == len(story.needs):
+            draw()
+        else:
+            widgets.section(f"Compliance, use by use. {story.compliance.in_brief}", draw)
     if asked.assumptions:
         invitation = Paragraph("These move the answer most. Move a slider, and the proposal follows.")
         st.html(as_html([Heading(sections.TO_CONFIRM), invitation]))

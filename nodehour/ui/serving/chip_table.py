@@ -22,6 +22,8 @@ _DESK_COLUMNS = {
 
 
 def chip_table(sheet: Sheet) -> None:
+    if "chips" not in sheet.tables:  # batch work that adds no GPUs has no chip to choose
+        return
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.html(tag("h3", "Chips, side by side", css="heading"), width="content")
         every = st.toggle("Every chip", key="every chip")

@@ -10,6 +10,7 @@ from nodehour.draft.modes import Mode
 from nodehour.result.summary import Sheet
 from nodehour.scenario.demand import TOKENS_A_DAY, TOKENS_A_MONTH
 from nodehour.scenario.presets import PRESETS
+from nodehour.scenario.schedule import NOT_OF_BATCH_WORK
 from nodehour.scenario.serving import PRESET_FIELDS, Serving
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.targets import Targets
@@ -28,13 +29,23 @@ _USERS, _OWNED, _STAFF, _RATE = (f"serving.{name}" for name in ("users", "gpus",
 _A_DAY, _A_MONTH = ([f"serving.{name}" for name in names] for names in (TOKENS_A_DAY, TOKENS_A_MONTH))
 _SHAPE = tuple(f"serving.{name}" for name in ("replicas", "engine.tp", "engine.pp"))
 _DAILY = "serving.requests_per_day"
-_DEMANDS = (_USERS, _OWNED, _STAFF, _RATE, _DAILY, *_A_DAY, *_A_MONTH)
+_NIGHTLY, _HOURS = "serving.documents_per_night", "serving.hours"
+_DEMANDS = (_NIGHTLY, _USERS, _OWNED, _STAFF, _RATE, _DAILY, *_A_DAY, *_A_MONTH)
+_NOT_NIGHTLY = (
+    *(path for path in _DEMANDS if path not in (_NIGHTLY, _OWNED)),
+    *(f"serving.{name}" for name in NOT_OF_BATCH_WORK),
+)
 _NO_PRESET = "none"
 
 
 def _demand_mode(firsts: dict[str, float]) -> Mode:
     (lead, first_value), *companions = firsts.items()
     return Mode(lead, first_value, tuple(path for path in _DEMANDS if path not in firsts), dict(companions))
+
+
+def _no_hours(draft: Draft) -> dict[str, None]:
+    """Returns the change that unsets the hours, since a window for batch work is not when people ask."""
+    return {_HOURS: None}
 
 
 _MODES = {
@@ -44,6 +55,7 @@ _MODES = {
     "Requests per day": _demand_mode({_DAILY: 20_000}),
     "Tokens per day": _demand_mode(dict(zip(_A_DAY, (500e6, 100e6), strict=True))),
     "Tokens per month": _demand_mode(dict(zip(_A_MONTH, (10e9, 2e9), strict=True))),
+    "Documents per night": Mode(_NIGHTLY, 50_000, _NOT_NIGHTLY, entering=_no_hours, leaving=_no_hours),
     "GPUs owned": Mode(_OWNED, 8),
     "Throughput": Mode("serving.target_tokens_per_s", 2_000, (*_DEMANDS, *_SHAPE)),
 }
@@ -62,11 +74,13 @@ def demand(sheet: Sheet) -> None:
     with grid.cell():
         _workload_picker()
     # A file may state a demand beside users or owned GPUs, so each is shown wherever it is stated.
-    for path in dict.fromkeys((_MODES[mode].lead, _RATE, _DAILY)):
+    for path in dict.fromkeys((_MODES[mode].lead, _RATE, _DAILY, _NIGHTLY)):
         if path not in (_STAFF, *_A_DAY, *_A_MONTH) and (path == _MODES[mode].lead or draft.is_stated(path)):
             widgets.slider(path)
     if mode == "Staff" or draft.is_stated(_STAFF):
         demand_inputs.staff()
+    if draft.is_stated(_NIGHTLY):
+        widgets.two_to_a_row([_HOURS, *[_OWNED] * (mode != "GPUs owned")])
     if draft.is_stated(_DAILY):
         widgets.two_to_a_row(["serving.busy_hour_share", "serving.burst_factor"])
     if totals := draft.value("serving.token_fields") or {
@@ -75,9 +89,9 @@ def demand(sheet: Sheet) -> None:
     }.get(mode):
         demand_inputs.token_totals(sheet, totals)
     fixed_out_of_sight((*_SHAPE, "serving.engine.kv_cache"))
-    if mode == "GPUs owned":
+    if mode == "GPUs owned" and not draft.is_stated(_NIGHTLY):
         widgets.box(_USERS, placeholder=_users_placeholder())
-    if "serving_plan.gpus" in sheet.lines:
+    if "serving_plan.gpus" in sheet.lines or draft.is_stated(_NIGHTLY):
         as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
         if not as_sized.preset:  # a use case brings its own
             _lengths(as_sized)
@@ -171,8 +185,10 @@ def _demand_details(mode: str, as_sized: Serving) -> None:
     if has_reply_speed or current_draft().is_stated("serving.response"):
         _speed_target(as_sized)
     widgets.inputs("serving", "first_token_s", *["user_tokens_per_s"] * has_reply_speed, "percentile", "confidence")
-    if mode != "Throughput":
+    if mode != "Throughput" and not as_sized.documents_per_night:
         widgets.box("serving.target_tokens_per_s")
+    if not as_sized.documents_per_night and (len(current_draft().servings) > 1 or as_sized.stated("hours")):
+        widgets.box(_HOURS)
     widgets.segments("serving.redundancy")
     widgets.slider("serving.headroom")
 
