@@ -138,6 +138,7 @@ def test_every_line_of_an_estate_follows_from_its_working(more):
     uses = [CHAT | {"percentile": "p95"}, {"users": 5, "preset": "rag"}, batch(500), batch(200_000, hours="8pm-4am")]
     check_summary(nodehour.size(deal(uses, host={}, **more)))
 
+
 def test_work_that_waits_its_turn_has_as_wide_a_range():
     first, waiting = list(work_out(deal([CHAT, batch(10_000), batch(10)])).workloads.values())[1:]
     assert waiting.hours_taken.value > first.hours_taken.value

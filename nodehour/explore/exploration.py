@@ -173,7 +173,8 @@ class Exploration:
 
     def changes_for_all(self, workload: WorkloadId, option: Option) -> dict[str, Any]:
         """Returns an option's changes, by their paths in the scenario, for every use that runs on those replicas."""
-        first, changes = pools_used_by(self.deployments[workload])[0].workload, {}
+        first = pools_used_by(self.deployments[workload])[0].workload
+        changes: dict[str, Any] = {}
         for id, use in self.deployments.items():
             if any(pool.workload == first for pool in pools_used_by(use)):
                 stated = self.sized.stated[id].workload

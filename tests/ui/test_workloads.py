@@ -90,6 +90,7 @@ def test_an_option_for_shared_replicas_is_adopted_by_all_that_run_on_them():
     run(widget(app.button, "Undo").click())
     assert stated(app)["serving"] == uses
 
+
 def test_sharing_is_offered_in_one_click_and_batch_work_runs_on_what_is_shared():
     uses = [CODE | {"name": name, "users": None, "staff": 100} for name in ("A", "B", "C")]
     app = open_page("serving", {"serving": uses})

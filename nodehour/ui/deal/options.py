@@ -21,31 +21,31 @@ Search = Callable[[Exploration], Options | None]
 
 def adopt(workload: WorkloadId, option: Option) -> None:
     draft = current_draft()
-    use = draft.exploration.deployments.get(workload)
-    if not (use and use.share < 1):
-        _adopt_alone(workload, option)
-        return
-    changes, first = draft.exploration.changes_for_all(workload, option), use.runs_on.pools[0].workload
+    use, is_training = draft.exploration.deployments.get(workload), workload == TRAINING
     with draft.one_step():
-        draft.view(first)  # whose machines they are
-        _adopt_alone(first, option)
-        draft.change_by_path("serving", changes, f"Adopted for every use of those replicas: {option.title}.")
+        if use and use.share < 1:
+            for_all = draft.exploration.changes_for_all(workload, option)
+            draft.view(use.runs_on.pools[0].workload)  # whose machines they are
+            freed, said = _machines_freed(workload, option)
+            draft.change(freed)
+            draft.apply("serving", for_all, said)
+        else:
+            section = "training" if is_training else "serving"
+            freed, said = _machines_freed(workload, option)
+            draft.change({f"{section}.{path}": value for path, value in option.changes.items()} | freed, said)
+    if is_training:
+        draft.modes = {}
 
 
-def _adopt_alone(workload: WorkloadId, option: Option) -> None:
+def _machines_freed(workload: WorkloadId, option: Option) -> tuple[dict[str, None], str]:
+    """Returns the changes that unset machines which were fixed for the old GPUs, and the words for the adoption."""
     draft = current_draft()
-    is_training = workload == TRAINING
-    changes = {f"{'training' if is_training else 'serving'}.{path}": value for path, value in option.changes.items()}
-    # A server and a count of machines that were fixed for the old GPUs would not suit the new.
     machines = draft.machines_path(workload.kind)
     outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
     freed = [
         path for name in outdated if not draft.is_example("host") and draft.is_stated(path := f"{machines}.{name}")
     ]
-    said = f"Adopted: {option.title}." + (" Its machines are sized afresh." if freed else "")
-    draft.change(changes | dict.fromkeys(freed), said)
-    if is_training:
-        draft.modes = {}
+    return dict.fromkeys(freed), f"Adopted: {option.title}." + " Its machines are sized afresh." * bool(freed)
 
 
 def options_panel(explored: Exploration, workload: WorkloadId) -> None:
