@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from nodehour.catalog.api_prices import listed_apis
 from nodehour.cost.api import api_picked

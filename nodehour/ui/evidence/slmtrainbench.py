@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from nodehour.catalog.table import MAX_BYTES
 from nodehour.charts.bars import named_bars

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.own_files import TABLES, OwnRows, read_rows, survey_file, table_named, with_files

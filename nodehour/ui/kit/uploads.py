@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import MAX_LOGO_BYTES

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from nodehour.draft.request_logs import use_request_log
 from nodehour.imports.request_log import read_request_log, survey_request_log
