@@ -19,10 +19,10 @@ from nodehour.evidence.training_rows import TrainingSettings, prepare
 from nodehour.evidence.whole_run_slowdown import left_out_runs
 from nodehour.scenario.training import Training
 from nodehour.text.units import GB
+from nodehour.training.job import job_for, layout_problem
 from nodehour.training.layout.memory import MOST_SHARE_FILLED, peak_memory
 from nodehour.training.layout.search import LayoutChoice, search
 from nodehour.training.layout.similarity import WIDER_IF_RESCALED
-from nodehour.training.run import job_for, layout_problem
 
 Cells = Mapping[str, str]
 _MEASURED = DATA / "measured"

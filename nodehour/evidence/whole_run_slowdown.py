@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nodehour.catalog import builtin_catalog
 from nodehour.scenario.training import Training
-from nodehour.training.forecast import Forecast
 from nodehour.training.report.published import presets
+from nodehour.training.run import Forecast
 from nodehour.training.sized import train
 
 

@@ -15,8 +15,7 @@ from nodehour.serving.replica.speed import Speed
 from nodehour.serving.usage import is_usage_assumed
 from nodehour.text import units
 from nodehour.text.rounding import round_up
-from nodehour.training.forecast import desk_utilisation
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import TrainingRun, desk_utilisation
 
 IF_STATED, IF_NOT_STATED = (0.75, 1.25), (0.5, 2)
 HOW_FAR = (

@@ -17,9 +17,9 @@ from nodehour.text.money import short_money
 from nodehour.text.rounding import round_down, round_up, within
 from nodehour.training import desk
 from nodehour.training.count import gpus_that_fit, gpus_within
-from nodehour.training.forecast import Forecast, desk_utilisation
+from nodehour.training.job import layout_problem
 from nodehour.training.layout.setup import peak_at
-from nodehour.training.run import TrainingRun, layout_problem
+from nodehour.training.run import Forecast, TrainingRun, desk_utilisation
 
 LIKELY = 0.8  # the least chance of finishing in time that a named option has
 _AS_SURE_AS_CAN_BE_TOLD = 0.95

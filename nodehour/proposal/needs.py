@@ -11,8 +11,8 @@ from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.report.answer import demand_served
 from nodehour.text import units
+from nodehour.training.job import Job
 from nodehour.training.programme.sized import Programme
-from nodehour.training.run import Job
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import SizedWorkload, WorkloadId
 

@@ -9,10 +9,10 @@ from nodehour.catalog import Chip
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
-from nodehour.training.forecast import Forecast, Measurement, speed_at_peak
+from nodehour.training.job import Job, layout_problem, next_batch_job
 from nodehour.training.layout.count_grid import CountGrid, count_grid, first_passing_count
 from nodehour.training.layout.fit import can_hold, fewest_gpus
-from nodehour.training.run import Job, TrainingRun, layout_problem, next_batch_job
+from nodehour.training.run import Forecast, Measurement, TrainingRun, speed_at_peak
 
 ForecastHours = Callable[[Forecast], float]
 # A count is passed over untried where it would be late even this much quicker than the round counts beside it.

@@ -5,9 +5,9 @@ from nodehour.catalog.chosen import choose_model
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.cluster import Layout
 from nodehour.scenario.workload import MODEL_FIELDS
-from nodehour.training.forecast import Measurement, speed_at_peak
+from nodehour.training.job import Job, job_for, layout_problem
 from nodehour.training.layout.search import search
-from nodehour.training.run import Job, job_for, layout_problem
+from nodehour.training.run import Measurement, speed_at_peak
 
 AS_RUN = ("method", "sequence_length", "precision", "stack", "savers", "layout")
 

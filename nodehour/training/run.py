@@ -1,110 +1,113 @@
-"""One training run on so many GPUs. Numbers only; lines and findings are made from it afterwards."""
+"""One training run on so many GPUs, and its predicted speed, which the user's own measurement rescales."""
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from nodehour.catalog import Chip
-from nodehour.catalog.chosen import ChosenModel
-from nodehour.model import Architecture
+from nodehour.catalog.fitted import fitted_speed
 from nodehour.scenario.custom import Term
-from nodehour.scenario.training import Training
-from nodehour.scenario.training_software import Saver
-from nodehour.text.rounding import round_up
-from nodehour.text.units import SECONDS_PER_HOUR
+from nodehour.text.rounding import round_up, within
+from nodehour.text.units import TERA
 from nodehour.training import desk
 from nodehour.training.failures import Failures, failures_of
-from nodehour.training.forecast import Forecast, Measurement, desk_utilisation, forecast_for
-from nodehour.training.frameworks import FRAMEWORKS, Framework, savers_in_use, search_space
-from nodehour.training.layout.candidates import ADAPTER_STEP_TOKENS, STEP_TOKENS, STEP_TOKENS_PER_GPU, LayoutProblem
+from nodehour.training.job import Job
+from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.layout.fit import fewest_gpus, least_memory_layout
 from nodehour.training.layout.offload import host_memory
-from nodehour.training.layout.search import LayoutChoice, LayoutSearch, search
-from nodehour.training.layout.setup import Recipe, RunSetup, hardware_for, recipe_for, state_bytes
-from nodehour.training.layout.shape import ModelShape, shape_of, typical_mixture
+from nodehour.training.layout.search import CACHED_SEARCHES, LayoutChoice, LayoutSearch, search
+from nodehour.training.layout.setup import RunSetup
+from nodehour.training.layout.similarity import (
+    WIDER_IF_RESCALED,
+    RunFeatures,
+    benchmark_features,
+    range_widening,
+    run_features,
+)
 from nodehour.training.layout.split import Split
-from nodehour.training.window import Window, window_for
 
-_FEWEST_STEPS = 1_000
+_LEAST_UPSIDE = 1.05
+# How many times longer a whole run takes than its benchmark's speed and the margin give. It is the median over the
+# publishers in whole_runs.csv, and evidence/whole_run_slowdown.py works it out.
+WHOLE_RUN_SLOWDOWN = 1.34
+MOST_ODDS_RATIO = 100  # keeps the powers below finite
 
 
 @dataclass(frozen=True)
-class Job:
-    """A job is what is to be trained, and by when, on any chip. With no model, its parameters and tokens are 0."""
+class Measurement:
+    """A measurement holds the user's figure, and what the model predicts for the run that it came from."""
 
-    inputs: Training
-    model: ChosenModel
-    active_parameters: float
-    tokens: float
-    flops: float  # the work done, which is less than a tender counts at peak
-    window: Window
-    terms: tuple[Term, ...]  # none for a stage, whose programme has them
+    tokens_per_s_per_gpu: float
+    chip: Chip
+    setup: RunSetup
+    layout: LayoutChoice
+    share_of_peak: float
 
     @property
-    def has_model(self) -> bool:
-        return self.inputs.has_model
+    def scale(self) -> float:
+        return self.tokens_per_s_per_gpu / self.layout.tokens_per_s_per_gpu
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A forecast holds the speed that a whole run keeps up, and the ends of its range, in tokens/s on each GPU."""
+
+    run: "TrainingRun"
+    layout: LayoutChoice
+    features: RunFeatures
+    measurement: Measurement | None
+    is_measured: bool  # the measurement is of this very run, so there is no range
+    speed: float
+    slow: float
+    fast: float
+    slowdown: float = 1  # of the whole run against a benchmark of its steps
 
     @property
-    def flops_per_token(self) -> float:
-        return self.flops / self.tokens
+    def step_speeds(self) -> tuple[float, float, float]:
+        """Returns the expected, slow and fast speeds of steady steps, as a benchmark would measure them."""
+        return self.speed * self.slowdown, self.slow * self.slowdown, self.fast
 
-    def with_inputs(self, **changes: object) -> "Job":
-        """Returns a copy with other inputs. Its tokens, FLOPs and window are not worked out again."""
-        return replace(self, inputs=self.inputs.model_copy(update=changes))
-
-    @property
-    def open_terms(self) -> tuple[Term, ...]:
-        """Returns the terms that are no shorter than the one that the user fixed."""
-        name = self.inputs.term or ""
-        least = next((term.hours for term in self.terms if term.name in (name, name.lower())), 0)
-        return tuple(term for term in self.terms if term.hours >= least)
-
-    def gpu_hours_at(self, peak_tflops: float) -> float:
-        inputs = self.inputs
-        if inputs.flops and inputs.at_peak:
-            return desk.gpu_hours(inputs.flops, peak_tflops, 0)
-        return desk.gpu_hours(self.flops, peak_tflops * inputs.utilisation, inputs.margin)
-
-    def gpu_hours_at_speed(self, tokens_per_s_per_gpu: float) -> float:
-        return self.tokens / tokens_per_s_per_gpu / SECONDS_PER_HOUR * (1 + self.inputs.margin)
-
-    def hours_allowed(self, window_hours: float | None) -> float:
-        """Returns the window's hours, or the longest term's if that is shorter."""
-        return min(window_hours or math.inf, self.terms[-1].hours if self.terms else math.inf)
-
-    def hours_to_meet(self, window_hours: float | None) -> float:
-        """Returns the hours to size for. If all requested terms end inside the window, a finding says so instead."""
-        return window_hours if window_hours and self.inputs.terms else self.hours_allowed(window_hours)
+    def hours_at(self, speed: float) -> float:
+        return self.run.job.gpu_hours_at_speed(speed) / self.run.gpus
 
     @property
-    def architecture(self) -> Architecture:
-        assert self.has_model, "a tender with no model has no shape"
-        if self.model.architecture.assumed and self.active_parameters < self.model.parameters:
-            return typical_mixture(self.model.parameters, self.active_parameters)
-        return self.model.architecture
+    def hours(self) -> float:
+        return self.hours_at(self.speed)
 
     @property
-    def shape(self) -> ModelShape:
-        return shape_of(self.architecture, self.inputs.sequence_length, self.inputs.lora_targets)
+    def slow_hours(self) -> float:
+        return self.hours_at(self.slow)
 
     @property
-    def framework(self) -> Framework:
-        return FRAMEWORKS[self.inputs.stack]
+    def fast_hours(self) -> float:
+        return self.hours_at(self.fast)
 
-    def recipe_with(self, savers: tuple[Saver, ...]) -> Recipe:
-        return recipe_for(
-            self.shape,
-            sequence_length=self.inputs.sequence_length,
-            stack=self.framework.stack,
-            state_format=self.inputs.state_format,
-            method=self.inputs.method,
-            lora_rank=self.inputs.lora_rank,
-            savers=savers,
-        )
+    def scaled(self, factor: float) -> "Forecast":
+        return replace(self, speed=self.speed * factor, slow=self.slow * factor, fast=self.fast * factor)
 
     @property
-    def state_bytes(self) -> float:
-        return state_bytes(self.shape, self.recipe_with(())) if self.has_model else 0
+    def is_below_assumption(self) -> bool:
+        """Returns whether the desk's utilisation lies above the whole range."""
+        return not within(self.run.job.inputs.utilisation, desk_utilisation(self.run, self.fast))
+
+    @property
+    def is_above_assumption(self) -> bool:
+        return not within(desk_utilisation(self.run, self.slow), self.run.job.inputs.utilisation)
+
+    def steepness(self, allowed_hours: float) -> float:
+        """Returns the slope of a logistic curve in log time that gives 10% and 90% at the two ends of the range."""
+        end = self.slow if allowed_hours >= self.hours else self.fast
+        return math.log(9) / abs(math.log(end / self.speed))
+
+    def hours_with_chance(self, chance: float) -> float:
+        """Returns the time that the run has this chance of finishing in, for a chance of a half or more."""
+        return self.hours * math.pow(self.speed / self.slow, math.log(chance / (1 - chance), 9))
+
+    def chance_within(self, allowed_hours: float) -> float:
+        if self.is_measured:
+            return float(within(self.hours, allowed_hours))
+        ratio = min(MOST_ODDS_RATIO, allowed_hours / self.hours)
+        return 1 - 1 / (1 + math.pow(ratio, self.steepness(allowed_hours)))
 
 
 @dataclass(frozen=True)
@@ -221,47 +224,42 @@ class TrainingRun:
         return self.gpu_hours / (self.gpus * term.hours)
 
 
-def job_for(training: Training, model: ChosenModel, terms: tuple[Term, ...]) -> Job:
-    shape = model.architecture
-    active = training.active_parameters or (model.parameters if shape.assumed else shape.active_parameters)
-    fraction = training.compute_fraction
-    if training.flops:
-        flops = training.flops * (training.utilisation / (1 + training.margin) if training.at_peak else 1)
-        tokens = flops / desk.compute_flops(active, 1, fraction) if training.has_model else 0
-    else:
-        tokens = training.given_tokens or desk.TOKENS_PER_PARAMETER * active
-        flops = desk.compute_flops(active, tokens, fraction)
-    return Job(
-        inputs=training,
-        model=model,
-        active_parameters=active,
-        tokens=tokens,
-        flops=flops,
-        window=window_for(training),
-        terms=tuple(sorted(set(terms), key=lambda term: (term.hours, term.name))),
-    )
+def speed_in_words(forecast: Forecast) -> str:
+    return "your measured speed" if forecast.is_measured else "the predicted speed"
 
 
-def layout_problem(job: Job, chip: Chip, peak_tflops: float) -> LayoutProblem:
-    inputs = job.inputs
-    # In unified memory the host's RAM is the GPU's, so there is nowhere to offload to.
-    savers = tuple(saver for saver in savers_in_use(inputs) if saver == "chunked_loss" or not chip.unified_memory)
-    setup = RunSetup(job.shape, hardware_for(chip, peak_tflops, inputs.precision, inputs.site), job.recipe_with(savers))
-    is_full = inputs.method == "full"
-    batch = (_step_tokens(job), STEP_TOKENS_PER_GPU) if is_full else (ADAPTER_STEP_TOKENS, inputs.sequence_length)
-    return LayoutProblem(job.architecture, setup, inputs.layout, *batch, search_space(inputs))
+def desk_utilisation(run: TrainingRun, tokens_per_s_per_gpu: float) -> float:
+    """Returns the utilisation at which the desk's arithmetic gives this speed."""
+    return run.job.flops_per_token * tokens_per_s_per_gpu / (run.peak_tflops * TERA)
 
 
-def _step_tokens(job: Job) -> int:
-    """Returns the tokens in a step. A short run is a fine-tune, and needs more steps than 4M each would give it."""
-    step_tokens: int = 2 ** int(math.log2(job.tokens / _FEWEST_STEPS))
-    return min(STEP_TOKENS, max(ADAPTER_STEP_TOKENS, step_tokens))
+def speed_at_peak(job: Job, setup: RunSetup) -> float:
+    passes = 3 if job.inputs.method == "full" else 2
+    return setup.hardware.matrix_flops / (2 * passes * job.active_parameters)
 
 
-def next_batch_job(job: Job) -> Job | None:
-    """Returns the shortest job like this one that takes a larger batch, or None if tokens do not set the batch."""
-    inputs = job.inputs
-    if not job.has_model or inputs.method != "full" or inputs.layout.global_batch or _step_tokens(job) == STEP_TOKENS:
-        return None
-    tokens = 2 * _step_tokens(job) * _FEWEST_STEPS
-    return replace(job, tokens=tokens, flops=job.flops * tokens / job.tokens)
+@lru_cache(maxsize=CACHED_SEARCHES)
+def _widening(features: RunFeatures, searched: bool) -> float:
+    return range_widening(benchmark_features(), features, searched=searched)
+
+
+def forecast_for(run: TrainingRun, layout: LayoutChoice, measurement: Measurement | None) -> Forecast:
+    job, inputs = run.job, run.job.inputs
+    has_experts, has_adapters = job.architecture.experts is not None, inputs.method != "full"
+    settings = (job.active_parameters, inputs.sequence_length, inputs.precision, job.framework.stack)
+    features = run_features(run.chip, run.gpus, *settings, has_experts=has_experts, has_adapters=has_adapters)
+    if measurement and (measurement.setup, measurement.layout.split) == (run.problem.setup, layout.split):
+        speed = measurement.tokens_per_s_per_gpu
+        return Forecast(run, layout, features, measurement, True, speed, speed, speed)
+    speed = layout.tokens_per_s_per_gpu * (measurement.scale if measurement else 1)
+    usual = fitted_speed("training").ranges["tokens_per_s_per_gpu"]
+    searched = run.gpus > 1 and not (inputs.layout.tp or inputs.layout.pp or measurement)
+    spread = _widening(features, searched) * (WIDER_IF_RESCALED if measurement else 1)
+    slow, fast = usual.around(speed, spread)
+    # A wide range must still stop at what a large matrix product sustains.
+    ceiling = speed_at_peak(run.job, run.problem.setup) * fitted_speed("training").constants["matrix_share"]
+    fast = min(fast, max(ceiling, speed * _LEAST_UPSIDE))
+    # A trial shows a team's own pace, and a tuned recipe is the benchmark's own set-up. The best teams match the
+    # benchmarks, so the quick end stays.
+    slowdown = 1 if measurement or inputs.stack == "tuned" else WHOLE_RUN_SLOWDOWN
+    return Forecast(run, layout, features, measurement, False, speed / slowdown, slow / slowdown, fast, slowdown)

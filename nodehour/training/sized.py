@@ -10,10 +10,10 @@ from nodehour.scenario.training import Training, check_tokens
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text.units import GB, percent
 from nodehour.training.count import size_run
-from nodehour.training.forecast import speed_in_words
+from nodehour.training.job import Job, job_for
 from nodehour.training.layout.setup import hardware_for
 from nodehour.training.measurement import measurement_for
-from nodehour.training.run import Job, TrainingRun, job_for
+from nodehour.training.run import TrainingRun, speed_in_words
 from nodehour.training.storage import storage_of
 from nodehour.workload import GpuPool, Hosting, JobNeeds, Period, Placement, Shortfall, WorkloadId, short_of
 

@@ -18,9 +18,9 @@ from nodehour.evidence.training_import import read_own_runs
 from nodehour.evidence.training_rows import TrainingSettings, architecture_of
 from nodehour.evidence.training_study import SPEED, STUDY
 from nodehour.evidence.whole_run_slowdown import fitted_slowdown, forecast_runs, left_out_runs
-from nodehour.training.forecast import WHOLE_RUN_SLOWDOWN
 from nodehour.training.layout.memory import CONTEXT_BYTES
 from nodehour.training.layout.similarity import FeaturesByPublisher, range_widening
+from nodehour.training.run import WHOLE_RUN_SLOWDOWN
 from tests.reference import SHARED, needs_shared
 from tests.training.scenarios import LLAMA_70B, values
 

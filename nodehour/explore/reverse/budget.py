@@ -15,8 +15,7 @@ from nodehour.text.money import money
 from nodehour.text.rounding import round_down
 from nodehour.training.count import gpus_that_fit
 from nodehour.training.desk import TOKENS_PER_PARAMETER
-from nodehour.training.forecast import Forecast
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import Forecast, TrainingRun
 
 _QUESTION = "What can this budget train by this date?"
 

@@ -10,8 +10,7 @@ from nodehour.explore.reverse.answer import Answer
 from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.rounding import round_up
-from nodehour.training.forecast import desk_utilisation
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import TrainingRun, desk_utilisation
 
 
 def last_start(run: TrainingRun, prices: Prices) -> Answer:

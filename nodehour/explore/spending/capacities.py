@@ -13,8 +13,8 @@ from nodehour.scenario.training import Method, Training
 from nodehour.serving.deployment import deploy
 from nodehour.serving.plan import ServingPlan, plan_at_full_load
 from nodehour.text.units import HOURS_PER_MONTH
+from nodehour.training.job import layout_problem
 from nodehour.training.layout.fit import can_hold
-from nodehour.training.run import layout_problem
 from nodehour.training.sized import train, unsized
 
 FINE_TUNE_SIZES = tuple(billions * 1e9 for billions in (1, 3, 8, 13, 32, 70, 120, 180, 405))

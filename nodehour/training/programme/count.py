@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import accumulate, count, islice, takewhile
 
 from nodehour.text.rounding import round_up, within
+from nodehour.training.job import Job
 from nodehour.training.layout.count_grid import CountGrid, first_passing_count, grid_of_multiples
 from nodehour.training.programme.schedule import Schedule, odds_of
-from nodehour.training.run import Job
 
 _EVEN = 0.5
 _NEARLY = 0.9

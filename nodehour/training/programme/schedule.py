@@ -10,8 +10,8 @@ from nodehour.result.ranged import Ranged
 from nodehour.scenario.custom import Term
 from nodehour.text.rounding import within
 from nodehour.training import desk
+from nodehour.training.job import Job
 from nodehour.training.programme.stage import Stage, StagePlan
-from nodehour.training.run import Job
 from nodehour.workload import Shortfall, short_of
 
 _LONGEST_ODDS = 999

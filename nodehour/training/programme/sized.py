@@ -10,13 +10,14 @@ from nodehour.errors import InputError
 from nodehour.scenario.stages import FIRST_TITLE
 from nodehour.scenario.training import Training, check_tokens
 from nodehour.text.units import GB
+from nodehour.training.job import Job, layout_problem
 from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.measurement import measurement_for
 from nodehour.training.programme.count import with_gpus_chosen
 from nodehour.training.programme.schedule import Schedule
 from nodehour.training.programme.stage import Stage, StagePlan
 from nodehour.training.rl.run import samples_of
-from nodehour.training.run import Job, TrainingRun, layout_problem
+from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining, unsized
 from nodehour.training.storage import storage_in_turn
 from nodehour.training.window import window_for

@@ -9,8 +9,9 @@ from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.training import desk
 from nodehour.training.count import size_run
+from nodehour.training.job import job_for
 from nodehour.training.report import rules
-from nodehour.training.run import TrainingRun, job_for
+from nodehour.training.run import TrainingRun
 
 _BASES = {"peak": "at peak", "achieved": "as achieved"}
 

@@ -8,14 +8,13 @@ from nodehour.text import units
 from nodehour.text.units import GB
 from nodehour.training import topology
 from nodehour.training.failures import STOPS_BY_CAUSE
-from nodehour.training.forecast import desk_utilisation
 from nodehour.training.layout.memory import parameters_held
 from nodehour.training.layout.search import LayoutChoice, evaluate_layouts, rejected
 from nodehour.training.layout.speed import bubble_share
 from nodehour.training.layout.split import RECOMPUTES, Split
 from nodehour.training.layout.traffic import traffic_of
 from nodehour.training.layout.validity import ruled_out
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import TrainingRun, desk_utilisation
 
 Tables = dict[str, Callable[[], Rows]]
 _CLUSTER_SIZES = tuple(2**power for power in range(3, 18))

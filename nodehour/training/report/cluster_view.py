@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from nodehour.result.summary import LayoutWords, Sheet
 from nodehour.text import units
-from nodehour.training.forecast import Forecast
 from nodehour.training.layout.search import LayoutChoice
 from nodehour.training.layout.split import RECOMPUTES
 from nodehour.training.report import cluster_rules as rules
 from nodehour.training.report.cluster_lines import SMALLEST_MARGIN
 from nodehour.training.report.headline import for_work
 from nodehour.training.report.memory_lines import USED
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import Forecast, TrainingRun
 
 _HEADLINE = ("training.gpus", USED.key, rules.BUBBLE.key, rules.EFFECTIVE.key)
 

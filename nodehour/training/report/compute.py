@@ -7,7 +7,7 @@ from nodehour.result.rules import Chapter
 from nodehour.result.summary import Rows
 from nodehour.result.worksheet import Worksheet
 from nodehour.text import units
-from nodehour.training.run import Job
+from nodehour.training.job import Job
 
 COMPUTE = Chapter(
     "compute",

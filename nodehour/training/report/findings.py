@@ -7,8 +7,9 @@ from nodehour.text import units
 from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
 from nodehour.training.count import gpus_that_fit, gpus_within
+from nodehour.training.job import Job
 from nodehour.training.report import remedies
-from nodehour.training.run import Job, TrainingRun
+from nodehour.training.run import TrainingRun
 
 ADAPTER_TOKENS_QUESTION = "How many tokens will the fine-tune see? Count the data set once for each pass over it."
 

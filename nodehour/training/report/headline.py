@@ -4,8 +4,7 @@ from nodehour.catalog.terms import term_in_words
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import within
-from nodehour.training.forecast import Forecast, speed_in_words
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import Forecast, TrainingRun, speed_in_words
 
 
 def headline(run: TrainingRun, *, over_budget: bool = False) -> str:

@@ -9,6 +9,7 @@ from nodehour.scenario.workload import MAX_GPUS
 from nodehour.text import units
 from nodehour.text.rounding import round_up
 from nodehour.text.units import GB
+from nodehour.training.job import layout_problem
 from nodehour.training.layout.candidates import SearchSpace
 from nodehour.training.layout.fit import can_hold, fewest_gpus, least_memory_layout, leaves_room
 from nodehour.training.layout.memory import MOST_SHARE_FILLED
@@ -17,7 +18,7 @@ from nodehour.training.layout.setup import peak_at
 from nodehour.training.layout.validity import nearest_gpus, nearest_valid, why_invalid
 from nodehour.training.report import remedies, saver_findings
 from nodehour.training.report.cluster_tables import settings_of
-from nodehour.training.run import TrainingRun, layout_problem
+from nodehour.training.run import TrainingRun
 
 _NOTICEABLE_LOSS = 0.01
 _SMALL_CHANGE = 0.1  # in the GPUs, which is then nearer than another layout

@@ -12,9 +12,10 @@ from nodehour.text.dates import day_after
 from nodehour.text.rounding import round_up, within
 from nodehour.training import desk
 from nodehour.training.count import gpus_within
+from nodehour.training.job import Job
 from nodehour.training.report import rules
 from nodehour.training.report.speed_lines import add_at_speed
-from nodehour.training.run import Job, TrainingRun
+from nodehour.training.run import TrainingRun
 
 
 def add_job(sheet: Worksheet, job: Job, *, on_prediction: bool) -> None:

@@ -11,12 +11,13 @@ from nodehour.scenario.training_software import SAVERS
 from nodehour.text import units
 from nodehour.text.units import GB, SHARE
 from nodehour.training.frameworks import savers_in_use
+from nodehour.training.job import layout_problem
 from nodehour.training.layout import memory
 from nodehour.training.layout.fit import can_hold
 from nodehour.training.layout.offload import STATE_BUFFER_FACTOR, HostMemory, host_memory
 from nodehour.training.layout.search import LayoutChoice, search
 from nodehour.training.layout.setup import trained_parameters
-from nodehour.training.run import TrainingRun, layout_problem
+from nodehour.training.run import TrainingRun
 
 MEMORY = Chapter(
     "training_memory",

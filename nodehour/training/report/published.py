@@ -8,9 +8,8 @@ from typing import Any
 from nodehour.catalog.training_runs import WholeRun, whole_runs
 from nodehour.result.summary import Rows
 from nodehour.text import units
-from nodehour.training.forecast import Forecast
 from nodehour.training.report.speed_lines import attention_flops
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import Forecast, TrainingRun
 
 _LLAMA_3_PAPER = "https://arxiv.org/abs/2407.21783"
 _GPT_3 = {"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n_positions": 2048, "vocab_size": 50257}

@@ -10,9 +10,10 @@ from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.text.units import GB
 from nodehour.training.frameworks import beyond_framework, savers_in_use
+from nodehour.training.job import layout_problem
 from nodehour.training.layout.fit import leaves_room
 from nodehour.training.report import remedies
-from nodehour.training.run import TrainingRun, layout_problem
+from nodehour.training.run import TrainingRun
 
 _IN_A_SENTENCE: dict[Saver, str] = {
     "chunked_loss": "a chunked loss",

@@ -8,6 +8,7 @@ from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.text.units import count
 from nodehour.training.configuration import starting_configuration
+from nodehour.training.job import Job
 from nodehour.training.report import (
     alternatives,
     cluster_lines,
@@ -27,7 +28,7 @@ from nodehour.training.report import (
 )
 from nodehour.training.report.cluster_view import layout_words
 from nodehour.training.report.headline import headline
-from nodehour.training.run import Job, TrainingRun
+from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import Footprint
 

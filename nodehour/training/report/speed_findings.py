@@ -15,10 +15,9 @@ from nodehour.text.dates import day_after
 from nodehour.text.rounding import within
 from nodehour.training import desk
 from nodehour.training.count import gpus_for_slow_end
-from nodehour.training.forecast import Forecast, desk_utilisation, speed_in_words
 from nodehour.training.report import remedies
 from nodehour.training.report.speed_lines import limit_hours
-from nodehour.training.run import TrainingRun
+from nodehour.training.run import Forecast, TrainingRun, desk_utilisation, speed_in_words
 
 ON_PREDICTION = {"training.speed": "predicted"}
 _PLAUSIBLE_SCALES = (0.25, 2.5)

@@ -14,9 +14,9 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.text import units
 from nodehour.text.dates import day_after
 from nodehour.text.units import DATE, SHARE, TERA
-from nodehour.training.forecast import MOST_ODDS_RATIO, Forecast
 from nodehour.training.layout.similarity import nearest_runs
 from nodehour.training.report.rules import DAYS_LATER
+from nodehour.training.run import MOST_ODDS_RATIO, Forecast
 
 SPEED = Chapter(
     "training_speed",
