@@ -13,6 +13,7 @@ from nodehour.cost.prices import Prices
 from nodehour.host.group import MachineGroup
 from nodehour.scenario.pricing import BudgetFor
 from nodehour.workload import GpuPool, Shortfall, WorkloadId, short_of
+from nodehour.workload.sized import pools_used_by
 
 _MONTHS_WITHOUT_A_TERM = 12
 ChargeKind = Literal["bill", "part_of_bill", "purchase", "other_rows", "reservation", "term", "year"]
@@ -109,12 +110,11 @@ class BudgetCheck:
         return next(short_of("budget", spend.amount, self.order.prices.inputs.budget), None)
 
     def has_share(self, part: WorkloadId | Literal["host"], spend: Spend) -> bool:
-        """Returns whether the spend pays for this part. A use with no GPUs of its own runs on other serving's."""
+        """Returns whether the spend pays for GPUs that this part runs on."""
         if part == "host":
             return spend.way == "buying"
-        if part.kind != "training" and not self.order.workloads[part].pools:
-            return any(pool.period.is_ongoing for pool in spend.pools_paid_for)
-        return any(pool.workload == part for pool in spend.pools_paid_for)
+        owners = {pool.workload for pool in pools_used_by(self.order.workloads[part])}
+        return any(pool.workload in owners for pool in spend.pools_paid_for)
 
     def over(self, part: WorkloadId | Literal["host"]) -> Spend | None:
         """Returns the dearest way to pay that is over the budget, among those in which this part has a share."""
@@ -156,7 +156,7 @@ class BudgetCheck:
         return [each for each in (*map(self.shortfall_of, self.held), self.over_power) if each]
 
     def draws_power(self, part: WorkloadId | Literal["host"]) -> bool:
-        return part == "host" or part.kind != "training" or bool(self.order.workloads[part].pools)
+        return part == "host" or bool(pools_used_by(self.order.workloads[part]))
 
     def falls_short(self, part: WorkloadId | Literal["host"]) -> bool:
         return bool(self.over(part) or (self.over_power and self.draws_power(part)))

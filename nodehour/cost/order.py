@@ -13,6 +13,7 @@ from nodehour.host.group import MachineGroup
 from nodehour.host.shortfalls import estate_shortfalls
 from nodehour.result.ranged import Ranged, added, exactly
 from nodehour.workload import Shortfall, SiteLoss, SizedWorkload, WorkloadId, losses_of
+from nodehour.workload.sized import is_service
 
 
 class Lot(NamedTuple):
@@ -96,7 +97,7 @@ class Order:
     @property
     def services(self) -> list[SizedWorkload]:
         """The workloads that an API could replace."""
-        return [each for id, each in self.workloads.items() if id.kind != "training"]
+        return list(filter(is_service, self.workloads.values()))
 
     @cached_property
     def api_bill(self) -> ApiBill | None:

@@ -17,7 +17,7 @@ class Followed(NamedTuple):
     requests_per_s: float  # 0 where the use states no demand
 
 
-class Demand(NamedTuple):
+class TaskDemand(NamedTuple):
     per_s: float  # items, or seconds of audio, at the busiest time
     tokens: float | None  # in an item; None for speech
     followed: tuple[Followed, ...] = ()
@@ -39,12 +39,12 @@ def usual_uses(task: Task, servings: Sequence[Serving]) -> list[Serving]:
     return [each for each in waited_for if each.preset == "rag" and task != "guard"] or waited_for
 
 
-def demand_on(model: Encoder, task: Task, servings: Sequence[Serving]) -> Demand:
+def demand_on(model: Encoder, task: Task, servings: Sequence[Serving]) -> TaskDemand:
     if isinstance(model, SpeechToText):
-        return Demand(model.audio_hours_per_day / model.within_hours, None)
+        return TaskDemand(model.audio_hours_per_day / model.within_hours, None)
     assert isinstance(model, TextEncoder)
     if model.items_per_s is not None:
-        return Demand(model.items_per_s, model.tokens or PASSAGE_TOKENS)
+        return TaskDemand(model.items_per_s, model.tokens or PASSAGE_TOKENS)
     by_name = {(each.name or "Serving").casefold(): each for each in servings}
     named = dict.fromkeys(name.casefold() for name in model.uses)
     unknown = tuple(name for name in model.uses if name.casefold() not in by_name)
@@ -52,7 +52,7 @@ def demand_on(model: Encoder, task: Task, servings: Sequence[Serving]) -> Demand
     uses = servings if unknown else [by_name[name] for name in named] or usual_uses(task, servings)
     followed = tuple(Followed(use, requests_per_s(use)) for use in uses)
     per_s = model.items_per_request * sum(each.requests_per_s for each in followed)
-    return Demand(per_s, model.tokens or _usual_tokens(task, followed), followed, unknown)
+    return TaskDemand(per_s, model.tokens or _usual_tokens(task, followed), followed, unknown)
 
 
 def _usual_tokens(task: Task, followed: Sequence[Followed]) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 from nodehour.catalog import Catalog, Chip
 from nodehour.catalog.fitted import fitted_speed
 from nodehour.encoding import speed
-from nodehour.encoding.demand import Demand, demand_on
+from nodehour.encoding.demand import TaskDemand, demand_on
 from nodehour.encoding.shape import ChosenEncoder, choose_encoder
 from nodehour.result.ranged import Ranged, exactly, over
 from nodehour.scenario.encoding import Embedder, Encoder, Task
@@ -27,7 +27,7 @@ class SizedTask:
     inputs: Encoder
     model: ChosenEncoder
     chip: Chip
-    demand: Demand
+    demand: TaskDemand
     measured_per_s: float | None  # None also where it was measured on another chip
 
     def time(self, tokens: float | None) -> speed.Time:

@@ -17,7 +17,7 @@ from nodehour.training.layout.candidates import LayoutProblem
 from nodehour.training.layout.search import search
 from nodehour.training.layout.setup import RunSetup, hardware_for, recipe_for
 from nodehour.training.layout.shape import shape_of
-from nodehour.training.rl.generation import Engine, Samples, generation_of
+from nodehour.training.rl.generation import RolloutEngine, Samples, generation_of
 from nodehour.training.rl.step import Passes, StepWork, mean_place_in, passes_over
 
 Figure = TypeVar("Figure")
@@ -71,7 +71,7 @@ def prepare(row: RlSettings) -> RlCase:
         passes = _passes(row, model, chip, gpus, Samples(count, length, 0, 0))
         return RlCase(StepWork(None, passes, 0, False, True), count * length / gpus)
 
-    samples, engine = _samples_of(row, count), Engine(model, row.precision, chip)
+    samples, engine = _samples_of(row, count), RolloutEngine(model, row.precision, chip)
     generating = gpus if row.colocated else row.generation_gpus or gpus // 2
     training = gpus if row.colocated else gpus - generating
     if min(generating, training) < 1:

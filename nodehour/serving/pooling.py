@@ -33,7 +33,7 @@ _WORTH_ALLOWING_FOR = 1.02
 _SHARE_PARTS = 2**40  # shares that are whole parts of a power of two add up to exactly 1
 
 
-class Demand(NamedTuple):
+class UseDemand(NamedTuple):
     """A demand is one use's traffic at its busiest time."""
 
     alone: Deployment
@@ -47,7 +47,7 @@ class Demand(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class SharedReplicas:
     deployment: Deployment  # of all the traffic, as one workload under the first use's name
-    demands: tuple[Demand, ...]
+    demands: tuple[UseDemand, ...]
     gpu_s_per_request: tuple[float, ...]  # of each use, on these replicas
     allowance: float  # on the load, where requests of the mean lengths would take less time than the real ones
     hosting: Hosting
@@ -186,7 +186,7 @@ def strictness(use: Deployment) -> tuple[float, ...]:
 def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosting) -> SharedReplicas | None:
     """Returns the replicas that carry all these uses, or None where one of them would miss its own target there."""
     user_tokens_per_s = max(each.service.inputs.user_tokens_per_s or 0 for each in uses)
-    demands = tuple(Demand(each, _requests_per_s(each, user_tokens_per_s)) for each in uses)
+    demands = tuple(UseDemand(each, _requests_per_s(each, user_tokens_per_s)) for each in uses)
     try:
         found = _sized(demands, 1, catalog, hosting)
         # More load may choose another shape, on which the means understate more.
@@ -199,7 +199,9 @@ def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosti
     return found if _holds_users(found) and all(each.starts_in_time for each in found.uses) else None
 
 
-def _sized(demands: tuple[Demand, ...], allowance: float, catalog: Catalog, hosting: Hosting) -> SharedReplicas | None:
+def _sized(
+    demands: tuple[UseDemand, ...], allowance: float, catalog: Catalog, hosting: Hosting
+) -> SharedReplicas | None:
     deployment = deploy_at_sites(_as_one(demands, allowance), catalog, hosting)
     plan = deployment.plan
     if not (plan and plan.meets_targets) or deployment.shortfalls:
@@ -253,7 +255,7 @@ def _requests_per_s(use: Deployment, user_tokens_per_s: float) -> float:
     return max(load.size * each, load.tokens_per_s or 0) / use.service.inputs.output_tokens
 
 
-def _as_one(demands: Sequence[Demand], allowance: float) -> Serving:
+def _as_one(demands: Sequence[UseDemand], allowance: float) -> Serving:
     """Returns one workload: rates add, lengths are weighted by rate, and the strictest and longest of the rest hold."""
     first, every = demands[0].alone.service, [each.inputs for each in demands]
     own = {"name", "chip", "gpus_per_machine", *MODEL_FIELDS, *_OF_THE_ENGINE, *_OF_THE_RESERVATION}
@@ -273,7 +275,7 @@ def _as_one(demands: Sequence[Demand], allowance: float) -> Serving:
     return validated(Serving, stated)
 
 
-def _load(demands: Sequence[Demand], allowance: float) -> dict[str, Any]:
+def _load(demands: Sequence[UseDemand], allowance: float) -> dict[str, Any]:
     """Returns users at once where every use states those and has replies of one length, and otherwise a rate."""
     loads = [each.alone.service.load for each in demands]
     are_users = all(each.users and not each.tokens_per_s for each in loads)
@@ -282,7 +284,7 @@ def _load(demands: Sequence[Demand], allowance: float) -> dict[str, Any]:
     return {"requests_per_s": allowance * sum(each.requests_per_s for each in demands)}
 
 
-def _lengths(demands: Sequence[Demand]) -> dict[str, Any]:
+def _lengths(demands: Sequence[UseDemand]) -> dict[str, Any]:
     rate = sum(each.requests_per_s for each in demands)
 
     def mean(figures: Sequence[float]) -> float:

@@ -16,7 +16,7 @@ MAX_STEPS = 8  # candidates chained into one fix
 MAX_TRIALS = 24  # sizings for one finding
 
 
-class Outcome(Protocol):
+class Trial(Protocol):
     """A changed scenario, sized. Its findings take a report, so they are read only where its shortfalls do not tell."""
 
     @property
@@ -62,7 +62,7 @@ class Fixes:
     `size_trial` takes a changed scenario and the names of the changed fields, so that like trials can share a cache.
     """
 
-    def __init__(self, scenario: Scenario, size_trial: Callable[[Scenario, str], Outcome]) -> None:
+    def __init__(self, scenario: Scenario, size_trial: Callable[[Scenario, str], Trial]) -> None:
         self._scenario, self._size_trial = scenario, size_trial
         self._trials: dict[str, _Trial | None] = {}
 

@@ -78,3 +78,8 @@ class Sharer(Protocol):
 def pools_used_by(workload: SizedWorkload) -> Sequence[GpuPool]:
     """Returns the pools that it runs on, whether it asks for them or another does."""
     return workload.pools_used if isinstance(workload, Sharer) else workload.pools
+
+
+def is_service(workload: SizedWorkload) -> bool:
+    """Returns whether it runs on and on, where a job ends."""
+    return any(pool.period.is_ongoing for pool in pools_used_by(workload))

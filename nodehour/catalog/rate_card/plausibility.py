@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nodehour.catalog.cells import column_name
 from nodehour.catalog.list_prices import list_prices
 from nodehour.catalog.rate_card.row import PriceRow
-from nodehour.catalog.rate_card.wording import HOUR, Meaning, Period
+from nodehour.catalog.rate_card.wording import HOUR, BillingPeriod, Meaning
 
 # Sizes tell something only in currencies that are worth about a dollar.
 ABOUT_A_DOLLAR = ("", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD")
@@ -27,7 +27,7 @@ class TwoReadings(NamedTuple):
     is_said_per_gpu: bool
 
 
-def period_of(meaning: Meaning, per_gpu: float) -> Period:
+def period_of(meaning: Meaning, per_gpu: float) -> BillingPeriod:
     """Returns the period that a price covers. It raises ValueError if neither the file nor its size tells."""
     if meaning.period:
         return meaning.period

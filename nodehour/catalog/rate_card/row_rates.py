@@ -14,7 +14,7 @@ from nodehour.catalog.rate_card.roles import ColumnRoles, is_own_heading
 from nodehour.catalog.rate_card.row import PriceRow
 from nodehour.catalog.rate_card.row_chip import chip_of, counted_chip, listed_memory_gb, models_named_as_sxm
 from nodehour.catalog.rate_card.row_meaning import meaning_of, split_price
-from nodehour.catalog.rate_card.wording import HOUR, Meaning, Period
+from nodehour.catalog.rate_card.wording import HOUR, BillingPeriod, Meaning
 from nodehour.catalog.root import Catalog
 from nodehour.errors import InputError
 from nodehour.scenario.messages import validated
@@ -143,7 +143,7 @@ def _has_name(found: Rate | PassedOver) -> bool:
     return isinstance(found, PassedOver) and bool(found.name)
 
 
-def _sold_as(meaning: Meaning, period: Period, is_own_format: bool) -> Commitment:
+def _sold_as(meaning: Meaning, period: BillingPeriod, is_own_format: bool) -> Commitment:
     """Returns the kind and term. A month's price commits to a month, and one with no term is on demand."""
     kind, term = meaning.commitment
     if kind in (None, "reserved"):

@@ -12,18 +12,18 @@ from nodehour.text.units import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK
 Per = Literal["gpu", "instance"]
 
 
-class Period(NamedTuple):
+class BillingPeriod(NamedTuple):
     hours: float
     term: str | None = None  # that paying by this period commits a buyer to
 
 
-HOUR = Period(1)
-_DAY, _WEEK = Period(HOURS_PER_DAY), Period(HOURS_PER_WEEK, "1w")
-_MONTH, _YEAR = Period(HOURS_PER_MONTH, "1m"), Period(12 * HOURS_PER_MONTH, "1y")
+HOUR = BillingPeriod(1)
+_DAY, _WEEK = BillingPeriod(HOURS_PER_DAY), BillingPeriod(HOURS_PER_WEEK, "1w")
+_MONTH, _YEAR = BillingPeriod(HOURS_PER_MONTH, "1m"), BillingPeriod(12 * HOURS_PER_MONTH, "1y")
 _PERIODS = {
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "hourly"), HOUR),
-    **dict.fromkeys(("s", "sec", "second"), Period(1 / 3_600)),
-    **dict.fromkeys(("min", "minute"), Period(1 / 60)),
+    **dict.fromkeys(("s", "sec", "second"), BillingPeriod(1 / 3_600)),
+    **dict.fromkeys(("min", "minute"), BillingPeriod(1 / 60)),
     **dict.fromkeys(("day", "daily"), _DAY),
     **dict.fromkeys(("wk", "week"), _WEEK),
     **dict.fromkeys(("mo", "mth", "month", "pcm"), _MONTH),
@@ -53,8 +53,10 @@ class Meaning(NamedTuple):
     """What a price is for. Whatever the words leave unsaid is empty."""
 
     per: Per | None = None
-    period: Period | None = None
-    recurring: Period | None = None  # "monthly" may be what the price covers, or the term that earns an hourly one
+    period: BillingPeriod | None = None
+    recurring: BillingPeriod | None = (
+        None  # "monthly" may be what the price covers, or the term that earns an hourly one
+    )
     commitment: Commitment = Commitment()
     currency: str = ""  # a code or a sign
     region: str = ""

@@ -21,6 +21,7 @@ from nodehour.errors import InputError
 from nodehour.result.rules import summed
 from nodehour.result.summary import Sheet
 from nodehour.text import units
+from nodehour.workload.sized import pools_used_by
 
 COST_CHAPTERS = (rules.TRAINING, rules.SERVING, rules.ENCODING, rules.ORDER, rules.OWNING, tco_rules.TCO)
 _HEADLINE = (
@@ -95,7 +96,7 @@ def _add_totals(ledger: Ledger, order: Order) -> None:
 
 def _say_what_the_gpus_are(ledger: Ledger, order: Order) -> None:
     for id, workload in order.workloads.items():
-        if not workload.pools and id.kind == "training":
+        if not pools_used_by(workload):
             ledger.comparisons.append(f"{id.title} has no size yet, so the order leaves it out.")
     ledger.comparisons += map(str, order.losses)
     ledger.comparisons += dict.fromkeys(each.pool.caveat for each in order.payments if each.pool.caveat)

@@ -14,7 +14,7 @@ from nodehour.text import units
 from nodehour.text.rounding import within
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import Footprint, GpuPool, SizedWorkload, WorkloadId
-from nodehour.workload.sized import pools_used_by
+from nodehour.workload.sized import is_service, pools_used_by
 
 Workloads = Mapping[WorkloadId, SizedWorkload]
 _KINDS_NAMED = 3
@@ -22,7 +22,7 @@ _KINDS_NAMED = 3
 
 def site_answer(site: Site, workloads: Workloads) -> str:
     running = _running(workloads)
-    serves_several = sum(id.kind != "training" for id in running) > 1
+    serves_several = sum(map(is_service, workloads.values())) > 1
     each = [_servers(group, group.systems) for group in site.groups]
     servers = _all_servers(site.groups) if serves_several else " and ".join(each)
     if fault := _fault([site], servers):

@@ -12,6 +12,7 @@ from nodehour.host.site import Site
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.workload import SizedWorkload, WorkloadId
+from nodehour.workload.sized import pools_used_by
 
 HOST_CHAPTERS = (rules.HOST, rules.FABRIC, rules.SITE)
 _MOST_DESCRIBED, _FIRST_OF_MANY = 12, 3
@@ -62,7 +63,7 @@ def check_host(site: Site, bill: Callable[[], Bill], workloads: Mapping[Workload
     """Returns a worksheet with the host's findings and questions alone, which is all that the trial of a fix reads."""
     sheet = Worksheet("host")
     for id, workload in workloads.items():
-        if not workload.pools and id.kind == "training":  # a use with none runs on another's
+        if not pools_used_by(workload):
             advice = f"Mend that first, under {id.kind.capitalize()}."
             sheet.find(f"{id.kind}_short", "conditional", pool_findings.has_no_size(id), advice)
     for section in _sections(sheet, site):

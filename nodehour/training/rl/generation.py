@@ -40,7 +40,7 @@ class Samples(NamedTuple):
         return round_up(self.longest_tokens, _PACKING_UNIT)
 
 
-class Engine(NamedTuple):
+class RolloutEngine(NamedTuple):
     model: Architecture
     weights: FormatName
     chip: Chip
@@ -71,7 +71,7 @@ class Generation(NamedTuple):
     spanning_layer_steps: float  # engine steps × layers, where a replica spans the network and so runs without a graph
 
 
-def generation_of(engine: Engine, samples: Samples, gpus: int, tp: int, in_flight: int = 1) -> Generation:
+def generation_of(engine: RolloutEngine, samples: Samples, gpus: int, tp: int, in_flight: int = 1) -> Generation:
     """Returns the generation. The batch thins out as replies end, and those that the cache cannot hold take turns.
 
     A separate pool may work on the samples of several steps, `in_flight`, which then share one wait for the longest.

@@ -6,7 +6,7 @@ from nodehour.catalog.fitted import fitted_speed
 from nodehour.result.ranged import Ranged
 from nodehour.scenario.rollouts import Rollouts
 from nodehour.text.units import SECONDS_PER_HOUR
-from nodehour.training.rl.generation import Engine, Samples, generation_of
+from nodehour.training.rl.generation import RolloutEngine, Samples, generation_of
 from nodehour.training.rl.step import RlStep, StepWork, mean_place_in, passes_over, rl_step
 from nodehour.training.run import TrainingRun
 
@@ -40,10 +40,10 @@ def pools_of(rl: Rollouts, gpus: int, per_machine: int) -> Pools:
     return Pools(gpus - training, training)
 
 
-def engine_of(trainer: TrainingRun) -> Engine:
+def engine_of(trainer: TrainingRun) -> RolloutEngine:
     """Returns the engine, whose weights are in FP8 only where the run is in low precision on a chip that has it."""
     in_fp8 = trainer.job.inputs.precision != "bf16" and trainer.chip.fp8_tflops
-    return Engine(trainer.job.architecture, "fp8" if in_fp8 else "bf16", trainer.chip)
+    return RolloutEngine(trainer.job.architecture, "fp8" if in_fp8 else "bf16", trainer.chip)
 
 
 def timed_rollouts(trainer: TrainingRun, pools: Pools) -> TimedRollouts | None:

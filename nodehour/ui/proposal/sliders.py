@@ -22,7 +22,7 @@ _TIMES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.1, 1.25, 1.5, 2, 3, 4, 10)
 
 
 @dataclass
-class Asked:
+class AssumptionsInView:
     """The assumptions in view. They are ranked afresh only when the deal changes by other means than their sliders."""
 
     stated: Stated
@@ -30,12 +30,12 @@ class Asked:
     stops: Sequence[Mapping[str, Any]]
 
 
-def asked_about(explored: Exploration) -> Asked:
+def asked_about(explored: Exploration) -> AssumptionsInView:
     draft, asked = current_draft(), st.session_state.get("to confirm")
-    if not isinstance(asked, Asked) or asked.stated != draft.stated:
+    if not isinstance(asked, AssumptionsInView) or asked.stated != draft.stated:
         assumptions = most_telling(explored)
         stops = [_stops(each, value_in_use(explored, each.workload, each.name)) for each in assumptions]
-        asked = st.session_state["to confirm"] = Asked(draft.stated, assumptions, stops)
+        asked = st.session_state["to confirm"] = AssumptionsInView(draft.stated, assumptions, stops)
     return asked
 
 
@@ -56,7 +56,7 @@ def _edit(draft: Draft, value: Any, *, assumption: ToConfirm) -> None:
     draft.edit_workload(assumption.workload, assumption.name, value, assumption.unsets)
 
 
-def slider(asked: Asked, place: int, label: str) -> None:
+def slider(asked: AssumptionsInView, place: int, label: str) -> None:
     draft, assumption, stops = current_draft(), asked.assumptions[place], asked.stops[place]
     workload, field = assumption.workload, assumption.field
 

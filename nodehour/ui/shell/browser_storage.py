@@ -14,7 +14,7 @@ _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
-class Request:
+class StorageRequest:
     read: Sequence[str] = ()
     write: Mapping[str, str] = field(default_factory=dict)
     clear: bool = False  # before anything is written
@@ -26,11 +26,11 @@ class Reply(NamedTuple):
     refused: Mapping[str, str]  # by key: full or blocked
 
 
-def blocked(request: Request) -> Reply:
+def blocked(request: StorageRequest) -> Reply:
     return Reply(None, dict.fromkeys(request.write, "blocked"))
 
 
-def ask(request: Request, address: Mapping[str, str] | None = None) -> Reply | None:
+def ask(request: StorageRequest, address: Mapping[str, str] | None = None) -> Reply | None:
     """The browser's reply. Until there is one this sends the request, and the reply then causes a rerun.
 
     `address` has the parameters for the address bar, which the browser shows as soon as it has done what was asked.

@@ -17,7 +17,7 @@ from nodehour.draft.pins import Pins
 from nodehour.errors import InputError
 from nodehour.ui.kit.markup import note
 from nodehour.ui.shell import browser_storage
-from nodehour.ui.shell.browser_storage import Request
+from nodehour.ui.shell.browser_storage import StorageRequest
 
 PUBLIC_ADDRESS_VARIABLE = "NODEHOUR_PUBLIC_URL"
 _REPLY_WITHIN_S = 30
@@ -29,7 +29,7 @@ class Session:
     written: dict[str, str]  # the address that the browser has
     address: dict[str, str] = field(default_factory=dict)  # for the work as it stands
     must_clear: bool = False
-    saving: Request | None = None
+    saving: StorageRequest | None = None
     saving_since: float = 0
 
 
@@ -61,7 +61,7 @@ def _read_storage(keys: list[str]) -> Mapping[str, object] | None:
     """The entries that the browser has for these keys, or None if its storage is blocked or does not answer."""
     if st.session_state.get("open without storage"):
         return None
-    reply = browser_storage.ask(st.session_state.setdefault("first request", Request(read=keys)))
+    reply = browser_storage.ask(st.session_state.setdefault("first request", StorageRequest(read=keys)))
     if reply is None:
         with st.container(key="storage-is-slow"):
             note("Waiting for this browser's storage, which has the deal's name, prices, pins and uploads.")
@@ -91,7 +91,7 @@ def keep(session: Session) -> None:
     is_wanted = bool(keeper.unsaved or session.must_clear)
     is_new = is_wanted and (saving is None or saving.write != keeper.unsaved)
     if is_new:
-        session.saving, session.saving_since = Request((), dict(keeper.unsaved), session.must_clear), monotonic()
+        session.saving, session.saving_since = StorageRequest((), dict(keeper.unsaved), session.must_clear), monotonic()
     elif not is_wanted:
         session.saving = None
     # A new address waits for storage's reply or the next run, so that a reload meanwhile finds what it names.
