@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.equipment import ReferencePrice
 from nodehour.catalog.list_prices import list_prices
 from nodehour.errors import InputError, quoted
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Purchase, Rate
@@ -101,6 +102,18 @@ class Prices:
         """Returns the chip's price in the deal's currency, or else the one in dollars that can be converted."""
         in_dollars = self._purchases.get((chip.id, "USD")) if self.inputs.per_usd else None
         return self._purchases.get((chip.id, self.currency), in_dollars)
+
+    def share_of_server(self, price: ReferencePrice) -> Purchase:
+        """Returns a server's public price as a price per GPU. The deal must be in dollars or state a rate for them."""
+        server = self.catalog.servers[price.server].name
+        return Purchase(
+            chip=price.chip,
+            per_gpu=round((self.from_usd(price.usd) or 0) / price.gpus, 2),
+            currency=self.currency,
+            source=f"{server} with {price.gpus} GPUs, {price.basis}, {units.day(price.as_of)}",
+            is_server_only=True,
+            support_years=price.support_years,
+        )
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from nodehour.catalog import builtin_catalog
+from nodehour.catalog.api_prices import listed_apis
 from nodehour.catalog.list_prices import list_prices
+from nodehour.cost.prices import prices_for
 
 _LLAMA = "meta-llama/Llama-3.1-70B-Instruct"
 _RENTS = (("h200", "Hyperstack"), ("b200", "Hyperstack"), ("gb200", "CoreWeave"), ("mi300x", "Crusoe"))
@@ -25,6 +28,32 @@ def _listed(chip: str, provider: str) -> dict[str, Any]:
         each for each in list_prices() if (each.chip, each.provider) == (chip, provider) and each.kind != "spot"
     )
     return rate.model_dump(mode="json", exclude_none=True)
+
+
+def _bank() -> dict[str, Any]:
+    model, chip, server = "meta-llama/Llama-3.3-70B-Instruct", "h200", "sr680a-v3"
+    catalog, api = builtin_catalog(), f"DeepInfra {model}"
+    public = next(each for each in catalog.reference_prices if (each.server, each.chip) == (server, chip))
+    uses = (
+        {"name": "Staff chat", "preset": "chat", "staff": 12_000, "usage": "heavy"},
+        {"name": "Policy search", "preset": "rag", "staff": 12_000, "usage": "heavy"},
+        {"name": "Loan review", "preset": "batch", "documents_per_night": 50_000},
+    )
+    return {
+        "serving": [{**use, "model": model, "chip": chip, "weights": "fp8"} for use in uses],
+        "share_replicas": True,
+        "sites": {"locations": [{"name": "Site A"}, {"name": "Site B"}]},
+        "host": {"server": server, "software": ["nvaie"]},
+        "pricing": {
+            "years": 5,
+            "adoption": [0.25, 0.6, 1],
+            "employees": 12_000,
+            "purchases": [prices_for(None, "USD", catalog).share_of_server(public).model_dump(mode="json")],
+            "rates": [_listed(chip, "Crusoe")],
+            "api_name": api,
+            **{f"api_per_million_{way}": usd for way, usd in listed_apis()[api].by_way.items() if usd},
+        },
+    }
 
 
 def buyers_questions() -> list[BuyersQuestion]:
@@ -203,5 +232,15 @@ def buyers_questions() -> list[BuyersQuestion]:
                 },
             },
             {"host panel": "Bill of materials"},
+        ),
+        BuyersQuestion(
+            "A bank at two sites",
+            "A bank with 12,000 staff wants chat, policy search and 50,000 loan files reviewed per night, at two "
+            "sites. What does it cost over five years?",
+            "The model, the heavy use and its growth are guesses, and the prices are public lists. The proposal has "
+            "the whole answer.",
+            "deal",
+            _bank(),
+            {"deal topic": "Total cost"},
         ),
     ]

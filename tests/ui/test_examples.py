@@ -146,3 +146,13 @@ def test_sell_deepseeks_tokens():
     text = text_of(opened("Sell DeepSeek's tokens"))
     assert "for prefill and" in text and "Disaggregation saves" in text
     assert "Selling these tokens, chip by chip" in text and "of the traffic" in text
+
+
+def test_a_bank_at_two_sites():
+    app = opened("A bank at two sites")
+    verdict = re.search(r"Over 5 years, owning costs USD [\d.]+M, renting USD [\d.]+M and the API", text_of(app))
+    assert verdict and "to 12,000 staff" in text_of(app) and "Per employee per month" in text_of(app)
+    lost = "Lose Site A: Staff chat and Policy search continue, Loan review pauses."
+    assert lost in text_of(go_to(app, "host"))
+    proposal = text_of(go_to(app, "proposal"))
+    assert verdict[0] in proposal and "Site B" in proposal and "Insufficient" not in proposal

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 import streamlit as st
 
 from nodehour.catalog import Chip
-from nodehour.catalog.equipment import ReferencePrice
 from nodehour.cost.prices import Prices
 from nodehour.cost.running import Input, lacking_prices, price_in_use
 from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
-from nodehour.scenario.pricing import Purchase
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.deal.own_prices import as_figure, money_box, own_prices, put_prices, show_refusal
@@ -74,21 +72,9 @@ def _reference_prices(chip: Chip, prices: Prices) -> None:
         note("The catalogue's server prices are in USD. State an exchange rate to use one.")
         return
     for place, price in enumerate(known):
-        purchase = _as_purchase(price, prices)
+        purchase = prices.share_of_server(price)
         if purchase not in own_prices(_PURCHASES, chip):
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
                 note(f"{money(price.usd, 'USD')}: {purchase.source}.")
                 arguments = draft, _PURCHASES, {chip.id: purchase}
                 st.button("Use", key=f"use/{chip.id}/{place}", on_click=put_prices, args=arguments, size="small")
-
-
-def _as_purchase(price: ReferencePrice, prices: Prices) -> Purchase:
-    server = prices.catalog.servers[price.server].name
-    return Purchase(
-        chip=price.chip,
-        per_gpu=round((prices.from_usd(price.usd) or 0) / price.gpus, 2),
-        currency=prices.currency,
-        source=f"{server} with {price.gpus} GPUs, {price.basis}, {units.day(price.as_of)}",
-        is_server_only=True,
-        support_years=price.support_years,
-    )
