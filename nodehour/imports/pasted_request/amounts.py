@@ -8,7 +8,7 @@ from nodehour.imports.pasted_request.mentions import AMOUNT, NUMBER, OTHER_EVENT
 _STAFF = r"(?:staff|employees|developers|engineers|seats|workers|colleagues|headcount|ftes?|students)"
 _AT_ONCE = r"(?:concurrent|simultaneous|parallel)"
 _PEOPLE = r"(?:users|people|sessions|chats|conversations)"
-_ABOUT = r"(?:about |around |roughly |approx\.? |only |up to |~)?"
+_ABOUT = r"(?:about |around |roughly |approx\.? |only |maybe |perhaps |up to |~)?"
 _IS = rf"(?: ?[:=] ?| of | is ){_ABOUT}"
 _IS_OR_SPACE = rf"(?: length)?(?:{_IS}| {_ABOUT})"
 _UNDER = r":? (?:of |is )?(?:under|below|within|less than|at most|<=?|≤)? ?"
@@ -61,16 +61,25 @@ _COUNTS = ("users", "staff", "people", "gpus", "prompt_tokens", "output_tokens")
 _HEADCOUNTS = ("users", "staff", "people")
 # After a count of people, a second count that may be the one to size for.
 _OTHER_HEADCOUNT = re.compile(
-    r"[^.!?\n|]{0,40}?\b(?:of (?:whom|which)|(?:roll(?:ing)? out|grow(?:ing)?|scal(?:e|ing)|ris(?:e|ing))(?: up)? to) "
+    r"[^.!?\n|]{0,40}?\b(?:of (?:whom|which)|(?:roll(?:ing)? out|grow(?:ing)?|scal(?:e|ing)|ris(?:e|ing))(?: up)? to"
+    r"|pilot[a-z ]{0,15} (?:for|with|of)|start(?:ing)? with|only) "
     rf"{_ABOUT}{AMOUNT}(?!\d|[.,]\d| ?%)"
 )
 _LEAST = {"tokens": 1e6, "parameters": 1e6}  # fewer tokens are a context's length, not a run's
-_NOT_THE_RUN = f"{OTHER_EVENTS}|deliver|delivery|delivered|ship|shipped|lead time|contract|lease|expires"
+_OF_ONE_REQUEST = ("prompt_tokens", "output_tokens", "first_token_s", "user_tokens_per_s")
+# What follows a figure that is a part of the whole, such as one site's.
+_OF_A_PART = (
+    r"/[a-z]| per | each\b| (?:at|in|for|on) (?:each|every)\b"
+    r"|(?: (?:in|at) [a-z ]{1,20})?,? ?(?:\+|plus|and) \d[\d.,k]* (?:in|at|more)\b"
+)
+_WHO_OPERATE_IT = r" (?:who |will |would |to |can ){1,2}(?:run|manage|operate|maintain|administer|support|build)\b"
+_A_LIMIT = re.compile(r"\b(?:max(?:imum)?\.?|up to|longest|at most)\b[^,;.]*$")
 _NOT_AFTER = {
-    "weeks": _NOT_THE_RUN,
-    "months": _NOT_THE_RUN,
+    "weeks": OTHER_EVENTS,
+    "months": OTHER_EVENTS,
     "tokens": "pay|paying|api|context|window|month|monthly",
-    "staff": "(?:teams|groups|sites|offices) of|iso|training for",
+    "staff": "(?:teams|groups|sites|offices) of|each|iso|training for|data scientists?",
+    "users": "each",
 }
 _CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "dollars": "USD", "euros": "EUR", "pounds": "GBP"}
 _CODES = "usd|eur|gbp|chf|cad|aud|sgd|jpy|inr|aed"
@@ -91,7 +100,7 @@ _PRICES = (
 def quantities(request: Request) -> Iterator[Mention]:
     for name, pattern, factor in _QUANTITIES:
         for match in request.take(pattern):
-            if name in _NOT_AFTER and request.clause_has(match.start(), _NOT_AFTER[name]):
+            if _is_another_figure(name, match, request):
                 continue
             other = _OTHER_HEADCOUNT.match(request.unread, match.end()) if name in _HEADCOUNTS else None
             amounts = [each["amount"] for each in (match, other) if each and name]
@@ -104,11 +113,22 @@ def quantities(request: Request) -> Iterator[Mention]:
                 yield from (Mention(name, reading, match.start(), (other or match).end()) for reading in readings)
 
 
+def _is_another_figure(name: str, match: re.Match[str], request: Request) -> bool:
+    """Returns whether the words around a quantity show that it is not the input of that name."""
+    if name in _NOT_AFTER and request.clause_has(match.start(), _NOT_AFTER[name]):
+        return True
+    if name in ("prompt_tokens", "output_tokens"):  # the inputs are means
+        return bool(_A_LIMIT.search(request.whole[max(0, match.start() - 12) : match.start("amount")]))
+    if name == "staff" and request.goes_on(match.end(), _WHO_OPERATE_IT):
+        return True
+    return name not in _OF_ONE_REQUEST and request.goes_on(match.end(), _OF_A_PART)
+
+
 def prices(request: Request) -> Iterator[Mention]:
     """Yields each budget and price per GPU-hour, as its currency and amount."""
     for name, pattern in _PRICES:
         for match in request.take(pattern):
-            if name:
+            if name and not request.goes_on(match.end(), _OF_A_PART):
                 sign = match["sign"] or match["sign_last"]
                 (amount,) = numbers_in(match["amount"] or match["amount_first"], is_whole=name == "budget")
                 if amount:

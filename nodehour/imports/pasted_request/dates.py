@@ -64,5 +64,6 @@ def _named_days(match: re.Match[str], today: date) -> list[tuple[int, int, int]]
     day = int(match["day"] or match["day_after"] or 0)
     year = int(match["year"] or today.year + ((month, day or 31) < (today.month, today.day)))
     last = calendar.monthrange(year, month)[1]
-    days = [day] if day else [last] if match["edge"] == "end" else [1] if match["edge"] else [1, last]
+    is_first = match["edge"] or match[0].startswith("before")
+    days = [day] if day else [last] if match["edge"] == "end" else [1] if is_first else [1, last]
     return [(year, month, each) for each in days]

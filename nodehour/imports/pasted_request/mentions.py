@@ -24,15 +24,22 @@ NUMBER = rf"(?:{_DIGITS}|{_IN_WORDS})(?:{_SCALE})?"
 # A number or a range, which is not the tail of another number or of a code.
 AMOUNT = rf"(?<![\w.,/$€£-])(?P<amount>between {NUMBER} and {NUMBER}|{NUMBER}(?:(?: ?- ?| to | or ){NUMBER})?)"
 # A time after one of these is when something else happens than the end of the work.
-OTHER_EVENTS = "quote|quotation|get back|reply|respond|response|proposal|offer|pricing|call|meet|meeting|decide|sign"
+OTHER_EVENTS = (
+    "quotes?|quotation|get back|reply|respond|responses?|proposals?|offers?|bids?|tenders|submissions?|pricing|call"
+    "|meet|meeting|decide|decision|sign|deliver|delivery|delivered|ship|shipped|lead time|contract|lease|expires"
+)
 PER = r"(?: ?/ ?| per | an? | each | every )"
 _DENIAL = re.compile(
-    r"(?:(?:\b(?:no|not|never|without|except|instead of|rather than)|n't)(?: [a-z]+){0,3}"
+    r"(?:(?:\b(?:no|not|never|without|except|avoid|instead of|(?:rather|other) than)|n't)(?! sure)(?: [a-z]+){0,3}"
+    r"|\b(?:anything but|distil+(?:ing)?(?: from)?)"
     r"|\b(?:replac(?:e|ing)|retir(?:e|ing)|(?:mov|upgrad|migrat)(?:e|ing) (?:from|off))"
     r"(?: our| the| old| current| existing)*) $"
 )
 # What follows one of these is somebody else's, or in the past.
-_NOT_ASKED_FOR = "competitors?|rivals?|tried|used to|(?:was|were) (?:pre-?)?trained|currently (?:on|use|using)"
+_NOT_ASKED_FOR = (
+    "competitors?|rivals?|tried|used to|last year|previously"
+    "|(?:was|were|we) (?:(?:pre-?)?trained|fine-?tuned)|currently (?:on|use|using)"
+)
 # One for one, so that a place in the searched text is the same place in the user's.
 _PLAIN = str.maketrans("\u00a0\u202f\u2009\t\u2010\u2011\u2013\u2019\u00d7_", "    ---'x-")
 
@@ -65,14 +72,18 @@ class Request:
 
     def clause_has(self, start: int, words: str) -> bool:
         """Returns whether one of these words comes before this place in its clause."""
-        before = re.split(r"[.!?;]\s|\n|\b(?:but|now|so)\b", self.whole[max(0, start - 120) : start])[-1]
+        before = re.split(r"[.!?;]\s|\n|\b(?:but|now|so|this year)\b", self.whole[max(0, start - 120) : start])[-1]
         return bool(re.search(rf"\b(?:{words})\b", before))
+
+    def goes_on(self, end: int, pattern: str) -> bool:
+        """Returns whether the text goes on from this place with the pattern."""
+        return bool(re.compile(pattern).match(self.whole, end))
 
     def denies(self, start: int) -> bool:
         if self.clause_has(start, _NOT_ASKED_FOR):
             return True
         before = self.whole[max(0, start - 50) : start]
-        return bool(_DENIAL.search(before)) and not re.search(r"\b(?:more|later|less) than |\bbut ", before[-20:])
+        return bool(_DENIAL.search(before)) and not re.search(r"\b(?:more|later|less) than |(?<!anything) but ", before[-20:])
 
 
 def numbers_in(amount: str, *, is_whole: bool = False) -> list[float]:
