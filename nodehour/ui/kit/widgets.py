@@ -17,6 +17,9 @@ from nodehour.ui.kit.binding import bind as bind
 from nodehour.ui.kit.binding import bind_with_preview as bind_with_preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed, from_box, named_stops
+from nodehour.ui.kit.folds import menu as menu
+from nodehour.ui.kit.folds import section as section
+from nodehour.ui.kit.folds import tabs as tabs
 from nodehour.ui.kit.markup import note
 
 _BOX_WIDTH = 84
@@ -241,31 +244,5 @@ def with_own_button(draw: Callable[[], None], what: str, help: str) -> bool:
         return st.button("Own", icon=":material/add:", help=help, key=f"own {what}")
 
 
-def menu(label: str, icon: str, draw: Callable[[], None], key: str = "", **options: Any) -> None:
-    """Draws a popover that costs nothing while it is closed."""
-    popover = st.popover(label, icon=f":material/{icon}:", key=key or f"menu/{label}", on_change="rerun", **options)
-    if popover.open:
-        with popover, st.container(width=330):
-            draw()
-
-
 def download(label: str, write: Callable[[], bytes], name: str, **options: Any) -> None:
     st.download_button(label, write, f"nodehour-{name}", on_click="ignore", icon=":material/download:", **options)
-
-
-def section(label: str, draw: Callable[[], object], *, icon: str | None = None, expanded: bool = False) -> None:
-    """Draws an expander that costs nothing while it is closed."""
-    expander = st.expander(label, expanded, key=f"section/{label}", icon=icon, on_change="rerun")
-    if expander.open:
-        with expander:
-            draw()
-
-
-def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
-    """Draws tabs, of which only the open one runs."""
-    first = st.session_state.get(f"{key}/first")  # an example may ask for one
-    row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun")
-    for tab, draw in zip(row, topics.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw()
