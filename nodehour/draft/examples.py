@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nodehour.scenario.fields import field_spec
-from nodehour.scenario.workload import ModelOnChip
+from nodehour.scenario.chips_sold import usual_chip
 
 EXAMPLES: dict[str, dict[str, Any]] = {
     "training": {"parameters": 13e9, "tokens": 300e9, "weeks": 6},
@@ -21,9 +20,3 @@ def examples_for(stated: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {
         name: each | on_usual_chip if each and each.get("chip") not in sold else each for name, each in EXAMPLES.items()
     }
-
-
-def usual_chip(stated: Mapping[str, Any]) -> str:
-    """The chip for a workload that names none: the default if the seller sells it, or else their first."""
-    default, sold = field_spec(ModelOnChip, "chip").default, stated.get("chips_sold")
-    return str(sold[0] if sold and default not in sold else default)

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import ValidationError, field_validator, model_validator
 
 from nodehour.errors import InputError, check_unique, quoted
+from nodehour.scenario.chips_sold import on_usual_chip
 from nodehour.scenario.custom import DetailedChip, Term
 from nodehour.scenario.encoding import Encoding
 from nodehour.scenario.equipment import CustomPart, CustomServer, Price
@@ -87,7 +88,7 @@ class Scenario(Inputs):
                 "version", f"got {quoted(version)}; accepted: up to {VERSION}. Upgrade Nodehour to open this"
             )
         try:
-            super().__init__(**given)
+            super().__init__(**on_usual_chip(given))
         except ValidationError as failure:
             raise input_error(Scenario, failure, given) from None
         check_signs(given.get("pricing"), self.currency)

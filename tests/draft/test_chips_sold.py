@@ -8,11 +8,13 @@ import nodehour
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.letterhead import Letterhead
 from nodehour.draft.address import address_of, link_query, open_address
+from nodehour.draft.chips_sold import sell_only
 from nodehour.draft.editing import Draft
 from nodehour.errors import InputError
 from nodehour.explore.exploration import explore
 from nodehour.export.proposal.appendix import appendix
 from nodehour.export.proposal.document import document_of
+from nodehour.scenario import read_scenario
 
 SOLD = ["mi300x", "mi355x"]
 OWN = {"id": "x", "name": "Kestrel", "memory_gb": 96, "bandwidth_tb_s": 3, "bf16_tflops": 900, "per_node": 8}
@@ -49,6 +51,26 @@ def test_the_proposal_and_its_working_name_no_other_chip(chip):
     summary = nodehour.size(DEAL | workloads | {"host": {}, "chips_sold": [chip]})
     told = document_of(summary, Letterhead(), None, None, with_working=False).blocks
     assert families_named(repr([*told, *appendix(summary)])) == {chip.upper()}
+
+
+STAGES = [{"parameters": 1e9, "tokens": 1e10, "weeks": 2}, {"name": "SFT", "tokens": 1e9}]
+USES = [{"parameters": 8e9, "users": 5}, {"name": "Own", "parameters": 8e9, "users": 5, "chip": "l4"}]
+EMBEDDER = {"embedder": {"parameters": 3e8, "items_per_s": 10}}
+
+
+@pytest.mark.parametrize(
+    ("deal", "chips"),
+    [({"training": STAGES}, {"mi300x"}), ({"serving": USES}, {"mi300x", "l4"}), ({"encoding": EMBEDDER}, {"mi300x"})],
+)
+def test_a_workload_that_names_no_chip_gets_one_that_is_sold(deal, chips):
+    assert set(nodehour.size(deal | {"chips_sold": SOLD}).in_use.chips) == chips
+
+
+def test_picking_the_first_chip_that_is_sold_does_not_resize_the_open_deal():
+    draft = Draft()
+    draft.open(read_scenario({"training": STAGES, "serving": USES}))
+    sell_only(draft, ["l40s"])
+    assert draft.catalog.sold == {"l40s"} and draft.whole().in_use.chips == ("h100-sxm", "h100-sxm", "l4")
 
 
 def test_a_servers_note_names_no_chip_because_it_reaches_the_proposal_for_each_of_them():

@@ -1,7 +1,10 @@
 """The seller's choice of the chips that they sell."""
 
+from functools import partial
+
 import streamlit as st
 
+from nodehour.draft.chips_sold import sell_only
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
@@ -24,7 +27,7 @@ def chips_sold_picker() -> None:
         placeholder="Every chip",
         help=widgets.field_of(_PATH).help,
         width=560,
-        **widgets.bind(_PATH, chosen, lambda ids: draft.edit(_PATH, ids or None)),
+        **widgets.bind(_PATH, chosen, partial(sell_only, draft)),
     )
     widgets.show_problem(_PATH)
     if sold := draft.catalog.sold:

@@ -5,10 +5,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
-from nodehour.draft.examples import usual_chip
 from nodehour.errors import InputError
 from nodehour.explore.spending import words
 from nodehour.scenario import Scenario, read_scenario
+from nodehour.scenario.chips_sold import usual_chip
 from nodehour.scenario.dotted import with_changes
 from nodehour.ui.start import budgets
 

@@ -7,10 +7,10 @@ from typing import Any
 import streamlit as st
 
 from nodehour.catalog.model_names import name_in_a_sentence, search_labels
-from nodehour.draft.examples import usual_chip
 from nodehour.draft.stated import inherited_from
 from nodehour.errors import InputError
 from nodehour.explore.spending.table import USUAL_SERVING, USUAL_TRAINING
+from nodehour.scenario.chips_sold import usual_chip
 from nodehour.scenario.fields import FIRST_DAY, LAST_DAY
 from nodehour.text import units
 from nodehour.text.numerals import split_currency

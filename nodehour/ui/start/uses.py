@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from nodehour.catalog.grid import NO_CHOICES
-from nodehour.draft.examples import usual_chip
 from nodehour.draft.stated import inherited_from
 from nodehour.draft.uses_table import with_table
 from nodehour.imports.uses.reader import read_uses, template
 from nodehour.imports.uses.rows import Workload
 from nodehour.scenario import read_scenario
+from nodehour.scenario.chips_sold import usual_chip
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.workloads import AS_TABLE, SERVING_VIEW
