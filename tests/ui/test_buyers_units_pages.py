@@ -62,10 +62,12 @@ def test_the_steps_from_staff_are_in_view_and_can_be_changed():
         app
     )
     assert "light use takes" in text_of(app)
-    assert "70% active × 30 requests per day" in text_of(choose(app, "Usage", "heavy"))
+    assert "70% active × 30 requests per day" in text_of(
+        choose(expand(app, "Light or heavy use, and these steps"), "Usage", "heavy")
+    )
     assert "light use takes" not in text_of(app)
-    choose(expand(app, "Change these steps"), "Count staff", "light")
-    assert "= 50 users at once" in text_of(type_in(expand(app, "Change these steps"), "Waiting", "25"))
+    choose(expand(app, "Light or heavy use, and these steps"), "Count staff", "light")
+    assert "= 50 users at once" in text_of(type_in(expand(app, "Light or heavy use, and these steps"), "Waiting", "25"))
 
 
 def test_any_change_of_what_sizes_it_loses_nothing():

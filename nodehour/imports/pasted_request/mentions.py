@@ -83,7 +83,9 @@ class Request:
         if self.clause_has(start, _NOT_ASKED_FOR):
             return True
         before = self.whole[max(0, start - 50) : start]
-        return bool(_DENIAL.search(before)) and not re.search(r"\b(?:more|later|less) than |(?<!anything) but ", before[-20:])
+        return bool(_DENIAL.search(before)) and not re.search(
+            r"\b(?:more|later|less) than |(?<!anything) but ", before[-20:]
+        )
 
 
 def numbers_in(amount: str, *, is_whole: bool = False) -> list[float]:

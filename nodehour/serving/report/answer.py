@@ -166,4 +166,6 @@ def usage_assumed(inputs: Serving, at_each_site: Sequence[OtherUsage]) -> str:
     assumed = units.count(units.significant(requests_per_employee(inputs), 2), "request")
     light = units.count(sum(each.light.gpus for each in at_each_site), "GPU")
     heavy = sum(each.heavy.gpus for each in at_each_site)
+    if all(each.light.gpus == each.heavy.gpus for each in at_each_site):
+        return f" That assumes {assumed} per day per employee; light and heavy use both take {light}."
     return f" That assumes {assumed} per day per employee; light use takes {light}, and heavy use {heavy:,}."

@@ -221,8 +221,8 @@ def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
             )
     if rule.replicas != planned.replicas:
         follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the demand"
-        rules = "follow the target" if desk.is_sized else "fill two nodes"
-        reasons.append(f"its replicas {follows}, while the rule's {rules}")
+        rules = "sizes for the target" if desk.is_sized else "starts with two nodes"
+        reasons.append(f"its replicas {follows}, while the rule {rules}")
     if (
         plan.targets.names
         and plan.most_users_per_replica < plan.memory.users_that_fit

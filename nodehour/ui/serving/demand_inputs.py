@@ -18,11 +18,9 @@ _STEPS = {"daily": (*DAILY_FIELDS, "request_s"), "busy": (*BUSY_FIELDS, "request
 def staff() -> None:
     inputs: Serving = current_draft().value("serving")
     widgets.slider("serving.staff")
-    if inputs.staff_rule == "daily":
-        _usage_picker()
     if inputs.staff:
         note(f"{inputs.staff:,} staff × {_steps_in_words(inputs)}.")
-    widgets.section("Change these steps", _steps)
+    widgets.section("Light or heavy use, and these steps", _steps)
 
 
 def _usage_picker() -> None:
@@ -39,6 +37,8 @@ def _usage_picker() -> None:
 
 
 def _steps() -> None:
+    if current_draft().value("serving.staff_rule") == "daily":
+        _usage_picker()
     widgets.segments("serving.staff_rule")
     widgets.inputs("serving", *_STEPS[current_draft().value("serving.staff_rule")])
 

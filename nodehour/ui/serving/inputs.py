@@ -93,7 +93,7 @@ def demand(sheet: Sheet) -> None:
         widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines or draft.is_stated(_NIGHTLY):
         as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
-        if not as_sized.preset:  # a use case brings its own
+        if _are_lengths_in_view(as_sized):
             _lengths(as_sized)
         note(_assumed_in_words(as_sized))
         widgets.section("Lengths, cache hits and request log", partial(_request_details, as_sized))
@@ -138,6 +138,11 @@ def _replies() -> bool:
     return service_for(draft.value("serving"), draft.catalog).model.architecture.generates
 
 
+def _are_lengths_in_view(as_sized: Serving) -> bool:
+    """A use case brings its own lengths, and a buyer who counts staff rarely knows them."""
+    return not (as_sized.preset or as_sized.staff)
+
+
 def _lengths(as_sized: Serving) -> None:
     widgets.slider("serving.prompt_tokens")
     if _replies() or current_draft().is_stated("serving.output_tokens"):
@@ -162,6 +167,7 @@ def _assumed_in_words(as_sized: Serving) -> str:
 def _request_details(as_sized: Serving) -> None:
     if as_sized.preset:
         note(PRESETS[as_sized.preset].assumes)
+    if not _are_lengths_in_view(as_sized):
         _lengths(as_sized)
     retrieval_offer()
     request_log_box()
