@@ -1,6 +1,6 @@
 """Which price holds for a chip, among the deal's own and the user's rate card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -106,7 +106,7 @@ class Prices:
     def share_of_server(self, price: ReferencePrice) -> Purchase:
         """Returns a server's public price as a price per GPU. The deal must be in dollars or state a rate for them."""
         server = self.catalog.servers[price.server].name
-        return Purchase(
+        return Purchase.model_construct(  # a tiny exchange rate is refused only when the price is used
             chip=price.chip,
             per_gpu=round((self.from_usd(price.usd) or 0) / price.gpus, 2),
             currency=self.currency,
@@ -114,6 +114,12 @@ class Prices:
             is_server_only=True,
             support_years=price.support_years,
         )
+
+    def public_server_price(self, purchase: Purchase) -> ReferencePrice | None:
+        """Returns the catalogue's price that this one is a share of, unless it has been changed since."""
+        known = (each for each in self.catalog.reference_prices if each.chip == purchase.chip and purchase.source)
+        in_its_currency = replace(self, currency=purchase.currency or self.currency)
+        return next((each for each in known if in_its_currency.share_of_server(each) == purchase), None)
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""

@@ -39,18 +39,16 @@ def price_in_use(prices: Prices, name: str) -> Input:
     inputs = prices.inputs
     if inputs.stated(name):
         return Input(getattr(inputs, name), "stated")
-    # Space is paid for by the rack or by the kW, and by both only if both are stated.
-    is_by_kw = inputs.stated("per_kw_month") or bool(inputs.adoption_by_year and not inputs.stated("rack_per_month"))
-    if name == ("rack_per_month" if is_by_kw else "per_kw_month"):
+    # Space is paid for by the kW, unless a rent per rack is stated in its place.
+    if name == "rack_per_month" or (name == "per_kw_month" and inputs.stated("rack_per_month")):
         return Input(0)
     if name in _SHARES:
         return _SHARES[name]
     if name in ("life_years", "maintenance"):
         return Input(getattr(inputs, name), source=LENOVO)
-    if name == "per_kwh" and inputs.adoption_by_year and prices.currency == "EUR":
+    if name == "per_kwh" and prices.currency == "EUR":
         return Input(_EURO_PER_KWH, source=f"{PLANNING}: the EU's non-household price of 2025, read second-hand")
-    is_lenovos = name == "rack_per_month" or (name == "per_kwh" and not inputs.adoption_by_year)
-    dollars = Input(getattr(inputs, name), source=LENOVO) if is_lenovos else _IN_DOLLARS[name]
+    dollars = _IN_DOLLARS[name]
     converted = ", converted from USD at your rate" * (prices.currency != "USD")
     return Input(prices.from_usd(dollars.value), source=dollars.source + converted)
 
@@ -58,15 +56,14 @@ def price_in_use(prices: Prices, name: str) -> Input:
 def lacking_prices(prices: Prices) -> list[str]:
     """Returns the inputs of running costs that have only a default in dollars, in a deal with no rate for those."""
     has_staff = prices.inputs.adoption_by_year and prices.inputs.administrators != 0
-    names = ("per_kwh", "rack_per_month", "per_kw_month", *["administrator_per_year"] * bool(has_staff))
+    names = ("per_kwh", "per_kw_month", *["administrator_per_year"] * bool(has_staff))
     return [name for name in names if price_in_use(prices, name).value is None]
 
 
 def power_draw(prices: Prices, estate: Estate) -> Input:
-    """Returns the mean power as a share of the most. A plain comparison with buying takes the most for every hour."""
-    inputs = prices.inputs
-    if inputs.power_draw or not inputs.adoption_by_year:
-        return Input(inputs.power_draw or 1, inputs.basis("power_draw"))
+    """Returns the mean power as a share of the most."""
+    if stated := prices.inputs.power_draw:
+        return Input(stated, "stated")
     training = sum(group.gpus_fitted for group in estate.groups if not group.main_pool.period.is_ongoing)
     draw = _SERVING_DRAW + (_TRAINING_DRAW - _SERVING_DRAW) * training / estate.gpus_fitted
     return Input(draw, source=f"{PLANNING}: 75% for training, where 76% was measured, and 55% for serving")

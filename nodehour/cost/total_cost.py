@@ -156,7 +156,8 @@ class Owning:
         return [
             Bought(by_name[each.month // MONTHS][name], each)
             for name, asset in known.items()
-            for each in top_ups([year[name].price if name in year else 0 for year in by_name], asset.life_years)
+            # In whole units, so that the years' purchases add up to the deal's own price.
+            for each in top_ups([round(year[name].price) if name in year else 0 for year in by_name], asset.life_years)
         ]
 
     def bought_in(self, year: int, kind: str) -> list[Bought]:
@@ -214,6 +215,10 @@ class Owning:
     def part(self, name: str, year: int) -> int:
         """Returns a part's cost in the year, in whole units, so that every total is the sum of what is shown."""
         return round(sum(sum(parts[name]) for parts in self.months[MONTHS * year : MONTHS * (year + 1)]))
+
+    @cached_property
+    def in_all(self) -> int:
+        return sum(self.part(name, year) for name in (*CAPITAL, *RUNNING) for year in range(len(self.assets)))
 
     @property
     def life_left(self) -> list[tuple[float, float]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.list_prices import list_prices
+from nodehour.cost.prices import Prices
 from nodehour.draft.shareable import shareable
 from nodehour.draft.stated import WORKLOADS, Stated, with_value
 from nodehour.draft.used_prices import with_used_prices
@@ -12,7 +13,7 @@ from nodehour.export.portable import portable
 from nodehour.host.request import SITE_PREFIX
 from nodehour.result.bill import Bom
 from nodehour.result.summary import Sheet, Summary, is_for_the_seller
-from nodehour.scenario.pricing import Rate
+from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.sizing import size
 
 _NET_RATE = ("chip", "per_gpu_hour", "term", "kind", "currency", "as_of")
@@ -29,7 +30,7 @@ def outgoing(summary: Summary, catalog: Catalog, *, with_sellers_terms: bool = F
     if with_sellers_terms:
         return summary
     sheets = {key: _net_sheet(sheet) for key, sheet in summary.sheets.items()}
-    stated = _with_net_bill(_with_net_rates(dict(summary.scenario)), summary.bom.net)
+    stated = _with_net_bill(_with_net_rates(dict(summary.scenario), catalog), summary.bom.net)
     return Summary(stated, summary.catalogue_date, sheets)
 
 
@@ -56,14 +57,18 @@ def _only(row: Stated, names: tuple[str, ...]) -> Stated:
     return {name: value for name, value in row.items() if name in names}
 
 
-def _with_net_rates(stated: Stated) -> Stated:
+def _with_net_rates(stated: Stated, catalog: Catalog) -> Stated:
     pricing = stated.get("pricing", {})
     # A public price is nobody's terms, and keeps the name of the list that it is quoted from.
     net = {
         name: [rate if Rate(**rate) in list_prices() else _only(rate, _NET_RATE) for rate in pricing.get(name, ())]
         for name in ("rates", "card_rates")
     }
-    net["purchases"] = [_only(each, _NET_PURCHASE) for each in pricing.get("purchases", ())]
+    prices = Prices(Pricing(per_usd=pricing.get("per_usd")), "USD", catalog)
+    net["purchases"] = [
+        each if prices.public_server_price(Purchase(**each)) else _only(each, _NET_PURCHASE)
+        for each in pricing.get("purchases", ())
+    ]
     return with_value(stated, ["pricing"], pricing | {name: rows for name, rows in net.items() if rows} or None)
 
 

@@ -1,6 +1,7 @@
 """The compliance table in a proposal: a row for each requirement, or for each use once there are many."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from nodehour.proposal.blocks import Block, Cell, Column, Heading, Paragraph, Table
 from nodehour.result.compliance import (
@@ -16,8 +17,10 @@ from nodehour.result.compliance import (
 )
 from nodehour.text import units
 from nodehour.text.money import worked_money
+from nodehour.text.rounding import apportioned
 
 _MOST_USES_IN_FULL = 6
+_STEPS = {"gpus": 0.01, "share_of_cost": 0.001, "rent": 1}
 _HOW_TO_READ = (
     "Brackets hold the 80% range of a prediction. “Likely met” means that the prediction meets the requirement and the "
     "slow end of its range does not, so a benchmark should confirm it."
@@ -29,6 +32,7 @@ _UNDER_TITLE = {"Demand": (DEMAND, BATCH_WINDOW), FIRST_TOKEN: (FIRST_TOKEN,), U
 def compliance_section(compliance: Compliance | None) -> Iterator[Block]:
     if compliance is None:
         return
+    compliance = _adding_up(compliance)
     yield Heading("Compliance")
     yield Paragraph(compliance.in_brief, "strong")
     of_the_deal = _group("The whole deal", compliance.of_the_deal)
@@ -41,6 +45,17 @@ def compliance_section(compliance: Compliance | None) -> Iterator[Block]:
             yield Table(_OF_CHECKS, of_the_deal, is_dense=True)
         yield _a_row_each(compliance)
     yield Paragraph(f"{_HOW_TO_READ} {_about_shares(compliance)}", "quiet")
+
+
+def _adding_up(compliance: Compliance) -> Compliance:
+    """Returns it with each use's figures rounded so that, as they are printed, they add up to the total."""
+    uses = compliance.uses
+    for name, step in _STEPS.items():
+        if None not in (parts := [getattr(use, name) for use in uses]):
+            # A part too small for one step keeps its figure, so that it does not read as nothing.
+            shown: list[Any] = [each or part for each, part in zip(apportioned(parts, step), parts, strict=True)]
+            uses = [use._replace(**{name: each}) for use, each in zip(uses, shown, strict=True)]
+    return compliance._replace(uses=uses)
 
 
 def _result(outcome: Outcome) -> Cell:

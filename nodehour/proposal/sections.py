@@ -63,14 +63,15 @@ def in_brief(story: Story) -> Iterator[Block]:
 
 
 def _lead(story: Story) -> str:
-    purposes = [need.purpose for need in story.needs]
-    purpose = _listed(purposes) if len(purposes) <= _MOST_PURPOSES_IN_A_SENTENCE else f"run {len(purposes)} workloads"
+    purpose = _purpose(story.needs)
     if not story.machines:
         return f"You asked to {purpose}. We need to know more before we can size it."
     by_chip = Counter[str]()
     for each in story.machines:
         by_chip[each.chip] += each.gpus_proposed
     gpus = _listed([units.count(count, f"{chip} GPU") for chip, count in by_chip.items()])
+    if (sites := sum(each.machines > 0 for each in story.sites)) > 1:
+        gpus += f" at {sites} sites"
     if story.falls_short:
         return f"You asked to {purpose}. As it stands, this plan for {gpus} falls short."
     if not all(need.is_sized for need in story.needs):
@@ -78,6 +79,19 @@ def _lead(story: Story) -> str:
     if all(each.is_owned for each in story.machines):
         return f"We propose that your own {gpus} be used to {purpose}."
     return f"We propose {gpus} to {purpose}."
+
+
+def _purpose(needs: Sequence[Need]) -> str:
+    """Returns what was asked for. Several uses go by their names, since their models and people may be the same."""
+    names = [need.workload.name for need in needs if need.workload.kind == "serving"]
+    purposes = [need.purpose for need in needs]
+    if 1 < len(names) <= _MOST_PURPOSES_IN_A_SENTENCE and all(names):
+        purposes = [
+            *(need.purpose for need in needs if need.workload.kind != "serving"),
+            f"serve {units.listed(names)}",
+        ]
+    is_short = len(set(purposes)) == len(purposes) <= _MOST_PURPOSES_IN_A_SENTENCE
+    return _listed(purposes) if is_short else f"run {len(needs)} workloads"
 
 
 def _listed(items: Sequence[str]) -> str:

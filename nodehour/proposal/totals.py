@@ -9,6 +9,7 @@ from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report import rules
+from nodehour.cost.report import total_cost_rules as tco
 from nodehour.cost.report.buying import held_by_price
 from nodehour.result.summary import Sheet
 from nodehour.text import units
@@ -33,6 +34,7 @@ def totals_of(order: Order, order_sheet: Sheet) -> list[Total]:
     totals = list(_to_buy(Buying(order), has_running_cost=rules.RUNNING.key in order_sheet.lines))
     totals += _to_rent(_FOR_TRAINING, order.one_off, order)
     totals += _to_rent("Rent per month", order.monthly, order)
+    totals += _over_the_years(order, order_sheet)
     if not order.prices.inputs.pays_for_stated_gpus and any(pool.owned_gpus for pool in order.estate.pools):
         # They are a comparison then, and not what the buyer would pay.
         owned = " It counts the GPUs that you already own."
@@ -52,14 +54,37 @@ def _to_buy(buying: Buying, *, has_running_cost: bool) -> Iterator[Total]:
     elif buying.price:
         is_all = buying.estate is order.estate
         covers = f"{gpus} {held_by_price(buying)}, before tax and freight."
+        covers += _public_prices(buying)
         covers += "" if is_all else " Training's GPUs are rented, and are not in it."
         yield Total(PURCHASE if is_all else "Purchase price, serving", buying.price, covers, is_purchase=True)
     if bill and not bill.price and bill.bom.total:
         lacking = f"Incomplete: no price for {units.count(bill.bom.unpriced_rows, 'row')} of the bill."
         yield Total("Priced part of the bill", bill.bom.total, f"{lacking} {bill.bom.coverage}", is_headline=False)
     if has_running_cost and (owning := buying.ownership):
-        covers = "Our estimate of maintenance, power and racks once bought, without staff or finance."
+        covers = "Our estimate of maintenance, power and space once bought, without staff or finance."
         yield Total("Running cost per month", owning.running_per_month, covers, is_headline=False)
+
+
+def _public_prices(buying: Buying) -> str:
+    prices = buying.order.prices
+    purchases = filter(None, (prices.purchase_as_quoted(group.chip) for group in buying.estate.groups))
+    sources = dict.fromkeys(each.source for each in purchases if prices.public_server_price(each))
+    return "".join(f" It rests on a public price: {each}." for each in sources)
+
+
+def _over_the_years(order: Order, order_sheet: Sheet) -> Iterator[Total]:
+    lines, years = order_sheet.results, units.count(len(order.prices.inputs.adoption_by_year), "year")
+    parts = [rule.label.lower().replace(", rented", "'s rent") for rule in tco.PARTS.values() if rule.key in lines]
+    each = f", or {lines[tco.PER_EMPLOYEE.key]} per employee per month" if tco.PER_EMPLOYEE.key in lines else ""
+    for rule, way, covers in (
+        (tco.OWNED, "Owning", parts and f"For {units.listed(parts)}{each}."),
+        (tco.RENTED, "Renting", "For each year's GPUs alone."),
+        (tco.API, "An API", "For the same traffic, on a model that may differ in quality."),
+    ):
+        if line := lines.get(rule.key):
+            present = lines.get(tco.PRESENT_VALUES[rule.key].key)
+            said = f"{covers} Its present value is {present.shown(present.value)}." if present else str(covers)
+            yield Total(f"{way} for {years}", float(line.value), said, rule is tco.OWNED, rule is tco.OWNED)
 
 
 def _to_rent(label: str, payments: list[Payment], order: Order) -> Iterator[Total]:

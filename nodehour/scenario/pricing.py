@@ -118,9 +118,9 @@ class Pricing(OwningInputs):
         5, "Useful life", "The years over which bought machines are written off.", unit="years", limits=(0.1, 30)
     )
     maintenance: Share = field(0.12, "Maintenance", "Each year, as a share of the purchase price.", limits=(0, 1))
-    per_kwh: Money = field(0.12, "Electricity per kWh", "The site's price for power.", limits=(0, MAX_PRICE))
+    per_kwh: Money | None = field(None, "Electricity per kWh", "The site's price for power.", limits=(0, MAX_PRICE))
     rack_per_month: Money = field(
-        1_500, "Rack rent per month", "For the floor space of one rack.", limits=(0, MAX_PRICE)
+        0, "Rack rent per month", "For one rack's floor space, in place of a price per kW.", limits=(0, MAX_PRICE)
     )
     other_currencies: tuple[KeptPrice, ...] = field((), "In other currencies", "The deal's earlier prices.", most=100)
 

@@ -15,7 +15,7 @@ def money(amount: float, currency: str) -> str:
     """Returns an amount as USD 57,600, USD 2.50 or USD 0.0123. A rate keeps up to four decimals."""
     if amount >= 1e12 or 0 < amount < 0.01:
         return f"{currency} {units.figure(amount, 3)}"
-    if amount >= 1_000 or (amount >= 100 and amount % 1 == 0):
+    if amount >= 1_000 or (amount >= 100 and amount % 1 == 0) or not amount:
         return f"{currency} {amount:,.0f}"
     whole, _, fraction = f"{amount:.4f}".partition(".")
     return f"{currency} {whole}.{fraction.rstrip('0'):0<2}"

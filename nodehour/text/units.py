@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
@@ -172,3 +173,8 @@ def is_named_in(unit: str, label: str) -> bool:
 
 def _trimmed(number: str) -> str:
     return number.rstrip("0").rstrip(".") if "." in number else number
+
+
+def listed(words: Sequence[str]) -> str:
+    """Returns the words as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nodehour.scenario.sites import Sites
 from nodehour.text.rounding import round_down, within
+from nodehour.text.units import listed
 from nodehour.workload.pool import GpuPool
 from nodehour.workload.sized import SizedWorkload, pools_used_by
 from nodehour.workload.stated import WorkloadId
@@ -80,7 +81,7 @@ def _names(survivals: list[Survival]) -> str:
     names = [each.workload.name or each.workload.kind for each in survivals]
     if len(names) > _NAMES_IN_A_CLAUSE:
         names[_NAMES_IN_A_CLAUSE - 1 :] = [f"{len(names) - _NAMES_IN_A_CLAUSE + 1} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return listed(names)
 
 
 def losses_of(sites: Sites | None, workloads: Mapping[WorkloadId, SizedWorkload]) -> tuple[SiteLoss, ...]:

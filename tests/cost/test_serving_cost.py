@@ -74,12 +74,18 @@ def test_renting_against_an_api():
 def test_buying_against_renting():
     summary = nodehour.size(priced(MONTHLY, purchases=[{"chip": "h200", "per_gpu": 30_000}]))
     # The suggested server is a DGX H200, which is rated at 10.2 kW.
-    running = 240_000 * 0.01 + 10.2 * 1.54 * 730 * 0.12 + 1_500
+    running = 240_000 * 0.01 + 10.2 * 0.55 * 1.54 * 730 * 0.13 + 10.2 * 220
     assert summary.lines["deal_owning.owned_per_month"].value == pytest.approx(240_000 / 60 + running)
     payback = summary.lines["deal_owning.payback_on_rent"].value
     assert payback == pytest.approx(240_000 / (RENT - running))
     (even,) = [row for row in summary.sheets["deal"].tables["ways_to_pay"]() if row["is_even"]]
     assert (even["x"], even["y"]) == pytest.approx((payback, 240_000 + running * payback))
+
+
+def test_the_last_releases_running_cost_can_be_stated():
+    stated = {"per_kwh": 0.12, "rack_per_month": 1_500, "power_draw": 1}
+    found = values(priced(MONTHLY, purchases=[{"chip": "h200", "per_gpu": 30_000}], **stated))
+    assert found["deal_owning.running_per_month"] == pytest.approx(2_400 + 10.2 * 1.54 * 730 * 0.12 + 1_500)
 
 
 def test_gpus_on_a_board_are_bought_whole_and_cheap_rent_is_never_beaten():

@@ -153,8 +153,7 @@ def test_support_that_the_price_holds_is_not_paid_again():
 
 
 def test_it_agrees_with_buying_on_the_same_inputs():
-    same = {"per_kwh": 0.2, "rack_per_month": 900, "power_draw": 0.8, "storage_share": 0, "administrators": 0}
-    same |= {"training_runs_per_year": 0}
+    same = {"storage_share": 0, "administrators": 0, "training_runs_per_year": 0}  # which only the years count
     work = {"serving": ONE_SERVER | {"replicas": 6}, "training": RUN}
     plain, total = sized(same | {"years": None}, **work).lines, sized(same, **work)
     assert in_all(total, "owned") == pytest.approx(60 * plain["deal_owning.owned_per_month"].value, abs=10)
@@ -241,6 +240,7 @@ def check_sums(summary):
     sheet = summary.sheets["deal"]
     rows = {row["label"]: row["cells"] for row in sheet.tables["cost_by_year"]()[1:]}
     keys = {line.label: key for key, line in sheet.results.items() if key.startswith("deal_tco.")}
+    keys = {label: key for label, key in keys.items() if not key.endswith(("per_employee_month", "present_value"))}
     shown = {keys[label].partition(".")[2]: list(map(number, cells)) for label, cells in rows.items() if label in keys}
     written = {
         row["Key"]: row["Value"] for row in csv.DictReader(io.StringIO(summary_csv(summary).decode("utf-8-sig")))
@@ -252,7 +252,8 @@ def check_sums(summary):
         assert owned == shown["capital"][place] + shown["running"][place]
     ends = {row["way"]: row["y"] for row in sheet.tables["cumulative_cost"]() if row["text"] and not row["is_even"]}
     names = {"Buy": "owned", "Rent": "rented", "API": "api"}
-    assert ends == pytest.approx({way: in_all(summary, names[way]) for way in ends}, abs=20)
+    valued = "_present_value" * bool(in_all(summary, "discount_rate"))
+    assert ends == pytest.approx({way: in_all(summary, names[way] + valued) for way in ends}, abs=20)
 
 
 def test_totals_are_the_sums_of_their_parts_in_the_table_the_chart_and_the_csv():

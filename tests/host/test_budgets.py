@@ -135,7 +135,7 @@ def test_a_described_server_is_checked_and_its_power_estimated():
     summary = sized({"serving": SERVING, "custom_servers": [OWN], "host": {"server": "box"}})
     assert value(summary, "host.machines") == 2
     assert (value(summary, "host.server_kw"), summary.lines["host.server_kw"].basis) == (approx(5.98), "to_confirm")
-    assert {"ram_unknown", "cores_unknown", "power_estimated"} <= found(summary).keys()
+    assert "RAM, cores and local storage" in found(summary)["ram_unknown"].text and "power_estimated" in found(summary)
 
 
 def test_the_power_estimate_covers_each_published_maximum_within_eight_percent():

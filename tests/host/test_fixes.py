@@ -25,7 +25,7 @@ def test_a_workload_with_no_machines_of_its_own_gets_an_entry_beside_the_others(
     )
     summary = served(servings, server="sr680a-v3", ram_gb=1_024, workloads=[mail])
     kept, added = found(summary)["ram_unknown"].changes["host.workloads"]
-    assert (kept, added["name"], added.keys()) == (mail, "Code", {"name", "ram_gb"})
+    assert (kept, added["name"], added.keys()) == (mail, "Code", {"name", "ram_gb", "cores", "storage_gb"})
 
 
 def test_a_fix_for_several_sets_of_machines_names_each():

@@ -9,24 +9,32 @@ from nodehour.cost.budget import BudgetCheck
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.total_cost import Owning
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.report.answer import demand_served
 from nodehour.text import units
+from nodehour.text.money import short_money
 
 _FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over the power limit"}
 
 
-def order_answer(ledger: Ledger, order: Order) -> str:
+def order_answer(ledger: Ledger, order: Order, owning: Owning | None) -> str:
+    """Returns the sentence. Where the years are added up, the cost of owning takes the place of the rents."""
     by_kind: dict[str, list[Payment]] = {}
     for each in order.payments:
         by_kind.setdefault(each.pool.workload.kind, []).append(each)
     said = ", and ".join(
-        f"{kind}{_asked(order, kind, each)} takes {_taken(each, ledger)}" for kind, each in by_kind.items()
+        f"{kind}{_asked(order, kind, each)} takes {_taken(each)}{'' if owning else _rent(each, ledger)}"
+        for kind, each in by_kind.items()
     )
     if (sites := len(order.estate.in_use)) > 1:
-        said += f", over {sites} sites"
-    if (api := order.api_to_beat) and (rent := order.rent):
+        said += f" at {sites} sites" if owning else f", over {sites} sites"
+    if owning:
+        cost, years = short_money(owning.in_all, order.prices.currency), units.count(len(owning.assets), "year")
+        said += f"{'. Owning costs' if len(by_kind) > 1 else ', and owning costs'} {cost} over {years}"
+        said += " before discounting" * bool(order.prices.inputs.discount_rate)
+    elif (api := order.api_to_beat) and (rent := order.rent):
         said += (
             f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"
         )
@@ -57,10 +65,14 @@ def _asked(order: Order, kind: str, payments: list[Payment]) -> str:
     return "".join(f" {each}" for each in (model, figure) if each)
 
 
-def _taken(payments: list[Payment], ledger: Ledger) -> str:
-    by_chip, amount, period = Counter[str](), total(payments), payments[0].pool.period
+def _taken(payments: list[Payment]) -> str:
+    by_chip = Counter[str]()
     for each in payments:
         by_chip[each.pool.chip.name] += each.gpus
-    gpus = " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
+    return " and ".join(units.count(count, f"{name} GPU") for name, count in by_chip.items())
+
+
+def _rent(payments: list[Payment], ledger: Ledger) -> str:
+    amount, period = total(payments), payments[0].pool.period
     term = f" for {term_in_words(period.term)}" if period.term and not period.is_ongoing else ""
-    return gpus + term + (f" at {ledger.shown(amount)}{' per month' * period.is_ongoing}" if amount else "")
+    return term + (f" at {ledger.shown(amount)}{' per month' * period.is_ongoing}" if amount else "")

@@ -13,13 +13,16 @@ def compare_with_api(ledger: Ledger, order: Order) -> None:
     api, gpus = order.api_to_beat, sum(each.gpus for each in order.monthly)
     if order.api_bill and not api:
         ledger.comparisons.append("The API is not compared until the GPUs are sized for a stated demand, and carry it.")
+    said = []
     if api and (rent := order.rent):
         ledger.ranged(rules.RENT_OVER_API, over(rent, api), rent=rent, api=api.value)
-        ledger.comparisons.append(_beside_api(ledger, rent, api))
+        said.append(_beside_api(ledger, rent, api))
     if api and len({each.pool.chip.id for each in order.monthly}) == 1:
         par = api.times(1 / gpus / units.HOURS_PER_MONTH)
         ledger.ranged(rules.RATE_AT_PAR, par, api=api.value, gpus=gpus)
-        ledger.comparisons.append(f"Rent equals the API at about {ledger.shown(par.value)} per GPU-hour.")
+        said.append(f"Rent equals the API at about {ledger.shown(par.value)} per GPU-hour.")
+    if not ledger.prices.inputs.adoption_by_year:  # a total cost compares them over its years
+        ledger.comparisons += said
 
 
 def _add_bill(ledger: Ledger, order: Order) -> None:

@@ -4,7 +4,7 @@ from nodehour.cost.buying import Buying, Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
-from nodehour.cost.running import lacking_prices, price_in_use
+from nodehour.cost.running import lacking_prices, power_draw, price_in_use
 from nodehour.result.ranged import exactly
 from nodehour.result.rules import as_written
 from nodehour.result.summary import Sheet
@@ -20,8 +20,8 @@ def compare_with_buying(ledger: Ledger, order: Order) -> Ownership | None:
         return None
     owning = buying.ownership
     if owning is None:
-        ledger.comparisons.append(f"Buying is not compared until power and racks have a price in {currency}.")
-        question = f"What do power and racks cost in {currency}, or a US dollar? The defaults are in dollars."
+        ledger.comparisons.append(f"Buying is not compared until power and space have a price in {currency}.")
+        question = f"What do power and space cost in {currency}, or a US dollar? The defaults are in dollars."
         ledger.ask(f"pricing.{lacking_prices(ledger.prices)[0]}", question)
         return None
     _add_running(ledger, buying, owning)
@@ -77,8 +77,10 @@ def add_purchase(ledger: Ledger, buying: Buying) -> bool:
     for group, price in priced:
         prefix, chip, name = rules.OWNING.prefix, group.chip.id.replace("/", " "), group.chip.name
         label, currency = f"Purchase price, each {name}", ledger.prices.currency
-        ledger.assume(f"{prefix}.per_gpu.{chip}", label, price.per_gpu, currency, "stated", "Your price")
-        if price.source:
+        public = ledger.prices.public_server_price(ledger.prices.purchase_as_quoted(group.chip) or price)
+        source = f"{price.source}; {public.source}" if public else "Your price"
+        ledger.assume(f"{prefix}.per_gpu.{chip}", label, price.per_gpu, currency, "stated", source)
+        if price.source and not public:
             ledger.assume(
                 f"{prefix}.supplier.{chip}", f"Source of the {name} price", price.source, "", "stated", "Your price"
             )
@@ -94,12 +96,12 @@ def _add_running(ledger: Ledger, buying: Buying, owning: Ownership) -> None:
         rules.POWER, figures.kw, "to_confirm" if footprint and footprint.is_estimated else "calculated", kw=figures.kw
     )
     ledger.add(rules.RACKS, figures.racks, racks=figures.racks)
-    for name in ("life_years", "maintenance", "per_kwh", "rack_per_month", "per_kw_month"):
+    for name in ("life_years", "maintenance", "per_kwh", "per_kw_month"):
         ledger.echo_in_use(prefix, name, price_in_use(prices, name))
+    ledger.echo_price(prefix, "rack_per_month")
     ledger.echo(buying.estate.host, "pue", prefix=prefix)
-    ledger.echo(inputs, "power_draw", prefix=prefix)
-    rule = rules.RUNNING_IN_FULL if inputs.power_draw or figures.per_kw else rules.RUNNING
-    ledger.add(rule, running, "calculated", "", purchase=owning.price, **figures._asdict())
+    ledger.echo_in_use(prefix, "power_draw", power_draw(prices, buying.estate))
+    ledger.add(rules.RUNNING, running, "calculated", "", purchase=owning.price, **figures._asdict())
     ledger.add(rules.OWNED, owning.per_month, purchase=owning.price, years=inputs.life_years, running=running)
 
 

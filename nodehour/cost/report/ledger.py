@@ -11,7 +11,7 @@ from nodehour.cost.prices import Prices, as_quoted, origin
 from nodehour.cost.report.rules import MONEY
 from nodehour.result.ranged import Ranged
 from nodehour.result.rules import Operand, Rule
-from nodehour.result.summary import Basis, Fix, Line, Sheet, worst_first
+from nodehour.result.summary import Basis, Finding, Fix, Line, Sheet, worst_first
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
@@ -75,7 +75,7 @@ class Ledger(Worksheet):
         self.assume(f"{prefix}.rate_kind", "Kind of price", origin(rate), "", "stated", source)
         if not listed and (supplier := ", ".join(filter(None, (rate.provider, rate.region, rate.instance)))):
             self.assume(f"{prefix}.supplier", "Supplier and region", supplier, "", "stated", source)
-        self._flag(rate, has_term=payment.pool.period.term is not None)
+        self._flag(rate, chip, has_term=payment.pool.period.term is not None)
         if listed and listed.instance_gpus and gpus % listed.instance_gpus:
             text = f"{listed.provider} lists this price for whole instances of {listed.instance_gpus} GPUs."
             self.find("price_for_instances", "conditional", text, f"Check that {gpus:,} can be rented at it.")
@@ -101,11 +101,14 @@ class Ledger(Worksheet):
             text = f"The card names no currency, so its rate is read as {prices.currency}."
             self.remark("card_lacks_currency", text, "Add a currency column to the card.")
 
-    def _flag(self, rate: Rate, *, has_term: bool) -> None:
+    def _flag(self, rate: Rate, chip: Chip, *, has_term: bool) -> None:
         if rate.kind in _RISKS:
             text = f"{'An' if rate.kind == 'on_demand' else 'A'} {RATE_KINDS[rate.kind]} price is applied to a"
-            text += " reservation." if has_term else " service that runs round the clock."
-            self.find("price_not_reserved", "conditional", f"{text} {_RISKS[rate.kind]}.", "Ask for a reserved rate.")
+            text += " reservation" if has_term else " service that runs round the clock"
+            text += f" on {chip.name}. {_RISKS[rate.kind]}."
+            # Every workload at this rate finds the same, and the deal says it once.
+            code, advice = f"{self.name}.price_not_reserved", "Ask for a reserved rate."
+            self._findings.append(Finding(code, "conditional", text, advice, is_of_the_deal=True))
         if rate.term and not has_term:
             text = f"This rate takes a term of {rate.term} or more, and none is stated."
             self.remark("price_needs_term", text, "", self._taking_term(rate.term))

@@ -23,8 +23,8 @@ ORDER = Chapter("deal", "The order", "Every workload's GPUs and costs, added up.
 OWNING = Chapter(
     "deal_owning",
     "Renting, buying or an API",
-    "For the whole deal, with no interest, resale value or growth in traffic. The defaults for life, "
-    "maintenance, power and racks are in US dollars, from Lenovo's TCO paper.",
+    "For the whole deal, with no interest, resale value or growth in traffic. Support, power and space "
+    "are those of the total cost, which adds storage, licences and staff.",
 )
 
 RESERVED = TRAINING.rule("reserved", "Training cost", MONEY, "{gpus:GPUs} × {hours:term hours} × {rate}")
@@ -184,20 +184,15 @@ POWER = OWNING.rule(
     "Power of the machines",
     "kW",
     "{kw:the site's power}",
-    note="The most that they draw, with their switches, as the Host page counts it. It is taken for every hour.",
+    note="The most that they draw, with their switches, as the Host page counts it.",
 )
 RACKS = OWNING.rule("racks", "Racks rented", "racks", "{racks:the site's racks}")
 RUNNING = OWNING.rule(
     "running_per_month",
     "Running cost per month",
     MONEY,
-    "{purchase} × {maintenance} ÷ 12 + {kw:power} × {pue:PUE} × 730 × {per_kwh:price per kWh} + {racks} × {rack_rent}",
-)
-RUNNING_IN_FULL = OWNING.variant(
-    RUNNING,
     "{purchase} × {maintenance} ÷ 12 + {kw:power} × {draw:mean draw} × {pue:PUE} × 730 × {per_kwh:price per kWh} + "
     "{racks} × {rack_rent} + {kw:power} × {per_kw:price per kW}",
-    when="the mean draw or a price of space per kW is stated",
 )
 OWNED = OWNING.rule(
     "owned_per_month", "Buying, per month", MONEY, "{purchase} ÷ ({years:life in years} × 12) + {running:running cost}"

@@ -67,7 +67,8 @@ def order_sheet(order: Order, total_cost: TotalCost | InputError | None = None) 
     ledger.tables["order"] = partial(order_rows, order, ledger)
     headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
     left_out = coverage(total_cost) if isinstance(total_cost, TotalCost) else _coverage(ledger, order)
-    return ledger.finish(order_answer(ledger, order), gpus=order.gpus, headline=headline, left_out=left_out)
+    owning = total_cost.owning if isinstance(total_cost, TotalCost) else None
+    return ledger.finish(order_answer(ledger, order, owning), gpus=order.gpus, headline=headline, left_out=left_out)
 
 
 def _coverage(ledger: Ledger, order: Order) -> str:
@@ -78,7 +79,7 @@ def _coverage(ledger: Ledger, order: Order) -> str:
         bought = f"the bill of materials. {bill.coverage}" if bill else f"the GPUs {held_by_price(Buying(order))}."
         sentences.append(f"The purchase is {bought}")
     if rules.RUNNING.key in ledger.lines:
-        sentences.append("Owning adds maintenance, power and racks.")
+        sentences.append("Owning adds maintenance, power and space.")
     return " ".join([*sentences, rules.LEFT_OUT])
 
 

@@ -1,6 +1,6 @@
 """The lines, the table by year and the chart's rows of the total cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ def add_total_cost(ledger: Ledger, total_cost: TotalCost) -> None:
     add_doubts(ledger, total_cost)
     is_fair = owned is not None and not total_cost.short_years
     verdict = _verdict(ledger, total_cost, owned, rivals, is_fair=is_fair)
-    ledger.comparisons.append(verdict)
+    ledger.comparisons[:0] = [verdict, *_growth_in_words(total_cost)]
     ledger.tables["total_cost_words"] = lambda: [{"verdict": verdict, "covers": coverage(total_cost)}]
     ledger.tables["cost_by_year"] = table.rows.copy
     if owned or rivals:
@@ -93,6 +93,16 @@ def add_total_cost(ledger: Ledger, total_cost: TotalCost) -> None:
         ways = [each for each in (owned, *rivals) if each]
         is_discounted = bool(total_cost.inputs.discount_rate)
         ledger.tables["cumulative_cost"] = partial(_chart_rows, ways, evens, ledger.prices.currency, is_discounted)
+
+
+def _growth_in_words(total_cost: TotalCost) -> Iterator[str]:
+    """Yields how the years differ from the deal as stated, which every other figure is for."""
+    gpus = [each.order.gpus for each in total_cost.years]
+    if set(gpus) != {total_cost.order.gpus}:
+        other = max(gpus) if max(gpus) > gpus[0] else min(gpus)
+        later = f", and year {gpus.index(other) + 1} takes {other:,}" * (other != gpus[0])
+        first = f"Year 1 takes {units.count(gpus[0], 'GPU')}{later}"
+        yield f"{first}. The purchase, the rent per month and the bill are for 100% of the demand."
 
 
 def _add_growth(table: _Table, total_cost: TotalCost) -> None:
@@ -110,12 +120,12 @@ def _add_growth(table: _Table, total_cost: TotalCost) -> None:
 
 
 def _gap(needed: str, held: float) -> str:
-    return f"({needed} − {as_written(held)})" if held else needed
+    return f"{needed} − {as_written(held)}" if held else needed
 
 
 def _operands(owning: Owning, part: str, year: int) -> dict[str, Operand]:
     if part in (*CAPITAL, "licences"):
-        gaps = (_gap(each.asset.working, each.top_up.held) for each in owning.bought_in(year, part))
+        gaps = (_gap(f"round({each.asset.working})", each.top_up.held) for each in owning.bought_in(year, part))
         return {"each": " + ".join(gaps) or "0"}
     return {
         **owning.running[year]._asdict(),
@@ -162,7 +172,7 @@ def _add_owning(table: _Table, owning: Owning) -> _Way:
             f"{each:,.2f}" if each >= 0.1 else units.figure(each, 2)
             for each in (*(s.value for s in shares), in_all / employees / months)
         ]
-        table.row("Per employee per month", cells[:-1], cells[-1])
+        table.row(rules.PER_EMPLOYEE.label, cells[:-1], cells[-1])
     if left := owning.life_left:
         terms = " + ".join(f"{as_written(price)} × {as_written(share)}" for price, share in left)
         ledger.add(rules.LIFE_LEFT, round(sum(price * share for price, share in left)), each=terms)
@@ -188,15 +198,19 @@ def _verdict(ledger: Ledger, total_cost: TotalCost, owned: _Way | None, rivals: 
     opening = f"Over {units.count(len(gpus), 'year')}"
     ways = [each for each in (owned, *rivals) if each]
     if not ways:
-        return f"{opening}, it takes {gpus[0]:,} GPUs at first and {gpus[-1]:,} in the last."
+        later = "in every year" if len(set(gpus)) == 1 else f"at first and {gpus[-1]:,} in the last year"
+        return f"{opening}, it takes {units.count(gpus[0], 'GPU')} {later}."
     currency, costs = ledger.prices.currency, []
     for way in ways:
         about, verb = "about " * (not way.cost.is_measured), " costs" * (way is ways[0])
         costs.append(f"{way.in_words}{verb} {about}{short_money(way.cost.value, currency)}")
     opening += f", discounted at {units.percent(inputs.discount_rate)}" if inputs.discount_rate else ""
-    said = f"{opening}, {' and '.join(filter(None, (', '.join(costs[:-1]), costs[-1])))}."
+    said = f"{opening}, {units.listed(costs)}."
     verdicts = [_against(ledger, owned, rival) for rival in rivals] if owned and is_fair else []
-    return f"{said} In that time, owning {' and '.join(verdicts)}." if verdicts else said
+    if verdicts == [f"does not beat {each.in_words}" for each in rivals] and verdicts[1:]:
+        verdicts = ["beats neither renting nor the API"]
+    is_mixed = len({each.startswith("beats") for each in verdicts}) > 1
+    return f"{said} In that time, owning {(', but ' if is_mixed else ' and ').join(verdicts)}." if verdicts else said
 
 
 def _against(ledger: Ledger, owned: _Way, rival: _Way) -> str:

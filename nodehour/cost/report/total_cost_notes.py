@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 
 from nodehour.catalog.licence_prices import licence_term
+from nodehour.cost.api import api_picked
 from nodehour.cost.assets import AssetKind, PricedRow
+from nodehour.cost.budget import BudgetCheck
 from nodehour.cost.report import total_cost_rules as rules
 from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.running import administrators, lacking_prices, power_draw, price_in_use
-from nodehour.cost.total_cost import TotalCost
+from nodehour.cost.total_cost import Owning, TotalCost
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import Pricing
 from nodehour.text import units
 from nodehour.text.money import worked_money
+from nodehour.text.rounding import within
 
 TOTAL_COST_FINDINGS = "deal.tco_"  # what their codes begin with
 _ALLOWED_FOR: tuple[AssetKind, ...] = ("network", "storage")
@@ -72,6 +75,7 @@ def add_doubts(ledger: Ledger, total_cost: TotalCost) -> None:
         _say_why_not_owned(ledger, total_cost)
     else:
         _say_what_lacks_a_price(ledger, total_cost)
+        _hold_against_budget(ledger, total_cost.owning)
     unpriced = [each.pool.chip for each in order.payments if not each.amount]
     if unpriced and (total_cost.rents is None or total_cost.training_rent == 0):
         lacking = "Renting is not compared" if total_cost.rents is None else "Training is left out"
@@ -82,6 +86,16 @@ def add_doubts(ledger: Ledger, total_cost: TotalCost) -> None:
     if order.one_off and 0 < total_cost.runs_per_year < total_cost.inputs.training_runs_per_year:
         text = f"A year holds only {units.count(total_cost.runs_per_year, 'training term')}, so no more are rented."
         ledger.remark("tco_runs", text)
+
+
+def _hold_against_budget(ledger: Ledger, owning: Owning) -> None:
+    """Records where a budget that covers the purchase does not cover the years."""
+    check, budget = BudgetCheck(owning.total_cost.order), ledger.prices.inputs.budget or 0
+    covers_purchase = any(each.way == "buying" and not check.shortfall_of(each) for each in check.held)
+    if covers_purchase and not within(owning.in_all, budget):
+        cost, years = ledger.shown(owning.in_all), units.count(len(owning.assets), "year")
+        text = f"The budget of {ledger.shown(budget)} covers the purchase, but owning costs {cost} over {years}."
+        ledger.find("tco_over_budget", "conditional", text, "Confirm that the budget is for the purchase alone.")
 
 
 def _say_why_not_owned(ledger: Ledger, total_cost: TotalCost) -> None:
@@ -148,5 +162,7 @@ def coverage(total_cost: TotalCost) -> str:
         said.append("Renting is for each year's GPUs alone, without staff, storage, egress or licences.")
     if total_cost.api_bills:
         rented = " An API cannot train, so its line also holds the rent for training." * trains
-        said.append(f"The API carries the serving traffic, on a model that may differ in quality.{rented}")
+        listed = api_picked(order.prices)
+        at = f" at {listed.provider}'s list price for {listed.model.rpartition('/')[2]}" if listed else ""
+        said.append(f"The API carries the serving traffic{at}, on a model that may differ in quality.{rented}")
     return " ".join([*said, "Finance, tax and changes in prices are left out."])

@@ -11,7 +11,7 @@ TCO = Chapter(
     "back, and is replaced after its life. A year's lines have `year N/` in front, and the plain key is their sum. "
     "Prices do not change over the years.",
 )
-_TOPPED_UP = "round({each:what the year needs − what is held and within its life, over each purchase})"
+_TOPPED_UP = "{each:what the year needs − what is held and within its life}"
 _BY_YEAR = "{each:the sum of the years}"
 
 GPUS = TCO.rule("gpus", "GPUs in use", "GPUs", "{gpus:the deal's GPUs, sized for the year's demand}")
@@ -47,7 +47,7 @@ CAPITAL = TCO.rule("capital", "Capital cost", MONEY, "{each:machines + network +
 RUNNING = TCO.rule("running", "Running cost", MONEY, "{each:licences + support + power + space + staff}")
 OWNED = TCO.rule("owned", "Owning, in all", MONEY, "{capital} + {running}")
 PER_EMPLOYEE = TCO.rule(
-    "per_employee_month", "Owning, per employee per month", MONEY, "{owned:owning} ÷ {employees} ÷ {months}"
+    "per_employee_month", "Per employee per month", MONEY, "{owned:owning} ÷ {employees} ÷ {months}"
 )
 _WITH_TRAINING = "round(12 × {monthly:%s per month} + {runs:training runs} × {training:rent of one})"
 RENTED = TCO.rule("rented", "Renting, in all", MONEY, _WITH_TRAINING % "rent")

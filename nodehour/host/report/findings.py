@@ -10,7 +10,7 @@ from nodehour.host.report.remedies import more_machines, other_servers, sized_af
 from nodehour.host.server_choice import server_options
 from nodehour.result.summary import Fix, State
 from nodehour.text.rounding import round_down, round_up, within
-from nodehour.text.units import count, figure, show
+from nodehour.text.units import count, figure, listed, show
 
 # The words, the input and the unit of each resource.
 _RESOURCES: dict[FittedResource, tuple[str, str, str]] = {
@@ -71,7 +71,7 @@ def check_server(section: Section) -> None:
 
 
 def check_resources(section: Section) -> None:
-    group = section.group
+    group, unknown = section.group, {}
     for code, (needed, fitted) in group.resources.items():
         name, field, unit = _RESOURCES[code]
         if short := section.lacks.get(code):
@@ -83,16 +83,23 @@ def check_resources(section: Section) -> None:
             fixes = _to_have(section.group, code, partial(_need_of, code))
             section.find(f"{code}_short", "insufficient", text, advice, *fixes)
         elif not fitted.is_known:
-            text = f"The catalogue does not know the limit for {name} in {named(group)}."
-            wanted = round_up(_as_sold(code, fitted.amount) if fitted.amount else needed)
-            said = f"Confirm that it takes {show(wanted, unit)}, and state it."
-            fix = stating(section.group, said, **{field: wanted})
-            section.find(f"{code}_unknown", "conditional", text, "Confirm what it takes, and state it.", fix)
+            unknown[code] = round_up(_as_sold(code, fitted.amount) if fitted.amount else needed)
             section.ask(field, f"What does each machine have for {name}?")
         if fitted.stated:
             _check_stated(section, code, fitted)
+    if unknown:
+        _ask_for_limits(section, unknown)
     _check_loading(section, group)
     _check_balance(section, group)
+
+
+def _ask_for_limits(section: Section, wanted: dict[FittedResource, int]) -> None:
+    """Records one finding for all the resources whose limit is not known, under the code of the first."""
+    names, fields, units = zip(*(_RESOURCES[code] for code in wanted), strict=True)
+    text = f"The catalogue does not know the limit for {listed(names)} in {named(section.group)}."
+    said = f"Confirm that it takes {listed(list(map(show, wanted.values(), units)))}, and state that."
+    fix = stating(section.group, said, **dict(zip(fields, wanted.values(), strict=True)))
+    section.find(f"{next(iter(wanted))}_unknown", "conditional", text, "Confirm what it takes, and state it.", fix)
 
 
 def _check_loading(section: Section, group: MachineGroup) -> None:

@@ -9,7 +9,7 @@ from nodehour.cost.report.budget import WAYS
 from nodehour.encoding.report.compliance import encoding_checks
 from nodehour.encoding.sized import SizedEncoding
 from nodehour.host.shortfalls import estate_shortfalls
-from nodehour.result.compliance import Check, Compliance, Outcome, UseChecks
+from nodehour.result.compliance import DEMAND, Check, Compliance, Outcome, UseChecks
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.report.compliance import checks_of
@@ -42,11 +42,12 @@ def compliance_of(sized: Sized) -> Compliance:
             uses.append(entry(id.title, models, sized.payments[id], 1, list(encoding_checks(use))))
     if spares := [each for each in monthly if each.is_for_spares]:
         uses.append(entry("Spare machines", "", spares, 1, ()))
-    return Compliance(uses, list(_of_the_deal(sized)), sized.prices.currency)
+    return Compliance(uses, list(_of_the_deal(sized, uses)), sized.prices.currency)
 
 
-def _of_the_deal(sized: Sized) -> Iterator[Check]:
-    yield from map(_loss_of_site, sized.order.losses)
+def _of_the_deal(sized: Sized, uses: Sequence[UseChecks]) -> Iterator[Check]:
+    is_sure = all(check.outcome == "met" for use in uses for check in use.checks if check.topic == DEMAND)
+    yield from (_loss_of_site(each, is_sure=is_sure) for each in sized.order.losses)
     if sized.budget:
         yield from _budget(sized.budget)
         yield from _power(sized.budget)
@@ -54,10 +55,12 @@ def _of_the_deal(sized: Sized) -> Iterator[Check]:
         yield Check("Machines", "The servers, racks and software that are stated", "They fall short", "not_met")
 
 
-def _loss_of_site(loss: SiteLoss) -> Check:
+def _loss_of_site(loss: SiteLoss, *, is_sure: bool) -> Check:
+    """Returns the check, which is no surer than that each site carries its own peak."""
     wanted = f"{units.percent(loss.surviving_share, 3)} of the peak survives the loss of {loss.site}"
     is_open = any(each.times_carried is None for each in loss.survivals)
-    return Check("Sites", wanted, str(loss), "not_met" if not loss.is_survived else "unchecked" if is_open else "met")
+    if_survived: Outcome = "unchecked" if is_open else "met" if is_sure or not loss.surviving_share else "likely"
+    return Check("Sites", wanted, str(loss), if_survived if loss.is_survived else "not_met")
 
 
 def _budget(check: BudgetCheck) -> Iterator[Check]:

@@ -23,11 +23,10 @@ _PURCHASES = "pricing.purchases"
 def buying_inputs(explored: Exploration) -> None:
     purchase_inputs(explored)
     prices = explored.prices
-    boxes({name: price_in_use(prices, name) for name in ("life_years", "maintenance", "per_kwh", "rack_per_month")})
+    names = ("life_years", "maintenance", "per_kwh", "per_kw_month", "rack_per_month")
+    boxes({name: price_in_use(prices, name) for name in names})
     if lacking_prices(prices):
-        note(
-            f"The defaults for electricity and racks are in USD. State an exchange rate, or both in {prices.currency}."
-        )
+        note(f"The defaults for power and space are in USD. State an exchange rate, or both in {prices.currency}.")
 
 
 def boxes(in_use: Mapping[str, Input]) -> None:

@@ -9,7 +9,7 @@ from nodehour.charts.deal import tornado_charts, volume_charts, ways_to_pay_char
 from nodehour.explore.assumptions import HOW_FAR
 from nodehour.explore.exploration import Exploration
 from nodehour.explore.reverse.answer import Answer
-from nodehour.result.summary import Line, Sheet
+from nodehour.result.summary import Line, Sheet, plain_key
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.ui.kit import answer, markup, preview, widgets
 from nodehour.ui.kit.markup import Html, note, tag
@@ -18,6 +18,7 @@ from nodehour.workload import ENCODING, WorkloadId
 _MOST_QUESTIONS, _MOST_IN_VIEW = 20, 6
 _ORDER_COLUMNS = ("The order", "Chip", "GPUs", "Nodes", "Cost")
 _LINE_COLUMNS = ("Line", "Value", "Working")
+_SHOWN_ELSEWHERE = ("deal.", "deal_tco.")
 _NO_PRICE = "Cost is shown only where there is a price. Type a rate, pick a public one, or upload your rate card."
 
 
@@ -46,7 +47,11 @@ def _order(explored: Exploration) -> Html | None:
         for row in sheet.tables["order"]()
     )
     order = markup.table_of_cells(_ORDER_COLUMNS, cells, "stacks")
-    costs = [line for key, line in sheet.results.items() if line.unit == currency and not key.startswith("deal.")]
+    costs = [
+        line
+        for key, line in sheet.results.items()
+        if line.unit == currency and not plain_key(key).startswith(_SHOWN_ELSEWHERE)
+    ]
     return tag("div", order, _worked(costs) if costs else tag("p", _NO_PRICE, css="quiet"), css="spaced")
 
 
