@@ -42,6 +42,20 @@ class Dice(random.Random):
         )
         return {**self.workload(), "users": self.spread(5, 3_000), **stated}
 
+    def use(self):
+        most = {"staff": 30_000, "users": 300, "requests_per_day": 500_000, "documents_per_night": 300_000}
+        unit = self.choice(list(most))
+        kind = "batch" if unit == "documents_per_night" else self.choice(("chat", "rag", "completion"))
+        stated = self.some(
+            0.2,
+            hours=self.choice(("09:00-11:00", "22:00-04:00", "24x7")),
+            percentile="p95",
+            prompt_tokens=self.spread(200, 20_000),
+            output_tokens=self.spread(20, 2_000),
+            redundancy=self.choice(("replica", "server")),
+        )
+        return {unit: self.spread(2, most[unit]), "preset": kind, **stated}
+
     def machines(self):
         return self.some(
             0.17,
@@ -77,6 +91,22 @@ class Dice(random.Random):
         ]
         purchases = [{"chip": chip, "per_gpu": 30_000} for chip in sorted(set(CHIPS))]
         return {"rates": rates, **self.some(0.5, budget=self.spread(2e4, 2e7), purchases=purchases)}
+
+
+def estate_at_random(seed):
+    """Uses that may share replicas, with batch work, encoding, sites, spares, techniques, growth and budgets."""
+    dice = Dice(seed)
+    models, common = dice.sample(MODELS[:3], 2), {"chip": dice.choice(("h100-sxm", "h200", "b200", "l40s"))}
+    techniques = [dice.choice(("speculation", "disaggregation", "expert_parallel"))]
+    common |= dice.some(0.2, redundancy=dice.choice(("replica", "server")), techniques=techniques, weights="fp8")
+    uses = [
+        {"name": f"Use {place}", "model": models[dice.random() < 0.25], **common, **dice.use()}
+        for place in range(dice.randint(2, 7))
+    ]
+    encoding = {"embedder": {"parameters": "0.6B"}, **dice.some(0.5, guard={"parameters": "1B"})}
+    pricing = dice.pricing() | dice.some(0.4, years=3)
+    more = dice.some(0.5, share_machines=True, host={}, pricing=pricing)
+    return {"serving": uses, "share_replicas": True, **more, **dice.some(0.3, sites=dice.sites(), encoding=encoding)}
 
 
 def deal_at_several_sites(seed):

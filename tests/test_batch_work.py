@@ -155,3 +155,14 @@ def test_sharing_never_costs_gpus_through_the_idle_time_that_it_takes_away(docum
     uses = [*[{"staff": 50, "preset": "chat"}] * 5, SMALL | {"user_tokens_per_s": 40}, batch(documents)]
     shared, apart = (work_out(deal(uses, share=each)) for each in (True, False))
     assert apart.gpus_saved_by_sharing == apart.order.gpus - shared.order.gpus >= 0
+
+
+@pytest.mark.parametrize(("kept", "borrows"), [("none", False), ("replica", False), ("server", True)])
+def test_work_that_must_survive_a_loss_borrows_only_replicas_that_do(kept, borrows):
+    assert last([CHAT | {"redundancy": kept}, batch(2_000, redundancy="server")]).borrows == borrows
+
+
+@pytest.mark.parametrize(("hours", "seconds"), [("09:00-11:00", 7_200), ("09:00-09:30", 1_800)])
+@pytest.mark.parametrize("demand", [{"requests_per_day": 36_000}, {"output_tokens_per_day": 36_000 * 500}])
+def test_the_peak_is_never_below_the_mean_rate_in_the_stated_hours(demand, hours, seconds):
+    assert last([demand | {"hours": hours}]).service.load.requests_per_s >= 0.999 * 36_000 / seconds

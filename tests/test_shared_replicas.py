@@ -170,3 +170,18 @@ def test_a_fix_of_shared_replicas_gives_the_count_that_it_names():
     (finding,) = (each for each in nodehour.size(scenario).findings if each.code == "serving.count_unconfirmed")
     assert finding.changes == {"serving.0.confidence": "cautious", "serving.1.confidence": "cautious"}
     assert finding.fix == f"Buy the cautious {work_out(with_changes(scenario, finding.changes)).order.gpus}."
+
+
+def test_a_small_use_answers_for_its_own_longest_prompts_at_a_percentile():
+    short = {"requests_per_s": 0.5, "prompt_tokens": 500, "first_token_s": 20, "percentile": "p95"}
+    long = short | {"requests_per_s": 0.001, "prompt_tokens": 20_000, "prompt_spread": 0.9}
+    _, use = work_out(deal([short, long])).workloads.values()
+    assert use.share < 1
+    assert use.plan.shape == use.alone.plan.shape
+    assert use.estimate.percentile_first_token_s.value >= 0.95 * use.alone.plan.estimate.percentile_first_token_s.value
+
+
+def test_a_finding_of_shared_replicas_names_all_their_uses():
+    summary = nodehour.size(deal([{**SMALL, "requests_per_s": 3}] * 3))
+    (unconfirmed,) = (each for each in summary.findings if each.code == "serving.count_unconfirmed")
+    assert unconfirmed.text.startswith("Use 0 and 2 other uses: ")

@@ -10,9 +10,13 @@ from nodehour.draft.stated_workloads import serving_ids, servings_in, with_input
 from nodehour.errors import InputError
 from nodehour.imports.uses.headings import TITLES
 from nodehour.imports.uses.rows import DEMAND_COLUMNS, Cells, Workload, with_cells
+from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.servings import MAX_WORKLOADS, check_name
 
-_OF_THE_RESERVATION = ("term", "start")  # a new row has the others', or it could not share their replicas
+# A new row has these from the others, or it could not share their replicas.
+_OF_THE_RESERVATION, _OF_THE_HARDWARE = ("term", "start"), ("chip", "weights", "redundancy", "confidence")
+
+_SHARING = {"share_replicas": True, "share_machines": True}  # or each small use would buy a server of its own
 
 
 class GridEdits(NamedTuple):
@@ -26,10 +30,10 @@ class GridEdits(NamedTuple):
 def with_table(stated: Stated, workloads: Sequence[Workload], defaults: Workload) -> Stated:
     """Returns the scenario with these serving workloads in place of its own. `defaults` fill what a row leaves out."""
     old = servings_in(stated)
-    shares = {"share_replicas": True} | {name: stated[name] for name in stated.keys() & {"share_machines"}}
+    shares = _SHARING | {name: stated[name] for name in stated.keys() & {"share_machines"}}
     for place in reversed(range(1, len(old))):
         stated = without_workload(stated, place)
-    common = {**(_reservation(old[0]) if old else {}), **defaults}
+    common = {**(_taken_from(old[0], _OF_THE_RESERVATION) if old else {}), **defaults}
     table = {"serving": [{**common, **each} for each in workloads]}
     return with_examples(stated, ["serving"]) | table | (shares if len(workloads) > 1 else {})
 
@@ -38,6 +42,20 @@ def use_table(draft: Draft, workloads: Sequence[Workload], defaults: Workload) -
     """Makes an uploaded table the deal's serving workloads, in one step that can be undone."""
     replaced = "" if draft.is_example("serving") else "The table replaced the serving workloads."
     draft.restate(with_table(draft.stated, workloads, defaults), replaced)
+
+
+def of_every_use(draft: Draft, name: str) -> str | None:
+    """Returns the value that all the uses have for this input: "" where they have none, and None where they differ."""
+    values = {getattr(each, name) or "" for each in draft.shown.servings}
+    first, *others = {draft.catalog.chip(each, name).id for each in values} if name == "chip" else values
+    return None if others else first
+
+
+def set_for_every_use(draft: Draft, name: str, value: str) -> None:
+    """Gives every use this value, in one step. "" unsets the input."""
+    stated = with_examples(draft.stated, ["serving"])
+    servings = [with_changes(each, {name: value or None}) for each in servings_in(stated)]
+    draft.restate({**stated, "serving": servings}, in_view=draft.servings.index(draft.in_view))
 
 
 def edit_grid(draft: Draft, before: Stated, edits: GridEdits) -> list[str]:
@@ -52,8 +70,8 @@ def edit_grid(draft: Draft, before: Stated, edits: GridEdits) -> list[str]:
     return editing.problems
 
 
-def _reservation(workload: Workload) -> Workload:
-    return {name: workload[name] for name in _OF_THE_RESERVATION if name in workload}
+def _taken_from(workload: Workload, names: Sequence[str]) -> Workload:
+    return {name: workload[name] for name in names if name in workload}
 
 
 class _Editing:
@@ -71,11 +89,13 @@ class _Editing:
                 self._edit(place, edits.edited[was])
         servings = servings_in(self.stated)[: len(kept)]
         for number, cells in enumerate(edits.added, len(kept) + 1):
-            servings += self._added(cells, number, servings, _reservation(rows[-1]))
+            servings += self._added(
+                cells, number, servings, _taken_from(rows[-1], (*_OF_THE_RESERVATION, *_OF_THE_HARDWARE))
+            )
         if not servings:
             self.problems.append("The table needs one row at least. To drop the last, remove serving in the menu")
             return self.stated
-        starts_sharing = {"share_replicas": True} if len(rows) == 1 < len(servings) else {}
+        starts_sharing = _SHARING if len(rows) == 1 < len(servings) else {}
         self.stated = {**starts_sharing, **self.stated, "serving": servings}
         return self.stated
 

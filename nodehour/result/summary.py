@@ -102,6 +102,7 @@ class Finding:
     # The candidate that holds. It takes a sizing or more, so it is worked out only when a surface asks.
     sized_fix: Callable[[], Fix | None] = field(default=lambda: None, compare=False, repr=False)
     is_of_the_deal: bool = False  # such as its budget, so that the sheets of several parts have it
+    whose: str = ""  # the uses that it is about, where they are more than its sheet's own
 
     @property
     def fix(self) -> str:
@@ -218,7 +219,10 @@ class Sheet:
 
     @property
     def named_findings(self) -> list[Finding]:
-        return [each if each.is_of_the_deal else replace(each, text=self.named(each.text)) for each in self.findings]
+        def named(finding: Finding) -> str:
+            return f"{finding.whose}: {finding.text}" if finding.whose else self.named(finding.text)
+
+        return [each if each.is_of_the_deal else replace(each, text=named(each)) for each in self.findings]
 
 
 def plain_key(key: str) -> str:

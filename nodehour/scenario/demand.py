@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from nodehour.errors import InputError
 from nodehour.scenario.fields import ANY_CASE, Count, Quantity, Share, field
-from nodehour.scenario.presets import CHAT_DAY, Usage, UsageName
+from nodehour.scenario.presets import CHAT_DAY, Usage, UsageName, WorkingDay
 from nodehour.scenario.schedule import ScheduleInputs
 from nodehour.text.rounding import round_up
 from nodehour.text.units import HOURS_PER_DAY, HOURS_PER_MONTH, SECONDS_PER_HOUR
@@ -178,6 +178,11 @@ class DemandInputs(ScheduleInputs):
     def has_working_day(self) -> bool:
         """Returns whether the demand is that of a working day, whose busiest minute sets the rate."""
         return bool(self.staff or self.requests_per_day)
+
+    def bunching_in_hours(self, day: WorkingDay) -> dict[str, float]:
+        """Returns the busiest hour's share and the burst. In hours shorter than a working day, requests come faster."""
+        share = day.busy_hour_share * max(1, WORKING_HOURS_PER_DAY / self.daily_hours.length_hours)
+        return {"busy_hour_share": min(1, share), "burst_factor": day.burst_factor * max(1, share)}
 
     def daily_requests(self, usage: Usage) -> float:
         """Returns a working day's requests: as stated, or else those of the staff."""

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 PresetName = Literal["chat", "rag", "completion", "coding", "long_documents", "batch"]
 UsageName = Literal["light", "typical", "heavy"]
 ResponseName = Literal["any", "comfortable", "instant"]
-# An embedder or a reranker: 0.6B parameters at 2 bytes, 2.2 GB for its process's context, and 0.6 GB for its batches.
 INSTANT_FIRST_TOKEN_S, INSTANT_TOKENS_PER_S = 1.0, 30.0
 READING_TOKENS_PER_S = 10  # a reply that comes slower than this keeps its reader waiting
 

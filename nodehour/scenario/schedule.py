@@ -22,8 +22,9 @@ class ScheduleInputs(Inputs):
     hours: Annotated[str, BeforeValidator(_hours), "hours"] = field(
         ALL_DAY,
         "Hours",
-        f"When it runs, such as {OFFICE_HOURS} or 24x7. Batch work may use its GPUs at other times. If not stated, "
-        f"a working day is {OFFICE_HOURS}, batch work has {NIGHT}, and the rest runs around the clock.",
+        f"When it runs, such as {OFFICE_HOURS} or 24x7. Short hours raise the peak, and batch work may use its "
+        f"GPUs at other times. If not stated, a working day is {OFFICE_HOURS}, batch work has {NIGHT}, and the rest "
+        "runs around the clock.",
     )
     documents_per_night: Count | None = field(
         None,

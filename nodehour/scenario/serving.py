@@ -345,13 +345,15 @@ class Serving(TechniqueInputs, DemandInputs, ModelOnChip, defer_build=False):
         implied |= self.implied_techniques()
         if self.preset == "batch":
             implied |= {"peak_factor": 1, "duty_cycle": 1}
+        if self.token_fields:
+            usual_peak = implied.get("peak_factor", self.peak_factor)
+            implied["peak_factor"] = max(usual_peak, units.HOURS_PER_DAY / self.daily_hours.length_hours)
         if self.documents_per_night:
             implied["hours"] = NIGHT
         if self.has_working_day:
             implied["hours"] = ALL_DAY if self.preset == "batch" else OFFICE_HOURS
             named = (rule for rule, names in FIELDS_OF_RULE.items() if any(map(self.stated, names)))
-            day = self.working_day
-            implied |= {"busy_hour_share": day.busy_hour_share, "burst_factor": day.burst_factor}
+            implied |= self.bunching_in_hours(self.working_day)
             implied |= {"staff_rule": next(named, "daily"), **self.usage_at(self.usage)._asdict()}
         if self.length_from_ratio:
             tokens_in, tokens_out = self.tokens_per_month

@@ -28,6 +28,12 @@ class Lender(NamedTuple):
     plan: ServingPlan
     free: list[float]
 
+    def has_spares_for(self, work: Deployment) -> bool:
+        """Returns whether the replicas are able to lose all that the work must be."""
+        wanted = "server" if work.site_adds_spares else work.service.inputs.redundancy
+        kept = "server" if self.pool.needs_site_spares else self.plan.service.inputs.redundancy
+        return wanted == "none" or (self.plan.has_spares and kept in (wanted, "server"))
+
 
 def lender_of(pool: GpuPool, plan: ServingPlan, uses: Iterable[Deployment]) -> Lender:
     """Returns the replicas of these uses, each of which is taken to be at its busiest throughout its hours."""
@@ -99,7 +105,7 @@ def scheduled(
         return alone, None
     window, documents = inputs.daily_hours, inputs.documents_per_night or 0
     steps = [(window.start + step) % STEPS_PER_DAY for step in range(STEPS_PER_DAY)]
-    lenders = _enough(plan, lenders, steps[: window.steps], documents)
+    lenders = _enough(plan, [each for each in lenders if each.has_spares_for(alone)], steps[: window.steps], documents)
 
     def borrowed(end: RangeEnd) -> list[float]:
         rates = [_rates(plan, each, end, steps) for each in lenders]

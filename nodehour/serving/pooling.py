@@ -29,7 +29,7 @@ _LEAST_STRICT_FIRST: dict[str, Sequence[str]] = {
     "confidence": ("expected", "cautious"),
     "redundancy": ("none", "replica", "server"),
 }
-_WORTH_ALLOWING_FOR = 1.02
+_WORTH_ALLOWING_FOR, _STEP_OF_ALLOWANCE, _MOST_ALLOWANCE = 1.02, 1.05, 4
 _SHARE_PARTS = 2**40  # shares that are whole parts of a power of two add up to exactly 1
 
 
@@ -119,15 +119,17 @@ class SharedUse(Deployment):
         assert plan and plan.estimate, "replicas are shared only where they work"
         mean, own = _speeds(plan, plan)[1], _speeds(self.alone.plan, plan)[1]
         assert mean and own
-        longer_s = (own.replica.lone_prompt_s - mean.replica.lone_prompt_s) * mean.scale.first_token_s
+        scale, own_s, percentile = mean.scale.first_token_s, own.replica.lone_prompt_s, mean.arrivals.percentile
+        longer_s = (own_s - mean.replica.lone_prompt_s) * scale
 
-        def shifted(time: Ranged) -> Ranged:
-            return time.times(max(own.replica.lone_prompt_s, time.value + longer_s) / time.value)
+        def shifted(time: Ranged, least_s: float) -> Ranged:
+            return time.times(max(least_s, time.value + longer_s) / time.value)
 
-        return plan.estimate._replace(
-            first_token_s=shifted(plan.estimate.first_token_s),
-            percentile_first_token_s=shifted(plan.estimate.percentile_first_token_s),
-        )
+        first_token_s = shifted(plan.estimate.first_token_s, own_s)
+        # The longest prompts of a small use hardly show in the percentile of all the traffic.
+        tail_s = (own.unscaled.lone_prompt_quantile_s(percentile) - own_s) * scale if percentile else 0
+        at_percentile_s = shifted(plan.estimate.percentile_first_token_s, first_token_s.value + tail_s)
+        return plan.estimate._replace(first_token_s=first_token_s, percentile_first_token_s=at_percentile_s)
 
     @property
     def at_each_site(self) -> tuple[Deployment, ...]:
@@ -191,12 +193,10 @@ def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosti
         found = _sized(demands, 1, catalog, hosting)
         # More load may choose another shape, on which the means understate more.
         while found and (allowance := _understated(found)) > _WORTH_ALLOWING_FOR * found.allowance:
-            found = _sized(demands, allowance, catalog, hosting)
+            found = _sized(demands, allowance, catalog, hosting) if allowance <= _MOST_ALLOWANCE else None
     except InputError:  # their sum, or the spread of their prompts, is past what can be sized
         return None
-    if found is None or found.deployment.gpus < max(each.gpus for each in uses):  # the means have hidden some load
-        return None
-    return found if _holds_users(found) and all(each.starts_in_time for each in found.uses) else None
+    return found if found and _holds_users(found) and all(each.starts_in_time for each in found.uses) else None
 
 
 def _sized(
@@ -211,10 +211,15 @@ def _sized(
 
 
 def _understated(found: SharedReplicas) -> float:
-    """Returns the uses' GPU time over that of mean requests. Long prompts with long replies make it more than 1."""
+    """Returns the uses' GPU time over that of mean requests. Long prompts with long replies make it more than 1.
+
+    The means have hidden some load, too, while all the uses take fewer GPUs than one of them does alone.
+    """
     plan = found.deployment.plan
     assert plan
-    return found.total_gpu_time / sum(each.requests_per_s for each in found.demands) / _gpu_s_per_request(plan, plan)
+    by_time = found.total_gpu_time / sum(each.requests_per_s for each in found.demands) / _gpu_s_per_request(plan, plan)
+    is_too_few = found.deployment.gpus < max(each.alone.gpus for each in found.demands)
+    return max(by_time, _STEP_OF_ALLOWANCE * found.allowance) if is_too_few else by_time
 
 
 def _holds_users(found: SharedReplicas) -> bool:

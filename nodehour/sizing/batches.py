@@ -12,7 +12,7 @@ from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.sharing import NONE_ALIKE
 from nodehour.workload import SizedWorkload, StatedMachines, WorkloadId
 
-_NONE_FREE = "the other uses of its model leave no replica free for it in its hours"
+_NONE_FREE = "the other uses of its model leave no replica free in its hours, with any spares that it needs"
 
 
 def scheduled_batches(

@@ -3,7 +3,7 @@
 import pytest
 
 from nodehour.draft.editing import Draft
-from nodehour.draft.uses_table import GridEdits, edit_grid, use_table
+from nodehour.draft.uses_table import GridEdits, edit_grid, of_every_use, set_for_every_use, use_table
 from nodehour.scenario import read_scenario
 
 SMALL = "meta-llama/Llama-3.1-8B-Instruct"
@@ -97,3 +97,14 @@ def test_an_upload_replaces_serving_alone_and_is_one_step_to_undo():
     assert draft.sized("serving").order.gpus == 1
     draft.undo()
     assert draft.stated == before
+
+
+def test_one_choice_sets_every_use_in_one_step_and_a_new_row_takes_it():
+    draft = opened(serving=[CHAT | {"chip": "L40S"}, SEARCH])
+    assert (of_every_use(draft, "chip"), of_every_use(draft, "weights")) == (None, "")
+    set_for_every_use(draft, "chip", "h200")
+    assert typed(draft, added=[{"name": "New", "model": "8B", "people": "50"}]) == []
+    assert [each["chip"] for each in draft.stated["serving"]] == ["h200"] * 3
+    draft.undo()
+    draft.undo()
+    assert of_every_use(draft, "chip") is None

@@ -159,3 +159,12 @@ def test_names_are_made_to_fit_and_a_hundred_rows_are_the_most():
     assert names[:3] == ["Training 2", "x" * 40, "x" * 38 + " 2"]
     with pytest.raises(InputError, match="101 uses"):
         read("\n".join(["Name,Users,Model", *rows, rows[0]]))
+
+
+def test_rows_for_encoding_are_left_out_by_name_and_stop_nothing():
+    table = read(
+        "Use case,Type,Requests per day,Model\nMinutes,Transcription summaries,900,Llama 3.3 70B\n"
+        "Index,,5000,BAAI/bge-large-en-v1.5\nCalls,Speech to text,300,\nSafety,,900,Llama Guard 3 8B"
+    )
+    assert [each["name"] for each in table.workloads()] == ["Minutes"]
+    assert any(note.startswith("Rows 3, 4, 5: left out, since an embedder") for note in table.notes)

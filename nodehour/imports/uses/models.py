@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from nodehour.catalog import Catalog
+from nodehour.catalog.encoder_models import encoder_models
 from nodehour.catalog.model_names import ids_by_spoken_name, name_in_a_sentence, name_in_words
 from nodehour.errors import quoted
 from nodehour.text import units
@@ -13,6 +14,7 @@ from nodehour.text import units
 _MAKER = re.compile(r"^(?:meta|google|openai|microsoft|alibaba|ibm|nvidia)(?:'s)? ")
 _WITH_WEIGHTS = re.compile(r"(.+?)[ ,(-]+(bf16|fp8|int8|int4|nvfp4|mxfp4)\)?")
 _SIZE_ALONE = re.compile(r"(?:any |an? |~ ?)?(\d+(?:\.\d+)? ?(?:b|t|bn|billion))(?:[ -](?:class|model|parameters?))*")
+_OF_ENCODING = re.compile(r"embedd(?:er|ing)|re-?rank|guard|speech.to.text|transcription|whisper|\b(?:asr|stt|bge)\b")
 _MOST_NAMED = 5
 
 
@@ -29,6 +31,14 @@ def near_models(written: str, catalog: Catalog) -> list[str]:
     """Returns the models whose names hold every word and number of the cell."""
     wanted = set(_words(written))
     return [id for id in catalog.models if wanted and wanted <= set(_words(name_in_words(id)))]
+
+
+def is_for_encoding(written: str, kind: str, catalog: Catalog) -> bool:
+    """Returns whether a row's model and kind are those of an embedder, a reranker, a guard or speech-to-text."""
+    if found := model_inputs(written, catalog):
+        return found.get("model", "").lower() in encoder_models()
+    names = {_words(name) for id in encoder_models() for name in (id, id.rpartition("/")[2])}
+    return _words(written) in names or bool(_OF_ENCODING.search(f"{kind} {written}".lower()))
 
 
 def why_no_model(written: str, catalog: Catalog) -> str:

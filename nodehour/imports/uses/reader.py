@@ -14,7 +14,7 @@ from nodehour.catalog.grid import Choices
 from nodehour.catalog.table import Record, Table, open_table, survey_table, take_each
 from nodehour.errors import InputError
 from nodehour.imports.uses.headings import TITLES, UseColumns
-from nodehour.imports.uses.models import model_inputs, why_no_model
+from nodehour.imports.uses.models import is_for_encoding, model_inputs, why_no_model
 from nodehour.imports.uses.phrases import with_heading
 from nodehour.imports.uses.rows import DEMAND_COLUMNS, Workload, choice_in, is_filled, with_cells
 from nodehour.scenario.servings import MAX_NAME, MAX_WORKLOADS, RESERVED_NAMES
@@ -22,6 +22,10 @@ from nodehour.text.spreadsheet import csv_bytes
 
 _TOTAL = re.compile(r"(?i)^\W*(?:grand |sub.?)?totals?\b|\btotals?\W*$")
 _ROWS_NAMED = 8
+_NOT_A_LANGUAGE_MODEL = (
+    "left out, since an embedder, reranker, guard or speech model is sized by throughput. Add it beneath the table, "
+    "or under encoding in a scenario"
+)
 _TEMPLATE_COLUMNS = "name preset people requests_per_person documents_per_night prompt_tokens output_tokens hours"
 _TEMPLATE_ROWS = (
     ("Staff assistant", "Chat", 2_000, 10, None, 2_500, 350, "09:00-17:00", "Llama 3.3 70B", "<1 s, 20 tokens/s"),
@@ -103,6 +107,8 @@ class _Reading:
             self._note(record, "passed over as a total")
         elif not (others if name else re.search(r"\d", others)):
             self._note(record, "passed over, with no figure to size")
+        elif is_for_encoding(cells.get("model", ""), cells.get("preset", ""), self.catalog):
+            self._note(record, _NOT_A_LANGUAGE_MODEL)
         else:
             return True
         return False

@@ -47,6 +47,7 @@ _OTHER_WORDS = {
     "redundancy": {"server": r"n ?\+ ?1|yes|y|required|ha", "none": "n|no|not required"},
     "weights": {"bf16": "fp16|16.?bit"},
 }
+_SHORT_LABELS = {"rag": "RAG", "completion": "Completion"}
 _TO_BE_SETTLED = ("tbd", "tbc", "tba", "?", "unknown")
 _AGREES_WITHIN = 0.02
 
@@ -80,6 +81,11 @@ def choice_in(column: str, cell: str) -> str | None:
     """Returns the choice that a cell names, or None."""
     others = (name for name, words in _OTHER_WORDS[column].items() if re.fullmatch(words, cell.lower()))
     return choice_spellings(Serving, column).get(spelling_key(cell)) or next(others, None)
+
+
+def choice_cells(column: str) -> dict[str, str]:
+    """Returns the cell for each of a column's choices."""
+    return {name: _SHORT_LABELS.get(name, label) for name, label in field_spec(Serving, column).choices.items()}
 
 
 def _inputs_of(column: str, cell: str, catalog: Catalog, mark: Mark | None) -> Workload:
@@ -178,7 +184,7 @@ def cells_of(workload: Workload, catalog: Catalog) -> dict[str, str]:
         if column not in _OF_TARGET
     }
     for column in filter(workload.__contains__, _OTHER_WORDS):
-        cells[column] = field_spec(Serving, column).choices[workload[column]]
+        cells[column] = choice_cells(column)[workload[column]]
     cells["chip"] = catalog.chip(workload.get("chip", field_spec(Serving, "chip").default), "chip").name
     return cells | {"model": _model_cell(workload, catalog), "target": _target_cell(workload)}
 

@@ -123,6 +123,10 @@ class SteadyReplica:
         slowing = Delay(max(0, token.mean_s - self._lone_token_s), token.variance)
         return SteadyState(rate, mean, Latency(first_token_s, self._lone_token_s + slowing.quantile_s(percentile)))
 
+    def lone_prompt_quantile_s(self, percentile: float) -> float:
+        """Returns the time in which this share of the prompts are read, by a replica that runs nothing else."""
+        return Delay(self.replica.lone_prompt_s, self._prompt_spread_s**2).quantile_s(percentile)
+
     def rate_at(self, others: float) -> float:
         """Returns the requests per second that keep `others` under way, by Little's law."""
         return others / (self._output * self._even_token_s(others))

@@ -21,7 +21,8 @@ BATCH = Chapter(
     "Batch work",
     "A night's documents run first on the replicas of uses with the same model, precision, engine, chip and term. "
     "Outside a use's hours its replicas run them at full load. Within those hours, only the room above its busiest "
-    "load is used, at a pace that keeps its targets. Spares are never used. GPUs are added for what is left.",
+    "load is used, at a pace that keeps its targets. Spares are never used, and work that must be N+1 borrows only "
+    "replicas that are. GPUs are added for what is left.",
 )
 _BORROWED = BATCH.rule(
     "documents_on_idle_gpus",

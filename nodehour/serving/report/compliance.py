@@ -80,7 +80,8 @@ def _speeds(use: Deployment, plans: Sequence[ServingPlan]) -> Iterator[Check]:
     is_mean = inputs.percentile == "mean"
     at = "" if is_mean else f" at {inputs.percentile}"
     # Shared replicas are timed at the strictest percentile among their uses.
-    ours_at = "" if is_mean or not plans else f" at {plans[0].service.inputs.percentile}"
+    timed_at = plans[0].service.inputs.percentile if plans else inputs.percentile
+    ours_at = "" if is_mean or timed_at == inputs.percentile else f" at {timed_at}"
 
     def check(topic: str, wanted: str, figures: Sequence[Ranged], limit: float, unit: str) -> Check:
         is_ceiling = topic == FIRST_TOKEN
@@ -139,16 +140,16 @@ def _longest_request(use: Deployment, plans: Sequence[ServingPlan]) -> Iterator[
 def _spares(use: Deployment, plans: Sequence[ServingPlan], stated: Serving) -> Iterator[Check]:
     if stated.redundancy == "none":
         return
-    topic, wanted = "N+1", f"Survive the loss of a {stated.redundancy}"
-    if isinstance(use, BatchWork):
-        plans = [*(each.plan for each in use.lenders), *(plans if use.added else ())]
-    if use.runs_on.site_adds_spares and use.runs_on.pools:
-        yield Check(topic, wanted, "The site keeps a spare machine", "met")
+    topic, wanted = "N+1", f"Able to lose a {stated.redundancy}"
+    if isinstance(use, BatchWork) and not use.added:
+        yield Check(topic, wanted, "Its borrowed replicas have spares", "met")
+    elif use.runs_on.site_adds_spares:
+        yield Check(topic, wanted, "A spare machine", "met")
     elif not plans:
         lacks = any(each.resource == "spares" for each in use.shortfalls)
         yield Check(topic, wanted, "Too few spares" if lacks else "Spares are included", "not_met" if lacks else "met")
     elif all(plan.has_spares and plan.service.inputs.redundancy in (stated.redundancy, "server") for plan in plans):
-        spares = units.count(sum(plan.spare_replicas for plan in plans), "spare replica")
-        yield Check(topic, wanted, f"{spares} beside {sum(plan.working_replicas for plan in plans):,} at work", "met")
+        working = units.count(sum(plan.working_replicas for plan in plans), "replica")
+        yield Check(topic, wanted, f"{working} and {sum(plan.spare_replicas for plan in plans):,} spare", "met")
     else:
         yield Check(topic, wanted, "Its replicas have too few spares", "not_met")

@@ -48,7 +48,8 @@ _ALL_RATES = SHARED.rule(
     "Requests per second, all uses",
     "",
     "{rates:the sum of the rates} × {allowance:allowance for unlike lengths}",
-    note="The allowance is the uses' own GPU time over that of as many mean requests, where that is over 1.02.",
+    note="The allowance is the uses' own GPU time over that of as many mean requests, where that is over 1.02. It "
+    "rises until the uses take no fewer GPUs than the largest does alone.",
 )
 _ALL_USERS = SHARED.rule(
     "all_users", "Users at once, all uses", "users", "ceil({users:the sum of the users} × {allowance})"
@@ -74,7 +75,8 @@ def with_totals(sheet: Sheet, replicas: SharedReplicas) -> Sheet:
         totals.add(rule, getattr(inputs, name), tokens=tokens, rate=rate)
     totals.add(_SAVED, replicas.gpus_apart - whole.gpus, apart=replicas.gpus_apart, gpus=whole.gpus)
     lines = totals.finish("", gpus=None, headline=(), left_out="").results
-    return replace(sheet, results={**lines, **sheet.results})
+    findings = tuple(replace(each, whose=replicas.uses[0].pools[0].title) for each in sheet.findings)
+    return replace(sheet, results={**lines, **sheet.results}, findings=findings)
 
 
 def shared_use_sheet(use: SharedUse, of_replicas: Sheet) -> Sheet:

@@ -19,10 +19,14 @@ from nodehour.workload import WorkloadId
 
 # As with a row of tabs, a deal that is opened may ask for a view.
 SERVING_VIEW, AS_TABLE = "serving view", "table"
+_USES_OF_AN_ESTATE = 3
 
 
 def is_table_open() -> bool:
-    return bool(st.session_state.get(f"{SERVING_VIEW}/first") == AS_TABLE)
+    """Returns whether Serving shows the table. After a reload or from a link, it does for many uses that share."""
+    draft = current_draft()
+    is_an_estate = len(draft.servings) >= _USES_OF_AN_ESTATE and bool(draft.value("share_replicas"))
+    return bool(st.session_state.setdefault(f"{SERVING_VIEW}/first", AS_TABLE * is_an_estate) == AS_TABLE)
 
 
 def table_button(label: str, icon: str, *, opens: bool, **options: Any) -> None:
@@ -118,16 +122,21 @@ def _add(draft: Draft) -> None:
     action_button("Add a copy of this one", "content_copy", partial(draft.add_workload, copy=True), disabled=is_full)
     action_button("Add a fresh one", "add", partial(draft.add_workload, copy=False), disabled=is_full)
     if not stated_tasks(draft):
-        action_button("Add an embedder, guard or speech", "add", partial(add_tasks, draft, "embedder"))
+        add_encoding_button(draft)
     if is_full:
         note(f"A deal holds up to {MAX_WORKLOADS} serving workloads.")
 
 
-def action_button(label: str, icon: str, act: Callable[[], None], *, disabled: bool = False) -> None:
+def add_encoding_button(draft: Draft, place: str = "") -> None:
+    action_button("Add an embedder, guard or speech", "add", partial(add_tasks, draft, "embedder"), place=place)
+
+
+def action_button(label: str, icon: str, act: Callable[[], None], *, disabled: bool = False, place: str = "") -> None:
+    """Draws a button whose action waits for any edit. `place` tells it from another with the same label."""
     draft = current_draft()
     st.button(
         label,
-        key=f"workloads/{label}/{draft.generation}",
+        key=f"workloads{place}/{label}/{draft.generation}",
         icon=f":material/{icon}:",
         on_click=partial(draft.after_edits, act),
         disabled=disabled,

@@ -1,6 +1,6 @@
 """The serving workloads as an editable grid, a row for each use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,14 +11,14 @@ from nodehour.draft.stated import Stated, with_examples
 from nodehour.draft.stated_workloads import servings_in
 from nodehour.draft.uses_table import GridEdits, edit_grid
 from nodehour.imports.uses.headings import TITLES
-from nodehour.imports.uses.rows import Cells, cells_of
+from nodehour.imports.uses.rows import Cells, cells_of, choice_cells
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.markup import note
 
 # A short title, a width in pixels and a line of help.
 _COLUMNS = {
-    "name": ("Name", 135, "A new row joins the deal once it has a name."),
-    "preset": ("Kind", 70, "Typical lengths, targets and daily use, for the cells that are blank."),
+    "name": ("Name", 190, "A new row joins the deal once it has a name."),
+    "preset": ("Kind", 88, "Typical lengths, targets and daily use, for the cells that are blank."),
     "people": ("People", 78, "People with access."),
     "requests_per_person": ("Each/day", 92, "Requests per person per day, over all the people."),
     "requests_in_total": ("All/day", 80, "Requests per day in total."),
@@ -30,13 +30,13 @@ _COLUMNS = {
     "longest_context_tokens": ("Longest", 86, "The longest request's prompt and output, in tokens."),
     "hours": ("Hours", 90, "Such as 9-17, 22:00-06:00 or 24x7."),
     "model": ("Model", 112, "A name such as Llama 3.3 70B, or a size such as 70B."),
-    "target": ("Target", 145, "The first token and each user's speed, such as: under 2 s, 20 tokens/s, p95."),
+    "target": ("Target", 170, "The first token and each user's speed, such as: under 2 s, 20 tokens/s, p95."),
     "chip": ("Chip", 82, "The GPU on offer."),
     "weights": ("Weights", 86, "The checkpoint's own precision, if blank."),
     "redundancy": ("N+1", 70, "What it must be able to lose, and still be served."),
 }
 _SHOWN_IF_STATED = ("users_at_once", "requests_per_s", "longest_context_tokens")
-_FROM_THE_ROW_ABOVE = ("model", "chip", "weights", "redundancy")
+_SHOWN_IF_UNLIKE = ("chip", "weights", "redundancy")  # the lists above the grid show what all the uses have
 _CHOICES = ("preset", "weights", "redundancy")
 _ROWS_IN_VIEW = 12
 
@@ -65,8 +65,8 @@ def uses_grid(draft: Draft) -> None:
     bound = widgets.bind(f"uses/{grid.restarts}", lambda: draft.stated, apply)
     if grid.key != bound["key"] or grid.key not in st.session_state:
         grid.key, grid.stated, grid.rows, grid.problems = bound["key"], draft.stated, _rows(draft), ()
-    columns = [name for name in _COLUMNS if name not in _SHOWN_IF_STATED or any(row[name] for row in grid.rows)]
-    defaults = {"preset": "Chat", **{name: grid.rows[-1][name] for name in _FROM_THE_ROW_ABOVE}}
+    columns = [name for name in _COLUMNS if _is_shown(name, {row[name] for row in grid.rows})]
+    defaults = {"preset": "Chat", **{name: grid.rows[-1][name] for name in ("model", *_SHOWN_IF_UNLIKE)}}
     st.data_editor(
         [{name: row[name] for name in columns} for row in grid.rows],
         column_config={name: _column(name, defaults.get(name) or None) for name in columns},
@@ -78,6 +78,10 @@ def uses_grid(draft: Draft) -> None:
     )
     for problem in grid.problems:
         note(f"Not taken: {problem.rstrip('.')}{'' if problem.endswith('?') else '.'}", "error")
+
+
+def _is_shown(column: str, cells: Collection[str]) -> bool:
+    return len(cells) > 1 if column in _SHOWN_IF_UNLIKE else column not in _SHOWN_IF_STATED or any(cells)
 
 
 def _rows(draft: Draft) -> list[dict[str, str]]:
@@ -102,7 +106,6 @@ def _column(name: str, default: str | None) -> Any:
     title, width, help = _COLUMNS[name]
     options: dict[str, Any] = {"width": width, "help": help, "default": default, "pinned": name == "name"}
     if name in _CHOICES:
-        choices = list(widgets.field_of(f"serving.{name}").choices.values())
-        return st.column_config.SelectboxColumn(title, options=choices, **options)
+        return st.column_config.SelectboxColumn(title, options=list(choice_cells(name).values()), **options)
     # A column of numbers would refuse "8k" and misread "2,000".
     return st.column_config.TextColumn(title, max_chars=200, **options)
