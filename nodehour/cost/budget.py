@@ -9,7 +9,6 @@ from nodehour.cost.assets import PriceBook, PricedRow
 from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment
-from nodehour.cost.prices import Prices
 from nodehour.host.group import MachineGroup
 from nodehour.scenario.pricing import BudgetFor
 from nodehour.workload import GpuPool, Shortfall, WorkloadId, short_of
@@ -160,12 +159,6 @@ class BudgetCheck:
 
     def falls_short(self, part: WorkloadId | Literal["host"]) -> bool:
         return bool(self.over(part) or (self.over_power and self.draws_power(part)))
-
-
-def rent_is_over_budget(payments: Iterable[Payment], prices: Prices) -> bool:
-    """Returns whether this serving rent is by itself more than a budget that is held against it."""
-    is_held = prices.inputs.budget_for in (None, "renting")
-    return is_held and any(short_of("budget", Spend("renting", _rents(payments)).amount, prices.inputs.budget))
 
 
 def _rents(payments: Iterable[Payment]) -> list[Charge]:

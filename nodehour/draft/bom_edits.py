@@ -8,7 +8,6 @@ from nodehour.draft.editing import Draft
 from nodehour.draft.stated import Stated
 from nodehour.errors import InputError, quoted
 from nodehour.host.group import UNLISTED, MachineGroup
-from nodehour.host.request import SITE_PREFIX
 from nodehour.result.bill import BomRow
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.fields import field_spec
@@ -18,6 +17,7 @@ from nodehour.scenario.quote import Override
 from nodehour.sizing.sized import Sized, work_out
 from nodehour.text.numerals import has_two_readings
 from nodehour.workload.machines import NO_ENTRY
+from nodehour.workload.sites import SITE_PREFIX
 
 _PRICES = ("unit_price", "discount", "other_currencies")
 

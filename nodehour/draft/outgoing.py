@@ -10,11 +10,11 @@ from nodehour.draft.shareable import shareable
 from nodehour.draft.stated import WORKLOADS, Stated, with_value
 from nodehour.draft.used_prices import with_used_prices
 from nodehour.export.portable import portable
-from nodehour.host.request import SITE_PREFIX
 from nodehour.result.bill import Bom
 from nodehour.result.summary import Sheet, Summary, is_for_the_seller
 from nodehour.scenario.pricing import Pricing, Purchase, Rate
 from nodehour.sizing import size
+from nodehour.workload.sites import SITE_PREFIX
 
 _NET_RATE = ("chip", "per_gpu_hour", "term", "kind", "currency", "as_of")
 _NET_PURCHASE = ("chip", "per_gpu", "currency", "is_server_only", "support_years")

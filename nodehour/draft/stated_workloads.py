@@ -7,12 +7,12 @@ from typing import Any
 
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
 from nodehour.draft.stated_stages import stages_in, with_stage_input
-from nodehour.host.request import SITE_PREFIX
 from nodehour.scenario import read_scenario
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.encoding import TASKS
 from nodehour.scenario.servings import MAX_NAME
 from nodehour.workload import WorkloadId
+from nodehour.workload.sites import SITE_PREFIX
 
 OWN_MACHINES = "host.workloads"  # as a path's start, the entry of the workload that is meant
 

@@ -96,7 +96,7 @@ def _speeds(setup: RunSetup, splits: Split, constants: Values) -> NDArray[np.flo
 def _prepare(row: TrainingSettings) -> TrainingCase:
     case = prepare(row)
     fastest = np.argsort(-_speeds(case.setup, case.splits, _STARTS), kind="stable")[:_MOST_SPLITS]
-    return replace(case, splits=case.splits.where(fastest))
+    return replace(case, splits=case.splits.take(fastest))
 
 
 def _batch(cases: Sequence[TrainingCase]) -> BatchPredictor:

@@ -27,15 +27,17 @@ from nodehour.explore.volume import rent_against_api
 from nodehour.result.briefly import said_briefly
 from nodehour.result.summary import Finding, Line, Rows, Summary, plain_key, said_once, worst_first
 from nodehour.scenario import Scenario
+from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.pricing import Rate
 from nodehour.scenario.workload import MAX_GPUS
 from nodehour.serving.deployment import Deployment
 from nodehour.sizing.reports import Reports
-from nodehour.sizing.sized import work_out
+from nodehour.sizing.sized import Sized, work_out
 from nodehour.training.programme.sized import Programme
 from nodehour.training.run import TrainingRun
 from nodehour.training.sized import SizedTraining
 from nodehour.workload import WorkloadId
+from nodehour.workload.machines import NO_ENTRY
 from nodehour.workload.sized import pools_used_by
 
 TRAINING = WorkloadId("training")
@@ -160,15 +162,17 @@ class Exploration:
         run, prices = self.run, self.prices
         if not (run and run.term and (better := sooner_and_cheaper(run, prices))):
             return None
-        return how_it_beats(better, reservation(run, run.term, prices), prices.currency), option_for(
-            better, run, prices
-        )
+        option = self._held_to_limits(TRAINING, option_for(better, run, prices))
+        return how_it_beats(better, reservation(run, run.term, prices), prices.currency), option
 
     def options(self, workload: WorkloadId, *, every_chip: bool = False, predicted: bool = False) -> Options | None:
         """Returns the options, or None for a run with no size and for the rule of thumb, which predicts no speed."""
         asked = (workload, every_chip, predicted)
         if asked not in self._options:
-            self._options[asked] = self._search(*asked)
+            options = self._search(*asked)
+            self._options[asked] = options and replace(
+                options, found=[self._held_to_limits(workload, each) for each in options.found]
+            )
         return self._options[asked]
 
     def changes_for_all(self, workload: WorkloadId, option: Option) -> dict[str, Any]:
@@ -185,6 +189,27 @@ class Exploration:
                     if path not in passed_over
                 }
         return changes
+
+    def _held_to_limits(self, workload: WorkloadId, option: Option) -> Option:
+        """Returns the option, marked if the whole deal would then be over its budget or its limit in kW."""
+        check = self.sized.budget and self._sized_with(workload, option).budget
+        if not check:
+            return option
+        faults = ["Over the budget."] * bool(check.over(workload)) + ["Over the power limit."] * bool(check.over_power)
+        return replace(option, caveat=" ".join([*faults, option.caveat]).strip(), will_do=False) if faults else option
+
+    def _sized_with(self, workload: WorkloadId, option: Option) -> Sized:
+        sized = self.sized
+        if workload in self.deployments:
+            changes = self.changes_for_all(workload, option)
+            machines = sized.stated[pools_used_by(self.deployments[workload])[0].workload].path
+        else:
+            machines, field = sized.stated[workload].path, sized.stated[workload].workload.field
+            changes = {field(f"training.{path}"): value for path, value in option.changes.items()}
+        if machines != NO_ENTRY:
+            changes |= dict.fromkeys(f"{machines}.{name}" for name in option.outdated_machine_inputs)
+        changed = with_changes(sized.scenario.as_stated(), changes)
+        return work_out(changed, sized.base_catalog, sized.cache.for_trial("option"))
 
     def _search(self, workload: WorkloadId, every_chip: bool, predicted: bool) -> Options | None:
         catalog = self._training.catalog if self._training and workload == TRAINING else self.sized.catalog

@@ -1,12 +1,13 @@
 """Other ways to do the same work, and the ones worth naming."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from nodehour.catalog import Chip
 from nodehour.cost.prices import origin
 from nodehour.explore.changes import Changes
+from nodehour.scenario.host import Machines
 from nodehour.scenario.pricing import Rate
 from nodehour.text.rounding import within
 
@@ -38,6 +39,11 @@ class Option:
         if rate is None or not (rate.as_of or rate.term or rate.kind != "reserved"):
             return ""
         return f"Price: {origin(rate)}." + ("" if rate.kind == "reserved" else " It is not a reserved rate.")
+
+    @property
+    def outdated_machine_inputs(self) -> Iterable[str]:
+        """Those that were fixed for the old GPUs, and would not suit the new."""
+        return Machines.model_fields if "chip" in self.changes else ("machines",)
 
     @property
     def can_be_taken_back(self) -> bool:

@@ -66,11 +66,10 @@ def _schedules(
 
 
 def _option(schedule: Schedule, term: Term, now: Schedule, prices: Prices) -> Option:
-    cost, budget, allowed = cost_of(schedule, prices), prices.inputs.budget, schedule.hours_allowed
+    cost, allowed = cost_of(schedule, prices), schedule.hours_allowed
     chance, in_time = schedule.chance_within(allowed), within(schedule.hours, allowed)
     faults = {
         "Misses the window.": not in_time,
-        "Over the budget.": bool(budget and cost and not within(cost, budget)),
         f"Under {units.percent(schedule.confidence)} likely to finish in time.": in_time
         and not within(schedule.confident_hours, allowed),
     }

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from nodehour.catalog import Chip
-from nodehour.cost.budget import rent_is_over_budget
 from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
 from nodehour.explore.changes import changed
@@ -112,9 +111,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
     plans = [each.plan for each in trial.at_each_site if each.plan]
     most_users = sum(each.most_users for each in plans)
     shape += " at the first site" * (len(plans) > 1)
-    is_over_budget = bool(rent) and rent_is_over_budget(payments, prices)
     caveats = {
-        "Over the budget.": is_over_budget,
         "Misses the speed target.": plan.verdict == Verdict.MISSED,
         "May miss the speed target.": plan.verdict == Verdict.UNLIKELY,
         f"Under {READING_TOKENS_PER_S} tokens/s per user.": is_slow,
@@ -139,7 +136,7 @@ def _option(trial: Deployment, plan: ServingPlan, now: Deployment, changes: dict
         pace=speed.value if replies else wait.value,
         slowness=1 / speed.value if replies else wait.value,
         safety=sum(mark / 2**place for place, mark in enumerate(marks, 1)),  # each outweighs all that follow it
-        will_do=all(each.meets_targets and each.has_spares for each in plans) and not (is_slow or is_over_budget),
+        will_do=all(each.meets_targets and each.has_spares for each in plans) and not is_slow,
         in_use=trial is now,
         changes=changes,
         cells={

@@ -120,12 +120,11 @@ class _Search:
         return run.chip is self.now.chip and run.job.inputs.speed == self.now.job.inputs.speed
 
     def option(self, held: Reservation) -> Option:
-        run, now, budget = held.run, self.now, self.prices.inputs.budget
+        run, now = held.run, self.now
         forecast, allowed = run.forecast, held.allowed_hours
         is_unlikely = bool(forecast and not within(forecast.hours_with_chance(LIKELY), allowed))
         faults = {
             "Misses the window.": not held.in_time,
-            "Over the budget.": bool(budget and held.cost and not within(held.cost, budget)),
             "Too slow at any predicted speed.": held.in_time and held.is_too_slow,
             f"Under {LIKELY:.0%} likely to finish in time.": held.in_time and is_unlikely and not held.is_too_slow,
         }

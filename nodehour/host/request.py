@@ -1,7 +1,6 @@
 """What a set of pools asks of its machines, before a server is chosen."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from nodehour.catalog import Catalog
 from nodehour.host.budgets import Budgets, budgets_for
@@ -9,22 +8,7 @@ from nodehour.host.packing import Packing, packing_for
 from nodehour.host.software import Stack
 from nodehour.scenario.host import Host
 from nodehour.workload import GpuPool, StatedMachines
-
-
-class SitePlace(NamedTuple):
-    """A site's name and its number in the scenario's list. A deal's only site has no name."""
-
-    name: str
-    number: int
-
-    @property
-    def prefix(self) -> str:
-        """What begins its keys and row ids. The first site has none, so prices typed for a lone site still hold."""
-        return f"site/{self.number}/" if self.number > 1 else ""
-
-
-SITE_PREFIX = r"site/\d+/"  # as a pattern
-ONLY_SITE = SitePlace("", 1)
+from nodehour.workload.sites import ONLY_SITE, SitePlace
 
 
 @dataclass(frozen=True)

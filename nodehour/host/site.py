@@ -8,10 +8,11 @@ from nodehour.catalog import Catalog
 from nodehour.host.group import MachineGroup
 from nodehour.host.network import MANAGEMENT_SERVER_UNITS, SMALL_BOX_KW
 from nodehour.host.racks import Equipment, Racks, fill_racks
-from nodehour.host.request import ONLY_SITE, MachineRequest, SitePlace
+from nodehour.host.request import MachineRequest
 from nodehour.host.software import Stack
 from nodehour.scenario.host import Host, Machines
 from nodehour.workload import Footprint, GpuPool, StatedMachines, WorkloadId
+from nodehour.workload.sites import ONLY_SITE, SitePlace
 
 
 @dataclass(frozen=True)

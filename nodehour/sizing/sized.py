@@ -28,6 +28,7 @@ from nodehour.workload import (
     machines_of,
     workloads_of,
 )
+from nodehour.workload.sites import ONLY_SITE, SitePlace
 
 if TYPE_CHECKING:
     from nodehour.cost.budget import BudgetCheck
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from nodehour.host.bill.whole import Bill
     from nodehour.host.estate import Estate
     from nodehour.host.group import MachineGroup
-    from nodehour.host.request import MachineRequest, SitePlace
+    from nodehour.host.request import MachineRequest
     from nodehour.host.site import Site
 
 Part = WorkloadId | Literal["host"]  # of a deal, with a state of its own
@@ -95,7 +96,6 @@ class Sized:
     def estate(self) -> "Estate":
         """Every site's machines. A deal that states no host has the same as one that states an empty host."""
         from nodehour.host.estate import Estate
-        from nodehour.host.request import ONLY_SITE, SitePlace
 
         host, sites = self.scenario.host or Host(), self.scenario.sites
         if host.currency != self.prices.currency:
@@ -113,7 +113,7 @@ class Sized:
         )
         return Estate(host, sites, tuple(built))
 
-    def _site(self, place: "SitePlace", host: Host, all_pools: list[GpuPool]) -> "Site":
+    def _site(self, place: SitePlace, host: Host, all_pools: list[GpuPool]) -> "Site":
         from nodehour.host.server_choice import on_chosen_server
         from nodehour.host.sharing import machine_groups, sets_of_pools
         from nodehour.host.site import Site

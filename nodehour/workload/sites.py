@@ -13,6 +13,22 @@ from nodehour.workload.stated import WorkloadId
 _NAMES_IN_A_CLAUSE = 3
 
 
+class SitePlace(NamedTuple):
+    """A site's name and its number in the scenario's list. A deal's only site has no name."""
+
+    name: str
+    number: int
+
+    @property
+    def prefix(self) -> str:
+        """What begins its keys and row ids. The first site has none, so prices typed for a lone site still hold."""
+        return f"site/{self.number}/" if self.number > 1 else ""
+
+
+SITE_PREFIX = r"site/\d+/"  # as a pattern
+ONLY_SITE = SitePlace("", 1)
+
+
 class SiteShare(NamedTuple):
     name: str
     share: float  # of the peak, which the site must be able to carry

@@ -59,6 +59,9 @@ def previewed(page, enter):
 def test_each_way_of_entering_shows_the_headline_that_the_rerun_then_brings(training):
     page, tokens = training, box(training, "Training tokens, typed")
     chips = page.get_by_role("combobox", name="Chip")
+    page.get_by_text("Deadline, fixed GPUs and terms").click()
+    expect(page.get_by_role("radio", name="Months")).to_be_visible()
+    settle(page)
     ways = {
         "Enter": lambda: (tokens.fill("600B"), tokens.press("Enter")),
         "Tab": lambda: (tokens.fill("900B"), tokens.press("Tab")),

@@ -26,6 +26,8 @@ SELECTORS = (
 def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, address):
     page.goto(f"{address}/training")
     settle(page)
+    page.get_by_text("Deadline, fixed GPUs and terms").click()
+    settle(page)
     page.get_by_text("More", exact=True).locator("visible=true").first.click()
     for selector in SELECTORS:
         expect(page.locator(selector).first, f"nothing matches {selector}").to_be_attached()

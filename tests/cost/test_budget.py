@@ -6,6 +6,7 @@ import nodehour
 from nodehour.explore.exploration import explore
 from nodehour.proposal.story import story_of
 from nodehour.scenario.dotted import with_changes
+from nodehour.workload import WorkloadId
 from tests.working import check_summary
 
 SERVED = {"parameters": 8e9, "chip": "h200", "users": 20, "replicas": 32, "engine": {"tp": 1}}
@@ -130,3 +131,18 @@ def test_the_deal_page_and_the_proposal_say_it_once():
     assert len(found(explored.summary, "over_budget")) == 1
     story = story_of(explored, to_confirm=[])
     assert story.falls_short and sum("held against" in each.text for each in story.conditions) == 1
+
+
+@pytest.mark.parametrize(
+    ("limits", "caveat"),
+    [
+        ({"budget": 100_000, "purchases": [{"chip": "h200", "per_gpu": 30_000}]}, "Over the budget."),
+        ({"limit_kw": 1}, "Over the power limit."),
+    ],
+)
+def test_no_option_is_named_that_would_break_the_whole_deals_limits(limits, caveat):
+    pricing = {"rates": [{"chip": "h200", "per_gpu_hour": 0.1}], **limits}
+    serving = {"model": "meta-llama/Llama-3.3-70B-Instruct", "chip": "h200", "users": 2_000}
+    options = explore({"serving": serving, "pricing": pricing}).options(WorkloadId("serving"))
+    assert options.ranked and not options.picks
+    assert all(each.caveat.startswith(caveat) for each in options.ranked)

@@ -7,7 +7,7 @@ import pytest
 
 import nodehour
 from nodehour.draft.examples import EXAMPLES
-from nodehour.ui.kit.findings import _state_and_findings
+from nodehour.ui.kit.findings import state_and_findings
 from nodehour.workload import WorkloadId
 from tests.host.deals import SERVING, SMALL
 from tests.ui.driving import expand, open_page, run, stated, text_of, type_in, widget
@@ -87,5 +87,5 @@ def test_a_fix_for_two_findings_is_offered_once():
 
 def test_nothing_is_said_to_stand_in_the_way_only_above_no_finding():
     warned = replace(nodehour.size({"training": EXAMPLES["training"]}).sheets["training"], comparisons=())
-    assert warned.findings and "Nothing stands in the way" not in _state_and_findings(warned)
-    assert "Nothing stands in the way" in _state_and_findings(replace(warned, findings=()))
+    assert warned.findings and "Nothing stands in the way" not in state_and_findings(warned)
+    assert "Nothing stands in the way" in state_and_findings(replace(warned, findings=()))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodehour.scenario.cluster import Recompute
 from nodehour.training.layout.shape import Numbers
@@ -74,8 +75,10 @@ class Split(NamedTuple):
         """Returns TP, CP, PP and DP by name, as the operands of a rule."""
         return {"tp": self.tp, "cp": self.cp, "pp": self.pp, "dp": self.dp}
 
-    def where(self, chosen: Numbers) -> "Split":
-        places = np.flatnonzero(chosen)
+    def where(self, is_chosen: Numbers) -> "Split":
+        return self.take(np.flatnonzero(is_chosen))
+
+    def take(self, places: NDArray[np.intp]) -> "Split":
         return Split(*[np.asarray(column)[places] for column in self])
 
     def at(self, place: int) -> "Split":

@@ -9,7 +9,6 @@ from nodehour.charts.chart import PICKED, Chart
 from nodehour.charts.deal import frontier_chart
 from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.explore.options import Option, Options
-from nodehour.scenario.host import Machines
 from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
@@ -41,7 +40,7 @@ def _machines_freed(workload: WorkloadId, option: Option) -> tuple[dict[str, Non
     """Returns the changes that unset machines which were fixed for the old GPUs, and the words for the adoption."""
     draft = current_draft()
     machines = draft.machines_path(workload.kind)
-    outdated = Machines.model_fields if "chip" in option.changes else ("machines",)
+    outdated = option.outdated_machine_inputs
     freed = [
         path for name in outdated if not draft.is_example("host") and draft.is_stated(path := f"{machines}.{name}")
     ]
