@@ -1,11 +1,11 @@
-"""Undo and Redo, by pointer and by keyboard."""
+"""The toolbar, by pointer and by keyboard."""
 
 from playwright.sync_api import expect
 
 from tests.browser.driving import box, figure, press, settle, type_in
 
 
-def test_a_drag_is_one_step_and_a_text_box_keeps_its_own_undo(page, address):
+def test_a_drag_is_one_step_a_text_box_keeps_its_own_undo_and_tab_enters_a_menu(page, address):
     page.goto(f"{address}/training")
     undo, gpus = page.get_by_role("button", name="Undo").locator("visible=true"), figure(page, "GPUs")
     expect(undo).to_be_disabled()
@@ -35,3 +35,11 @@ def test_a_drag_is_one_step_and_a_text_box_keeps_its_own_undo(page, address):
     settle(page)
     page.keyboard.press("ControlOrMeta+Shift+z")
     expect(gpus).to_have_text("64")
+
+    settle(page)
+    page.locator(".st-key-toolbar").get_by_role("button", name="Export").press("Enter")
+    pdf = page.get_by_role("button", name="Proposal, PDF")
+    expect(pdf).to_be_visible()
+    settle(page)
+    page.keyboard.press("Tab")
+    expect(pdf).to_be_focused()

@@ -33,6 +33,7 @@ _SCRIPTS = "".join(
         "kit/apply_clicks.js",
         "kit/drag_over_typing.js",
         "shell/undo_keys.js",
+        "shell/menu_keys.js",
         "shell/unsaved_edits.js",
     )
 )
