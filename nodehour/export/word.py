@@ -78,8 +78,11 @@ def _blank() -> WordFile:
     page = file.sections[0]
     page.page_width, page.page_height = map(Mm, _PAGE_MM)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(_MARGIN_MM)
+    page.footer_distance = Mm(_MARGIN_MM / 3)
     for name, (size, colour, is_bold, before, after) in _STYLES.items():
         style = file.styles[name] if name in file.styles else file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        for themed in style.element.xpath("w:rPr/w:rFonts"):  # a heading's theme font would beat the one named here
+            themed.attrib.clear()
         style.font.name = "Courier New" if name == "Command" else "Arial"
         style.font.size, style.font.color.rgb, style.font.bold = Pt(size), RGBColor.from_string(colour), is_bold
         spacing = style.paragraph_format
@@ -138,6 +141,7 @@ def _add_figures(file: WordFile, figures: Sequence[Figure], style: str) -> None:
 def _add_table(file: WordFile, block: Table) -> None:
     if file.element.body[-2].tag == qn("w:tbl"):  # Word would join the two
         file.add_paragraph(style="Table note")
+    WordParagraph(file.element.body[-2], file).paragraph_format.keep_with_next = True  # it introduces the table
     table = file.add_table(0, len(block.columns), "Light List Accent 1")
     table.autofit = False
     for column, of in zip(table.columns, block.columns, strict=True):

@@ -26,6 +26,7 @@ def test_it_has_real_headings_and_tables_and_says_what_the_pdf_does():
     assert len(file.inline_shapes) == 2 and file.core_properties.author == "Northrack"
     assert "An estimate is not a quote" in file.sections[0].footer.paragraphs[0].text
     assert file.sections[0].footer.part.element.xpath("//w:fldSimple/@w:instr") == ["PAGE", "NUMPAGES"]
+    assert not file.styles["Heading 1"].element.xpath(".//@w:asciiTheme")
     pages = pypdf.PdfReader(io.BytesIO(proposal_pdf(summary, letterhead, with_working=False))).pages
     in_pdf = "".join("".join(page.extract_text() for page in pages).split()).casefold()
     for text in [each.text for each in file.paragraphs] + [cell for row in rows for cell in row]:
