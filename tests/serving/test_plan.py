@@ -28,6 +28,12 @@ def test_five_long_sessions_take_four_gpus_where_the_rule_of_thumb_says_one():
     assert "real cache" in finding(summary, "differs_from_desk").text
 
 
+def test_a_plan_with_the_rules_replica_is_not_said_to_differ_from_it():
+    summary = sized(staff=2_000, preset="chat")
+    assert summary.lines["serving_desk.gpus_per_replica"].value == summary.lines["serving_plan.gpus"].value
+    assert "serving.differs_from_desk" not in {each.code for each in summary.findings}
+
+
 def test_a_stated_shape_stands_and_is_given_the_nearest_that_runs():
     summary = sized(**CONTRACTS, replicas=1, engine={"tp": 1})
     assert (summary.states["serving"], *plan(summary, "gpus")) == ("insufficient", 1)

@@ -205,7 +205,8 @@ def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
     # Its count of replicas is only a starting shape until there is a benchmark, and would read as a rival answer.
     gives = rule if desk.is_sized else f"{units.count(rule.gpus_per_replica, 'GPU')} per replica"
     sheet.comparisons.append(f"The rule of thumb gives {gives}.")
-    if plan.memory is None or (rule.replicas, rule.gpus_per_replica) == (planned.replicas, planned.gpus_per_replica):
+    replicas_differ = desk.is_sized and rule.replicas != planned.replicas
+    if plan.memory is None or not (replicas_differ or rule.gpus_per_replica != planned.gpus_per_replica):
         return
     inputs, reasons = plan.service.inputs, []
     if rule.gpus_per_replica != planned.gpus_per_replica:
@@ -219,10 +220,9 @@ def explain_difference(sheet: Worksheet, plan: ServingPlan, desk: Desk) -> None:
             reasons.append(
                 f"it counts a replica's real cache, {_gb(cache)}, where the rule allows a flat {_gb(allowed)}"
             )
-    if rule.replicas != planned.replicas:
+    if replicas_differ:
         follows = "are stated" if inputs.replicas else "fill the GPUs owned" if inputs.gpus else "follow the demand"
-        rules = "sizes for the target" if desk.is_sized else "starts with two nodes"
-        reasons.append(f"its replicas {follows}, while the rule {rules}")
+        reasons.append(f"its replicas {follows}, while the rule sizes for the target")
     if (
         plan.targets.names
         and plan.most_users_per_replica < plan.memory.users_that_fit
