@@ -30,7 +30,8 @@ def name_in_words(model_id: str) -> str:
 
 def name_in_a_sentence(model_id: str) -> str:
     """The name as people say it, such as "Llama 3.3 70B". Words such as "a 13B model" stay as they are."""
-    return re.sub(" (Instruct|it|hf)$", "", name_in_words(model_id))
+    name = re.sub(" (Instruct|it|hf)$", "", name_in_words(model_id))
+    return re.sub(r"^gemma|(?<=\d)b\b", lambda found: found[0].title(), name)  # Google's ids are in lower case
 
 
 def ids_by_spoken_name(model_ids: Iterable[str]) -> dict[str, list[str]]:

@@ -115,7 +115,15 @@ def key_figures(story: Story) -> Figures:
     if footprint := story.footprint:
         power = f"{'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW"
         figures.append(Figure("Power", power, f"in {units.count(footprint.racks, 'rack')}"))
+    if len(story.needs) == 1 and len(figures) < _MOST_FIGURES - 1:
+        figures += map(_predicted_figure, (mark for test in story.acceptance for mark in test.marks))
     return Figures(figures[:_MOST_FIGURES])
+
+
+def _predicted_figure(mark: PassMark) -> Figure:
+    predicted = mark.predicted
+    beneath = "measured" if predicted.is_measured else f"likely {predicted}"
+    return Figure(mark.figure, f"{units.rounded(predicted.value)} {mark.unit}", beneath)
 
 
 def _callouts(story: Story, state: State) -> list[Callout]:

@@ -111,6 +111,14 @@ def test_every_condition_is_told_and_no_advice_and_the_picture_adds_up(scenario)
             assert tuple(map(sum, zip(*each.drawn, strict=True))) == (each.gpus, each.gpus_in_use)
 
 
+def test_one_workload_with_no_price_opens_on_its_predicted_speeds():
+    told = story({"serving": {"model": "google/gemma-3-27b-it", "users": 20, "preset": "chat"}})
+    gpus, first_token, speed = sections.key_figures(told).items
+    assert [gpus.label, first_token.label, speed.label] == ["GPUs", "First token, mean", "Speed per user, mean"]
+    assert speed.beneath == f"likely {told.acceptance[0].marks[1].predicted}"
+    assert "Gemma 3 27B" in told.needs[0].purpose
+
+
 def test_remarks_to_the_seller_stay_out():
     remarks = {each.code: each.text for each in nodehour.size({"serving": CODE}).findings}
     said = repr(blocks(story({"serving": CODE})))
