@@ -1,13 +1,10 @@
 """The Apply button beside a finding."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
 import nodehour
-from nodehour.draft.examples import EXAMPLES
-from nodehour.ui.kit.findings import state_and_findings
 from nodehour.workload import WorkloadId
 from tests.host.deals import SERVING, SMALL
 from tests.ui.driving import expand, open_page, run, stated, text_of, type_in, widget
@@ -83,9 +80,3 @@ def test_a_fix_for_two_findings_is_offered_once():
     assert "The fix above mends this too." in text_of(app)
     apply(app, "Fit at least 191 GB of RAM. Fit at least 20 cores.")
     assert stated(app)["host"] == {"ram_gb": 191, "cores": 20}
-
-
-def test_nothing_is_said_to_stand_in_the_way_only_above_no_finding():
-    warned = replace(nodehour.size({"training": EXAMPLES["training"]}).sheets["training"], comparisons=())
-    assert warned.findings and "Nothing stands in the way" not in state_and_findings(warned)
-    assert "Nothing stands in the way" in state_and_findings(replace(warned, findings=()))

@@ -48,7 +48,7 @@ def pick(app, label, value):
 def test_are_24_gpus_enough():
     app = opened("Are 24 GPUs enough?")
     assert "but that is late and over the budget." in text_of(app)
-    assert "43 hours late" in text_of(app) and "USD 480 over the budget" in text_of(app)
+    assert "43 hours late" in text_of(app) and "USD 60,480, which is USD 480 over" in text_of(app)
     assert "13 Jan 2027 on 24 GPUs" in text_of(on_tab(app, "What if"))
     apply(app, "Use 32 GPUs.")
     assert (figures(app)["GPUs in all"], figures(app)["Training cost"]) == ("32", "USD 57,600")
@@ -92,7 +92,8 @@ def test_fine_tune_then_host():
     # 40 GB at 4 bytes per token, twice, is 20B tokens: 6,840 H100-hours in full and 4,580 by LoRA, over 336 hours.
     app = opened("Fine-tune, then host")
     assert figures(app)["GPUs"] == "16" and "24" in text_of(app)
-    assert "Serving takes" in text_of(go_to(app, "host")) and "training takes 2" in text_of(app)
+    assert "Serving Llama 3.1 70B to 100 users at once takes" in text_of(go_to(app, "host"))
+    assert "training Llama 3.1 70B on 40 GB of text takes 2" in text_of(app)
     app = type_in(go_to(app, "deal"), "Price per GPU-hour", "2.50")
     assert figures(app)["Training cost"] == f"USD {16 * 720 * 2.5:,.0f}" and "Serving rent per month" in figures(app)
 

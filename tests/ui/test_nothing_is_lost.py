@@ -7,7 +7,7 @@ import pytest
 from nodehour import size
 from nodehour.scenario.stored import write_token
 from nodehour.text import units
-from nodehour.ui.kit.findings import _state_and_findings
+from nodehour.ui.kit.findings import state_and_findings
 from tests.ui.driving import (
     expand,
     figures,
@@ -127,4 +127,4 @@ def test_nothing_is_said_to_stand_in_the_way_only_with_no_findings():
     sheet = size({"training": TRAINING | {"tokens": 1e6}}).sheets["training"]
     remarks = tuple(each for each in sheet.findings if each.state == "feasible")
     for findings, is_said in ((remarks, False), ((), True)):
-        assert ("Nothing stands" in _state_and_findings(replace(sheet, findings=findings, comparisons=()))) == is_said
+        assert ("Nothing stands" in state_and_findings(replace(sheet, findings=findings, comparisons=()))) == is_said
