@@ -54,7 +54,7 @@ def with_budget(
         _report_power(ledger, check)
     found = (replace(each, is_of_the_deal=True) for each in ledger.findings)
     asked = ledger.finish("", gpus=None, headline=(), left_out="").questions
-    return replace(sheet, findings=worst_first((*found, *sheet.findings)), questions=(*sheet.questions, *asked))
+    return replace(sheet, findings=worst_first((*sheet.findings, *found)), questions=(*sheet.questions, *asked))
 
 
 def add_budget_lines(ledger: Ledger, check: BudgetCheck) -> None:
