@@ -119,7 +119,8 @@ class Prices:
         """Returns the catalogue's price that this one is a share of, unless it has been changed since."""
         known = (each for each in self.catalog.reference_prices if each.chip == purchase.chip and purchase.source)
         in_its_currency = replace(self, currency=purchase.currency or self.currency)
-        return next((each for each in known if in_its_currency.share_of_server(each) == purchase), None)
+        in_cents = purchase.model_copy(update={"per_gpu": round(purchase.per_gpu, 2)})
+        return next((each for each in known if in_its_currency.share_of_server(each) == in_cents), None)
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""

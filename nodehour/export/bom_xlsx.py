@@ -20,6 +20,7 @@ _QUANTITY, _PRICE, _DISCOUNT, _TOTAL, _LINK = map(
 _CODES = (COLUMNS.index("Code"), COLUMNS.index("Feature code"))
 _SITE = len(COLUMNS)
 _MONEY = "#,##0.00"
+_FIGURE_FORMATS = {"whole": "#,##0", "share": "0%", "cents": _MONEY}
 
 
 def bom_xlsx(summary: Summary) -> bytes:
@@ -28,6 +29,7 @@ def bom_xlsx(summary: Summary) -> bytes:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         _bill(book, summary)
+        _years(book, summary)
         sheet = book.add_worksheet("Answer and working")
         _header(book, sheet, 0, SUMMARY_COLUMNS, _SUMMARY_WIDTHS)
         wrapped = book.add_format({"text_wrap": True, "valign": "top"})
@@ -96,6 +98,20 @@ def _totals(book: Any, sheet: Any, bom: Bom, first: int, last: int) -> None:
         sheet.write_formula(number, _TOTAL, f'=IF(COUNT({totals}),{summed},"")', money, amount)
         sheet.write_string(number, _TOTAL + 1, bom.currency, bold)
     sheet.write_string(last + 2, _TOTAL + 2, "It covers every row above that has a price, before tax and freight.")
+
+
+def _years(book: Any, summary: Summary) -> None:
+    """Writes the total cost's table, where the deal has one. It does not follow prices typed into the bill."""
+    order = summary.sheets.get("deal")
+    if not (order and "cost_by_year" in order.tables):
+        return
+    sheet, (heading, *rows) = book.add_worksheet("Cost by year"), order.tables["cost_by_year"]()
+    _header(book, sheet, 0, [heading["label"], *heading["cells"]], [28, *[14] * len(heading["cells"])])
+    for number, row in enumerate(rows, 1):
+        style = book.add_format({"bold": row["is_total"], "num_format": _FIGURE_FORMATS[row["kind"]]})
+        for column, cell in enumerate([row["label"], *row["figures"]]):
+            _write(sheet, number, column, cell, style)
+    sheet.write_string(len(rows) + 2, 0, f"These do not follow prices typed into the bill. {order.left_out}")
 
 
 def _header(book: Any, sheet: Any, number: int, names: Sequence[str], widths: Sequence[int]) -> None:

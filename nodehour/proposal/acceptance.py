@@ -43,7 +43,7 @@ def acceptance_tests(reports: Reports) -> Iterator[AcceptanceTest]:
         elif isinstance(workload, Deployment) and (workload.plan or workload.service.load.is_stated):
             for pool in workload.pools[:1]:  # shared replicas are tested once, with all their traffic
                 tests = _of_serving(id, workload.runs_on, reports.sheet(id))
-                yield from (test._replace(title=pool.title) if pool.uses > 1 else test for test in tests)
+                yield from (test._replace(title=pool.title) if pool.shared_with else test for test in tests)
         elif isinstance(workload, SizedTraining) and (run := workload.run_to_order):
             yield from _of_training(id, run)
         elif isinstance(workload, Programme) and workload.schedule:

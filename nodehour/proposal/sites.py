@@ -15,10 +15,12 @@ class SiteFigures(NamedTuple):
     machines: int
     footprint: Footprint | None  # None where the deal has no host
     loss: SiteLoss
+    stands_by: bool
 
 
 def site_figures(order: Order) -> list[SiteFigures]:
     """Returns each site's figures. A deal with one site has none."""
+    is_standby = order.estate.inputs is not None and order.estate.inputs.mode == "standby"
     return [
         SiteFigures(
             name=loss.site,
@@ -26,6 +28,7 @@ def site_figures(order: Order) -> list[SiteFigures]:
             machines=site.machines,
             footprint=site.footprint if order.bill else None,
             loss=loss,
+            stands_by=is_standby and site is not order.estate.sites[0],
         )
         for site, loss in zip(order.estate.sites, order.losses, strict=False)
     ]
@@ -54,7 +57,11 @@ def sites_section(sites: list[SiteFigures]) -> Iterator[Block]:
         ],
     )
     asked = f"{units.percent(sites[0].loss.surviving_share, 3)} of the peak must survive the loss of any one site."
-    yield Paragraph(f"{asked} Moving traffic and copying data between sites are not included.", "quiet")
+    standing_by = [each.name for each in sites if each.stands_by]
+    mode = "The sites are active-active, and split the demand evenly."
+    if standing_by:
+        mode = f"{sites[0].name} carries the demand, with {units.listed(standing_by)} on standby."
+    yield Paragraph(f"{mode} {asked} Moving traffic and copying data between sites are not included.", "quiet")
 
 
 def _racks(footprint: Footprint | None) -> str:

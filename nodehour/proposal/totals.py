@@ -75,15 +75,15 @@ def _public_prices(buying: Buying) -> str:
 def _over_the_years(order: Order, order_sheet: Sheet) -> Iterator[Total]:
     lines, years = order_sheet.results, units.count(len(order.prices.inputs.adoption_by_year), "year")
     parts = [rule.label.lower().replace(", rented", "'s rent") for rule in tco.PARTS.values() if rule.key in lines]
-    each = f", or {lines[tco.PER_EMPLOYEE.key]} per employee per month" if tco.PER_EMPLOYEE.key in lines else ""
+    each = f" That is {lines[tco.PER_EMPLOYEE.key]} per employee per month." if tco.PER_EMPLOYEE.key in lines else ""
     for rule, way, covers in (
-        (tco.OWNED, "Owning", parts and f"For {units.listed(parts)}{each}."),
+        (tco.OWNED, "Owning", f"For {units.listed(parts)}.{each}"),
         (tco.RENTED, "Renting", "For each year's GPUs alone."),
         (tco.API, "An API", "For the same traffic, on a model that may differ in quality."),
     ):
         if line := lines.get(rule.key):
             present = lines.get(tco.PRESENT_VALUES[rule.key].key)
-            said = f"{covers} Its present value is {present.shown(present.value)}." if present else str(covers)
+            said = f"{covers} Its present value is {present.shown(present.value)}." if present else covers
             yield Total(f"{way} for {years}", float(line.value), said, rule is tco.OWNED, rule is tco.OWNED)
 
 

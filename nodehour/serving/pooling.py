@@ -101,8 +101,10 @@ class SharedUse(Deployment):
 
     @cached_property
     def pools(self) -> tuple[GpuPool, ...]:
-        uses = len(self.replicas.demands)
-        return () if self.place else tuple(replace(each, uses=uses) for each in self.runs_on.pools)
+        if self.place:
+            return ()
+        others = tuple(each.inputs.name or "" for each in self.replicas.demands[1:])
+        return tuple(replace(each, shared_with=others) for each in self.runs_on.pools)
 
     @property
     def pools_used(self) -> tuple[GpuPool, ...]:

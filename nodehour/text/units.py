@@ -177,4 +177,4 @@ def _trimmed(number: str) -> str:
 
 def listed(words: Sequence[str]) -> str:
     """Returns the words as "a, b and c"."""
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -56,7 +56,7 @@ class GpuPool:
     name: str = ""  # among its workload's pools; the main one has none
     site: str = ""  # where a workload is at several; any other pool stands at the site for training and batch work
     times_carried: float | None = None  # how many times over its workload's pools at that site carry the whole peak
-    uses: int = 1  # that share its replicas, of which its workload is the first
+    shared_with: tuple[str, ...] = ()  # the names of the later uses that share its replicas
     chip: Chip
     placement: Placement  # on full machines, of the size that the workload was planned for
     period: Period
@@ -79,7 +79,8 @@ class GpuPool:
 
     @property
     def title(self) -> str:
-        others = f" and {count(self.uses - 1, 'other use')}" * (self.uses > 1)
+        names = self.shared_with
+        others = f" and {names[0] if len(names) == 1 else count(len(names), 'other use')}" if names else ""
         return f"{self.workload.title}{others} {self.name}".rstrip()
 
     @property

@@ -7,6 +7,7 @@ import re
 from dataclasses import asdict
 from itertools import pairwise
 
+import openpyxl
 import pytest
 
 import nodehour
@@ -15,12 +16,14 @@ from nodehour.draft.outgoing import outgoing
 from nodehour.draft.shareable import shareable
 from nodehour.explore.exploration import explore
 from nodehour.export.bom_csv import bom_csv
+from nodehour.export.bom_xlsx import bom_xlsx
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import summary_json
 from nodehour.proposal import sections
 from nodehour.proposal.bill import bill
 from nodehour.proposal.blocks import Paragraph, Table
 from nodehour.proposal.compliance import compliance_section
+from nodehour.proposal.sites import sites_section
 from nodehour.proposal.story import story_of
 from nodehour.ui.buyers_questions import buyers_questions
 from tests.cost.test_total_cost import L70, by_year, check_sums, codes, in_all, with_priced_bill
@@ -157,7 +160,25 @@ def test_the_banks_proposal_opens_with_the_whole_answer_and_says_nothing_twice()
     for words in ("on-demand price", "does not know the limit"):
         assert sum(words in each.text for each in story.conditions) == 1
     assert [each.outcome for each in story.compliance.of_the_deal] == ["likely"] * 2  # as its demand is
+    assert "active-active" in list(sites_section(story.sites))[-1].text
+    assert story.machines[0].purpose == "Staff chat and Policy search at Site A"
     assert Paragraph("Site B takes the same again as Site A, row for row.", "strong") in bill(story.bom)
+
+
+def test_the_workbook_has_the_years_as_numbers_that_add_up():
+    summary = nodehour.size(BANK)
+    sheet = openpyxl.load_workbook(io.BytesIO(bom_xlsx(summary)))["Cost by year"]
+    rows = {label: figures for label, *figures in sheet.iter_rows(values_only=True)}
+    assert rows["Owning, in all"] == [*by_year(summary, "owned"), in_all(summary, "owned")]
+    assert list(map(sum, zip(rows["Capital cost"], rows["Running cost"], strict=True))) == rows["Owning, in all"]
+    assert rows["Share of the demand"] == [0.25, 0.6, 1, 1, 1, None]
+
+
+def test_a_budget_for_buying_is_answered_with_the_purchase():
+    pricing = {"budget": 750_000, "budget_for": "buying", "purchases": [{"chip": "h200", "per_gpu": 35_000}]}
+    sheet = nodehour.size({"serving": {"model": L70, "chip": "h200", "gpus": 16}, "pricing": pricing}).sheets["deal"]
+    assert sheet.answer == "Serving Llama 3.3 70B takes 16 H200 GPUs, and buying costs USD 560,000."
+    assert [sheet.lines[key].value for key in sheet.headline[:3]] == [16, 560_000, 190_000]
 
 
 @pytest.mark.parametrize("pricing", [{"currency": "EUR", "per_usd": 0.9}, {"currency": "XBT", "per_usd": 1e-5}])

@@ -100,4 +100,4 @@ def test_sharing_is_offered_in_one_click_and_batch_work_runs_on_what_is_shared()
     run(widget(app.selectbox, "Size by").set_value("Documents per night"))
     type_in(app, "Hours", "8pm to 5am")
     assert stated(app)["serving"][0]["hours"] == "20:00-05:00"
-    assert "on the idle GPUs of B and 1 other use" in text_of(app)
+    assert "on the idle GPUs of B and C" in text_of(app)

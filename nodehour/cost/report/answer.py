@@ -6,6 +6,7 @@ from nodehour.catalog.chosen import NO_MODEL
 from nodehour.catalog.model_names import name_in_a_sentence
 from nodehour.catalog.terms import term_in_words
 from nodehour.cost.budget import BudgetCheck
+from nodehour.cost.buying import Buying
 from nodehour.cost.order import Order
 from nodehour.cost.payments import Payment, total
 from nodehour.cost.report.ledger import Ledger
@@ -20,20 +21,23 @@ _FAULTS = {"window": "late", "budget": "over the budget", "site_power": "over th
 
 
 def order_answer(ledger: Ledger, order: Order, owning: Owning | None) -> str:
-    """Returns the sentence. Where the years are added up, the cost of owning takes the place of the rents."""
+    """Returns the sentence. The cost of the years, or the purchase that a budget is for, replaces the rents."""
+    price = Buying(order).price if order.prices.inputs.budget_for == "buying" else None
     by_kind: dict[str, list[Payment]] = {}
     for each in order.payments:
         by_kind.setdefault(each.pool.workload.kind, []).append(each)
     said = ", and ".join(
-        f"{kind}{_asked(order, kind, each)} takes {_taken(each)}{'' if owning else _rent(each, ledger)}"
+        f"{kind}{_asked(order, kind, each)} takes {_taken(each)}{'' if owning or price else _rent(each, ledger)}"
         for kind, each in by_kind.items()
     )
     if (sites := len(order.estate.in_use)) > 1:
-        said += f" at {sites} sites" if owning else f", over {sites} sites"
+        said += f" at {sites} sites" if owning or price else f", over {sites} sites"
     if owning:
         cost, years = short_money(owning.in_all, order.prices.currency), units.count(len(owning.assets), "year")
         said += f"{'. Owning costs' if len(by_kind) > 1 else ', and owning costs'} {cost} over {years}"
         said += " before discounting" * bool(order.prices.inputs.discount_rate)
+    elif price:
+        said += f"{'. Buying costs' if len(by_kind) > 1 else ', and buying costs'} {ledger.shown(price)}"
     elif (api := order.api_to_beat) and (rent := order.rent):
         said += (
             f", {'less than' if rent < api.low else 'more than' if rent > api.high else 'about the same as'} the API"

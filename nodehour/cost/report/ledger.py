@@ -11,7 +11,7 @@ from nodehour.cost.prices import Prices, as_quoted, origin
 from nodehour.cost.report.rules import MONEY
 from nodehour.result.ranged import Ranged
 from nodehour.result.rules import Operand, Rule
-from nodehour.result.summary import Basis, Finding, Fix, Line, Sheet, worst_first
+from nodehour.result.summary import Basis, Finding, Fix, Line, Sheet, State, worst_first
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.pricing import RATE_KINDS, Pricing, Rate
@@ -106,12 +106,14 @@ class Ledger(Worksheet):
             text = f"{'An' if rate.kind == 'on_demand' else 'A'} {RATE_KINDS[rate.kind]} price is applied to a"
             text += " reservation" if has_term else " service that runs round the clock"
             text += f" on {chip.name}. {_RISKS[rate.kind]}."
-            # Every workload at this rate finds the same, and the deal says it once.
-            code, advice = f"{self.name}.price_not_reserved", "Ask for a reserved rate."
-            self._findings.append(Finding(code, "conditional", text, advice, is_of_the_deal=True))
+            self._find_once("price_not_reserved", "conditional", text, "Ask for a reserved rate.")
         if rate.term and not has_term:
             text = f"This rate takes a term of {rate.term} or more, and none is stated."
             self.remark("price_needs_term", text, "", self._taking_term(rate.term))
+
+    def _find_once(self, code: str, state: State, text: str, advice: str) -> None:
+        """Records what every workload on this chip finds alike, so that the whole deal says it once."""
+        self._findings.append(Finding(f"{self.name}.{code}", state, text, advice, is_of_the_deal=True))
 
     def _taking_term(self, term: str) -> Fix:
         return Fix(f"Take a term of {term}.", {f"{self.name}.term": term})
@@ -126,7 +128,7 @@ class Ledger(Worksheet):
         elif rates:
             text = f"There is no cost: the price for {chip.name} is in {rates[0].currency}, and the deal in {currency}."
             way = ", or state an exchange rate" if rates[0].currency == "USD" else "; nothing is converted"
-            self.remark("price_in_other_currency", text, f"Type a rate in {currency}{way}.")
+            self._find_once("price_in_other_currency", "feasible", text, f"Type a rate in {currency}{way}.")
 
     def ask_for_rate(self, chip: Chip) -> None:
         self.ask("pricing.rates", f"What does one {chip.name} cost for an hour?")

@@ -65,7 +65,8 @@ def order_sheet(order: Order, total_cost: TotalCost | InputError | None = None) 
         _add_ways_to_pay(ledger, order, compare_with_buying(ledger, order))
     _say_what_lacks_a_price(ledger, order)
     ledger.tables["order"] = partial(order_rows, order, ledger)
-    headline = tuple(rule.key for rule in _HEADLINE if rule.key in ledger.lines)[:4]
+    of_budget = (rules.GPUS, rules.PURCHASE, rules.BUDGET_LEFT) * (order.prices.inputs.budget_for == "buying")
+    headline = tuple(dict.fromkeys(rule.key for rule in (*of_budget, *_HEADLINE) if rule.key in ledger.lines))[:4]
     left_out = coverage(total_cost) if isinstance(total_cost, TotalCost) else _coverage(ledger, order)
     owning = total_cost.owning if isinstance(total_cost, TotalCost) else None
     return ledger.finish(order_answer(ledger, order, owning), gpus=order.gpus, headline=headline, left_out=left_out)

@@ -1,6 +1,6 @@
 """The lines, the table by year and the chart's rows of the total cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +16,11 @@ from nodehour.text import units
 from nodehour.text.money import short_money
 
 _LINE_NAMES = {"Buy": "Owning", "Rent": "Renting", "API": "API"}
+_SHOWN: dict[str, Callable[[float], str]] = {
+    "whole": "{:,.0f}".format,
+    "share": units.percent,
+    "cents": lambda amount: f"{amount:,.2f}" if amount >= 0.1 else units.figure(amount, 2),
+}
 _EARLY = 0.4  # of the years; before it, a label has no room to the left of its mark
 
 
@@ -36,8 +41,10 @@ class _Table:
         self.ledger, self.total_cost, self.years = ledger, total_cost, range(len(total_cost.years))
         self.rows: Rows = []
 
-    def row(self, label: str, cells: Sequence[str], in_all: str = "", *, is_total: bool = False) -> None:
-        self.rows.append({"label": label, "cells": [*cells, in_all], "is_total": is_total})
+    def row(self, label: str, figures: Sequence[float | None], kind: str = "whole", *, is_total: bool = False) -> None:
+        """Keeps a row, which has a figure for each year and then one for all of them."""
+        cells = ["" if each is None else _SHOWN[kind](each) for each in figures]
+        self.rows.append({"label": label, "cells": cells, "figures": figures, "kind": kind, "is_total": is_total})
 
     def add_year(self, rule: Rule, year: int, figure: Ranged, **operands: Operand) -> None:
         of_year = rule._replace(
@@ -48,7 +55,7 @@ class _Table:
     def add_sum(self, rule: Rule, figures: Sequence[Ranged], *, is_total: bool = False) -> None:
         in_all, values = added(*figures), [each.value for each in figures]
         self.ledger.ranged(rule._replace(template=rules.OVER_THE_YEARS.template), in_all, each=summed(values))
-        self.row(rule.label, [f"{each:,.0f}" for each in values], f"{in_all.value:,.0f}", is_total=is_total)
+        self.row(rule.label, [*values, in_all.value], is_total=is_total)
 
     def add_present_value(self, rule: Rule, figures: Sequence[Ranged]) -> Ranged:
         """Returns the cost at present values, which is recorded where there is a discount rate."""
@@ -60,7 +67,7 @@ class _Table:
                 f"{as_written(each.value)} ÷ {as_written(by)}" for each, by in zip(figures, discounts, strict=True)
             )
             self.ledger.ranged(rules.PRESENT_VALUES[rule.key], value, each=" + ".join(terms))
-            self.row(rules.PRESENT_VALUES[rule.key].label, [""] * len(figures), f"{value.value:,.0f}")
+            self.row(rules.PRESENT_VALUES[rule.key].label, [*[None] * len(figures), value.value])
         return value
 
 
@@ -68,9 +75,8 @@ def add_total_cost(ledger: Ledger, total_cost: TotalCost) -> None:
     """Records the lines and the tables `cost_by_year`, `cumulative_cost` and `total_cost_words`."""
     table = _Table(ledger, total_cost)
     has_costs = total_cost.owning or total_cost.rents or total_cost.api_bills
-    table.row(
-        f"Costs in {ledger.prices.currency}" if has_costs else "GPUs", [f"Year {n + 1}" for n in table.years], "In all"
-    )
+    title = f"Costs in {ledger.prices.currency}" if has_costs else "GPUs"
+    table.rows.append({"label": title, "cells": [*(f"Year {n + 1}" for n in table.years), "In all"]})
     _add_growth(table, total_cost)
     owned = _add_owning(table, total_cost.owning) if total_cost.owning else None
     rivals = [
@@ -85,7 +91,8 @@ def add_total_cost(ledger: Ledger, total_cost: TotalCost) -> None:
     add_doubts(ledger, total_cost)
     is_fair = owned is not None and not total_cost.short_years
     verdict = _verdict(ledger, total_cost, owned, rivals, is_fair=is_fair)
-    ledger.comparisons[:0] = [verdict, *_growth_in_words(total_cost)]
+    growth = list(_growth_in_words(total_cost))
+    ledger.comparisons[:0] = [verdict, *growth] if has_costs else growth or [verdict]
     ledger.tables["total_cost_words"] = lambda: [{"verdict": verdict, "covers": coverage(total_cost)}]
     ledger.tables["cost_by_year"] = table.rows.copy
     if owned or rivals:
@@ -102,14 +109,14 @@ def _growth_in_words(total_cost: TotalCost) -> Iterator[str]:
         other = max(gpus) if max(gpus) > gpus[0] else min(gpus)
         later = f", and year {gpus.index(other) + 1} takes {other:,}" * (other != gpus[0])
         first = f"Year 1 takes {units.count(gpus[0], 'GPU')}{later}"
-        yield f"{first}. The purchase, the rent per month and the bill are for 100% of the demand."
+        yield f"{first}. The machines, and their price or monthly rent, are for 100% of the demand."
 
 
 def _add_growth(table: _Table, total_cost: TotalCost) -> None:
     years = total_cost.years
     if total_cost.order.monthly:
-        table.row("Share of the demand", [units.percent(each.adoption) for each in years])
-    table.row(rules.GPUS.label, [f"{each.order.gpus:,}" for each in years])
+        table.row("Share of the demand", [*(each.adoption for each in years), None], "share")
+    table.row(rules.GPUS.label, [*(each.order.gpus for each in years), None])
     bought = []
     for year, top_ups in enumerate(total_cost.gpus_bought):
         table.add_year(rules.GPUS, year, exactly(years[year].order.gpus), gpus=years[year].order.gpus)
@@ -168,11 +175,7 @@ def _add_owning(table: _Table, owning: Owning) -> _Way:
             shares.append(figure.times(1 / employees / MONTHS))
             table.add_year(rules.PER_EMPLOYEE, year, shares[-1], owned=figure.value, employees=employees, months=MONTHS)
         ledger.add(rules.PER_EMPLOYEE, in_all / employees / months, owned=in_all, employees=employees, months=months)
-        cells = [
-            f"{each:,.2f}" if each >= 0.1 else units.figure(each, 2)
-            for each in (*(s.value for s in shares), in_all / employees / months)
-        ]
-        table.row(rules.PER_EMPLOYEE.label, cells[:-1], cells[-1])
+        table.row(rules.PER_EMPLOYEE.label, [*(each.value for each in shares), in_all / employees / months], "cents")
     if left := owning.life_left:
         terms = " + ".join(f"{as_written(price)} × {as_written(share)}" for price, share in left)
         ledger.add(rules.LIFE_LEFT, round(sum(price * share for price, share in left)), each=terms)

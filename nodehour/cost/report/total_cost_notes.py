@@ -80,7 +80,9 @@ def add_doubts(ledger: Ledger, total_cost: TotalCost) -> None:
     if unpriced and (total_cost.rents is None or total_cost.training_rent == 0):
         lacking = "Renting is not compared" if total_cost.rents is None else "Training is left out"
         also = ", nor is an API, which cannot train" * bool(total_cost.training_rent is None and order.api_to_beat)
-        ledger.remark("tco_no_rate", f"{lacking}{also}: {unpriced[0].name} has no price per GPU-hour.")
+        ledger.remark(
+            "tco_no_rate", f"{lacking}{also}: {unpriced[0].name} has no price per GPU-hour in {ledger.prices.currency}."
+        )
     if order.one_off and not total_cost.inputs.stated("training_runs_per_year"):
         ledger.ask("pricing.training_runs_per_year", "How often is the training done? It is taken to be once per year.")
     if order.one_off and 0 < total_cost.runs_per_year < total_cost.inputs.training_runs_per_year:
@@ -100,7 +102,8 @@ def _hold_against_budget(ledger: Ledger, owning: Owning) -> None:
 
 def _say_why_not_owned(ledger: Ledger, total_cost: TotalCost) -> None:
     prices, groups = ledger.prices, total_cost.order.estate.groups
-    if not all(total_cost.book.assets_of(year.order) for year in total_cost.years):
+    awaits_rate = lacking_prices(prices) and any(each.currency == "USD" for each in prices.inputs.purchases)
+    if not (awaits_rate or all(total_cost.book.assets_of(year.order) for year in total_cost.years)):
         chips = dict.fromkeys(group.chip.name for group in groups if not prices.purchase(group.chip))
         machines = f"{' and '.join(chips)} machines".strip()
         advice = "Give a purchase price per GPU, or price the machines in the bill of materials."
@@ -112,8 +115,9 @@ def _say_why_not_owned(ledger: Ledger, total_cost: TotalCost) -> None:
         ledger.remark("tco_no_power", "Owning has no cost: the machines' power is not known.", "Give the chip's power.")
     if lacking := lacking_prices(prices):
         labels = _listed([field_spec(Pricing, name).label.lower().replace("kw", "kW") for name in lacking])
-        text = f"Owning has no cost yet: the defaults are in USD, and the deal is in {prices.currency}."
-        ledger.remark("tco_no_exchange_rate", text, f"State an exchange rate, or else {labels}.")
+        text = f"Owning has no cost yet: its {'prices' if awaits_rate else 'defaults'} are in USD, and the deal is not."
+        otherwise = "" if awaits_rate else f", or else {labels}"
+        ledger.remark("tco_no_exchange_rate", text, f"State an exchange rate to {prices.currency}{otherwise}.")
         ledger.ask("pricing.per_usd", f"How many {prices.currency} does one US dollar cost?")
 
 

@@ -53,7 +53,7 @@ def caveat(row: Row, found: Spending) -> str:
     assert row.order, "something is bought"
     others = (each.quote for each in found.rows if each.build == row.build and each is not row)
     said = [
-        f"No price yet for {', '.join(row.order.lacking)}." if row.order.lacking else "",
+        f"No price yet for {units.listed(row.order.lacking)}." if row.order.lacking else "",
         *(
             f"It was also seen at {money(each.per_server or 0, found.limits.currency)} ({each.words})."
             for each in others

@@ -47,7 +47,8 @@
     heading(level: item.level, item.text)
   } else if item.kind == "Paragraph" {
     // A sentence that introduces something stays on its page.
-    block(sticky: item.style in ("plain", "strong") and next.kind not in ("Heading", none), paragraph(item))
+    let ends_section = next.kind == none or (next.kind == "Heading" and next.level == 1)
+    block(sticky: item.style in ("plain", "strong") and not ends_section, paragraph(item))
   } else if item.kind == "Callout" { callout(item) }
   else if item.kind == "Figures" { figures(item.items) }
   else if item.kind == "Table" { listing(item) }

@@ -79,7 +79,7 @@ def _check_certainty(sheet: Worksheet, plan: ServingPlan, estimate: Estimate) ->
     if not plan.load.is_stated:
         if inputs.confidence == "expected" and plan.verdict:
             users = plan.working_replicas * plan.capacity("cautious")
-            text = f"That is the expected number of users, and the cautious one is {users:,}."
+            text = f"The number of users is the expected one, and the cautious one is {users:,}."
             sheet.find(
                 "count_unconfirmed", "conditional", text, _BENCHMARK, fix("Count cautiously.", confidence="cautious")
             )

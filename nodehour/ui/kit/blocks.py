@@ -6,6 +6,8 @@ from nodehour.proposal.blocks import Block, Callout, Cell, Figures, Heading, Par
 from nodehour.ui.kit import markup
 from nodehour.ui.kit.markup import Html, tag
 
+_MOST_STACKED = 3  # columns of a table of figures
+
 
 def as_html(blocks: Iterable[Block]) -> Html:
     return tag("div", *map(_block, blocks), css="proposal")
@@ -42,6 +44,8 @@ def _table(table: Table) -> Html:
         else tag("tr", tag("th", cells[0].text, colspan=str(len(titles))), css="group")
         for cells in table.rows
     )
+    if len(titles) > _MOST_STACKED and all(column.holds_numbers for column in table.columns[1:]):
+        return markup.table(titles, rows, "numbers")  # on a phone it scrolls, since its rows are read across
     whole = sum(column.width for column in table.columns)
     heads = (tag("th", each.title, scope="col", style=f"width: {each.width / whole:.0%}") for each in table.columns)
     return tag("table", tag("thead", tag("tr", *heads)), tag("tbody", *rows), css="table stacks")
