@@ -72,7 +72,8 @@ class Draft(UndoableDraft):
         self.modes = {}
 
     def _with_inputs(self, stated: Stated, changes: Mapping[str, Any]) -> Stated:
-        changed, old = with_inputs(stated, changes, self._place, self.stage_place), self.shown.currency
+        changed = with_inputs(stated, changes, self._place, self.stage_place, self._sizings.read)
+        old = self.shown.currency
         if changes.keys().isdisjoint(CURRENCY_PATHS) or (new := read_scenario(changed).currency) == old:
             return changed
         return with_inputs(with_prices_kept(stated, old, new), changes, self._place, self.stage_place)

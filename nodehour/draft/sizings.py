@@ -26,7 +26,7 @@ class Sizings:
         found = dict(self._read).get(written)
         if found is None:
             found = read_scenario(stated)
-            self._read = [(written, found), *self._read][:_KEPT]
+            self._read = [(written, found), *self._read][: _KEPT + 1]  # and an edit as it was typed
         return found
 
     def explored(self, stated: Stated) -> Exploration:

@@ -19,11 +19,9 @@ def with_examples(stated: Stated, sections: Iterable[str]) -> Stated:
         has_work = any(name in (*stated, *touched) for name in (*WORKLOADS, "host"))
         touched = [section for section in touched if section in EXAMPLES] + ([] if has_work else ["training"])
     examples = examples_for(stated)
-    new = {**{name: examples[name] for name in touched}, **stated}
-    new = {
-        **{name: examples[name] for section in touched for name in needed_by(section, new) if name not in new},
-        **new,
-    }
+    # What is stated keeps its order, since a tab's sizings are found again by the scenario as it is written.
+    new = stated | {name: examples[name] for name in touched if name not in stated}
+    new |= {name: examples[name] for section in touched for name in needed_by(section, new) if name not in new}
     if "host" in stated and "serving" in new and "serving" not in stated:
         # The host's own machine fields pass to serving, so the others' machines move to their own group.
         machines, rest = machines_and_rest(new["host"])

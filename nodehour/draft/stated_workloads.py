@@ -1,13 +1,13 @@
 """Changes to the serving workloads of a scenario as it was stated. What the host says of each follows it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any
 
 from nodehour.draft.stated import Stated, machines_and_rest, with_value
 from nodehour.draft.stated_stages import stages_in, with_stage_input
-from nodehour.scenario import read_scenario
+from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.encoding import TASKS
 from nodehour.scenario.servings import MAX_NAME
@@ -31,7 +31,13 @@ def is_of_a_workload(path: str) -> bool:
     return path.startswith(("serving.", f"{OWN_MACHINES}."))
 
 
-def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int, stage: int = 0) -> Stated:
+def with_inputs(
+    stated: Stated,
+    changes: Mapping[str, Any],
+    index: int,
+    stage: int = 0,
+    read: Callable[[Stated], Scenario] = read_scenario,
+) -> Stated:
     """The scenario with these changes, checked.
 
     `serving.*` and `host.workloads.*` mean the workload at `index`, and `training.*` the stage at `stage`.
@@ -42,7 +48,7 @@ def with_inputs(stated: Stated, changes: Mapping[str, Any], index: int, stage: i
             changed = with_stage_input(changed, path, value, stage)
         else:
             changed = _with_input(changed, path, value, index)
-    changed = read_scenario(changed).as_stated()
+    changed = read(changed).as_stated()
     old, new = (serving_ids(each)[index].name for each in (stated, changed))
     changed = _with_use_renamed(changed, old or "Serving", new or "Serving") if old != new else changed
     if not index or old == new or "host" not in changed:

@@ -91,3 +91,9 @@ def test_a_remembered_workload_gives_the_answer_of_a_fresh_sizing():
         draft.change(changes)
         assert draft.whole().to_dict() == size(draft.stated).to_dict()
         assert draft.exploration.summary.to_dict() == explore(draft.stated).summary.to_dict()
+
+
+def test_every_page_reads_the_one_sizing_of_an_edit():
+    draft = Draft()
+    draft.change({"training.weeks": 4, "serving.users": 20, "host.rack_kw": 20})
+    assert all(draft.reports(page) is draft.exploration.reports for page in ("training", "serving", "host"))
