@@ -58,7 +58,8 @@ def _only(row: Stated, names: tuple[str, ...]) -> Stated:
 
 
 def _with_net_rates(stated: Stated, catalog: Catalog) -> Stated:
-    pricing = stated.get("pricing", {})
+    if not (pricing := stated.get("pricing")):
+        return stated
     # A public price is nobody's terms, and keeps the name of the list that it is quoted from.
     net = {
         name: [rate if Rate(**rate) in list_prices() else _only(rate, _NET_RATE) for rate in pricing.get(name, ())]
