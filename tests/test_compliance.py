@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 from datetime import date
 
 import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
+from nodehour.cli.commands import size_file
 from nodehour.draft.outgoing import outgoing
 from nodehour.explore.exploration import explore
 from nodehour.export.compliance_csv import compliance_csv
@@ -43,6 +45,13 @@ def test_each_use_has_a_row_for_what_it_asks_with_the_summarys_own_figures():
     assert rows[1]["First token"]["answer"].startswith(f"{units.rounded(first_token.value)} s")
     assert rows[1]["Longest request"]["outcome"] == "met"
     assert summary.lines["Night/serving_batch.finish"].value in rows[2]["Batch window"]["answer"]
+
+
+def test_the_command_line_writes_it_as_csv(tmp_path):
+    (tmp_path / "deal.json").write_text(json.dumps(BANK), encoding="utf-8")
+    options = {"with_sellers_terms": False, "with_working": False}
+    size_file(tmp_path / "deal.json", "compliance-csv", tmp_path / "out.csv", builtin_catalog(), **options)
+    assert "Night,Llama 3.1 8B,Batch window" in (tmp_path / "out.csv").read_text(encoding="utf-8-sig")
 
 
 def test_one_use_has_no_table():

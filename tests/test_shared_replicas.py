@@ -8,8 +8,9 @@ import pytest
 import nodehour
 from nodehour.cost.report import rules
 from nodehour.explore.exploration import explore
+from nodehour.export.proposal.appendix import appendix
 from nodehour.proposal import sections
-from nodehour.proposal.blocks import Table
+from nodehour.proposal.blocks import ChartsOf, Table
 from nodehour.proposal.story import story_of
 from nodehour.scenario.dotted import with_changes
 from nodehour.sizing.cache import SizingCache
@@ -163,6 +164,18 @@ def test_many_uses_are_told_briefly():
     table = next(each for each in sections.offer(story_of(explored, to_confirm=[])) if isinstance(each, Table))
     assert (len(table.rows), table.rows[-1][0].text) == (7, "8 smaller workloads")
     assert explored.sized.gpus_saved_by_sharing == 13
+
+
+def test_a_proposal_of_many_uses_has_a_row_and_an_appendix_for_each_set_of_replicas():
+    scenario = deal([SMALL] * 13 + [{"documents_per_night": 9}])
+    story = story_of(explore(scenario), to_confirm=[])
+    table = next(each for each in sections.offer(story) if isinstance(each, Table))
+    assert [[cell.text for cell in row] for row in table.rows] == [
+        ["Use 0 and 12 other uses: serve Llama 3.3 70B", "They share 1 H200 GPU."],
+        ["1 smaller workload", "All are in the totals below."],
+    ]
+    blocks = appendix(nodehour.size(scenario), {"Use 0", "Use 1"})
+    assert [each.sheet for each in blocks if isinstance(each, ChartsOf)] == ["deal", "serving"]
 
 
 def test_a_fix_of_shared_replicas_gives_the_count_that_it_names():

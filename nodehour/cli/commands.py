@@ -95,6 +95,7 @@ def _content(summary: Summary, format: str, catalog: Catalog, *, with_working: b
         return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
     from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
     from nodehour.export.bom_xlsx import bom_xlsx
+    from nodehour.export.compliance_csv import compliance_csv
     from nodehour.export.csv_summary import summary_csv
     from nodehour.export.json_summary import summary_json
 
@@ -108,6 +109,10 @@ def _content(summary: Summary, format: str, catalog: Catalog, *, with_working: b
         from nodehour.export.word import proposal_docx
 
         return proposal_docx(summary, catalog.letterhead, catalog, with_working=with_working)
+    if format == "compliance-csv":
+        if summary.compliance is None:
+            raise InputError("serving", f"got fewer than two uses; accepted for {format}: a list of two or more")
+        return compliance_csv(summary.compliance, summary.catalogue_date)
     if format in ("bom-csv", "xlsx") and not summary.bom.rows:
         raise InputError(
             "host", f'missing; {format} is a bill of materials, so add "host": {{}} beside a sized workload'

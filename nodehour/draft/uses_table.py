@@ -115,13 +115,16 @@ class _Editing:
 
     def _added(self, cells: Cells, number: int, above: Sequence[Workload], start: Workload) -> list[Workload]:
         title = " ".join(cells.get("name", "").split())
-        if not title and not any(map(cells.get, DEMAND_COLUMNS)):
+        has_demand = any(map(cells.get, DEMAND_COLUMNS))
+        if not (title or has_demand):
             return []  # it has only just been added
         try:
             if len(above) == MAX_WORKLOADS:
                 raise InputError("name", f"a table holds up to {MAX_WORKLOADS} uses")
             if not title:
                 raise InputError("name", "the row joins the deal once it has one")
+            if not has_demand:  # it would add two nodes, as a starting shape
+                raise InputError("people", "the row joins the deal once it has people, requests or documents")
             check_name(title, [each.get("name") for each in above], "workload")
             row = with_cells(start, {"name": title, "model": cells.get("model", "")}, self.catalog)
         except InputError as error:

@@ -151,10 +151,12 @@ class Exploration:
             cliff = partial(serving_cliff, deployment, self.sized.catalog)
             if text := self.sized.cache.result(("cliff", id), cliff, same=[deployment]):
                 found.append((id, text))
-        return [
-            Finding(f"{id.kind}.cliff", "feasible", "Near a cliff:", self.reports.sheet(id).named(text))
-            for id, text in found
-        ]
+
+        def named(id: WorkloadId, text: str) -> str:
+            use = self.deployments.get(id)
+            return f"{use.pools[0].title}: {text}" if use and use.share < 1 else self.reports.sheet(id).named(text)
+
+        return [Finding(f"{id.kind}.cliff", "feasible", "Near a cliff:", named(id, text)) for id, text in found]
 
     @cached_property
     def better(self) -> tuple[str, Option] | None:

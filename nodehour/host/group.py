@@ -80,7 +80,9 @@ class MachineGroup:
     @property
     def title(self) -> str:
         titles = [pool.title for pool in (self.pools[:1] if self.main_pool.exchanges_caches else self.pools)]
-        return " + ".join(titles if len(titles) <= _NAMES_IN_A_TITLE else [titles[0], f"{len(titles) - 1} more"])
+        if len(titles) <= _NAMES_IN_A_TITLE:
+            return " + ".join(titles)
+        return f"{self.pools[0].workload.title} + {sum(pool.uses for pool in self.pools) - 1} more"
 
     @property
     def gpus_per_machine(self) -> int:

@@ -22,8 +22,8 @@ _HOW_TO_READ = (
     "slow end of its range does not, so a benchmark should confirm it."
 )
 _OF_CHECKS = (Column("Topic", 0.9), Column("Requirement", 2), Column("Our answer", 2.2), Column("Result", 0.75))
-_GPUS, _SHARE = Column("GPUs", 0.55, True), Column("Share of cost", 0.65, True)
-_RENT, _ALL_USES = Column("Rent per month", 0.95, True), Cell("All uses", is_strong=True)
+_GPUS, _SHARE = Column("GPUs", 0.75, True), Column("Share of cost", 0.8, True)
+_RENT, _ALL_USES = Column("Rent per month", 1.1, True), Cell("All uses", is_strong=True)
 _UNDER_TITLE = {"Demand": (DEMAND, BATCH_WINDOW), FIRST_TOKEN: (FIRST_TOKEN,), USER_SPEED: (USER_SPEED,)}
 
 
@@ -105,8 +105,8 @@ def _a_row_each(compliance: Compliance) -> Table:
     in_order = sorted(zip(compliance.uses, of_uses, strict=True), key=lambda pair: pair[0].outcome != "not_met")
     rows = [row for pair in in_order for row in rows_of(*pair)]
     rows.append((_ALL_USES, *[Cell("")] * (len(under) + 1), *total))
-    middle = (Column(title, 2.2 if title == "Demand" else 1.3) for title in under)
-    return Table((Column("Use", 1.3), *middle, Column("Result", 0.75), *shares), rows, is_dense=True)
+    middle = (Column(title, 2.1 if title == "Demand" else 1.5) for title in under)
+    return Table((Column("Use", 1.3), *middle, Column("Result", 0.85), *shares), rows, is_dense=True)
 
 
 def _about_shares(compliance: Compliance) -> str:

@@ -9,6 +9,7 @@ from nodehour.scenario.fields import Inputs, field_spec
 from nodehour.scenario.stages import FIRST_TITLE
 from nodehour.scenario.training import Training
 from nodehour.serving.deployment import Deployment
+from nodehour.serving.pooling import SharedUse
 from nodehour.serving.report.answer import demand_served
 from nodehour.text import units
 from nodehour.training.job import Job
@@ -29,6 +30,7 @@ class Need(NamedTuple):
     proposed: str
     likely_range: str
     is_sized: bool  # and not only a starting shape
+    uses: int = 1  # that it stands for
 
 
 def need_of(id: WorkloadId, workload: SizedWorkload, answer: str) -> Need:
@@ -42,6 +44,13 @@ def need_of(id: WorkloadId, workload: SizedWorkload, answer: str) -> Need:
     assert isinstance(workload, SizedTraining)
     details = _stated(workload.job.inputs, _OF_TRAINING)
     return Need(id, _to_train(workload.job), list(details), answer, _range_of_time(workload), bool(workload.pools))
+
+
+def need_of_replicas(id: WorkloadId, use: SharedUse) -> Need:
+    """Returns one need for all the uses that share replicas with this one, which is the first of them."""
+    uses, gpus = len(use.replicas.demands), units.count(use.gpus, f"{use.chip.name} GPU")
+    purpose, proposed = f"serve {use.service.model.title}", f"They share {gpus}."
+    return Need(id, purpose, [], proposed, _range_of_count(use), True, uses)
 
 
 def _of_encoding(id: WorkloadId, encoding: SizedEncoding, answer: str) -> Need:

@@ -137,10 +137,9 @@ def offer(story: Story) -> Iterator[Block]:
             Cell(_request(need), " · ".join(need.details), True),
             Cell(need.proposed, need.likely_range),
         )
-        for need in story.needs
-        if need.workload in story.featured
+        for need in story.featured
     ]
-    if others := len(story.needs) - len(rows):
+    if others := len(story.needs) - sum(need.uses for need in story.featured):
         rows.append((Cell(units.count(others, "smaller workload"), "", True), Cell("All are in the totals below.")))
     yield Table((Column("What you asked for", 1), Column("What we propose", 1.25)), rows)
     yield from _callouts(story, "conditional")
@@ -159,6 +158,8 @@ def offer(story: Story) -> Iterator[Block]:
 
 def _request(need: Need) -> str:
     name, purpose = need.workload.name, need.purpose
+    if need.uses > 1:
+        name = f"{need.workload.title} and {units.count(need.uses - 1, 'other use')}"
     return f"{name}: {purpose}" if name else purpose[0].upper() + purpose[1:]
 
 
@@ -229,7 +230,8 @@ def acceptance(story: Story) -> Iterator[Block]:
         return
     yield Heading("Acceptance test")
     yield Paragraph("The sizing is confirmed when a benchmark on the proposed GPUs reaches these figures.")
-    tests = [test for test in story.acceptance if test.workload in story.featured]
+    featured = {need.workload for need in story.featured}
+    tests = [test for test in story.acceptance if test.workload in featured]
     if others := len(story.acceptance) - len(tests):
         yield Paragraph(f"The largest workloads follow. The other {others:,} are tested in the same way.", "quiet")
     for test in tests:

@@ -1,6 +1,7 @@
 """The proposal's story, made once from the sized deal."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from nodehour.explore.exploration import Exploration
 from nodehour.proposal.acceptance import AcceptanceTest, acceptance_tests
 from nodehour.proposal.machines import MachineSet, machine_sets
 from nodehour.proposal.measured_error import studies_behind
-from nodehour.proposal.needs import Need, need_of
+from nodehour.proposal.needs import Need, need_of, need_of_replicas
 from nodehour.proposal.sites import SiteFigures, site_figures
 from nodehour.proposal.to_confirm import ToConfirm, most_telling
 from nodehour.proposal.total_cost import CostByYear, cost_by_year
@@ -19,11 +20,12 @@ from nodehour.result.briefly import said_briefly
 from nodehour.result.compliance import Compliance
 from nodehour.result.summary import STATES, Sheet, State, is_for_the_seller, notice, said_once
 from nodehour.scenario.quote import VALID_DAYS, Proposal
+from nodehour.serving.deployment import Deployment
+from nodehour.serving.pooling import SharedUse
 from nodehour.text import units
-from nodehour.workload import Footprint, WorkloadId
-from nodehour.workload.sized import pools_used_by
+from nodehour.workload import Footprint, SizedWorkload, WorkloadId
 
-_MOST_WRITTEN_OUT = 12
+_MOST_WRITTEN_OUT, _LARGEST_OF_MANY = 12, 6
 # A remark is a note to the seller, unless it is listed here.
 _REMARKS_FOR_THE_BUYER = (
     "engine_unchecked",
@@ -59,7 +61,7 @@ class Story:
     dated: date
     valid_until: date
     needs: Sequence[Need]
-    featured: Collection[WorkloadId]  # those that are written out, which is all of them unless they are many
+    featured: Sequence[Need]  # that are written out: all of them or, of many, the largest sets of GPUs
     gpus: int
     machines: Sequence[MachineSet]
     footprint: Footprint | None  # None where the deal has no host
@@ -97,14 +99,15 @@ def story_of(
     by_year = cost_by_year(reports.order_sheet)
     conditions = dict.fromkeys([*_lapsed(valid_until), *_since_sent(sending, explored), *_conditions(explored)])
     told_apart = {*map(str, order.losses), by_year and by_year.verdict}  # in sections of their own
+    needs = [need_of(id, workload, reports.sheet(id).answer) for id, workload in sized.workloads.items()]
     return Story(
         reseller=proposal.reseller or reseller,
         customer=scenario.customer,
         reference=proposal.reference,
         dated=dated,
         valid_until=valid_until,
-        needs=[need_of(id, workload, reports.sheet(id).answer) for id, workload in sized.workloads.items()],
-        featured=_featured(explored),
+        needs=needs,
+        featured=_featured(sized.workloads, needs),
         gpus=order.gpus,
         machines=machine_sets(order, are_bought=any(each.is_purchase for each in totals)),
         footprint=sized.estate.footprint if order.bill else None,
@@ -123,11 +126,16 @@ def story_of(
     )
 
 
-def _featured(explored: Exploration) -> Collection[WorkloadId]:
-    if len(explored.workloads) <= _MOST_WRITTEN_OUT:
-        return explored.workloads
-    pools = (pool for id in explored.largest for pool in pools_used_by(explored.sized.workloads[id])[:1])
-    return {*explored.largest, *(pool.workload for pool in pools)}
+def _featured(workloads: Mapping[WorkloadId, SizedWorkload], needs: Sequence[Need]) -> Sequence[Need]:
+    if len(needs) <= _MOST_WRITTEN_OUT:
+        return needs
+    gpus = {id: each.gpus if isinstance(each, Deployment) else math.inf for id, each in workloads.items()}
+    largest = sorted(filter(gpus.get, gpus), key=gpus.__getitem__, reverse=True)[:_LARGEST_OF_MANY]
+    return [
+        need_of_replicas(need.workload, use) if isinstance(use := workloads[need.workload], SharedUse) else need
+        for need in needs
+        if need.workload in largest
+    ]
 
 
 def _lapsed(valid_until: date) -> Iterator[Condition]:
@@ -153,7 +161,7 @@ def _conditions(explored: Exploration) -> Iterator[Condition]:
         for part in explored.sized.parts
     ]
     named = (
-        replace(each, text=f"{whose}: {each.text}") if whose and not each.is_of_the_deal else each
+        replace(each, text=f"{each.whose or whose}: {each.text}") if whose and not each.is_of_the_deal else each
         for whose, sheet in (*sheets, ("", reports.order_sheet))
         for each in sheet.findings
     )

@@ -40,7 +40,10 @@ def most_telling(explored: Exploration) -> list[ToConfirm]:
         for swing in tornado.swings
         for each in _to_confirm(explored, id, tornado, swing)
     ]
-    return [each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True)[:_ASKED]]
+    in_order = [each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True)]
+    if len(explored.largest) < len(explored.workloads):  # many uses would all ask the same question
+        in_order = [each for each in in_order if each is next(one for one in in_order if one.name == each.name)]
+    return in_order[:_ASKED]
 
 
 def _tornado(explored: Exploration, id: WorkloadId) -> Tornado | None:

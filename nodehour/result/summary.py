@@ -206,6 +206,7 @@ class Sheet:
             self,
             headline=tuple(key for key in self.headline if key not in self.repeated),
             command="",
+            tables={},
             assumptions={key: line for key, line in self.assumptions.items() if key not in self.repeated},
             results={key: line for key, line in self.results.items() if key not in self.repeated},
             findings=tuple(each for each in self.findings if each.code not in self.repeated),
@@ -290,6 +291,12 @@ class Summary:
     def bom(self) -> Bom:
         return self.sheets["host"].bom if "host" in self.sheets else Bom()
 
+    @property
+    def compliance(self) -> Compliance | None:
+        """The compliance table, which a deal has once it has several uses."""
+        table = self.sheets["deal"].compliance if "deal" in self.sheets else None
+        return table() if table else None
+
     def head(self) -> dict[str, Any]:
         """Returns the start of the JSON export, as far as the answers."""
         return {
@@ -306,8 +313,7 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the JSON export."""
-        bom, host = self.bom, self.sheets.get("host")
-        compliance = self.sheets["deal"].compliance if "deal" in self.sheets else None
+        bom, host, compliance = self.bom, self.sheets.get("host"), self.compliance
         return {
             **self.head(),
             "lines": {key: asdict(line) for key, line in self.lines.items()},
@@ -320,7 +326,7 @@ class Summary:
             "services": host.tables["services"]() if host and host.tables else [],
             "bom": [{name: cell for name, cell in asdict(row).items() if cell or name != "site"} for row in bom.rows],
             "bom_total": {"amount": bom.total, "currency": bom.currency, "rows_without_price": bom.unpriced_rows},
-            **({"compliance": compliance().to_dict()} if compliance else {}),
+            **({"compliance": compliance.to_dict()} if compliance else {}),
         }
 
 

@@ -50,7 +50,7 @@ def test_the_proposal_and_its_working_name_no_other_chip(chip):
     workloads = {name: DEAL[name] | {"chip": chip} for name in ("training", "serving")}
     summary = nodehour.size(DEAL | workloads | {"host": {}, "chips_sold": [chip]})
     told = document_of(summary, Letterhead(), None, None, with_working=False).blocks
-    assert families_named(repr([*told, *appendix(summary)])) == {chip.upper()}
+    assert families_named(repr([*told, *appendix(summary, {"Serving"})])) == {chip.upper()}
 
 
 STAGES = [{"parameters": 1e9, "tokens": 1e10, "weeks": 2}, {"name": "SFT", "tokens": 1e9}]

@@ -5,9 +5,10 @@ import pytest
 from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.grid import Choices
+from nodehour.imports.uses.headings import UseColumns
 from nodehour.imports.uses.models import model_cell, model_inputs
 from nodehour.imports.uses.reader import read_uses, survey_uses, template
-from nodehour.imports.uses.rows import cells_of, with_cells
+from nodehour.imports.uses.rows import DEMAND_COLUMNS, cells_of, with_cells
 from nodehour.text.spreadsheet import csv_bytes
 from tests.workbooks import xlsx
 
@@ -40,8 +41,10 @@ def read(content, **columns):
 
 
 def one_row(heading, cell, delimiter="|"):
-    text = f"Name|Model|{heading}\nChat|Llama 3.3 70B|{cell}\n".replace("|", delimiter)
-    return read(text).workloads()[0]
+    text = f"Name|Model|{heading}\nChat|Llama 3.3 70B|{cell}\n"
+    if UseColumns.matches([heading], Choices())[0].field not in DEMAND_COLUMNS:  # a row needs a demand
+        text = f"Name|Model|Users at once|{heading}\nChat|Llama 3.3 70B|5|{cell}\n"
+    return read(text.replace("|", delimiter)).workloads()[0]
 
 
 def test_an_annex_reads_alike_from_csv_and_from_a_workbook_with_a_cover_sheet():
@@ -168,3 +171,9 @@ def test_rows_for_encoding_are_left_out_by_name_and_stop_nothing():
     )
     assert [each["name"] for each in table.workloads()] == ["Minutes"]
     assert any(note.startswith("Rows 3, 4, 5: left out, since an embedder") for note in table.notes)
+
+
+def test_a_row_with_no_demand_adds_no_gpus():
+    table = read("Use case,Users,Input tokens,Model\nChat,900,2000,70B\nIdea,TBD,2000,70B")
+    assert [each["name"] for each in table.workloads()] == ["Chat"]
+    assert "Row 3: left out until it has people, requests or documents to size." in table.notes

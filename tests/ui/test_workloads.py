@@ -101,3 +101,13 @@ def test_sharing_is_offered_in_one_click_and_batch_work_runs_on_what_is_shared()
     type_in(app, "Hours", "8pm to 5am")
     assert stated(app)["serving"][0]["hours"] == "20:00-05:00"
     assert "on the idle GPUs of B and C" in text_of(app)
+
+
+def test_many_uses_that_share_open_as_a_table_which_sets_them_all_and_shows_what_falls_short():
+    uses = [CODE | {"name": name} for name in "AB"] + [CODE | {"name": "C", "first_token_s": 0.001}]
+    app = open_page("serving", {"serving": uses, "share_replicas": True})
+    assert "C: Even a lone user waits" in text_of(app)
+    run(widget(app.selectbox, "Chip, for every use").set_value("b200"))
+    assert {each["chip"] for each in stated(app)["serving"]} == {"b200"}
+    run(widget(app.button, "Add an embedder, guard or speech").click())
+    assert "An embedder takes 1 B200 GPU" in text_of(app)

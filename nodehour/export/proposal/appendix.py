@@ -1,28 +1,37 @@
 """The appendix: each part's answer, charts, inputs and working."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby, zip_longest
 
 from nodehour.export.titles import in_order, sheet_title, state_of, working_title
 from nodehour.proposal.blocks import Block, Cell, ChartsOf, Column, Figure, Figures, Heading, Paragraph, Table
 from nodehour.result.summary import BASIS_WORDS, Line, Sheet, Summary, part_of
+from nodehour.text import units
 
 _TITLES = {"deal": "The deal as a whole", "host": "Machines and site"}
 _ADDRESS = re.compile(r"https://[^\s<>\"']+")
 _WORKING = (Column("Line", 1.25), Column("Value", 1), Column("Formula, and the same with its numbers", 3.4))
 
 
-def appendix(summary: Summary) -> Iterator[Block]:
+def appendix(summary: Summary, featured: Collection[str]) -> Iterator[Block]:
+    """Yields the appendix. Of several serving workloads it has those whose titles are `featured`."""
     yield Heading("Appendix: the working", starts_page=True)
-    for name, sheet in in_order(summary):
+    sheets = [
+        (name, sheet)
+        for name, sheet in in_order(summary)
+        if part_of(name) != "serving" or not sheet.workload or sheet.workload in featured
+    ]
+    if others := len(summary.sheets) - len(sheets):
+        yield Paragraph(f"The summary in CSV has the working of the other {units.count(others, 'use')}.", "quiet")
+    for name, sheet in sheets:
         state = state_of(name, sheet)
         yield Heading(_TITLES.get(name, sheet_title(name, sheet)), 2)
         yield Paragraph(sheet.answer + (f" {state.capitalize()}." if state else ""), "strong")
         if lines := [sheet.lines[key] for key in sheet.headline]:
             yield Figures([Figure(line.label, line.headline, line.caveat) for line in lines])
         yield Paragraph(" ".join((*sheet.comparisons, sheet.left_out)), "quiet")
-        yield ChartsOf(name)
+        yield from [ChartsOf(name)] * bool(sheet.tables or part_of(name) != "serving")
         yield from _inputs(sheet)
         yield from _software(sheet)
         yield from _working(sheet)

@@ -49,7 +49,7 @@ def document_of(
         *bill(summary.bom),
         *sections.terms(story),
     ]
-    blocks += appendix(summary) if with_working else ()
+    blocks += appendix(summary, {need.workload.title for need in story.featured}) if with_working else ()
     places = [each for each in blocks if isinstance(each, ChartsOf)]
     drawn = charts.drawn_charts(summary, [each.sheet for each in places]) if places else {}
     if drawn is None:

@@ -77,7 +77,8 @@ def read_uses(content: bytes, name: str, choices: Choices, catalog: Catalog) -> 
     reading = _Reading(table, catalog)
     records = list(filter(reading.is_a_use, table.records))
     if not 0 < len(records) <= MAX_WORKLOADS:
-        raise InputError(table.grid.name, f"it has {len(records):,} uses; accepted: 1 to {MAX_WORKLOADS}")
+        each = ", each with people, requests or documents" * (not records)
+        raise InputError(table.grid.name, f"it has {len(records):,} uses; accepted: 1 to {MAX_WORKLOADS}{each}")
     take_each(records, reading.take)
     return UsesTable(reading.uses, table.survey.columns, reading.notes())
 
@@ -109,6 +110,8 @@ class _Reading:
             self._note(record, "passed over, with no figure to size")
         elif is_for_encoding(cells.get("model", ""), cells.get("preset", ""), self.catalog):
             self._note(record, _NOT_A_LANGUAGE_MODEL)
+        elif not _demands_in(cells):
+            self._note(record, "left out until it has people, requests or documents to size")
         else:
             return True
         return False
@@ -149,10 +152,8 @@ class _Reading:
         if is_batch and cells.keys() & set(DEMAND_COLUMNS[1:]) == {"requests_in_total"}:
             self._note(record, "batch work, so its requests are documents to finish within its hours")
             cells["documents_per_night"] = cells.pop("requests_in_total")
-        stated = [column for column in DEMAND_COLUMNS if cells.get(column, "0") != "0"]
-        if not stated:
-            self._note(record, "no demand is given, so it gets a starting shape and no sizing")
-        elif stated == ["people", "documents_per_night"] or stated == ["people", "requests_per_s"]:
+        stated = _demands_in(cells)
+        if stated == ["people", "documents_per_night"] or stated == ["people", "requests_per_s"]:
             self._note(record, f"sized by its {TITLES[stated[1]].lower()}, and not by its people")
             del cells["people"]
         elif stated == ["people"]:
@@ -170,6 +171,10 @@ class _Reading:
             return workload
         self._note(record, "a target that is not given is Comfortable: a first token within 2 s, then 20 tokens/s")
         return workload | {"response": "comfortable"}
+
+
+def _demands_in(cells: Mapping[str, str]) -> list[str]:
+    return [column for column in DEMAND_COLUMNS if cells.get(column, "0") != "0"]
 
 
 def _filled(record: Record) -> dict[str, str]:

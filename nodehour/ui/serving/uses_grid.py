@@ -17,7 +17,7 @@ from nodehour.ui.kit.markup import note
 
 # A short title, a width in pixels and a line of help.
 _COLUMNS = {
-    "name": ("Name", 190, "A new row joins the deal once it has a name."),
+    "name": ("Name", 190, "A new row joins the deal once it has a name and a demand."),
     "preset": ("Kind", 88, "Typical lengths, targets and daily use, for the cells that are blank."),
     "people": ("People", 78, "People with access."),
     "requests_per_person": ("Each/day", 92, "Requests per person per day, over all the people."),

@@ -1,5 +1,6 @@
 """The row above the answer: where the deal stands, and the ways to share, export, open and clear it."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -13,9 +14,10 @@ from nodehour.draft.shareable import shareable
 from nodehour.errors import InputError
 from nodehour.export.bom_csv import bom_csv
 from nodehour.export.bom_xlsx import bom_xlsx
+from nodehour.export.compliance_csv import compliance_csv
 from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
-from nodehour.result.summary import Summary
+from nodehour.result.summary import Summary, part_of
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
 from nodehour.ui.kit import stages, uploads, widgets, workloads
 from nodehour.ui.kit.current import current_draft
@@ -94,11 +96,8 @@ def _exports(draft: Draft) -> None:
     if not whole.sheets:
         note("The deal is empty: examples stay out of it until you edit or include them.")
         return
-    note(
-        "The whole deal: "
-        + ", ".join(sheet.workload or key for key, sheet in whole.sheets.items() if key != "deal")
-        + "."
-    )
+    parts = Counter(part_of(key) for key in whole.sheets if key != "deal")
+    note(f"The whole deal: {', '.join(f'{uses} uses' if uses > 1 else part for part, uses in parts.items())}.")
     proposal_files(whole, draft.base_catalog)
     widgets.section("Names, reference and logo", _proposal_details)
     if draft.is_example("host"):
@@ -106,6 +105,9 @@ def _exports(draft: Draft) -> None:
     elif whole.bom.rows:
         export_button("Bill of materials, XLSX", bom_xlsx, whole, "bill.xlsx", width="stretch")
         export_button("Bill of materials, CSV", bom_csv, whole, "bill.csv", width="stretch")
+    if table := whole.compliance:
+        write = partial(compliance_csv, table, whole.catalogue_date)
+        widgets.download("Compliance, CSV", write, "compliance.csv", width="stretch")
     export_button("Summary, CSV", summary_csv, whole, "deal.csv", width="stretch")
     export_button(
         "Summary, JSON", summary_json, with_configs_as_shared(whole, draft.base_catalog), "deal.json", width="stretch"
