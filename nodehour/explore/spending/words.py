@@ -19,7 +19,7 @@ def introduction(found: Spending, id: WorkloadId) -> str:
     limits = found.limits
     power = f" and {units.show(limits.limit_kw, 'kW')}" if limits.limit_kw else ""
     within = f"within {money(limits.budget or 0, limits.currency)}{power}"
-    said = f"The most of each server {within}, for {id.name or id.kind}."
+    said = f"The most of each server {within}, for {id.name or id.kind}, with the most predicted work first."
     if not found.can_be_adopted:
         return f"{said} They are for it alone at one site, so none can be adopted into this deal."
     return said + " The price and the power include the deal's other workloads." * found.has_other_workloads
@@ -91,5 +91,5 @@ def _size(parameters: float | None) -> str:
 def _tokens(month: MonthOfTraining | None) -> str:
     if month is None:
         return "the run does not fit"
-    low, high = (units.compact(each, 2) for each in (month.predicted.low, month.predicted.high))
-    return units.compact(month.tokens, 2) + f" (predicted {low} to {high})" * (low != high)
+    predicted, low, high = (units.compact(each, 2) for each in month.predicted)
+    return units.compact(month.tokens, 2) + f" (predicted {predicted}, from {low} to {high})" * (low != high)
