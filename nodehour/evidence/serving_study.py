@@ -91,6 +91,7 @@ CONSTANTS = (
     FittedConstant("amd_bandwidth", _TIMES, "Reading and attention on AMD, against NVIDIA", 0.9, 0.3, 1.2, 0.15),
     FittedConstant("amd_matrices", _TIMES, "Multiplying on AMD, against NVIDIA", 0.7, 0.2, 1.2, 0.25),
     FittedConstant("amd_layers", _TIMES, "The time of small kernels on AMD, against NVIDIA", 1.2, 0.5, 4, 0.25),
+    FittedConstant("tuned_cdna4_layers", _TIMES, "That again, for latent attention on CDNA 4 in 2026", 1, 0.3, 2, 0.7),
     FittedConstant(
         "compiled_matrices", _TIMES, "Multiplying in TensorRT-LLM, against other engines", 1.1, 0.7, 1.6, 0.15
     ),
@@ -184,6 +185,7 @@ def setup_of(run: ServingSettings) -> ReplicaSetup:
         output_tokens=round(run.output_tokens),
         engine=engine_name(run.engine),
         engine_age_years=run.engine_age_years,
+        is_current_engine=run.year > _PRESENT_YEAR,
     )
 
 

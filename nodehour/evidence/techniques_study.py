@@ -34,6 +34,7 @@ from nodehour.text import units
 _SHARE, _TIMES, _US = "share of peak", "×", "µs"
 CONSTANTS = (
     FittedConstant("all_to_all_us", _US, "Latency of an all-to-all over NVLink", 20, 2, 200, 0.5),
+    FittedConstant("decode_all_to_all_us", _US, "The same in a worker that only decodes", 20, 2, 200, 0.5),
     FittedConstant("all_to_all_efficiency", _SHARE, "Link bandwidth reached in an all-to-all", 0.8, 0.2, 1, 0.3),
     FittedConstant(
         "expert_imbalance", "share", "More work on the busiest GPU for each doubling of the GPUs", 0.08, 0.005, 1, 0.7
@@ -144,6 +145,7 @@ def _worker(run: TechniqueSettings, pool: Any = "") -> ServingCase:
         setup,
         shape=setup.shape._replace(drafts=run.drafts, pool=pool),
         acceptance_length=run.acceptance_length or usual_acceptance_length(run.drafts),
+        gathers_prompts=setup.engine == "trtllm",  # vLLM and SGLang need a flag for it, as a plan's commands have
         cached_tokens=round(run.cached_prefix_share * run.prompt_tokens),
     )
     case = serving_study.case_of(run, setup, shares_prompt=run.cached_prefix_share == 1)

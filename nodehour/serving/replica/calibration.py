@@ -6,7 +6,6 @@ from statistics import median
 
 from nodehour.catalog import Chip
 from nodehour.scenario.serving import MeasuredServing, Serving
-from nodehour.scenario.techniques import USUAL_DRAFTS
 from nodehour.serving.replica.layouts import widest_tp
 from nodehour.serving.replica.limits import beats, clamped_to, physical_limit
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
@@ -15,7 +14,7 @@ from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.speed import UNSCALED, Calibration, MeasurementDoubt, replica_for, setup_for
 from nodehour.serving.replica.steady import Arrivals, SteadyReplica
-from nodehour.serving.replica.techniques import NARROWEST_SPREAD
+from nodehour.serving.replica.techniques import NARROWEST_SPREAD, drafts_tried
 from nodehour.serving.replica.timing import BENCHMARK_WAVES, TimedReplica, Timing
 from nodehour.text.rounding import round_up
 
@@ -56,7 +55,7 @@ def calibration_for(service: Service) -> Calibration | None:
     may_draft = measured.draft_tokens is None and "speculation" in inputs.techniques
     readings = product(
         (measured.attention_dp, True) if may_spread and not inputs.engine.tp else (measured.attention_dp,),
-        (None, inputs.draft_tokens or USUAL_DRAFTS) if may_draft else (measured.draft_tokens,),
+        (None, *drafts_tried(service)) if may_draft else (measured.draft_tokens,),
     )
     runs = (measured.model_copy(update={"attention_dp": spread, "draft_tokens": drafts}) for spread, drafts in readings)
     return min((_calibration(service, each, chip) for each in runs), key=lambda each: abs(math.log(_gain(each))))

@@ -27,6 +27,7 @@ class TechniqueConstants(NamedTuple):
     """These are the fitted constants. evidence/techniques_study.py gives the unit and meaning of each."""
 
     all_to_all_us: float
+    decode_all_to_all_us: float
     all_to_all_efficiency: float
     expert_imbalance: float
     whole_experts: float
@@ -46,6 +47,7 @@ class TechniqueWork(NamedTuple):
     """This is what the techniques add to a replica's work, at the labelled peaks. Switches are 0 or 1."""
 
     spreads_experts: float
+    gathers_prompts: float
     doublings: float  # of the GPUs that the experts are spread over
     all_to_all_s: float  # for each token in a step, over all layers
     all_to_all_hops: float  # likewise, in hops over NVLink
@@ -71,6 +73,7 @@ def technique_work_for(setup: ReplicaSetup, work: ReplicaWork) -> TechniqueWork:
     in_one_domain = (chip.link_domain_gpus or 0) > chip.gpus_per_node and chip.link_gb_s
     return TechniqueWork(
         spreads_experts=spread_over > 1,
+        gathers_prompts=spread_over > 1 and setup.gathers_prompts and shape.pool != "decode",
         doublings=math.log2(spread_over),
         all_to_all_s=sent_bytes / spread_over / (link_gb_s * GB),
         all_to_all_hops=2 * work.expert_layers * latency * (spread_over > 1),
@@ -94,13 +97,16 @@ class TechniqueReplica(TimedReplica):
         self._experts_s = self._experts_s * self._imbalance / t.whole_experts**spread
         # A GPU keeps its own users' attention, so all-to-alls take the place of all-reduces.
         slower = t.amd_all_to_all**work.amd
-        self._link_s = (1 - spread) * self._link_s + added.all_to_all_s / t.all_to_all_efficiency * slower
-        self._hops_s = (1 - spread) * self._hops_s + added.all_to_all_hops * t.all_to_all_us * _MICROSECOND * slower
+        busiest_s = self._imbalance * added.all_to_all_s  # its experts' tokens all come through its one link
+        self._link_s = (1 - spread) * self._link_s + busiest_s / t.all_to_all_efficiency * slower
+        # Only a worker with no prompts can keep to the low-latency kernels, whose buffers hold few tokens.
+        hop_us = added.only_decodes * t.decode_all_to_all_us + (1 - added.only_decodes) * t.all_to_all_us
+        self._hops_s = (1 - spread) * self._hops_s + added.all_to_all_hops * hop_us * _MICROSECOND * slower
         in_step_s = spread * work.layers * t.lockstep_us * _MICROSECOND
         self._layers_s = self._layers_s * t.decode_pool_layers**added.only_decodes + in_step_s
         self.request_s = self.request_s / work.caches
-        # One GPU's prompt stalls them all, so engines hold prompts back for some steps and read several together.
-        self._gathering = t.gathering_steps ** (spread * (1 - added.only_decodes))
+        # One GPU's prompt stalls them all, so engines can hold prompts back for some steps and read several together.
+        self._gathering = t.gathering_steps**added.gathers_prompts
         self.held_steps = (self._gathering - 1) / 2
         # Verifying reads a sequence's cache once, and attends from each drafted token.
         self._cache_s = self._attention_s(work.cache_read_s, verified * work.attend_s)
@@ -136,7 +142,7 @@ class TechniqueReplica(TimedReplica):
         experts_used = 1 - work.expert_skipped ** (self._imbalance * most_of(tokens, 1))
         dense_s = overlapped(self._dense_read_s, padded * self._dense_s + paced_decoded * self._head_s, overlap)
         experts_s = overlapped(experts_used * self._experts_read_s, tokens * self._experts_s, overlap)
-        weights_s = dense_s + experts_s + paced * self._activations_s + work.offload_read_s
+        weights_s = (dense_s + experts_s + paced * self._activations_s) * self._drafting + work.offload_read_s
         cache_s = paced_decoded * self._cache_s * self._drafting + paced_prompted * self._prompt_attend_s
         links_s = self._hops_s * self._drafting + paced * self._link_s
         overhead_s = self._layers_s * self._drafting + self._passes_s + sequences * self._sequence_s

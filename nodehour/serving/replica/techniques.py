@@ -16,7 +16,7 @@ from nodehour.serving.replica.support import cache_on, refusal
 
 NARROWEST_SPREAD = 8  # so that a deal which fits one usual node stays plain
 _DECODE_WIDTHS, _PREFILL_WIDTHS = (4, 8, 16, 32, 64), (4, 8, 16)  # of data-parallel attention
-_DRAFTS_TRIED = (USUAL_DRAFTS, 1)  # a full batch has little arithmetic to spare for guesses
+_DRAFTS_TRIED = (USUAL_DRAFTS, 2, 1)  # a full batch has little arithmetic to spare for guesses
 
 
 def obstacle_to(technique: str, service: Service, chip: Chip) -> str | None:
@@ -68,7 +68,7 @@ def technique_shapes(
     """
     spread = _spread_shapes(service, chip, _DECODE_WIDTHS) if "expert_parallel" in techniques else ()
     splits = dict.fromkeys([*(shape for shape in plain if shape.pp == 1), *spread])
-    drafts = (*_drafts_tried(service), 0) if "speculation" in techniques else (0,)
+    drafts = (*drafts_tried(service), 0) if "speculation" in techniques else (0,)
     pools = ("decode", "") if "disaggregation" in techniques else ("",)
     shapes = (
         ReplicaShape(split.tp, 1, split.attention_dp, each, pool)  # type: ignore[arg-type]
@@ -93,6 +93,6 @@ def _spread_shapes(service: Service, chip: Chip, widths: Sequence[int]) -> Itera
             yield shape
 
 
-def _drafts_tried(service: Service) -> tuple[int, ...]:
+def drafts_tried(service: Service) -> tuple[int, ...]:
     inputs = service.inputs
     return (inputs.draft_tokens or USUAL_DRAFTS,) if inputs.draft_tokens or inputs.acceptance_length else _DRAFTS_TRIED

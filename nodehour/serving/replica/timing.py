@@ -51,6 +51,7 @@ class SpeedConstants(NamedTuple):
     amd_bandwidth: float
     amd_matrices: float
     amd_layers: float
+    tuned_cdna4_layers: float
     compiled_matrices: float
     compiled_layers: float
     compiled_host: float
@@ -125,7 +126,8 @@ class TimedReplica:
             + work.fp4_layers * c.fp4_layer_us
             + work.sparse_layers * c.indexer_us
         )
-        software = dated * c.amd_layers**work.amd * c.compiled_layers**work.compiled
+        on_amd = c.amd_layers**work.amd * c.tuned_cdna4_layers**work.tuned_cdna4
+        software = dated * on_amd * c.compiled_layers**work.compiled
         self._layers_s = layers_us * _MICROSECOND * software / work.bandwidth**c.small_kernel_gain
         self._sequence_s = c.sequence_us * _MICROSECOND * host / work.caches
         self.request_s = c.request_ms * _MILLISECOND * host

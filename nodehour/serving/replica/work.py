@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
+from nodehour.catalog.engine_support import generation_of
 from nodehour.model import (
     WEIGHT_FORMATS,
     Architecture,
@@ -46,6 +47,8 @@ class ReplicaSetup:
     output_tokens: int
     engine: str = "vllm"
     engine_age_years: float = 0  # before 2025
+    is_current_engine: bool = True  # of 2026, as those that a plan starts are
+    gathers_prompts: bool = True  # where attention is data-parallel, so that its GPUs read theirs in the same steps
     cached_tokens: int = 0  # of each prompt, found in the prefix cache
     offload_bytes: float = 0  # on each GPU
     acceptance_length: float = 1  # the tokens that a step yields, with speculation
@@ -93,6 +96,7 @@ class ReplicaWork(NamedTuple):
     compiled: float  # TensorRT-LLM
     mixes_prompts: float  # with replies in one step, as all but SGLang do by default
     age_years: float
+    tuned_cdna4: float  # latent attention on CDNA 4 in a current engine; those of 2025 were new to that generation
     # The requests
     prompt_tokens: float  # not found in the prefix cache
     output_tokens: float
@@ -118,6 +122,7 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
     token_bytes = model.hidden_size * _ACTIVATION_BYTES
     sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp
     link_gb_s, link_latency = link_of(chip, shape.tp, setup.gpus_per_machine)
+    is_latent = any(isinstance(mixer, LatentAttention) for mixer, _ in mixers)
     return ReplicaWork(
         dense_read_s=(dense.stored_bytes + 2 * model.head_matrix_parameters / shape.attention_tp) / bandwidth,
         experts_read_s=experts.stored_bytes / bandwidth,
@@ -152,6 +157,7 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
         compiled=setup.engine == "trtllm",
         mixes_prompts=setup.engine != "sglang",
         age_years=setup.engine_age_years,
+        tuned_cdna4=setup.is_current_engine and is_latent and generation_of(chip) == "CDNA 4",
         prompt_tokens=fresh,
         output_tokens=setup.output_tokens,
     )
