@@ -37,6 +37,8 @@ class MachineGroup:
     budgets: Budgets
     machines_apart: int = 0  # where pools share: what they would take on their own
     sharing_takes_more: bool = False
+    guest_ports: int = 0  # of a prefill pool on another chip, which its fabric also joins
+    joins_fabric: bool = False  # as that pool, whose switches are the decode pool's
 
     @property
     def pools(self) -> tuple[GpuPool, ...]:
@@ -248,6 +250,8 @@ class MachineGroup:
                 fabric_gbps=self.fabric_gbps,
                 assumed_gbps_per_gpu=self.main_pool.network_gbps,
                 ethernet_gbps=self.ethernet_gbps,
+                guest_ports=self.guest_ports,
+                joins_fabric=self.joins_fabric,
             )
         )
 

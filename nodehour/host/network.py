@@ -38,6 +38,8 @@ class Ports(NamedTuple):
     fabric_gbps: float
     assumed_gbps_per_gpu: float | None  # by the predicted speed
     ethernet_gbps: float
+    guest_ports: int  # of other machines, on the same switches
+    joins_fabric: bool  # of other machines, and so has no switches of its own
 
 
 class NetworkPart(NamedTuple):
@@ -102,11 +104,14 @@ def _add_fabric(network: Network) -> None:
     nodes, rails = ports.machines, ports.fabric_ports
     if server.machines_per_system > 1:  # a rack's trays are cabled as nodes of eight ports
         nodes, rails = round_up(ports.machines_fitted * rails / _RAILS_OF_A_NODE), _RAILS_OF_A_NODE
-    fabric = network.fabric = Fabric(nodes, rails, switch_ports)
-    speed, links = f"{figure(gbps)} Gb/s", f"{nodes:,} nodes × {count(rails, 'port')}"
+    speed = f"{figure(gbps)} Gb/s"
     if ports.orders_adapters:
-        nic = network.part("fabric_nic", gbps)
-        network.add("fabric_nic", fabric.node_cables, f"{links}.", nic, f"{speed} InfiniBand adapter")
+        nic, reason = network.part("fabric_nic", gbps), f"{_links(nodes, rails)}."
+        network.add("fabric_nic", nodes * rails, reason, nic, f"{speed} InfiniBand adapter")
+    if ports.joins_fabric:
+        _add_node_optics(network, nodes, rails, " They join the decode pool's switches.")
+        return
+    fabric = network.fabric = Fabric(nodes + round_up(ports.guest_ports / rails), rails, switch_ports)
 
     tiers = ((fabric.leaves, "leaf"), (fabric.spines, "spine"), (fabric.cores, "core"))
     reason = " + ".join(f"{number:,} {tier}" for number, tier in tiers if number)
@@ -115,21 +120,14 @@ def _add_fabric(network: Network) -> None:
         if fabric.is_leaf_only
         else f", for {count(fabric.units, 'unit')} of {fabric.nodes_per_unit} nodes."
     )
+    reason += " They also join the prefill pool's machines." * bool(ports.guest_ports)
     specification = f"{switch_ports}-port {speed} InfiniBand switch"
     network.add_box("fabric_switch", fabric.switches, reason, switch, specification)
 
     reason = "Two links per module" + ("." if fabric.is_leaf_only else ", counting full units.")
     optic = network.part("switch_optic", gbps)
     network.add("switch_optic", fabric.switch_optics, reason, optic, f"Twin-port {speed} module, switch side")
-    if server.twin_port_optics:
-        optic, optics, reason = (
-            network.part("twin_node_optic", gbps),
-            nodes * round_up(rails / 2),
-            f"{links}, two per module.",
-        )
-    else:
-        optic, optics, reason = network.part("node_optic", gbps), fabric.node_cables, f"{links}."
-    network.add("node_optic", optics, reason, optic, f"{speed} module, server side")
+    _add_node_optics(network, nodes, rails)
 
     runs = (
         (fabric.node_cables, "node to leaf"),
@@ -143,7 +141,7 @@ def _add_fabric(network: Network) -> None:
         "copper", fabric.twin_copper_cables, "Between the two leaves.", copper, f"Twin-port {speed} copper cable"
     )
     if fabric.is_leaf_only:
-        network.management_servers = _BASEPOD_SERVERS if nodes >= _BASEPOD_NODES else 1
+        network.management_servers = _BASEPOD_SERVERS if fabric.nodes >= _BASEPOD_NODES else 1
         return
     network.management_servers = _SUPERPOD_SERVERS
     network.add("manager_fibre", fabric.manager_cables, "For the fabric manager.", fibre, f"{speed} fibre")
@@ -153,6 +151,18 @@ def _add_fabric(network: Network) -> None:
         f"Storage fabric: {_STORAGE_SWITCHES} per unit, {_SCALED}. Its optics and cables depend on the storage chosen."
     )
     network.add_box("storage_switch", _STORAGE_SWITCHES * fabric.units, reason, storage_switch, "InfiniBand switch")
+
+
+def _links(nodes: int, rails: int) -> str:
+    return f"{count(nodes, 'node')} × {count(rails, 'port')}"
+
+
+def _add_node_optics(network: Network, nodes: int, rails: int, remark: str = "") -> None:
+    gbps, kind, optics, reason = network.ports.fabric_gbps, "node_optic", nodes * rails, _links(nodes, rails)
+    if network.ports.server.twin_port_optics:
+        kind, optics, reason = "twin_node_optic", nodes * round_up(rails / 2), f"{reason}, two per module"
+    specification = f"{figure(gbps)} Gb/s module, server side"
+    network.add("node_optic", optics, f"{reason}.{remark}", network.part(kind, gbps), specification)
 
 
 def _add_ethernet(network: Network) -> None:

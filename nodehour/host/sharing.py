@@ -18,7 +18,7 @@ def sets_of_pools(pools: Iterable[GpuPool], *, share: bool) -> list[list[GpuPool
     """Returns the pools in sets that have no machine in common, so that each set can be sized by itself."""
     sets: dict[object, list[GpuPool]] = {}
     for pool in pools:
-        own = pool.workload, pool.chip.id if pool.exchanges_caches else pool.name
+        own = pool.workload, "" if pool.exchanges_caches else pool.name
         key: object = pool.chip.id if share and may_share(pool) else own
         if pool.fills_free_gpus and key not in sets:
             key = max((key, *sets), key=lambda each: _free_gpus(sets.get(each, ()), pool))
@@ -38,9 +38,18 @@ def machine_groups(
 ) -> list[MachineGroup]:
     """Returns the machines for one set of pools, given a request for each and a way to size one alone."""
     pools = tuple(pool for each in requests for pool in each.pools)
-    if pools[0].exchanges_caches:  # they take one kind of machine, on one fabric
+    if not pools[0].exchanges_caches:
+        return list(_together([alone(each) for each in requests]))
+    if pools[0].chip.id == pools[-1].chip.id:  # they take one kind of machine
         return [on_chosen_server(replace(requests[0], pools=pools))]
-    return list(_together([alone(each) for each in requests]))
+    return _on_one_fabric(*map(alone, requests))
+
+
+def _on_one_fabric(decode: MachineGroup, prefill: MachineGroup) -> list[MachineGroup]:
+    """Returns two kinds of machine on the first one's switches, if the ports of both are known."""
+    if not (decode.network.fabric and (joining := prefill.network.fabric)):
+        return [decode, prefill]
+    return [replace(decode, guest_ports=joining.node_cables), replace(prefill, joins_fabric=True)]
 
 
 def _together(alone: list[MachineGroup]) -> Iterator[MachineGroup]:

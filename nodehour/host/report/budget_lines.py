@@ -100,7 +100,7 @@ def _sums(mix: Budgets) -> dict[str, Operand]:
 
     return {
         "replica_sum": over_shares(lambda share: (share.replicas,)),
-        "gpu_sum": over_shares(lambda share: (share.replicas, share.pool.placement.gpus_per_replica)),
+        "gpu_sum": over_shares(lambda share: (share.replicas, min(share.gpus, share.pool.placement.gpus_per_replica))),
         "user_sum": over_shares(lambda share: (share.users,)),
         "queue_sum": _sum(mix.queues),
         "model_sum": over_shares(lambda share: (share.model_ram_gb,)),

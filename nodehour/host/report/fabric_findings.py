@@ -16,9 +16,13 @@ def check_fabric(section: Section) -> None:
         section.find(
             "fabric_ports_unknown", "conditional", text, "Confirm the link with the vendor, or describe the server."
         )
+    if fabric or group.joins_fabric:
+        _check_rate(section)
+    if group.joins_fabric:
+        text = "These machines join the decode pool's switches, whose kind and rate follow the decode machines."
+        section.find("fabric_joined", "conditional", text, "Confirm that both kinds of port suit those switches.")
     if fabric is None:
         return
-    _check_rate(section)
     server = group.server
     if server.fabric_ports is None:
         text = f"The catalogue does not know the fabric ports of {named(group)}; the bill counts one for each GPU."
