@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 import nodehour
 from nodehour.catalog.paths import DATA
@@ -34,6 +35,18 @@ def test_the_table_gives_the_answer_and_keeps_text_as_text(cli):
     assert all(words in out for words in ("[red]Acme[/blue]", "24 H100 SXM GPUs", "18,895 GPU-h", "not a quote"))
 
 
+def test_the_manifest_has_every_workload_and_none_replaces_another(cli, tmp_path):
+    def manifest(*names):
+        uses = [{"name": name, "parameters": "8B", "users": 20} for name in names]
+        (tmp_path / "uses.json").write_text(json.dumps({"serving": uses}))
+        return cli("size", "uses.json", "--format", "kubernetes")
+
+    names = [each["metadata"]["name"] for each in yaml.safe_load_all(manifest("Mail", "Chat")[1])]
+    assert names == ["mail", "mail-api", "chat", "chat-api"]
+    status, out, error = manifest("Почта", "Чат")
+    assert (status, out) == (2, "") and "serving.name" in error
+
+
 def test_json_is_the_summary_and_can_be_sized_again(cli, tmp_path):
     assert cli("size", "deal.json", "--format", "json", "-o", "out.json") == (0, "", "")
     assert json.loads((tmp_path / "out.json").read_bytes()) == nodehour.size(SCENARIO).to_dict()
@@ -49,6 +62,7 @@ def test_json_is_the_summary_and_can_be_sized_again(cli, tmp_path):
         (["size", "deal.json", "--format", "doc"], "csv"),
         (["size", "deal.json", "-o", "nowhere/out.csv"], "nowhere"),
         (["size", "deal.json", "-o", "deal.json"], "own file"),
+        (["size", "deal.json", "--format", "kubernetes"], "no plan"),
         (["--port", "x"], "port"),
         (["--port", "65536"], "65535"),
         (["size"], "scenario"),

@@ -1,6 +1,6 @@
 """Checks the flags that Nodehour prints against the engines' own argument lists. It reads their source and runs none.
 
-    pip download --no-deps --only-binary :all: --dest wheels vllm sglang aiperf
+    pip download --no-deps --only-binary :all: --dest wheels vllm sglang aiperf vllm-router sglang-router
     python tools/check_engine_flags.py wheels/*.whl [A CHECKOUT OF TensorRT-LLM]
 
 It checks that each flag is declared, and that each value that is a choice is among the words of the file that lists
@@ -23,7 +23,7 @@ from nodehour.scenario.serving import Serving
 from nodehour.scenario.techniques import TECHNIQUES
 from nodehour.serving.launch.benchmark import benchmark_command
 from nodehour.serving.launch.commands import placed_commands
-from nodehour.serving.launch.kubernetes import pod_command
+from nodehour.serving.launch.kubernetes import pod_command, router_pod_command
 from nodehour.serving.launch.settings import Launch
 from nodehour.serving.plan import plan_for
 from nodehour.serving.replica.service import service_for
@@ -66,6 +66,13 @@ PROGRAMS = {
             "--backend": "sglang/benchmark/traffic_args.py",
         },
     ),
+    **{
+        name: Program((file,), choices_in=dict.fromkeys(("--policy", "--prefill-policy"), file))
+        for name, file in (
+            ("vllm-router", "vllm_router/router_args.py"),
+            ("sglang-router", "sglang_router/router_args.py"),
+        )
+    },
     "trtllm-serve": Program(
         ("tensorrt_llm/commands/serve.py",), choices_in={"--kv_cache_dtype": "tensorrt_llm/commands/serve.py"}
     ),
@@ -98,7 +105,9 @@ def printed_flags() -> dict[str, dict[str, set[str]]]:
             service_for(Serving.model_validate(stated), catalog), catalog.chips[serving.get("chip", "h200")]
         )
         launch = Launch(plan, plan.memory)
-        for command in (*(each for _, each in placed_commands(launch)), pod_command(launch), benchmark_command(launch)):
+        commands = [*(each for _, each in placed_commands(launch)), pod_command(launch), benchmark_command(launch)]
+        commands += [router_pod_command(launch, "llm")] if launch.prefill and engine != "trtllm" else []
+        for command in commands:
             name = next(name for name in PROGRAMS if name in " ".join(command.program))
             for flag, value in command.flags.items():
                 found[name][flag] |= set() if value is False else {str(value)}
@@ -136,6 +145,8 @@ def declared_flags(program: Program, sources: Mapping[str, ast.Module]) -> set[s
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_DECLARING_CALLS):
             for name in (*node.args, *(each.value for each in node.keywords if each.arg == "name")):
                 flags |= _words(name)
+                if isinstance(name, ast.JoinedStr):  # the routers write f"--{prefix}name"
+                    flags.add("".join(each.value for each in name.values if isinstance(each, ast.Constant)))
     for node in _nodes(sources, *program.fields_in):
         fields = (
             (each for each in node.body if isinstance(each, ast.AnnAssign)) if isinstance(node, ast.ClassDef) else ()

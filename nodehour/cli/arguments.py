@@ -8,7 +8,7 @@ from typing import NoReturn
 from nodehour.catalog.folder import CATALOG_VARIABLE
 from nodehour.version import __version__
 
-FORMATS = ("table", "csv", "json", "pdf", "docx", "bom-csv", "xlsx", "compliance-csv")
+FORMATS = ("table", "csv", "json", "pdf", "docx", "bom-csv", "xlsx", "compliance-csv", "kubernetes")
 KINDS = ("benchmark", "rates", "api-prices", "requests", "uses")
 _CATALOG_HELP = f"A folder of your own chips, servers, parts and prices; or set {CATALOG_VARIABLE}."
 _LAST_PORT = 65_535

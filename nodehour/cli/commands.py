@@ -93,6 +93,8 @@ def accuracy() -> None:
 def _content(summary: Summary, format: str, catalog: Catalog, *, with_working: bool) -> bytes:
     if format == "table":
         return f"{summary_text(summary, _FILE_WIDTH)}\n".encode()
+    if format == "kubernetes":
+        return _manifests(summary).encode()
     from nodehour.export.bom_csv import bom_csv  # a table need not wait for the other writers
     from nodehour.export.bom_xlsx import bom_xlsx
     from nodehour.export.compliance_csv import compliance_csv
@@ -119,6 +121,24 @@ def _content(summary: Summary, format: str, catalog: Catalog, *, with_working: b
         )
     writers = {"csv": summary_csv, "json": summary_json, "bom-csv": bom_csv, "xlsx": bom_xlsx}
     return writers[format](summary)
+
+
+def _manifests(summary: Summary) -> str:
+    tables = {
+        key: sheet.tables["kubernetes"]() for key, sheet in summary.sheets.items() if "kubernetes" in sheet.tables
+    }
+    if not tables:
+        raise InputError("serving", "got no plan that starts; accepted: for a manifest, a model that its GPUs can load")
+    if lacking := [key for key, rows in tables.items() if not rows]:
+        accepted = "for a manifest, vLLM or SGLang, or TensorRT-LLM on one node with no speculation or disaggregation"
+        raise InputError("serving.engine.name", f"got TensorRT-LLM for {', '.join(lacking)}; accepted: {accepted}")
+    by_name: dict[str, str] = {}
+    for (row,) in tables.values():
+        if row["name"] in by_name:  # the later one would replace the other
+            accepted = "names that differ in their first Latin letters or digits"
+            raise InputError("serving.name", f"got two that Kubernetes would call {row['name']}; accepted: {accepted}")
+        by_name[row["name"]] = row["manifest"]
+    return "---\n".join(by_name.values())
 
 
 def _read(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:

@@ -99,7 +99,7 @@ def test_every_format_is_net_unless_the_seller_asks(format, tmp_path, monkeypatc
         return text_in((tmp_path / "out").read_bytes())
 
     assert not leaks(written())
-    assert leaks(written("--sellers-terms"))
+    assert bool(leaks(written("--sellers-terms"))) == (format != "kubernetes")  # a manifest has no prices
 
 
 def test_a_link_with_prices_is_net_and_gives_the_same_money_here_and_elsewhere(draft):

@@ -20,6 +20,7 @@ from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.targets import Targets
 from nodehour.sizing.sized import work_out
 from tests.serving.test_count import LADDERS, codes, flags, needed
+from tests.serving.test_launch import manifest, validate
 from tests.strategies import CATALOG, counts, group, merged, one_of, spread
 from tests.test_every_scenario import check
 
@@ -250,10 +251,55 @@ def test_a_prefill_pool_on_another_chip_has_its_own_machines_and_price():
 )
 def test_each_pool_has_its_own_commands(engine, prefill, decode):
     rows = sized(SPLIT | {"engine": {"name": engine}}).sheets["serving"].tables["launch"]()
-    assert {row["place"].split()[1] for row in rows} == {"prefill", "decode"}
-    for row in rows:
+    *workers, router = rows
+    assert {row["place"].split()[1] for row in workers} == {"prefill", "decode"}
+    assert "YOUR_PREFILL_WORKER:8000" in router["command"] and "YOUR_DECODE_WORKER:8000" in router["command"]
+    for row in workers:
+        assert "--host YOUR_" in row["command"] and "--port 8000" in row["command"]
+        assert row["command"].startswith("VLLM_NIXL_SIDE_CHANNEL_HOST=YOUR_") == (engine == "vllm")
         words = " ".join(shlex.split(row["command"].replace("\\\n", "")))
         assert (prefill in words, decode in words) == ("prefill" in row["place"], "decode" in row["place"])
+
+
+@pytest.mark.parametrize(
+    ("demand", "flag"), [({}, "--max-concurrency"), ({"users": None, "requests_per_s": 100}, "--request-rate")]
+)
+def test_the_benchmark_of_two_pools_puts_the_whole_load_on_their_router(demand, flag):
+    given = flags(sized(SPLIT | demand).sheets["serving"].tables["benchmark"]()[0]["command"])
+    assert float(given[flag]) == (100 if demand else 6_000) and "--metadata" not in given
+
+
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+def test_the_manifest_of_two_pools_has_all_their_gpus_behind_a_router_that_finds_them(engine):
+    serving = SPLIT | {"engine": {"name": engine}, "prefill_chip": "b200"}
+    prefill, decode, *access, router, service = manifest(sized(serving).sheets["serving"])
+    for each in (*access, router, service):
+        validate(each)
+    assert service["spec"]["selector"] == router["spec"]["template"]["metadata"]["labels"]
+    words, gpus, nodes = router["spec"]["template"]["spec"]["containers"][0]["command"], [], []
+    for name, pool in (("prefill", prefill), ("decode", decode)):
+        group = pool["spec"].get("leaderWorkerTemplate") or {"size": 1, "leaderTemplate": pool["spec"]["template"]}
+        pod, at = group["leaderTemplate"], words.index(f"--{name}-selector")
+        validate({"apiVersion": "v1", "kind": "Pod", **pod})
+        assert dict(each.split("=") for each in words[at + 1 : at + 3]) == pod["metadata"]["labels"]
+        each = int(pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"])
+        gpus.append(pool["spec"]["replicas"] * group["size"] * each)
+        nodes.append(pod["spec"]["nodeSelector"])
+    plan = planned(serving)
+    assert gpus == [plan.choice.prefill.placement.gpus, plan.placement.gpus] and nodes[0] != nodes[1]
+
+
+def test_pools_on_two_chips_share_one_set_of_switches_with_a_port_for_every_gpu():
+    scenario = {"serving": SPLIT | {"prefill_chip": "b200"}, "host": {}}
+    decode, prefill = work_out(scenario).estate.groups
+    assert decode.network.fabric.node_cables == decode.gpus_fitted + prefill.gpus_fitted
+    kinds = {part.kind for part in prefill.network.parts}
+    assert "node_optic" in kinds and not kinds & {"fabric_switch", "fibre", "fabric_manager"}
+    check(scenario)
+
+
+def test_a_machine_holds_only_its_part_of_a_worker_that_spans_several():
+    check({"serving": SPLIT | {"chip": "gb200", "weights": "nvfp4", "users": 2_500}, "host": {}})
 
 
 @pytest.mark.parametrize("techniques", [["expert_parallel"], ["expert_parallel", "speculation"]])

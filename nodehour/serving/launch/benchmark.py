@@ -1,9 +1,9 @@
-"""The benchmark that puts a plan's load on one replica: its users at once, or its rate of random arrivals."""
+"""The benchmark that puts a plan's users, or its rate, on one replica, or on two pools through their router."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nodehour.serving.launch.settings import Launch, runs_checkpoints_code
+from nodehour.serving.launch.settings import PORT, Launch, runs_checkpoints_code
 from nodehour.serving.launch.shell import Command, Flags
 from nodehour.serving.replica.timing import BENCHMARK_WAVES
 from nodehour.text.rounding import round_up
@@ -32,10 +32,12 @@ class _Requests(NamedTuple):
 def benchmark_command(launch: Launch) -> Command:
     """Returns the command of the engine's usual benchmark, whose requests are within the launch's limits."""
     plan, inputs = launch.plan, launch.plan.service.inputs
-    prefix, users = inputs.cached_tokens, plan.users_per_replica
+    prefix, replicas, users = inputs.cached_tokens, 1, plan.users_per_replica
+    if launch.shape.pool:
+        replicas, users = plan.working_replicas, plan.users or plan.most_users
     fresh, output = inputs.prompt_tokens - prefix, inputs.output_tokens
     longest = prefix + _longest(fresh) + _longest(output)
-    rate = f"{plan.estimate.load:.4g}" if plan.load.is_rate and plan.estimate else None
+    rate = f"{replicas * plan.estimate.load:.4g}" if plan.load.is_rate and plan.estimate else None
     count = max(BENCHMARK_WAVES * users, _FEWEST_REQUESTS_AT_RATE if rate else 1)
     requests = _Requests(count, prefix, fresh, output, rate, users, longest < launch.length_limit)
     return _TOOLS[launch.engine](launch, requests)
@@ -65,7 +67,7 @@ def _vllm(launch: Launch, requests: _Requests) -> Command:
         "--percentile-metrics": has_percentiles and "ttft,tpot,itl,e2el",
         "--metric-percentiles": has_percentiles and "50,90,95,99",
         "--save-result": True,
-        "--metadata": [f"{name}={value}" for name, value in for_importer.items()],
+        "--metadata": not launch.shape.pool and [f"{name}={value}" for name, value in for_importer.items()],
     }
     return Command(("vllm", "bench", "serve"), flags)
 
@@ -73,6 +75,7 @@ def _vllm(launch: Launch, requests: _Requests) -> Command:
 def _sglang(launch: Launch, requests: _Requests) -> Command:
     flags = {
         "--backend": "sglang",
+        "--port": bool(launch.shape.pool) and PORT,
         "--model": launch.checkpoint,
         **(_sglang_prefixed_prompts if requests.prefix_tokens else _sglang_random_prompts)(requests),
         "--tokenize-prompt": True,
@@ -113,7 +116,7 @@ def _aiperf(launch: Launch, requests: _Requests) -> Command:
     flags = {
         "--model": launch.checkpoint,
         "--tokenizer-trust-remote-code": runs_checkpoints_code(launch.model),
-        "--url": "http://localhost:8000",
+        "--url": f"http://localhost:{PORT}",
         "--endpoint-type": "completions",
         "--streaming": True,
         "--num-prefix-prompts": requests.prefix_tokens > 0 and 1,

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable
 
-from nodehour.serving.launch.settings import Launch, quantises_at_load, runs_checkpoints_code
+from nodehour.serving.launch.router import router_command
+from nodehour.serving.launch.settings import PORT, Launch, quantises_at_load, runs_checkpoints_code
 from nodehour.serving.launch.shell import Command, Flags
 from nodehour.serving.launch.techniques import sglang_flags, trtllm_config, vllm_flags
 from nodehour.serving.replica.shards import needs_expert_parallelism
@@ -11,6 +12,8 @@ from nodehour.text.rounding import round_up
 from nodehour.text.units import GIB
 
 FIRST_NODE = "YOUR_FIRST_NODE"  # its address
+ROUTER = "the router, with every worker of each pool listed"
+_THIS_NODE = "YOUR_ADDRESS_OF_THIS_NODE"
 _SGLANG_INIT_PORT = 25_000
 _SGLANG_LARGEST_PAGE = 256  # a step's tokens must be whole pages
 _GEMMA_4_IMAGE_TOKENS = 2_496  # vLLM must read a whole image or video in one step
@@ -20,6 +23,12 @@ _MOST_FREE_SHARE = 0.99
 def serve_command(launch: Launch) -> Command:
     """Returns the command with no flags for nodes. Settings that versions default differently are spelled out."""
     return _ENGINES[launch.engine](launch)
+
+
+def listening_on(launch: Launch, address: str) -> Command:
+    """Returns the command of a worker that the router and the other pool can reach, as by default they cannot."""
+    command = serve_command(launch).with_flags({"--host": address, "--port": PORT})
+    return command._replace(environment={"VLLM_NIXL_SIDE_CHANNEL_HOST": address} if launch.engine == "vllm" else {})
 
 
 def node_flags(launch: Launch, rank: int | str, first_node: str) -> Flags:
@@ -32,7 +41,9 @@ def node_flags(launch: Launch, rank: int | str, first_node: str) -> Flags:
 
 def node_commands(launch: Launch) -> list[Command]:
     """Returns a command for each node of the replica, or the one with which Slurm starts TensorRT-LLM on them all."""
-    command = serve_command(launch)
+    has_one_command = launch.engine == "trtllm" and launch.nodes > 1
+    address = FIRST_NODE if has_one_command else _THIS_NODE
+    command = listening_on(launch, address) if launch.shape.pool else serve_command(launch)
     if launch.nodes == 1:
         return [command]
     if launch.engine == "trtllm":
@@ -42,14 +53,14 @@ def node_commands(launch: Launch) -> list[Command]:
 
 
 def placed_commands(launch: Launch) -> list[tuple[str, Command]]:
-    """Returns each command with where it runs: its pool if there are two, and its node if there are several."""
+    """Returns each command with where it runs: its pool or the router, and its node if there are several."""
     placed = []
     for each in filter(None, (launch.prefill, launch)):
         commands, pool = node_commands(each), each.shape.pool
         for rank, command in enumerate(commands):
             node = f"node {rank + 1} of {len(commands)}" if len(commands) > 1 else ""
             placed.append((", ".join(filter(None, (pool and f"each {pool} worker", node))), command))
-    return placed
+    return [*placed, (ROUTER, router_command(launch))] if launch.prefill else placed
 
 
 def launch_text(launch: Launch) -> str:

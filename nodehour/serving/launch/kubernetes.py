@@ -1,46 +1,104 @@
-"""A Kubernetes manifest for a plan: its replicas, and a Service inside the cluster that shares requests among them."""
+"""A Kubernetes manifest for a plan: its replicas, or its pools and their router, behind a Service in the cluster."""
 
 import re
 from typing import Any
 
 import yaml
 
-from nodehour.serving.launch.commands import node_flags, serve_command
-from nodehour.serving.launch.settings import Launch
+from nodehour.serving.launch.commands import listening_on, node_flags, serve_command
+from nodehour.serving.launch.router import SGLANG_BOOTSTRAP_PORT, router_without_workers
+from nodehour.serving.launch.settings import PORT, Launch
 from nodehour.serving.launch.shell import Command
 
-_PORT = 8000
-_NAME_LENGTH = 40  # names of pods and revisions are made from it, and must stay within 63
+_NAME_LENGTH = 32  # names of pods and revisions are made from it, and must stay within 63
 _NAME, _ROLE = "app.kubernetes.io/name", "app.kubernetes.io/component"
 _GPU_RESOURCES = {"AMD": "amd.com/gpu", "Intel": "habana.ai/gaudi"}
 _NVIDIA_IMAGES = {"vllm": "vllm/vllm-openai:v0.36.0", "sglang": "lmsysorg/sglang:v1.0.1"}
 _PROBE_S, _LONGEST_START_S = 10, 7_200  # a first start downloads the weights
 _HEADING = "# Written by Nodehour. Check the image, and replace anything that begins with YOUR_.\n"
 _NEEDS_CONTROLLER = "# A replica spans nodes, so the cluster needs the LeaderWorkerSet controller.\n"
+_NEEDS_FABRIC = "# Give the pods that use GPUs the compute fabric's RDMA devices, in the way that your cluster does.\n"
+_FROM_POD = {"POD_IP": "status.podIP", "POD_NAMESPACE": "metadata.namespace"}
+_RBAC = "rbac.authorization.k8s.io"
 
 
 def has_manifest(launch: Launch) -> bool:
-    """Returns False for TensorRT-LLM across nodes, which MPI must start, or with a file, and for two pools."""
-    needs_more = launch.engine == "trtllm" and (launch.nodes > 1 or launch.shape.drafts)
-    return not (needs_more or launch.shape.pool)
+    """Returns False for TensorRT-LLM across nodes, which MPI must start, or with settings in a file."""
+    return not (launch.engine == "trtllm" and (launch.nodes > 1 or launch.shape.drafts or launch.shape.pool))
+
+
+def manifest_name(launch: Launch) -> str:
+    service = launch.plan.service
+    return _object_name(service.inputs.name or service.model.name.rpartition("/")[2])
 
 
 def manifest(launch: Launch, replicas: int) -> str:
     """Returns the manifest, as YAML."""
-    service = launch.plan.service
-    name = _object_name(service.inputs.name or service.model.name.rpartition("/")[2])
-    command = pod_command(launch)
-    workload = _deployment if launch.nodes == 1 else _leader_worker_set
-    ports = [{"name": "http", "port": _PORT, "targetPort": _PORT}]
+    name, prefill, pool = manifest_name(launch), launch.prefill, launch.plan.choice.prefill
+    if prefill and pool:
+        objects = [
+            _workload(prefill, f"{name}-prefill", pool.placement.replicas),
+            _workload(launch, f"{name}-decode", replicas),
+            *_router(launch, name),
+        ]
+    else:
+        objects = [_workload(launch, name, replicas)]
+    ports = [{"name": "http", "port": PORT, "targetPort": PORT}]
     # A LeaderWorkerSet makes a Service of its own name.
     front = _object("v1", "Service", f"{name}-api", {"selector": _labels(name, "server"), "ports": ports})
-    objects = yaml.safe_dump_all([workload(launch, name, command, replicas), front], sort_keys=False)
-    return _HEADING + _NEEDS_CONTROLLER * (launch.nodes > 1) + objects
+    spans = max(launch.nodes, prefill.nodes if prefill else 1) > 1
+    heading = _HEADING + _NEEDS_CONTROLLER * spans + _NEEDS_FABRIC * (spans or bool(prefill))
+    return heading + yaml.safe_dump_all([*objects, front], sort_keys=False)
 
 
 def pod_command(launch: Launch) -> Command:
     """Returns the command that serves on the pod's address, with no flags for nodes."""
-    return serve_command(launch).with_flags({"--host": "0.0.0.0", "--port": _PORT})
+    command = listening_on(launch, "$(POD_IP)") if launch.shape.pool else serve_command(launch)
+    return command.with_flags({"--host": "0.0.0.0", "--port": PORT})
+
+
+def router_pod_command(launch: Launch, name: str) -> Command:
+    """Returns the router that finds the workers' pods by their labels."""
+    selectors = {
+        f"--{pool}-selector": [f"{key}={value}" for key, value in _labels(f"{name}-{pool}", "server").items()]
+        for pool in ("prefill", "decode")
+    }
+    discovery = {"--service-discovery-namespace": "$(POD_NAMESPACE)", "--service-discovery-port": PORT}
+    flags = {"--service-discovery": True, **discovery, **selectors, "--host": "0.0.0.0", "--port": PORT}
+    return router_without_workers(launch).with_flags(flags)
+
+
+def _router(launch: Launch, name: str) -> list[dict[str, Any]]:
+    """Returns the router, with an account that may watch the pods of its own namespace and do nothing else."""
+    own, labels = f"{name}-router", _labels(name, "server")
+    container = {
+        "name": "router",
+        "image": f"YOUR_{launch.engine.upper()}_ROUTER_IMAGE",
+        "command": router_pod_command(launch, name).words,
+        "env": [_from_pod("POD_NAMESPACE")],
+        **_serving_requests(),
+    }
+    pod = {"serviceAccountName": own, "enableServiceLinks": False, "containers": [container]}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list", "watch"]}]
+    binding = {
+        "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": own},
+        "subjects": [{"kind": "ServiceAccount", "name": own}],
+    }
+    return [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": own}},
+        {"apiVersion": f"{_RBAC}/v1", "kind": "Role", "metadata": {"name": own}, "rules": rules},
+        {"apiVersion": f"{_RBAC}/v1", "kind": "RoleBinding", "metadata": {"name": own}, **binding},
+        _object("apps/v1", "Deployment", own, spec),
+    ]
+
+
+def _from_pod(variable: str) -> dict[str, Any]:
+    return {"name": variable, "valueFrom": {"fieldRef": {"fieldPath": _FROM_POD[variable]}}}
+
+
+def _workload(launch: Launch, name: str, replicas: int) -> dict[str, Any]:
+    return (_deployment if launch.nodes == 1 else _leader_worker_set)(launch, name, pod_command(launch), replicas)
 
 
 def _object_name(text: str) -> str:
@@ -93,18 +151,25 @@ def _pod(launch: Launch, name: str, role: str, command: Command) -> dict[str, An
     if launch.plan.service.inputs.redundancy == "server" and launch.nodes == 1:
         spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         spec["topologySpreadConstraints"] = [spread | {"labelSelector": {"matchLabels": _labels(name, role)}}]
-    return {"metadata": {"labels": _labels(name, role)}, "spec": spec}
+    prefill, chip = launch.prefill, launch.memory.chip
+    if prefill and prefill.memory.chip.id != launch.plan.chip.id:
+        spec["nodeSelector"] = {"YOUR_CHIP_LABEL": f"YOUR_{_object_name(chip.id).upper()}_NODES"}
+    metadata = {"labels": _labels(name, role)}
+    if launch.engine == "sglang" and launch.shape.pool == "prefill":
+        metadata["annotations"] = {"sglang.ai/bootstrap-port": str(SGLANG_BOOTSTRAP_PORT)}
+    return {"metadata": metadata, "spec": spec}
 
 
 def _container(launch: Launch, command: Command) -> dict[str, Any]:
     vendor = launch.plan.chip.vendor
     image = _NVIDIA_IMAGES.get(launch.engine) if vendor == "NVIDIA" else None
     token = {"secretKeyRef": {"name": "hf-token", "key": "token", "optional": True}}
+    variables = [{"name": name, "value": value} for name, value in command.environment.items()]
     return {
         "name": launch.engine,
         "image": image or f"YOUR_{launch.engine.upper()}_IMAGE",
         "command": command.words,
-        "env": [{"name": "HF_TOKEN", "valueFrom": token}],
+        "env": [{"name": "HF_TOKEN", "valueFrom": token}, *[_from_pod("POD_IP")] * bool(variables), *variables],
         "resources": {"limits": {_GPU_RESOURCES.get(vendor, "nvidia.com/gpu"): str(launch.gpus_per_node)}},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }
@@ -113,10 +178,10 @@ def _container(launch: Launch, command: Command) -> dict[str, Any]:
 def _serving_requests() -> dict[str, Any]:
     def probe(failures: int) -> dict[str, Any]:
         timing = {"periodSeconds": _PROBE_S, "timeoutSeconds": _PROBE_S, "failureThreshold": failures}
-        return {"httpGet": {"path": "/health", "port": _PORT}, **timing}
+        return {"httpGet": {"path": "/health", "port": PORT}, **timing}
 
     return {
-        "ports": [{"name": "http", "containerPort": _PORT}],
+        "ports": [{"name": "http", "containerPort": PORT}],
         "startupProbe": probe(_LONGEST_START_S // _PROBE_S),
         "readinessProbe": probe(3),
     }

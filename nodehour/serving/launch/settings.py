@@ -13,6 +13,7 @@ from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.text.rounding import round_up
 
+PORT = 8000
 _LIMIT_OVER_MEAN = 4  # the traces behind the presets have a p99 of 2 to 7 times the mean prompt
 _PEAK_OVER_MEAN = 2  # requests that arrive at random reach about this many times their mean number
 # Anything else could be read as a flag, or is a path on its author's machine.

@@ -11,6 +11,7 @@ class Command(NamedTuple):
     program: tuple[str, ...]
     flags: Flags
     written_first: tuple[str, str] | None = None  # the name and the one line of a file that a flag names
+    environment: Mapping[str, str] = {}
 
     def with_flags(self, flags: Flags) -> "Command":
         return self._replace(flags={**self.flags, **flags})
@@ -20,7 +21,8 @@ class Command(NamedTuple):
         return [word for line in self._lines for word in line]
 
     def __str__(self) -> str:
-        command = " \\\n  ".join(map(shlex.join, self._lines))
+        variables = "".join(f"{name}={shlex.quote(value)} " for name, value in self.environment.items())
+        command = variables + " \\\n  ".join(map(shlex.join, self._lines))
         if self.written_first:
             name, line = map(shlex.quote, self.written_first)
             return f"echo {line} > {name}\n{command}"

@@ -9,11 +9,12 @@ from nodehour.serving.launch.settings import Launch
 
 def add_launch(sheet: Worksheet, launch: Launch, replicas: int) -> None:
     def kubernetes() -> Rows:
-        from nodehour.serving.launch.kubernetes import has_manifest, manifest  # late, since YAML is slow to import
+        # Late, since YAML is slow to import.
+        from nodehour.serving.launch.kubernetes import has_manifest, manifest, manifest_name
 
-        return [{"manifest": manifest(launch, replicas)}] if has_manifest(launch) else []
+        return [{"name": manifest_name(launch), "manifest": manifest(launch, replicas)}] if has_manifest(launch) else []
 
     sheet.tables["launch"] = lambda: [{"place": at, "command": str(each)} for at, each in placed_commands(launch)]
     sheet.tables["kubernetes"] = kubernetes
-    if launch.model.generates and not launch.shape.pool:  # a benchmark of two pools is not one of a replica
+    if launch.model.generates:
         sheet.tables["benchmark"] = lambda: [{"command": str(benchmark_command(launch))}]

@@ -124,7 +124,7 @@ def _add_prefill(sheet: Worksheet, plan: ServingPlan, pool: PrefillPool) -> None
         sheet.add(rule, sum(figures), decode=figures[0], prefill=figures[1])
     sheet.remark(
         "pools_need_router",
-        "Separate pools need a router that pairs their workers, such as the engine's own, Dynamo or llm-d.",
+        "Separate pools need a router that pairs their workers. The commands start the engine's own.",
     )
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from nodehour.charts.serving import benchmark_charts
 from nodehour.result.summary import Sheet
+from nodehour.serving.report.technique_lines import PREFILL_GPUS
 from nodehour.text import units
 from nodehour.ui.kit import answer, markup, widgets
 from nodehour.ui.kit.markup import note, tag
@@ -13,6 +14,8 @@ from nodehour.ui.serving.economics import frontier
 from nodehour.ui.serving.measurement import import_button
 
 _RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "Per user", "Source")
+_ON_REPLICA = "With the replica running, this saves a result file. Import it, and the prediction is rescaled to match."
+_ON_ROUTER = "On the router's machine, this puts the whole load on both pools. Compare its speeds with those above."
 
 
 def confirming(sheet: Sheet) -> None:
@@ -23,19 +26,24 @@ def confirming(sheet: Sheet) -> None:
         answer.charts(drawn)
         note("Dots are your runs. The line and its 80% range are for their setup, before your measurement rescales it.")
     if "launch" in sheet.tables:
-        widgets.section("Commands for one replica", lambda: _commands(sheet), icon=":material/terminal:")
+        title = "Commands for both pools" if _has_pools(sheet) else "Commands for one replica"
+        widgets.section(title, lambda: _commands(sheet), icon=":material/terminal:")
     if "nearest_runs" in sheet.tables:
         widgets.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")
+
+
+def _has_pools(sheet: Sheet) -> bool:
+    return PREFILL_GPUS.key in sheet.lines
 
 
 def _commands(sheet: Sheet) -> None:
     commands, node = sheet.tables["launch"](), 0
     if len(commands) > 1:
         nodes = range(len(commands))
-        node = st.selectbox("Run on", nodes, format_func=lambda at: commands[at]["place"].capitalize(), width=320)
+        node = st.selectbox("Run on", nodes, format_func=lambda at: commands[at]["place"].capitalize(), width=420)
     st.code(commands[node]["command"], language="bash")
     if "benchmark" in sheet.tables:
-        note("With the replica running, this saves a result file. Import it, and the prediction is rescaled to match.")
+        note(_ON_ROUTER if _has_pools(sheet) else _ON_REPLICA)
         st.code(sheet.tables["benchmark"]()[0]["command"], language="bash", wrap_lines=True)
     for row in sheet.tables["kubernetes"]():
         st.download_button(
