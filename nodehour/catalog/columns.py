@@ -44,7 +44,8 @@ OTHER_HEADINGS = {
     "ttft_ms": "mean_ttft_ms",
     "tpot_ms": "mean_tpot_ms",
     "timestamp": "ts arrival_time arrived_at arrival start_time started_at created_at created date_time time_generated "
-    "event_time request_time time offset time_offset t start date",
+    "create_time creation_time event_time request_time request_start received_at logged_at time_local time offset "
+    "time_offset t start date",
     "item": "sku part_number part_no order_code product_code code id",
     "code": "part_number part_no order_code product_code sku",
     "unit_price": "price price_each price_per_unit list_price net_price",

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import rapidjson
 
 from nodehour.catalog.cells import Kind, column_name, sums_up
-from nodehour.catalog.columns import Column, Survey, check_targets, examples_of, heading_words, match_headings
+from nodehour.catalog.columns import (
+    Column,
+    Survey,
+    check_targets,
+    check_unread_columns,
+    examples_of,
+    heading_words,
+    match_headings,
+)
 from nodehour.catalog.grid import (
     MAX_HEADER_ROW,
     Choices,
@@ -32,12 +40,24 @@ _SMALL_BYTES = 1_000_000
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), "ms"),
-    **{"us": "us", "micros": "us", "ns": "ns", "nanos": "ns"},
+    **{"us": "us", "micros": "us", "ns": "ns", "nano": "ns", "nanos": "ns"},
 }
 # Published traces whose offsets carry no unit, each known by a heading: Qwen's, Mooncake's, BurstGPT's and Vidur's.
 _UNIT_OF_TRACE = {"chat_id": "s", "input_length": "ms", "request_tokens": "s", "num_prefill_tokens": "s"}
+# The words of a token count whose heading is on no list, such as "tokens_prompt" or "usage.input".
+_COUNT_WORDS = {
+    "prompt_tokens": r"(?=.*(token|usage|eval))(?=.*(prompt|input))",
+    "output_tokens": r"(?=.*(token|usage))(?=.*(output|completion|generated))|eval_count$",
+}
+_NOT_THE_COUNT = r"cache|cost|price|usd|detail|audio|image|reason|duration|time|max|limit|per_|_s$|rate|mean|avg|total"
+# Anthropic's and Bedrock's input leaves out what was cached, and Gemini's output what was thought. OpenAI's do not.
+_COUNTED_APART = {
+    "prompt_tokens": ("input_tokens?(_count)?", "cache_(read|creation|write)_input_tokens?(_count)?"),
+    "output_tokens": ("candidates_token_count", "thoughts_token_count"),
+}
+_OF_MANY_REQUESTS = r"((n|num|number_of|total)_)?((model|api)_)?(requests|calls)|(request|call)s?_count"
 
-Requests = Iterator[tuple[int, str, str, str]]  # a row's number, its time, its prompt and its output
+Requests = Iterator[tuple[int, Sequence[str]]]  # a row's number; its time, prompt and output, and then its `parts`
 
 
 class LogFile(NamedTuple):
@@ -53,18 +73,30 @@ class LogFile(NamedTuple):
     @property
     def survey(self) -> Survey:
         rows = [cells for _, cells in islice(self.grid.body(), MAX_HEADER_ROW)]
-        day = self._day_place()
-        columns = (
-            Column(
-                heading,
-                "date" if place == day else field,
-                examples_of(row[place] for row in rows if place < len(row)),
-                is_left_out=self.choices.for_heading(heading) == "",
+        others = {self._day_place(): "date"} | {place: f"part of {field}" for place, field in self.parts.items()}
+        columns = []
+        for place, (heading, field) in enumerate(zip(self.grid.header, self.fields, strict=True)):
+            examples = examples_of(row[place] for row in rows if place < len(row))
+            is_left_out = self.choices.for_heading(heading) == ""
+            is_sum = re.fullmatch(_OF_MANY_REQUESTS, _bare(heading)) and set(examples) - {"1"}
+            doubt = (
+                "yet a row must be one request, and not a sum of many" if is_sum and not (field or is_left_out) else ""
             )
-            for place, (heading, field) in enumerate(zip(self.grid.header, self.fields, strict=True))
-            if heading
-        )
+            if heading:
+                columns.append(Column(heading, others.get(place, field), examples, False, is_left_out, doubt))
         return Survey(self.grid.sheets, self.grid.sheet, tuple(columns), TARGETS)
+
+    @property
+    def parts(self) -> dict[int, str]:
+        """The places of the columns that count tokens apart, each with the field that they are added to."""
+        header, parts = self.grid.header, {}
+        for field, (main, apart) in _COUNTED_APART.items():
+            if field in self.fields and re.fullmatch(main, _bare(heading := self.heading_of(field))):
+                for place, other in enumerate(header):
+                    is_beside = other.rpartition(".")[0] == heading.rpartition(".")[0]
+                    if is_beside and re.fullmatch(apart, _bare(other)) and self.choices.for_heading(other) is None:
+                        parts[place] = field
+        return parts
 
     @property
     def time_unit(self) -> str | None:
@@ -87,9 +119,10 @@ class LogFile(NamedTuple):
             if self.fields.count(field) != 1:
                 problem = f"{'several columns hold' if field in self.fields else 'no column holds'} the {field}"
                 raise InputError(self.grid.name, f"{problem}; accepted: one each for " + ", ".join(FIELDS))
+        check_unread_columns(self.grid, self.survey.columns)
 
     def requests(self) -> Requests:
-        places = [self.fields.index(field) for field in FIELDS]
+        places = [*map(self.fields.index, FIELDS), *self.parts]
         if self.is_json:
             return _json_requests(self.content, self.grid.name, [self.grid.header[place] for place in places])
         return self._table_requests(places)
@@ -104,8 +137,8 @@ class LogFile(NamedTuple):
                     continue
                 self.grid.check_width(number, cells, len(header))
                 cells += [""] * len(header)
-            time, prompt, output = take(cells)
-            yield number, time if day is None else f"{cells[day]} {time}", prompt, output
+            taken = take(cells)
+            yield number, taken if day is None else (f"{cells[day]} {taken[0]}", *taken[1:])
 
     def _day_place(self) -> int | None:
         """Returns the place of a column of dates, where the times of day stand in another."""
@@ -126,22 +159,29 @@ def open_log(content: bytes, name: str, choices: Choices, most_bytes: int) -> Lo
     return LogFile(grid, content, choices, is_json=False)
 
 
+def _bare(heading: str) -> str:
+    """Returns the heading without the unit that ends it and the keys that it is nested in."""
+    words = heading_words(heading.rpartition(".")[2] or heading)
+    if words[-1] in _UNITS and len(words) > 1:
+        words = [word for word in words[:-1] if word != "in"]
+    return "_".join(word for word in words if word not in ("utc", "unix", "epoch")) or "timestamp"
+
+
 def _fields(choices: Choices, header: Sequence[str]) -> list[str]:
-    """Returns the field of each heading, whatever unit ends it and whatever keys it is nested in."""
-
-    def bare(heading: str) -> str:
-        words = heading_words(heading.rpartition(".")[2] or heading)
-        if words[-1] in _UNITS and len(words) > 1:
-            words = [word for word in words[:-1] if word != "in"]
-        return "_".join(word for word in words if word not in ("utc", "unix", "epoch")) or "timestamp"
-
     chosen = {place: choices.for_heading(heading.strip()) for place, heading in enumerate(header)}
-    keys = [bare(heading) if chosen[place] is None else f"chosen {place}" for place, heading in enumerate(header)]
-    by_hand = Choices(columns={keys[place]: each and bare(each) for place, each in chosen.items() if each is not None})
-    return [
+    keys = [_bare(heading) if chosen[place] is None else f"chosen {place}" for place, heading in enumerate(header)]
+    by_hand = Choices(columns={keys[place]: each and _bare(each) for place, each in chosen.items() if each is not None})
+    fields = [
         match.field if heading else ""
         for heading, match in zip(header, match_headings(keys, FIELDS, by_hand), strict=True)
     ]
+    for field in _COUNT_WORDS.keys() - fields:
+        for place, heading in enumerate(header):
+            name = "_".join(heading_words(heading))
+            is_free = not fields[place] and chosen[place] is None
+            if is_free and re.match(_COUNT_WORDS[field], name) and not re.search(_NOT_THE_COUNT, name):
+                fields[place] = field
+    return fields
 
 
 def _header_fit(choices: Choices, cells: Sequence[str]) -> HeaderFit:
@@ -192,16 +232,15 @@ def _flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def _json_requests(content: bytes, name: str, keys: Sequence[str]) -> Requests:
     def text(row: Any, key: str) -> str:
+        while isinstance(row, dict) and key not in row and "." in key:  # the last key may hold dots of its own
+            outer, _, key = key.partition(".")
+            row = row.get(outer)
         found = row.get(key) if isinstance(row, dict) else None
-        if found is None and "." in key:
-            found = row
-            for step in key.split("."):
-                found = found.get(step) if isinstance(found, dict) else None
         return "" if found is None else str(found)
 
-    time, prompt, output = keys
+    take = itemgetter(*keys)
     for number, row in _objects(content, name):
         try:
-            yield number, str(row[time]), str(row[prompt]), str(row[output])
+            yield number, [*map(str, take(row))]
         except (KeyError, TypeError):  # a key is nested or missing
-            yield number, text(row, time), text(row, prompt), text(row, output)
+            yield number, [text(row, key) for key in keys]

@@ -12,7 +12,7 @@ from nodehour.catalog.cells import is_known
 from nodehour.catalog.columns import Survey, unread_note
 from nodehour.catalog.grid import NO_CHOICES, Choices
 from nodehour.errors import InputError, quoted
-from nodehour.imports.log_rows import LogFile, open_log
+from nodehour.imports.log_rows import FIELDS, LogFile, open_log
 from nodehour.imports.timestamps import Timestamps
 from nodehour.scenario.messages import validated
 from nodehour.scenario.request_log import MAX_STEPS, MINUTES_PER_DAY, RequestLog
@@ -73,19 +73,22 @@ def read_request_log(content: bytes, name: str, choices: Choices = NO_CHOICES) -
 def _columns(file: LogFile) -> tuple[Timestamps, Floats, Floats, int]:
     """Returns the times, the prompts and the outputs, and how many rows lack a count."""
     times, prompts, outputs, uncounted = Timestamps(), array("d"), array("d"), 0
-    for number, time, prompt, output in file.requests():
-        field, cell = "prompt_tokens", prompt
+    headings = [*map(file.heading_of, FIELDS), *(file.grid.header[place] for place in file.parts)]
+    parts = list(enumerate(file.parts.values(), len(FIELDS)))
+    for number, cells in file.requests():
         try:
-            tokens_in = _tokens(prompt)
-            field, cell = "output_tokens", output
-            tokens_out = _tokens(output)
+            tokens_in, tokens_out = _tokens(cells[place := 1]), _tokens(cells[place := 2])
             if tokens_in is None or tokens_out is None:
                 uncounted += 1
                 continue
-            field, cell = "timestamp", time
-            times.add(time)
+            for place, field in parts:
+                if field == "prompt_tokens":
+                    tokens_in += _tokens(cells[place]) or 0
+                else:
+                    tokens_out += _tokens(cells[place]) or 0
+            times.add(cells[place := 0])
         except ValueError as error:
-            raise file.grid.error(number, file.heading_of(field), f"got {quoted(cell)}; {error}") from None
+            raise file.grid.error(number, headings[place], f"got {quoted(cells[place])}; {error}") from None
         prompts.append(tokens_in)
         outputs.append(tokens_out)
     return times, np.frombuffer(prompts), np.frombuffer(outputs), uncounted

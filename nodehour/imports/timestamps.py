@@ -17,7 +17,7 @@ _SINCE_1970 = (9e8, 4.2e9)  # from 1998 to 2103; no log's offsets start so high
 _SPREADSHEET_DAYS = (43_831, 55_153)  # from 2020 to 2050
 _FAST_FOR_A_SHORT_LOG = 20  # requests per second
 _CLOCK = re.compile(
-    r"(?:(.*?)[ T,:]+)??(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?", re.I
+    r"(?:(.*?)[ T,:@]+)??(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?", re.I
 )
 _ACCEPTED = "accepted: a date with a time of day, seconds or milliseconds since 1970, or an offset from the start"
 

@@ -100,6 +100,8 @@ def test_the_shipped_list_reads_as_it_does_when_it_is_built_in():
         "| GPU | Price/hr |\n|---|---|\n| H100 | $2.50 |",
         "GPU,Price,Savings,Notes,Lead time\nH100,2.5,20%,spot is scarce,6 weeks",
         "GPU,Config,Price\nH100,8x,20",
+        "Accelerator,Cards per node,Daily rate per node\nH100,8,480",
+        "GPU,GPUs/node,Node price/hr\nH100,8,20",
         "Part,Description,List,Disc %,Net\nA1,NVIDIA H100 SXM 80GB,5.00,50%,2.50",
         "GPU(s),vCPUs,Price\n8x NVIDIA H100 SXM,208,Starts from $2.50 / GPU / hr",
         "GPU,Acme Cloud price\nH100,2.5",
@@ -171,6 +173,11 @@ def test_memory_and_form_tell_the_variants_of_a_chip_apart():
     assert "'A100 of 20 GB'" in card(content).notes[0]
 
 
+@pytest.mark.parametrize("heading", ["VRAM/GPU", "Memory (GB) per GPU", "GB/GPU", "Total GPU memory", "VRAM in GB"])
+def test_any_heading_of_the_gpus_memory_settles_the_card(heading):
+    assert read(f"GPU,{heading},RAM,Price\nA100 SXM,40,80,1")[0][0] == "a100-40"
+
+
 def test_regions_providers_and_dates_are_kept():
     assert read("GPU,US East,EU\nH100,2,3", "region") == [(H100, 2, OD, None, "US East"), (H100, 3, OD, None, "EU")]
     content = "Supplier,Location,GPU,Price,Updated\nAcme,Oslo,H100,2,25/12/2026"
@@ -186,6 +193,7 @@ def test_regions_providers_and_dates_are_kept():
         ("GPU,Price\nH100,#REF!", "row 2, column Price: got '#REF!'"),
         ("GPU,Price\nH100,$2/token", "row 2, column Price: .*by the hour"),
         ("GPU,Price\nH100,1800", "row 2, column Price: .*names no period"),
+        ("GPU,GPUs,Price,Unit,Term\nH100,8,551221,1 Hour,1 Year", "row 2, column Price: .*a whole term's price"),
         ("GPU,Price\nH100,2,50", "row 2: got 3 cells"),
         ("GPU,Node price/hr\nH100,20", "row 2, column Node price/hr: .*how many GPUs"),
         ("GPU,GPUs,Price\nH100,1-8,20", "row 2, column gpus: got '1-8'"),

@@ -48,6 +48,14 @@ LOGS = {
     + "Total,1,1",
     "a column of dates": table("Date;Time;Input tokens;Output tokens", "{at:%d.%m.%Y};{at:%H:%M:%S};{i};{o}"),
     "nested": table("", '{{"created": {epoch}, "usage": {{"prompt_tokens": {i}, "completion_tokens": {o}}}}}'),
+    "OpenRouter": table("created_at,tokens_prompt,tokens_completion,tokens_reasoning", "{at},{i},{o},5"),
+    "Ollama": table("created_at,prompt_eval_count,prompt_eval_duration,eval_count", "{at},{i},7,{o}"),
+    "Langfuse": table("", '{{"startTime": "{at}", "usage": {{"input": {i}, "output": {o}, "input_cost": 1}}}}'),
+    "OpenTelemetry": table(
+        "", '{{"start_time_unix_nano": {epoch}000000000, "llm": {{"token_count.prompt": {i}, "usage.output": {o}}}}}'
+    ),
+    "Kibana": table("@timestamp;input_tokens;output_tokens;requests", "{at:%b %d, %Y @ %H:%M:%S}.000;{i};{o};1"),
+    "nginx": table("time_local,input_tokens,output_tokens", "{at:%d/%b/%Y:%H:%M:%S} +0000,{i},{o}"),
     "one JSON list": json.dumps(
         [{"time": EPOCH + s, "promptTokens": i, "outputTokens": o} for s, i, o in REQUESTS], indent=1
     ),
@@ -61,6 +69,21 @@ def test_every_layout_gives_the_same_figures(layout):
     log = read(LOGS[layout]).log
     assert (log.requests, log.prompt_tokens, log.output_tokens, log.longest_context_tokens) == (5, 500, 430, 2_440)
     assert (log.mean_requests_per_s, log.peak_requests_per_s) == pytest.approx((5 / 200, 3 / 60))
+
+
+@pytest.mark.parametrize(
+    ("usage", "lengths"),
+    [
+        ("input_tokens cache_read_input_tokens cache_creation_input_tokens output_tokens", (1_110, 1)),
+        ("inputTokenCount cacheReadInputTokenCount cacheWriteInputTokenCount outputTokenCount", (1_110, 1)),
+        ("promptTokenCount cachedContentTokenCount candidatesTokenCount thoughtsTokenCount", (1_000, 11)),
+        ("prompt_tokens cache_read_input_tokens completion_tokens reasoning_tokens", (1_000, 10)),
+    ],
+)
+def test_tokens_are_added_only_where_a_vendor_counts_them_apart(usage, lengths):
+    counts = dict(zip(usage.split(), (1_000, 100, 10, 1), strict=True))
+    log = read("\n".join(json.dumps({"created": EPOCH + s, "usage": counts}) for s in (0, 9))).log
+    assert (log.prompt_tokens, log.output_tokens) == lengths
 
 
 @needs_shared
@@ -116,9 +139,10 @@ def test_rows_without_counts_are_counted_and_unread_columns_named():
         (f"{AZURE}\n1.5,1,1", "under two requests"),
         (table("", MOONCAKE) + '{"timestamp": 9', "row 7: this line is not one whole JSON object"),
         ("timestamp,total_tokens\n1,2", "no column holds the prompt_tokens"),
+        ("time_s,num_model_requests,isl,osl\n0,500,9,9\n60,400,9,9", "num_model_requests: .*a sum of many"),
         ("", "empty file"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_fault_is_named_with_its_place(content, message):
     with pytest.raises(InputError, match=f"^log.*{message}"):

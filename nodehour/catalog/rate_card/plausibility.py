@@ -15,6 +15,7 @@ from nodehour.catalog.rate_card.wording import HOUR, BillingPeriod, Meaning
 # Sizes tell something only in currencies that are worth about a dollar.
 ABOUT_A_DOLLAR = ("", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD")
 _MOST_AN_HOUR = 50  # for one GPU; none costs as little for a month
+_NO_HOURLY_PRICE = 1_000  # Azure lists a reservation's total under the unit of an hour
 
 
 class TwoReadings(NamedTuple):
@@ -30,6 +31,8 @@ class TwoReadings(NamedTuple):
 def period_of(meaning: Meaning, per_gpu: float) -> BillingPeriod:
     """Returns the period that a price covers. It raises ValueError if neither the file nor its size tells."""
     if meaning.period:
+        if meaning.currency in ABOUT_A_DOLLAR and per_gpu / meaning.period.hours > _NO_HOURLY_PRICE:
+            raise ValueError("that is too much for its period, and may be a whole term's price. Give it by the hour")
         return meaning.period
     if meaning.currency not in ABOUT_A_DOLLAR:
         return meaning.recurring or HOUR

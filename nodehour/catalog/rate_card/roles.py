@@ -21,11 +21,13 @@ _LENGTH_UNIT = "( in)?( (days|weeks|months?|mos?|years|yrs))?"
 # The headings of each role, as `spaced_words` gives them.
 _ROLES = {
     "chip": f"(?!gpus$)({_GPU}|hardware)( (type|model|name|id))?|model",
-    "gpus": f"(instance |total )?gpus (per|a) (node|instance|server|machine|vm)|(instance|node) gpus|{_GPU} (count|qty|"
+    "gpus": f"(instance |total )?(gpus|accelerators|chips|cards)( (per|a))? (node|instance|server|machine|vm)|"
+    f"(instance|node) gpus|{_GPU} (count|qty|"
     f"quantity|num|number)|(n|num|no|number|count)( of)? ?{_GPU}|gpus|count|qty|quantity",
-    "gpu memory": f"({_GPU} ?(memory|mem|ram|vram|info)|vram|hbm|memory)( (per gpu|size|total))?( (gb|gib|mib))?",
+    "gpu memory": f"(total )?({_GPU} ?(memory|mem|ram|vram|info)|vram|hbm|memory|(mem|ram|gb)(?=(per )?gpu))"
+    f"( ((per )?{_GPU}|size|total|in|gb|gib|mb|mib))*",
     "form": "form( factor)?|interface|interconnect|variant",
-    "instance": "(instance|machine|vm|server|node)( (type|name|size|family))?|sku|shape|flavou?r|size",
+    "instance": "(instance|machine|vm|server|node)( (type|name|size|family))?|(arm )?sku( name)?|shape|flavou?r|size",
     "description": "name|description|item|product( name)?|service|offering|config(uration)?",
     "term": "((min|minimum) )?((term|commit(ment)?|contract|reservation|lease)( (term|length|period|duration))?|"
     f"duration){_LENGTH_UNIT}|months|years|weeks",
@@ -34,7 +36,7 @@ _ROLES = {
     "unit": "((price|pricing|billing|rate) )?(unit|period|basis|cycle|interval|frequency)|billing|billed|per|uom|"
     "unit of measure",
     "currency": "((price|billing) )?(currency|ccy|cur|curr)( code)?",
-    "region": "region( (name|code))?|location|data ?cent(er|re)|dc|site|country",
+    "region": "(arm )?region( (name|code))?|(geo)?location|data ?cent(er|re)|dc|site|country",
     "zone": "(availability )?zone|az",
     "provider": "(cloud )?provider|cloud|supplier|vendor|seller",
     "date": "as of|(price |quote |effective )?date|(last )?updated|valid from",

@@ -39,7 +39,8 @@ _NET = {"net", "discounted", "final", "partner", "sell", "selling"}
 _SECOND_BEST = {"list", "cost", "retail", "public", "buy"}
 _FILLER = (
     "per p a an the in for of at our your customer unit each standard base regular current effective rental "
-    "rent ex excl excluding vat tax term plan linux from starting no all partial upfront prepaid billed paid usage use"
+    "rent ex excl excluding vat tax term plan linux from starting no all partial upfront prepaid billed paid usage "
+    "use minimum"
 )
 _REGIONS = "us usa eu uk apac emea asia europe america canada india japan east west north south central"
 _CLOUDS = "aws azure gcp google oci oracle lambda coreweave runpod nebius crusoe"
