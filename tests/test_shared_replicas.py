@@ -143,7 +143,7 @@ def test_an_edit_resizes_only_what_depends_on_it(share):
     uses[2] = {**SMALL, "requests_per_s": 0.03}
     Reports(work_out(deal(uses, share=share), cache=cache)).summary()
     steps = Counter(step for step, _ in cache.done)
-    assert (steps["workload"], steps["shared by 4"], steps["batches"]) == (1, share, 0)
+    assert (steps["workload"], steps["shared by [0, 1, 2, 3]"], steps["batches"]) == (1, share, 0)
     assert {id.name for _, id in cache.done} == ({"Use 0", "Use 1", "Use 2", "Use 3"} if share else {"Use 2"})
 
 
@@ -198,3 +198,24 @@ def test_a_finding_of_shared_replicas_names_all_their_uses():
     summary = nodehour.size(deal([{**SMALL, "requests_per_s": 3}] * 3))
     (unconfirmed,) = (each for each in summary.findings if each.code == "serving.count_unconfirmed")
     assert unconfirmed.text.startswith("Use 0 and 2 other uses: ")
+
+
+def test_a_few_uses_take_the_best_grouping_whatever_the_order_of_their_targets():
+    def gpus(*uses, share=True):
+        model = {"model": "google/gemma-3-27b-it", "chip": "b200", "weights": None}
+        return work_out(deal([model | use for use in uses], share=share)).order.gpus
+
+    code = {"staff": 1_790, "preset": "completion", "prompt_tokens": 4_724, "first_token_s": 2, "user_tokens_per_s": 22}
+    rag = {"users": 3, "preset": "rag", "redundancy": "replica", "prompt_tokens": 368, "user_tokens_per_s": 22}
+    for speed in (11, 33):
+        chat = {"requests_per_day": 8_208, "preset": "chat", "percentile": "p95", "user_tokens_per_s": speed}
+        assert gpus(code, chat, rag) == gpus(code) + gpus(chat, rag) < gpus(code, chat, rag, share=False)
+
+
+def test_batch_work_with_a_spare_lends_to_larger_work_without_one():
+    def gpus(documents):
+        batch = {"model": "Qwen/Qwen3-8B", "chip": "b200", "preset": "batch"}
+        spared = batch | {"documents_per_night": documents, "redundancy": "replica"}
+        return work_out(deal([spared, batch | {"documents_per_night": 2_000}])).order.gpus
+
+    assert gpus(1_000) == gpus(3_000) == 2

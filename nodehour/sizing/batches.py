@@ -77,8 +77,11 @@ def _lenders(uses: Mapping[WorkloadId, Deployment], site: str) -> list[Lender]:
     return lenders
 
 
-def _urgency(work: Deployment) -> tuple[bool, int, float]:
-    """Returns a key that puts stated hardware first, then the shortest window, then the most work."""
+def _urgency(work: Deployment) -> tuple[bool, int, bool, float]:
+    """Returns a key that puts stated hardware first, then the shortest window, then N+1, then the most work.
+
+    Work that must be N+1 can lend to the rest, but not borrow from it.
+    """
     inputs = work.service.inputs
     tokens = (inputs.documents_per_night or 0) * inputs.context_tokens
-    return not (inputs.gpus or inputs.replicas), inputs.daily_hours.steps, -tokens
+    return not (inputs.gpus or inputs.replicas), inputs.daily_hours.steps, inputs.redundancy == "none", -tokens
