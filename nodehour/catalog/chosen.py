@@ -61,6 +61,13 @@ def choose_model(workload: ModelInputs, catalog: Catalog, section: str) -> Chose
     return ChosenModel(name, hub_id, "Your own config", shape, shape.parameters)
 
 
+def without_folder(name: str, model: ChosenModel) -> str:
+    """Returns the name that a measurement gives its model, as a page or an export may print it."""
+    if not _FOLDER.search(name):
+        return name
+    return model.name if model.is_called(name) else "another model"
+
+
 @lru_cache(maxsize=32)
 def _read_config(config_json: str) -> Architecture:
     """Returns the architecture, cached because matching a checkpoint's exclusions takes longer than a rerun."""

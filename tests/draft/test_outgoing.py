@@ -175,3 +175,12 @@ def test_a_configs_folder_does_not_name_the_model_and_its_measurement_still_coun
     sheet = size({"serving": PRIVATE["serving"][0]}).sheets["serving"]
     assert sheet.lines["serving.model"].value == "your 8.03B model"
     assert "Speeds follow your measurement" in " ".join(sheet.comparisons)
+
+
+@pytest.mark.parametrize(("folder", "shown"), [("/mnt/SECRET/a", "your 8.03B model"), ("/SECRET/b", "another model")])
+def test_a_measurements_folder_is_not_printed(folder, shown):
+    serving = PRIVATE["serving"][0]
+    config, measured = serving["config"] | {"_name_or_path": "/mnt/SECRET/a"}, serving["measured"] | {"model": folder}
+    export = size({"serving": serving | {"config": config, "measured": measured}}).to_dict()
+    assert export["lines"]["serving.measured.model"]["value"] == shown
+    assert "/SECRET/" not in json.dumps([export["lines"], export["findings"], export["questions"]])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nodehour.catalog import Chip
+from nodehour.catalog.chosen import without_folder
 from nodehour.result.summary import State
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.desk import Desk, is_measured, replica_tokens_per_s
@@ -180,7 +181,8 @@ def _check_benchmark(sheet: Worksheet, service: Service, chip: Chip, gpus: int, 
         carried = f" in {service.weights.upper()}" * (weights != service.weights.upper())
         carried += f"; your {weights} figure on {source} is carried over by {how}"
     elif service.inputs.measured:
-        carried = f"; your measurement is of {service.inputs.measured.model}, so it is set aside"
+        other = without_folder(service.inputs.measured.model or "", service.model)
+        carried = f"; your measurement is of {other}, so it is set aside"
     _ask_for_benchmark(sheet, state, units.count(gpus, f"{chip.name} GPU"), carried)
 
 

@@ -3,7 +3,7 @@
 from functools import cache, partial
 
 from nodehour.catalog import Chip
-from nodehour.catalog.chosen import record_chip, record_model
+from nodehour.catalog.chosen import record_chip, record_model, without_folder
 from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.serving import PRESET_FIELDS, MeasuredServing
 from nodehour.serving.replica.service import Service
@@ -37,6 +37,8 @@ def record_inputs(sheet: Worksheet, service: Service, chip: Chip) -> None:
     add_request_log(sheet, inputs)
     if inputs.measured:
         names = (name for name in MeasuredServing.model_fields if name != "other_loads")
-        sheet.echo(inputs.measured, *names, prefix="serving.measured")
+        name = inputs.measured.model
+        shown = inputs.measured.model_copy(update={"model": name and without_folder(name, service.model)})
+        sheet.echo(shown, *names, prefix="serving.measured")
     if service.measured and service.measured.other_loads:
         sheet.tables["measured_loads"] = cache(partial(speed_tables.measured_loads, service))

@@ -73,7 +73,7 @@ def check_software(sheet: Worksheet, run: TrainingRun) -> None:
         return
     if run.problem.setup.recipe.offloads:
         text = (
-            f"Offloading takes {units.figure(run.offload_bytes_per_gpu / GB, 3)} GB of host RAM per GPU, and about "
+            f"Offloading takes {units.figure(run.offload_bytes_per_gpu / GB, 3)} GB of host RAM per GPU, and "
             f"{units.percent(float(layout.step.offload / layout.step.seconds))} of a step on a typical host."
         )
         sheet.find("offload_used", "conditional", text, "Measure a trial run on the intended machine.")
