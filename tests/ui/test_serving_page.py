@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from nodehour import size
 from tests.ui.driving import choose, expand, figures, open_page, run, stated, text_of, type_in, widget
 
 SECTIONS = (
@@ -80,3 +81,11 @@ def test_a_smaller_model_is_offered_once_its_section_is_opened():
     assert "49.8%" in shown and "Artificial Analysis" in shown and "no test of the buyer's task" in shown
     next(each for each in app.button if each.label == "Adopt" and each.key.startswith("smaller/")).click()
     assert "Llama" not in stated(expand(app, "A smaller model"))["serving"]["model"]
+
+
+def test_owned_gpus_that_hold_too_few_are_compared_by_the_users_that_they_serve_in_time():
+    owned = {"model": "meta-llama/Llama-3.3-70B-Instruct", "chip": "a100-80", "gpus": 6, "users": 500, "preset": "chat"}
+    text = text_of(open_page("serving", {"serving": owned}))
+    fewer = size({"serving": owned | {"users": None}}).lines["serving_plan.most_users"].value
+    assert f"{fewer}: too few" in text and "holds only" not in text
+    assert f"and serve about {fewer} at 20 tokens/s or more" in text

@@ -66,6 +66,8 @@ def _does_not_fit(plan: ServingPlan, gpus: str) -> str:
     if plan.users_that_fit:
         context = units.show(inputs.context_tokens, "tokens")
         held = f"only {plan.users_that_fit:,} of the {plan.users:,} users at {context} each"
+        if 0 < plan.most_users < plan.users_that_fit and not plan.out_of_reach:
+            held += f", and {_verb(plan, 'serve')} about {plan.most_users:,}{at_speed(plan)}"
         return f"Beside {model}, {gpus} {_verb(plan, 'hold')} {held}."
     subject = f"A replica of {plan.shape} on {plan.chip.name}" if inputs.engine.tp else gpus
     return f"{subject} cannot hold {model} with even one user at {units.show(inputs.longest_tokens, 'tokens')}."

@@ -84,12 +84,14 @@ def _answer_cell(row: dict[str, Any], field: str) -> str:
     why = " ".join(row["obstacles"])
     if not row["loads"] and why:
         return tag("span", "cannot load", css="basis insufficient", title=why)
-    if not row["works"]:
-        fit = row["users_that_fit"]
+    fit = row["users_that_fit"]
+    # Owned GPUs are compared by the users that they serve in time, who may be far fewer than those that they hold.
+    is_held_to_speed = field == "most_users" and fit and (row["most_users"] < fit or not row["is_within_reach"])
+    if not (row["works"] or is_held_to_speed):
         return tag("span", f"holds only {fit:,}" if fit else "does not fit", css="basis insufficient")
     if not row["is_within_reach"]:
         return tag("span", "too slow", css="basis insufficient")
     figure = f"{row['most_users' if field == 'most_users' else 'gpus']:,}"
-    if not row["meets_targets"]:
+    if not (row["works"] and row["meets_targets"]):
         return tag("span", f"{figure}: too few", css="basis conditional")
     return tag("span", f"{figure}, if it loads", css="basis conditional", title=why) if why else figure
