@@ -22,6 +22,7 @@ from nodehour.training.run import TrainingRun
 
 _NOTICEABLE_LOSS = 0.01
 _SMALL_CHANGE = 0.1  # in the GPUs, which is then nearer than another layout
+_FAR_MORE_GPUS = 64  # times as many, which is then the last fix to offer
 _MOST_MARGIN = 5
 _SHORTEST_SEQUENCE = 512
 # A stated setting, and the value that takes the least memory.
@@ -79,6 +80,8 @@ def _say_what_raised_the_count(sheet: Worksheet, run: TrainingRun) -> None:
         share = units.percent(leanest.peak_bytes / run.chip.visible_bytes)
         text = f"Memory {raised}: on {for_window:,}, each would need {needed}, or {share} of its memory."
         sheet.remark("memory_sets_gpus", text)
+        if run.gpus >= 2 * for_window:
+            saver_findings.offer_savers(sheet, run.on(for_window))
     elif not run.sized_on:
         text = f"The search {raised}, since {for_window:,} lay out badly."
         sheet.remark("layout_sets_gpus", text)
@@ -112,6 +115,7 @@ def _report_memory_short(sheet: Worksheet, run: TrainingRun, layout: LayoutChoic
     if not fixes and (gpus := fewest_gpus(run.problem, run.gpus + 1)):
         fixes.append(remedies.use_gpus(gpus))
     fixes += [*remedies.searched_layout(run), *saver_findings.offer_savers(sheet, run), *_shorter_sequence(run)]
+    fixes.sort(key=lambda fix: fix.changes.get("training.gpus", 0) > _FAR_MORE_GPUS * run.gpus)
     if run.job.framework.space != SearchSpace():
         fixes.append(Fix("Use software that can split the run in any way.", {"training.stack": "standard"}))
     sheet.find("memory_short", "insufficient", text, "Take a chip with more memory, or a smaller model.", *fixes)
