@@ -334,6 +334,11 @@ def test_the_frontier_falls_with_speed_and_each_technique_raises_it():
     assert len(found) == 4 and at_the_slowest == sorted(at_the_slowest) and at_the_slowest[-1] > 1.5 * at_the_slowest[0]
 
 
+def test_the_chart_of_spread_experts_has_an_nvl72_and_no_chip_that_is_far_behind():
+    drawn = curves(sized(SPLIT).sheets["serving"].tables["frontier_by_chip"]())
+    assert {"H200", "GB200 NVL72"} <= set(drawn) and "L40S" not in drawn
+
+
 @pytest.mark.parametrize("techniques", [[], ALL])
 def test_a_large_plan_lies_on_its_chips_curve_beside_runs_of_its_model(techniques):
     rows = sized(SPLIT | {"users": 60_000, "techniques": techniques}).sheets["serving"].tables["frontier_by_chip"]()

@@ -1,6 +1,7 @@
 """The rows behind the chart of tokens/s per GPU against tokens/s per user."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from nodehour.catalog import Catalog, Chip
@@ -10,14 +11,33 @@ from nodehour.serving.frontier import Frontier, FrontierPoint
 from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.runs import nearest_deployments
 
+_FURTHEST_BEHIND = 30  # times the plan's chip; a lower curve would flatten the others
+
 
 def by_chip(plan: ServingPlan, catalog: Catalog) -> Rows:
-    """Returns a curve for each chip, with the techniques that the plan may use."""
+    """Returns a curve for each chip that is in the running, with the techniques that the plan may use."""
     techniques, rows = plan.service.inputs.techniques, []
-    for chip in catalog.leading_chips(plan.chip):
-        points = Frontier(plan.service, chip, techniques).points(techniques, plan.user_tokens_per_s)
-        rows += _curve(chip.name, chip, points, chosen=chip.id == plan.chip.id)
+    curves = [
+        (chip, Frontier(plan.service, chip, techniques).points(techniques, plan.user_tokens_per_s))
+        for chip in _chips(plan, catalog)
+    ]
+    most = {chip.id: points[0].tokens_per_s_per_gpu for chip, points in curves if points}
+    for chip, points in curves:
+        if points and most[chip.id] * _FURTHEST_BEHIND >= most.get(plan.chip.id, 0):
+            rows += _curve(chip.name, chip, points, chosen=chip.id == plan.chip.id)
     return [*rows, *_marks(plan, catalog)]
+
+
+def _chips(plan: ServingPlan, catalog: Catalog) -> list[Chip]:
+    """Returns the leading chips, and a rack-scale one where experts are spread, which is what it is built for."""
+
+    def is_rack_scale(chip: Chip) -> bool:
+        return (chip.link_domain_gpus or 0) > chip.gpus_per_node
+
+    chips = catalog.leading_chips(plan.chip)
+    if "expert_parallel" not in plan.techniques or any(map(is_rack_scale, chips)):
+        return chips
+    return [*chips, *islice(filter(is_rack_scale, catalog.offered_chips()), 1)]
 
 
 def by_technique(plan: ServingPlan, catalog: Catalog) -> Rows:

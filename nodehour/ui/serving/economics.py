@@ -12,6 +12,7 @@ from nodehour.ui.kit import answer, markup, preview
 from nodehour.ui.kit.markup import Html, note, tag
 
 _CURVES = {"chip": "By chip", "technique": "By technique"}
+_LEAST_IN_CENTS = 0.1
 
 
 def frontier(sheet: Sheet, *, with_techniques: bool) -> None:
@@ -60,6 +61,10 @@ def _margins(sheet: Sheet) -> Html:
     return tag("div", markup.table(columns, body, "numbers"), tag("p", text, css="quiet"))
 
 
+def _price(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= _LEAST_IN_CENTS else units.figure(amount, 2)
+
+
 def _cells(row: dict[str, Any]) -> list[str]:
     if not row["gpus"]:
         return [row["chip"], tag("span", "cannot serve this", css="basis insufficient"), "", "", ""]
@@ -73,7 +78,7 @@ def _cells(row: dict[str, Any]) -> list[str]:
     return [
         row["chip"],
         f"{row['gpus']:,}",
-        ranged("cost_per_million", partial(units.figure, digits=2)),
+        ranged("cost_per_million", _price),
         ranged("share_kept", lambda each: f"{each:.0%}".replace("-", "−")),
         even if share <= 1 else tag("span", "not on these GPUs", css="basis insufficient"),
     ]
