@@ -295,6 +295,7 @@ def test_pools_on_two_chips_share_one_set_of_switches_with_a_port_for_every_gpu(
     assert decode.network.fabric.node_cables == decode.gpus_fitted + prefill.gpus_fitted
     kinds = {part.kind for part in prefill.network.parts}
     assert "node_optic" in kinds and not kinds & {"fabric_switch", "fibre", "fabric_manager"}
+    assert "and its prefill takes" in nodehour.size(scenario).sheets["host"].answer
     check(scenario)
 
 

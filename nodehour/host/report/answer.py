@@ -65,7 +65,7 @@ def _asked(pool: GpuPool, workloads: Workloads) -> str:
     """Returns the work with the buyer's own figure, such as "serving Llama 3.3 70B to 2,000 staff"."""
     workload, kind = workloads[pool.workload], pool.workload.kind
     if pool.name:
-        return f"{kind} {pool.name}"
+        return f"its {pool.name}" if pool.exchanges_caches else f"{kind} {pool.name}"
     words = [kind, "" if pool.model_name == NO_MODEL.name else name_in_a_sentence(pool.model_name)]
     if isinstance(workload, Deployment):
         words.append(demand_served(workload.service))

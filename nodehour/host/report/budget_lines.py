@@ -121,6 +121,8 @@ def what_it_runs(group: MachineGroup) -> str:
         return _what_they_share(group)
     if not group.serves:
         return f"{group.title} {model} takes {count(group.gpus_in_use, gpu)}, {budgets.gpus} in a machine."
+    if group.main_pool.exchanges_caches and group.main_pool.name:
+        return f"Its prompts are read on {count(group.gpus_in_use, gpu)}."
     runs = "part of a replica" if group.spans_machines else count(budgets.replicas, "replica")
     return (
         f"{'The busiest' if group.machines > 1 else 'The'} machine runs {runs} of {model} on "
