@@ -8,8 +8,9 @@ from nodehour.draft.editing import Draft
 from nodehour.draft.stated import Stated, with_examples
 from nodehour.draft.stated_workloads import serving_ids, servings_in, with_inputs, without_workload
 from nodehour.errors import InputError
+from nodehour.imports.uses.demand import DEMAND_COLUMNS, Workload
 from nodehour.imports.uses.headings import TITLES
-from nodehour.imports.uses.rows import DEMAND_COLUMNS, Cells, Workload, with_cells
+from nodehour.imports.uses.rows import Cells, with_cells
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.servings import MAX_WORKLOADS, check_name
 

@@ -84,7 +84,7 @@ class MachineGroup:
         titles = [pool.title for pool in (self.pools[:1] if self.main_pool.exchanges_caches else self.pools)]
         if len(titles) <= _NAMES_IN_A_TITLE:
             return " + ".join(titles)
-        return f"{self.pools[0].workload.title} + {sum(1 + len(pool.shared_with) for pool in self.pools) - 1} more"
+        return f"{self.pools[0].workload.title} and others"
 
     @property
     def gpus_per_machine(self) -> int:

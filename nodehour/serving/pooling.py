@@ -1,47 +1,26 @@
-"""Several uses of one model on one set of replicas: their traffic as one workload, and each one's share of it."""
+"""Several uses of one model on one set of replicas, with each one's share of them and its own first token."""
 
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.errors import InputError
 from nodehour.result.ranged import Ranged
-from nodehour.scenario.messages import validated
-from nodehour.scenario.serving import PERCENTILES, RETRIEVAL_FIELDS, Serving
-from nodehour.scenario.workload import MODEL_FIELDS
+from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
-from nodehour.serving.launch.settings import Launch
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.replica.calibration import benchmark_lengths
+from nodehour.serving.pooled_traffic import LEAST_STRICT_FIRST, OF_THE_ENGINE, UseDemand, as_one, rate_of
 from nodehour.serving.replica.capacity import Candidate
 from nodehour.serving.replica.speed import Estimate, Speed
 from nodehour.serving.sites import deploy_at_sites
-from nodehour.text.rounding import round_up, within
+from nodehour.text.rounding import within
 from nodehour.workload import GpuPool, Hosting, MonthlyTokens
 
-_OF_THE_ENGINE = {"engine", "techniques", "prefill_chip", "draft_tokens", "acceptance_length"}
-_OF_THE_RESERVATION = {"term", "start"}
-_LEAST_STRICT_FIRST: dict[str, Sequence[str]] = {
-    "percentile": list(PERCENTILES),
-    "confidence": ("expected", "cautious"),
-    "redundancy": ("none", "replica", "server"),
-}
 _WORTH_ALLOWING_FOR, _STEP_OF_ALLOWANCE, _MOST_ALLOWANCE = 1.02, 1.05, 4
 _SHARE_PARTS = 2**40  # shares that are whole parts of a power of two add up to exactly 1
-
-
-class UseDemand(NamedTuple):
-    """A demand is one use's traffic at its busiest time."""
-
-    alone: Deployment
-    requests_per_s: float
-
-    @property
-    def inputs(self) -> Serving:
-        return self.alone.service.inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,12 +141,6 @@ def as_fields(use: Deployment, plan: ServingPlan | None) -> dict[str, Any]:
     return {each.name: getattr(use, each.name) for each in fields(Deployment)} | {"plan": plan}
 
 
-def length_limit(plan: ServingPlan | None) -> int:
-    """Returns the longest request that the plan's command lets in."""
-    assert plan and plan.memory, "only a plan that works has a command"
-    return Launch(plan, plan.memory).length_limit
-
-
 def model_on_chip(use: Deployment) -> Hashable:
     inputs = use.service.inputs
     return use.service.model.name, inputs.parameters, repr(inputs.config), use.chip.id
@@ -176,21 +149,21 @@ def model_on_chip(use: Deployment) -> Hashable:
 def engine_of(use: Deployment) -> Hashable:
     """Returns what must be equal for two uses to run in one engine, on one reservation."""
     service = use.service
-    settings = service.inputs.model_dump_json(include=_OF_THE_ENGINE, exclude={"engine": {"kv_cache"}})
+    settings = service.inputs.model_dump_json(include=OF_THE_ENGINE, exclude={"engine": {"kv_cache"}})
     return model_on_chip(use), service.weights, service.kv_cache, settings, use.period
 
 
 def strictness(use: Deployment) -> tuple[float, ...]:
     """Returns a key that puts uses with like targets side by side."""
     inputs = use.service.inputs
-    levels = (order.index(getattr(inputs, name)) for name, order in _LEAST_STRICT_FIRST.items())
+    levels = (order.index(getattr(inputs, name)) for name, order in LEAST_STRICT_FIRST.items())
     return inputs.user_tokens_per_s or 0, -(inputs.first_token_s or math.inf), *levels
 
 
 def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosting) -> SharedReplicas | None:
     """Returns the replicas that carry all these uses, or None where one of them would miss its own target there."""
     user_tokens_per_s = max(each.service.inputs.user_tokens_per_s or 0 for each in uses)
-    demands = tuple(UseDemand(each, _requests_per_s(each, user_tokens_per_s)) for each in uses)
+    demands = tuple(UseDemand(each, rate_of(each, user_tokens_per_s)) for each in uses)
     try:
         found = _sized(demands, 1, catalog, hosting)
         # More load may choose another shape, on which the means understate more.
@@ -204,7 +177,7 @@ def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosti
 def _sized(
     demands: tuple[UseDemand, ...], allowance: float, catalog: Catalog, hosting: Hosting
 ) -> SharedReplicas | None:
-    deployment = deploy_at_sites(_as_one(demands, allowance), catalog, hosting)
+    deployment = deploy_at_sites(as_one(demands, allowance), catalog, hosting)
     plan = deployment.plan
     if not (plan and plan.meets_targets) or deployment.shortfalls:
         return None
@@ -250,62 +223,3 @@ def _gpu_s_per_request(own: ServingPlan | None, shared: ServingPlan) -> float:
         return 0
     reading = reader.setup.shape.gpus * reader.replica.lone_prompt_s if shared.choice.prefill else 0
     return shared.shape.gpus / writer.unscaled.rate_at(writer.slots) + reading
-
-
-def _requests_per_s(use: Deployment, user_tokens_per_s: float) -> float:
-    """Returns the use's rate. Users at once ask again as each reply ends, at the target's speed or else their own."""
-    load, plan = use.service.load, use.plan
-    if load.requests_per_s:
-        return load.requests_per_s
-    assert plan and plan.estimate, "only a use whose plan works shares"
-    each = user_tokens_per_s or plan.estimate.tokens_per_s.value / plan.estimate.users
-    return max(load.size * each, load.tokens_per_s or 0) / use.service.inputs.output_tokens
-
-
-def _as_one(demands: Sequence[UseDemand], allowance: float) -> Serving:
-    """Returns one workload: rates add, lengths are weighted by rate, and the strictest and longest of the rest hold."""
-    first, every = demands[0].alone.service, [each.inputs for each in demands]
-    own = {"name", "chip", "gpus_per_machine", *MODEL_FIELDS, *_OF_THE_ENGINE, *_OF_THE_RESERVATION}
-    stated = first.inputs.model_dump(include=own, exclude_unset=True) | _load(demands, allowance) | _lengths(demands)
-    stated["weights"] = next((each.weights for each in every if each.weights), None)
-    stated["first_token_s"] = min(filter(None, (each.first_token_s for each in every)), default=None)
-    for name in ("user_tokens_per_s", *RETRIEVAL_FIELDS):
-        stated[name] = max(filter(None, (getattr(each, name) for each in every)), default=None)
-    for name, order in _LEAST_STRICT_FIRST.items():
-        stated[name] = max((getattr(each, name) for each in every), key=order.index)
-    if any(each.alone.site_adds_spares for each in demands):
-        stated["redundancy"] = "server"
-    if tested := next((each.alone.service for each in demands if each.alone.service.measured), None):
-        assert tested.measured
-        measured, lengths = tested.measured.model_dump(exclude_unset=True), benchmark_lengths(tested.inputs)
-        stated["measured"] = lengths | ({"shared_prefix_tokens": 0} if "prompt_tokens" in measured else {}) | measured
-    return validated(Serving, stated)
-
-
-def _load(demands: Sequence[UseDemand], allowance: float) -> dict[str, Any]:
-    """Returns users at once where every use states those and has replies of one length, and otherwise a rate."""
-    loads = [each.alone.service.load for each in demands]
-    are_users = all(each.users and not each.tokens_per_s for each in loads)
-    if are_users and len({each.inputs.output_tokens for each in demands}) == 1:
-        return {"users": round_up(allowance * sum(each.size for each in loads))}
-    return {"requests_per_s": allowance * sum(each.requests_per_s for each in demands)}
-
-
-def _lengths(demands: Sequence[UseDemand]) -> dict[str, Any]:
-    rate = sum(each.requests_per_s for each in demands)
-
-    def mean(figures: Sequence[float]) -> float:
-        return sum(each.requests_per_s * figure for each, figure in zip(demands, figures, strict=True)) / rate
-
-    every = [each.inputs for each in demands]
-    prompt, output = mean([each.prompt_tokens for each in every]), mean([each.output_tokens for each in every])
-    square = mean([each.prompt_tokens**2 * (1 + each.prompt_spread**2) for each in every])
-    context, longest = round_up(prompt) + round_up(output), max(length_limit(each.alone.plan) for each in demands)
-    return {
-        "prompt_tokens": round_up(prompt),
-        "output_tokens": round_up(output),
-        # Each use has a prefix of its own, so those count as hits and save no memory.
-        "cache_hit_rate": mean([each.cached_tokens for each in every]) / prompt,
-        "prompt_spread": round(math.sqrt(max(0, square / prompt**2 - 1)), 6),
-        "longest_context_tokens": longest if longest > context else None,
-    }

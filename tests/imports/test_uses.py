@@ -5,10 +5,11 @@ import pytest
 from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.grid import Choices
+from nodehour.imports.uses.demand import DEMAND_COLUMNS
 from nodehour.imports.uses.headings import UseColumns
 from nodehour.imports.uses.models import model_cell, model_inputs
 from nodehour.imports.uses.reader import read_uses, survey_uses, template
-from nodehour.imports.uses.rows import DEMAND_COLUMNS, cells_of, with_cells
+from nodehour.imports.uses.rows import cells_of, with_cells
 from nodehour.text.spreadsheet import csv_bytes
 from tests.workbooks import xlsx
 

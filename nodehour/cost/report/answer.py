@@ -57,9 +57,9 @@ def _asked(order: Order, kind: str, payments: list[Payment]) -> str:
     if len(uses) > 1:
         titles = {each.model.title for each in uses}
         model = f"{len(uses):,} uses of {titles.pop() if len(titles) == 1 else f'{len(titles)} models'}"
-        # The uses may well have the same people, so only a workforce that all who count staff agree on is named.
-        staff = {each.inputs.staff for each in uses} - {None}
-        figure = f"to {staff.pop():,} staff" if len(staff) == 1 else ""
+        # The uses may well have the same people, so a workforce is named only if all but batch work state it.
+        staff = {each.inputs.staff for each in uses if not each.inputs.documents_per_night}
+        figure = f"to {staff.pop():,} staff" if len(staff) == 1 and None not in staff else ""
     elif uses:
         figure = demand_served(uses[0])
     else:

@@ -13,10 +13,11 @@ from nodehour.catalog.columns import Column, Survey, check_unread_columns
 from nodehour.catalog.grid import Choices
 from nodehour.catalog.table import Record, Table, open_table, survey_table, take_each
 from nodehour.errors import InputError
+from nodehour.imports.uses.demand import DEMAND_COLUMNS, Workload
 from nodehour.imports.uses.headings import TITLES, UseColumns
 from nodehour.imports.uses.models import is_for_encoding, model_inputs, why_no_model
 from nodehour.imports.uses.phrases import with_heading
-from nodehour.imports.uses.rows import DEMAND_COLUMNS, Workload, choice_in, is_filled, with_cells
+from nodehour.imports.uses.rows import choice_in, is_filled, with_cells
 from nodehour.scenario.servings import MAX_NAME, MAX_WORKLOADS, RESERVED_NAMES
 from nodehour.text.spreadsheet import csv_bytes
 

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.cells import is_known, kinds_of
 from nodehour.errors import InputError, quoted
+from nodehour.imports.uses.demand import DEMAND_COLUMNS, FIELD_OF, Workload, requests_per_person, with_demand
 from nodehour.imports.uses.headings import UseColumns
 from nodehour.imports.uses.models import model_cell, model_inputs, why_no_model
 from nodehour.imports.uses.phrases import hours_in, read_figure, read_target
-from nodehour.scenario.demand import BUSY_FIELDS, DEMAND_UNITS, FIELDS_OF_RULE, LIGHT_FIELDS
 from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.presets import Usage
@@ -20,19 +19,11 @@ from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
 from nodehour.text.numerals import Mark
 
-Workload = dict[str, Any]  # as it is stated
 Cells = Mapping[str, str]  # by the name of their column
 
-DEMAND_COLUMNS = (
-    *("people", "requests_per_person", "requests_in_total"),
-    *("users_at_once", "requests_per_s", "documents_per_night"),
-)
-_OF_STAFF = ("staff", "staff_rule", "usage", *Usage._fields, *BUSY_FIELDS, *LIGHT_FIELDS)
-_DEMANDS = {"users", "documents_per_night", *_OF_STAFF, *(name for names in DEMAND_UNITS for name in names)}
 _OF_TARGET = ("response", "first_token_s", "user_tokens_per_s", "percentile")
-_FIELD_OF = {"people": "staff", "users_at_once": "users", "requests_in_total": "requests_per_day"}
 _COLUMNS_OF = {
-    **{field: (column,) for column, field in _FIELD_OF.items()},
+    **{field: (column,) for column, field in FIELD_OF.items()},
     **dict.fromkeys(Usage._fields, ("requests_per_person", "requests_in_total", "people")),
     **dict.fromkeys(_OF_TARGET, ("first_token_s", "target")),
     **dict.fromkeys(MODEL_FIELDS, ("model",)),
@@ -49,7 +40,6 @@ _OTHER_WORDS = {
 }
 _SHORT_LABELS = {"rag": "RAG", "completion": "Completion"}
 _TO_BE_SETTLED = ("tbd", "tbc", "tba", "?", "unknown")
-_AGREES_WITHIN = 0.02
 
 
 def is_filled(cell: str) -> bool:
@@ -67,7 +57,7 @@ def with_cells(workload: Workload, cells: Cells, catalog: Catalog, mark: Mark | 
         except ValueError as error:
             raise InputError(column, f"got {quoted(cells[column])}; {error}") from None
     demand = {column: changes.pop(column) for column in DEMAND_COLUMNS if column in changes}
-    changed = {name: value for name, value in (_with_demand(workload, demand) | changes).items() if value is not None}
+    changed = {name: value for name, value in (with_demand(workload, demand) | changes).items() if value is not None}
     try:
         # A row whose model is still to be chosen is checked with any model.
         validated(Serving, changed if changed.keys() & MODEL_FIELDS else changed | {"parameters": 1e9})
@@ -120,63 +110,10 @@ def _inputs_of(column: str, cell: str, catalog: Catalog, mark: Mark | None) -> W
     return {column: round(figure) if figure % 1 == 0 or (is_count and column.endswith("_tokens")) else figure}
 
 
-def _with_demand(workload: Workload, typed: Mapping[str, Any]) -> Workload:
-    """Returns the workload with these cells of demand. One that is filled replaces a demand in any other unit."""
-    filled = {column: figure for column, figure in typed.items() if figure}
-    if not typed:
-        return workload
-    by_day = {name: figure for name, figure in filled.items() if name in DEMAND_COLUMNS[:3]}
-    direct = {_FIELD_OF.get(name, name): figure for name, figure in filled.items() if name not in by_day}
-    if len(rivals := [*list(by_day)[:1], *(name for name in direct if name != "users")]) > 1:
-        raise InputError(rivals[1], f"got it beside {rivals[0]}; accepted: one kind of demand in a row")
-    if by_day and "documents_per_night" in workload and "documents_per_night" not in typed:
-        raise InputError(next(iter(by_day)), "batch work is sized by its documents; accepted once that cell is empty")
-    rest = {name: value for name, value in workload.items() if name not in _DEMANDS}
-    if direct and not by_day:
-        return rest | direct
-    emptied = {_FIELD_OF.get(column, column) for column in typed if column not in filled}
-    kept = rest if filled else {name: value for name, value in workload.items() if name not in emptied}
-    if filled or not emptied.isdisjoint(("staff", "requests_per_day", "requests_per_person")):
-        kept = {name: value for name, value in kept.items() if name not in (*_OF_STAFF, "requests_per_day")}
-        kept |= _working_day(workload, typed)
-    return kept | direct
-
-
-def _working_day(workload: Workload, typed: Mapping[str, Any]) -> Workload:
-    """Returns the inputs for the people and their requests. More people each ask as much as before."""
-    people, before = typed.get("people", workload.get("staff")), _requests_per_person(workload)
-    each, total = typed.get("requests_per_person"), typed.get("requests_in_total")
-    is_restated = "requests_per_person" in typed or "requests_in_total" in typed
-    if not is_restated:
-        total = workload.get("requests_per_day") or (before and not people and before * workload["staff"])
-    if not people:
-        if each and not total:
-            raise InputError("requests_per_person", "got it with no people; accepted: people too, or a total")
-        return {"requests_per_day": total or None}
-    if each and total and abs(people * each / total - 1) > _AGREES_WITHIN:
-        product = f"{people:,} people × {units.figure(each)} is {units.figure(people * each)}"
-        raise InputError("requests_in_total", f"got {total:,}, but {product}; accepted: one of them, or both alike")
-    of_staff = {name: workload[name] for name in _OF_STAFF if name in workload} | {"staff": people}
-    if not (each := total / people if total else each):
-        return of_staff | dict.fromkeys(Usage._fields) if is_restated else of_staff
-    share = workload.get("daily_active_share", 1)
-    share = share if each >= share else each  # someone who uses it asks at least once
-    other_rules = dict.fromkeys(("staff_rule", *FIELDS_OF_RULE["busy"], *FIELDS_OF_RULE["light"]))
-    return of_staff | other_rules | Usage(share, each / share)._asdict()
-
-
-def _requests_per_person(workload: Workload) -> float | None:
-    """Returns a day's requests over all the people, active or not, where the workload states them."""
-    if "staff" not in workload or workload.keys().isdisjoint(Usage._fields):
-        return None
-    inputs = validated(Serving, workload)
-    return inputs.daily_active_share * inputs.requests_per_person_per_day if inputs.staff_rule == "daily" else None
-
-
 def cells_of(workload: Workload, catalog: Catalog) -> dict[str, str]:
     """Returns the row that shows a workload. What is not stated is blank, and the targets share one cell."""
-    figures = {column: workload.get(_FIELD_OF.get(column, column)) for column in UseColumns.model_fields}
-    if each := _requests_per_person(workload):
+    figures = {column: workload.get(FIELD_OF.get(column, column)) for column in UseColumns.model_fields}
+    if each := requests_per_person(workload):
         figures |= {"requests_per_person": each, "requests_in_total": each * workload["staff"]}
     cells = {
         column: units.figure(value) if isinstance(value, int | float) else value or ""

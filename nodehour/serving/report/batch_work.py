@@ -7,7 +7,7 @@ from nodehour.result.rules import Chapter
 from nodehour.result.summary import Fix, Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.batch_work import BatchWork
-from nodehour.serving.pooling import length_limit
+from nodehour.serving.pooled_traffic import length_limit
 from nodehour.serving.report.answer import gpus_in_words
 from nodehour.serving.report.findings import check_context
 from nodehour.serving.report.fixes import fix, hardware_fixes

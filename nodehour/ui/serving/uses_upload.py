@@ -9,10 +9,11 @@ from streamlit.typing import UploadedFile
 from nodehour.catalog import Catalog
 from nodehour.catalog.model_names import search_labels
 from nodehour.catalog.table import MAX_BYTES
+from nodehour.imports.uses.demand import Workload
 from nodehour.imports.uses.headings import TITLES
 from nodehour.imports.uses.models import near_models
 from nodehour.imports.uses.reader import UsesTable, read_uses, survey_uses, template
-from nodehour.imports.uses.rows import Workload, cells_of
+from nodehour.imports.uses.rows import cells_of
 from nodehour.text import units
 from nodehour.ui.kit import markup, widgets
 from nodehour.ui.kit.forms import closing_dialog

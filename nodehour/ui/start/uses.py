@@ -7,8 +7,8 @@ import streamlit as st
 from nodehour.catalog.grid import NO_CHOICES
 from nodehour.draft.stated import inherited_from
 from nodehour.draft.uses_table import with_table
+from nodehour.imports.uses.demand import Workload
 from nodehour.imports.uses.reader import read_uses, template
-from nodehour.imports.uses.rows import Workload
 from nodehour.scenario import read_scenario
 from nodehour.scenario.chips_sold import usual_chip
 from nodehour.ui.kit.current import current_draft
