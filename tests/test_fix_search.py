@@ -91,6 +91,20 @@ def test_a_step_that_a_later_one_replaces_is_not_said():
     assert (finding.fix, finding.changes) == ("Serve 40 users.", {"serving.users": 40})
 
 
+def test_a_step_that_is_not_needed_is_dropped_and_its_figures_go_with_it():
+    def sheets(scenario):
+        sheet, serving = Worksheet("serving"), scenario.serving
+        if not serving.replicas:
+            spread = Fix(f"Put {serving.users} users on 2 replicas.", {"serving.replicas": 2})
+            sheet.find("crowded" if serving.users > 50 else "slow", "insufficient", "Short.", "", users(30), spread)
+        return {FIRST: sheet.finish("", gpus=1, headline=(), left_out="")}
+
+    scenario = read_scenario({"serving": SERVING})
+    fixes = Fixes(scenario, lambda changed, _: Outcome(sheets(changed)))
+    (finding,) = fixes.offered_on(sheets(scenario)[FIRST], FIRST).findings
+    assert (finding.fix, finding.changes) == ("Put 100 users on 2 replicas.", {"serving.replicas": 2})
+
+
 def test_a_candidate_that_leaves_its_finding_for_another_cause_goes_on_to_that_one():
     def sheets(scenario):
         sheet, serving = Worksheet("serving"), scenario.serving

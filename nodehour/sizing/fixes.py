@@ -49,6 +49,9 @@ class _Target(NamedTuple):
         )
         return after >= before
 
+    def is_mended_in(self, trial: _Trial) -> bool:
+        return trial.first_short is None and not self.remains(trial)
+
 
 @dataclass
 class _Search:
@@ -81,11 +84,9 @@ class Fixes:
         return self._scenario.as_stated()
 
     def _fix(self, target: _Target) -> Fix | None:
-        return next(self._chains(_Search(target), (), self._stated, [target]), None)
+        return next(self._chains(_Search(target), (), [target]), None)
 
-    def _chains(
-        self, search: _Search, steps: Sequence[Fix], stated: Mapping[str, Any], targets: Sequence[_Target]
-    ) -> Iterator[Fix]:
+    def _chains(self, search: _Search, steps: Sequence[Fix], targets: Sequence[_Target]) -> Iterator[Fix]:
         """Yields every fix that holds and goes on from `steps` by mending one of `targets`, nearest first."""
         half_way = []
         for target, candidate in ((each, candidate) for each in targets for candidate in each.finding.candidates):
@@ -94,7 +95,7 @@ class Fixes:
                 continue
             search.trials_left -= 1
             chain = (*steps, step)
-            trial = self._trial(stated, chain)
+            trial = self._trial(chain)
             if trial and not target.remains(trial):
                 yield from self._completed(search, chain, trial)
             elif trial and not steps:
@@ -105,13 +106,29 @@ class Fixes:
 
     def _completed(self, search: _Search, chain: Sequence[Fix], trial: _Trial) -> Iterator[Fix]:
         """Yields the chain itself if it holds, or else those that go on to mend what it leaves insufficient."""
-        if trial.first_short is None:
-            if not search.target.remains(trial):
-                yield self._merged(chain, trial)
-        elif len(chain) < MAX_STEPS:
+        if search.target.is_mended_in(trial):
+            yield self._shortest(search.target, chain, trial, chain[0].whose)
+        elif trial.first_short is not None and len(chain) < MAX_STEPS:
             findings = trial.findings(trial.first_short)
             targets = [_Target(trial.first_short, each, findings) for each in findings if each.state == "insufficient"]
-            yield from self._chains(search, chain, trial.stated, targets)
+            yield from self._chains(search, chain, targets)
+
+    def _shortest(self, target: _Target, chain: Sequence[Fix], trial: _Trial, subject: str) -> Fix:
+        """Returns one fix for a chain that holds, without the steps that it holds just as well without."""
+        for place in range(len(chain)):
+            fewer = (*chain[:place], *chain[place + 1 :])
+            if fewer and (without := self._trial(fewer)) and target.is_mended_in(without):
+                reworded = [self._said_after(fewer[:at], step) for at, step in enumerate(fewer)]
+                return self._shortest(target, reworded, without, subject)
+        return self._merged(chain, trial, subject)
+
+    def _said_after(self, earlier: Sequence[Fix], step: Fix) -> Fix:
+        """Returns the step as it is offered after just those, since a dropped step may have moved its figures."""
+        before = self._trial(earlier)
+        if before is None or (part := before.first_short) is None:
+            return step
+        offered = (self._step(part, each) for finding in before.findings(part) for each in finding.candidates)
+        return next((each for each in offered if each.changes == step.changes), step)
 
     def _step(self, part: Part, candidate: Fix) -> Fix:
         """Returns the candidate, with its fields and its subject as the whole scenario names them."""
@@ -122,19 +139,21 @@ class Fixes:
             candidate.text, {workload.field(name): value for name, value in candidate.changes.items()}, part.title
         )
 
-    def _trial(self, stated: Mapping[str, Any], chain: Sequence[Fix]) -> _Trial | None:
-        """Returns the scenario after the chain's last step, sized, or None if it is refused."""
+    def _trial(self, chain: Sequence[Fix]) -> _Trial | None:
+        """Returns the scenario after the chain's steps, sized, or None if it is refused."""
         key = repr([step.changes for step in chain])
         if key not in self._trials:
             try:
-                scenario = read_scenario(with_changes(stated, chain[-1].changes))
-                outcome = self._size_trial(scenario, " ".join(chain[-1].changes))
+                scenario = self._scenario
+                for step in chain:
+                    scenario = read_scenario(with_changes(scenario.as_stated(), step.changes))
+                outcome = self._size_trial(scenario, " ".join(chain[-1].changes if chain else ()))
                 self._trials[key] = _Trial(scenario.as_stated(), outcome.first_short, cache(outcome.findings))
             except InputError:
                 self._trials[key] = None
         return self._trials[key]
 
-    def _merged(self, chain: Sequence[Fix], trial: _Trial) -> Fix:
+    def _merged(self, chain: Sequence[Fix], trial: _Trial, subject: str) -> Fix:
         """Returns one fix for the chain. Its values come from the trial, so they are as an export writes them."""
         fields = dict.fromkeys(field for step in chain for field in step.changes)
         outermost = (field for field in fields if not any(field.startswith(f"{other}.") for other in fields))
@@ -143,7 +162,7 @@ class Fixes:
             for field in outermost
             if (value := value_at(trial.stated, field)) != value_at(self._stated, field)
         }
-        sentences, subject = [], chain[0].whose
+        sentences = []
         for place, step in enumerate(chain):
             if not any(_replaces(later, step) for later in chain[place + 1 :]):
                 sentences.append(step.text if step.whose == subject else f"{step.whose}: {step.text}")
