@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from nodehour.catalog.api_prices import listed_apis
 from nodehour.cost.prices import CONVERTED_DIGITS
 from nodehour.draft.stated import Stated, with_value
 from nodehour.scenario.quote import AMOUNTS
@@ -43,19 +44,44 @@ def prices_waiting(stated: Stated, currency: str) -> dict[str, int]:
 def with_prices_converted(stated: Stated, other: str, currency: str, exchange_rate: float) -> Stated:
     """The scenario with a counterpart for each price that waits in the `other` currency. The originals stay."""
 
-    def converted(amount: float) -> float:
-        return units.significant(amount * exchange_rate, CONVERTED_DIGITS)
-
     def filled(group: Stated) -> Stated:
         new = dict(group)
         for name, price, its_currency in _waiting(group, currency):
             if its_currency == other and name in _LISTS:
-                new[name] = [*new[name], price | {_LISTS[name]: converted(price[_LISTS[name]]), "currency": currency}]
+                amount = _converted(price[_LISTS[name]], exchange_rate)
+                new[name] = [*new[name], price | {_LISTS[name]: amount, "currency": currency}]
             elif its_currency == other:
-                new[name] = converted(price)
+                new[name] = _converted(price, exchange_rate)
         return new
 
     return _with_each_group(stated, filled)
+
+
+def with_dollars_followed(stated: Stated, old_rate: float | None) -> Stated:
+    """The scenario with its amounts that came from dollars at its own exchange rate, which was `old_rate` before.
+
+    Sizing converts only the prices that name their currency. An amount that was typed over stays as it is.
+    """
+    new_rate = stated.get("pricing", {}).get("per_usd")
+
+    def at(rate: float | None, usd: float) -> float | None:
+        return rate and _converted(usd, rate)
+
+    def followed(group: Stated) -> Stated:
+        dollars = {each["name"]: each["amount"] for each in group.get(_KEPT, ()) if each["currency"] == "USD"}
+        if listed := listed_apis().get(group.get("api_name", "")):
+            ways = {f"api_per_million_{way}": usd for way, usd in listed.by_way.items() if usd is not None}
+            dollars |= {name: usd for name, usd in ways.items() if old_rate and group.get(name) == at(old_rate, usd)}
+        for name, usd in dollars.items():
+            if name != "per_usd" and group.get(name) == at(old_rate, usd):
+                group = with_value(group, [name], at(new_rate, usd))
+        return group
+
+    return _with_each_group(stated, followed)
+
+
+def _converted(amount: float, exchange_rate: float) -> float:
+    return units.significant(amount * exchange_rate, CONVERTED_DIGITS)
 
 
 def _waiting(group: Stated, currency: str) -> Iterator[tuple[str, Any, str]]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodehour.catalog import Catalog, builtin_catalog
-from nodehour.draft.currency import CURRENCY_PATHS, with_prices_converted, with_prices_kept
+from nodehour.draft.currency import CURRENCY_PATHS, with_dollars_followed, with_prices_converted, with_prices_kept
 from nodehour.draft.examples import EXAMPLES, examples_for
 from nodehour.draft.state import DraftState, InputKey, input_key
 from nodehour.draft.stated import Stated, inherited_from, with_examples, without_section
@@ -74,6 +74,10 @@ class Draft(UndoableDraft):
     def _with_inputs(self, stated: Stated, changes: Mapping[str, Any]) -> Stated:
         changed = with_inputs(stated, changes, self._place, self.stage_place, self._sizings.read)
         old = self.shown.currency
+        if "pricing.per_usd" in changes and old != "USD":
+            changed = with_dollars_followed(
+                read_scenario(changed).as_stated(), stated.get("pricing", {}).get("per_usd")
+            )
         if changes.keys().isdisjoint(CURRENCY_PATHS) or (new := read_scenario(changed).currency) == old:
             return changed
         return with_inputs(with_prices_kept(stated, old, new), changes, self._place, self.stage_place)

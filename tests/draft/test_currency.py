@@ -3,6 +3,7 @@
 import pytest
 
 from nodehour import InputError, size
+from nodehour.catalog.api_prices import listed_apis
 from nodehour.draft.currency import prices_waiting
 from nodehour.export.json_summary import scenario_json
 from nodehour.scenario.fields import annotation_parts
@@ -72,6 +73,27 @@ def test_a_stated_exchange_rate_scales_every_amount_and_keeps_the_originals():
     assert draft.whole().bom.total == 80 * before.bom.total and not prices_waiting(draft.stated, "INR")
     draft.edit("pricing.currency", "USD")
     assert draft.whole().lines == before.lines
+
+
+def test_every_amount_in_dollars_follows_the_deals_exchange_rate_until_it_is_typed_over():
+    draft = deal_of(DEAL)
+    before = draft.whole()
+    draft.edit("pricing.currency", "INR")
+    for rate in (80, 90):
+        draft.edit("pricing.per_usd", str(rate))
+        expected = {key: rate * each for key, each in money(before, "USD").items()} | {"deal.per_usd": rate}
+        assert money(draft.whole(), "INR") == pytest.approx(expected) and not prices_waiting(draft.stated, "INR")
+    draft.edit("pricing.budget", 5e6)
+    draft.edit("pricing.per_usd", None)
+    assert money(draft.whole(), "INR") == {"training_cost.budget": 5e6}
+
+
+def test_a_listed_api_picked_in_euros_follows_the_exchange_rate():
+    name, listed = next(iter(listed_apis().items()))
+    picked = {f"api_per_million_{way}": usd / 2 for way, usd in listed.by_way.items() if usd is not None}
+    draft = deal_of({"serving": SMALL, "pricing": {"currency": "EUR", "per_usd": 0.5, "api_name": name, **picked}})
+    draft.edit("pricing.per_usd", 2)
+    assert draft.value("pricing.api_per_million_out") == pytest.approx(2 * listed.usd_out)
 
 
 def test_an_uploaded_card_that_names_no_currency_keeps_the_deals():
