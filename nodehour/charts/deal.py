@@ -1,6 +1,6 @@
 """The Deal page's charts: the frontier of options, the break-evens, and the tornado."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -12,11 +12,12 @@ from nodehour.charts.marks import SHORT_NUMBER, amounts, categories, label, limi
 from nodehour.explore.options import Option, Options
 from nodehour.explore.sensitivity import Outcome, Tornado
 from nodehour.result.summary import Rows, Sheet
-from nodehour.scenario.owning import MAX_YEARS
 from nodehour.text.money import short_money
 
 _HEIGHT, _TOTAL_COST_HEIGHT = 250, 280
 _WAY_COLOURS = colour(("datum.way == 'Rent'", ANSWER), ("datum.way == 'Buy'", "#009E73"), otherwise="#CC79A7")
+_WHOLE_YEARS = alt.ExprRef(expr="sequence(0, 361, domain('x')[1] < 24 ? 3 : 12)")  # in months; quarters of a short span
+_ROOM_FOR_A_BREAK_EVEN = 105  # pixels, for its label on two lines
 _FAR_DEARER = 2  # times the dearest named option; beyond that a point would only squash the rest
 _ROOM_FOR_LABELS = alt.ExprRef(expr="min(150, 0.4 * width)")  # pixels
 
@@ -77,51 +78,18 @@ def _frontier(pace: str, amount: str) -> Any:
 
 
 def ways_to_pay_charts(sheet: Sheet) -> list[Chart]:
-    if not (rows := rows_of(sheet, "ways_to_pay")):
-        return []
-    spec = _cost_lines("Months", rows[0]["currency"], False)
-    return [Chart("All that has been spent, month by month", spec, rows, _HEIGHT)]
+    return _spent_charts(rows_of(sheet, "ways_to_pay"), _HEIGHT)
 
 
 def total_cost_charts(sheet: Sheet) -> list[Chart]:
-    if not (rows := rows_of(sheet, "cumulative_cost")):
+    return _spent_charts(rows_of(sheet, "cumulative_cost"), _TOTAL_COST_HEIGHT)
+
+
+def _spent_charts(rows: Rows, height: int) -> list[Chart]:
+    if not rows:
         return []
-    title = "All that has been spent, month by month" + ", at present values" * rows[0]["is_discounted"]
-    return [Chart(title, _total_cost(rows[0]["currency"]), rows, _TOTAL_COST_HEIGHT)]
-
-
-@built_once
-def _total_cost(currency: str) -> Any:
-    years = alt.Axis(values=list(range(0, 12 * MAX_YEARS + 1, 12)))
-    base = alt.Chart().encode(x=alt.X("x:Q", title="Months", scale=alt.Scale(nice=False), axis=years))
-    spent = base.encode(
-        y=amounts("y", currency, alt.Y), tooltip=tooltips(way=" ", x=("Month", ".3~r"), y=(currency, ",.0f"))
-    )
-    # Costs only rise, so the top of the plot is free for the break-evens' labels, and most of all to their left.
-    return alt.layer(
-        *_way_lines(spent),
-        limit_line(base.transform_filter("datum.is_even")),
-        spent.transform_filter("datum.is_even").mark_circle(size=90, color=INK, opacity=1),
-        label(spent.transform_filter("datum.text && !datum.is_even"), "datum.text", fontWeight=600),
-        *(
-            label(
-                base.transform_filter(f"datum.is_even && datum.place == {place} && datum.is_early == {is_early}"),
-                "datum.text",
-                y=10 + 16 * place,
-                **side,
-            )
-            for place in (0, 1)
-            for is_early, side in (("true", {"dx": 6}), ("false", {"dx": -6, "align": "right"}))
-        ),
-    )
-
-
-def _way_lines(base: alt.Chart, *, dots_on_rent: bool = False) -> Iterator[Any]:
-    for way in ("Rent", "Buy", "API"):
-        line = base.transform_filter(f"datum.way == '{way}'").mark_line(
-            strokeWidth=2.5, point=dots_on_rent and way == "Rent"
-        )
-        yield line.encode(color=_WAY_COLOURS, order="rank:Q")  # a purchase is two points in one month
+    title = "All that has been spent, month by month" + ", at present values" * rows[0].get("is_discounted", False)
+    return [Chart(title, _cost_lines("Months", rows[0]["currency"], False), rows, height)]
 
 
 def volume_charts(rows: Rows, currency: str) -> list[Chart]:
@@ -131,18 +99,33 @@ def volume_charts(rows: Rows, currency: str) -> list[Chart]:
 
 @built_once
 def _cost_lines(x_title: str, y_title: str, by_traffic: bool) -> Any:
-    shown = ".0%" if by_traffic else ",.3~r"
-    base = alt.Chart().encode(
-        x=alt.X("x:Q", title=x_title, scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=5, format=shown)),
+    axis = alt.Axis(tickCount=5, format=".0%") if by_traffic else alt.Axis(values=_WHOLE_YEARS)
+    base = alt.Chart().encode(x=alt.X("x:Q", title=x_title, scale=alt.Scale(nice=False), axis=axis))
+    spent = base.encode(
         y=amounts("y", y_title, alt.Y),
-        tooltip=tooltips(way=" ", x=(x_title, shown), y=(y_title, ",.0f")),
+        tooltip=tooltips(way=" ", x=(x_title, ".0%" if by_traffic else ",.3~r"), y=(y_title, ",.0f")),
     )
-    ends, even = base.transform_filter("datum.text && !datum.is_even"), base.transform_filter("datum.is_even")
+    lines = (
+        spent.transform_filter(f"datum.way == '{way}'")
+        .mark_line(strokeWidth=2.5, point=by_traffic and way == "Rent")
+        .encode(color=_WAY_COLOURS, order="rank:Q")  # a purchase is two points in one month
+        for way in ("Rent", "Buy", "API")
+    )
+    evens = base.transform_filter("datum.is_even")
+    # Costs only rise, so the top of the plot is free for the break-evens' labels, and most of all to their left.
+    has_room = f"scale('x', datum.x) > {_ROOM_FOR_A_BREAK_EVEN}"
     return alt.layer(
-        *_way_lines(base, dots_on_rent=by_traffic),
-        even.mark_circle(size=90, color=INK, opacity=1),
-        label(ends, "datum.text", fontWeight=600),
-        label(even, "datum.text", dx=8, dy=14),
+        *lines,
+        limit_line(evens),
+        spent.transform_filter("datum.is_even").mark_circle(size=90, color=INK, opacity=1),
+        label(spent.transform_filter("datum.text && !datum.is_even"), "datum.text", fontWeight=600),
+        label(
+            evens.transform_window(place="row_number()"),
+            "split(replace(datum.text, / (after|from) /, '|$1 '), '|')",
+            y=alt.ExprRef(expr="32 * datum.place - 22"),
+            align=alt.ExprRef(expr=f"{has_room} ? 'right' : 'left'"),
+            dx=alt.ExprRef(expr=f"{has_room} ? -6 : 6"),
+        ),
     )
 
 

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from nodehour.cost.order import Order
 from nodehour.cost.running import Running, running_of
+from nodehour.cost.spending import Crossing, Month, crossing
 from nodehour.host.estate import Estate
 from nodehour.host.group import MachineGroup
-from nodehour.result.ranged import Ranged, over
+from nodehour.result.ranged import Ranged
 
 _PRICES_AGREE_WITHIN = 0.01
 
@@ -91,7 +92,10 @@ class Ownership:
     def per_month(self) -> float:
         return self.price / self.life_months + self.running_per_month
 
-    def months_to_beat(self, other_per_month: Ranged) -> Ranged | None:
-        """Returns when buying has cost less than another way to pay, or None if that may be never."""
-        savings = Ranged(*(each - self.running_per_month for each in other_per_month))
-        return over(self.price - self.saved_at_once, savings) if savings.low > 0 else None
+    @property
+    def spending(self) -> Month:
+        return Month(self.price, self.running_per_month)
+
+    def break_evens(self, other_per_month: Ranged) -> list[Crossing | None]:
+        """Returns the break-even with another way to pay: as expected, and at the low and high ends of its cost."""
+        return [crossing(self.spending, Month(self.saved_at_once, each)) for each in other_per_month]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from nodehour.result.ranged import Ranged
 from nodehour.text.rounding import within
 
 MONTHS = 12
@@ -52,6 +53,12 @@ class Crossing(NamedTuple):
         return self.whole_months + (self.gap and self.gap / self.saving)
 
 
+def months_until(evens: Sequence[Crossing | None]) -> Ranged | None:
+    """Returns the range of the break-evens with a cost as expected, low and high, or None if one never comes."""
+    expected, if_low, if_high = evens
+    return Ranged(expected.months, if_high.months, if_low.months) if expected and if_low and if_high else None
+
+
 def cumulative(spending: Sequence[Month]) -> Iterator[tuple[int, float]]:
     """Yields the corners of the line of all that has been spent, as a month and a sum."""
     spent = 0.0
@@ -60,6 +67,14 @@ def cumulative(spending: Sequence[Month]) -> Iterator[tuple[int, float]]:
             yield from dict.fromkeys([(month, spent)] * bool(month) + [(month, spent + at_start)])
         spent += at_start + evenly
     yield len(spending), spent
+
+
+def crossing(owning: Month, other: Month, whole_months: int = 0) -> Crossing | None:
+    """Returns when owning makes up what it has cost more so far, or None if it never does at these sums per month."""
+    gap, saving = owning.at_start - other.at_start, other.evenly - owning.evenly
+    if gap <= 0 or saving <= 0:
+        return None
+    return Crossing(whole_months, gap, saving, owning.at_start + owning.evenly * gap / saving)
 
 
 def break_even(owning: Sequence[Month], other: Sequence[Month]) -> Crossing | None:
@@ -71,8 +86,7 @@ def break_even(owning: Sequence[Month], other: Sequence[Month]) -> Crossing | No
         if not within(owned + own.evenly, paid + rival.evenly):
             found = None
         elif not within(owned, paid):
-            gap, saving = owned - paid, rival.evenly - own.evenly
-            found = Crossing(month, gap, saving, owned + own.evenly * gap / saving)
+            found = crossing(Month(owned, own.evenly), Month(paid, rival.evenly), month)
         elif found is None:
             found = Crossing(month, 0, 1, owned)
         owned, paid = owned + own.evenly, paid + rival.evenly

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
+from nodehour.cost.report.tables import EVEN, point
 from nodehour.errors import InputError
 from nodehour.explore.changes import changed
 from nodehour.result.summary import Rows
@@ -44,7 +45,7 @@ def rent_against_api(
 
     try:
         most = max(_USUAL_MOST, _USUAL_MOST * (break_even(_LEAST) or 0))
-        volumes = sorted({_LEAST, 1, *(most * point / _POINTS for point in range(1, _POINTS + 1))})
+        volumes = sorted({_LEAST, 1, *(most * step / _POINTS for step in range(1, _POINTS + 1))})
         rents = [(each, rent_at(each)) for each in volumes]
         # Rent rises in steps and may cross the API's line many times; only the last crossing is a break-even.
         dearer = max((each for each, rent in rents if not within(rent, each * api_per_month)), default=_LEAST)
@@ -53,12 +54,8 @@ def rent_against_api(
             rents = sorted([*rents, (even, rent_at(even))])
     except InputError:  # the scaled demand is past an input's limit
         return []
-    rows = [_point("Rent", *rent, "Rent" if rent is rents[-1] else "") for rent in rents]
-    rows += [_point("API", 0, 0, ""), _point("API", most, most * api_per_month, "API")]
+    rows = [point("Rent", *rent, "Rent" if rent is rents[-1] else "") for rent in rents]
+    rows += [point("API", 0, 0), point("API", most, most * api_per_month, "API")]
     if even and even <= most:
-        rows.append(_point("API", even, even * api_per_month, f"Even at {units.percent(even)}") | {"is_even": True})
+        rows.append(point(EVEN, even, even * api_per_month, f"Even at {units.percent(even)}"))
     return rows
-
-
-def _point(way: str, traffic: float, monthly: float, text: str) -> dict[str, object]:
-    return {"way": way, "x": float(traffic), "y": float(monthly), "text": text, "is_even": False}

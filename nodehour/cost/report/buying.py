@@ -4,7 +4,9 @@ from nodehour.cost.buying import Buying, Ownership
 from nodehour.cost.order import Order
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.report.tables import after
 from nodehour.cost.running import lacking_prices, power_draw, price_in_use
+from nodehour.cost.spending import months_until
 from nodehour.result.ranged import exactly
 from nodehour.result.rules import as_written
 from nodehour.result.summary import Sheet
@@ -118,12 +120,15 @@ def _add_paybacks(ledger: Ledger, order: Order, owning: Ownership) -> list[str]:
         (on_rent, "renting", exactly(order.rent) if order.rent else None),
         (on_api, "the API", order.api_to_beat),
     ):
-        if other and (months := owning.months_to_beat(other)):
+        if other is None:
+            continue
+        evens = owning.break_evens(other)
+        if months := months_until(evens):
             ledger.ranged(rule, months, purchase=purchase, training=saved, other=other.value, running=running)
             late = ", past its useful life" if months.value > owning.life_months else ""
-            verdicts.append(f"beats {name} after {units.count(units.significant(months.value, 2), 'month')}{late}")
-        elif other:
-            verdicts.append(f"{'may never beat' if other.high > running else 'never beats'} {name}")
+            verdicts.append(f"beats {name} {after(months.value)}{late}")
+        else:
+            verdicts.append(f"{'may never beat' if any(evens) else 'never beats'} {name}")
     return verdicts
 
 

@@ -16,6 +16,7 @@ from nodehour.cost.report.ledger import Ledger
 from nodehour.cost.report.tables import order_rows, ways_to_pay_rows
 from nodehour.cost.report.total_cost import add_total_cost
 from nodehour.cost.report.total_cost_notes import coverage
+from nodehour.cost.spending import Month
 from nodehour.cost.total_cost import TotalCost
 from nodehour.errors import InputError
 from nodehour.result.rules import summed
@@ -111,9 +112,9 @@ def _say_what_the_gpus_are(ledger: Ledger, order: Order) -> None:
 def _add_ways_to_pay(ledger: Ledger, order: Order, owning: Ownership | None) -> None:
     prices, rent, api, at_once = ledger.prices, order.rent, order.api_to_beat, owning.saved_at_once if owning else 0
     ways = {
-        "Rent": rent and (at_once, rent),
-        "Buy": owning and (owning.price, owning.running_per_month),
-        "API": api and (at_once, api.value),
+        "Rent": rent and Month(at_once, rent),
+        "Buy": owning and owning.spending,
+        "API": api and Month(at_once, api.value),
     }
     if len(known := {name: way for name, way in ways.items() if way}) > 1:
         ledger.tables["ways_to_pay"] = partial(ways_to_pay_rows, known, 12 * prices.inputs.life_years, prices.currency)

@@ -1,10 +1,13 @@
-"""The rows behind the order's table and chart."""
+"""The rows behind the order's table and the charts of costs."""
 
 from nodehour.cost.order import Lot, Order
 from nodehour.cost.payments import total
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.spending import Month, crossing
 from nodehour.result.summary import Rows
 from nodehour.text import units
+
+EVEN = "Even"
 
 
 def order_rows(order: Order, ledger: Ledger) -> Rows:
@@ -30,17 +33,21 @@ def _cost(lot: Lot, ledger: Ledger) -> str:
     return ledger.shown(amount) + " per month" * lot.is_monthly + when
 
 
-def ways_to_pay_rows(ways: dict[str, tuple[float, float]], months: float, currency: str) -> Rows:
-    """Returns what has been spent by each month. `ways` gives the sum paid at once and the sum a month."""
+def after(months: float) -> str:
+    return f"after {units.count(units.significant(months, 2), 'month')}" if months else "from the start"
 
-    def point(way: str, month: float, text: str = "", is_even: bool = False) -> dict[str, object]:
-        spent = ways[way][0] + ways[way][1] * month
-        return {"way": way, "x": month, "y": float(spent), "text": text, "is_even": is_even, "currency": currency}
 
-    rows = [row for way in ways for row in (point(way, 0.0), point(way, months, way))]
-    purchase, running = ways.get("Buy", (0, 0))
-    rival = min((way for way in ways if way != "Buy"), key=lambda way: ways[way][1])
-    further, saved = purchase - ways[rival][0], ways[rival][1] - running
-    if further > 0 and saved > 0 and (even := further / saved) <= months:
-        rows.append(point(rival, even, f"Even at {units.count(units.significant(even, 2), 'month')}", is_even=True))
-    return rows
+def point(way: str, x: float, y: float, text: str = "") -> dict[str, object]:
+    """Returns a row of a chart of costs. It lies on the line of a way to pay, or marks a break-even."""
+    return {"way": way, "x": float(x), "y": float(y), "text": text, "is_even": way == EVEN}
+
+
+def ways_to_pay_rows(ways: dict[str, Month], months: float, currency: str) -> Rows:
+    """Returns what has been spent by each month, where every month costs as much as the first."""
+    rows = []
+    for way, (at_start, evenly) in ways.items():
+        rows += [point(way, 0, at_start), point(way, months, at_start + evenly * months, way)]
+    rival = min((ways[way] for way in ways if way != "Buy"), key=lambda each: each.evenly)
+    if "Buy" in ways and (even := crossing(ways["Buy"], rival)) and even.months <= months:
+        rows.append(point(EVEN, even.months, even.spent, f"Even {after(even.months)}"))
+    return [row | {"currency": currency} for row in rows]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from nodehour.cost.report import total_cost_rules as rules
 from nodehour.cost.report.ledger import Ledger
+from nodehour.cost.report.tables import EVEN, after, point
 from nodehour.cost.report.total_cost_notes import add_assumptions, add_doubts, coverage
-from nodehour.cost.spending import MONTHS, Crossing, Month, break_even, cumulative
+from nodehour.cost.spending import MONTHS, Crossing, Month, break_even, cumulative, months_until
 from nodehour.cost.total_cost import CAPITAL, RUNNING, Owning, TotalCost
 from nodehour.result.ranged import Ranged, added, exactly
 from nodehour.result.rules import Operand, Rule, as_written, summed
@@ -21,7 +22,6 @@ _SHOWN: dict[str, Callable[[float], str]] = {
     "share": units.percent,
     "cents": lambda amount: f"{amount:,.2f}" if amount >= 0.1 else units.figure(amount, 2),
 }
-_EARLY = 0.4  # of the years; before it, a label has no room to the left of its mark
 
 
 class _Way(NamedTuple):
@@ -98,8 +98,7 @@ def add_total_cost(ledger: Ledger, total_cost: TotalCost) -> None:
     if owned or rivals:
         evens = [(each, break_even(owned.spending[0], each.spending[0])) for each in rivals if owned and is_fair]
         ways = [each for each in (owned, *rivals) if each]
-        is_discounted = bool(total_cost.inputs.discount_rate)
-        ledger.tables["cumulative_cost"] = partial(_chart_rows, ways, evens, ledger.prices.currency, is_discounted)
+        ledger.tables["cumulative_cost"] = partial(_chart_rows, ways, evens, total_cost)
 
 
 def _growth_in_words(total_cost: TotalCost) -> Iterator[str]:
@@ -217,32 +216,22 @@ def _verdict(ledger: Ledger, total_cost: TotalCost, owned: _Way | None, rivals: 
 
 
 def _against(ledger: Ledger, owned: _Way, rival: _Way) -> str:
-    expected, at_least, at_most = (break_even(owned.spending[0], each) for each in rival.spending)
-    if not (expected and at_least and at_most):
-        return f"{'may not' if at_most else 'does not'} beat {rival.in_words}"
-    months = Ranged(expected.months, at_most.months, at_least.months)
+    evens = [break_even(owned.spending[0], each) for each in rival.spending]
+    expected, _, if_high = evens
+    if not (expected and (months := months_until(evens))):
+        return f"{'may not' if if_high else 'does not'} beat {rival.in_words}"
     ledger.ranged(rules.BREAK_EVENS[rival.rule.key], months, "calculated", **expected._asdict())
-    return f"beats {rival.in_words} {_when(expected)}"
+    return f"beats {rival.in_words} {after(months.value)}"
 
 
-def _when(even: Crossing) -> str:
-    return f"after {units.count(units.significant(even.months, 2), 'month')}" if even.months else "from the start"
-
-
-def _chart_rows(
-    ways: Sequence[_Way], evens: Sequence[tuple[_Way, Crossing | None]], currency: str, is_discounted: bool
-) -> Rows:
-    def point(way: str, month: float, spent: float, text: str = "") -> dict[str, object]:
-        figures = {"x": float(month), "y": float(spent), "currency": currency, "is_discounted": is_discounted}
-        return {"way": way, "text": text, "is_even": False, "is_early": False, "place": 0, **figures}
-
+def _chart_rows(ways: Sequence[_Way], evens: Sequence[tuple[_Way, Crossing | None]], total_cost: TotalCost) -> Rows:
     rows = []
     for way in ways:
         *corners, end = cumulative(way.spending[0])
         rows += [*(point(way.name, *each) for each in corners), point(way.name, *end, _LINE_NAMES[way.name])]
-    marked = sorted((even.months, even.spent, f"Beats {rival.in_words} {_when(even)}") for rival, even in evens if even)
-    early = _EARLY * len(ways[0].spending[0])
-    return rows + [
-        point("Even", *each) | {"is_even": True, "is_early": each[0] < early, "place": place}
-        for place, each in enumerate(marked)
-    ]
+    marked = (
+        (even.months, even.spent, f"Beats {rival.in_words} {after(even.months)}") for rival, even in evens if even
+    )
+    rows += [point(EVEN, *each) for each in sorted(marked)]
+    of_all = {"currency": total_cost.order.prices.currency, "is_discounted": bool(total_cost.inputs.discount_rate)}
+    return [row | of_all for row in rows]
