@@ -268,11 +268,12 @@ class Exploration:
         if self.run is None:
             return []
         run = self.run.on(gpus or self.run.gpus)
-        return [
-            budget_trains(run, self.prices),
-            last_start(run, self.prices),
-            utilisation_needed(run, self.prices),
-        ]
+        return [last_start(run, self.prices), utilisation_needed(run, self.prices)]
+
+    @property
+    def budget_rents(self) -> list[Answer]:
+        """The training that the budget rents, once a single run has a size."""
+        return [budget_trains(self.run, self.prices)] if self.run else []
 
     @cached_property
     def by_volume(self) -> Rows:

@@ -23,7 +23,7 @@ def check(scenario, section):
     check_summary(nodehour.size(scenario))
     check_summary(explored.summary)
     json.dumps([explored.by_volume, [asdict(each) for each in explored.questions]], allow_nan=False)
-    for answer in explored.reverse(WorkloadId(section)):
+    for answer in (*explored.budget_rents, *explored.reverse(WorkloadId(section))):
         for line in answer.lines:
             check_line(line.label, asdict(line))
     if tornado := explored.tornado(WorkloadId(section)):

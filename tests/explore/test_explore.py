@@ -15,9 +15,9 @@ def cliffs(scenario):
 
 
 def answers(scenario, workload, gpus=None):
-    return {
-        line.label: line.value for each in explore(scenario).reverse(WorkloadId(workload), gpus) for line in each.lines
-    }
+    explored = explore(scenario)
+    found = (*explored.budget_rents, *explored.reverse(WorkloadId(workload), gpus))
+    return {line.label: line.value for each in found for line in each.lines}
 
 
 def test_with_no_price_only_the_chip_in_use_is_ranked():

@@ -1,5 +1,7 @@
 """Each row of what a budget buys is held against what the deal answers once the row is adopted."""
 
+import math
+
 import pytest
 
 import nodehour
@@ -151,7 +153,29 @@ def test_a_price_per_gpu_holds_for_every_server_and_dollar_prices_only_in_dollar
     assert not found.unpriced and {row.order.price for row in found.rows} == {16 * 35_000}
 
 
-def test_a_deal_at_two_sites_gets_rows_that_cannot_be_adopted():
-    sites = {"locations": [{"name": "A"}, {"name": "B"}]}
-    found = table({"serving": CHAT | {"users": 50}, "sites": sites, "chips_sold": ["h200"]}, budget=750_000)[1]
-    assert not found.can_be_adopted and row_of(found, "sr680a-v3").order.quantity == 2
+SITES = {"locations": [{"name": "A"}, {"name": "B"}]}
+
+
+@pytest.mark.parametrize("joined", [{"sites": SITES}, {"share_replicas": True}])
+def test_with_sites_or_shared_replicas_a_row_is_the_whole_deal_at_the_most_demand_that_fits(joined):
+    def deal(times=1.0):
+        uses = [CHAT | {"name": name, "users": math.ceil(round(100 * times, 6))} for name in ("Chat", "Mail")]
+        return {"serving": uses, "host": {"software": ["nvaie"]}, "chips_sold": ["h200"], **joined}
+
+    row = row_of(table(deal(), 1, budget=1_200_000)[1], "sr680a-v3")
+    assert (row.order.quantity, row.order.price, row.binds) == (4, pytest.approx(4 * 277_897.75), ("budget",))
+    for times, is_within in ((row.demand, True), (1.2 * row.demand, False)):
+        bill = nodehour.size(adopted(deal(times), row)).bom
+        assert (sum(each.quantity for each in bill.rows if each.kind == "server") <= 4) == is_within
+
+
+def test_a_budget_for_one_server_buys_nothing_at_two_sites():
+    deal = {"serving": CHAT | {"users": 5}, "sites": SITES, "chips_sold": ["h200"]}
+    row = row_of(table(deal, budget=300_000)[1], "sr680a-v3")
+    assert row.order is None and row.one_more.price == pytest.approx(2 * 277_897.75)
+
+
+def test_training_in_a_deal_with_sites_is_counted_and_adopted_as_in_any_other():
+    scenario, found = table({"training": RUN, "sites": SITES, "chips_sold": ["h200"]}, budget=750_000)
+    row = row_of(found, "sr680a-v3")
+    assert row.order.quantity == 2 and values(adopted(scenario, row))["deal.spend"] == pytest.approx(row.order.price)

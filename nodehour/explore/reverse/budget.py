@@ -17,13 +17,13 @@ from nodehour.training.count import gpus_that_fit
 from nodehour.training.desk import TOKENS_PER_PARAMETER
 from nodehour.training.run import Forecast, TrainingRun
 
-_QUESTION = "What can this budget train by this date?"
+_QUESTION = "What can this budget train by this date, on rented GPUs?"
 
 
 def budget_trains(run: TrainingRun, prices: Prices) -> Answer:
     budget, rates = prices.inputs.budget, _rates_by_term(run, prices)
     if not (budget and rates):
-        return Answer(_QUESTION, f"Give a price for {run.chip.name} and a budget.")
+        return Answer(_QUESTION, f"Give a price per GPU-hour for {run.chip.name}.")
     if run.job.window.closes_before_start:
         return Answer(_QUESTION, "Nothing: the window closes before the latest start.")
     per_node = run.chip.gpus_per_node

@@ -20,7 +20,7 @@ from nodehour.training.sized import train, unsized
 FINE_TUNE_SIZES = tuple(billions * 1e9 for billions in (1, 3, 8, 13, 32, 70, 120, 180, 405))
 FINE_TUNE_TOKENS = 1e9
 # What was chosen for other GPUs, and would not suit these.
-_SERVING_SHAPE = ("replicas", "gpus_per_machine", "prefill_chip", "engine.tp", "engine.pp", "engine.attention_dp")
+SERVING_SHAPE = ("replicas", "gpus_per_machine", "prefill_chip", "engine.tp", "engine.pp", "engine.attention_dp")
 _TRAINING_SHAPE = ("bf16_tflops", *(f"layout.{name}" for name in ("tp", "cp", "pp", "ep", "virtual_stages")))
 
 
@@ -35,7 +35,7 @@ def training_changes(build: Build, gpus: int) -> dict[str, Any]:
 
 def serving_changes(inputs: Serving, build: Build, gpus: int, catalog: Catalog) -> dict[str, Any]:
     """Returns the inputs that put the workload on these GPUs, in the shape that carries most."""
-    changes = {**dict.fromkeys(_SERVING_SHAPE), "chip": build.chip.id, "gpus": gpus}
+    changes = {**dict.fromkeys(SERVING_SHAPE), "chip": build.chip.id, "gpus": gpus}
     plan = deploy(changed(inputs, changes), catalog, build.hosting).plan
     assert plan, "stated GPUs ask for a plan"
     if not plan.load.is_stated:

@@ -1,6 +1,6 @@
-"""The deal with one workload on so many of a server, and the most of them that its budget and its limit in kW allow."""
+"""The deal on so many of a server, and the most of them that its budget and its limit in kW allow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from nodehour.cost.order import Lot, Order
 from nodehour.cost.prices import prices_for
 from nodehour.explore.spending.prices import Build, Quote, purchase_source
 from nodehour.result.bill import BomRow
+from nodehour.scenario import Scenario
 from nodehour.scenario.dotted import with_changes
 from nodehour.scenario.host import Machines
 from nodehour.scenario.messages import validated
@@ -39,16 +40,15 @@ class PricedOrder(NamedTuple):
 
 
 def priced_order(
-    sized: Sized, id: WorkloadId, build: Build, quantity: int, quote: Quote, inputs: dict[str, Any]
+    sized: Sized, scenario: Scenario, changes: dict[str, Any], ids: Container[WorkloadId], build: Build, quote: Quote
 ) -> PricedOrder | None:
-    """Returns the order with these of the workload's inputs, or None where the quote does not price its machines."""
-    workload = sized.stated[id].workload
-    changes = {f"{workload.path}.{name}": value for name, value in inputs.items()}
-    changes |= _on_machines(sized, id, build, quantity) | {"pricing.budget_for": "buying"}
-    stated = with_changes(sized.scenario.as_stated(), changes)
+    """Returns the order once `changes` put those workloads on the server, or None if the quote does not price it."""
+    changes = changes | {"pricing.budget_for": "buying"}
+    stated = with_changes(scenario.as_stated(), changes)
     order = work_out(stated, sized.base_catalog, sized.cache.for_trial("spending")).order
-    lots = [lot for lot in order.lots if any(pool.workload == id for pool in lot.group.pools)]
-    if not (lots and order.bill):
+    lots = [lot for lot in order.lots if any(pool.workload in ids for pool in lot.group.pools)]
+    quantity = sum(lot.group.systems for lot in lots if lot.group.server.id == build.server.id)
+    if not (quantity and order.bill):
         return None
     rows = [row for row in order.bill.bom.rows if row.quantity]
     in_machines = [row for row in rows if _is_in_a_machine(row)]
@@ -59,7 +59,7 @@ def priced_order(
     elif quote.origin != "per_gpu":
         if quote.per_server is None and any(row.lacks_price for row in own):
             return None
-        per_gpu = quote.per_server / build.gpus if quote.per_server else _total(own) / _gpus(lots)
+        per_gpu = (quote.per_server * quantity if quote.per_server else _total(own)) / _gpus(lots)
         bare = _at_prices(order, stated, _purchases(sized, build, quote, per_gpu))
         # An order adds the network, storage and licences to a price per GPU. Racks and spares must go into it.
         added = [each.row for each in BudgetCheck(bare).rows_beside_gpus]
@@ -69,7 +69,7 @@ def priced_order(
         lacking = [_what_it_is(row) for row in around if row.lacks_price]
     check = BudgetCheck(order)
     lacking += [_what_it_is(each.row) for each in check.rows_beside_gpus if each.row.lacks_price]
-    lacking += [pool.title for pool in check.buying.unpriced if pool.workload != id]
+    lacking += [pool.title for pool in check.buying.unpriced if pool.workload not in ids]
     names = tuple(dict.fromkeys(lacking))
     return PricedOrder(quantity, changes, check.buying.amount, check.kw, quote.words, names, bool(order.shortfalls))
 
@@ -98,7 +98,8 @@ def most_within(
     return order_for(fits) if fits else None, order_for(too_many) if too_many <= most else None
 
 
-def _on_machines(sized: Sized, id: WorkloadId, build: Build, quantity: int) -> dict[str, Any]:
+def on_machines(sized: Sized, id: WorkloadId, build: Build, quantity: int) -> dict[str, Any]:
+    """Returns the changes that fix a workload's machines at so many of the server."""
     machines = quantity * build.server.machines_per_system
     values = {"server": build.server.id, "machines": machines, "gpus_per_machine": build.gpus_per_machine}
     if (path := sized.stated[id].path) != NO_ENTRY:

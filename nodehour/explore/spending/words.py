@@ -20,29 +20,38 @@ def introduction(found: Spending, id: WorkloadId) -> str:
     power = f" and {units.show(limits.limit_kw, 'kW')}" if limits.limit_kw else ""
     within = f"within {money(limits.budget or 0, limits.currency)}{power}"
     said = f"The most of each server {within}, for {id.name or id.kind}, with the most predicted work first."
-    if not found.can_be_adopted:
-        return f"{said} They are for it alone at one site, so none can be adopted into this deal."
+    if found.is_by_demand:
+        said = f"The most demand that each server carries {within}, with all serving on it and every site counted."
     return said + " The price and the power include the deal's other workloads." * found.has_other_workloads
 
 
 def method(found: Spending) -> str:
     length = units.show(field_spec(Training, "sequence_length").default, "tokens")
-    return (
+    work = (
         f"Served is for {found.served}, and tokens are for {found.trained}; each takes all the servers. Fine-tunes are "
         f"of dense models at {length}. Training on more than one server needs a fabric, which is priced only in a "
-        "training workload's rows. A price is for a whole server, with its GPUs. Public prices differ in date and "
-        "basis, and none is an offer, so type your own beside each."
+        "training workload's rows."
+    )
+    if found.is_by_demand:
+        work = "Every use grows alike, in steps of about a tenth. To take a server, pick it on the Host page."
+    return (
+        f"{work} A price is for a whole server, with its GPUs. Public prices differ in date and basis, and none is an "
+        "offer, so type your own beside each."
     )
 
 
 def cells(row: Row, limits: Pricing) -> dict[str, str]:
     order, capacity = row.order, row.capacity
-    assert order and capacity, "something is bought"
-    return {
+    assert order, "something is bought"
+    costs = {
         "Price": money(order.price, limits.currency),
         "Left": money(max(0, (limits.budget or 0) - order.price), limits.currency),
         "Power": units.show(order.kw, "kW") if order.kw else "not known",
         "Limited by": " and ".join(_LIMITS[each] for each in row.binds).capitalize() or "This desk's range",
+    }
+    if capacity is None:
+        return costs | {"Sized for": f"{units.percent(row.demand)} of the demand"}
+    return costs | {
         "Largest fine-tune": f"{_size(capacity.full_fine_tune)} full, {_size(capacity.lora_fine_tune)} LoRA",
         "Tokens per month": _tokens(capacity.month),
         "Served": served(capacity.plan),

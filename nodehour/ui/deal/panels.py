@@ -79,15 +79,15 @@ def what_if_panel(explored: Exploration, workload: WorkloadId) -> None:
         key=f"what if/{workload.kind}/{workload.name}",
         width=260,
     )
-    preview.html("reverse", explored, lambda explored: _answers(explored.reverse(workload, gpus)))
+    preview.html("reverse", explored, lambda explored: answers(explored.reverse(workload, gpus)))
 
 
-def _answers(answers: Iterable[Answer]) -> Html:
+def answers(found: Iterable[Answer]) -> Html:
     def shown(each: Answer) -> Html:
         asked = tag("h3", each.question, css="heading")
         return tag("div", asked, tag("p", each.text), _worked(each.lines) if each.lines else "", css="reverse")
 
-    return tag("div", *map(shown, answers), css="spaced")
+    return tag("div", *map(shown, found), css="spaced")
 
 
 def _questions(explored: Exploration) -> Html:

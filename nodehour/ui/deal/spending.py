@@ -1,16 +1,17 @@
-"""The tab that says what the budget buys, with a row for each server."""
+"""The tab that says what the budget rents and buys, with a row for each server."""
 
 from functools import partial
 
 import streamlit as st
 
 from nodehour.draft.editing import Draft
-from nodehour.explore.exploration import Exploration
+from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.explore.spending import words
 from nodehour.explore.spending.prices import Build, typed_price
-from nodehour.explore.spending.table import Row, Spending, can_be_counted, spending
+from nodehour.explore.spending.table import Row, Spending, obstacle, spending
 from nodehour.text import units
-from nodehour.ui.kit import markup, widgets
+from nodehour.ui.deal.panels import answers
+from nodehour.ui.kit import markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.workload import WorkloadId
@@ -21,10 +22,11 @@ _SHOWN_AT_FIRST = 12
 
 def spending_panel(explored: Exploration, workload: WorkloadId) -> None:
     sized = explored.sized
-    if not can_be_counted(sized, workload):
-        note(
-            "Servers are counted for a training run that has a size, or for a model that answers requests as they come."
-        )
+    if workload == TRAINING and explored.run:
+        preview.html("budget rents", explored, lambda explored: answers(explored.budget_rents))
+        st.html(tag("h3", "What does it buy?", css="heading"))
+    if why := obstacle(sized, workload):
+        note(why)
         return
     found = sized.cache.result(("spending", workload), partial(spending, sized, workload), same=[sized])
     note(words.introduction(found, workload), "run")
@@ -33,7 +35,7 @@ def spending_panel(explored: Exploration, workload: WorkloadId) -> None:
     for row in bought[: _SHOWN_AT_FIRST if is_long else None]:
         _row(found, row)
     if beyond := [words.beyond_reach(row, found.limits) for row in found.rows if not row.order]:
-        note(f"Not even one fits: {'; '.join(beyond)}.")
+        note(f"Even the smallest order does not fit: {'; '.join(beyond)}.")
     for title, problem in found.refused.items():
         note(f"{title} cannot take this deal: {problem}.")
     _price_another(found)
@@ -46,7 +48,7 @@ def _row(found: Spending, row: Row) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.html(_title(row))
             _price_box(row.build, name, units.figure(row.quote.per_server, 12) if row.quote.per_server else "")
-            if found.can_be_adopted:
+            if not found.is_by_demand:
                 adopt = partial(draft.adopt, "deal", row.adoption)
                 label = "In use" if row.is_in_use else "Adopt"
                 st.button(label, f"buy/{name}", on_click=adopt, disabled=row.is_in_use, size="small")

@@ -5,7 +5,7 @@ from typing import Any
 
 from nodehour.catalog import Catalog
 from nodehour.errors import InputError
-from nodehour.explore.exploration import TRAINING, explore
+from nodehour.explore.exploration import explore
 from nodehour.explore.reverse import rules
 from nodehour.explore.spending import words
 from nodehour.explore.spending.table import USUAL_SERVING, USUAL_TRAINING, spending
@@ -62,7 +62,7 @@ def rented_for_serving(stated: Mapping[str, Any], catalog: Catalog) -> tuple[Sce
 def rented_for_training(stated: Mapping[str, Any], catalog: Catalog) -> tuple[Scenario, str]:
     """The deal with the GPUs that its budget rents, and the tokens that they train in the time."""
     explored = explore(stated, catalog)
-    bought = explored.reverse(TRAINING)[:1]
+    bought = explored.budget_rents
     figures = {line.label: float(line.value) for each in bought for line in each.lines}
     if not (figures and explored.run):
         raise InputError("pricing.budget", bought[0].text.rstrip(".") if bought else "no run fits this time")
