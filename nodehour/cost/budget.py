@@ -1,6 +1,5 @@
 """What an order spends, set against its budget and its limit in kW."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -70,7 +69,7 @@ class BudgetCheck:
         if beside := sum(each.row.total or 0 for each in self.rows_beside_gpus):
             purchases.append(Charge("other_rows", beside, bought))
         workloads = {pool.workload for pool in bought}
-        rented = _rents(each for each in self.order.one_off if each.pool.workload not in workloads)
+        rented = [_rent(each) for each in self.order.one_off if each.pool.workload not in workloads]
         if bill and bill.bom.total and bill.bom.total > Spend("buying", purchases).amount:
             return Spend("buying", [Charge("part_of_bill", bill.bom.total, tuple(self.order.estate.pools))])
         return Spend("buying", [*purchases, *rented])
@@ -87,7 +86,7 @@ class BudgetCheck:
 
     @cached_property
     def ways(self) -> dict[BudgetFor, Spend]:
-        renting, training = _rents(self.order.payments), _rents(self.order.one_off)
+        renting, training = list(map(_rent, self.order.payments)), list(map(_rent, self.order.one_off))
         return {"buying": self.buying, "renting": Spend("renting", renting), "training": Spend("training", training)}
 
     @cached_property
@@ -159,10 +158,6 @@ class BudgetCheck:
 
     def falls_short(self, part: WorkloadId | Literal["host"]) -> bool:
         return bool(self.over(part) or (self.over_power and self.draws_power(part)))
-
-
-def _rents(payments: Iterable[Payment]) -> list[Charge]:
-    return list(map(_rent, payments))
 
 
 def _rent(payment: Payment) -> Charge:

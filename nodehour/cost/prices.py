@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from nodehour.catalog import Catalog, Chip
+from nodehour.catalog.api_prices import ListedApi, listed_apis
 from nodehour.catalog.equipment import ReferencePrice
 from nodehour.catalog.list_prices import list_prices
 from nodehour.errors import InputError, quoted
@@ -121,6 +122,16 @@ class Prices:
         in_its_currency = replace(self, currency=purchase.currency or self.currency)
         in_cents = purchase.model_copy(update={"per_gpu": round(purchase.per_gpu, 2)})
         return next((each for each in known if in_its_currency.share_of_server(each) == in_cents), None)
+
+    @property
+    def api_picked(self) -> ListedApi | None:
+        """The entry of the built-in list, unless a price has been changed since or a bill per month wins over it."""
+        inputs = self.inputs
+        listed = listed_apis().get(inputs.api_name) if inputs.api_name and not inputs.api_per_month else None
+        is_as_listed = listed and all(
+            getattr(inputs, f"api_per_million_{way}") == self.from_usd(usd) for way, usd in listed.by_way.items()
+        )
+        return listed if is_as_listed else None
 
     def described(self, rate: Rate) -> str:
         """Returns the rate with its kind and date: "USD 4.59 per GPU-hour (on-demand, Lambda, listed 28 Nov 2026)"."""

@@ -230,9 +230,7 @@ class Exploration:
             return None
         if self._programme:
             return programme_options(self._programme, catalog, self.prices, chips)
-        if self.run:
-            return training_options(self.run, self.prices, chips, predicted=predicted)
-        return None
+        return training_options(self.run, self.prices, chips, predicted=predicted) if self.run else None
 
     def tornado(self, workload: WorkloadId) -> Tornado | None:
         if workload not in self._tornadoes:

@@ -21,7 +21,7 @@ from nodehour.proposal.blocks import (
 from nodehour.proposal.machines import MachineSet
 from nodehour.proposal.measured_error import measured_error
 from nodehour.proposal.needs import Need
-from nodehour.proposal.sites import sites_section
+from nodehour.proposal.sites import power_in_words, sites_section
 from nodehour.proposal.story import Story
 from nodehour.proposal.to_confirm import ToConfirm
 from nodehour.proposal.totals import PURCHASE
@@ -113,8 +113,7 @@ def key_figures(story: Story) -> Figures:
         if each.is_headline
     ]
     if footprint := story.footprint:
-        power = f"{'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW"
-        figures.append(Figure("Power", power, f"in {units.count(footprint.racks, 'rack')}"))
+        figures.append(Figure("Power", power_in_words(footprint), f"in {units.count(footprint.racks, 'rack')}"))
     if len(story.needs) == 1 and len(figures) < _MOST_FIGURES - 1:
         figures += map(_predicted_figure, (mark for test in story.acceptance for mark in test.marks))
     return Figures(figures[:_MOST_FIGURES])
@@ -176,11 +175,8 @@ def machines(story: Story) -> Iterator[Block]:
     if others := sum(each.machines for each in story.machines) - sum(each.machines for each in drawn):
         key += f" Not drawn: {units.count(others, 'more machine')}, for smaller workloads."
     if footprint := story.footprint:
-        takes = "sites take" if story.sites else "site takes"
-        key += (
-            f" With switches and management, the {takes} {units.count(footprint.racks, 'rack')} and "
-            f"{'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW."
-        )
+        takes, racks = "sites take" if story.sites else "site takes", units.count(footprint.racks, "rack")
+        key += f" With switches and management, the {takes} {racks} and {power_in_words(footprint)}."
     yield Paragraph(key, "quiet")
     yield from sites_section(story.sites)
 

@@ -65,8 +65,8 @@ def sites_section(sites: list[SiteFigures]) -> Iterator[Block]:
 
 
 def _racks(footprint: Footprint | None) -> str:
-    if footprint is None:
-        return ""
-    return (
-        f"{units.count(footprint.racks, 'rack')}, {'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW"
-    )
+    return f"{units.count(footprint.racks, 'rack')}, {power_in_words(footprint)}" if footprint else ""
+
+
+def power_in_words(footprint: Footprint) -> str:
+    return f"{'about ' * footprint.is_estimated}{units.figure(footprint.kw, 3)} kW"

@@ -1,6 +1,5 @@
 """The API's bill for the same traffic, set against the rent."""
 
-from nodehour.cost.api import api_picked
 from nodehour.cost.order import Order
 from nodehour.cost.report import rules
 from nodehour.cost.report.ledger import Ledger
@@ -37,7 +36,7 @@ def _add_bill(ledger: Ledger, order: Order) -> None:
         for way in ("in", "cached", "out"):
             ledger.echo_price(rules.OWNING.prefix, f"api_per_million_{way}")
             asked[f"price_{way}"] = getattr(inputs, f"api_per_million_{way}")
-        if listed := api_picked(ledger.prices):
+        if listed := ledger.prices.api_picked:
             name = f"{inputs.api_name}, listed {units.day(listed.as_of)}"
             ledger.assume(f"{rules.OWNING.prefix}.api_name", "API", name, "", "stated", listed.source)
         tokens = {

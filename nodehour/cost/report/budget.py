@@ -38,10 +38,12 @@ class Cheaper(NamedTuple):
 def with_budget(
     sheet: Sheet,
     part: WorkloadId | Literal["host"],
-    check: BudgetCheck,
+    check: BudgetCheck | None,
     cheaper: Callable[[], Cheaper | None] = lambda: None,
 ) -> Sheet:
-    """Returns the part's sheet with what the budget and the limit in kW find."""
+    """Returns the part's sheet with what the budget and the limit in kW find, if there is either."""
+    if check is None:
+        return sheet
     ledger = Ledger(part if part == "host" else part.kind, check.order.prices)
     if spend := check.over(part):
         _report_over_budget(ledger, check, spend, cheaper)

@@ -27,7 +27,7 @@ _WELL_FILLED = 0.85  # of a term
 def with_programme_cost(sheet: Sheet, programme: Programme, prices: Prices, budget: BudgetCheck | None) -> Sheet:
     schedule = programme.schedule
     if schedule is None or schedule.term is None:
-        return with_budget(sheet, TRAINING, budget) if budget else sheet
+        return with_budget(sheet, TRAINING, budget)
     ledger, (payment,) = Ledger("training", prices), payments_for(programme, prices)
     ledger.add_rate(payment)
     ledger.echo_price("training_cost", "budget")
@@ -38,8 +38,7 @@ def with_programme_cost(sheet: Sheet, programme: Programme, prices: Prices, budg
     _offer_shorter_term(ledger, schedule)
     if budget and budget.is_reservation_over:
         sheet = replace(sheet, answer=headline(schedule, over_budget=True))
-    sheet = ledger.appended_to(sheet)
-    return with_budget(sheet, TRAINING, budget, partial(_cheapest, schedule, prices)) if budget else sheet
+    return with_budget(ledger.appended_to(sheet), TRAINING, budget, partial(_cheapest, schedule, prices))
 
 
 def _add_rerun(ledger: Ledger, schedule: Schedule, rate: float | None) -> None:

@@ -23,12 +23,8 @@ def with_serving_cost(sheet: Sheet, deployment: Deployment, prices: Prices) -> S
     if not payments:  # batch work that adds no GPUs
         _add_load(ledger, inputs, month)
         return ledger.appended_to(sheet)
-    gpus, rate, rent, term = (
-        sum(each.gpus for each in payments),
-        payments[0].rate,
-        total(payments),
-        deployment.period.term,
-    )
+    gpus, rate = sum(each.gpus for each in payments), payments[0].rate
+    rent, term = total(payments), deployment.period.term
     ledger.add_rate(payments[0]._replace(gpus=gpus))
     other = next((each for each in payments if each.pool.chip.id != deployment.chip.id), None)
     if other and rate and not other.rate:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from nodehour.catalog.licence_prices import licence_term
-from nodehour.cost.api import api_picked
 from nodehour.cost.assets import AssetKind, PricedRow
 from nodehour.cost.budget import BudgetCheck
 from nodehour.cost.report import total_cost_rules as rules
@@ -166,7 +165,7 @@ def coverage(total_cost: TotalCost) -> str:
         said.append("Renting is for each year's GPUs alone, without staff, storage, egress or licences.")
     if total_cost.api_bills:
         rented = " An API cannot train, so its line also holds the rent for training." * trains
-        listed = api_picked(order.prices)
+        listed = order.prices.api_picked
         at = f" at {listed.provider}'s list price for {listed.model.rpartition('/')[2]}" if listed else ""
         said.append(f"The API carries the serving traffic{at}, on a model that may differ in quality.{rented}")
     return " ".join([*said, "Finance, tax and changes in prices are left out."])

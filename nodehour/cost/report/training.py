@@ -24,7 +24,7 @@ TRAINING = WorkloadId("training")
 def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices, budget: BudgetCheck | None) -> Sheet:
     run = training.run_to_order
     if run is None or run.term is None:
-        return with_budget(sheet, TRAINING, budget) if budget else sheet
+        return with_budget(sheet, TRAINING, budget)
     ledger, held = Ledger("training", prices), reservation(run, run.term, prices)
     (payment,) = payments_for(training, prices)
     ledger.add_rate(payment)
@@ -35,8 +35,7 @@ def with_training_cost(sheet: Sheet, training: SizedTraining, prices: Prices, bu
         ledger.remark("sooner_and_cheaper", how_it_beats(better, held, prices.currency))
     if budget and budget.is_reservation_over:
         sheet = replace(sheet, answer=headline(run, over_budget=True))
-    sheet = ledger.appended_to(sheet)
-    return with_budget(sheet, TRAINING, budget, partial(cheapest_reservation, run, prices)) if budget else sheet
+    return with_budget(ledger.appended_to(sheet), TRAINING, budget, partial(_cheapest, run, prices))
 
 
 def how_it_beats(better: Reservation, held: Reservation, currency: str) -> str:
@@ -61,7 +60,7 @@ def add_reservation_cost(ledger: Ledger, payment: Payment, gpu_hours: float, tok
         ledger.add(rules.BUDGET_SHARE, cost / budget, reserved=cost, budget=budget)
 
 
-def cheapest_reservation(run: TrainingRun, prices: Prices) -> Cheaper | None:
+def _cheapest(run: TrainingRun, prices: Prices) -> Cheaper | None:
     best = cheapest_in_time(run, prices)
     if not (best and best.cost):
         return None

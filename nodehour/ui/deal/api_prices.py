@@ -7,7 +7,6 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from nodehour.catalog.api_prices import listed_apis
-from nodehour.cost.api import api_picked
 from nodehour.cost.prices import Prices
 from nodehour.draft.editing import Draft
 from nodehour.imports.api_prices import CURRENCY, MAX_API_PRICE_BYTES, ApiPrice, read_api_prices
@@ -44,7 +43,7 @@ def _built_in(prices: Prices) -> None:
 
     def picked() -> str | None:
         in_use = current_draft().exploration.prices
-        return in_use.inputs.api_name if api_picked(in_use) else None
+        return in_use.inputs.api_name if in_use.api_picked else None
 
     def pick(draft: Draft, name: str | None) -> None:
         in_dollars = listed[name].by_way if name else {}
@@ -57,7 +56,7 @@ def _built_in(prices: Prices) -> None:
     st.selectbox(
         "A public list price", list(listed), None, labels.__getitem__, help=help, placeholder="None picked", **bound
     )
-    if api := api_picked(prices):
+    if api := prices.api_picked:
         confirm = markup.with_links(f"Confirm at {api.confirm_url}") if api.confirm_url else ""
         st.html(tag("p", f"From {api.source}, read on {units.day(api.as_of)}. {api.note} ", confirm, css="quiet"))
 

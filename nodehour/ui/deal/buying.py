@@ -7,11 +7,10 @@ import streamlit as st
 from nodehour.catalog import Chip
 from nodehour.cost.prices import Prices
 from nodehour.cost.running import Input, lacking_prices, price_in_use
-from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
 from nodehour.text import units
 from nodehour.text.money import money
-from nodehour.ui.deal.own_prices import as_figure, money_box, own_prices, put_prices, show_refusal
+from nodehour.ui.deal.own_prices import as_figure, own_prices, price_box, put_prices, show_refusal
 from nodehour.ui.kit import widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed
@@ -51,15 +50,9 @@ def purchase_inputs(explored: Exploration) -> None:
 
 
 def _purchase_box(chip: Chip, label: str, prices: Prices) -> None:
-    def typed() -> str:
-        return next((as_figure(each.per_gpu) for each in own_prices(_PURCHASES, chip)), "")
-
-    def edit(draft: Draft, text: str) -> None:
-        put_prices(draft, _PURCHASES, {chip.id: {"chip": chip.id, "per_gpu": text} if text.strip() else None})
-
     in_use = prices.purchase(chip)
     placeholder = as_figure(in_use.per_gpu) if in_use else "With its share of the server and the network"
-    money_box(f"purchase/{chip.id}", label, typed, edit, placeholder)
+    price_box(_PURCHASES, "per_gpu", chip, label, placeholder)
     if in_use and in_use.source:
         note(f"From {in_use.source}.")
 

@@ -20,7 +20,7 @@ Search = Callable[[Exploration], Options | None]
 
 def adopt(workload: WorkloadId, option: Option) -> None:
     draft = current_draft()
-    use, is_training = draft.exploration.deployments.get(workload), workload == TRAINING
+    use = draft.exploration.deployments.get(workload)
     with draft.one_step():
         if use and use.share < 1:
             for_all = draft.exploration.changes_for_all(workload, option)
@@ -29,10 +29,9 @@ def adopt(workload: WorkloadId, option: Option) -> None:
             draft.change(freed)
             draft.apply("serving", for_all, said)
         else:
-            section = "training" if is_training else "serving"
             freed, said = _machines_freed(workload, option)
-            draft.change({f"{section}.{path}": value for path, value in option.changes.items()} | freed, said)
-    if is_training:
+            draft.change({f"{workload.kind}.{path}": value for path, value in option.changes.items()} | freed, said)
+    if workload == TRAINING:
         draft.modes = {}
 
 
@@ -99,8 +98,8 @@ def options_panel(explored: Exploration, workload: WorkloadId) -> None:
 
 
 def _why_none(options: Options) -> str:
-    reasons = " ".join(dict.fromkeys(each.caveat for each in options.ranked[:1] if each.caveat))
-    return f"No option that was tried meets all that is stated. {f'The cheapest: {reasons}' if reasons else ''}".strip()
+    caveat = options.ranked[0].caveat if options.ranked else ""
+    return "No option that was tried meets all that is stated." + f" The cheapest: {caveat}" * bool(caveat)
 
 
 def _named_card(search: Search, name: str, explored: Exploration) -> Html | None:

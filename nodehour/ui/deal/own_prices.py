@@ -1,12 +1,13 @@
 """The deal's own prices for a chip, as the Deal page reads and writes them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
 from nodehour.catalog import Chip
+from nodehour.catalog.list_prices import list_prices
 from nodehour.draft.editing import Draft
+from nodehour.scenario.pricing import Rate
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.kit import widgets
@@ -35,10 +36,19 @@ def put_prices(draft: Draft, path: str, rows: dict[str, Any]) -> None:
     draft.edit(path, [*kept, *filter(None, rows.values())] or None)
 
 
-def money_box(name: str, label: str, typed: Callable[[], str], edit: widgets.DraftEdit, placeholder: str) -> None:
-    st.text_input(
-        label, typed(), placeholder=placeholder, autocomplete="off", **widgets.bind_with_preview(name, typed, edit)
-    )
+def price_box(path: str, field: str, chip: Chip, label: str, placeholder: str) -> None:
+    """Draws a box for the chip's price in the list at `path`. A public price, or one for a term, is not typed there."""
+
+    def typed() -> str:
+        own = own_prices(path, chip)
+        plain = (each for each in own if not (isinstance(each, Rate) and (each.term or each in list_prices())))
+        return next((as_figure(getattr(each, field)) for each in plain), "")
+
+    def edit(draft: Draft, text: str) -> None:
+        put_prices(draft, path, {chip.id: {"chip": chip.id, field: text} if text.strip() else None})
+
+    bound = widgets.bind_with_preview(f"{field}/{chip.id}", typed, edit)
+    st.text_input(label, typed(), placeholder=placeholder, autocomplete="off", **bound)
 
 
 def as_figure(price: float) -> str:

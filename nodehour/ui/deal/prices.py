@@ -7,14 +7,13 @@ import streamlit as st
 from nodehour.catalog import Chip
 from nodehour.catalog.list_prices import ListPrice, list_prices
 from nodehour.cost.prices import origin
-from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import Exploration
 from nodehour.scenario.pricing import RATE_KINDS, Rate
 from nodehour.text import units
 from nodehour.text.money import money
 from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.deal.buying import buying_inputs
-from nodehour.ui.deal.own_prices import as_figure, money_box, own_prices, put_prices, show_refusal
+from nodehour.ui.deal.own_prices import as_figure, own_prices, price_box, put_prices, show_refusal
 from nodehour.ui.kit import markup, uploads, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
@@ -84,17 +83,10 @@ def _stated_share(path: str) -> str:
 
 
 def _rate_box(chip: Chip, label: str, in_use: Rate | None = None) -> None:
-    def typed() -> str:
-        own = [rate for rate in own_prices(_RATES, chip) if rate not in list_prices() and not rate.term]
-        return as_figure(own[0].per_gpu_hour) if own else ""
-
-    def edit(draft: Draft, text: str) -> None:
-        put_prices(draft, _RATES, {chip.id: {"chip": chip.id, "per_gpu_hour": text} if text.strip() else None})
-
     others = [in_use] if in_use else own_prices(_RATES, chip)
     on_card = own_prices(_CARRIED, chip) or any(rate.chip == chip.id for rate in current_draft().catalog.rates.values())
     placeholder = as_figure(others[0].per_gpu_hour) if others else "On your card" if on_card else "No price"
-    money_box(f"rate/{chip.id}", label, typed, edit, placeholder)
+    price_box(_RATES, "per_gpu_hour", chip, label, placeholder)
 
 
 def _public_price(chip: Chip) -> None:
