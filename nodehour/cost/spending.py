@@ -7,6 +7,7 @@ from nodehour.result.ranged import Ranged
 from nodehour.text.rounding import within
 
 MONTHS = 12
+EVEN = "Even"  # what a break-even has in place of a way to pay
 
 
 class TopUp(NamedTuple):
@@ -57,6 +58,11 @@ def months_until(evens: Sequence[Crossing | None]) -> Ranged | None:
     """Returns the range of the break-evens with a cost as expected, low and high, or None if one never comes."""
     expected, if_low, if_high = evens
     return Ranged(expected.months, if_high.months, if_low.months) if expected and if_low and if_high else None
+
+
+def point(way: str, x: float, y: float, text: str = "") -> dict[str, object]:
+    """Returns a row of a chart of costs. It lies on the line of a way to pay, or marks a break-even."""
+    return {"way": way, "x": float(x), "y": float(y), "text": text, "is_even": way == EVEN}
 
 
 def cumulative(spending: Sequence[Month]) -> Iterator[tuple[int, float]]:

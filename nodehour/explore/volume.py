@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nodehour.cost.payments import payments_for, total
 from nodehour.cost.prices import Prices
-from nodehour.cost.report.tables import EVEN, point
+from nodehour.cost.spending import EVEN, point
 from nodehour.errors import InputError
 from nodehour.explore.changes import changed
 from nodehour.result.summary import Rows

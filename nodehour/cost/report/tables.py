@@ -1,13 +1,11 @@
-"""The rows behind the order's table and the charts of costs."""
+"""The rows behind the order's table and chart."""
 
 from nodehour.cost.order import Lot, Order
 from nodehour.cost.payments import total
 from nodehour.cost.report.ledger import Ledger
-from nodehour.cost.spending import Month, crossing
+from nodehour.cost.spending import EVEN, Month, crossing, point
 from nodehour.result.summary import Rows
 from nodehour.text import units
-
-EVEN = "Even"
 
 
 def order_rows(order: Order, ledger: Ledger) -> Rows:
@@ -35,11 +33,6 @@ def _cost(lot: Lot, ledger: Ledger) -> str:
 
 def after(months: float) -> str:
     return f"after {units.count(units.significant(months, 2), 'month')}" if months else "from the start"
-
-
-def point(way: str, x: float, y: float, text: str = "") -> dict[str, object]:
-    """Returns a row of a chart of costs. It lies on the line of a way to pay, or marks a break-even."""
-    return {"way": way, "x": float(x), "y": float(y), "text": text, "is_even": way == EVEN}
 
 
 def ways_to_pay_rows(ways: dict[str, Month], months: float, currency: str) -> Rows:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from nodehour.cost.report import total_cost_rules as rules
 from nodehour.cost.report.ledger import Ledger
-from nodehour.cost.report.tables import EVEN, after, point
+from nodehour.cost.report.tables import after
 from nodehour.cost.report.total_cost_notes import add_assumptions, add_doubts, coverage
-from nodehour.cost.spending import MONTHS, Crossing, Month, break_even, cumulative, months_until
+from nodehour.cost.spending import EVEN, MONTHS, Crossing, Month, break_even, cumulative, months_until, point
 from nodehour.cost.total_cost import CAPITAL, RUNNING, Owning, TotalCost
 from nodehour.result.ranged import Ranged, added, exactly
 from nodehour.result.rules import Operand, Rule, as_written, summed
