@@ -28,7 +28,8 @@ def spending_panel(explored: Exploration, workload: WorkloadId) -> None:
     if why := obstacle(sized, workload):
         note(why)
         return
-    found = sized.cache.result(("spending", workload), partial(spending, sized, workload), same=[sized])
+    with st.spinner("Sizing the deal on each server"):
+        found = sized.cache.result(("spending", workload), partial(spending, sized, workload), same=[sized])
     note(words.introduction(found, workload), "run")
     bought = [row for row in found.rows if row.order]
     is_long = len(bought) > _SHOWN_AT_FIRST and not st.toggle(f"All {len(bought)} servers", key="every server")
