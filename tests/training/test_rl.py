@@ -47,3 +47,11 @@ def test_colocated_training_state_is_in_the_hosts_ram():
         return lines["host.ram_needed_gb"].value
 
     assert ram("colocated") - ram("separate") == pytest.approx(8.03 * (16 / 2 - 2), rel=0.01)
+
+
+def test_a_model_too_large_for_its_widest_replica_is_offered_fp8():
+    # Its 40 heads split at most 8 ways, which leaves 100 GB of 16-bit weights on each GPU.
+    run = RUN | {"model": "meta-llama/Llama-4-Maverick-17B-128E-Instruct-FP8", "gpus": 256}
+    (short,) = (each for each in size({"training": run}).findings if each.state == "insufficient")
+    assert short.changes == {"training.precision": "fp8"}
+    assert size({"training": run | {"precision": "fp8"}}).states["training"] != "insufficient"

@@ -30,7 +30,9 @@ def add_rollouts(sheet: Worksheet, plan: StagePlan) -> None:
     if timed is None:
         if plan.run.forecast:
             text = f"The model and its longest reply do not fit the {plan.pools.generating:,} GPUs that generate."
-            sheet.find("generation_short", "insufficient", text, "Take more GPUs, or a chip with more memory.")
+            advice = "Take a chip with more memory, or more GPUs if the model's heads split that many ways."
+            in_fp8 = Fix("Train and generate in FP8.", {"training.precision": "fp8"})
+            sheet.find("generation_short", "insufficient", text, advice, *[in_fp8] * bool(plan.run.chip.fp8_tflops))
         return
     _add_step(sheet, timed)
     operands = {"steps": rl.steps, "step": timed.step.seconds, "margin": plan.inputs.margin}
