@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from nodehour import size
 from nodehour.errors import InputError
 from nodehour.result.summary import Fix
 from nodehour.result.worksheet import Worksheet
@@ -103,6 +104,14 @@ def test_a_step_that_is_not_needed_is_dropped_and_its_figures_go_with_it():
     fixes = Fixes(scenario, lambda changed, _: Outcome(sheets(changed)))
     (finding,) = fixes.offered_on(sheets(scenario)[FIRST], FIRST).findings
     assert (finding.fix, finding.changes) == ("Put 100 users on 2 replicas.", {"serving.replicas": 2})
+
+
+def test_a_budget_that_a_later_step_outgrows_is_raised_once_and_not_also_held_against_less():
+    prices = {"rates": [{"chip": "h100", "per_gpu_hour": 2.5}], "purchases": [{"chip": "h100", "per_gpu": 30_000}]}
+    deal = {"training": {"parameters": 13e9, "tokens": 300e9, "weeks": 6}, "host": {"machines": 2}}
+    deal["pricing"] = prices | {"budget": 50_000}
+    finding = next(each for each in size(deal).findings if each.code == "training.over_budget")
+    assert finding.changes == {"host.machines": 3, "pricing.budget": 24 * 30_000}
 
 
 def test_a_candidate_that_leaves_its_finding_for_another_cause_goes_on_to_that_one():

@@ -89,8 +89,10 @@ class Fixes:
     def _chains(self, search: _Search, steps: Sequence[Fix], targets: Sequence[_Target]) -> Iterator[Fix]:
         """Yields every fix that holds and goes on from `steps` by mending one of `targets`, nearest first."""
         half_way = []
-        for target, candidate in ((each, candidate) for each in targets for candidate in each.finding.candidates):
-            step = self._step(target.part, candidate)
+        offered = [(each, self._step(each.part, fix)) for each in targets for fix in each.finding.candidates]
+        # An input that the chain has already changed is changed again before a further one is.
+        changed = [each.changes.keys() for each in steps]
+        for target, step in sorted(offered, key=lambda pair: pair[1].changes.keys() not in changed):
             if not search.trials_left or any(_contradicts(step, earlier) for earlier in steps):
                 continue
             search.trials_left -= 1
