@@ -90,7 +90,8 @@ class Options:
         sound = (each for each in self.ranked if each.will_do)
         safest = max(sound, key=lambda each: (not each.can_be_taken_back, each.safety))
         cheapest = self.frontier[0]
-        *_, fastest = (each for each in self.frontier if within(self.amount(each), _DEAREST * self.amount(cheapest)))
+        most = max([_DEAREST * self.amount(cheapest), *(self.amount(each) for each in self.ranked if each.in_use)])
+        *_, fastest = (each for each in self.frontier if within(self.amount(each), most))
         return {self.cheapest_name: cheapest, "Fastest": fastest, "Safest": safest}
 
     @cached_property

@@ -26,8 +26,8 @@ _HELD_TO_A_SPEED = (
 )
 _METHOD = (
     "Tried: 16, 8 and 4-bit weights, each on its best shape and on replicas of 1, 2, 4 and 8 GPUs. {held}Fastest "
-    "costs at most three times the cheapest. Safest keeps your precision, takes the cautious count, and can lose a "
-    "replica."
+    "costs at most three times the cheapest, or what you pay now. Safest keeps your precision, takes the cautious "
+    "count, and can lose a replica."
 )
 
 

@@ -100,14 +100,15 @@ def test_a_run_that_does_not_fit_is_offered_more_gpus_and_the_cheapest_savers(ch
     assert mended.lines["training_memory.share_used"].value <= 0.85
 
 
-@pytest.mark.parametrize("stated", [{}, {"gpus": 1}])
-def test_savers_come_before_hundreds_of_workstation_cards(stated):
+@pytest.mark.parametrize(("stated", "gpus"), [({}, 6), ({"gpus": 1}, 1)])  # 128 GB of state takes six cards of 24 GB
+def test_savers_come_before_hundreds_of_workstation_cards(stated, gpus):
     training = {"model": LLAMA_8B, "chip": "rtx-4090", "stack": "huggingface", "tokens": 5e7, "weeks": 2} | stated
     training["sequence_length"] = 8_192
     found = findings(**training)
-    offered = found["memory_short" if stated else "savers_would_fit"].changes
+    offered = found["memory_short"].changes
+    assert nodehour.size({"training": training}).sheets["training"].gpus == gpus
     mended = nodehour.size(with_changes({"training": training}, offered)).sheets["training"]
-    assert mended.gpus == 1 and mended.state != "insufficient"
+    assert mended.gpus == gpus and mended.state != "insufficient"
 
 
 def test_offloading_lowers_the_count_and_is_conditional_until_measured():

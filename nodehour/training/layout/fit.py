@@ -13,6 +13,9 @@ from nodehour.training.layout.search import CACHED_SEARCHES
 from nodehour.training.layout.setup import state_bytes
 from nodehour.training.layout.split import Split
 
+_MANY_TIMES = 8  # the GPUs that the work or the state alone would take
+_SLIVER = 0.1  # of the peak, saved by at least doubling the GPUs
+
 
 class LeastMemoryLayout(NamedTuple):
     split: Split
@@ -58,6 +61,18 @@ def fewest_gpus(problem: LayoutProblem, at_least: int = 1, *, with_room: bool = 
     for gpus in (1 << power for power in range(hardware.count_step.bit_length())):
         if least <= gpus < hardware.count_step and fits(gpus):
             return gpus
-    return first_passing_count(
+    found = first_passing_count(
         count_grid(problem), least, fits, is_worth_trying=lambda coarse, _: fits(coarse), is_smooth=lambda _: True
     )
+    return None if found and _only_just_squeezes_in(problem, found, least) else found
+
+
+def _only_just_squeezes_in(problem: LayoutProblem, gpus: int, least: int) -> bool:
+    """Returns whether so many GPUs were added that what cannot be sharded all but fills each of them.
+
+    The last sliver of memory then costs hundreds of GPUs, and is within the prediction's own error.
+    """
+    if gpus < _MANY_TIMES * least or leaves_room(problem, gpus):
+        return False
+    leanest, halved = (least_memory_layout(problem, each) for each in (gpus, 1 << (gpus // 2).bit_length() - 1))
+    return bool(leanest and halved and halved.peak_bytes < (1 + _SLIVER) * leanest.peak_bytes)
