@@ -8,16 +8,8 @@ from nodehour.serving.replica.capacity import Candidate, RangeEnd
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.prefill import PrefillPool
 from nodehour.serving.replica.targets import Targets
-from nodehour.text.rounding import round_down, round_up, within
+from nodehour.text.rounding import round_down, within
 from nodehour.workload import Placement
-
-
-class PrefillQueue(NamedTuple):
-    """This is the steady state of users at once, some of whom wait in the prefill pool."""
-
-    decoded: int  # at once, on a worker
-    wait_s: float
-    requests_per_s: float  # in all
 
 
 class ShapeChoice(NamedTuple):
@@ -49,38 +41,26 @@ class ShapeChoice(NamedTuple):
     def has_spares(self) -> bool:
         return self.placement.replicas > self.spare_replicas
 
-    def requests_per_s(self, load: Load, targets: Targets) -> float:
-        """Returns the rate of prompts that must be read. Users at once ask again as soon as a reply ends."""
+    def requests_per_s(self, load: Load) -> float:
+        """Returns the rate of prompts. Users at once are taken to ask again as fast as these replicas write."""
         speed, working = self.candidate.speed, self.working_replicas
         if load.requests_per_s or speed is None:
             return load.requests_per_s or 0
-        users = load.users or 1
-        decoded = self.candidate.fewest_decoded(max(1, users / working), targets)
-        rate = min(users, working) * speed.steady(decoded - 1).requests_per_s
+        users = min(load.users or 1, working * speed.slots)
+        each = max(1, users / working)
+        rate = users / each * speed.steady(each - 1).requests_per_s
         return max(rate, (load.tokens_per_s or 0) / speed.setup.output_tokens)
-
-    def queue(self, users: int, targets: Targets, end: RangeEnd) -> PrefillQueue | None:
-        """Returns how users at once queue if the pools cannot take them all, with the largest batch that both allow."""
-        candidate, speed, working = self.candidate, self.candidate.speed, self.working_replicas
-        if not (self.prefill and speed and candidate.wait_allowed_s(targets)):
-            return None
-        each, read = max(1, users / working), self.prefill.capacity(targets, end) / min(users, working)
-        tried = range(1, min(round_up(each), int(candidate.capacity(targets, end).load)))
-        decoded = 1 + bisect_left(tried, read, key=lambda batch: speed.steady(batch - 1).requests_per_s)
-        written = speed.steady(decoded - 1).requests_per_s
-        rate = min(read, written)
-        return PrefillQueue(decoded, each / rate - decoded / written, working * rate) if decoded < each else None
 
     def most_load(self, targets: Targets, end: RangeEnd) -> float:
         """Returns the users, or requests a second, that the slower pool allows."""
-        decoded = self.working_replicas * self.candidate.most_load(targets, end)
+        decoded = self.working_replicas * self.candidate.capacity(targets, end).load
         if not self.prefill:
             return decoded
         read = self.prefill.capacity(targets, end)
         if self.candidate.service.load.is_rate:
             return min(decoded, read)
         tried = range(1, round_down(decoded) + 1)
-        return bisect_left(tried, True, key=lambda users: not within(self.requests_per_s(Load(users), targets), read))
+        return bisect_left(tried, True, key=lambda users: not within(self.requests_per_s(Load(users)), read))
 
     def most_tokens_per_s(self, targets: Targets, end: RangeEnd) -> float:
         written = self.working_replicas * self.candidate.tokens_per_s(targets, end)
@@ -92,7 +72,7 @@ class ShapeChoice(NamedTuple):
         needed = self.candidate.replicas_for(load, targets, end)
         if needed is None or needed > self.working_replicas:
             return False
-        return not self.prefill or within(self.requests_per_s(load, targets), self.prefill.capacity(targets, end))
+        return not self.prefill or within(self.requests_per_s(load), self.prefill.capacity(targets, end))
 
     def times_carried(self, load: Load, targets: Targets, end: RangeEnd) -> float:
         """Returns how many times over the working replicas carry the load."""

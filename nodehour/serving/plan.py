@@ -9,7 +9,7 @@ from nodehour.catalog import Chip
 from nodehour.catalog.engine_support import SupportRule
 from nodehour.scenario.engine import USUAL_SHARE
 from nodehour.scenario.serving import Serving
-from nodehour.serving.choice import PrefillQueue, ShapeChoice
+from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.placement import replicas_held
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, RangeEnd
 from nodehour.serving.replica.layouts import widest_tp
@@ -18,7 +18,6 @@ from nodehour.serving.replica.memory import ReplicaMemory
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.speed import Estimate, Speed
-from nodehour.serving.replica.steady import EarlierWait
 from nodehour.serving.replica.support import cache_on, refusal
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.search import ShapeSearch
@@ -124,18 +123,8 @@ class ServingPlan:
         speed, prefill = self.choice.candidate.speed, self.choice.prefill
         if not (speed and prefill):
             return speed
-        if queue := self.queue:
-            queued_s = queue.wait_s / speed.scale.first_token_s
-            wait = EarlierWait(*(max(each, queued_s) for each in prefill.wait(queue.requests_per_s)))
-            return speed.after(wait, queue.decoded / self.users_per_replica)
         load = self.load if self.load.users or self.load.is_rate else Load(self.most_users)
-        return speed.after(prefill.wait(self.choice.requests_per_s(load, Targets())))
-
-    @cached_property
-    def queue(self) -> PrefillQueue | None:
-        if not self.choice.prefill or self.load.is_rate:
-            return None
-        return self.choice.queue(self.load.users or self.most_users, self.targets, self.service.inputs.confidence)
+        return speed.after(prefill.wait(self.choice.requests_per_s(load)))
 
     @property
     def is_on_stated_hardware(self) -> bool:
@@ -149,7 +138,7 @@ class ServingPlan:
 
     def capacity(self, end: RangeEnd | None = None) -> float:
         """Returns the users, or requests per second, that one replica takes, by default at the stated confidence."""
-        return self.choice.candidate.most_load(self.targets, end or self.service.inputs.confidence)
+        return self.choice.candidate.capacity(self.targets, end or self.service.inputs.confidence).load
 
     def most_tokens_per_s(self, end: RangeEnd) -> float:
         return self.choice.most_tokens_per_s(self.targets, end)
@@ -197,7 +186,7 @@ class ServingPlan:
 
     @property
     def users_per_cache(self) -> int:
-        return round_up((self.queue.decoded if self.queue else self.users_per_replica) / self.shape.caches)
+        return round_up(self.users_per_replica / self.shape.caches)
 
     @property
     def replica_tokens_per_s(self) -> float | None:
@@ -244,7 +233,7 @@ class ServingPlan:
 
     @property
     def holds_users(self) -> bool:
-        return bool(self.queue) or self.users_that_fit >= (self.load.users or 1)
+        return self.users_that_fit >= (self.load.users or 1)
 
     @property
     def within_owned(self) -> bool:

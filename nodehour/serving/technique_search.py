@@ -61,7 +61,7 @@ class TechniqueSearch:
             if room and not self._may_carry(shape, load.size / (room // shape.gpus), targets, end):
                 continue
             for choice in self._choices(shape, load, targets, end, allowed):
-                carried = choice.working_replicas * choice.candidate.most_load(targets, end)
+                carried = choice.working_replicas * choice.candidate.capacity(targets, end).load
                 own = _Rank(choice.gpus, len(choice.techniques), -carried)
                 if rank is None or own < rank:
                     best, rank = choice, own
@@ -69,8 +69,8 @@ class TechniqueSearch:
 
     def _may_carry(self, shape: ReplicaShape, each: float, targets: Targets, end: RangeEnd) -> bool:
         # Drafts only take memory, so the split's own slots rule out all of its variants at once.
-        slots, may_wait = self._candidate(shape.split).slots, shape.pool and targets.first_token_s
-        if slots < (1 if self.service.load.is_rate or may_wait else each):
+        slots = self._candidate(shape.split).slots
+        if slots < (1 if self.service.load.is_rate else each):
             return False
         return self._candidate(shape).may_carry(each, targets, end)
 
@@ -86,7 +86,7 @@ class TechniqueSearch:
         if not shape.pool:
             yield choice
             return
-        rate = choice.requests_per_s(load, targets)
+        rate = choice.requests_per_s(load)
         for worker in self.prefill_workers(drafts=shape.drafts > 0):
             reader = worker.candidate
             if allowed.issuperset(reader.shape.split.techniques) and (each := worker.capacity(targets, end)):

@@ -94,7 +94,12 @@ def test_a_searched_plan_is_valid_and_holds_its_users_when_stated_back(model, ch
     engine = share | {"tp": tp, "pp": pp, "attention_dp": spreads}
     if fit:
         assert sized(**workload, replicas=replicas, engine=engine).states["serving"] != "insufficient"
-    if fit and replicas > 1 and pp == 1 and not spreads:  # the search counts only part of those shapes' memory
+    if fit and (pp > 1 or spreads):  # all of such a shape's memory counts only once the shape is stated
+        (fewest,) = plan(sized(**workload, engine=engine), "replicas")
+        assert fewest <= replicas
+        assert sized(**workload, replicas=fewest, engine=engine).states["serving"] != "insufficient"
+        replicas = fewest
+    if fit and replicas > 1:
         assert sized(**workload, replicas=replicas - 1, engine=engine).states["serving"] == "insufficient"
 
 

@@ -121,10 +121,7 @@ deals = merged(
 
 @given(deals, st.sampled_from(list(LADDERS)))
 def test_asking_for_more_never_needs_fewer_gpus(deal, ladder):
-    rungs = LADDERS[ladder](deal)
-    if ladder == "first token" and "users" in deal and "disaggregation" in deal["techniques"]:
-        rungs = rungs[1:]  # with no target nobody is made to wait in the prefill pool, so it is not the loosest
-    found = [needed(deal | rung) for rung in rungs]
+    found = [needed(deal | rung) for rung in LADDERS[ladder](deal)]
     assert found == sorted(found)
 
 
@@ -154,20 +151,6 @@ def test_owning_the_count_is_enough_and_half_of_it_is_not(demand):
     count = planned(SPLIT | demand).gpus
     owned = [planned(SPLIT | demand | {"gpus": each}) for each in (count, count // 2)]
     assert [each.meets_targets for each in owned] == [True, False] and owned[1].gpus <= count // 2
-
-
-def test_users_who_wait_in_the_prefill_pool_take_no_place_in_a_decode_batch():
-    # SemiAnalysis measured this on 72 GPUs: 4,096 users, a first token of 87 s, 14 ms a token and 36,103 tokens/s.
-    run = {"chip": "gb200", "weights": "nvfp4", "prompt_tokens": 7_373, "output_tokens": 922, "techniques": ALL[:2]}
-    serving = R1 | run | {"users": 40_960, "first_token_s": 95, "user_tokens_per_s": 65, "engine": {"name": "sglang"}}
-    plan, summary = planned(serving), sized(serving)
-    first_token_s, token_s = plan.estimate.at_percentile
-    rate, decoded = plan.queue.requests_per_s, plan.working_replicas * plan.queue.decoded
-    assert 720 / 2 < plan.gpus < 720 * 2 and first_token_s <= 95 and plan.works
-    assert rate * (first_token_s + 922 * token_s) == pytest.approx(40_960, rel=0.01)  # Little's law, for each stage
-    assert rate * 922 * token_s == pytest.approx(decoded, rel=0.02)
-    assert summary.lines["serving_techniques.users_waiting"].value == 40_960 - decoded
-    assert planned(serving | {"percentile": "p95"}).queue is None
 
 
 def test_each_saving_is_the_difference_of_two_sizings():

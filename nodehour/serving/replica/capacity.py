@@ -32,7 +32,6 @@ CAUTIOUS_FIRST: tuple[RangeEnd, ...] = ("cautious", "expected", "hopeful")
 PIPELINE_CACHE_SHARE = 2 / 3
 # A rate is searched on one fixed grid of replies under way on a stage, so that a harder target cannot give more.
 _STEPS_PER_DOUBLING, _LEAST_OTHERS, _DOUBLINGS = 64, 2**-8, 32
-_ROUNDS = 8  # of settling how many users are decoded; each comes nearer from above
 
 
 class Capacity(NamedTuple):
@@ -101,45 +100,14 @@ class Candidate:
     def own_targets(self, targets: Targets) -> Targets:
         return targets.for_decoding if self.shape.pool else targets
 
-    def wait_allowed_s(self, targets: Targets) -> float:
-        """Returns how long users at once may wait in a prefill pool, where they take no place in this worker's batch.
-
-        The tail of that queue is not predicted, so it counts for nothing above the median.
-        """
-        is_counted = (
-            self.shape.pool and not self.service.load.is_rate and (self.service.arrivals.percentile or 0) <= 0.5
-        )
-        return targets.before_decoding_s if is_counted else 0
-
-    def users_waiting(self, decoded: float, targets: Targets) -> int:
-        """Returns the users who can wait in a prefill pool while so many are decoded, by Little's law."""
-        wait_s = self.wait_allowed_s(targets)
-        if not (wait_s and decoded and self.speed):
-            return 0
-        return round_down(wait_s * self.speed.steady(decoded - 1).requests_per_s)
-
-    def fewest_decoded(self, users: float, targets: Targets) -> float:
-        """Returns the smallest batch that keeps the others among these users from waiting too long."""
-        decoded, wait_s = min(users, self.slots), self.wait_allowed_s(targets)
-        if wait_s and self.speed:
-            for _ in range(_ROUNDS):
-                reply_s = decoded / self.speed.steady(decoded - 1).requests_per_s
-                decoded = max(1, min(decoded, users * reply_s / (wait_s + reply_s)))
-        return decoded
-
-    def most_load(self, targets: Targets, end: RangeEnd) -> float:
-        """Returns the capacity, with any users who wait in a prefill pool."""
-        load = self.capacity(targets, end).load
-        return load + self.users_waiting(load, targets)
-
     def may_carry(self, load: float, targets: Targets, end: RangeEnd) -> bool:
-        """Returns False if one look at this load shows that `most_load` is lower, which spares a search for that."""
+        """Returns False if one look at this load shows that `capacity` is lower, which spares a search for that."""
         speed = self.speed
         if speed is None or (targets, end) in self._capacities or speed.is_of_measured_setup:
             return speed is not None
         if speed.arrivals.is_rate:
             return within(load, self._sustained(speed, end))
-        users = max(1, round_up(load) - self.users_waiting(min(round_up(load), self.slots), targets))
+        users = round_up(load)
         fast = 1 if users == 1 else round_up(users / self.count_factor(end))
         if users > self.slots_counted or not targets.names:
             return users <= self.slots_counted
@@ -165,7 +133,7 @@ class Candidate:
 
     def replicas_for(self, load: Load, targets: Targets, end: RangeEnd = "expected") -> int | None:
         """Returns the working replicas that carry the load, or None where no number would."""
-        capacity = self.most_load(targets, end)
+        capacity = self.capacity(targets, end).load
         if not capacity:
             return None
         for_throughput = load.tokens_per_s / self.tokens_per_s(targets, end) if load.tokens_per_s else 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nodehour.serving.replica.capacity import Candidate, RangeEnd
 from nodehour.serving.replica.speed import MOST_UTILISATION
 from nodehour.serving.replica.steady import Delay, EarlierWait
-from nodehour.serving.replica.targets import Targets
+from nodehour.serving.replica.targets import DECODE_SHARE, Targets
 from nodehour.serving.replica.technique_timing import TechniqueReplica
 from nodehour.text.rounding import within
 from nodehour.workload import Placement
@@ -22,7 +22,7 @@ class PrefillWorker:
         assert candidate.speed and isinstance(candidate.speed.replica, TechniqueReplica), "it holds a request"
         self.candidate, self.replica, self._scale = candidate, candidate.speed.replica, candidate.speed.scale
         self._arrivals = candidate.service.arrivals
-        self._busy_shares: dict[float, float] = {}
+        self._busy_shares: dict[float | None, float] = {}
 
     @cached_property
     def most_requests_per_s(self) -> float:
@@ -44,20 +44,20 @@ class PrefillWorker:
 
     def capacity(self, targets: Targets, end: RangeEnd) -> float:
         """Returns the requests a second that it takes within its share of the first-token target."""
-        return self._busy_share(targets.before_decoding_s) * self.most_requests_per_s * self.candidate.count_factor(end)
+        return self._busy_share(targets.first_token_s) * self.most_requests_per_s * self.candidate.count_factor(end)
 
-    def _busy_share(self, target_s: float) -> float:
-        if not target_s:
+    def _busy_share(self, first_token_s: float | None) -> float:
+        if first_token_s is None:
             return MOST_UTILISATION
-        allowed_s = target_s / self._scale.first_token_s
+        allowed_s = (1 - DECODE_SHARE) * first_token_s / self._scale.first_token_s
 
         def is_too_slow(step: int) -> bool:
             return not within(self.wait(MOST_UTILISATION * step / _STEPS).at_percentile_s, allowed_s)
 
-        if target_s not in self._busy_shares:
+        if first_token_s not in self._busy_shares:
             steps = bisect_left(range(1, _STEPS + 1), True, key=is_too_slow)
-            self._busy_shares[target_s] = MOST_UTILISATION * steps / _STEPS
-        return self._busy_shares[target_s]
+            self._busy_shares[first_token_s] = MOST_UTILISATION * steps / _STEPS
+        return self._busy_shares[first_token_s]
 
 
 class PrefillPool(NamedTuple):

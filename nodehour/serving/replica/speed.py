@@ -94,7 +94,6 @@ class Speed:
         self.unscaled = SteadyReplica(self.replica, self.slots, self.arrivals, earlier)
         self.scale = calibration.scale if calibration else UNSCALED
         self._steady: dict[float, SteadyState] = {}
-        self._decoded_share: float = 1  # of users at once; the rest wait in a prefill pool
 
     def steady(self, others: float) -> SteadyState:
         """Returns the central prediction. It is remembered, since searches for nearby targets try the same loads."""
@@ -153,8 +152,8 @@ class Speed:
             load = min(load, MOST_UTILISATION * self.sustained_requests_per_s(self.slots))
             others = self._others_at(load)
         else:
-            load = min(load, round(self.slots / self._decoded_share))
-            others = max(1, round(load * self._decoded_share)) - 1 if self._decoded_share < 1 else load - 1
+            load = min(load, self.slots)
+            others = load - 1
         (rate, mean, at_percentile), limit = self.steady(others), self._limit(others)
         output = self.setup.output_tokens
         ranges = fitted_speed(self.setup.shape.study).ranges
@@ -166,7 +165,6 @@ class Speed:
         if self.arrivals.is_rate:
             users = load * (mean.first_token_s + output * mean.token_s)
             return Estimate(load, others, users, *ranged(mean), *ranged(at_percentile), exactly(load * output))
-        rate *= load / (1 + others)
         tokens_per_s = self._ranged(rate * output, ranges["output_tokens_per_s"], most=limit.tokens_per_s)
         estimate = Estimate(load, others, load, *ranged(mean), *ranged(at_percentile), tokens_per_s)
         return _bounded(estimate, self.calibration) if self.calibration and self.is_of_measured_setup else estimate
@@ -176,11 +174,9 @@ class Speed:
         service = self._service._replace(load=Load(users))
         return Speed(service, self._memory, self.calibration, self.unscaled.earlier).at(users)
 
-    def after(self, earlier: EarlierWait, decoded_share: float = 1) -> "Speed":
+    def after(self, earlier: EarlierWait) -> "Speed":
         """Returns the speed as users see it, with a prefill pool's time in the first token."""
-        speed = Speed(self._service, self._memory, self.calibration, earlier)
-        speed._decoded_share = decoded_share
-        return speed
+        return Speed(self._service, self._memory, self.calibration, earlier)
 
     def _others_at(self, requests_per_s: float) -> float:
         """Returns the load that answers requests as fast as they come, found on a fine logarithmic grid."""

@@ -44,11 +44,6 @@ class Targets(NamedTuple):
         """Returns what is left of the targets for a worker that only decodes."""
         return Targets(self.first_token_s and DECODE_SHARE * self.first_token_s, self.user_tokens_per_s)
 
-    @property
-    def before_decoding_s(self) -> float:
-        """Returns the part of the first-token target that a request may spend on its way through a prefill pool."""
-        return (1 - DECODE_SHARE) * (self.first_token_s or 0)
-
     def eased(self, name: str, times_longer: float, *, tidy: bool = True) -> "Targets":
         """Returns the targets with one allowing so many times longer. A tidy one has two digits, and is no harder."""
         if name == "first_token_s":

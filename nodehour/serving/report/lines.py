@@ -73,9 +73,7 @@ def _replicas_and_gpus(choice: ShapeChoice) -> dict[str, int]:
 
 def _add_user_capacity(sheet: Worksheet, plan: ServingPlan, fit: int) -> None:
     most, users = plan.most_users_per_replica, plan.load.users
-    fast = plan.choice.candidate.capacity(plan.targets, plan.service.inputs.confidence).load
-    rule = rules.MOST_USERS_WITH_WAITING if most > fast else rules.MOST_USERS_PER_REPLICA
-    sheet.add(rule, most, fit=fit, fast=fast, waiting=most - fast)
+    sheet.add(rules.MOST_USERS_PER_REPLICA, most, fit=fit, fast=most)
     if users:
         sheet.add(rules.USERS_PER_REPLICA, plan.users_per_replica, users=users, replicas=plan.working_replicas)
 

@@ -77,12 +77,6 @@ MOST_USERS_PER_REPLICA = PLAN.rule(
     "min({fit:users that fit a replica}, {fast:users within the speed targets, as searched})",
     note="At the confidence that is bought. For a pipeline that the search chose, within two thirds of its memory.",
 )
-MOST_USERS_WITH_WAITING = PLAN.variant(
-    MOST_USERS_PER_REPLICA,
-    "min({fit:users that fit a replica}, {fast:users within the speed targets, as searched}) + "
-    "{waiting:users who can wait in the prefill pool within the first-token target}",
-    when="disaggregation",
-)
 MOST_USERS_AT_RATE = PLAN.variant(
     MOST_USERS_PER_REPLICA,
     "min({fit:users that fit a replica}, max(1, floor({rate:requests per second that one replica can take} × "

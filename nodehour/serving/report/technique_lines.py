@@ -41,21 +41,13 @@ PREFILL_WORKERS = TECHNIQUE_CHAPTER.rule(
     "workers",
     "max(1, ceil({rate:prompts a second} ÷ {most:prompts a second that a worker can take})) + {spare:spare workers}",
     when="disaggregation",
-    note="Users at once ask again as soon as a reply ends, and may wait here within the first-token target.",
+    note="Users at once are taken to ask again as fast as the decode pool writes.",
 )
 PREFILL_WORKERS_OWNED = TECHNIQUE_CHAPTER.variant(
     PREFILL_WORKERS, "{workers:workers among the GPUs owned, as searched}", when="disaggregation on GPUs owned"
 )
 PREFILL_GPUS = TECHNIQUE_CHAPTER.rule(
     "prefill_gpus", "GPUs for prefill", "GPUs", "{workers} × {gpus:GPUs per prefill worker}", when="disaggregation"
-)
-USERS_WAITING = TECHNIQUE_CHAPTER.rule(
-    "users_waiting",
-    "Users waiting for a first token",
-    "users",
-    "{users} − {replicas:working replicas} × {decoded:users that each decodes at once, as searched}",
-    when="disaggregation, for users at once with a first-token target at the mean or the median",
-    note="They are in the prefill pool or its queue, and take no room in a decode worker.",
 )
 HANDOVER = TECHNIQUE_CHAPTER.rule(
     "handover_ms",
@@ -105,15 +97,9 @@ def _add_prefill(sheet: Worksheet, plan: ServingPlan, pool: PrefillPool) -> None
     if inputs.gpus:
         sheet.add(PREFILL_WORKERS_OWNED, workers, workers=workers)
     else:
-        rate, most = (
-            plan.choice.requests_per_s(plan.load, plan.targets),
-            worker.capacity(plan.targets, inputs.confidence),
-        )
+        rate, most = plan.choice.requests_per_s(plan.load), worker.capacity(plan.targets, inputs.confidence)
         sheet.add(PREFILL_WORKERS, workers, rate=rate, most=most, spare=pool.spare_workers)
     sheet.add(PREFILL_GPUS, placement.gpus, workers=workers, gpus=each)
-    if plan.queue:
-        users, working, decoded = plan.users or plan.most_users, plan.working_replicas, plan.queue.decoded
-        sheet.add(USERS_WAITING, users - working * decoded, users=users, replicas=working, decoded=decoded)
     handover_ms, routing_ms = 1e3 * worker.replica.handover_s, worker.replica.technique_constants.handover_ms
     sheet.add(HANDOVER, handover_ms, transfer=handover_ms - routing_ms, routing=routing_ms)
     pools = (plan.placement, placement)
