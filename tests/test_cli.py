@@ -194,4 +194,4 @@ def test_a_table_of_uses_is_printed_as_workloads_once_its_requests_are_settled(c
     assert status == 2 and "column Requests/day" in err and "--column" in err
     status, out, err = cli(*command, "--column", "Requests/day=requests_per_person")
     assert status == 0 and "columns not read: 'Owner'" in err
-    assert nodehour.size({"serving": json.loads(out)}).lines["serving_demand.requests_per_employee_per_day"].value == 5
+    assert nodehour.size(json.loads(out)).lines["serving_demand.requests_per_employee_per_day"].value == 5

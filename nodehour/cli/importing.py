@@ -56,7 +56,8 @@ def _requests(content: bytes, name: str, choices: Choices, catalog: Catalog) -> 
 
 def _uses(content: bytes, name: str, choices: Choices, catalog: Catalog) -> _Printed:
     table = read_uses(content, name, choices, catalog)
-    return table.workloads(), [*unread_note(name, table.columns), *table.notes]
+    stated: dict[str, Any] = {"serving": table.workloads()} | ({"encoding": table.encoding} if table.encoding else {})
+    return stated, [*unread_note(name, table.columns), *table.notes]
 
 
 def _check_no_choices(name: str, choices: Choices) -> None:

@@ -1,7 +1,7 @@
 """Changes to the serving workloads that are made as a table: typed into its cells, or uploaded whole."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
 from nodehour.draft.editing import Draft
@@ -28,21 +28,28 @@ class GridEdits(NamedTuple):
     deleted: Sequence[int] = ()
 
 
-def with_table(stated: Stated, workloads: Sequence[Workload], defaults: Workload) -> Stated:
-    """Returns the scenario with these serving workloads in place of its own. `defaults` fill what a row leaves out."""
+def with_table(
+    stated: Stated, workloads: Sequence[Workload], defaults: Workload, encoding: Mapping[str, Any]
+) -> Stated:
+    """Returns the scenario with these serving workloads in place of its own. `defaults` fill what a row leaves out.
+
+    The models in `encoding` replace only those of their own tasks.
+    """
     old = servings_in(stated)
     shares = _SHARING | {name: stated[name] for name in stated.keys() & {"share_machines"}}
     for place in reversed(range(1, len(old))):
         stated = without_workload(stated, place)
     common = {**(_taken_from(old[0], _OF_THE_RESERVATION) if old else {}), **defaults}
-    table = {"serving": [{**common, **each} for each in workloads]}
+    table: Stated = {"serving": [{**common, **each} for each in workloads]}
+    if encoding:
+        table["encoding"] = {**stated.get("encoding", {}), **encoding}
     return with_examples(stated, ["serving"]) | table | (shares if len(workloads) > 1 else {})
 
 
-def use_table(draft: Draft, workloads: Sequence[Workload], defaults: Workload) -> None:
+def use_table(draft: Draft, workloads: Sequence[Workload], defaults: Workload, encoding: Mapping[str, Any]) -> None:
     """Makes an uploaded table the deal's serving workloads, in one step that can be undone."""
     replaced = "" if draft.is_example("serving") else "The table replaced the serving workloads."
-    draft.restate(with_table(draft.stated, workloads, defaults), replaced)
+    draft.restate(with_table(draft.stated, workloads, defaults, encoding), replaced)
 
 
 def of_every_use(draft: Draft, name: str) -> str | None:

@@ -91,7 +91,7 @@ def test_the_last_row_stays():
 def test_an_upload_replaces_serving_alone_and_is_one_step_to_undo():
     draft = opened(host=HOST, customer="Northbank")
     before, rows = draft.stated, [{"name": f"Use {n}", "model": SMALL, "staff": 100} for n in range(12)]
-    use_table(draft, rows, {"chip": "h200"})
+    use_table(draft, rows, {"chip": "h200"}, {})
     assert draft.stated["serving"] == [row | {"chip": "h200"} for row in rows]
     assert draft.stated["customer"] == "Northbank"
     assert draft.sized("serving").order.gpus == 1

@@ -2,6 +2,7 @@
 
 import pytest
 
+import nodehour
 from nodehour import InputError
 from nodehour.catalog import builtin_catalog
 from nodehour.catalog.grid import Choices
@@ -165,13 +166,49 @@ def test_names_are_made_to_fit_and_a_hundred_rows_are_the_most():
         read("\n".join(["Name,Users,Model", *rows, rows[0]]))
 
 
-def test_rows_for_encoding_are_left_out_by_name_and_stop_nothing():
-    table = read(
-        "Use case,Type,Requests per day,Model\nMinutes,Transcription summaries,900,Llama 3.3 70B\n"
-        "Index,,5000,BAAI/bge-large-en-v1.5\nCalls,Speech to text,300,\nSafety,,900,Llama Guard 3 8B"
+def beside_chat(*rows):
+    heading = "Use case,Type,Peak QPS,Documents per night,Hours of audio per day,Input tokens,Hours,Model"
+    return read("\n".join([heading, "Minutes,Transcription summaries,2,,,,,Llama 3.1 8B", *rows]))
+
+
+def test_rows_for_encoding_become_its_models():
+    table = beside_chat(
+        "Search,,4,,,50,,BAAI/bge-large-en-v1.5",
+        "Index,Embedding,,28800,,500,22:00-06:00,BGE large",
+        "Order,Reranking,2,,,,,0.6B",
+        "Safety,,,,,,,Llama Guard 3 8B",
+        "Calls,Speech to text,,,300,,09:00-15:00,",
     )
     assert [each["name"] for each in table.workloads()] == ["Minutes"]
-    assert any(note.startswith("Rows 3, 4, 5: left out, since an embedder") for note in table.notes)
+    assert table.encoding == {
+        "embedder": {"model": "BAAI/bge-large-en-v1.5", "items_per_s": 5, "tokens": 140},
+        "reranker": {"parameters": 6e8, "items_per_s": 100},
+        "guard": {"model": "meta-llama/Llama-Guard-3-8B"},
+        "speech": {"model": "openai/whisper-large-v3", "audio_hours_per_day": 300, "within_hours": 6},
+    }
+    assert "Row 7: the speech model, openai/whisper-large-v3 (assumed), for 300 audio hours per day." in table.notes
+    assert nodehour.size({"serving": table.workloads(), "encoding": table.encoding}).sheets["encoding"].gpus
+
+
+@pytest.mark.parametrize(
+    ("row", "why"),
+    [
+        ("Calls,Speech to text,3,,,,,", "audio hours per day"),
+        ("Order,Reranker,3,,,,,Acme Rank 2", "not in the catalogue"),
+        ("Mail,,3,,,,,all-MiniLM-L6-v2", "an earlier row names another"),
+        ("Mail,,,,,,,bge-large-en-v1.5", "both state a demand"),
+    ],
+)
+def test_a_row_for_encoding_that_gives_too_little_is_named_and_stops_nothing(row, why):
+    table = beside_chat("Search,,4,,,,,bge-large-en-v1.5", row)
+    assert table.encoding == {"embedder": {"model": "BAAI/bge-large-en-v1.5", "items_per_s": 4}}
+    assert any(note.startswith("Row 4: left out") and why in note for note in table.notes)
+
+
+@pytest.mark.parametrize("hours", ["lots", "-3"])
+def test_bad_audio_hours_name_their_cell(hours):
+    with pytest.raises(InputError, match=r"row 3.*Hours of audio per day"):
+        beside_chat(f"Calls,ASR,,,{hours},,,")
 
 
 def test_a_row_with_no_demand_adds_no_gpus():

@@ -22,6 +22,7 @@ class UseColumns(FreelyHeaded):
     users_at_once: int = Field(0, title="Users at once")
     requests_per_s: float = Field(0, title="Peak requests per second")
     documents_per_night: int = Field(0, title="Documents per night")
+    audio_hours_per_day: float = Field(0, title="Audio hours per day")
     prompt_tokens: int = Field(0, title="Prompt tokens")
     output_tokens: int = Field(0, title="Output tokens")
     longest_context_tokens: int = Field(0, title="Longest request")
@@ -78,6 +79,8 @@ _RULES = (
     _Rule(("k|m|000s?|thousands?|millions?",), doubt="since its heading scales its figures, and cells are read as is"),
     _Rule(("tpot|itl|per token|inter token",), doubt="since speed is read in tokens per second"),
     _Rule(("words|pages|characters|chars",), doubt="since lengths are read only in tokens"),
+    _Rule(("audio|speech|recordings?", "hours|hrs", _DAY), "audio_hours_per_day"),
+    _Rule(("audio|recordings?", "hours|hrs|minutes|mins?"), doubt="since audio is read in hours per day"),
     _Rule(("ttft|first token",), "first_token_s"),
     _Rule((_SPEED, _PERSON), "user_tokens_per_s"),
     _Rule((_SPEED, "speed"), "user_tokens_per_s"),

@@ -14,7 +14,6 @@ from nodehour.text import units
 _MAKER = re.compile(r"^(?:meta|google|openai|microsoft|alibaba|ibm|nvidia)(?:'s)? ")
 _WITH_WEIGHTS = re.compile(r"(.+?)[ ,(-]+(bf16|fp8|int8|int4|nvfp4|mxfp4)\)?")
 _SIZE_ALONE = re.compile(r"(?:any |an? |~ ?)?(\d+(?:\.\d+)? ?(?:b|t|bn|billion))(?:[ -](?:class|model|parameters?))*")
-_OF_ENCODING = re.compile(r"embedd(?:er|ing)|re-?rank|guard|speech.to.text|transcription|whisper|\b(?:asr|stt|bge)\b")
 _MOST_NAMED = 5
 
 
@@ -33,12 +32,12 @@ def near_models(written: str, catalog: Catalog) -> list[str]:
     return [id for id in catalog.models if wanted and wanted <= set(_words(name_in_words(id)))]
 
 
-def is_for_encoding(written: str, kind: str, catalog: Catalog) -> bool:
-    """Returns whether a row's model and kind are those of an embedder, a reranker, a guard or speech-to-text."""
-    if found := model_inputs(written, catalog):
-        return found.get("model", "").lower() in encoder_models()
-    names = {_words(name) for id in encoder_models() for name in (id, id.rpartition("/")[2])}
-    return _words(written) in names or bool(_OF_ENCODING.search(f"{kind} {written}".lower()))
+def encoder_named(written: str) -> dict[str, Any] | None:
+    """Returns `model` if the cell names just one of the usual encoders, in full or without its maker and version."""
+    wanted, names = _words(written), {row.id: _words(row.id.rpartition("/")[2]) for row in encoder_models().values()}
+    ids = [id for id, words in names.items() if wanted in (words, _words(id))]
+    ids = ids or [id for id, words in names.items() if len(wanted) > 1 and wanted == words[: len(wanted)]]
+    return {"model": ids[0]} if len(ids) == 1 else None
 
 
 def why_no_model(written: str, catalog: Catalog) -> str:

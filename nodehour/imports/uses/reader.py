@@ -6,27 +6,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nodehour.catalog import Catalog
 from nodehour.catalog.columns import Column, Survey, check_unread_columns
 from nodehour.catalog.grid import Choices
 from nodehour.catalog.table import Record, Table, open_table, survey_table, take_each
-from nodehour.errors import InputError
+from nodehour.errors import InputError, quoted
 from nodehour.imports.uses.demand import DEMAND_COLUMNS, Workload
+from nodehour.imports.uses.encoders import LeftOutError, task_of, with_encoder
 from nodehour.imports.uses.headings import TITLES, UseColumns
-from nodehour.imports.uses.models import is_for_encoding, model_inputs, why_no_model
-from nodehour.imports.uses.phrases import with_heading
+from nodehour.imports.uses.models import model_inputs, why_no_model
+from nodehour.imports.uses.phrases import read_figure, with_heading
 from nodehour.imports.uses.rows import choice_in, is_filled, with_cells
+from nodehour.scenario.encoding import Task
 from nodehour.scenario.servings import MAX_NAME, MAX_WORKLOADS, RESERVED_NAMES
+from nodehour.text.numerals import Mark
 from nodehour.text.spreadsheet import csv_bytes
 
 _TOTAL = re.compile(r"(?i)^\W*(?:grand |sub.?)?totals?\b|\btotals?\W*$")
 _ROWS_NAMED = 8
-_NOT_A_LANGUAGE_MODEL = (
-    "left out, since an embedder, reranker, guard or speech model is sized by throughput. Add it beneath the table, "
-    "or under encoding in a scenario"
-)
+_AUDIO = "audio_hours_per_day"
 _TEMPLATE_COLUMNS = "name preset people requests_per_person documents_per_night prompt_tokens output_tokens hours"
 _TEMPLATE_ROWS = (
     ("Staff assistant", "Chat", 2_000, 10, None, 2_500, 350, "09:00-17:00", "Llama 3.3 70B", "<1 s, 20 tokens/s"),
@@ -45,6 +45,7 @@ class UsesTable(NamedTuple):
     uses: Sequence[Use]
     columns: Sequence[Column]
     notes: Sequence[str]  # on all that was changed, assumed or passed over
+    encoding: Mapping[str, Any]  # as a scenario states it; empty where no row is for it
 
     @property
     def models_to_choose(self) -> list[str]:
@@ -77,11 +78,12 @@ def read_uses(content: bytes, name: str, choices: Choices, catalog: Catalog) -> 
     check_unread_columns(table.grid, table.survey.columns)
     reading = _Reading(table, catalog)
     records = list(filter(reading.is_a_use, table.records))
-    if not 0 < len(records) <= MAX_WORKLOADS:
-        each = ", each with people, requests or documents" * (not records)
-        raise InputError(table.grid.name, f"it has {len(records):,} uses; accepted: 1 to {MAX_WORKLOADS}{each}")
+    uses = sum(not reading.task_of(each) for each in records)
+    if not 0 < uses <= MAX_WORKLOADS:
+        each = " of a language model, each with people, requests or documents" * (not uses)
+        raise InputError(table.grid.name, f"it has {uses:,} uses; accepted: 1 to {MAX_WORKLOADS}{each}")
     take_each(records, reading.take)
-    return UsesTable(reading.uses, table.survey.columns, reading.notes())
+    return UsesTable(reading.uses, table.survey.columns, reading.notes(), reading.encoding)
 
 
 @dataclass
@@ -89,6 +91,7 @@ class _Reading:
     table: Table[UseColumns]
     catalog: Catalog
     uses: list[Use] = field(default_factory=list)
+    encoding: dict[str, Any] = field(default_factory=dict)
     rows_by_note: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def notes(self) -> list[str]:
@@ -109,16 +112,28 @@ class _Reading:
             self._note(record, "passed over as a total")
         elif not (others if name else re.search(r"\d", others)):
             self._note(record, "passed over, with no figure to size")
-        elif is_for_encoding(cells.get("model", ""), cells.get("preset", ""), self.catalog):
-            self._note(record, _NOT_A_LANGUAGE_MODEL)
-        elif not _demands_in(cells):
+        elif not (_demands_in(cells) or self.task_of(record)):
             self._note(record, "left out until it has people, requests or documents to size")
         else:
             return True
         return False
 
+    def task_of(self, record: Record) -> Task | None:
+        cells = _filled(record)
+        kind = cells.get("preset") or ("" if "model" in cells or _AUDIO not in cells else "transcription")
+        return task_of(cells.get("model", ""), kind, self.catalog)
+
+    @property
+    def _mark(self) -> Mark | None:
+        return self.table.notation.decimal_mark or (None if self.table.grid.delimiter == ";" else ".")
+
     def take(self, record: Record) -> None:
         table, cells = self.table, _filled(record)
+        if task := self.task_of(record):
+            self._take_encoder(record, task, cells)
+            return
+        if cells.pop(_AUDIO, "0") != "0":
+            self._note(record, "its audio is not sized, since speech-to-text needs a row of its own")
         cells["name"] = self._free_name(record, cells.get("name", ""))
         for column in cells.keys() & {"target", "first_token_s"}:
             cells[column] = with_heading(cells[column], table.headings[column])
@@ -128,12 +143,29 @@ class _Reading:
         written, lacks_model = cells.get("model", ""), None
         if model_inputs(written, self.catalog) is None:
             lacks_model = table.error(record, "model", why_no_model(cells.pop("model", ""), self.catalog))
-        mark = table.notation.decimal_mark or (None if table.grid.delimiter == ";" else ".")
         try:
-            workload = with_cells({"name": cells["name"]}, self._with_one_demand(record, cells), self.catalog, mark)
+            cells = self._with_one_demand(record, cells)
+            workload = with_cells({"name": cells["name"]}, cells, self.catalog, self._mark)
         except InputError as error:
             raise table.error(record, error.field, error.problem) from None
         self.uses.append(Use(self._with_a_target(record, cells, workload), written, lacks_model))
+
+    def _take_encoder(self, record: Record, task: Task, cells: dict[str, str]) -> None:
+        read = {*(() if task == "speech" else (*DEMAND_COLUMNS, "prompt_tokens")), "hours", "chip", "redundancy"}
+        try:
+            audio_hours = read_figure(cells.get(_AUDIO, "0"), self._mark, is_count=False)
+        except ValueError as error:
+            raise self.table.error(record, _AUDIO, f"got {quoted(cells[_AUDIO])}; {error}") from None
+        try:
+            own = self._with_one_demand(record, {column: cells[column] for column in cells if column in read})
+            row, written = with_cells({}, own, self.catalog, self._mark), cells.get("model", "")
+            self.encoding, said = with_encoder(self.encoding, task, written, row, audio_hours, self.catalog)
+        except LeftOutError as lack:
+            said = f"left out, since {lack}"
+        except InputError as error:
+            column = error.field.rpartition(".")[2]
+            raise self.table.error(record, column if column in cells else "name", error.problem) from None
+        self._note(record, said)
 
     def _free_name(self, record: Record, written: str) -> str:
         if not written:

@@ -1,7 +1,8 @@
 """The upload of a table of uses, with a question for each model that it leaves open."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -20,8 +21,8 @@ from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.kit.review import TABLE_TYPES, reviewed, upload_box
 
-# It is given the rows, and the inputs for rows that leave them out.
-Take = Callable[[Sequence[Workload], Workload], None]
+# It is given the rows, the inputs for rows that leave them out, and the encoding.
+Take = Callable[[Sequence[Workload], Workload, Mapping[str, Any]], None]
 
 
 def uses_upload(catalog: Catalog, chip: str, take: Take) -> None:
@@ -47,7 +48,7 @@ def _review(catalog: Catalog, chip: str, take: Take, upload: UploadedFile, close
         markup.show_table([TITLES[column] for column in columns], cells, "tall numbers")
     if st.button(f"Size {units.count(len(table.uses), 'use')}", type="primary", disabled=not is_settled):
         with closing_dialog():
-            take(table.workloads(models), defaults)
+            take(table.workloads(models), defaults, table.encoding)
             close()
 
 

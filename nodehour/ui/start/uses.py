@@ -1,6 +1,7 @@
 """Starts a deal from a table of use cases, uploaded or to be typed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
@@ -29,9 +30,9 @@ def ask_for_uses() -> None:
         note(f"A row for each use: people, requests per day, lengths, hours, model and target.{replaces}")
     if is_typed:
         examples = read_uses(template(), "template", NO_CHOICES, catalog).workloads()
-        _open(examples, {"chip": chip}, "These three rows are examples. Type the buyer's over them.")
+        _open(examples, {"chip": chip}, {}, "These three rows are examples. Type the buyer's over them.")
 
 
-def _open(workloads: Sequence[Workload], defaults: Workload, remark: str = "") -> None:
-    stated = with_table(inherited_from(current_draft().stated), workloads, defaults)
+def _open(workloads: Sequence[Workload], defaults: Workload, encoding: Mapping[str, Any], remark: str = "") -> None:
+    stated = with_table(inherited_from(current_draft().stated), workloads, defaults, encoding)
     open_deal(read_scenario(stated), "serving", remark, {SERVING_VIEW: AS_TABLE})
