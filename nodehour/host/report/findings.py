@@ -63,9 +63,9 @@ def check_server(section: Section) -> None:
             "idle_gpus", "feasible", text, "A chip that comes as cards can be ordered singly." * (not group.takes_cards)
         )
     if server.withdrawn:
-        section.find("withdrawn", "feasible", f"{server.name} is reported to be no longer sold.")
+        section.find_of_server("withdrawn", "feasible", f"{server.name} is reported to be no longer sold.")
     if server.liquid_cooled:
-        section.find(
+        section.find_of_server(
             "liquid_cooling", "conditional", f"{server.name} is liquid-cooled.", "Confirm that the site can take it."
         )
 
@@ -211,12 +211,12 @@ def check_racking(section: Section) -> None:
     server, servers = group.server, group.servers
     if servers is None:
         text = f"No power is known for {named(group)} or its GPUs, so racks are not counted."
-        section.find("power_unknown", "conditional", text, "Describe the server, with its power.")
+        section.find_of_server("power_unknown", "conditional", text, "Describe the server, with its power.")
         return
     if servers.estimated:
         text = f"No published power is known for {named(group)}; {show(servers.kw, 'kW')} is an estimate from its GPUs."
         limited = host.stated("rack_kw")
-        section.find(
+        section.find_of_server(
             "power_estimated", "conditional" if limited else "feasible", text, "Confirm it with the vendor." * limited
         )
     if not within(servers.kw, host.rack_kw):
@@ -224,11 +224,11 @@ def check_racking(section: Section) -> None:
         text = f"One {server.name} draws {show(servers.kw, 'kW')}, {excess} more than a rack is given."
         fix = Fix(f"Provide {round_up(servers.kw):,} kW per rack.", {"host.rack_kw": round_up(servers.kw)})
         state: State = "insufficient" if "rack_power" in section.lacks else "conditional"
-        section.find("rack_power_short", state, text, "Provide more power per rack.", fix)
+        section.find_of_server("rack_power_short", state, text, "Provide more power per rack.", fix)
     if "rack_height" in section.lacks:
         text = f"{server.name} is {servers.rack_units}U, and a rack has {host.rack_units}U."
         fix = Fix(f"Provide racks of {servers.rack_units}U.", {"host.rack_units": servers.rack_units})
-        section.find("rack_too_low", "insufficient", text, "Provide taller racks.", fix)
+        section.find_of_server("rack_too_low", "insufficient", text, "Provide taller racks.", fix)
     if not server.rack_units and server.machines_per_system == 1:
         text = f"The height of {named(group)} is not known; it is given {servers.rack_units}U."
-        section.find("height_unknown", "feasible", text)
+        section.find_of_server("height_unknown", "feasible", text)

@@ -30,6 +30,7 @@ class Section:
     sheet: Worksheet
     group: MachineGroup
     is_alone: bool
+    said_of_servers: set[str]  # by any section of the sheet
 
     @cached_property
     def lacks(self) -> dict[Resource, Shortfall]:
@@ -53,6 +54,12 @@ class Section:
         code = self.group.request.stated.section + code
         whose = "" if self.is_alone else f"{self.group.title} machines"
         self.sheet.find(code, state, self.named(text), advice, *(fix._replace(whose=whose) for fix in candidates))
+
+    def find_of_server(self, code: str, state: State, text: str, advice: str = "", *candidates: Fix) -> None:
+        """Records what holds of the server whatever it runs, once however many groups have that server."""
+        if text not in self.said_of_servers:
+            self.said_of_servers.add(text)
+            self.sheet.find(self.group.request.stated.section + code, state, text, advice, *candidates)
 
     def ask(self, name: str, text: str) -> None:
         self.sheet.ask(f"{self.group.request.stated.path}.{name}", self.named(text))

@@ -83,4 +83,5 @@ def check_host(site: Site, bill: Callable[[], Bill], workloads: Mapping[Workload
 
 
 def _sections(sheet: Worksheet, site: Site) -> list[lines.Section]:
-    return [lines.Section(sheet, group, is_alone=len(site.groups) == 1) for group in site.groups]
+    said: set[str] = set()
+    return [lines.Section(sheet, group, is_alone=len(site.groups) == 1, said_of_servers=said) for group in site.groups]
