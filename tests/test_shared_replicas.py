@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from statistics import quantiles
 
 import pytest
 
@@ -16,6 +17,7 @@ from nodehour.scenario.dotted import with_changes
 from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.reports import Reports
 from nodehour.sizing.sized import work_out
+from tests.serving.simulation import simulate
 
 MODEL = {"model": "meta-llama/Llama-3.3-70B-Instruct", "chip": "h200", "weights": "fp8"}
 PRICING = {"rates": [{"chip": "h200", "per_gpu_hour": 3}], "api_per_million_in": 1, "api_per_million_out": 4}
@@ -219,3 +221,50 @@ def test_batch_work_with_a_spare_lends_to_larger_work_without_one():
         return work_out(deal([spared, batch | {"documents_per_night": 2_000}])).order.gpus
 
     assert gpus(1_000) == gpus(3_000) == 2
+
+
+def mixed(mix, **targets):
+    common = {"percentile": "p95", "first_token_s": 8, "user_tokens_per_s": 4, **targets}
+    return [
+        {"requests_per_s": rate, "prompt_tokens": prompt, "output_tokens": output, **common}
+        for (prompt, output), rate in mix.items()
+    ]
+
+
+@pytest.mark.parametrize("mix", [{(400, 20): 0.3, (8_000, 500): 0.3}, {(1_500, 30): 0.5, (4_000, 400): 1}])
+def test_each_use_has_the_speed_that_a_simulation_of_the_mixed_traffic_gives_it(mix):
+    uses = list(work_out(deal(mixed(mix))).workloads.values())
+    plan = uses[0].plan
+    rate = sum(mix.values()) / plan.working_replicas
+    _, token_s, kinds = simulate(plan.speed.replica, plan.speed.slots, 0.5, rate=rate, requests=2_500, mix=mix)
+    slowest = []
+    for use, kind in zip(uses, mix, strict=True):
+        assert use.share < 1
+        own = [each for each, its in zip(token_s, kinds, strict=True) if its == kind]
+        slowest.append(quantiles(own, n=20)[-1])
+        assert 0.6 < slowest[-1] / use.estimate.percentile_token_s.value < 1.15  # it errs on the slow side
+    assert max(slowest) > 1.3 * plan.estimate.percentile_token_s.value
+
+
+def test_short_replies_stay_apart_from_long_prompts_that_would_stall_them_past_their_target():
+    mix = {(400, 20): 0.3, (8_000, 500): 0.3}
+    sized = work_out(deal(mixed(mix)))
+    own = next(iter(sized.workloads.values()))
+    speed, of_all = (each.estimate.percentile_user_tokens_per_s.value for each in (own, own.plan))
+    assert speed < 0.7 * of_all
+    assert Reports(sized).summary().lines["serving_shared.user_tokens_per_s_at_percentile"].value == speed
+    assert len(work_out(deal(mixed(mix, user_tokens_per_s=1.2 * speed))).kept_apart) == 2
+
+
+def test_prompts_that_spread_more_than_one_workload_may_state_still_share():
+    short, long = work_out(deal(mixed({(100, 200): 0.5, (10_000, 200): 0.02}))).workloads.values()
+    assert short.runs_on is long.runs_on
+    inputs = short.runs_on.service.inputs
+    squares = inputs.requests_per_s * inputs.prompt_tokens**2 * (1 + inputs.prompt_spread**2)
+    assert squares >= 1.25 * (0.5 * 100**2 + 0.02 * 10_000**2)
+
+
+def test_what_holds_of_a_server_is_said_once_for_all_the_machines():
+    summary = nodehour.size(deal([SMALL] * 3, share=False, host={"rack_kw": 2}))
+    (short,) = (each for each in summary.sheets["host"].findings if each.code == "host.rack_power_short")
+    assert list(short.changes) == ["host.rack_kw"]

@@ -1,7 +1,7 @@
 """The traffic of several uses, as the inputs of one workload."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from nodehour.scenario.messages import validated
@@ -15,6 +15,7 @@ from nodehour.text.rounding import round_up
 
 OF_THE_ENGINE = {"engine", "techniques", "prefill_chip", "draft_tokens", "acceptance_length"}
 _OF_THE_RESERVATION = {"term", "start"}
+_MOST_SPREAD = 3  # that a workload may state
 LEAST_STRICT_FIRST: dict[str, Sequence[str]] = {
     "percentile": list(PERCENTILES),
     "confidence": ("expected", "cautious"),
@@ -78,21 +79,30 @@ def _load(demands: Sequence[UseDemand], allowance: float) -> dict[str, Any]:
     return {"requests_per_s": allowance * sum(each.requests_per_s for each in demands)}
 
 
-def _lengths(demands: Sequence[UseDemand]) -> dict[str, Any]:
+def _mean(demands: Sequence[UseDemand], figure: Callable[[Serving], float]) -> float:
     rate = sum(each.requests_per_s for each in demands)
+    return sum(each.requests_per_s * figure(each.inputs) for each in demands) / rate
 
-    def mean(figures: Sequence[float]) -> float:
-        return sum(each.requests_per_s * figure for each, figure in zip(demands, figures, strict=True)) / rate
 
-    every = [each.inputs for each in demands]
-    prompt, output = mean([each.prompt_tokens for each in every]), mean([each.output_tokens for each in every])
-    square = mean([each.prompt_tokens**2 * (1 + each.prompt_spread**2) for each in every])
+def _second_moment(demands: Sequence[UseDemand]) -> float:
+    """Returns the mean square of the prompts' lengths, over the square of their mean."""
+    square = _mean(demands, lambda use: use.prompt_tokens**2 * (1 + use.prompt_spread**2))
+    return square / _mean(demands, lambda use: use.prompt_tokens) ** 2
+
+
+def allowance_for_spread(demands: Sequence[UseDemand]) -> float:
+    """Returns the load that stands in for more spread than can be stated. Queues grow as rate × mean square."""
+    return max(1, _second_moment(demands) / (1 + _MOST_SPREAD**2))
+
+
+def _lengths(demands: Sequence[UseDemand]) -> dict[str, Any]:
+    prompt, output = _mean(demands, lambda use: use.prompt_tokens), _mean(demands, lambda use: use.output_tokens)
     context, longest = round_up(prompt) + round_up(output), max(length_limit(each.alone.plan) for each in demands)
     return {
         "prompt_tokens": round_up(prompt),
         "output_tokens": round_up(output),
         # Each use has a prefix of its own, so those count as hits and save no memory.
-        "cache_hit_rate": mean([each.cached_tokens for each in every]) / prompt,
-        "prompt_spread": round(math.sqrt(max(0, square / prompt**2 - 1)), 6),
+        "cache_hit_rate": _mean(demands, lambda use: use.cached_tokens) / prompt,
+        "prompt_spread": min(_MOST_SPREAD, round(math.sqrt(max(0, _second_moment(demands) - 1)), 6)),
         "longest_context_tokens": longest if longest > context else None,
     }

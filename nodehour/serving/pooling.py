@@ -1,4 +1,4 @@
-"""Several uses of one model on one set of replicas, with each one's share of them and its own first token."""
+"""Several uses of one model on one set of replicas, with each one's share of them and its own speeds."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -12,9 +12,18 @@ from nodehour.result.ranged import Ranged
 from nodehour.scenario.serving import Serving
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan
-from nodehour.serving.pooled_traffic import LEAST_STRICT_FIRST, OF_THE_ENGINE, UseDemand, as_one, rate_of
+from nodehour.serving.pooled_traffic import (
+    LEAST_STRICT_FIRST,
+    OF_THE_ENGINE,
+    UseDemand,
+    allowance_for_spread,
+    as_one,
+    rate_of,
+)
 from nodehour.serving.replica.capacity import Candidate
 from nodehour.serving.replica.speed import Estimate, Speed
+from nodehour.serving.replica.steady import MEAN_LENGTHS, Latency, OwnLengths
+from nodehour.serving.replica.targets import Targets
 from nodehour.serving.sites import deploy_at_sites
 from nodehour.text.rounding import within
 from nodehour.workload import GpuPool, Hosting, MonthlyTokens
@@ -93,11 +102,18 @@ class SharedUse(Deployment):
     def monthly_tokens(self) -> MonthlyTokens | None:
         return self.alone.monthly_tokens
 
-    @cached_property
+    @property
     def estimate(self) -> Estimate | None:
-        """The replicas' speed, with the time to read this use's own prompts in place of the mean one's."""
-        plan = self.runs_on.plan
-        assert plan and plan.estimate, "replicas are shared only where they work"
+        return self.estimates[0]
+
+    @cached_property
+    def estimates(self) -> list[Estimate]:
+        """Its speed at each site."""
+        return [self._estimate_on(each.plan) for each in self.at_each_site]
+
+    def _estimate_on(self, plan: ServingPlan | None) -> Estimate:
+        """Returns the replicas' speed, for requests of this use's own lengths in place of the mean ones."""
+        assert plan and plan.speed and plan.estimate, "replicas are shared only where they work"
         mean, own = _speeds(plan, plan)[1], _speeds(self.alone.plan, plan)[1]
         assert mean and own
         scale, own_s, percentile = mean.scale.first_token_s, own.replica.lone_prompt_s, mean.arrivals.percentile
@@ -110,7 +126,17 @@ class SharedUse(Deployment):
         # The longest prompts of a small use hardly show in the percentile of all the traffic.
         tail_s = (own.unscaled.lone_prompt_quantile_s(percentile) - own_s) * scale if percentile else 0
         at_percentile_s = shifted(plan.estimate.percentile_first_token_s, first_token_s.value + tail_s)
-        return plan.estimate._replace(first_token_s=first_token_s, percentile_first_token_s=at_percentile_s)
+        ours, all_uses = self.service.inputs, plan.service.inputs
+        lengths = OwnLengths(own_s / mean.replica.lone_prompt_s, ours.output_tokens / all_uses.output_tokens)
+        usual, seen = (plan.speed.unscaled.at(plan.estimate.others, each) for each in (MEAN_LENGTHS, lengths))
+        return plan.estimate._replace(
+            first_token_s=first_token_s,
+            percentile_first_token_s=at_percentile_s,
+            token_s=plan.estimate.token_s.times(seen.mean.token_s / usual.mean.token_s),
+            percentile_token_s=plan.estimate.percentile_token_s.times(
+                seen.at_percentile.token_s / usual.at_percentile.token_s
+            ),
+        )
 
     @property
     def at_each_site(self) -> tuple[Deployment, ...]:
@@ -129,11 +155,13 @@ class SharedUse(Deployment):
         return found.deployment if found else None
 
     @property
-    def starts_in_time(self) -> bool:
-        inputs, estimate = self.service.inputs, self.estimate
-        assert estimate
-        taken = estimate.first_token_s if inputs.percentile == "mean" else estimate.percentile_first_token_s
-        return within(taken.value, inputs.first_token_s or math.inf)
+    def meets_own_targets(self) -> bool:
+        inputs = self.service.inputs
+        times = (
+            Latency(each.first_token_s.value, each.token_s.value) if inputs.percentile == "mean" else each.at_percentile
+            for each in self.estimates
+        )
+        return all(map(Targets.of(inputs).are_met_by, times))
 
 
 def as_fields(use: Deployment, plan: ServingPlan | None) -> dict[str, Any]:
@@ -165,18 +193,20 @@ def shared_replicas(uses: Sequence[Deployment], catalog: Catalog, hosting: Hosti
     user_tokens_per_s = max(each.service.inputs.user_tokens_per_s or 0 for each in uses)
     demands = tuple(UseDemand(each, rate_of(each, user_tokens_per_s)) for each in uses)
     try:
-        found = _sized(demands, 1, catalog, hosting)
+        found = _sized(demands, allowance_for_spread(demands), catalog, hosting)
         # More load may choose another shape, on which the means understate more.
         while found and (allowance := _understated(found)) > _WORTH_ALLOWING_FOR * found.allowance:
-            found = _sized(demands, allowance, catalog, hosting) if allowance <= _MOST_ALLOWANCE else None
-    except InputError:  # their sum, or the spread of their prompts, is past what can be sized
+            found = _sized(demands, allowance, catalog, hosting)
+    except InputError:  # their sum is past what can be sized
         return None
-    return found if found and _holds_users(found) and all(each.starts_in_time for each in found.uses) else None
+    return found if found and _holds_users(found) and all(each.meets_own_targets for each in found.uses) else None
 
 
 def _sized(
     demands: tuple[UseDemand, ...], allowance: float, catalog: Catalog, hosting: Hosting
 ) -> SharedReplicas | None:
+    if allowance > _MOST_ALLOWANCE:
+        return None
     deployment = deploy_at_sites(as_one(demands, allowance), catalog, hosting)
     plan = deployment.plan
     if not (plan and plan.meets_targets) or deployment.shortfalls:

@@ -1,6 +1,6 @@
 """The order in which batch workloads take the idle replicas of the uses that they can share with."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
 from nodehour.catalog import Catalog
@@ -38,7 +38,7 @@ def scheduled_batches(
         return cache.result(("rest of batch", id), work, equal=documents, same=[alone])
 
     def schedule(uses: Mapping[WorkloadId, Deployment]) -> dict[WorkloadId, Deployment]:
-        lenders, found = _lenders(uses, site), {}
+        lenders, found = _lenders(uses, site, cache), {}
         for id in sorted((id for id in uses if uses[id].is_batch_work), key=lambda id: _urgency(uses[id])):
             found[id], lent = scheduled(uses[id], lenders, partial(for_fewer, id, uses[id]))
             lenders += filter(None, [lent])
@@ -64,17 +64,27 @@ def why_none_is_borrowed(workloads: Mapping[WorkloadId, SizedWorkload]) -> dict[
     }
 
 
-def _lenders(uses: Mapping[WorkloadId, Deployment], site: str) -> list[Lender]:
+def _lenders(uses: Mapping[WorkloadId, Deployment], site: str, cache: SizingCache) -> list[Lender]:
     """Returns the replicas that work and read their own prompts at that site."""
-    interactive = [each for each in uses.values() if not (each.is_batch_work or each.shortfalls)]
+    on_replicas: dict[int, list[WorkloadId]] = {}
+    for key, use in uses.items():
+        if not (use.is_batch_work or use.shortfalls):
+            on_replicas.setdefault(id(use.runs_on), []).append(key)
+
+    def lenders_of(sharing: Sequence[Deployment]) -> list[Lender]:
+        return [
+            lender_of(pool, there.plan, sharing)
+            for first in sharing
+            if first.pools
+            for pool, there in zip((pool for pool in first.pools if not pool.name), first.at_each_site, strict=True)
+            if pool.site in ("", site) and there.plan and not there.plan.choice.prefill
+        ]
+
     lenders = []
-    for first in (each for each in interactive if each.pools):
-        main_pools = (pool for pool in first.pools if not pool.name)
-        sharing = [use for use in interactive if use.runs_on is first.runs_on]
-        for pool, there in zip(main_pools, first.at_each_site, strict=True):
-            if pool.site in ("", site) and there.plan and not there.plan.choice.prefill:
-                lenders.append(lender_of(pool, there.plan, sharing))
-    return lenders
+    for ids in on_replicas.values():
+        sharing = [uses[each] for each in ids]
+        lenders += cache.result(("lenders", ids[0]), partial(lenders_of, sharing), equal=site, same=sharing)
+    return [each._replace(free=list(each.free)) for each in lenders]  # since batch work takes their time
 
 
 def _urgency(work: Deployment) -> tuple[bool, int, bool, float]:

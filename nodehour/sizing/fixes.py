@@ -1,5 +1,6 @@
 """The search among a finding's candidate fixes, so that the one that is offered leaves nothing insufficient."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -9,6 +10,8 @@ from nodehour.errors import InputError
 from nodehour.result.summary import STATES, Finding, Fix, Sheet
 from nodehour.scenario import Scenario, read_scenario
 from nodehour.scenario.dotted import value_at, with_changes
+from nodehour.scenario.messages import validated
+from nodehour.scenario.serving import Serving
 from nodehour.sizing.sized import Part
 from nodehour.workload import workloads_of
 
@@ -26,7 +29,7 @@ class Trial(Protocol):
 
 
 class _Trial(NamedTuple):
-    stated: Mapping[str, Any]
+    scenario: Scenario
     first_short: Part | None
     findings: Callable[[Part], Sequence[Finding]]
 
@@ -148,9 +151,9 @@ class Fixes:
             try:
                 scenario = self._scenario
                 for step in chain:
-                    scenario = read_scenario(with_changes(scenario.as_stated(), step.changes))
+                    scenario = _changed(scenario, step.changes)
                 outcome = self._size_trial(scenario, " ".join(chain[-1].changes if chain else ()))
-                self._trials[key] = _Trial(scenario.as_stated(), outcome.first_short, cache(outcome.findings))
+                self._trials[key] = _Trial(scenario, outcome.first_short, cache(outcome.findings))
             except InputError:
                 self._trials[key] = None
         return self._trials[key]
@@ -159,10 +162,9 @@ class Fixes:
         """Returns one fix for the chain. Its values come from the trial, so they are as an export writes them."""
         fields = dict.fromkeys(field for step in chain for field in step.changes)
         outermost = (field for field in fields if not any(field.startswith(f"{other}.") for other in fields))
+        stated = trial.scenario.as_stated()
         changes = {
-            field: value
-            for field in outermost
-            if (value := value_at(trial.stated, field)) != value_at(self._stated, field)
+            field: value for field in outermost if (value := value_at(stated, field)) != value_at(self._stated, field)
         }
         sentences = []
         for place, step in enumerate(chain):
@@ -170,6 +172,17 @@ class Fixes:
                 sentences.append(step.text if step.whose == subject else f"{step.whose}: {step.text}")
                 subject = step.whose
         return Fix(" ".join(sentences), changes)
+
+
+def _changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
+    """Returns the changed scenario. Uses that are not named are not read again, since each may have a fix to try."""
+    stated = with_changes(scenario.as_stated(), changes)
+    if len(scenario.servings) < 2 or not all(re.match(r"serving\.\d+\.(?!name|chip)", field) for field in changes):
+        return read_scenario(stated)
+    servings = list(scenario.servings)
+    for place in {int(field.split(".")[1]) for field in changes}:
+        servings[place] = validated(Serving, stated["serving"][place])
+    return scenario.model_copy(update={"serving": tuple(servings), "sent": None})
 
 
 def _replaces(later: Fix, earlier: Fix) -> bool:

@@ -8,15 +8,19 @@ from itertools import count
 STEP_TOKENS = 8_192
 
 
-def simulate(replica, slots, spread, *, rate=None, users=None, requests=4_000, seed=1):
-    """Each request's first-token time and time per output token, once the opening fifth of the run is over."""
+def simulate(replica, slots, spread, *, rate=None, users=None, requests=4_000, seed=1, mix=None):
+    """Each request's first-token time and time per output token, once the opening fifth of the run is over.
+
+    `mix` gives the rate of each kind of request, by its prompt and output. Then each request's kind comes back too.
+    """
     chance, output, sigma = random.Random(seed), int(replica.work.output_tokens), math.sqrt(math.log1p(spread**2))
     waiting, reading, ending, times = deque(), deque(), {}, []
     now = running = 0
 
     def request(arrival, tokens):
-        prompt = max(1, replica.work.prompt_tokens * chance.lognormvariate(-(sigma**2) / 2, sigma))
-        return {"arrival": arrival, "unread": prompt, "tokens": tokens}
+        kind = chance.choices(list(mix), mix.values())[0] if mix else (replica.work.prompt_tokens, tokens)
+        prompt = max(1, kind[0] * chance.lognormvariate(-(sigma**2) / 2, sigma))
+        return {"arrival": arrival, "unread": prompt, "tokens": kind[1], "kind": kind}
 
     # Users' replies differ in length, or they would move in step for ever.
     waiting.extend(request(0, chance.randint(1, output)) for _ in range(users or 0))
@@ -43,7 +47,7 @@ def simulate(replica, slots, spread, *, rate=None, users=None, requests=4_000, s
             token_s = (now - done["first"]) / done["tokens"]
             # The API adds its own time, and a busy engine has already planned half a step ahead.
             latency_s = replica.constants.api_ms / 1e3 + done["found_busy"] * token_s / 2
-            times.append((done["first"] - done["arrival"] + latency_s, token_s))
+            times.append((done["first"] - done["arrival"] + latency_s, token_s, *[done["kind"]] * bool(mix)))
             if users:
                 waiting.append(request(now, chance.randint(output // 2, output + output // 2)))
         for started in read:

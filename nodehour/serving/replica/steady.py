@@ -51,6 +51,16 @@ class EarlierWait(NamedTuple):
 NO_WAIT = EarlierWait()
 
 
+class OwnLengths(NamedTuple):
+    """These are the lengths of some of the requests, over the means of them all."""
+
+    prompt: float = 1
+    reply: float = 1
+
+
+MEAN_LENGTHS = OwnLengths()
+
+
 class Delay(NamedTuple):
     mean_s: float
     variance: float
@@ -93,8 +103,11 @@ class SteadyReplica:
         self._third_moment = self._second_moment * varying**2  # of a prompt's time, if lengths are lognormal
         self.most_requests_per_s = self.rate_at(slots) if arrivals.is_rate else math.inf
 
-    def at(self, others: float) -> SteadyState:
-        """Returns the steady state. A rate needs `others` between zero and the slots; users at once each get a slot."""
+    def at(self, others: float, own: OwnLengths = MEAN_LENGTHS) -> SteadyState:
+        """Returns the steady state. A rate needs `others` between zero and the slots; users at once each get a slot.
+
+        The time per token is that of requests with their `own` lengths. A short reply averages over fewer stalls.
+        """
         constants, own_s, percentile = self.replica.constants, self.replica.lone_prompt_s, self.arrivals.percentile
         token_s, on_a_stage = self._even_token_s(others), others / self._stages
         prefill_share = min(1 - _NEARLY_NONE, max(0, 1 - self.decode_step_s(others) / token_s))
@@ -102,13 +115,14 @@ class SteadyReplica:
         api_s = constants.api_ms * _MILLISECOND + self.earlier.mean_s
         if self.arrivals.is_rate:
             rate, queue = others / (self._output * token_s), self._open_queue(prefill_share, stall_s)
-            token = self._token_among_bursts(others, token_s, prefill_share, stall_s + queue.mean_s)
+            reading_s = own.prompt * stall_s + queue.mean_s
+            token = self._token_among_bursts(others, token_s, prefill_share, reading_s, own.reply)
             slots = self._slot_queue(rate, rate * (stall_s + queue.mean_s + self._output * token.mean_s))
         else:
             rate = (1 + others) / (api_s + own_s + self._output * token_s)
             queue, slots = self._closed_queue(on_a_stage, stall_s), _SlotQueue(0, 0)
             stalls = prefill_share * (self._second_moment - prefill_share) * token_s * stall_s / self._output
-            token = Delay(token_s, stalls)
+            token = Delay(token_s, stalls / own.reply)
         turn_s = self._tokens_waited * token.mean_s * on_a_stage / (1 + on_a_stage)
         mean = Latency(api_s + turn_s + own_s + queue.mean_s + slots.mean_s, token.mean_s)
         if percentile is None:
@@ -164,7 +178,9 @@ class SteadyReplica:
         wait_s = min(found, on_a_stage) * stall_s
         return Delay(wait_s, wait_s**2 + (wait_s + min(1, per_step) * stall_s) * stall_s * self._second_moment)
 
-    def _token_among_bursts(self, others: float, token_s: float, prefill_share: float, reading_s: float) -> Delay:
+    def _token_among_bursts(
+        self, others: float, token_s: float, prefill_share: float, reading_s: float, reply: float
+    ) -> Delay:
         """Returns the time per token where arrivals bunch by chance.
 
         The prompts that arrive while a request's own is waiting or being read then stall its reply. Every stall and
@@ -173,8 +189,9 @@ class SteadyReplica:
         growth = math.log(self._even_token_s(_NUDGE * others) / token_s, _NUDGE)
         growth = min(1 - _NEARLY_NONE, max(prefill_share, growth))
         batch_share = growth - prefill_share
-        followers_s = prefill_share * reading_s / self._output / (1 - growth)
-        swing = prefill_share**2 * self._second_moment + batch_share * (prefill_share + _OVERLAP * batch_share)
+        followers_s = prefill_share * reading_s / self._output * (1 / reply + growth / (1 - growth))
+        stalls = prefill_share**2 * self._second_moment / reply
+        swing = stalls + batch_share * (prefill_share + _OVERLAP * batch_share)
         mean_s = token_s + followers_s
         return Delay(
             mean_s, mean_s * token_s * swing * self._stages / others / (1 - growth) ** _FEEDBACK + followers_s**2

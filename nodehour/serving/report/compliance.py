@@ -106,7 +106,7 @@ def _estimates(use: Deployment, plans: Sequence[ServingPlan]) -> list[Estimate]:
     for plan in plans:
         if not (plan.works and plan.estimate and within(plan.load_per_replica, plan.estimate.load)):
             return []
-    own = [use.estimate] if isinstance(use, SharedUse) else [plan.estimate for plan in plans]
+    own = use.estimates if isinstance(use, SharedUse) else [plan.estimate for plan in plans]
     return list(filter(None, own))
 
 

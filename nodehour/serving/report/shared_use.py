@@ -6,7 +6,6 @@ from nodehour.result.rules import Chapter
 from nodehour.result.summary import Sheet
 from nodehour.result.worksheet import Worksheet
 from nodehour.serving.pooling import SharedReplicas, SharedUse
-from nodehour.serving.report import speed_lines
 from nodehour.serving.report.answer import demand_served, gpus_in_words
 from nodehour.serving.report.own_inputs import laid_over, own_inputs
 from nodehour.serving.report.sites import GPUS as SITED_GPUS
@@ -17,7 +16,7 @@ SHARED = Chapter(
     "Shared replicas",
     "Uses of one model, precision, engine, chip and term run on one set of replicas. Their rates add, their lengths "
     "are weighted by rate, and the strictest target and the longest request hold. A use stays apart where sharing "
-    "would take more GPUs, or where its own first token would be late.",
+    "would take more GPUs, or where it would miss its own target.",
 )
 _RATE = SHARED.rule(
     "requests_per_s",
@@ -43,13 +42,23 @@ _FIRST_TOKEN = SHARED.rule(
 _FIRST_TOKEN_AT_PERCENTILE = SHARED.rule(
     "first_token_at_percentile_s", "First token, this use, at the percentile", "s", _FIRST_TOKEN.template
 )
+_SPEED = SHARED.rule(
+    "user_tokens_per_s",
+    "Tokens/s per user, this use",
+    "tokens/s",
+    "{mean:the mean over the uses} × {ratio:the ratio with its own lengths in place of the mean ones}",
+    note="One long prompt can stall most of a short reply, and more prompts queue up behind a long one.",
+)
+_SPEED_AT_PERCENTILE = SHARED.rule(
+    "user_tokens_per_s_at_percentile", "Tokens/s per user, this use, at the percentile", "tokens/s", _SPEED.template
+)
 _ALL_RATES = SHARED.rule(
     "all_requests_per_s",
     "Requests per second, all uses",
     "",
     "{rates:the sum of the rates} × {allowance:allowance for unlike lengths}",
     note="The allowance is the uses' own GPU time over that of as many mean requests, where that is over 1.02. It "
-    "rises until the uses take no fewer GPUs than the largest does alone.",
+    "rises until the uses take no fewer GPUs than the largest does alone, and stands in for a prompt spread over 3.",
 )
 _ALL_USERS = SHARED.rule(
     "all_users", "Users at once, all uses", "users", "ceil({users:the sum of the users} × {allowance})"
@@ -88,20 +97,21 @@ def shared_use_sheet(use: SharedUse, of_replicas: Sheet) -> Sheet:
     sheet.add(_SHARE, use.share, rate=rate, seconds=seconds, total=replicas.total_gpu_time)
     sheet.add(_GPUS, use.share * gpus, share=use.share, gpus=gpus)
     first_tokens = [(_FIRST_TOKEN, estimate.first_token_s, plan.estimate.first_token_s)]
-    speed = speed_lines.USER_RATE
+    speeds = [(_SPEED, estimate.user_tokens_per_s, plan.estimate.user_tokens_per_s)]
     if (percentile := plan.service.inputs.percentile) != "mean":
         named = _FIRST_TOKEN_AT_PERCENTILE._replace(label=f"{_FIRST_TOKEN.label}, {percentile}")
         first_tokens.append((named, estimate.percentile_first_token_s, plan.estimate.percentile_first_token_s))
-        speed = speed_lines.PERCENTILE_USER_RATE
-    for rule, own, mean in first_tokens:
+        named = _SPEED_AT_PERCENTILE._replace(label=f"{_SPEED.label}, {percentile}")
+        speeds.append((named, estimate.percentile_user_tokens_per_s, plan.estimate.percentile_user_tokens_per_s))
+    generates = use.service.model.architecture.generates
+    for rule, own, mean in first_tokens + speeds * generates:
         sheet.predict(rule, *own, mean=mean.value, ratio=own.value / mean.value)
     sheet.comparisons.append(
         f"Apart, these {len(replicas.demands):,} uses take {units.count(replicas.gpus_apart, 'GPU')}. The plan, its "
         "charts and its commands are for all of them together."
     )
-    generates = use.service.model.architecture.generates
     all_gpus = SITED_GPUS.key if len(use.at_each_site) > 1 else "serving_plan.gpus"
-    headline = (all_gpus, _SHARE.key, first_tokens[-1][0].key, *[speed.key] * generates)
+    headline = (all_gpus, _SHARE.key, first_tokens[-1][0].key, *[speeds[-1][0].key] * generates)
     own_sheet = sheet.finish(_answer(use), gpus=use.gpus, headline=(), left_out=of_replicas.left_out)
     return replace(laid_over(own_sheet, of_replicas, is_repeat=bool(use.place)), headline=headline)
 
