@@ -8,7 +8,7 @@ from nodehour.text import units
 from nodehour.training.report.cluster_rules import BATCH, SEARCHED
 from nodehour.training.report.cluster_view import cluster_view
 from nodehour.ui.cluster import panels
-from nodehour.ui.kit import answer, widgets
+from nodehour.ui.kit import answer, folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.markup import note
@@ -70,14 +70,14 @@ with left:
     if not sheet.stages:
         work_and_window()
     fixed_out_of_sight(f"training.layout.{name}" for name in ("tp", "pp", "ep", "cp"))
-    widgets.section("Parallelism, batch and memory", layout_and_memory)
-    widgets.section(
+    folds.section("Parallelism, batch and memory", layout_and_memory)
+    folds.section(
         "Network and racks", lambda: site("network_gbps", "oversubscription", "servers_per_rack", "racks_per_pod")
     )
     failures = ("stops_per_1000_node_days", "restart_minutes", "repair_hours", "write_gb_per_s", "checkpoint_minutes")
-    widgets.section("Failures", lambda: site(*failures))
+    folds.section("Failures", lambda: site(*failures))
     if not sheet.stages:
-        widgets.section("Reproduce a published run", panels.preset_picker)
+        folds.section("Reproduce a published run", panels.preset_picker)
 
 with right:
     panels.beside_published(sheet)
@@ -89,7 +89,7 @@ with right:
         "Failures": panels.failures,
     }
     if draft.value("training.has_model"):
-        widgets.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in topics.items()})
+        folds.tabs("cluster topic", {title: partial(panel, sheet) for title, panel in topics.items()})
     else:
         note("Layouts, traffic and failures follow from a model. Pick one, or see the Host page for racks and power.")
     answer.questions_and_working(sheet)

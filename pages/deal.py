@@ -13,7 +13,7 @@ from nodehour.ui.deal.prices import price_inputs
 from nodehour.ui.deal.spending import spending_panel
 from nodehour.ui.deal.total_cost import total_cost_panel
 from nodehour.ui.deal.workload import main_inputs, workload_picker
-from nodehour.ui.kit import answer, widgets
+from nodehour.ui.kit import answer, folds
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.offers import offer
 from nodehour.ui.shell.frame import sizing_page
@@ -45,5 +45,5 @@ with right:
     }
     if explored.prices.inputs.budget:
         topics[TAB] = partial(spending_panel, explored, workload)
-    widgets.tabs("deal topic", topics)
+    folds.tabs("deal topic", topics)
     answer.working(sheet)

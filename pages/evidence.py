@@ -9,7 +9,7 @@ from nodehour.ui.evidence.credits import credits
 from nodehour.ui.evidence.slmtrainbench import explorer
 from nodehour.ui.evidence.speed import speed_evidence
 from nodehour.ui.evidence.whole_runs import whole_runs_evidence
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import folds
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.shell.toolbar import toolbar
 
@@ -17,8 +17,9 @@ toolbar(current_draft(), "evidence")
 topics: dict[str, Callable[[], None]] = {
     study.title: partial(speed_evidence, name) for name, study in studies().items()
 }
-widgets.tabs(
+folds.tabs(
     "evidence",
     topics
     | {"GPU count": count_evidence, "Whole runs": whole_runs_evidence, "SLMTrainBench": explorer, "Credits": credits},
+    bind="query-params",
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nodehour.ui.host import bom_panel, inputs, panels
-from nodehour.ui.kit import answer, uploads, widgets
+from nodehour.ui.kit import answer, folds, uploads, widgets
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.shell.frame import sizing_page
 
@@ -20,7 +20,7 @@ with left:
     inputs.software()
     widgets.inputs("host", "rack_kw")
     inputs.further(sheet, workload)
-    widgets.section("Your catalogue and prices", uploads.catalogue_files)
+    folds.section("Your catalogue and prices", uploads.catalogue_files)
 
 with right:
     if sheet.tables:
@@ -32,5 +32,5 @@ with right:
             "Bill of materials": bom_panel.bill,
             "Racks": partial(panels.racks, sheet),
         }
-        widgets.tabs("host panel", topics)
+        folds.tabs("host panel", topics)
     answer.questions_and_working(sheet)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from nodehour.charts.request_log import day_charts
 from nodehour.charts.serving import capacity_charts, knee_charts, speed_charts, vram_charts
-from nodehour.ui.kit import answer, preview, widgets, workloads
+from nodehour.ui.kit import answer, folds, preview, workloads
 from nodehour.ui.kit.hardware import chip_picker
 from nodehour.ui.kit.model_picker import model_picker
 from nodehour.ui.serving import economics, inputs
@@ -39,7 +39,7 @@ else:
             if "margins" in sheet.tables:
                 economics.margins(sheet)
             if "frontier_by_technique" in sheet.tables:
-                widgets.section(
+                folds.section(
                     "Tokens/s per GPU, against each user's speed",
                     lambda: economics.frontier(sheet, with_techniques=True),
                     icon=":material/show_chart:",
@@ -48,11 +48,11 @@ else:
         answer.stacked(preview.charts(sheet, vram_charts))
         chip_table(sheet)
         if "users_by_context" in sheet.tables:
-            widgets.section(
+            folds.section(
                 "Users that fit, at other context lengths and shares of memory",
                 lambda: answer.charts(preview.charts(sheet, capacity_charts)),
                 icon=":material/groups:",
             )
-        widgets.section("A smaller model", smaller_model_panel, icon=":material/compress:")
+        folds.section("A smaller model", smaller_model_panel, icon=":material/compress:")
         confirming(sheet)
         answer.questions_and_working(sheet)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from nodehour.charts.training import desk_charts, memory_and_compute_charts, tender_charts
 from nodehour.draft.modes import Mode, mode_in_use
-from nodehour.ui.kit import answer, preview, widgets
+from nodehour.ui.kit import answer, folds, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import chip_picker, terms_picker
 from nodehour.ui.kit.markup import note, tag
@@ -102,7 +102,7 @@ with left:
     if has_model and not is_by_size:
         widgets.segments("training.method")
     if in_stages:
-        widgets.section("Objective and more of this stage", stages.more_of_the_stage)
+        folds.section("Objective and more of this stage", stages.more_of_the_stage)
         st.html(tag("h3", "The reservation", css="heading"))
     chip_picker("training")
     if mode == "Months":
@@ -118,11 +118,11 @@ with left:
     if not (in_stages or at_peak):
         utilisation(sheet)
     if not in_stages:
-        widgets.section("GB of text, or a tender's FLOPs", work_picker)
-    widgets.section("Deadline, fixed GPUs and terms", dates_and_terms)
+        folds.section("GB of text, or a tender's FLOPs", work_picker)
+    folds.section("Deadline, fixed GPUs and terms", dates_and_terms)
     if has_model:
-        widgets.section("Method, memory and speed", method_memory_and_speed)
-    widgets.section("More assumptions", more_assumptions)
+        folds.section("Method, memory and speed", method_memory_and_speed)
+    folds.section("More assumptions", more_assumptions)
 
 with right:
     if sheet.tables and not has_model:
@@ -137,5 +137,5 @@ with right:
         }
         if draft.value("training.objective") != "next_token":
             del panels["Predicted speed"]
-        widgets.tabs("training topic", panels)
+        folds.tabs("training topic", panels)
     answer.questions_and_working(sheet)

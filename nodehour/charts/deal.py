@@ -46,9 +46,9 @@ def frontier_chart(options: Options, search: str = "", picked: Option | None = N
                 }
             )
     amount = options.cost_title if options.is_priced else options.size_title
-    return Chart(
-        "The frontier: nothing beats a blue point on both counts", _frontier(options.pace_title, amount), rows, 270
-    )
+    has_frontier = any(row["on_frontier"] for row in rows)
+    title = "The frontier: nothing beats a blue point on both counts" if has_frontier else "The options that were tried"
+    return Chart(title, _frontier(options.pace_title, amount), rows, 270)
 
 
 @built_once

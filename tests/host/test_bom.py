@@ -143,3 +143,8 @@ def test_any_deal_gives_a_bill_that_holds_together(workload, host):
     if racks:
         assert sum(each["racks"] for each in racks if each["role"] == "Server") == ordered(summary)["server"]
         assert sum(each["racks"] for each in racks if not each["bottom"]) == sheet.lines["host_site.racks"].value
+
+
+def test_ram_reads_as_on_the_pages_and_its_row_keeps_the_id_that_saved_edits_name():
+    (ram,) = (row for row in served(server="dgx-h100").bom.rows if row.kind == "ram")
+    assert (ram.description, ram.id) == ("System memory, 2 TB", "serving/ram/System memory, 2,048 GB")

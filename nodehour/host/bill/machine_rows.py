@@ -8,10 +8,11 @@ from nodehour.catalog.equipment import Part
 from nodehour.catalog.part_index import preferred
 from nodehour.host.bill.rows import inside, of_machines, row
 from nodehour.host.fabric import SOURCE
+from nodehour.host.fitting import SOLD_GB
 from nodehour.host.group import UNLISTED, MachineGroup
 from nodehour.result.bill import BomRow
 from nodehour.text.rounding import round_up
-from nodehour.text.units import count, figure, show
+from nodehour.text.units import count, figure, memory_as_sold, show
 
 
 def machine_rows(group: MachineGroup) -> Iterator[BomRow]:
@@ -87,15 +88,27 @@ def _bridged_sets(group: MachineGroup) -> dict[int, int]:
     return {cards: number for cards, number in sets.items() if cards > 1 and number}
 
 
+def _memory(sold_gb: float) -> str:
+    return memory_as_sold(sold_gb * SOLD_GB)
+
+
+def _reworded(ram_row: BomRow, sold_gb: float) -> BomRow:
+    """Returns the row with its RAM as the pages give it. Its id stays in GB, since saved prices and edits name it."""
+    return replace(ram_row, description=ram_row.description.replace(f"{figure(sold_gb)} GB", _memory(sold_gb)))
+
+
 def _fixed_build(group: MachineGroup, heading: str) -> Iterator[BomRow]:
     server, machines, ram = group.server, group.machines_fitted, group.ram
     cores = f", {figure(group.cpus.size)} cores" if group.cpus.size else ""
     yield inside(heading, "cpu", machines * (server.sockets or 1), f"{server.cpu or 'CPU'}{cores}")
     if server.ram_shipped_gb and ram.size > server.ram_shipped_gb:
-        reason = f"It ships with {figure(server.ram_shipped_gb)} GB, which is too little."
-        yield row(heading, "ram", machines, reason, None, f"Memory upgrade to {figure(ram.size)} GB")
+        reason = f"It ships with {_memory(server.ram_shipped_gb)}, which is too little."
+        yield _reworded(
+            row(heading, "ram", machines, reason, None, f"Memory upgrade to {figure(ram.size)} GB"), ram.size
+        )
     else:
-        yield inside(heading, "ram", machines, f"System memory, {figure(ram.size)} GB" if ram.size else "System memory")
+        memory = f"System memory, {figure(ram.size)} GB" if ram.size else "System memory"
+        yield _reworded(inside(heading, "ram", machines, memory), ram.size)
     storage = f", {figure(group.drives.size)} TB" if group.drives.size else ""
     yield inside(heading, "drive", machines, f"Local drives{storage}")
     yield inside(heading, "nic", machines, "Network adapters")
@@ -112,13 +125,11 @@ def _options(group: MachineGroup, heading: str) -> Iterator[BomRow]:
     if not ram.stated and budgets.balanced_ram_gb > budgets.ram_gb:
         needed += f", and 1.5 × VRAM is {show(budgets.balanced_ram_gb, 'GB')}"
     if ram.count:
-        reason = (
-            f"{ram.count} per machine, the same on every channel, give {figure(ram.count * ram.size)} GB; {needed}."
-        )
+        reason = f"{ram.count} per machine, the same on every channel, give {_memory(ram.count * ram.size)}; {needed}."
         yield row(heading, "dimm", machines * ram.count, reason, ram.part, f"{figure(ram.size)} GB RDIMM")
     elif ram.size:
         specification = f"{figure(ram.size)} GB of RAM, as identical DIMMs on every channel"
-        yield row(heading, "ram", machines, f"One set per machine; {needed}.", None, specification)
+        yield _reworded(row(heading, "ram", machines, f"One set per machine; {needed}.", None, specification), ram.size)
 
     data_disks = budgets.stack.data_disks
     each = f"{drives.count} per machine" + (f", and {data_disks} for the storage software," if data_disks else "")

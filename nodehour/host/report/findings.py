@@ -97,7 +97,11 @@ def _ask_for_limits(section: Section, wanted: dict[FittedResource, int]) -> None
     """Records one finding for all the resources whose limit is not known, under the code of the first."""
     names, fields, units = zip(*(_RESOURCES[code] for code in wanted), strict=True)
     text = f"The catalogue does not know the limit for {listed(names)} in {named(section.group)}."
-    said = f"Confirm that it takes {listed(list(map(show, wanted.values(), units)))}, and state that."
+    amounts = [
+        show(amount, unit) + f" of {name}" * (name != unit)
+        for amount, name, unit in zip(wanted.values(), names, units, strict=True)
+    ]
+    said = f"Confirm that it takes {listed(amounts)}, and state that."
     fix = stating(section.group, said, **dict(zip(fields, wanted.values(), strict=True)))
     section.find(f"{next(iter(wanted))}_unknown", "conditional", text, "Confirm what it takes, and state it.", fix)
 

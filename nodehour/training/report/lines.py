@@ -107,8 +107,8 @@ def _add_measured_fraction(sheet: Worksheet, job: Job) -> None:
         pairs=", ".join(f"{pair.full_tokens_per_s:g} ÷ {pair.adapter_tokens_per_s:g}" for pair in pairs),
     )
     sheet.comparisons.append(
-        f"The desk takes {units.percent(job.inputs.lora_fraction)} of full training's time. "
-        f"{len(pairs)} published pairs of runs took {units.percent(fraction)} at the median."
+        f"Adapters are taken to need {units.percent(job.inputs.lora_fraction)} of full training's time; "
+        f"in {len(pairs)} published pairs of runs, the median was {units.percent(fraction)}."
     )
 
 

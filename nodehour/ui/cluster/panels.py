@@ -12,7 +12,7 @@ from nodehour.text import units
 from nodehour.training.layout.speed import bubble_share
 from nodehour.training.layout.traffic import ring_factor, ring_steps
 from nodehour.training.report.published import preset_in, presets
-from nodehour.ui.kit import answer, markup, preview, widgets
+from nodehour.ui.kit import answer, binding, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 
@@ -58,7 +58,7 @@ def preset_picker() -> None:
         None if (name := chosen()) is None else names.index(name),
         help="Replaces the training run with a published one, and shows its published figures beside ours.",
         placeholder="Pick one",
-        **widgets.bind_with_preview("published run", chosen, load, lambda: {name: name for name in names}),
+        **binding.bind_with_preview("published run", chosen, load, lambda: {name: name for name in names}),
     )
 
 

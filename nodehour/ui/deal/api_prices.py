@@ -12,7 +12,7 @@ from nodehour.draft.editing import Draft
 from nodehour.imports.api_prices import CURRENCY, MAX_API_PRICE_BYTES, ApiPrice, read_api_prices
 from nodehour.text import units
 from nodehour.text.money import money
-from nodehour.ui.kit import markup, widgets
+from nodehour.ui.kit import binding, markup, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog
 from nodehour.ui.kit.markup import note, tag
@@ -49,7 +49,7 @@ def _built_in(prices: Prices) -> None:
         in_dollars = listed[name].by_way if name else {}
         draft.change(_changes(prices, name, **in_dollars), f"The API is now priced as {name}." if name else "")
 
-    bound = widgets.bind_with_preview("listed api", picked, pick, partial(widgets.by_label, labels))
+    bound = binding.bind_with_preview("listed api", picked, pick, partial(widgets.by_label, labels))
     # With no default the list can be cleared, so the value goes in through its state instead.
     st.session_state.setdefault(bound["key"], picked())
     help = "A third party's capture of providers' lists, per million tokens. They date quickly, and none is an offer."

@@ -16,7 +16,7 @@ from nodehour.result.summary import Summary
 from nodehour.scenario import read_scenario
 from nodehour.scenario.fields import MAX_TEXT
 from nodehour.scenario.stored import MAX_FILE_BYTES
-from nodehour.ui.kit import markup, widgets
+from nodehour.ui.kit import binding, folds, markup, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.ui.shell.pin_button import pin_button
@@ -109,7 +109,7 @@ def _pin_controls(draft: Draft, pins: Pins, pin: Pin, place: int) -> None:
             pins.problem = f"“{pin.name}” was not opened. {error}."
 
     # The typed name is part of the key, so the box is redrawn when the pin took another, as a repeated name does.
-    bound = widgets.bind(f"pins/{pin.id}/name/{pin.name}", name, rename)
+    bound = binding.bind(f"pins/{pin.id}/name/{pin.name}", name, rename)
     label = f"Name of pin {place}"
     st.text_input(
         label, pin.name, MAX_TEXT, label_visibility="collapsed", autocomplete="off", icon=":material/edit:", **bound
@@ -133,7 +133,7 @@ def _tables(comparison: Comparison) -> None:
         st.html(_table("Input", names, comparison.shared))
         note("Every other input is not stated in any of them.")
 
-    widgets.section("Inputs that are the same", shared)
+    folds.section("Inputs that are the same", shared)
 
 
 def _table(title: str, names: Sequence[str], rows: Sequence[Row]) -> Html:

@@ -10,7 +10,7 @@ from nodehour.draft.editing import Draft
 from nodehour.scenario.pricing import Rate
 from nodehour.text import units
 from nodehour.text.money import money
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 
@@ -47,7 +47,7 @@ def price_box(path: str, field: str, chip: Chip, label: str, placeholder: str) -
     def edit(draft: Draft, text: str) -> None:
         put_prices(draft, path, {chip.id: {"chip": chip.id, field: text} if text.strip() else None})
 
-    bound = widgets.bind_with_preview(f"{field}/{chip.id}", typed, edit)
+    bound = binding.bind_with_preview(f"{field}/{chip.id}", typed, edit)
     st.text_input(label, typed(), placeholder=placeholder, autocomplete="off", **bound)
 
 

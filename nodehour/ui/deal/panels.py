@@ -11,7 +11,7 @@ from nodehour.explore.exploration import Exploration
 from nodehour.explore.reverse.answer import Answer
 from nodehour.result.summary import Line, Sheet, plain_key
 from nodehour.scenario.workload import MAX_GPUS
-from nodehour.ui.kit import answer, markup, preview, widgets
+from nodehour.ui.kit import answer, folds, markup, preview
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.workload import ENCODING, WorkloadId
 
@@ -30,7 +30,7 @@ def cost_panel(explored: Exploration, sheet: Sheet) -> None:
     if len(explored.workloads) <= _MOST_IN_VIEW:
         preview.html("order", explored, _order)
     else:
-        widgets.section("The order, and the cost of each workload", lambda: preview.html("order", explored, _order))
+        folds.section("The order, and the cost of each workload", lambda: preview.html("order", explored, _order))
 
 
 def _cost_charts(explored: Exploration) -> list[Chart]:

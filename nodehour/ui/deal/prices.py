@@ -14,7 +14,7 @@ from nodehour.text.money import money
 from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.deal.buying import buying_inputs
 from nodehour.ui.deal.own_prices import as_figure, own_prices, price_box, put_prices, show_refusal
-from nodehour.ui.kit import markup, uploads, widgets
+from nodehour.ui.kit import binding, folds, markup, uploads, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed, from_box
@@ -39,16 +39,16 @@ def price_inputs(explored: Exploration, workload: WorkloadId) -> None:
     _public_price(chip)
     if serving:
         widgets.box("pricing.api_per_month")
-    widgets.section("Budget and power limit", _budget, expanded=explored.sized.budget is not None)
-    widgets.section("Other chips and your rate card", partial(_other_chips, chip))
+    folds.section("Budget and power limit", _budget, expanded=explored.sized.budget is not None)
+    folds.section("Other chips and your rate card", partial(_other_chips, chip))
     if serving and not serving.service.inputs.token_fields:
-        widgets.section("How busy it is", partial(_duty_cycle, explored, workload))
+        folds.section("How busy it is", partial(_duty_cycle, explored, workload))
     if explored.prices.inputs.adoption_by_year:
         return  # the Total cost tab then has the rest
     if explored.deployments:
-        widgets.section("Buying instead", partial(buying_inputs, explored))
+        folds.section("Buying instead", partial(buying_inputs, explored))
     if serving:
-        widgets.section("An API's price per token", partial(api_prices, explored.prices))
+        folds.section("An API's price per token", partial(api_prices, explored.prices))
 
 
 def _budget() -> None:
@@ -66,7 +66,7 @@ def _duty_cycle(explored: Exploration, workload: WorkloadId) -> None:
             stated(),
             placeholder="Office hours · not stated",
             help=field.help,
-            **widgets.bind_with_preview(
+            **binding.bind_with_preview(
                 "duty cycle",
                 stated,
                 lambda draft, text: draft.edit("serving.duty_cycle", from_box(text, field)),
@@ -98,7 +98,7 @@ def _public_price(chip: Chip) -> None:
         own = own_prices(_RATES, chip)
         return next((place for place, price in enumerate(prices) if price.rate in own), None)
 
-    bound = widgets.bind_with_preview(
+    bound = binding.bind_with_preview(
         f"list price/{chip.id}",
         picked,
         lambda draft, place: put_prices(draft, _RATES, {chip.id: None if place is None else prices[place].rate}),

@@ -11,7 +11,7 @@ from nodehour.explore.spending.prices import Build, typed_price
 from nodehour.explore.spending.table import Row, Spending, obstacle, spending
 from nodehour.text import units
 from nodehour.ui.deal.panels import answers
-from nodehour.ui.kit import markup, preview, widgets
+from nodehour.ui.kit import binding, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.workload import WorkloadId
@@ -105,7 +105,7 @@ def _price_box(build: Build, name: str, placeholder: str) -> None:
         label_visibility="collapsed",
         autocomplete="off",
         width=130,
-        **widgets.bind(f"server price/{name}", typed, partial(_put, draft, build)),
+        **binding.bind(f"server price/{name}", typed, partial(_put, draft, build)),
     )
 
 

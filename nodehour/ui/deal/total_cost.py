@@ -15,7 +15,7 @@ from nodehour.result.summary import Sheet
 from nodehour.text import units
 from nodehour.ui.deal.api_prices import api_prices
 from nodehour.ui.deal.buying import boxes, purchase_inputs
-from nodehour.ui.kit import answer, markup, preview, widgets
+from nodehour.ui.kit import answer, binding, folds, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note
 
@@ -44,16 +44,14 @@ def total_cost_panel(explored: Exploration) -> None:
     total_cost = explored.reports.total_cost
     if isinstance(total_cost, TotalCost):
         # With no price, the question stands before an answer that has no cost in it.
-        widgets.section(
-            "What the machines cost", partial(purchase_inputs, explored), expanded=not total_cost.book.source
-        )
+        folds.section("What the machines cost", partial(purchase_inputs, explored), expanded=not total_cost.book.source)
         answer.stacked(preview.charts(explored, lambda explored: total_cost_charts(explored.reports.order_sheet)))
         preview.html("cost by year", explored, lambda explored: _by_year(explored.reports.order_sheet))
-        widgets.section("Support, licences, power, space and staff", partial(_running, total_cost))
+        folds.section("Support, licences, power, space and staff", partial(_running, total_cost))
     elif not order.lots:
         note("There is no total cost until the run has a size.")
     if order.monthly:
-        widgets.section("An API's price per token", partial(api_prices, explored.prices))
+        folds.section("An API's price per token", partial(api_prices, explored.prices))
     leave_out = partial(draft.change, {_YEARS: None, _ADOPTION: None}, "The total cost was left out.")
     st.button("Leave the total cost out", icon=":material/delete:", on_click=leave_out, size="small")
 
@@ -69,7 +67,7 @@ def _adoption_box() -> None:
         years = len(draft.value("pricing").adoption_by_year)  # or emptying this box could end the total cost
         draft.edit(_ADOPTION, shares_in(text) or None, {_YEARS: years})
 
-    bound = widgets.bind_with_preview("adoption", typed, edit)
+    bound = binding.bind_with_preview("adoption", typed, edit)
     st.text_input(
         field.label, typed(), placeholder="100% · or 25%, 60%, 100%", help=field.help, autocomplete="off", **bound
     )
@@ -125,7 +123,7 @@ def _licence_switch(total_cost: TotalCost) -> None:
         others = [name for name in draft.value(_SOFTWARE) or () if name != _LICENCE]
         draft.edit(_SOFTWARE, [*others, *[_LICENCE] * is_on] or None)
 
-    bound = widgets.bind_with_preview(
+    bound = binding.bind_with_preview(
         "licence", lambda: _LICENCE in (draft.value(_SOFTWARE) or ()), edit, widgets.on_or_off
     )
     help = "It joins the Host page's software, and counts at its list price until its row in the bill has yours."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from nodehour.evidence.report import FAMILY_TITLES, family_scores
 from nodehour.evidence.study import Measure, studies
 from nodehour.text import units
 from nodehour.ui.evidence.scatter import linked_scatter
-from nodehour.ui.kit import answer, markup, widgets
+from nodehour.ui.kit import answer, folds, markup
 from nodehour.ui.kit.markup import note, tag
 
 _GROUPS = {"publisher": "Publisher", "chip": "Chip", "kind": "Kind of model"}
@@ -45,14 +46,19 @@ def speed_evidence(name: str) -> None:
             )
         if not any(each.peers for each in study.measures) or (study.base and not measure.peers):
             del topics["Against the peers"]
-        widgets.tabs(f"evidence/{name}", topics | by_group)
+        folds.tabs(f"evidence/{name}", topics | by_group)
+
+
+def _kept(key: str) -> dict[str, Any]:
+    """The options that keep a filter while another page is shown, and in the address for a reload."""
+    return {"key": key, "persist_state": "session", "bind": "query-params"}
 
 
 def _measure(name: str) -> Measure:
     measures = {measure.label: measure for measure in studies()[name].measures}
     if len(measures) == 1:
         return next(iter(measures.values()))
-    return measures[st.selectbox("Quantity", list(measures), key=f"evidence/{name}/measure", persist_state="session")]
+    return measures[st.selectbox("Quantity", list(measures), **_kept(f"evidence.{name}.measure"))]
 
 
 def _groups(name: str) -> dict[str, str]:
@@ -67,11 +73,10 @@ def _named(group: str, value: str) -> str:
 def _filtered(name: str, points: list[LeftOutPoint]) -> list[LeftOutPoint]:
     for group, title in (_groups(name) | {"model": "Model"}).items():
         options = sorted({getattr(point, group) for point in left_out_points(name)})
-        key = f"evidence/{name}/{group}"
-        if kept := st.multiselect(
-            title, options, format_func=partial(_named, group), placeholder="All", key=key, persist_state="session"
+        if chosen := st.multiselect(
+            title, options, format_func=partial(_named, group), placeholder="All", **_kept(f"evidence.{name}.{group}")
         ):
-            points = [point for point in points if getattr(point, group) in kept]
+            points = [point for point in points if getattr(point, group) in chosen]
     return points
 
 

@@ -16,7 +16,7 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.messages import validated
 from nodehour.scenario.quote import ExtraRow
 from nodehour.text import units
-from nodehour.ui.kit import markup, widgets
+from nodehour.ui.kit import binding, markup, widgets
 from nodehour.ui.kit.currency import currency_box, other_currencies
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
@@ -105,7 +105,7 @@ def _editor(draft: Draft, bom: Bom) -> None:
         # A fresh grid shows what an emptied cell went back to, and a price that the same part took in another row.
         grid.restarts += is_shared or any(cell in (None, "") for _, _, cell in edits)
 
-    bound = widgets.bind(f"bill/{grid.restarts}", lambda: draft.summary("host").bom, apply)
+    bound = binding.bind(f"bill/{grid.restarts}", lambda: draft.summary("host").bom, apply)
     if grid.key != bound["key"] or grid.key not in st.session_state:
         grid.key, grid.host = bound["key"], draft.stated.get("host")
         grid.rows = [row for row in bom.rows if not row.included]
@@ -155,7 +155,7 @@ def _discount_box(draft: Draft) -> None:
             return str(draft.rejected[path].given)
         return _percentage(draft.value(path)) if draft.is_stated(path) else ""
 
-    bound = widgets.bind_with_preview(
+    bound = binding.bind_with_preview(
         path, typed, lambda draft, text: draft.edit(path, as_percentage(text) if text.strip() else None)
     )
     help = widgets.field_of(path).help

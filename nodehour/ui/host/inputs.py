@@ -12,7 +12,7 @@ from nodehour.scenario.equipment import CustomServer, DescribedServer
 from nodehour.scenario.messages import validated
 from nodehour.text import units
 from nodehour.ui.host.sites import site_inputs
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog, form
 from nodehour.ui.kit.markup import note
@@ -125,7 +125,7 @@ def software() -> None:
         format_func=lambda id: f"{programs[id].name} · {KIND_WORDS[programs[id].kind]}",
         placeholder="None",
         help=widgets.field_of(path).help,
-        **widgets.bind(path, chosen, lambda ids: draft.edit(path, ids or None)),
+        **binding.bind(path, chosen, lambda ids: draft.edit(path, ids or None)),
     )
     widgets.show_problem(path)
 
@@ -133,12 +133,12 @@ def software() -> None:
 def further(sheet: Sheet, workload: str) -> None:
     pool, path = pool_in_view(sheet, workload), current_draft().machines_path(workload)
     if workload != "encoding":
-        widgets.section("The workload", partial(_workload, workload))
-    widgets.section("Machines, drives and start-up", partial(_counts_and_start_up, sheet, path, pool))
+        folds.section("The workload", partial(_workload, workload))
+    folds.section("Machines, drives and start-up", partial(_counts_and_start_up, sheet, path, pool))
     if workload == "serving":
-        widgets.section("API network, queue and tokenising", _requests)
-    widgets.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
-    widgets.section("Sites, racks and spares", _sites_and_racks)
+        folds.section("API network, queue and tokenising", _requests)
+    folds.section("Software's share", lambda: widgets.inputs("host", "smt", "software_cpus", "software_ram_gb"))
+    folds.section("Sites, racks and spares", _sites_and_racks)
 
 
 def _counts_and_start_up(sheet: Sheet, path: str, pool: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from nodehour.draft.editing import Draft
 from nodehour.draft.sites import rename_site, state_site_count
 from nodehour.scenario.sites import MAX_SITES
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 
@@ -22,7 +22,7 @@ def site_inputs() -> None:
         return len(draft.shown.sites.locations) if draft.shown.sites else 1
 
     choices = range(1, MAX_SITES + 1)
-    bound = widgets.bind("sites", number, partial(state_site_count, draft))
+    bound = binding.bind("sites", number, partial(state_site_count, draft))
     st.segmented_control("Sites", choices, default=number(), required=True, help=_HELP, width="stretch", **bound)
     widgets.show_problem("sites.locations")
     if not (sites := draft.shown.sites):

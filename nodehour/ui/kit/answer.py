@@ -10,7 +10,7 @@ import streamlit as st
 from nodehour.charts.chart import Chart
 from nodehour.result.summary import BASIS_WORDS, Line, Sheet
 from nodehour.sizing import chapter_title
-from nodehour.ui.kit import markup, preview, widgets
+from nodehour.ui.kit import folds, markup, preview
 from nodehour.ui.kit.findings import findings
 from nodehour.ui.kit.markup import Html, tag
 
@@ -75,7 +75,7 @@ def _questions(sheet: Sheet) -> Html:
 
 def working(sheet: Sheet) -> None:
     show = partial(preview.html, "working", sheet, working_table)
-    widgets.section("The working of every line", show, icon=":material/function:")
+    folds.section("The working of every line", show, icon=":material/function:")
     markup.note(sheet.left_out)
 
 

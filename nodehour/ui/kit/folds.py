@@ -22,10 +22,10 @@ def section(label: str, draw: Callable[[], object], *, icon: str | None = None, 
             draw()
 
 
-def tabs(key: str, topics: Mapping[str, Callable[[], object]]) -> None:
+def tabs(key: str, topics: Mapping[str, Callable[[], object]], **options: Any) -> None:
     """Draws tabs, of which only the open one runs."""
     first = st.session_state.get(f"{key}/first")  # an example may ask for one
-    row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun")
+    row = st.tabs(list(topics), default=first if first in topics else None, key=key, on_change="rerun", **options)
     for tab, draw in zip(row, topics.values(), strict=True):
         if tab.open:
             with tab:

@@ -6,7 +6,7 @@ from nodehour.catalog.terms import with_hours
 from nodehour.draft.own_chips import choose_chip, use_own_chip
 from nodehour.scenario.custom import CustomChip, Term
 from nodehour.scenario.messages import validated
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.forms import closing_dialog, form
 from nodehour.ui.kit.markup import note
@@ -43,7 +43,7 @@ def terms_picker() -> None:
         format_func=lambda name: with_hours(draft.catalog.terms[name]),
         placeholder="Any term",
         help=widgets.field_of(path).help,
-        **widgets.bind(path, requested, lambda names: draft.edit(path, names or None)),
+        **binding.bind(path, requested, lambda names: draft.edit(path, names or None)),
     )
     widgets.show_problem(path)
     _own_term_button()

@@ -8,7 +8,7 @@ from nodehour.draft import stages
 from nodehour.draft.editing import Draft
 from nodehour.draft.stated_stages import NEW_STAGES
 from nodehour.scenario.stages import FIRST_TITLE, MAX_STAGES
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.workloads import action_button
@@ -20,7 +20,7 @@ def stage_picker() -> None:
     if len(draft.stages) == 1:
         return
     by_title = {stages.title_of(each): each for each in draft.stages}
-    bound = widgets.bind(
+    bound = binding.bind(
         "stage",
         lambda: (draft.state.stage_in_view, draft.stages),
         lambda title: draft.after_edits(partial(stages.view_stage, draft, by_title[title])),
@@ -40,7 +40,7 @@ def stage_bar() -> None:
             stage_picker()
         help = "Rename, move or remove this stage, or add another."
         # A new key closes it once another stage is in view.
-        widgets.menu("Edit", "edit", partial(_actions, draft), f"stages/Edit/{draft.generation}", help=help)
+        folds.menu("Edit", "edit", partial(_actions, draft), f"stages/Edit/{draft.generation}", help=help)
     widgets.show_problem("training.name")
 
 
@@ -48,7 +48,7 @@ def add_section() -> None:
     """Draws the menu's part for adding a stage, while there is one run. A tender is not made of stages."""
     draft = current_draft()
     if len(draft.stages) == 1 and not draft.value("training.flops"):
-        widgets.section("Add a stage", partial(_add, draft))
+        folds.section("Add a stage", partial(_add, draft))
 
 
 def _actions(draft: Draft) -> None:

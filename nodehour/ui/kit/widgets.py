@@ -12,14 +12,9 @@ from nodehour.scenario.fields import FIRST_DAY, LAST_DAY, FieldSpec, field_spec
 from nodehour.scenario.root import group_and_name
 from nodehour.text import units
 from nodehour.ui.kit import preview
-from nodehour.ui.kit.binding import DraftEdit as DraftEdit
-from nodehour.ui.kit.binding import bind as bind
-from nodehour.ui.kit.binding import bind_with_preview as bind_with_preview
+from nodehour.ui.kit.binding import DraftEdit, bind, bind_with_preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed, from_box, named_stops
-from nodehour.ui.kit.folds import menu as menu
-from nodehour.ui.kit.folds import section as section
-from nodehour.ui.kit.folds import tabs as tabs
 from nodehour.ui.kit.markup import note
 
 _BOX_WIDTH = 84

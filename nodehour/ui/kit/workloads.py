@@ -11,7 +11,7 @@ from nodehour.draft.encoders import add_tasks, stated_tasks
 from nodehour.scenario.servings import MAX_WORKLOADS
 from nodehour.sizing.uses import gpus_of
 from nodehour.text import units
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.offers import offer
@@ -56,7 +56,7 @@ def pick_workload(
             draft.after_edits(partial(draft.view, by_title[title]))
 
     # The browser sends back an option's label, so a new name needs a new widget.
-    bound = widgets.bind(label, lambda: (picked(), draft.servings), pick)
+    bound = binding.bind(label, lambda: (picked(), draft.servings), pick)
     place = workloads.index(picked())
     # The labels of buttons and tabs would read a name as Markdown.
     st.selectbox(label + numbered * f" {place + 1} of {len(workloads)}", list(by_title), place, help=help, **bound)
@@ -74,7 +74,7 @@ def workload_bar() -> None:
             pick_workload("Workload", draft.servings, help, numbered=True)
         key = f"workloads/Edit/{draft.generation}"  # a new key closes it once another workload is in view
         help = "Rename or remove this workload, or add another."
-        widgets.menu("Edit", "edit", partial(_actions, draft), key, help=help)
+        folds.menu("Edit", "edit", partial(_actions, draft), key, help=help)
         table_button("Table", "table", opens=True, help="Every use as a row, with its requirements and its share.")
     widgets.show_problem("serving.name")
     share_switch()
@@ -106,7 +106,7 @@ def add_section() -> None:
     """Draws the menu's part for adding a workload, while there is only one."""
     draft = current_draft()
     if len(draft.servings) == 1:
-        widgets.section("Add a workload", partial(_add, draft))
+        folds.section("Add a workload", partial(_add, draft))
     if len(draft.servings) == 1 and not is_table_open():
         table_button("List use cases as a table", "table", opens=True, width="stretch")
 

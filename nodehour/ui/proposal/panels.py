@@ -18,7 +18,7 @@ from nodehour.proposal.blocks import Block, Heading, Paragraph
 from nodehour.proposal.compliance import compliance_section
 from nodehour.proposal.story import Story, story_of
 from nodehour.proposal.total_cost import total_cost_opening, total_cost_table
-from nodehour.ui.kit import answer, preview, widgets
+from nodehour.ui.kit import answer, folds, preview
 from nodehour.ui.kit.blocks import as_html
 from nodehour.ui.kit.markup import Html, tag
 from nodehour.ui.kit.offers import offer
@@ -34,7 +34,7 @@ def actions(draft: Draft, explored: Exploration) -> None:
     with st.container(key="toolbar", horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
         desk = ROOT / "pages" / f"{'deal' if others or first.kind == 'encoding' else first.kind}.py"
         st.page_link(desk, label="Open the full desk", query_params=st.query_params.to_dict())
-        widgets.menu("Download", "download", partial(_files, draft, explored), size="medium")
+        folds.menu("Download", "download", partial(_files, draft, explored), size="medium")
 
 
 def _files(draft: Draft, explored: Exploration) -> None:
@@ -70,7 +70,7 @@ def proposal(draft: Draft, explored: Exploration) -> None:
         if len(story.featured) == len(story.needs):
             draw()
         else:
-            widgets.section(f"Compliance, use by use. {story.compliance.in_brief}", draw)
+            folds.section(f"Compliance, use by use. {story.compliance.in_brief}", draw)
     if asked.assumptions:
         invitation = Paragraph("These move the answer most. Move a slider, and the proposal follows.")
         st.html(as_html([Heading(sections.TO_CONFIRM), invitation]))
@@ -81,7 +81,7 @@ def proposal(draft: Draft, explored: Exploration) -> None:
             _ways_back(draft)
     follow("checks", sections.accuracy, sections.acceptance)
     if story.bom.rows:
-        widgets.section("Bill of materials", partial(follow, "bill", lambda told: list(bill(told.bom))[1:]))
+        folds.section("Bill of materials", partial(follow, "bill", lambda told: list(bill(told.bom))[1:]))
     st.html(as_html(sections.terms(story)))
 
 

@@ -13,7 +13,7 @@ from nodehour.explore.exploration import Exploration
 from nodehour.proposal.to_confirm import ToConfirm, most_telling, value_in_use
 from nodehour.text import units
 from nodehour.text.rounding import round_up
-from nodehour.ui.kit import preview, widgets
+from nodehour.ui.kit import binding, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed
 from nodehour.ui.kit.markup import tag
@@ -76,7 +76,7 @@ def slider(asked: AssumptionsInView, place: int, label: str) -> None:
     st.html(tag("p", tag("strong", f"{label}."), " ", assumption.question, css="run"))
     moved = {stop: value for stop, value in stops.items() if stop != resting}
     preview.slider(name, moved, partial(_edit, assumption=assumption))
-    bound = widgets.bind(f"{name}/slider", lambda: (workload, assumption.name, position()), edit)
+    bound = binding.bind(f"{name}/slider", lambda: (workload, assumption.name, position()), edit)
     st.select_slider(field.label, list(stops), resting, label_visibility="collapsed", **bound)
     st.empty()  # the preview fades what follows a slider, which on other pages is its box
     if workload.kind == "training" or workload == draft.in_view:

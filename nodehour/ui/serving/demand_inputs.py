@@ -8,7 +8,7 @@ from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS
 from nodehour.scenario.presets import Usage
 from nodehour.scenario.serving import Serving
 from nodehour.text import units
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 
@@ -20,7 +20,7 @@ def staff() -> None:
     widgets.slider("serving.staff")
     if inputs.staff:
         note(f"{inputs.staff:,} staff × {_steps_in_words(inputs)}.")
-    widgets.section("Light or heavy use, and these steps", _steps)
+    folds.section("Light or heavy use, and these steps", _steps)
 
 
 def _usage_picker() -> None:

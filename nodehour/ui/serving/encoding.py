@@ -13,7 +13,7 @@ from nodehour.scenario.encoding import TASKS, Task
 from nodehour.scenario.serving import RETRIEVAL_FIELDS
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
-from nodehour.ui.kit import answer, preview, widgets
+from nodehour.ui.kit import answer, binding, folds, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.findings import state_and_findings
 from nodehour.ui.kit.hardware import chip_select
@@ -42,12 +42,12 @@ def retrieval_offer() -> None:
 
 def encoding_inputs() -> None:
     if encoders.stated_tasks(current_draft()):
-        widgets.section(_TITLE, _inputs, expanded=True)
+        folds.section(_TITLE, _inputs, expanded=True)
 
 
 def _inputs() -> None:
     topics = {label: partial(_task, task) for label, task in _TABS.items()}
-    widgets.tabs("encoding topic", {**topics, "GPUs": _gpus})
+    folds.tabs("encoding topic", {**topics, "GPUs": _gpus})
 
 
 def _gpus() -> None:
@@ -66,7 +66,7 @@ def _task(task: Task) -> None:
         if on != is_on():
             draft.after_edits(partial(encoders.add_tasks if on else encoders.remove_task, draft, task))
 
-    st.toggle("In the deal", is_on(), help=widgets.field_of(path).help, **widgets.bind(path, is_on, turn))
+    st.toggle("In the deal", is_on(), help=widgets.field_of(path).help, **binding.bind(path, is_on, turn))
     if not is_on():
         return
     _model(task)
@@ -122,7 +122,7 @@ def _text_demand(task: Task) -> None:
             list(dict.fromkeys(draft.value(uses))),
             placeholder="All but batch work" if task == "guard" else "Those with RAG, or else all",
             help=widgets.field_of(uses).help,
-            **widgets.bind(
+            **binding.bind(
                 uses, lambda: (draft.value(uses), draft.servings), lambda new: draft.edit(uses, new or None)
             ),
         )
@@ -139,7 +139,7 @@ def encoding_answer() -> None:
         offer(f"Size this model as {units.with_article(task)}, by throughput.", "Move it", move, "conditional", "check")
     if encoders.stated_tasks(draft):
         preview.html("encoding", draft, _answer)
-        widgets.section(f"{_TITLE}: the working", _working, icon=":material/function:")
+        folds.section(f"{_TITLE}: the working", _working, icon=":material/function:")
 
 
 def _answer(draft: Draft) -> Html:

@@ -15,7 +15,7 @@ from nodehour.scenario.serving import PRESET_FIELDS, Serving
 from nodehour.serving.replica.service import service_for
 from nodehour.serving.replica.targets import Targets
 from nodehour.text import units
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.hardware import term_picker
 from nodehour.ui.kit.markup import note
@@ -93,22 +93,20 @@ def demand(sheet: Sheet) -> None:
         widgets.box(_USERS, placeholder=_users_placeholder())
     if "serving_plan.gpus" in sheet.lines or draft.is_stated(_NIGHTLY):
         as_sized = service_for(draft.value("serving"), draft.catalog).inputs  # the model changes some defaults
-        if _are_lengths_in_view(as_sized):
-            _lengths(as_sized)
         note(_assumed_in_words(as_sized))
-        widgets.section("Lengths, cache hits and request log", partial(_request_details, as_sized))
-        widgets.section("Targets and spares", partial(_demand_details, mode, as_sized))
+        folds.section("Lengths, cache hits and request log", partial(_request_details, as_sized))
+        folds.section("Targets and spares", partial(_demand_details, mode, as_sized))
         if techniques.is_about_techniques(sheet):
-            widgets.section("Techniques", techniques.technique_inputs)
-        widgets.section("Your benchmark", measurement_inputs)
-        widgets.section("Shape and engine", partial(_engine, sheet))
+            folds.section("Techniques", techniques.technique_inputs)
+        folds.section("Your benchmark", measurement_inputs)
+        folds.section("Shape and engine", partial(_engine, sheet))
     else:
         widgets.slider("serving.headroom")
         measurement_inputs()
     sells = techniques.states_selling_prices() or "frontier_by_technique" in sheet.tables
     if sells:
-        widgets.section("Selling prices", techniques.selling_prices)
-    widgets.section("Term", partial(_term, with_prices=not sells))
+        folds.section("Selling prices", techniques.selling_prices)
+    folds.section("Term", partial(_term, with_prices=not sells))
 
 
 def _users_placeholder() -> str:
@@ -138,11 +136,6 @@ def _replies() -> bool:
     return service_for(draft.value("serving"), draft.catalog).model.architecture.generates
 
 
-def _are_lengths_in_view(as_sized: Serving) -> bool:
-    """A use case brings its own lengths, and a buyer who counts staff rarely knows them."""
-    return not (as_sized.preset or as_sized.staff)
-
-
 def _lengths(as_sized: Serving) -> None:
     widgets.slider("serving.prompt_tokens")
     if _replies() or current_draft().is_stated("serving.output_tokens"):
@@ -167,8 +160,7 @@ def _assumed_in_words(as_sized: Serving) -> str:
 def _request_details(as_sized: Serving) -> None:
     if as_sized.preset:
         note(PRESETS[as_sized.preset].assumes)
-    if not _are_lengths_in_view(as_sized):
-        _lengths(as_sized)
+    _lengths(as_sized)
     retrieval_offer()
     request_log_box()
     widgets.inputs("serving", "cache_hit_rate", "shared_prefix_tokens", "longest_context_tokens", "prompt_spread")
@@ -207,7 +199,7 @@ def _engine(sheet: Sheet) -> None:
     }
     if not techniques.is_about_techniques(sheet):
         topics["Techniques"] = techniques.technique_inputs
-    widgets.tabs("engine topic", topics)
+    folds.tabs("engine topic", topics)
 
 
 def _shape() -> None:

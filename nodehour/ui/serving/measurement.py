@@ -22,7 +22,7 @@ from nodehour.scenario.fields import field_spec
 from nodehour.scenario.serving import MeasuredServing
 from nodehour.serving.replica.techniques import NARROWEST_SPREAD
 from nodehour.text import units
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import folds, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import as_typed
 from nodehour.ui.kit.forms import closing_dialog
@@ -43,7 +43,7 @@ def measurement_inputs() -> None:
         note(f"That is the speed of {other}, so it is not used. Type this model's in its place.", "conditional")
     chip_select(f"{MEASURED}.chip")
     widgets.box(f"{MEASURED}.gpus")
-    widgets.section("Its workload and latency", _details)
+    folds.section("Its workload and latency", _details)
 
 
 def _details() -> None:

@@ -8,7 +8,7 @@ from nodehour.charts.serving import benchmark_charts
 from nodehour.result.summary import Sheet
 from nodehour.serving.report.technique_lines import PREFILL_GPUS
 from nodehour.text import units
-from nodehour.ui.kit import answer, markup, widgets
+from nodehour.ui.kit import answer, folds, markup
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.serving.economics import frontier
 from nodehour.ui.serving.measurement import import_button
@@ -27,9 +27,9 @@ def confirming(sheet: Sheet) -> None:
         note("Dots are your runs. The line and its 80% range are for their setup, before your measurement rescales it.")
     if "launch" in sheet.tables:
         title = "Commands for both pools" if _has_pools(sheet) else "Commands for one replica"
-        widgets.section(title, lambda: _commands(sheet), icon=":material/terminal:")
+        folds.section(title, lambda: _commands(sheet), icon=":material/terminal:")
     if "nearest_runs" in sheet.tables:
-        widgets.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")
+        folds.section("The nearest measured runs", lambda: _nearest(sheet), icon=":material/science:")
 
 
 def _has_pools(sheet: Sheet) -> bool:

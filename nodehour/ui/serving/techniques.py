@@ -5,7 +5,7 @@ import streamlit as st
 from nodehour.result.summary import Sheet
 from nodehour.scenario.pricing import SELLING_PRICES
 from nodehour.scenario.techniques import TECHNIQUES, TechniqueInputs
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 
 _PATH, _PREFILL_CHIP, _SAME_CHIP = "serving.techniques", "serving.prefill_chip", "the same chip"
@@ -32,7 +32,7 @@ def technique_inputs() -> None:
         format_func=TECHNIQUES.__getitem__,
         help="The plan uses one only where it saves GPUs. Expert parallelism spreads a model's experts over many GPUs, "
         "disaggregation reads prompts on GPUs of their own, and speculation guesses several tokens in each step.",
-        **widgets.bind(_PATH, allowed, lambda names: draft.edit(_PATH, list(names))),
+        **binding.bind(_PATH, allowed, lambda names: draft.edit(_PATH, list(names))),
     )
     widgets.show_problem(_PATH)
     if "disaggregation" in allowed():

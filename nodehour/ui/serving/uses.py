@@ -13,7 +13,7 @@ from nodehour.errors import InputError
 from nodehour.export.compliance_csv import compliance_csv
 from nodehour.proposal.compliance import compliance_section
 from nodehour.result.summary import Sheet
-from nodehour.ui.kit import preview, widgets, workloads
+from nodehour.ui.kit import binding, folds, preview, widgets, workloads
 from nodehour.ui.kit.blocks import as_html
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.findings import findings
@@ -47,7 +47,7 @@ def uses_page() -> None:
         "to add a use; to remove one, tick its left edge and press Delete."
     )
     upload = partial(uses_upload, draft.catalog, draft.value("serving.chip"), partial(use_table, draft))
-    widgets.section("Upload a table in place of this one", upload, icon=":material/upload:")
+    folds.section("Upload a table in place of this one", upload, icon=":material/upload:")
     with st.container():
         _encoding(draft)
     st.html(as_html(compliance_section(reports.compliance)))
@@ -85,7 +85,7 @@ def _for_every_use(draft: Draft) -> None:
             options.__getitem__,
             help=field.help,
             placeholder="They differ",
-            **widgets.bind(f"every use/{name}", now, partial(_set, draft, name)),
+            **binding.bind(f"every use/{name}", now, partial(_set, draft, name)),
         )
     if refusal := st.session_state.pop(_REFUSAL, None):
         note(f"Not taken: {refusal}.", "error")

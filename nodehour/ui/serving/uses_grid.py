@@ -12,7 +12,7 @@ from nodehour.draft.stated_workloads import servings_in
 from nodehour.draft.uses_table import GridEdits, edit_grid
 from nodehour.imports.uses.headings import TITLES
 from nodehour.imports.uses.rows import Cells, cells_of, choice_cells
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding
 from nodehour.ui.kit.markup import note
 
 # A short title, a width in pixels and a line of help.
@@ -62,7 +62,7 @@ def uses_grid(draft: Draft) -> None:
         # A fresh grid would drop a bad cell, which waits to be mended.
         grid.restarts += not grid.problems and _is_stale(grid.rows, edits, _rows(draft))
 
-    bound = widgets.bind(f"uses/{grid.restarts}", lambda: draft.stated, apply)
+    bound = binding.bind(f"uses/{grid.restarts}", lambda: draft.stated, apply)
     if grid.key != bound["key"] or grid.key not in st.session_state:
         grid.key, grid.stated, grid.rows, grid.problems = bound["key"], draft.stated, _rows(draft), ()
     columns = [name for name in _COLUMNS if _is_shown(name, {row[name] for row in grid.rows})]

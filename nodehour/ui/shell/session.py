@@ -119,7 +119,8 @@ def _save(session: Session) -> None:
 
 
 def _write_address(session: Session, address: dict[str, str]) -> None:
-    if address != st.query_params.to_dict():
+    # The Evidence page's widgets keep their own parameters, which a rewrite before they are drawn would drop.
+    if address != {name: value for name, value in st.query_params.items() if not name.startswith("evidence")}:
         st.query_params.from_dict(address)
     session.written = address
 

@@ -19,7 +19,7 @@ from nodehour.export.csv_summary import summary_csv
 from nodehour.export.json_summary import scenario_json, summary_json
 from nodehour.result.summary import Summary, part_of
 from nodehour.scenario.stored import MAX_FILE_BYTES, MAX_LINK_CHARACTERS, read_file
-from nodehour.ui.kit import stages, uploads, widgets, workloads
+from nodehour.ui.kit import binding, folds, stages, uploads, widgets, workloads
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.exports import export_button
 from nodehour.ui.kit.markup import note, tag
@@ -32,7 +32,7 @@ from nodehour.ui.shell.proposal_files import proposal_files
 
 def toolbar(draft: Draft, page: str, section: str = "", on_screen: Summary | None = None) -> None:
     """Draws the toolbar and the notices. A page that sizes nothing has no `section`, and no CSV."""
-    menu = partial(widgets.menu, size="medium")
+    menu = partial(folds.menu, size="medium")
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center", gap="xsmall"):
         # One container whatever it holds, so that the buttons keep their place, and with it the keyboard's focus.
         with st.container(key="standing", horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -99,7 +99,7 @@ def _exports(draft: Draft) -> None:
     parts = Counter(part_of(key) for key in whole.sheets if key != "deal")
     note(f"The whole deal: {', '.join(f'{uses} uses' if uses > 1 else part for part, uses in parts.items())}.")
     proposal_files(whole, draft.base_catalog)
-    widgets.section("Names, reference and logo", _proposal_details)
+    folds.section("Names, reference and logo", _proposal_details)
     if draft.is_example("host"):
         _action("Include the machines and their bill", "add", partial(draft.include, "host"))
     elif whole.bom.rows:
@@ -123,7 +123,7 @@ def _sellers_terms_tick(draft: Draft) -> None:
         "Show suppliers, list prices and discounts",
         draft.shows_sellers_terms,
         help="In this deal's exports, and in a link with prices. They show net prices alone otherwise.",
-        **widgets.bind(
+        **binding.bind(
             "sellers terms", lambda: draft.shows_sellers_terms, partial(setattr, draft, "shows_sellers_terms")
         ),
     )
@@ -132,7 +132,7 @@ def _sellers_terms_tick(draft: Draft) -> None:
 def _proposal_details() -> None:
     # Its own binding, since the menu's box for the same input may be open in the same run.
     draft = current_draft()
-    bound = widgets.bind(
+    bound = binding.bind(
         "proposal/customer", partial(draft.value, "customer"), lambda name: draft.edit("customer", name.strip() or None)
     )
     st.text_input("Customer", draft.value("customer") or "", max_chars=200, placeholder="Not stated", **bound)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from nodehour.draft.chips_sold import sell_only
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 
@@ -27,7 +27,7 @@ def chips_sold_picker() -> None:
         placeholder="Every chip",
         help=widgets.field_of(_PATH).help,
         width=560,
-        **widgets.bind(_PATH, chosen, partial(sell_only, draft)),
+        **binding.bind(_PATH, chosen, partial(sell_only, draft)),
     )
     widgets.show_problem(_PATH)
     if sold := draft.catalog.sold:

@@ -11,7 +11,7 @@ from nodehour.scenario.training_software import SAVERS, Saver
 from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.text import units
 from nodehour.training.frameworks import FRAMEWORKS
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note
 from nodehour.ui.kit.model_picker import FIRST_SIZE
@@ -81,7 +81,7 @@ def _savers() -> None:
         format_func=SAVERS.__getitem__,
         placeholder=f"Built in: {', '.join(built_in)}" if built_in else "None",
         help="They trade time and host RAM for GPU memory. A chunked loss never holds all the logits at once.",
-        **widgets.bind(path, chosen, lambda savers: draft.edit(path, savers or None)),
+        **binding.bind(path, chosen, lambda savers: draft.edit(path, savers or None)),
     )
     widgets.show_problem(path)
 

@@ -16,7 +16,7 @@ from nodehour.training.measurement import AS_RUN
 from nodehour.training.report.cluster_rules import STEP_TOKENS
 from nodehour.training.report.speed_findings import ON_PREDICTION
 from nodehour.training.report.speed_lines import UTILISATION
-from nodehour.ui.kit import answer, markup, preview, widgets
+from nodehour.ui.kit import answer, folds, markup, preview, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.field_text import from_box
 from nodehour.ui.kit.forms import closing_dialog
@@ -77,7 +77,7 @@ def speed_panel(sheet: Sheet) -> None:
         "The times include the margin. Unless the run is measured or a tuned recipe, they also allow for whole runs "
         "being slower than benchmarks like these."
     )
-    widgets.section("Check it with a trial run", lambda: _trial(sheet), icon=":material/terminal:")
+    folds.section("Check it with a trial run", lambda: _trial(sheet), icon=":material/terminal:")
 
 
 def _trial(sheet: Sheet) -> None:
