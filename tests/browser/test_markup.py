@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import ROOT, press, settle
+from tests.browser.driving import ROOT, open_menu, press, settle
 
 SELECTORS = (
     ".stApp[data-test-script-state=notRunning]",
@@ -35,7 +35,8 @@ def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, addre
     scripts = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "nodehour/ui").rglob("*.js"))
     names = set(re.findall(r"\bst[A-Z]\w+", scripts))
     assert "stSlider" in names
-    assert [name for name in names - {"stDialog"} if not page.locator(f".{name}, [data-testid={name}]").count()] == []
+    always_there = names - {"stDialog", "stPopoverBody"}
+    assert [name for name in always_there if not page.locator(f".{name}, [data-testid={name}]").count()] == []
 
     title, rows = page.locator(".stVegaLiteChart svg .root > g").first.evaluate(
         "({__data__: {context: {dataflow: view}}}) => [view.description(), view.data('source').length]"
@@ -51,6 +52,9 @@ def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, addre
     expect(chips).to_have_attribute("aria-expanded", "true")
     chips.press("ArrowDown")
     expect(page.locator(f"[role=option][id='{chips.get_attribute('aria-activedescendant')}']")).to_have_text("H200")
+    page.keyboard.press("Escape")
+    open_menu(page)
+    expect(page.get_by_test_id("stPopoverBody")).to_be_attached()
     page.keyboard.press("Escape")
     press(page, "Own")
     expect(page.locator(".stDialog")).to_be_attached()

@@ -52,6 +52,7 @@ DEAL = {
 LISTED = ("314,159", "314159", "271828", "8,642", "8642", "975.31")
 MARKERS = ("SupplierCo", "SupplierTown", "SupplierBox", "SupplierInc", "SupplierQuote", *LISTED)
 DISCOUNTS = ("32.7%", "31.7%", "23.7%", "0.327", "0.317", "0.237")
+WITHOUT_PRICES = ("kubernetes", "compliance-csv")
 
 
 def leaks(text):
@@ -89,7 +90,10 @@ def test_every_format_is_net_unless_the_seller_asks(format, tmp_path, monkeypatc
     (folder := tmp_path / "catalogue").mkdir()
     for name, content in FILES.items():
         (folder / name).write_bytes(content)
-    (deal := tmp_path / "deal.json").write_text(json.dumps(DEAL))
+    uses = [DEAL["serving"] | {"name": name} for name in ("Chat", "Mail")]
+    (deal := tmp_path / "deal.json").write_text(
+        json.dumps(DEAL | {"serving": uses} if "compliance" in format else DEAL)
+    )
 
     def written(*options):
         given = ["size", deal, "--catalog", folder, "--format", format, "-o", tmp_path / "out", *options]
@@ -99,7 +103,7 @@ def test_every_format_is_net_unless_the_seller_asks(format, tmp_path, monkeypatc
         return text_in((tmp_path / "out").read_bytes())
 
     assert not leaks(written())
-    assert bool(leaks(written("--sellers-terms"))) == (format != "kubernetes")  # a manifest has no prices
+    assert bool(leaks(written("--sellers-terms"))) == (format not in WITHOUT_PRICES)
 
 
 def test_a_link_with_prices_is_net_and_gives_the_same_money_here_and_elsewhere(draft):

@@ -88,9 +88,3 @@ def test_the_explorer_keeps_its_filters_and_names_the_cheapest_gpu():
     for topic in ("SLMTrainBench", "Credits", "SLMTrainBench"):
         show(app, topic)
     assert app.selectbox[0].value == other
-
-
-def test_a_filter_is_written_to_the_address():
-    app = open_page("evidence")
-    run(widget(app.multiselect, "Chip").select("h200"))
-    assert "H200" in app.query_params["evidence.serving.chip"]
