@@ -2,6 +2,7 @@
 
 import html
 import re
+from unittest.mock import patch
 
 from streamlit.testing.v1 import AppTest
 
@@ -12,7 +13,9 @@ from nodehour.scenario.stored import write_token
 def open_page(page, scenario=None, **address):
     app = AppTest.from_file(ROOT / "tests/ui/entry.py", default_timeout=60)
     app.query_params.update({"deal": write_token(scenario)} if scenario else address)
-    app.run()
+    # A first run looks for components in every installed package. None has any, and that takes longer than a page.
+    with patch("importlib.metadata.distributions", list):
+        app.run()
     return run(app.switch_page(str(ROOT / f"pages/{page}.py")))
 
 
