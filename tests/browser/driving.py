@@ -73,14 +73,18 @@ def pick(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+def click(target):
+    """A rerun can move its target between the press and the release, so this waits for the page to be still."""
+    settle(target.page)
+    target.click()
+
+
 def press(page, name):
-    settle(page)
-    page.get_by_role("button", name=name).locator("visible=true").first.click()
+    click(page.get_by_role("button", name=name).locator("visible=true").first)
 
 
 def open_menu(page):
-    settle(page)
-    page.locator(".st-key-toolbar").get_by_role("button", name="Menu").click()
+    click(page.locator(".st-key-toolbar").get_by_role("button", name="Menu"))
 
 
 def pin(page):
@@ -95,7 +99,7 @@ def copied_link(page, *, to_own_page=True):
     link = page.get_by_test_id("stPopoverBody").locator("code")
     expect(link).to_contain_text("/proposal?")
     if to_own_page:
-        page.get_by_text("Open on this page").click()
+        click(page.get_by_text("Open on this page"))
         expect(link).not_to_contain_text("/proposal?")
     return link.inner_text()
 

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import box, figure, pick, press, settle
+from tests.browser.driving import box, click, figure, pick, press, settle
 from tests.evidence.test_benchmarks import VLLM
 
 
@@ -25,7 +25,7 @@ def test_an_imported_result_asks_for_its_chip_becomes_measured_and_survives_a_re
     expect(page.get_by_role("button", name="Use this measurement")).to_be_disabled()
     pick(page, "Measured on", "H200")
     expect(page.get_by_role("dialog").get_by_role("row", name="Prompt")).to_contain_text("2,500")
-    page.get_by_text("Also change the workload").click()
+    click(page.get_by_text("Also change the workload"))
     press(page, "Use this measurement")
     expect(figure(page, "Tokens/s per replica")).to_have_text("800 measured")
     page.reload()
@@ -41,7 +41,7 @@ def test_a_sweep_is_charted_and_the_manifest_downloads(page, address):
     expect(page.get_by_role("dialog")).to_contain_text("2 other loads")
     press(page, "Use this measurement")
     expect(page.get_by_text("Tokens/s per replica: your runs, on the prediction")).to_be_visible()
-    page.get_by_text("Commands for one replica").click()
+    click(page.get_by_text("Commands for one replica"))
     with page.expect_download() as download:
         press(page, "Kubernetes manifest")
     assert "kind: Deployment" in download.value.path().read_text()

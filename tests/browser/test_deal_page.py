@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import read_token
-from tests.browser.driving import answer, download, figure, pin, press, settle
+from tests.browser.driving import answer, click, download, figure, pin, press, settle
 from tests.browser.test_host_journey import upload
 
 CARD = b"chip,term,per_gpu_hour\nH100,,3.00\nH100,6w,2.50\nB200,1 month,5.20\nL40S,,9.99\n"
@@ -12,11 +12,11 @@ CARD = b"chip,term,per_gpu_hour\nH100,,3.00\nH100,6w,2.50\nB200,1 month,5.20\nL4
 def test_from_a_rate_card_to_a_comparison(page, address):
     page.goto(f"{address}/deal")
     press(page, "Include in the deal")
-    page.get_by_text("Other chips and your rate card").click()
+    click(page.get_by_text("Other chips and your rate card"))
     expect(page.get_by_text("You see how it is read")).to_be_visible()
     upload(page, {"Q1 prices.csv": CARD + b"H200,,cheap\n"})
     expect(page.get_by_role("alert")).to_contain_text("Q1 prices.csv, row 6, column per_gpu_hour")
-    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    click(page.get_by_role("dialog").get_by_role("button", name="Close"))
     expect(page.get_by_text("Q1 prices.csv")).to_have_count(0)
     upload(page, {"Q1 prices, mended.csv": CARD})
     press(page, "Use these rows")
@@ -35,14 +35,14 @@ def test_from_a_rate_card_to_a_comparison(page, address):
     link = page.get_by_test_id("stCode").locator("code")
     expect(link).to_contain_text("sent=")
     unpriced = link.inner_text()
-    page.get_by_text("Include prices").click()
+    click(page.get_by_text("Include prices"))
     expect(link).not_to_have_text(unpriced)
     assert [rate.per_gpu_hour for rate in read_token(link.inner_text().partition("sent=")[2]).pricing.card_rates] == [
         5.2
     ]
     page.keyboard.press("Escape")
 
-    page.get_by_role("tab", name="Compare").click()
+    click(page.get_by_role("tab", name="Compare"))
     expect(page.get_by_role("row", name="Training cost").first).to_contain_text("USD 60,480")
     saved = download(page, "Save the set").read_bytes()
     press(page, "Remove")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
-from tests.browser.driving import answer, box, figure, settle
+from tests.browser.driving import answer, box, click, figure, settle
 
 # While `window.held` is a list, it takes the tab's messages, so that only a preview can change the page.
 _HOLD_RERUNS = """
@@ -59,7 +59,7 @@ def previewed(page, enter):
 def test_each_way_of_entering_shows_the_headline_that_the_rerun_then_brings(training):
     page, tokens = training, box(training, "Training tokens, typed")
     chips = page.get_by_role("combobox", name="Chip")
-    page.get_by_text("Deadline, fixed GPUs and terms").click()
+    click(page.get_by_text("Deadline, fixed GPUs and terms"))
     expect(page.get_by_role("radio", name="Months")).to_be_visible()
     settle(page)
     ways = {

@@ -4,7 +4,7 @@ import pypdf
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, box, copied_link, download, pick, press, settle, type_in
+from tests.browser.driving import answer, box, click, copied_link, download, pick, press, settle, type_in
 from tests.catalog.reseller import FILES, picture
 from tests.host.deals import SMALL
 
@@ -18,8 +18,7 @@ def upload(page, files):
 
 def test_from_uploads_to_a_proposal(page, address, browser):
     page.goto(f"{address}/host?deal={write_token({'serving': SMALL, 'customer': 'Acme'})}")
-    settle(page)
-    page.get_by_text("Your catalogue and prices").click()
+    click(page.get_by_text("Your catalogue and prices"))
     expect(page.get_by_text("Your catalogue files")).to_be_visible()
     upload(page, FILES)
     press(page, "Use these rows")
@@ -28,7 +27,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     pick(page, "Chip", "Zed 9")
     expect(answer(page)).to_contain_text("1 Zed Box server")
 
-    page.get_by_role("tab", name="Bill of materials").click()
+    click(page.get_by_role("tab", name="Bill of materials"))
     press(page, "Add a row")
     box(page, "Description").fill("Installation")
     box(page, "Unit price").fill("500")
@@ -37,7 +36,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     expect(total).to_contain_text("27,500.00")
 
     # Two prices typed down the grid's column, without touching the mouse between them.
-    page.get_by_text("Edit prices and rows").click()
+    click(page.get_by_text("Edit prices and rows"))
     grid = page.get_by_test_id("stDataFrame").locator(".dvn-scroller")
     settle(page)
     grid.click(position={"x": 20, "y": 50})
@@ -49,25 +48,25 @@ def test_from_uploads_to_a_proposal(page, address, browser):
         page.keyboard.press("Enter", delay=100)
         expect(total).to_contain_text(expected)
         settle(page)
-    page.get_by_text("Machines, drives and start-up").click()
+    click(page.get_by_text("Machines, drives and start-up"))
     type_in(page, "Machines", "2")
     expect(total).to_contain_text("70,500.00")
 
     page.reload()
-    page.get_by_role("tab", name="Bill of materials").click()
+    click(page.get_by_role("tab", name="Bill of materials"))
     expect(total).to_contain_text("70,500.00")
     link = copied_link(page)
     with browser.new_context() as buyers:
         buyer = buyers.new_page()
         buyer.goto(link)
         expect(answer(buyer)).to_contain_text("2 Zed Box servers")
-        buyer.get_by_role("tab", name="Bill of materials").click()
+        click(buyer.get_by_role("tab", name="Bill of materials"))
         expect(buyer.get_by_text("No total: no row has a price.")).to_be_visible()
         expect(buyer.get_by_text("Acme")).to_have_count(0)
     page.keyboard.press("Escape")
 
     press(page, "Export")
-    page.get_by_text("Names, reference and logo").click()
+    click(page.get_by_text("Names, reference and logo"))
     type_in(page, "Your company", "Northrack")
     upload(page, {"mark.png": picture()})
     expect(page.get_by_role("img", name="Your logo")).to_be_visible()

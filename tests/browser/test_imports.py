@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, box, pick, press, settle
+from tests.browser.driving import answer, box, click, pick, press
 from tests.browser.test_host_journey import upload
 from tests.explore.deals import CHAT
 from tests.imports.test_api_prices import LITELLM
@@ -16,8 +16,7 @@ from tests.workbooks import xlsx
 def test_a_log_a_rate_card_and_api_prices(page, address):
     dialog = page.get_by_role("dialog")
     page.goto(f"{address}/serving?deal={write_token({'serving': CHAT})}")
-    settle(page)
-    page.get_by_text("Lengths, cache hits").click()
+    click(page.get_by_text("Lengths, cache hits"))
     expect(page.get_by_text("A time and two token counts")).to_be_visible()
     offsets = [120 + each for each in (*range(0, 86_400, 20), *range(32_400, 36_000))]
     upload(
@@ -32,7 +31,7 @@ def test_a_log_a_rate_card_and_api_prices(page, address):
     expect(box(page, "Prompt, typed")).to_have_value("900")
 
     page.get_by_role("link", name="Deal", exact=True).click()
-    page.get_by_text("Other chips and your rate card").click()
+    click(page.get_by_text("Other chips and your rate card"))
     expect(page.get_by_text("You see how it is read")).to_be_visible()
     header = ["GPU", "GPUs", "Region", "Price", "Partner discount", "Markup", "Owner"]
     rows = [
@@ -51,7 +50,7 @@ def test_a_log_a_rate_card_and_api_prices(page, address):
     press(page, "Use these rows")
     expect(box(page, "Price per GPU-hour")).to_have_attribute("placeholder", "4.50")
 
-    page.get_by_text("An API's price per token").click()
+    click(page.get_by_text("An API's price per token"))
     expect(page.get_by_text("A price list of LiteLLM")).to_be_visible()
     upload(page, {"models.json": json.dumps(LITELLM).encode()})
     pick(page, "Model", "aster · USD 2.40 in · USD 9.60 out")

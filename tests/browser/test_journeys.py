@@ -10,6 +10,7 @@ from nodehour.scenario.stored import write_token
 from tests.browser.driving import (
     answer,
     box,
+    click,
     copied_link,
     csv_rows,
     download,
@@ -64,7 +65,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         expect(figure(page, "GPU-hours")).to_have_text("30,233")
         expect(box(page, "Training tokens, typed")).to_have_value("600B")
         expect(box(page, "Chip utilisation, typed")).to_have_value("50%")
-        page.get_by_text("More assumptions").click()
+        click(page.get_by_text("More assumptions"))
         expect(box(page, "Margin, typed")).to_have_value("")
         rows = csv_rows(download(page, "CSV"))
         by_key = {row["Key"]: row for row in rows if row["Key"]}
@@ -72,7 +73,7 @@ def test_a_call_from_a_cold_deep_link_to_the_csv(page):
         assert by_key["training.gpus"]["Value"] == figure(page, "GPUs").inner_text() == "32"
         assert f"{float(by_key['training.gpu_hours']['Value']):,.0f}" == "30,233"
         assert (by_key["training.utilisation"]["Basis"], by_key["training.margin"]["Basis"]) == ("stated", "not stated")
-        page.get_by_text("The working of every line").click()
+        click(page.get_by_text("The working of every line"))
         for row in by_key.values():
             expect(page.locator(".nh-working")).to_contain_text(row["Shown as"])
         go_to(page, "Serving")
@@ -100,8 +101,7 @@ def test_the_bare_address_opens_training_with_its_deal(page, address):
 @pytest.mark.parametrize("attempt", range(3))
 def test_quick_edits_are_all_kept(page, address, attempt):
     page.goto(f"{address}/training")
-    settle(page)
-    page.get_by_text("More assumptions").click()
+    click(page.get_by_text("More assumptions"))
     expect(box(page, "Margin, typed")).to_be_visible()
     settle(page)
     typed = {

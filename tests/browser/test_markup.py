@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import ROOT, open_menu, press, settle
+from tests.browser.driving import ROOT, click, open_menu, press, settle
 
 SELECTORS = (
     ".stApp[data-test-script-state=notRunning]",
@@ -25,10 +25,8 @@ SELECTORS = (
 
 def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, address):
     page.goto(f"{address}/training")
-    settle(page)
-    page.get_by_text("Deadline, fixed GPUs and terms").click()
-    settle(page)
-    page.get_by_text("More", exact=True).locator("visible=true").first.click()
+    click(page.get_by_text("Deadline, fixed GPUs and terms"))
+    click(page.get_by_text("More", exact=True).locator("visible=true").first)
     for selector in SELECTORS:
         expect(page.locator(selector).first, f"nothing matches {selector}").to_be_attached()
 
@@ -44,7 +42,7 @@ def test_every_name_and_attribute_that_a_script_reads_is_on_the_page(page, addre
     assert title and rows
 
     page.keyboard.press("Escape")
-    page.get_by_text("Compare every chip").click()
+    click(page.get_by_text("Compare every chip"))
     expect(page.locator(".stCheckbox[data-selected]")).to_be_attached()
     settle(page)
     chips = page.locator("[class*='st-key-training-chip-'] [role=combobox]")

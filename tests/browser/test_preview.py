@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import box, csv_rows, figure, free_port, serving_app, settle, type_in
+from tests.browser.driving import box, click, csv_rows, figure, free_port, serving_app, settle, type_in
 
 _BAR = ".stVegaLiteChart svg text:text-is('{}')"
 
@@ -140,14 +140,14 @@ def test_a_chart_that_is_fed_new_rows_orders_them_as_a_fresh_one_does(page, addr
     page.goto(f"{address}/training")
     type_in(page, "Model size", "1B")
     expect(figure(page, "GPU-hours")).to_have_text("1,453")
-    page.get_by_role("tab", name="Predicted speed").click()
+    click(page.get_by_role("tab", name="Predicted speed"))
     expect(page.get_by_text("Where a step's time goes")).to_be_visible()
     small = names_from_the_top()
     type_in(page, "Model size", "405B")
     expect(figure(page, "GPU-hours")).to_have_text("588,663")
     fed = names_from_the_top()
     page.reload()
-    page.get_by_role("tab", name="Predicted speed").click()
+    click(page.get_by_role("tab", name="Predicted speed"))
     expect(page.get_by_text("Where a step's time goes")).to_be_visible()
     assert small != fed == names_from_the_top()
 

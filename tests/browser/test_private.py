@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import unpack_token, write_token
-from tests.browser.driving import answer, open_menu, pin, press, settle, type_in
+from tests.browser.driving import answer, click, open_menu, pin, press, settle, type_in
 from tests.catalog.reseller import picture
 from tests.draft.deals import has_secrets
 
@@ -26,7 +26,7 @@ def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp
     pin(page)
     kept_keys(page, 2)
     press(page, "Export")
-    page.get_by_text("Names, reference and logo").click()
+    click(page.get_by_text("Names, reference and logo"))
     page.locator("input[type=file]").set_input_files(logo)
     kept_keys(page, 3)
 
@@ -36,7 +36,7 @@ def test_private_work_survives_a_reload_until_it_is_forgotten(page, address, tmp
     expect(page.get_by_role("button", name="Pinned, 1 of 6")).to_be_visible()
     page.keyboard.press("Escape")
     press(page, "Export")
-    page.get_by_text("Names, reference and logo").click()
+    click(page.get_by_text("Names, reference and logo"))
     expect(page.get_by_role("img", name="Your logo")).to_be_visible()
     page.keyboard.press("Escape")
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, go_to, press, settle
+from tests.browser.driving import answer, click, go_to, press, settle
 
 CONTRAST = (Path(__file__).parent / "contrast.js").read_text(encoding="utf-8")
 
@@ -42,7 +42,7 @@ def test_text_has_a_contrast_of_four_and_a_half(page, address, theme):
     expect(page.locator(".role-axis-label text").first).to_be_visible()
     texts = page.evaluate(CONTRAST)
     go_to(page, "Start")
-    page.get_by_text("Spend a budget").click()
+    click(page.get_by_text("Spend a budget"))
     press(page, "Show the answer")
     expect(page.get_by_text("Still to answer")).to_be_visible()
     settle(page)

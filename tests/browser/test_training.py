@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import answer, box, figure, pick, press, settle, type_in
+from tests.browser.driving import answer, box, click, figure, pick, press, type_in
 
 
 def test_a_typed_measurement_sizes_the_run_and_is_carried_to_another_chip(page, address):
@@ -26,7 +26,7 @@ def test_an_imported_run_is_asked_for_the_chip_that_it_does_not_name(page, addre
     page.goto(f"{address}/training")
     press(page, "Use a measurement")
     dialog = page.get_by_role("dialog")
-    dialog.get_by_text("Import a CSV").click()
+    click(dialog.get_by_text("Import a CSV"))
     runs = b"name,gpus,parameters,tokens_per_s_per_gpu\n**pilot** $x$,8,7B,9000\n"
     dialog.locator("input[type=file]").set_input_files({"name": "runs.csv", "mimeType": "text/csv", "buffer": runs})
     press(page, "Use it")
@@ -38,12 +38,11 @@ def test_an_imported_run_is_asked_for_the_chip_that_it_does_not_name(page, addre
 
 def test_a_published_layout_is_loaded_broken_and_mended(page, address):
     page.goto(f"{address}/cluster")
-    page.get_by_text("Reproduce a published run").click()
+    click(page.get_by_text("Reproduce a published run"))
     pick(page, "Published run", "Llama 3 405B on 16,384 GPUs")
     expect(answer(page)).to_contain_text("128 copies")
     for topic in ("Racks and power", "Pipeline laboratory", "Traffic", "Failures"):
-        settle(page)
-        page.get_by_role("tab", name=topic).click()
+        click(page.get_by_role("tab", name=topic))
         expect(page.get_by_role("tabpanel", name=topic).get_by_test_id("stVegaLiteChart").first).to_be_visible()
     type_in(page, "GPUs", "16376")
     expect(page.get_by_text("keep the layout and take 16,384 GPUs")).to_be_visible()

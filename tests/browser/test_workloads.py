@@ -1,12 +1,12 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import open_menu, press, type_in
+from tests.browser.driving import click, open_menu, press, type_in
 
 
 def test_a_renamed_workload_stays_in_view_through_further_clicks_and_a_reload(page, address):
     page.goto(f"{address}/serving")
     open_menu(page)
-    page.get_by_text("Add a workload").click()
+    click(page.get_by_text("Add a workload"))
     press(page, "Add a copy")
     expect(page.get_by_role("combobox", name="Workload 2 of 2")).to_be_visible()
     page.keyboard.press("Escape")
