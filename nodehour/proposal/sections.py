@@ -121,6 +121,9 @@ def key_figures(story: Story) -> Figures:
 
 def _predicted_figure(mark: PassMark) -> Figure:
     predicted = mark.predicted
+    if mark.unit == "h":
+        likely = units.duration_span(predicted.low, predicted.high)
+        return Figure(mark.figure, units.duration(predicted.value), f"likely {likely}")
     beneath = "measured" if predicted.is_measured else f"likely {predicted}"
     return Figure(mark.figure, f"{units.rounded(predicted.value)} {mark.unit}", beneath)
 

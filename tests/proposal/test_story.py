@@ -151,6 +151,8 @@ def test_stages_are_listed_and_share_the_time_allowed():
     assert told.needs[0].purpose == "train a 13B model in 2 stages"
     assert told.needs[0].details[1] == "DPO: 200,000 pairs, 2 times"
     assert sum(each.limit for each in told.acceptance[0].marks) == pytest.approx((6 * 7 - 2) * 24)
+    first_stage = sections.key_figures(told).items[1]
+    assert first_stage.value == f"{told.acceptance[0].marks[0].predicted.value / 24:.0f} days"
     tokens = next(each for each in told.to_confirm if each.name == "tokens")
     longer = nodehour.size({"training": [{**stages[0], "tokens": 375e9}, stages[1]]}).sheets["training"].gpus
     assert len(told.to_confirm) == 3 and tokens.otherwise[-1] == f"375B: {longer} GPUs"

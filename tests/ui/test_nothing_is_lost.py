@@ -128,3 +128,11 @@ def test_nothing_is_said_to_stand_in_the_way_only_with_no_findings():
     remarks = tuple(each for each in sheet.findings if each.state == "feasible")
     for findings, is_said in ((remarks, False), ((), True)):
         assert ("Nothing stands" in state_and_findings(replace(sheet, findings=findings, comparisons=()))) == is_said
+
+
+def test_a_long_run_of_comparisons_is_listed_and_none_is_lost():
+    sheet = size({"training": TRAINING}).sheets["training"]
+    for count, listed in ((3, 0), (5, 4)):
+        said = tuple(f"Point {number}." for number in range(count))
+        markup = state_and_findings(replace(sheet, findings=(), comparisons=said))
+        assert markup.count("<li>") == listed and all(each in markup for each in said)

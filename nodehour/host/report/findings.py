@@ -170,7 +170,8 @@ def _check_balance(section: Section, group: MachineGroup) -> None:
     if sockets and (budgets.gpus % sockets or (alike and budgets.replicas > 1 and budgets.replicas % sockets)):
         uneven = count(budgets.gpus, "GPU") if budgets.gpus % sockets else count(budgets.replicas, "replica")
         text = f"{uneven} cannot be split evenly over {sockets} sockets."
-        section.find("socket_affinity", "feasible", text, "Review CPU affinity; this does not identify NUMA nodes.")
+        advice = "At installation, check which socket each GPU is attached to, and pin its worker there."
+        section.find("socket_affinity", "feasible", text, advice)
 
 
 def check_speeds(section: Section) -> None:

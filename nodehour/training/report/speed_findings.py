@@ -71,7 +71,7 @@ def _finish_sentence(forecast: Forecast) -> str:
     chances = {name: units.chance(forecast.chance_within(hours)) for name, hours in limit_hours(forecast).items()}
     if len(chances) == 2 and chances["window"] == chances["term"]:
         chances = {"window and the term": chances["term"]}
-    inside = " and ".join(f"the {name} is {chance}" for name, chance in chances.items())
+    inside = ", and of fitting ".join(f"the {name} is {chance}" for name, chance in chances.items())
     return f"{when}; the chance of fitting {inside}." if inside else f"{when}."
 
 

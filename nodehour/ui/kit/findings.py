@@ -12,6 +12,8 @@ from nodehour.ui.kit import preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, tag
 
+_MOST_IN_A_PARAGRAPH = 3
+
 
 def findings(sheet: Sheet, section: str) -> None:
     """Draws the findings as HTML, which follows the sliders. `apply_clicks.js` hands a click to a hidden button."""
@@ -38,7 +40,9 @@ def _apply_if_offered(draft: Draft, section: str, name: str) -> None:
 def state_and_findings(sheet: Sheet, *, with_buttons: bool = True) -> Html:
     in_order = sorted(said_briefly(sheet.findings), key=lambda finding: finding.state == "feasible")
     badge = tag("span", sheet.state.capitalize(), css=f"badge {sheet.state}")
-    context = " ".join(sheet.comparisons) or ("Nothing stands in the way." if not sheet.findings else "")
+    said = list(sheet.comparisons) or ["Nothing stands in the way."] * (not sheet.findings)
+    lead, rest = (said[:1], said[1:]) if len(said) > _MOST_IN_A_PARAGRAPH else (said, [])
+    points = tag("ul", *(tag("li", each) for each in rest), css="points") if rest else ""
     items = (
         tag(
             "li",
@@ -49,7 +53,7 @@ def state_and_findings(sheet: Sheet, *, with_buttons: bool = True) -> Html:
         )
         for place, each in enumerate(in_order)
     )
-    return tag("div", tag("p", badge, context), tag("ul", *items), css="findings")
+    return tag("div", tag("p", badge, " ".join(lead)), points, tag("ul", *items), css="findings")
 
 
 def _fix(finding: Finding, above: list[Finding]) -> Html:
