@@ -25,6 +25,8 @@ def check(scenario):
     for name, sheet in summary.sheets.items():
         assert sheet.answer
         assert len(sheet.headline) <= 4
+        if name.endswith("serving") and sheet.gpus is None:
+            assert not sheet.headline  # its figures would pass for a count to buy
         for finding in sheet.findings:
             assert finding.code.startswith(f"{name.rpartition('/')[2]}.")
             assert finding.fix or finding.state == "feasible"

@@ -89,10 +89,9 @@ def serving_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
             f"{obstacle_headline(refused, chip)}.", gpus=None, headline=(), left_out=left_out(service.inputs)
         )
     # A target that is out of reach leaves no count to buy. The lines are those of the nearest target in reach.
-    has_count = not (plan and plan.out_of_reach and not plan.is_on_stated_hardware)
-    return sheet.finish(
-        answer, gpus=gpus if has_count else None, headline=_headline(plan), left_out=left_out(service.inputs)
-    )
+    if plan and plan.out_of_reach and not plan.is_on_stated_hardware:
+        return sheet.finish(answer, gpus=None, headline=(), left_out=left_out(service.inputs))
+    return sheet.finish(answer, gpus=gpus, headline=_headline(plan), left_out=left_out(service.inputs))
 
 
 def _headline(plan: ServingPlan | None) -> tuple[str, ...]:

@@ -63,13 +63,13 @@ def sited_sheet(deployment: Deployment, catalog: Catalog) -> Sheet:
     if term := deployment.period.term:
         lines.add_term(own, deployment.service, term, deployment.gpus)
     whole = own.finish("", gpus=None, headline=(), left_out="")
+    headline = (GPUS.key, *[SURVIVING.key] * (SURVIVING.key in whole.results), *first.headline[1:])
     about_first = f"The details that follow are for {name}, sized for {_share(deployment.sites[0].share)} of the peak."
     return replace(
         first,
         answer=_answer(deployment, at_each),
         gpus=deployment.gpus if has_count else None,
-        headline=first.headline
-        and (GPUS.key, *[SURVIVING.key] * (SURVIVING.key in whole.results), *first.headline[1:])[:4],
+        headline=headline[:4] if has_count else (),
         comparisons=(*whole.comparisons, about_first, *first.comparisons),
         left_out=f"{first.left_out} {_LEFT_OUT}",
         assumptions={**first.assumptions, **whole.assumptions},
