@@ -304,6 +304,12 @@ def test_every_line_of_a_deal_with_techniques_follows_from_its_working(deal, sta
     check({"serving": deal | stated | {"engine": {"name": engine}}, "host": {}, "pricing": pricing})
 
 
+def test_the_count_for_heavy_use_shows_its_prefill_pool():
+    serving = {"model": "Qwen/Qwen3-30B-A3B", "weights": "fp8", "staff": 423, "preset": "completion"}
+    summary = check({"serving": serving | {"prompt_tokens": 1_821, "techniques": ["disaggregation"]}})
+    assert "prefill" in summary.lines["serving_demand.gpus_if_heavy_use"].formula
+
+
 def curves(rows):
     points = [row for row in rows if row["kind"] == "curve"]
     return {name: [row for row in points if row["name"] == name] for name in dict.fromkeys(r["name"] for r in points)}

@@ -6,6 +6,7 @@ from nodehour.result.worksheet import Worksheet
 from nodehour.scenario.demand import BUSY_FIELDS, DAILY_FIELDS, LIGHT_FIELDS, WORKING_HOURS_PER_DAY
 from nodehour.scenario.serving import Serving
 from nodehour.serving.plan import ServingPlan
+from nodehour.serving.report.lines import replicas_and_gpus
 from nodehour.serving.usage import OtherUsage, is_usage_assumed, requests_per_employee
 from nodehour.text import units
 from nodehour.text.rounding import round_up
@@ -44,6 +45,10 @@ _FOR_USAGE = "{replicas:replicas for that use, with spares} × {gpus:GPUs per re
 _OTHER_USE = "The workload's %s share active and requests per person, where those are not stated."
 GPUS_IF_LIGHT = DEMAND.rule("gpus_if_light_use", "GPUs, if use is light", "GPUs", _FOR_USAGE, note=_OTHER_USE % "low")
 GPUS_IF_HEAVY = DEMAND.rule("gpus_if_heavy_use", "GPUs, if use is heavy", "GPUs", _FOR_USAGE, note=_OTHER_USE % "high")
+_IN_POOLS = {
+    rule: DEMAND.variant(rule, f"{_FOR_USAGE} + {{prefill:GPUs for prefill}}", when="two pools")
+    for rule in (GPUS_IF_LIGHT, GPUS_IF_HEAVY)
+}
 BUSY_STAFF = DEMAND.rule("busy_active_staff", "Active staff, by the busy rule", "", _ACTIVE)
 BUSY_RATE = DEMAND.rule(
     "busy_requests_per_s",
@@ -165,7 +170,7 @@ def _add_working_day(sheet: Worksheet, inputs: Serving, usage: OtherUsage | None
     sheet.add(PER_EMPLOYEE, each, share=inputs.daily_active_share, each=inputs.requests_per_person_per_day)
     sheet.add(DAILY_RATE, rate, staff=inputs.staff, each=each, hour=inputs.busy_hour_share, burst=inputs.burst_factor)
     for rule, choice in zip((GPUS_IF_LIGHT, GPUS_IF_HEAVY), usage or (), strict=False):
-        sheet.add(rule, choice.gpus, replicas=choice.placement.replicas, gpus=choice.placement.gpus_per_replica)
+        sheet.add(_IN_POOLS[rule] if choice.prefill else rule, choice.gpus, **replicas_and_gpus(choice))
     if is_usage_assumed(inputs):
         light, heavy = (units.figure(requests_per_employee(inputs, level), 2) for level in ("light", "heavy"))
         sheet.ask(

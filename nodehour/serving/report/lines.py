@@ -1,5 +1,7 @@
 """Writes the serving desk and the plan down as lines."""
 
+from typing import Any
+
 from nodehour.catalog import Chip
 from nodehour.catalog.terms import with_hours
 from nodehour.result.rules import Rule
@@ -55,9 +57,9 @@ def add_plan(sheet: Worksheet, plan: ServingPlan) -> None:
     if counts := plan.counts:
         gpus = (counts.expected.gpus, counts.hopeful.gpus, counts.cautious.gpus)
         rule = rules.EXPECTED_IN_POOLS if counts.expected.prefill else rules.EXPECTED_GPUS
-        sheet.predict(rule, *gpus, **_replicas_and_gpus(counts.expected))
+        sheet.predict(rule, *gpus, **replicas_and_gpus(counts.expected))
         rule = rules.CAUTIOUS_IN_POOLS if counts.cautious.prefill else rules.CAUTIOUS_GPUS
-        sheet.add(rule, gpus[-1], "calculated", "", **_replicas_and_gpus(counts.cautious))
+        sheet.add(rule, gpus[-1], "calculated", "", **replicas_and_gpus(counts.cautious))
     sheet.add(rules.USERS_THAT_FIT, plan.users_that_fit, replicas=working, fit=fit)
     if plan.targets.names and plan.most_users:
         rule = rules.MOST_USERS_IN_POOLS if plan.choice.prefill else rules.MOST_USERS
@@ -66,7 +68,7 @@ def add_plan(sheet: Worksheet, plan: ServingPlan) -> None:
         sheet.add(rules.IDLE_GPUS, max(0, inputs.gpus - plan.gpus), owned=inputs.gpus, gpus=plan.gpus)
 
 
-def _replicas_and_gpus(choice: ShapeChoice) -> dict[str, int]:
+def replicas_and_gpus(choice: ShapeChoice) -> dict[str, Any]:
     placement = choice.placement
     return {"replicas": placement.replicas, "gpus": placement.gpus_per_replica, "prefill": choice.gpus - placement.gpus}
 
