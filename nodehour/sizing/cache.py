@@ -25,6 +25,12 @@ class SizingCache:
         self._inherited: Mapping[_Key, _Entry] = {}
         self._trials: dict[str, SizingCache] = {}
 
+    def branch(self) -> "SizingCache":
+        """Returns a cache that reads the results here, for a search to keep as long as it runs."""
+        branch = SizingCache()
+        branch._inherited = self._entries
+        return branch
+
     def for_trial(self, name: str) -> "SizingCache":
         """Returns a cache for the trial of a fix, which reads the results here and leaves them in place."""
         trial = self._trials.pop(name, None) or SizingCache()

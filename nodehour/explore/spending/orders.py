@@ -16,6 +16,7 @@ from nodehour.scenario.host import Machines
 from nodehour.scenario.messages import validated
 from nodehour.scenario.pricing import Pricing
 from nodehour.scenario.workload import MAX_GPUS
+from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.sized import Sized, work_out
 from nodehour.text.rounding import round_down, within
 from nodehour.workload import WorkloadId
@@ -40,12 +41,18 @@ class PricedOrder(NamedTuple):
 
 
 def priced_order(
-    sized: Sized, scenario: Scenario, changes: dict[str, Any], ids: Container[WorkloadId], build: Build, quote: Quote
+    sized: Sized,
+    scenario: Scenario,
+    changes: dict[str, Any],
+    ids: Container[WorkloadId],
+    build: Build,
+    quote: Quote,
+    known: SizingCache,
 ) -> PricedOrder | None:
     """Returns the order once `changes` put those workloads on the server, or None if the quote does not price it."""
     changes = changes | {"pricing.budget_for": "buying"}
     stated = with_changes(scenario.as_stated(), changes)
-    order = work_out(stated, sized.base_catalog, sized.cache.for_trial("spending")).order
+    order = work_out(stated, sized.base_catalog, known).order
     lots = [lot for lot in order.lots if any(pool.workload in ids for pool in lot.group.pools)]
     quantity = sum(lot.group.systems for lot in lots if lot.group.server.id == build.server.id)
     if not (quantity and order.bill):

@@ -21,6 +21,7 @@ from nodehour.scenario.serving import Serving
 from nodehour.scenario.training import METHODS, Training
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.plan import ServingPlan
+from nodehour.sizing.cache import SizingCache
 from nodehour.sizing.sized import Sized
 from nodehour.text import units
 from nodehour.text.rounding import within
@@ -166,7 +167,7 @@ class _Search:
             path, inputs = sized.stated[id].workload.path, self._inputs(build, quantity * build.gpus)
             changes = {f"{path}.{name}": value for name, value in inputs.items()}
             changes |= on_machines(sized, id, build, quantity)
-            return priced_order(sized, sized.scenario, changes, [id], build, quote)
+            return priced_order(sized, sized.scenario, changes, [id], build, quote, self._cache(build, quantity))
 
         order, one_more = most_within(sized.prices.inputs, build, order_for)
         if not (order or one_more):
@@ -190,7 +191,7 @@ class _Search:
         def order_for(step: int) -> PricedOrder | None:
             try:
                 scenario = with_demand_times(sized.scenario, _DEMANDS[step])
-                return priced_order(sized, scenario, changes, servings, build, quote)
+                return priced_order(sized, scenario, changes, servings, build, quote, self._cache(build, step))
             except InputError:
                 if not step:
                     raise
@@ -215,6 +216,10 @@ class _Search:
         if key not in self._known:
             self._known[key] = work(build, gpus)
         return cast(Result, self._known[key])
+
+    def _cache(self, build: Build, size: int) -> SizingCache:
+        """Returns the cache for one size of order, which servers with the same GPUs share."""
+        return self._once(lambda *_: self.sized.cache.branch(), build, size)
 
     def _inputs(self, build: Build, gpus: int) -> dict[str, Any]:
         if self.id.kind == "training":
