@@ -40,5 +40,6 @@ def test_a_run_with_no_count_is_far_over():
 def test_the_command_and_the_readme_publish_it():
     assert orders.count_scores_table() in accuracy_report()
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    scores = orders.count_scores() | orders.technique_scores()
     for name in ("All", orders.CORE_RUNS, "All, each publisher alike", "With any technique"):
-        assert " | ".join(orders.count_scores()[name].cells[:5]) in readme
+        assert " | ".join(scores[name].cells[:5]) in readme

@@ -39,9 +39,8 @@ def test_sites_appear_when_asked_for_and_every_tab_opens():
     assert not any(each.label.startswith("Site's name") for each in app.text_input)
     type_in(choose(app, "Sites", 2), "Site's name", "*York*")
     choose(app, "Training and batch run at", "Site B")
-    assert "Lose *York*: training and serving continue. Lose Site B: serving continues, training pauses." in text_of(
-        app
-    )
+    losses = "Lose *York*: training and serving continue. Lose Site B: serving continues, training pauses."
+    assert losses in " ".join(text_of(app).split())
     for tab, text in (
         ("Budgets", "Training at Site B"),
         ("Bill of materials", "*York*: Serving"),
