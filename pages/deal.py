@@ -27,7 +27,7 @@ with right:
     if explored.better:
         said, better = explored.better
         with st.container(key="with-answer"):
-            offer(said, "Adopt it", partial(options.adopt, TRAINING, better), "feasible", "check")
+            offer(said, "Adopt it", partial(options.adopt, draft, TRAINING, better), "feasible", "check")
 
 with left:
     workload = workload_picker()

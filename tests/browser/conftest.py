@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driving import serving_app
+from tests.browser.driving import new_browser, serving_app
 
 # The headless shell opens a page with a third less CPU than the whole browser.
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
@@ -31,5 +31,5 @@ def address():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        yield context.new_page()
+    with new_browser(browser) as page:
+        yield page

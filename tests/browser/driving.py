@@ -12,6 +12,17 @@ from urllib.request import ProxyHandler, build_opener
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).resolve().parents[2]
+_IS_STILL = """() => !window.awaitsRerun
+  && document.querySelector('.stApp[data-test-script-state=notRunning] [data-rerun]')
+  && !document.querySelector('[data-behind], .st-key-storage .stElementContainer')"""
+
+
+@contextmanager
+def new_browser(browser, width=1440, height=900):
+    """A tab in a browser that has stored nothing yet."""
+    with browser.new_context(viewport={"width": width, "height": height}) as context:
+        context.add_init_script(path=Path(__file__).with_name("awaiting.js"))
+        yield context.new_page()
 
 
 def free_port():
@@ -45,9 +56,8 @@ def answer(page):
 
 
 def settle(page):
-    expect(page.locator("[data-behind]")).to_have_count(0)  # a preview shows before its rerun has begun
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(page.get_by_text("An estimate is not a quote")).to_be_attached()
+    """Waits until the page is drawn to its footer, and no rerun, preview or write to storage is under way."""
+    page.wait_for_function(_IS_STILL, polling=25, timeout=60_000)
 
 
 def figure(page, label):

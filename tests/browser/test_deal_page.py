@@ -7,6 +7,15 @@ from tests.browser.driving import answer, click, download, figure, pin, press, s
 from tests.browser.test_host_journey import upload
 
 CARD = b"chip,term,per_gpu_hour\nH100,,3.00\nH100,6w,2.50\nB200,1 month,5.20\nL40S,,9.99\n"
+# Repeats the tab's next message, as any input that follows it closely repeats the state of every widget.
+_SEND_NEXT_TWICE = """delay => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    WebSocket.prototype.send = send;
+    send.call(this, message);
+    setTimeout(() => (send.call(this, message), (window.repeated = delay)), delay);
+  };
+}"""
 
 
 def test_from_a_rate_card_to_a_comparison(page, address):
@@ -51,3 +60,15 @@ def test_from_a_rate_card_to_a_comparison(page, address):
     expect(page.get_by_text("A set, a scenario or a JSON export")).to_be_visible()
     upload(page, {"pins.json": saved})
     expect(page.get_by_role("row", name="Training cost").first).to_contain_text("USD 60,480")
+
+
+def test_a_point_stays_picked_when_another_input_follows_at_once(page, address):
+    page.goto(f"{address}/deal")
+    points = page.locator("path[aria-roledescription=circle][aria-label*=' H100']")
+    for delay_ms, gpus in ((0, 32), (40, 64)):
+        settle(page)
+        page.evaluate(_SEND_NEXT_TWICE, delay_ms)
+        points.and_(page.locator(f"[aria-label*=': {gpus} H100']")).first.click()
+        page.wait_for_function("delay => window.repeated === delay", arg=delay_ms)
+        settle(page)
+        expect(page.locator(".nh-option-head:has-text('Picked') + p")).to_contain_text(f"{gpus} H100")

@@ -4,7 +4,7 @@ import pypdf
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import answer, box, click, copied_link, download, pick, press, settle, type_in
+from tests.browser.driving import answer, box, click, copied_link, download, new_browser, pick, press, settle, type_in
 from tests.catalog.reseller import FILES, picture
 from tests.host.deals import SMALL
 
@@ -56,8 +56,7 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     click(page.get_by_role("tab", name="Bill of materials"))
     expect(total).to_contain_text("70,500.00")
     link = copied_link(page)
-    with browser.new_context() as buyers:
-        buyer = buyers.new_page()
+    with new_browser(browser, 1280, 720) as buyer:
         buyer.goto(link)
         expect(answer(buyer)).to_contain_text("2 Zed Box servers")
         click(buyer.get_by_role("tab", name="Bill of materials"))

@@ -12,7 +12,17 @@ import pytest
 from playwright.sync_api import expect
 
 from nodehour.scenario.stored import write_token
-from tests.browser.driving import ROOT, answer, copied_link, download, free_port, press, serving_app, settle
+from tests.browser.driving import (
+    ROOT,
+    answer,
+    copied_link,
+    download,
+    free_port,
+    new_browser,
+    press,
+    serving_app,
+    settle,
+)
 from tests.proposal.deals import CODE
 
 _CONFIG = """
@@ -69,9 +79,8 @@ def test_a_copied_link_opens_the_proposal_on_a_phone_with_a_sign_ins_cookies(pag
     link = copied_link(page, to_own_page=False)
     assert link.startswith(f"{proxy}/proposal?sent=")
 
-    with browser.new_context(viewport={"width": 390, "height": 800}) as phone:
-        phone.add_cookies(cookies)
-        buyer = phone.new_page()
+    with new_browser(browser, 390, 800) as buyer:
+        buyer.context.add_cookies(cookies)
         assert len(buyer.goto(link).request.all_headers()["cookie"]) > 14_000
         expect(answer(buyer)).to_contain_text("to serve Qwen3 32B to 200 users")
         settle(buyer)

@@ -7,9 +7,10 @@ import streamlit as st
 
 from nodehour.charts.chart import PICKED, Chart
 from nodehour.charts.deal import frontier_chart
+from nodehour.draft.editing import Draft
 from nodehour.explore.exploration import TRAINING, Exploration
 from nodehour.explore.options import Option, Options
-from nodehour.ui.kit import answer, markup, preview
+from nodehour.ui.kit import answer, binding, markup, preview
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import Html, note, tag
 from nodehour.workload import ENCODING, WorkloadId
@@ -18,26 +19,24 @@ _FLAT, _PREDICTED = "The deal's speed", "Each chip's predicted speed"
 Search = Callable[[Exploration], Options | None]
 
 
-def adopt(workload: WorkloadId, option: Option) -> None:
-    draft = current_draft()
+def adopt(draft: Draft, workload: WorkloadId, option: Option) -> None:
     use = draft.exploration.deployments.get(workload)
     with draft.one_step():
         if use and use.share < 1:
             for_all = draft.exploration.changes_for_all(workload, option)
             draft.view(use.runs_on.pools[0].workload)  # whose machines they are
-            freed, said = _machines_freed(workload, option)
+            freed, said = _machines_freed(draft, workload, option)
             draft.change(freed)
             draft.apply("serving", for_all, said)
         else:
-            freed, said = _machines_freed(workload, option)
+            freed, said = _machines_freed(draft, workload, option)
             draft.change({f"{workload.kind}.{path}": value for path, value in option.changes.items()} | freed, said)
     if workload == TRAINING:
         draft.modes = {}
 
 
-def _machines_freed(workload: WorkloadId, option: Option) -> tuple[dict[str, None], str]:
+def _machines_freed(draft: Draft, workload: WorkloadId, option: Option) -> tuple[dict[str, None], str]:
     """Returns the changes that unset machines which were fixed for the old GPUs, and the words for the adoption."""
-    draft = current_draft()
     machines = draft.machines_path(workload.kind)
     outdated = option.outdated_machine_inputs
     freed = [
@@ -118,7 +117,7 @@ def _card(name: str, option: Option) -> Html:
 
 
 def _adopt_button(workload: WorkloadId, name: str, option: Option, action: str) -> None:
-    label, act = "In use" if option.in_use else action, partial(adopt, workload, option)
+    label, act = "In use" if option.in_use else action, partial(adopt, current_draft(), workload, option)
     st.button(label, key=f"adopt/{name}", on_click=act, disabled=option.in_use, size="small")
 
 
@@ -129,23 +128,29 @@ def _name_of(options: Options) -> str:
 
 def _frontier(explored: Exploration, workload: WorkloadId, options: Options, search: Search) -> None:
     name, listed = _name_of(options), options.listed
-    key = f"option/{name}"
+    places: dict[str, int | None] = st.session_state.setdefault("picked option", {})
+
+    def pick(place: int | None) -> None:
+        places.clear()
+        places[name] = place
 
     def show_clicked() -> None:
         for point in st.session_state.frontier.selection.get(PICKED) or ():
             clicked_in, _, place = point["option"].partition("/")
             if clicked_in == name:
-                st.session_state[key] = int(place)
+                pick(int(place))
 
+    bound = binding.bind("option", lambda: (name, places.get(name)), pick)
+    st.session_state.setdefault(bound["key"], places.get(name))  # given as an index, it could not be cleared
     with st.container(gap="xsmall"):
         place = st.selectbox(
             "Any option",
             range(len(listed)),
             None,
             lambda place: f"{listed[place].title}: {listed[place].amount_text}",
-            key=key,
             placeholder="Any other option: pick it here, or click its point",
             label_visibility="collapsed",
+            **bound,
         )
         picked = None if place is None else listed[place]
         if picked:
@@ -157,7 +162,8 @@ def _frontier(explored: Exploration, workload: WorkloadId, options: Options, sea
         found = search(explored)
         return [frontier_chart(found, _name_of(found), picked)] if found and found.ranked else []
 
-    answer.chart(*preview.charts(explored, frontier), key="frontier", on_select=show_clicked, selection_mode=PICKED)
+    on_select = binding.as_edit(show_clicked)
+    answer.chart(*preview.charts(explored, frontier), key="frontier", on_select=on_select, selection_mode=PICKED)
     ranking = "" if options.is_priced else f"With no price, only {options.chip.name} is ranked. "
     note(f"Orange points fall short. {ranking}{options.method}")
 

@@ -66,8 +66,15 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
             # An emptied widget is left out of step, so that it is redrawn with the default.
             shown.value = (draft.generation, value()) if given is not None else None
 
-    # The next input can cut a callback short at any use of Streamlit, so the callback only joins a queue.
     return {"key": key, "on_change": partial(bindings.edits.append, apply)}
+
+
+def as_edit(act: Callable[[], None]) -> Callable[[], None]:
+    """A callback that only puts `act` in the queue of edits, as a bound widget's does.
+
+    The next input can cut a callback short at any use of Streamlit, `current_draft` included, and it is then lost.
+    """
+    return partial(_bindings().edits.append, act)
 
 
 def bind_with_preview(

@@ -9,7 +9,7 @@ from streamlit.typing import UploadedFile
 from nodehour.catalog.columns import Column, Survey
 from nodehour.catalog.grid import Choices
 from nodehour.errors import InputError
-from nodehour.ui.kit import markup
+from nodehour.ui.kit import binding, markup
 from nodehour.ui.kit.markup import note, tag
 
 Read = TypeVar("Read")
@@ -32,7 +32,7 @@ def upload_box(
         st.session_state[f"uploads/{label}"] = serial + 1
 
     if files:
-        st.dialog(label, width="medium", on_dismiss=empty)(review)(files, empty)
+        st.dialog(label, width="medium", on_dismiss=binding.as_edit(empty))(review)(files, empty)
 
 
 def reviewed(

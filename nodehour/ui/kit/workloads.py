@@ -36,7 +36,7 @@ def table_button(label: str, icon: str, *, opens: bool, **options: Any) -> None:
         st.session_state[f"{SERVING_VIEW}/first"] = AS_TABLE * opens
         st.session_state.pop("menu/Menu", None)
 
-    st.button(label, icon=f":material/{icon}:", on_click=turn, **options)
+    st.button(label, icon=f":material/{icon}:", on_click=binding.as_edit(turn), **options)
 
 
 def pick_workload(

@@ -13,7 +13,7 @@ from nodehour.errors import InputError
 from nodehour.imports.pasted_request import Suggestion, read_request
 from nodehour.text import units
 from nodehour.text.money import money
-from nodehour.ui.kit import widgets
+from nodehour.ui.kit import binding, widgets
 from nodehour.ui.kit.current import current_draft
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.start.goals import BUDGET_GOALS, Goal, likeliest_use
@@ -41,7 +41,7 @@ def request_box() -> None:
         example = "Such as: 70B chat for 2,000 staff, by March"
         st.text_area("Or paste their request", reading.text, height=150, placeholder=example, key=_TEXT)
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.form_submit_button("Read it", on_click=partial(_read, catalog_of_a_new_deal()))
+            st.form_submit_button("Read it", on_click=binding.as_edit(partial(_read, catalog_of_a_new_deal())))
             note("English only. The text goes to no other service, and is not kept in the deal.")
     if reading.problem:
         note(reading.problem, "error")
