@@ -30,7 +30,7 @@ class TechniqueInputs(Inputs):
     draft_tokens: Count | None = field(
         None,
         "Draft tokens",
-        f"The tokens that speculation guesses in each step. The better of 1 and {USUAL_DRAFTS} if not stated.",
+        f"The tokens that speculation guesses in each step. The best of 1 to {USUAL_DRAFTS} if not stated.",
         unit="tokens",
         limits=(1, MOST_DRAFTS),
     )
