@@ -8,6 +8,7 @@ from nodehour.scenario.workload import MODEL_FIELDS
 from nodehour.serving.deployment import Deployment
 from nodehour.serving.replica.calibration import benchmark_lengths
 from nodehour.serving.replica.service import service_for
+from nodehour.serving.replica.work import usual_cache
 
 MEASURED = "serving.measured"
 LENGTHS = ("prompt_tokens", "output_tokens", "shared_prefix_tokens")
@@ -54,11 +55,11 @@ def changes_to_match(draft: Draft, measured: Mapping[str, Any]) -> dict[str, tup
     """
     now, in_use, changes = draft.value("serving"), served(draft), {}
     service = service_for(now, draft.catalog)
-    checkpoint = service.model.architecture.quantisation
+    model = service.model.architecture
     if measured["model"] != in_use["model"]:
         changes["serving.model"] = in_use["model"], measured["model"]
-        checkpoint = draft.catalog.models[measured["model"]].architecture.quantisation
-    own = {"weights": checkpoint.weights.name, "kv_cache": checkpoint.kv_cache}
+        model = draft.catalog.models[measured["model"]].architecture
+    own = {"weights": model.quantisation.weights.name, "kv_cache": usual_cache(model, measured["weights"])}
     for name, path in (("weights", "serving.weights"), ("kv_cache", "serving.engine.kv_cache")):
         if measured[name] != (draft.value(path) or own[name]):
             changes[path] = in_use[name], None if measured[name] == own[name] else measured[name]

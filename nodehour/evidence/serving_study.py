@@ -18,7 +18,7 @@ from nodehour.serving.replica.runtime import default_batch
 from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.timing import BENCHMARK_WAVES, SpeedConstants, TimedReplica, Timing
 from nodehour.serving.replica.weights import weights_for
-from nodehour.serving.replica.work import ReplicaSetup, ReplicaWork, work_for
+from nodehour.serving.replica.work import ReplicaSetup, ReplicaWork, usual_cache, work_for
 from nodehour.text import units
 
 _PRESENT_YEAR, _OLDEST_YEAR = 2025, 2023
@@ -174,10 +174,13 @@ def setup_of(run: ServingSettings) -> ReplicaSetup:
         raise InputError("gpus", f"got {run.gpus}; accepted: a multiple of tp × pp, which is {tp * run.pp}")
     if run.pp > len(model.layers):
         raise InputError("pp", f"got {run.pp}; accepted: up to the model's {len(model.layers)} layers")
+    weights = run.weights or model.quantisation.weights.name
+    # Other defaults for the cache differ between engines and their versions.
+    kv_cache = run.kv_cache.lower() or (usual_cache(model, weights) if weights == "nvfp4" else "bf16")
     return ReplicaSetup(
         model=model,
-        weights=run.weights or model.quantisation.weights.name,
-        kv_cache="fp8" if run.kv_cache.lower().startswith("fp8") else "bf16",
+        weights=weights,
+        kv_cache="fp8" if kv_cache.startswith("fp8") else "bf16",
         chip=chip,
         shape=ReplicaShape(tp, run.pp, run.attention_dp and model.experts is not None),
         gpus_per_machine=chip.per_node or tp * run.pp,

@@ -51,7 +51,7 @@ class Engine(Inputs):
     kv_cache: KvCache | None = field(
         None,
         "KV cache",
-        "The precision of the cache. BF16, unless the checkpoint declares FP8.",
+        "The precision of the cache. BF16, unless the checkpoint declares FP8, as NVIDIA's NVFP4 ones do.",
         choices=KV_CACHES,
     )
     kv_scales: Annotated[Literal["tensor", "head", "group"], ANY_CASE] = field(

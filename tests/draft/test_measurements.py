@@ -29,6 +29,12 @@ def test_an_import_adds_a_measurement_and_nothing_else(model):
     assert draft.stated["serving"] == serving | {"measured": RUN}
 
 
+def test_matching_an_nvfp4_run_states_its_bf16_cache():
+    draft = deal_of(serving=SERVING)
+    add_measurement(draft, RUN | {"weights": "nvfp4", "kv_cache": "bf16"}, changes_workload=True)
+    assert draft.stated["serving"]["engine"] == {"kv_cache": "bf16"}
+
+
 def test_an_import_that_is_asked_to_makes_the_changes_that_it_showed():
     draft = deal_of(serving=SERVING)
     assert changes_to_match(draft, RUN) == {

@@ -174,3 +174,9 @@ def test_any_run_gets_finite_figures_or_a_reason(row):
         assert "weights alone" in str(refusal)
     else:
         assert all(0 < each < math.inf for each in STUDY.predict(case, fitted_speed("serving").constants).values())
+
+
+@pytest.mark.parametrize(("weights", "cache", "other"), [("nvfp4", "fp8", "bf16"), ("fp8", "bf16", "fp8")])
+def test_a_run_that_names_no_cache_had_its_checkpoints(weights, cache, other):
+    run = {"chip": "b200", "weights": weights}
+    assert rate(**run) == rate(**run, kv_cache=cache) != rate(**run, kv_cache=other)

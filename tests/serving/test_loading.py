@@ -103,6 +103,15 @@ def test_a_checkpoints_fp8_cache_is_set_aside_where_it_has_no_kernel():
     assert [command.rpartition("--kv-cache-dtype ")[2] for command in commands] == ["bfloat16", "fp8"]
 
 
+@pytest.mark.parametrize(("chip", "engine"), [("b200", {}), ("b200", {"kv_cache": "bf16"}), ("a800", {})])
+def test_choosing_nvfp4_takes_the_cache_of_the_published_checkpoint(chip, engine):
+    def cache(**model):
+        command = sized(**model, chip=chip, engine=engine).sheets["serving"].command
+        return command.rpartition("--kv-cache-dtype ")[2].split()[0]
+
+    assert cache(model="deepseek-ai/DeepSeek-V3", weights="nvfp4") == cache(model="nvidia/DeepSeek-V3.1-NVFP4")
+
+
 def test_an_emulated_format_is_a_condition():
     summary = sized(model=NVFP4, chip="mi300x")
     assert summary.states["serving"] == "conditional"

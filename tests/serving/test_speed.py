@@ -54,6 +54,32 @@ def test_fp8_speeds_up_a_prompt_only_on_a_chip_that_has_it():
     assert gain("h200") > 1.3 and gain("a100-80") < 1
 
 
+def test_an_fp8_cache_speeds_up_latent_attentions_arithmetic_as_well_as_its_reading():
+    # 128 heads do 242 FLOPs for each byte of a BF16 cache, near a B200's balance, so fewer bytes alone gain little.
+    def attention_ms(kv_cache):
+        serving = {
+            "model": "deepseek-ai/DeepSeek-V3",
+            "chip": "b200",
+            "users": 8,
+            "replicas": 1,
+            "output_tokens": 50_000,
+        }
+        engine = {"tp": 8, "attention_dp": True, "kv_cache": kv_cache}
+        return alone("token_ms", **serving, engine=engine) - alone(
+            "token_ms", **serving | {"output_tokens": 20_000}, engine=engine
+        )
+
+    assert 1.6 < attention_ms("bf16") / attention_ms("fp8") <= 2
+
+
+def test_a_benchmark_of_other_weights_had_their_cache():
+    def token_ms(**cache):
+        measured = MEASURED | {"weights": "fp8"} | cache
+        return speed(sized(**ONE_REPLICA, chip="b200", weights="nvfp4", measured=measured), "token_ms").value
+
+    assert token_ms() == token_ms(kv_cache="bf16") != token_ms(kv_cache="fp8")
+
+
 def test_a_lone_user_reads_only_the_experts_it_uses():
     assert alone("token_ms", model="Qwen/Qwen3-30B-A3B", weights="bf16") < 61 / 4.8
 

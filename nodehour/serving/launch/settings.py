@@ -11,6 +11,7 @@ from nodehour.serving.plan import ServingPlan
 from nodehour.serving.replica.memory import ReplicaMemory, memory_for
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
+from nodehour.serving.replica.work import usual_cache
 from nodehour.text.rounding import round_up
 
 PORT = 8000
@@ -87,7 +88,7 @@ class Launch:
     @property
     def overrides_fp8_cache(self) -> bool:
         """Returns whether the plan has a 16-bit cache where the engine, left to itself, would take FP8."""
-        return self.model.quantisation.kv_cache == "fp8" and not self.memory.quantised_cache
+        return usual_cache(self.model, self.plan.service.weights) == "fp8" and not self.memory.quantised_cache
 
     @cached_property
     def length_limit(self) -> int:

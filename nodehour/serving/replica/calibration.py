@@ -14,6 +14,7 @@ from nodehour.serving.replica.shape import ReplicaShape
 from nodehour.serving.replica.shards import shape_problem
 from nodehour.serving.replica.speed import UNSCALED, Calibration, MeasurementDoubt, replica_for, setup_for
 from nodehour.serving.replica.steady import Arrivals, SteadyReplica
+from nodehour.serving.replica.support import cache_on
 from nodehour.serving.replica.techniques import NARROWEST_SPREAD, drafts_tried
 from nodehour.serving.replica.timing import BENCHMARK_WAVES, TimedReplica, Timing
 from nodehour.text.rounding import round_up
@@ -32,7 +33,7 @@ def benchmark_lengths(inputs: Serving) -> dict[str, int]:
 
 def measured_replica(service: Service, measured: MeasuredServing, chip: Chip) -> tuple[Service, ReplicaMemory]:
     """Returns the service as the benchmark ran it, and the memory of the replica that it most likely ran on."""
-    there, engine = _as_measured(service, measured), service.inputs.engine
+    there, engine = _as_measured(service, measured, chip), service.inputs.engine
     stated = ReplicaShape(engine.tp or 1, engine.pp or 1, engine.attention_dp)
     if measured.pp or measured.attention_dp:
         stages = measured.pp or 1
@@ -112,16 +113,19 @@ def _best_scale(measured: MeasuredServing) -> Timing:
     return Timing(first_token if measured.first_token_ms else 1 / gain, 1 / gain, gain)
 
 
-def _as_measured(service: Service, measured: MeasuredServing) -> Service:
+def _as_measured(service: Service, measured: MeasuredServing, chip: Chip) -> Service:
     inputs = service.inputs
     has_own_prompt = measured.prompt_tokens is not None or measured.shared_prefix_tokens is not None
     cached = {"shared_prefix_tokens": measured.shared_prefix_tokens or 0, "cache_hit_rate": 0} if has_own_prompt else {}
+    weights, kv_cache = measured.weights or service.weights, service.kv_cache
+    if weights != service.weights:  # another checkpoint, which may declare another cache
+        kv_cache = cache_on(service._replace(weights=weights), chip)
     return service.with_inputs(
         prompt_tokens=measured.prompt_tokens or inputs.prompt_tokens,
         output_tokens=measured.output_tokens or inputs.output_tokens,
         engine=inputs.engine.model_copy(update={"name": measured.engine or inputs.engine.name, "pp": None}),
         **cached,
-    )._replace(weights=measured.weights or service.weights, kv_cache=measured.kv_cache or service.kv_cache)
+    )._replace(weights=weights, kv_cache=measured.kv_cache or kv_cache)
 
 
 def _limit(replica: TimedReplica, users: int, slots: int) -> Timing:

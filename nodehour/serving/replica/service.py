@@ -10,6 +10,7 @@ from nodehour.serving.replica.load import Load, load_of
 from nodehour.serving.replica.steady import Arrivals
 from nodehour.serving.replica.technique_timing import TechniqueConstants
 from nodehour.serving.replica.timing import SpeedConstants
+from nodehour.serving.replica.work import usual_cache
 
 
 class Service(NamedTuple):
@@ -50,7 +51,7 @@ class Service(NamedTuple):
 
 def service_for(serving: Serving, catalog: Catalog) -> Service:
     model = choose_model(serving, catalog, "serving")
-    checkpoint = model.architecture.quantisation
+    weights = serving.weights or model.architecture.quantisation.weights.name
     if not model.architecture.generates:
         serving = _without_replies(serving, model.architecture)
     measured = serving.measured
@@ -60,8 +61,8 @@ def service_for(serving: Serving, catalog: Catalog) -> Service:
     return Service(
         inputs=serving,
         model=model,
-        weights=serving.weights or checkpoint.weights.name,
-        kv_cache=serving.engine.kv_cache or checkpoint.kv_cache,
+        weights=weights,
+        kv_cache=serving.engine.kv_cache or usual_cache(model.architecture, weights),
         measured=measured,
         measured_chip=measured_chip,
         load=load_of(serving),

@@ -8,13 +8,13 @@ from nodehour.catalog import Chip
 from nodehour.catalog.engine_support import SupportRule, generation_of, support_rule
 from nodehour.model import Architecture, Attention, CompressedAttention, FormatName, LatentAttention
 from nodehour.serving.replica.service import Service
-from nodehour.serving.replica.work import stored_format
+from nodehour.serving.replica.work import stored_format, usual_cache
 
 
 def cache_on(service: Service, chip: Chip) -> Literal["bf16", "fp8"]:
     """Returns the cache's precision: as stated, or else the checkpoint's own if the engine takes that on the chip."""
     engine, model = service.inputs.engine, service.model.architecture
-    if engine.kv_cache or model.quantisation.kv_cache == "bf16":
+    if engine.kv_cache or usual_cache(model, service.weights) == "bf16":
         return engine.kv_cache or "bf16"
     return "bf16" if _obstacles(engine.name, _fp8_cache_features(model), generation_of(chip)) else "fp8"
 

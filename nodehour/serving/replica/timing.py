@@ -136,7 +136,8 @@ class TimedReplica:
 
     def _attention_s(self, read_s: float, multiply_s: float) -> float:
         c = self.constants
-        return overlapped(read_s / c.cache_bandwidth, multiply_s / c.attention_efficiency, c.overlap) / self._attention
+        arithmetic = c.attention_efficiency * self.work.attend_speed_up**c.low_precision_gain
+        return overlapped(read_s / c.cache_bandwidth, multiply_s / arithmetic, c.overlap) / self._attention
 
     def step(self, sequences: float, prompt_tokens: float) -> EngineStep:
         """Returns the step that makes one token for each of `sequences`, with `prompt_tokens` read alongside."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.catalog.engine_support import generation_of
@@ -84,6 +84,7 @@ class ReplicaWork(NamedTuple):
     expert_skipped: float  # the chance that a token passes a given expert by
     dense_speed_up: float  # of the format's peak over the BF16 one
     experts_speed_up: float
+    attend_speed_up: float  # in decoding, whose products are made in the format of the cache
     dense_unpacked: float  # the chip cannot multiply in the format, so it unpacks the weights to 16 bits
     experts_unpacked: float
     # The replica
@@ -123,6 +124,9 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
     sent_bytes = halves * token_bytes * 2 * (shape.tp - 1) / shape.tp
     link_gb_s, link_latency = link_of(chip, shape.tp, setup.gpus_per_machine)
     is_latent = any(isinstance(mixer, LatentAttention) for mixer, _ in mixers)
+    sparse_layers = sum(n for mixer, n in mixers if getattr(mixer, "top_tokens", None))
+    # Sparse attention's kernels unpack the entries that they gather.
+    attends_in: FormatName = "fp8" if setup.kv_cache == "fp8" and not sparse_layers else "bf16"
     return ReplicaWork(
         dense_read_s=(dense.stored_bytes + 2 * model.head_matrix_parameters / shape.attention_tp) / bandwidth,
         experts_read_s=experts.stored_bytes / bandwidth,
@@ -141,11 +145,12 @@ def work_for(setup: ReplicaSetup) -> ReplicaWork:
         fp8_expert_layers=expert_layers if setup.weights == "fp8" else 0,
         fp4_layers=halves / 2 * dense.native_fp4_share(chip),
         fine_expert_layers=expert_layers if routed > _FEW_EXPERTS else 0,
-        sparse_layers=sum(n for mixer, n in mixers if getattr(mixer, "top_tokens", None)),
+        sparse_layers=sparse_layers,
         width=model.hidden_size / shape.attention_tp,
         expert_skipped=1 - routed / model.experts.count if model.experts else 1,
         dense_speed_up=dense.speed_up(chip),
         experts_speed_up=experts.speed_up(chip),
+        attend_speed_up=_native_speed_up(chip, attends_in) or 1,
         dense_unpacked=dense.unpacked_share(chip),
         experts_unpacked=experts.unpacked_share(chip),
         link_hops=halves * link_latency * math.sqrt(math.log2(shape.tp)),
@@ -229,6 +234,13 @@ def stored_format(model: Architecture, chosen: FormatName, layer: Layer, matrix:
     if kept and (model.family, chosen, matrix.name) == ("deepseek_v3", "nvfp4", "o_proj"):
         kept = False  # as in nvidia/DeepSeek-V3.1-NVFP4
     return _BF16 if kept or matrix.role == "router" else WEIGHT_FORMATS[chosen]
+
+
+def usual_cache(model: Architecture, chosen: FormatName) -> Literal["bf16", "fp8"]:
+    """Returns the cache's precision that the checkpoint declares, when the model is served in the chosen format."""
+    # NVFP4 takes another checkpoint, and NVIDIA's declare an FP8 cache, which engines follow.
+    takes_nvfp4_checkpoint = chosen == "nvfp4" != model.quantisation.weights.name
+    return "fp8" if takes_nvfp4_checkpoint and model.generates else model.quantisation.kv_cache
 
 
 def _cache_bytes_read(mixer: Mixer, context: int, tp: int, element_bytes: int) -> float:
