@@ -110,3 +110,18 @@ def test_rounding_forgives_floating_point_error_and_nothing_more():
 )
 def test_the_article_follows_the_spoken_number(phrase):
     assert units.with_article(phrase.split()[1]) == phrase
+
+
+@pytest.mark.parametrize(
+    ("minutes", "words"),
+    [
+        ((0.1, 0.5), "under a minute"),
+        ((0.5, 1), "under a minute to 1 minute"),
+        ((1, 5), "1 to 5 minutes"),
+        ((40, 180), "40 minutes to 3 hours"),
+        ((180, 181), "3 hours"),
+        ((4_320, 7_200), "3 to 5 days"),
+    ],
+)
+def test_a_span_of_time_names_its_unit_once_and_equal_ends_once(minutes, words):
+    assert units.duration_span(*(each / 60 for each in minutes)) == words

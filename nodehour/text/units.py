@@ -127,7 +127,10 @@ def duration(hours: float) -> str:
 
 def duration_span(low_hours: float, high_hours: float) -> str:
     low, high = duration(low_hours), duration(high_hours)
-    return f"{low.removesuffix(' ' + high.split()[-1])} to {high}"
+    if low == high:
+        return low
+    number, _, unit = low.partition(" ")
+    return f"{number if high.endswith((unit, f'{unit}s')) else low} to {high}"
 
 
 def count(number: float, noun: str) -> str:

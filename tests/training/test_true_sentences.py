@@ -33,3 +33,10 @@ def test_the_memory_chart_shows_a_method_as_fitting_exactly_when_it_does(gpus):
     lora = next(row for row in sheet(**run, method="qlora").tables["memory"]() if row["bar"] == "LoRA")
     fits = "training.memory_short" not in [each.code for each in sheet(**run, method="lora").findings]
     assert (lora["total_gb"] <= lora["capacity_gb"]) == fits == (gpus > 1)
+
+
+def test_a_very_short_run_is_told_in_whole_words():
+    short = sheet(parameters=13e9, tokens=1e6, weeks=6)
+    (idle,) = (each for each in short.findings if each.code == "training.term_mostly_idle")
+    assert "That takes under a minute;" in " ".join(short.comparisons)
+    assert idle.text == "The run uses under 0.01% of its term." and idle.fix.endswith("would take under a minute.")

@@ -150,9 +150,9 @@ def _check_term(sheet: Worksheet, run: TrainingRun) -> None:
         hours, allowed = run.on_demand.wall_clock_hours, run.job.window.hours
         late = ", which misses the window" if allowed and not within(hours, allowed) else ""
         fewest = f"the fewest GPUs that fit ({run.on_demand.gpus:,})"
-        on_demand = f"On demand, {fewest} would take {units.show(hours, 'h')}{late}."
+        on_demand = f"On demand, {fewest} would take {units.duration(hours)}{late}."
         sheet.remark(
             "term_mostly_idle",
-            f"The run uses only {units.percent(run.share_used(run.term))} of its term.",
+            f"The run uses {units.percent(run.share_used(run.term))} of its term.",
             on_demand if run.job.has_model else "Rent on demand, or request a shorter term.",
         )
