@@ -33,6 +33,11 @@ class Fitted:
     def is_known(self) -> bool:
         return self.amount is not None and (self.stated or self.limit is not None)
 
+    @property
+    def is_as_sold(self) -> bool:
+        """Whether the amount comes from the catalogue's parts, so that RAM reads in their binary units."""
+        return bool(self.size and not self.stated)
+
 
 def fit_ram(server: Server, budgets: Budgets, stated_gb: float | None, part_index: PartIndex) -> Fitted:
     chip, most_sold = budgets.chip, server.ram_max_gb or server.ram_shipped_gb

@@ -177,3 +177,18 @@ def test_training_alone_and_beside_serving():
 def test_bad_input_names_its_field(scenario, message):
     with pytest.raises(nodehour.InputError, match=message):
         nodehour.size(scenario)
+
+
+@pytest.mark.parametrize(
+    ("host", "code", "has"),
+    [
+        ({"software_ram_gb": 3_000}, "ram_short", "2 TB"),
+        ({"software_ram_gb": 1_500}, "ram_short_while_loading", "2 TB"),
+        ({"ram_gb": 32}, "ram_short", "32 GB"),
+    ],
+)
+def test_a_finding_gives_the_servers_ram_as_it_is_sold_and_stated_ram_as_stated(host, code, has):
+    training = {"parameters": 70e9, "tokens": 1e9, "gpus": 8, "method": "lora", "stack": "eager"}
+    assert found(sized({"training": training, "host": {"server": "dgx-h100", **host}}))[code].text.endswith(
+        f"each machine has {has}."
+    )

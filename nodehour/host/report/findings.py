@@ -10,7 +10,7 @@ from nodehour.host.report.remedies import more_machines, other_servers, sized_af
 from nodehour.host.server_choice import server_options
 from nodehour.result.summary import Fix, State
 from nodehour.text.rounding import round_down, round_up, within
-from nodehour.text.units import count, figure, listed, show
+from nodehour.text.units import count, figure, listed, memory_as_sold, show
 
 # The words, the input and the unit of each resource.
 _RESOURCES: dict[FittedResource, tuple[str, str, str]] = {
@@ -76,7 +76,8 @@ def check_resources(section: Section) -> None:
         name, field, unit = _RESOURCES[code]
         if short := section.lacks.get(code):
             have = short.capacity
-            text = f"Short of {name} by {show(short.gap, unit)}: each machine has {show(have, unit)}."
+            has = _ram_fitted(group, have) if code == "ram" else show(have, unit)
+            text = f"Short of {name} by {show(short.gap, unit)}: each machine has {has}."
             if name == unit:
                 text = f"Short by {count(short.gap, 'core')}: each machine has {have:,} and needs {needed:,}."
             advice = f"Fit more {name}, or put less load on each machine."
@@ -106,12 +107,16 @@ def _ask_for_limits(section: Section, wanted: dict[FittedResource, int]) -> None
     section.find(f"{next(iter(wanted))}_unknown", "conditional", text, "Confirm what it takes, and state it.", fix)
 
 
+def _ram_fitted(group: MachineGroup, gb: float) -> str:
+    return memory_as_sold(gb) if group.ram.is_as_sold else show(gb, "GB")
+
+
 def _check_loading(section: Section, group: MachineGroup) -> None:
     needed, have = group.budgets.ram_while_loading_gb, group.ram.amount
     if have and "ram" not in section.lacks and not within(needed, have):
         text = (
             f"If each GPU's process loads its own copy of the weights, as eager software often does, starting takes "
-            f"{show(needed, 'GB')} of RAM, and each machine has {show(have, 'GB')}."
+            f"{show(needed, 'GB')} of RAM, and each machine has {_ram_fitted(group, have)}."
         )
         advice = "Load the weights on one process only, or fit more RAM."
         fixes = _to_have(group, "ram", lambda each: each.budgets.ram_while_loading_gb)

@@ -47,7 +47,6 @@ def _budget_rows(group: MachineGroup) -> Rows:
     need, host = group.budgets, group.budgets.host
     network = {"In": need.network_in_gbps, "Out": need.network_out_gbps}
     startup = {"Overlapped": need.startup_overlapped_s, "Serial": need.startup_serial_s}
-    is_as_sold = bool(group.ram.size and not group.ram.stated)
     cores = {"Needed": need.cores, **({"Tokenising": need.tokenising_cores} if need.users else {})}
     groups: list[tuple[str, str, dict[str, Any], str, float | None]] = [
         ("RAM", "GB", {"Needed": need.ram_gb}, _fitted_name(group.ram), group.ram.amount),
@@ -65,7 +64,7 @@ def _budget_rows(group: MachineGroup) -> Rows:
             "bar": bar,
             "amount": float(amount),
             "text": units.memory_as_sold(amount)
-            if is_as_sold and (budget, bar) == ("RAM", fitted_name)
+            if group.ram.is_as_sold and (budget, bar) == ("RAM", fitted_name)
             else units.show(units.significant(amount, 2) if amount < 1 else amount, unit),
             "kind": "fitted" if bar == fitted_name else "short" if fitted and not within(amount, fitted) else "needed",
         }
