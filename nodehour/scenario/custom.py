@@ -44,7 +44,9 @@ class CustomChip(Inputs):
     def _from_mib(cls, visible: float | None, info: ValidationInfo) -> float | None:
         """Reads 24,564 beside a label of 24 GB as the MiB that nvidia-smi prints."""
         label = info.data.get("memory_gb")
-        return visible / _MIB_IN_A_GIB if visible and label and visible / _MIB_IN_A_GIB > label / 2 else visible
+        if visible and label and visible / _MIB_IN_A_GIB > label / 2:
+            return round(visible / _MIB_IN_A_GIB, 3)  # it is shown again in the chip's form
+        return visible
 
     def check_visible_memory(self) -> None:
         """Refuses more than the label allows. Stored chips are not held to this, so that they still open."""

@@ -23,6 +23,7 @@ def sheet(draft, section="training"):
 def test_visible_memory_is_read_in_gib_or_as_the_driver_prints_it(typed):
     draft = on_own_chip(memory_gb=24, visible_gib=typed)
     assert draft.catalog.chips["Z9"].visible_bytes == pytest.approx(24_564 * 2**20, rel=1e-4)
+    assert draft.shown.custom_chips[0].visible_gib == 23.988
 
 
 def test_more_visible_memory_than_the_label_is_refused():
