@@ -89,3 +89,9 @@ def test_owned_gpus_that_hold_too_few_are_compared_by_the_users_that_they_serve_
     fewer = size({"serving": owned | {"users": None}}).lines["serving_plan.most_users"].value
     assert f"{fewer}: too few" in text and "holds only" not in text
     assert f"and serve about {fewer} at 20 tokens/s or more" in text
+
+
+def test_a_measurement_is_named_beside_the_button_that_imports_it():
+    measured = {"tokens_per_s": 1_500, "chip": "h200", "gpus": 4}
+    app = open_page("serving", {"serving": {"parameters": 70e9, "users": 60, "measured": measured}})
+    assert "Your measurement is 1,500 tokens/s on 4 GPUs." in text_of(app)

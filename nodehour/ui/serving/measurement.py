@@ -58,6 +58,14 @@ def import_button() -> None:
         _import()
 
 
+def measurement_in_brief() -> None:
+    """Says what the deal holds. It stands by the button, from where the top of the page is out of sight."""
+    draft = current_draft()
+    if measured := draft.value(MEASURED):
+        speed, gpus = units.show(measured.tokens_per_s, "tokens/s"), units.count(measured.gpus, "GPU")
+        note(f"Your measurement is {speed} on {gpus}.")
+
+
 @st.dialog("Import a benchmark", width="medium")
 def _import() -> None:
     upload = st.file_uploader(

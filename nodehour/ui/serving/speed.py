@@ -11,7 +11,7 @@ from nodehour.text import units
 from nodehour.ui.kit import answer, folds, markup
 from nodehour.ui.kit.markup import note, tag
 from nodehour.ui.serving.economics import frontier
-from nodehour.ui.serving.measurement import import_button
+from nodehour.ui.serving.measurement import import_button, measurement_in_brief
 
 _RUN_COLUMNS = ("Run", "Tokens in, out", "Users", "Tokens/s", "Per user", "Source")
 _ON_REPLICA = "With the replica running, this saves a result file. Import it, and the prediction is rescaled to match."
@@ -22,6 +22,7 @@ def confirming(sheet: Sheet) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.html(tag("h3", "Confirm the speed", css="heading"), width="content")
         import_button()
+    measurement_in_brief()
     if drawn := benchmark_charts(sheet):
         answer.charts(drawn)
         note("Dots are your runs. The line and its 80% range are for their setup, before your measurement rescales it.")
