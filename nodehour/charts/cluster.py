@@ -7,7 +7,7 @@ import altair as alt
 from nodehour.charts.bars import named_bars
 from nodehour.charts.chart import Chart, bars_height, built_once, rows_of
 from nodehour.charts.colours import ANSWER, OTHER, SHORT, colour
-from nodehour.charts.marks import label, limit_line, tooltips
+from nodehour.charts.marks import below_unless_at_foot, label, limit_line, tooltips
 from nodehour.result.summary import Rows, Sheet
 from nodehour.training.layout.pipeline import schedule
 from nodehour.training.topology import MOST_CELLS
@@ -107,6 +107,7 @@ def _effective_time() -> Any:
     )
     chosen = curve.transform_filter("datum.chosen")
     margin = alt.Chart().transform_filter("datum.chosen").encode(y="margin_covers:Q")
+    beside = below_unless_at_foot("effective_share")
     return alt.layer(
         curve.mark_line(color=OTHER),
         limit_line(margin),
@@ -114,7 +115,7 @@ def _effective_time() -> Any:
             color=colour(("datum.effective_share < datum.margin_covers", SHORT))
         ),
         chosen.mark_circle(size=170, opacity=1, color=ANSWER),
-        label(chosen, "format(datum.effective_share, '.1%')", align="center", dx=0, dy=17, fontWeight=600),
+        label(chosen, "format(datum.effective_share, '.1%')", align="center", dx=0, dy=beside, fontWeight=600),
         label(margin, "'The whole margin'", x=0, dy=-8),
     )
 

@@ -44,6 +44,11 @@ def label(chart: alt.Chart, text: str, **placing: Any) -> Any:
     return chart.transform_calculate(label=text).mark_text(**placing).encode(text="label:N")
 
 
+def below_unless_at_foot(field: str) -> alt.ExprRef:
+    """Returns the `dy` of a point's label: below the point, or above it where the axis's own labels are below."""
+    return alt.ExprRef(f"scale('y', datum.{field}) > height - 24 ? -15 : 17")
+
+
 def room_for_labels(chart: alt.Chart, end: str) -> Any:
     """Returns an unseen mark that stretches the x axis to the Vega expression `end`, so that labels stay inside."""
     return chart.transform_calculate(room=end).mark_point(opacity=0, tooltip=None, aria=False).encode(x="room:Q")

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 
 from nodehour.charts.chart import Chart, bars_height, built_once
-from nodehour.charts.colours import INK, OTHER, SHORT, colour
+from nodehour.charts.colours import INK, OTHER
 from nodehour.charts.marks import amounts, categories, label, room_for_labels, tooltips
 from nodehour.result.summary import Rows
 
@@ -65,12 +65,12 @@ def _stack(names: tuple[str, ...]) -> Any:
         tooltip=tooltips(bar="GPUs", part="Part", gb=("GB", ",.3~r")),
     )
     used = "format(datum.total_gb, ',.3~r') + ' of ' + format(datum.capacity_gb, ',.3~r')"
+    # No one colour has a contrast of 4.5:1 in both themes, so the label of a bar that overflows is bold.
+    weight = alt.ExprRef("datum.total_gb > datum.capacity_gb ? 700 : 400")
     return alt.layer(
         capacity.mark_bar(color=OTHER, opacity=0.2),
         parts,
         capacity.mark_tick(color=INK, thickness=2, size=22, opacity=0.8),
-        label(ends.encode(x="end:Q"), used, dx=7).encode(
-            color=colour(("datum.total_gb > datum.capacity_gb", SHORT), otherwise=INK)
-        ),
+        label(ends.encode(x="end:Q"), used, dx=7, fontWeight=weight),
         room_for_labels(ends, "datum.end * 1.22"),
     )

@@ -10,7 +10,16 @@ from nodehour.charts.calendar import day_axis, on_calendar
 from nodehour.charts.chart import IN_ROW_ORDER, Chart, bars_height, built_once, rows_of
 from nodehour.charts.cluster import copy_charts, failure_charts, traffic_charts
 from nodehour.charts.colours import ANSWER, INK, OTHER, SHORT, colour
-from nodehour.charts.marks import GPUS_TEXT, amounts, categories, curve_against_limit, label, room_for_labels, tooltips
+from nodehour.charts.marks import (
+    GPUS_TEXT,
+    amounts,
+    below_unless_at_foot,
+    categories,
+    curve_against_limit,
+    label,
+    room_for_labels,
+    tooltips,
+)
 from nodehour.charts.programme import calendar_charts, rl_step_charts
 from nodehour.charts.stack import stack_chart
 from nodehour.result.summary import Sheet
@@ -45,7 +54,7 @@ def _tender_text(row: dict[str, Any]) -> str:
 def memory_and_compute_charts(sheet: Sheet) -> list[Chart]:
     drawn = []
     if "memory" in sheet.tables:
-        drawn.append(stack_chart("Memory on the busiest GPU, each method on these GPUs", sheet.tables["memory"]()))
+        drawn.append(stack_chart("Memory on the busiest GPU, by method", sheet.tables["memory"]()))
     if "offload" in sheet.tables:
         drawn.append(named_bars("Offloaded to host RAM", sheet.tables["offload"](), "GB for each GPU"))
     if "flops" in sheet.tables:
@@ -104,7 +113,7 @@ def _wall_clock() -> Any:
     window_text = "'Window: ' + format(datum.window_days, ',.3~r') + ' days'"
     return alt.layer(
         *curve_against_limit(curve, window, "!datum.in_time"),
-        label(chosen, GPUS_TEXT, align="center", dx=0, dy=17, fontWeight=600),
+        label(chosen, GPUS_TEXT, align="center", dx=0, dy=below_unless_at_foot("days"), fontWeight=600),
         label(window, window_text, align="right", x="width", dx=0, dy=-8),
     )
 

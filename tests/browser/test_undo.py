@@ -1,8 +1,10 @@
 """The toolbar, by pointer and by keyboard."""
 
+from functools import partial
+
 from playwright.sync_api import expect
 
-from tests.browser.driving import box, figure, press, settle, type_in
+from tests.browser.driving import box, click, figure, press, settle, type_in
 
 
 def test_a_drag_is_one_step_a_text_box_keeps_its_own_undo_and_tab_enters_a_menu(page, address):
@@ -43,3 +45,17 @@ def test_a_drag_is_one_step_a_text_box_keeps_its_own_undo_and_tab_enters_a_menu(
     settle(page)
     page.keyboard.press("Tab")
     expect(pdf).to_be_focused()
+
+    # Asking what a tick box does must not tick it.
+    working = page.get_by_role("checkbox", name="Add the working")
+    help = page.get_by_role("button", name="Help for Add the working")
+    for ask in (help.click, partial(help.press, "Space")):
+        ask()
+        settle(page)
+        expect(working).not_to_be_checked()
+    click(page.get_by_text("Add the working", exact=True))
+    expect(working).to_be_checked()
+
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Start", exact=True).press("Tab")
+    expect(page.get_by_role("link", name="Training", exact=True)).to_have_css("outline-style", "solid")

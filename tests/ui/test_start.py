@@ -6,6 +6,7 @@ import pytest
 
 import nodehour
 from nodehour.catalog import builtin_catalog
+from nodehour.catalog.paths import ROOT
 from nodehour.errors import InputError
 from nodehour.explore.exploration import explore
 from nodehour.imports.pasted_request import read_request
@@ -111,3 +112,13 @@ def test_a_page_opens_with_few_inputs(page):
     kinds = (boxes, app.selectbox, app.select_slider, app.segmented_control, app.multiselect, app.date_input)
     # Training's model, given by size, takes a list and a slider.
     assert sum(map(len, kinds)) <= (8 if page == "training" else 6)
+
+
+def test_every_page_of_the_desk_has_the_same_toolbar():
+    app = open_page("start")
+    for page in ("start", "training", "serving", "host", "deal", "cluster", "evidence", "method"):
+        run(app.switch_page(str(ROOT / f"pages/{page}.py")))
+        assert [each.label for each in app.button if each.key in ("undo", "redo")] == ["Undo", "Redo"]
+        assert [each.proto.popover.label for each in app.get("popover")][-3:] == ["Share", "Export", "Menu"]
+        has_csv = "CSV" in [each.proto.label for each in app.get("download_button")]
+        assert has_csv == (page not in ("start", "evidence", "method"))
