@@ -47,7 +47,7 @@ def frontier_chart(options: Options, search: str = "", picked: Option | None = N
             )
     amount = options.cost_title if options.is_priced else options.size_title
     has_frontier = any(row["on_frontier"] for row in rows)
-    title = "The frontier: nothing beats a blue point on both counts" if has_frontier else "The options that were tried"
+    title = "Nothing beats a blue point on both counts" if has_frontier else "The options that were tried"
     return Chart(title, _frontier(options.pace_title, amount), rows, 270)
 
 
