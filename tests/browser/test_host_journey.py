@@ -8,6 +8,10 @@ from tests.browser.driving import answer, box, click, copied_link, download, new
 from tests.catalog.reseller import FILES, picture
 from tests.host.deals import SMALL
 
+_DIGIT_AND_ENTER = """box => {
+  for (const key of ["0", "Enter"]) box.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+}"""
+
 
 def upload(page, files):
     chosen = [
@@ -45,7 +49,8 @@ def test_from_uploads_to_a_proposal(page, address, browser):
     for price, expected in (("$30,000", "36,500.00"), ("8.000,00", "35,500.00")):
         page.keyboard.press("Enter")
         page.locator(".gdg-input").fill(price)
-        page.keyboard.press("Enter", delay=100)
+        # On a busy computer, Enter follows the last digit before any timer has run.
+        page.locator(".gdg-input").evaluate(_DIGIT_AND_ENTER)
         expect(total).to_contain_text(expected)
         settle(page)
     click(page.get_by_text("Machines, drives and start-up"))
