@@ -32,6 +32,8 @@ _SCRIPTS = "".join(
         "shell/patient_clicks.js",
         "kit/apply_clicks.js",
         "kit/drag_over_typing.js",
+        "kit/cell_keys.js",
+        "kit/help_clicks.js",
         "shell/undo_keys.js",
         "shell/menu_keys.js",
         "shell/unsaved_edits.js",
