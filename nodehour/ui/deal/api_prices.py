@@ -49,9 +49,7 @@ def _built_in(prices: Prices) -> None:
         in_dollars = listed[name].by_way if name else {}
         draft.change(_changes(prices, name, **in_dollars), f"The API is now priced as {name}." if name else "")
 
-    bound = binding.bind_with_preview("listed api", picked, pick, partial(widgets.by_label, labels))
-    # With no default the list can be cleared, so the value goes in through its state instead.
-    st.session_state.setdefault(bound["key"], picked())
+    bound = binding.bind_with_preview("listed api", picked, pick, partial(widgets.by_label, labels), clearable=True)
     help = "A third party's capture of providers' lists, per million tokens. They date quickly, and none is an offer."
     st.selectbox(
         "A public list price", list(listed), None, labels.__getitem__, help=help, placeholder="None picked", **bound

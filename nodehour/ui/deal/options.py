@@ -140,8 +140,7 @@ def _frontier(explored: Exploration, workload: WorkloadId, options: Options, sea
             if clicked_in == name:
                 pick(int(place))
 
-    bound = binding.bind("option", lambda: (name, places.get(name)), pick)
-    st.session_state.setdefault(bound["key"], places.get(name))  # given as an index, it could not be cleared
+    bound = binding.bind("option", partial(places.get, name), pick, clearable=True)
     with st.container(gap="xsmall"):
         place = st.selectbox(
             "Any option",

@@ -103,9 +103,8 @@ def _public_price(chip: Chip) -> None:
         picked,
         lambda draft, place: put_prices(draft, _RATES, {chip.id: None if place is None else prices[place].rate}),
         lambda: {_named(price): place for place, price in enumerate(prices)},
+        clearable=True,
     )
-    # With no default the list can be cleared, so the value goes in through its state instead.
-    st.session_state.setdefault(bound["key"], picked())
     st.selectbox(
         "Or a public list price",
         range(len(prices)),

@@ -41,11 +41,13 @@ def _bindings() -> _Bindings:
     return bindings
 
 
-def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
+def bind(name: str, value: Callable[[], Any], edit: Edit, *, clearable: bool = False) -> dict[str, Any]:
     """The key and callback for a widget that shows `value()`.
 
     A widget gets a new key when its value changes by other means. Writing to its state instead would let the browser,
     which may not have heard yet, send the old value back as an edit.
+
+    A list or a date can be cleared only if it has no default, so a `clearable` one starts with the value in its state.
     """
     draft, bindings = current_draft(), _bindings()
     if bindings.edits:  # a dialog reruns alone, without the frame
@@ -56,6 +58,8 @@ def bind(name: str, value: Callable[[], Any], edit: Edit) -> dict[str, Any]:
         shown.value, shown.serial = now, shown.serial + 1
     serial = shown.serial
     key = f"{name}/{serial}"
+    if clearable:
+        st.session_state.setdefault(key, now[1])
 
     def apply() -> None:
         # A browser that has not yet seen the new widget still reports the old one, and Streamlit calls that a change.
@@ -78,7 +82,12 @@ def as_edit(act: Callable[[], None]) -> Callable[[], None]:
 
 
 def bind_with_preview(
-    name: str, value: Callable[[], Any], edit: DraftEdit, choices: Callable[[], Mapping[str, Any]] | None = None
+    name: str,
+    value: Callable[[], Any],
+    edit: DraftEdit,
+    choices: Callable[[], Mapping[str, Any]] | None = None,
+    *,
+    clearable: bool = False,
 ) -> dict[str, Any]:
     """What `bind` gives, for a widget whose entry shows in the headline before the rerun.
 
@@ -90,7 +99,7 @@ def bind_with_preview(
         if entry in values:
             edit(draft, values[entry])
 
-    bound = bind(name, value, partial(edit, current_draft()))
+    bound = bind(name, value, partial(edit, current_draft()), clearable=clearable)
     preview.entry(bound["key"], try_entry)
     return bound
 

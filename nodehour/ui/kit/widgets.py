@@ -166,9 +166,7 @@ def select(
 
 def day(path: str) -> None:
     draft, given = current_draft(), partial(_given, path, current_draft())
-    bound = bind(path, given, partial(draft.edit, path))
-    # With no default the widget can be cleared, so the value goes in through its state instead.
-    st.session_state.setdefault(bound["key"], given())
+    bound = bind(path, given, partial(draft.edit, path), clearable=True)
     st.date_input(title(path, draft), None, FIRST_DAY, LAST_DAY, format="YYYY-MM-DD", help=field_of(path).help, **bound)
     show_problem(path)
 
