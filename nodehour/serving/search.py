@@ -1,16 +1,15 @@
 """The search over shapes: the fewest GPUs that carry a load, or the best use of hardware that is stated."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.placement import replicas_held, with_spares_added, with_spares_among
-from nodehour.serving.replica.calibration import calibration_for
+from nodehour.serving.replica.candidates import candidates_for
 from nodehour.serving.replica.capacity import CAUTIOUS_FIRST, Candidate, RangeEnd
-from nodehour.serving.replica.layouts import shapes_for
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
@@ -44,35 +43,30 @@ class _StatedRank(NamedTuple):
 
 
 class ShapeSearch:
-    """This searches the shapes for one service on one chip. Each is worked out once, whatever loads are then tried."""
+    """This searches the shapes for one service on one chip."""
 
     def __init__(self, service: Service, chip: Chip) -> None:
         self.service, self.chip, self.per_machine = service, chip, service.gpus_per_machine(chip)
-        self._calibration = calibration_for(service)
-        self._candidates: dict[ReplicaShape, Candidate] = {}
+        self._candidates = candidates_for(service, chip)
         self.techniques = usable_techniques(service, chip)
 
     @cached_property
     def with_techniques(self) -> TechniqueSearch:
-        return TechniqueSearch(self.service, self.chip, self.techniques, self.shapes, self.candidate, self._calibration)
+        return TechniqueSearch(self.service, self.chip, self.techniques, self._candidates)
 
     @property
-    def _whole_shapes(self) -> list[ReplicaShape]:
+    def _whole_shapes(self) -> Sequence[ReplicaShape]:
         """Returns the shapes that both read prompts and write replies, with techniques or without."""
         if not self.techniques:
             return self.shapes
         return [*self.shapes, *(shape for shape in self.with_techniques.shapes if not shape.pool)]
 
-    @cached_property
-    def shapes(self) -> list[ReplicaShape]:
-        """Returns the shapes to try. Where none can run, it is the stated one, so that its fault can be named."""
-        engine = self.service.inputs.engine
-        return list(shapes_for(self.service, self.chip)) or [ReplicaShape(1, engine.pp or 1, engine.attention_dp)]
+    @property
+    def shapes(self) -> Sequence[ReplicaShape]:
+        return self._candidates.shapes
 
     def candidate(self, shape: ReplicaShape) -> Candidate:
-        if shape not in self._candidates:
-            self._candidates[shape] = Candidate(self.service, self.chip, shape, self._calibration)
-        return self._candidates[shape]
+        return self._candidates.of(shape)
 
     def fewest(
         self, load: Load, targets: Targets, end: RangeEnd = "expected", allowed: frozenset[str] | None = None
@@ -171,7 +165,7 @@ class ShapeSearch:
             candidate, *with_spares_among(Placement(replicas, shape.gpus, self.per_machine), inputs.redundancy)
         )
 
-    def _within_owned(self, shapes: list[ReplicaShape]) -> list[ReplicaShape]:
+    def _within_owned(self, shapes: Sequence[ReplicaShape]) -> list[ReplicaShape]:
         inputs = self.service.inputs
         return [each for each in shapes if not inputs.gpus or each.gpus * (inputs.replicas or 1) <= inputs.gpus]
 

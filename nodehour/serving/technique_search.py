@@ -1,19 +1,19 @@
 """The search over the shapes that techniques add, which has only to beat the best plain choice."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from nodehour.catalog import Chip
 from nodehour.serving.choice import ShapeChoice
 from nodehour.serving.placement import with_spares_added
+from nodehour.serving.replica.candidates import Candidates
 from nodehour.serving.replica.capacity import Candidate, RangeEnd
 from nodehour.serving.replica.layouts import shapes_for
 from nodehour.serving.replica.load import Load
 from nodehour.serving.replica.prefill import PrefillPool, PrefillWorker
 from nodehour.serving.replica.service import Service
 from nodehour.serving.replica.shape import ReplicaShape
-from nodehour.serving.replica.speed import Calibration
 from nodehour.serving.replica.targets import Targets
 from nodehour.serving.replica.techniques import obstacle_to, prefill_shapes, technique_shapes
 from nodehour.text.rounding import round_up
@@ -29,17 +29,9 @@ class _Rank(NamedTuple):
 
 
 class TechniqueSearch:
-    def __init__(
-        self,
-        service: Service,
-        chip: Chip,
-        techniques: frozenset[str],
-        plain: Sequence[ReplicaShape],
-        candidate: Callable[[ReplicaShape], Candidate],
-        calibration: Calibration | None,
-    ) -> None:
+    def __init__(self, service: Service, chip: Chip, techniques: frozenset[str], candidates: Candidates) -> None:
         self.service, self.chip, self.techniques = service, chip, techniques
-        self._plain, self._candidate, self._calibration = plain, candidate, calibration
+        self._plain, self._candidate, self._calibration = candidates.shapes, candidates.of, candidates.calibration
         self._workers: dict[bool, list[PrefillWorker]] = {}
 
     @cached_property
@@ -104,7 +96,7 @@ class TechniqueSearch:
                 engine = service.inputs.engine.model_copy(update={"tp": None})
                 machines = service.inputs.gpus_per_machine if chip.id == self.chip.id else None
                 service = service.with_inputs(engine=engine, gpus_per_machine=machines)
-                plain = list(shapes_for(service, chip))
+                plain = tuple(shapes_for(service, chip))
             shapes = (shape._replace(drafts=int(drafts)) for shape in prefill_shapes(service, chip, plain, spreads))
             readers = (Candidate(service, chip, shape, self._calibration) for shape in shapes)
             self._workers[drafts] = [PrefillWorker(each) for each in readers if each.slots]

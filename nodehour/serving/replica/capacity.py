@@ -103,7 +103,7 @@ class Candidate:
     def may_carry(self, load: float, targets: Targets, end: RangeEnd) -> bool:
         """Returns False if one look at this load shows that `capacity` is lower, which spares a search for that."""
         speed = self.speed
-        if speed is None or (targets, end) in self._capacities or speed.is_of_measured_setup:
+        if speed is None or speed.is_of_measured_setup:
             return speed is not None
         if speed.arrivals.is_rate:
             return within(load, self._sustained(speed, end))
