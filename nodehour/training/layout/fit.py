@@ -10,11 +10,12 @@ from nodehour.training.layout.candidates import LayoutProblem, candidates
 from nodehour.training.layout.count_grid import count_grid, first_passing_count
 from nodehour.training.layout.memory import MOST_SHARE_FILLED, peak_memory
 from nodehour.training.layout.search import CACHED_SEARCHES
-from nodehour.training.layout.setup import state_bytes
+from nodehour.training.layout.setup import Hardware, state_bytes
 from nodehour.training.layout.split import Split
 
 _MANY_TIMES = 8  # the GPUs that the work or the state alone would take
 _SLIVER = 0.1  # of the peak, saved by at least doubling the GPUs
+_UNKNOWN_HARDWARE = Hardware._make(None for _ in Hardware._fields)
 
 
 class LeastMemoryLayout(NamedTuple):
@@ -25,6 +26,13 @@ class LeastMemoryLayout(NamedTuple):
 @lru_cache(maxsize=CACHED_SEARCHES)
 def least_memory_layout(problem: LayoutProblem, gpus: int) -> LeastMemoryLayout | None:
     """Returns the layout that takes the least memory, or None if no layout is valid."""
+    hardware = _UNKNOWN_HARDWARE._replace(domain_gpus=problem.setup.hardware.domain_gpus)
+    return _leanest_on_any_chip(problem._replace(setup=problem.setup._replace(hardware=hardware)), gpus)
+
+
+@lru_cache(maxsize=CACHED_SEARCHES)
+def _leanest_on_any_chip(problem: LayoutProblem, gpus: int) -> LeastMemoryLayout | None:
+    """A layout's memory depends on no rate or size of the chip, so a comparison of chips works it out once."""
     lean = candidates(problem, gpus, lean=True)
     if not lean.size:
         return None
