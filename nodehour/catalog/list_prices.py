@@ -1,7 +1,7 @@
 """Public rental prices, each a dated third party's capture of a provider's list. None is used until it is picked."""
 
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 
 from pydantic import BaseModel
 
@@ -21,7 +21,7 @@ class ListPrice(BaseModel, frozen=True, defer_build=True):
     as_of: date
     source: str
 
-    @property
+    @cached_property
     def rate(self) -> Rate:
         return Rate(
             **self.model_dump(include={"chip", "provider", "kind", "term", "as_of"}),

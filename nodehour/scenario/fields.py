@@ -1,7 +1,7 @@
 """How an input is declared. Its default, limits, unit, label and help stand once, here on the field."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
@@ -36,8 +36,11 @@ class Inputs(BaseModel):
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """Returns a copy with other defaults. Those fields still count as not stated."""
-        construct: Callable[..., Self] = super().model_construct
-        return construct(self.model_fields_set, **{**dict(self), **defaults}) if defaults else self
+        if not defaults:
+            return self
+        filled = self.model_copy(update=defaults)
+        filled.model_fields_set.intersection_update(self.model_fields_set)
+        return filled
 
     def stated_json(self) -> str:
         return self.model_dump_json(exclude_unset=True)

@@ -36,7 +36,7 @@ class ModelInputs(Inputs):
 
     @property
     def has_model(self) -> bool:
-        return any(getattr(self, name) is not None for name in MODEL_FIELDS)
+        return not (self.model is None and self.config is None and self.parameters is None)
 
     @property
     def needs_model(self) -> bool:
