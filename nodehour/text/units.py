@@ -87,9 +87,9 @@ def compact(number: float, digits: int = 3) -> str:
 
 
 def memory_as_sold(gb: float) -> str:
-    """Returns decimal GB of RAM in the binary units that it is sold in: 2,199 GB is "2 TB"."""
+    """Returns decimal GB of RAM in the binary units that it is sold in: 2,199 GB is "2 TB". An odd size stays in GB."""
     sold = round(gb * GB / GIB)
-    return f"{figure(sold / 1_024, 4)} TB" if sold >= 1_024 else f"{sold} GB"
+    return f"{figure(sold / 1_024, 4)} TB" if sold >= 1_024 and not sold % 256 else f"{sold:,} GB"
 
 
 def rounded(number: float) -> str:

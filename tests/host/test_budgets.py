@@ -192,3 +192,10 @@ def test_a_finding_gives_the_servers_ram_as_it_is_sold_and_stated_ram_as_stated(
     assert found(sized({"training": training, "host": {"server": "dgx-h100", **host}}))[code].text.endswith(
         f"each machine has {has}."
     )
+
+
+@pytest.mark.parametrize(("chip", "named", "sold_gb"), [("mi325x", "1.5 TB", 1_536), ("h20", "1,088 GB", 1_088)])
+def test_the_ram_to_confirm_is_named_as_it_is_sold(chip, named, sold_gb):
+    summary = sized({"serving": {"model": "deepseek-ai/DeepSeek-V3", "chip": chip, "users": 500}, "host": {}})
+    finding = found(summary)["ram_unknown"]
+    assert f"takes {named} of RAM" in finding.fix and str(sold_gb) in str(finding.changes)

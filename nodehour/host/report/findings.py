@@ -99,8 +99,8 @@ def _ask_for_limits(section: Section, wanted: dict[FittedResource, int]) -> None
     names, fields, units = zip(*(_RESOURCES[code] for code in wanted), strict=True)
     text = f"The catalogue does not know the limit for {listed(names)} in {named(section.group)}."
     amounts = [
-        show(amount, unit) + f" of {name}" * (name != unit)
-        for amount, name, unit in zip(wanted.values(), names, units, strict=True)
+        (memory_as_sold(amount * SOLD_GB) if code == "ram" else show(amount, unit)) + f" of {name}" * (name != unit)
+        for (code, amount), name, unit in zip(wanted.items(), names, units, strict=True)
     ]
     said = f"Confirm that it takes {listed(amounts)}, and state that."
     fix = stating(section.group, said, **dict(zip(fields, wanted.values(), strict=True)))
