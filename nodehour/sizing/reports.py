@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from nodehour.catalog import Catalog
 from nodehour.cost.prices import as_quoted
@@ -48,6 +48,14 @@ def _training_sheet(sized: Sized, id: WorkloadId, training: "SizedTraining") -> 
         ("sheet", id), partial(training_sheet, training, footprint), equal=footprint, same=[training]
     )
     return with_training_cost(sheet, training, sized.prices, sized.budget)
+
+
+def _training_findings(sized: Sized, id: WorkloadId, training: "SizedTraining") -> Sequence[Finding]:
+    from nodehour.cost.report.training import with_training_cost
+    from nodehour.training.report.sheet import sheet_of_findings
+
+    sheet = sized.cache.result(("findings", id), partial(sheet_of_findings, training), same=[training])
+    return with_training_cost(sheet, training, sized.prices, sized.budget).findings
 
 
 def _programme_sheet(sized: Sized, id: WorkloadId, programme: "Programme") -> Sheet:
@@ -124,11 +132,13 @@ class Reports:
 
     def findings(self, part: Part) -> Sequence[Finding]:
         """Returns the part's findings without their fixes, and with as little else as can be."""
-        if part != "host":
-            return self._workload_sheet(part).findings
-        from nodehour.host.report.estate import estate_findings
+        if part == "host":
+            from nodehour.host.report.estate import estate_findings
 
-        return estate_findings(self.sized.estate, lambda: self.sized.bill, self.sized.workloads)
+            return estate_findings(self.sized.estate, lambda: self.sized.bill, self.sized.workloads)
+        if part.kind == "training" and not self.sized.stated[part].workload.stages:
+            return _training_findings(self.sized, part, cast("SizedTraining", self.sized.workloads[part]))
+        return self._workload_sheet(part).findings
 
     @property
     def first_short(self) -> Part | None:

@@ -75,6 +75,21 @@ def training_sheet(sized: SizedTraining, footprint: Footprint | None) -> Sheet:
     return sheet.finish(headline(run), gpus=run.gpus, headline=_HEADLINE, left_out=rules.LEFT_OUT)
 
 
+def sheet_of_findings(sized: SizedTraining) -> Sheet:
+    """Returns a sheet with every finding and few lines, since findings are all that the trial of a fix reads."""
+    run = sized.run
+    if run is None or run.job.inputs.flops:  # a tender's alternatives have a finding of their own
+        return training_sheet(sized, None)
+    sheet = begin_sheet(sized.job, sized.chip, on_prediction=bool(run.sized_on))
+    findings.check_run(sheet, run)
+    compute.add_compute(sheet, run.job)
+    layout_findings.check_layout(sheet, run)
+    layout_findings.check_failures(sheet, run)
+    if run.forecast:
+        speed_findings.check_forecast(sheet, run.forecast)
+    return sheet.finish("", gpus=None, headline=(), left_out="")
+
+
 def add_checks(sheet: Worksheet, run: TrainingRun, footprint: Footprint | None) -> None:
     """Tests the desk's answer against the model's real shape, the GPUs' memory and measured runs."""
     compute.add_compute(sheet, run.job)
