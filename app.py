@@ -27,9 +27,10 @@ def open_first_page() -> None:
     st.switch_page(PAGES / f"{page}.py", query_params=st.query_params.to_dict())
 
 
-def list_pages() -> dict[str, list[st.Page]]:
+def main() -> None:
+    first_address()  # at once: a cold server is slow to open a deal, and a change of page empties the address
     # No icons: Streamlit would fetch a page's icon from Google for the browser tab.
-    return {
+    pages = {
         "": [
             # A default page loses its own path, so a hidden one takes the bare address and /start keeps working.
             st.Page(open_first_page, title="Start", default=True, visibility="hidden"),
@@ -46,13 +47,7 @@ def list_pages() -> dict[str, list[st.Page]]:
             st.Page(PAGES / "method.py", title="Method"),
         ],
     }
-
-
-def main() -> None:
-    first_address()  # at once: a cold server is slow to open a deal, and a change of page empties the address
-    if "pages" not in st.session_state:  # each looks for its file on the disk; a page in use cannot be shared by tabs
-        st.session_state["pages"] = list_pages()
-    run_in_frame(st.navigation(st.session_state["pages"], position="top"))
+    run_in_frame(st.navigation(pages, position="top"))
 
 
 # With a callable, a deep link to a cold server still passes through main().
