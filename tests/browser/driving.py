@@ -14,7 +14,8 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).resolve().parents[2]
 _IS_STILL = """() => !window.awaitsRerun
   && document.querySelector('.stApp[data-test-script-state=notRunning] [data-rerun]')
-  && !document.querySelector('[data-behind], .st-key-storage .stElementContainer')"""
+  && !document.querySelector('[data-behind], .st-key-storage .stElementContainer')
+  && !document.querySelector('details[style*=overflow]')"""
 
 
 @contextmanager
@@ -56,7 +57,10 @@ def answer(page):
 
 
 def settle(page):
-    """Waits until the page is drawn to its footer, and no rerun, preview or write to storage is under way."""
+    """Waits until the page is drawn to its footer, and no rerun, preview or write to storage is under way.
+
+    An expander must have finished opening too, or a click would scroll within it, and the scroll back closes any list.
+    """
     page.wait_for_function(_IS_STILL, polling=25, timeout=60_000)
 
 
